@@ -1,0 +1,13 @@
+libraries += [
+  dependency('glib-2.0', version: '>= 2.74', include_type: 'system'),
+  dependency('threads'),
+  cc.find_library('m'),
+]
+sources += files(
+  'cursor.c',
+  'error.c',
+  'notes.c',
+  'number.c',
+  'suggest.c',
+  'text.c',
+)

@@ -1,0 +1,80 @@
+#include "base/suggest.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+enum {
+    LONGEST_WORD = 128,
+    SHORTEST_FRAGMENT = 3,
+};
+
+/* Insertions, deletions, replacements and swaps of neighbours. */
+static unsigned edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+    unsigned rows[3][LONGEST_WORD + 1];
+    for (size_t j = 0; j <= b_length; j++)
+        rows[0][j] = j;
+    for (size_t i = 1; i <= a_length; i++) {
+        unsigned *row = rows[i % 3];
+        const unsigned *above = rows[(i + 2) % 3];
+        const unsigned *two_above = rows[(i + 1) % 3];
+        row[0] = i;
+        for (size_t j = 1; j <= b_length; j++) {
+            unsigned replace = above[j - 1] + (g_ascii_tolower(a[i - 1]) != g_ascii_tolower(b[j - 1]));
+            row[j] = MIN(replace, MIN(above[j], row[j - 1]) + 1);
+            if (i > 1 && j > 1 && g_ascii_tolower(a[i - 1]) == g_ascii_tolower(b[j - 2]) &&
+                g_ascii_tolower(a[i - 2]) == g_ascii_tolower(b[j - 1]))
+                row[j] = MIN(row[j], two_above[j - 2] + 1);
+        }
+    }
+    return rows[a_length % 3][b_length];
+}
+
+/* G_MAXUINT if the name is too far off to be what was meant. */
+static unsigned nearness(const char *typed, const char *name)
+{
+    size_t typed_length = strlen(typed);
+    size_t name_length = strlen(name);
+    unsigned allowed = CLAMP((typed_length + 1) / 3, 1, 5);
+    if (MAX(typed_length, name_length) <= MIN(LONGEST_WORD, MIN(typed_length, name_length) + allowed)) {
+        unsigned distance = edit_distance(typed, typed_length, name, name_length);
+        if (distance <= allowed)
+            return distance;
+    }
+    /* Part of a name ranks behind every real typo. */
+    return typed_length >= SHORTEST_FRAGMENT && strcasestr(name, typed) ? allowed + 1 : G_MAXUINT;
+}
+
+void ct_suggestion_offer(CtSuggestion *suggestion, const char *name)
+{
+    unsigned distance = nearness(suggestion->typed, name);
+    if (distance == G_MAXUINT || (suggestion->count > 0 && distance > suggestion->distance))
+        return;
+    if (distance < suggestion->distance)
+        suggestion->count = 0;
+    suggestion->distance = distance;
+    for (unsigned i = 0; i < suggestion->count; i++)
+        if (g_str_equal(suggestion->nearest[i], name))
+            return;
+    if (suggestion->count < CT_SUGGESTION_LIMIT)
+        suggestion->nearest[suggestion->count++] = name;
+}
+
+char *ct_suggestion_sentence(const CtSuggestion *suggestion)
+{
+    GString *sentence = g_string_new(NULL);
+    for (unsigned i = 0; i < suggestion->count; i++) {
+        bool last = i + 1 == suggestion->count;
+        const char *lead = i == 0 ? " Did you mean" : last ? " or" : ",";
+        g_string_append_printf(sentence, "%s '%s'%s", lead, suggestion->nearest[i], last ? "?" : "");
+    }
+    return g_string_free(sentence, FALSE);
+}
+
+char *ct_suggest(const char *typed, const char *const *names)
+{
+    CtSuggestion suggestion = {.typed = typed};
+    for (; *names; names++)
+        ct_suggestion_offer(&suggestion, *names);
+    return ct_suggestion_sentence(&suggestion);
+}

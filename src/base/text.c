@@ -1,0 +1,37 @@
+#include "base/text.h"
+
+#include <stdbool.h>
+
+static char *printable(const char *text, bool keep_line_breaks)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *out = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (g_unichar_iscntrl(character) && !(keep_line_breaks && character == '\n'))
+            g_string_append_printf(out, "\\x%02x", character);
+        else
+            g_string_append_unichar(out, character);
+    }
+    return g_string_free(out, FALSE);
+}
+
+char *ct_text_printable(const char *text)
+{
+    return printable(text, false);
+}
+
+char *ct_text_printable_lines(const char *text)
+{
+    return printable(text, true);
+}
+
+size_t ct_text_width(const char *printable)
+{
+    size_t width = 0;
+    for (const char *at = printable; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        width += g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+    }
+    return width;
+}

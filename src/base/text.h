@@ -1,0 +1,13 @@
+/* Makes names and source lines from other people's programs safe to show. */
+#pragma once
+
+#include <glib.h>
+
+/* Valid UTF-8 in which every control character is spelled out, as in "\x1b". The caller frees it. */
+char *ct_text_printable(const char *text);
+
+/* The same, but keeping line breaks: for a message of several lines. */
+char *ct_text_printable_lines(const char *text);
+
+/* The terminal cells that printable text takes. */
+size_t ct_text_width(const char *printable);

@@ -1,0 +1,23 @@
+#include "cli/commands.h"
+
+#include "base/error.h"
+#include "base/suggest.h"
+
+const CtCommand *const ct_commands[] = {
+    &ct_help_command,
+    NULL,
+};
+
+const CtCommand *ct_command_find(const char *name, GError **error)
+{
+    CtSuggestion suggestion = {.typed = name};
+    for (const CtCommand *const *command = ct_commands; *command; command++) {
+        if (g_str_equal(name, (*command)->name) || g_strcmp0(name, (*command)->alias) == 0)
+            return *command;
+        ct_suggestion_offer(&suggestion, (*command)->name);
+    }
+    g_autofree char *sentence = ct_suggestion_sentence(&suggestion);
+    ct_fail(error, CT_ERROR_USAGE, "there is no command '%s'.%s 'clocktick help' lists them.", name,
+            sentence);
+    return NULL;
+}

@@ -1,0 +1,12 @@
+/* Every command. Each is defined in the file of its name. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const CtCommand ct_help_command;
+
+/* In the order that help lists them; ends with NULL. */
+extern const CtCommand *const ct_commands[];
+
+/* By name or alias. NULL, with a suggestion in `error`, if there is none. */
+const CtCommand *ct_command_find(const char *name, GError **error);

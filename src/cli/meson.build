@@ -1,0 +1,7 @@
+command_sources = files(
+  'arguments.c',
+  'commands.c',
+  'help.c',
+  'main.c',
+  'messages.c',
+)

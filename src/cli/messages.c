@@ -1,0 +1,21 @@
+#include "cli/messages.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+void ct_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *safe = ct_text_printable_lines(message);
+    fprintf(stderr, "clocktick: %s\n", safe);
+}
+
+void ct_say_notes(const GPtrArray *notes)
+{
+    for (guint i = 0; i < notes->len; i++)
+        ct_say("note: %s", (const char *)notes->pdata[i]);
+}

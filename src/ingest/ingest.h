@@ -1,0 +1,82 @@
+/* Turns what a source saw (process ids and raw addresses) into what a result holds (threads, functions,
+ * locations and stacks), and writes it. Every source feeds this.
+ *
+ * One thread at a time may call, with each process's records in time order. Nothing passed in is kept. */
+#pragma once
+
+#include "result/writer.h"
+
+typedef struct CtIngest CtIngest;
+
+typedef struct {
+    CtId run;
+    CtArch arch;
+    bool live;    /* the processes run on this machine now, so /proc and the kernel's symbols are theirs */
+    bool stacks;  /* unwind each sample */
+    bool sources; /* store source text */
+} CtIngestOptions;
+
+/* `writer` must outlive it. */
+CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options);
+void ct_ingest_free(CtIngest *ingest);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtIngest, ct_ingest_free)
+
+/* Executable memory appeared, replacing whatever was at those addresses. */
+typedef struct {
+    int32_t pid;
+    uint64_t start;
+    uint64_t size;
+    uint64_t file_offset;
+    const char *path; /* as the kernel names it, in the process's own mount namespace */
+    uint64_t device;  /* with `inode`, 0 if a build id came instead */
+    uint64_t inode;
+    const uint8_t *build_id;
+    size_t build_id_size;
+} CtRawMapping;
+
+enum {
+    CT_RAW_REGISTER_COUNT = 33,
+};
+
+/* The user-mode state of a thread. */
+typedef struct {
+    uint64_t values[CT_RAW_REGISTER_COUNT]; /* by DWARF number */
+    uint64_t known;                         /* a bit for each of `values` */
+    uint64_t pc;
+} CtRawRegisters;
+
+typedef struct {
+    CtId event;
+    uint64_t time;
+    uint64_t period;
+    int32_t pid;
+    int32_t tid;
+    int32_t cpu;    /* or -1 */
+    int32_t socket; /* or -1 */
+    uint64_t address;
+    bool in_kernel;
+    bool precise;
+    const CtRawRegisters *registers; /* NULL for a kernel thread. Without stacks, the stack pointer or less */
+    const uint8_t *stack;            /* copied from the stack pointer up: without stacks, the top word */
+    size_t stack_size;
+    const uint64_t *kernel_chain; /* innermost first, from `address` itself, without context markers */
+    size_t kernel_chain_length;
+} CtRawSample;
+
+/* Takes the threads, names and mappings of a process that is already running from /proc. */
+void ct_ingest_attach(CtIngest *ingest, int32_t pid);
+
+/* A new process, or a new thread if `pid` is `parent_pid`. */
+void ct_ingest_fork(CtIngest *ingest, int32_t parent_pid, int32_t parent_tid, int32_t pid, int32_t tid);
+void ct_ingest_exec(CtIngest *ingest, int32_t pid, const char *name);
+void ct_ingest_rename(CtIngest *ingest, int32_t pid, int32_t tid, const char *name);
+void ct_ingest_exit(CtIngest *ingest, int32_t pid, int32_t tid);
+void ct_ingest_map(CtIngest *ingest, const CtRawMapping *mapping);
+void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample);
+
+/* Opens a mapping's file while it still exists, ahead of ct_ingest_map, which may come too late for a
+ * binary that is deleted or a process that exits. Unlike the rest, any thread may call this at any time. */
+void ct_ingest_pin(CtIngest *ingest, const CtRawMapping *mapping);
+
+/* Writes what was held back. Call it before each commit, with `last` before the final one. */
+void ct_ingest_flush(CtIngest *ingest, bool last);

@@ -1,0 +1,187 @@
+/* What a result holds. The writer takes these structures and the reader gives them back.
+ *
+ * Things are numbered from 1 in the order they were added, and id 0 means "not known". Times are
+ * nanoseconds from the start of the run. Every enum here is stored by value: append only. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "isa/instruction.h"
+
+typedef uint32_t CtId;
+
+/* One execution on one host. Ranks, repetitions and the passes of a multi-run are a run each. */
+typedef struct {
+    const char *command; /* what was profiled, as the user would say it */
+    const char *host;
+    const char *kernel;
+    const char *cpu_name;
+    const char *cpu_id;  /* as the kernel's event tables spell it: "GenuineIntel-6-3A-9" */
+    const char *version; /* of the clocktick that recorded it */
+    int32_t rank;        /* -1 outside a parallel job */
+    int64_t started;     /* nanoseconds since 1970 */
+    uint64_t duration;
+    int32_t exit_status; /* as a shell gives it; -1 if there is none */
+    bool complete;       /* false until the recorder has finished */
+} CtRun;
+
+typedef enum {
+    CT_METHOD_EXACT,
+    CT_METHOD_COUNTED,
+    CT_METHOD_SCALED,
+    CT_METHOD_SAMPLED,
+    CT_METHOD_ESTIMATED,
+    CT_METHOD_DERIVED,
+} CtMethod;
+
+/* How far past its cause a sample without CT_SAMPLE_PRECISE lands. */
+typedef enum {
+    CT_SKID_NONE,   /* on it: page faults, execute breakpoints, tracepoints, PEBS, IBS */
+    CT_SKID_NEXT,   /* on the next instruction to run: timers, watchpoints */
+    CT_SKID_WINDOW, /* some instructions later: ordinary counter overflow */
+} CtSkid;
+
+/* Events of one name make one column, whichever run or core type they come from. */
+typedef struct {
+    CtId run;
+    const char *name;     /* as the user typed it */
+    const char *encoding; /* in perf's terms: "cpu/config=0x3c/u" */
+    const char *unit;     /* of value x scale: "ns", "MiB", "events" */
+    double scale;
+    CtMethod method;
+    CtSkid skid;
+    bool is_level;      /* a reading, such as resident memory: averaged over time, not summed */
+    bool is_background; /* recorded with every run, and shown only on a time axis or on request */
+    uint64_t period;    /* the sample-after value, or 0 if it varied or nothing was sampled */
+    uint64_t frequency; /* the samples a second asked for, or 0 */
+    double coverage;    /* the share of the time that it was being measured; 0 means never */
+    uint64_t lost;      /* samples that the kernel dropped */
+    uint64_t throttled; /* times that the kernel paused it */
+} CtEvent;
+
+typedef struct {
+    CtId run;
+    int32_t pid;
+    int32_t tid;
+    const char *process_name;
+    const char *name;
+} CtThread;
+
+typedef enum {
+    CT_MODULE_FILE,
+    CT_MODULE_VDSO,
+    CT_MODULE_KERNEL,
+    CT_MODULE_JIT, /* executable memory with no file behind it */
+    CT_MODULE_UNKNOWN,
+} CtModuleKind;
+
+typedef struct {
+    const char *path;     /* or a name in brackets: "[kernel]" */
+    const char *build_id; /* hex, or "" */
+    CtModuleKind kind;
+    CtArch arch;
+    /* What is missing from it and how to get that, or "". Views show it if the module matters. */
+    const char *note;
+} CtModule;
+
+typedef enum {
+    CT_FUNCTION_SYMBOL,
+    CT_FUNCTION_EXTENT,   /* nameless, bounded by the unwind tables */
+    CT_FUNCTION_STUB,     /* a PLT entry */
+    CT_FUNCTION_FRAGMENT, /* code that is jumped to and never called, such as a function's cold part */
+    CT_FUNCTION_UNKNOWN,  /* stands for addresses that nothing describes */
+} CtFunctionKind;
+
+/* Addresses are the module's own, as objdump shows them. Views group functions by name and module. */
+typedef struct {
+    CtId module;
+    uint32_t generation; /* tells apart the code that a JIT put at one address at different times */
+    const char *name;
+    CtFunctionKind kind;
+    uint64_t start;
+    uint64_t size;
+} CtFunction;
+
+/* The code from `offset` to the next span's offset came from this line. */
+typedef struct {
+    uint32_t offset;
+    CtId file;
+    uint32_t line;
+    uint32_t inlined; /* the innermost inlined call, from 1; 0 for the function's own code */
+} CtSpan;
+
+typedef struct {
+    const char *name;
+    uint32_t parent; /* an earlier inlined call, from 1, or 0 */
+    CtId call_file;
+    uint32_t call_line;
+} CtInline;
+
+/* Names what the instruction at `offset` refers to outside its function: "exp@plt", "grid+0x40". */
+typedef struct {
+    uint32_t offset;
+    const char *name;
+} CtReference;
+
+/* Everything that is needed to show a function without its binary. Any part may be empty. */
+typedef struct {
+    const uint8_t *code; /* from the function's start */
+    size_t code_size;
+    const CtSpan *spans; /* by offset */
+    size_t span_count;
+    const CtInline *inlines;
+    size_t inline_count;
+    const CtReference *references; /* by offset */
+    size_t reference_count;
+} CtBody;
+
+typedef struct {
+    CtId function;
+    uint64_t address;
+} CtLocation;
+
+/* A stack is its innermost frame. The location lies inside the call instruction (the return address less
+ * one) or, for code that a signal or the kernel interrupted, at the interrupted instruction. */
+typedef struct {
+    CtId parent; /* an earlier frame, or 0 at the outermost */
+    CtId location;
+    bool inferred; /* recovered from something other than the sample's own copy of the stack */
+} CtFrame;
+
+/* Why unwinding stopped. */
+typedef enum {
+    CT_STACK_NONE, /* no stack was asked for */
+    CT_STACK_COMPLETE,
+    CT_STACK_NO_UNWIND_INFO,
+    CT_STACK_BEYOND_COPY, /* the rest lay past the copied bytes and could not be soundly recovered */
+    CT_STACK_BAD_FRAME,   /* the unwind rules led outside the stack or the code */
+    CT_STACK_TOO_DEEP,
+    CT_STACK_NOT_CAPTURED, /* the kernel gave no user registers or stack */
+    CT_STACK_END_COUNT,
+} CtStackEnd;
+
+enum {
+    CT_SAMPLE_PRECISE = 1 << 0,
+};
+
+/* `value` occurrences of an event: a sample and its period, or a count over a span of time. */
+typedef struct {
+    CtId event;
+    uint64_t time;
+    uint64_t span; /* the measurement covers time - span to time; 0 for a sample */
+    int64_t value;
+    CtId thread;
+    uint32_t cpu;    /* the CPU's number plus one, or 0 */
+    uint32_t socket; /* likewise */
+    CtId location;   /* as the kernel reported it */
+    /* For a sample at a function's first instruction: inside the call that its return address follows. */
+    CtId origin;
+    CtId stack; /* the callers of `location` */
+    CtStackEnd stack_end;
+    uint32_t flags;
+    /* For exact counts: `value` is how often this many instructions, from `location` on, ran. */
+    uint32_t extent;
+    CtId cluster; /* the group of similar intervals that it belongs to; phases are made of these */
+} CtMeasurement;

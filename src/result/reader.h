@@ -1,0 +1,66 @@
+/* Reads a result. One thread at a time may call. Whatever these functions return belongs to the result and
+ * lives as long as it does.
+ *
+ * The file is checked as it is read, so every id that the reader hands out is 0 or can be looked up. Id 0
+ * gives a placeholder named "[unknown]", never NULL. A damaged part is left out, with a note. */
+#pragma once
+
+#include "result/model.h"
+
+typedef struct CtResult CtResult;
+
+/* Never changes the file, which may still be being recorded. */
+CtResult *ct_result_open(const char *path, GError **error);
+void ct_result_free(CtResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResult, ct_result_free)
+
+const char *ct_result_path(const CtResult *result);
+
+/* Strings: the stored notes, then those on any damage found so far. */
+const GPtrArray *ct_result_notes(const CtResult *result);
+
+typedef enum {
+    CT_RUNS,
+    CT_EVENTS,
+    CT_THREADS,
+    CT_MODULES,
+    CT_FILES,
+    CT_FUNCTIONS,
+    CT_LOCATIONS,
+    CT_FRAMES,
+    CT_ENTITY_COUNT,
+} CtEntity;
+
+/* The highest id of that kind. */
+CtId ct_result_count(const CtResult *result, CtEntity entity);
+
+typedef struct {
+    const char *path;
+    const char *note; /* why there is no text, or a warning about it, or "" */
+} CtFile;
+
+const CtRun *ct_result_run(const CtResult *result, CtId id);
+const CtEvent *ct_result_event(const CtResult *result, CtId id);
+const CtThread *ct_result_thread(const CtResult *result, CtId id);
+const CtModule *ct_result_module(const CtResult *result, CtId id);
+const CtFile *ct_result_file(const CtResult *result, CtId id);
+const CtFunction *ct_result_function(const CtResult *result, CtId id);
+const CtLocation *ct_result_location(const CtResult *result, CtId id);
+const CtFrame *ct_result_frame(const CtResult *result, CtId id);
+
+/* Read on first use. A function that was stored without a body has an empty one. */
+const CtBody *ct_result_body(CtResult *result, CtId function);
+
+/* Where the code at `address` came from; all zeros if that is not known. */
+const CtSpan *ct_result_span(CtResult *result, CtId function, uint64_t address);
+
+/* The source file's bytes, or NULL if they are not stored. */
+GBytes *ct_result_source(CtResult *result, CtId file);
+
+/* Measurements of one event, in the order they were added. */
+typedef void CtMeasurementVisitor(const CtMeasurement *measurements, size_t count, void *data);
+
+/* Streams the measurements of `event`, a chunk at a time. Chunks wholly outside the times `from` to `to`
+ * are skipped, but the visitor must still filter those it gets. */
+void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMeasurementVisitor *visit,
+                    void *data);

@@ -1,0 +1,48 @@
+/* Writes a result. One thread at a time may call.
+ *
+ * The adding functions cannot fail: the first failure is kept, later additions are dropped, and
+ * ct_writer_commit reports it. The file then holds everything up to the last good commit. Nothing is
+ * deduplicated here, and every string and array is copied. */
+#pragma once
+
+#include "result/model.h"
+
+typedef struct CtWriter CtWriter;
+
+/* Creates the result under a temporary name beside `path`, which proves that it can be written. */
+CtWriter *ct_writer_new(const char *path, GError **error);
+
+/* Commits, and moves the result to its path, keeping what was there as PATH.old. Call it once recording
+ * has really started: a writer that is freed before this leaves nothing behind and harms nothing. */
+bool ct_writer_publish(CtWriter *writer, GError **error);
+
+/* Makes everything added so far readable, even if the process is killed afterwards. */
+bool ct_writer_commit(CtWriter *writer, GError **error);
+
+/* Drops what has not been committed. */
+void ct_writer_free(CtWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtWriter, ct_writer_free)
+
+CtId ct_writer_add_run(CtWriter *writer, const CtRun *run);
+CtId ct_writer_add_event(CtWriter *writer, const CtEvent *event);
+CtId ct_writer_add_thread(CtWriter *writer, const CtThread *thread);
+CtId ct_writer_add_module(CtWriter *writer, const CtModule *module);
+
+/* These replace what an earlier call added. */
+void ct_writer_update_run(CtWriter *writer, CtId id, const CtRun *run);
+void ct_writer_update_event(CtWriter *writer, CtId id, const CtEvent *event);
+void ct_writer_update_thread(CtWriter *writer, CtId id, const CtThread *thread);
+void ct_writer_update_module(CtWriter *writer, CtId id, const CtModule *module);
+void ct_writer_update_function(CtWriter *writer, CtId id, const CtFunction *function, const CtBody *body);
+
+/* `text` may be NULL, and `note` then says why; otherwise `note` is a warning about the text, or "". */
+CtId ct_writer_add_file(CtWriter *writer, const char *path, GBytes *text, const char *note);
+
+/* `body` may be NULL. */
+CtId ct_writer_add_function(CtWriter *writer, const CtFunction *function, const CtBody *body);
+CtId ct_writer_add_location(CtWriter *writer, const CtLocation *location);
+CtId ct_writer_add_frame(CtWriter *writer, const CtFrame *frame);
+void ct_writer_add_measurement(CtWriter *writer, const CtMeasurement *measurement);
+
+/* A warning that every view of the result shows. The same text is stored once. */
+void ct_writer_add_note(CtWriter *writer, const char *format, ...) G_GNUC_PRINTF(2, 3);

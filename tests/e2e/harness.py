@@ -1,0 +1,51 @@
+"""Runs the built clocktick, and builds the programs that it is tried on."""
+import fcntl
+import hashlib
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("CLOCKTICK_BUILD", ROOT / "build")).resolve()
+CLOCKTICK = BUILD / "clocktick"
+PROGRAMS = ROOT / "tests" / "programs"
+COMPILERS = {".c": "gcc", ".S": "gcc", ".cc": "g++", ".f90": "gfortran"}
+
+
+def run(*arguments, status=0, timeout=120, **options):
+    """Runs clocktick and checks its exit status, unless that is given as None."""
+    done = subprocess.run([CLOCKTICK, *map(str, arguments)], capture_output=True, encoding="utf-8",
+                          timeout=timeout, **options)
+    assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
+    assert status is None or done.returncode == status, f"exit {done.returncode}\n{done.stderr}"
+    return done
+
+
+def view(*arguments, **options):
+    """A view's JSON."""
+    return json.loads(run(*arguments, "--format", "json", **options).stdout)
+
+
+def shares(rows, key, column):
+    """Each key's percentage of a column."""
+    total = sum(row[column] or 0 for row in rows)
+    result = {}
+    for row in rows:
+        result[row[key]] = result.get(row[key], 0) + 100 * (row[column] or 0) / total
+    return result
+
+
+def program(source, *flags, compiler=None):
+    """Builds tests/programs/SOURCE with -O2 -g and the flags, once for all tests. Copy it to change it."""
+    path = PROGRAMS / source
+    command = [compiler or COMPILERS[path.suffix], "-O2", "-g", str(path), *map(str, flags)]
+    beside = b"".join(p.read_bytes() for p in sorted(path.parent.iterdir()) if p.suffix in (".h", ".inc"))
+    digest = hashlib.sha256(repr(command).encode() + path.read_bytes() + beside).hexdigest()[:16]
+    folder = BUILD / "test-programs" / digest
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / path.stem).exists():
+            subprocess.run([*command, "-o", path.stem], cwd=folder, check=True)
+    return folder / path.stem

@@ -1,0 +1,11 @@
+# Each name is a cmocka program, test_NAME.c. tests/e2e/test_units.py runs them.
+units = [
+  'base',
+]
+
+cmocka = dependency('cmocka', required: false)
+if cmocka.found()
+  foreach unit : units
+    executable('test_' + unit, 'test_@0@.c'.format(unit), dependencies: [core, cmocka])
+  endforeach
+endif
