@@ -1,0 +1,46 @@
+/* Turns what follows -e into events that are ready for perf_event_open. Nothing here opens one. */
+#pragma once
+
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "result/model.h"
+
+/* One event on one PMU. A name that several PMUs serve (the core types of a hybrid CPU, the boxes of an
+ * uncore) gives one of these for each, all with that name. */
+typedef struct {
+    char *name;     /* as typed, or what name= says */
+    char *pmu;      /* as sysfs names it: "cpu", "software", "tracepoint", "uncore_imc_0" */
+    char *encoding; /* in perf's terms: "cpu/config=0x3c/u" */
+    /* What to count: size, type, the configs, the breakpoint, the exclude bits, precise_ip, pinned and
+     * exclusive. How to sample it is left to the caller. */
+    struct perf_event_attr attr;
+    GArray *cpus; /* of int: the only CPUs to open it on; NULL for any */
+    /* 0 outside braces. Otherwise the events with this number are one group: they are adjacent in the list,
+     * and the first leads. */
+    unsigned group;
+    uint64_t period;    /* its own sample-after value, or 0 */
+    uint64_t frequency; /* its own samples a second, or 0 */
+    char *unit;         /* of count x scale: "ns", "MiB", "events" */
+    double scale;
+    CtSkid skid;            /* with attr.precise_ip as it stands */
+    bool can_sample;        /* false for an uncore, msr and their like, which only count */
+    bool is_core;           /* needs the processor's own counters, which a virtual machine may lack */
+    bool is_uncore;         /* counts for a whole socket, on each of `cpus`, and never for one task */
+    bool is_occasional;     /* a tracepoint or breakpoint: sample every one, unless told otherwise */
+    bool has_privilege;     /* u, k or h was given, so the exclude bits are the user's choice */
+    bool wants_max_precise; /* P: the highest precise_ip that opens */
+    bool reads_group;       /* S: only the leader samples, and each sample reads the whole group */
+    bool is_weak;           /* W: if the group does not open, its events may be opened singly */
+} CtEventSpec;
+
+/* `lists` ends with NULL, and each is one -e value, such as "cycles:u,{r3c,msr/tsc/}". Gives an array that
+ * owns its CtEventSpec pointers, in the order typed. NULL, with a message that says what is wrong and what
+ * would work, for an event that is mistyped or not on this machine. Generic hardware events and raw codes
+ * parse even where there is no PMU. */
+GPtrArray *ct_event_specs_parse(const char *const *lists, GError **error);
+
+/* Why an event without `can_sample` cannot be sampled, and the command that counts it. The caller frees it. */
+char *ct_event_spec_why_not_sampled(const CtEventSpec *spec);
