@@ -1,0 +1,16 @@
+/* Turns a sample's registers, stack copy and kernel chain into frames in the result. */
+#pragma once
+
+#include "ingest/locations.h"
+
+typedef struct CtStacks CtStacks;
+
+/* `writer` and `locations` must outlive it. */
+CtStacks *ct_stacks_new(CtWriter *writer, CtLocations *locations, const CtIngestOptions *options);
+void ct_stacks_free(CtStacks *stacks);
+
+/* Sets the measurement's `stack` and `stack_end`. `space` is that of the sample's process. */
+void ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample, CtMeasurement *measurement);
+
+/* The thread has exited or called exec, so nothing known of its stack holds any longer. */
+void ct_stacks_forget(CtStacks *stacks, int32_t tid);

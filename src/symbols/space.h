@@ -1,0 +1,30 @@
+/* A process's executable memory: which image lies at each address. */
+#pragma once
+
+#include "symbols/image.h"
+
+typedef struct CtSpace CtSpace;
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t file_offset;
+    CtImage *image; /* must outlive the space */
+} CtMapping;
+
+/* Where a process's address lies. The load bias is that address less this one. */
+typedef struct {
+    CtImage *image;
+    uint64_t address; /* the image's own */
+} CtPlace;
+
+CtSpace *ct_space_new(void);
+CtSpace *ct_space_copy(const CtSpace *space);
+void ct_space_free(CtSpace *space);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtSpace, ct_space_free)
+
+/* Replaces whatever was at those addresses. */
+void ct_space_map(CtSpace *space, const CtMapping *mapping);
+
+/* False if no executable memory is known at `address`. */
+bool ct_space_resolve(CtSpace *space, uint64_t address, CtPlace *place);
