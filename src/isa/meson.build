@@ -1,1 +1,5 @@
-sources += files()
+libraries += cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
+sources += files(
+  'instruction.c',
+  'x86_decode.c',
+)
