@@ -3,16 +3,28 @@ BUILD ?= build
 MESON_OPTIONS ?=
 PYTEST_OPTIONS ?=
 
-.PHONY: all test lint format clean
+.PHONY: all example demo test lint format clean
 
 all:
 	@scripts/install-packages build
 	@test -f $(BUILD)/build.ninja || meson setup $(BUILD) $(MESON_OPTIONS)
 	@ninja -C $(BUILD)
 
+example:
+	@scripts/install-packages example
+	@$(MAKE) --no-print-directory -C examples/climate OUT=$(abspath $(BUILD))/examples
+
+demo:
+	@scripts/install-packages build example
+	@$(MAKE) --no-print-directory all example
+	@mkdir -p $(BUILD)/demo
+	cd $(BUILD)/demo && ../clocktick record -g -- ../examples/climate
+	cd $(BUILD)/demo && ../clocktick report
+	cd $(BUILD)/demo && ../clocktick annotate
+
 test:
 	@scripts/install-packages build example test
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) --no-print-directory all example
 	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 -m pytest -n 2 $(PYTEST_OPTIONS)
 
 lint: all
