@@ -25,7 +25,7 @@ demo:
 test:
 	@scripts/install-packages build example test
 	@$(MAKE) --no-print-directory all example
-	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 -m pytest -n 2 $(PYTEST_OPTIONS)
+	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 -m pytest tests/e2e -n 2 $(PYTEST_OPTIONS)
 
 lint: all
 	@scripts/install-packages lint

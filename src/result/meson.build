@@ -1,1 +1,9 @@
-sources += files()
+libraries += [dependency('sqlite3'), dependency('libzstd')]
+sources += files(
+  'database.c',
+  'packing.c',
+  'placement.c',
+  'reader.c',
+  'schema.c',
+  'writer.c',
+)

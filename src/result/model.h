@@ -12,6 +12,18 @@
 
 typedef uint32_t CtId;
 
+typedef enum {
+    CT_RUNS,
+    CT_EVENTS,
+    CT_THREADS,
+    CT_MODULES,
+    CT_FILES,
+    CT_FUNCTIONS,
+    CT_LOCATIONS,
+    CT_FRAMES,
+    CT_ENTITY_COUNT,
+} CtEntity;
+
 /* One execution on one host. Ranks, repetitions and the passes of a multi-run are a run each. */
 typedef struct {
     const char *command; /* what was profiled, as the user would say it */
@@ -85,6 +97,11 @@ typedef struct {
     /* What is missing from it and how to get that, or "". Views show it if the module matters. */
     const char *note;
 } CtModule;
+
+typedef struct {
+    const char *path;
+    const char *note; /* why there is no text, or a warning about it, or "" */
+} CtFile;
 
 typedef enum {
     CT_FUNCTION_SYMBOL,

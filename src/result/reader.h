@@ -19,25 +19,8 @@ const char *ct_result_path(const CtResult *result);
 /* Strings: the stored notes, then those on any damage found so far. */
 const GPtrArray *ct_result_notes(const CtResult *result);
 
-typedef enum {
-    CT_RUNS,
-    CT_EVENTS,
-    CT_THREADS,
-    CT_MODULES,
-    CT_FILES,
-    CT_FUNCTIONS,
-    CT_LOCATIONS,
-    CT_FRAMES,
-    CT_ENTITY_COUNT,
-} CtEntity;
-
 /* The highest id of that kind. */
 CtId ct_result_count(const CtResult *result, CtEntity entity);
-
-typedef struct {
-    const char *path;
-    const char *note; /* why there is no text, or a warning about it, or "" */
-} CtFile;
 
 const CtRun *ct_result_run(const CtResult *result, CtId id);
 const CtEvent *ct_result_event(const CtResult *result, CtId id);

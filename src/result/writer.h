@@ -46,3 +46,6 @@ void ct_writer_add_measurement(CtWriter *writer, const CtMeasurement *measuremen
 
 /* A warning that every view of the result shows. The same text is stored once. */
 void ct_writer_add_note(CtWriter *writer, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The notes so far, as strings. */
+const GPtrArray *ct_writer_notes(const CtWriter *writer);

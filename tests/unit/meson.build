@@ -1,6 +1,7 @@
 # Each name is a cmocka program, test_NAME.c. tests/e2e/test_units.py runs them.
 units = [
   'base',
+  'result',
 ]
 
 cmocka = dependency('cmocka', required: false)

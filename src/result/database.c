@@ -1,0 +1,135 @@
+#include "result/database.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/suggest.h"
+#include "result/packing.h"
+#include "result/placement.h"
+
+static const char sqlite_magic[] = "SQLite format 3";
+
+static bool refuse_missing(const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autoptr(GPtrArray) results = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    g_autoptr(GDir) directory = g_dir_open(folder, 0, NULL);
+    for (const char *entry; directory && (entry = g_dir_read_name(directory));)
+        if (g_str_has_suffix(entry, ".ctk"))
+            g_ptr_array_add(results, g_strdup(entry));
+    g_autofree char *suggestion = ct_suggest(name, (const char *const *)results->pdata);
+    if (!*suggestion && results->len > 0)
+        return ct_fail(error, CT_ERROR_INPUT, "%s does not exist. Did you mean '%s'?", path,
+                       (const char *)results->pdata[0]);
+    return ct_fail(error, CT_ERROR_INPUT, "%s does not exist.%s", path,
+                   *suggestion ? suggestion : " Make a result with 'clocktick record -- ./program'.");
+}
+
+static bool refuse_foreign(const char *path, const char *what, GError **error)
+{
+    return ct_fail(error, CT_ERROR_INPUT, "%s is %s, not a clocktick result. 'clocktick record' makes those.",
+                   path, what);
+}
+
+/* SQLite would wait for ever on a FIFO, and would take an empty file for a database. */
+static bool check_file(const char *path, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == ENOENT ? refuse_missing(path, error) : ct_fail_errno(error, "cannot open %s", path);
+    if (!S_ISREG(status.st_mode))
+        return refuse_foreign(path, S_ISDIR(status.st_mode) ? "a directory" : "a pipe or a device", error);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return ct_fail(error, CT_ERROR_INPUT, "cannot open %s: %s.%s", path, g_strerror(errno),
+                       errno == EACCES ? " A result is private to whoever recorded it until they chmod it."
+                                       : "");
+    char magic[sizeof sqlite_magic] = {0};
+    ssize_t size = read(fd, magic, sizeof magic);
+    close(fd);
+    if (memcmp(magic, sqlite_magic, sizeof magic) == 0)
+        return true;
+    return refuse_foreign(path, size == 0 ? "an empty file" : "some other kind of file", error);
+}
+
+static void harden(sqlite3 *database)
+{
+    sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_drop_modules(database, NULL);
+    sqlite3_limit(database, SQLITE_LIMIT_LENGTH, CT_BLOB_LIMIT);
+    sqlite3_exec(database, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0", NULL, NULL, NULL);
+}
+
+static bool read_number(sqlite3 *database, const char *sql, int *number)
+{
+    g_autoptr(sqlite3_stmt) statement = NULL;
+    sqlite3_prepare_v2(database, sql, -1, &statement, NULL);
+    bool found = statement && sqlite3_step(statement) == SQLITE_ROW;
+    *number = found ? sqlite3_column_int(statement, 0) : 0;
+    return found;
+}
+
+static sqlite3 *open_settled(const char *resolved, GError **error)
+{
+    if (!ct_placement_has_journal(resolved)) {
+        g_autoptr(sqlite3) database = NULL;
+        sqlite3_open_v2(resolved, &database, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, CT_SQLITE_VFS);
+        harden(database);
+        /* Without locks, only a finished result is sure to stand still. */
+        int complete;
+        if (read_number(database, "SELECT min(complete) FROM runs", &complete)
+                ? complete
+                : !ct_placement_has_journal(resolved))
+            return g_steal_pointer(&database);
+    }
+    sqlite3 *copy = ct_placement_open_copy(resolved, error);
+    if (copy)
+        harden(copy);
+    return copy;
+}
+
+static bool check_identity(sqlite3 *database, const char *path, GError **error)
+{
+    int application;
+    int version;
+    if (!read_number(database, "PRAGMA application_id", &application) ||
+        !read_number(database, "PRAGMA user_version", &version))
+        return ct_fail(error, CT_ERROR_INPUT,
+                       "%s is damaged or cut short (%s). If it is a copy, copy it again.", path,
+                       sqlite3_errmsg(database));
+    if (application != CT_APPLICATION_ID)
+        return refuse_foreign(path, "another program's SQLite database", error);
+    if (version > CT_FORMAT_VERSION)
+        return ct_fail(error, CT_ERROR_INPUT,
+                       "%s is in result format %d, and clocktick " CT_VERSION
+                       " reads formats up to %d. Open it with a newer clocktick.",
+                       path, version, CT_FORMAT_VERSION);
+    return true;
+}
+
+sqlite3 *ct_database_open(const char *path, GError **error)
+{
+    if (!check_file(path, error))
+        return NULL;
+    /* The journal lies beside the file itself, and an absolute path cannot be taken for a URI. */
+    g_autofree char *resolved = realpath(path, NULL);
+    if (!resolved) {
+        ct_fail_errno(error, "cannot open %s", path);
+        return NULL;
+    }
+    g_autoptr(sqlite3) database = open_settled(resolved, error);
+    if (!database || !check_identity(database, path, error))
+        return NULL;
+    /* One transaction for all reads spares each of them a look for a journal. */
+    sqlite3_exec(database, "BEGIN", NULL, NULL, NULL);
+    return g_steal_pointer(&database);
+}

@@ -1,0 +1,7 @@
+/* Opens a result's SQLite file for reading, trusting nothing in it. Private to result/. */
+#pragma once
+
+#include "result/schema.h"
+
+/* NULL, with an error that says what the file is instead, unless it is a result that this version reads. */
+sqlite3 *ct_database_open(const char *path, GError **error);

@@ -1,0 +1,135 @@
+#include "result/placement.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+enum {
+    COPY_ATTEMPTS = 20,
+    COPY_STEP = 1 << 30,
+};
+
+static char *journal_of(const char *path)
+{
+    return g_strconcat(path, "-journal", NULL);
+}
+
+char *ct_placement_destination(const char *path, GError **error)
+{
+    struct stat status;
+    if (!*path || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        ct_fail(error, CT_ERROR_USAGE,
+                "cannot write the result to '%s': it must be an ordinary file, such as %s", path, "run.ctk");
+        return NULL;
+    }
+    char *resolved = realpath(path, NULL);
+    if (resolved)
+        return resolved;
+    g_autofree char *directory = g_get_current_dir();
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(directory, path, NULL);
+}
+
+char *ct_placement_create_draft(const char *destination, GError **error)
+{
+    g_autofree char *draft = g_strconcat(destination, ".XXXXXX", NULL);
+    int fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0) {
+        ct_fail(error, CT_ERROR_SYSTEM, "cannot create %s: %s. Choose another place with -o.", destination,
+                g_strerror(errno));
+        return NULL;
+    }
+    close(fd);
+    return g_steal_pointer(&draft);
+}
+
+bool ct_placement_publish(const char *draft, const char *destination, GError **error)
+{
+    g_autofree char *journal = journal_of(destination);
+    g_autofree char *old = g_strconcat(destination, ".old", NULL);
+    g_autofree char *old_journal = journal_of(old);
+    if (rename(destination, old) == 0) {
+        /* A journal beside the wrong file would be played back into it. */
+        unlink(old_journal);
+        rename(journal, old_journal);
+    } else if (errno != ENOENT) {
+        return ct_fail_errno(error, "cannot keep the earlier result as %s", old);
+    }
+    unlink(journal);
+    return rename(draft, destination) == 0 || ct_fail_errno(error, "cannot create %s", destination);
+}
+
+void ct_placement_remove(const char *path)
+{
+    g_autofree char *journal = journal_of(path);
+    unlink(path);
+    unlink(journal);
+}
+
+bool ct_placement_has_journal(const char *path)
+{
+    g_autofree char *journal = journal_of(path);
+    return g_file_test(journal, G_FILE_TEST_IS_REGULAR);
+}
+
+/* On failure errno says why. */
+static bool copy_file(const char *from, const char *to)
+{
+    int source = open(from, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (source < 0)
+        return false;
+    int target = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    ssize_t copied = target < 0 ? -1 : 1;
+    while (copied > 0)
+        copied = sendfile(target, source, NULL, COPY_STEP);
+    int cause = errno;
+    close(source);
+    if (target >= 0)
+        close(target);
+    errno = cause;
+    return copied == 0;
+}
+
+/* While the file stands still, whatever journal is beside it takes it back to a commit. */
+static bool copy_with_journal(const char *path, const char *copy, GError **error)
+{
+    g_autofree char *journal = journal_of(path);
+    g_autofree char *copied_journal = journal_of(copy);
+    for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
+        ct_placement_remove(copy);
+        struct stat before;
+        struct stat after;
+        if (stat(path, &before) != 0 || !copy_file(path, copy) ||
+            (!copy_file(journal, copied_journal) && errno != ENOENT) || stat(path, &after) != 0)
+            return ct_fail_errno(error, "cannot copy the unfinished %s to %s (TMPDIR chooses the place)",
+                                 path, g_get_tmp_dir());
+        if (before.st_size == after.st_size && before.st_mtim.tv_sec == after.st_mtim.tv_sec &&
+            before.st_mtim.tv_nsec == after.st_mtim.tv_nsec)
+            return true;
+    }
+    return ct_fail(error, CT_ERROR_INPUT,
+                   "%s changes faster than it can be copied. Read it when recording ends.", path);
+}
+
+sqlite3 *ct_placement_open_copy(const char *path, GError **error)
+{
+    g_autofree char *directory = g_dir_make_tmp("clocktick-XXXXXX", error);
+    if (!directory)
+        return NULL;
+    g_autofree char *copy = g_build_filename(directory, "copy.ctk", NULL);
+    sqlite3 *database = NULL;
+    if (copy_with_journal(path, copy, error)) {
+        /* The first read plays the journal back. If either step fails, so will the caller's first read. */
+        sqlite3_open_v2(copy, &database, SQLITE_OPEN_READWRITE, CT_SQLITE_VFS);
+        sqlite3_exec(database, "PRAGMA synchronous = OFF; PRAGMA user_version; PRAGMA query_only = ON", NULL,
+                     NULL, NULL);
+    }
+    ct_placement_remove(copy);
+    rmdir(directory);
+    return database;
+}

@@ -1,0 +1,24 @@
+/* The result as a file among others: its temporary name, its journal, the `.old` one and private copies.
+ * Private to result/. */
+#pragma once
+
+#include "result/schema.h"
+
+/* The absolute name that a result written to `path` gets, with links followed. NULL if something other than
+ * a file is there. The caller frees it. */
+char *ct_placement_destination(const char *path, GError **error);
+
+/* Creates an empty file of mode 0600 beside `destination`. The caller frees its name. */
+char *ct_placement_create_draft(const char *destination, GError **error);
+
+/* Moves the draft to `destination`, and what was there, with any journal, to DESTINATION.old. */
+bool ct_placement_publish(const char *draft, const char *destination, GError **error);
+
+/* Removes a result and its journal. */
+void ct_placement_remove(const char *path);
+
+bool ct_placement_has_journal(const char *path);
+
+/* Opens a copy that nobody else can reach, as of the last commit. For a result that is still being written,
+ * or whose recorder died. */
+sqlite3 *ct_placement_open_copy(const char *path, GError **error);

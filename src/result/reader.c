@@ -1,0 +1,315 @@
+#include "result/reader.h"
+
+#include "base/error.h"
+#include "base/notes.h"
+#include "result/database.h"
+#include "result/packing.h"
+
+#define UNKNOWN "[unknown]"
+
+enum {
+    ENTITY_LIMIT = 1 << 26, /* rows of one kind */
+};
+
+struct CtResult {
+    char *path;
+    sqlite3 *database;
+    sqlite3_stmt *select_body;
+    sqlite3_stmt *select_source;
+    sqlite3_stmt *select_chunks;
+    CtCodec *codec;
+    GStringChunk *strings;
+    GArray *rows[CT_ENTITY_COUNT]; /* indexed by id, so each starts with its placeholder */
+    CtId counts[CT_ENTITY_COUNT];
+    const CtBody **bodies; /* NULL until read */
+    GHashTable *sources;   /* file id to GBytes, or to NULL */
+    GPtrArray *notes;
+};
+
+static const CtBody empty_body;
+
+static const void *const placeholders[CT_ENTITY_COUNT] = {
+    [CT_RUNS] = &(CtRun){UNKNOWN, UNKNOWN, "", "", "", "", .rank = -1, .exit_status = -1},
+    [CT_EVENTS] = &(CtEvent){.name = UNKNOWN, .encoding = "", .unit = "", .scale = 1},
+    [CT_THREADS] = &(CtThread){.pid = -1, .tid = -1, .process_name = UNKNOWN, .name = UNKNOWN},
+    [CT_MODULES] = &(CtModule){.path = UNKNOWN, .build_id = "", .kind = CT_MODULE_UNKNOWN, .note = ""},
+    [CT_FILES] = &(CtFile){.path = UNKNOWN, .note = ""},
+    [CT_FUNCTIONS] = &(CtFunction){.name = UNKNOWN, .kind = CT_FUNCTION_UNKNOWN},
+    [CT_LOCATIONS] = &(CtLocation){0},
+    [CT_FRAMES] = &(CtFrame){0},
+};
+
+static void note_damage(CtResult *result, const char *part)
+{
+    ct_notes_add(result->notes, "%s is damaged: some of its %s could not be read and are left out.",
+                 result->path, part);
+}
+
+static GBytes *expand_column(CtResult *result, sqlite3_stmt *statement, int column)
+{
+    const void *frame = sqlite3_column_blob(statement, column);
+    return frame ? ct_codec_expand(result->codec, frame, sqlite3_column_bytes(statement, column)) : NULL;
+}
+
+static bool unpack_column(CtResult *result, sqlite3_stmt *statement, int column, const CtLayout *layout,
+                          GArray *rows)
+{
+    g_autoptr(GBytes) bytes = expand_column(result, statement, column);
+    return bytes && ct_unpack_rows(layout, bytes, rows);
+}
+
+static const char *keep_text(CtResult *result, sqlite3_stmt *statement, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+    return text ? g_string_chunk_insert(result->strings, text) : "";
+}
+
+static void append_row(CtResult *result, sqlite3_stmt *statement, const CtLayout *layout, GArray *rows)
+{
+    g_array_set_size(rows, rows->len + 1);
+    char *row = rows->data + (rows->len - 1) * layout->row_size;
+    int column = 1;
+    for (const CtField *field = layout->fields; field->name; field++, column++) {
+        if (field->type == CT_FIELD_TEXT)
+            *(const char **)(row + field->offset) = keep_text(result, statement, column);
+        else if (field->type == CT_FIELD_REAL)
+            *(double *)(row + field->offset) = sqlite3_column_double(statement, column);
+        else
+            ct_field_set(field, sqlite3_column_int64(statement, column), row);
+    }
+}
+
+static bool prepare(CtResult *result, const char *sql, sqlite3_stmt **statement, GError **error)
+{
+    return sqlite3_prepare_v2(result->database, sql, -1, statement, NULL) == SQLITE_OK ||
+           ct_fail(error, CT_ERROR_INPUT, "%s is damaged (%s). If it is a copy, copy it again.", result->path,
+                   sqlite3_errmsg(result->database));
+}
+
+static bool load_entity(CtResult *result, CtEntity entity, GError **error)
+{
+    const CtLayout *layout = &ct_entity_layouts[entity];
+    GArray *rows = result->rows[entity] = g_array_new(FALSE, TRUE, layout->row_size);
+    g_array_append_vals(rows, placeholders[entity], 1);
+    g_autofree char *sql = layout->packed
+                               ? g_strdup_printf("SELECT id, data FROM %s ORDER BY id", layout->table)
+                               : ct_schema_select_sql(layout);
+    g_autoptr(sqlite3_stmt) statement = NULL;
+    if (!prepare(result, sql, &statement, error))
+        return false;
+
+    int status;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW &&
+           sqlite3_column_int64(statement, 0) == rows->len) {
+        if (rows->len > ENTITY_LIMIT)
+            return ct_fail(error, CT_ERROR_INPUT, "%s holds more than %d %s, which is the limit.",
+                           result->path, ENTITY_LIMIT, layout->table);
+        if (!layout->packed)
+            append_row(result, statement, layout, rows);
+        else if (!unpack_column(result, statement, 1, layout, rows))
+            break;
+    }
+    /* An entity refers only to its own kind and to those before it, which are loaded. */
+    result->counts[entity] = rows->len - 1;
+    if (!ct_layout_check(layout, result->counts, rows->data, rows->len) || status != SQLITE_DONE)
+        note_damage(result, layout->table);
+    return true;
+}
+
+static void break_frame_cycles(CtResult *result)
+{
+    for (CtId id = 1; id <= result->counts[CT_FRAMES]; id++) {
+        CtFrame *frame = &g_array_index(result->rows[CT_FRAMES], CtFrame, id);
+        if (frame->parent >= id) {
+            frame->parent = 0;
+            note_damage(result, "frames");
+        }
+    }
+}
+
+static bool load_notes(CtResult *result, GError **error)
+{
+    g_autoptr(sqlite3_stmt) statement = NULL;
+    if (!prepare(result, "SELECT text FROM notes", &statement, error))
+        return false;
+    while (sqlite3_step(statement) == SQLITE_ROW)
+        g_ptr_array_add(result->notes, g_strdup(keep_text(result, statement, 0)));
+    return true;
+}
+
+CtResult *ct_result_open(const char *path, GError **error)
+{
+    sqlite3 *database = ct_database_open(path, error);
+    if (!database)
+        return NULL;
+    g_autoptr(CtResult) result = g_new(CtResult, 1);
+    *result = (CtResult){
+        .path = g_strdup(path),
+        .database = database,
+        .codec = ct_codec_new(),
+        .strings = g_string_chunk_new(4096),
+        .sources = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref),
+        .notes = ct_notes_new(),
+    };
+    if (!load_notes(result, error) ||
+        !prepare(result, "SELECT data FROM bodies WHERE id = ?", &result->select_body, error) ||
+        !prepare(result, "SELECT data FROM sources WHERE id = ?", &result->select_source, error) ||
+        !prepare(result, "SELECT data FROM chunks WHERE event = ? AND last_time >= ? AND first_time <= ?",
+                 &result->select_chunks, error))
+        return NULL;
+    for (int entity = 0; entity < CT_ENTITY_COUNT; entity++)
+        if (!load_entity(result, entity, error))
+            return NULL;
+    break_frame_cycles(result);
+    result->bodies = g_new0(const CtBody *, result->counts[CT_FUNCTIONS] + 1);
+    return g_steal_pointer(&result);
+}
+
+void ct_result_free(CtResult *result)
+{
+    for (CtId id = 0; result->bodies && id <= result->counts[CT_FUNCTIONS]; id++)
+        if (result->bodies[id] && result->bodies[id] != &empty_body)
+            ct_body_free((CtBody *)result->bodies[id]);
+    for (int entity = 0; entity < CT_ENTITY_COUNT; entity++)
+        g_clear_pointer(&result->rows[entity], g_array_unref);
+    sqlite3_finalize(result->select_body);
+    sqlite3_finalize(result->select_source);
+    sqlite3_finalize(result->select_chunks);
+    sqlite3_close(result->database);
+    ct_codec_free(result->codec);
+    g_string_chunk_free(result->strings);
+    g_hash_table_unref(result->sources);
+    g_ptr_array_unref(result->notes);
+    g_free((void *)result->bodies);
+    g_free(result->path);
+    g_free(result);
+}
+
+const char *ct_result_path(const CtResult *result)
+{
+    return result->path;
+}
+
+const GPtrArray *ct_result_notes(const CtResult *result)
+{
+    return result->notes;
+}
+
+CtId ct_result_count(const CtResult *result, CtEntity entity)
+{
+    return result->counts[entity];
+}
+
+const CtRun *ct_result_run(const CtResult *result, CtId id)
+{
+    return &g_array_index(result->rows[CT_RUNS], CtRun, id);
+}
+
+const CtEvent *ct_result_event(const CtResult *result, CtId id)
+{
+    return &g_array_index(result->rows[CT_EVENTS], CtEvent, id);
+}
+
+const CtThread *ct_result_thread(const CtResult *result, CtId id)
+{
+    return &g_array_index(result->rows[CT_THREADS], CtThread, id);
+}
+
+const CtModule *ct_result_module(const CtResult *result, CtId id)
+{
+    return &g_array_index(result->rows[CT_MODULES], CtModule, id);
+}
+
+const CtFile *ct_result_file(const CtResult *result, CtId id)
+{
+    return &g_array_index(result->rows[CT_FILES], CtFile, id);
+}
+
+const CtFunction *ct_result_function(const CtResult *result, CtId id)
+{
+    return &g_array_index(result->rows[CT_FUNCTIONS], CtFunction, id);
+}
+
+const CtLocation *ct_result_location(const CtResult *result, CtId id)
+{
+    return &g_array_index(result->rows[CT_LOCATIONS], CtLocation, id);
+}
+
+const CtFrame *ct_result_frame(const CtResult *result, CtId id)
+{
+    return &g_array_index(result->rows[CT_FRAMES], CtFrame, id);
+}
+
+/* NULL if there is no such row, or, with a note, if it is damaged. */
+static GBytes *read_blob(CtResult *result, sqlite3_stmt *statement, CtId id, const char *part)
+{
+    sqlite3_bind_int64(statement, 1, id);
+    int status = sqlite3_step(statement);
+    GBytes *bytes = status == SQLITE_ROW ? expand_column(result, statement, 0) : NULL;
+    sqlite3_reset(statement);
+    if (!bytes && status != SQLITE_DONE)
+        note_damage(result, part);
+    return bytes;
+}
+
+const CtBody *ct_result_body(CtResult *result, CtId function)
+{
+    if (result->bodies[function])
+        return result->bodies[function];
+    g_autoptr(GBytes) bytes = read_blob(result, result->select_body, function, "function bodies");
+    const CtBody *body = bytes ? ct_unpack_body(bytes, result->counts[CT_FILES]) : &empty_body;
+    if (!body)
+        note_damage(result, "function bodies");
+    return result->bodies[function] = body ? body : &empty_body;
+}
+
+const CtSpan *ct_result_span(CtResult *result, CtId function, uint64_t address)
+{
+    static const CtSpan unknown;
+    const CtBody *body = ct_result_body(result, function);
+    uint64_t start = ct_result_function(result, function)->start;
+    size_t low = 0;
+    size_t high = address < start ? 0 : body->span_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (body->spans[middle].offset <= address - start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 ? &body->spans[low - 1] : &unknown;
+}
+
+GBytes *ct_result_source(CtResult *result, CtId file)
+{
+    void *text;
+    if (!g_hash_table_lookup_extended(result->sources, GUINT_TO_POINTER(file), NULL, &text)) {
+        text = read_blob(result, result->select_source, file, "source files");
+        g_hash_table_insert(result->sources, GUINT_TO_POINTER(file), text);
+    }
+    return text;
+}
+
+void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMeasurementVisitor *visit,
+                    void *data)
+{
+    sqlite3_stmt *statement = result->select_chunks;
+    sqlite3_bind_int64(statement, 1, event);
+    sqlite3_bind_int64(statement, 2, MIN(from, G_MAXINT64));
+    sqlite3_bind_int64(statement, 3, MIN(to, G_MAXINT64));
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(CtMeasurement));
+    bool sound = true;
+    int status;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+        g_array_set_size(rows, 0);
+        sound &= unpack_column(result, statement, 0, &ct_measurement_layout, rows) &&
+                 ct_layout_check(&ct_measurement_layout, result->counts, rows->data, rows->len);
+        CtMeasurement *measurements = (CtMeasurement *)rows->data;
+        for (guint i = 0; i < rows->len; i++)
+            measurements[i].event = event;
+        visit(measurements, rows->len, data);
+    }
+    sqlite3_reset(statement);
+    if (!sound || status != SQLITE_DONE)
+        note_damage(result, "measurements");
+}

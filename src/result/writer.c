@@ -1,0 +1,342 @@
+#include "result/writer.h"
+
+#include "base/error.h"
+#include "base/notes.h"
+#include "result/packing.h"
+#include "result/placement.h"
+
+struct CtWriter {
+    char *destination;
+    char *draft; /* NULL once published */
+    sqlite3 *database;
+    GHashTable *statements; /* by their SQL */
+    CtCodec *codec;
+    GString *scratch;
+    GError *failure;
+    CtId counts[CT_ENTITY_COUNT];
+    char *store_sql[CT_ENTITY_COUNT];
+    GArray *pending[CT_ENTITY_COUNT]; /* the unwritten rows of packed entities */
+    GPtrArray *measurements;          /* the unwritten ones, a GArray for each event */
+    GPtrArray *notes;
+};
+
+static bool check(CtWriter *writer, int status)
+{
+    if (status != SQLITE_OK && status != SQLITE_DONE && !writer->failure) {
+        int cause = sqlite3_system_errno(writer->database);
+        ct_fail(&writer->failure, CT_ERROR_SYSTEM, "cannot write %s: %s", writer->destination,
+                status == SQLITE_IOERR && cause ? g_strerror(cause) : sqlite3_errmsg(writer->database));
+    }
+    return !writer->failure;
+}
+
+static bool execute(CtWriter *writer, const char *sql)
+{
+    return !writer->failure && check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
+}
+
+/* NULL once anything has failed. */
+static sqlite3_stmt *prepare(CtWriter *writer, const char *sql)
+{
+    if (writer->failure || (sqlite3_get_autocommit(writer->database) && !execute(writer, "BEGIN")))
+        return NULL;
+    sqlite3_stmt *statement = g_hash_table_lookup(writer->statements, sql);
+    if (!statement && check(writer, sqlite3_prepare_v2(writer->database, sql, -1, &statement, NULL)))
+        g_hash_table_insert(writer->statements, g_strdup(sql), statement);
+    return statement;
+}
+
+static void run_statement(CtWriter *writer, sqlite3_stmt *statement)
+{
+    check(writer, sqlite3_step(statement));
+    sqlite3_reset(statement);
+}
+
+static bool connect_database(CtWriter *writer, const char *path)
+{
+    /* Without syncing, a commit outlives this process though not the machine; a thousand ranks syncing
+     * every second would slow the job that is being measured. */
+    return check(writer, sqlite3_open_v2(path, &writer->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                                         CT_SQLITE_VFS)) &&
+           execute(writer, "PRAGMA synchronous = OFF");
+}
+
+static void disconnect_database(CtWriter *writer)
+{
+    g_hash_table_remove_all(writer->statements);
+    g_clear_pointer(&writer->database, sqlite3_close);
+}
+
+static bool report_failure(const CtWriter *writer, GError **error)
+{
+    if (writer->failure)
+        g_propagate_error(error, g_error_copy(writer->failure));
+    return !writer->failure;
+}
+
+static void finalize_statement(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+CtWriter *ct_writer_new(const char *path, GError **error)
+{
+    g_autofree char *destination = ct_placement_destination(path, error);
+    char *draft = destination ? ct_placement_create_draft(destination, error) : NULL;
+    if (!draft)
+        return NULL;
+
+    g_autoptr(CtWriter) writer = g_new(CtWriter, 1);
+    *writer = (CtWriter){
+        .destination = g_steal_pointer(&destination),
+        .draft = draft,
+        .statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize_statement),
+        .codec = ct_codec_new(),
+        .scratch = g_string_new(NULL),
+        .measurements = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+        .notes = ct_notes_new(),
+    };
+    for (int entity = 0; entity < CT_ENTITY_COUNT; entity++) {
+        const CtLayout *layout = &ct_entity_layouts[entity];
+        if (layout->packed)
+            writer->pending[entity] = g_array_new(FALSE, FALSE, layout->row_size);
+        writer->store_sql[entity] = layout->packed
+                                        ? g_strdup_printf("INSERT INTO %s VALUES (?, ?)", layout->table)
+                                        : ct_schema_store_sql(layout);
+    }
+    /* Committing now finds a full disk before the program has started. */
+    g_autofree char *schema = ct_schema_create_sql();
+    if (connect_database(writer, draft) && execute(writer, "BEGIN") && execute(writer, schema))
+        execute(writer, "COMMIT");
+    return report_failure(writer, error) ? g_steal_pointer(&writer) : NULL;
+}
+
+void ct_writer_free(CtWriter *writer)
+{
+    disconnect_database(writer);
+    if (writer->draft)
+        ct_placement_remove(writer->draft);
+    for (int entity = 0; entity < CT_ENTITY_COUNT; entity++) {
+        g_clear_pointer(&writer->pending[entity], g_array_unref);
+        g_free(writer->store_sql[entity]);
+    }
+    g_hash_table_unref(writer->statements);
+    g_ptr_array_unref(writer->measurements);
+    g_ptr_array_unref(writer->notes);
+    g_string_free(writer->scratch, TRUE);
+    ct_codec_free(writer->codec);
+    g_clear_error(&writer->failure);
+    g_free(writer->destination);
+    g_free(writer->draft);
+    g_free(writer);
+}
+
+/* Runs `sql` with the numbers and then the compressed bytes as its parameters. */
+static void store_blob(CtWriter *writer, const char *sql, const int64_t *numbers, int number_count,
+                       const void *data, size_t size)
+{
+    sqlite3_stmt *statement = prepare(writer, sql);
+    if (!statement)
+        return;
+    g_autoptr(GBytes) frame = ct_codec_compress(writer->codec, data, size);
+    for (int i = 0; i < number_count; i++)
+        sqlite3_bind_int64(statement, i + 1, numbers[i]);
+    sqlite3_bind_blob64(statement, number_count + 1, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame),
+                        SQLITE_STATIC);
+    run_statement(writer, statement);
+}
+
+static void store_rows(CtWriter *writer, const char *sql, const int64_t *numbers, int number_count,
+                       const CtLayout *layout, GArray *rows)
+{
+    if (rows->len == 0)
+        return;
+    ct_pack_rows(layout, rows, g_string_truncate(writer->scratch, 0));
+    store_blob(writer, sql, numbers, number_count, writer->scratch->str, writer->scratch->len);
+    g_array_set_size(rows, 0);
+}
+
+static void flush_entity(CtWriter *writer, CtEntity entity)
+{
+    int64_t first_id = writer->counts[entity] - writer->pending[entity]->len + 1;
+    store_rows(writer, writer->store_sql[entity], &first_id, 1, &ct_entity_layouts[entity],
+               writer->pending[entity]);
+}
+
+static void flush_measurements(CtWriter *writer, CtId event)
+{
+    GArray *rows = writer->measurements->pdata[event - 1];
+    uint64_t first_time = G_MAXINT64;
+    uint64_t last_time = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        const CtMeasurement *row = &g_array_index(rows, CtMeasurement, i);
+        first_time = MIN(first_time, row->time - MIN(row->span, row->time));
+        last_time = MAX(last_time, row->time);
+    }
+    const int64_t numbers[] = {event, first_time, MIN(last_time, G_MAXINT64)};
+    store_rows(writer, "INSERT INTO chunks VALUES (?, ?, ?, ?)", numbers, G_N_ELEMENTS(numbers),
+               &ct_measurement_layout, rows);
+}
+
+bool ct_writer_commit(CtWriter *writer, GError **error)
+{
+    for (int entity = 0; entity < CT_ENTITY_COUNT; entity++)
+        if (writer->pending[entity])
+            flush_entity(writer, entity);
+    for (CtId event = 1; event <= writer->measurements->len; event++)
+        flush_measurements(writer, event);
+    if (!writer->failure && !sqlite3_get_autocommit(writer->database))
+        execute(writer, "COMMIT");
+    return report_failure(writer, error);
+}
+
+bool ct_writer_publish(CtWriter *writer, GError **error)
+{
+    if (!ct_writer_commit(writer, error))
+        return false;
+    /* SQLite names its journal after the path that it opened. */
+    disconnect_database(writer);
+    if (ct_placement_publish(writer->draft, writer->destination, &writer->failure)) {
+        g_clear_pointer(&writer->draft, g_free);
+        connect_database(writer, writer->destination);
+    }
+    return report_failure(writer, error);
+}
+
+static CtId store_row(CtWriter *writer, CtEntity entity, CtId id, const void *row)
+{
+    sqlite3_stmt *statement = prepare(writer, writer->store_sql[entity]);
+    if (!statement)
+        return id;
+    int parameter = 1;
+    sqlite3_bind_int64(statement, parameter++, id);
+    for (const CtField *field = ct_entity_layouts[entity].fields; field->name; field++) {
+        const void *at = (const char *)row + field->offset;
+        if (field->type == CT_FIELD_TEXT)
+            sqlite3_bind_text(statement, parameter++, *(const char *const *)at, -1, SQLITE_STATIC);
+        else if (field->type == CT_FIELD_REAL)
+            sqlite3_bind_double(statement, parameter++, *(const double *)at);
+        else
+            sqlite3_bind_int64(statement, parameter++, ct_field_get(field, row));
+    }
+    run_statement(writer, statement);
+    return id;
+}
+
+static CtId add_row(CtWriter *writer, CtEntity entity, const void *row)
+{
+    CtId id = ++writer->counts[entity];
+    if (!writer->pending[entity])
+        return store_row(writer, entity, id, row);
+    g_array_append_vals(writer->pending[entity], row, 1);
+    if (writer->pending[entity]->len == CT_CHUNK_ROWS)
+        flush_entity(writer, entity);
+    return id;
+}
+
+CtId ct_writer_add_run(CtWriter *writer, const CtRun *run)
+{
+    return add_row(writer, CT_RUNS, run);
+}
+
+CtId ct_writer_add_event(CtWriter *writer, const CtEvent *event)
+{
+    g_ptr_array_add(writer->measurements, g_array_new(FALSE, FALSE, sizeof(CtMeasurement)));
+    return add_row(writer, CT_EVENTS, event);
+}
+
+CtId ct_writer_add_thread(CtWriter *writer, const CtThread *thread)
+{
+    return add_row(writer, CT_THREADS, thread);
+}
+
+CtId ct_writer_add_module(CtWriter *writer, const CtModule *module)
+{
+    return add_row(writer, CT_MODULES, module);
+}
+
+CtId ct_writer_add_location(CtWriter *writer, const CtLocation *location)
+{
+    return add_row(writer, CT_LOCATIONS, location);
+}
+
+CtId ct_writer_add_frame(CtWriter *writer, const CtFrame *frame)
+{
+    return add_row(writer, CT_FRAMES, frame);
+}
+
+void ct_writer_update_run(CtWriter *writer, CtId id, const CtRun *run)
+{
+    store_row(writer, CT_RUNS, id, run);
+}
+
+void ct_writer_update_event(CtWriter *writer, CtId id, const CtEvent *event)
+{
+    store_row(writer, CT_EVENTS, id, event);
+}
+
+void ct_writer_update_thread(CtWriter *writer, CtId id, const CtThread *thread)
+{
+    store_row(writer, CT_THREADS, id, thread);
+}
+
+void ct_writer_update_module(CtWriter *writer, CtId id, const CtModule *module)
+{
+    store_row(writer, CT_MODULES, id, module);
+}
+
+void ct_writer_update_function(CtWriter *writer, CtId id, const CtFunction *function, const CtBody *body)
+{
+    store_row(writer, CT_FUNCTIONS, id, function);
+    if (!body)
+        return;
+    ct_pack_body(body, g_string_truncate(writer->scratch, 0));
+    store_blob(writer, "INSERT OR REPLACE INTO bodies VALUES (?, ?)", &(int64_t){id}, 1, writer->scratch->str,
+               writer->scratch->len);
+}
+
+CtId ct_writer_add_function(CtWriter *writer, const CtFunction *function, const CtBody *body)
+{
+    CtId id = ++writer->counts[CT_FUNCTIONS];
+    ct_writer_update_function(writer, id, function, body);
+    return id;
+}
+
+CtId ct_writer_add_file(CtWriter *writer, const char *path, GBytes *text, const char *note)
+{
+    CtId id = add_row(writer, CT_FILES, &(CtFile){path, note});
+    if (text)
+        store_blob(writer, "INSERT INTO sources VALUES (?, ?)", &(int64_t){id}, 1,
+                   g_bytes_get_data(text, NULL), g_bytes_get_size(text));
+    return id;
+}
+
+void ct_writer_add_measurement(CtWriter *writer, const CtMeasurement *measurement)
+{
+    GArray *rows = writer->measurements->pdata[measurement->event - 1];
+    g_array_append_vals(rows, measurement, 1);
+    if (rows->len == CT_CHUNK_ROWS)
+        flush_measurements(writer, measurement->event);
+}
+
+void ct_writer_add_note(CtWriter *writer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    guint known = writer->notes->len;
+    ct_notes_add(writer->notes, "%s", note);
+    sqlite3_stmt *statement =
+        writer->notes->len > known ? prepare(writer, "INSERT INTO notes VALUES (?)") : NULL;
+    if (!statement)
+        return;
+    sqlite3_bind_text(statement, 1, note, -1, SQLITE_STATIC);
+    run_statement(writer, statement);
+}
+
+const GPtrArray *ct_writer_notes(const CtWriter *writer)
+{
+    return writer->notes;
+}
