@@ -1,1 +1,12 @@
-sources += files()
+sources += files(
+  'cpu.c',
+  'generic.c',
+  'pmu.c',
+  'resolve.c',
+  'settings.c',
+  'spec.c',
+  'syntax.c',
+  'sysfs.c',
+  'terms.c',
+  'tracepoint.c',
+)

@@ -42,5 +42,6 @@ typedef struct {
  * parse even where there is no PMU. */
 GPtrArray *ct_event_specs_parse(const char *const *lists, GError **error);
 
-/* Why an event without `can_sample` cannot be sampled, and the command that counts it. The caller frees it. */
+/* Why an event without `can_sample` cannot be sampled, and the command that counts it. The caller frees it.
+ */
 char *ct_event_spec_why_not_sampled(const CtEventSpec *spec);

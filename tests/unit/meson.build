@@ -10,3 +10,5 @@ if cmocka.found()
     executable('test_' + unit, 'test_@0@.c'.format(unit), dependencies: [core, cmocka])
   endforeach
 endif
+
+executable('show_events', 'show_events.c', dependencies: core)

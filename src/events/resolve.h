@@ -1,0 +1,16 @@
+/* Finds what the name in one request means on this machine. */
+#pragma once
+
+#include "events/spec.h"
+#include "events/syntax.h"
+
+/* What is known of the machine while one list of events is resolved. */
+typedef struct CtResolver CtResolver;
+
+CtResolver *ct_resolver_new(void);
+void ct_resolver_free(CtResolver *resolver);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResolver, ct_resolver_free)
+
+/* Adds a CtEventSpec to `specs` for each PMU that serves the request, with its terms and modifiers applied.
+ * Its encoding text and skid are left to the caller. A message does not repeat the request's text. */
+bool ct_resolve(CtResolver *resolver, const CtEventRequest *request, GPtrArray *specs, GError **error);
