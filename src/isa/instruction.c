@@ -8,3 +8,25 @@ bool ct_instruction_decode(CtArch arch, const uint8_t *code, size_t size, uint64
 {
     return arch == CT_ARCH_X86_64 && ct_x86_decode(code, size, address, instruction);
 }
+
+bool ct_instruction_classify(CtArch arch, const uint8_t *code, size_t size, CtWork *work)
+{
+    return arch == CT_ARCH_X86_64 && ct_x86_classify(code, size, work);
+}
+
+char *ct_instruction_text(CtArch arch, const uint8_t *code, size_t size, uint64_t address, CtSyntax syntax,
+                          const char *name)
+{
+    return arch == CT_ARCH_X86_64 ? ct_x86_text(code, size, address, syntax, name) : NULL;
+}
+
+const char *ct_class_name(CtClass class)
+{
+    static const char *const names[CT_CLASS_COUNT] = {
+        [CT_CLASS_INTEGER] = "integer",       [CT_CLASS_BRANCH] = "branch",
+        [CT_CLASS_SCALAR_FP] = "scalar-fp",   [CT_CLASS_VECTOR_128] = "vector-128",
+        [CT_CLASS_VECTOR_256] = "vector-256", [CT_CLASS_VECTOR_512] = "vector-512",
+        [CT_CLASS_OTHER] = "other",
+    };
+    return names[class];
+}

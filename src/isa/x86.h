@@ -3,6 +3,22 @@
 
 #include <Zydis/Zydis.h>
 
-#include "isa/instruction.h"
+#include "isa/classify.h"
+#include "isa/disassemble.h"
 
 bool ct_x86_decode(const uint8_t *code, size_t size, uint64_t address, CtInstruction *instruction);
+bool ct_x86_classify(const uint8_t *code, size_t size, CtWork *work);
+char *ct_x86_text(const uint8_t *code, size_t size, uint64_t address, CtSyntax syntax, const char *name);
+
+typedef struct {
+    CtInstruction summary;
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+} CtX86Instruction;
+
+bool ct_x86_decode_operands(const uint8_t *code, size_t size, uint64_t address,
+                            CtX86Instruction *instruction);
+
+/* Static strings, spelled as compilers and processor manuals spell them. */
+const char *ct_x86_mnemonic_name(ZydisMnemonic mnemonic);
+const char *ct_x86_extension_name(const ZydisDecodedInstruction *decoded);

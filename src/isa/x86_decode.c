@@ -72,19 +72,35 @@ static bool repeats(const ZydisDecodedInstruction *decoded)
     return decoded->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
 }
 
+static void summarise(const ZydisDecodedInstruction *decoded, uint64_t address, CtInstruction *instruction)
+{
+    *instruction = (CtInstruction){
+        .address = address,
+        .length = decoded->length,
+        .flow = flow_of(decoded),
+        .repeats = repeats(decoded),
+        .padding = decoded->mnemonic == ZYDIS_MNEMONIC_NOP || decoded->mnemonic == ZYDIS_MNEMONIC_INT3,
+    };
+    find_operand(decoded, instruction);
+}
+
 bool ct_x86_decode(const uint8_t *code, size_t size, uint64_t address, CtInstruction *instruction)
 {
     ZydisDecoder decoder = long_mode_decoder();
     ZydisDecodedInstruction decoded;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code, size, &decoded)))
         return false;
-    *instruction = (CtInstruction){
-        .address = address,
-        .length = decoded.length,
-        .flow = flow_of(&decoded),
-        .repeats = repeats(&decoded),
-        .padding = decoded.mnemonic == ZYDIS_MNEMONIC_NOP || decoded.mnemonic == ZYDIS_MNEMONIC_INT3,
-    };
-    find_operand(&decoded, instruction);
+    summarise(&decoded, address, instruction);
+    return true;
+}
+
+bool ct_x86_decode_operands(const uint8_t *code, size_t size, uint64_t address, CtX86Instruction *instruction)
+{
+    ZydisDecoder decoder = long_mode_decoder();
+    ZyanStatus status =
+        ZydisDecoderDecodeFull(&decoder, code, size, &instruction->decoded, instruction->operands);
+    if (!ZYAN_SUCCESS(status))
+        return false;
+    summarise(&instruction->decoded, address, &instruction->summary);
     return true;
 }

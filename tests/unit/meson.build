@@ -1,6 +1,7 @@
 # Each name is a cmocka program, test_NAME.c. tests/e2e/test_units.py runs them.
 units = [
   'base',
+  'isa',
   'result',
 ]
 
@@ -12,3 +13,5 @@ if cmocka.found()
 endif
 
 executable('show_events', 'show_events.c', dependencies: core)
+
+executable('list_instructions', 'list_instructions.c', dependencies: core)
