@@ -1,1 +1,5 @@
-sources += files()
+sources += files(
+  'evaluate.c',
+  'parse.c',
+  'token.c',
+)

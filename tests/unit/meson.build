@@ -2,6 +2,7 @@
 units = [
   'base',
   'isa',
+  'formula',
   'result',
 ]
 
