@@ -1,1 +1,5 @@
-sources += files()
+sources += files(
+  'results.c',
+  'table.c',
+  'table_sort.c',
+)

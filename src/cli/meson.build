@@ -4,4 +4,5 @@ command_sources = files(
   'help.c',
   'main.c',
   'messages.c',
+  'view_options.c',
 )

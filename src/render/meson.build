@@ -1,1 +1,8 @@
-sources += files()
+sources += files(
+  'grid.c',
+  'json.c',
+  'outline.c',
+  'prose.c',
+  'table.c',
+  'text.c',
+)

@@ -1,0 +1,26 @@
+/* The one question that every view asks: these measurements, filtered so, grouped by these keys. */
+#pragma once
+
+#include "analysis/results.h"
+#include "analysis/table.h"
+
+/* Texts are as the user typed them; running the query checks them. Each list ends with NULL, and a NULL
+ * list is empty. */
+typedef struct {
+    const char *by;             /* "function,thread"; NULL means function */
+    const char *const *where;   /* "KEY=VALUE". Values of one key are alternatives */
+    const char *const *metrics; /* "NAME=FORMULA" */
+    const char *const *columns; /* "NAME,NAME"; none means all */
+    const char *sort;
+    uint64_t from; /* nanoseconds */
+    uint64_t to;   /* 0 means the end */
+    bool raw_skid;
+    bool no_inline;       /* credit inlined code to the function that holds it */
+    bool tree;            /* group by call path */
+    const char *callers;  /* count only what ran under this function, and credit its caller */
+    bool per_instruction; /* offer the metrics that make sense for a single instruction */
+} CtQuery;
+
+/* The table is sorted, and has its title and notes. Its headings are the keys and what they bring:
+ * `function` brings `module`, `line` brings `file`, and `address` brings `function` and `module`. */
+CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error);

@@ -1,0 +1,16 @@
+/* The results that a view reads. Only some are open at a time, so there may be thousands. */
+#pragma once
+
+#include "result/reader.h"
+
+typedef struct CtResults CtResults;
+
+/* `paths` ends with NULL and is copied. Nothing is opened yet. */
+CtResults *ct_results_new(const char *const *paths);
+void ct_results_free(CtResults *results);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResults, ct_results_free)
+
+guint ct_results_count(const CtResults *results);
+
+/* The result stays valid at least until another one is asked for. */
+CtResult *ct_results_get(CtResults *results, guint index, GError **error);

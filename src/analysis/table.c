@@ -1,0 +1,173 @@
+#include "analysis/table.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/notes.h"
+#include "base/suggest.h"
+
+static void free_row(void *data)
+{
+    CtRow *row = data;
+    g_free(row->cells);
+    g_free(row);
+}
+
+CtTable *ct_table_new(void)
+{
+    CtTable *table = g_new(CtTable, 1);
+    *table = (CtTable){
+        .headings = g_array_new(FALSE, FALSE, sizeof(CtLabelHeading)),
+        .columns = g_array_new(FALSE, FALSE, sizeof(CtColumn)),
+        .rows = g_ptr_array_new_with_free_func(free_row),
+        .title = ct_notes_new(),
+        .notes = ct_notes_new(),
+        .strings = g_string_chunk_new(4096),
+        .lists = g_ptr_array_new_with_free_func(g_free),
+    };
+    return table;
+}
+
+void ct_table_free(CtTable *table)
+{
+    g_array_unref(table->headings);
+    g_array_unref(table->columns);
+    g_ptr_array_unref(table->rows);
+    g_ptr_array_unref(table->title);
+    g_ptr_array_unref(table->notes);
+    g_ptr_array_unref(table->lists);
+    g_string_chunk_free(table->strings);
+    g_free(table);
+}
+
+static const char *keep(CtTable *table, const char *text)
+{
+    return text ? g_string_chunk_insert_const(table->strings, text) : NULL;
+}
+
+guint ct_table_add_heading(CtTable *table, const CtLabelHeading *heading)
+{
+    CtLabelHeading kept = *heading;
+    kept.name = keep(table, heading->name);
+    return g_array_append_val(table->headings, kept)->len - 1;
+}
+
+guint ct_table_add_column(CtTable *table, const CtColumn *column)
+{
+    CtColumn kept = *column;
+    kept.name = keep(table, column->name);
+    kept.unit = keep(table, column->unit);
+    kept.formula = keep(table, column->formula);
+    return g_array_append_val(table->columns, kept)->len - 1;
+}
+
+CtRow *ct_table_add_row(CtTable *table)
+{
+    CtRow *row = g_malloc0(sizeof *row + table->headings->len * sizeof(CtLabel));
+    row->labels = (CtLabel *)(row + 1);
+    row->cells = g_new0(CtCell, table->columns->len);
+    g_ptr_array_add(table->rows, row);
+    return row;
+}
+
+CtLabel ct_table_text(CtTable *table, const char *text)
+{
+    return (CtLabel){text ? CT_LABEL_TEXT : CT_LABEL_MISSING, .text = keep(table, text)};
+}
+
+CtLabel ct_table_list(CtTable *table, const char *const *texts)
+{
+    const char **list = g_new0(const char *, g_strv_length((char **)texts) + 1);
+    for (size_t i = 0; texts[i]; i++)
+        list[i] = keep(table, texts[i]);
+    g_ptr_array_add(table->lists, (void *)list);
+    return (CtLabel){CT_LABEL_LIST, .list = list};
+}
+
+char *ct_label_to_string(const CtLabel *label)
+{
+    char real[G_ASCII_DTOSTR_BUF_SIZE];
+    switch (label->type) {
+    case CT_LABEL_MISSING:
+        break;
+    case CT_LABEL_TEXT:
+        return g_strdup(label->text);
+    case CT_LABEL_INTEGER:
+        return g_strdup_printf("%" PRId64, label->integer);
+    case CT_LABEL_HEX:
+        return g_strdup_printf("0x%" PRIx64, (uint64_t)label->integer);
+    case CT_LABEL_REAL:
+        return g_strdup(g_ascii_formatd(real, sizeof real, "%.12g", label->real));
+    case CT_LABEL_FLAG:
+        return g_strdup(label->integer ? "true" : "false");
+    case CT_LABEL_LIST:
+        return g_strjoinv(";", (char **)label->list);
+    }
+    return g_strdup("");
+}
+
+int ct_table_find_column(const CtTable *table, const char *name)
+{
+    int found = -1;
+    for (guint i = 0; i < table->columns->len; i++) {
+        if (g_str_equal(ct_table_column(table, i)->name, name))
+            return i;
+        if (found < 0 && g_ascii_strcasecmp(ct_table_column(table, i)->name, name) == 0)
+            found = i;
+    }
+    return found;
+}
+
+int ct_table_find_heading(const CtTable *table, const char *name)
+{
+    for (guint i = 0; i < table->headings->len; i++)
+        if (g_str_equal(ct_table_heading(table, i)->name, name))
+            return i;
+    return -1;
+}
+
+char *ct_table_suggest_column(const CtTable *table, const char *name)
+{
+    g_autofree const char **names = g_new0(const char *, table->columns->len + 1);
+    for (guint i = 0; i < table->columns->len; i++)
+        names[i] = ct_table_column(table, i)->name;
+    g_autofree char *suggestion = ct_suggest(name, names);
+    g_autofree char *all = g_strjoinv(", ", (char **)names);
+    return g_strdup_printf("%s The columns are: %s.", suggestion, *all ? all : "none");
+}
+
+void ct_table_select_columns(CtTable *table, const GArray *indices)
+{
+    for (guint i = 0; i < table->rows->len; i++) {
+        CtRow *row = table->rows->pdata[i];
+        g_autofree CtCell *cells = g_steal_pointer(&row->cells);
+        row->cells = g_new(CtCell, indices->len);
+        for (guint j = 0; j < indices->len; j++)
+            row->cells[j] = cells[g_array_index(indices, guint, j)];
+    }
+    g_autoptr(GArray) columns = g_array_copy(table->columns);
+    g_array_set_size(table->columns, 0);
+    for (guint j = 0; j < indices->len; j++)
+        g_array_append_val(table->columns,
+                           g_array_index(columns, CtColumn, g_array_index(indices, guint, j)));
+    table->sort_column = 0;
+}
+
+const char *ct_method_name(CtMethod method)
+{
+    static const char *const names[] = {"exact", "counted", "scaled", "sampled", "estimated", "derived"};
+    return names[method];
+}
+
+/* The wider side of Wilson's score interval, which stays honest for shares near 0 and 100%. */
+double ct_column_margin(const CtColumn *column, double value)
+{
+    double n = column->effective_samples;
+    if (column->method != CT_METHOD_SAMPLED || !(n > 0))
+        return NAN;
+    const double z = 1.96;
+    double share = value / column->total;
+    double centre = (share + z * z / (2 * n)) / (1 + z * z / n);
+    double half_width = z * sqrt(MAX(share * (1 - share), 0) / n + z * z / (4 * n * n)) / (1 + z * z / n);
+    return 100 * (fabs(centre - share) + half_width);
+}

@@ -1,0 +1,149 @@
+/* What every view produces and every renderer takes: rows of labels (the keys) and numbers (the columns). */
+#pragma once
+
+#include "result/model.h"
+
+typedef enum {
+    CT_LABEL_MISSING,
+    CT_LABEL_TEXT,
+    CT_LABEL_INTEGER,
+    CT_LABEL_HEX,
+    CT_LABEL_REAL,
+    CT_LABEL_FLAG,
+    CT_LABEL_LIST,
+} CtLabelType;
+
+typedef struct {
+    CtLabelType type;
+    union {
+        const char *text;
+        int64_t integer; /* hex and flags too */
+        double real;
+        const char *const *list; /* ends with NULL */
+    };
+} CtLabel;
+
+typedef struct {
+    const char *name;
+    bool not_in_text; /* another label already shows it to people */
+    bool is_path;     /* too long, it loses its start rather than its end */
+} CtLabelHeading;
+
+typedef struct {
+    const char *name;
+    const char *unit;
+    CtMethod method;
+    double coverage;
+    double total;        /* of all rows, so after filtering; NAN if nothing was measured */
+    double whole;        /* the same before any --where, or 0 where that has no meaning */
+    const char *formula; /* of a metric, which has no shares; otherwise NULL */
+    bool is_level;       /* a mean over time, which has no shares either */
+    bool not_in_text;    /* left out of text for room, unless it is asked for */
+
+    /* Of sampled columns. */
+    double samples;
+    double effective_samples; /* fewer than `samples` where periods differ: what intervals rest on */
+    double precise_samples;
+    uint64_t period; /* the sample-after value, or 0 if it varied */
+    uint64_t frequency;
+    CtSkid skid;
+    bool skid_corrected;
+} CtColumn;
+
+typedef struct {
+    double value; /* NAN where it is missing */
+    double samples;
+    double self; /* in a tree, the part of `value` that is in no child */
+    double self_samples;
+    uint32_t marks;   /* a bit for each CtSkidMark that some of its samples carry */
+    bool few_samples; /* a metric that rests on too few to trust */
+} CtCell;
+
+typedef struct CtRow CtRow;
+struct CtRow {
+    CtLabel *labels; /* one for each heading */
+    CtCell *cells;   /* one for each column */
+    CtRow *parent;   /* in a tree */
+    bool inlined;    /* its function was, at least in part, inlined into another */
+    bool inferred;   /* in a tree: some of the frames behind it were inferred */
+    /* Where the first code that was added to it lies: the index of its result, and its real function. */
+    guint result;
+    CtId function;
+};
+
+typedef enum {
+    CT_TABLE_FLAT,
+    CT_TABLE_TREE,         /* rows are in depth-first order, and a row's children are what it called */
+    CT_TABLE_CALLERS_TREE, /* likewise, but they are what called it */
+} CtTableShape;
+
+typedef struct {
+    CtTableShape shape;
+    GArray *headings; /* CtLabelHeading */
+    GArray *columns;  /* CtColumn */
+    GPtrArray *rows;  /* CtRow */
+    guint sort_column;
+    GPtrArray *title; /* strings, owned: lines that text starts with */
+    GPtrArray *notes; /* likewise: the warnings */
+    GStringChunk *strings;
+    GPtrArray *lists;
+} CtTable;
+
+CtTable *ct_table_new(void);
+void ct_table_free(CtTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtTable, ct_table_free)
+
+/* Headings and columns are added before the first row. Their strings are copied. Both give the index. */
+guint ct_table_add_heading(CtTable *table, const CtLabelHeading *heading);
+guint ct_table_add_column(CtTable *table, const CtColumn *column);
+
+/* Its labels are missing and its cells zero. */
+CtRow *ct_table_add_row(CtTable *table);
+
+/* Labels that live as long as the table. Equal texts get equal pointers. */
+CtLabel ct_table_text(CtTable *table, const char *text);
+CtLabel ct_table_list(CtTable *table, const char *const *texts);
+
+static inline CtLabel ct_label_integer(int64_t integer)
+{
+    return (CtLabel){CT_LABEL_INTEGER, .integer = integer};
+}
+
+/* "" if it is missing, and a list joined by semicolons. The caller frees it. */
+char *ct_label_to_string(const CtLabel *label);
+
+static inline CtColumn *ct_table_column(const CtTable *table, guint index)
+{
+    return &g_array_index(table->columns, CtColumn, index);
+}
+
+static inline CtLabelHeading *ct_table_heading(const CtTable *table, guint index)
+{
+    return &g_array_index(table->headings, CtLabelHeading, index);
+}
+
+/* The index, or -1. A column whose name differs only in letter case is found if there is no better. */
+int ct_table_find_column(const CtTable *table, const char *name);
+int ct_table_find_heading(const CtTable *table, const char *name);
+
+/* " Did you mean ...? The columns are ...", for a name that was not found. The caller frees it. */
+char *ct_table_suggest_column(const CtTable *table, const char *name);
+
+/* Keeps only the columns with these indices (guint), in that order. */
+void ct_table_select_columns(CtTable *table, const GArray *indices);
+
+/* By a column, largest first, or by a heading, smallest first; NULL takes the first column. In a tree, each
+ * row's children are sorted. */
+bool ct_table_sort(CtTable *table, const char *name, GError **error);
+
+static inline bool ct_column_has_shares(const CtColumn *column)
+{
+    return !column->formula && !column->is_level;
+}
+
+/* As JSON spells it: "sampled". */
+const char *ct_method_name(CtMethod method);
+
+/* How far, in percentage points, the true share may lie from `value`'s with 95% confidence. NAN unless the
+ * column is sampled. */
+double ct_column_margin(const CtColumn *column, double value);

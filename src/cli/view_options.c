@@ -1,0 +1,131 @@
+#include "cli/view_options.h"
+
+#include <math.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/messages.h"
+#include "render/table.h"
+
+enum {
+    DEFAULT_TOP = 20,
+    NARROWEST_TERMINAL = 40,
+};
+
+const CtOption ct_filter_options[] = {
+    {"input", 'i', "FILE", NULL},
+    {"where", 0, "KEY=VALUE", "Only what has this value; * matches anything. May be repeated"},
+    {"time", 0, "A:B", "Only from A to B seconds; either may be left out"},
+    {"skid", 0, "MODE", "corrected (default), or raw for where the kernel saw each sample"},
+    {"no-inline", 0, NULL, "Credit inlined code to the function that holds it"},
+    {0},
+};
+
+const CtOption ct_column_options[] = {
+    {"columns", 0, "NAME,...", "The events and metrics to show, or all"},
+    {"metric", 0, "NAME=FORMULA", "A further column, such as ipc=instructions/cycles"},
+    {"show", 0, "WHAT", "events (default), samples, percent or bar"},
+    {"numbers", 0, "STYLE", "si (13.0G, default), sci (1.30e10), grouped or plain"},
+    {0},
+};
+
+const CtOption ct_order_options[] = {
+    {"sort", 0, "COLUMN", "Largest first by a column, or in order of a key"},
+    {"top", 0, "N", "Show N rows; 0 shows all (default: 20 in text, all in CSV and JSON)"},
+    {0},
+};
+
+const CtOption ct_format_options[] = {
+    {"format", 0, "FORMAT", "text (default), csv or json"},
+    {0},
+};
+
+static bool read_time_range(const char *text, CtQuery *query, GError **error)
+{
+    g_auto(GStrv) ends = g_strsplit(text, ":", 2);
+    double from = 0;
+    double to = 0;
+    if (g_strv_length(ends) != 2 || (*ends[0] && !ct_parse_seconds(ends[0], &from)) ||
+        (*ends[1] && !ct_parse_seconds(ends[1], &to)))
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "--time takes seconds as A:B, such as 0.5:2, 1: or :500ms, not '%s'", text);
+    query->from = llround(from * 1e9);
+    query->to = llround(to * 1e9);
+    if (*ends[1] && query->to <= query->from)
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "--time %s does not end after it starts. Write it as START:END.", text);
+    return true;
+}
+
+bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **error)
+{
+    *query = (CtQuery){
+        .by = ct_arguments_value(arguments, "by", NULL),
+        .where = (const char *const *)ct_arguments_values(arguments, "where"),
+        .metrics = (const char *const *)ct_arguments_values(arguments, "metric"),
+        .columns = (const char *const *)ct_arguments_values(arguments, "columns"),
+        .sort = ct_arguments_value(arguments, "sort", NULL),
+        .no_inline = ct_arguments_has(arguments, "no-inline"),
+    };
+    static const char *const skid_modes[] = {"corrected", "raw", NULL};
+    int raw = 0;
+    if (!ct_arguments_choice(arguments, "skid", skid_modes, &raw, error))
+        return false;
+    query->raw_skid = raw;
+    const char *time = ct_arguments_value(arguments, "time", NULL);
+    return !time || read_time_range(time, query, error);
+}
+
+static unsigned terminal_width(FILE *out)
+{
+    struct winsize size;
+    if (ioctl(fileno(out), TIOCGWINSZ, &size) != 0 || size.ws_col == 0)
+        return 0;
+    return MAX(size.ws_col, NARROWEST_TERMINAL);
+}
+
+bool ct_view_read_style(const CtArguments *arguments, FILE *out, CtStyle *style, GError **error)
+{
+    static const char *const formats[] = {"text", "csv", "json", NULL};
+    static const char *const shows[] = {"events", "samples", "percent", "bar", NULL};
+    static const char *const number_styles[] = {"si", "sci", "grouped", "plain", NULL};
+    int format = CT_FORMAT_TEXT;
+    int show = CT_SHOW_EVENTS;
+    int numbers = CT_NUMBERS_SI;
+    uint64_t top = DEFAULT_TOP;
+    if (!ct_arguments_choice(arguments, "format", formats, &format, error) ||
+        !ct_arguments_choice(arguments, "show", shows, &show, error) ||
+        !ct_arguments_choice(arguments, "numbers", number_styles, &numbers, error) ||
+        !ct_arguments_count(arguments, "top", 0, G_MAXUINT32, &top, error))
+        return false;
+    const char *no_colour = g_getenv("NO_COLOR");
+    *style = (CtStyle){
+        .format = format,
+        .show = show,
+        .numbers = numbers,
+        .top = top,
+        .top_was_set = ct_arguments_has(arguments, "top"),
+        .width = terminal_width(out),
+        .colour =
+            isatty(fileno(out)) && !(no_colour && *no_colour) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+    };
+    return true;
+}
+
+CtResults *ct_view_read_results(const CtArguments *arguments)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)ct_arguments_values(arguments, "input"));
+    g_strv_builder_addv(builder, (const char **)ct_arguments_operands(arguments));
+    g_auto(GStrv) paths = g_strv_builder_end(builder);
+    static const char *const usual[] = {"clocktick.ctk", NULL};
+    return ct_results_new(paths[0] ? (const char *const *)paths : usual);
+}
+
+void ct_view_print(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    ct_render_table(table, style, out);
+    if (style->format == CT_FORMAT_CSV)
+        ct_say_notes(table->notes);
+}

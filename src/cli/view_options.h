@@ -1,0 +1,32 @@
+/* The options that every view shares. A command lists the tables that apply to it, and adds its own `by`. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/query.h"
+#include "cli/command.h"
+#include "render/style.h"
+
+/* -i, --where, --time, --skid and --no-inline. */
+extern const CtOption ct_filter_options[];
+
+/* --columns, --metric, --show and --numbers. */
+extern const CtOption ct_column_options[];
+
+/* --sort and --top. */
+extern const CtOption ct_order_options[];
+
+/* --format. */
+extern const CtOption ct_format_options[];
+
+/* The query borrows from the arguments. */
+bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **error);
+
+/* Fits the style to `out`, which may be a terminal. */
+bool ct_view_read_style(const CtArguments *arguments, FILE *out, CtStyle *style, GError **error);
+
+/* The operands and -i, or clocktick.ctk. */
+CtResults *ct_view_read_results(const CtArguments *arguments);
+
+/* Renders to `out`. The notes of a CSV go to standard error. */
+void ct_view_print(const CtTable *table, const CtStyle *style, FILE *out);

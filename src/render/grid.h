@@ -1,0 +1,27 @@
+/* Lines up cells of text in columns, and shortens the columns that may be shortened to fit a width. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef enum {
+    CT_ALIGN_RIGHT, /* never shortened */
+    CT_ALIGN_LEFT,  /* may lose its end */
+    CT_ALIGN_PATH,  /* left-aligned, and may lose its start */
+} CtAlign;
+
+typedef struct CtGrid CtGrid;
+
+CtGrid *ct_grid_new(void);
+void ct_grid_free(CtGrid *grid);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtGrid, ct_grid_free)
+
+/* All columns come before the first cell. `gap` is the number of spaces in front of it. */
+void ct_grid_add_column(CtGrid *grid, const char *heading, CtAlign align, unsigned gap);
+
+/* Fills the rows from left to right. The text is made printable. */
+void ct_grid_add_cell(CtGrid *grid, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A `width` of 0 shortens nothing. */
+void ct_grid_print(CtGrid *grid, unsigned width, bool bold_headings, FILE *out);

@@ -1,0 +1,117 @@
+/* The words around a table in text: its title, how each column was obtained, and the notes. */
+#include "render/text.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+void ct_render_paragraph(const char *lead, const char *text, const CtStyle *style, FILE *out)
+{
+    g_autofree char *printable = ct_text_printable(text);
+    g_auto(GStrv) words = g_strsplit(printable, " ", -1);
+    size_t indent = ct_text_width(lead);
+    size_t used = indent;
+    fputs(lead, out);
+    for (char **word = words; *word; word++) {
+        size_t width = ct_text_width(*word);
+        if (word != words && style->width && used + 1 + width > style->width) {
+            fprintf(out, "\n%*s", (int)indent, "");
+            used = indent;
+        } else if (word != words) {
+            fputc(' ', out);
+            used++;
+        }
+        fputs(*word, out);
+        used += width;
+    }
+    fputc('\n', out);
+}
+
+CtNumberText ct_render_value(const CtColumn *column, double value, CtNumberStyle numbers)
+{
+    if (numbers != CT_NUMBERS_SI || !g_str_equal(column->unit, "ns") || !isfinite(value) || value == 0)
+        return ct_format_number(value, numbers);
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    size_t unit = 0;
+    for (; unit + 1 < G_N_ELEMENTS(units) && fabs(value) >= 999.5; unit++)
+        value /= 1000;
+    CtNumberText text = ct_format_number(value, CT_NUMBERS_PLAIN);
+    g_strlcat(text.text, units[unit], sizeof text.text);
+    return text;
+}
+
+static const char *describe_precision(const CtColumn *column)
+{
+    if (column->skid == CT_SKID_NONE || column->precise_samples == column->samples)
+        return "precise";
+    if (column->precise_samples > 0)
+        return column->skid_corrected ? "partly precise, the rest corrected for skid"
+                                      : "partly precise, raw skid";
+    return column->skid_corrected ? "not precise, corrected for skid" : "not precise, raw skid";
+}
+
+static void describe_sampling(const CtColumn *column, const CtStyle *style, GString *line)
+{
+    g_string_append_printf(line, " from %s sample%s",
+                           ct_format_number(column->samples, CT_NUMBERS_GROUPED).text,
+                           column->samples == 1 ? "" : "s");
+    if (column->frequency)
+        g_string_append_printf(line, " at %s Hz",
+                               ct_format_number(column->frequency, CT_NUMBERS_GROUPED).text);
+    if (column->period)
+        g_string_append_printf(line, ", sample-after value %s",
+                               style->numbers == CT_NUMBERS_SI && !g_str_equal(column->unit, "ns")
+                                   ? ct_format_number(column->period, CT_NUMBERS_GROUPED).text
+                                   : ct_render_value(column, column->period, style->numbers).text);
+    else if (column->samples > 0)
+        g_string_append_printf(line, ", mean sample-after value %s",
+                               ct_render_value(column, column->total / column->samples, style->numbers).text);
+    if (column->samples > 0)
+        g_string_append_printf(line, "; %s", describe_precision(column));
+}
+
+static char *describe_column(const CtColumn *column, const CtStyle *style)
+{
+    if (isnan(column->total) && !column->formula)
+        return g_strdup("not measured");
+    GString *line = g_string_new(ct_render_value(column, column->total, style->numbers).text);
+    bool unit_is_shown = g_str_equal(column->unit, "ns") && style->numbers == CT_NUMBERS_SI;
+    if (*column->unit && !unit_is_shown && !g_str_equal(column->unit, "events"))
+        g_string_append_printf(line, " %s", column->unit);
+    if (column->formula)
+        g_string_append_printf(line, " overall, derived as %s", column->formula);
+    else if (column->method == CT_METHOD_SAMPLED)
+        describe_sampling(column, style, line);
+    else
+        g_string_append_printf(line, "%s, %s", column->is_level ? " on average" : "",
+                               ct_method_name(column->method));
+    if (column->coverage < 0.9995)
+        g_string_append_printf(line, "; measured %.1f%% of the time", 100 * column->coverage);
+    if (ct_column_has_shares(column) && column->whole > column->total)
+        g_string_append_printf(line, "; this selection is %.1f%% of the whole",
+                               100 * column->total / column->whole);
+    return g_string_free(line, FALSE);
+}
+
+void ct_render_text_header(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    for (guint i = 0; i < table->title->len; i++)
+        ct_render_paragraph("", table->title->pdata[i], style, out);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        if (column->not_in_text)
+            continue;
+        g_autofree char *name = ct_text_printable(column->name);
+        g_autofree char *lead = g_strdup_printf("  %s: ", name);
+        g_autofree char *description = describe_column(column, style);
+        ct_render_paragraph(lead, description, style, out);
+    }
+}
+
+void ct_render_text_notes(const GPtrArray *notes, const CtStyle *style, FILE *out)
+{
+    if (notes->len > 0)
+        fputc('\n', out);
+    for (guint i = 0; i < notes->len; i++)
+        ct_render_paragraph("note: ", notes->pdata[i], style, out);
+}

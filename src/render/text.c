@@ -1,0 +1,204 @@
+#include "render/text.h"
+
+#include <math.h>
+
+#include "render/grid.h"
+#include "render/outline.h"
+
+enum {
+    BAR_CELLS = 20,
+    EIGHTHS = 8,
+};
+
+/* The parts of the grid that one column of the table takes. */
+typedef struct {
+    bool number;
+    bool share;
+    bool margin;
+    bool bar;
+    bool self;
+} Parts;
+
+static Parts choose_parts(const CtTable *table, const CtColumn *column, const CtStyle *style)
+{
+    if (column->not_in_text)
+        return (Parts){0};
+    if (!ct_column_has_shares(column))
+        return (Parts){.number = true};
+    return (Parts){
+        .number = style->show == CT_SHOW_EVENTS || style->show == CT_SHOW_SAMPLES,
+        .share = true,
+        .margin = column->method == CT_METHOD_SAMPLED,
+        .bar = style->show == CT_SHOW_BAR,
+        .self = table->shape == CT_TABLE_TREE,
+    };
+}
+
+char *ct_render_bar(double share, unsigned cells)
+{
+    static const char *const blocks[EIGHTHS + 1] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+    long eighths = share > 0 ? lround(MIN(share, 1) * cells * EIGHTHS) : 0;
+    GString *bar = g_string_new(NULL);
+    for (unsigned cell = 0; cell < cells; cell++, eighths -= EIGHTHS)
+        g_string_append(bar, blocks[CLAMP(eighths, 0, EIGHTHS)]);
+    return g_string_free(bar, FALSE);
+}
+
+static void add_number_headings(CtGrid *grid, const CtColumn *column, Parts parts, const CtStyle *style)
+{
+    bool samples = style->show == CT_SHOW_SAMPLES && column->method == CT_METHOD_SAMPLED;
+    g_autofree char *name = g_strconcat(column->name, samples ? " samples" : "", NULL);
+    if (parts.number)
+        ct_grid_add_column(grid, name, CT_ALIGN_RIGHT, 2);
+    if (parts.share)
+        ct_grid_add_column(grid, parts.number ? "share" : name, CT_ALIGN_RIGHT, 2);
+    if (parts.margin)
+        ct_grid_add_column(grid, "", CT_ALIGN_RIGHT, 1);
+    if (parts.bar)
+        ct_grid_add_column(grid, "", CT_ALIGN_RIGHT, 1);
+    if (parts.self)
+        ct_grid_add_column(grid, "self", CT_ALIGN_RIGHT, 2);
+}
+
+static void add_share(CtGrid *grid, double share)
+{
+    if (!isfinite(share))
+        ct_grid_add_cell(grid, "-");
+    else if (share > 0 && share < 0.0005)
+        ct_grid_add_cell(grid, "<0.1%%");
+    else
+        ct_grid_add_cell(grid, "%.1f%%", 100 * share);
+}
+
+static void add_number_cells(CtGrid *grid, const CtColumn *column, const CtCell *cell, Parts parts,
+                             const CtStyle *style)
+{
+    double share = cell->value / column->total;
+    if (parts.number && style->show == CT_SHOW_SAMPLES && column->method == CT_METHOD_SAMPLED)
+        ct_grid_add_cell(
+            grid, "%s",
+            ct_format_number(isnan(cell->value) ? NAN : cell->samples,
+                             style->numbers == CT_NUMBERS_SI ? CT_NUMBERS_GROUPED : style->numbers)
+                .text);
+    else if (parts.number)
+        ct_grid_add_cell(grid, "%s%s", cell->few_samples ? "~" : "",
+                         ct_render_value(column, cell->value, style->numbers).text);
+    if (parts.share)
+        add_share(grid, share);
+    double margin = ct_column_margin(column, cell->value);
+    if (parts.margin && isfinite(margin))
+        ct_grid_add_cell(grid, "±%.1f", MAX(margin, 0.1));
+    else if (parts.margin)
+        ct_grid_add_cell(grid, " ");
+    if (parts.bar) {
+        g_autofree char *bar = ct_render_bar(share, BAR_CELLS);
+        ct_grid_add_cell(grid, "%s", bar);
+    }
+    if (parts.self)
+        add_share(grid, cell->self / column->total);
+}
+
+static void add_label_headings(CtGrid *grid, const CtTable *table)
+{
+    const CtRow *first = table->rows->pdata[0];
+    for (guint i = 0; i < table->headings->len; i++) {
+        const CtLabelHeading *heading = ct_table_heading(table, i);
+        CtLabelType type = first->labels[i].type;
+        bool is_number = type == CT_LABEL_INTEGER || type == CT_LABEL_HEX || type == CT_LABEL_REAL;
+        CtAlign align = is_number ? CT_ALIGN_RIGHT : heading->is_path ? CT_ALIGN_PATH : CT_ALIGN_LEFT;
+        if (!heading->not_in_text)
+            ct_grid_add_column(grid, heading->name, align, 2);
+    }
+}
+
+static char *label_text(const CtLabel *label)
+{
+    switch (label->type) {
+    case CT_LABEL_MISSING:
+        return g_strdup("-");
+    case CT_LABEL_FLAG:
+        return g_strdup(label->integer ? "yes" : "no");
+    case CT_LABEL_REAL:
+        return g_strdup(ct_format_number(label->real, CT_NUMBERS_PLAIN).text);
+    case CT_LABEL_LIST:
+        return g_strjoinv(", ", (char **)label->list);
+    default:
+        return ct_label_to_string(label);
+    }
+}
+
+static void add_label_cells(CtGrid *grid, const CtTable *table, const CtOutlineLine *line)
+{
+    for (guint i = 0; i < table->headings->len; i++) {
+        if (ct_table_heading(table, i)->not_in_text)
+            continue;
+        g_autofree char *text = label_text(&line->row->labels[i]);
+        if (g_str_equal(ct_table_heading(table, i)->name, "function"))
+            ct_grid_add_cell(grid, "%s%s%s%s%s", line->branch, text, line->row->inlined ? " (inlined)" : "",
+                             line->repeats > 1 ? " (recursive)" : "",
+                             line->row->inferred ? " (inferred)" : "");
+        else
+            ct_grid_add_cell(grid, "%s", text);
+    }
+}
+
+static void print_rows(const CtTable *table, const GArray *lines, const CtStyle *style, FILE *out)
+{
+    g_autoptr(CtGrid) grid = ct_grid_new();
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        add_number_headings(grid, column, choose_parts(table, column, style), style);
+    }
+    add_label_headings(grid, table);
+    for (guint l = 0; l < lines->len; l++) {
+        const CtOutlineLine *line = &g_array_index(lines, CtOutlineLine, l);
+        for (guint i = 0; i < table->columns->len; i++) {
+            const CtColumn *column = ct_table_column(table, i);
+            add_number_cells(grid, column, &line->cells[i], choose_parts(table, column, style), style);
+        }
+        add_label_cells(grid, table, line);
+    }
+    ct_grid_print(grid, style->width, style->colour, out);
+}
+
+static void print_legend(const CtTable *table, const GArray *lines, guint left_out, const CtStyle *style,
+                         FILE *out)
+{
+    bool margins = false;
+    bool few_samples = false;
+    g_autoptr(GString) hidden = g_string_new(NULL);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        margins |= choose_parts(table, column, style).margin;
+        if (column->not_in_text)
+            g_string_append_printf(hidden, "%s%s", hidden->len ? ", " : "", column->name);
+        for (guint l = 0; l < lines->len && !column->not_in_text; l++)
+            few_samples |= g_array_index(lines, CtOutlineLine, l).cells[i].few_samples;
+    }
+    g_autoptr(GString) legend = g_string_new(NULL);
+    if (left_out > 0)
+        g_string_append_printf(legend, " %s more row%s with --top 0.",
+                               ct_format_number(left_out, CT_NUMBERS_GROUPED).text, left_out == 1 ? "" : "s");
+    if (margins)
+        g_string_append(legend, " ± is the share's 95% interval, in points.");
+    if (few_samples)
+        g_string_append(legend, " ~ marks a ratio that rests on too few samples.");
+    if (hidden->len > 0)
+        g_string_append_printf(legend, " --columns can also show %s.", hidden->str);
+    if (legend->len > 0)
+        ct_render_paragraph("", legend->str + 1, style, out);
+}
+
+void ct_render_text(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    ct_render_text_header(table, style, out);
+    if (table->rows->len > 0) {
+        if (table->title->len + table->columns->len > 0)
+            fputc('\n', out);
+        guint left_out;
+        g_autoptr(GArray) lines = ct_outline_new(table, style->top, &left_out);
+        print_rows(table, lines, style, out);
+        print_legend(table, lines, left_out, style, out);
+    }
+    ct_render_text_notes(table->notes, style, out);
+}
