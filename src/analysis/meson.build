@@ -3,3 +3,9 @@ sources += files(
   'table.c',
   'table_sort.c',
 )
+sources += files(
+  'code.c',
+  'evidence.c',
+  'flow_graph.c',
+  'skid.c',
+)
