@@ -5,34 +5,23 @@
 #pragma once
 
 #include "result/writer.h"
+#include "symbols/images.h"
 
 typedef struct CtIngest CtIngest;
 
 typedef struct {
     CtId run;
     CtArch arch;
-    bool live;    /* the processes run on this machine now, so /proc and the kernel's symbols are theirs */
-    bool stacks;  /* unwind each sample */
-    bool sources; /* store source text */
+    bool live;       /* the processes run on this machine now, so /proc and the kernel's symbols are theirs */
+    bool stacks;     /* unwind each sample */
+    bool sources;    /* store source text */
+    int64_t started; /* when the samples' clock read 0, in nanoseconds since 1970; 0 for "about now" */
 } CtIngestOptions;
 
 /* `writer` must outlive it. */
 CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options);
 void ct_ingest_free(CtIngest *ingest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtIngest, ct_ingest_free)
-
-/* Executable memory appeared, replacing whatever was at those addresses. */
-typedef struct {
-    int32_t pid;
-    uint64_t start;
-    uint64_t size;
-    uint64_t file_offset;
-    const char *path; /* as the kernel names it, in the process's own mount namespace */
-    uint64_t device;  /* with `inode`, 0 if a build id came instead */
-    uint64_t inode;
-    const uint8_t *build_id;
-    size_t build_id_size;
-} CtRawMapping;
 
 enum {
     CT_RAW_REGISTER_COUNT = 33,
@@ -73,6 +62,10 @@ void ct_ingest_rename(CtIngest *ingest, int32_t pid, int32_t tid, const char *na
 void ct_ingest_exit(CtIngest *ingest, int32_t pid, int32_t tid);
 void ct_ingest_map(CtIngest *ingest, const CtRawMapping *mapping);
 void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample);
+
+/* The ids for a measurement that a source writes by itself. */
+CtId ct_ingest_thread(CtIngest *ingest, int32_t pid, int32_t tid);
+CtId ct_ingest_location(CtIngest *ingest, int32_t pid, uint64_t address);
 
 /* Opens a mapping's file while it still exists, ahead of ct_ingest_map, which may come too late for a
  * binary that is deleted or a process that exits. Unlike the rest, any thread may call this at any time. */

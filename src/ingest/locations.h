@@ -7,7 +7,19 @@
 
 typedef struct CtLocations CtLocations;
 
+/* `writer` and `images` must outlive it. */
+CtLocations *ct_locations_new(CtWriter *writer, CtImages *images, bool store_sources);
+void ct_locations_free(CtLocations *locations);
+
 /* Each of these always gives an id: an address that nothing describes belongs to an unknown function. */
 CtId ct_locations_user(CtLocations *locations, CtSpace *space, uint64_t address);
 CtId ct_locations_kernel(CtLocations *locations, uint64_t address);
 CtId ct_locations_place(CtLocations *locations, const CtPlace *place);
+
+/* Sets a sample's `location` and `origin`, and stores the functions that may have run just before it, which
+ * correcting its skid will need. `return_address` is where one would be at a function's entry, or 0. */
+void ct_locations_sample(CtLocations *locations, CtSpace *space, const CtPlace *place,
+                         uint64_t return_address, CtMeasurement *measurement);
+
+/* Writes what has been learnt since about the functions and modules that are already stored. */
+void ct_locations_flush(CtLocations *locations);

@@ -1,1 +1,7 @@
-sources += files()
+sources += files(
+  'functions.c',
+  'ingest.c',
+  'locations.c',
+  'sources.c',
+  'tasks.c',
+)

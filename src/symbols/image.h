@@ -7,8 +7,11 @@
 #include <elfutils/libdw.h>
 
 #include "result/model.h"
+#include "symbols/binary.h"
+#include "symbols/units.h"
 
 typedef struct CtImage CtImage;
+typedef struct CtJit CtJit;
 
 typedef struct {
     uint64_t start;
@@ -18,9 +21,29 @@ typedef struct {
     uint32_t generation;
 } CtSymbol;
 
+/* What an image is made from. It takes `binary` and `jit`, and copies the strings. */
+typedef struct {
+    CtModuleKind kind;
+    CtArch arch;
+    const char *path;
+    const char *root;    /* as for ct_file_open; NULL for "" */
+    CtBinary *binary;    /* or NULL */
+    CtJit *jit;          /* or NULL */
+    const char *problem; /* why nothing in it can be named, as a note for the user; or NULL */
+} CtImageSource;
+
+CtImage *ct_image_new(const CtImageSource *source);
+void ct_image_free(CtImage *image);
+
 CtModuleKind ct_image_kind(const CtImage *image);
 const char *ct_image_path(const CtImage *image);
 CtArch ct_image_arch(const CtImage *image);
+const char *ct_image_root(const CtImage *image);
+
+/* Each may be NULL. */
+CtBinary *ct_image_binary(const CtImage *image);
+CtJit *ct_image_jit(const CtImage *image);
+CtUnits *ct_image_units(CtImage *image);
 
 /* NULL if it has no file, or the right file could not be read. */
 Elf *ct_image_elf(CtImage *image);
@@ -36,3 +59,18 @@ const uint8_t *ct_image_bytes(CtImage *image, uint64_t address, size_t *size);
 
 /* The function, PLT stub or nameless extent round `address`. False if nothing describes it. */
 bool ct_image_find_function(CtImage *image, uint64_t address, CtSymbol *function);
+
+/* The function that the cold part `fragment` was split from. */
+bool ct_image_find_parent(CtImage *image, const CtSymbol *fragment, CtSymbol *parent);
+
+/* What an instruction's operand refers to, as in "exp@plt" or "grid+0x40", or NULL. The caller frees it. */
+char *ct_image_name_operand(CtImage *image, const CtInstruction *instruction);
+
+/* What views call a function that DWARF does not describe. The caller frees it. */
+char *ct_symbol_name(const CtSymbol *function);
+
+/* True, once, if the file turns out to have been overwritten in place. Nothing more is then taken from it. */
+bool ct_image_drop_if_overwritten(CtImage *image);
+
+/* What is missing from the image and how to get it, or NULL. The caller frees it. */
+char *ct_image_note(CtImage *image);

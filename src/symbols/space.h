@@ -28,3 +28,6 @@ void ct_space_map(CtSpace *space, const CtMapping *mapping);
 
 /* False if no executable memory is known at `address`. */
 bool ct_space_resolve(CtSpace *space, uint64_t address, CtPlace *place);
+
+/* Puts `to` wherever `from` is mapped. */
+void ct_space_replace_image(CtSpace *space, const CtImage *from, CtImage *to);

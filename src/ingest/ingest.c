@@ -1,0 +1,137 @@
+#include "ingest/ingest.h"
+
+#include "base/cursor.h"
+#include "ingest/locations.h"
+#include "ingest/tasks.h"
+#include "symbols/jit.h"
+
+enum {
+    AARCH64_LINK_REGISTER = 30,
+    NANOSECONDS_PER_MICROSECOND = 1000,
+};
+
+struct CtIngest {
+    CtWriter *writer;
+    CtIngestOptions options;
+    CtImages *images;
+    CtTasks *tasks;
+    CtLocations *locations;
+};
+
+CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options)
+{
+    CtIngest *ingest = g_new0(CtIngest, 1);
+    ingest->writer = writer;
+    ingest->options = *options;
+    if (!options->started)
+        ingest->options.started = g_get_real_time() * NANOSECONDS_PER_MICROSECOND;
+    ingest->images = ct_images_new(options->arch, options->live);
+    ingest->tasks = ct_tasks_new(writer, ingest->images, options);
+    ingest->locations = ct_locations_new(writer, ingest->images, options->sources);
+    return ingest;
+}
+
+void ct_ingest_free(CtIngest *ingest)
+{
+    if (!ingest)
+        return;
+    ct_locations_free(ingest->locations);
+    ct_tasks_free(ingest->tasks);
+    ct_images_free(ingest->images);
+    g_free(ingest);
+}
+
+void ct_ingest_attach(CtIngest *ingest, int32_t pid)
+{
+    ct_tasks_attach(ingest->tasks, pid);
+}
+
+void ct_ingest_fork(CtIngest *ingest, int32_t parent_pid, int32_t parent_tid, int32_t pid, int32_t tid)
+{
+    ct_tasks_fork(ingest->tasks, parent_pid, parent_tid, pid, tid);
+}
+
+void ct_ingest_exec(CtIngest *ingest, int32_t pid, const char *name)
+{
+    ct_tasks_exec(ingest->tasks, pid, name);
+}
+
+void ct_ingest_rename(CtIngest *ingest, int32_t pid, int32_t tid, const char *name)
+{
+    ct_tasks_rename(ingest->tasks, pid, tid, name);
+}
+
+void ct_ingest_exit(CtIngest *ingest, int32_t pid, int32_t tid)
+{
+    ct_tasks_exit(ingest->tasks, pid, tid);
+}
+
+void ct_ingest_map(CtIngest *ingest, const CtRawMapping *mapping)
+{
+    ct_tasks_map(ingest->tasks, mapping);
+}
+
+void ct_ingest_pin(CtIngest *ingest, const CtRawMapping *mapping)
+{
+    ct_images_pin(ingest->images, mapping);
+}
+
+CtId ct_ingest_thread(CtIngest *ingest, int32_t pid, int32_t tid)
+{
+    return ct_tasks_thread(ingest->tasks, ct_tasks_process(ingest->tasks, pid), tid);
+}
+
+static CtPlace user_place(CtIngest *ingest, CtProcess *process, uint64_t address)
+{
+    CtPlace place;
+    if (!ct_tasks_resolve(ingest->tasks, process, address, &place))
+        place = (CtPlace){ct_images_unknown(ingest->images), address};
+    return place;
+}
+
+CtId ct_ingest_location(CtIngest *ingest, int32_t pid, uint64_t address)
+{
+    CtPlace place = user_place(ingest, ct_tasks_process(ingest->tasks, pid), address);
+    return ct_locations_place(ingest->locations, &place);
+}
+
+/* Where the return address is if the sample is at a function's first instruction; or 0. */
+static uint64_t entry_return_address(const CtIngest *ingest, const CtRawSample *sample)
+{
+    if (sample->in_kernel)
+        return 0;
+    if (ingest->options.arch == CT_ARCH_AARCH64) {
+        bool known = sample->registers && (sample->registers->known >> AARCH64_LINK_REGISTER & 1);
+        return known ? sample->registers->values[AARCH64_LINK_REGISTER] : 0;
+    }
+    CtCursor stack = ct_cursor(sample->stack, sample->stack_size);
+    return ct_cursor_u64(&stack);
+}
+
+void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
+{
+    CtProcess *process = ct_tasks_process(ingest->tasks, sample->pid);
+    CtPlace place = sample->in_kernel ? (CtPlace){ct_images_kernel(ingest->images), sample->address}
+                                      : user_place(ingest, process, sample->address);
+    if (process->jit && ct_image_jit(process->jit))
+        ct_jit_advance(ct_image_jit(process->jit), ingest->options.started + sample->time);
+    CtMeasurement measurement = {
+        .event = sample->event,
+        .time = sample->time,
+        .value = sample->period,
+        .thread = ct_tasks_thread(ingest->tasks, process, sample->tid),
+        .cpu = sample->cpu + 1,
+        .socket = sample->socket + 1,
+        .flags = sample->precise ? CT_SAMPLE_PRECISE : 0,
+    };
+    ct_locations_sample(ingest->locations, process->space, &place, entry_return_address(ingest, sample),
+                        &measurement);
+    ct_writer_add_measurement(ingest->writer, &measurement);
+}
+
+void ct_ingest_flush(CtIngest *ingest, bool last)
+{
+    ct_locations_flush(ingest->locations);
+    if (!last)
+        ct_tasks_sweep(ingest->tasks);
+}

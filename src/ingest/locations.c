@@ -1,0 +1,153 @@
+#include "ingest/locations.h"
+
+#include "ingest/functions.h"
+
+typedef struct {
+    CtPlace place;
+    uint32_t generation;
+    CtId id;
+    CtStoredFunction *function;
+    bool sampled;
+} Location;
+
+struct CtLocations {
+    CtWriter *writer;
+    CtImages *images;
+    CtFunctions *functions;
+    GHashTable *known; /* a set of Location */
+};
+
+static guint hash_location(const void *data)
+{
+    const Location *location = data;
+    return location->place.address + location->generation + GPOINTER_TO_SIZE(location->place.image);
+}
+
+static gboolean same_location(const void *left, const void *right)
+{
+    const Location *a = left, *b = right;
+    return a->place.address == b->place.address && a->place.image == b->place.image &&
+           a->generation == b->generation;
+}
+
+CtLocations *ct_locations_new(CtWriter *writer, CtImages *images, bool store_sources)
+{
+    CtLocations *locations = g_new(CtLocations, 1);
+    *locations = (CtLocations){writer, images, ct_functions_new(writer, store_sources),
+                               g_hash_table_new_full(hash_location, same_location, g_free, NULL)};
+    return locations;
+}
+
+void ct_locations_free(CtLocations *locations)
+{
+    g_hash_table_unref(locations->known);
+    ct_functions_free(locations->functions);
+    g_free(locations);
+}
+
+static Location *location_of(CtLocations *locations, const CtPlace *place)
+{
+    Location key = {*place};
+    CtSymbol generated;
+    if (ct_image_jit(place->image) && ct_image_find_function(place->image, place->address, &generated))
+        key.generation = generated.generation;
+    Location *location = g_hash_table_lookup(locations->known, &key);
+    if (location)
+        return location;
+    location = g_memdup2(&key, sizeof key);
+    location->function = ct_functions_at(locations->functions, place->image, place->address);
+    location->id =
+        ct_writer_add_location(locations->writer, &(CtLocation){location->function->id, place->address});
+    g_hash_table_add(locations->known, location);
+    return location;
+}
+
+CtId ct_locations_place(CtLocations *locations, const CtPlace *place)
+{
+    return location_of(locations, place)->id;
+}
+
+CtId ct_locations_user(CtLocations *locations, CtSpace *space, uint64_t address)
+{
+    CtPlace place;
+    if (!ct_space_resolve(space, address, &place))
+        place = (CtPlace){ct_images_unknown(locations->images), address};
+    return ct_locations_place(locations, &place);
+}
+
+CtId ct_locations_kernel(CtLocations *locations, uint64_t address)
+{
+    return ct_locations_place(locations, &(CtPlace){ct_images_kernel(locations->images), address});
+}
+
+/* The call that returns to `address`, or NULL. */
+static const CtExit *call_before(const CtStoredFunction *function, uint64_t address)
+{
+    const CtExit *call = ct_ranges_find(function->exits, address - 1);
+    return call && call->is_call && call->range.start + call->range.size == address ? call : NULL;
+}
+
+/* Stores what `function` jumps to: all of it, or only its cold parts, which may jump back. */
+static void store_jump_targets(CtLocations *locations, const CtStoredFunction *function, bool all)
+{
+    for (guint i = 0; i < function->exits->len; i++) {
+        const CtExit *jump = &g_array_index(function->exits, CtExit, i);
+        CtSymbol target;
+        if (!jump->is_call && ct_image_find_function(function->image, jump->target, &target) &&
+            (all || target.kind == CT_FUNCTION_FRAGMENT))
+            ct_functions_at(locations->functions, function->image, jump->target);
+    }
+}
+
+/* A callee's `ret` runs just before the instruction after the call, unless it left by a tail jump. */
+static void store_predecessors(CtLocations *locations, const Location *location)
+{
+    const CtStoredFunction *function = location->function;
+    const CtExit *call = call_before(function, location->place.address);
+    if (call && call->target)
+        store_jump_targets(locations, ct_functions_at(locations->functions, function->image, call->target),
+                           true);
+    if (function->samples > 0)
+        return;
+    store_jump_targets(locations, function, false);
+    CtSymbol parent;
+    if (function->symbol.kind == CT_FUNCTION_FRAGMENT &&
+        ct_image_find_parent(function->image, &function->symbol, &parent))
+        ct_functions_at(locations->functions, function->image, parent.start);
+}
+
+/* Decoding the caller from its start shows whether the word really is a return address: bytes that merely
+ * look like a call do not pass. The call's target may have jumped on to the sampled function. */
+static CtId find_origin(CtLocations *locations, CtSpace *space, uint64_t return_address)
+{
+    CtPlace place;
+    if (!ct_space_resolve(space, return_address - 1, &place))
+        return 0;
+    const CtStoredFunction *caller = ct_functions_at(locations->functions, place.image, place.address);
+    const CtExit *call = call_before(caller, place.address + 1);
+    if (!call)
+        return 0;
+    if (call->target)
+        ct_functions_at(locations->functions, place.image, call->target);
+    return ct_locations_place(locations, &place);
+}
+
+void ct_locations_sample(CtLocations *locations, CtSpace *space, const CtPlace *place,
+                         uint64_t return_address, CtMeasurement *measurement)
+{
+    Location *location = location_of(locations, place);
+    if (!location->sampled)
+        store_predecessors(locations, location);
+    location->sampled = true;
+    location->function->samples++;
+    measurement->location = location->id;
+    const CtSymbol *symbol = &location->function->symbol;
+    if (return_address && place->address == symbol->start && symbol->kind != CT_FUNCTION_FRAGMENT &&
+        symbol->kind != CT_FUNCTION_UNKNOWN)
+        measurement->origin = find_origin(locations, space, return_address);
+}
+
+void ct_locations_flush(CtLocations *locations)
+{
+    ct_functions_flush(locations->functions);
+}

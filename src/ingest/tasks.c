@@ -1,0 +1,248 @@
+#include "ingest/tasks.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+typedef enum {
+    ALIVE,
+    EXITED,
+    SWEPT_ONCE,
+} Life;
+
+typedef struct {
+    char *name;
+    CtId id; /* 0 until it is measured */
+    Life life;
+} Thread;
+
+struct CtTasks {
+    CtWriter *writer;
+    CtImages *images;
+    CtId run;
+    bool live;
+    GHashTable *processes; /* by pid */
+};
+
+static void free_thread(void *thread)
+{
+    g_free(((Thread *)thread)->name);
+    g_free(thread);
+}
+
+static void free_process(void *data)
+{
+    CtProcess *process = data;
+    g_hash_table_unref(process->threads);
+    ct_space_free(process->space);
+    g_free(process->name);
+    g_free(process);
+}
+
+CtTasks *ct_tasks_new(CtWriter *writer, CtImages *images, const CtIngestOptions *options)
+{
+    CtTasks *tasks = g_new(CtTasks, 1);
+    *tasks = (CtTasks){writer, images, options->run, options->live,
+                       g_hash_table_new_full(NULL, NULL, NULL, free_process)};
+    return tasks;
+}
+
+void ct_tasks_free(CtTasks *tasks)
+{
+    g_hash_table_unref(tasks->processes);
+    g_free(tasks);
+}
+
+/* Takes `space`, and replaces any process with that id. */
+static CtProcess *add_process(CtTasks *tasks, int32_t pid, const char *name, CtSpace *space)
+{
+    CtProcess *process = g_new(CtProcess, 1);
+    *process = (CtProcess){.pid = pid,
+                           .name = g_strdup(name),
+                           .space = space,
+                           .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread)};
+    g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
+    return process;
+}
+
+static Thread *add_thread(CtProcess *process, int32_t tid, const char *name)
+{
+    Thread *thread = g_new0(Thread, 1);
+    thread->name = g_strdup(name);
+    g_hash_table_insert(process->threads, GINT_TO_POINTER(tid), thread);
+    return thread;
+}
+
+static char *read_name(const CtTasks *tasks, int32_t pid, int32_t tid, const char *otherwise)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/comm", pid, tid);
+    char *name;
+    return tasks->live && g_file_get_contents(path, &name, NULL, NULL) ? g_strchomp(name)
+                                                                       : g_strdup(otherwise);
+}
+
+static Thread *thread_of(const CtTasks *tasks, CtProcess *process, int32_t tid)
+{
+    Thread *thread = g_hash_table_lookup(process->threads, GINT_TO_POINTER(tid));
+    if (thread)
+        return thread;
+    g_autofree char *name = read_name(tasks, process->pid, tid, process->name);
+    return add_thread(process, tid, name);
+}
+
+static void map_into(CtTasks *tasks, CtProcess *process, const CtRawMapping *raw)
+{
+    CtImage *image = ct_images_get(tasks->images, raw);
+    if (!image && !process->jit)
+        process->jit = ct_images_new_jit(tasks->images, process->pid, NULL);
+    CtMapping mapping = {raw->start, raw->start + raw->size, raw->file_offset, image ?: process->jit};
+    ct_space_map(process->space, &mapping);
+}
+
+/* "7f00-7f80 r-xp 00026000 fe:00 1234   /usr/lib/libc.so.6". False unless it is executable. */
+static bool parse_map(const char *line, CtRawMapping *mapping)
+{
+    uint64_t end;
+    char modes[sizeof "rwxp"];
+    unsigned major, minor;
+    int path_at = 0;
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &mapping->start, &end,
+               modes, &mapping->file_offset, &major, &minor, &mapping->inode, &path_at) == EOF ||
+        path_at == 0)
+        return false;
+    mapping->size = end - mapping->start;
+    mapping->device = makedev(major, minor);
+    mapping->path = line + path_at;
+    return strchr(modes, 'x') != NULL;
+}
+
+/* Adds what is mapped now where nothing is known, since the records are the better witness of the past. */
+static void read_maps(CtTasks *tasks, CtProcess *process)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", process->pid);
+    g_autofree char *text = NULL;
+    if (!tasks->live || !g_file_get_contents(path, &text, NULL, NULL))
+        return;
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        CtRawMapping mapping = {.pid = process->pid};
+        CtPlace known;
+        if (parse_map(line, &mapping) &&
+            !(ct_space_resolve(process->space, mapping.start, &known) &&
+              ct_space_resolve(process->space, mapping.start + mapping.size - 1, &known)))
+            map_into(tasks, process, &mapping);
+    }
+}
+
+CtProcess *ct_tasks_process(CtTasks *tasks, int32_t pid)
+{
+    CtProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+    if (process)
+        return process;
+    g_autofree char *name = read_name(tasks, pid, pid, pid == 0 ? "[idle]" : "[unknown]");
+    return add_process(tasks, pid, name, ct_space_new());
+}
+
+void ct_tasks_attach(CtTasks *tasks, int32_t pid)
+{
+    CtProcess *process = ct_tasks_process(tasks, pid);
+    read_maps(tasks, process);
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *tid; folder && (tid = g_dir_read_name(folder));)
+        thread_of(tasks, process, strtol(tid, NULL, 10));
+}
+
+bool ct_tasks_resolve(CtTasks *tasks, CtProcess *process, uint64_t address, CtPlace *place)
+{
+    if (ct_space_resolve(process->space, address, place))
+        return true;
+    if (!process->maps_reread)
+        read_maps(tasks, process);
+    process->maps_reread = true;
+    return ct_space_resolve(process->space, address, place);
+}
+
+static CtThread describe(const CtTasks *tasks, const CtProcess *process, int32_t tid, const Thread *thread)
+{
+    return (CtThread){tasks->run, process->pid, tid, process->name, thread->name};
+}
+
+CtId ct_tasks_thread(CtTasks *tasks, CtProcess *process, int32_t tid)
+{
+    Thread *thread = thread_of(tasks, process, tid);
+    if (!thread->id) {
+        CtThread description = describe(tasks, process, tid, thread);
+        thread->id = ct_writer_add_thread(tasks->writer, &description);
+    }
+    return thread->id;
+}
+
+void ct_tasks_fork(CtTasks *tasks, int32_t parent_pid, int32_t parent_tid, int32_t pid, int32_t tid)
+{
+    CtProcess *parent = ct_tasks_process(tasks, parent_pid), *process = parent;
+    const char *name = thread_of(tasks, parent, parent_tid)->name;
+    if (pid != parent_pid) {
+        process = add_process(tasks, pid, name, ct_space_copy(parent->space));
+        if (parent->jit) {
+            process->jit = ct_images_new_jit(tasks->images, pid, parent->jit);
+            ct_space_replace_image(process->space, parent->jit, process->jit);
+        }
+    }
+    add_thread(process, tid, name);
+}
+
+void ct_tasks_exec(CtTasks *tasks, int32_t pid, const char *name)
+{
+    add_thread(add_process(tasks, pid, name, ct_space_new()), pid, name);
+}
+
+void ct_tasks_rename(CtTasks *tasks, int32_t pid, int32_t tid, const char *name)
+{
+    CtProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+    if (!process)
+        process = tid == pid ? add_process(tasks, pid, name, ct_space_new()) : ct_tasks_process(tasks, pid);
+    Thread *thread = thread_of(tasks, process, tid);
+    g_free(thread->name);
+    thread->name = g_strdup(name);
+    if (thread->id) {
+        CtThread description = describe(tasks, process, tid, thread);
+        ct_writer_update_thread(tasks->writer, thread->id, &description);
+    }
+}
+
+void ct_tasks_exit(CtTasks *tasks, int32_t pid, int32_t tid)
+{
+    CtProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+    if (process)
+        thread_of(tasks, process, tid)->life = EXITED;
+}
+
+void ct_tasks_map(CtTasks *tasks, const CtRawMapping *mapping)
+{
+    map_into(tasks, ct_tasks_process(tasks, mapping->pid), mapping);
+}
+
+static gboolean sweep_thread(void *tid G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
+{
+    Thread *thread = data;
+    if (thread->life != EXITED)
+        return thread->life == SWEPT_ONCE;
+    thread->life = SWEPT_ONCE;
+    return false;
+}
+
+static gboolean sweep_process(void *pid G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
+{
+    CtProcess *process = data;
+    process->maps_reread = false;
+    return g_hash_table_foreach_remove(process->threads, sweep_thread, NULL) > 0 &&
+           g_hash_table_size(process->threads) == 0;
+}
+
+void ct_tasks_sweep(CtTasks *tasks)
+{
+    g_hash_table_foreach_remove(tasks->processes, sweep_process, NULL);
+}

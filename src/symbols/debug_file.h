@@ -1,0 +1,13 @@
+/* Finds the files that a binary's debug information was moved to. Nothing is fetched from a network, and a
+ * file counts only if its build id or checksum proves that it belongs. `root` is as for ct_file_open. */
+#pragma once
+
+#include "symbols/binary.h"
+
+/* The debug file of `binary`, which was loaded from `path`, or NULL. `found` is set to its path, or else to
+ * that of a file that was passed over because it belongs to another build, or to NULL; the caller frees it.
+ */
+CtBinary *ct_debug_file_find(const CtBinary *binary, const char *root, const char *path, char **found);
+
+/* The file in which dwz put what `debug`, loaded from `path`, shares with other debug files, or NULL. */
+CtBinary *ct_debug_file_find_shared(const CtBinary *debug, const char *root, const char *path);

@@ -1,0 +1,283 @@
+#include "symbols/images.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "symbols/files.h"
+#include "symbols/jit.h"
+
+#define DELETED " (deleted)"
+
+enum {
+    HELD_ROOT_LIMIT = 16, /* two descriptors each */
+};
+
+struct CtImages {
+    CtArch arch;
+    bool live;
+    CtImage *kernel, *unknown;
+
+    GMutex lock;        /* over the rest */
+    GPtrArray *all;     /* owns the images */
+    GHashTable *by_key; /* the image for each file's identity */
+    GHashTable *pinned; /* the image for each mapping without a build id, from its pinning to its use */
+    GHashTable *roots;  /* for each foreign mount namespace, a path to its root */
+    GArray *held;       /* the descriptors behind those */
+};
+
+static CtImage *add(CtImages *images, CtImageSource source)
+{
+    source.arch = images->arch;
+    CtImage *image = ct_image_new(&source);
+    g_ptr_array_add(images->all, image);
+    return image;
+}
+
+CtImages *ct_images_new(CtArch arch, bool live)
+{
+    CtImages *images = g_new(CtImages, 1);
+    *images = (CtImages){
+        .arch = arch,
+        .live = live,
+        .all = g_ptr_array_new_with_free_func((GDestroyNotify)ct_image_free),
+        .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .pinned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .roots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .held = g_array_new(FALSE, FALSE, sizeof(int)),
+    };
+    g_mutex_init(&images->lock);
+    const char *problem =
+        live ? NULL : "Kernel functions have no names: only the running kernel's are known.";
+    images->kernel = add(images, (CtImageSource){CT_MODULE_KERNEL, .path = "[kernel]", .problem = problem});
+    problem = "Some samples lie outside all the code that is known to have been mapped. The kernel may have "
+              "dropped the records of those mappings; a lower sampling rate helps.";
+    images->unknown =
+        add(images, (CtImageSource){CT_MODULE_UNKNOWN, .path = "[unknown]", .problem = problem});
+    return images;
+}
+
+void ct_images_free(CtImages *images)
+{
+    for (guint i = 0; i < images->held->len; i++)
+        close(g_array_index(images->held, int, i));
+    g_array_unref(images->held);
+    g_hash_table_unref(images->roots);
+    g_hash_table_unref(images->pinned);
+    g_hash_table_unref(images->by_key);
+    g_ptr_array_unref(images->all);
+    g_mutex_clear(&images->lock);
+    g_free(images);
+}
+
+CtImage *ct_images_kernel(const CtImages *images)
+{
+    return images->kernel;
+}
+
+CtImage *ct_images_unknown(const CtImages *images)
+{
+    return images->unknown;
+}
+
+/* Tells one view of the file system from another. NULL if the process has gone or is not ours to see. */
+static char *view_of(const char *process)
+{
+    g_autofree char *namespace_path = g_strconcat(process, "/ns/mnt", NULL);
+    g_autofree char *root_path = g_strconcat(process, "/root", NULL);
+    struct stat space, root;
+    if (stat(namespace_path, &space) != 0 || stat(root_path, &root) != 0)
+        return NULL;
+    return g_strdup_printf("%ju %ju %ju", (uintmax_t)space.st_ino, (uintmax_t)root.st_dev,
+                           (uintmax_t)root.st_ino);
+}
+
+static int hold(CtImages *images, const char *process, const char *name)
+{
+    g_autofree char *path = g_strconcat(process, name, NULL);
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    if (fd >= 0)
+        g_array_append_val(images->held, fd);
+    return fd;
+}
+
+/* Where a process's "/" is seen from here: "" unless it is in a container. Debug files and sources are read
+ * later, perhaps after its exit, so the namespace is held open, which keeps its mounts. */
+static char *root_of(CtImages *images, int32_t pid)
+{
+    g_autofree char *process = g_strdup_printf("/proc/%d", pid);
+    g_autofree char *view = images->live ? view_of(process) : NULL;
+    g_autofree char *own_view = view ? view_of("/proc/self") : NULL;
+    if (!view || g_strcmp0(view, own_view) == 0)
+        return g_strdup("");
+    const char *known = g_hash_table_lookup(images->roots, view);
+    if (known)
+        return g_strdup(known);
+    int fd = images->held->len < 2 * HELD_ROOT_LIMIT ? hold(images, process, "/root") : -1;
+    if (fd < 0)
+        return g_strconcat(process, "/root", NULL);
+    hold(images, process, "/ns/mnt");
+    char *root = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_hash_table_insert(images->roots, g_steal_pointer(&view), root);
+    return g_strdup(root);
+}
+
+static bool is_mapped_file(const CtBinary *binary, const CtRawMapping *mapping)
+{
+    /* The kernel reports at most 20 bytes of a build id. Devices are not compared: on btrfs and overlayfs it
+     * reports another one than stat does. */
+    g_autofree char *id = ct_build_id_text(mapping->build_id, mapping->build_id_size);
+    return *id ? g_str_has_prefix(binary->build_id, id) : binary->status.st_ino == mapping->inode;
+}
+
+/* NULL with `failure` set to an errno, or to 0 if another file has taken its place. */
+static CtBinary *open_mapped_file(const CtImages *images, const CtRawMapping *mapping, const char *root,
+                                  const char *path, int *failure)
+{
+    g_autofree char *process = g_strdup_printf("/proc/%d", mapping->pid);
+    g_autofree char *map_file =
+        g_strdup_printf("/map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->start + mapping->size);
+    const struct {
+        const char *root, *path;
+        bool applies;
+    } places[] = {
+        {root, path, true},
+        {"", path, *root != '\0'},
+        {process, map_file, images->live},
+        {process, "/exe", images->live},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        if (!places[i].applies)
+            continue;
+        g_autoptr(CtBinary) binary = ct_binary_open(places[i].root, places[i].path);
+        if (i == 0)
+            *failure = binary ? 0 : errno;
+        if (binary && is_mapped_file(binary, mapping))
+            return g_steal_pointer(&binary);
+    }
+    return NULL;
+}
+
+static CtImage *add_file(CtImages *images, const CtRawMapping *mapping, const char *path)
+{
+    g_autofree char *root = root_of(images, mapping->pid);
+    int failure = 0;
+    CtBinary *binary = open_mapped_file(images, mapping, root, path, &failure);
+    g_autofree char *problem = NULL;
+    if (!binary && (failure == 0 || failure == ENOENT))
+        problem = g_strdup_printf("%s was %s before it could be read, so its code has no names. Leave it in "
+                                  "place until the recording has ended.",
+                                  path, failure ? "deleted" : "replaced by another build");
+    else if (!binary)
+        problem = g_strdup_printf("%s could not be read (%s), so its code has no names.", path,
+                                  g_strerror(failure));
+    return add(images, (CtImageSource){CT_MODULE_FILE, .path = path, .root = root, .binary = binary,
+                                       .problem = problem});
+}
+
+/* Every 64-bit process has the same vdso as we do. */
+static CtImage *add_vdso(CtImages *images, const CtRawMapping *mapping)
+{
+    const Elf64_Ehdr *own = GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR));
+    CtImageSource source = {CT_MODULE_VDSO, .path = mapping->path};
+    if (own && images->live && mapping->start > UINT32_MAX)
+        source.binary =
+            ct_binary_new(g_bytes_new(own, own->e_shoff + (size_t)own->e_shnum * own->e_shentsize));
+    if (!source.binary)
+        source.problem = "The vdso's functions have no names: it is not the one that this process has.";
+    return add(images, source);
+}
+
+static bool is_anonymous(const char *path)
+{
+    static const char *const names[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_str_has_prefix(path, names[i]))
+            return true;
+    return *path != '/' && strcmp(path, "[vdso]") != 0;
+}
+
+/* An inode can be overwritten, or reused by the next build, so its time is part of the identity. */
+static char *version_of(CtImages *images, const CtRawMapping *mapping, const char *path)
+{
+    g_autofree char *root = root_of(images, mapping->pid);
+    struct stat status;
+    int fd = ct_file_open(root, path, &status);
+    if (fd >= 0)
+        close(fd);
+    return g_strdup_printf("%" PRIu64 ":%" PRIu64 ":%" PRId64, mapping->device, mapping->inode,
+                           fd >= 0 && status.st_ino == mapping->inode ? ct_file_time(&status) : 0);
+}
+
+static CtImage *find_or_add(CtImages *images, const CtRawMapping *mapping)
+{
+    size_t length = strlen(mapping->path) - (g_str_has_suffix(mapping->path, DELETED) ? strlen(DELETED) : 0);
+    g_autofree char *path = g_strndup(mapping->path, length);
+    bool is_vdso = *path == '[';
+    g_autofree char *version = is_vdso ? g_strdup(mapping->start > UINT32_MAX ? "64" : "32")
+                               : mapping->build_id_size
+                                   ? ct_build_id_text(mapping->build_id, mapping->build_id_size)
+                                   : version_of(images, mapping, path);
+    g_autofree char *key = g_strconcat(version, " ", path, NULL);
+    CtImage *image = g_hash_table_lookup(images->by_key, key);
+    if (!image) {
+        image = is_vdso ? add_vdso(images, mapping) : add_file(images, mapping, path);
+        g_hash_table_insert(images->by_key, g_steal_pointer(&key), image);
+    }
+    return image;
+}
+
+static char *pin_key(const CtRawMapping *mapping)
+{
+    return g_strdup_printf("%d %" PRIx64 " %" PRIu64 " %s", mapping->pid, mapping->start, mapping->inode,
+                           mapping->path);
+}
+
+void ct_images_pin(CtImages *images, const CtRawMapping *mapping)
+{
+    if (is_anonymous(mapping->path))
+        return;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&images->lock);
+    CtImage *image = find_or_add(images, mapping);
+    if (mapping->build_id_size == 0)
+        g_hash_table_insert(images->pinned, pin_key(mapping), image);
+}
+
+CtImage *ct_images_get(CtImages *images, const CtRawMapping *mapping)
+{
+    if (is_anonymous(mapping->path))
+        return NULL;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&images->lock);
+    g_autofree char *key = pin_key(mapping);
+    CtImage *image = g_hash_table_lookup(images->pinned, key) ?: find_or_add(images, mapping);
+    g_hash_table_remove(images->pinned, key);
+    /* Some JITs map their code from a memfd, to have it writable at another address. */
+    return g_str_has_prefix(mapping->path, "/memfd:") && !ct_image_binary(image) ? NULL : image;
+}
+
+/* The id by which a process knows itself, which differs in a pid namespace. */
+static int32_t own_pid(int32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+    g_autofree char *status = NULL;
+    char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nNSpid:\t") : NULL;
+    if (!line)
+        return pid;
+    *strchrnul(line + 1, '\n') = '\0';
+    return g_ascii_strtoll(strrchr(line, '\t'), NULL, 10);
+}
+
+CtImage *ct_images_new_jit(CtImages *images, int32_t pid, CtImage *parent)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&images->lock);
+    CtImageSource source = {CT_MODULE_JIT, .path = "[jit]"};
+    if (images->live) {
+        g_autofree char *root = root_of(images, pid);
+        g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", own_pid(pid));
+        source.jit = ct_jit_new(pid, root, path, parent ? ct_image_jit(parent) : NULL);
+    }
+    return add(images, source);
+}

@@ -1,0 +1,215 @@
+/* Two parts of DWARF meet here. The tree of inlined calls says whose code each byte is, and the line table
+ * says which line it came from. The tree is painted onto the function's bytes, inner calls over outer ones,
+ * and a span starts wherever the paint or the line changes. */
+#include "symbols/lines.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "symbols/names.h"
+
+enum {
+    NESTING_LIMIT = 1024,
+};
+
+/* What the bytes of an inlined call are credited to. A call that is folded into its caller, such as an
+ * intrinsic, also overrides their line with its own. */
+typedef struct {
+    uint32_t inlined;
+    bool folded;
+    CtId file;
+    uint32_t line;
+} Credit;
+
+typedef struct {
+    CtUnits *units;
+    const CtSymbol *function;
+    Dwarf_Die unit;
+    CtLines *lines;
+    GHashTable *file_numbers; /* by libdw's own string */
+    GArray *credits;
+    uint32_t *paint; /* for each byte, an index into `credits` */
+} Reader;
+
+static CtId file_number(Reader *reader, const char *path)
+{
+    if (!path)
+        return 0;
+    CtId number = GPOINTER_TO_UINT(g_hash_table_lookup(reader->file_numbers, path));
+    if (number)
+        return number;
+    const char *folder = ct_die_string(&reader->unit, DW_AT_comp_dir);
+    /* libdw has already put the folder before the files that lie directly in it. */
+    bool whole = !folder || g_path_is_absolute(path) || (*path == '.' && g_str_has_prefix(path, folder));
+    g_ptr_array_add(reader->lines->files, whole ? g_strdup(path) : g_build_filename(folder, path, NULL));
+    number = reader->lines->files->len;
+    g_hash_table_insert(reader->file_numbers, (char *)path, GUINT_TO_POINTER(number));
+    return number;
+}
+
+static Credit call_site(Reader *reader, Dwarf_Die *call)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word line = 0, index;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line);
+    Credit site = {.line = line};
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &index) == 0 &&
+        dwarf_diecu(call, &unit, NULL, NULL) && dwarf_getsrcfiles(&unit, &files, NULL) == 0)
+        site.file = file_number(reader, dwarf_filesrc(files, index, NULL, NULL));
+    return site;
+}
+
+/* Lambdas and OpenMP regions are marked artificial too, but their code is the user's. */
+static bool is_wrapper(Dwarf_Die *call)
+{
+    Dwarf_Attribute attribute;
+    bool artificial = false;
+    dwarf_formflag(dwarf_attr_integrate(call, DW_AT_artificial, &attribute), &artificial);
+    const char *name = artificial ? ct_die_string(call, DW_AT_name) : NULL;
+    return name && !g_str_has_prefix(name, "operator()") && !ct_name_is_region(name);
+}
+
+/* False if none of the call's code is in this function, as when it is all in a cold part. */
+static bool paint_call(Reader *reader, Dwarf_Die *call, uint32_t credit)
+{
+    const CtSymbol *function = reader->function;
+    bool painted = false;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(call, next, &base, &start, &end)) > 0;) {
+        end = MIN(end, function->start + function->size);
+        for (uint64_t address = MAX(start, function->start); address < end; address++) {
+            reader->paint[address - function->start] = credit;
+            painted = true;
+        }
+    }
+    return painted;
+}
+
+static Credit credit_call(Reader *reader, Dwarf_Die *call, Credit caller)
+{
+    Credit credit = caller.folded ? caller : call_site(reader, call);
+    credit.inlined = caller.inlined;
+    char *name = is_wrapper(call) ? NULL : ct_units_name(reader->units, call, NULL);
+    credit.folded = name == NULL;
+    if (name) {
+        CtInline inlined = {name, caller.inlined, credit.file, credit.line};
+        g_array_append_val(reader->lines->inlines, inlined);
+        credit.inlined = reader->lines->inlines->len;
+    }
+    return credit;
+}
+
+static void paint_calls(Reader *reader, Dwarf_Die *parent, Credit caller, unsigned depth)
+{
+    Dwarf_Die die;
+    if (depth > NESTING_LIMIT || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_inlined_subroutine && paint_call(reader, &die, reader->credits->len)) {
+            Credit credit = credit_call(reader, &die, caller);
+            g_array_append_val(reader->credits, credit);
+            paint_calls(reader, &die, credit, depth + 1);
+        } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
+            paint_calls(reader, &die, caller, depth + 1);
+        }
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static uint64_t row_address(Dwarf_Lines *rows, size_t index)
+{
+    Dwarf_Addr address = UINT64_MAX;
+    dwarf_lineaddr(dwarf_onesrcline(rows, index), &address);
+    return address;
+}
+
+/* How many rows lie at or before `address`. */
+static size_t row_rank(Dwarf_Lines *rows, size_t count, uint64_t address)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (row_address(rows, middle) <= address)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+static CtSpan row_span(Reader *reader, Dwarf_Line *row)
+{
+    bool ends = true;
+    int line = 0;
+    if (dwarf_lineendsequence(row, &ends) != 0 || ends || dwarf_lineno(row, &line) != 0)
+        return (CtSpan){0};
+    return (CtSpan){.file = file_number(reader, dwarf_linesrc(row, NULL, NULL)), .line = line};
+}
+
+static void add_span(GArray *spans, CtSpan span)
+{
+    CtSpan last = spans->len > 0 ? g_array_index(spans, CtSpan, spans->len - 1) : (CtSpan){0};
+    if (span.file != last.file || span.line != last.line || span.inlined != last.inlined)
+        g_array_append_val(spans, span);
+}
+
+static void add_spans(Reader *reader)
+{
+    Dwarf_Lines *rows;
+    size_t count;
+    if (dwarf_getsrclines(&reader->unit, &rows, &count) != 0)
+        return;
+    const CtSymbol *function = reader->function;
+    for (uint64_t offset = 0; offset < function->size;) {
+        /* Of several rows at one address, the last describes the instruction. */
+        size_t rank = row_rank(rows, count, function->start + offset);
+        CtSpan row = rank > 0 ? row_span(reader, dwarf_onesrcline(rows, rank - 1)) : (CtSpan){0};
+        uint64_t end = CLAMP(row_address(rows, rank) - function->start, offset + 1, function->size);
+        for (; offset < end; offset++) {
+            const Credit *credit = &g_array_index(reader->credits, Credit, reader->paint[offset]);
+            add_span(reader->lines->spans,
+                     (CtSpan){offset, credit->folded ? credit->file : row.file,
+                              credit->folded ? credit->line : row.line, credit->inlined});
+        }
+    }
+}
+
+static void clear_inline(void *inlined)
+{
+    g_free((char *)((CtInline *)inlined)->name);
+}
+
+CtLines *ct_lines_read(CtUnits *units, const CtSymbol *function)
+{
+    CtLines *lines = g_new0(CtLines, 1);
+    lines->spans = g_array_new(FALSE, FALSE, sizeof(CtSpan));
+    lines->inlines = g_array_new(FALSE, FALSE, sizeof(CtInline));
+    g_array_set_clear_func(lines->inlines, clear_inline);
+    lines->files = g_ptr_array_new_with_free_func(g_free);
+    Reader reader = {.units = units, .function = function, .lines = lines};
+    if (!units || !ct_units_find(units, function->start, &reader.unit))
+        return lines;
+
+    g_autoptr(GHashTable) file_numbers = reader.file_numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) credits = reader.credits = g_array_new(FALSE, TRUE, sizeof(Credit));
+    g_autofree uint32_t *paint = reader.paint = g_new0(uint32_t, function->size);
+    g_array_set_size(credits, 1);
+    Dwarf_Die die;
+    if (ct_units_find_function(units, &reader.unit, function->start, &die)) {
+        lines->name = ct_units_name(units, &die, function->name);
+        paint_calls(&reader, &die, (Credit){0}, 0);
+    }
+    add_spans(&reader);
+    return lines;
+}
+
+void ct_lines_free(CtLines *lines)
+{
+    g_free(lines->name);
+    g_array_unref(lines->spans);
+    g_array_unref(lines->inlines);
+    g_ptr_array_unref(lines->files);
+    g_free(lines);
+}

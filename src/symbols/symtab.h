@@ -1,0 +1,23 @@
+/* Symbols by address, one for each address: among aliases, the name that users know. */
+#pragma once
+
+#include "symbols/binary.h"
+
+typedef struct {
+    CtRange range; /* of size 0 if the symbol does not say */
+    const char *name;
+    uint8_t binding;
+} CtSymtabEntry;
+
+typedef enum {
+    CT_SYMTAB_CODE,
+    CT_SYMTAB_DATA,
+    CT_SYMTAB_THREAD_LOCAL, /* by offset in the thread-local block */
+    CT_SYMTAB_KIND_COUNT,
+} CtSymtabKind;
+
+/* The sorted entries of `binary` and of `debug`, which may be NULL. The names belong to those files. */
+GArray *ct_symtab_from_elf(CtBinary *binary, const CtBinary *debug, CtSymtabKind kind);
+
+/* The functions in the text of /proc/kallsyms, which is changed in place and holds the names. */
+GArray *ct_symtab_from_kallsyms(char *text);
