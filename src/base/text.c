@@ -35,3 +35,9 @@ size_t ct_text_width(const char *printable)
     }
     return width;
 }
+
+char *ct_text_shell_word(const char *text)
+{
+    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=./:,@%";
+    return *text && strspn(text, plain) == strlen(text) ? g_strdup(text) : g_shell_quote(text);
+}

@@ -11,3 +11,6 @@ char *ct_text_printable_lines(const char *text);
 
 /* The terminal cells that printable text takes. */
 size_t ct_text_width(const char *printable);
+
+/* As it would be typed to a shell: quoted only if it has to be. The caller frees it. */
+char *ct_text_shell_word(const char *text);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define CT_DEFAULT_RESULT "clocktick.ctk"
+
 typedef struct {
     const char *name;       /* without the dashes */
     char letter;            /* or 0 */

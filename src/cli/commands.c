@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 
 const CtCommand *const ct_commands[] = {
+    &ct_record_command,
     &ct_help_command,
     NULL,
 };

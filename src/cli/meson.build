@@ -4,5 +4,8 @@ command_sources = files(
   'help.c',
   'main.c',
   'messages.c',
+  'progress.c',
+  'record.c',
+  'target_options.c',
   'view_options.c',
 )

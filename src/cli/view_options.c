@@ -119,7 +119,7 @@ CtResults *ct_view_read_results(const CtArguments *arguments)
     g_strv_builder_addv(builder, (const char **)ct_arguments_values(arguments, "input"));
     g_strv_builder_addv(builder, (const char **)ct_arguments_operands(arguments));
     g_auto(GStrv) paths = g_strv_builder_end(builder);
-    static const char *const usual[] = {"clocktick.ctk", NULL};
+    static const char *const usual[] = {CT_DEFAULT_RESULT, NULL};
     return ct_results_new(paths[0] ? (const char *const *)paths : usual);
 }
 

@@ -1,1 +1,21 @@
-sources += files()
+sources += files(
+  'cpus.c',
+  'drain.c',
+  'feed.c',
+  'launch.c',
+  'open.c',
+  'perf.c',
+  'plan.c',
+  'process.c',
+  'records.c',
+  'refusal.c',
+  'registers.c',
+  'ring.c',
+  'rings.c',
+  'sampler.c',
+  'session.c',
+  'tally.c',
+  'taps.c',
+  'target.c',
+  'watch.c',
+)

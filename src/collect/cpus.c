@@ -1,0 +1,48 @@
+#include "collect/cpus.h"
+
+#include <unistd.h>
+
+#include "collect/perf.h"
+#include "events/pmu.h"
+
+#define CPU_DIRECTORY "/sys/devices/system/cpu"
+
+GArray *ct_cpus_online(void)
+{
+    g_autofree char *text = NULL;
+    g_file_get_contents(CPU_DIRECTORY "/online", &text, NULL, NULL);
+    GArray *cpus = text ? ct_cpu_list_parse(g_strstrip(text)) : NULL;
+    if (cpus)
+        return cpus;
+    /* A sandbox may have no /sys. */
+    g_autofree char *all = g_strdup_printf("0-%ld", MAX(sysconf(_SC_NPROCESSORS_ONLN), 1) - 1);
+    return ct_cpu_list_parse(all);
+}
+
+bool ct_cpus_contain(const GArray *cpus, int cpu)
+{
+    for (guint i = 0; i < cpus->len; i++)
+        if (g_array_index(cpus, int, i) == cpu)
+            return true;
+    return false;
+}
+
+char *ct_cpus_text(const GArray *cpus)
+{
+    GString *text = g_string_new(NULL);
+    const int *numbers = (const int *)cpus->data;
+    for (guint first = 0, last = 0; first < cpus->len; first = ++last) {
+        while (last + 1 < cpus->len && numbers[last + 1] == numbers[last] + 1)
+            last++;
+        g_string_append_printf(text, "%s%d", first > 0 ? "," : "", numbers[first]);
+        if (last > first)
+            g_string_append_printf(text, "-%d", numbers[last]);
+    }
+    return g_string_free(text, false);
+}
+
+int ct_cpu_socket(int cpu)
+{
+    g_autofree char *path = g_strdup_printf(CPU_DIRECTORY "/cpu%d/topology/physical_package_id", cpu);
+    return ct_kernel_number(path, -1);
+}

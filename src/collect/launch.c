@@ -1,0 +1,151 @@
+#include "collect/launch.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "collect/process.h"
+
+enum {
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNALLED = 128,
+    GRACE_MICROSECONDS = 3 * G_USEC_PER_SEC,
+    GRACE_STEP_MICROSECONDS = 5000,
+};
+
+struct CtLaunch {
+    const char *program;
+    pid_t pid;
+    int gate; /* a byte out releases the child; back comes an errno, or nothing once exec has closed it */
+    int status;
+};
+
+G_GNUC_NORETURN static void wait_then_exec(int gate, char *const *command)
+{
+    char go;
+    if (TEMP_FAILURE_RETRY(read(gate, &go, sizeof go)) == sizeof go) {
+        execvp(command[0], command);
+        int failure = errno;
+        send(gate, &failure, sizeof failure, MSG_NOSIGNAL);
+    }
+    _exit(STATUS_NOT_FOUND);
+}
+
+CtLaunch *ct_launch_new(char *const *command, GError **error)
+{
+    int gates[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gates) != 0) {
+        ct_fail_errno(error, "cannot start '%s'", command[0]);
+        return NULL;
+    }
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(gates[0]);
+        wait_then_exec(gates[1], command);
+    }
+    if (pid < 0)
+        ct_fail_errno(error, "cannot start a process for '%s' (see 'ulimit -u')", command[0]);
+    close(gates[1]);
+    if (pid < 0) {
+        close(gates[0]);
+        return NULL;
+    }
+    /* If SIGCHLD came to us ignored, the kernel would discard the exit status. */
+    signal(SIGCHLD, SIG_DFL);
+    CtLaunch *launch = g_new(CtLaunch, 1);
+    *launch = (CtLaunch){.program = command[0], .pid = pid, .gate = gates[0], .status = -1};
+    return launch;
+}
+
+static void reap(CtLaunch *launch, int flags)
+{
+    int status;
+    if (launch->status < 0 && TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, flags)) == launch->pid)
+        launch->status = WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNALLED + WTERMSIG(status);
+}
+
+void ct_launch_free(CtLaunch *launch)
+{
+    if (launch->gate >= 0) {
+        close(launch->gate);
+        reap(launch, 0);
+    }
+    g_free(launch);
+}
+
+pid_t ct_launch_pid(const CtLaunch *launch)
+{
+    return launch->pid;
+}
+
+int ct_launch_explain(const char *program, int failure, GError **error)
+{
+    g_autofree char *found = g_find_program_in_path(program);
+    bool searched = !strchr(program, '/');
+    const char *cause = g_strerror(failure);
+    if (failure == ENOENT && found)
+        cause = "the interpreter on its #! line, or its dynamic loader, does not exist";
+    else if (failure == ENOENT && searched && g_file_test(program, G_FILE_TEST_IS_REGULAR))
+        cause = "command not found in PATH. To run the one in this directory, put ./ before its name";
+    else if (failure == ENOENT && searched)
+        cause = "command not found in PATH";
+    else if (failure == EACCES && g_file_test(program, G_FILE_TEST_IS_DIR))
+        cause = "it is a directory";
+    else if (failure == EACCES)
+        cause = "permission denied. It must be executable (chmod +x), on a file system without noexec";
+    ct_fail(error, CT_ERROR_INPUT, "cannot run '%s': %s", program, cause);
+    return failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+bool ct_launch_release(CtLaunch *launch, GError **error)
+{
+    int failure = 0;
+    send(launch->gate, "", 1, MSG_NOSIGNAL);
+    bool failed = TEMP_FAILURE_RETRY(read(launch->gate, &failure, sizeof failure)) == sizeof failure;
+    close(launch->gate);
+    launch->gate = -1;
+    if (failed) {
+        reap(launch, 0);
+        launch->status = ct_launch_explain(launch->program, failure, error);
+    }
+    return !failed;
+}
+
+int ct_launch_status(CtLaunch *launch)
+{
+    reap(launch, WNOHANG);
+    return launch->status;
+}
+
+/* Returns how many of them were still there. Signal 0 only counts. */
+static unsigned signal_family(const GArray *family, int number)
+{
+    unsigned alive = 0;
+    for (guint i = 0; i < family->len; i++) {
+        const CtProcess *process = &g_array_index(family, CtProcess, i);
+        alive += ct_process_is_running(process) && kill(process->id, number) == 0;
+    }
+    return alive;
+}
+
+void ct_launch_terminate(CtLaunch *launch)
+{
+    if (ct_launch_status(launch) >= 0)
+        return;
+    /* The program shares our process group, to keep the terminal, so its family is found by descent. */
+    g_autoptr(GArray) family = ct_process_family(launch->pid);
+    signal_family(family, SIGTERM);
+    signal_family(family, SIGCONT);
+    int64_t deadline = g_get_monotonic_time() + GRACE_MICROSECONDS;
+    while (signal_family(family, 0) > 0 && g_get_monotonic_time() < deadline)
+        g_usleep(GRACE_STEP_MICROSECONDS);
+    g_autoptr(GArray) newcomers = ct_process_family(launch->pid);
+    signal_family(family, SIGKILL);
+    signal_family(newcomers, SIGKILL);
+    if (kill(launch->pid, SIGKILL) == 0)
+        reap(launch, 0);
+}

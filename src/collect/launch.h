@@ -1,0 +1,32 @@
+/* Starts a command in two steps, so that it can be measured from its first instruction. The program gets
+ * this process's descriptors, signal mask, dispositions and limits as they were at ct_launch_new, and runs
+ * on if this process dies. One thread at a time may call. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct CtLaunch CtLaunch;
+
+/* Forks a process that waits to run `command`, which must outlive the launch. Call it before starting a
+ * thread, blocking a signal or raising a limit. */
+CtLaunch *ct_launch_new(char *const *command, GError **error);
+
+/* A process that was never released ends without running anything. A running one is left alone. */
+void ct_launch_free(CtLaunch *launch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtLaunch, ct_launch_free)
+
+pid_t ct_launch_pid(const CtLaunch *launch);
+
+/* Returns once the command has been executed. If it cannot be, the status becomes 126 or 127. */
+bool ct_launch_release(CtLaunch *launch, GError **error);
+
+/* The exit status as a shell gives it, or -1 while the program runs. Does not wait. */
+int ct_launch_status(CtLaunch *launch);
+
+/* Ends the program and its descendants: SIGTERM, then SIGKILL for those that outlast a few seconds. */
+void ct_launch_terminate(CtLaunch *launch);
+
+/* Why `program` could not be run, given the errno of its exec. Returns the shell's status for that. */
+int ct_launch_explain(const char *program, int failure, GError **error);

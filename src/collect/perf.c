@@ -1,0 +1,84 @@
+#include "collect/perf.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The kernel's own defaults. */
+enum {
+    USUAL_PARANOID = 2,
+    USUAL_MAX_SAMPLE_RATE = 100000,
+};
+
+int ct_perf_open(const struct perf_event_attr *attr, CtPerfSite site)
+{
+    struct perf_event_attr copy = *attr; /* the kernel may write to it */
+    long fd = syscall(SYS_perf_event_open, &copy, site.tid, site.cpu, site.group, PERF_FLAG_FD_CLOEXEC);
+    return fd >= 0 ? (int)fd : -errno;
+}
+
+int ct_perf_try(const struct perf_event_attr *attr, CtPerfSite site)
+{
+    int fd = ct_perf_open(attr, site);
+    if (fd < 0)
+        return -fd;
+    close(fd);
+    return 0;
+}
+
+bool ct_perf_call_reaches_kernel(void)
+{
+    /* The kernel rejects unknown flags before it checks any permission. */
+    return syscall(SYS_perf_event_open, NULL, CT_THIS_THREAD, CT_ANY_CPU, CT_NO_GROUP, ~0UL) < 0 &&
+           errno == EINVAL;
+}
+
+struct perf_event_attr ct_perf_dummy(void)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = true,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+        .use_clockid = true,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+bool ct_perf_is_timer(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+bool ct_perf_read(int fd, CtPerfReading *reading)
+{
+    *reading = (CtPerfReading){0};
+    return read(fd, reading, sizeof *reading) > 0;
+}
+
+int64_t ct_kernel_number(const char *path, int64_t fallback)
+{
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) && *text ? g_ascii_strtoll(text, NULL, 10) : fallback;
+}
+
+int ct_perf_paranoid(void)
+{
+    return ct_kernel_number("/proc/sys/kernel/perf_event_paranoid", USUAL_PARANOID);
+}
+
+uint64_t ct_perf_max_sample_rate(void)
+{
+    return ct_kernel_number("/proc/sys/kernel/perf_event_max_sample_rate", USUAL_MAX_SAMPLE_RATE);
+}
+
+uint64_t ct_perf_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * CT_NS_PER_SECOND + now.tv_nsec;
+}

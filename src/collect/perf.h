@@ -1,0 +1,63 @@
+/* The perf_event_open system call, and the kernel settings that govern it. */
+#pragma once
+
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum {
+    CT_THIS_THREAD = 0,
+    CT_ANY_THREAD = -1,
+    CT_ANY_CPU = -1,
+    CT_NO_GROUP = -1,
+};
+
+/* Where an event is opened. */
+typedef struct {
+    pid_t tid;
+    int cpu;
+    int group; /* the leader's descriptor */
+} CtPerfSite;
+
+#define CT_PERF_SELF ((CtPerfSite){CT_THIS_THREAD, CT_ANY_CPU, CT_NO_GROUP})
+
+/* A close-on-exec descriptor, or minus the errno. */
+int ct_perf_open(const struct perf_event_attr *attr, CtPerfSite site);
+
+/* Opens it and closes it again. 0, or the errno. */
+int ct_perf_try(const struct perf_event_attr *attr, CtPerfSite site);
+
+/* False if a seccomp filter answers the call, or the kernel does not have it. */
+bool ct_perf_call_reaches_kernel(void);
+
+/* A disabled event that counts nothing, on the monotonic clock: the least that can be asked for. */
+struct perf_event_attr ct_perf_dummy(void);
+
+/* cpu-clock and task-clock, whose periods are nanoseconds. */
+bool ct_perf_is_timer(const struct perf_event_attr *attr);
+
+typedef struct {
+    uint64_t count;
+    uint64_t enabled; /* nanoseconds */
+    uint64_t running;
+    uint64_t lost; /* 0 without PERF_FORMAT_LOST */
+} CtPerfReading;
+
+#define CT_PERF_READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* Of an event opened with CT_PERF_READ_TIMES. False for a pinned event that found no counter. */
+bool ct_perf_read(int fd, CtPerfReading *reading);
+
+/* The number in a file of /proc or /sys, or `fallback`. */
+int64_t ct_kernel_number(const char *path, int64_t fallback);
+
+int ct_perf_paranoid(void);
+uint64_t ct_perf_max_sample_rate(void);
+
+/* Nanoseconds on the clock that records carry. */
+uint64_t ct_perf_now(void);
+
+#define CT_NS_PER_SECOND UINT64_C(1000000000)
+#define CT_NS_PER_MS UINT64_C(1000000)

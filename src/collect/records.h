@@ -1,0 +1,65 @@
+/* Parses the records that the kernel writes to a perf ring, which are also the body of a perf.data file.
+ * Stateless; any thread may call. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+#include "ingest/ingest.h"
+
+typedef enum {
+    CT_RECORD_OTHER,
+    CT_RECORD_SAMPLE,
+    CT_RECORD_MAP,
+    CT_RECORD_FORK,
+    CT_RECORD_EXEC,
+    CT_RECORD_RENAME,
+    CT_RECORD_EXIT,
+    CT_RECORD_LOST,    /* the ring was full. It names whichever event next wrote there */
+    CT_RECORD_DROPPED, /* the hardware could not deliver samples of this event */
+    CT_RECORD_THROTTLE,
+} CtRecordKind;
+
+typedef struct {
+    uint64_t address;
+    uint64_t period;
+    bool in_kernel;
+    bool exact;
+    uint64_t register_abi;  /* PERF_SAMPLE_REGS_ABI_ */
+    uint64_t register_mask; /* `registers` has a value for each bit */
+    const uint64_t *registers;
+    const uint64_t *chain; /* with the kernel's context markers */
+    size_t chain_length;
+    const uint8_t *stack;
+    size_t stack_size;
+} CtRecordSample;
+
+/* Its pointers lead into the bytes that were parsed. */
+typedef struct {
+    CtRecordKind kind;
+    uint64_t id; /* of the event that wrote it, or of the one that event was inherited from */
+    uint64_t time;
+    int32_t pid;
+    int32_t tid;
+    int32_t cpu; /* or -1 */
+    union {
+        CtRecordSample sample;
+        CtRawMapping mapping;
+        struct {
+            int32_t pid;
+            int32_t tid;
+        } parent;         /* of a fork */
+        const char *name; /* after an exec or a rename */
+        uint64_t lost;    /* how many were lost or dropped */
+    };
+} CtRecord;
+
+/* The id in a whole record of an event with PERF_SAMPLE_IDENTIFIER, which says which attr to parse with. */
+uint64_t ct_record_identifier(const struct perf_event_header *header);
+
+/* `header` is aligned to 8 bytes and starts `header->size` readable ones. False if they are malformed. */
+bool ct_record_parse(const struct perf_event_header *header, const struct perf_event_attr *attr,
+                     CtRecord *record);
+
+/* A copy that owns what it points to, in one block of `size` bytes for g_free. */
+CtRecord *ct_record_copy(const CtRecord *record, size_t *size);

@@ -1,0 +1,19 @@
+/* Finds out why the kernel refused an event. Each answer is the cause and the way forward, as sentences to
+ * follow "cannot sample X: ", and the caller frees it. */
+#pragma once
+
+#include "collect/perf.h"
+#include "events/spec.h"
+
+/* NULL if this process may use perf_event_open at all. */
+char *ct_refusal_of_everything(void);
+
+/* `failure` is the errno from opening `attr`, made from `spec`, at `site`. `spec` is NULL for a dummy. */
+char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *attr, CtPerfSite site,
+                         int failure);
+
+/* Why an ordinary user may not measure the kernel's code. */
+char *ct_refusal_of_kernel(void);
+
+/* A clause, not to be freed, for a machine without counters: "this virtual machine has no PMU ...". */
+const char *ct_refusal_no_pmu(void);

@@ -1,0 +1,107 @@
+#include "collect/sampler.h"
+
+#include "base/notes.h"
+#include "base/number.h"
+#include "collect/drain.h"
+#include "collect/feed.h"
+#include "collect/tally.h"
+
+enum {
+    READ_INTERVAL_MS = 50,
+    UNWINDING_READ_INTERVAL_MS = 4, /* the unwinder reads the live stack, which soon moves on */
+};
+
+struct CtSampler {
+    const CtSessionParts *parts;
+    CtPlan *plan;
+    CtRings *rings;
+    CtTaps *taps;
+    CtDrain *drain;
+    CtFeed *feed;
+};
+
+CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
+{
+    const CtSessionParts *parts = ct_session_parts(session);
+    g_autoptr(CtSampler) sampler = g_new(CtSampler, 1);
+    *sampler = (CtSampler){.parts = parts, .plan = plan};
+    sampler->rings = ct_rings_new(parts->target, ct_plan_ring_size(plan), error);
+    if (!sampler->rings)
+        return NULL;
+    ct_plan_fit_ring(plan, sampler->rings->sample_size, parts->notes);
+    sampler->taps = ct_taps_open(plan, parts->target, parts->launched, sampler->rings, parts->notes, error);
+    if (!sampler->taps)
+        return NULL;
+    ct_tally_add_events(plan, parts->writer, parts->run);
+    int interval = plan->stack_size > 0 ? UNWINDING_READ_INTERVAL_MS : READ_INTERVAL_MS;
+    sampler->drain = ct_drain_start(sampler->rings, sampler->taps, parts->ingest, interval, error);
+    if (!sampler->drain)
+        return NULL;
+
+    /* Tracking starts first, so that nothing falls between what /proc shows and what the kernel reports. */
+    ct_taps_start_tracking(sampler->taps);
+    g_autoptr(GArray) running = ct_target_processes(parts->target);
+    for (guint i = 0; i < running->len; i++)
+        ct_ingest_attach(parts->ingest, g_array_index(running, pid_t, i));
+    return g_steal_pointer(&sampler);
+}
+
+void ct_sampler_free(CtSampler *sampler)
+{
+    g_clear_pointer(&sampler->feed, ct_feed_free);
+    g_clear_pointer(&sampler->drain, ct_drain_free);
+    g_clear_pointer(&sampler->taps, ct_taps_free);
+    g_clear_pointer(&sampler->rings, ct_rings_free);
+    g_free(sampler);
+}
+
+static void start(void *self)
+{
+    const CtSampler *sampler = self;
+    ct_taps_start_sampling(sampler->taps);
+}
+
+static void stop(void *self)
+{
+    const CtSampler *sampler = self;
+    ct_taps_stop(sampler->taps);
+    ct_drain_stop(sampler->drain);
+}
+
+static bool feed(void *self, uint64_t deadline)
+{
+    CtSampler *sampler = self;
+    const CtSessionParts *parts = sampler->parts;
+    if (!sampler->feed)
+        sampler->feed = ct_feed_new(sampler->plan, parts->target, parts->ingest, parts->origin);
+    for (const CtRecord *record; (record = ct_drain_next(sampler->drain, deadline));)
+        ct_feed_record(sampler->feed, ct_taps_find(sampler->taps, record->id), record);
+    return !ct_drain_is_finished(sampler->drain);
+}
+
+static void account(void *self, bool last)
+{
+    const CtSampler *sampler = self;
+    const CtSessionParts *parts = sampler->parts;
+    ct_tally_update(sampler->plan, sampler->taps, parts->writer, parts->run, last ? parts->notes : NULL);
+    uint64_t trimmed = ct_drain_trimmed(sampler->drain);
+    if (last && trimmed > 0)
+        ct_notes_add(parts->notes,
+                     "%s samples have no call stack, because unwinding fell too far behind. Sample less "
+                     "often (-F, -c), or copy less with --stack-size.",
+                     ct_format_number(trimmed, CT_NUMBERS_GROUPED).text);
+}
+
+static uint64_t count_samples(void *self)
+{
+    const CtSampler *sampler = self;
+    uint64_t count = 0;
+    for (size_t i = 0; i < sampler->plan->stream_count; i++)
+        count += sampler->plan->streams[i].samples;
+    return count;
+}
+
+CtSource ct_sampler_source(CtSampler *sampler)
+{
+    return (CtSource){sampler, start, stop, feed, account, count_samples};
+}

@@ -1,0 +1,196 @@
+#include "collect/session.h"
+
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/notes.h"
+#include "collect/perf.h"
+#include "collect/registers.h"
+#include "events/cpu.h"
+
+static const uint64_t PROGRESS_INTERVAL = 200 * CT_NS_PER_MS;
+static const uint64_t COMMIT_INTERVAL = CT_NS_PER_SECOND;
+static const uint64_t PATIENCE = CT_NS_PER_SECOND;
+
+/* The recorder takes all it may of these. The command, forked before, keeps what it was given. */
+static const int RAISED_LIMITS[] = {RLIMIT_NOFILE, RLIMIT_MEMLOCK};
+
+struct CtSession {
+    CtSessionParts parts;
+    CtObserver observer;
+    CtLaunch *launch;
+    CtWatch *watch;
+    struct rlimit old_limits[G_N_ELEMENTS(RAISED_LIMITS)];
+    struct utsname system;
+    CtCpu *cpu;
+    char *description;
+    CtRun run;
+    guint notes_told;
+    bool is_published;
+};
+
+static void describe_run(CtSession *session)
+{
+    uname(&session->system);
+    session->cpu = ct_cpu_identify();
+    session->description = ct_target_describe(session->parts.target);
+    session->run = (CtRun){
+        .command = session->description,
+        .host = session->system.nodename,
+        .kernel = session->system.release,
+        .cpu_name = session->cpu->name,
+        .cpu_id = session->cpu->id,
+        .version = CT_VERSION,
+        .rank = -1,
+        .exit_status = -1,
+    };
+    session->parts.run = ct_writer_add_run(session->parts.writer, &session->run);
+}
+
+CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
+{
+    const CtTarget *target = options->target;
+    g_autoptr(CtSession) session = g_new0(CtSession, 1);
+    CtSessionParts *parts = &session->parts;
+    *parts = (CtSessionParts){.target = target, .notes = ct_notes_new()};
+    session->observer = options->observer;
+    for (size_t i = 0; i < G_N_ELEMENTS(RAISED_LIMITS); i++)
+        getrlimit(RAISED_LIMITS[i], &session->old_limits[i]);
+    if (!ct_target_check(target, parts->notes, error))
+        return NULL;
+    if (target->command && !(session->launch = ct_launch_new(target->command, error)))
+        return NULL;
+    parts->launched = session->launch ? ct_launch_pid(session->launch) : 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(RAISED_LIMITS); i++) {
+        rlim_t most = session->old_limits[i].rlim_max;
+        setrlimit(RAISED_LIMITS[i], &(struct rlimit){most, most});
+    }
+    if (!(session->watch = ct_watch_new(target, session->launch, error)) ||
+        !(parts->writer = ct_writer_new(options->path, error)))
+        return NULL;
+    describe_run(session);
+    parts->ingest = ct_ingest_new(parts->writer, &(CtIngestOptions){.run = parts->run,
+                                                                    .arch = ct_registers_native_arch(),
+                                                                    .live = true,
+                                                                    .stacks = options->stacks,
+                                                                    .sources = options->sources});
+    return g_steal_pointer(&session);
+}
+
+void ct_session_free(CtSession *session)
+{
+    g_clear_pointer(&session->parts.ingest, ct_ingest_free);
+    g_clear_pointer(&session->parts.writer, ct_writer_free);
+    g_clear_pointer(&session->watch, ct_watch_free);
+    g_clear_pointer(&session->launch, ct_launch_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(RAISED_LIMITS); i++)
+        setrlimit(RAISED_LIMITS[i], &session->old_limits[i]);
+    g_clear_pointer(&session->cpu, ct_cpu_free);
+    g_ptr_array_unref(session->parts.notes);
+    g_free(session->description);
+    g_free(session);
+}
+
+const CtSessionParts *ct_session_parts(const CtSession *session)
+{
+    return &session->parts;
+}
+
+static void tell(const CtSession *session, const char *text)
+{
+    session->observer.note(text, session->observer.data);
+}
+
+static void pass_on_notes(CtSession *session)
+{
+    for (const GPtrArray *notes = session->parts.notes; session->notes_told < notes->len;) {
+        const char *text = notes->pdata[session->notes_told++];
+        ct_writer_add_note(session->parts.writer, "%s", text);
+        tell(session, text);
+    }
+}
+
+static bool commit_run(CtSession *session, GError **error)
+{
+    CtSessionParts *parts = &session->parts;
+    CtWatchState state = ct_watch_state(session->watch);
+    session->run.duration = (state.ended ? state.end_time : ct_perf_now()) - parts->origin;
+    session->run.exit_status = state.exit_status;
+    ct_writer_update_run(parts->writer, parts->run, &session->run);
+    if (session->is_published)
+        return ct_writer_commit(parts->writer, error);
+    session->is_published = ct_writer_publish(parts->writer, error);
+    return session->is_published;
+}
+
+static bool commit(CtSession *session, const CtSource *source, bool last, GError **error)
+{
+    source->account(source->self, last);
+    ct_ingest_flush(session->parts.ingest, last);
+    pass_on_notes(session);
+    session->run.complete = last;
+    return commit_run(session, error);
+}
+
+static bool measure(CtSession *session, const CtSource *source, GError **error)
+{
+    uint64_t next_commit = 0;
+    while (source->feed(source->self, ct_perf_now() + PROGRESS_INTERVAL)) {
+        uint64_t now = ct_perf_now();
+        CtProgress progress = {.seconds = (double)(now - session->parts.origin) / CT_NS_PER_SECOND,
+                               .samples = source->samples(source->self),
+                               .is_delayed = !ct_watch_state(session->watch).started};
+        session->observer.progress(&progress, session->observer.data);
+        if (progress.is_delayed || now < next_commit)
+            continue;
+        next_commit = now + COMMIT_INTERVAL - PROGRESS_INTERVAL / 2;
+        if (!commit(session, source, false, error))
+            return false;
+    }
+    return !ct_watch_state(session->watch).started || commit(session, source, true, error);
+}
+
+static void await_command(CtSession *session, const GError *failure)
+{
+    if (ct_watch_wait(session->watch, failure ? PROGRESS_INTERVAL : PATIENCE))
+        return;
+    CtEnding ending = ct_watch_state(session->watch).ending;
+    if (failure) {
+        g_autofree char *text =
+            g_strdup_printf("recording has stopped, and the program runs on: %s", failure->message);
+        tell(session, text);
+    } else if (ending != CT_ENDED_BY_DURATION) {
+        tell(session, "recording has finished, but the program is still running. Ctrl-C now terminates it.");
+    }
+    while (!ct_watch_wait(session->watch, COMMIT_INTERVAL))
+        continue;
+}
+
+bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outcome, GError **error)
+{
+    pass_on_notes(session);
+    session->run.started = g_get_real_time() * (CT_NS_PER_SECOND / G_USEC_PER_SEC);
+    session->parts.origin = ct_perf_now();
+    g_autoptr(GError) failure = NULL;
+    bool ran = ct_watch_begin(session->watch, source, session->parts.origin, &failure);
+    if (ran && !measure(session, source, &failure))
+        ct_watch_fail(session->watch);
+    if (ran)
+        await_command(session, failure);
+
+    CtWatchState state = ct_watch_state(session->watch);
+    if (!failure && session->is_published && state.exit_status != session->run.exit_status)
+        commit_run(session, &failure);
+    *outcome = (CtOutcome){
+        .ending = state.ending,
+        .exit_status = state.exit_status,
+        .ran = ran,
+        .saved = session->is_published,
+        .seconds = MAX(0, (double)session->run.duration / CT_NS_PER_SECOND - session->parts.target->delay),
+        .samples = source->samples(source->self),
+    };
+    if (!failure)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
