@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "ingest/locations.h"
+#include "ingest/stacks.h"
 #include "ingest/tasks.h"
 #include "symbols/jit.h"
 
@@ -16,6 +17,7 @@ struct CtIngest {
     CtImages *images;
     CtTasks *tasks;
     CtLocations *locations;
+    CtStacks *stacks;
 };
 
 CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options)
@@ -28,6 +30,7 @@ CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options)
     ingest->images = ct_images_new(options->arch, options->live);
     ingest->tasks = ct_tasks_new(writer, ingest->images, options);
     ingest->locations = ct_locations_new(writer, ingest->images, options->sources);
+    ingest->stacks = ct_stacks_new(writer, ingest->locations, options);
     return ingest;
 }
 
@@ -35,6 +38,7 @@ void ct_ingest_free(CtIngest *ingest)
 {
     if (!ingest)
         return;
+    ct_stacks_free(ingest->stacks);
     ct_locations_free(ingest->locations);
     ct_tasks_free(ingest->tasks);
     ct_images_free(ingest->images);
@@ -53,6 +57,7 @@ void ct_ingest_fork(CtIngest *ingest, int32_t parent_pid, int32_t parent_tid, in
 
 void ct_ingest_exec(CtIngest *ingest, int32_t pid, const char *name)
 {
+    ct_stacks_forget(ingest->stacks, pid);
     ct_tasks_exec(ingest->tasks, pid, name);
 }
 
@@ -63,6 +68,7 @@ void ct_ingest_rename(CtIngest *ingest, int32_t pid, int32_t tid, const char *na
 
 void ct_ingest_exit(CtIngest *ingest, int32_t pid, int32_t tid)
 {
+    ct_stacks_forget(ingest->stacks, tid);
     ct_tasks_exit(ingest->tasks, pid, tid);
 }
 
@@ -126,11 +132,15 @@ void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
     };
     ct_locations_sample(ingest->locations, process->space, &place, entry_return_address(ingest, sample),
                         &measurement);
-    ct_writer_add_measurement(ingest->writer, &measurement);
+    if (ingest->options.stacks)
+        ct_stacks_add(ingest->stacks, process->space, sample, &measurement);
+    else
+        ct_writer_add_measurement(ingest->writer, &measurement);
 }
 
 void ct_ingest_flush(CtIngest *ingest, bool last)
 {
+    ct_stacks_flush(ingest->stacks, last);
     ct_locations_flush(ingest->locations);
     if (!last)
         ct_tasks_sweep(ingest->tasks);

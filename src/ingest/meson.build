@@ -3,5 +3,8 @@ sources += files(
   'ingest.c',
   'locations.c',
   'sources.c',
+  'stacks.c',
+  'stacks_recovery.c',
+  'stacks_witness.c',
   'tasks.c',
 )

@@ -9,8 +9,13 @@ typedef struct CtStacks CtStacks;
 CtStacks *ct_stacks_new(CtWriter *writer, CtLocations *locations, const CtIngestOptions *options);
 void ct_stacks_free(CtStacks *stacks);
 
-/* Sets the measurement's `stack` and `stack_end`. `space` is that of the sample's process. */
-void ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample, CtMeasurement *measurement);
+/* Writes the measurement with its `stack` and `stack_end` set: now, or by the second flush from now if its
+ * callers have to be recovered. `space` is that of the sample's process. */
+void ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
+                   const CtMeasurement *measurement);
+
+/* Writes the measurements that are due or, with `last`, all that are held. */
+void ct_stacks_flush(CtStacks *stacks, bool last);
 
 /* The thread has exited or called exec, so nothing known of its stack holds any longer. */
 void ct_stacks_forget(CtStacks *stacks, int32_t tid);

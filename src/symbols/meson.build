@@ -19,4 +19,10 @@ sources += files(
   'space.c',
   'symtab.c',
   'units.c',
+  'unwind.c',
+  'unwind_callers.c',
+  'unwind_expression.c',
+  'unwind_frame.c',
+  'unwind_references.c',
+  'unwind_rule.c',
 )

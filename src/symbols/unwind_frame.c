@@ -1,0 +1,28 @@
+#include "symbols/unwind_frame.h"
+
+/* The System V psABI's DWARF numbers. */
+enum {
+    X86_RBX = 3,
+    X86_RBP = 6,
+    X86_RSP = 7,
+    X86_R12 = 12,
+    X86_R13,
+    X86_R14,
+    X86_R15,
+};
+
+static const CtUnwindArch x86_64 = {
+    .stack_pointer = X86_RSP,
+    .frame_pointer = X86_RBP,
+    .register_count = X86_R15 + 1,
+    .preserved = 1 << X86_RBX | 1 << X86_RBP | 1 << X86_R12 | 1 << X86_R13 | 1 << X86_R14 | 1 << X86_R15,
+    .call_lengths = {5, 6, 2, 3, 4, 7},
+    .entered = {.cfa_register = X86_RSP, .cfa_offset = 8, .return_offset = -8},
+    .pushed = {.cfa_register = X86_RSP, .cfa_offset = 16, .return_offset = -8, .frame_pointer_offset = -16},
+    .linked = {.cfa_register = X86_RBP, .cfa_offset = 16, .return_offset = -8, .frame_pointer_offset = -16},
+};
+
+const CtUnwindArch *ct_unwind_arch(CtArch arch)
+{
+    return arch == CT_ARCH_X86_64 ? &x86_64 : NULL;
+}

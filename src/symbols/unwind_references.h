@@ -1,0 +1,28 @@
+/* Everything in an image that refers to its code, found by decoding all of that code and scanning its data.
+ */
+#pragma once
+
+#include "symbols/image.h"
+
+typedef enum {
+    CT_REFERENCE_CALL,
+    CT_REFERENCE_JUMP,
+    CT_REFERENCE_TAKEN,  /* an instruction takes the address */
+    CT_REFERENCE_STORED, /* data holds it: a pointer, a relocation, an exported symbol or the entry point */
+} CtCodeReferenceKind;
+
+/* The target that calls through a pointer are filed under. */
+#define CT_UNKNOWN_TARGET UINT64_MAX
+
+typedef struct {
+    uint64_t target;
+    uint64_t source; /* the instruction's last byte; 0 for data */
+    CtCodeReferenceKind kind;
+} CtCodeReference;
+
+/* An array of CtCodeReference, by target. It errs towards too many: a number that only looks like an address
+ * is there too. NULL if the code cannot be read, or is so large that this would hold up the recording. */
+GArray *ct_code_references_find(CtImage *image);
+
+/* The index of the first whose target is `target` or higher. */
+size_t ct_code_references_first(const GArray *references, uint64_t target);

@@ -1,0 +1,25 @@
+/* How to get from a frame to its caller's, at one address: a row of the unwind tables, decoded. */
+#pragma once
+
+#include "symbols/space.h"
+#include "symbols/unwind_expression.h"
+
+typedef struct CtUnwindRule CtUnwindRule;
+
+/* From .eh_frame, or else .debug_frame. NULL if neither covers the place. */
+CtUnwindRule *ct_unwind_rule_new(const CtPlace *place);
+CtUnwindRule *ct_unwind_rule_new_from_shape(const CtUnwindArch *arch, const CtFrameShape *shape);
+void ct_unwind_rule_free(CtUnwindRule *rule);
+
+/* Whether the tables say that there is no caller. */
+bool ct_unwind_rule_is_outermost(const CtUnwindRule *rule);
+
+/* From the stack pointer to the CFA, or 0 if the CFA is found in some other way. */
+uint64_t ct_unwind_rule_frame_size(const CtUnwindRule *rule);
+
+/* The frame's CFA, which is its caller's stack pointer; 0 if it cannot be found. */
+uint64_t ct_unwind_rule_cfa(const CtUnwindRule *rule, const CtUnwindFrame *frame, CtStackMemory *memory);
+
+/* Turns `frame` into its caller's. False, leaving it alone, if the return address is not to be had or the
+ * step would lead down the stack. */
+bool ct_unwind_rule_apply(const CtUnwindRule *rule, CtStackMemory *memory, CtUnwindFrame *frame);
