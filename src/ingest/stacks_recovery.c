@@ -62,6 +62,14 @@ static uint64_t frame_size(const CtRecovery *recovery, const CtSite *site)
     return habit && !habit->frame_size_varies ? habit->frame_size : size;
 }
 
+/* A pointer could lead to an open function at any depth, so the search can end only at one whose depth is
+ * fixed by its part in the program or has never been seen to change. */
+static bool stays_where_seen(const CtRecovery *recovery, const CtRoutine *routine)
+{
+    const CtHabit *habit = ct_witnesses_habit(recovery->witnesses, routine);
+    return habit && (habit->is_root || (habit->cfa && habit->reads >= AGREEING_READS));
+}
+
 static bool can_call_at(CtRecovery *recovery, const CtSite *site, uint64_t stack_pointer, unsigned depth);
 
 static bool search_callers(CtRecovery *recovery, const CtActivation *callee, unsigned depth)
@@ -70,8 +78,7 @@ static bool search_callers(CtRecovery *recovery, const CtActivation *callee, uns
     CtActivation seen = {callee->routine, callee->cfa, callers->forker ? callee->routine : NULL};
     if (ct_witnesses_find(recovery->witnesses, &seen))
         return true;
-    const CtHabit *habit = ct_witnesses_habit(recovery->witnesses, callee->routine);
-    if (callers->is_open && !(habit && habit->is_root))
+    if (callers->is_open && !callers->is_main && !stays_where_seen(recovery, callee->routine))
         return true;
     for (size_t i = 0; i < callers->sites->len; i++)
         if (can_call_at(recovery, callers->sites->pdata[i], callee->cfa, depth + 1))

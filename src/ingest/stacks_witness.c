@@ -238,6 +238,7 @@ static void note_habit(CtWitnesses *witnesses, const Link *link, bool is_root)
         habit->frame_size_varies |= habit->frame_size && habit->frame_size != link->frame_size;
         habit->frame_size = link->frame_size;
     }
+    habit->reads++;
     habit->is_root |= is_root;
 }
 

@@ -36,7 +36,8 @@ typedef struct {
     uint64_t frame_size; /* or 0 */
     bool frame_size_varies;
     uint64_t cfa; /* or 0 if it varies */
-    bool is_root; /* `main`, a thread's start or a parallel region: it runs only where it is seen */
+    unsigned reads;
+    bool is_root; /* `main`, a thread's start or a parallel region */
 } CtHabit;
 
 /* `unwinder` and `graph` must outlive it. */

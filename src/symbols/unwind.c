@@ -187,5 +187,11 @@ CtSite *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtSite *sit
 {
     if (!site->rule)
         return step_by_guessing(unwinder, space, site, memory, frame);
-    return step_by(unwinder, space, site->rule, memory, frame);
+    CtSite *caller = step_by(unwinder, space, site->rule, memory, frame);
+    /* A handler returns to a function's first byte, with no call before it. */
+    if (caller && caller->rule && ct_unwind_rule_is_signal_frame(caller->rule) && !frame->interrupted) {
+        frame->interrupted = true;
+        return ct_unwinder_locate(unwinder, space, frame);
+    }
+    return caller;
 }

@@ -118,7 +118,9 @@ static void follow(CtCallGraph *graph, const CtRoutine *entry, const CtCodeRefer
         const CtRoutine *jumper = site_at(graph, entry->image, reference->source)->routine;
         add_once(jumper ? callers->entries : takers, jumper);
     } else if (reference->kind == CT_REFERENCE_TAKEN && is_to_start) {
-        add_once(takers, site_at(graph, entry->image, reference->source)->routine);
+        const CtSite *taker = site_at(graph, entry->image, reference->source);
+        callers->is_main |= taker->is_outermost;
+        add_once(takers, taker->routine);
     } else if (reference->kind == CT_REFERENCE_STORED && is_to_start) {
         add_once(takers, NULL);
     }

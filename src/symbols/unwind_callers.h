@@ -10,6 +10,7 @@ typedef struct {
     GPtrArray *sites;   /* CtSite: the direct calls to it, and to the functions that jump to it */
     GPtrArray *entries; /* CtRoutine: itself and those functions */
     bool is_open;       /* there may be other callers: it is exported, or its address is taken */
+    bool is_main;       /* the entry point takes its address */
     /* For the body of an OpenMP parallel region: the function that holds the region, and the calls
      * there that start one. */
     const CtRoutine *forker;

@@ -9,11 +9,13 @@ enum {
     X86_R13,
     X86_R14,
     X86_R15,
+    X86_RIP,
 };
 
 static const CtUnwindArch x86_64 = {
     .stack_pointer = X86_RSP,
     .frame_pointer = X86_RBP,
+    .program_counter = X86_RIP,
     .register_count = X86_R15 + 1,
     .preserved = 1 << X86_RBX | 1 << X86_RBP | 1 << X86_R12 | 1 << X86_R13 | 1 << X86_R14 | 1 << X86_R15,
     .call_lengths = {5, 6, 2, 3, 4, 7},

@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     uint8_t stack_pointer; /* DWARF numbers */
     uint8_t frame_pointer;
+    uint8_t program_counter;
     uint8_t register_count;
     uint64_t preserved;      /* a bit for each register that a callee must leave as it was */
     uint8_t call_lengths[8]; /* of its call instructions, the likeliest first, up to a 0 */

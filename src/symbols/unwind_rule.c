@@ -157,6 +157,11 @@ bool ct_unwind_rule_is_outermost(const CtUnwindRule *rule)
     return rule->return_address.source == UNDEFINED;
 }
 
+bool ct_unwind_rule_is_signal_frame(const CtUnwindRule *rule)
+{
+    return rule->is_signal_frame;
+}
+
 uint64_t ct_unwind_rule_frame_size(const CtUnwindRule *rule)
 {
     return !rule->cfa_expression.ops && rule->cfa_register == rule->arch->stack_pointer ? rule->cfa_offset
@@ -166,9 +171,13 @@ uint64_t ct_unwind_rule_frame_size(const CtUnwindRule *rule)
 uint64_t ct_unwind_rule_cfa(const CtUnwindRule *rule, const CtUnwindFrame *frame, CtStackMemory *memory)
 {
     uint64_t value;
-    if (rule->cfa_expression.ops)
-        return ct_expression_evaluate(&rule->cfa_expression, frame, 0, memory, &value) ? value : 0;
-    return ct_unwind_frame_get(frame, rule->cfa_register, &value) ? value + rule->cfa_offset : 0;
+    if (!rule->cfa_expression.ops)
+        return ct_unwind_frame_get(frame, rule->cfa_register, &value) ? value + rule->cfa_offset : 0;
+    /* One rule covers a whole PLT, and works out from the address how much a stub has pushed. */
+    CtUnwindFrame with_pc = *frame;
+    with_pc.values[rule->arch->program_counter] = frame->pc;
+    with_pc.known |= 1ULL << rule->arch->program_counter;
+    return ct_expression_evaluate(&rule->cfa_expression, &with_pc, 0, memory, &value) ? value : 0;
 }
 
 static bool restore_value(const CtUnwindRule *rule, const Restore *restore, const CtUnwindFrame *frame,

@@ -14,6 +14,9 @@ void ct_unwind_rule_free(CtUnwindRule *rule);
 /* Whether the tables say that there is no caller. */
 bool ct_unwind_rule_is_outermost(const CtUnwindRule *rule);
 
+/* Whether this is the code that a signal handler returns to. */
+bool ct_unwind_rule_is_signal_frame(const CtUnwindRule *rule);
+
 /* From the stack pointer to the CFA, or 0 if the CFA is found in some other way. */
 uint64_t ct_unwind_rule_frame_size(const CtUnwindRule *rule);
 
