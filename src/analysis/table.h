@@ -55,7 +55,7 @@ typedef struct {
     double samples;
     double self; /* in a tree, the part of `value` that is in no child */
     double self_samples;
-    uint32_t marks;   /* a bit for each CtSkidMark that some of its samples carry */
+    uint32_t marks;   /* a bit for each CtBlame that some of its samples carry */
     bool few_samples; /* a metric that rests on too few to trust */
 } CtCell;
 

@@ -5,6 +5,7 @@
 
 const CtCommand *const ct_commands[] = {
     &ct_record_command,
+    &ct_report_command,
     &ct_help_command,
     NULL,
 };

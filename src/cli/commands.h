@@ -4,6 +4,7 @@
 #include "cli/command.h"
 
 extern const CtCommand ct_record_command;
+extern const CtCommand ct_report_command;
 extern const CtCommand ct_help_command;
 
 /* In the order that help lists them; ends with NULL. */

@@ -6,6 +6,7 @@ command_sources = files(
   'messages.c',
   'progress.c',
   'record.c',
+  'report.c',
   'target_options.c',
   'view_options.c',
 )

@@ -1,0 +1,33 @@
+#include "analysis/exact_columns.h"
+
+#include <string.h>
+
+const CtExactColumn ct_exact_columns[CT_EXACT_COLUMN_COUNT] = {
+    {"instructions", "events"},    {"flops", "events"},
+    {"fma", "events", true},       {"masked", "events", true},
+    {"loads", "events", true},     {"stores", "events", true},
+    {"load-bytes", "bytes", true}, {"store-bytes", "bytes", true},
+    {"branches", "events", true},  {"calls", "events", true},
+};
+
+bool ct_event_counts_blocks(const CtEvent *event)
+{
+    return event->method == CT_METHOD_EXACT && g_str_equal(event->name, ct_exact_columns[0].name);
+}
+
+void ct_exact_amounts(const CtWork *work, uint32_t amounts[CT_EXACT_COLUMN_COUNT])
+{
+    const uint32_t each[CT_EXACT_COLUMN_COUNT] = {
+        1,
+        work->flops,
+        work->fma,
+        work->masked,
+        work->loads,
+        work->stores,
+        work->load_bytes,
+        work->store_bytes,
+        work->branch,
+        work->call,
+    };
+    memcpy(amounts, each, sizeof each);
+}

@@ -1,0 +1,25 @@
+/* The --where conditions of a query. */
+#pragma once
+
+#include "analysis/keys.h"
+
+typedef struct CtFilter CtFilter;
+
+/* `conditions` are "KEY=VALUE" and end with NULL, or are NULL. `table` keeps the labels, and must outlive
+ * the filter. */
+CtFilter *ct_filter_new(const char *const *conditions, CtTable *table, GError **error);
+void ct_filter_free(CtFilter *filter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtFilter, ct_filter_free)
+
+/* CtNeed bits. */
+unsigned ct_filter_needs(const CtFilter *filter);
+
+/* Whether, for every key with a condition, one of its conditions holds. */
+bool ct_filter_accepts(CtFilter *filter, const CtPoint *point);
+
+/* Adds a note, with the nearest values seen, for each condition that has matched nothing. */
+void ct_filter_add_notes(const CtFilter *filter, GPtrArray *notes);
+
+/* Whether a user who types `typed` means the function `name`: the name itself, a pattern with `*`, or the
+ * name without its module, namespace or parameters. */
+bool ct_function_name_matches(const char *typed, const char *name);

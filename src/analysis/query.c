@@ -1,0 +1,132 @@
+#include "analysis/query.h"
+
+#include "analysis/columns.h"
+#include "analysis/gather.h"
+#include "analysis/metrics.h"
+#include "analysis/remarks.h"
+#include "base/error.h"
+#include "base/notes.h"
+
+/* An event's name may hold commas, as in cpu/event=0x3c,umask=1/, so the longest run of parts that names a
+ * column is taken. Gives the number of parts used, or 0. */
+static guint take_column(const CtTable *table, char **parts, GArray *chosen)
+{
+    guint used = 0;
+    int found = -1;
+    g_autoptr(GString) name = g_string_new(NULL);
+    for (guint count = 1; parts[count - 1]; count++) {
+        g_string_append_printf(name, "%s%s", count > 1 ? "," : "", g_strstrip(parts[count - 1]));
+        int index = ct_table_find_column(table, name->str);
+        if (index >= 0) {
+            used = count;
+            found = index;
+        }
+    }
+    bool all = found < 0 && g_str_equal(parts[0], "all");
+    for (guint index = 0; index < table->columns->len; index++) {
+        bool wanted = all || (int)index == found;
+        for (guint i = 0; i < chosen->len; i++)
+            wanted &= g_array_index(chosen, guint, i) != index;
+        if (wanted)
+            g_array_append_val(chosen, index);
+    }
+    return all ? 1 : used;
+}
+
+/* The indices that --columns names; none if it was not given. */
+static GArray *choose_columns(const CtQuery *query, CtTable *table, GError **error)
+{
+    g_autoptr(GArray) chosen = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (const char *const *list = query->columns; list && *list; list++) {
+        g_auto(GStrv) parts = g_strsplit(*list, ",", -1);
+        for (char **part = parts; *part;) {
+            guint used = take_column(table, part, chosen);
+            if (used == 0) {
+                g_autofree char *suggestion = ct_table_suggest_column(table, *part);
+                ct_fail(error, CT_ERROR_USAGE, "there is no column '%s'.%s", *part, suggestion);
+                return NULL;
+            }
+            part += used;
+        }
+    }
+    for (guint i = 0; i < chosen->len; i++)
+        ct_table_column(table, g_array_index(chosen, guint, i))->not_in_text = false;
+    return g_steal_pointer(&chosen);
+}
+
+static bool read_keys(const CtQuery *query, CtKeyList *keys, GError **error)
+{
+    if (!ct_key_list_parse(query->by ? query->by : "function", keys, error))
+        return false;
+    if (query->tree && (keys->keys[0] != CT_KEY_FUNCTION || keys->count > 2))
+        return ct_fail(
+            error, CT_ERROR_USAGE,
+            "--tree groups by call path, so it cannot also group by '%s'. Filter with --where instead.",
+            query->by);
+    return true;
+}
+
+static void describe_selection(const CtQuery *query, CtTable *table)
+{
+    g_autoptr(GString) selection = g_string_new(NULL);
+    if (query->from || query->to)
+        g_string_append_printf(selection, " from %g s", query->from / 1e9);
+    if (query->to)
+        g_string_append_printf(selection, " to %g s", query->to / 1e9);
+    for (const char *const *condition = query->where; condition && *condition; condition++)
+        g_string_append_printf(selection, "%s %s", condition == query->where ? " where" : ",", *condition);
+    if (query->callers)
+        ct_notes_add(table->title, "The callers of %s, with what it and its callees cost under each%s",
+                     query->callers, selection->str);
+    else if (selection->len > 0)
+        ct_notes_add(table->title, "Only%s", selection->str);
+}
+
+/* By a column that --columns leaves out, too. */
+static bool sort_and_select(const CtQuery *query, const GArray *chosen, CtTable *table, GError **error)
+{
+    const char *name = query->sort || chosen->len == 0
+                           ? query->sort
+                           : ct_table_column(table, g_array_index(chosen, guint, 0))->name;
+    if (!ct_table_sort(table, name, error))
+        return false;
+    if (chosen->len > 0)
+        ct_table_select_columns(table, chosen);
+    table->sort_column = name ? MAX(ct_table_find_column(table, name), 0) : 0;
+    if (table->columns->len > 0)
+        ct_table_column(table, table->sort_column)->not_in_text = false;
+    return true;
+}
+
+CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
+{
+    g_autoptr(CtTable) table = ct_table_new();
+    table->shape = !query->tree ? CT_TABLE_FLAT : query->callers ? CT_TABLE_CALLERS_TREE : CT_TABLE_TREE;
+    CtKeyList keys;
+    if (!read_keys(query, &keys, error))
+        return NULL;
+    ct_key_list_add_headings(&keys, table);
+    g_autoptr(CtFilter) filter = ct_filter_new(query->where, table, error);
+    if (!filter || !ct_columns_from_events(table, results, query->raw_skid, error))
+        return NULL;
+    if (table->columns->len == 0) {
+        ct_fail(error, CT_ERROR_INPUT, "this result holds no events: its recording ended before it began.");
+        return NULL;
+    }
+    g_autoptr(CtMetrics) metrics = ct_metrics_new(query, table, error);
+    g_autoptr(GArray) chosen = metrics ? choose_columns(query, table, error) : NULL;
+    /* Sorting the empty table refuses a wrong --sort before the long part. */
+    if (!chosen || !ct_table_sort(table, query->sort, error) ||
+        !ct_gather(query, &keys, filter, results, table, error))
+        return NULL;
+
+    ct_metrics_evaluate(metrics, table);
+    if (!sort_and_select(query, chosen, table, error))
+        return NULL;
+    describe_selection(query, table);
+    ct_filter_add_notes(filter, table->notes);
+    ct_remark_on_columns(ct_key_list_has(&keys, CT_KEY_CLASS) || ct_key_list_has(&keys, CT_KEY_EXTENSION) ||
+                             ct_key_list_has(&keys, CT_KEY_MNEMONIC),
+                         table);
+    return g_steal_pointer(&table);
+}

@@ -1,0 +1,135 @@
+#include "analysis/remarks.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/notes.h"
+#include "base/number.h"
+
+enum {
+    TITLED_RESULTS = 4,
+    FEW_SAMPLES = 100,
+};
+
+/* Below this share of an event, what a module lacks is not worth the reader's attention. */
+static const double notable_share = 0.05;
+
+void ct_survey_init(CtSurvey *survey, const CtResult *result)
+{
+    *survey = (CtSurvey){.modules = g_new0(double, ct_result_count(result, CT_MODULES) + 1)};
+}
+
+void ct_survey_clear(CtSurvey *survey)
+{
+    g_free(survey->modules);
+}
+
+void ct_survey_add(CtSurvey *survey, const CtPoint *point)
+{
+    survey->total += point->value;
+    survey->stack_ends[point->key.stack_end] += point->samples;
+    survey->modules[ct_result_function(point->result, point->site.function)->module] += point->value;
+}
+
+void ct_remark_on_modules(const CtSurvey *survey, const CtResult *result, CtTable *table)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_MODULES); id++) {
+        const char *note = ct_result_module(result, id)->note;
+        if (*note && survey->modules[id] > notable_share * survey->total)
+            ct_notes_add(table->notes, "%s", note);
+    }
+}
+
+void ct_remark_on_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *table)
+{
+    static const char *const reasons[CT_STACK_END_COUNT] = {
+        [CT_STACK_NO_UNWIND_INFO] = "in code that has no unwind information",
+        [CT_STACK_BEYOND_COPY] = "beyond the copied part of the stack, where the rest could not be recovered "
+                                 "with certainty",
+        [CT_STACK_BAD_FRAME] = "at a frame whose unwind information led nowhere",
+        [CT_STACK_TOO_DEEP] = "at the depth limit",
+        [CT_STACK_NOT_CAPTURED] = "because the kernel could not copy the stack",
+    };
+    double all = 0;
+    for (int end = CT_STACK_COMPLETE; end < CT_STACK_END_COUNT; end++)
+        all += stack_ends[end];
+    g_autoptr(GString) causes = g_string_new(NULL);
+    for (int end = CT_STACK_COMPLETE + 1; end < CT_STACK_END_COUNT; end++)
+        if (stack_ends[end] > 0)
+            g_string_append_printf(causes, "%s%s%% %s", causes->len ? "; " : "",
+                                   ct_format_number(100 * stack_ends[end] / all, CT_NUMBERS_PLAIN).text,
+                                   reasons[end]);
+    if (causes->len > 0)
+        ct_notes_add(table->notes, "%s%% of call stacks were cut short: %s.",
+                     ct_format_number(100 * (1 - stack_ends[CT_STACK_COMPLETE] / all), CT_NUMBERS_PLAIN).text,
+                     causes->str);
+}
+
+static void add_title(const CtResult *result, CtTable *table)
+{
+    CtId runs = ct_result_count(result, CT_RUNS);
+    const CtRun *run = ct_result_run(result, MIN(runs, 1));
+    GString *title = g_string_new(NULL);
+    g_string_printf(title, "%s: %s, %.2f s on %s", ct_result_path(result), run->command, run->duration / 1e9,
+                    run->host);
+    if (*run->cpu_name)
+        g_string_append_printf(title, " (%s)", run->cpu_name);
+    if (run->exit_status > 0)
+        g_string_append_printf(title, ", exit status %d", run->exit_status);
+    if (runs > 1)
+        g_string_append_printf(title, ", the first of %u runs", runs);
+    g_ptr_array_add(table->title, g_string_free(title, FALSE));
+}
+
+void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTable *table)
+{
+    if (index < TITLED_RESULTS)
+        add_title(result, table);
+    else if (index == TITLED_RESULTS)
+        ct_notes_add(table->title, "and %u more", count - TITLED_RESULTS);
+
+    for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++) {
+        const CtRun *run = ct_result_run(result, id);
+        if (!run->complete)
+            ct_notes_add(
+                table->notes,
+                "%s is incomplete: it is still being recorded, or its recorder was killed or ran out "
+                "of disk. It holds the first %.1f s.",
+                ct_result_path(result), run->duration / 1e9);
+    }
+    const GPtrArray *notes = ct_result_notes(result);
+    for (guint i = 0; i < notes->len; i++)
+        ct_notes_add(table->notes, "%s", (const char *)notes->pdata[i]);
+}
+
+static void remark_on_mix(const CtColumn *column, CtTable *table)
+{
+    if (g_str_has_prefix(column->name, "instructions"))
+        ct_notes_add(table->notes,
+                     "%s gives a mix by count, estimated from samples. 'clocktick record --exact' counts it.",
+                     column->name);
+    else
+        ct_notes_add(
+            table->notes,
+            "%s gives each kind of instruction's share of %s, not a mix: slow instructions weigh more "
+            "than their number.",
+            column->name,
+            g_str_equal(column->unit, "ns") || strstr(column->name, "cycles") ? "time" : "the event");
+}
+
+void ct_remark_on_columns(bool by_instruction_kind, CtTable *table)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        if (column->method != CT_METHOD_SAMPLED || isnan(column->total))
+            continue;
+        if (column->samples < FEW_SAMPLES && column->total == column->whole && column->period != 1)
+            ct_notes_add(
+                table->notes,
+                "%s has %s samples, too few for firm shares. Record for longer, or sample more often "
+                "with -F or -c.",
+                column->name, column->samples > 0 ? "under a hundred" : "no");
+        if (by_instruction_kind)
+            remark_on_mix(column, table);
+    }
+}

@@ -1,0 +1,45 @@
+/* The first step of every query: sums an event's measurements over whatever the query does not tell apart.
+ * Millions of samples become thousands of entries, and all the costly work is done on those. */
+#pragma once
+
+#include "result/reader.h"
+
+/* What a query tells apart. Each includes what it rests on. */
+typedef enum {
+    CT_NEED_THREAD = 1 << 0,
+    CT_NEED_CPU = 1 << 1,
+    CT_NEED_CODE = 1 << 2,
+    CT_NEED_SOURCE = 1 << 3 | CT_NEED_CODE, /* lines and inlined functions */
+    CT_NEED_WORK = 1 << 4 | CT_NEED_CODE,   /* the decoded instruction */
+    CT_NEED_STACK = 1 << 5 | CT_NEED_SOURCE,
+} CtNeed;
+
+static inline bool ct_needs(unsigned needs, CtNeed need)
+{
+    return (needs & need) == need;
+}
+
+/* The members of CtMeasurement, or 0 where they are not needed. All are 32 bits wide, so it has no padding.
+ */
+typedef struct {
+    CtId location;
+    uint32_t extent;
+    CtId origin;
+    CtId stack;
+    CtStackEnd stack_end;
+    CtId thread;
+    uint32_t cpu;
+    uint32_t socket;
+    uint32_t flags;
+} CtTallyKey;
+
+typedef struct {
+    CtTallyKey key;
+    double value;
+    double count;   /* of measurements */
+    double squares; /* the sum of their values' squares */
+} CtTallyEntry;
+
+/* CtTallyEntry pointers, owned by the array, in order of location and extent. A measurement counts if the
+ * middle of its span lies from `from` up to, but not at, `to`. */
+GPtrArray *ct_tally(CtResult *result, CtId event, unsigned needs, uint64_t from, uint64_t to);

@@ -1,0 +1,37 @@
+/* The second step of every query: gives an event's tally to the instructions that are to blame. Samples are
+ * corrected for skid, and the executions of a block go to each of its instructions. */
+#pragma once
+
+#include "analysis/site.h"
+#include "analysis/tally.h"
+#include "isa/classify.h"
+
+/* Part of an event's total, and all that is known about it. Whatever was not needed is 0. */
+typedef struct {
+    CtResult *result;
+    guint result_index;
+    CtId run;
+    CtTallyKey key; /* its `stack` follows the blame; its `location` stays as recorded */
+    CtSite site;
+    /* If the blame went down into a callee, the call to it, which `key.stack` lacks. */
+    CtLocation entered_from;
+    const CtWork *work; /* NULL if the code is not stored or does not decode */
+    uint32_t marks;     /* as in CtCell */
+    double value;       /* for a block's instruction, its executions */
+    double samples;
+    double squares;
+} CtPoint;
+
+typedef void CtPointVisitor(const CtPoint *point, void *data);
+
+typedef struct {
+    unsigned needs; /* CtNeed */
+    uint64_t from;
+    uint64_t to;
+    bool raw_skid;
+    bool no_inline;
+    CtPointVisitor *visit;
+    void *data;
+} CtWalk;
+
+void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtId event);

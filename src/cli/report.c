@@ -1,0 +1,42 @@
+#include "cli/commands.h"
+#include "cli/view_options.h"
+
+static const CtOption report_options[] = {
+    {"by", 0, "KEY,...",
+     "function (default), module, file, line, address, thread, process, cpu, socket,"
+     " rank, host, result, class, extension, mnemonic or total"},
+    {"tree", 0, NULL, "The call tree from the top down, or with --callers from that function up"},
+    {"callers", 0, "FUNCTION", "Who calls this function, and what it costs under each"},
+    {"stdio", 0, NULL, NULL},
+    {0},
+};
+
+static int run_report(const CtArguments *arguments, GError **error)
+{
+    CtQuery query;
+    CtStyle style;
+    if (!ct_view_read_query(arguments, &query, error) ||
+        !ct_view_read_style(arguments, stdout, &style, error))
+        return 0;
+    query.tree = ct_arguments_has(arguments, "tree");
+    query.callers = ct_arguments_value(arguments, "callers", NULL);
+
+    g_autoptr(CtResults) results = ct_view_read_results(arguments);
+    g_autoptr(CtTable) table = ct_query_run(&query, results, error);
+    if (table)
+        ct_view_print(table, &style, stdout);
+    return 0;
+}
+
+const CtCommand ct_report_command = {
+    .name = "report",
+    .summary = "Show where the events went, by function or any other key",
+    .usage = "[FILE...] [OPTIONS]",
+    .examples = "  clocktick report\n"
+                "  clocktick report --by line --where function=advect\n"
+                "  clocktick report --tree\n"
+                "  clocktick report --callers exp --by line\n"
+                "  clocktick report --numbers sci --metric 'faults-per-ms=1e6*page-faults/cpu-clock'\n",
+    .options = {report_options, ct_filter_options, ct_column_options, ct_order_options, ct_format_options},
+    .run = run_report,
+};
