@@ -135,6 +135,7 @@ static void sum_children(CtTable *table)
             CtCell *cell = &row->cells[i];
             cell->value += cell->self;
             cell->samples += cell->self_samples;
+            row->samples += cell->samples;
             if (row->parent) {
                 row->parent->cells[i].value += cell->value;
                 row->parent->cells[i].samples += cell->samples;

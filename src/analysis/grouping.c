@@ -8,6 +8,11 @@
 #define CUT_SHORT "[stack cut short]"
 #define NO_CALLER "[no caller]"
 
+typedef struct {
+    CtRow *own;
+    CtRow *inferred; /* of the innermost inferred frame from here out, on which all outer ones rest */
+} FrameRows;
+
 struct CtGrouping {
     CtTable *table;
     const CtKeyList *keys;
@@ -15,8 +20,10 @@ struct CtGrouping {
     GHashTable *rows;    /* Identity to CtRow */
     GHashTable *callees; /* each function name seen by --callers, to whether it is the one sought */
     bool callee_found;
-    guint cached_result;
-    GHashTable *frame_rows[2]; /* of that result: frame id to its row, for whole stacks and for cut ones */
+    /* For whole stacks and for cut ones: the rows of one result's frames, by id. */
+    guint cached_result[2];
+    FrameRows *frame_rows[2];
+    GArray *unknown_frames;
 };
 
 typedef struct {
@@ -54,7 +61,7 @@ CtGrouping *ct_grouping_new(CtTable *table, const CtKeyList *keys, bool no_inlin
         .no_inline = no_inline,
         .rows = g_hash_table_new_full(hash_identity, identities_equal, g_free, NULL),
         .callees = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .frame_rows = {g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)},
+        .unknown_frames = g_array_new(FALSE, FALSE, sizeof(CtId)),
     };
     return grouping;
 }
@@ -63,8 +70,9 @@ void ct_grouping_free(CtGrouping *grouping)
 {
     g_hash_table_unref(grouping->rows);
     g_hash_table_unref(grouping->callees);
-    g_hash_table_unref(grouping->frame_rows[0]);
-    g_hash_table_unref(grouping->frame_rows[1]);
+    g_array_unref(grouping->unknown_frames);
+    g_free(grouping->frame_rows[0]);
+    g_free(grouping->frame_rows[1]);
     g_free(grouping);
 }
 
@@ -109,27 +117,25 @@ static CtRow *placeholder_row(CtGrouping *grouping, const char *name, const CtPo
     return find_row(grouping, labels, point, parent);
 }
 
-static CtRow *caller_row(CtGrouping *grouping, const CtPoint *point, CtSite site, bool inferred,
-                         CtRow *parent)
+static CtRow *site_row(CtGrouping *grouping, const CtPoint *point, CtSite site, CtRow *parent)
 {
     CtPoint caller = *point;
     caller.site = site;
     caller.work = NULL;
-    CtRow *row = ct_grouping_row(grouping, &caller, parent);
-    row->inferred |= inferred;
-    return row;
+    return ct_grouping_row(grouping, &caller, parent);
 }
 
 /* The rows of one real frame: its function, then what was inlined there. */
-static CtRow *descend(CtGrouping *grouping, const CtPoint *point, CtSite innermost, bool inferred,
-                      CtRow *parent)
+static CtRow *descend(CtGrouping *grouping, const CtPoint *point, CtSite innermost, CtRow *parent)
 {
+    if (!innermost.inlined)
+        return site_row(grouping, point, innermost, parent);
     g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(CtSite));
     do
         g_array_append_val(sites, innermost);
     while (ct_site_step_out(point->result, &innermost));
     for (guint i = sites->len; i-- > 0;)
-        parent = caller_row(grouping, point, g_array_index(sites, CtSite, i), inferred, parent);
+        parent = site_row(grouping, point, g_array_index(sites, CtSite, i), parent);
     return parent;
 }
 
@@ -138,38 +144,44 @@ static CtSite site_of(const CtGrouping *grouping, const CtPoint *point, const Ct
     return ct_site_at(point->result, location->function, location->address, grouping->no_inline);
 }
 
-static CtRow *stack_row(CtGrouping *grouping, const CtPoint *point)
+static FrameRows stack_rows(CtGrouping *grouping, const CtPoint *point)
 {
-    if (grouping->cached_result != point->result_index) {
-        grouping->cached_result = point->result_index;
-        g_hash_table_remove_all(grouping->frame_rows[0]);
-        g_hash_table_remove_all(grouping->frame_rows[1]);
-    }
     bool cut = ct_stack_is_cut(point->key.stack_end);
-    GHashTable *known = grouping->frame_rows[cut];
-    g_autoptr(GArray) unknown = g_array_new(FALSE, FALSE, sizeof(CtId));
-    CtRow *row = NULL;
-    for (CtId id = point->key.stack; id && !(row = g_hash_table_lookup(known, GUINT_TO_POINTER(id)));
-         id = ct_result_frame(point->result, id)->parent)
-        g_array_append_val(unknown, id);
-    if (!row && cut)
-        row = placeholder_row(grouping, CUT_SHORT, point, NULL);
-    for (guint i = unknown->len; i-- > 0;) {
-        CtId id = g_array_index(unknown, CtId, i);
+    if (!grouping->frame_rows[cut] || grouping->cached_result[cut] != point->result_index) {
+        grouping->cached_result[cut] = point->result_index;
+        g_free(grouping->frame_rows[cut]);
+        grouping->frame_rows[cut] = g_new0(FrameRows, ct_result_count(point->result, CT_FRAMES) + 1);
+        grouping->frame_rows[cut][0].own = cut ? placeholder_row(grouping, CUT_SHORT, point, NULL) : NULL;
+    }
+    FrameRows *known = grouping->frame_rows[cut];
+    g_array_set_size(grouping->unknown_frames, 0);
+    for (CtId id = point->key.stack; id && !known[id].own; id = ct_result_frame(point->result, id)->parent)
+        g_array_append_val(grouping->unknown_frames, id);
+    for (guint i = grouping->unknown_frames->len; i-- > 0;) {
+        CtId id = g_array_index(grouping->unknown_frames, CtId, i);
         const CtFrame *frame = ct_result_frame(point->result, id);
         CtSite site = site_of(grouping, point, ct_result_location(point->result, frame->location));
-        row = descend(grouping, point, site, frame->inferred, row);
-        g_hash_table_insert(known, GUINT_TO_POINTER(id), row);
+        known[id].own = descend(grouping, point, site, known[frame->parent].own);
+        known[id].inferred = frame->inferred ? known[id].own : known[frame->parent].inferred;
     }
-    return row;
+    return known[point->key.stack];
 }
 
 CtRow *ct_grouping_tree_row(CtGrouping *grouping, const CtPoint *point)
 {
-    CtRow *row = stack_row(grouping, point);
+    FrameRows rows = stack_rows(grouping, point);
+    for (CtRow *row = rows.inferred; row; row = row->parent)
+        row->inferred += point->samples;
     if (point->entered_from.function)
-        row = descend(grouping, point, site_of(grouping, point, &point->entered_from), false, row);
-    return descend(grouping, point, point->site, false, row);
+        rows.own = descend(grouping, point, site_of(grouping, point, &point->entered_from), rows.own);
+    return descend(grouping, point, point->site, rows.own);
+}
+
+static CtRow *caller_row(CtGrouping *grouping, const CtPoint *point, const CtCallPath *path, CtRow *parent)
+{
+    CtRow *row = site_row(grouping, point, path->site, parent);
+    row->inferred += path->inferred ? point->samples : 0;
+    return row;
 }
 
 static bool is_callee(CtGrouping *grouping, const CtCallPath *path, const char *function)
@@ -192,13 +204,13 @@ CtRow *ct_grouping_callers_row(CtGrouping *grouping, const CtPoint *point, const
     grouping->callee_found = true;
 
     bool tree = grouping->table->shape == CT_TABLE_CALLERS_TREE;
-    CtRow *row = tree ? caller_row(grouping, point, path.site, path.inferred, NULL) : NULL;
+    CtRow *row = tree ? caller_row(grouping, point, &path, NULL) : NULL;
     bool more;
     do /* A function's calls to itself say nothing about who wanted the work done. */
         more = ct_call_path_step(&path);
     while (more && is_callee(grouping, &path, function));
     for (; more; more = ct_call_path_step(&path)) {
-        row = caller_row(grouping, point, path.site, path.inferred, row);
+        row = caller_row(grouping, point, &path, row);
         if (!tree)
             return row;
     }

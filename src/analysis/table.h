@@ -65,7 +65,8 @@ struct CtRow {
     CtCell *cells;   /* one for each column */
     CtRow *parent;   /* in a tree */
     bool inlined;    /* its function was, at least in part, inlined into another */
-    bool inferred;   /* in a tree: some of the frames behind it were inferred */
+    double samples;  /* of all events */
+    double inferred; /* those of them in which its frame was inferred */
     /* Where the first code that was added to it lies: the index of its result, and its real function. */
     guint result;
     CtId function;

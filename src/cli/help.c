@@ -1,13 +1,19 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
+#include "render/text.h"
+
+enum {
+    HELP_WIDTH = 100,
+};
 
 static void print_option(const CtOption *option)
 {
     char letter[] = {'-', option->letter, ',', '\0'};
     g_autofree char *spelling = g_strdup_printf("%3s --%s %s", option->letter ? letter : "", option->name,
                                                 option->value_name ? option->value_name : "");
-    printf("  %-28s %s\n", spelling, option->help);
+    g_autofree char *lead = g_strdup_printf("  %-26s ", spelling);
+    ct_render_paragraph(lead, option->help, &(CtStyle){.width = HELP_WIDTH}, stdout);
 }
 
 void ct_command_print_help(const CtCommand *command)

@@ -1,6 +1,10 @@
 #include "cli/commands.h"
 #include "cli/view_options.h"
 
+enum {
+    TREE_BRANCHES = 36,
+};
+
 static const CtOption report_options[] = {
     {"by", 0, "KEY,...",
      "function (default), module, file, line, address, thread, process, cpu, socket,"
@@ -19,6 +23,8 @@ static int run_report(const CtArguments *arguments, GError **error)
         !ct_view_read_style(arguments, stdout, &style, error))
         return 0;
     query.tree = ct_arguments_has(arguments, "tree");
+    if (query.tree && !style.top_was_set)
+        style.top = TREE_BRANCHES;
     query.callers = ct_arguments_value(arguments, "callers", NULL);
 
     g_autoptr(CtResults) results = ct_view_read_results(arguments);

@@ -80,7 +80,7 @@ static void visit_members(const CtTable *table, const CtRow *row, const CtStyle 
     }
     if (table->shape != CT_TABLE_FLAT) {
         add_member(&members, "inlined", "", flag(row->inlined));
-        add_member(&members, "inferred", "", flag(row->inferred));
+        add_member(&members, "inferred", "", flag(row->inferred > 0));
     }
 }
 

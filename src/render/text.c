@@ -127,6 +127,25 @@ static char *label_text(const CtLabel *label)
     }
 }
 
+static long inferred_percent(const CtRow *row)
+{
+    return row->inferred > 0 ? lround(100 * row->inferred / row->samples) : 0;
+}
+
+static void add_function_cell(CtGrid *grid, const char *name, const CtOutlineLine *line)
+{
+    const CtRow *row = line->row;
+    g_autoptr(GString) text = g_string_new(line->branch);
+    g_string_append_printf(text, "%s%s%s", name, row->inlined ? " (inlined)" : "",
+                           line->repeats > 1 ? " (recursive)" : "");
+    long inferred = inferred_percent(row);
+    if (inferred == 100)
+        g_string_append(text, " (inferred)");
+    else if (inferred > 0)
+        g_string_append_printf(text, " (%ld%% inferred)", inferred);
+    ct_grid_add_cell(grid, "%s", text->str);
+}
+
 static void add_label_cells(CtGrid *grid, const CtTable *table, const CtOutlineLine *line)
 {
     for (guint i = 0; i < table->headings->len; i++) {
@@ -134,9 +153,7 @@ static void add_label_cells(CtGrid *grid, const CtTable *table, const CtOutlineL
             continue;
         g_autofree char *text = label_text(&line->row->labels[i]);
         if (g_str_equal(ct_table_heading(table, i)->name, "function"))
-            ct_grid_add_cell(grid, "%s%s%s%s%s", line->branch, text, line->row->inlined ? " (inlined)" : "",
-                             line->repeats > 1 ? " (recursive)" : "",
-                             line->row->inferred ? " (inferred)" : "");
+            add_function_cell(grid, text, line);
         else
             ct_grid_add_cell(grid, "%s", text);
     }
@@ -175,6 +192,11 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
         for (guint l = 0; l < lines->len && !column->not_in_text; l++)
             few_samples |= g_array_index(lines, CtOutlineLine, l).cells[i].few_samples;
     }
+    bool inferred = false;
+    for (guint l = 0; l < lines->len; l++) {
+        const CtRow *row = g_array_index(lines, CtOutlineLine, l).row;
+        inferred |= inferred_percent(row) > 0;
+    }
     g_autoptr(GString) legend = g_string_new(NULL);
     if (left_out > 0)
         g_string_append_printf(legend, " %s more row%s with --top 0.",
@@ -183,6 +205,9 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
         g_string_append(legend, " ± is the share's 95% interval, in points.");
     if (few_samples)
         g_string_append(legend, " ~ marks a ratio that rests on too few samples.");
+    if (inferred)
+        g_string_append(legend,
+                        " An inferred frame lay beyond the sample's copy of the stack, and was recovered.");
     if (hidden->len > 0)
         g_string_append_printf(legend, " --columns can also show %s.", hidden->str);
     if (legend->len > 0)
