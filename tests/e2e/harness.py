@@ -15,7 +15,8 @@ COMPILERS = {".c": "gcc", ".S": "gcc", ".cc": "g++", ".f90": "gfortran"}
 
 def run(*arguments, status=0, timeout=120, **options):
     """Runs clocktick and checks its exit status, unless that is given as None."""
-    done = subprocess.run([CLOCKTICK, *map(str, arguments)], capture_output=True, encoding="utf-8",
+    options.setdefault("stdout", subprocess.PIPE)
+    done = subprocess.run([CLOCKTICK, *map(str, arguments)], stderr=subprocess.PIPE, encoding="utf-8",
                           timeout=timeout, **options)
     assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, f"exit {done.returncode}\n{done.stderr}"
