@@ -6,6 +6,7 @@
 const CtCommand *const ct_commands[] = {
     &ct_record_command,
     &ct_report_command,
+    &ct_doctor_command,
     &ct_help_command,
     NULL,
 };

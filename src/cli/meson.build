@@ -1,6 +1,7 @@
 command_sources = files(
   'arguments.c',
   'commands.c',
+  'doctor.c',
   'help.c',
   'main.c',
   'messages.c',

@@ -105,6 +105,7 @@ static void feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
         take_kernel_chain(sample, &raw);
     }
     stream->samples++;
+    stream->exact_samples += sample->exact;
     ct_ingest_sample(feed->ingest, &raw);
 }
 

@@ -1,8 +1,10 @@
 sources += files(
+  'checkup.c',
   'cpus.c',
   'drain.c',
   'feed.c',
   'launch.c',
+  'limits.c',
   'open.c',
   'perf.c',
   'plan.c',
@@ -17,5 +19,6 @@ sources += files(
   'tally.c',
   'taps.c',
   'target.c',
+  'trial.c',
   'watch.c',
 )

@@ -55,11 +55,12 @@ static int open_most_precise(const CtEventSpec *spec, struct perf_event_attr *at
 
 int ct_open_first(const CtEventSpec *spec, struct perf_event_attr *attr, CtPerfSite site)
 {
+    attr->exclude_callchain_kernel = attr->exclude_kernel; /* asking for that takes the same privilege */
     int fd = open_most_precise(spec, attr, site);
     bool denied = fd == -EACCES || fd == -EPERM;
     if (!denied || !spec || attr->exclude_kernel || spec->has_privilege || happens_only_in_kernel(spec))
         return fd;
-    attr->exclude_kernel = attr->exclude_hv = true;
+    attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
     return open_most_precise(spec, attr, site);
 }
 

@@ -22,8 +22,9 @@ typedef struct {
     bool is_alone;   /* taken out of its weak group */
     CtId event;
     uint64_t samples;
-    uint64_t lost;    /* by the ring's own account */
-    uint64_t dropped; /* by the hardware */
+    uint64_t exact_samples; /* those that the hardware vouched for */
+    uint64_t lost;          /* by the ring's own account */
+    uint64_t dropped;       /* by the hardware */
     uint64_t throttled;
     atomic_uint_least64_t shed; /* by this process, because it had fallen too far behind */
 } CtStream;

@@ -72,7 +72,8 @@ static char *out_of_descriptors(void)
                            (uintmax_t)limit.rlim_cur);
 }
 
-char *ct_refusal_of_everything(void)
+/* NULL if this process may use perf_event_open at all. */
+static char *explain_call(void)
 {
     struct perf_event_attr dummy = ct_perf_dummy();
     int failure = ct_perf_try(&dummy, CT_PERF_SELF);
@@ -171,14 +172,14 @@ char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *
 {
     if (failure == EMFILE)
         return out_of_descriptors();
-    char *cause = ct_refusal_of_everything();
+    char *cause = explain_call();
     if (cause || (cause = explain_site(site)))
         return cause;
     if (!spec)
         return g_strdup_printf("%s.", g_strerror(failure));
     if (is_denial(failure) && !attr->exclude_kernel) {
         struct perf_event_attr user_only = *attr;
-        user_only.exclude_kernel = true;
+        user_only.exclude_kernel = user_only.exclude_callchain_kernel = true;
         user_only.exclude_user = false;
         failure = ct_perf_try(&user_only, site);
         if (failure == 0 || is_denial(failure) || attr->type == PERF_TYPE_BREAKPOINT)
@@ -186,4 +187,15 @@ char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *
     }
     cause = explain_request(attr, site);
     return cause ? cause : explain_event(spec, attr, failure);
+}
+
+char *ct_refusal_of_ring(int failure)
+{
+    char *cause = failure == EMFILE ? out_of_descriptors() : explain_call();
+    if (cause)
+        return cause;
+    if (failure != EPERM && failure != ENOMEM)
+        return g_strdup_printf("the kernel gives no buffer for samples (%s).", g_strerror(failure));
+    return g_strdup("no memory may be locked for the kernel's buffers: other profilers of this user hold all "
+                    "of kernel.perf_event_mlock_kb. Raise 'ulimit -l', or wait for them.");
 }

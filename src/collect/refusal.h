@@ -5,12 +5,12 @@
 #include "collect/perf.h"
 #include "events/spec.h"
 
-/* NULL if this process may use perf_event_open at all. */
-char *ct_refusal_of_everything(void);
-
 /* `failure` is the errno from opening `attr`, made from `spec`, at `site`. `spec` is NULL for a dummy. */
 char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *attr, CtPerfSite site,
                          int failure);
+
+/* `failure` is the errno from ct_ring_new. */
+char *ct_refusal_of_ring(int failure);
 
 /* Why an ordinary user may not measure the kernel's code. */
 char *ct_refusal_of_kernel(void);

@@ -43,18 +43,6 @@ static int map_all(CtRings *rings, const CtTarget *target, const GArray *online)
     return 0;
 }
 
-static void explain(int failure, GError **error)
-{
-    g_autofree char *cause = ct_refusal_of_everything();
-    if (!cause && (failure == EPERM || failure == ENOMEM))
-        cause =
-            g_strdup("no memory may be locked for the kernel's buffers; other profilers of this user hold "
-                     "all of kernel.perf_event_mlock_kb. Raise 'ulimit -l', or wait for them.");
-    if (!cause)
-        cause = ct_refusal_explain(NULL, NULL, CT_PERF_SELF, failure);
-    ct_fail(error, CT_ERROR_UNAVAILABLE, "cannot sample: %s", cause);
-}
-
 CtRings *ct_rings_new(const CtTarget *target, size_t wanted_size, GError **error)
 {
     g_autoptr(GArray) online = ct_cpus_online();
@@ -72,7 +60,8 @@ CtRings *ct_rings_new(const CtTarget *target, size_t wanted_size, GError **error
     if (!failure)
         return g_steal_pointer(&rings);
     g_array_set_size(rings->cpus, 0);
-    explain(failure, error);
+    g_autofree char *cause = ct_refusal_of_ring(failure);
+    ct_fail(error, CT_ERROR_UNAVAILABLE, "%s", cause);
     return NULL;
 }
 

@@ -26,8 +26,10 @@ CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
     g_autoptr(CtSampler) sampler = g_new(CtSampler, 1);
     *sampler = (CtSampler){.parts = parts, .plan = plan};
     sampler->rings = ct_rings_new(parts->target, ct_plan_ring_size(plan), error);
-    if (!sampler->rings)
+    if (!sampler->rings) {
+        g_prefix_error(error, "cannot sample: ");
         return NULL;
+    }
     ct_plan_fit_ring(plan, sampler->rings->sample_size, parts->notes);
     sampler->taps = ct_taps_open(plan, parts->target, parts->launched, sampler->rings, parts->notes, error);
     if (!sampler->taps)

@@ -1,9 +1,9 @@
 #include "collect/session.h"
 
-#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "base/notes.h"
+#include "collect/limits.h"
 #include "collect/perf.h"
 #include "collect/registers.h"
 #include "events/cpu.h"
@@ -12,15 +12,12 @@ static const uint64_t PROGRESS_INTERVAL = 200 * CT_NS_PER_MS;
 static const uint64_t COMMIT_INTERVAL = CT_NS_PER_SECOND;
 static const uint64_t PATIENCE = CT_NS_PER_SECOND;
 
-/* The recorder takes all it may of these. The command, forked before, keeps what it was given. */
-static const int RAISED_LIMITS[] = {RLIMIT_NOFILE, RLIMIT_MEMLOCK};
-
 struct CtSession {
     CtSessionParts parts;
     CtObserver observer;
     CtLaunch *launch;
     CtWatch *watch;
-    struct rlimit old_limits[G_N_ELEMENTS(RAISED_LIMITS)];
+    CtLimits old_limits;
     struct utsname system;
     CtCpu *cpu;
     char *description;
@@ -54,17 +51,12 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
     CtSessionParts *parts = &session->parts;
     *parts = (CtSessionParts){.target = target, .notes = ct_notes_new()};
     session->observer = options->observer;
-    for (size_t i = 0; i < G_N_ELEMENTS(RAISED_LIMITS); i++)
-        getrlimit(RAISED_LIMITS[i], &session->old_limits[i]);
     if (!ct_target_check(target, parts->notes, error))
         return NULL;
     if (target->command && !(session->launch = ct_launch_new(target->command, error)))
         return NULL;
     parts->launched = session->launch ? ct_launch_pid(session->launch) : 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(RAISED_LIMITS); i++) {
-        rlim_t most = session->old_limits[i].rlim_max;
-        setrlimit(RAISED_LIMITS[i], &(struct rlimit){most, most});
-    }
+    session->old_limits = ct_limits_raise(); /* after the fork, so that the command keeps its own */
     if (!(session->watch = ct_watch_new(target, session->launch, error)) ||
         !(parts->writer = ct_writer_new(options->path, error)))
         return NULL;
@@ -83,8 +75,7 @@ void ct_session_free(CtSession *session)
     g_clear_pointer(&session->parts.writer, ct_writer_free);
     g_clear_pointer(&session->watch, ct_watch_free);
     g_clear_pointer(&session->launch, ct_launch_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(RAISED_LIMITS); i++)
-        setrlimit(RAISED_LIMITS[i], &session->old_limits[i]);
+    ct_limits_restore(&session->old_limits);
     g_clear_pointer(&session->cpu, ct_cpu_free);
     g_ptr_array_unref(session->parts.notes);
     g_free(session->description);

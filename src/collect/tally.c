@@ -62,6 +62,17 @@ static uint64_t lost_of(const CtStream *stream, const Sum *sum)
     return (was_read ? sum->total.lost : stream->lost) + stream->dropped + stream->shed;
 }
 
+/* Some PMUs accept precise_ip and ignore it, so for hardware the samples have the last word. */
+static CtSkid skid_of(const CtStream *stream)
+{
+    const CtEventSpec *spec = stream->spec;
+    if (!spec->is_core || stream->samples == 0)
+        return spec->skid;
+    if (stream->exact_samples == stream->samples)
+        return CT_SKID_NONE;
+    return spec->skid == CT_SKID_NONE ? CT_SKID_WINDOW : spec->skid;
+}
+
 static CtEvent describe(const CtStream *stream, CtId run)
 {
     const CtEventSpec *spec = stream->spec;
@@ -72,7 +83,7 @@ static CtEvent describe(const CtStream *stream, CtId run)
         .unit = spec->unit,
         .scale = spec->scale,
         .method = CT_METHOD_SAMPLED,
-        .skid = spec->skid,
+        .skid = skid_of(stream),
         .period = ct_stream_period(stream),
         .frequency = stream->attr.freq ? stream->attr.sample_freq : 0,
         .coverage = 1,

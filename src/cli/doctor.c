@@ -1,0 +1,85 @@
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "collect/checkup.h"
+#include "collect/cpus.h"
+#include "collect/perf.h"
+#include "events/cpu.h"
+
+enum {
+    SUBJECT_WIDTH = 19,
+    VERDICT_WIDTH = 5,
+    DETAIL_WIDTH = 76,
+};
+
+static void print_machine(void)
+{
+    g_autoptr(CtCpu) cpu = ct_cpu_identify();
+    g_autofree char *name = ct_text_printable(cpu->name);
+    g_autofree char *id = ct_text_printable(cpu->id);
+    g_autoptr(GArray) online = ct_cpus_online();
+    struct utsname system;
+    uname(&system);
+    printf("%-*s%s (%s), %u online\n", SUBJECT_WIDTH, "Processor", name, id, online->len);
+    printf("%-*sLinux %s on %s, perf_event_paranoid %d\n", SUBJECT_WIDTH, "Kernel", system.release,
+           system.machine, ct_perf_paranoid());
+    printf("%-*s%s\n\n", SUBJECT_WIDTH, "User", geteuid() == 0 ? "root" : "ordinary");
+}
+
+/* Breaks between words, but never inside a quoted command, which must stay fit to paste. */
+static void print_detail(const char *detail)
+{
+    g_autofree char *printable = ct_text_printable(detail);
+    g_auto(GStrv) words = g_regex_split_simple("(?<!\\w)('[^']*'\\S*)| ", printable, 0, 0);
+    size_t column = 0;
+    for (char **word = words; *word; word++) {
+        size_t width = ct_text_width(*word);
+        if (width == 0)
+            continue;
+        if (column > 0 && column + 1 + width > DETAIL_WIDTH) {
+            printf("\n%*s", SUBJECT_WIDTH + VERDICT_WIDTH, "");
+            column = 0;
+        }
+        printf("%s%s", column > 0 ? " " : "", *word);
+        column += (column > 0) + width;
+    }
+    putchar('\n');
+}
+
+static void print_finding(const CtFinding *findings, guint index)
+{
+    const CtFinding *finding = &findings[index];
+    printf("%-*s%-*s", SUBJECT_WIDTH, finding->subject, VERDICT_WIDTH, finding->works ? "yes" : "no");
+    for (guint i = 0; i < index; i++) {
+        if (g_str_equal(findings[i].detail, finding->detail)) {
+            printf("for the same reason as '%s'.\n", findings[i].subject);
+            return;
+        }
+    }
+    print_detail(finding->detail);
+}
+
+static int run_doctor(const CtArguments *arguments, GError **error)
+{
+    const char *operand = ct_arguments_operands(arguments)[0];
+    if (operand) {
+        ct_fail(error, CT_ERROR_USAGE, "doctor takes no operand, and '%s' was given.", operand);
+        return 0;
+    }
+    print_machine();
+    g_autoptr(GArray) findings = ct_checkup_run();
+    for (guint i = 0; i < findings->len; i++)
+        print_finding((const CtFinding *)findings->data, i);
+    return 0;
+}
+
+const CtCommand ct_doctor_command = {
+    .name = "doctor",
+    .summary = "Say what this machine can and cannot measure, why, and what to change",
+    .usage = "",
+    .run = run_doctor,
+};
