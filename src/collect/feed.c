@@ -64,15 +64,19 @@ static int socket_of(CtFeed *feed, int cpu)
     return cpu < 0 ? -1 : g_array_index(feed->sockets, int, cpu);
 }
 
-static void take_kernel_chain(const CtRecordSample *sample, CtRawSample *raw)
+/* The part of the sample's chain that follows the marker `context`, or NULL. */
+static const uint64_t *chain_in(const CtRecordSample *sample, uint64_t context, size_t *length)
 {
-    if (sample->chain_length == 0 || sample->chain[0] != PERF_CONTEXT_KERNEL)
-        return;
-    size_t end = 1;
+    size_t marker = 0;
+    while (marker < sample->chain_length && sample->chain[marker] != context)
+        marker++;
+    if (marker == sample->chain_length)
+        return NULL;
+    size_t end = marker + 1;
     while (end < sample->chain_length && sample->chain[end] < PERF_CONTEXT_MAX)
         end++;
-    raw->kernel_chain = sample->chain + 1;
-    raw->kernel_chain_length = end - 1;
+    *length = end - marker - 1;
+    return sample->chain + marker + 1;
 }
 
 static void feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
@@ -102,8 +106,9 @@ static void feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
         raw.address = registers.pc;
         raw.in_kernel = raw.precise = false;
     } else if (sample->in_kernel) {
-        take_kernel_chain(sample, &raw);
+        raw.kernel_chain = chain_in(sample, PERF_CONTEXT_KERNEL, &raw.kernel_chain_length);
     }
+    raw.user_chain = chain_in(sample, PERF_CONTEXT_USER, &raw.user_chain_length);
     stream->samples++;
     stream->exact_samples += sample->exact;
     ct_ingest_sample(feed->ingest, &raw);

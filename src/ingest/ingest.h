@@ -50,6 +50,9 @@ typedef struct {
     size_t stack_size;
     const uint64_t *kernel_chain; /* innermost first, from `address` itself, without context markers */
     size_t kernel_chain_length;
+    const uint64_t
+        *user_chain; /* likewise, what the kernel found by following user frame pointers; or NULL */
+    size_t user_chain_length;
 } CtRawSample;
 
 /* Takes the threads, names and mappings of a process that is already running from /proc. */

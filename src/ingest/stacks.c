@@ -78,13 +78,18 @@ static gboolean same_cut(const void *left, const void *right)
 {
     const CtCut *a = left;
     const CtCut *b = right;
-    return a->site == b->site && a->cfa == b->cfa;
+    return a->site == b->site && a->cfa == b->cfa && a->linked->len == b->linked->len &&
+           (a->linked->len == 0 ||
+            memcmp(a->linked->pdata, b->linked->pdata, a->linked->len * sizeof(void *)) == 0);
 }
 
 static void free_held(void *data)
 {
     Held *held = data;
+    if (!held)
+        return;
     g_array_unref(held->locations);
+    g_ptr_array_unref(held->cut.linked);
     g_free(held);
 }
 
@@ -192,6 +197,42 @@ static CtStackEnd unwind_copy(CtStacks *stacks, CtSpace *space, Copy *copy, CtSi
     return CT_STACK_COMPLETE;
 }
 
+/* The kernel's chain is made of the words beside whatever the frame pointer led to, frames or not. Following
+ * the same pointers through the copy finds the entry, if any, that was read from `frame`. 0 if none was. */
+static size_t find_in_chain(const CtStacks *stacks, Copy *copy, const CtUnwindFrame *frame)
+{
+    uint8_t frame_pointer = ct_unwind_arch(stacks->options.arch)->frame_pointer;
+    uint64_t wanted;
+    if (!ct_unwind_frame_get(frame, frame_pointer, &wanted))
+        return 0;
+    uint64_t link = copy->sample->registers->values[frame_pointer];
+    for (size_t entry = 1; entry < copy->sample->user_chain_length; entry++) {
+        if (link == wanted)
+            return entry;
+        if (!read_copy(&copy->memory, link, &link))
+            break;
+    }
+    return 0;
+}
+
+static GPtrArray *linked_callers(CtStacks *stacks, CtSpace *space, Copy *copy, CtSite *site,
+                                 const CtUnwindFrame *frame)
+{
+    const CtRawSample *sample = copy->sample;
+    GPtrArray *callers = g_ptr_array_new();
+    for (size_t entry = find_in_chain(stacks, copy, frame); entry > 0 && entry < sample->user_chain_length;
+         entry++) {
+        if (!site->rule || !ct_unwind_rule_is_linked(site->rule))
+            break;
+        site = ct_unwinder_locate(stacks->unwinder, space, &(CtUnwindFrame){.pc = sample->user_chain[entry]});
+        CtInstruction call;
+        if (!site || !ct_site_call(site, &call))
+            break;
+        g_ptr_array_add(callers, site);
+    }
+    return callers;
+}
+
 static Thread *thread_of(CtStacks *stacks, int32_t tid)
 {
     Thread *thread = g_hash_table_lookup(stacks->threads, GINT_TO_POINTER(tid));
@@ -209,7 +250,8 @@ static void hold(CtStacks *stacks, CtSpace *space, Copy *copy, CtSite *site, con
 {
     Thread *thread = thread_of(stacks, copy->sample->tid);
     Held *held = g_new(Held, 1);
-    CtCut cut = {site, ct_unwind_rule_cfa(site->rule, frame, &copy->memory)};
+    CtCut cut = {site, ct_unwind_rule_cfa(site->rule, frame, &copy->memory),
+                 linked_callers(stacks, space, copy, site, frame)};
     *held = (Held){*measurement, cut, g_array_copy(stacks->path)};
     g_ptr_array_add(thread->held, held);
 
@@ -304,18 +346,16 @@ static void release_held(CtStacks *stacks, Thread *thread, bool last)
     g_autoptr(GHashTable) answers = g_hash_table_new_full(hash_cut, same_cut, g_free, NULL);
     g_autoptr(GPtrArray) due = g_steal_pointer(&thread->held);
     thread->held = g_ptr_array_new_with_free_func(free_held);
-    g_ptr_array_set_free_func(due, NULL);
     for (size_t i = 0; i < due->len; i++) {
         Held *held = due->pdata[i];
         const Recovered *recovered = recover(stacks, recovery, answers, &held->cut);
         if (recovered->end == CT_STACK_BEYOND_COPY && !last && !held->has_waited) {
             held->has_waited = true;
-            g_ptr_array_add(thread->held, held);
-            continue;
+            g_ptr_array_add(thread->held, g_steal_pointer(&due->pdata[i]));
+        } else {
+            write_measurement(stacks, held->measurement,
+                              store_path(stacks, recovered->stack, held->locations), recovered->end);
         }
-        write_measurement(stacks, held->measurement, store_path(stacks, recovered->stack, held->locations),
-                          recovered->end);
-        free_held(held);
     }
 }
 

@@ -2,6 +2,7 @@
  * caller, and no number of reads can rule out a caller that comes seldom and briefly. So a read only proposes
  * a caller, and the code has to rule out the others:
  *
+ * - While frames keep frame pointers, the kernel's own walk saw their callers at the time of the sample.
  * - A function that only one other function calls needs no read at all.
  * - Frames have known sizes, so a rival call can put the callee at this depth only if its own function can be
  *   at a certain depth, and so on up to a root such as `main`, whose depth has been seen. That tells the
@@ -143,7 +144,8 @@ static uint64_t caller_cfa(const CtSite *site, uint64_t callee_cfa, const CtWitn
     uint64_t size = declared_frame_size(site);
     if (size && callee_cfa)
         return callee_cfa + size;
-    return witness && !witness->function_varies && !witness->caller_cfa_varies ? witness->caller_cfa : 0;
+    bool is_steady = witness && !witness->function_varies && !witness->caller_cfa_varies;
+    return is_steady && witness->caller->routine == site->routine ? witness->caller_cfa : 0;
 }
 
 static bool find_sole_caller(const CtCallers *callers, const CtActivation *callee, const CtWitness *witness,
@@ -163,10 +165,15 @@ static bool find_sole_caller(const CtCallers *callers, const CtActivation *calle
     return true;
 }
 
-static bool find_caller(CtRecovery *recovery, const CtActivation *callee, Caller *caller)
+/* `linked` is the caller that the kernel found, or NULL. */
+static bool find_caller(CtRecovery *recovery, const CtActivation *callee, CtSite *linked, Caller *caller)
 {
     const CtCallers *callers = ct_call_graph_callers(recovery->graph, callee->routine);
     const CtWitness *witness = ct_witnesses_find(recovery->witnesses, callee);
+    if (linked) {
+        *caller = (Caller){linked, .cfa = caller_cfa(linked, callee->cfa, witness)};
+        return callers->is_open || g_ptr_array_find(callers->sites, linked, NULL);
+    }
     if (find_sole_caller(callers, callee, witness, caller))
         return true;
     if (!witness || witness->function_varies)
@@ -189,7 +196,7 @@ static bool find_caller(CtRecovery *recovery, const CtActivation *callee, Caller
 /* Moves `callee` up to a frame in `routine`. */
 static void enter(CtRecovery *recovery, const CtRoutine *routine, uint64_t cfa, CtActivation *callee)
 {
-    if (callee->region && routine->image == callee->region->image)
+    if (callee->region && routine == ct_call_graph_callers(recovery->graph, callee->region)->forker)
         callee->region = NULL;
     if (!callee->region && ct_call_graph_callers(recovery->graph, routine)->forker)
         callee->region = routine;
@@ -208,7 +215,8 @@ CtStackEnd ct_recovery_extend(CtRecovery *recovery, const CtCut *cut, GPtrArray 
         if (!caller.site->routine)
             return CT_STACK_BEYOND_COPY;
         enter(recovery, caller.site->routine, caller.cfa, &callee);
-        if (!find_caller(recovery, &callee, &caller))
+        CtSite *linked = sites->len < cut->linked->len ? cut->linked->pdata[sites->len] : NULL;
+        if (!find_caller(recovery, &callee, linked, &caller))
             return CT_STACK_BEYOND_COPY;
         const CtRoutine *routine = caller.site->routine;
         g_ptr_array_add(sites, caller.is_vague

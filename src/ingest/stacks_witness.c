@@ -46,10 +46,11 @@ typedef struct {
     CtSite *site;
     CtUnwindFrame frame;
     GArray *links;
-    const CtRoutine *region; /* whose runtime frames the walk is in */
-    size_t region_start;     /* its first link */
-    int height;              /* of the frame where it stopped, or -1 */
-    uint64_t last_cfa;       /* of that frame, if it has just been witnessed, or 0 */
+    const CtRoutine *region;  /* whose runtime frames the walk is in */
+    size_t region_start;      /* its first link */
+    unsigned outside_runtime; /* how many frames have come after them */
+    int height;               /* of the frame where it stopped, or -1 */
+    uint64_t last_cfa;        /* of that frame, if it has just been witnessed, or 0 */
 } Walk;
 
 guint ct_activation_hash(const void *activation)
@@ -156,17 +157,31 @@ static bool leads_to(Walk *walk, const CtSite *caller, const CtCallers *callers)
            g_ptr_array_find(callers->entries, follow_stub(walk, target, bias), NULL);
 }
 
-/* The frames between a region's body and the function that holds it are the runtime's. A walk that comes back
- * anywhere else has read those of some other region. */
+static bool is_openmp_runtime(const CtImage *image)
+{
+    static const char *const prefixes[] = {"libgomp", "libomp", "libiomp"};
+    g_autofree char *name = g_path_get_basename(ct_image_path(image));
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(name, prefixes[i]))
+            return true;
+    return false;
+}
+
+/* Above a region's body come the runtime's frames, and then either the function that holds the region or the
+ * start of a worker thread. A walk that goes anywhere else has read what some other code left. */
 static bool track_region(Walk *walk)
 {
-    if (!walk->region || walk->site->place.image != walk->region->image)
+    if (!walk->region)
         return true;
-    if (!g_ptr_array_find(ct_call_graph_callers(walk->witnesses->graph, walk->region)->forks, walk->site,
-                          NULL))
-        return false;
-    walk->region = NULL;
-    return true;
+    if (g_ptr_array_find(ct_call_graph_callers(walk->witnesses->graph, walk->region)->forks, walk->site,
+                         NULL)) {
+        walk->region = NULL;
+        return true;
+    }
+    if (is_openmp_runtime(walk->site->place.image))
+        return walk->outside_runtime == 0;
+    bool follows_runtime = walk->links->len - walk->region_start > 1;
+    return follows_runtime && ++walk->outside_runtime < PERMANENT_FRAMES;
 }
 
 /* Goes on past an overwritten frame, where the code alone says who called it. */

@@ -162,6 +162,24 @@ bool ct_unwind_rule_is_signal_frame(const CtUnwindRule *rule)
     return rule->is_signal_frame;
 }
 
+static bool is_saved_at(const Restore *restore, int64_t offset)
+{
+    return restore->source == SAVED_AT_OFFSET && restore->offset == offset;
+}
+
+bool ct_unwind_rule_is_linked(const CtUnwindRule *rule)
+{
+    const CtFrameShape *shape = &rule->arch->linked;
+    if (rule->cfa_expression.ops || rule->cfa_register != shape->cfa_register ||
+        rule->cfa_offset != (uint64_t)shape->cfa_offset ||
+        !is_saved_at(&rule->return_address, shape->return_offset))
+        return false;
+    for (size_t i = 0; i < rule->restore_count; i++)
+        if (rule->restores[i].number == rule->arch->frame_pointer)
+            return is_saved_at(&rule->restores[i], shape->frame_pointer_offset);
+    return false;
+}
+
 uint64_t ct_unwind_rule_frame_size(const CtUnwindRule *rule)
 {
     return !rule->cfa_expression.ops && rule->cfa_register == rule->arch->stack_pointer ? rule->cfa_offset

@@ -17,6 +17,9 @@ bool ct_unwind_rule_is_outermost(const CtUnwindRule *rule);
 /* Whether this is the code that a signal handler returns to. */
 bool ct_unwind_rule_is_signal_frame(const CtUnwindRule *rule);
 
+/* Whether the frame is a link of the frame-pointer chain. */
+bool ct_unwind_rule_is_linked(const CtUnwindRule *rule);
+
 /* From the stack pointer to the CFA, or 0 if the CFA is found in some other way. */
 uint64_t ct_unwind_rule_frame_size(const CtUnwindRule *rule);
 

@@ -1,0 +1,206 @@
+"""Call stacks: that they reach the start of the thread, and above all that no frame in them is wrong.
+
+The programs do their work in functions whose names say what the stack above must be.
+"""
+import itertools
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, PROGRAMS, program, run, view
+
+CUT_SHORT = "[stack cut short]"
+
+
+class Stack:
+    """A call path, outermost first, and the samples at its end."""
+
+    def __init__(self, row):
+        self.is_whole = row["path"][0] != CUT_SHORT
+        self.path = [name for name in row["path"] if name != CUT_SHORT]
+        self.samples = row["cpu-clock:self"]
+
+    def ends_with(self, *names):
+        return self.path[-len(names):] == list(names)
+
+    def agrees_with(self, *truth):
+        """Whether it is the truth from `main` on or, if cut short, an inner part of that."""
+        return self.ends_with(*(truth if self.is_whole else truth[-len(self.path):]))
+
+
+def tree():
+    return view("report", "--tree", "--no-inline", "--skid", "raw", "--show", "samples")
+
+
+def record(*command, options=(), **keywords):
+    run("record", "-g", "-e", "cpu-clock", *options, "--", *command, **keywords)
+    return [Stack(row) for row in tree()["rows"] if row["cpu-clock:self"]]
+
+
+def working_in(stacks, prefix):
+    return [stack for stack in stacks if stack.path[-1].startswith(prefix)]
+
+
+def share(stacks, condition):
+    total = sum(stack.samples for stack in stacks)
+    assert total >= 40
+    return sum(stack.samples for stack in stacks if condition(stack)) / total
+
+
+def whole_share(stacks):
+    return share(stacks, lambda stack: stack.is_whole)
+
+
+def test_python_stacks_reach_main():
+    script = """if True:
+        import json, re, time
+        while time.process_time() < 2:
+            rows = json.loads(json.dumps([{"name": str(i)} for i in range(5000)]))
+            rows.sort(key=lambda row: re.sub("1", lambda match: "x", row["name"]))
+        """
+    assert share(record("/usr/bin/python3", "-c", script), lambda stack: "Py_BytesMain" in stack.path) >= 0.99
+
+
+def test_example_stacks_reach_main_or_their_threads_start():
+    two_threads = {**os.environ, "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
+    stacks = record(BUILD / "examples" / "climate", 16, env=two_threads)
+    assert whole_share(stacks) >= 0.99
+    holders = {"dynamics::advect": "dynamics::transport", "ocean::conjugate_gradients": "ocean::mix_ocean"}
+    for routine, holder in holders.items():
+        under_main = [stack for stack in working_in(stacks, routine) if "main" in stack.path]
+        assert under_main and all(stack.path[-4:-2] == [holder, "GOMP_parallel"] for stack in under_main)
+
+
+ONLY_DEBUG_FRAME = ["-fno-asynchronous-unwind-tables"]
+ONLY_FRAME_POINTERS = ["-fno-asynchronous-unwind-tables", "-g0", "-fno-omit-frame-pointer"]
+
+
+@pytest.mark.parametrize("kind, flags, callers", [
+    ("plain", [], ["main", "run", "plain"]),
+    ("plain", ["-static"], ["main", "run", "plain"]),
+    ("plain", ONLY_DEBUG_FRAME, ["main", "run", "plain"]),
+    ("realigned", [], ["main", "run", "realigned"]),
+    ("thread", [], ["run", "plain"]),
+])
+def test_frames_are_unwound(kind, flags, callers):
+    stacks = working_in(record(program("stacks/frames.c", *flags), kind), "work")
+    assert share(stacks, lambda stack: stack.is_whole and stack.ends_with(*callers, "work")) == 1
+    assert not any(row["inferred"] for row in tree()["rows"] if "work" in row["path"])
+
+
+def test_code_without_tables_is_unwound_by_frame_pointers_as_far_as_calls_confirm():
+    stacks = working_in(record(program("stacks/frames.c", *ONLY_FRAME_POINTERS), "plain"), "work")
+    assert share(stacks, lambda stack: stack.path == ["main", "run", "plain", "work"]) == 1
+    assert "no unwind information" in " ".join(tree()["notes"])
+
+
+@pytest.mark.parametrize("kind", ["signalled", "under_jit"])
+def test_stacks_pass_through_signal_frames_and_jit_code(kind):
+    stacks = working_in(record(program("stacks/frames.c"), kind), "work")
+    assert share(stacks, lambda stack: stack.is_whole and f"main run {kind} " in " ".join(stack.path)) == 1
+
+
+@pytest.mark.parametrize("kind, flags", [("in_vdso", []), ("in_stubs", []), ("in_stubs", ["-fuse-ld=lld"])])
+def test_stacks_start_in_the_vdso_and_in_stubs(kind, flags):
+    stacks = record(program("stacks/frames.c", *flags), kind, options=["-F", 5000])
+    assert share(stacks, lambda stack: f"main run {kind}" in " ".join(stack.path)) > 0.9
+    assert all(stack.is_whole for stack in stacks if stack.path[-1].endswith("@plt"))
+
+
+def test_kernel_frames_stand_on_user_frames():
+    if os.geteuid() != 0 and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1:
+        pytest.skip("sampling the kernel needs root or perf_event_paranoid 1")
+    stacks = record(program("stacks/frames.c"), "in_kernel")
+    assert share(stacks, lambda stack: "main run in_kernel getppid entry_" in " ".join(stack.path)) > 0.2
+
+
+@pytest.mark.parametrize("flags", [[], ["-O3", "-mavx2", "-no-pie", "-fno-pie"]])
+def test_routines_with_large_arrays_reach_main(flags):
+    if "-mavx2" in flags and "avx2" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("this processor has no AVX2")
+    model = program("stacks/model.f90", "-frecursive", "-fstack-arrays", "-fno-inline", *flags)
+    stacks = working_in(record(model), "physics::")
+    steps = ["main", "model", "physics::advance"]
+    truths = [steps + rest for rest in ([], ["physics::smooth"], ["physics::convect"],
+                                        ["physics::convect", "physics::smooth"])]
+    assert all(any(stack.agrees_with(*truth) for truth in truths) for stack in stacks)
+    assert whole_share(stacks) >= 0.99
+    assert any(row["inferred"] for row in tree()["rows"] if row["path"][-1] == "main")
+
+
+@pytest.mark.parametrize("mode, flags", [("steady", []), ("varying", []), ("varying", ["-O0"]), ("thread", [])])
+def test_deep_recursion_has_exactly_its_depth(mode, flags):
+    stacks = working_in(record(program("stacks/recursion.c", *flags), mode), "work_at_")
+    for stack in stacks:
+        depth = int(stack.path[-1].removeprefix("work_at_"))
+        assert stack.agrees_with("repeat", *["descend"] * depth, stack.path[-1])
+    assert whole_share(stacks) >= 0.99
+
+
+def two_callers(*flags, work):
+    stacks = working_in(record(program("stacks/two_callers.c", *flags), *work), "work_for_")
+    for stack in stacks:
+        assert stack.agrees_with("main", "caller_" + stack.path[-1][-1], "large", stack.path[-1])
+    return stacks
+
+
+QUICK, SLOW = (5000, 5000), (50_000_000, 50_000_000)
+RARE = (20_000_000, 200_000)  # the second caller is gone before the stack can be read
+
+
+@pytest.mark.parametrize("work", [QUICK, SLOW, RARE])
+@pytest.mark.parametrize("flags", [[], ["-DBY_POINTER"]])
+def test_callers_at_one_depth_are_never_confused(flags, work):
+    assert whole_share(two_callers(*flags, work=work)) == 0
+    assert "cut short" in " ".join(tree()["notes"])
+
+
+def test_callers_of_a_library_are_never_confused():
+    library = program("stacks/two_callers.c", "-DLIBRARY", "-shared", "-fPIC")
+    assert whole_share(two_callers("-DUSE_LIBRARY", library, work=RARE)) == 0
+    assert whole_share(two_callers("-DUSE_LIBRARY", "-DDEEPER", library, work=QUICK)) > 0.9
+
+
+@pytest.mark.parametrize("flags", [["-DDEEPER"], ["-fno-omit-frame-pointer", "-DBY_POINTER"]])
+def test_callers_are_told_apart_by_depth_or_frame_pointers(flags):
+    assert whole_share(two_callers(*flags, work=QUICK)) >= 0.99
+
+
+def random_program(seed):
+    """Three layers of three functions, with frame sizes that often add up alike, some called through pointers.
+    Each path through them ends in its own work_ function, and some paths are rare and brief."""
+    chance = random.Random(seed)
+    paths = ["".join(path) for path in itertools.product("012", repeat=3)]
+    lines = ['#include "work.h"', *(f"WORK(work_{path})" for path in paths),
+             f"static void (*const works[])(long) = {{{', '.join('work_' + path for path in paths)}}};"]
+    calls = "works[path](count);"
+    for layer in reversed(range(3)):
+        choices = []
+        for index in range(3):
+            name = callee = f"layer{layer}_{index}"
+            lines.append(f"WHOLE static void {name}(int path, long count) "
+                         f"{{ char array[{1024 * chance.randint(1, 12)}]; KEEP(array); {calls} KEEP(array); }}")
+            if chance.random() < 0.25:
+                callee = name + "_pointer"
+                lines.append(f"static void (*volatile {callee})(int, long) = {name};")
+            choices.append(f"if (path / {3 ** (2 - layer)} % 3 == {index}) {callee}(path, count);")
+        calls = " else ".join(choices)
+    counts = ", ".join(str(chance.choice([10_000, 100_000, 3_000_000])) for _ in paths)
+    lines.append(f"int main(void) {{ static const long counts[] = {{{counts}}};"
+                 f"for (int path = 0; cpu_seconds() < 0.5; path = (path + 1) % {len(paths)})"
+                 f"{{ long count = counts[path]; {calls} }} }}")
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CLOCKTICK_STACK_SEEDS", 3))))
+def test_no_frame_is_wrong_in_a_random_call_graph(seed):
+    Path("random.c").write_text(random_program(seed))
+    subprocess.run(["gcc", "-O2", "-g", "-I", PROGRAMS / "stacks", "random.c", "-o", "random"], check=True)
+    stacks = working_in(record("./random", options=["--stack-size", 512, "-F", 5000]), "work_")
+    for stack in stacks:
+        layers = [f"layer{layer}_{index}" for layer, index in enumerate(stack.path[-1].removeprefix("work_"))]
+        assert stack.agrees_with("main", *layers, stack.path[-1])
+    assert share(stacks, lambda stack: len(stack.path) > 2) > 0
