@@ -60,6 +60,12 @@ static Index *index_of(CtCallGraph *graph, CtImage *image)
     return index;
 }
 
+/* The index of the first whose target is `target` or higher. */
+static size_t first_reference(GArray *references, uint64_t target)
+{
+    return target > 0 ? ct_ranges_rank(references, target - 1) : 0;
+}
+
 static CtSite *site_at(CtCallGraph *graph, CtImage *image, uint64_t address)
 {
     return ct_unwinder_site(graph->unwinder, &(CtPlace){image, address});
@@ -110,7 +116,7 @@ static void add_once(GPtrArray *array, const void *item)
 static void follow(CtCallGraph *graph, const CtRoutine *entry, const CtCodeReference *reference,
                    CtCallers *callers, GPtrArray *takers)
 {
-    bool is_to_start = reference->target == entry->symbol.start;
+    bool is_to_start = reference->target.start == entry->symbol.start;
     bool is_internal = reference->source - entry->symbol.start < entry->symbol.size;
     if (reference->kind == CT_REFERENCE_CALL) {
         g_ptr_array_add(callers->sites, site_at(graph, entry->image, reference->source));
@@ -126,13 +132,13 @@ static void follow(CtCallGraph *graph, const CtRoutine *entry, const CtCodeRefer
     }
 }
 
-static void find_callers(CtCallGraph *graph, const GArray *references, CtCallers *callers)
+static void find_callers(CtCallGraph *graph, GArray *references, CtCallers *callers)
 {
     g_autoptr(GPtrArray) takers = g_ptr_array_new();
     for (size_t e = 0; e < callers->entries->len; e++) { /* which grows as jumps are found */
         const CtRoutine *entry = callers->entries->pdata[e];
-        size_t end = ct_code_references_first(references, entry->symbol.start + MAX(entry->symbol.size, 1));
-        for (size_t i = ct_code_references_first(references, entry->symbol.start); i < end; i++)
+        size_t end = first_reference(references, entry->symbol.start + MAX(entry->symbol.size, 1));
+        for (size_t i = first_reference(references, entry->symbol.start); i < end; i++)
             follow(graph, entry, &g_array_index(references, CtCodeReference, i), callers, takers);
     }
     /* Code that runs with no reference to it is reached in a way that was not seen. */
@@ -156,7 +162,7 @@ const CtCallers *ct_call_graph_callers(CtCallGraph *graph, const CtRoutine *rout
         .forks = g_ptr_array_new(),
     };
     g_ptr_array_add(callers->entries, (void *)routine);
-    const GArray *references = index_of(graph, routine->image)->references;
+    GArray *references = index_of(graph, routine->image)->references;
     if (references)
         find_callers(graph, references, callers);
     g_hash_table_insert(graph->callers, (void *)routine, callers);
@@ -166,10 +172,10 @@ const CtCallers *ct_call_graph_callers(CtCallGraph *graph, const CtRoutine *rout
 const GPtrArray *ct_call_graph_pointer_calls(CtCallGraph *graph, CtImage *image)
 {
     Index *index = index_of(graph, image);
-    const GArray *references = index->references;
+    GArray *references = index->references;
     if (references && !index->pointer_calls) {
         index->pointer_calls = g_ptr_array_new();
-        for (size_t i = ct_code_references_first(references, CT_UNKNOWN_TARGET); i < references->len; i++) {
+        for (size_t i = first_reference(references, CT_UNKNOWN_TARGET); i < references->len; i++) {
             CtSite *site = site_at(graph, image, g_array_index(references, CtCodeReference, i).source);
             if (site->rule) /* which leaves out the start-up code in .init */
                 g_ptr_array_add(index->pointer_calls, site);

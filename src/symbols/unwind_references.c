@@ -19,7 +19,7 @@ typedef struct {
 static void add(Scan *scan, CtCodeReferenceKind kind, uint64_t target, uint64_t source)
 {
     if (target >= scan->code_start && target < scan->code_end)
-        g_array_append_val(scan->found, ((CtCodeReference){target, source, kind}));
+        g_array_append_val(scan->found, ((CtCodeReference){{target}, source, kind}));
 }
 
 static void add_constants(Scan *scan, const uint8_t *code, size_t length, uint64_t source)
@@ -37,7 +37,7 @@ static void add_instruction(Scan *scan, const CtInstruction *instruction, const 
     if (instruction->operand_kind == CT_OPERAND_TARGET)
         add(scan, calls ? CT_REFERENCE_CALL : CT_REFERENCE_JUMP, instruction->operand, source);
     else if (calls)
-        g_array_append_val(scan->found, ((CtCodeReference){CT_UNKNOWN_TARGET, source, CT_REFERENCE_CALL}));
+        g_array_append_val(scan->found, ((CtCodeReference){{CT_UNKNOWN_TARGET}, source, CT_REFERENCE_CALL}));
     else if (instruction->operand_kind == CT_OPERAND_DATA)
         add(scan, CT_REFERENCE_TAKEN, instruction->operand, source);
     if (scan->is_fixed && instruction->flow == CT_FLOW_NEXT)
@@ -78,13 +78,6 @@ static GArray *loaded_sections(Elf *elf)
     return sections;
 }
 
-static int compare_targets(const void *left, const void *right)
-{
-    uint64_t a = ((const CtCodeReference *)left)->target;
-    uint64_t b = ((const CtCodeReference *)right)->target;
-    return (a > b) - (a < b);
-}
-
 GArray *ct_code_references_find(CtImage *image)
 {
     Elf *elf = ct_image_elf(image);
@@ -114,20 +107,6 @@ GArray *ct_code_references_find(CtImage *image)
         else if (bytes)
             scan_data(&scan, section->sh_addr, bytes, MIN(size, section->sh_size));
     }
-    g_array_sort(scan.found, compare_targets);
+    ct_ranges_sort(scan.found);
     return scan.found;
-}
-
-size_t ct_code_references_first(const GArray *references, uint64_t target)
-{
-    size_t low = 0;
-    size_t high = references->len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (g_array_index(references, CtCodeReference, middle).target < target)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "symbols/image.h"
+#include "symbols/ranges.h"
 
 typedef enum {
     CT_REFERENCE_CALL,
@@ -15,7 +16,7 @@ typedef enum {
 #define CT_UNKNOWN_TARGET UINT64_MAX
 
 typedef struct {
-    uint64_t target;
+    CtRange target;  /* only its start is set */
     uint64_t source; /* the instruction's last byte; 0 for data */
     CtCodeReferenceKind kind;
 } CtCodeReference;
@@ -23,6 +24,3 @@ typedef struct {
 /* An array of CtCodeReference, by target. It errs towards too many: a number that only looks like an address
  * is there too. NULL if the code cannot be read, or is so large that this would hold up the recording. */
 GArray *ct_code_references_find(CtImage *image);
-
-/* The index of the first whose target is `target` or higher. */
-size_t ct_code_references_first(const GArray *references, uint64_t target);
