@@ -167,17 +167,29 @@ static bool is_saved_at(const Restore *restore, int64_t offset)
     return restore->source == SAVED_AT_OFFSET && restore->offset == offset;
 }
 
+/* libdw puts the CFA on the stack before a register's expression. */
+static bool is_saved_where_it_points(const Restore *restore)
+{
+    const CtExpression *expression = &restore->expression;
+    return restore->source == SAVED_AT_EXPRESSION && expression->count == 2 &&
+           expression->ops[1].atom == DW_OP_breg0 + restore->number && expression->ops[1].number == 0;
+}
+
 bool ct_unwind_rule_is_linked(const CtUnwindRule *rule)
 {
-    const CtFrameShape *shape = &rule->arch->linked;
-    if (rule->cfa_expression.ops || rule->cfa_register != shape->cfa_register ||
-        rule->cfa_offset != (uint64_t)shape->cfa_offset ||
-        !is_saved_at(&rule->return_address, shape->return_offset))
-        return false;
+    const Restore *frame_pointer = NULL;
     for (size_t i = 0; i < rule->restore_count; i++)
         if (rule->restores[i].number == rule->arch->frame_pointer)
-            return is_saved_at(&rule->restores[i], shape->frame_pointer_offset);
-    return false;
+            frame_pointer = &rule->restores[i];
+    if (!frame_pointer)
+        return false;
+    /* Where GCC realigns the stack, it copies the return address down to make a link. */
+    if (rule->cfa_expression.ops)
+        return is_saved_where_it_points(frame_pointer);
+    const CtFrameShape *shape = &rule->arch->linked;
+    return rule->cfa_register == shape->cfa_register && rule->cfa_offset == (uint64_t)shape->cfa_offset &&
+           is_saved_at(&rule->return_address, shape->return_offset) &&
+           is_saved_at(frame_pointer, shape->frame_pointer_offset);
 }
 
 uint64_t ct_unwind_rule_frame_size(const CtUnwindRule *rule)
@@ -217,7 +229,8 @@ static bool restore_value(const CtUnwindRule *rule, const Restore *restore, cons
         break;
     }
     /* Compilers leave a register's rule in force after an epilogue has popped it. */
-    if (frame->interrupted && address < frame->values[rule->arch->stack_pointer])
+    bool is_in_frame = address >= frame->values[rule->arch->stack_pointer] && address < cfa;
+    if (frame->interrupted && !rule->is_signal_frame && !is_in_frame)
         return restore != &rule->return_address && ct_unwind_frame_get(frame, restore->number, value);
     return memory->read(memory, address, value);
 }

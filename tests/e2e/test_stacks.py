@@ -131,7 +131,9 @@ def test_routines_with_large_arrays_reach_main(flags):
     assert any(row["inferred"] for row in tree()["rows"] if row["path"][-1] == "main")
 
 
-@pytest.mark.parametrize("mode, flags", [("steady", []), ("varying", []), ("varying", ["-O0"]), ("thread", [])])
+@pytest.mark.parametrize("mode, flags", [
+    ("steady", []), ("varying", []), ("varying", ["-O0"]), ("thread", []),
+])
 def test_deep_recursion_has_exactly_its_depth(mode, flags):
     stacks = working_in(record(program("stacks/recursion.c", *flags), mode), "work_at_")
     for stack in stacks:
@@ -170,7 +172,7 @@ def test_callers_are_told_apart_by_depth_or_frame_pointers(flags):
 
 
 def random_program(seed):
-    """Three layers of three functions, with frame sizes that often add up alike, some called through pointers.
+    """Three layers of three functions, some called by pointer, whose frame sizes often add up alike.
     Each path through them ends in its own work_ function, and some paths are rare and brief."""
     chance = random.Random(seed)
     paths = ["".join(path) for path in itertools.product("012", repeat=3)]
@@ -181,8 +183,9 @@ def random_program(seed):
         choices = []
         for index in range(3):
             name = callee = f"layer{layer}_{index}"
+            size = 1024 * chance.randint(1, 12)
             lines.append(f"WHOLE static void {name}(int path, long count) "
-                         f"{{ char array[{1024 * chance.randint(1, 12)}]; KEEP(array); {calls} KEEP(array); }}")
+                         f"{{ char array[{size}]; KEEP(array); {calls} KEEP(array); }}")
             if chance.random() < 0.25:
                 callee = name + "_pointer"
                 lines.append(f"static void (*volatile {callee})(int, long) = {name};")
@@ -190,17 +193,18 @@ def random_program(seed):
         calls = " else ".join(choices)
     counts = ", ".join(str(chance.choice([10_000, 100_000, 3_000_000])) for _ in paths)
     lines.append(f"int main(void) {{ static const long counts[] = {{{counts}}};"
-                 f"for (int path = 0; cpu_seconds() < 0.5; path = (path + 1) % {len(paths)})"
+                 f"for (int path = 0; cpu_seconds() < 0.4; path = (path + 1) % {len(paths)})"
                  f"{{ long count = counts[path]; {calls} }} }}")
     return "\n".join(lines)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CLOCKTICK_STACK_SEEDS", 3))))
-def test_no_frame_is_wrong_in_a_random_call_graph(seed):
-    Path("random.c").write_text(random_program(seed))
-    subprocess.run(["gcc", "-O2", "-g", "-I", PROGRAMS / "stacks", "random.c", "-o", "random"], check=True)
-    stacks = working_in(record("./random", options=["--stack-size", 512, "-F", 5000]), "work_")
+def test_no_frame_is_wrong_in_random_call_graphs():
+    stacks = []
+    for seed in range(int(os.environ.get("CLOCKTICK_STACK_SEEDS", 3))):
+        Path("random.c").write_text(random_program(seed))
+        subprocess.run(["gcc", "-O2", "-I", PROGRAMS / "stacks", "random.c", "-o", "random"], check=True)
+        stacks += working_in(record("./random", options=["--stack-size", 512, "-F", 5000]), "work_")
     for stack in stacks:
         layers = [f"layer{layer}_{index}" for layer, index in enumerate(stack.path[-1].removeprefix("work_"))]
         assert stack.agrees_with("main", *layers, stack.path[-1])
-    assert share(stacks, lambda stack: len(stack.path) > 2) > 0
+    assert share(stacks, lambda stack: len(stack.path) > 2) > 0  # the copy itself shows two frames

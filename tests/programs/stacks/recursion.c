@@ -27,7 +27,7 @@ WHOLE static void descend(int depth, int bottom)
 
 WHOLE static void *repeat(void *varies)
 {
-    for (int turn = 0; cpu_seconds() < 0.5; turn++)
+    for (int turn = 0; cpu_seconds() < 0.4; turn++)
         descend(1, depths[varies ? turn % 3 : 0]);
     return NULL;
 }

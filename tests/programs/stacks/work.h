@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 #include <string.h>
-#include <time.h>
+#include <sys/resource.h>
 
 /* Keeps a function whole, under its own name. */
 #ifdef __clang__
@@ -28,7 +28,8 @@ enum {
 
 static inline double cpu_seconds(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    struct rusage used;
+    getrusage(RUSAGE_SELF, &used);
+    return (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+           (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6;
 }
