@@ -1,7 +1,5 @@
 #include "analysis/code.h"
 
-#include <string.h>
-
 #include "analysis/flow_graph.h"
 
 typedef struct {
@@ -171,14 +169,10 @@ static void add_relative(CtCodeCache *cache, CtId function, CtId relative)
     g_array_append_val(*relatives, relative);
 }
 
-/* What stays the same between "solve", "solve.cold" and "solve(int) [clone .cold]". */
+/* A fragment bears its parent's name. */
 static char *family_name(const CtFunction *function)
 {
-    const char *end = strstr(function->name, " [");
-    if (!end)
-        end = strstr(function->name, ".cold");
-    int length = end ? end - function->name : (int)strlen(function->name);
-    return g_strdup_printf("%u %.*s", function->module, length, function->name);
+    return g_strdup_printf("%u %s", function->module, function->name);
 }
 
 static void find_relatives(CtCodeCache *cache)

@@ -36,9 +36,9 @@ CtEvidence *ct_evidence_new(CtCodeCache *code, const CtEvent *event)
 {
     CtEvidence *evidence = g_new0(CtEvidence, 1);
     evidence->result = ct_code_cache_result(code);
-    /* As in "mem:0x601040/8:w". With no access given, both kinds are watched. */
+    /* As in "mem:0x601040/8:rw". */
     evidence->is_watchpoint = g_str_has_prefix(event->encoding, "mem:");
-    evidence->watches_reads = !strstr(event->encoding, ":w") || strstr(event->encoding, ":wr");
+    evidence->watches_reads = !strstr(event->encoding, ":w");
     evidence->samples = g_new0(uint64_t, ct_result_count(evidence->result, CT_LOCATIONS) + 1);
     evidence->functions = g_new0(FunctionEvidence, ct_result_count(evidence->result, CT_FUNCTIONS) + 1);
     return evidence;

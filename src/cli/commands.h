@@ -6,6 +6,7 @@
 extern const CtCommand ct_record_command;
 extern const CtCommand ct_report_command;
 extern const CtCommand ct_doctor_command;
+extern const CtCommand ct_annotate_command;
 extern const CtCommand ct_help_command;
 
 /* In the order that help lists them; ends with NULL. */

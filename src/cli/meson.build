@@ -1,4 +1,5 @@
 command_sources = files(
+  'annotate.c',
   'arguments.c',
   'commands.c',
   'doctor.c',

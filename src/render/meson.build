@@ -1,6 +1,8 @@
 sources += files(
+  'annotation.c',
   'grid.c',
   'json.c',
+  'margin.c',
   'outline.c',
   'prose.c',
   'table.c',

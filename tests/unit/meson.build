@@ -4,6 +4,7 @@ units = [
   'isa',
   'formula',
   'result',
+  'skid',
 ]
 
 cmocka = dependency('cmocka', required: false)

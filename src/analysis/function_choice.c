@@ -1,0 +1,223 @@
+#include "analysis/function_choice.h"
+
+#include <string.h>
+
+#include "analysis/filter.h"
+#include "base/error.h"
+#include "base/notes.h"
+#include "base/suggest.h"
+
+enum {
+    LISTED_NAME_LIMIT = 8,
+};
+
+static const char region_mark[] = " [omp region";
+
+static GHashTable *new_name_set(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static void add_name(GHashTable *names, const char *name)
+{
+    if (!g_hash_table_contains(names, name))
+        g_hash_table_add(names, g_strdup(name));
+}
+
+static void offer(const char *name, const char *host, guint result, CtId id, GHashTable *names,
+                  CtFunctionChoice *choice)
+{
+    add_name(names, name);
+    if (!g_str_equal(name, choice->name))
+        return;
+    add_name(choice->hosts, host);
+    if (!choice->function) {
+        choice->result = result;
+        choice->function = id;
+    }
+}
+
+/* Finds the hosts of the choice's name, and adds every function's name to `names`. */
+static bool find_hosts(CtResults *results, bool with_inlined, GHashTable *names, CtFunctionChoice *choice,
+                       GError **error)
+{
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        CtResult *result = ct_results_get(results, index, error);
+        if (!result)
+            return false;
+        for (CtId id = 1; id <= ct_result_count(result, CT_FUNCTIONS); id++) {
+            const char *host = ct_result_function(result, id)->name;
+            offer(host, host, index, id, names, choice);
+            const CtBody *body = with_inlined ? ct_result_body(result, id) : NULL;
+            for (size_t i = 0; body && i < body->inline_count; i++)
+                offer(body->inlines[i].name, host, index, id, names, choice);
+        }
+    }
+    return true;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static GPtrArray *sorted_names(GHashTable *names)
+{
+    GPtrArray *sorted = g_ptr_array_new();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, names);
+    for (void *name; g_hash_table_iter_next(&iterator, &name, NULL);)
+        g_ptr_array_add(sorted, name);
+    g_ptr_array_sort(sorted, compare_names);
+    return sorted;
+}
+
+/* Whether `typed` is the name without some of its scopes, its template arguments or its region. */
+static bool abbreviates(const char *typed, const char *name)
+{
+    size_t length = strlen(typed);
+    for (const char *part = name; part;) {
+        if (g_ascii_strncasecmp(part, typed, length) == 0 &&
+            (!part[length] || g_str_has_prefix(part + length, region_mark) ||
+             (part[length] == '<' && g_str_has_suffix(part, ">") && !strstr(part, ">::"))))
+            return true;
+        part = strstr(part, "::");
+        part = part ? part + strlen("::") : NULL;
+    }
+    return false;
+}
+
+static char *quoted_list(const GPtrArray *names)
+{
+    GString *list = g_string_new(NULL);
+    for (guint i = 0; i < MIN(names->len, LISTED_NAME_LIMIT); i++)
+        g_string_append_printf(list, "%s'%s'", i ? ", " : "", (char *)names->pdata[i]);
+    if (names->len > LISTED_NAME_LIMIT)
+        g_string_append_printf(list, " and %u more", names->len - LISTED_NAME_LIMIT);
+    return g_string_free(list, false);
+}
+
+static bool is_region_of(const char *name, const char *function)
+{
+    return g_str_has_prefix(name, function) && g_str_has_prefix(name + strlen(function), region_mark);
+}
+
+/* A misspelling is far from a whole name with scopes, but near its last part. */
+static char *suggest_name(const char *typed, const GPtrArray *names)
+{
+    CtSuggestion suggestion = {.typed = typed};
+    g_autoptr(GHashTable) offered = new_name_set();
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        const char *scope_end = strstr(typed, "::") ? NULL : g_strrstr(name, "::");
+        const char *part = scope_end ? scope_end + strlen("::") : name;
+        const char *region = strstr(part, region_mark);
+        g_autofree char *stem = region ? g_strndup(part, region - part) : g_strdup(part);
+        if (g_hash_table_contains(offered, stem))
+            continue;
+        ct_suggestion_offer(&suggestion, stem);
+        g_hash_table_add(offered, g_steal_pointer(&stem));
+    }
+    return ct_suggestion_sentence(&suggestion);
+}
+
+/* The one name that `typed` is short for. */
+static const char *complete_name(const char *typed, const GPtrArray *names, GError **error)
+{
+    g_autoptr(GPtrArray) fitting = g_ptr_array_new();
+    for (guint i = 0; i < names->len; i++)
+        if ((abbreviates(typed, names->pdata[i]) || ct_function_name_matches(typed, names->pdata[i])) &&
+            !(fitting->len > 0 && is_region_of(names->pdata[i], fitting->pdata[0])))
+            g_ptr_array_add(fitting, names->pdata[i]);
+    if (fitting->len == 1)
+        return fitting->pdata[0];
+    g_autofree char *hint = fitting->len > 1 ? quoted_list(fitting) : suggest_name(typed, names);
+    if (fitting->len > 1)
+        ct_fail(error, CT_ERROR_USAGE, "'%s' fits several functions: %s. Give one of them in full.", typed,
+                hint);
+    else
+        ct_fail(error, CT_ERROR_USAGE,
+                "the result has no function '%s'.%s It holds only the functions that were hit; 'clocktick "
+                "report --top 0' lists them.",
+                typed, hint);
+    return NULL;
+}
+
+static void note_regions(const char *function, const GPtrArray *names, GPtrArray *notes)
+{
+    g_autoptr(GPtrArray) regions = g_ptr_array_new();
+    for (guint i = 0; i < names->len; i++)
+        if (is_region_of(names->pdata[i], function))
+            g_ptr_array_add(regions, names->pdata[i]);
+    g_autofree char *list = quoted_list(regions);
+    if (regions->len > 0)
+        ct_notes_add(notes, "The OpenMP regions of %s are functions of their own. --function takes %s.",
+                     function, list);
+}
+
+/* Passes over functions without code, unless none has any. */
+static char *hottest_name(const CtQuery *query, CtResults *results, GPtrArray *notes, GError **error)
+{
+    CtQuery by_function = *query;
+    by_function.by = "function";
+    if (g_strcmp0(query->sort, "address") == 0)
+        by_function.sort = NULL;
+    g_autoptr(CtTable) table = ct_query_run(&by_function, results, error);
+    if (!table)
+        return NULL;
+    int heading = ct_table_find_heading(table, "function");
+    const char *hottest = NULL;
+    for (guint i = 0; i < table->rows->len; i++) {
+        const CtRow *row = table->rows->pdata[i];
+        if (!row->function)
+            continue;
+        CtResult *result = ct_results_get(results, row->result, error);
+        if (!result)
+            return NULL;
+        const char *name = row->labels[heading].text;
+        if (ct_result_body(result, row->function)->code_size == 0) {
+            hottest = hottest ? hottest : name;
+            continue;
+        }
+        if (hottest)
+            ct_notes_add(notes, "%s is hotter, but the result has no code for it.", hottest);
+        return g_strdup(name);
+    }
+    if (!hottest)
+        ct_fail(error, CT_ERROR_INPUT, "there is nothing to annotate: %s",
+                (query->where && *query->where) || query->from || query->to
+                    ? "no samples pass the filters. Widen --where or --time."
+                    : "the result has no samples in any function. Use 'clocktick record' on a longer run, or "
+                      "raise its -F.");
+    return g_strdup(hottest);
+}
+
+bool ct_function_choose(const CtQuery *query, CtResults *results, const char *typed, GPtrArray *notes,
+                        CtFunctionChoice *choice, GError **error)
+{
+    *choice = (CtFunctionChoice){
+        .name = typed ? g_strdup(typed) : hottest_name(query, results, notes, error),
+        .hosts = new_name_set(),
+    };
+    g_autoptr(GHashTable) name_set = new_name_set();
+    if (!choice->name || !find_hosts(results, !query->no_inline, name_set, choice, error))
+        return false;
+    g_autoptr(GPtrArray) names = sorted_names(name_set);
+    if (!choice->function) {
+        const char *name = complete_name(choice->name, names, error);
+        if (!name)
+            return false;
+        g_free(choice->name);
+        choice->name = g_strdup(name);
+        if (!find_hosts(results, !query->no_inline, name_set, choice, error))
+            return false;
+    }
+    note_regions(choice->name, names, notes);
+    return true;
+}
+
+void ct_function_choice_clear(CtFunctionChoice *choice)
+{
+    g_clear_pointer(&choice->name, g_free);
+    g_clear_pointer(&choice->hosts, g_hash_table_unref);
+}
