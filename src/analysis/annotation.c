@@ -34,20 +34,9 @@ static Piece *add_piece(GPtrArray *pieces, guint result, CtId function)
 
 static CtTable *query_addresses(const CtQuery *query, CtResults *results, GHashTable *hosts, GError **error)
 {
-    g_autoptr(GStrvBuilder) filters = g_strv_builder_new();
-    if (query->where)
-        g_strv_builder_addv(filters, (const char **)query->where);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, hosts);
-    for (void *host; g_hash_table_iter_next(&iterator, &host, NULL);) {
-        g_autofree char *filter = g_strconcat("function=", host, NULL);
-        g_strv_builder_add(filters, filter);
-    }
-    g_auto(GStrv) where = g_strv_builder_end(filters);
     CtQuery by_address = *query;
     by_address.by = "address";
-    by_address.where = (const char *const *)where;
-    by_address.no_inline = true;
+    by_address.within = hosts;
     by_address.per_instruction = true;
     return ct_query_run(&by_address, results, error);
 }
@@ -59,7 +48,7 @@ static int compare_results(const void *left, const void *right)
 }
 
 /* Each Piece that the rows lie in, in the order of the results. */
-static GPtrArray *find_pieces(CtTable *measured, CtResults *results, GHashTable *hosts, GError **error)
+static GPtrArray *find_pieces(CtTable *measured, CtResults *results, GError **error)
 {
     g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func(free_piece);
     g_autoptr(GHashTable) by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -70,8 +59,7 @@ static GPtrArray *find_pieces(CtTable *measured, CtResults *results, GHashTable 
         if (!result)
             return NULL;
         const CtFunction *function = ct_result_function(result, row->function);
-        if (!row->function || !g_hash_table_contains(hosts, function->name))
-            continue;
+
         const CtModule *module = ct_result_module(result, function->module);
         g_autofree char *module_name = g_path_get_basename(module->path);
         g_autofree char *place =
@@ -128,6 +116,7 @@ static CtAnnotation *start_annotation(const char *function, const CtTable *measu
     table->sort_column = measured->sort_column;
     for (guint i = 0; i < measured->title->len; i++)
         ct_notes_add(table->title, "%s", (char *)measured->title->pdata[i]);
+    ct_notes_add(table->title, "Function %s", function);
     for (guint i = 0; i < notes->len; i++)
         ct_notes_add(table->notes, "%s", (char *)notes->pdata[i]);
     for (guint i = 0; i < measured->notes->len; i++)
@@ -194,7 +183,7 @@ CtAnnotation *ct_annotation_new(const CtQuery *query, CtResults *results, const 
         !check_one_build(results, choice.hosts, error))
         return NULL;
     g_autoptr(CtTable) measured = query_addresses(query, results, choice.hosts, error);
-    g_autoptr(GPtrArray) pieces = measured ? find_pieces(measured, results, choice.hosts, error) : NULL;
+    g_autoptr(GPtrArray) pieces = measured ? find_pieces(measured, results, error) : NULL;
     if (!pieces)
         return NULL;
     if (pieces->len == 0) {

@@ -7,6 +7,7 @@ typedef struct {
     CtCode code;
     CtFlowGraph *graph;
     GArray *relatives;
+    bool knows_jump_partners;
 } Entry;
 
 typedef struct {
@@ -21,7 +22,7 @@ struct CtCodeCache {
     CtId function_count;
     Entry *entries;  /* by function id */
     GArray *extents; /* Extent, in order; NULL until needed */
-    bool knows_relatives;
+    bool knows_namesakes;
 };
 
 CtCodeCache *ct_code_cache_new(CtResult *result)
@@ -166,6 +167,9 @@ static void add_relative(CtCodeCache *cache, CtId function, CtId relative)
     GArray **relatives = &cache->entries[function].relatives;
     if (!*relatives)
         *relatives = g_array_new(false, false, sizeof(CtId));
+    for (unsigned i = 0; i < (*relatives)->len; i++)
+        if (g_array_index(*relatives, CtId, i) == relative)
+            return;
     g_array_append_val(*relatives, relative);
 }
 
@@ -175,7 +179,7 @@ static char *family_name(const CtFunction *function)
     return g_strdup_printf("%u %s", function->module, function->name);
 }
 
-static void find_relatives(CtCodeCache *cache)
+static void find_namesakes(CtCodeCache *cache)
 {
     g_autoptr(GHashTable) fragments =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
@@ -201,12 +205,30 @@ static void find_relatives(CtCodeCache *cache)
             add_relative(cache, g_array_index(ids, CtId, i), id);
         }
     }
-    cache->knows_relatives = true;
+    cache->knows_namesakes = true;
+}
+
+/* Stripped code has no names to go by, but a tail call never lands in the middle of a function, and is
+ * rarely conditional. */
+static void find_jump_partners(CtCodeCache *cache, CtId function)
+{
+    const CtFlowGraph *graph = ct_code_graph(cache, function);
+    for (unsigned i = 0; i < graph->exits->len; i++) {
+        const CtInstruction *exit = &graph->code->instructions[g_array_index(graph->exits, int, i)];
+        CtId other = exit->flow == CT_FLOW_RETURN ? 0 : ct_code_function_at(cache, function, exit->operand);
+        if (other && other != function &&
+            (exit->flow == CT_FLOW_BRANCH ||
+             exit->operand != ct_result_function(cache->result, other)->start))
+            add_relative(cache, function, other);
+    }
+    cache->entries[function].knows_jump_partners = true;
 }
 
 const GArray *ct_code_relatives(CtCodeCache *cache, CtId function)
 {
-    if (!cache->knows_relatives)
-        find_relatives(cache);
+    if (!cache->knows_namesakes)
+        find_namesakes(cache);
+    if (!cache->entries[function].knows_jump_partners)
+        find_jump_partners(cache, function);
     return cache->entries[function].relatives;
 }

@@ -43,7 +43,7 @@ static inline const uint8_t *ct_code_bytes(const CtCode *code, int index)
 /* The function that holds `address` in the module of the function `beside`, or 0 if the result has none. */
 CtId ct_code_function_at(CtCodeCache *cache, CtId beside, uint64_t address);
 
-/* The ids of a function's fragments, or of a fragment's parent, going by their names. NULL for none. */
+/* The ids of a function's cold parts, or of a cold part's parent. NULL for none. */
 const GArray *ct_code_relatives(CtCodeCache *cache, CtId function);
 
 /* How control moves within one function. */

@@ -13,6 +13,12 @@ enum {
 
 static const char region_mark[] = " [omp region";
 
+bool ct_function_includes(const char *function, const char *name)
+{
+    return g_str_has_prefix(name, function) &&
+           (!name[strlen(function)] || g_str_has_prefix(name + strlen(function), region_mark));
+}
+
 static GHashTable *new_name_set(void)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -28,7 +34,7 @@ static void offer(const char *name, const char *host, guint result, CtId id, GHa
                   CtFunctionChoice *choice)
 {
     add_name(names, name);
-    if (!g_str_equal(name, choice->name))
+    if (!ct_function_includes(choice->name, name))
         return;
     add_name(choice->hosts, host);
     if (!choice->function) {
@@ -72,14 +78,13 @@ static GPtrArray *sorted_names(GHashTable *names)
     return sorted;
 }
 
-/* Whether `typed` is the name without some of its scopes, its template arguments or its region. */
+/* Whether `typed` is the name without some of its scopes or its template arguments. */
 static bool abbreviates(const char *typed, const char *name)
 {
     size_t length = strlen(typed);
     for (const char *part = name; part;) {
         if (g_ascii_strncasecmp(part, typed, length) == 0 &&
-            (!part[length] || g_str_has_prefix(part + length, region_mark) ||
-             (part[length] == '<' && g_str_has_suffix(part, ">") && !strstr(part, ">::"))))
+            (!part[length] || (part[length] == '<' && g_str_has_suffix(part, ">") && !strstr(part, ">::"))))
             return true;
         part = strstr(part, "::");
         part = part ? part + strlen("::") : NULL;
@@ -97,9 +102,10 @@ static char *quoted_list(const GPtrArray *names)
     return g_string_free(list, false);
 }
 
-static bool is_region_of(const char *name, const char *function)
+static char *without_region(const char *name)
 {
-    return g_str_has_prefix(name, function) && g_str_has_prefix(name + strlen(function), region_mark);
+    const char *region = strstr(name, region_mark);
+    return region ? g_strndup(name, region - name) : g_strdup(name);
 }
 
 /* A misspelling is far from a whole name with scopes, but near its last part. */
@@ -111,8 +117,7 @@ static char *suggest_name(const char *typed, const GPtrArray *names)
         const char *name = names->pdata[i];
         const char *scope_end = strstr(typed, "::") ? NULL : g_strrstr(name, "::");
         const char *part = scope_end ? scope_end + strlen("::") : name;
-        const char *region = strstr(part, region_mark);
-        g_autofree char *stem = region ? g_strndup(part, region - part) : g_strdup(part);
+        g_autofree char *stem = without_region(part);
         if (g_hash_table_contains(offered, stem))
             continue;
         ct_suggestion_offer(&suggestion, stem);
@@ -122,15 +127,17 @@ static char *suggest_name(const char *typed, const GPtrArray *names)
 }
 
 /* The one name that `typed` is short for. */
-static const char *complete_name(const char *typed, const GPtrArray *names, GError **error)
+static char *complete_name(const char *typed, const GPtrArray *names, GError **error)
 {
-    g_autoptr(GPtrArray) fitting = g_ptr_array_new();
-    for (guint i = 0; i < names->len; i++)
-        if ((abbreviates(typed, names->pdata[i]) || ct_function_name_matches(typed, names->pdata[i])) &&
-            !(fitting->len > 0 && is_region_of(names->pdata[i], fitting->pdata[0])))
-            g_ptr_array_add(fitting, names->pdata[i]);
+    g_autoptr(GPtrArray) fitting = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *name = without_region(names->pdata[i]);
+        bool is_new = fitting->len == 0 || !g_str_equal(name, fitting->pdata[fitting->len - 1]);
+        if (is_new && (abbreviates(typed, name) || ct_function_name_matches(typed, name)))
+            g_ptr_array_add(fitting, g_steal_pointer(&name));
+    }
     if (fitting->len == 1)
-        return fitting->pdata[0];
+        return g_strdup(fitting->pdata[0]);
     g_autofree char *hint = fitting->len > 1 ? quoted_list(fitting) : suggest_name(typed, names);
     if (fitting->len > 1)
         ct_fail(error, CT_ERROR_USAGE, "'%s' fits several functions: %s. Give one of them in full.", typed,
@@ -141,18 +148,6 @@ static const char *complete_name(const char *typed, const GPtrArray *names, GErr
                 "report --top 0' lists them.",
                 typed, hint);
     return NULL;
-}
-
-static void note_regions(const char *function, const GPtrArray *names, GPtrArray *notes)
-{
-    g_autoptr(GPtrArray) regions = g_ptr_array_new();
-    for (guint i = 0; i < names->len; i++)
-        if (is_region_of(names->pdata[i], function))
-            g_ptr_array_add(regions, names->pdata[i]);
-    g_autofree char *list = quoted_list(regions);
-    if (regions->len > 0)
-        ct_notes_add(notes, "The OpenMP regions of %s are functions of their own. --function takes %s.",
-                     function, list);
 }
 
 /* Passes over functions without code, unless none has any. */
@@ -204,15 +199,14 @@ bool ct_function_choose(const CtQuery *query, CtResults *results, const char *ty
         return false;
     g_autoptr(GPtrArray) names = sorted_names(name_set);
     if (!choice->function) {
-        const char *name = complete_name(choice->name, names, error);
+        char *name = complete_name(choice->name, names, error);
         if (!name)
             return false;
         g_free(choice->name);
-        choice->name = g_strdup(name);
+        choice->name = name;
         if (!find_hosts(results, !query->no_inline, name_set, choice, error))
             return false;
     }
-    note_regions(choice->name, names, notes);
     return true;
 }
 

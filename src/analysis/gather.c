@@ -28,6 +28,10 @@ typedef struct {
 
 static CtRow *row_for(Gather *gather, const CtPoint *point)
 {
+    GHashTable *within = gather->query->within;
+    if (within &&
+        !g_hash_table_contains(within, ct_result_function(point->result, point->site.function)->name))
+        return NULL;
     if (!ct_filter_accepts(gather->filter, point))
         return NULL;
     if (gather->query->callers)

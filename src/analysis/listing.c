@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/function_choice.h"
 #include "analysis/loops.h"
 #include "analysis/skid.h"
 #include "base/notes.h"
@@ -105,11 +106,11 @@ static const char *place_in_source(Builder *builder, CtListingEntry *entry)
     const char *host = builder->listing->function, *wanted = builder->annotation->function;
     const char *innermost = span->inlined ? inlines[span->inlined - 1].name : host;
     entry->source = source_line(builder, innermost, span->file, span->line);
-    bool is_wanted = g_str_equal(innermost, wanted);
+    bool is_wanted = ct_function_includes(wanted, innermost);
     for (uint32_t at = span->inlined; at && !is_wanted; at = inlines[at - 1].parent) {
         const CtInline *call = &inlines[at - 1];
         const char *caller = call->parent ? inlines[call->parent - 1].name : host;
-        is_wanted = g_str_equal(caller, wanted);
+        is_wanted = ct_function_includes(wanted, caller);
         if (is_wanted || !call->parent)
             entry->call_site = source_line(builder, caller, call->call_file, call->call_line);
     }

@@ -19,6 +19,7 @@ typedef struct {
     bool tree;            /* group by call path */
     const char *callers;  /* count only what ran under this function, and credit its caller */
     bool per_instruction; /* offer the metrics that make sense for a single instruction */
+    GHashTable *within;   /* count only the code of the real functions with these names; NULL for all */
 } CtQuery;
 
 /* The table is sorted, and has its title and notes. Its headings are the keys and what they bring:

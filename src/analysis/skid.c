@@ -16,7 +16,8 @@
 #include "analysis/evidence.h"
 
 enum {
-    TAIL_CALL_DEPTH = 3,
+    TAIL_CALL_DEPTH = 4,
+    TAIL_CALLER_LIMIT = 16,
     NEGLIGIBLE_RATIO = 50,   /* a candidate this many times lighter than the heaviest is dropped */
     UNEXPLAINED_SAMPLES = 4, /* this many, after blocks with none, point to a jump table */
 };
@@ -62,6 +63,12 @@ static CtSkidShare *share_at(const CtSkidModel *model, unsigned index)
 
 static void stay(CtSkidModel *model, double weight, CtBlame blame)
 {
+    for (unsigned i = 0; i < model->shares->len; i++) {
+        if (share_at(model, i)->blame == blame) {
+            share_at(model, i)->weight += weight;
+            return;
+        }
+    }
     CtSkidShare share = {model->landing->function, model->landing->address, weight, blame};
     g_array_append_val(model->shares, share);
 }
@@ -116,31 +123,45 @@ static double total_departures(CtSkidModel *model, const CtFlowGraph *graph, con
     return total;
 }
 
-/* Divides `runs` calls of `callee`, which may be NULL, among the instructions that returned from them. */
-static void offer_returns(CtSkidModel *model, const CtFlowGraph *callee, double runs, int depth)
+/* As opposed to a jump between a function and its cold part. */
+static bool ends_call(CtSkidModel *model, const CtFlowGraph *graph, int exit)
 {
-    bool leaves_unseen = callee && callee->exits->len == 0 && callee->computed_jumps->len > 0;
-    if (!callee || depth > TAIL_CALL_DEPTH || leaves_unseen || kind_of(model, callee) == CT_FUNCTION_STUB) {
-        stay(model, runs, CT_BLAME_UNKNOWN);
+    const CtInstruction *instruction = &graph->code->instructions[exit];
+    if (instruction->flow == CT_FLOW_RETURN)
+        return true;
+    CtId id = ct_code_function_at(model->code, graph->code->function, instruction->operand);
+    const CtFunction *next = ct_result_function(model->result, id);
+    return id ? next->start == instruction->operand && next->kind != CT_FUNCTION_FRAGMENT
+              : instruction->flow == CT_FLOW_JUMP;
+}
+
+/* Divides `runs` calls of `callee`, which may be NULL, among the instructions that returned from them. Tail
+ * calls are followed while they carry at least `least` runs, which keeps the search small. */
+static void offer_returns(CtSkidModel *model, const CtFlowGraph *callee, double runs, double least, int depth)
+{
+    g_autoptr(GArray) ends = g_array_new(false, false, sizeof(int));
+    for (unsigned i = 0; callee && runs >= least && depth <= TAIL_CALL_DEPTH && i < callee->exits->len; i++)
+        if (ends_call(model, callee, g_array_index(callee->exits, int, i)))
+            g_array_append_val(ends, g_array_index(callee->exits, int, i));
+    if (!callee || kind_of(model, callee) == CT_FUNCTION_STUB || ends->len == 0) {
+        bool never_returns = callee && callee->exits->len == 0 && callee->computed_jumps->len == 0;
+        if (!never_returns)
+            stay(model, runs, CT_BLAME_UNKNOWN);
         return;
     }
-    double total = total_departures(model, callee, callee->exits);
-    for (unsigned i = 0; i < callee->exits->len; i++) {
-        int exit = g_array_index(callee->exits, int, i);
+    double total = total_departures(model, callee, ends);
+    for (unsigned i = 0; i < ends->len; i++) {
+        int exit = g_array_index(ends, int, i);
         double part = runs * ct_evidence_departures(model->evidence, callee, exit, true) / total;
-        if (callee->code->instructions[exit].flow == CT_FLOW_RETURN) {
+        if (callee->code->instructions[exit].flow == CT_FLOW_RETURN)
             offer(model, callee, exit, (Arrival){part, CT_BLAME_CERTAIN, CT_SHIFT_TO_CALLEE});
-            continue;
-        }
-        /* A function branches only to its own cold part, which matters only if it had samples. */
-        const CtFlowGraph *next = destination(model, callee, exit);
-        if (next || callee->code->instructions[exit].flow == CT_FLOW_JUMP)
-            offer_returns(model, next, part, depth + 1);
+        else
+            offer_returns(model, destination(model, callee, exit), part, least, depth + 1);
     }
 }
 
 /* Offers the direct jumps from another function to the sample, and says whether there are any. */
-static bool offer_jumps_from(CtSkidModel *model, const CtFlowGraph *from, CtBlame blame)
+static bool offer_jumps_from(CtSkidModel *model, const CtFlowGraph *from)
 {
     if (ct_result_function(model->result, from->code->function)->module !=
         ct_result_function(model->result, model->landing->function)->module)
@@ -151,7 +172,7 @@ static bool offer_jumps_from(CtSkidModel *model, const CtFlowGraph *from, CtBlam
         const CtInstruction *instruction = &from->code->instructions[exit];
         if (instruction->operand_kind == CT_OPERAND_TARGET &&
             instruction->operand == model->landing->address) {
-            offer_jump(model, from, exit, 1, blame);
+            offer_jump(model, from, exit, 1, CT_BLAME_CERTAIN);
             found = true;
         }
     }
@@ -165,15 +186,20 @@ static void offer_computed_jumps(CtSkidModel *model, const CtFlowGraph *graph, d
         offer_jump(model, graph, g_array_index(graph->computed_jumps, int, i), runs / total, CT_BLAME_LIKELY);
 }
 
-/* Follows tail calls from `from`, looking for direct jumps to the sample. */
-static bool offer_tail_calls(CtSkidModel *model, const CtFlowGraph *from, int depth)
+/* Follows tail calls from `first`, nearest first, looking for direct jumps to the sample. */
+static bool offer_tail_calls(CtSkidModel *model, const CtFlowGraph *first)
 {
-    if (offer_jumps_from(model, from, CT_BLAME_CERTAIN))
-        return true;
-    for (unsigned i = 0; depth < TAIL_CALL_DEPTH && i < from->exits->len; i++) {
-        const CtFlowGraph *next = destination(model, from, g_array_index(from->exits, int, i));
-        if (next && offer_tail_calls(model, next, depth + 1))
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    g_ptr_array_add(found, (void *)first);
+    for (unsigned f = 0; f < found->len; f++) {
+        const CtFlowGraph *from = found->pdata[f];
+        if (offer_jumps_from(model, from))
             return true;
+        for (unsigned i = 0; found->len < TAIL_CALLER_LIMIT && i < from->exits->len; i++) {
+            const CtFlowGraph *next = destination(model, from, g_array_index(from->exits, int, i));
+            if (next && !g_ptr_array_find(found, next, NULL))
+                g_ptr_array_add(found, (void *)next);
+        }
     }
     return false;
 }
@@ -195,7 +221,7 @@ static void offer_entry(CtSkidModel *model, const CtFlowGraph *entered, CtId ori
         offer(model, caller, call, (Arrival){runs, CT_BLAME_LIKELY, CT_SHIFT_TO_CALLER});
     else if (callee == entered)
         offer(model, caller, call, (Arrival){runs, CT_BLAME_CERTAIN, CT_SHIFT_TO_CALLER});
-    else if (callee && offer_tail_calls(model, callee, 1))
+    else if (callee && offer_tail_calls(model, callee))
         return;
     else if (callee && callee->computed_jumps->len > 0)
         offer_computed_jumps(model, callee, runs);
@@ -211,7 +237,7 @@ static double offer_neighbours(CtSkidModel *model, const CtFlowGraph *graph, int
         int above = index - 1;
         double runs = ct_evidence_departures(model->evidence, graph, above, false);
         if (graph->code->instructions[above].flow == CT_FLOW_CALL)
-            offer_returns(model, destination(model, graph, above), runs, 1);
+            offer_returns(model, destination(model, graph, above), runs, runs / NEGLIGIBLE_RATIO, 1);
         else
             offer(model, graph, above, (Arrival){runs, CT_BLAME_CERTAIN});
         samples += ct_evidence_block_samples(model->evidence, graph, above);
@@ -231,7 +257,7 @@ static bool offer_relatives(CtSkidModel *model)
     bool found = false;
     for (unsigned i = 0; relatives && i < relatives->len; i++) {
         const CtFlowGraph *relative = ct_code_graph(model->code, g_array_index(relatives, CtId, i));
-        found |= offer_jumps_from(model, relative, CT_BLAME_CERTAIN);
+        found |= offer_jumps_from(model, relative);
     }
     return found;
 }
@@ -250,7 +276,8 @@ static void offer_predecessors(CtSkidModel *model, const CtFlowGraph *graph, int
     double samples_before = offer_neighbours(model, graph, index);
     bool from_relative = offer_relatives(model);
     double runs = ct_evidence_runs(model->evidence, graph, index);
-    if (index == 0 && kind_of(model, graph) != CT_FUNCTION_FRAGMENT) {
+    bool is_cold_part = kind_of(model, graph) == CT_FUNCTION_FRAGMENT || (from_relative && !origin);
+    if (index == 0 && !is_cold_part) {
         offer_entry(model, graph, origin);
     } else if (!from_relative) {
         bool is_unexplained = samples_before == 0 &&

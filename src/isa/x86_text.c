@@ -5,11 +5,11 @@
 
 #include <glib.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 
 enum {
     MNEMONIC_WIDTH = 7, /* operands line up after all but long mnemonics */
+    QUADWORD_BITS = 64,
     OPCODE_X87_TO_REGISTER = 0xdc,
     OPCODE_X87_TO_REGISTER_AND_POP = 0xde,
 };
@@ -171,7 +171,10 @@ static void put_mnemonic(Speller *speller)
 {
     const CtX86Instruction *x86 = &speller->x86;
     ZydisMnemonic mnemonic = x86->decoded.mnemonic;
-    if (!speller->att) {
+    if (mnemonic == ZYDIS_MNEMONIC_MOV &&
+        (x86->decoded.raw.imm[0].size == QUADWORD_BITS || x86->decoded.raw.disp.size == QUADWORD_BITS)) {
+        put(speller, "movabs");
+    } else if (!speller->att) {
         put(speller, ct_x86_mnemonic_name(mnemonic));
     } else if (mnemonic == ZYDIS_MNEMONIC_MOVZX || mnemonic == ZYDIS_MNEMONIC_MOVSX ||
                mnemonic == ZYDIS_MNEMONIC_MOVSXD) {
@@ -285,7 +288,7 @@ static void put_immediate(Speller *speller, const ZydisDecodedOperand *operand)
     } else {
         put(speller, speller->att ? "$" : "");
         /* A 64-bit constant is a bit pattern more often than a negative number. */
-        if (operand->imm.is_signed && operand->size < sizeof(uint64_t) * CHAR_BIT)
+        if (operand->imm.is_signed && operand->size < QUADWORD_BITS)
             put_signed(speller, operand->imm.value.s);
         else
             g_string_append_printf(speller->text, "0x%" PRIx64, operand->imm.value.u);

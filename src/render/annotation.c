@@ -7,6 +7,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/function_choice.h"
 #include "analysis/hot_spots.h"
 #include "base/text.h"
 #include "render/grid.h"
@@ -14,8 +15,8 @@
 #include "render/text.h"
 
 enum {
-    SHORT_FUNCTION = 60, /* instructions; shown whole */
-    LONGEST_WHOLE_LOOP = 150,
+    SHORT_CODE = 80,  /* a function or hottest loop of this many instructions is shown whole */
+    LONG_LOOP = 200,  /* up to this, all of the hottest loop that was hit is shown */
     CONTEXT = 3,      /* instructions on each side of a hot one */
     SHORTEST_GAP = 3, /* fewer are shown rather than left out */
     HOT_LINE_LIMIT = 5,
@@ -23,6 +24,7 @@ enum {
 };
 
 static const double least_hot_share = 0.01;
+static const double least_printed_share = 0.0005;
 static const double glowing_share = 0.05;
 
 static const char bold[] = "\033[1m";
@@ -73,6 +75,23 @@ static char *trimmed_source(const CtSourceLine *line)
     return g_strdelimit(g_strchug(g_strdup(line->text ? line->text : "")), "\t", ' ');
 }
 
+/* "std::map<…>::find": the full names of inlined C++ run to hundreds of characters. */
+static char *without_template_arguments(const char *name)
+{
+    const char *operator_name = strstr(name, "operator");
+    const char *end = operator_name ? operator_name : name + strlen(name);
+    GString *brief = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name; at < end; at++) {
+        depth -= *at == '>' && depth > 0;
+        if (depth == 0)
+            g_string_append_c(brief, *at);
+        if (*at == '<' && depth++ == 0)
+            g_string_append(brief, "…");
+    }
+    return g_string_free(g_string_append(brief, end), false);
+}
+
 /* What every line of a listing starts with. `entry` is NULL unless it is an instruction's. */
 static GString *start_line(Printer *printer, const CtListingEntry *entry, const char *bracket)
 {
@@ -108,10 +127,9 @@ static void print_source(Printer *printer, const CtSourceLine *source, bool is_i
     g_autofree char *text = trimmed_source(source);
     g_string_append_printf(line, "%s%s:%u  %s", is_inlined ? "  ↳ " : "", base_name(source->file),
                            source->line, text);
-    if (is_inlined)
-        g_string_append_printf(line, "  (inlined %s)", source->function);
-    else if (!g_str_equal(source->function, printer->annotation->function))
-        g_string_append_printf(line, "  (in %s)", source->function);
+    g_autofree char *function = without_template_arguments(source->function);
+    if (is_inlined || !ct_function_includes(printer->annotation->function, source->function))
+        g_string_append_printf(line, "  (%s %s)", is_inlined ? "inlined" : "in", function);
     print_line(printer, line, source_colour);
     printer->line_above = source;
 }
@@ -166,9 +184,11 @@ static void print_entry(Printer *printer, int index)
                                                                          : " ↑",
                                         NULL);
     g_string_append_printf(line, "    %s", text);
-    if (entry->source && entry->source != printer->line_above)
+    if (entry->source && entry->source != printer->line_above) {
+        bool is_same_file = printer->line_above && printer->line_above->file == entry->source->file;
         g_string_append_printf(line, "%*s  %s:%u", MAX(INSTRUCTION_WIDTH - (int)g_utf8_strlen(text, -1), 0),
-                               "", base_name(entry->source->file), entry->source->line);
+                               "", is_same_file ? "" : base_name(entry->source->file), entry->source->line);
+    }
     bool glows = ct_annotation_heat(printer->annotation, entry) >= glowing_share * printer->total;
     print_line(printer, line, !entry->row ? dim : glows ? glowing : NULL);
     if (is_in_loop(printer, index) && index == printer->loop.last)
@@ -183,8 +203,8 @@ static void print_gap(Printer *printer, int from, int to)
         printer->left_out += printer->listing->entries[i].row != NULL;
     }
     g_autoptr(GString) line = start_line(printer, NULL, "⋮");
-    g_string_append_printf(line, "%d instructions", to - from);
-    if (heat / printer->total > 0)
+    g_string_append_printf(line, "%d instruction%s", to - from, to - from == 1 ? "" : "s");
+    if (heat / printer->total >= least_printed_share)
         g_string_append_printf(line, ", %.1f%%", 100 * heat / printer->total);
     print_line(printer, line, dim);
     start_stretch(printer);
@@ -193,11 +213,11 @@ static void print_gap(Printer *printer, int from, int to)
 static bool is_wanted(const Printer *printer, int index)
 {
     const CtListingEntry *entry = &printer->listing->entries[index];
-    if (entry->is_candidate ||
-        (is_in_loop(printer, index) && (printer->loop.instructions <= LONGEST_WHOLE_LOOP ||
-                                        index == printer->loop.first || index == printer->loop.last)))
+    double heat = ct_annotation_heat(printer->annotation, entry);
+    int loop_length = is_in_loop(printer, index) ? printer->loop.instructions : G_MAXINT;
+    if (entry->is_candidate || loop_length <= SHORT_CODE || (loop_length <= LONG_LOOP && heat > 0))
         return true;
-    return entry->row && ct_annotation_heat(printer->annotation, entry) >= printer->threshold;
+    return entry->row && heat >= printer->threshold;
 }
 
 /* NULL if none of the listing is worth showing. */
@@ -213,15 +233,20 @@ static bool *choose_entries(const Printer *printer)
         for (int j = from; j < covered; j++)
             shown[j] = true;
     }
+    if (printer->listing == printer->loop.listing)
+        shown[printer->loop.first] = shown[printer->loop.last] = true;
     return covered > 0 ? g_steal_pointer(&shown) : NULL;
 }
 
 static void print_listing_title(Printer *printer)
 {
     const CtListing *listing = printer->listing;
-    g_autoptr(GString) line = g_string_new(printer->annotation->function);
-    if (!g_str_equal(listing->function, printer->annotation->function))
-        g_string_append_printf(line, ", inlined into %s", listing->function);
+    g_autofree char *function = without_template_arguments(printer->annotation->function);
+    g_autofree char *host = without_template_arguments(listing->function);
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (!ct_function_includes(printer->annotation->function, listing->function))
+        g_string_append_printf(line, "%s, inlined into ", function);
+    g_string_append(line, host);
     g_string_append_printf(line, "%s in %s", listing->is_cold_part ? ", its cold part," : "",
                            listing->module);
     if (printer->annotation->listings->len > 1 && printer->total > 0)
@@ -280,7 +305,7 @@ static void print_hot_lines(const Printer *printer)
 
 static double choose_threshold(const CtAnnotation *annotation, const CtStyle *style, double total)
 {
-    if (style->top == 0 || (!style->top_was_set && annotation->table->rows->len <= SHORT_FUNCTION))
+    if (style->top == 0 || (!style->top_was_set && annotation->table->rows->len <= SHORT_CODE))
         return -INFINITY;
     double threshold = ct_heat_of_top(annotation, style->top);
     if (style->top_was_set || !(total > 0))

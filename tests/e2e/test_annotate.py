@@ -11,8 +11,6 @@ from harness import PROGRAMS, program, run, view
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the programs are x86-64")
 
-ROUNDS = 50
-
 
 def tool(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
@@ -132,9 +130,17 @@ def test_different_builds_are_not_added_up(loops):
                                               status=1).stderr
 
 
+def test_a_fortran_routine_includes_its_openmp_region():
+    run("record", "--", program("skid/region.f90", "-fopenmp"), env={"OMP_NUM_THREADS": "1"})
+    table = view("annotate", "--function", "SETTLE")
+    hottest = max(table["rows"], key=lambda row: row[next(iter(table["columns"]))])
+    assert hottest["function"] == "ocean::settle [omp region 0]" and "sqrt(" in hottest["source"]
+
+
 def watch(variable, access, *options, offset=0, record=()):
     """The samples that each label of watched.S gets from a watchpoint, by address where there is no label."""
-    binary = program("skid/watched.S", "-no-pie", "-Wl,-z,now")
+    rounds = 1 if record else 50  # a burst of samples with stacks would overflow the ring
+    binary = program("skid/watched.S", f"-DROUNDS={rounds}", "-no-pie", "-Wl,-z,now")
     symbols = {name: int(address, 16) for address, name in re.findall(r"^(\w+) \w (\w+)", tool("nm", binary), re.M)}
     done = run("record", *record, "-e", f"mem:{symbols[variable] + offset:#x}/8:{access}:u", "-c", "1", "--",
                binary, status=None)
@@ -144,7 +150,7 @@ def watch(variable, access, *options, offset=0, record=()):
     table = view("report", "--by", "address", "--where", "module=watched", *options)
     [column] = table["columns"]
     labels = {hex(address): name for name, address in symbols.items()}
-    return {labels.get(row["address"], row["address"]): row[column] / ROUNDS for row in table["rows"]}
+    return {labels.get(row["address"], row["address"]): row[column] / rounds for row in table["rows"]}
 
 
 CALLS = dict.fromkeys(["call_direct", "call_indirect", "call_to_loop_head", "call_tail_caller", "call_stub"], 1)

@@ -139,7 +139,7 @@ def test_work_follows_the_counting_rules():
 def assert_text_means_the_same(rows, theirs):
     """Our text, assembled again, is the same instruction to objdump, though perhaps a shorter encoding."""
     def meaning(spelling):
-        return re.sub(r"\b0x0\(|\(|\s", lambda match: match[0][-1].strip(), spelling).replace("movabs", "mov")
+        return re.sub(r"\b0x0\(|\(|\s", lambda match: match[0][-1].strip(), spelling)
 
     distinct = {meaning(spelling): row for row, (_, spelling) in zip(rows, theirs)
                 if not re.search(r"<|^j\w+ +0x|nop|data16|xchg +%ax,%ax|^(repz ret|rex|fwait|fst[sce])", spelling)}

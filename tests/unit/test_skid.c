@@ -149,15 +149,21 @@ UNIT_TEST(a_loop_head_goes_to_the_back_edge_and_an_entry_to_its_call)
     assert_shares(&scene, after_stub, 0, "154 100% unknown");
 }
 
-UNIT_TEST(cold_parts_are_followed_both_ways)
+static void check_cold_part(const char *name, CtFunctionKind kind)
 {
     g_auto(Scene) scene = start(CT_SKID_NEXT);
     CtId warm = function(&scene, "f", CT_FUNCTION_SYMBOL, 0x100, CODE("\x74\x1e\xc3\xc3")); /* je 120 */
-    CtId cold = function(&scene, "f", CT_FUNCTION_FRAGMENT, 0x120, CODE("\xeb\xe1"));       /* jmp 103 */
+    CtId cold = function(&scene, name, kind, 0x120, CODE("\xeb\xe1"));                      /* jmp 103 */
     CtId going = hit(&scene, cold, 0x120, 1), coming_back = hit(&scene, warm, 0x103, 1);
     read_back(&scene);
     assert_shares(&scene, going, 0, "100 100% certain");
     assert_shares(&scene, coming_back, 0, "120 100% certain");
+}
+
+UNIT_TEST(cold_parts_are_followed_both_ways)
+{
+    check_cold_part("f", CT_FUNCTION_FRAGMENT);
+    check_cold_part("func@0x120", CT_FUNCTION_EXTENT);
 }
 
 UNIT_TEST(repeats_system_calls_and_missing_code)

@@ -1,6 +1,5 @@
 /* Every instruction that touches a watched word has a label, and runs ROUNDS times. A watchpoint fires
  * after it, wherever control went next. The calls run on a stack of their own, at a known address. */
-#define ROUNDS 50
 #define FUNCTION(name) .type name, @function; name:
 #define END(name) .size name, . - name
 
