@@ -162,6 +162,7 @@ bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outco
     pass_on_notes(session);
     session->run.started = g_get_real_time() * (CT_NS_PER_SECOND / G_USEC_PER_SEC);
     session->parts.origin = ct_perf_now();
+    ct_ingest_start(session->parts.ingest, session->run.started);
     g_autoptr(GError) failure = NULL;
     bool ran = ct_watch_begin(session->watch, source, session->parts.origin, &failure);
     if (ran && !measure(session, source, &failure))

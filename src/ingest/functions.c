@@ -19,6 +19,7 @@ typedef struct {
     char *note;
     GHashTable *functions; /* a set of CtStoredFunction */
     GPtrArray *unnamed;    /* those of a JIT that its map may yet name */
+    uint32_t announced;    /* how many the map had when those were last looked up */
 } Module;
 
 struct CtFunctions {
@@ -159,7 +160,11 @@ static void store(CtFunctions *functions, const Module *module, CtStoredFunction
     const CtSymbol *symbol = &function->symbol;
     bool has_body = symbol->kind != CT_FUNCTION_UNKNOWN && symbol->size <= BODY_LIMIT;
     bool has_source = has_body && symbol->kind != CT_FUNCTION_STUB;
-    g_autoptr(CtLines) lines = ct_lines_read(has_source ? ct_image_units(function->image) : NULL, symbol);
+    /* A cold part goes by its parent's name, which may be another alias than the one in its own. */
+    CtSymbol named = *symbol, parent;
+    if (ct_image_find_parent(function->image, symbol, &parent))
+        named.name = parent.name;
+    g_autoptr(CtLines) lines = ct_lines_read(has_source ? ct_image_units(function->image) : NULL, &named);
     store_files(functions, function->image, lines);
     function->has_lines = lines->spans->len > 0;
 
@@ -173,7 +178,7 @@ static void store(CtFunctions *functions, const Module *module, CtStoredFunction
     body.references = (CtReference *)references->data;
     body.reference_count = references->len;
 
-    g_autofree char *name = g_steal_pointer(&lines->name) ?: ct_symbol_name(symbol);
+    g_autofree char *name = g_steal_pointer(&lines->name) ?: ct_symbol_name(&named);
     CtFunction description = {module->id,   symbol->generation, name,
                               symbol->kind, symbol->start,      symbol->size};
     function->id = ct_writer_add_function(functions->writer, &description, &body);
@@ -207,7 +212,10 @@ CtStoredFunction *ct_functions_at(CtFunctions *functions, CtImage *image, uint64
 static void name_late_arrivals(CtFunctions *functions, Module *module)
 {
     CtJit *jit = ct_image_jit(module->image);
-    ct_jit_read(jit);
+    uint32_t announced = ct_jit_read(jit);
+    if (announced == module->announced)
+        return;
+    module->announced = announced;
     for (guint i = module->unnamed->len; i-- > 0;) {
         const CtStoredFunction *function = module->unnamed->pdata[i];
         CtSymbol found;

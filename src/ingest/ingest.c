@@ -8,12 +8,12 @@
 
 enum {
     AARCH64_LINK_REGISTER = 30,
-    NANOSECONDS_PER_MICROSECOND = 1000,
 };
 
 struct CtIngest {
     CtWriter *writer;
     CtIngestOptions options;
+    int64_t started;
     CtImages *images;
     CtTasks *tasks;
     CtLocations *locations;
@@ -25,8 +25,6 @@ CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options)
     CtIngest *ingest = g_new0(CtIngest, 1);
     ingest->writer = writer;
     ingest->options = *options;
-    if (!options->started)
-        ingest->options.started = g_get_real_time() * NANOSECONDS_PER_MICROSECOND;
     ingest->images = ct_images_new(options->arch, options->live);
     ingest->tasks = ct_tasks_new(writer, ingest->images, options);
     ingest->locations = ct_locations_new(writer, ingest->images, options->sources);
@@ -43,6 +41,11 @@ void ct_ingest_free(CtIngest *ingest)
     ct_tasks_free(ingest->tasks);
     ct_images_free(ingest->images);
     g_free(ingest);
+}
+
+void ct_ingest_start(CtIngest *ingest, int64_t started)
+{
+    ingest->started = started;
 }
 
 void ct_ingest_attach(CtIngest *ingest, int32_t pid)
@@ -120,7 +123,7 @@ void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
     CtPlace place = sample->in_kernel ? (CtPlace){ct_images_kernel(ingest->images), sample->address}
                                       : user_place(ingest, process, sample->address);
     if (process->jit && ct_image_jit(process->jit))
-        ct_jit_advance(ct_image_jit(process->jit), ingest->options.started + sample->time);
+        ct_jit_advance(ct_image_jit(process->jit), ingest->started + sample->time);
     CtMeasurement measurement = {
         .event = sample->event,
         .time = sample->time,

@@ -12,10 +12,9 @@ typedef struct CtIngest CtIngest;
 typedef struct {
     CtId run;
     CtArch arch;
-    bool live;       /* the processes run on this machine now, so /proc and the kernel's symbols are theirs */
-    bool stacks;     /* unwind each sample */
-    bool sources;    /* store source text */
-    int64_t started; /* when the samples' clock read 0, in nanoseconds since 1970; 0 for "about now" */
+    bool live;    /* the processes run on this machine now, so /proc and the kernel's symbols are theirs */
+    bool stacks;  /* unwind each sample */
+    bool sources; /* store source text */
 } CtIngestOptions;
 
 /* `writer` must outlive it. */
@@ -54,6 +53,9 @@ typedef struct {
         *user_chain; /* likewise, what the kernel found by following user frame pointers; or NULL */
     size_t user_chain_length;
 } CtRawSample;
+
+/* Says when the samples' clock read 0, in nanoseconds since 1970. A JIT's map is dated by that clock. */
+void ct_ingest_start(CtIngest *ingest, int64_t started);
 
 /* Takes the threads, names and mappings of a process that is already running from /proc. */
 void ct_ingest_attach(CtIngest *ingest, int32_t pid);

@@ -111,8 +111,7 @@ static void store_predecessors(CtLocations *locations, const Location *location)
         return;
     store_jump_targets(locations, function, false);
     CtSymbol parent;
-    if (function->symbol.kind == CT_FUNCTION_FRAGMENT &&
-        ct_image_find_parent(function->image, &function->symbol, &parent))
+    if (ct_image_find_parent(function->image, &function->symbol, &parent))
         ct_functions_at(locations->functions, function->image, parent.start);
 }
 

@@ -116,7 +116,7 @@ static bool parse_map(const char *line, CtRawMapping *mapping)
     mapping->size = end - mapping->start;
     mapping->device = makedev(major, minor);
     mapping->path = line + path_at;
-    return strchr(modes, 'x') != NULL;
+    return strchr(modes, 'x') && strcmp(mapping->path, "[vsyscall]") != 0;
 }
 
 /* Adds what is mapped now where nothing is known, since the records are the better witness of the past. */

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <libdeflate.h>
 #include <string.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -10,7 +11,7 @@
 
 enum {
     /* Users overwrite their own binaries in place, so small ones are copied, not mapped. */
-    COPY_LIMIT = 4 << 20,
+    COPY_LIMIT = 1 << 20,
     COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
 
@@ -175,17 +176,27 @@ bool ct_binary_has_dwarf(const CtBinary *binary)
            ct_binary_section(binary, ".zdebug_info", &header);
 }
 
-/* libelf reads zlib by itself, but zstd only from version 0.189. */
-static void inflate_zstd(CtBinary *binary, Elf_Scn *section, GElf_Shdr *header)
+static bool decompress(const GElf_Chdr *compression, const void *packed, size_t size, void *plain)
+{
+    if (compression->ch_type == COMPRESSED_WITH_ZSTD)
+        return ZSTD_decompress(plain, compression->ch_size, packed, size) == compression->ch_size;
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool done = inflater && libdeflate_zlib_decompress(inflater, packed, size, plain, compression->ch_size,
+                                                       NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return done;
+}
+
+/* libelf could do this, but it knows zstd only from version 0.189, and zlib takes it over twice as long. */
+static void inflate_section(CtBinary *binary, Elf_Scn *section, GElf_Shdr *header)
 {
     GElf_Chdr compression;
-    if (!gelf_getchdr(section, &compression) || compression.ch_type != COMPRESSED_WITH_ZSTD)
+    if (!gelf_getchdr(section, &compression))
         return;
     Elf_Data *data = elf_getdata(section, NULL);
     size_t skip = gelf_fsize(binary->elf, ELF_T_CHDR, 1, EV_CURRENT);
     g_autofree void *plain = g_try_malloc(compression.ch_size);
-    if (!plain || ZSTD_decompress(plain, compression.ch_size, (char *)data->d_buf + skip,
-                                  data->d_size - skip) != compression.ch_size)
+    if (!plain || !decompress(&compression, (char *)data->d_buf + skip, data->d_size - skip, plain))
         return;
     data->d_buf = plain;
     data->d_size = compression.ch_size;
@@ -208,7 +219,7 @@ Dwarf *ct_binary_begin_dwarf(CtBinary *binary)
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
         } else if (header.sh_flags & SHF_COMPRESSED) {
-            inflate_zstd(binary, section, &header);
+            inflate_section(binary, section, &header);
         }
     }
     return dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);

@@ -1,12 +1,17 @@
 #include "symbols/debug_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <libdeflate.h>
+#include <lzma.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "base/cursor.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
+
+enum {
+    UNPACKED_LIMIT = 256 << 20,
+};
 
 typedef struct {
     const char *root;
@@ -22,7 +27,7 @@ static bool belongs(const Search *search, const CtBinary *candidate)
         return strcmp(candidate->build_id, search->build_id) == 0;
     size_t size;
     const uint8_t *data = g_bytes_get_data(candidate->bytes, &size);
-    return crc32_z(0, data, size) == search->checksum;
+    return libdeflate_crc32(0, data, size) == search->checksum;
 }
 
 /* Looks in the program's own file system, then in ours. Takes `path`. */
@@ -54,6 +59,27 @@ static void try_build_id(Search *search)
     try_path(search, g_build_filename(g_get_user_cache_dir(), "debuginfod_client", id, "debuginfo", NULL));
 }
 
+/* Fedora and its relatives keep a stripped binary's private symbols inside it, as a small ELF file in xz. */
+static CtBinary *unpack_embedded_symbols(const CtBinary *binary)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_rawdata(ct_binary_section(binary, ".gnu_debugdata", &header), NULL);
+    if (!data || data->d_size == 0)
+        return NULL;
+    lzma_ret status = LZMA_BUF_ERROR;
+    for (size_t capacity = 8 * data->d_size; status == LZMA_BUF_ERROR && capacity <= UNPACKED_LIMIT;
+         capacity *= 2) {
+        g_autofree uint8_t *plain = g_malloc(capacity);
+        uint64_t memory_limit = UNPACKED_LIMIT;
+        size_t read = 0, size = 0;
+        status = lzma_stream_buffer_decode(&memory_limit, 0, NULL, data->d_buf, &read, data->d_size, plain,
+                                           &size, capacity);
+        if (status == LZMA_OK)
+            return ct_binary_new(g_bytes_new_take(g_steal_pointer(&plain), size));
+    }
+    return NULL;
+}
+
 CtBinary *ct_debug_file_find(const CtBinary *binary, const char *root, const char *path, char **found)
 {
     Search search = {.root = root, .build_id = binary->build_id};
@@ -68,7 +94,7 @@ CtBinary *ct_debug_file_find(const CtBinary *binary, const char *root, const cha
         try_path(&search, g_build_filename(DEBUG_FOLDER, folder, link, NULL));
     }
     *found = search.path;
-    return search.match;
+    return search.match ?: unpack_embedded_symbols(binary);
 }
 
 CtBinary *ct_debug_file_find_shared(const CtBinary *debug, const char *root, const char *path)

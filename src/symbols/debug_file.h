@@ -4,9 +4,9 @@
 
 #include "symbols/binary.h"
 
-/* The debug file of `binary`, which was loaded from `path`, or NULL. `found` is set to its path, or else to
- * that of a file that was passed over because it belongs to another build, or to NULL; the caller frees it.
- */
+/* The debug file of `binary`, which was loaded from `path`; failing that the symbols packed inside it; or
+ * NULL. `found` is set to the file's path, or else to that of one that was passed over because it belongs to
+ * another build, or to NULL; the caller frees it. */
 CtBinary *ct_debug_file_find(const CtBinary *binary, const char *root, const char *path, char **found);
 
 /* The file in which dwz put what `debug`, loaded from `path`, shares with other debug files, or NULL. */

@@ -126,8 +126,7 @@ static Dwarf *dwarf(CtImage *image)
         return image->dwarf;
     image->sought_dwarf = true;
     CtBinary *holder = debug_file(image) ?: image->binary;
-    image->shared_debug =
-        ct_debug_file_find_shared(holder, image->root, image->debug ? image->debug_path : image->path);
+    image->shared_debug = ct_debug_file_find_shared(holder, image->root, image->debug_path ?: image->path);
     image->dwarf = ct_binary_begin_dwarf(holder);
     if (image->dwarf && image->shared_debug)
         image->shared_dwarf = ct_binary_begin_dwarf(image->shared_debug);
@@ -141,7 +140,7 @@ CtUnits *ct_image_units(CtImage *image)
     if (!dwarf(image))
         return NULL;
     if (!image->units)
-        image->units = ct_units_new(image->dwarf);
+        image->units = ct_units_new(image->debug ?: image->binary, image->dwarf);
     return image->units;
 }
 
@@ -293,17 +292,11 @@ bool ct_image_find_function(CtImage *image, uint64_t address, CtSymbol *function
 
 bool ct_image_find_parent(CtImage *image, const CtSymbol *fragment, CtSymbol *parent)
 {
-    /* Static functions may share a name, but the linker keeps parts and parents in the same order. */
+    if (fragment->kind != CT_FUNCTION_FRAGMENT || !ct_image_binary(image))
+        return false;
     g_autofree char *name = ct_name_cold_parent(fragment->name);
-    GArray *symbols = symtab(image, CT_SYMTAB_CODE);
-    const CtSymtabEntry *entries = (CtSymtabEntry *)symbols->data;
-    guint earlier = 0;
-    for (guint i = 0; i < symbols->len && entries[i].range.start < fragment->start; i++)
-        earlier += strcmp(entries[i].name, fragment->name) == 0;
-    for (guint i = 0; i < symbols->len; i++)
-        if (strcmp(entries[i].name, name) == 0 && earlier-- == 0)
-            return ct_image_find_function(image, entries[i].range.start, parent);
-    return false;
+    uint64_t address = ct_symtab_address_of(debug_file(image) ?: image->binary, name, fragment->start);
+    return address && ct_image_find_function(image, address, parent);
 }
 
 static char *with_suffix(const char *symbol, const char *suffix)

@@ -60,7 +60,7 @@ const uint8_t *ct_image_bytes(CtImage *image, uint64_t address, size_t *size);
 /* The function, PLT stub or nameless extent round `address`. False if nothing describes it. */
 bool ct_image_find_function(CtImage *image, uint64_t address, CtSymbol *function);
 
-/* The function that the cold part `fragment` was split from. */
+/* The function that the cold part `fragment` was split from. False for any other kind of function. */
 bool ct_image_find_parent(CtImage *image, const CtSymbol *fragment, CtSymbol *parent);
 
 /* What an instruction's operand refers to, as in "exp@plt" or "grid+0x40", or NULL. The caller frees it. */

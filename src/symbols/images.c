@@ -24,6 +24,7 @@ struct CtImages {
     GMutex lock;        /* over the rest */
     GPtrArray *all;     /* owns the images */
     GHashTable *by_key; /* the image for each file's identity */
+    GHashTable *failed; /* the same for files that could not be had, which are tried again */
     GHashTable *pinned; /* the image for each mapping without a build id, from its pinning to its use */
     GHashTable *roots;  /* for each foreign mount namespace, a path to its root */
     GArray *held;       /* the descriptors behind those */
@@ -45,6 +46,7 @@ CtImages *ct_images_new(CtArch arch, bool live)
         .live = live,
         .all = g_ptr_array_new_with_free_func((GDestroyNotify)ct_image_free),
         .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .failed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .pinned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .roots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .held = g_array_new(FALSE, FALSE, sizeof(int)),
@@ -67,6 +69,7 @@ void ct_images_free(CtImages *images)
     g_array_unref(images->held);
     g_hash_table_unref(images->roots);
     g_hash_table_unref(images->pinned);
+    g_hash_table_unref(images->failed);
     g_hash_table_unref(images->by_key);
     g_ptr_array_unref(images->all);
     g_mutex_clear(&images->lock);
@@ -161,25 +164,33 @@ static CtBinary *open_mapped_file(const CtImages *images, const CtRawMapping *ma
     return NULL;
 }
 
-static CtImage *add_file(CtImages *images, const CtRawMapping *mapping, const char *path)
+static char *explain_failure(const char *path, int failure)
+{
+    if (failure != 0 && failure != ENOENT)
+        return g_strdup_printf("%s could not be read (%s), so its code has no names.", path,
+                               g_strerror(failure));
+    return g_strdup_printf(
+        "%s was %s before it could be read, so its code has no names. Leave it in place until "
+        "the recording has ended.",
+        path, failure ? "deleted" : "replaced by another build");
+}
+
+static CtImage *add_file(CtImages *images, const CtRawMapping *mapping, const char *path, const char *key)
 {
     g_autofree char *root = root_of(images, mapping->pid);
     int failure = 0;
     CtBinary *binary = open_mapped_file(images, mapping, root, path, &failure);
-    g_autofree char *problem = NULL;
-    if (!binary && (failure == 0 || failure == ENOENT))
-        problem = g_strdup_printf("%s was %s before it could be read, so its code has no names. Leave it in "
-                                  "place until the recording has ended.",
-                                  path, failure ? "deleted" : "replaced by another build");
-    else if (!binary)
-        problem = g_strdup_printf("%s could not be read (%s), so its code has no names.", path,
-                                  g_strerror(failure));
-    return add(images, (CtImageSource){CT_MODULE_FILE, .path = path, .root = root, .binary = binary,
-                                       .problem = problem});
+    if (!binary && g_hash_table_contains(images->failed, key))
+        return g_hash_table_lookup(images->failed, key);
+    g_autofree char *problem = binary ? NULL : explain_failure(path, failure);
+    CtImage *image = add(images, (CtImageSource){CT_MODULE_FILE, .path = path, .root = root, .binary = binary,
+                                                 .problem = problem});
+    g_hash_table_insert(binary ? images->by_key : images->failed, g_strdup(key), image);
+    return image;
 }
 
 /* Every 64-bit process has the same vdso as we do. */
-static CtImage *add_vdso(CtImages *images, const CtRawMapping *mapping)
+static CtImage *add_vdso(CtImages *images, const CtRawMapping *mapping, const char *key)
 {
     const Elf64_Ehdr *own = GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR));
     CtImageSource source = {CT_MODULE_VDSO, .path = mapping->path};
@@ -188,7 +199,9 @@ static CtImage *add_vdso(CtImages *images, const CtRawMapping *mapping)
             ct_binary_new(g_bytes_new(own, own->e_shoff + (size_t)own->e_shnum * own->e_shentsize));
     if (!source.binary)
         source.problem = "The vdso's functions have no names: it is not the one that this process has.";
-    return add(images, source);
+    CtImage *image = add(images, source);
+    g_hash_table_insert(images->by_key, g_strdup(key), image);
+    return image;
 }
 
 static bool is_anonymous(const char *path)
@@ -223,11 +236,9 @@ static CtImage *find_or_add(CtImages *images, const CtRawMapping *mapping)
                                    : version_of(images, mapping, path);
     g_autofree char *key = g_strconcat(version, " ", path, NULL);
     CtImage *image = g_hash_table_lookup(images->by_key, key);
-    if (!image) {
-        image = is_vdso ? add_vdso(images, mapping) : add_file(images, mapping, path);
-        g_hash_table_insert(images->by_key, g_steal_pointer(&key), image);
-    }
-    return image;
+    if (image)
+        return image;
+    return is_vdso ? add_vdso(images, mapping, key) : add_file(images, mapping, path, key);
 }
 
 static char *pin_key(const CtRawMapping *mapping)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "symbols/files.h"
@@ -14,6 +15,9 @@
 enum {
     READ_INTERVAL = 5 * 1000 * 1000, /* nanoseconds of samples */
     READ_SIZE = 1 << 20,             /* also the longest line */
+    START_TIME_FIELD = 20,           /* of /proc/PID/stat, counting from the name */
+    ROUNDING_SECONDS = 2,
+    NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000,
 };
 
 typedef struct {
@@ -28,6 +32,7 @@ struct CtJit {
     char *root;
     char *path;
     CtJit *parent;
+    int64_t started;
     ino_t inode;
     off_t offset; /* of the first line not yet read */
     int64_t read_at;
@@ -43,11 +48,26 @@ static int compare_ranges(const void *left, const void *right, void *unused G_GN
     return (a->start >= b->start + b->size) - (b->start >= a->start + a->size);
 }
 
+/* No later than the process's start, in nanoseconds since 1970; 0 if it has gone. */
+static int64_t start_time(int32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    g_autofree char *text = NULL;
+    const char *after_name = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(after_name ?: "", " ", -1);
+    struct timespec since_boot;
+    if (g_strv_length(fields) <= START_TIME_FIELD || clock_gettime(CLOCK_BOOTTIME, &since_boot) != 0)
+        return 0;
+    int64_t age = since_boot.tv_sec - strtoll(fields[START_TIME_FIELD], NULL, 10) / sysconf(_SC_CLK_TCK);
+    return (time(NULL) - age - ROUNDING_SECONDS) * (int64_t)NANOSECONDS_PER_SECOND;
+}
+
 CtJit *ct_jit_new(int32_t pid, const char *root, const char *path, CtJit *parent)
 {
     CtJit *jit = g_new(CtJit, 1);
     *jit = (CtJit){.pid = pid, .root = g_strdup(root), .path = g_strdup(path), .parent = parent};
     jit->generation = parent ? parent->generation : 0;
+    jit->started = start_time(pid);
     jit->current = g_tree_new_full(compare_ranges, NULL, g_free, NULL);
     return jit;
 }
@@ -89,18 +109,20 @@ static bool read_lines(CtJit *jit, int fd, const struct stat *status)
     return done > 0;
 }
 
-void ct_jit_read(CtJit *jit)
+uint32_t ct_jit_read(CtJit *jit)
 {
     struct stat status;
     int fd = ct_file_open(jit->root, jit->path, &status);
     if (fd < 0)
-        return;
+        return jit->generation;
     if (status.st_ino != jit->inode || status.st_size < jit->offset)
         jit->offset = 0;
     jit->inode = status.st_ino;
-    while (jit->offset < status.st_size && read_lines(jit, fd, &status))
+    while (ct_file_time(&status) >= jit->started && jit->offset < status.st_size &&
+           read_lines(jit, fd, &status))
         continue;
     close(fd);
+    return jit->generation;
 }
 
 void ct_jit_advance(CtJit *jit, int64_t time)

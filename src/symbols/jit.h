@@ -4,13 +4,13 @@
 
 #include "symbols/image.h"
 
-/* `path` is the map's under `root`, as for ct_file_open. A forked process inherits the code of `parent`,
- * which may be NULL and must outlive it. */
+/* `path` is the map's under `root`, as for ct_file_open. A map that is older than the process is another's,
+ * and is ignored. A forked process inherits the code of `parent`, which may be NULL and must outlive it. */
 CtJit *ct_jit_new(int32_t pid, const char *root, const char *path, CtJit *parent);
 void ct_jit_free(CtJit *jit);
 
-/* Reads what has been added to the map. */
-void ct_jit_read(CtJit *jit);
+/* Reads what has been added to the map, and gives the number of functions announced so far. */
+uint32_t ct_jit_read(CtJit *jit);
 
 /* Moves on to the code as it was at `time`, in nanoseconds since 1970, reading the map if that is due. */
 void ct_jit_advance(CtJit *jit, int64_t time);

@@ -6,6 +6,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "symbols/line_table.h"
 #include "symbols/names.h"
 
 enum {
@@ -47,17 +48,22 @@ static CtId file_number(Reader *reader, const char *path)
     return number;
 }
 
+static CtId file_at(Reader *reader, uint64_t index)
+{
+    Dwarf_Files *files;
+    if (dwarf_getsrcfiles(&reader->unit, &files, NULL) != 0)
+        return 0;
+    return file_number(reader, dwarf_filesrc(files, index, NULL, NULL));
+}
+
 static Credit call_site(Reader *reader, Dwarf_Die *call)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word line = 0, index;
-    Dwarf_Die unit;
-    Dwarf_Files *files;
     dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line);
     Credit site = {.line = line};
-    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &index) == 0 &&
-        dwarf_diecu(call, &unit, NULL, NULL) && dwarf_getsrcfiles(&unit, &files, NULL) == 0)
-        site.file = file_number(reader, dwarf_filesrc(files, index, NULL, NULL));
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &index) == 0)
+        site.file = file_at(reader, index);
     return site;
 }
 
@@ -118,36 +124,6 @@ static void paint_calls(Reader *reader, Dwarf_Die *parent, Credit caller, unsign
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static uint64_t row_address(Dwarf_Lines *rows, size_t index)
-{
-    Dwarf_Addr address = UINT64_MAX;
-    dwarf_lineaddr(dwarf_onesrcline(rows, index), &address);
-    return address;
-}
-
-/* How many rows lie at or before `address`. */
-static size_t row_rank(Dwarf_Lines *rows, size_t count, uint64_t address)
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (row_address(rows, middle) <= address)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
-static CtSpan row_span(Reader *reader, Dwarf_Line *row)
-{
-    bool ends = true;
-    int line = 0;
-    if (dwarf_lineendsequence(row, &ends) != 0 || ends || dwarf_lineno(row, &line) != 0)
-        return (CtSpan){0};
-    return (CtSpan){.file = file_number(reader, dwarf_linesrc(row, NULL, NULL)), .line = line};
-}
-
 static void add_span(GArray *spans, CtSpan span)
 {
     CtSpan last = spans->len > 0 ? g_array_index(spans, CtSpan, spans->len - 1) : (CtSpan){0};
@@ -157,22 +133,20 @@ static void add_span(GArray *spans, CtSpan span)
 
 static void add_spans(Reader *reader)
 {
-    Dwarf_Lines *rows;
-    size_t count;
-    if (dwarf_getsrclines(&reader->unit, &rows, &count) != 0)
-        return;
+    GArray *rows = ct_units_line_table(reader->units, &reader->unit);
     const CtSymbol *function = reader->function;
-    for (uint64_t offset = 0; offset < function->size;) {
-        /* Of several rows at one address, the last describes the instruction. */
-        size_t rank = row_rank(rows, count, function->start + offset);
-        CtSpan row = rank > 0 ? row_span(reader, dwarf_onesrcline(rows, rank - 1)) : (CtSpan){0};
-        uint64_t end = CLAMP(row_address(rows, rank) - function->start, offset + 1, function->size);
-        for (; offset < end; offset++) {
-            const Credit *credit = &g_array_index(reader->credits, Credit, reader->paint[offset]);
-            add_span(reader->lines->spans,
-                     (CtSpan){offset, credit->folded ? credit->file : row.file,
-                              credit->folded ? credit->line : row.line, credit->inlined});
+    CtLineRow row = {0};
+    CtId row_file = 0;
+    for (uint32_t offset = 0; offset < function->size; offset++) {
+        if (!ct_range_holds(&row.range, function->start + offset)) {
+            const CtLineRow *found = ct_ranges_find(rows, function->start + offset);
+            row = found ? *found : (CtLineRow){0};
+            row_file = found ? file_at(reader, row.file) : 0;
         }
+        const Credit *credit = &g_array_index(reader->credits, Credit, reader->paint[offset]);
+        add_span(reader->lines->spans, credit->folded
+                                           ? (CtSpan){offset, credit->file, credit->line, credit->inlined}
+                                           : (CtSpan){offset, row_file, row.line, credit->inlined});
     }
 }
 

@@ -1,7 +1,8 @@
 libraries += [
   dependency('libdw', include_type: 'system'),
   dependency('libelf', include_type: 'system'),
-  dependency('zlib', include_type: 'system'),
+  dependency('libdeflate', include_type: 'system'),
+  dependency('liblzma', include_type: 'system'),
   cc.find_library('iberty'),
 ]
 sources += files(
@@ -12,6 +13,7 @@ sources += files(
   'image.c',
   'images.c',
   'jit.c',
+  'line_table.c',
   'lines.c',
   'linkage.c',
   'names.c',

@@ -97,6 +97,28 @@ GArray *ct_symtab_from_elf(CtBinary *binary, const CtBinary *debug, CtSymtabKind
     return symtab;
 }
 
+uint64_t ct_symtab_address_of(const CtBinary *holder, const char *name, uint64_t neighbour)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(ct_binary_section(holder, ".symtab", &header), NULL);
+    uint64_t anywhere = 0, in_file = 0;
+    bool is_neighbours_file = false;
+    GElf_Sym symbol;
+    for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
+            in_file = 0;
+            is_neighbours_file = false;
+        } else if (symbol.st_value == neighbour) {
+            is_neighbours_file = true;
+        } else if (g_strcmp0(elf_strptr(holder->elf, header.sh_link, symbol.st_name), name) == 0) {
+            anywhere = in_file = symbol.st_value;
+        }
+        if (is_neighbours_file && in_file)
+            return in_file;
+    }
+    return anywhere;
+}
+
 /* "ffffffff81000000 T name\t[module]" */
 static bool parse_kernel_symbol(char *line, CtSymtabEntry *entry)
 {

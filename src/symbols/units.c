@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "symbols/files.h"
+#include "symbols/line_table.h"
 #include "symbols/names.h"
 #include "symbols/ranges.h"
 
@@ -21,9 +22,11 @@ typedef struct {
 } Extent;
 
 struct CtUnits {
-    GArray *extents;       /* Extent of each unit */
-    GHashTable *functions; /* for each unit walked, by its Dwarf_CU: an array of Extent */
-    GHashTable *scopes;    /* from an entry's address to the Dwarf_Die of the named scope round it */
+    GArray *extents;         /* Extent of each unit */
+    GHashTable *functions;   /* for each unit walked, by its Dwarf_CU: an array of Extent */
+    GHashTable *scopes;      /* from an entry's address to the Dwarf_Die of the named scope round it */
+    GHashTable *line_tables; /* by Dwarf_CU */
+    const Elf_Data *line_section;
 };
 
 static void add_extents(GArray *extents, Dwarf_Die *die)
@@ -37,12 +40,17 @@ static void add_extents(GArray *extents, Dwarf_Die *die)
     }
 }
 
-CtUnits *ct_units_new(Dwarf *dwarf)
+CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf)
 {
     CtUnits *units = g_new(CtUnits, 1);
     units->extents = g_array_new(FALSE, FALSE, sizeof(Extent));
     units->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     units->scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    units->line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    GElf_Shdr header;
+    units->line_section = elf_getdata(ct_binary_section(binary, ".debug_line", &header)
+                                          ?: ct_binary_section(binary, ".zdebug_line", &header),
+                                      NULL);
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         if (die.addr)
@@ -56,6 +64,7 @@ void ct_units_free(CtUnits *units)
     g_array_unref(units->extents);
     g_hash_table_unref(units->functions);
     g_hash_table_unref(units->scopes);
+    g_hash_table_unref(units->line_tables);
     g_free(units);
 }
 
@@ -70,6 +79,21 @@ static bool find_extent(GArray *extents, uint64_t address, Dwarf_Die *die)
 bool ct_units_find(CtUnits *units, uint64_t address, Dwarf_Die *unit)
 {
     return find_extent(units->extents, address, unit);
+}
+
+GArray *ct_units_line_table(CtUnits *units, Dwarf_Die *unit)
+{
+    GArray *rows = g_hash_table_lookup(units->line_tables, unit->cu);
+    if (rows)
+        return rows;
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    if (units->line_section && dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) == 0)
+        rows = ct_line_table_read(units->line_section, offset);
+    else
+        rows = g_array_new(FALSE, FALSE, sizeof(CtLineRow));
+    g_hash_table_insert(units->line_tables, unit->cu, rows);
+    return rows;
 }
 
 const char *ct_die_string(Dwarf_Die *die, unsigned attribute)
@@ -186,7 +210,9 @@ static bool is_fortran(Dwarf_Die *die)
 /* Older clang does not say which function a region came from, so its place has to tell regions apart. */
 static char *name_region_by_place(Dwarf_Die *region)
 {
-    const char *file = dwarf_decl_file(region);
+    Dwarf_Die unit;
+    /* libdw takes file 0, which in DWARF 5 is the unit's own, for none. */
+    const char *file = dwarf_decl_file(region) ?: dwarf_diename(dwarf_diecu(region, &unit, NULL, NULL));
     int line;
     if (!file || dwarf_decl_line(region, &line) != 0)
         return NULL;

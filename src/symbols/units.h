@@ -1,19 +1,19 @@
 /* Finds functions in DWARF, reading only the compilation units that are asked about. */
 #pragma once
 
-#include <elfutils/libdw.h>
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "symbols/binary.h"
 
 typedef struct CtUnits CtUnits;
 
-/* `dwarf` must outlive it. */
-CtUnits *ct_units_new(Dwarf *dwarf);
+/* `dwarf` and the `binary` that holds it must outlive it. */
+CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf);
 void ct_units_free(CtUnits *units);
 
 /* The unit whose code includes `address`: the one with the line table, if the DWARF is split. */
 bool ct_units_find(CtUnits *units, uint64_t address, Dwarf_Die *unit);
+
+/* The sorted CtLineRow of `unit`, which last as long as `units`. */
+GArray *ct_units_line_table(CtUnits *units, Dwarf_Die *unit);
 
 /* The function of `unit` whose code includes `address`. */
 bool ct_units_find_function(CtUnits *units, Dwarf_Die *unit, uint64_t address, Dwarf_Die *function);

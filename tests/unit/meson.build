@@ -1,6 +1,8 @@
 # Each name is a cmocka program, test_NAME.c. tests/e2e/test_units.py runs them.
 units = [
   'base',
+  'ingest',
+  'symbols',
   'isa',
   'formula',
   'result',
