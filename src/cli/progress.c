@@ -28,7 +28,7 @@ static bool has_the_terminal(void)
 
 void ct_progress_clear(CtProgressLine *line)
 {
-    if (line->is_shown)
+    if (line->is_shown && has_the_terminal())
         fputs(ERASE_TO_END, stderr);
     line->is_shown = false;
 }

@@ -15,6 +15,7 @@ struct CtFeed {
 
 CtFeed *ct_feed_new(const CtPlan *plan, const CtTarget *target, CtIngest *ingest, uint64_t origin)
 {
+    origin -= ct_perf_clock_offset();
     CtFeed *feed = g_new(CtFeed, 1);
     *feed = (CtFeed){plan, ingest, origin, origin, g_array_new(false, false, sizeof(int))};
     if (target->kind == CT_TARGET_PROCESSES)

@@ -82,3 +82,14 @@ uint64_t ct_perf_now(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * CT_NS_PER_SECOND + now.tv_nsec;
 }
+
+int64_t ct_perf_clock_offset(void)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents("/proc/self/timens_offsets", &text, NULL, NULL) ||
+        !g_str_has_prefix(text, "monotonic"))
+        return 0;
+    char *rest = text + strlen("monotonic");
+    int64_t seconds = g_ascii_strtoll(rest, &rest, 10);
+    return seconds * (int64_t)CT_NS_PER_SECOND + g_ascii_strtoll(rest, NULL, 10);
+}

@@ -56,8 +56,11 @@ int64_t ct_kernel_number(const char *path, int64_t fallback);
 int ct_perf_paranoid(void);
 uint64_t ct_perf_max_sample_rate(void);
 
-/* Nanoseconds on the clock that records carry. */
+/* Nanoseconds on the monotonic clock. */
 uint64_t ct_perf_now(void);
+
+/* How far that is ahead of the times in records: 0, except in a time namespace. */
+int64_t ct_perf_clock_offset(void);
 
 #define CT_NS_PER_SECOND UINT64_C(1000000000)
 #define CT_NS_PER_MS UINT64_C(1000000)

@@ -136,6 +136,22 @@ static bool plan_stream(CtStream *stream, const CtSampling *sampling, GPtrArray 
     return check_rate(stream, error);
 }
 
+/* Events of one name make one column, which would then hold everything twice. */
+static bool check_names(const GPtrArray *specs, GError **error)
+{
+    for (guint i = 0; i < specs->len; i++) {
+        for (guint j = 0; j < i; j++) {
+            const CtEventSpec *spec = specs->pdata[i], *earlier = specs->pdata[j];
+            if (g_str_equal(spec->name, earlier->name) && g_str_equal(spec->pmu, earlier->pmu))
+                return ct_fail(
+                    error, CT_ERROR_USAGE,
+                    "the event '%s' is given twice. Leave one out, or rename it with /name=OTHER/.",
+                    spec->name);
+        }
+    }
+    return true;
+}
+
 static struct perf_event_attr tracker_attr(void)
 {
     struct perf_event_attr attr = ct_perf_dummy();
@@ -151,7 +167,7 @@ CtPlan *ct_plan_new(const CtSampling *sampling, GPtrArray *notes, GError **error
     g_autoptr(CtPlan) plan = g_new0(CtPlan, 1);
     plan->stack_size = sampling->stack_size;
     plan->specs = choose_events(sampling, plan, error);
-    if (!plan->specs)
+    if (!plan->specs || !check_names(plan->specs, error))
         return NULL;
     plan->stream_count = 1 + plan->specs->len;
     plan->streams = g_new0(CtStream, plan->stream_count);

@@ -111,17 +111,18 @@ static void note_shortfall(const CtStream *stream, const CtEvent *event, const S
     if (!ct_perf_is_timer(&stream->attr) || event->throttled > 0)
         return;
     double expected = (double)sum->total.running / event->period;
-    double share = (stream->samples + event->lost) / expected;
+    double share = stream->samples / expected;
+    double explained = (stream->samples + event->lost) / expected;
     bool is_partial = stream->attr.exclude_kernel || stream->attr.exclude_user;
     if (expected < FEWEST_TO_JUDGE)
         return;
-    if (event->period < FAST_TIMER_PERIOD && share < FAST_DELIVERY)
+    if (event->period < FAST_TIMER_PERIOD && explained < FAST_DELIVERY)
         ct_notes_add(
             notes,
             "'%s' delivered only %.0f%% of the samples asked for: the timer cannot keep up with this "
             "rate%s. Totals are too low and shares may be skewed; use -F 10000 or less.",
             event->name, 100 * share, is_partial ? ", or the rest fell in code that is left out" : "");
-    else if (share < SLOW_DELIVERY && !is_partial && stream->attr.enable_on_exec)
+    else if (explained < SLOW_DELIVERY && !is_partial && stream->attr.enable_on_exec)
         ct_notes_add(
             notes,
             "the samples of '%s' stand for only %.0f%% of the CPU time. A thread's first comes after a "
@@ -132,11 +133,12 @@ static void note_shortfall(const CtStream *stream, const CtEvent *event, const S
 static void note_losses(const CtStream *stream, const CtEvent *event, GPtrArray *notes)
 {
     if (event->lost > 0)
-        ct_notes_add(notes,
-                     "%s samples of '%s' (%.1f%%) were lost, because they came faster than they could be "
-                     "stored. Sample less often (-F, -c), or allow larger buffers with 'ulimit -l'.",
-                     grouped(event->lost).text, event->name,
-                     100.0 * event->lost / (event->lost + stream->samples));
+        ct_notes_add(
+            notes,
+            "%s samples of '%s' (%.1f%%) were lost, because they came faster than they could be taken "
+            "and stored. Sample less often (-F, -c)%s.",
+            grouped(event->lost).text, event->name, 100.0 * event->lost / (event->lost + stream->samples),
+            stream->lost > 0 ? ", or allow larger buffers with 'ulimit -l'" : "");
     if (event->throttled > 0)
         ct_notes_add(
             notes,

@@ -1,0 +1,161 @@
+"""How record treats the program, the terminal and the files that are already there."""
+import os
+import pty
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import CLOCKTICK, run, view
+from recording import about, finish, needs_perf, recording, started, stored, totals, wait_for, work
+
+pytestmark = needs_perf
+RESULT = Path("clocktick.ctk")
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 42", 42), ("kill -KILL $$", 137)])
+def test_the_exit_status_is_the_programs(script, status):
+    run("record", "sh", "-c", script, status=status)
+    assert stored("runs")[0]["exit_status"] == status
+
+
+def test_the_program_keeps_its_input_and_output():
+    done = run("record", "--", "sh", "-c", "cat; echo to-errors >&2", input="some text")
+    assert done.stdout == "some text" and "\033" not in done.stderr
+    assert [line for line in done.stderr.splitlines() if not line.startswith("clocktick: ")] == ["to-errors"]
+
+
+@pytest.mark.parametrize("command", [["grep", "-E", "^(Sig[BIC]|Cpus_allowed:|Umask)", "/proc/self/status"],
+                                     ["cat", "/proc/self/limits"], ["ls", "/proc/self/fd"], ["env"]])
+def test_the_program_inherits_what_it_would_have(command):
+    def unusual():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1, signal.SIGTERM})
+        for limit, soft in (resource.RLIMIT_NOFILE, 100), (resource.RLIMIT_MEMLOCK, 0):
+            resource.setrlimit(limit, (soft, resource.getrlimit(limit)[1]))
+
+    with open(os.devnull) as extra:
+        options = {"preexec_fn": unusual, "pass_fds": [extra.fileno()]}
+        assert run("record", "--", *command, **options).stdout == subprocess.check_output(command, text=True,
+                                                                                          **options)
+
+
+@pytest.mark.parametrize("command, status, words", [
+    ("no-such-program", 127, "not found in PATH"),
+    ("plain", 127, "put ./ before"),
+    ("./plain", 126, "chmod +x"),
+    ("./orphan", 127, "interpreter"),
+    ("/", 126, "directory"),
+])
+def test_a_command_that_cannot_run_harms_nothing(command, status, words):
+    RESULT.write_text("precious")
+    Path("plain").write_text("")
+    Path("orphan").write_text("#!/no/such/shell\n")
+    Path("orphan").chmod(0o755)
+    assert words in run("record", "--", command, status=status).stderr
+    assert RESULT.read_text() == "precious" and sorted(os.listdir()) == ["clocktick.ctk", "orphan", "plain"]
+
+
+def test_the_previous_result_is_kept():
+    run("record", "true")
+    first = RESULT.read_bytes()
+    run("record", "true")
+    assert Path("clocktick.ctk.old").read_bytes() == first and RESULT.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_run_that_ends_within_the_delay_harms_nothing():
+    RESULT.write_text("precious")
+    assert "before --delay" in run("record", "--delay", 100, "sh", "-c", "exit 3", status=3).stderr
+    assert RESULT.read_text() == "precious" and os.listdir() == ["clocktick.ctk"]
+
+
+def test_a_dry_run_shows_the_events_and_runs_nothing():
+    errors = run("record", "--dry-run", "-e", "cycles:u,page-faults/period=7/", "-F", 99, "touch", "ran").stderr
+    assert "cycles:u" in errors and "at 99 Hz" in errors and "every 7" in errors and os.listdir() == []
+
+
+def test_the_duration_terminates_a_command_and_its_children():
+    done = run("record", "-d", 1, "sh", "-c", "sleep 100 & echo $!; wait")
+    assert not is_running(int(done.stdout))
+    assert 1e9 <= stored("runs")[0]["duration"] < 5e9
+
+
+def test_the_duration_kills_a_command_that_will_not_terminate():
+    run("record", "-d", 1, "sh", "-c", "trap '' TERM; exec sleep 100")
+    assert stored("runs")[0]["exit_status"] == 137
+
+
+def test_the_duration_leaves_an_attached_process_alone():
+    with started("sleep", 100) as target:
+        run("record", "-d", 0.1, "-p", target.pid)
+        assert target.poll() is None
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_finishes_the_result_and_reaches_the_program(number):
+    with recording("-e", "cpu-clock", "--", work(), "early", 100, "say", 1, "read", 0,
+                   preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as recorder:
+        recorder.stdout.readline()
+        recorder.send_signal(number)
+        recorder.wait(60)
+        finish(recorder, 128 + number)
+    assert stored("runs")[0]["complete"] and totals("cpu-clock")["early"] == about(100)
+
+
+def test_a_program_that_outlives_the_signal_is_waited_for():
+    with recording("sh", "-c", "trap '' TERM; echo; read line; exit 5") as recorder:
+        recorder.stdout.readline()
+        recorder.terminate()
+        next(line for line in recorder.stderr if "still running" in line)
+        assert stored("runs")[0]["complete"]
+        finish(recorder, 5, send="\n")
+    assert stored("runs")[0]["exit_status"] == 5
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_reaches_the_program_once():
+    script = ("import signal, time; got = []; signal.signal(2, lambda *_: got.append(1)); print('ready')\n"
+              "while not got: time.sleep(0.01)\n"
+              "time.sleep(0.3); exit(10 + len(got))")
+    terminal, side = pty.openpty()
+    with started("setsid", "--ctty", CLOCKTICK, "record", sys.executable, "-c", script, stdin=side, stdout=side,
+                 stderr=side, env={**os.environ, "TERM": "xterm"}) as recorder:
+        os.close(side)
+        shown = b""
+        while b"ready" not in shown or b" samples]" not in shown:
+            shown += os.read(terminal, 4096)
+        os.write(terminal, b"\x03")
+        assert recorder.wait(60) == 11
+    os.close(terminal)
+    assert stored("runs")[0]["complete"]
+
+
+def test_a_killed_recorder_leaves_a_result_and_the_program_runs_on():
+    with recording("-e", "cpu-clock", "--", work(), "early", 100, "say", 1, "read", 0, "say", 2) as recorder:
+        recorder.stdout.readline()
+        wait_for(lambda: '"early"' in run("report", "--format", "json", status=None).stdout)
+        recorder.kill()
+        assert recorder.communicate("\n", timeout=60)[0] == "2\n"
+    assert totals("cpu-clock")["early"] > 0
+    [recorded] = stored("runs")
+    assert not recorded["complete"] and recorded["duration"] > 0
+
+
+def test_when_the_result_cannot_grow_the_program_runs_on():
+    with recording("-e", "cpu-clock", "--", work(), "read", 0, "early", 100, "read", 0, "say", 2) as recorder:
+        resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (0, 0))
+        recorder.stdin.write("\n")
+        recorder.stdin.flush()
+        next(line for line in recorder.stderr if "the program runs on" in line)
+        assert recorder.communicate("\n", timeout=60)[0] == "2\n" and recorder.returncode == 125
+    assert "rows" in view("report") and not stored("runs")[0]["complete"]
