@@ -22,6 +22,7 @@ struct CtCodeCache {
     CtId function_count;
     Entry *entries;  /* by function id */
     GArray *extents; /* Extent, in order; NULL until needed */
+    GArray *scratch; /* decoded into, so that each function keeps only the memory it needs */
     bool knows_namesakes;
 };
 
@@ -31,6 +32,7 @@ CtCodeCache *ct_code_cache_new(CtResult *result)
     cache->result = result;
     cache->function_count = ct_result_count(result, CT_FUNCTIONS);
     cache->entries = g_new0(Entry, cache->function_count + 1);
+    cache->scratch = g_array_new(false, false, sizeof(CtInstruction));
     return cache;
 }
 
@@ -45,6 +47,7 @@ void ct_code_cache_free(CtCodeCache *cache)
         g_clear_pointer(&entry->relatives, g_array_unref);
     }
     g_free(cache->entries);
+    g_array_unref(cache->scratch);
     g_clear_pointer(&cache->extents, g_array_unref);
     g_free(cache);
 }
@@ -54,13 +57,13 @@ CtResult *ct_code_cache_result(const CtCodeCache *cache)
     return cache->result;
 }
 
-static CtCode decode(CtResult *result, CtId id)
+static CtCode decode(CtResult *result, CtId id, GArray *instructions)
 {
     const CtFunction *function = ct_result_function(result, id);
     const CtBody *body = ct_result_body(result, id);
     CtCode code = {
         .function = id, .arch = ct_result_module(result, function->module)->arch, .bytes = body->code};
-    GArray *instructions = g_array_new(false, false, sizeof(CtInstruction));
+    g_array_set_size(instructions, 0);
     bool knows_any = false;
     CtInstruction instruction;
     for (size_t offset = 0; offset < body->code_size; offset += instruction.length) {
@@ -73,7 +76,7 @@ static CtCode decode(CtResult *result, CtId id)
         g_array_append_val(instructions, instruction);
     }
     code.count = knows_any ? instructions->len : 0;
-    code.instructions = (CtInstruction *)g_array_free(instructions, false);
+    code.instructions = g_memdup2(instructions->data, code.count * sizeof(CtInstruction));
     return code;
 }
 
@@ -81,7 +84,7 @@ const CtCode *ct_code_of(CtCodeCache *cache, CtId function)
 {
     Entry *entry = &cache->entries[function];
     if (!entry->is_decoded) {
-        entry->code = decode(cache->result, function);
+        entry->code = decode(cache->result, function, cache->scratch);
         entry->is_decoded = true;
     }
     return &entry->code;

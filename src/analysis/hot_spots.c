@@ -32,7 +32,7 @@ GArray *ct_hot_lines(const CtAnnotation *annotation)
 
 static void describe_loop(CtHotLoop *loop)
 {
-    uint64_t flops[CT_CLASS_COUNT] = {0};
+    bool has_scalar_flops = false;
     for (int i = 0; i < loop->listing->count; i++) {
         const CtListingEntry *entry = &loop->listing->entries[i];
         if (entry->loop != loop->head)
@@ -40,10 +40,12 @@ static void describe_loop(CtHotLoop *loop)
         if (loop->instructions++ == 0)
             loop->first = i;
         loop->last = i;
-        flops[entry->work.class] += entry->work.flops;
-        if (flops[entry->work.class] > flops[loop->arithmetic])
-            loop->arithmetic = entry->work.class;
+        if (entry->work.flops > 0) {
+            loop->arithmetic = MAX(loop->arithmetic, entry->work.class);
+            has_scalar_flops |= entry->work.class == CT_CLASS_SCALAR_FP;
+        }
     }
+    loop->is_partly_scalar = has_scalar_flops && loop->arithmetic != CT_CLASS_SCALAR_FP;
 }
 
 CtHotLoop ct_hottest_loop(const CtAnnotation *annotation)

@@ -20,7 +20,8 @@ typedef struct {
     int last;
     int instructions;
     double heat;
-    CtClass arithmetic; /* the class that does most of its FLOPs, or CT_CLASS_INTEGER if there are none */
+    CtClass arithmetic;    /* the widest class that does FLOPs in it, or CT_CLASS_INTEGER if none does */
+    bool is_partly_scalar; /* that is a vector class, but some FLOPs are scalar */
 } CtHotLoop;
 
 CtHotLoop ct_hottest_loop(const CtAnnotation *annotation);

@@ -149,9 +149,10 @@ static char *describe_loop(const Printer *printer)
         [CT_CLASS_VECTOR_512] = ", 512-bit vectors",
     };
     const CtHotLoop *loop = &printer->loop;
-    return g_strdup_printf("hottest loop: %.1f%% in %d instruction%s%s", 100 * loop->heat / printer->total,
+    return g_strdup_printf("hottest loop: %.1f%% in %d instruction%s%s%s", 100 * loop->heat / printer->total,
                            loop->instructions, loop->instructions == 1 ? "" : "s",
-                           arithmetic[loop->arithmetic] ? arithmetic[loop->arithmetic] : "");
+                           arithmetic[loop->arithmetic] ? arithmetic[loop->arithmetic] : "",
+                           loop->is_partly_scalar ? " and scalar arithmetic" : "");
 }
 
 static void print_loop_edge(Printer *printer, bool is_top)
@@ -203,7 +204,7 @@ static void print_gap(Printer *printer, int from, int to)
         printer->left_out += printer->listing->entries[i].row != NULL;
     }
     g_autoptr(GString) line = start_line(printer, NULL, "⋮");
-    g_string_append_printf(line, "%d instruction%s", to - from, to - from == 1 ? "" : "s");
+    g_string_append_printf(line, "%d instructions", to - from);
     if (heat / printer->total >= least_printed_share)
         g_string_append_printf(line, ", %.1f%%", 100 * heat / printer->total);
     print_line(printer, line, dim);
@@ -220,22 +221,36 @@ static bool is_wanted(const Printer *printer, int index)
     return entry->row && heat >= printer->threshold;
 }
 
+static void fill_short_gaps(bool *shown, int count)
+{
+    for (int i = 0, gap_start = 0; i <= count; i++) {
+        if (i < count && !shown[i])
+            continue;
+        if (i - gap_start < SHORTEST_GAP)
+            memset(shown + gap_start, true, i - gap_start);
+        gap_start = i + 1;
+    }
+}
+
 /* NULL if none of the listing is worth showing. */
 static bool *choose_entries(const Printer *printer)
 {
-    int count = printer->listing->count, covered = 0;
+    int count = printer->listing->count;
     g_autofree bool *shown = g_new0(bool, count);
+    bool shows_any = false;
     for (int i = 0; i < count; i++) {
         if (!is_wanted(printer, i))
             continue;
-        int from = i - CONTEXT - covered < SHORTEST_GAP ? covered : i - CONTEXT;
-        covered = count - (i + CONTEXT + 1) < SHORTEST_GAP ? count : i + CONTEXT + 1;
-        for (int j = from; j < covered; j++)
+        for (int j = MAX(i - CONTEXT, 0); j <= MIN(i + CONTEXT, count - 1); j++)
             shown[j] = true;
+        shows_any = true;
     }
+    if (!shows_any)
+        return NULL;
     if (printer->listing == printer->loop.listing)
         shown[printer->loop.first] = shown[printer->loop.last] = true;
-    return covered > 0 ? g_steal_pointer(&shown) : NULL;
+    fill_short_gaps(shown, count);
+    return g_steal_pointer(&shown);
 }
 
 static void print_listing_title(Printer *printer)
