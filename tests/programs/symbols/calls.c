@@ -16,9 +16,9 @@ volatile int rare = 1;
 
 static __attribute__((noinline)) void globals(void)
 {
+    per_thread[1]++;
     for (int i = 0; i < STEPS; i++) {
         ((volatile long *)grid)[8]++;
-        per_thread[1]++;
         input = exp(input) * 0.25;
         block = malloc(32);
         free(block);
