@@ -82,10 +82,25 @@ pid_t ct_launch_pid(const CtLaunch *launch)
     return launch->pid;
 }
 
+static bool exists_in_path(const char *program)
+{
+    const char *path = g_getenv("PATH");
+    g_auto(GStrv) folders = g_strsplit(path ? path : "", ":", 0);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *file = g_build_filename(*folder, program, NULL);
+        if (g_file_test(file, G_FILE_TEST_EXISTS))
+            return true;
+    }
+    return false;
+}
+
 int ct_launch_explain(const char *program, int failure, GError **error)
 {
     g_autofree char *found = g_find_program_in_path(program);
     bool searched = !strchr(program, '/');
+    /* The search also ends in EACCES if a directory in PATH is closed to this user. */
+    if (failure == EACCES && searched && !exists_in_path(program))
+        failure = ENOENT;
     const char *cause = g_strerror(failure);
     if (failure == ENOENT && found)
         cause = "the interpreter on its #! line, or its dynamic loader, does not exist";

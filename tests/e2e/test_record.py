@@ -151,9 +151,11 @@ def test_a_tracepoint_is_sampled_every_time():
 
 
 @needs_paranoid_2
-def test_an_ordinary_user_with_no_locked_memory_gets_user_code_and_stacks():
+def test_an_ordinary_user_with_little_locked_memory_gets_user_code_and_stacks():
     with ordinary_user() as (folder, run_there):
-        done = run_there("prlimit", "--memlock=0", "./clocktick", "record", "-g", *TIMER, "./work", "early", 100)
+        # Not 0: the user's other recorders may hold all that the kernel allows beyond the limit.
+        limit = f"--memlock={65536 * os.cpu_count()}"
+        done = run_there("prlimit", limit, "./clocktick", "record", "-g", *TIMER, "./work", "early", 100)
         assert "only user code is sampled" in done.stderr and "perf_event_paranoid=1" in done.stderr
         tree = view("report", folder / "clocktick.ctk", "--tree")
     assert any(row["path"][-2:] == ["main", "early"] for row in tree["rows"])

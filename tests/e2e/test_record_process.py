@@ -5,12 +5,15 @@ import resource
 import signal
 import subprocess
 import sys
+import termios
+import time
 from pathlib import Path
 
 import pytest
 
 from harness import CLOCKTICK, run, view
-from recording import about, finish, needs_perf, recording, started, stored, totals, wait_for, work
+from recording import (about, finish, needs_perf, ordinary_user, recording, started, stored, totals, wait_for,
+                       watchpoint, work)
 
 pytestmark = needs_perf
 RESULT = Path("clocktick.ctk")
@@ -65,6 +68,13 @@ def test_a_command_that_cannot_run_harms_nothing(command, status, words):
     Path("orphan").chmod(0o755)
     assert words in run("record", "--", command, status=status).stderr
     assert RESULT.read_text() == "precious" and sorted(os.listdir()) == ["clocktick.ctk", "orphan", "plain"]
+
+
+def test_a_closed_directory_in_path_does_not_hide_that_a_command_is_missing():
+    with ordinary_user() as (folder, run_there):
+        (folder / "closed").mkdir(0)
+        done = run_there("env", f"PATH={folder}/closed", "./clocktick", "record", "no-such-program", status=127)
+    assert "not found in PATH" in done.stderr
 
 
 def test_the_previous_result_is_kept():
@@ -159,3 +169,25 @@ def test_when_the_result_cannot_grow_the_program_runs_on():
         next(line for line in recorder.stderr if "the program runs on" in line)
         assert recorder.communicate("\n", timeout=60)[0] == "2\n" and recorder.returncode == 125
     assert "rows" in view("report") and not stored("runs")[0]["complete"]
+
+
+def test_a_stalled_recorder_gives_up_stacks_before_samples():
+    """A stopped terminal blocks the progress line, and with it everything but the reading of the rings."""
+    terminal, side = pty.openpty()
+    termios.tcflow(side, termios.TCOOFF)
+    steps = ["say", 0, "read", 0, *["store", 4, "nap", 1] * 1500, "say", 1]
+    with started(CLOCKTICK, "record", "-g", "--stack-size", 65528, "-e", watchpoint(), work(), *steps, stderr=side,
+                 env={**os.environ, "TERM": "xterm"}) as recorder:
+        os.close(side)
+        recorder.stdout.readline()
+        time.sleep(0.5)
+        recorder.stdin.write("\n")
+        recorder.stdin.flush()
+        recorder.stdout.readline()
+        os.close(terminal)
+        assert recorder.wait(60) == 0
+    kept, notes = totals(watchpoint())["store"], view("report")["notes"]
+    assert kept + stored("events")[0]["lost"] == 6000
+    if kept < 2500 or any("little memory" in note for note in notes):
+        pytest.skip("the rings let too little through to build a backlog")
+    assert any("have no call stack" in note for note in notes)

@@ -103,6 +103,8 @@ int main(int argc, char **argv)
             store((void *)amount);
         else if (!strcmp(step, "touch"))
             touch(amount);
+        else if (!strcmp(step, "nap"))
+            usleep(1000 * amount);
         else if (!strcmp(step, "say"))
             dprintf(STDOUT_FILENO, "%ld\n", amount);
         else if (!strcmp(step, "read"))
