@@ -155,7 +155,8 @@ static char *hottest_name(const CtQuery *query, CtResults *results, GPtrArray *n
 {
     CtQuery by_function = *query;
     by_function.by = "function";
-    if (g_strcmp0(query->sort, "address") == 0)
+    static const char *const keys[] = {"address", "function", "module", NULL}; /* these say nothing of heat */
+    if (query->sort && g_strv_contains(keys, query->sort))
         by_function.sort = NULL;
     g_autoptr(CtTable) table = ct_query_run(&by_function, results, error);
     if (!table)

@@ -249,6 +249,32 @@ UNIT_TEST(code_that_is_not_stored_lists_its_addresses)
     assert_text_has(annotation, "no code for schedule");
 }
 
+/* Data among code decodes as anything at all, with jumps into the middle of instructions. */
+UNIT_TEST(random_bytes_lose_no_samples)
+{
+    enum {
+        FUNCTIONS = 40,
+        SIZE = 256,
+    };
+    g_auto(Scene) scene = start(CT_SKID_WINDOW);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (uint64_t address = SIZE; address <= FUNCTIONS * SIZE; address += SIZE) {
+        uint8_t code[SIZE];
+        for (int i = 0; i < SIZE; i++)
+            code[i] = g_rand_int(random);
+        CtFunctionKind kind = g_rand_int_range(random, 0, CT_FUNCTION_UNKNOWN);
+        CtId id = function(&scene, "f", kind, address, &(CtBody){code, SIZE});
+        for (int i = 0; i < SIZE; i++)
+            hit(&scene, id, address + i, 1);
+    }
+    g_autoptr(CtAnnotation) annotation = annotate(&scene);
+    double total = 0;
+    for (guint i = 0; i < annotation->table->rows->len; i++)
+        total += ((const CtRow *)annotation->table->rows->pdata[i])->cells[0].value;
+    assert_float_equal(total, FUNCTIONS * SIZE, 0.01);
+    assert_text_has(annotation, "\\.byte +0x");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -260,6 +286,7 @@ int main(void)
         cmocka_unit_test(precise_samples_stay_and_have_no_window),
         cmocka_unit_test(a_jump_back_from_a_rare_block_is_no_loop),
         cmocka_unit_test(code_that_is_not_stored_lists_its_addresses),
+        cmocka_unit_test(random_bytes_lose_no_samples),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
