@@ -94,7 +94,7 @@ def test_text_frames_the_hottest_loop(loops):
 def test_the_default_is_the_top_of_the_report(loops):
     hottest = view("report", loops)["rows"][0]["function"]
     assert view("annotate", loops)["rows"] == rows_of(loops, hottest)
-    assert view("annotate", loops, "--sort", "module")["rows"] == rows_of(loops, hottest)
+    assert view("annotate", loops, "--sort", "function")["rows"] == rows_of(loops, hottest, "--sort", "function")
 
 
 def test_top_leaves_out_cold_code_and_says_so(loops):
