@@ -79,6 +79,9 @@ static bool search_callers(CtRecovery *recovery, const CtActivation *callee, uns
     CtActivation seen = {callee->routine, callee->cfa, callers->forker ? callee->routine : NULL};
     if (ct_witnesses_find(recovery->witnesses, &seen))
         return true;
+    uint64_t base = ct_witnesses_base(recovery->witnesses);
+    if (base && callee->cfa > base)
+        return false;
     if (callers->is_open && !callers->is_main && !stays_where_seen(recovery, callee->routine))
         return true;
     for (size_t i = 0; i < callers->sites->len; i++)

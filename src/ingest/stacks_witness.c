@@ -36,6 +36,7 @@ struct CtWitnesses {
     GHashTable *witnesses; /* a set of CtWitness, which starts with its key */
     GHashTable *habits;    /* CtRoutine to CtHabit */
     uint64_t top;
+    uint64_t base;
 };
 
 typedef struct {
@@ -100,6 +101,11 @@ const CtHabit *ct_witnesses_habit(const CtWitnesses *witnesses, const CtRoutine 
 uint64_t ct_witnesses_top(const CtWitnesses *witnesses)
 {
     return witnesses->top;
+}
+
+uint64_t ct_witnesses_base(const CtWitnesses *witnesses)
+{
+    return witnesses->base;
 }
 
 static bool read_live(CtStackMemory *memory, uint64_t address, uint64_t *word)
@@ -272,6 +278,8 @@ static void note_link(Walk *walk, const Link *link, uint64_t caller_cfa, unsigne
         witness->caller_cfa_varies |= witness->caller_cfa && witness->caller_cfa != caller_cfa;
         witness->caller_cfa = caller_cfa;
     }
+    if (height == PERMANENT_FRAMES)
+        walk->witnesses->base = MAX(walk->witnesses->base, link->callee.cfa);
     bool is_at_base = height > 0 && height <= PERMANENT_FRAMES;
     witness->is_settled |= is_at_base || link->callee.region;
     witness->height = height;

@@ -55,5 +55,8 @@ const CtHabit *ct_witnesses_habit(const CtWitnesses *witnesses, const CtRoutine 
 /* The stack pointer of the thread's outermost frame, or 0 if it has not been seen. */
 uint64_t ct_witnesses_top(const CtWitnesses *witnesses);
 
+/* Where the frames that last as long as the thread end, and the others begin; or 0. */
+uint64_t ct_witnesses_base(const CtWitnesses *witnesses);
+
 guint ct_activation_hash(const void *activation);
 gboolean ct_activation_equal(const void *left, const void *right);

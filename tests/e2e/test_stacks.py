@@ -132,7 +132,7 @@ def test_routines_with_large_arrays_reach_main(flags):
 
 
 @pytest.mark.parametrize("mode, flags", [
-    ("steady", []), ("varying", []), ("varying", ["-O0"]), ("thread", []),
+    ("steady", []), ("varying", []), ("varying", ["-O0"]), ("varying", ["-rdynamic"]), ("thread", []),
 ])
 def test_deep_recursion_has_exactly_its_depth(mode, flags):
     stacks = working_in(record(program("stacks/recursion.c", *flags), mode), "work_at_")

@@ -10,7 +10,7 @@ WORK(work_at_1000)
 
 static const int depths[] = {1000, 400, 700};
 
-WHOLE static void descend(int depth, int bottom)
+WHOLE void descend(int depth, int bottom)
 {
     char array[200];
     KEEP(array);

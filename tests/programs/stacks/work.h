@@ -26,7 +26,7 @@ enum {
     LARGE_FRAME_BYTES = 100000,
 };
 
-static inline double cpu_seconds(void)
+WHOLE __attribute__((unused)) static double cpu_seconds(void)
 {
     struct rusage used;
     getrusage(RUSAGE_SELF, &used);
