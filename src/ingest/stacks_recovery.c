@@ -10,7 +10,7 @@
  * - The outermost frames never return, and an OpenMP region is run only by the function that holds it.
  *
  * Two callers that can stand at the same depth cannot be told apart, and the stack is cut there. Only for a
- * function that can be called from another image does any weight rest on the reads' agreeing. */
+ * function that is exported or called by pointer does any weight rest on the reads' agreeing. */
 #include "ingest/stacks_recovery.h"
 
 enum {
@@ -64,11 +64,12 @@ static uint64_t frame_size(const CtRecovery *recovery, const CtSite *site)
 }
 
 /* A pointer could lead to an open function at any depth, so the search can end only at one whose depth is
- * fixed by its part in the program or has never been seen to change. */
+ * fixed by its part in the program. Having always been seen at one depth is not enough: it may run briefly
+ * at another. */
 static bool stays_where_seen(const CtRecovery *recovery, const CtRoutine *routine)
 {
     const CtHabit *habit = ct_witnesses_habit(recovery->witnesses, routine);
-    return habit && (habit->is_root || (habit->cfa && habit->reads >= AGREEING_READS));
+    return habit && (habit->is_root || (habit->cfa && ct_witnesses_is_trunk(recovery->witnesses, routine)));
 }
 
 static bool can_call_at(CtRecovery *recovery, const CtSite *site, uint64_t stack_pointer, unsigned depth);

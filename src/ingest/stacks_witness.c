@@ -37,6 +37,8 @@ struct CtWitnesses {
     GHashTable *habits;    /* CtRoutine to CtHabit */
     uint64_t top;
     uint64_t base;
+    const CtRoutine *trunk;
+    bool trunk_varies;
 };
 
 typedef struct {
@@ -106,6 +108,11 @@ uint64_t ct_witnesses_top(const CtWitnesses *witnesses)
 uint64_t ct_witnesses_base(const CtWitnesses *witnesses)
 {
     return witnesses->base;
+}
+
+bool ct_witnesses_is_trunk(const CtWitnesses *witnesses, const CtRoutine *routine)
+{
+    return witnesses->trunk == routine && !witnesses->trunk_varies;
 }
 
 static bool read_live(CtStackMemory *memory, uint64_t address, uint64_t *word)
@@ -259,8 +266,17 @@ static void note_habit(CtWitnesses *witnesses, const Link *link, bool is_root)
         habit->frame_size_varies |= habit->frame_size && habit->frame_size != link->frame_size;
         habit->frame_size = link->frame_size;
     }
-    habit->reads++;
     habit->is_root |= is_root;
+}
+
+static void note_base(CtWitnesses *witnesses, const CtActivation *callee, unsigned height)
+{
+    if (height == PERMANENT_FRAMES)
+        witnesses->base = MAX(witnesses->base, callee->cfa);
+    if (height == PERMANENT_FRAMES + 1) {
+        witnesses->trunk_varies |= witnesses->trunk && witnesses->trunk != callee->routine;
+        witnesses->trunk = callee->routine;
+    }
 }
 
 static void note_link(Walk *walk, const Link *link, uint64_t caller_cfa, unsigned height)
@@ -278,8 +294,7 @@ static void note_link(Walk *walk, const Link *link, uint64_t caller_cfa, unsigne
         witness->caller_cfa_varies |= witness->caller_cfa && witness->caller_cfa != caller_cfa;
         witness->caller_cfa = caller_cfa;
     }
-    if (height == PERMANENT_FRAMES)
-        walk->witnesses->base = MAX(walk->witnesses->base, link->callee.cfa);
+    note_base(walk->witnesses, &link->callee, height);
     bool is_at_base = height > 0 && height <= PERMANENT_FRAMES;
     witness->is_settled |= is_at_base || link->callee.region;
     witness->height = height;

@@ -36,7 +36,6 @@ typedef struct {
     uint64_t frame_size; /* or 0 */
     bool frame_size_varies;
     uint64_t cfa; /* or 0 if it varies */
-    unsigned reads;
     bool is_root; /* `main`, a thread's start or a parallel region */
 } CtHabit;
 
@@ -57,6 +56,9 @@ uint64_t ct_witnesses_top(const CtWitnesses *witnesses);
 
 /* Where the frames that last as long as the thread end, and the others begin; or 0. */
 uint64_t ct_witnesses_base(const CtWitnesses *witnesses);
+
+/* Whether the thread's own function, such as `main`, has been seen to call this and nothing else. */
+bool ct_witnesses_is_trunk(const CtWitnesses *witnesses, const CtRoutine *routine);
 
 guint ct_activation_hash(const void *activation);
 gboolean ct_activation_equal(const void *left, const void *right);

@@ -200,7 +200,8 @@ def random_program(seed):
 
 def test_no_frame_is_wrong_in_random_call_graphs():
     stacks = []
-    for seed in range(int(os.environ.get("CLOCKTICK_STACK_SEEDS", 3))):
+    first = 5  # has a function that runs for long at one depth, and briefly at another
+    for seed in range(first, first + int(os.environ.get("CLOCKTICK_STACK_SEEDS", 3))):
         Path("random.c").write_text(random_program(seed))
         subprocess.run(["gcc", "-O2", "-I", PROGRAMS / "stacks", "random.c", "-o", "random"], check=True)
         stacks += working_in(record("./random", options=["--stack-size", 512, "-F", 5000]), "work_")

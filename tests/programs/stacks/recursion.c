@@ -27,7 +27,7 @@ WHOLE void descend(int depth, int bottom)
 
 WHOLE static void *repeat(void *varies)
 {
-    for (int turn = 0; cpu_seconds() < 0.4; turn++)
+    for (int turn = 0; has_time_left(); turn++)
         descend(1, depths[varies ? turn % 3 : 0]);
     return NULL;
 }

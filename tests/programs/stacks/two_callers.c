@@ -47,7 +47,7 @@ WHOLE static void caller_b(long count)
 
 int main(int argc, char **argv)
 {
-    while (argc == 3 && cpu_seconds() < 0.4) {
+    while (argc == 3 && has_time_left()) {
         caller_a(atol(argv[1]));
         caller_b(atol(argv[2]));
     }

@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 /* Keeps a function whole, under its own name. */
 #ifdef __clang__
@@ -32,4 +33,17 @@ WHOLE __attribute__((unused)) static double cpu_seconds(void)
     getrusage(RUSAGE_SELF, &used);
     return (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
            (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6;
+}
+
+/* The live stack can be read only while the program runs. So it pauses once, for a recorder that is still
+ * loading symbols on a busy machine to catch up. */
+static inline int has_time_left(void)
+{
+    static int has_paused;
+    double used = cpu_seconds();
+    if (used > 0.05 && !has_paused) {
+        has_paused = 1;
+        sleep(1);
+    }
+    return used < 0.4;
 }
