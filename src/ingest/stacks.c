@@ -8,6 +8,8 @@
 enum {
     /* An address further than this above the stack pointer is not on the stack. */
     MAX_FRAME_BYTES = 1 << 30,
+    /* How many flushes a sample sits out, hoping for evidence, while its stack is still short. */
+    MAX_WAITS = 3,
 };
 
 G_STATIC_ASSERT((int)CT_UNWIND_REGISTER_COUNT == (int)CT_RAW_REGISTER_COUNT);
@@ -23,7 +25,7 @@ typedef struct {
     CtMeasurement measurement;
     CtCut cut;
     GArray *locations; /* CtId: the frames from the copy, innermost first */
-    bool has_waited;
+    unsigned waits;
 } Held;
 
 typedef struct {
@@ -337,7 +339,6 @@ static const Recovered *recover(CtStacks *stacks, CtRecovery *recovery, GHashTab
     return recovered;
 }
 
-/* Unless this is its last chance, a sample whose stack is still short waits once for more evidence. */
 static void release_held(CtStacks *stacks, Thread *thread, bool last)
 {
     if (thread->held->len == 0)
@@ -349,8 +350,8 @@ static void release_held(CtStacks *stacks, Thread *thread, bool last)
     for (size_t i = 0; i < due->len; i++) {
         Held *held = due->pdata[i];
         const Recovered *recovered = recover(stacks, recovery, answers, &held->cut);
-        if (recovered->end == CT_STACK_BEYOND_COPY && !last && !held->has_waited) {
-            held->has_waited = true;
+        if (recovered->end == CT_STACK_BEYOND_COPY && !last && held->waits < MAX_WAITS) {
+            held->waits++;
             g_ptr_array_add(thread->held, g_steal_pointer(&due->pdata[i]));
         } else {
             write_measurement(stacks, held->measurement,

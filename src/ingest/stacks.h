@@ -9,7 +9,7 @@ typedef struct CtStacks CtStacks;
 CtStacks *ct_stacks_new(CtWriter *writer, CtLocations *locations, const CtIngestOptions *options);
 void ct_stacks_free(CtStacks *stacks);
 
-/* Writes the measurement with its `stack` and `stack_end` set: now, or by the second flush from now if its
+/* Writes the measurement with its `stack` and `stack_end` set: now, or within a few flushes if its
  * callers have to be recovered. `space` is that of the sample's process. */
 void ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
                    const CtMeasurement *measurement);
