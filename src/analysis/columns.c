@@ -1,5 +1,7 @@
 #include "analysis/columns.h"
 
+#include <string.h>
+
 #include "analysis/exact_columns.h"
 #include "base/notes.h"
 
@@ -10,6 +12,7 @@ static CtColumn column_of(const CtEvent *event, bool raw_skid)
         .unit = event->unit,
         .method = event->method,
         .coverage = event->coverage,
+        .is_level = event->is_level,
         .period = event->period,
         .frequency = event->frequency,
         .skid = event->skid,
@@ -51,7 +54,35 @@ static void add_exact_columns(CtTable *table, const CtEvent *blocks)
     }
 }
 
-bool ct_columns_from_events(CtTable *table, CtResults *results, bool raw_skid, GError **error)
+static bool mentions(const char *const *texts, const char *name)
+{
+    for (; texts && *texts; texts++)
+        if (strcasestr(*texts, name))
+            return true;
+    return false;
+}
+
+static bool is_wanted(const CtQuery *query, const CtEvent *event)
+{
+    if (g_str_equal(event->name, CT_INTERVALS_EVENT) || g_str_equal(event->name, CT_TRANSITIONS_EVENT))
+        return false;
+    bool whole_timeline = query->buckets && !query->by && !(query->where && *query->where);
+    return !event->is_background || whole_timeline || mentions(query->columns, event->name) ||
+           mentions(query->metrics, event->name) ||
+           (query->columns && g_strv_contains(query->columns, "all"));
+}
+
+static void add_event_columns(const CtQuery *query, const CtResult *result, bool background, CtTable *table)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *event = ct_result_event(result, id);
+        CtColumn column = column_of(event, query->raw_skid);
+        if (event->is_background == background && is_wanted(query, event))
+            add_column(table, &column);
+    }
+}
+
+bool ct_columns_from_events(const CtQuery *query, CtResults *results, CtTable *table, GError **error)
 {
     for (guint index = 0; index < ct_results_count(results); index++) {
         CtResult *result = ct_results_get(results, index, error);
@@ -61,10 +92,8 @@ bool ct_columns_from_events(CtTable *table, CtResults *results, bool raw_skid, G
         for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
             if (ct_event_counts_blocks(ct_result_event(result, id)))
                 add_exact_columns(table, ct_result_event(result, id));
-        for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
-            CtColumn column = column_of(ct_result_event(result, id), raw_skid);
-            add_column(table, &column);
-        }
+        add_event_columns(query, result, false, table);
+        add_event_columns(query, result, true, table);
     }
     return true;
 }

@@ -15,6 +15,14 @@ bool ct_event_counts_blocks(const CtEvent *event)
     return event->method == CT_METHOD_EXACT && g_str_equal(event->name, ct_exact_columns[0].name);
 }
 
+bool ct_result_is_exact(const CtResult *result)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
+        if (ct_event_counts_blocks(ct_result_event(result, id)))
+            return true;
+    return false;
+}
+
 void ct_exact_amounts(const CtWork *work, uint32_t amounts[CT_EXACT_COLUMN_COUNT])
 {
     const uint32_t each[CT_EXACT_COLUMN_COUNT] = {

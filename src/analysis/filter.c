@@ -32,7 +32,7 @@ static void clear_condition(void *data)
 static bool takes_number(CtKey key)
 {
     return key == CT_KEY_LINE || key == CT_KEY_ADDRESS || key == CT_KEY_TID || key == CT_KEY_PID ||
-           key == CT_KEY_CPU || key == CT_KEY_SOCKET || key == CT_KEY_RANK;
+           key == CT_KEY_CPU || key == CT_KEY_SOCKET || key == CT_KEY_RANK || key == CT_KEY_PHASE;
 }
 
 static bool add_condition(CtFilter *filter, const char *text, GError **error)

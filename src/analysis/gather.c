@@ -6,6 +6,7 @@
 #include "analysis/exact_columns.h"
 #include "analysis/grouping.h"
 #include "analysis/remarks.h"
+#include "analysis/spread.h"
 #include "base/error.h"
 #include "base/notes.h"
 
@@ -20,10 +21,14 @@ typedef struct {
     bool *measured;  /* for each result, for each column */
     double stack_ends[CT_STACK_END_COUNT];
 
+    const CtAxis *axis;     /* NULL unless time matters */
+    const CtPhases *phases; /* NULL unless they do */
+
     /* The event being walked, and the columns that it adds to. */
     guint columns[CT_EXACT_COLUMN_COUNT];
     bool counts_blocks;
     CtSurvey *survey;
+    CtSpread *spread; /* set if its counts have to be spread over time */
 } Gather;
 
 static CtRow *row_for(Gather *gather, const CtPoint *point)
@@ -40,6 +45,32 @@ static CtRow *row_for(Gather *gather, const CtPoint *point)
                                : ct_grouping_row(gather->grouping, point, NULL);
 }
 
+static int column_count(const Gather *gather)
+{
+    return gather->counts_blocks ? CT_EXACT_COLUMN_COUNT : 1;
+}
+
+/* `row` is NULL for what the filter refused. */
+static void add_values(Gather *gather, CtRow *row, const double *values)
+{
+    for (int i = 0; i < column_count(gather); i++) {
+        CtColumn *column = ct_table_column(gather->table, gather->columns[i]);
+        column->whole += values[i];
+        if (row) {
+            column->total += values[i];
+            row->cells[gather->columns[i]].self += values[i];
+        }
+    }
+}
+
+static void add_spread_values(CtRow *row, guint bucket, const double *values, void *data)
+{
+    Gather *gather = data;
+    if (row && gather->query->buckets)
+        row = ct_grouping_row_in_bucket(gather->grouping, row, gather->axis, bucket);
+    add_values(gather, row, values);
+}
+
 static void add_point(const CtPoint *point, void *data)
 {
     Gather *gather = data;
@@ -49,15 +80,14 @@ static void add_point(const CtPoint *point, void *data)
     else if (gather->counts_blocks)
         ct_notes_add(gather->table->notes, "Some instructions could not be decoded. They count in "
                                            "instructions, but in no other exact column.");
+    double values[CT_EXACT_COLUMN_COUNT];
+    for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
+        values[i] = point->value * amounts[i];
     CtRow *row = row_for(gather, point);
-    for (int i = 0; i < (gather->counts_blocks ? CT_EXACT_COLUMN_COUNT : 1); i++) {
-        CtColumn *column = ct_table_column(gather->table, gather->columns[i]);
-        column->whole += point->value * amounts[i];
-        if (row) {
-            column->total += point->value * amounts[i];
-            row->cells[gather->columns[i]].self += point->value * amounts[i];
-        }
-    }
+    if (gather->spread)
+        ct_spread_add(gather->spread, row, &point->key, values);
+    else
+        add_values(gather, row, values);
     if (!row)
         return;
     CtColumn *column = ct_table_column(gather->table, gather->columns[0]);
@@ -72,20 +102,62 @@ static void add_point(const CtPoint *point, void *data)
 /* A count knows no code, so it can be neither split nor filtered by any. */
 static bool can_answer(const Gather *gather, const CtEvent *event)
 {
+    if (event->is_background)
+        return gather->needs == 0;
     bool has_code = event->method != CT_METHOD_COUNTED && event->method != CT_METHOD_SCALED;
     return has_code || !ct_needs(gather->needs, CT_NEED_CODE);
+}
+
+static void mark_as_estimate(Gather *gather)
+{
+    for (int i = 0; i < column_count(gather); i++)
+        ct_table_column(gather->table, gather->columns[i])->method = CT_METHOD_ESTIMATED;
+    ct_notes_add(gather->table->notes,
+                 "The counts are exact for the whole run and for each phase. Their split over time is an "
+                 "estimate, from when each kind of interval ran.");
+}
+
+static void walk_event(Gather *gather, CtResult *result, guint result_index, CtId id)
+{
+    const CtEvent *event = ct_result_event(result, id);
+    CtWalk walk = {
+        .needs = gather->needs,
+        .to = G_MAXUINT64,
+        .raw_skid = gather->query->raw_skid,
+        .no_inline = gather->query->no_inline,
+        .visit = add_point,
+        .data = gather,
+        .axis = gather->axis,
+        .phases = gather->phases,
+    };
+    bool is_estimate = gather->axis && event->method == CT_METHOD_EXACT;
+    g_autoptr(CtSpread) spread = is_estimate ? ct_spread_new(result, event->run, gather->axis) : NULL;
+    gather->spread = spread;
+    if (spread) {
+        walk.axis = NULL;
+        walk.needs |= CT_NEED_THREAD | CT_NEED_CLUSTER;
+    }
+    ct_walk_event(&walk, result, result_index, id);
+    if (spread)
+        ct_spread_deal(spread, add_spread_values, gather);
+    if (is_estimate)
+        mark_as_estimate(gather);
+    gather->spread = NULL;
 }
 
 static void gather_event(Gather *gather, CtResult *result, guint result_index, CtId id)
 {
     const CtEvent *event = ct_result_event(result, id);
-    gather->columns[0] = ct_table_find_column(gather->table, event->name);
+    int column = ct_table_find_column(gather->table, event->name);
+    if (column < 0)
+        return;
+    gather->columns[0] = column;
     if (!can_answer(gather, event)) {
-        gather->measured[result_index * gather->table->columns->len + gather->columns[0]] = false;
-        ct_notes_add(
-            gather->table->notes,
-            "%s was counted, not sampled, so it belongs to no function or line. --by total shows it.",
-            event->name);
+        gather->measured[result_index * gather->table->columns->len + column] = false;
+        ct_notes_add(gather->table->notes,
+                     "%s was counted, not sampled, so it belongs to no function or %s. "
+                     "--by total shows it.",
+                     event->name, event->is_background ? "thread" : "line");
         return;
     }
     gather->counts_blocks = ct_event_counts_blocks(event);
@@ -95,17 +167,7 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
     g_auto(CtSurvey) survey;
     ct_survey_init(&survey, result);
     gather->survey = &survey;
-    const CtQuery *query = gather->query;
-    CtWalk walk = {
-        .needs = gather->needs,
-        .from = query->from,
-        .to = query->to ? query->to : G_MAXUINT64,
-        .raw_skid = query->raw_skid,
-        .no_inline = query->no_inline,
-        .visit = add_point,
-        .data = gather,
-    };
-    ct_walk_event(&walk, result, result_index, id);
+    walk_event(gather, result, result_index, id);
     gather->survey = NULL;
     if (ct_needs(gather->needs, CT_NEED_SOURCE))
         ct_remark_on_modules(&survey, result, gather->table);
@@ -148,6 +210,19 @@ static void sum_children(CtTable *table)
     }
 }
 
+/* Its values were summed with the time they held for, which stands where samples would. */
+static void average_level(CtTable *table, guint index)
+{
+    CtColumn *column = ct_table_column(table, index);
+    column->total = column->whole = column->total / column->samples;
+    column->samples = 0;
+    for (guint r = 0; r < table->rows->len; r++) {
+        CtCell *cell = &((CtRow *)table->rows->pdata[r])->cells[index];
+        double mean = cell->value / cell->samples;
+        *cell = (CtCell){.value = mean, .self = mean};
+    }
+}
+
 static void finish_column(const Gather *gather, guint index, guint result_count)
 {
     CtTable *table = gather->table;
@@ -157,6 +232,8 @@ static void finish_column(const Gather *gather, guint index, guint result_count)
         measured_in += gather->measured[result * table->columns->len + index];
     if (gather->squares[index] > 0)
         column->effective_samples = column->total * column->total / gather->squares[index];
+    if (column->is_level)
+        average_level(table, index);
     if (measured_in == 0)
         column->total = NAN;
 
@@ -174,7 +251,8 @@ static void finish_column(const Gather *gather, guint index, guint result_count)
     }
 }
 
-/* A block that was counted and then taken back, as after a fault, leaves rows of nothing. */
+/* A block that was counted and then taken back, as after a fault, leaves rows of nothing. So do counts that
+ * were spread from their rows to the buckets of a timeline. */
 static void drop_empty_rows(CtTable *table)
 {
     for (guint r = table->rows->len; r-- > 0;) {
@@ -202,32 +280,55 @@ static bool check_stacks(const Gather *gather, GError **error)
            ct_grouping_check_callee(gather->grouping, gather->query->callers, error);
 }
 
+/* The total of nothing is still a row, and so is a bucket in which nothing happened. */
+static bool add_certain_rows(Gather *gather, CtResults *results, GError **error)
+{
+    for (unsigned i = 0; i < gather->keys->count; i++)
+        if (gather->keys->keys[i] < CT_KEY_TOTAL)
+            return true;
+    CtPoint nothing = {.result = ct_results_get(results, 0, error), .axis = gather->axis};
+    for (nothing.key.bucket = 1; nothing.result && nothing.key.bucket <= MAX(gather->query->buckets, 1);
+         nothing.key.bucket++)
+        ct_grouping_row(gather->grouping, &nothing, NULL);
+    return nothing.result != NULL;
+}
+
 bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, CtResults *results,
                CtTable *table, GError **error)
 {
     g_autoptr(CtGrouping) grouping = ct_grouping_new(table, keys, query->no_inline);
     g_autofree double *squares = g_new0(double, table->columns->len);
-    g_autofree bool *measured = g_new0(bool, table->columns->len *ct_results_count(results));
+    g_autofree bool *measured = g_malloc0_n(table->columns->len, ct_results_count(results));
     Gather gather = {query, keys, filter, grouping, table, ct_filter_needs(filter), squares, measured};
     for (unsigned i = 0; i < keys->count; i++)
         gather.needs |= ct_key_need(keys->keys[i]);
     if (query->tree || query->callers)
         gather.needs |= CT_NEED_STACK;
 
-    /* The total of nothing is still a row. */
-    if (keys->count == 1 && keys->keys[0] == CT_KEY_TOTAL) {
-        CtPoint nothing = {.result = ct_results_get(results, 0, error)};
-        if (!nothing.result)
-            return false;
-        ct_grouping_row(grouping, &nothing, NULL);
-    }
+    uint64_t to = query->to ? query->to : G_MAXUINT64;
+    g_autoptr(CtAxis) buckets = NULL;
+    if (query->buckets &&
+        !(buckets = ct_axis_new(results, query->buckets, query->instruction_axis, query->from, to, error)))
+        return false;
+    if (buckets)
+        table->axis = (typeof(table->axis)){buckets->count, buckets->marks[0], buckets->marks[buckets->count],
+                                            query->instruction_axis};
+    const CtAxis range = {1, (uint64_t[]){query->from, to}};
+    gather.axis = buckets ? buckets : query->from || query->to ? &range : NULL;
+    if (ct_needs(gather.needs, CT_NEED_PHASE) &&
+        !(gather.phases = ct_phases_of(results, query->phases, error)))
+        return false;
+    if (gather.phases)
+        ct_notes_extend(table->notes, gather.phases->notes);
+
+    if (!add_certain_rows(&gather, results, error))
+        return false;
     if (!gather_results(&gather, results, error) ||
         (ct_needs(gather.needs, CT_NEED_STACK) && !check_stacks(&gather, error)))
         return false;
 
     sum_children(table);
-    if (table->shape == CT_TABLE_FLAT && ct_needs(gather.needs, CT_NEED_CODE) &&
-        !ct_key_list_has(keys, CT_KEY_TOTAL))
+    if (table->shape == CT_TABLE_FLAT)
         drop_empty_rows(table);
     for (guint i = 0; i < table->columns->len; i++)
         if (!ct_table_column(table, i)->formula)

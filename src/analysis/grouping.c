@@ -103,6 +103,17 @@ CtRow *ct_grouping_row(CtGrouping *grouping, const CtPoint *point, CtRow *parent
     return row;
 }
 
+CtRow *ct_grouping_row_in_bucket(CtGrouping *grouping, const CtRow *row, const CtAxis *axis, guint bucket)
+{
+    CtLabel labels[CT_KEY_COUNT];
+    for (unsigned i = 0; i < grouping->keys->count; i++)
+        labels[i] = i < 2 ? ct_bucket_label(grouping->keys->keys[i], axis, bucket) : row->labels[i];
+    CtPoint point = {.result_index = row->result, .site.function = row->function};
+    CtRow *found = find_row(grouping, labels, &point, NULL);
+    found->inlined |= row->inlined;
+    return found;
+}
+
 /* A row for where the frames run out. */
 static CtRow *placeholder_row(CtGrouping *grouping, const char *name, const CtPoint *point, CtRow *parent)
 {

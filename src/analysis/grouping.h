@@ -13,6 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtGrouping, ct_grouping_free)
 /* The row with the point's labels under `parent`, which is NULL in a flat table. */
 CtRow *ct_grouping_row(CtGrouping *grouping, const CtPoint *point, CtRow *parent);
 
+/* In a timeline, whose first keys are its start and end: the row like `row` in another bucket. */
+CtRow *ct_grouping_row_in_bucket(CtGrouping *grouping, const CtRow *row, const CtAxis *axis, guint bucket);
+
 /* The row of the point's whole call path, from the outermost frame in. */
 CtRow *ct_grouping_tree_row(CtGrouping *grouping, const CtPoint *point);
 

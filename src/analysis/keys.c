@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "phases/spin.h"
 
 #define BIT(key) (1U << (key))
 
@@ -25,10 +26,15 @@ static const struct {
     [CT_KEY_RANK] = {"rank"},
     [CT_KEY_HOST] = {"host"},
     [CT_KEY_RESULT] = {"result"},
+    [CT_KEY_PHASE] = {"phase", NULL, CT_NEED_PHASE, BIT(CT_KEY_LABEL)},
+    [CT_KEY_LABEL] = {"label", NULL, CT_NEED_PHASE},
+    [CT_KEY_ACTIVITY] = {"activity", NULL, CT_NEED_SPIN},
     [CT_KEY_CLASS] = {"class", NULL, CT_NEED_WORK},
     [CT_KEY_EXTENSION] = {"extension", NULL, CT_NEED_WORK},
     [CT_KEY_MNEMONIC] = {"mnemonic", NULL, CT_NEED_WORK},
     [CT_KEY_TOTAL] = {"total"},
+    [CT_KEY_START] = {"start"},
+    [CT_KEY_END] = {"end"},
 };
 
 bool ct_key_find(const char *name, CtKey *key, GError **error)
@@ -36,7 +42,7 @@ bool ct_key_find(const char *name, CtKey *key, GError **error)
     g_autofree char *word = g_strstrip(g_ascii_strdown(name, -1));
     const char *sought = g_str_equal(word, "symbol") ? "function" : word;
     const char *names[CT_KEY_COUNT + 1] = {0};
-    for (*key = 0; *key < CT_KEY_COUNT; (*key)++) {
+    for (*key = 0; *key < CT_KEY_START; (*key)++) {
         names[*key] = keys[*key].name;
         if (g_str_equal(sought, keys[*key].name) || g_strcmp0(sought, keys[*key].perf_name) == 0)
             return true;
@@ -62,7 +68,6 @@ static void add_key(CtKeyList *list, CtKey key)
 
 bool ct_key_list_parse(const char *text, CtKeyList *list, GError **error)
 {
-    *list = (CtKeyList){0};
     g_auto(GStrv) names = g_strsplit(*text ? text : " ", ",", -1);
     unsigned brought = 0;
     for (char **name = names; *name; name++) {
@@ -118,6 +123,20 @@ static CtLabel thread_label(CtKey key, const CtPoint *point, CtTable *table)
     return ct_table_text(table, text);
 }
 
+static CtLabel phase_label(CtKey key, const CtPoint *point, CtTable *table)
+{
+    guint phase = point->spins ? point->phases->spin : point->key.phase;
+    if (key == CT_KEY_PHASE || !phase)
+        return number_if(phase, phase);
+    return ct_table_text(table, point->phases->phases[phase - 1].label);
+}
+
+CtLabel ct_bucket_label(CtKey key, const CtAxis *axis, guint bucket)
+{
+    return axis ? (CtLabel){CT_LABEL_REAL, .real = axis->marks[bucket - (key == CT_KEY_START)]}
+                : (CtLabel){0};
+}
+
 CtLabel ct_key_label(CtKey key, const CtPoint *point, CtTable *table)
 {
     const CtSite *site = &point->site;
@@ -148,6 +167,14 @@ CtLabel ct_key_label(CtKey key, const CtPoint *point, CtTable *table)
         return ct_table_text(table, run->host);
     case CT_KEY_RESULT:
         return ct_table_text(table, ct_result_path(point->result));
+    case CT_KEY_PHASE:
+    case CT_KEY_LABEL:
+        return phase_label(key, point, table);
+    case CT_KEY_ACTIVITY:
+        return ct_table_text(table, point->spins ? CT_SPIN_LABEL : "work");
+    case CT_KEY_START:
+    case CT_KEY_END:
+        return ct_bucket_label(key, point->axis, point->key.bucket);
     case CT_KEY_CLASS:
         return ct_table_text(table, point->work ? ct_class_name(point->work->class) : NULL);
     case CT_KEY_EXTENSION:

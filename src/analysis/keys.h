@@ -19,10 +19,15 @@ typedef enum {
     CT_KEY_RANK,
     CT_KEY_HOST,
     CT_KEY_RESULT,
+    CT_KEY_PHASE,
+    CT_KEY_LABEL,
+    CT_KEY_ACTIVITY,
     CT_KEY_CLASS,
     CT_KEY_EXTENSION,
     CT_KEY_MNEMONIC,
     CT_KEY_TOTAL,
+    CT_KEY_START, /* these two belong to timelines, and cannot be named */
+    CT_KEY_END,
     CT_KEY_COUNT,
 } CtKey;
 
@@ -36,7 +41,7 @@ typedef struct {
 /* By name, or by perf's name for it. */
 bool ct_key_find(const char *name, CtKey *key, GError **error);
 
-/* "function,thread". */
+/* Appends keys such as "function,thread". */
 bool ct_key_list_parse(const char *text, CtKeyList *list, GError **error);
 bool ct_key_list_has(const CtKeyList *list, CtKey key);
 
@@ -48,3 +53,6 @@ void ct_key_list_add_headings(const CtKeyList *list, CtTable *table);
 
 /* Missing where the point has no such thing. Text is kept in `table`. */
 CtLabel ct_key_label(CtKey key, const CtPoint *point, CtTable *table);
+
+/* A bucket's CT_KEY_START or CT_KEY_END; missing if there is no axis. */
+CtLabel ct_bucket_label(CtKey key, const CtAxis *axis, guint bucket);

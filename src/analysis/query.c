@@ -56,7 +56,8 @@ static GArray *choose_columns(const CtQuery *query, CtTable *table, GError **err
 
 static bool read_keys(const CtQuery *query, CtKeyList *keys, GError **error)
 {
-    if (!ct_key_list_parse(query->by ? query->by : "function", keys, error))
+    *keys = query->buckets ? (CtKeyList){{CT_KEY_START, CT_KEY_END}, 2} : (CtKeyList){0};
+    if ((query->by || !query->buckets) && !ct_key_list_parse(query->by ? query->by : "function", keys, error))
         return false;
     if (query->tree && (keys->keys[0] != CT_KEY_FUNCTION || keys->count > 2))
         return ct_fail(
@@ -88,7 +89,7 @@ static bool sort_and_select(const CtQuery *query, const GArray *chosen, CtTable 
     const char *name = query->sort || chosen->len == 0
                            ? query->sort
                            : ct_table_column(table, g_array_index(chosen, guint, 0))->name;
-    if (!ct_table_sort(table, name, error))
+    if (!ct_table_sort(table, name, error) || (query->buckets && !ct_table_sort(table, "start", error)))
         return false;
     if (chosen->len > 0)
         ct_table_select_columns(table, chosen);
@@ -107,7 +108,7 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
         return NULL;
     ct_key_list_add_headings(&keys, table);
     g_autoptr(CtFilter) filter = ct_filter_new(query->where, table, error);
-    if (!filter || !ct_columns_from_events(table, results, query->raw_skid, error))
+    if (!filter || !ct_columns_from_events(query, results, table, error))
         return NULL;
     if (table->columns->len == 0) {
         ct_fail(error, CT_ERROR_INPUT, "this result holds no events: its recording ended before it began.");

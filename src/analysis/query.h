@@ -7,7 +7,7 @@
 /* Texts are as the user typed them; running the query checks them. Each list ends with NULL, and a NULL
  * list is empty. */
 typedef struct {
-    const char *by;             /* "function,thread"; NULL means function */
+    const char *by;             /* "function,thread"; NULL means function, or in a timeline nothing */
     const char *const *where;   /* "KEY=VALUE". Values of one key are alternatives */
     const char *const *metrics; /* "NAME=FORMULA" */
     const char *const *columns; /* "NAME,NAME"; none means all */
@@ -20,6 +20,9 @@ typedef struct {
     const char *callers;  /* count only what ran under this function, and credit its caller */
     bool per_instruction; /* offer the metrics that make sense for a single instruction */
     GHashTable *within;   /* count only the code of the real functions with these names; NULL for all */
+    guint phases;         /* how many to find; 0 lets the results decide */
+    guint buckets;        /* above 0 it makes a timeline, whose rows also have `start` and `end` */
+    bool instruction_axis;
 } CtQuery;
 
 /* The table is sorted, and has its title and notes. Its headings are the keys and what they bring:

@@ -97,9 +97,7 @@ void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTab
                 "of disk. It holds the first %.1f s.",
                 ct_result_path(result), run->duration / 1e9);
     }
-    const GPtrArray *notes = ct_result_notes(result);
-    for (guint i = 0; i < notes->len; i++)
-        ct_notes_add(table->notes, "%s", (const char *)notes->pdata[i]);
+    ct_notes_extend(table->notes, ct_result_notes(result));
 }
 
 static void remark_on_mix(const CtColumn *column, CtTable *table)

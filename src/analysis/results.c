@@ -1,5 +1,7 @@
 #include "analysis/results.h"
 
+#include "analysis/phases.h"
+
 enum {
     OPEN_LIMIT = 8,
 };
@@ -9,6 +11,7 @@ struct CtResults {
     guint count;
     CtResult *open[OPEN_LIMIT]; /* a result's slot is its index modulo the limit */
     guint open_index[OPEN_LIMIT];
+    CtPhases *phases;
 };
 
 CtResults *ct_results_new(const char *const *paths)
@@ -23,6 +26,7 @@ void ct_results_free(CtResults *results)
 {
     for (int slot = 0; slot < OPEN_LIMIT; slot++)
         g_clear_pointer(&results->open[slot], ct_result_free);
+    g_clear_pointer(&results->phases, ct_phases_free);
     g_strfreev(results->paths);
     g_free(results);
 }
@@ -30,6 +34,11 @@ void ct_results_free(CtResults *results)
 guint ct_results_count(const CtResults *results)
 {
     return results->count;
+}
+
+CtPhases **ct_results_phase_cache(CtResults *results)
+{
+    return &results->phases;
 }
 
 CtResult *ct_results_get(CtResults *results, guint index, GError **error)

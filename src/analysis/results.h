@@ -12,5 +12,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResults, ct_results_free)
 
 guint ct_results_count(const CtResults *results);
 
+/* Worked out from the results and kept with them: see analysis/phases.h. */
+typedef struct CtPhases CtPhases;
+CtPhases **ct_results_phase_cache(CtResults *results);
+
 /* The result stays valid at least until another one is asked for. */
 CtResult *ct_results_get(CtResults *results, guint index, GError **error);

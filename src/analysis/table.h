@@ -27,6 +27,7 @@ typedef struct {
     const char *name;
     bool not_in_text; /* another label already shows it to people */
     bool is_path;     /* too long, it loses its start rather than its end */
+    bool leads;       /* in text it stands before the columns */
 } CtLabelHeading;
 
 typedef struct {
@@ -84,6 +85,12 @@ typedef struct {
     GArray *columns;  /* CtColumn */
     GPtrArray *rows;  /* CtRow */
     guint sort_column;
+    struct {
+        guint buckets; /* 0 unless it is a timeline, whose first headings are `start` and `end` */
+        double start;
+        double end;
+        bool by_instructions; /* otherwise those are seconds */
+    } axis;
     GPtrArray *title; /* strings, owned: lines that text starts with */
     GPtrArray *notes; /* likewise: the warnings */
     GStringChunk *strings;

@@ -1,13 +1,14 @@
 #include "analysis/tally.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct {
     GHashTable *index;
     GPtrArray *entries;
-    unsigned needs;
-    uint64_t from;
-    uint64_t to;
+    const CtScope *scope;
+    const CtAxis *axis;
+    const CtEvent *event;
 } Tally;
 
 static guint hash_key(const void *key)
@@ -24,8 +25,9 @@ static gboolean keys_equal(const void *a, const void *b)
     return memcmp(a, b, sizeof(CtTallyKey)) == 0;
 }
 
-static CtTallyKey key_of(const CtMeasurement *measurement, unsigned needs)
+static CtTallyKey key_of(const Tally *tally, const CtMeasurement *measurement)
 {
+    unsigned needs = tally->scope->needs;
     CtTallyKey key = {.stack_end = measurement->stack_end, .flags = measurement->flags};
     /* Exact counts need their code whatever the question, since most of their columns come from it. */
     if (ct_needs(needs, CT_NEED_CODE) || measurement->extent) {
@@ -41,27 +43,70 @@ static CtTallyKey key_of(const CtMeasurement *measurement, unsigned needs)
         key.cpu = measurement->cpu;
         key.socket = measurement->socket;
     }
+    if (ct_needs(needs, CT_NEED_CLUSTER))
+        key.cluster = measurement->cluster;
+    if (ct_needs(needs, CT_NEED_PHASE))
+        key.phase = ct_phase_map_find(tally->scope->phases, tally->event->run, measurement);
     return key;
+}
+
+static void add(Tally *tally, const CtTallyKey *key, double value, double count)
+{
+    CtTallyEntry *entry = g_hash_table_lookup(tally->index, key);
+    if (!entry) {
+        entry = g_memdup2(&(CtTallyEntry){*key}, sizeof *entry);
+        g_hash_table_add(tally->index, entry);
+        g_ptr_array_add(tally->entries, entry);
+    }
+    entry->value += value;
+    entry->count += count;
+    entry->squares += value * value;
+}
+
+/* The number of edges at or before `time`. */
+static guint bucket_at(const CtAxis *axis, uint64_t time)
+{
+    guint low = 0;
+    for (guint high = axis->count + 1; low < high;) {
+        guint middle = (low + high) / 2;
+        if (axis->edges[middle] <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Rounding the running total, rather than each part, keeps the parts whole and their sum exact. */
+static void add_span(Tally *tally, CtTallyKey key, const CtMeasurement *measurement, uint64_t span)
+{
+    const CtAxis *axis = tally->axis;
+    uint64_t start = measurement->time - span;
+    double value = measurement->value;
+    for (key.bucket = MAX(bucket_at(axis, start), 1);
+         key.bucket <= axis->count && axis->edges[key.bucket - 1] < measurement->time; key.bucket++) {
+        double from = MAX(axis->edges[key.bucket - 1], start) - start;
+        double to = MIN(axis->edges[key.bucket], measurement->time) - start;
+        if (tally->event->is_level)
+            add(tally, &key, value * (to - from), to - from);
+        else
+            add(tally, &key, round(value * (to / span)) - round(value * (from / span)), 1);
+    }
 }
 
 static void add_measurements(const CtMeasurement *measurements, size_t count, void *data)
 {
     Tally *tally = data;
     for (const CtMeasurement *measurement = measurements; measurement < measurements + count; measurement++) {
-        uint64_t middle = measurement->time - MIN(measurement->span, measurement->time) / 2;
-        if (middle < tally->from || middle >= tally->to)
+        CtTallyKey key = key_of(tally, measurement);
+        uint64_t span = MIN(measurement->span, measurement->time);
+        if (span > 0) {
+            add_span(tally, key, measurement, span);
             continue;
-        CtTallyKey key = key_of(measurement, tally->needs);
-        CtTallyEntry *entry = g_hash_table_lookup(tally->index, &key);
-        if (!entry) {
-            entry = g_memdup2(&(CtTallyEntry){key}, sizeof *entry);
-            g_hash_table_add(tally->index, entry);
-            g_ptr_array_add(tally->entries, entry);
         }
-        double value = measurement->value;
-        entry->value += value;
-        entry->count++;
-        entry->squares += value * value;
+        key.bucket = bucket_at(tally->axis, measurement->time);
+        if (key.bucket >= 1 && key.bucket <= tally->axis->count)
+            add(tally, &key, measurement->value, 1);
     }
 }
 
@@ -74,11 +119,14 @@ static int compare_entries(const void *left, const void *right)
     return (a->extent > b->extent) - (a->extent < b->extent);
 }
 
-GPtrArray *ct_tally(CtResult *result, CtId event, unsigned needs, uint64_t from, uint64_t to)
+GPtrArray *ct_tally(CtResult *result, CtId event, const CtScope *scope)
 {
+    const CtAxis always = {1, (uint64_t[]){0, G_MAXUINT64}};
+    const CtAxis *axis = scope->axis ? scope->axis : &always;
     g_autoptr(GHashTable) index = g_hash_table_new(hash_key, keys_equal);
-    Tally tally = {index, g_ptr_array_new_with_free_func(g_free), needs, from, to};
-    ct_result_scan(result, event, from, to, add_measurements, &tally);
+    Tally tally = {index, g_ptr_array_new_with_free_func(g_free), scope, axis,
+                   ct_result_event(result, event)};
+    ct_result_scan(result, event, axis->edges[0], axis->edges[axis->count], add_measurements, &tally);
     g_ptr_array_sort(tally.entries, compare_entries);
     return tally.entries;
 }

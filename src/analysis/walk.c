@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "analysis/block.h"
 #include "analysis/skid.h"
+#include "analysis/spin_finder.h"
 
 enum {
     /* Shares of a split sample are whole sixty-fourths. Those add up without rounding, so every way of
@@ -11,80 +13,39 @@ enum {
 };
 
 typedef struct {
-    uint64_t address;
-    uint32_t count; /* 1, or all the rest of the block from an instruction that does not decode */
-    bool decoded;
-    CtWork work;
-} BlockInstruction;
-
-typedef struct {
     const CtWalk *walk;
     CtResult *result;
     CtSkidModel *skid; /* NULL if nothing is to be corrected */
-    GArray *block;     /* BlockInstruction, of `block_key` */
-    CtTallyKey block_key;
+    CtBlockReader *block;
+    CtSpinFinder *spin;
 } Walker;
-
-/* The stored bytes from `address` to the end of its function. */
-static const uint8_t *code_at(CtResult *result, CtId function, uint64_t address, CtArch *arch, size_t *size)
-{
-    const CtFunction *holder = ct_result_function(result, function);
-    const CtBody *body = ct_result_body(result, function);
-    uint64_t offset = address - holder->start;
-    *arch = ct_result_module(result, holder->module)->arch;
-    *size = offset < body->code_size ? body->code_size - offset : 0;
-    return *size ? body->code + offset : NULL;
-}
 
 static void place(const Walker *walker, CtId function, uint64_t address, CtPoint *point)
 {
     point->site = ct_needs(walker->walk->needs, CT_NEED_SOURCE)
                       ? ct_site_at(walker->result, function, address, walker->walk->no_inline)
                       : (CtSite){function, address};
+    point->spins =
+        ct_needs(walker->walk->needs, CT_NEED_SPIN) && ct_spin_finder_spins(walker->spin, function);
 }
 
 static void visit_at(const Walker *walker, CtId function, uint64_t address, CtPoint point)
 {
     place(walker, function, address, &point);
     CtWork work;
-    if (ct_needs(walker->walk->needs, CT_NEED_WORK)) {
-        CtArch arch;
-        size_t size;
-        const uint8_t *code = code_at(walker->result, function, address, &arch, &size);
-        point.work = code && ct_instruction_classify(arch, code, size, &work) ? &work : NULL;
-    }
+    if (ct_needs(walker->walk->needs, CT_NEED_WORK))
+        point.work = ct_classify_at(walker->result, function, address, &work) ? &work : NULL;
     walker->walk->visit(&point, walker->walk->data);
 }
 
-static void decode_block(Walker *walker, const CtTallyKey *key)
+static void visit_block(const Walker *walker, CtPoint point)
 {
-    const CtLocation *start = ct_result_location(walker->result, key->location);
-    g_array_set_size(walker->block, 0);
-    walker->block_key = *key;
-    uint64_t address = start->address;
-    for (uint32_t left = key->extent; left > 0;) {
-        CtArch arch;
-        size_t size;
-        const uint8_t *code = code_at(walker->result, start->function, address, &arch, &size);
-        CtInstruction instruction;
-        BlockInstruction next = {.address = address};
-        next.decoded = code && ct_instruction_decode(arch, code, size, address, &instruction) &&
-                       ct_instruction_classify(arch, code, size, &next.work);
-        next.count = next.decoded ? 1 : left;
-        g_array_append_val(walker->block, next);
-        address += next.decoded ? instruction.length : 0;
-        left -= next.count;
-    }
-}
-
-static void visit_block(Walker *walker, CtPoint point)
-{
-    if (walker->block_key.location != point.key.location || walker->block_key.extent != point.key.extent)
-        decode_block(walker, &point.key);
+    ct_block_reader_read(walker->block, walker->result, point.key.location, point.key.extent);
     CtId function = ct_result_location(walker->result, point.key.location)->function;
     double executions = point.value;
-    for (guint i = 0; i < walker->block->len; i++) {
-        const BlockInstruction *instruction = &g_array_index(walker->block, BlockInstruction, i);
+    for (guint i = 0; i < walker->block->instructions->len; i++) {
+        const CtBlockInstruction *instruction =
+            &g_array_index(walker->block->instructions, CtBlockInstruction, i);
         place(walker, function, instruction->address, &point);
         point.work = instruction->decoded ? &instruction->work : NULL;
         point.value = executions * instruction->count;
@@ -142,16 +103,24 @@ void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtI
     bool sampled = event->method == CT_METHOD_SAMPLED;
     bool corrects =
         sampled && !walk->raw_skid && event->skid != CT_SKID_NONE && ct_needs(walk->needs, CT_NEED_CODE);
-    g_autoptr(GPtrArray) entries = ct_tally(result, id, walk->needs, walk->from, walk->to);
+    CtScope scope = {
+        .needs = walk->needs,
+        .axis = walk->axis ? walk->axis : &(CtAxis){1, (uint64_t[]){walk->from, walk->to}},
+        .phases = walk->phases ? walk->phases->maps[result_index] : NULL,
+    };
+    g_autoptr(GPtrArray) entries = ct_tally(result, id, &scope);
     g_autoptr(CtCodeCache) code = corrects ? ct_code_cache_new(result) : NULL;
     g_autoptr(CtSkidModel) skid = corrects ? weigh_evidence(code, id, entries) : NULL;
-    g_autoptr(GArray) block = g_array_new(FALSE, FALSE, sizeof(BlockInstruction));
-    Walker walker = {walk, result, skid, block};
+    g_auto(CtBlockReader) block = ct_block_reader();
+    g_auto(CtSpinFinder) spin = ct_spin_finder(result);
+    Walker walker = {walk, result, skid, &block, &spin};
 
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
         CtPoint point = {result, result_index, event->run, entry->key, .value = entry->value * event->scale};
-        if (sampled) {
+        point.axis = walk->axis;
+        point.phases = walk->phases;
+        if (sampled || event->is_level) {
             point.samples = entry->count;
             point.squares = entry->squares * event->scale * event->scale;
         }

@@ -2,6 +2,7 @@
  * corrected for skid, and the executions of a block go to each of its instructions. */
 #pragma once
 
+#include "analysis/phases.h"
 #include "analysis/site.h"
 #include "analysis/tally.h"
 #include "isa/classify.h"
@@ -18,8 +19,11 @@ typedef struct {
     const CtWork *work; /* NULL if the code is not stored or does not decode */
     uint32_t marks;     /* as in CtCell */
     double value;       /* for a block's instruction, its executions */
-    double samples;
+    double samples;     /* as CtTallyEntry's count, for samples and levels */
     double squares;
+    bool spins;
+    const CtAxis *axis;
+    const CtPhases *phases;
 } CtPoint;
 
 typedef void CtPointVisitor(const CtPoint *point, void *data);
@@ -32,6 +36,8 @@ typedef struct {
     bool no_inline;
     CtPointVisitor *visit;
     void *data;
+    const CtAxis *axis;     /* if set, it stands for `from` and `to` */
+    const CtPhases *phases; /* for CT_NEED_PHASE */
 } CtWalk;
 
 void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtId event);

@@ -14,3 +14,9 @@ void ct_notes_add(GPtrArray *notes, const char *format, ...)
     if (!g_ptr_array_find_with_equal_func(notes, note, g_str_equal, NULL))
         g_ptr_array_add(notes, g_steal_pointer(&note));
 }
+
+void ct_notes_extend(GPtrArray *notes, const GPtrArray *more)
+{
+    for (guint i = 0; i < more->len; i++)
+        ct_notes_add(notes, "%s", (const char *)more->pdata[i]);
+}

@@ -7,6 +7,8 @@ extern const CtCommand ct_record_command;
 extern const CtCommand ct_report_command;
 extern const CtCommand ct_doctor_command;
 extern const CtCommand ct_annotate_command;
+extern const CtCommand ct_timeline_command;
+extern const CtCommand ct_phases_command;
 extern const CtCommand ct_help_command;
 
 /* In the order that help lists them; ends with NULL. */

@@ -6,9 +6,11 @@ command_sources = files(
   'help.c',
   'main.c',
   'messages.c',
+  'phases.c',
   'progress.c',
   'record.c',
   'report.c',
   'target_options.c',
+  'timeline.c',
   'view_options.c',
 )

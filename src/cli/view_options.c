@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "cli/messages.h"
+#include "phases/finder.h"
 #include "render/table.h"
 
 enum {
@@ -19,6 +20,7 @@ const CtOption ct_filter_options[] = {
     {"time", 0, "A:B", "Only from A to B seconds; either may be left out"},
     {"skid", 0, "MODE", "corrected (default), or raw for where the kernel saw each sample"},
     {"no-inline", 0, NULL, "Credit inlined code to the function that holds it"},
+    {"phases", 0, "N", "Split the run into N phases, rather than as many as it seems to have"},
     {0},
 };
 
@@ -73,6 +75,10 @@ bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **e
     if (!ct_arguments_choice(arguments, "skid", skid_modes, &raw, error))
         return false;
     query->raw_skid = raw;
+    uint64_t phases = 0;
+    if (!ct_arguments_count(arguments, "phases", 1, CT_PHASE_LIMIT, &phases, error))
+        return false;
+    query->phases = phases;
     const char *time = ct_arguments_value(arguments, "time", NULL);
     return !time || read_time_range(time, query, error);
 }

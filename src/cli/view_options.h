@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "render/style.h"
 
-/* -i, --where, --time, --skid and --no-inline. */
+/* -i, --where, --time, --skid, --no-inline and --phases. */
 extern const CtOption ct_filter_options[];
 
 /* --columns, --metric, --show and --numbers. */

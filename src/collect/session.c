@@ -7,6 +7,7 @@
 #include "collect/perf.h"
 #include "collect/registers.h"
 #include "events/cpu.h"
+#include "isa/native.h"
 
 static const uint64_t PROGRESS_INTERVAL = 200 * CT_NS_PER_MS;
 static const uint64_t COMMIT_INTERVAL = CT_NS_PER_SECOND;
@@ -38,6 +39,7 @@ static void describe_run(CtSession *session)
         .cpu_name = session->cpu->name,
         .cpu_id = session->cpu->id,
         .version = CT_VERSION,
+        .vector_bits = ct_native_vector_bits(),
         .rank = -1,
         .exit_status = -1,
     };

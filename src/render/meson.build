@@ -7,4 +7,5 @@ sources += files(
   'prose.c',
   'table.c',
   'text.c',
+  'timeline.c',
 )

@@ -98,7 +98,7 @@ static void add_number_cells(CtGrid *grid, const CtColumn *column, const CtCell 
         add_share(grid, cell->self / column->total);
 }
 
-static void add_label_headings(CtGrid *grid, const CtTable *table)
+static void add_label_headings(CtGrid *grid, const CtTable *table, bool leading)
 {
     const CtRow *first = table->rows->pdata[0];
     for (guint i = 0; i < table->headings->len; i++) {
@@ -106,7 +106,7 @@ static void add_label_headings(CtGrid *grid, const CtTable *table)
         CtLabelType type = first->labels[i].type;
         bool is_number = type == CT_LABEL_INTEGER || type == CT_LABEL_HEX || type == CT_LABEL_REAL;
         CtAlign align = is_number ? CT_ALIGN_RIGHT : heading->is_path ? CT_ALIGN_PATH : CT_ALIGN_LEFT;
-        if (!heading->not_in_text)
+        if (!heading->not_in_text && heading->leads == leading)
             ct_grid_add_column(grid, heading->name, align, 2);
     }
 }
@@ -146,10 +146,10 @@ static void add_function_cell(CtGrid *grid, const char *name, const CtOutlineLin
     ct_grid_add_cell(grid, "%s", text->str);
 }
 
-static void add_label_cells(CtGrid *grid, const CtTable *table, const CtOutlineLine *line)
+static void add_label_cells(CtGrid *grid, const CtTable *table, const CtOutlineLine *line, bool leading)
 {
     for (guint i = 0; i < table->headings->len; i++) {
-        if (ct_table_heading(table, i)->not_in_text)
+        if (ct_table_heading(table, i)->not_in_text || ct_table_heading(table, i)->leads != leading)
             continue;
         g_autofree char *text = label_text(&line->row->labels[i]);
         if (g_str_equal(ct_table_heading(table, i)->name, "function"))
@@ -162,18 +162,20 @@ static void add_label_cells(CtGrid *grid, const CtTable *table, const CtOutlineL
 static void print_rows(const CtTable *table, const GArray *lines, const CtStyle *style, FILE *out)
 {
     g_autoptr(CtGrid) grid = ct_grid_new();
+    add_label_headings(grid, table, true);
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
         add_number_headings(grid, column, choose_parts(table, column, style), style);
     }
-    add_label_headings(grid, table);
+    add_label_headings(grid, table, false);
     for (guint l = 0; l < lines->len; l++) {
         const CtOutlineLine *line = &g_array_index(lines, CtOutlineLine, l);
+        add_label_cells(grid, table, line, true);
         for (guint i = 0; i < table->columns->len; i++) {
             const CtColumn *column = ct_table_column(table, i);
             add_number_cells(grid, column, &line->cells[i], choose_parts(table, column, style), style);
         }
-        add_label_cells(grid, table, line);
+        add_label_cells(grid, table, line, false);
     }
     ct_grid_print(grid, style->width, style->colour, out);
 }

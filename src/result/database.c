@@ -133,3 +133,25 @@ sqlite3 *ct_database_open(const char *path, GError **error)
     sqlite3_exec(database, "BEGIN", NULL, NULL, NULL);
     return g_steal_pointer(&database);
 }
+
+sqlite3 *ct_database_open_to_change(const char *path, GError **error)
+{
+    g_autofree char *resolved = realpath(path, NULL);
+    if (!resolved || access(resolved, W_OK) != 0) {
+        ct_fail_errno(error, "cannot change %s", path);
+        return NULL;
+    }
+    g_autoptr(sqlite3) database = NULL;
+    int complete = 0;
+    /* Even a read would play a journal back, under a recorder that may still be writing. */
+    if (!ct_placement_has_journal(resolved)) {
+        sqlite3_open_v2(resolved, &database, SQLITE_OPEN_READWRITE, CT_SQLITE_VFS);
+        harden(database);
+        read_number(database, "SELECT min(complete) FROM runs", &complete);
+    }
+    if (complete)
+        return g_steal_pointer(&database);
+    ct_fail(error, CT_ERROR_INPUT,
+            "%s is incomplete, and cannot be changed in case it is still being recorded.", path);
+    return NULL;
+}

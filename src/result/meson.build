@@ -2,6 +2,7 @@ libraries += [dependency('sqlite3'), dependency('libzstd')]
 sources += files(
   'database.c',
   'packing.c',
+  'phase_names.c',
   'placement.c',
   'reader.c',
   'schema.c',

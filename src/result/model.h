@@ -35,8 +35,9 @@ typedef struct {
     int32_t rank;        /* -1 outside a parallel job */
     int64_t started;     /* nanoseconds since 1970 */
     uint64_t duration;
-    int32_t exit_status; /* as a shell gives it; -1 if there is none */
-    bool complete;       /* false until the recorder has finished */
+    int32_t exit_status;  /* as a shell gives it; -1 if there is none */
+    uint32_t vector_bits; /* the CPU's widest floating-point vectors, or 0 */
+    bool complete;        /* false until the recorder has finished */
 } CtRun;
 
 typedef enum {
@@ -160,7 +161,8 @@ typedef struct {
 } CtLocation;
 
 /* A stack is its innermost frame. The location lies inside the call instruction (the return address less
- * one) or, for code that a signal or the kernel interrupted, at the interrupted instruction. */
+ * one) or, for code that a signal or the kernel interrupted, at the interrupted instruction. An inferred
+ * frame whose function is certain, but not which of its calls it was, stands at the function's first byte. */
 typedef struct {
     CtId parent; /* an earlier frame, or 0 at the outermost */
     CtId location;
@@ -200,5 +202,16 @@ typedef struct {
     uint32_t flags;
     /* For exact counts: `value` is how often this many instructions, from `location` on, ran. */
     uint32_t extent;
-    CtId cluster; /* the group of similar intervals that it belongs to; phases are made of these */
+    CtId cluster; /* the run's group of similar intervals that it belongs to; phases are made of these */
+    CtId previous_cluster;
 } CtMeasurement;
+
+/* A run with exact counts has these two events, which are its structure and never a column.
+ *
+ * An interval measurement says that `thread` executed `value` instructions of `cluster` over its span. The
+ * spans of one thread do not overlap. The event's period is the length of an interval, in instructions. */
+#define CT_INTERVALS_EVENT "[intervals]"
+
+/* A transition measurement says that `thread` went `value` times from `previous_cluster`, which is 0 at its
+ * start, to another `cluster`. Intervals that were nearly all spin-waiting are passed over. */
+#define CT_TRANSITIONS_EVENT "[transitions]"

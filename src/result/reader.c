@@ -240,6 +240,34 @@ const CtFrame *ct_result_frame(const CtResult *result, CtId id)
     return &g_array_index(result->rows[CT_FRAMES], CtFrame, id);
 }
 
+CtId ct_result_find_event(const CtResult *result, CtId run, const char *name)
+{
+    for (CtId id = 1; id <= result->counts[CT_EVENTS]; id++)
+        if (ct_result_event(result, id)->run == run && g_str_equal(ct_result_event(result, id)->name, name))
+            return id;
+    return 0;
+}
+
+void ct_result_widen_to_times(CtResult *result, uint64_t *first, uint64_t *last)
+{
+    g_autoptr(sqlite3_stmt) statement = NULL;
+    if (!prepare(result, "SELECT first_time, last_time FROM chunks", &statement, NULL))
+        return;
+    while (sqlite3_step(statement) == SQLITE_ROW) {
+        *first = MIN(*first, (uint64_t)MAX(sqlite3_column_int64(statement, 0), 0));
+        *last = MAX(*last, (uint64_t)MAX(sqlite3_column_int64(statement, 1), 0));
+    }
+}
+
+const char *ct_result_phase_name(CtResult *result, const char *label)
+{
+    g_autoptr(sqlite3_stmt) statement = NULL;
+    if (!prepare(result, "SELECT name FROM phase_names WHERE label = ?", &statement, NULL))
+        return NULL;
+    sqlite3_bind_text(statement, 1, label, -1, SQLITE_STATIC);
+    return sqlite3_step(statement) == SQLITE_ROW ? keep_text(result, statement, 0) : NULL;
+}
+
 /* NULL if there is no such row, or, with a note, if it is damaged. */
 static GBytes *read_blob(CtResult *result, sqlite3_stmt *statement, CtId id, const char *part)
 {

@@ -31,6 +31,15 @@ const CtFunction *ct_result_function(const CtResult *result, CtId id);
 const CtLocation *ct_result_location(const CtResult *result, CtId id);
 const CtFrame *ct_result_frame(const CtResult *result, CtId id);
 
+/* The run's event of that name, or 0. */
+CtId ct_result_find_event(const CtResult *result, CtId run, const char *name);
+
+/* Widens `first` and `last` to the times of all the measurements. */
+void ct_result_widen_to_times(CtResult *result, uint64_t *first, uint64_t *last);
+
+/* What the user named the phase with this automatic label, or NULL. */
+const char *ct_result_phase_name(CtResult *result, const char *label);
+
 /* Read on first use. A function that was stored without a body has an empty one. */
 const CtBody *ct_result_body(CtResult *result, CtId function);
 

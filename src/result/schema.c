@@ -6,12 +6,19 @@
     }
 
 static const CtField run_fields[] = {
-    FIELD(CtRun, command, CT_FIELD_TEXT),   FIELD(CtRun, host, CT_FIELD_TEXT),
-    FIELD(CtRun, kernel, CT_FIELD_TEXT),    FIELD(CtRun, cpu_name, CT_FIELD_TEXT),
-    FIELD(CtRun, cpu_id, CT_FIELD_TEXT),    FIELD(CtRun, version, CT_FIELD_TEXT),
-    FIELD(CtRun, rank, CT_FIELD_INT32),     FIELD(CtRun, started, CT_FIELD_INT64),
-    FIELD(CtRun, duration, CT_FIELD_INT64), FIELD(CtRun, exit_status, CT_FIELD_INT32),
-    FIELD(CtRun, complete, CT_FIELD_FLAG),  {0},
+    FIELD(CtRun, command, CT_FIELD_TEXT),
+    FIELD(CtRun, host, CT_FIELD_TEXT),
+    FIELD(CtRun, kernel, CT_FIELD_TEXT),
+    FIELD(CtRun, cpu_name, CT_FIELD_TEXT),
+    FIELD(CtRun, cpu_id, CT_FIELD_TEXT),
+    FIELD(CtRun, version, CT_FIELD_TEXT),
+    FIELD(CtRun, rank, CT_FIELD_INT32),
+    FIELD(CtRun, started, CT_FIELD_INT64),
+    FIELD(CtRun, duration, CT_FIELD_INT64),
+    FIELD(CtRun, exit_status, CT_FIELD_INT32),
+    FIELD(CtRun, complete, CT_FIELD_FLAG),
+    FIELD(CtRun, vector_bits, CT_FIELD_INT32),
+    {0},
 };
 
 static const CtField event_fields[] = {
@@ -91,6 +98,7 @@ static const CtField measurement_fields[] = {
     FIELD(CtMeasurement, flags, CT_FIELD_INT32),
     FIELD(CtMeasurement, extent, CT_FIELD_INT32),
     FIELD(CtMeasurement, cluster, CT_FIELD_INT32),
+    FIELD(CtMeasurement, previous_cluster, CT_FIELD_INT32),
     {0},
 };
 
@@ -127,6 +135,7 @@ char *ct_schema_create_sql(void)
                     "CREATE TABLE bodies (id INTEGER PRIMARY KEY, data BLOB);"
                     "CREATE TABLE sources (id INTEGER PRIMARY KEY, data BLOB);"
                     "CREATE TABLE notes (text TEXT);"
+                    "CREATE TABLE phase_names (label TEXT PRIMARY KEY, name TEXT) WITHOUT ROWID;"
                     "CREATE TABLE chunks (event INTEGER, first_time INTEGER, last_time INTEGER, data BLOB);"
                     "CREATE INDEX chunks_by_event ON chunks (event);");
     return g_string_free(sql, FALSE);

@@ -10,7 +10,7 @@ COMPLETE, NO_UNWIND_INFO = 1, 2
 CHUNK_ROWS = 16384
 DEFAULTS = {
     "runs": dict(command="./model", host="node1", kernel="6.1", cpu_name="", cpu_id="", version="0", rank=-1,
-                 started=0, duration=10**10, exit_status=0, complete=1),
+                 started=0, duration=10**10, exit_status=0, complete=1, vector_bits=0),
     "events": dict(run=1, name="", encoding="", unit="events", scale=1.0, method=SAMPLED, skid=NO_SKID,
                    is_level=0, is_background=0, period=0, frequency=0, coverage=1.0, lost=0, throttled=0),
     "threads": dict(run=1, pid=100, tid=100, process_name="model", name="model"),
@@ -19,7 +19,7 @@ DEFAULTS = {
     "functions": dict(module=1, generation=0, name="", kind=0, start=0, size=0),
 }
 MEASUREMENT = ("time", "span", "value", "thread", "cpu", "socket", "location", "origin", "stack", "stack_end",
-               "flags", "extent", "cluster")
+               "flags", "extent", "cluster", "previous_cluster")
 
 
 def number(value):
@@ -105,6 +105,7 @@ class Result:
         with sqlite3.connect(path) as database:
             database.executescript("PRAGMA application_id = 0x43544b31; PRAGMA user_version = 1;"
                                    "PRAGMA synchronous = OFF; CREATE TABLE notes (text);"
+                                   "CREATE TABLE phase_names (label PRIMARY KEY, name);"
                                    "CREATE TABLE chunks (event, first_time, last_time, data);")
             database.executemany("INSERT INTO notes VALUES (?)", [(note,) for note in self.notes])
             for table, rows in self.tables.items():

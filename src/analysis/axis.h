@@ -1,0 +1,21 @@
+/* The buckets that a timeline divides a run into. */
+#pragma once
+
+#include "analysis/results.h"
+
+enum {
+    CT_BUCKET_LIMIT = 100000,
+};
+
+typedef struct {
+    guint count;
+    uint64_t
+        *edges;    /* count + 1 rising times. Bucket n, from 1, starts at edge n - 1 and ends before edge n */
+    double *marks; /* the same places as the user reads them: seconds, or instructions executed so far */
+} CtAxis;
+
+/* Equal steps of time, or of instructions, over what the results hold between `from` and `to`. */
+CtAxis *ct_axis_new(CtResults *results, guint count, bool by_instructions, uint64_t from, uint64_t to,
+                    GError **error);
+void ct_axis_free(CtAxis *axis);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtAxis, ct_axis_free)

@@ -1,0 +1,105 @@
+#include "analysis/phase_map.h"
+
+#include "phases/finder.h"
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+CtPhaseMap *ct_phase_map_new(void)
+{
+    CtPhaseMap *map = g_new(CtPhaseMap, 1);
+    *map = (CtPhaseMap){g_array_new(FALSE, FALSE, sizeof(CtStretch)), g_hash_table_new(NULL, NULL)};
+    return map;
+}
+
+void ct_phase_map_free(CtPhaseMap *map)
+{
+    g_array_unref(map->stretches);
+    g_hash_table_unref(map->clusters);
+    g_free(map);
+}
+
+static void *cluster_key(CtId run, CtId cluster)
+{
+    /* GLib hashes only the lower half of a pointer. */
+    return GSIZE_TO_POINTER((size_t)run << 32 | (cluster ^ run << 16));
+}
+
+void ct_phase_map_set_cluster(CtPhaseMap *map, CtId run, CtId cluster, guint phase)
+{
+    g_hash_table_insert(map->clusters, cluster_key(run, cluster), GUINT_TO_POINTER(phase));
+}
+
+guint ct_phase_map_cluster(const CtPhaseMap *map, CtId run, CtId cluster)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(map->clusters, cluster_key(run, cluster)));
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    return COMPARE(((const CtStretch *)left)->start, ((const CtStretch *)right)->start);
+}
+
+static int compare_threads_then_starts(const void *left, const void *right)
+{
+    int order = COMPARE(((const CtStretch *)left)->thread, ((const CtStretch *)right)->thread);
+    return order ? order : compare_starts(left, right);
+}
+
+void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers)
+{
+    GHashTableIter clusters;
+    g_hash_table_iter_init(&clusters, map->clusters);
+    for (void *phase; g_hash_table_iter_next(&clusters, NULL, &phase);)
+        g_hash_table_iter_replace(&clusters, GUINT_TO_POINTER(numbers[GPOINTER_TO_UINT(phase) - 1]));
+
+    g_array_sort(map->stretches, compare_threads_then_starts);
+    CtStretch *stretches = (CtStretch *)map->stretches->data;
+    guint kept = 0;
+    for (guint i = 0; i < map->stretches->len; i++) {
+        CtStretch next = stretches[i];
+        next.phase = numbers[next.phase - 1];
+        CtStretch *last = kept ? &stretches[kept - 1] : NULL;
+        if (last && last->thread == next.thread && last->phase == next.phase && last->end >= next.start)
+            last->end = MAX(last->end, next.end);
+        else
+            stretches[kept++] = next;
+    }
+    g_array_set_size(map->stretches, kept);
+}
+
+guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *measurement)
+{
+    if (measurement->cluster || measurement->span)
+        return ct_phase_map_cluster(map, run, measurement->cluster);
+    const CtStretch *stretches = (const CtStretch *)map->stretches->data;
+    const CtStretch sought = {.thread = measurement->thread, .start = measurement->time};
+    guint after = 0; /* the first stretch that starts at or after the sample */
+    for (guint high = map->stretches->len; after < high;) {
+        guint middle = (after + high) / 2;
+        if (compare_threads_then_starts(&stretches[middle], &sought) < 0)
+            after = middle + 1;
+        else
+            high = middle;
+    }
+    if (after > 0 && stretches[after - 1].thread == sought.thread)
+        return stretches[after - 1].phase;
+    return after < map->stretches->len && stretches[after].thread == sought.thread ? stretches[after].phase
+                                                                                   : 0;
+}
+
+void ct_phase_map_raise_seconds(const CtPhaseMap *map, double *seconds)
+{
+    g_autoptr(GArray) stretches = g_array_copy(map->stretches);
+    g_array_sort(stretches, compare_starts);
+    uint64_t covered_to[CT_PHASE_LIMIT + 1] = {0};
+    uint64_t covered[CT_PHASE_LIMIT + 1] = {0};
+    for (guint i = 0; i < stretches->len; i++) {
+        const CtStretch *stretch = &g_array_index(stretches, CtStretch, i);
+        guint phase = stretch->phase;
+        if (stretch->end <= covered_to[phase])
+            continue;
+        covered[phase] += stretch->end - MAX(stretch->start, covered_to[phase]);
+        covered_to[phase] = stretch->end;
+        seconds[phase] = MAX(seconds[phase], covered[phase] / 1e9);
+    }
+}

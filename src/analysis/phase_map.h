@@ -1,0 +1,32 @@
+/* Which phase each measurement of one result belongs to. Phases count from 1, and 0 is none. */
+#pragma once
+
+#include "result/model.h"
+
+/* A time in which a thread worked in one phase: after `start`, up to and including `end`. */
+typedef struct {
+    CtId thread;
+    guint phase;
+    uint64_t start;
+    uint64_t end;
+} CtStretch;
+
+typedef struct {
+    GArray *stretches;    /* CtStretch; once settled, by thread and then by time */
+    GHashTable *clusters; /* a run's cluster to its phase */
+} CtPhaseMap;
+
+CtPhaseMap *ct_phase_map_new(void);
+void ct_phase_map_free(CtPhaseMap *map);
+
+void ct_phase_map_set_cluster(CtPhaseMap *map, CtId run, CtId cluster, guint phase);
+guint ct_phase_map_cluster(const CtPhaseMap *map, CtId run, CtId cluster);
+
+/* Replaces each phase p by `numbers[p - 1]`, sorts the stretches, and joins those that touch. */
+void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers);
+
+/* By its cluster; a sample without one takes its thread's phase of that moment, or else its latest. */
+guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *measurement);
+
+/* Raises each of `seconds`, by phase from 1, to the time in which any thread was in that phase. */
+void ct_phase_map_raise_seconds(const CtPhaseMap *map, double *seconds);

@@ -1,0 +1,9 @@
+/* The table of phases: what each did, with how often and for how long it ran. */
+#pragma once
+
+#include "analysis/query.h"
+
+/* A row for each phase, in order unless the query sorts. Its headings are `phase`, `label`, `occurrences`,
+ * `seconds` and `mix`, a phrase. A table of exact counts also has a column of instructions for each class.
+ * The query's keys are ignored. */
+CtTable *ct_phase_table(const CtQuery *query, CtResults *results, GError **error);

@@ -1,0 +1,150 @@
+#include "analysis/phases.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/exact_columns.h"
+#include "analysis/phase_draft.h"
+#include "base/error.h"
+#include "base/notes.h"
+#include "phases/spin.h"
+
+char *ct_phase_draft_name(CtResult *result, const CtSite *site, bool *in_library)
+{
+    const CtFunction *function = ct_result_function(result, site->function);
+    const char *module = ct_site_module_name(result, site);
+    *in_library = ct_result_module(result, function->module)->kind != CT_MODULE_FILE || strstr(module, ".so");
+    bool nameless = function->kind == CT_FUNCTION_EXTENT || function->kind == CT_FUNCTION_UNKNOWN;
+    return nameless ? g_strdup_printf("%s (%s)", function->name, module)
+                    : g_strdup(ct_site_name(result, site));
+}
+
+static bool make_draft(CtPhaseDraft *draft, GPtrArray *notes, GError **error)
+{
+    guint exact = 0;
+    for (guint index = 0; index < ct_results_count(draft->results); index++) {
+        const CtResult *result = ct_results_get(draft->results, index, error);
+        if (!result)
+            return false;
+        exact += ct_result_is_exact(result);
+    }
+    if (exact == ct_results_count(draft->results))
+        return ct_phase_draft_from_counts(draft, error);
+    if (exact > 0)
+        return ct_fail(
+            error, CT_ERROR_USAGE,
+            "phases cannot be matched between exact and sampled results. Give results of one kind.");
+    ct_notes_add(notes,
+                 "These phases come from samples: one that lasts under about four samples at a time is "
+                 "not seen. 'clocktick isa' resolves them to a million instructions.");
+    return ct_phase_draft_from_samples(draft, error);
+}
+
+/* Sets each draft phase's number by first appearance, or 0 if no thread was ever in it. Gives their count. */
+static guint number_phases(const CtPhaseDraft *draft, guint numbers[CT_PHASE_LIMIT])
+{
+    uint64_t first[CT_PHASE_LIMIT];
+    for (guint phase = 0; phase < draft->count; phase++)
+        first[phase] = G_MAXUINT64;
+    for (guint index = 0; index < ct_results_count(draft->results); index++) {
+        const GArray *stretches = draft->maps[index]->stretches;
+        for (guint i = 0; i < stretches->len; i++) {
+            const CtStretch *stretch = &g_array_index(stretches, CtStretch, i);
+            guint phase = draft->phase_of_piece[stretch->phase - 1];
+            first[phase] = MIN(first[phase], stretch->start);
+        }
+    }
+    guint count = 0;
+    for (guint phase = 0; phase < draft->count; phase++) {
+        numbers[phase] = first[phase] != G_MAXUINT64;
+        count += numbers[phase];
+        for (guint other = 0; numbers[phase] && other < draft->count; other++)
+            numbers[phase] += first[other] < first[phase] || (first[other] == first[phase] && other < phase);
+    }
+    return count;
+}
+
+static void settle(CtPhaseDraft *draft, CtPhases *found)
+{
+    guint numbers[CT_PHASE_LIMIT] = {0};
+    found->count = number_phases(draft, numbers);
+    guint number_of_piece[CT_PIECE_LIMIT];
+    guint index_of_piece[CT_PIECE_LIMIT];
+    for (guint piece = 0; piece < CT_PIECE_LIMIT; piece++) {
+        number_of_piece[piece] = numbers[draft->phase_of_piece[piece]];
+        index_of_piece[piece] = MAX(number_of_piece[piece], 1) - 1;
+    }
+    double seconds[CT_PHASE_LIMIT + 1] = {0};
+    for (guint index = 0; index < found->result_count; index++) {
+        ct_phase_map_settle(found->maps[index], number_of_piece);
+        ct_phase_map_raise_seconds(found->maps[index], seconds);
+    }
+
+    g_auto(GStrv) labels = ct_labeller_labels(draft->labeller, index_of_piece, found->count);
+    found->phases = g_new0(CtPhase, found->count + 1);
+    for (guint phase = 0; phase < draft->count; phase++) {
+        guint number = numbers[phase];
+        if (number)
+            found->phases[number - 1] =
+                (CtPhase){NULL, g_strdup(labels[number - 1]), draft->occurrences[phase], seconds[number]};
+    }
+    if (found->count < draft->wanted)
+        ct_notes_add(found->notes, "Only %u of the %u phases asked for can be told apart in this run.",
+                     found->count, draft->wanted);
+    if (draft->spins) {
+        found->phases[found->count++] = (CtPhase){NULL, g_strdup(CT_SPIN_LABEL), NAN, NAN};
+        found->spin = found->count;
+    }
+}
+
+static bool apply_names(CtPhases *found, CtResults *results, GError **error)
+{
+    CtResult *result = ct_results_get(results, 0, error);
+    for (guint i = 0; result && i < found->count; i++) {
+        const char *name = ct_result_phase_name(result, found->phases[i].automatic_label);
+        found->phases[i].label = g_strdup(name ? name : found->phases[i].automatic_label);
+    }
+    return result != NULL;
+}
+
+static CtPhases *find_phases(CtResults *results, guint wanted, GError **error)
+{
+    CtPhases *found = g_new(CtPhases, 1);
+    *found = (CtPhases){.wanted = wanted, .result_count = ct_results_count(results), .notes = ct_notes_new()};
+    found->maps = g_new(CtPhaseMap *, found->result_count);
+    for (guint index = 0; index < found->result_count; index++)
+        found->maps[index] = ct_phase_map_new();
+
+    g_autoptr(CtLabeller) labeller = ct_labeller_new();
+    CtPhaseDraft draft = {results, wanted, found->maps, labeller};
+    bool drafted = make_draft(&draft, found->notes, error);
+    if (drafted)
+        settle(&draft, found);
+    if (!drafted || !apply_names(found, results, error))
+        g_clear_pointer(&found, ct_phases_free);
+    return found;
+}
+
+const CtPhases *ct_phases_of(CtResults *results, guint wanted, GError **error)
+{
+    CtPhases **cached = ct_results_phase_cache(results);
+    if (!*cached || (*cached)->wanted != wanted) {
+        g_clear_pointer(cached, ct_phases_free);
+        *cached = find_phases(results, wanted, error);
+    }
+    return *cached;
+}
+
+void ct_phases_free(CtPhases *phases)
+{
+    for (guint i = 0; i < phases->count; i++) {
+        g_free(phases->phases[i].label);
+        g_free(phases->phases[i].automatic_label);
+    }
+    for (guint index = 0; index < phases->result_count; index++)
+        ct_phase_map_free(phases->maps[index]);
+    g_free(phases->maps);
+    g_free(phases->phases);
+    g_ptr_array_unref(phases->notes);
+    g_free(phases);
+}

@@ -1,0 +1,29 @@
+/* The phases of a set of results. They are found when reading, and for all the results together, so that a
+ * phase has the same number on every rank. docs/phases.md describes the method. */
+#pragma once
+
+#include "analysis/phase_map.h"
+#include "analysis/results.h"
+
+typedef struct {
+    char *label;           /* the user's name for it, or else the automatic label */
+    char *automatic_label; /* which the user's name is stored under */
+    double occurrences;    /* in the thread that has most; NAN for spin-waiting */
+    double seconds;        /* in which any thread was in it; NAN for spin-waiting */
+} CtPhase;
+
+struct CtPhases {
+    guint wanted;
+    guint count;
+    CtPhase *phases; /* phase n is at n - 1; in order of first appearance */
+    guint spin;      /* the last phase, if it stands for spin-waiting, or 0. No map holds it */
+    guint result_count;
+    CtPhaseMap **maps; /* for each result */
+    GPtrArray *notes;
+};
+
+/* `wanted` is how many to find, or 0 to choose. The phases belong to `results`, and last until they are
+ * asked for with another `wanted`. */
+const CtPhases *ct_phases_of(CtResults *results, guint wanted, GError **error);
+
+void ct_phases_free(CtPhases *phases);

@@ -1,0 +1,7 @@
+sources += files(
+  'finder.c',
+  'label.c',
+  'sequence.c',
+  'signature.c',
+  'spin.c',
+)

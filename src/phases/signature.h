@@ -1,0 +1,28 @@
+/* Which code ran, as shares of a fixed number of bins, so that any two pieces of a run can be compared. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+enum {
+    CT_SIGNATURE_BINS = 1024,
+};
+
+typedef struct {
+    float bins[CT_SIGNATURE_BINS];
+} CtSignature;
+
+/* Names a piece of code by text and a number, never by a run-time address, so that it is the same in every
+ * run and on every rank. */
+uint64_t ct_feature(const char *name, uint64_t detail);
+
+void ct_signature_add(CtSignature *signature, uint64_t feature, double weight);
+
+/* Makes the bins sum to 1, unless all are 0. The functions below take signatures in that form. */
+void ct_signature_normalise(CtSignature *signature);
+
+/* The share of one that is not in the other: 0 for the same code, 1 for none in common. */
+float ct_signature_distance(const CtSignature *a, const CtSignature *b);
+
+/* Moves `signature` towards `other` by `share`, from 0 to 1. */
+void ct_signature_blend(CtSignature *signature, const CtSignature *other, float share);

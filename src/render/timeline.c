@@ -1,0 +1,228 @@
+#include "render/timeline.h"
+
+#include <math.h>
+
+#include "phases/spin.h"
+#include "render/grid.h"
+#include "render/text.h"
+
+enum {
+    FIRST_KEY = 2, /* after start and end */
+    USUAL_BUCKETS = 60,
+    LEAST_BUCKETS = 20,
+    MARGIN = 42, /* for the name and the number beside a strip */
+    LEVELS = 8,
+    TICK_ROOM = 12,
+};
+
+typedef struct {
+    char *name;
+    double total;
+    double *values; /* for each bucket */
+} Strip;
+
+static void free_strip(void *data)
+{
+    Strip *strip = data;
+    g_free(strip->name);
+    g_free(strip->values);
+    g_free(strip);
+}
+
+unsigned ct_timeline_fitting_buckets(const CtStyle *style)
+{
+    return style->width ? MAX((int)style->width - MARGIN, LEAST_BUCKETS) : USUAL_BUCKETS;
+}
+
+static guint bucket_of(const CtTable *table, const CtRow *row)
+{
+    double length = table->axis.end - table->axis.start;
+    long bucket =
+        length > 0 ? lround((row->labels[0].real - table->axis.start) / length * table->axis.buckets) : 0;
+    return CLAMP(bucket, 0, (long)table->axis.buckets - 1);
+}
+
+/* Anything above zero shows, and only zero is blank. A missing value is a dot. */
+static char *draw(const double *values, guint count, double peak)
+{
+    static const char *const levels[LEVELS + 1] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < count; i++) {
+        long level = values[i] > 0 ? CLAMP(lround(LEVELS * values[i] / peak), 1, LEVELS) : 0;
+        g_string_append(text, isnan(values[i]) ? "·" : levels[level]);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static double peak_of(const double *values, guint count)
+{
+    double peak = NAN;
+    for (guint i = 0; i < count; i++)
+        peak = fmax(peak, values[i]);
+    return peak;
+}
+
+static char *draw_scale(const CtTable *table)
+{
+    GString *scale = g_string_new(NULL);
+    guint buckets = table->axis.buckets;
+    for (guint at = 0; at == 0 || at + TICK_ROOM / 2 <= buckets; at += TICK_ROOM) {
+        double mark = table->axis.start + (table->axis.end - table->axis.start) * at / buckets;
+        CtColumn unit = {.unit = table->axis.by_instructions ? "" : "ns"};
+        CtNumberText text = ct_render_value(
+            &unit, table->axis.by_instructions ? mark : round(mark * 1e6) * 1e3, CT_NUMBERS_SI);
+        g_string_append_printf(scale, "|%-*.*s", TICK_ROOM - 1, TICK_ROOM - 1, text.text);
+    }
+    g_string_set_size(scale, MIN(scale->len, MAX(buckets, TICK_ROOM)));
+    return g_string_free(scale, FALSE);
+}
+
+static CtGrid *start_grid(const CtTable *table, const char *name_heading, const char *number_heading)
+{
+    CtGrid *grid = ct_grid_new();
+    g_autofree char *scale = draw_scale(table);
+    ct_grid_add_column(grid, name_heading, CT_ALIGN_LEFT, 0);
+    ct_grid_add_column(grid, number_heading, CT_ALIGN_RIGHT, 2);
+    ct_grid_add_column(grid, scale, CT_ALIGN_RIGHT, 2);
+    return grid;
+}
+
+static void add_strip(CtGrid *grid, const CtTable *table, const char *name, const char *number,
+                      const char *strip)
+{
+    ct_grid_add_cell(grid, "%s", name);
+    ct_grid_add_cell(grid, "%s", number);
+    ct_grid_add_cell(grid, "%s%*s", strip, MAX(TICK_ROOM - (int)table->axis.buckets, 0), "");
+}
+
+static void print_column_strips(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    g_autoptr(CtGrid) grid =
+        start_grid(table, table->axis.by_instructions ? "over instructions" : "over time", "peak");
+    g_autofree double *values = g_new0(double, table->axis.buckets);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        if (column->not_in_text)
+            continue;
+        for (guint r = 0; r < table->rows->len; r++) {
+            const CtRow *row = table->rows->pdata[r];
+            values[bucket_of(table, row)] = row->cells[i].value;
+        }
+        double peak = peak_of(values, table->axis.buckets);
+        g_autofree char *strip = draw(values, table->axis.buckets, peak);
+        add_strip(grid, table, column->name, ct_render_value(column, peak, style->numbers).text, strip);
+    }
+    ct_grid_print(grid, style->width, style->colour, out);
+}
+
+static char *name_of(const CtTable *table, const CtRow *row)
+{
+    GString *name = g_string_new(NULL);
+    for (guint i = FIRST_KEY; i < table->headings->len; i++) {
+        const CtLabelHeading *heading = ct_table_heading(table, i);
+        g_autofree char *text = ct_label_to_string(&row->labels[i]);
+        if (!heading->not_in_text && (i == FIRST_KEY || !g_str_equal(heading->name, "module")))
+            g_string_append_printf(name, "%s%s", name->len ? " " : "", *text ? text : "-");
+    }
+    return g_string_free(name, FALSE);
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+    double a = (*(Strip *const *)left)->total;
+    double b = (*(Strip *const *)right)->total;
+    return (a < b) - (a > b);
+}
+
+/* Largest first. */
+static GPtrArray *gather_strips(const CtTable *table)
+{
+    GPtrArray *strips = g_ptr_array_new_with_free_func(free_strip);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint r = 0; r < table->rows->len; r++) {
+        const CtRow *row = table->rows->pdata[r];
+        g_autofree char *name = name_of(table, row);
+        Strip *strip = g_hash_table_lookup(by_name, name);
+        if (!strip) {
+            strip = g_new(Strip, 1);
+            *strip = (Strip){g_steal_pointer(&name), 0, g_new0(double, table->axis.buckets)};
+            g_hash_table_insert(by_name, strip->name, strip);
+            g_ptr_array_add(strips, strip);
+        }
+        double value = row->cells[table->sort_column].value;
+        strip->values[bucket_of(table, row)] += value;
+        strip->total += isnan(value) ? 0 : value;
+    }
+    g_ptr_array_sort(strips, compare_totals);
+    return strips;
+}
+
+static void print_key_strips(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    const CtColumn *column = ct_table_column(table, table->sort_column);
+    g_autoptr(GPtrArray) strips = gather_strips(table);
+    guint shown = style->top ? MIN(style->top, strips->len) : strips->len;
+    double peak = NAN;
+    for (guint i = 0; i < shown; i++)
+        peak = fmax(peak, peak_of(((const Strip *)strips->pdata[i])->values, table->axis.buckets));
+
+    bool has_shares = ct_column_has_shares(column);
+    g_autoptr(CtGrid) grid =
+        start_grid(table, ct_table_heading(table, FIRST_KEY)->name, has_shares ? "share" : "peak");
+    for (guint i = 0; i < shown; i++) {
+        const Strip *strip = strips->pdata[i];
+        g_autofree char *drawn = draw(strip->values, table->axis.buckets, peak);
+        g_autofree char *share = g_strdup_printf("%.1f%%", 100 * strip->total / column->total);
+        CtNumberText own_peak =
+            ct_render_value(column, peak_of(strip->values, table->axis.buckets), style->numbers);
+        add_strip(grid, table, strip->name, has_shares && column->total > 0 ? share : own_peak.text, drawn);
+    }
+    ct_grid_print(grid, style->width, style->colour, out);
+    g_autoptr(GString) legend = g_string_new(NULL);
+    g_string_printf(legend, "The strips show %s over %s; a full one is %s in a bucket.", column->name,
+                    table->axis.by_instructions ? "instructions" : "time",
+                    ct_render_value(column, peak, style->numbers).text);
+    if (shown < strips->len)
+        g_string_append_printf(legend, " %u more with --top 0.", strips->len - shown);
+    ct_render_paragraph("", legend->str, style, out);
+}
+
+void ct_render_strips(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    if (table->headings->len == FIRST_KEY)
+        print_column_strips(table, style, out);
+    else if (table->rows->len > 0)
+        print_key_strips(table, style, out);
+}
+
+void ct_render_phase_strip(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    static const char digits[] = " 123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    g_autofree char *strip = g_strnfill(table->axis.buckets, ' ');
+    g_autofree double *largest = g_new0(double, table->axis.buckets);
+    for (guint r = 0; r < table->rows->len; r++) {
+        const CtRow *row = table->rows->pdata[r];
+        guint bucket = bucket_of(table, row);
+        double value = row->cells[table->sort_column].value;
+        if (value > largest[bucket] && g_strcmp0(row->labels[FIRST_KEY + 1].text, CT_SPIN_LABEL) != 0) {
+            largest[bucket] = value;
+            strip[bucket] = digits[row->labels[FIRST_KEY].integer];
+        }
+    }
+    g_autoptr(CtGrid) grid = start_grid(table, "", "");
+    add_strip(grid, table, "largest phase", "", strip);
+    ct_grid_print(grid, style->width, style->colour, out);
+}
+
+void ct_render_timeline(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    ct_render_text_header(table, style, out);
+    fputc('\n', out);
+    ct_render_strips(table, style, out);
+    CtColumn unit = {.unit = table->axis.by_instructions ? "" : "ns"};
+    double step = (table->axis.end - table->axis.start) / table->axis.buckets;
+    fprintf(out, "Each bucket is %s%s. --format csv gives the numbers.\n",
+            ct_render_value(&unit, table->axis.by_instructions ? step : step * 1e9, CT_NUMBERS_SI).text,
+            table->axis.by_instructions ? " instructions" : "");
+    ct_render_text_notes(table->notes, style, out);
+}
