@@ -3,7 +3,7 @@ BUILD ?= build
 MESON_OPTIONS ?=
 PYTEST_OPTIONS ?=
 
-.PHONY: all example demo test lint format clean
+.PHONY: all example events demo test lint format clean
 
 all:
 	@scripts/install-packages build
@@ -22,8 +22,12 @@ demo:
 	cd $(BUILD)/demo && ../clocktick report
 	cd $(BUILD)/demo && ../clocktick annotate
 
+events: all
+	@scripts/install-packages events
+	@tables=$$(scripts/fetch-event-tables) && $(BUILD)/clocktick events --import "$$tables"
+
 test:
-	@scripts/install-packages build example test
+	@scripts/install-packages build example events test
 	@$(MAKE) --no-print-directory all example
 	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 -m pytest tests/e2e -n 2 $(PYTEST_OPTIONS)
 

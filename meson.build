@@ -18,6 +18,7 @@ add_project_arguments(
   language: 'c',
 )
 
+subdir('data')
 subdir('src')
 executable('clocktick', command_sources, dependencies: core, install: true)
 subdir('tests/unit')

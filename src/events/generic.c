@@ -149,11 +149,18 @@ const CtGenericEvent *ct_generic_events(void)
 
 const CtGenericEvent *ct_generic_find(const char *name)
 {
+    g_autofree char *dotted = g_strdelimit(g_strdup(name), ":", '.');
     for (size_t i = 0; i < G_N_ELEMENTS(other_names); i++)
-        if (g_ascii_strcasecmp(name, other_names[i].other) == 0)
+        if (g_ascii_strcasecmp(dotted, other_names[i].other) == 0)
             name = other_names[i].name;
     for (const CtGenericEvent *event = events; event->name; event++)
         if (g_ascii_strcasecmp(name, event->name) == 0)
             return event;
     return find_cache_event(name);
+}
+
+void ct_generic_offer_other_names(CtSuggestion *suggestion)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(other_names); i++)
+        ct_suggestion_offer(suggestion, other_names[i].other);
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/suggest.h"
+
 typedef struct {
     const char *name; /* the usual spelling */
     uint32_t type;
@@ -17,3 +19,6 @@ const CtGenericEvent *ct_generic_events(void);
 
 /* By any of perf's spellings or VTune's old names, in any letter case. NULL if there is none. */
 const CtGenericEvent *ct_generic_find(const char *name);
+
+/* Offers the names that are not the usual spellings, such as "Clockticks". */
+void ct_generic_offer_other_names(CtSuggestion *suggestion);

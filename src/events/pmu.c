@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "events/sysfs.h"
+#include "events/terms.h"
 
 #define DEVICES "bus/event_source/devices"
 
@@ -12,23 +13,22 @@ enum {
 
 GArray *ct_cpu_list_parse(const char *text)
 {
-    g_autofree bool *listed = g_new0(bool, CPU_LIMIT);
+    g_autoptr(GArray) listed = g_array_new(FALSE, TRUE, sizeof(bool));
     g_auto(GStrv) ranges = g_strsplit(text, ",", -1);
-    guint64 end = 0;
     for (char **range = ranges; *range; range++) {
         g_auto(GStrv) ends = g_strsplit(g_strstrip(*range), "-", 2);
         guint64 first, last;
         if (!ends[0] || !g_ascii_string_to_unsigned(ends[0], 10, 0, CPU_LIMIT - 1, &first, NULL) ||
             !g_ascii_string_to_unsigned(ends[1] ?: ends[0], 10, first, CPU_LIMIT - 1, &last, NULL))
             return NULL;
-        memset(listed + first, true, last - first + 1);
-        end = MAX(end, last + 1);
+        g_array_set_size(listed, MAX(listed->len, last + 1));
+        memset(listed->data + first, true, last - first + 1);
     }
-    if (end == 0)
+    if (listed->len == 0)
         return NULL;
     GArray *cpus = g_array_new(FALSE, FALSE, sizeof(int));
-    for (int cpu = 0; cpu < (int)end; cpu++)
-        if (listed[cpu])
+    for (int cpu = 0; cpu < (int)listed->len; cpu++)
+        if (listed->data[cpu])
             g_array_append_val(cpus, cpu);
     return cpus;
 }
@@ -102,6 +102,8 @@ static bool is_box_of(const char *box, const char *family)
 
 bool ct_pmu_answers_to(const CtPmu *pmu, const char *name)
 {
+    if (pmu->is_core && g_str_equal(name, "cpu"))
+        return true;
     const char *short_name = pmu->name + (g_str_has_prefix(pmu->name, "uncore_") ? strlen("uncore_") : 0);
     if (strpbrk(name, "*?"))
         return g_pattern_match_simple(name, pmu->name) || g_pattern_match_simple(name, short_name);
@@ -131,4 +133,19 @@ char *ct_pmu_find_alias(const CtPmu *pmu, const char *name)
         if (g_ascii_strcasecmp(*alias, name) == 0)
             return g_strdup(*alias);
     return NULL;
+}
+
+char *ct_pmu_find_format(const CtPmu *pmu, const char *key)
+{
+    g_autofree char *name = ct_field_name(key);
+    if (ct_format_of_whole_word(name) || !pmu)
+        return g_strdup(ct_format_of_whole_word(name));
+    char *format = ct_pmu_read(pmu, "format", key) ?: ct_pmu_read(pmu, "format", name);
+    /* Intel's server uncores call their counter mask a threshold. */
+    return !format && g_str_equal(name, "cmask") ? ct_pmu_read(pmu, "format", "thresh") : format;
+}
+
+char *ct_pmu_read_about(const CtPmu *pmu, const char *alias, const char *aspect)
+{
+    return ct_sysfs_read(DEVICES "/%s/events/%s.%s", pmu->name, alias, aspect);
 }

@@ -20,7 +20,8 @@ GPtrArray *ct_pmus_scan(void);
 /* Whether the kernel drives the processor's own counters. */
 bool ct_pmus_have_core(void);
 
-/* Whether `name` means this PMU: "uncore_imc_0" answers to "uncore_imc", "imc" and "uncore_i*" too. */
+/* Whether `name` means this PMU: "uncore_imc_0" answers to "uncore_imc", "imc" and "uncore_i*" too, and
+ * every core PMU to "cpu". */
 bool ct_pmu_answers_to(const CtPmu *pmu, const char *name);
 
 /* False for the PMUs that have no interrupt to take a sample with. */
@@ -28,6 +29,13 @@ bool ct_pmu_can_sample(const CtPmu *pmu);
 
 /* The trimmed text of a file such as ("format", "umask"), or NULL. The caller frees it. */
 char *ct_pmu_read(const CtPmu *pmu, const char *folder, const char *file);
+
+/* The same for a named event's "scale" or "unit". */
+char *ct_pmu_read_about(const CtPmu *pmu, const char *alias, const char *aspect);
+
+/* The same for a field's format, by its name in sysfs or libpfm4's letter for it. `pmu` may be NULL, and then
+ * has only the whole config words. */
+char *ct_pmu_find_format(const CtPmu *pmu, const char *key);
 
 /* The names in "format" or "events", in order, without the files that only describe another. */
 GStrv ct_pmu_list(const CtPmu *pmu, const char *folder);

@@ -1,263 +1,273 @@
+/* The cheap meanings of a name are tried first, so that the usual events never load the catalogue. */
 #include "events/resolve.h"
 
-#include <linux/hw_breakpoint.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/number.h"
-#include "base/suggest.h"
+#include "events/cpu.h"
 #include "events/generic.h"
-#include "events/pmu.h"
+#include "events/machine.h"
+#include "events/metric.h"
+#include "events/name.h"
 #include "events/settings.h"
-#include "events/terms.h"
 #include "events/tracepoint.h"
+#include "events/unknown.h"
+#include "events/vendor.h"
 
 struct CtResolver {
     GPtrArray *pmus;
-    GPtrArray *cores; /* borrowed from `pmus` */
+    bool is_hybrid;
+    CtCatalogue *catalogue; /* NULL until it is needed */
+    bool is_in_metric;
 };
-
-/* One request on its way to being specs. */
-typedef struct {
-    CtResolver *resolver;
-    const CtEventRequest *request;
-    char *const *suffixes; /* the words that follow the name */
-    GPtrArray *specs;
-} Job;
 
 CtResolver *ct_resolver_new(void)
 {
     CtResolver *resolver = g_new0(CtResolver, 1);
     resolver->pmus = ct_pmus_scan();
-    resolver->cores = g_ptr_array_new();
+    unsigned cores = 0;
     for (unsigned i = 0; i < resolver->pmus->len; i++)
-        if (((CtPmu *)resolver->pmus->pdata[i])->is_core)
-            g_ptr_array_add(resolver->cores, resolver->pmus->pdata[i]);
+        cores += ((CtPmu *)resolver->pmus->pdata[i])->is_core;
+    resolver->is_hybrid = cores > 1;
     return resolver;
 }
 
 void ct_resolver_free(CtResolver *resolver)
 {
-    g_ptr_array_unref(resolver->cores);
     g_ptr_array_unref(resolver->pmus);
+    g_clear_pointer(&resolver->catalogue, ct_catalogue_free);
     g_free(resolver);
 }
 
-static CtEventSpec *add_spec(const Job *job, const char *pmu, uint32_t type, uint64_t config)
+static bool open_catalogue(CtResolver *resolver, GError **error)
 {
-    CtEventSpec *spec = g_new(CtEventSpec, 1);
-    *spec = (CtEventSpec){
-        .name = g_strdup(job->request->text),
-        .pmu = g_strdup(pmu),
-        .attr = {.size = sizeof spec->attr, .type = type, .config = config},
-        .group = job->request->group,
-        .scale = 1,
-        .can_sample = true,
-    };
-    g_ptr_array_add(job->specs, spec);
-    return spec;
+    return resolver->catalogue || (resolver->catalogue = ct_catalogue_open(error));
 }
 
-static CtEventSpec *add_pmu_spec(const Job *job, const CtPmu *pmu)
-{
-    CtEventSpec *spec = add_spec(job, pmu->name, pmu->type, 0);
-    spec->can_sample = ct_pmu_can_sample(pmu);
-    spec->is_core = pmu->is_core;
-    spec->is_uncore = pmu->is_uncore;
-    if (pmu->cpus && (pmu->is_uncore || job->resolver->cores->len > 1))
-        spec->cpus = g_array_ref(pmu->cpus);
-    return spec;
-}
-
-/* Applies `definition`, which may be NULL, and then everything that the user wrote after the name. */
-static bool configure(const Job *job, CtEventSpec *spec, const CtPmu *pmu, const char *definition,
-                      GError **error)
-{
-    g_autoptr(GPtrArray) terms = ct_terms_parse(definition ?: "");
-    for (unsigned i = 0; job->request->terms && i < job->request->terms->len; i++) {
-        const CtTerm *term = job->request->terms->pdata[i];
-        ct_terms_add(terms, term->key, term->value);
-    }
-    for (char *const *word = job->suffixes; *word; word++) {
-        g_auto(GStrv) halves = g_strsplit(*word, "=", 2);
-        if (ct_is_term_word(*word))
-            ct_terms_add(terms, halves[0], halves[1]);
-        else if (!ct_spec_apply_modifiers(spec, *word, error))
-            return false;
-    }
-    const char *shared = job->request->group_modifiers;
-    return ct_spec_apply_terms(spec, pmu, terms, error) &&
-           (!shared || ct_spec_apply_modifiers(spec, shared, error));
-}
-
-/* A generic or raw event goes to each core type, or to none where there is no PMU: opening it tells why. */
-static bool add_core_event(const Job *job, uint32_t type, uint64_t config, GError **error)
-{
-    const GPtrArray *cores = job->resolver->cores;
-    if (cores->len == 0) {
-        CtEventSpec *spec = add_spec(job, "cpu", type, config);
-        spec->is_core = true;
-        return configure(job, spec, NULL, NULL, error);
-    }
-    for (unsigned i = 0; i < cores->len; i++) {
-        const CtPmu *pmu = cores->pdata[i];
-        CtEventSpec *spec = add_pmu_spec(job, pmu);
-        spec->attr.config = config;
-        if (type != PERF_TYPE_RAW || cores->len == 1)
-            spec->attr.type = type;
-        if (type != PERF_TYPE_RAW && cores->len > 1)
-            spec->attr.config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
-        if (!configure(job, spec, type == PERF_TYPE_RAW ? pmu : NULL, NULL, error))
-            return false;
-    }
-    return true;
-}
-
-static bool add_by_number(const Job *job, uint32_t type, uint64_t config, GError **error)
-{
-    if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW)
-        return add_core_event(job, type, config, error);
-    if (type == PERF_TYPE_SOFTWARE)
-        return configure(job, add_spec(job, "software", type, config), NULL, NULL, error);
-    for (unsigned i = 0; i < job->resolver->pmus->len; i++) {
-        const CtPmu *pmu = job->resolver->pmus->pdata[i];
-        if (pmu->type == type) {
-            CtEventSpec *spec = add_pmu_spec(job, pmu);
-            spec->attr.config = config;
-            return configure(job, spec, pmu, NULL, error);
-        }
-    }
-    return ct_fail(error, CT_ERROR_USAGE, "no PMU in /sys/bus/event_source/devices has the type %u.", type);
-}
-
-static bool add_breakpoint(Job *job, GError **error)
-{
-    g_auto(GStrv) place = g_strsplit(*job->suffixes++, "/", 2);
-    uint64_t address, length = 0;
-    if (!place[0] || !ct_parse_count(place[0], &address) ||
-        (place[1] && (!ct_parse_count(place[1], &length) || length < 1 || length > HW_BREAKPOINT_LEN_8)))
-        return ct_fail(
-            error, CT_ERROR_USAGE,
-            "a breakpoint is mem:ADDRESS[/LENGTH][:ACCESS], with a length of 1, 2, 4 or 8 and an access "
-            "of r, w, rw or x, as in 'mem:0x404028/8:w'.");
-    const char *access = *job->suffixes;
-    unsigned type = HW_BREAKPOINT_RW;
-    if (access && *access && access[strspn(access, "rwx")] == '\0') {
-        type = (strchr(access, 'r') ? HW_BREAKPOINT_R : 0) | (strchr(access, 'w') ? HW_BREAKPOINT_W : 0) |
-               (strchr(access, 'x') ? HW_BREAKPOINT_X : 0);
-        job->suffixes++;
-    }
-    if (type > HW_BREAKPOINT_X)
-        return ct_fail(error, CT_ERROR_USAGE,
-                       "a breakpoint watches execution (x) or data (r, w, rw), not both.");
-    CtEventSpec *spec = add_spec(job, "breakpoint", PERF_TYPE_BREAKPOINT, 0);
-    spec->attr.bp_type = type;
-    spec->attr.bp_addr = address;
-    spec->attr.bp_len = length ?: HW_BREAKPOINT_LEN_4;
-#ifdef __x86_64__
-    if (type == HW_BREAKPOINT_X && !length)
-        spec->attr.bp_len = sizeof(long);
-#endif
-    return configure(job, spec, NULL, NULL, error);
-}
-
-static bool add_tracepoints(Job *job, GError **error)
-{
-    char *const *words = job->request->words;
-    g_auto(GStrv) names = ct_tracepoints_match(words[0], *job->suffixes++, error);
-    if (!names)
-        return false;
-    const char *after_name = job->request->text + strlen(words[0]) + 1 + strlen(words[1]);
-    for (char **name = names; *name; name++) {
-        uint64_t id;
-        if (!ct_tracepoint_id(*name, &id, error))
-            return false;
-        CtEventSpec *spec = add_spec(job, "tracepoint", PERF_TYPE_TRACEPOINT, id);
-        g_free(spec->name);
-        spec->name = g_strconcat(*name, after_name, NULL);
-        if (!configure(job, spec, NULL, NULL, error))
-            return false;
-    }
-    return true;
-}
-
-/* The PMUs that `name` means. "cpu" is every core type, whatever this machine calls them. */
 static GPtrArray *pmus_called(const CtResolver *resolver, const char *name)
 {
     GPtrArray *pmus = g_ptr_array_new();
-    for (unsigned i = 0; i < resolver->pmus->len; i++) {
-        CtPmu *pmu = resolver->pmus->pdata[i];
-        if (ct_pmu_answers_to(pmu, name) || (pmu->is_core && g_str_equal(name, "cpu")))
-            g_ptr_array_add(pmus, pmu);
-    }
-    return pmus;
-}
-
-static GPtrArray *pmus_with_alias(const CtResolver *resolver, const char *name)
-{
-    GPtrArray *pmus = g_ptr_array_new();
-    for (unsigned i = 0; i < resolver->pmus->len; i++) {
-        g_autofree char *alias = ct_pmu_find_alias(resolver->pmus->pdata[i], name);
-        if (alias)
+    for (unsigned i = 0; i < resolver->pmus->len; i++)
+        if (ct_pmu_answers_to(resolver->pmus->pdata[i], name))
             g_ptr_array_add(pmus, resolver->pmus->pdata[i]);
-    }
     return pmus;
 }
 
-static bool add_on_pmus(const Job *job, const GPtrArray *pmus, const char *definition, GError **error)
+static bool is_listed(const GPtrArray *specs, const char *name)
 {
-    for (unsigned i = 0; i < pmus->len; i++)
-        if (!configure(job, add_pmu_spec(job, pmus->pdata[i]), pmus->pdata[i], definition, error))
+    g_auto(CtEventName) wanted = ct_event_name_read(name);
+    for (unsigned i = 0; i < specs->len; i++) {
+        g_auto(CtEventName) listed = ct_event_name_read(((const CtEventSpec *)specs->pdata[i])->name);
+        if (g_str_equal(listed.identity, wanted.identity))
+            return true;
+    }
+    return false;
+}
+
+static bool add_metric_input(CtResolver *resolver, const CtBuild *build, const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) requests = ct_event_requests_parse((const char *[]){name, NULL}, error);
+    if (!requests)
+        return false;
+    CtEventRequest request = *(CtEventRequest *)requests->pdata[0];
+    request.group = build->request->group;
+    request.group_modifiers = *build->suffixes ?: build->request->group_modifiers;
+    resolver->is_in_metric = true;
+    bool ok = ct_resolve(resolver, &request, build->specs, error);
+    resolver->is_in_metric = false;
+    return ok;
+}
+
+static bool add_metric_inputs(CtResolver *resolver, const CtBuild *build, GError **error)
+{
+    if (resolver->is_in_metric || (build->terms && build->terms->len > 0) ||
+        g_strv_length((char **)build->suffixes) > 1)
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "it is a metric, which takes no terms. Name its events instead.");
+    g_autoptr(CtCpu) cpu = ct_cpu_identify();
+    g_autofree char *literals = ct_machine_literals(false);
+    CtMetricScope scope = {.cpu = cpu->id, .literals = literals};
+    g_autoptr(CtMetric) metric = ct_metric_from_name(build->request->text, &scope, error);
+    if (!metric)
+        return false;
+    unsigned first = build->specs->len;
+    for (unsigned i = 0; i < metric->missing->len; i++) {
+        const char *name = metric->missing->pdata[i];
+        if (*name != '#' && !is_listed(build->specs, name) && !add_metric_input(resolver, build, name, error))
+            return false;
+    }
+    CtEventSpec *spec = first < build->specs->len ? build->specs->pdata[first] : NULL;
+    if (spec && !spec->note)
+        spec->note = g_strdup_printf("%s is a metric, so its events are measured. Show it with --metric %s.",
+                                     build->request->text, build->request->text);
+    return build->specs->len > 0 ||
+           ct_fail(error, CT_ERROR_USAGE, "it is a metric that needs no event here.");
+}
+
+static bool is_suffix(const char *word)
+{
+    return !*word || ct_is_modifiers(word) || ct_is_term_word(word);
+}
+
+/* "ANY" and "S" are masks too, where the name before them is not complete. */
+static bool may_be_mask(const char *word)
+{
+    return word && *word && !strchr(word, '=') && !(ct_is_modifiers(word) && g_ascii_islower(*word));
+}
+
+static void take_word(CtBuild *build, GString *name)
+{
+    g_string_append_printf(name, ":%s", *build->suffixes++);
+}
+
+static bool refuse_name(CtResolver *resolver, const CtBuild *build, const char *name, GError **error)
+{
+    CtCatalogue *catalogue = resolver->catalogue;
+    char *const *words = build->request->words;
+    if (words[1] && !is_suffix(words[1]) && !ct_is_known_somewhere(catalogue, words[0]) &&
+        words[0][strspn(words[0], "abcdefghijklmnopqrstuvwxyz0123456789_*?")] == '\0') {
+        CtBuild whole = *build;
+        whole.suffixes = words + 1;
+        return ct_build_tracepoints(whole, error);
+    }
+    return ct_refuse_unknown(catalogue, ct_catalogue_model(catalogue, NULL, NULL), name, error);
+}
+
+static bool add_from_catalogue(CtResolver *resolver, CtBuild build, GString *name, GError **error)
+{
+    if (!open_catalogue(resolver, error))
+        return false;
+    CtVendorOutcome outcome;
+    while ((outcome = ct_vendor_build(resolver->catalogue, &build, name->str, error)) == CT_VENDOR_UNKNOWN &&
+           may_be_mask(*build.suffixes))
+        take_word(&build, name);
+    if (outcome == CT_VENDOR_METRIC)
+        return add_metric_inputs(resolver, &build, error);
+    return outcome == CT_VENDOR_UNKNOWN ? refuse_name(resolver, &build, name->str, error)
+                                        : outcome == CT_VENDOR_BUILT;
+}
+
+/* `first` is the word that the build's suffixes follow. */
+static bool add_named(CtResolver *resolver, CtBuild build, const char *first, GError **error)
+{
+    const CtGenericEvent *generic = ct_generic_find(first);
+    /* perf's short names for its cache events, such as L1D, are vendors' events too when a mask follows. */
+    if (generic && (generic->type != PERF_TYPE_HW_CACHE || strchr(first, '-') || !*build.suffixes ||
+                    is_suffix(*build.suffixes)))
+        return ct_build_by_number(&build, generic->type, generic->config, error);
+    unsigned before = build.specs->len;
+    for (unsigned i = 0; i < build.pmus->len; i++) {
+        g_autofree char *alias = ct_pmu_find_alias(build.pmus->pdata[i], first);
+        if (alias && !ct_build_on_pmu(&build, build.pmus->pdata[i], alias, NULL, error))
+            return false;
+    }
+    if (build.specs->len > before)
+        return true;
+    g_autoptr(GString) name = g_string_new(first);
+    while (*build.suffixes && !is_suffix(*build.suffixes))
+        take_word(&build, name);
+    return add_from_catalogue(resolver, build, name, error);
+}
+
+/* Whether a bare word between a PMU's slashes may be in the catalogue. The few events of a PMU such as msr
+ * are all in sysfs, and are better suggestions for a typo. */
+static bool is_catalogue_name(const CtPmu *pmu, const CtTerm *term)
+{
+    return ct_term_is_name(pmu, term) && (pmu->is_core || (pmu->is_uncore && strpbrk(term->key, "._")));
+}
+
+static bool add_by_terms(CtResolver *resolver, CtBuild build, GError **error)
+{
+    const CtTerm *name = NULL;
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    for (unsigned i = 0; i < build.terms->len; i++) {
+        if (!name && is_catalogue_name(build.pmus->pdata[0], build.terms->pdata[i]))
+            name = build.terms->pdata[i];
+        else
+            g_ptr_array_add(others, build.terms->pdata[i]);
+    }
+    build.terms = others;
+    if (name)
+        return add_named(resolver, build, name->key, error);
+    for (unsigned i = 0; i < build.pmus->len; i++)
+        if (!ct_build_on_pmu(&build, build.pmus->pdata[i], NULL, NULL, error))
             return false;
     return true;
 }
 
-static bool refuse_name(const Job *job, GError **error)
+static bool add_with_prefix(CtResolver *resolver, CtBuild build, GError **error)
 {
-    const char *name = job->request->words[0];
-    if (job->request->terms && g_str_equal(name, "cpu"))
-        return ct_fail(
-            error, CT_ERROR_UNAVAILABLE,
-            "this machine has no PMU, as is usual in a virtual machine. 'cpu-clock' works without one.");
-    CtSuggestion suggestion = {.typed = name};
-    for (const CtGenericEvent *event = ct_generic_events(); event->name; event++)
-        ct_suggestion_offer(&suggestion, event->name);
-    for (unsigned i = 0; job->request->terms && i < job->resolver->pmus->len; i++)
-        ct_suggestion_offer(&suggestion, ((CtPmu *)job->resolver->pmus->pdata[i])->name);
-    g_autofree char *sentence = ct_suggestion_sentence(&suggestion);
-    return ct_fail(error, CT_ERROR_USAGE, "there is no such event%s.%s", job->request->terms ? " or PMU" : "",
-                   sentence);
+    char *const *words = build.request->words;
+    build.suffixes = words + 3;
+    if (g_str_equal(words[0], "perf"))
+        return add_named(resolver, build, words[2], error);
+    g_autofree char *pmu = open_catalogue(resolver, error)
+                               ? ct_vendor_pmu_of_prefix(resolver->catalogue, words[0], error)
+                               : NULL;
+    if (!pmu)
+        return false;
+    g_autoptr(GPtrArray) pmus = pmus_called(resolver, pmu);
+    build.pmus = pmus;
+    return add_named(resolver, build, words[2], error);
 }
 
-static bool looks_like_tracepoint(char *const *words)
+static bool refuse_pmu(const CtResolver *resolver, const char *name, GError **error)
 {
-    return words[1] && *words[1] && !ct_is_modifiers(words[1]) && !ct_is_term_word(words[1]);
+    if (g_str_has_prefix(name, "cpu") && !ct_pmus_have_core())
+        return ct_refuse_no_pmu(error);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(resolver->pmus->len + 1, NULL, TRUE);
+    for (unsigned i = 0; i < resolver->pmus->len; i++)
+        g_ptr_array_add(names, ((CtPmu *)resolver->pmus->pdata[i])->name);
+    g_autofree char *sentence = ct_suggest(name, (const char *const *)names->pdata);
+    return ct_fail(error, CT_ERROR_USAGE,
+                   "this machine has no PMU '%s'.%s%s Its PMUs are in /sys/bus/event_source/devices.", name,
+                   sentence, g_str_has_prefix(name, "uncore") ? " Virtual machines hide the uncore." : "");
+}
+
+/* Whether "a/b/" can only be a PMU and its terms, and not an event and its settings. */
+static bool needs_pmu(const CtEventRequest *request)
+{
+    for (unsigned i = 0; request->terms && i < request->terms->len; i++) {
+        const CtTerm *term = request->terms->pdata[i];
+        if (g_str_equal(term->key, "event") || g_str_equal(term->key, "config") ||
+            ct_term_is_name(NULL, term))
+            return !ct_generic_find(request->words[0]) && !strchr(request->words[0], '.');
+    }
+    return false;
+}
+
+static bool add_request(CtResolver *resolver, const CtEventRequest *request, GPtrArray *specs, GError **error)
+{
+    char *const *words = request->words;
+    CtBuild build = {request, words + 1, request->terms, resolver->pmus, resolver->is_hybrid, specs};
+    uint64_t type, config;
+    if (words[1] && g_str_equal(words[0], "mem"))
+        return ct_build_breakpoint(build, error);
+    if (words[1] && !*words[1] && words[2])
+        return add_with_prefix(resolver, build, error);
+    if (words[1] && !is_suffix(words[1]) && ct_tracepoint_has_system(words[0]))
+        return ct_build_tracepoints(build, error);
+    if (ct_parse_raw_code(words[0], &config))
+        return ct_build_by_number(&build, PERF_TYPE_RAW, config, error);
+    if (words[1] && ct_parse_count(words[0], &type) && type <= G_MAXUINT32 &&
+        ct_parse_count(words[1], &config)) {
+        build.suffixes++;
+        return ct_build_by_number(&build, type, config, error);
+    }
+    g_autoptr(GPtrArray) called = pmus_called(resolver, words[0]);
+    if (request->terms && called->len > 0) {
+        build.pmus = called;
+        return add_by_terms(resolver, build, error);
+    }
+    return needs_pmu(request) ? refuse_pmu(resolver, words[0], error)
+                              : add_named(resolver, build, words[0], error);
 }
 
 bool ct_resolve(CtResolver *resolver, const CtEventRequest *request, GPtrArray *specs, GError **error)
 {
-    char *const *words = request->words;
-    Job job = {resolver, request, words + 1, specs};
-    const CtGenericEvent *generic = ct_generic_find(words[0]);
-    uint64_t type, config;
-    if (g_str_equal(words[0], "mem") && words[1])
-        return add_breakpoint(&job, error);
-    if (looks_like_tracepoint(words) && ct_tracepoint_has_system(words[0]))
-        return add_tracepoints(&job, error);
-    if (generic)
-        return add_by_number(&job, generic->type, generic->config, error);
-    if (ct_parse_raw_code(words[0], &config))
-        return add_core_event(&job, PERF_TYPE_RAW, config, error);
-    if (words[1] && ct_parse_count(words[0], &type) && type <= G_MAXUINT32 &&
-        ct_parse_count(words[1], &config)) {
-        job.suffixes++;
-        return add_by_number(&job, type, config, error);
-    }
-    g_autoptr(GPtrArray) called = pmus_called(resolver, words[0]);
-    if (request->terms && called->len > 0)
-        return add_on_pmus(&job, called, NULL, error);
-    g_autoptr(GPtrArray) having = pmus_with_alias(resolver, words[0]);
-    if (having->len > 0)
-        return add_on_pmus(&job, having, words[0], error);
-    return looks_like_tracepoint(words) ? add_tracepoints(&job, error) : refuse_name(&job, error);
+    if (add_request(resolver, request, specs, error))
+        return true;
+    g_prefix_error(error, "event '%s': ", request->text);
+    return false;
 }

@@ -12,5 +12,5 @@ void ct_resolver_free(CtResolver *resolver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResolver, ct_resolver_free)
 
 /* Adds a CtEventSpec to `specs` for each PMU that serves the request, with its terms and modifiers applied.
- * Its encoding text and skid are left to the caller. A message does not repeat the request's text. */
+ * Its encoding text and skid are left to the caller. A metric stands for the events that it needs. */
 bool ct_resolve(CtResolver *resolver, const CtEventRequest *request, GPtrArray *specs, GError **error);

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
-#include "events/terms.h"
 
 #define MODIFIER_LETTERS "ukhIGHpPSDWe"
 
@@ -95,23 +94,6 @@ static bool place(CtEventSpec *spec, const char *format, const CtTerm *term, GEr
     return true;
 }
 
-/* The format of a field, by its name in sysfs or libpfm4's letter for it. NULL if the PMU has no such field.
- */
-static char *find_format(const CtPmu *pmu, const char *key)
-{
-    static const char *const letters[][2] = {{"c", "cmask"}, {"i", "inv"}, {"e", "edge"}, {"t", "any"}};
-    g_autofree char *lower = g_ascii_strdown(key, -1);
-    if (ct_format_of_whole_word(lower) || !pmu)
-        return g_strdup(ct_format_of_whole_word(lower));
-    const char *name = lower;
-    for (size_t i = 0; i < G_N_ELEMENTS(letters); i++)
-        if (g_str_equal(lower, letters[i][0]))
-            name = letters[i][1];
-    char *format = ct_pmu_read(pmu, "format", key) ?: ct_pmu_read(pmu, "format", name);
-    /* Intel's server uncores call their counter mask a threshold. */
-    return !format && g_str_equal(name, "cmask") ? ct_pmu_read(pmu, "format", "thresh") : format;
-}
-
 static bool has_term(const GPtrArray *terms, const char *key)
 {
     for (unsigned i = 0; i < terms->len; i++)
@@ -133,7 +115,7 @@ static bool apply_alias(CtEventSpec *spec, const CtPmu *pmu, const char *alias, 
             return ct_fail(error, CT_ERROR_USAGE, "it needs a value for '%s', as in '%s/%s,%s=1/'.",
                            term->key, pmu->name, alias, term->key);
         }
-        g_autofree char *format = find_format(pmu, term->key);
+        g_autofree char *format = ct_pmu_find_format(pmu, term->key);
         if (!format)
             return ct_fail(error, CT_ERROR_UNAVAILABLE,
                            "the kernel defines it as '%s', but gives %s no field '%s'.", text, pmu->name,
@@ -141,10 +123,8 @@ static bool apply_alias(CtEventSpec *spec, const CtPmu *pmu, const char *alias, 
         if (!place(spec, format, term, error))
             return false;
     }
-    g_autofree char *scale_file = g_strconcat(alias, ".scale", NULL);
-    g_autofree char *unit_file = g_strconcat(alias, ".unit", NULL);
-    g_autofree char *scale = ct_pmu_read(pmu, "events", scale_file);
-    char *unit = ct_pmu_read(pmu, "events", unit_file);
+    g_autofree char *scale = ct_pmu_read_about(pmu, alias, "scale");
+    char *unit = ct_pmu_read_about(pmu, alias, "unit");
     if (scale)
         spec->scale = g_ascii_strtod(scale, NULL);
     if (unit) {
@@ -208,7 +188,7 @@ static bool apply_term(CtEventSpec *spec, const CtPmu *pmu, const CtTerm *term, 
         apply_privilege(spec, wanted ? term->key[0] : term->key[0] == 'u' ? 'k' : 'u');
         return true;
     }
-    g_autofree char *format = find_format(pmu, term->key);
+    g_autofree char *format = ct_pmu_find_format(pmu, term->key);
     if (format)
         return place(spec, format, term, error);
     uint64_t code;
@@ -224,6 +204,16 @@ static char *alias_named(const CtPmu *pmu, const CtTerm *term)
     if (!pmu || (term->value && !g_str_equal(term->key, "event")))
         return NULL;
     return ct_pmu_find_alias(pmu, term->value ?: term->key);
+}
+
+bool ct_term_is_name(const CtPmu *pmu, const CtTerm *term)
+{
+    g_autofree char *format = ct_pmu_find_format(pmu, term->key);
+    g_autofree char *alias = alias_named(pmu, term);
+    uint64_t code;
+    return !term->value && !format && !alias && !ct_parse_raw_code(term->key, &code) &&
+           !ct_is_term_word(term->key) && !g_strv_contains(common_terms, term->key) &&
+           !g_strv_contains(foreign_terms, term->key);
 }
 
 bool ct_spec_apply_terms(CtEventSpec *spec, const CtPmu *pmu, const GPtrArray *terms, GError **error)

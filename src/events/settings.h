@@ -3,6 +3,7 @@
 
 #include "events/pmu.h"
 #include "events/spec.h"
+#include "events/terms.h"
 
 /* Whether a word is nothing but perf's modifier letters. */
 bool ct_is_modifiers(const char *word);
@@ -15,6 +16,9 @@ bool ct_is_term_word(const char *word);
 /* `terms` holds CtTerm. With a PMU they may be its fields and its event names; with NULL, only the terms
  * that every event takes. */
 bool ct_spec_apply_terms(CtEventSpec *spec, const CtPmu *pmu, const GPtrArray *terms, GError **error);
+
+/* Whether the PMU has no use for a term, so that it can only be an event's name in the catalogue. */
+bool ct_term_is_name(const CtPmu *pmu, const CtTerm *term);
 
 /* The code of a raw event such as "r1a8" or "r0x1a8". */
 bool ct_parse_raw_code(const char *word, uint64_t *code);

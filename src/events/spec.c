@@ -14,6 +14,7 @@ static void spec_free(void *data)
     g_free(spec->pmu);
     g_free(spec->encoding);
     g_free(spec->unit);
+    g_free(spec->note);
     g_clear_pointer(&spec->cpus, g_array_unref);
     g_free(spec);
 }
@@ -23,6 +24,7 @@ static CtEventSpec *spec_copy(const CtEventSpec *spec, GArray *cpus)
     CtEventSpec *copy = g_memdup2(spec, sizeof *spec);
     copy->name = g_strdup(spec->name);
     copy->pmu = g_strdup(spec->pmu);
+    copy->note = g_strdup(spec->note);
     copy->unit = g_strdup(spec->unit);
     copy->cpus = cpus ? g_array_ref(cpus) : NULL;
     return copy;
@@ -173,10 +175,8 @@ GPtrArray *ct_event_specs_parse(const char *const *lists, GError **error)
     g_autoptr(GPtrArray) typed = g_ptr_array_new_with_free_func(spec_free);
     for (unsigned i = 0; i < requests->len; i++) {
         const CtEventRequest *request = requests->pdata[i];
-        if (!ct_resolve(resolver, request, typed, error)) {
-            g_prefix_error(error, "event '%s': ", request->text);
+        if (!ct_resolve(resolver, request, typed, error))
             return NULL;
-        }
     }
     GPtrArray *specs = regroup(typed, error);
     for (unsigned i = 0; specs && i < specs->len; i++) {

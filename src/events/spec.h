@@ -25,6 +25,7 @@ typedef struct {
     uint64_t frequency; /* its own samples a second, or 0 */
     char *unit;         /* of count x scale: "ns", "MiB", "events" */
     double scale;
+    char *note;             /* what the user should know of how the name was understood, or NULL */
     CtSkid skid;            /* with attr.precise_ip as it stands */
     bool can_sample;        /* false for an uncore, msr and their like, which only count */
     bool is_core;           /* needs the processor's own counters, which a virtual machine may lack */

@@ -94,3 +94,12 @@ bool ct_format_place(const char *format, const CtTerm *term, uint64_t config[CT_
     }
     return true;
 }
+
+char *ct_field_name(const char *key)
+{
+    static const char *const letters[][2] = {{"c", "cmask"}, {"i", "inv"}, {"e", "edge"}, {"t", "any"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(letters); i++)
+        if (g_ascii_strcasecmp(key, letters[i][0]) == 0)
+            return g_strdup(letters[i][1]);
+    return g_ascii_strdown(key, -1);
+}

@@ -27,3 +27,6 @@ const char *ct_format_of_whole_word(const char *key);
 /* Replaces the bits that a format such as "config:0-7,32-35" names with the term's value. */
 bool ct_format_place(const char *format, const CtTerm *term, uint64_t config[CT_CONFIG_WORDS],
                      GError **error);
+
+/* A term's key as sysfs would spell it: "cmask" for "CMASK", and for libpfm4's "c". The caller frees it. */
+char *ct_field_name(const char *key);

@@ -1,0 +1,287 @@
+#include "events/catalogue.h"
+
+#include <string.h>
+
+#include "events/builtin.h"
+#include "events/cpu.h"
+#include "events/data.h"
+#include "events/layout.h"
+#include "events/libpfm.h"
+#include "events/pmu.h"
+#include "events/tracepoint.h"
+
+struct CtCatalogue {
+    CtStore *store;
+    GPtrArray *models;
+    GKeyFile *layouts;
+    GKeyFile *metrics;
+    GPtrArray *stand_ins;  /* shallow CtModels for this machine and unknown CPUs, and the strings they need */
+    const CtModel *local;  /* NULL until it is asked for */
+    GPtrArray *local_pmus; /* likewise */
+    GError *libpfm_error;
+};
+
+CtCatalogue *ct_catalogue_open(GError **error)
+{
+    CtStore *store = ct_store_open(error);
+    if (!store)
+        return NULL;
+    CtCatalogue *catalogue = g_new(CtCatalogue, 1);
+    *catalogue = (CtCatalogue){
+        .store = store,
+        .models = ct_models_load(store),
+        .layouts = ct_data_load(ct_data_pmus),
+        .metrics = ct_data_load(ct_data_metrics),
+        .stand_ins = g_ptr_array_new_with_free_func(g_free),
+    };
+    return catalogue;
+}
+
+void ct_catalogue_free(CtCatalogue *catalogue)
+{
+    ct_store_free(catalogue->store);
+    g_ptr_array_unref(catalogue->models);
+    g_key_file_unref(catalogue->layouts);
+    g_key_file_unref(catalogue->metrics);
+    g_ptr_array_unref(catalogue->stand_ins);
+    g_clear_pointer(&catalogue->local_pmus, g_ptr_array_unref);
+    g_clear_error(&catalogue->libpfm_error);
+    g_free(catalogue);
+}
+
+bool ct_catalogue_check(const CtCatalogue *catalogue, GError **error)
+{
+    return ct_store_check(catalogue->store, error);
+}
+
+const GPtrArray *ct_catalogue_models(const CtCatalogue *catalogue)
+{
+    return catalogue->models;
+}
+
+static void *keep(CtCatalogue *catalogue, void *memory)
+{
+    g_ptr_array_add(catalogue->stand_ins, memory);
+    return memory;
+}
+
+const CtModel *ct_catalogue_model_of_id(CtCatalogue *catalogue, const char *id)
+{
+    static char *none[] = {NULL};
+    const CtModel *known = ct_models_find_id(catalogue->models, catalogue->store, id);
+    if (known)
+        return known;
+    char *name = keep(catalogue, g_strdup(id));
+    CtModel unknown = {.name = name,
+                       .title = name,
+                       .ids = name,
+                       .table = "",
+                       .libpfm = "",
+                       .uncore = "",
+                       .events = "",
+                       .wrong = none,
+                       .aliases = none,
+                       .vendor = ""};
+    return keep(catalogue, g_memdup2(&unknown, sizeof unknown));
+}
+
+const CtModel *ct_catalogue_model(CtCatalogue *catalogue, const char *name, GError **error)
+{
+    if (name && g_regex_match_simple("^([A-Za-z]+-[0-9]+(-[0-9A-Fa-f]+){1,2}|0x[0-9A-Fa-f]{8,16})$", name,
+                                     G_REGEX_RAW, 0))
+        return ct_catalogue_model_of_id(catalogue, name);
+    if (name)
+        return ct_models_find(catalogue->models, catalogue->store, name, error);
+    if (!catalogue->local) {
+        g_autoptr(CtCpu) cpu = ct_cpu_identify();
+        CtModel *local =
+            keep(catalogue, g_memdup2(ct_catalogue_model_of_id(catalogue, cpu->id), sizeof *local));
+        local->is_local = true;
+        catalogue->local = local;
+        catalogue->local_pmus = ct_pmus_scan();
+    }
+    return catalogue->local;
+}
+
+static bool has_libpfm(CtCatalogue *catalogue, const CtModel *model)
+{
+    return *model->libpfm && !catalogue->libpfm_error && ct_libpfm_load(&catalogue->libpfm_error);
+}
+
+char *ct_catalogue_gap(CtCatalogue *catalogue, const CtModel *model)
+{
+    if (*model->libpfm && !has_libpfm(catalogue, model) && !model->is_imported)
+        return g_strdup_printf("libpfm4's events are missing: %s", catalogue->libpfm_error->message);
+    if (!*model->ids && !*model->table)
+        return g_strdup_printf("%s is a reference entry: Linux no longer runs on it.", model->title);
+    if (!*model->table && !*model->libpfm)
+        return g_strdup_printf(
+            "No table knows the CPU %s, so it has only the generic events and those in sysfs. A "
+            "newer kernel's source may know it: clocktick events --import PATH",
+            model->title);
+    if (!*model->table || model->is_imported)
+        return NULL;
+    return g_strdup_printf(
+        "%s has %s in the Linux kernel's tables. To import them: " CT_IMPORT_COMMANDS, model->title,
+        *model->libpfm || *model->events ? "more events, the vendor's own names and metrics"
+                                         : "only the generic events so far. Its own are");
+}
+
+static guint hash_entry(const void *entry)
+{
+    return g_str_hash(((const CtEntry *)entry)->key);
+}
+
+static gboolean is_same_event(const void *a, const void *b)
+{
+    const CtEntry *one = a, *other = b;
+    return g_str_equal(one->key, other->key) && g_str_equal(one->pmu, other->pmu);
+}
+
+/* Gives a table's entry the encoding of libpfm4's where data/pmus.ini says that the table's is wrong. */
+static void correct_entry(const CtCatalogue *catalogue, const CtModel *model, const CtEntry *libpfms,
+                          CtEntry *entry)
+{
+    if (ct_entry_is_core(entry) || libpfms->source != CT_SOURCE_LIBPFM)
+        return;
+    g_auto(GStrv) models = ct_data_words(catalogue->layouts, "libpfm", "models");
+    g_auto(GStrv) pmus = ct_data_words(catalogue->layouts, "libpfm", "preferred");
+    if (g_strv_contains((const char *const *)models, model->name) &&
+        g_strv_contains((const char *const *)pmus, entry->pmu)) {
+        entry->definition = g_intern_string(libpfms->definition);
+        entry->source = CT_SOURCE_LIBPFM;
+    }
+}
+
+/* Drops the entries that an earlier source has too, and adds the precision that no table states. */
+static GPtrArray *merge(const CtCatalogue *catalogue, const CtModel *model, GPtrArray *found)
+{
+    GPtrArray *entries = ct_entries_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(hash_entry, is_same_event);
+    g_auto(GStrv) precise = ct_data_words(catalogue->layouts, "precise", model->vendor);
+    for (unsigned i = 0; i < found->len; i++) {
+        CtEntry *entry = found->pdata[i];
+        CtEntry *earlier = g_hash_table_lookup(seen, entry);
+        if (earlier && (earlier->source != entry->source || g_str_equal(earlier->name, entry->name))) {
+            correct_entry(catalogue, model, entry, earlier);
+            continue;
+        }
+        if (g_strv_contains((const char *const *)precise, entry->name))
+            entry->precision = CT_PRECISION_OPTIONAL;
+        g_hash_table_add(seen, entry);
+        g_ptr_array_add(entries, g_steal_pointer(&found->pdata[i]));
+    }
+    return entries;
+}
+
+static GPtrArray *collect(CtCatalogue *catalogue, const CtModel *model, const char *family)
+{
+    g_autoptr(GPtrArray) found = ct_entries_new();
+    if (model->is_imported)
+        ct_store_collect(catalogue->store, model->table, family, false, found);
+    else if (*model->events)
+        ct_builtin_collect_events(model->events, family, found);
+    if (has_libpfm(catalogue, model))
+        ct_libpfm_collect(catalogue->layouts, model, family, found);
+    if (*model->ids)
+        ct_builtin_collect_generic(family, found);
+    ct_builtin_collect_metrics(catalogue->metrics, family, found);
+    if (model->is_local)
+        ct_builtin_collect_local(catalogue->local_pmus, family, found);
+    return merge(catalogue, model, found);
+}
+
+GPtrArray *ct_catalogue_list(CtCatalogue *catalogue, const CtModel *model)
+{
+    return collect(catalogue, model, NULL);
+}
+
+GPtrArray *ct_catalogue_metrics(CtCatalogue *catalogue, const CtModel *model)
+{
+    GPtrArray *metrics = ct_entries_new();
+    ct_builtin_collect_metrics(catalogue->metrics, NULL, metrics);
+    if (model->is_imported)
+        ct_store_collect(catalogue->store, model->table, NULL, true, metrics);
+    return metrics;
+}
+
+GPtrArray *ct_catalogue_find(CtCatalogue *catalogue, const CtModel *model, const char *name)
+{
+    g_autofree char *key = ct_name_key(name);
+    g_autoptr(GPtrArray) family = collect(catalogue, model, key);
+    /* Two of a vendor's names may differ only in punctuation; then it decides. */
+    bool is_spelled_so = false;
+    for (unsigned i = 0; i < family->len; i++)
+        is_spelled_so |= g_ascii_strcasecmp(((CtEntry *)family->pdata[i])->name, name) == 0;
+    GPtrArray *entries = ct_entries_new();
+    for (unsigned i = 0; i < family->len; i++) {
+        const CtEntry *entry = family->pdata[i];
+        if (is_spelled_so ? g_ascii_strcasecmp(entry->name, name) == 0 : g_str_equal(entry->key, key))
+            ct_entries_add(entries, entry);
+    }
+    const CtGenericEvent *generic = ct_generic_find(name);
+    if (entries->len > 0 || !generic)
+        return entries;
+    ct_builtin_add_generic(generic, entries);
+    g_autoptr(GPtrArray) unmarked = entries;
+    return merge(catalogue, model, unmarked);
+}
+
+GPtrArray *ct_catalogue_masks(CtCatalogue *catalogue, const CtModel *model, const char *name)
+{
+    g_autofree char *key = ct_name_key(name);
+    g_autoptr(GPtrArray) family = collect(catalogue, model, key);
+    GPtrArray *masks = ct_entries_new();
+    for (unsigned i = 0; i < family->len; i++) {
+        const CtEntry *entry = family->pdata[i];
+        /* libpfm4 writes Intel's UNC_QMC_WRITES.FULL.ANY with one dot, so any word after one may end it. */
+        if (!entry->is_metric && !g_str_equal(entry->key, key) &&
+            memchr(entry->name, '.', MIN(strlen(key) + 1, strlen(entry->name))))
+            ct_entries_add(masks, entry);
+    }
+    return masks;
+}
+
+GPtrArray *ct_catalogue_models_with(CtCatalogue *catalogue, const char *name, bool as_family)
+{
+    GPtrArray *models = g_ptr_array_new();
+    for (unsigned i = 0; i < catalogue->models->len; i++) {
+        CtModel *model = catalogue->models->pdata[i];
+        g_autoptr(GPtrArray) entries =
+            (as_family ? ct_catalogue_masks : ct_catalogue_find)(catalogue, model, name);
+        if (entries->len > 0)
+            g_ptr_array_add(models, model);
+    }
+    return models;
+}
+
+char *ct_entry_terms(const CtEntry *entry, GError **error)
+{
+    return entry->source == CT_SOURCE_LIBPFM ? ct_libpfm_encode(entry->definition, error)
+                                             : g_strdup(entry->definition);
+}
+
+static bool place_by_sysfs(const CtPmu *pmu, const char *text, uint64_t config[CT_CONFIG_WORDS])
+{
+    g_autoptr(GPtrArray) terms = ct_terms_parse(text);
+    for (unsigned i = 0; i < terms->len; i++) {
+        const CtTerm *term = terms->pdata[i];
+        g_autofree char *format = ct_pmu_find_format(pmu, term->key);
+        if (!format || !ct_format_place(format, term, config, NULL))
+            return false;
+    }
+    return true;
+}
+
+bool ct_catalogue_config(CtCatalogue *catalogue, const CtModel *model, const CtEntry *entry,
+                         uint64_t config[CT_CONFIG_WORDS])
+{
+    memset(config, 0, CT_CONFIG_WORDS * sizeof *config);
+    if (entry->source == CT_SOURCE_TRACEFS)
+        return ct_tracepoint_id(entry->name, &config[0], NULL);
+    g_autofree char *terms = entry->is_metric ? NULL : ct_entry_terms(entry, NULL);
+    for (unsigned i = 0; terms && entry->source == CT_SOURCE_SYSFS && i < catalogue->local_pmus->len; i++)
+        if (ct_pmu_answers_to(catalogue->local_pmus->pdata[i], entry->pmu))
+            return place_by_sysfs(catalogue->local_pmus->pdata[i], terms, config);
+    return terms && ct_layout_place(catalogue->layouts, model, entry, terms, config);
+}

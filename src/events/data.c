@@ -1,0 +1,32 @@
+#include "events/data.h"
+
+GKeyFile *ct_data_load(const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "\n    ", -1);
+    g_autofree char *joined = g_strjoinv(" ", parts);
+    GKeyFile *file = g_key_file_new();
+    g_autoptr(GError) error = NULL;
+    g_key_file_load_from_data(file, joined, -1, G_KEY_FILE_NONE, &error);
+    g_assert_no_error(error);
+    return file;
+}
+
+char *ct_data_value(GKeyFile *file, const char *group, const char *key)
+{
+    return g_key_file_get_value(file, group, key, NULL);
+}
+
+GStrv ct_data_words(GKeyFile *file, const char *group, const char *key)
+{
+    g_autofree char *value = ct_data_value(file, group, key);
+    return g_strsplit(value ?: "", " ", -1);
+}
+
+GRegex *ct_data_regex(GKeyFile *file, const char *group, const char *key)
+{
+    g_autofree char *pattern = ct_data_value(file, group, key);
+    g_autoptr(GError) error = NULL;
+    GRegex *regex = pattern ? g_regex_new(pattern, G_REGEX_EXTENDED | G_REGEX_RAW, 0, &error) : NULL;
+    g_assert_no_error(error);
+    return regex;
+}

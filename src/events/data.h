@@ -1,0 +1,19 @@
+/* The files under data/, compiled in. */
+#pragma once
+
+#include <glib.h>
+
+extern const char ct_data_categories[], ct_data_cpus[], ct_data_equivalents[], ct_data_events[],
+    ct_data_explanations[], ct_data_metrics[], ct_data_pmus[];
+
+/* Parses one of them. An indented line continues the line before it. */
+GKeyFile *ct_data_load(const char *text);
+
+/* A value as it is written, or NULL. The caller frees it. */
+char *ct_data_value(GKeyFile *file, const char *group, const char *key);
+
+/* A value's words; none if it is absent. */
+GStrv ct_data_words(GKeyFile *file, const char *group, const char *key);
+
+/* A value as a regular expression, in which spaces mean nothing; or NULL. */
+GRegex *ct_data_regex(GKeyFile *file, const char *group, const char *key);

@@ -1,0 +1,39 @@
+#include "events/layout.h"
+
+#include "events/data.h"
+
+char *ct_layout_pmu_of_unit(GKeyFile *pmus, const char *unit)
+{
+    g_autofree char *lower = g_ascii_strdown(unit, -1);
+    return ct_data_value(pmus, "units", lower) ?: g_strconcat("uncore", *lower ? "_" : "", lower, NULL);
+}
+
+static char *find_format(GKeyFile *pmus, const CtModel *model, const CtEntry *entry, const char *field)
+{
+    const char *groups[][2] = {
+        {model->name, entry->pmu},
+        {model->vendor, entry->pmu},
+        {model->vendor, ct_entry_is_core(entry) ? "core" : "uncore"},
+    };
+    char *format = g_strdup(ct_format_of_whole_word(field));
+    for (size_t i = 0; i < G_N_ELEMENTS(groups) && !format; i++) {
+        g_autofree char *group = g_strconcat(groups[i][0], " ", groups[i][1], NULL);
+        format = ct_data_value(pmus, group, field);
+    }
+    return format;
+}
+
+bool ct_layout_place(GKeyFile *pmus, const CtModel *model, const CtEntry *entry, const char *terms,
+                     uint64_t config[CT_CONFIG_WORDS])
+{
+    g_autoptr(GPtrArray) parsed = ct_terms_parse(terms);
+    for (unsigned i = 0; i < parsed->len; i++) {
+        const CtTerm *term = parsed->pdata[i];
+        if (g_str_has_prefix(term->key, "filter_"))
+            continue;
+        g_autofree char *format = find_format(pmus, model, entry, term->key);
+        if (!format || !ct_format_place(format, term, config, NULL))
+            return false;
+    }
+    return true;
+}
