@@ -27,7 +27,7 @@ events: all
 	@tables=$$(scripts/fetch-event-tables) && $(BUILD)/clocktick events --import "$$tables"
 
 test:
-	@scripts/install-packages build example events test
+	@scripts/install-packages build example events test guest
 	@$(MAKE) --no-print-directory all example
 	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 -m pytest tests/e2e -n 2 $(PYTEST_OPTIONS)
 
