@@ -45,21 +45,31 @@ static void add_column(CtTable *table, const CtColumn *column)
         ct_table_add_column(table, column);
 }
 
-static void add_exact_columns(CtTable *table, const CtEvent *blocks)
+static bool mentions(const char *const *texts, const char *name)
 {
-    for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++) {
+    for (; texts && *texts; texts++)
+        for (const char *at = *texts; (at = strcasestr(at, name)); at++)
+            if (!g_ascii_isalnum(at[strlen(name)]) && at[strlen(name)] != '-')
+                return true;
+    return false;
+}
+
+static bool wants_mix(const CtQuery *query)
+{
+    bool wanted = query->mix || (query->by && g_str_equal(query->by, "result"));
+    for (int i = CT_EXACT_COLUMN_COUNT; i < CT_BLOCK_COLUMN_COUNT; i++)
+        wanted |= mentions(query->columns, ct_exact_columns[i].name) ||
+                  mentions(query->metrics, ct_exact_columns[i].name);
+    return wanted;
+}
+
+static void add_exact_columns(const CtQuery *query, CtTable *table, const CtEvent *blocks)
+{
+    for (int i = 0; i < (wants_mix(query) ? CT_BLOCK_COLUMN_COUNT : CT_EXACT_COLUMN_COUNT); i++) {
         const CtExactColumn *exact = &ct_exact_columns[i];
         add_column(table, &(CtColumn){exact->name, exact->unit, CT_METHOD_EXACT, blocks->coverage,
                                       .not_in_text = exact->not_in_text});
     }
-}
-
-static bool mentions(const char *const *texts, const char *name)
-{
-    for (; texts && *texts; texts++)
-        if (strcasestr(*texts, name))
-            return true;
-    return false;
 }
 
 static bool is_wanted(const CtQuery *query, const CtEvent *event)
@@ -91,7 +101,7 @@ bool ct_columns_from_events(const CtQuery *query, CtResults *results, CtTable *t
         /* Exact counts lead, whatever order the recorder added its events in. */
         for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
             if (ct_event_counts_blocks(ct_result_event(result, id)))
-                add_exact_columns(table, ct_result_event(result, id));
+                add_exact_columns(query, table, ct_result_event(result, id));
         add_event_columns(query, result, false, table);
         add_event_columns(query, result, true, table);
     }
@@ -104,7 +114,7 @@ bool ct_column_is_measured(const CtColumn *column, const CtResult *result)
         const CtEvent *event = ct_result_event(result, id);
         if (event->coverage > 0 && g_ascii_strcasecmp(event->name, column->name) == 0)
             return true;
-        for (int i = 0; ct_event_counts_blocks(event) && i < CT_EXACT_COLUMN_COUNT; i++)
+        for (int i = 0; ct_event_counts_blocks(event) && i < CT_BLOCK_COLUMN_COUNT; i++)
             if (g_str_equal(ct_exact_columns[i].name, column->name))
                 return true;
     }

@@ -2,12 +2,28 @@
 
 #include <string.h>
 
-const CtExactColumn ct_exact_columns[CT_EXACT_COLUMN_COUNT] = {
-    {"instructions", "events"},    {"flops", "events"},
-    {"fma", "events", true},       {"masked", "events", true},
-    {"loads", "events", true},     {"stores", "events", true},
-    {"load-bytes", "bytes", true}, {"store-bytes", "bytes", true},
-    {"branches", "events", true},  {"calls", "events", true},
+#include "phases/spin.h"
+
+const CtExactColumn ct_exact_columns[CT_BLOCK_COLUMN_COUNT] = {
+    {"instructions", "events"},
+    {"flops", "events"},
+    {"fma", "events", true},
+    {"masked", "events", true},
+    {"loads", "events", true},
+    {"stores", "events", true},
+    {"load-bytes", "bytes", true},
+    {"store-bytes", "bytes", true},
+    {"branches", "events", true},
+    {"calls", "events", true},
+    [CT_EXACT_COLUMN_COUNT + CT_CLASS_INTEGER] = {"integer", "events", true},
+    [CT_EXACT_COLUMN_COUNT + CT_CLASS_BRANCH] = {"branch", "events", true},
+    [CT_EXACT_COLUMN_COUNT + CT_CLASS_SCALAR_FP] = {"scalar-fp", "events", true},
+    [CT_EXACT_COLUMN_COUNT + CT_CLASS_VECTOR_128] = {"vector-128", "events", true},
+    [CT_EXACT_COLUMN_COUNT + CT_CLASS_VECTOR_256] = {"vector-256", "events", true},
+    [CT_EXACT_COLUMN_COUNT + CT_CLASS_VECTOR_512] = {"vector-512", "events", true},
+    [CT_EXACT_COLUMN_COUNT + CT_CLASS_OTHER] = {"other", "events", true},
+    [CT_SPIN_COLUMN] = {CT_SPIN_LABEL, "events", true},
+    [CT_VECTOR_FLOPS_COLUMN] = {"vector-flops", "events", true},
 };
 
 bool ct_event_counts_blocks(const CtEvent *event)
@@ -38,4 +54,10 @@ void ct_exact_amounts(const CtWork *work, uint32_t amounts[CT_EXACT_COLUMN_COUNT
         work->call,
     };
     memcpy(amounts, each, sizeof each);
+}
+
+void ct_mix_amounts(const CtWork *work, bool spins, uint32_t amounts[CT_BLOCK_COLUMN_COUNT])
+{
+    amounts[spins ? CT_SPIN_COLUMN : CT_EXACT_COLUMN_COUNT + work->class] = 1;
+    amounts[CT_VECTOR_FLOPS_COLUMN] = work->class == CT_CLASS_SCALAR_FP ? 0 : work->flops;
 }

@@ -10,12 +10,16 @@ typedef struct {
     bool not_in_text;
 } CtExactColumn;
 
+/* The standard columns come first, from `instructions` on. Those of the mix follow, and appear only where
+ * they are wanted: the instructions of each class, those that were spin-waiting instead, and vector FLOPs. */
 enum {
     CT_EXACT_COLUMN_COUNT = 10,
+    CT_SPIN_COLUMN = CT_EXACT_COLUMN_COUNT + CT_CLASS_COUNT,
+    CT_VECTOR_FLOPS_COLUMN,
+    CT_BLOCK_COLUMN_COUNT,
 };
 
-/* The first is `instructions`. */
-extern const CtExactColumn ct_exact_columns[CT_EXACT_COLUMN_COUNT];
+extern const CtExactColumn ct_exact_columns[CT_BLOCK_COLUMN_COUNT];
 
 /* Whether the event holds the executions of blocks, from which all these columns come. */
 bool ct_event_counts_blocks(const CtEvent *event);
@@ -24,3 +28,6 @@ bool ct_event_counts_blocks(const CtEvent *event);
 bool ct_result_is_exact(const CtResult *result);
 
 void ct_exact_amounts(const CtWork *work, uint32_t amounts[CT_EXACT_COLUMN_COUNT]);
+
+/* Sets the amounts of the mix, which must have been 0. */
+void ct_mix_amounts(const CtWork *work, bool spins, uint32_t amounts[CT_BLOCK_COLUMN_COUNT]);

@@ -25,7 +25,8 @@ typedef struct {
     const CtPhases *phases; /* NULL unless they do */
 
     /* The event being walked, and the columns that it adds to. */
-    guint columns[CT_EXACT_COLUMN_COUNT];
+    guint columns[CT_BLOCK_COLUMN_COUNT];
+    int column_count;
     bool counts_blocks;
     CtSurvey *survey;
     CtSpread *spread; /* set if its counts have to be spread over time */
@@ -45,15 +46,10 @@ static CtRow *row_for(Gather *gather, const CtPoint *point)
                                : ct_grouping_row(gather->grouping, point, NULL);
 }
 
-static int column_count(const Gather *gather)
-{
-    return gather->counts_blocks ? CT_EXACT_COLUMN_COUNT : 1;
-}
-
 /* `row` is NULL for what the filter refused. */
 static void add_values(Gather *gather, CtRow *row, const double *values)
 {
-    for (int i = 0; i < column_count(gather); i++) {
+    for (int i = 0; i < gather->column_count; i++) {
         CtColumn *column = ct_table_column(gather->table, gather->columns[i]);
         column->whole += values[i];
         if (row) {
@@ -74,14 +70,16 @@ static void add_spread_values(CtRow *row, guint bucket, const double *values, vo
 static void add_point(const CtPoint *point, void *data)
 {
     Gather *gather = data;
-    uint32_t amounts[CT_EXACT_COLUMN_COUNT] = {1};
+    uint32_t amounts[CT_BLOCK_COLUMN_COUNT] = {1};
     if (gather->counts_blocks && point->work)
         ct_exact_amounts(point->work, amounts);
-    else if (gather->counts_blocks)
+    if (gather->column_count == CT_BLOCK_COLUMN_COUNT && point->work)
+        ct_mix_amounts(point->work, point->spins, amounts);
+    if (gather->counts_blocks && !point->work)
         ct_notes_add(gather->table->notes, "Some instructions could not be decoded. They count in "
                                            "instructions, but in no other exact column.");
-    double values[CT_EXACT_COLUMN_COUNT];
-    for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
+    double values[CT_BLOCK_COLUMN_COUNT];
+    for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
         values[i] = point->value * amounts[i];
     CtRow *row = row_for(gather, point);
     if (gather->spread)
@@ -110,7 +108,7 @@ static bool can_answer(const Gather *gather, const CtEvent *event)
 
 static void mark_as_estimate(Gather *gather)
 {
-    for (int i = 0; i < column_count(gather); i++)
+    for (int i = 0; i < gather->column_count; i++)
         ct_table_column(gather->table, gather->columns[i])->method = CT_METHOD_ESTIMATED;
     ct_notes_add(gather->table->notes,
                  "The counts are exact for the whole run and for each phase. Their split over time is an "
@@ -137,6 +135,8 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         walk.axis = NULL;
         walk.needs |= CT_NEED_THREAD | CT_NEED_CLUSTER;
     }
+    if (gather->column_count == CT_BLOCK_COLUMN_COUNT)
+        walk.needs |= CT_NEED_SPIN;
     ct_walk_event(&walk, result, result_index, id);
     if (spread)
         ct_spread_deal(spread, add_spread_values, gather);
@@ -149,7 +149,7 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
 {
     const CtEvent *event = ct_result_event(result, id);
     int column = ct_table_find_column(gather->table, event->name);
-    if (column < 0)
+    if (column < 0 || (ct_table_column(gather->table, column)->is_unused && !ct_event_counts_blocks(event)))
         return;
     gather->columns[0] = column;
     if (!can_answer(gather, event)) {
@@ -161,8 +161,13 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
         return;
     }
     gather->counts_blocks = ct_event_counts_blocks(event);
-    for (int i = 1; gather->counts_blocks && i < CT_EXACT_COLUMN_COUNT; i++)
-        gather->columns[i] = ct_table_find_column(gather->table, ct_exact_columns[i].name);
+    for (gather->column_count = 1; gather->counts_blocks && gather->column_count < CT_BLOCK_COLUMN_COUNT;
+         gather->column_count++) {
+        column = ct_table_find_column(gather->table, ct_exact_columns[gather->column_count].name);
+        if (column < 0 || ct_table_column(gather->table, column)->formula)
+            break;
+        gather->columns[gather->column_count] = column;
+    }
 
     g_auto(CtSurvey) survey;
     ct_survey_init(&survey, result);

@@ -1,4 +1,5 @@
 sources += files(
+  'advice.c',
   'annotation.c',
   'axis.c',
   'block.c',
@@ -29,6 +30,7 @@ sources += files(
   'skid.c',
   'spin_finder.c',
   'spread.c',
+  'study.c',
   'table.c',
   'table_sort.c',
   'tally.c',

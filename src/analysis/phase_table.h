@@ -3,7 +3,6 @@
 
 #include "analysis/query.h"
 
-/* A row for each phase, in order unless the query sorts. Its headings are `phase`, `label`, `occurrences`,
- * `seconds` and `mix`, a phrase. A table of exact counts also has a column of instructions for each class.
- * The query's keys are ignored. */
+/* A row for each phase, in order unless the query sorts. Its headings are `phase`, `label`, `occurrences` and
+ * `seconds`. Exact counts bring the columns of the mix. The query's keys are ignored. */
 CtTable *ct_phase_table(const CtQuery *query, CtResults *results, GError **error);

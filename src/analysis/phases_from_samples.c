@@ -257,6 +257,8 @@ static void label_tracks(const Reading *reading, CtPhaseFit *fit)
     ct_phase_fit_settle(fit, 0);
     for (guint i = 0; i < reading->tracks->len; i++)
         g_free(label_track(reading->tracks->pdata[i], fit));
+    if (!draft->wanted)
+        ct_phase_fit_merge_alike(fit);
     ct_phase_fit_settle(fit, least_share);
     for (guint i = 0; i < reading->tracks->len; i++) {
         g_autofree uint8_t *phases = label_track(reading->tracks->pdata[i], fit);

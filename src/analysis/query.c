@@ -54,6 +54,17 @@ static GArray *choose_columns(const CtQuery *query, CtTable *table, GError **err
     return g_steal_pointer(&chosen);
 }
 
+static void mark_unused_columns(const CtQuery *query, const GArray *chosen, CtTable *table)
+{
+    for (guint i = 0; i < chosen->len; i++)
+        if (ct_table_column(table, g_array_index(chosen, guint, i))->formula)
+            return;
+    for (guint i = 0; i < table->columns->len; i++)
+        ct_table_column(table, i)->is_unused = chosen->len > 0 && !query->sort;
+    for (guint i = 0; i < chosen->len; i++)
+        ct_table_column(table, g_array_index(chosen, guint, i))->is_unused = false;
+}
+
 static bool read_keys(const CtQuery *query, CtKeyList *keys, GError **error)
 {
     *keys = query->buckets ? (CtKeyList){{CT_KEY_START, CT_KEY_END}, 2} : (CtKeyList){0};
@@ -116,6 +127,8 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
     }
     g_autoptr(CtMetrics) metrics = ct_metrics_new(query, table, error);
     g_autoptr(GArray) chosen = metrics ? choose_columns(query, table, error) : NULL;
+    if (chosen)
+        mark_unused_columns(query, chosen, table);
     /* Sorting the empty table refuses a wrong --sort before the long part. */
     if (!chosen || !ct_table_sort(table, query->sort, error) ||
         !ct_gather(query, &keys, filter, results, table, error))

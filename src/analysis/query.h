@@ -23,6 +23,7 @@ typedef struct {
     guint phases;         /* how many to find; 0 lets the results decide */
     guint buckets;        /* above 0 it makes a timeline, whose rows also have `start` and `end` */
     bool instruction_axis;
+    bool mix; /* give exact counts the columns of the mix; `--by result` and naming one do too */
 } CtQuery;
 
 /* The table is sorted, and has its title and notes. Its headings are the keys and what they bring:

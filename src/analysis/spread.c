@@ -75,27 +75,27 @@ void ct_spread_free(CtSpread *spread)
 }
 
 void ct_spread_add(CtSpread *spread, CtRow *row, const CtTallyKey *key,
-                   const double values[CT_EXACT_COLUMN_COUNT])
+                   const double values[CT_BLOCK_COLUMN_COUNT])
 {
     Lane *lane = lane_of(spread, key);
     double *sums = g_hash_table_lookup(lane->sums, row);
     if (!sums) {
-        sums = g_new0(double, CT_EXACT_COLUMN_COUNT);
+        sums = g_new0(double, CT_BLOCK_COLUMN_COUNT);
         g_hash_table_insert(lane->sums, row, sums);
     }
-    for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
+    for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
         sums[i] += values[i];
 }
 
 static void deal_row(const Lane *lane, CtRow *row, const double *sums, CtSpreadVisitor *visit, void *data)
 {
-    double given[CT_EXACT_COLUMN_COUNT] = {0};
+    double given[CT_BLOCK_COLUMN_COUNT] = {0};
     double reached = 0;
     for (guint p = 0; p < lane->portions->len; p++) {
         const Portion *portion = &g_array_index(lane->portions, Portion, p);
         reached += portion->instructions;
-        double values[CT_EXACT_COLUMN_COUNT];
-        for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++) {
+        double values[CT_BLOCK_COLUMN_COUNT];
+        for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++) {
             values[i] = round(sums[i] * (reached / lane->instructions)) - given[i];
             given[i] += values[i];
         }

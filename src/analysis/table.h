@@ -38,6 +38,7 @@ typedef struct {
     double total;        /* of all rows, so after filtering; NAN if nothing was measured */
     double whole;        /* the same before any --where, or 0 where that has no meaning */
     const char *formula; /* of a metric, which has no shares; otherwise NULL */
+    bool is_unused;      /* nothing that is shown depends on it, so it need not be read */
     bool is_level;       /* a mean over time, which has no shares either */
     bool not_in_text;    /* left out of text for room, unless it is asked for */
 

@@ -2,6 +2,7 @@
 #include "phases/sequence.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
 /* In natural logarithms. A sample that fits only another phase is worth a little over 2.3, so it takes four
@@ -19,6 +20,43 @@ void ct_phase_fit_clear(CtPhaseFit *fit)
 {
     g_free(fit->seen);
     g_free(fit->fits);
+}
+
+static double x_log_x(double x)
+{
+    return x > 0 ? x * log(x) : 0;
+}
+
+/* The G-test. By chance G is about the number of symbols; the labelling, which chose the split that fits
+ * best, adds to that, hence the wide margin. */
+static bool are_alike(const CtPhaseFit *fit, guint a, guint b)
+{
+    double totals[2] = {0};
+    double half_g = 0;
+    guint symbols = 0;
+    for (guint symbol = 0; symbol < fit->symbol_count; symbol++) {
+        const double *seen = &fit->seen[(size_t)symbol * fit->phase_count];
+        half_g += x_log_x(seen[a]) + x_log_x(seen[b]) - x_log_x(seen[a] + seen[b]);
+        totals[0] += seen[a];
+        totals[1] += seen[b];
+        symbols += seen[a] + seen[b] > 0;
+    }
+    half_g += x_log_x(totals[0] + totals[1]) - x_log_x(totals[0]) - x_log_x(totals[1]);
+    return totals[0] > 0 && totals[1] > 0 && half_g < symbols + 2 * CHANGE_COST;
+}
+
+void ct_phase_fit_merge_alike(CtPhaseFit *fit)
+{
+    for (guint from = 1; from < fit->phase_count; from++) {
+        guint into = 0;
+        while (into < from && !are_alike(fit, from, into))
+            into++;
+        for (guint symbol = 0; into < from && symbol < fit->symbol_count; symbol++) {
+            double *seen = &fit->seen[(size_t)symbol * fit->phase_count];
+            seen[into] += seen[from];
+            seen[from] = 0;
+        }
+    }
 }
 
 void ct_phase_fit_settle(CtPhaseFit *fit, double least_share)

@@ -20,6 +20,9 @@ static inline void ct_phase_fit_see(CtPhaseFit *fit, guint symbol, guint phase, 
     fit->seen[symbol * fit->phase_count + phase] += times;
 }
 
+/* Moves what was seen in a phase to another, wherever the two differ no more than chance would make them. */
+void ct_phase_fit_merge_alike(CtPhaseFit *fit);
+
 /* Turns what was seen into the fits, and forgets it. A phase with less than `least_share` of all that was
  * seen, unless it is the largest, will not be chosen again. */
 void ct_phase_fit_settle(CtPhaseFit *fit, double least_share);

@@ -1,5 +1,7 @@
 #include "render/grid.h"
 
+#include <math.h>
+
 #include "base/text.h"
 
 enum {
@@ -47,6 +49,16 @@ void ct_grid_add_cell(CtGrid *grid, const char *format, ...)
     Column *column = &g_array_index(grid->columns, Column, grid->cells->len % grid->columns->len);
     column->width = MAX(column->width, ct_text_width(printable));
     g_ptr_array_add(grid->cells, printable);
+}
+
+void ct_grid_add_share(CtGrid *grid, double share)
+{
+    if (!isfinite(share))
+        ct_grid_add_cell(grid, "-");
+    else if (share > 0 && share < 0.0005)
+        ct_grid_add_cell(grid, "<0.1%%");
+    else
+        ct_grid_add_cell(grid, "%.1f%%", 100 * share);
 }
 
 static void fit(CtGrid *grid, size_t width)

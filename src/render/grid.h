@@ -23,5 +23,8 @@ void ct_grid_add_column(CtGrid *grid, const char *heading, CtAlign align, unsign
 /* Fills the rows from left to right. The text is made printable. */
 void ct_grid_add_cell(CtGrid *grid, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* A cell that shows a share, from 0 to 1, as a percentage. */
+void ct_grid_add_share(CtGrid *grid, double share);
+
 /* A `width` of 0 shortens nothing. */
 void ct_grid_print(CtGrid *grid, unsigned width, bool bold_headings, FILE *out);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "render/grid.h"
+#include "render/mix.h"
 #include "render/outline.h"
 
 enum {
@@ -60,16 +61,6 @@ static void add_number_headings(CtGrid *grid, const CtColumn *column, Parts part
         ct_grid_add_column(grid, "self", CT_ALIGN_RIGHT, 2);
 }
 
-static void add_share(CtGrid *grid, double share)
-{
-    if (!isfinite(share))
-        ct_grid_add_cell(grid, "-");
-    else if (share > 0 && share < 0.0005)
-        ct_grid_add_cell(grid, "<0.1%%");
-    else
-        ct_grid_add_cell(grid, "%.1f%%", 100 * share);
-}
-
 static void add_number_cells(CtGrid *grid, const CtColumn *column, const CtCell *cell, Parts parts,
                              const CtStyle *style)
 {
@@ -84,7 +75,7 @@ static void add_number_cells(CtGrid *grid, const CtColumn *column, const CtCell 
         ct_grid_add_cell(grid, "%s%s", cell->few_samples ? "~" : "",
                          ct_render_value(column, cell->value, style->numbers).text);
     if (parts.share)
-        add_share(grid, share);
+        ct_grid_add_share(grid, share);
     double margin = ct_column_margin(column, cell->value);
     if (parts.margin && isfinite(margin))
         ct_grid_add_cell(grid, "±%.1f", MAX(margin, 0.1));
@@ -95,7 +86,7 @@ static void add_number_cells(CtGrid *grid, const CtColumn *column, const CtCell 
         ct_grid_add_cell(grid, "%s", bar);
     }
     if (parts.self)
-        add_share(grid, cell->self / column->total);
+        ct_grid_add_share(grid, cell->self / column->total);
 }
 
 static void add_label_headings(CtGrid *grid, const CtTable *table, bool leading)
@@ -216,6 +207,14 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
         ct_render_paragraph("", legend->str + 1, style, out);
 }
 
+void ct_render_text_rows(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    guint left_out;
+    g_autoptr(GArray) lines = ct_outline_new(table, style->top, &left_out);
+    if (lines->len > 0)
+        print_rows(table, lines, style, out);
+}
+
 void ct_render_text(const CtTable *table, const CtStyle *style, FILE *out)
 {
     ct_render_text_header(table, style, out);
@@ -226,6 +225,7 @@ void ct_render_text(const CtTable *table, const CtStyle *style, FILE *out)
         g_autoptr(GArray) lines = ct_outline_new(table, style->top, &left_out);
         print_rows(table, lines, style, out);
         print_legend(table, lines, left_out, style, out);
+        ct_render_mix(table, style, out);
     }
     ct_render_text_notes(table->notes, style, out);
 }

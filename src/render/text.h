@@ -11,6 +11,9 @@ void ct_render_text(const CtTable *table, const CtStyle *style, FILE *out);
 /* The table's title, then a line for each column that says how it was obtained. */
 void ct_render_text_header(const CtTable *table, const CtStyle *style, FILE *out);
 
+/* The headings and rows alone. */
+void ct_render_text_rows(const CtTable *table, const CtStyle *style, FILE *out);
+
 /* A blank line and the notes, if there are any. */
 void ct_render_text_notes(const GPtrArray *notes, const CtStyle *style, FILE *out);
 

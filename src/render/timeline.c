@@ -62,15 +62,24 @@ static double peak_of(const double *values, guint count)
     return peak;
 }
 
+/* Seconds get the decimals that tell one tick from the next. */
+static CtNumberText format_mark(const CtTable *table, double mark)
+{
+    if (table->axis.by_instructions)
+        return ct_format_number(mark, CT_NUMBERS_SI);
+    double tick = (table->axis.end - table->axis.start) * TICK_ROOM / table->axis.buckets;
+    CtNumberText text;
+    g_snprintf(text.text, sizeof text.text, "%.*fs", (int)CLAMP(1 - floor(log10(tick)), 0, 7), mark);
+    return text;
+}
+
 static char *draw_scale(const CtTable *table)
 {
     GString *scale = g_string_new(NULL);
     guint buckets = table->axis.buckets;
     for (guint at = 0; at == 0 || at + TICK_ROOM / 2 <= buckets; at += TICK_ROOM) {
         double mark = table->axis.start + (table->axis.end - table->axis.start) * at / buckets;
-        CtColumn unit = {.unit = table->axis.by_instructions ? "" : "ns"};
-        CtNumberText text = ct_render_value(
-            &unit, table->axis.by_instructions ? mark : round(mark * 1e6) * 1e3, CT_NUMBERS_SI);
+        CtNumberText text = format_mark(table, mark);
         g_string_append_printf(scale, "|%-*.*s", TICK_ROOM - 1, TICK_ROOM - 1, text.text);
     }
     g_string_set_size(scale, MIN(scale->len, MAX(buckets, TICK_ROOM)));
@@ -95,14 +104,13 @@ static void add_strip(CtGrid *grid, const CtTable *table, const char *name, cons
     ct_grid_add_cell(grid, "%s%*s", strip, MAX(TICK_ROOM - (int)table->axis.buckets, 0), "");
 }
 
-static void print_column_strips(const CtTable *table, const CtStyle *style, FILE *out)
+static void add_column_strips(CtGrid *grid, const CtTable *table, bool with_metrics, const CtStyle *style)
 {
-    g_autoptr(CtGrid) grid =
-        start_grid(table, table->axis.by_instructions ? "over instructions" : "over time", "peak");
     g_autofree double *values = g_new0(double, table->axis.buckets);
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
-        if (column->not_in_text)
+        if (column->not_in_text ||
+            (!with_metrics && (column->formula || column->method == CT_METHOD_SAMPLED)))
             continue;
         for (guint r = 0; r < table->rows->len; r++) {
             const CtRow *row = table->rows->pdata[r];
@@ -112,6 +120,13 @@ static void print_column_strips(const CtTable *table, const CtStyle *style, FILE
         g_autofree char *strip = draw(values, table->axis.buckets, peak);
         add_strip(grid, table, column->name, ct_render_value(column, peak, style->numbers).text, strip);
     }
+}
+
+static void print_column_strips(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    g_autoptr(CtGrid) grid =
+        start_grid(table, table->axis.by_instructions ? "over instructions" : "over time", "peak");
+    add_column_strips(grid, table, true, style);
     ct_grid_print(grid, style->width, style->colour, out);
 }
 
@@ -187,15 +202,7 @@ static void print_key_strips(const CtTable *table, const CtStyle *style, FILE *o
     ct_render_paragraph("", legend->str, style, out);
 }
 
-void ct_render_strips(const CtTable *table, const CtStyle *style, FILE *out)
-{
-    if (table->headings->len == FIRST_KEY)
-        print_column_strips(table, style, out);
-    else if (table->rows->len > 0)
-        print_key_strips(table, style, out);
-}
-
-void ct_render_phase_strip(const CtTable *table, const CtStyle *style, FILE *out)
+static void add_phase_strip(CtGrid *grid, const CtTable *table)
 {
     static const char digits[] = " 123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     g_autofree char *strip = g_strnfill(table->axis.buckets, ' ');
@@ -209,8 +216,22 @@ void ct_render_phase_strip(const CtTable *table, const CtStyle *style, FILE *out
             strip[bucket] = digits[row->labels[FIRST_KEY].integer];
         }
     }
-    g_autoptr(CtGrid) grid = start_grid(table, "", "");
     add_strip(grid, table, "largest phase", "", strip);
+}
+
+void ct_render_overview(const CtTable *timeline, const CtTable *by_phase, const CtTable *close_up,
+                        const CtStyle *style, FILE *out)
+{
+    g_autoptr(CtGrid) grid = start_grid(timeline, "over time", "peak");
+    add_phase_strip(grid, by_phase);
+    add_column_strips(grid, timeline, false, style);
+    if (close_up) {
+        g_autofree char *scale = draw_scale(close_up);
+        ct_grid_add_cell(grid, "close up");
+        ct_grid_add_cell(grid, " ");
+        ct_grid_add_cell(grid, "%s", scale);
+        add_phase_strip(grid, close_up);
+    }
     ct_grid_print(grid, style->width, style->colour, out);
 }
 
@@ -218,7 +239,10 @@ void ct_render_timeline(const CtTable *table, const CtStyle *style, FILE *out)
 {
     ct_render_text_header(table, style, out);
     fputc('\n', out);
-    ct_render_strips(table, style, out);
+    if (table->headings->len == FIRST_KEY)
+        print_column_strips(table, style, out);
+    else if (table->rows->len > 0)
+        print_key_strips(table, style, out);
     CtColumn unit = {.unit = table->axis.by_instructions ? "" : "ns"};
     double step = (table->axis.end - table->axis.start) / table->axis.buckets;
     fprintf(out, "Each bucket is %s%s. --format csv gives the numbers.\n",

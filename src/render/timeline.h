@@ -9,11 +9,10 @@
 /* The table is a query's, with that many buckets. */
 void ct_render_timeline(const CtTable *table, const CtStyle *style, FILE *out);
 
-/* The strips and their scale alone. */
-void ct_render_strips(const CtTable *table, const CtStyle *style, FILE *out);
-
-/* One strip that shows each bucket's largest phase by its number, from a timeline by phase. */
-void ct_render_phase_strip(const CtTable *table, const CtStyle *style, FILE *out);
+/* Strips alone: each bucket's largest phase by its number, and under it the counts of `timeline`. `by_phase`
+ * has the same axis; `close_up` is another timeline by phase with as many buckets, or NULL. */
+void ct_render_overview(const CtTable *timeline, const CtTable *by_phase, const CtTable *close_up,
+                        const CtStyle *style, FILE *out);
 
 /* How many buckets fit beside the names. */
 unsigned ct_timeline_fitting_buckets(const CtStyle *style);
