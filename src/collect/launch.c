@@ -24,18 +24,21 @@ struct CtLaunch {
     int status;
 };
 
-G_GNUC_NORETURN static void wait_then_exec(int gate, char *const *command)
+G_GNUC_NORETURN static void wait_then_exec(int gate, char *const *command, CtExecutor executor)
 {
     char go;
     if (TEMP_FAILURE_RETRY(read(gate, &go, sizeof go)) == sizeof go) {
-        execvp(command[0], command);
+        if (executor.execute)
+            executor.execute(command, gate, executor.data);
+        else
+            execvp(command[0], command);
         int failure = errno;
         send(gate, &failure, sizeof failure, MSG_NOSIGNAL);
     }
     _exit(STATUS_NOT_FOUND);
 }
 
-CtLaunch *ct_launch_new(char *const *command, GError **error)
+CtLaunch *ct_launch_new(char *const *command, CtExecutor executor, GError **error)
 {
     int gates[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gates) != 0) {
@@ -45,7 +48,7 @@ CtLaunch *ct_launch_new(char *const *command, GError **error)
     pid_t pid = fork();
     if (pid == 0) {
         close(gates[0]);
-        wait_then_exec(gates[1], command);
+        wait_then_exec(gates[1], command, executor);
     }
     if (pid < 0)
         ct_fail_errno(error, "cannot start a process for '%s' (see 'ulimit -u')", command[0]);

@@ -9,9 +9,16 @@
 
 typedef struct CtLaunch CtLaunch;
 
+/* Another way than execvp to execute the command, in the forked process. It returns only on failure, with errno
+ * set. If it fails later, it writes that int to `report`, which it must otherwise close. */
+typedef struct {
+    void (*execute)(char *const *command, int report, void *data); /* or NULL */
+    void *data;
+} CtExecutor;
+
 /* Forks a process that waits to run `command`, which must outlive the launch. Call it before starting a
  * thread, blocking a signal or raising a limit. */
-CtLaunch *ct_launch_new(char *const *command, GError **error);
+CtLaunch *ct_launch_new(char *const *command, CtExecutor executor, GError **error);
 
 /* A process that was never released ends without running anything. A running one is left alone. */
 void ct_launch_free(CtLaunch *launch);

@@ -55,7 +55,7 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
     session->observer = options->observer;
     if (!ct_target_check(target, parts->notes, error))
         return NULL;
-    if (target->command && !(session->launch = ct_launch_new(target->command, error)))
+    if (target->command && !(session->launch = ct_launch_new(target->command, options->executor, error)))
         return NULL;
     parts->launched = session->launch ? ct_launch_pid(session->launch) : 0;
     session->old_limits = ct_limits_raise(); /* after the fork, so that the command keeps its own */

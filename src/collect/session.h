@@ -29,6 +29,7 @@ typedef struct {
     bool stacks;
     bool sources;
     CtObserver observer;
+    CtExecutor executor;
 } CtSessionOptions;
 
 typedef struct {

@@ -96,6 +96,11 @@ static Module *module_of(CtFunctions *functions, CtImage *image)
     return module;
 }
 
+CtId ct_functions_module(CtFunctions *functions, CtImage *image)
+{
+    return module_of(functions, image)->id;
+}
+
 static GBytes *code_of(CtImage *image, const CtSymbol *symbol)
 {
     if (ct_image_jit(image))

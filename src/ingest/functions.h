@@ -28,5 +28,7 @@ void ct_functions_free(CtFunctions *functions);
 /* The function round `address`, or one that stands for unknown code. It lasts as long as `functions`. */
 CtStoredFunction *ct_functions_at(CtFunctions *functions, CtImage *image, uint64_t address);
 
+CtId ct_functions_module(CtFunctions *functions, CtImage *image);
+
 /* Names the generated code that was announced after it had run, and brings the modules' notes up to date. */
 void ct_functions_flush(CtFunctions *functions);

@@ -1,7 +1,7 @@
 #include "ingest/ingest.h"
 
 #include "base/cursor.h"
-#include "ingest/locations.h"
+#include "ingest/executed.h"
 #include "ingest/stacks.h"
 #include "ingest/tasks.h"
 #include "symbols/jit.h"
@@ -18,6 +18,9 @@ struct CtIngest {
     CtTasks *tasks;
     CtLocations *locations;
     CtStacks *stacks;
+    CtExecuted *executed;
+    CtSampleClaimer *claim;
+    void *claim_data;
 };
 
 CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options)
@@ -29,6 +32,7 @@ CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options)
     ingest->tasks = ct_tasks_new(writer, ingest->images, options);
     ingest->locations = ct_locations_new(writer, ingest->images, options->sources);
     ingest->stacks = ct_stacks_new(writer, ingest->locations, options);
+    ingest->executed = ct_executed_new(writer, ingest->images, ingest->locations);
     return ingest;
 }
 
@@ -36,6 +40,7 @@ void ct_ingest_free(CtIngest *ingest)
 {
     if (!ingest)
         return;
+    ct_executed_free(ingest->executed);
     ct_stacks_free(ingest->stacks);
     ct_locations_free(ingest->locations);
     ct_tasks_free(ingest->tasks);
@@ -117,28 +122,49 @@ static uint64_t entry_return_address(const CtIngest *ingest, const CtRawSample *
     return ct_cursor_u64(&stack);
 }
 
-void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
+static void locate_sample(CtIngest *ingest, CtProcess *process, const CtRawSample *sample,
+                          CtMeasurement *measurement)
 {
-    CtProcess *process = ct_tasks_process(ingest->tasks, sample->pid);
     CtPlace place = sample->in_kernel ? (CtPlace){ct_images_kernel(ingest->images), sample->address}
                                       : user_place(ingest, process, sample->address);
     if (process->jit && ct_image_jit(process->jit))
         ct_jit_advance(ct_image_jit(process->jit), ingest->started + sample->time);
+    ct_locations_sample(ingest->locations, process->space, &place, entry_return_address(ingest, sample),
+                        measurement);
+}
+
+void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
+{
+    CtProcess *process = ct_tasks_process(ingest->tasks, sample->pid);
     CtMeasurement measurement = {
         .event = sample->event,
         .time = sample->time,
         .value = sample->period,
-        .thread = ct_tasks_thread(ingest->tasks, process, sample->tid),
         .cpu = sample->cpu + 1,
         .socket = sample->socket + 1,
         .flags = sample->precise ? CT_SAMPLE_PRECISE : 0,
     };
-    ct_locations_sample(ingest->locations, process->space, &place, entry_return_address(ingest, sample),
-                        &measurement);
+    if (ingest->claim)
+        ingest->claim(sample, &measurement, ingest->claim_data);
+    if (!measurement.thread)
+        measurement.thread = ct_tasks_thread(ingest->tasks, process, sample->tid);
+    if (!measurement.location)
+        locate_sample(ingest, process, sample, &measurement);
     if (ingest->options.stacks)
         ct_stacks_add(ingest->stacks, process->space, sample, &measurement);
     else
         ct_writer_add_measurement(ingest->writer, &measurement);
+}
+
+void ct_ingest_divert(CtIngest *ingest, CtSampleClaimer *claim, void *data)
+{
+    ingest->claim = claim;
+    ingest->claim_data = data;
+}
+
+CtExecuted *ct_ingest_executed(CtIngest *ingest)
+{
+    return ingest->executed;
 }
 
 void ct_ingest_flush(CtIngest *ingest, bool last)

@@ -8,6 +8,7 @@
 #include "symbols/images.h"
 
 typedef struct CtIngest CtIngest;
+typedef struct CtExecuted CtExecuted;
 
 typedef struct {
     CtId run;
@@ -75,6 +76,14 @@ CtId ct_ingest_location(CtIngest *ingest, int32_t pid, uint64_t address);
 /* Opens a mapping's file while it still exists, ahead of ct_ingest_map, which may come too late for a
  * binary that is deleted or a process that exits. Unlike the rest, any thread may call this at any time. */
 void ct_ingest_pin(CtIngest *ingest, const CtRawMapping *mapping);
+
+/* Lets a source that knows better set each sample's thread and location. What it leaves 0 is found as usual.
+ */
+typedef void CtSampleClaimer(const CtRawSample *sample, CtMeasurement *measurement, void *data);
+void ct_ingest_divert(CtIngest *ingest, CtSampleClaimer *claim, void *data);
+
+/* For exact counts: see executed.h. */
+CtExecuted *ct_ingest_executed(CtIngest *ingest);
 
 /* Writes what was held back. Call it before each commit, with `last` before the final one. */
 void ct_ingest_flush(CtIngest *ingest, bool last);

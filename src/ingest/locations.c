@@ -45,6 +45,11 @@ void ct_locations_free(CtLocations *locations)
     g_free(locations);
 }
 
+CtId ct_locations_module(CtLocations *locations, CtImage *image)
+{
+    return ct_functions_module(locations->functions, image);
+}
+
 static Location *location_of(CtLocations *locations, const CtPlace *place)
 {
     Location key = {*place};

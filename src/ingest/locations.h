@@ -11,6 +11,9 @@ typedef struct CtLocations CtLocations;
 CtLocations *ct_locations_new(CtWriter *writer, CtImages *images, bool store_sources);
 void ct_locations_free(CtLocations *locations);
 
+/* The id of the module that `image` is. */
+CtId ct_locations_module(CtLocations *locations, CtImage *image);
+
 /* Each of these always gives an id: an address that nothing describes belongs to an unknown function. */
 CtId ct_locations_user(CtLocations *locations, CtSpace *space, uint64_t address);
 CtId ct_locations_kernel(CtLocations *locations, uint64_t address);

@@ -1,4 +1,5 @@
 sources += files(
+  'executed.c',
   'functions.c',
   'ingest.c',
   'locations.c',

@@ -1,0 +1,318 @@
+/* The journal lies in memory that the program could have overwritten, so its records are checked. */
+#include "exact/code.h"
+
+#include <inttypes.h>
+
+#include "base/notes.h"
+#include "exact/obstacles.h"
+#include "exact/shape.h"
+
+enum {
+    READ_SIZE = 1 << 20, /* more than any record */
+};
+
+struct CtCode {
+    const CtCodeServices *services;
+    CtCode *parent;
+    uint32_t slot;
+    int32_t pid;
+    CtSpaceHeader header;
+    uint64_t position; /* in the journal */
+    bool is_damaged;
+    GArray *modules; /* CtLoadedImage, after the parent's */
+    CtLoadedImage generated;
+    GPtrArray *chunks;       /* of the journal, which hold the fragments */
+    GPtrArray *fragments;    /* CtFragmentRecord, in the order of both their blocks and their translations */
+    GArray *locations;       /* a CtId for each block, once it is known to be a single stretch */
+    GHashTable *corrections; /* by thread slot */
+};
+
+CtCode *ct_code_new(const CtCodeServices *services, uint32_t slot, const CtSpaceHeader *header,
+                    CtCode *parent)
+{
+    CtCode *code = g_rc_box_new(CtCode);
+    *code = (CtCode){
+        .services = services,
+        .parent = parent ? ct_code_ref(parent) : NULL,
+        .slot = slot,
+        .header = *header,
+        .modules = g_array_new(false, false, sizeof(CtLoadedImage)),
+        .chunks = g_ptr_array_new_with_free_func(g_free),
+        .fragments = g_ptr_array_new(),
+        .locations = g_array_new(false, true, sizeof(CtId)),
+        .corrections = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+    };
+    return code;
+}
+
+CtCode *ct_code_ref(CtCode *code)
+{
+    return g_rc_box_acquire(code);
+}
+
+static void clear_code(void *data)
+{
+    CtCode *code = data;
+    g_clear_pointer(&code->parent, ct_code_unref);
+    g_array_unref(code->modules);
+    g_ptr_array_unref(code->chunks);
+    g_ptr_array_unref(code->fragments);
+    g_array_unref(code->locations);
+    g_hash_table_unref(code->corrections);
+}
+
+void ct_code_unref(CtCode *code)
+{
+    g_rc_box_release_full(code, clear_code);
+}
+
+uint32_t ct_code_block_count(const CtCode *code)
+{
+    return MIN(code->header.first_block + code->locations->len, CT_BLOCK_LIMIT);
+}
+
+static CtLoadedImage origin_of(CtCode *code, uint32_t module)
+{
+    const CtCode *owner = code;
+    while (owner && module <= owner->header.first_module)
+        owner = owner->parent;
+    uint32_t index = owner ? module - owner->header.first_module - 1 : 0;
+    if (owner && index < owner->modules->len && g_array_index(owner->modules, CtLoadedImage, index).image)
+        return g_array_index(owner->modules, CtLoadedImage, index);
+    if (!code->generated.image)
+        code->generated = ct_executed_generated(code->services->executed, code->pid);
+    return code->generated;
+}
+
+static void note_obstacle(CtCode *code, CtObstacle obstacle, uint32_t module, uint64_t address)
+{
+    CtLoadedImage origin = origin_of(code, module);
+    g_autofree char *place =
+        g_strdup_printf("0x%" PRIx64 " in %s", address - origin.bias, ct_image_path(origin.image));
+    ct_obstacle_note(code->services->notes, obstacle, place);
+}
+
+static bool add_module(CtCode *code, const CtModuleRecord *module)
+{
+    if (module->record.size <= sizeof *module ||
+        !memchr(module->path, '\0', module->record.size - sizeof *module))
+        return false;
+    CtRawMapping mapping = {code->pid,    module->start,  module->size, module->file_offset,
+                            module->path, module->device, module->inode};
+    CtLoadedImage loaded = ct_executed_file(code->services->executed, &mapping);
+    g_array_append_val(code->modules, loaded);
+    return true;
+}
+
+static bool add_fragment(CtCode *code, const CtFragmentRecord *fragment)
+{
+    size_t size = fragment->record.size;
+    if (size < sizeof *fragment || fragment->first_block != ct_code_block_count(code) ||
+        size < sizeof *fragment + fragment->block_count * sizeof(CtBlock) +
+                   fragment->piece_count * sizeof(CtPiece) + fragment->code_size)
+        return false;
+    for (const CtBlock *block = ct_fragment_blocks(fragment); block != (void *)ct_fragment_pieces(fragment);
+         block++)
+        if (block->size == 0 || block->offset + block->size > fragment->code_size)
+            return false;
+    g_ptr_array_add(code->fragments, (void *)fragment);
+    g_array_set_size(code->locations, code->locations->len + fragment->block_count);
+    return true;
+}
+
+static void add_correction(CtCode *code, const CtCorrectionRecord *correction)
+{
+    void *key = GUINT_TO_POINTER(correction->thread);
+    GArray *list = g_hash_table_lookup(code->corrections, key);
+    if (!list) {
+        list = g_array_new(false, false, sizeof *correction);
+        g_hash_table_insert(code->corrections, key, list);
+    }
+    g_array_append_val(list, *correction);
+}
+
+GArray *ct_code_take_corrections(CtCode *code, uint32_t thread)
+{
+    void *list = NULL;
+    g_hash_table_steal_extended(code->corrections, GUINT_TO_POINTER(thread), NULL, &list);
+    return list;
+}
+
+static bool add_record(CtCode *code, const CtJournalRecord *record)
+{
+    const CtObstacleRecord *obstacle = (const void *)record;
+    if (record->size < sizeof *record || record->size % sizeof(uint64_t) != 0)
+        return false;
+    if (record->kind == CT_JOURNAL_MODULE)
+        return add_module(code, (const void *)record);
+    if (record->kind == CT_JOURNAL_FRAGMENT)
+        return add_fragment(code, (const void *)record);
+    if (record->kind == CT_JOURNAL_CORRECTION && record->size >= sizeof(CtCorrectionRecord))
+        add_correction(code, (const void *)record);
+    else if (record->kind == CT_JOURNAL_OBSTACLE && record->size >= sizeof *obstacle)
+        note_obstacle(code, obstacle->obstacle, obstacle->module, obstacle->address);
+    else
+        return false;
+    return true;
+}
+
+static bool read_chunk(CtCode *code, size_t size)
+{
+    const CtSharedFile *file = code->services->file;
+    g_autofree char *chunk = g_malloc(size);
+    ct_shared_file_read(file, code->slot, CT_SLOT_HEADER_SIZE + code->position, chunk, size);
+    guint fragments = code->fragments->len;
+    size_t at = 0;
+    for (const CtJournalRecord *record; at + sizeof *record <= size; at += record->size) {
+        record = (const void *)(chunk + at);
+        if (record->size > size - at || !add_record(code, record))
+            break;
+    }
+    if (code->fragments->len > fragments)
+        g_ptr_array_add(code->chunks, g_steal_pointer(&chunk));
+    code->position += at;
+    ct_shared_file_release(file, code->slot, CT_SLOT_HEADER_SIZE, CT_SLOT_HEADER_SIZE + code->position);
+    return at > 0;
+}
+
+void ct_code_update(CtCode *code, int32_t pid)
+{
+    uint64_t length;
+    code->pid = pid;
+    ct_shared_file_read(code->services->file, code->slot, offsetof(CtSpaceHeader, length), &length,
+                        sizeof length);
+    while (!code->is_damaged && code->position < length) {
+        code->is_damaged = !read_chunk(code, MIN(length - code->position, READ_SIZE));
+        if (code->is_damaged)
+            ct_notes_add(
+                code->services->notes,
+                "process %d overwrote the translator's memory, so code that it first ran after that is "
+                "not counted. Look for a stray pointer in it.",
+                pid);
+    }
+}
+
+/* The last fragment whose member at `field` is at most `value`, or NULL. */
+static const CtFragmentRecord *find_fragment(const CtCode *code, size_t field, uint32_t value)
+{
+    guint low = 0;
+    for (guint high = code->fragments->len; low < high;) {
+        guint middle = (low + high) / 2;
+        if (G_STRUCT_MEMBER(uint32_t, code->fragments->pdata[middle], field) <= value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 ? code->fragments->pdata[low - 1] : NULL;
+}
+
+static CtExecutedCode code_of(CtCode *code, const CtFragmentRecord *fragment)
+{
+    return (CtExecutedCode){origin_of(code, fragment->module), fragment->address, ct_fragment_code(fragment),
+                            fragment->code_size};
+}
+
+static CtShape shape_at(const CtExecutedCode *bytes, size_t offset)
+{
+    CtShape shape;
+    ct_shape_decode(bytes->bytes + offset, bytes->size - offset, &shape);
+    shape.length = MIN(shape.length, bytes->size - offset);
+    return shape;
+}
+
+/* Whether the decoder that views use knows it. Those that it does not were still run and counted. */
+static bool is_classifiable(CtCode *code, const CtFragmentRecord *fragment, size_t offset,
+                            const CtShape *shape)
+{
+    CtInstruction instruction;
+    if ((shape->map <= 1 && shape->encoding == CT_ENCODING_LEGACY) ||
+        ct_instruction_decode(CT_ARCH_X86_64, ct_fragment_code(fragment) + offset, shape->length, 0,
+                              &instruction))
+        return true;
+    note_obstacle(code, CT_OBSTACLE_UNCLASSIFIED, fragment->module, fragment->address + offset);
+    return false;
+}
+
+static size_t split(CtCode *code, const CtFragmentRecord *fragment, size_t from, size_t to,
+                    CtStretch *stretches)
+{
+    CtExecutedCode bytes = code_of(code, fragment);
+    size_t count = 0;
+    for (size_t at = from, end = from; at < to;) {
+        CtShape shape = shape_at(&bytes, at);
+        bool is_known = is_classifiable(code, fragment, at, &shape);
+        if (at + shape.length > end || !is_known)
+            stretches[count++] =
+                (CtStretch){ct_executed_locate(code->services->executed, &bytes, at, shape.length, &end)};
+        stretches[count - 1].extent++;
+        at += shape.length;
+        end = is_known ? end : at;
+    }
+    return count;
+}
+
+size_t ct_code_describe(CtCode *code, uint32_t block, unsigned from, unsigned to,
+                        CtStretch stretches[CT_STRETCH_LIMIT])
+{
+    while (code && block < code->header.first_block)
+        code = code->parent;
+    if (!code || block >= ct_code_block_count(code))
+        return 0;
+    const CtFragmentRecord *fragment = find_fragment(code, offsetof(CtFragmentRecord, first_block), block);
+    const CtBlock *shape = &ct_fragment_blocks(fragment)[block - fragment->first_block];
+    CtId *known = &g_array_index(code->locations, CtId, block - code->header.first_block);
+    bool is_whole = from == 0 && to >= shape->size;
+    size_t count = 1;
+    if (is_whole && *known)
+        stretches[0] = (CtStretch){*known, shape->instructions};
+    else
+        count = split(code, fragment, shape->offset + from, shape->offset + MIN(to, shape->size), stretches);
+    if (is_whole && count == 1)
+        *known = stretches[0].location;
+    if (count == 1 && shape->instructions == 0) {
+        CtShape repeated;
+        ct_shape_decode(ct_fragment_code(fragment) + shape->offset, shape->size, &repeated);
+        ct_shape_repeat_bytes(&repeated, &stretches[0].loaded, &stretches[0].stored);
+        stretches[0].extent = 0;
+    }
+    return count;
+}
+
+static bool is_runtime(const CtCode *code, uint64_t address)
+{
+    const CtSpaceHeader *header = &code->header;
+    return (address >= header->runtime_start && address < header->runtime_end) ||
+           (address >= header->cache_code_end && address < header->cache_end);
+}
+
+bool ct_code_is_overhead(const CtCode *code, uint64_t address)
+{
+    return address >= code->header.runtime_start && address < code->header.program_calls;
+}
+
+CtId ct_code_sample_location(CtCode *code, uint64_t address)
+{
+    CtExecuted *executed = code->services->executed;
+    if (is_runtime(code, address))
+        return ct_executed_translator(executed);
+    if (address < code->header.cache_start || address >= code->header.cache_code_end)
+        return 0;
+    uint32_t host = address - code->header.cache_start;
+    while (code && host < code->header.first_host)
+        code = code->parent;
+    const CtFragmentRecord *fragment =
+        code ? find_fragment(code, offsetof(CtFragmentRecord, host), host) : NULL;
+    CtPiece piece = fragment ? ct_fragment_piece_at(fragment, host) : (CtPiece){0};
+    if (piece.length == 0 || piece.block >= fragment->block_count)
+        return ct_executed_translator(executed);
+
+    /* Past the fragment's last instruction, that instruction stands in for the next. */
+    CtExecutedCode bytes = code_of(code, fragment);
+    size_t at = ct_fragment_blocks(fragment)[piece.block].offset;
+    size_t wanted = MIN(at + piece.offset, bytes.size - 1);
+    size_t length = shape_at(&bytes, at).length;
+    for (; at + length <= wanted; length = shape_at(&bytes, at).length)
+        at += length;
+    size_t end;
+    return ct_executed_locate(executed, &bytes, at, length, &end);
+}

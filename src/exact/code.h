@@ -1,0 +1,52 @@
+/* The code that one address space has translated, as its journal tells it. */
+#pragma once
+
+#include "exact/shared_file.h"
+#include "ingest/executed.h"
+
+typedef struct CtCode CtCode;
+
+typedef struct {
+    const CtSharedFile *file;
+    CtExecuted *executed;
+    GPtrArray *notes;
+} CtCodeServices;
+
+/* Counted by reference. `parent` is that of header->parent, or NULL. `services` must outlive it. */
+CtCode *ct_code_new(const CtCodeServices *services, uint32_t slot, const CtSpaceHeader *header,
+                    CtCode *parent);
+CtCode *ct_code_ref(CtCode *code);
+void ct_code_unref(CtCode *code);
+
+/* Takes in what has been added to the journal. `pid` is a process that has this address space. */
+void ct_code_update(CtCode *code, int32_t pid);
+
+uint32_t ct_code_block_count(const CtCode *code);
+
+/* An array of the CtCorrectionRecords of that thread's slot since the last call, or NULL. The caller frees
+ * it. */
+GArray *ct_code_take_corrections(CtCode *code, uint32_t thread);
+
+/* Instructions that lie in one function or, with an `extent` of 0, what one iteration of a `rep` moves. */
+typedef struct {
+    CtId location;
+    uint32_t extent;
+    unsigned loaded;
+    unsigned stored;
+} CtStretch;
+
+enum {
+    CT_STRETCH_LIMIT = UINT8_MAX,
+};
+
+/* Describes the bytes `from` to `to` of a block, which may go past its end, and returns how many stretches.
+ */
+size_t ct_code_describe(CtCode *code, uint32_t block, unsigned from, unsigned to,
+                        CtStretch stretches[CT_STRETCH_LIMIT]);
+
+/* Whether the kernel, entered from `address`, is working for the translator. */
+bool ct_code_is_overhead(const CtCode *code, uint64_t address);
+
+/* The location that a sample at `address` belongs to, or 0 if that is neither translated code nor the
+ * runtime. */
+CtId ct_code_sample_location(CtCode *code, uint64_t address);

@@ -1,0 +1,158 @@
+#include "exact/exact.h"
+
+#include "base/notes.h"
+#include "collect/sampler.h"
+#include "exact/roster.h"
+
+/* Often enough to open a short-lived program's files before they are deleted. */
+static const uint64_t UPDATE_INTERVAL = 50 * CT_NS_PER_MS;
+/* The sampler has passed on every sample that is older than this, unless it is behind. */
+static const uint64_t SAMPLE_LATENESS = 500 * CT_NS_PER_MS;
+
+struct CtCounting {
+    const CtSessionParts *parts;
+    CtRoster *roster;
+    CtPlan *plan;
+    CtSampler *sampler; /* or NULL */
+    CtSource timer;
+    uint64_t last_sample; /* 0 if the last feeding brought none */
+    GMutex mutex;         /* for what follows */
+    GCond changed;
+    bool is_started;
+    bool is_stopped;
+};
+
+CtExact *ct_exact_new(GError **error)
+{
+    return ct_shared_file_new(error);
+}
+
+void ct_exact_free(CtExact *exact)
+{
+    ct_shared_file_free(exact);
+}
+
+CtExecutor ct_exact_executor(CtExact *exact)
+{
+    return (CtExecutor){ct_shared_file_execute, exact};
+}
+
+static void claim_sample(const CtRawSample *sample, CtMeasurement *measurement, void *self)
+{
+    CtCounting *counting = self;
+    counting->last_sample = counting->parts->origin + sample->time;
+    ct_roster_claim(counting->roster, sample, measurement);
+}
+
+CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t frequency)
+{
+    const CtSessionParts *parts = ct_session_parts(session);
+    CtCounting *counting = g_new(CtCounting, 1);
+    *counting = (CtCounting){.parts = parts, .roster = ct_roster_new(exact, parts)};
+    g_mutex_init(&counting->mutex);
+    g_cond_init(&counting->changed);
+
+    g_autoptr(GError) refusal = NULL;
+    static const char *const events[] = {"cpu-clock", NULL};
+    counting->plan =
+        ct_plan_new(&(CtSampling){.events = events, .frequency = frequency}, parts->notes, &refusal);
+    counting->sampler = counting->plan ? ct_sampler_new(session, counting->plan, &refusal) : NULL;
+    if (counting->sampler) {
+        counting->timer = ct_sampler_source(counting->sampler);
+        ct_ingest_divert(parts->ingest, claim_sample, counting);
+    } else {
+        ct_notes_add(parts->notes, "instructions are counted, but time is not shown: %s", refusal->message);
+    }
+    return counting;
+}
+
+void ct_counting_free(CtCounting *counting)
+{
+    ct_ingest_divert(counting->parts->ingest, NULL, NULL);
+    g_clear_pointer(&counting->sampler, ct_sampler_free);
+    g_clear_pointer(&counting->plan, ct_plan_free);
+    ct_roster_free(counting->roster);
+    g_cond_clear(&counting->changed);
+    g_mutex_clear(&counting->mutex);
+    g_free(counting);
+}
+
+static void raise_flag(CtCounting *counting, bool *flag)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counting->mutex);
+    *flag = true;
+    g_cond_signal(&counting->changed);
+}
+
+static void start(void *self)
+{
+    CtCounting *counting = self;
+    raise_flag(counting, &counting->is_started);
+    if (counting->sampler)
+        counting->timer.start(counting->timer.self);
+}
+
+static void stop(void *self)
+{
+    CtCounting *counting = self;
+    raise_flag(counting, &counting->is_stopped);
+    if (counting->sampler)
+        counting->timer.stop(counting->timer.self);
+}
+
+static bool wait_until(CtCounting *counting, uint64_t deadline)
+{
+    counting->last_sample = 0;
+    if (counting->sampler)
+        return counting->timer.feed(counting->timer.self, deadline);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counting->mutex);
+    if (!counting->is_stopped)
+        g_cond_wait_until(&counting->changed, &counting->mutex,
+                          deadline / (CT_NS_PER_SECOND / G_USEC_PER_SEC));
+    return !counting->is_stopped;
+}
+
+static bool is_started(CtCounting *counting)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counting->mutex);
+    return counting->is_started;
+}
+
+static bool feed(void *self, uint64_t deadline)
+{
+    CtCounting *counting = self;
+    bool has_more = true;
+    for (uint64_t now; has_more && (now = ct_perf_now()) < deadline;) {
+        has_more = wait_until(counting, MIN(deadline, now + UPDATE_INTERVAL));
+        if (is_started(counting))
+            ct_roster_start(counting->roster);
+        ct_roster_update(counting->roster);
+        ct_roster_forget(counting->roster,
+                         counting->sampler ? counting->last_sample ?: now - SAMPLE_LATENESS : now);
+    }
+    return has_more;
+}
+
+static void account(void *self, bool last)
+{
+    CtCounting *counting = self;
+    ct_roster_sweep(counting->roster, last);
+    if (counting->sampler)
+        counting->timer.account(counting->timer.self, last);
+}
+
+static uint64_t count_samples(void *self)
+{
+    const CtCounting *counting = self;
+    return counting->sampler ? counting->timer.samples(counting->timer.self) : 0;
+}
+
+CtSource ct_counting_source(CtCounting *counting)
+{
+    return (CtSource){counting, start, stop, feed, account, count_samples};
+}
+
+uint64_t ct_counting_instructions(const CtCounting *counting)
+{
+    return ct_roster_instructions(counting->roster);
+}

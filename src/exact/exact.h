@@ -1,0 +1,35 @@
+/* Counts every instruction that a command runs. The pieces, in the order that they act:
+ *
+ *     shared_file   starts the command under the runtime, and reads what that writes (protocol.h)
+ *     runtime/      lives in the target: loads the program, translates it and counts its blocks
+ *     roster        the target's threads and address spaces
+ *     code          what an address space has translated, and where that is in the program
+ *     counters      a thread's counts, as measurements
+ *
+ *     exact = ct_exact_new(...);
+ *     session = ct_session_new(with ct_exact_executor(exact));
+ *     counting = ct_counting_new(exact, session, ...);
+ *     ct_session_run(session, ct_counting_source(counting)); */
+#pragma once
+
+#include "collect/session.h"
+
+typedef struct CtSharedFile CtExact;
+
+/* Says why if this machine cannot do it. */
+CtExact *ct_exact_new(GError **error);
+void ct_exact_free(CtExact *exact);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtExact, ct_exact_free)
+
+CtExecutor ct_exact_executor(CtExact *exact);
+
+typedef struct CtCounting CtCounting;
+
+/* It samples time too, `frequency` times a second (0 for the default), or leaves a note on why it cannot. The
+ * arguments must outlive it. */
+CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t frequency);
+void ct_counting_free(CtCounting *counting);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtCounting, ct_counting_free)
+
+CtSource ct_counting_source(CtCounting *counting);
+uint64_t ct_counting_instructions(const CtCounting *counting);

@@ -1,0 +1,198 @@
+/* What the runtime in the target and the recorder share: one sparse memory file, cut into slots.
+ *
+ * Slot 0 holds the runtime's executable and the count of slots. Every address space then takes a slot for its
+ * journal, and every thread one for its counters. The target only writes and the recorder only reads, so
+ * neither waits for the other and the counts outlive the target. A slot's `kind` and a journal's `length` are
+ * stored last, so whatever they announce is whole. */
+#pragma once
+
+#include <stdint.h>
+
+#define CT_SLOT_SIZE (1ULL << 36)
+#define CT_SLOT_LIMIT (1U << 26)
+#define CT_SLOT_COUNT_OFFSET (1ULL << 24) /* of a uint32_t, past the executable */
+#define CT_SLOT_HEADER_SIZE 4096          /* the journal or the counters follow */
+#define CT_BLOCK_LIMIT (1U << 22)
+
+/* The last environment string of the runtime's executable, which the program never sees. It goes on with the
+ * shared file's descriptor, the program's descriptor and the signal mask, each in hex and followed by a
+ * comma, and ends with the program's path. A program descriptor of 0 asks the runtime to execute the path,
+ * and in place of the mask comes a descriptor that takes the errno if that fails. */
+#define CT_HANDOVER_PREFIX "CLOCKTICK_EXACT="
+
+typedef enum {
+    CT_SLOT_UNREADY,
+    CT_SLOT_SPACE,
+    CT_SLOT_THREAD,
+} CtSlotKind;
+
+/* After a fork, the modules, blocks and translated code that existed are still the parent's. */
+typedef struct {
+    uint32_t kind;
+    uint32_t parent; /* a slot, or 0 after exec */
+    uint32_t first_module;
+    uint32_t first_block;
+    uint32_t first_host;
+    uint64_t cache_start; /* translated code, then from `cache_code_end` the stubs that leave it */
+    uint64_t cache_code_end;
+    uint64_t cache_end;
+    uint64_t runtime_start;
+    uint64_t runtime_end;
+    uint64_t program_calls; /* from here to its end, the runtime makes system calls for the program */
+    uint64_t length;        /* of the journal */
+} CtSpaceHeader;
+
+typedef enum {
+    CT_THREAD_RUNNING,
+    CT_THREAD_ENDING,  /* its process is exiting or executing another program */
+    CT_THREAD_LEAVING, /* it is executing `path`, which cannot be followed */
+    CT_THREAD_ENDED,   /* its counters are final */
+} CtThreadState;
+
+typedef enum {
+    CT_OBSTACLE_INSTRUCTION,
+    CT_OBSTACLE_32_BIT_CODE,
+    CT_OBSTACLE_TRAP_FLAG,
+    CT_OBSTACLE_VSYSCALL,
+    CT_OBSTACLE_FULL,
+    CT_OBSTACLE_UNCLASSIFIED,
+    CT_OBSTACLE_32_BIT_PROGRAM,
+    CT_OBSTACLE_ARCHITECTURE,
+    CT_OBSTACLE_PRIVILEGED,
+    CT_OBSTACLE_UNREADABLE,
+    CT_OBSTACLE_FORMAT,
+    CT_OBSTACLE_LOADING,
+    CT_OBSTACLE_COUNT,
+} CtObstacle;
+
+enum {
+    CT_NAME_SIZE = 16,
+    CT_LEAVING_PATH_SIZE = 1024,
+};
+
+/* Its creator announces a thread, which fills in its own ids: until then `tid` is 0. */
+typedef struct {
+    uint32_t kind;
+    uint32_t space;
+    uint32_t state;
+    uint32_t obstacle;
+    int32_t pid;
+    int32_t tid;
+    uint64_t pid_namespace; /* its inode, or 0 if that is not known */
+    uint64_t started;       /* CLOCK_MONOTONIC */
+    uint64_t ended;
+    char name[CT_NAME_SIZE];
+    char path[CT_LEAVING_PATH_SIZE];
+} CtThreadHeader;
+
+typedef enum {
+    CT_JOURNAL_MODULE,
+    CT_JOURNAL_FRAGMENT,
+    CT_JOURNAL_CORRECTION,
+    CT_JOURNAL_OBSTACLE,
+} CtJournalKind;
+
+typedef struct {
+    uint32_t kind;
+    uint32_t size; /* of the whole record, a multiple of 8 */
+} CtJournalRecord;
+
+/* A file, or the vdso, was mapped to be executed. Modules are numbered from 1 as they appear. */
+typedef struct {
+    CtJournalRecord record;
+    uint64_t start;
+    uint64_t size;
+    uint64_t file_offset;
+    uint64_t device;
+    uint64_t inode;
+    char path[];
+} CtModuleRecord;
+
+/* Instructions that run together. A block's number is that of its counter. One of no instructions stands for
+ * the `rep` instruction at its offset, and counts its iterations. */
+typedef struct {
+    uint16_t offset; /* from the fragment's address */
+    uint8_t size;
+    uint8_t instructions;
+} CtBlock;
+
+enum {
+    CT_PIECE_COPIED = 1 << 0,    /* the program's own bytes: the offset advances with the address */
+    CT_PIECE_COUNTED = 1 << 1,   /* the block's counter has been raised */
+    CT_PIECE_PUSHED = 1 << 2,    /* a call has moved the stack pointer */
+    CT_PIECE_RETURNING = 1 << 3, /* the return address on the stack has been replaced, and is in rax */
+    CT_PIECE_LOOKING = 1 << 4,   /* an indirect branch is done, and its target is in rax */
+    CT_PIECE_TAKEN = 1 << 5,     /* the block's closing `loop` or `jrcxz` has jumped */
+    CT_PIECE_REPEATING = 1 << 6, /* a `rep` instruction's iterations are yet to be counted */
+    CT_PIECE_SYSCALL = 1 << 7,   /* rcx should hold the address after the block */
+};
+
+/* A stretch of translated code, and the state of the program anywhere in it: just before the instruction at
+ * `offset` in the fragment's `block`. */
+typedef struct {
+    uint8_t length;
+    uint8_t block;
+    uint8_t offset;
+    uint8_t spilled; /* a bit for each of the first eight registers whose value is in the thread's context */
+    uint8_t flags;
+} CtPiece;
+
+/* Consecutive blocks that were translated together. Its CtBlocks, CtPieces and the program's bytes follow. */
+typedef struct {
+    CtJournalRecord record;
+    uint64_t address;
+    uint32_t module; /* or 0 */
+    uint32_t first_block;
+    uint32_t host; /* from the start of the cache */
+    uint16_t block_count;
+    uint16_t piece_count;
+    uint16_t code_size;
+} CtFragmentRecord;
+
+/* A signal stopped a block at `offset`. If it was counted the rest did not run; if not, the start did. */
+typedef struct {
+    CtJournalRecord record;
+    uint32_t thread;
+    uint32_t block;
+    uint32_t offset;
+    uint32_t counted;
+} CtCorrectionRecord;
+
+/* A thread went on natively from `address`. */
+typedef struct {
+    CtJournalRecord record;
+    uint64_t address;
+    uint32_t module;
+    uint32_t thread;
+    uint32_t obstacle;
+} CtObstacleRecord;
+
+static inline const CtBlock *ct_fragment_blocks(const CtFragmentRecord *fragment)
+{
+    return (const CtBlock *)(fragment + 1);
+}
+
+static inline const CtPiece *ct_fragment_pieces(const CtFragmentRecord *fragment)
+{
+    return (const CtPiece *)(ct_fragment_blocks(fragment) + fragment->block_count);
+}
+
+static inline const uint8_t *ct_fragment_code(const CtFragmentRecord *fragment)
+{
+    return (const uint8_t *)(ct_fragment_pieces(fragment) + fragment->piece_count);
+}
+
+/* The piece at `host`, with its offset advanced to there. Its length is 0 if `host` is past the fragment. */
+static inline CtPiece ct_fragment_piece_at(const CtFragmentRecord *fragment, uint32_t host)
+{
+    uint32_t left = host - fragment->host;
+    for (unsigned i = 0; i < fragment->piece_count; i++) {
+        CtPiece piece = ct_fragment_pieces(fragment)[i];
+        if (left < piece.length) {
+            piece.offset += piece.flags & CT_PIECE_COPIED ? left : 0;
+            return piece;
+        }
+        left -= piece.length;
+    }
+    return (CtPiece){0};
+}

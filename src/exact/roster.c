@@ -1,0 +1,353 @@
+/* An update looks for deaths first, then for new slots, then reads the journals, and only then the counters
+ * of the dead. In that order everything that a dead thread wrote, its children's slots included, has been
+ * seen by the time that its memory is freed. */
+#include "exact/roster.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/notes.h"
+#include "collect/perf.h"
+#include "exact/counters.h"
+#include "exact/obstacles.h"
+
+typedef struct {
+    uint32_t slot;
+    CtCode *code;
+    unsigned threads; /* that have not been retired */
+    unsigned updated; /* in which update its journal was last read */
+} Space;
+
+/* One program's run in one process. */
+typedef struct {
+    char name[CT_NAME_SIZE];
+    bool is_ending; /* by its own doing */
+} Process;
+
+typedef struct Thread {
+    uint32_t slot;
+    CtThreadHeader header;
+    Space *space;
+    CtCode *code;
+    CtCounters *counters;   /* NULL once it has been retired */
+    Process *process;       /* counted by reference; NULL until it has started */
+    struct Thread *earlier; /* with the same id, before an exec */
+    struct Thread *later;
+    CtId id;
+    uint64_t swept;
+    bool is_dead;
+} Thread;
+
+struct CtRoster {
+    const CtSessionParts *parts;
+    CtCodeServices services;
+    CtCountEvents events;
+    bool is_counting;
+    uint64_t pid_namespace;
+    uint32_t last_slot;
+    GArray *unready;    /* slots */
+    GHashTable *spaces; /* by slot */
+    GPtrArray *threads; /* not yet retired, by slot */
+    GQueue retired;
+    GHashTable *latest; /* threads by id, in this pid namespace */
+    uint64_t updated_at;
+    unsigned updates;
+};
+
+static void free_space(void *data)
+{
+    Space *space = data;
+    ct_code_unref(space->code);
+    g_free(space);
+}
+
+static void free_thread(void *data)
+{
+    Thread *thread = data;
+    g_clear_pointer(&thread->counters, ct_counters_free);
+    g_clear_pointer(&thread->process, g_rc_box_release);
+    ct_code_unref(thread->code);
+    g_free(thread);
+}
+
+CtRoster *ct_roster_new(const CtSharedFile *file, const CtSessionParts *parts)
+{
+    struct stat status = {0};
+    stat("/proc/self/ns/pid", &status);
+    CtRoster *roster = g_new(CtRoster, 1);
+    *roster = (CtRoster){
+        .parts = parts,
+        .services = {file, ct_ingest_executed(parts->ingest), parts->notes},
+        .events = ct_count_events_add(parts->writer, parts->run),
+        .is_counting = parts->target->delay == 0,
+        .pid_namespace = status.st_ino,
+        .unready = g_array_new(false, false, sizeof(uint32_t)),
+        .spaces = g_hash_table_new_full(NULL, NULL, NULL, free_space),
+        .threads = g_ptr_array_new(),
+        .latest = g_hash_table_new(NULL, NULL),
+    };
+    return roster;
+}
+
+void ct_roster_free(CtRoster *roster)
+{
+    g_ptr_array_set_free_func(roster->threads, free_thread);
+    g_ptr_array_unref(roster->threads);
+    g_queue_clear_full(&roster->retired, free_thread);
+    g_hash_table_unref(roster->latest);
+    g_hash_table_unref(roster->spaces);
+    g_array_unref(roster->unready);
+    g_free(roster);
+}
+
+static bool has_our_ids(const CtRoster *roster, const Thread *thread)
+{
+    return thread->header.tid && thread->header.pid_namespace == roster->pid_namespace;
+}
+
+static Process *process_of(const CtRoster *roster, const Thread *thread)
+{
+    for (guint i = 0; thread->header.tid != thread->header.pid && i < roster->threads->len; i++) {
+        const Thread *other = roster->threads->pdata[i];
+        if (other->process && other->space == thread->space && other->header.pid == thread->header.pid)
+            return g_rc_box_acquire(other->process);
+    }
+    Process *process = g_rc_box_new0(Process);
+    g_strlcpy(process->name, thread->header.name, sizeof process->name);
+    return process;
+}
+
+static void introduce(CtRoster *roster, Thread *thread)
+{
+    thread->process = process_of(roster, thread);
+    thread->swept = thread->header.started;
+    if (!has_our_ids(roster, thread))
+        return;
+    void *key = GINT_TO_POINTER(thread->header.tid);
+    thread->earlier = g_hash_table_lookup(roster->latest, key);
+    if (thread->earlier)
+        thread->earlier->later = thread;
+    g_hash_table_insert(roster->latest, key, thread);
+}
+
+static CtThread describe(const CtRoster *roster, const Thread *thread)
+{
+    const CtThreadHeader *header = &thread->header;
+    return (CtThread){roster->parts->run, header->pid, header->tid, thread->process->name, header->name};
+}
+
+static CtId id_of(const CtRoster *roster, Thread *thread)
+{
+    CtThread description = describe(roster, thread);
+    if (!thread->id)
+        thread->id = ct_writer_add_thread(roster->parts->writer, &description);
+    return thread->id;
+}
+
+static void read_header(CtRoster *roster, Thread *thread)
+{
+    CtThreadHeader *header = &thread->header;
+    CtThreadHeader before = *header;
+    ct_shared_file_read(roster->services.file, thread->slot, 0, header, sizeof *header);
+    if (header->tid && !before.tid) /* what was stored before the id may have been read before it */
+        ct_shared_file_read(roster->services.file, thread->slot, 0, header, sizeof *header);
+    header->name[sizeof header->name - 1] = header->path[sizeof header->path - 1] = '\0';
+    if (header->tid && !thread->process)
+        introduce(roster, thread);
+    if (thread->process && (header->state == CT_THREAD_ENDING || header->state == CT_THREAD_LEAVING))
+        thread->process->is_ending = true;
+    if (thread->id && strcmp(before.name, header->name) != 0) {
+        CtThread description = describe(roster, thread);
+        ct_writer_update_thread(roster->parts->writer, thread->id, &description);
+    }
+}
+
+/* An exec shows as a later thread with the same id. In another pid namespace only a thread's own word counts.
+ */
+static void find_deaths(CtRoster *roster)
+{
+    for (guint i = 0; i < roster->threads->len; i++) {
+        Thread *thread = roster->threads->pdata[i];
+        thread->is_dead =
+            thread->later || (has_our_ids(roster, thread) &&
+                              tgkill(thread->header.pid, thread->header.tid, 0) != 0 && errno == ESRCH);
+    }
+    for (guint i = 0; i < roster->threads->len; i++) {
+        Thread *thread = roster->threads->pdata[i];
+        read_header(roster, thread);
+        thread->is_dead |= thread->header.state == CT_THREAD_ENDED;
+    }
+}
+
+static void add_space(CtRoster *roster, uint32_t slot)
+{
+    CtSpaceHeader header;
+    ct_shared_file_read(roster->services.file, slot, 0, &header, sizeof header);
+    const Space *parent = g_hash_table_lookup(roster->spaces, GUINT_TO_POINTER(header.parent));
+    Space *space = g_new(Space, 1);
+    *space = (Space){slot, ct_code_new(&roster->services, slot, &header, parent ? parent->code : NULL)};
+    g_hash_table_insert(roster->spaces, GUINT_TO_POINTER(slot), space);
+}
+
+/* False if the slot is not ready. */
+static bool add_slot(CtRoster *roster, uint32_t slot)
+{
+    CtThreadHeader header;
+    ct_shared_file_read(roster->services.file, slot, 0, &header, offsetof(CtThreadHeader, state));
+    if (header.kind == CT_SLOT_SPACE) {
+        add_space(roster, slot);
+        return true;
+    }
+    Space *space = g_hash_table_lookup(roster->spaces, GUINT_TO_POINTER(header.space));
+    if (header.kind != CT_SLOT_THREAD || !space)
+        return false;
+    Thread *thread = g_new(Thread, 1);
+    *thread = (Thread){.slot = slot,
+                       .space = space,
+                       .code = ct_code_ref(space->code),
+                       .counters = ct_counters_new(roster->services.file, slot, space->code)};
+    space->threads++;
+    g_ptr_array_add(roster->threads, thread);
+    read_header(roster, thread);
+    return true;
+}
+
+static void find_slots(CtRoster *roster)
+{
+    for (uint32_t last = ct_shared_file_last_slot(roster->services.file); roster->last_slot < last;) {
+        roster->last_slot++;
+        g_array_append_val(roster->unready, roster->last_slot);
+    }
+    uint32_t *slots = (uint32_t *)roster->unready->data;
+    guint kept = 0;
+    for (guint i = 0; i < roster->unready->len; i++)
+        if (!add_slot(roster, slots[i]))
+            slots[kept++] = slots[i];
+    g_array_set_size(roster->unready, kept);
+}
+
+static void sweep(CtRoster *roster, Thread *thread)
+{
+    if (!thread->process || ct_code_block_count(thread->code) == 0)
+        return;
+    uint64_t origin = roster->parts->origin;
+    uint64_t now = ct_perf_now();
+    uint64_t end =
+        MAX(thread->is_dead && thread->header.ended ? MIN(thread->header.ended, now) : now, origin);
+    CtMeasurement common = {.time = end - origin, .span = end - CLAMP(thread->swept, origin, end)};
+    common.thread = roster->is_counting ? id_of(roster, thread) : 0;
+    ct_counters_sweep(thread->counters, roster->is_counting ? &roster->events : NULL, &common);
+    thread->swept = end;
+}
+
+static void note_ending(const CtRoster *roster, const Thread *thread)
+{
+    GPtrArray *notes = roster->parts->notes;
+    if (thread->header.state == CT_THREAD_LEAVING)
+        ct_obstacle_note(notes, thread->header.obstacle, thread->header.path);
+    if (thread->header.state != CT_THREAD_RUNNING || !thread->process || thread->process->is_ending)
+        return;
+    ct_notes_add(
+        notes,
+        "%s was %s. It is counted up to that moment, but may be off by the block of instructions that "
+        "each thread was in.",
+        thread->process->name, thread->is_dead ? "killed" : "still running when recording ended");
+}
+
+static void retire(CtRoster *roster, Thread *thread)
+{
+    sweep(roster, thread);
+    note_ending(roster, thread);
+    g_clear_pointer(&thread->counters, ct_counters_free);
+    ct_shared_file_release(roster->services.file, thread->slot, 0, CT_SLOT_SIZE);
+    Space *space = g_steal_pointer(&thread->space);
+    if (--space->threads == 0) {
+        ct_shared_file_release(roster->services.file, space->slot, 0, CT_SLOT_SIZE);
+        g_hash_table_remove(roster->spaces, GUINT_TO_POINTER(space->slot));
+    }
+    thread->swept = roster->updated_at;
+    g_queue_push_tail(&roster->retired, thread);
+}
+
+void ct_roster_update(CtRoster *roster)
+{
+    roster->updated_at = ct_perf_now();
+    roster->updates++;
+    find_deaths(roster);
+    find_slots(roster);
+    for (guint i = 0; i < roster->threads->len; i++) {
+        const Thread *thread = roster->threads->pdata[i];
+        if (thread->process && thread->space->updated != roster->updates) {
+            thread->space->updated = roster->updates;
+            ct_code_update(thread->code, thread->header.pid);
+        }
+    }
+    guint kept = 0;
+    for (guint i = 0; i < roster->threads->len; i++) {
+        Thread *thread = roster->threads->pdata[i];
+        if (thread->is_dead)
+            retire(roster, thread);
+        else
+            roster->threads->pdata[kept++] = thread;
+    }
+    g_ptr_array_set_size(roster->threads, (int)kept);
+}
+
+void ct_roster_sweep(CtRoster *roster, bool last)
+{
+    ct_roster_update(roster);
+    if (last) /* for the deaths of those that were only just found */
+        ct_roster_update(roster);
+    for (guint i = 0; i < roster->threads->len; i++) {
+        sweep(roster, roster->threads->pdata[i]);
+        if (last)
+            note_ending(roster, roster->threads->pdata[i]);
+    }
+}
+
+void ct_roster_start(CtRoster *roster)
+{
+    if (!roster->is_counting)
+        ct_roster_sweep(roster, false);
+    roster->is_counting = true;
+}
+
+void ct_roster_forget(CtRoster *roster, uint64_t time)
+{
+    for (Thread *thread; (thread = g_queue_peek_head(&roster->retired)) && thread->swept <= time;) {
+        if (thread->earlier)
+            thread->earlier->later = thread->later;
+        void *key = GINT_TO_POINTER(thread->header.tid);
+        if (thread->later)
+            thread->later->earlier = thread->earlier;
+        else if (has_our_ids(roster, thread) && thread->earlier)
+            g_hash_table_insert(roster->latest, key, thread->earlier);
+        else if (has_our_ids(roster, thread))
+            g_hash_table_remove(roster->latest, key);
+        free_thread(g_queue_pop_head(&roster->retired));
+    }
+}
+
+void ct_roster_claim(CtRoster *roster, const CtRawSample *sample, CtMeasurement *measurement)
+{
+    uint64_t time = roster->parts->origin + sample->time;
+    if (time > roster->updated_at)
+        ct_roster_update(roster);
+    Thread *thread = g_hash_table_lookup(roster->latest, GINT_TO_POINTER(sample->tid));
+    while (thread && thread->earlier && thread->earlier->header.ended >= time)
+        thread = thread->earlier;
+    if (thread && thread->later && ct_code_block_count(thread->code) == 0)
+        thread = thread->later;
+    if (!thread || (thread->header.state == CT_THREAD_LEAVING && thread->header.ended < time))
+        return;
+    measurement->thread = id_of(roster, thread);
+    if (!sample->in_kernel)
+        measurement->location = ct_code_sample_location(thread->code, sample->address);
+    else if (sample->registers && ct_code_is_overhead(thread->code, sample->registers->pc))
+        measurement->location = ct_executed_translator(roster->services.executed);
+}
+
+uint64_t ct_roster_instructions(const CtRoster *roster)
+{
+    return roster->events.total;
+}

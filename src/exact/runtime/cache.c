@@ -1,0 +1,278 @@
+#include "exact/runtime/cache.h"
+
+#include <sys/mman.h>
+
+enum {
+    CODE_SIZE = 384 << 20,
+    HUGE_PAGE = 2 << 20,
+    RECORDS_SIZE = 256 << 20,
+    ENTRY_LIMIT = 2 * CT_BLOCK_LIMIT,
+    LINK_LIMIT = 2 * CT_BLOCK_LIMIT,
+    BUCKET_COUNT = 1 << 18,
+    STUB_SIZE = 17,
+    PAD_KINDS = 2,
+    /* Under any executable, for when a program's own data fills the usual place for low mappings. */
+    LOWEST_TABLES = 1 << 20,
+};
+
+typedef struct {
+    uint64_t low;
+    uint64_t high; /* 0 once it has been discarded */
+    uint32_t host;
+    uint32_t record;
+    uint32_t first_entry;
+} Fragment;
+
+/* Entry 0 and the links below CT_EXIT_FIRST_LINK are not used. */
+typedef struct {
+    uint8_t code[CODE_SIZE];
+    uint8_t stubs[LINK_LIMIT][STUB_SIZE];
+    uint32_t buckets[BUCKET_COUNT];
+    uint32_t first_pads[PAD_KINDS][CT_PAD_TABLE_SIZE];
+    CtEntry entries[ENTRY_LIMIT];
+    CtLink links[LINK_LIMIT];
+    Fragment fragments[CT_BLOCK_LIMIT];
+    uint8_t records[RECORDS_SIZE]; /* without the program's bytes */
+} Cache;
+
+static Cache *cache;
+static uint64_t (*pad_tables)[CT_PAD_TABLE_SIZE];
+static struct {
+    uint32_t code, records, blocks, entries, links, fragments;
+} used;
+
+bool ct_cache_init(void)
+{
+    cache = ct_reserve(sizeof *cache);
+    if (!cache)
+        return false;
+    used.entries = 1;
+    used.links = CT_EXIT_FIRST_LINK;
+    /* Huge pages spare a large program's TLB, and would only slow a small one's start. */
+    CT_SYSCALL(SYS_madvise, cache->code + HUGE_PAGE / 2, CODE_SIZE - HUGE_PAGE / 2, MADV_HUGEPAGE);
+    int64_t distance = (int64_t)ct_gate_enter - (int64_t)cache;
+    return distance > -(INT32_MAX / 2) && distance < INT32_MAX &&
+           CT_SYSCALL(SYS_mprotect, cache, offsetof(Cache, buckets), PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
+}
+
+static const char *miss_gate(CtEntryKind kind)
+{
+    return kind == CT_ENTRY_JUMP ? ct_gate_miss_jump : ct_gate_miss_return;
+}
+
+bool ct_cache_init_tables(void)
+{
+    size_t size = PAD_KINDS * sizeof *pad_tables;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+    long address = CT_SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, flags | MAP_32BIT, -1);
+    if (ct_failed(address))
+        address = CT_SYSCALL(SYS_mmap, LOWEST_TABLES, size, PROT_READ | PROT_WRITE, flags, -1);
+    if ((uint64_t)address > INT32_MAX - size)
+        return false;
+    pad_tables = (void *)address;
+    for (CtEntryKind kind = 0; kind < CT_ENTRY_BLOCK; kind++)
+        for (size_t i = 0; i < CT_PAD_TABLE_SIZE; i++)
+            pad_tables[kind][i] = (uint64_t)miss_gate(kind);
+    return true;
+}
+
+void ct_cache_describe(CtSpaceHeader *header)
+{
+    header->first_block = used.blocks;
+    header->first_host = used.code;
+    header->cache_start = (uint64_t)cache->code;
+    header->cache_code_end = (uint64_t)cache->stubs;
+    header->cache_end = (uint64_t)cache->buckets;
+}
+
+uint8_t *ct_cache_code(uint32_t host)
+{
+    return cache->code + host;
+}
+
+uint32_t ct_cache_pad_table(CtEntryKind kind)
+{
+    return (uintptr_t)pad_tables[kind];
+}
+
+bool ct_cache_next(uint32_t *host, uint32_t *block)
+{
+    *host = used.code;
+    *block = used.blocks;
+    return used.code + CT_FRAGMENT_ROOM < CODE_SIZE && used.records + CT_FRAGMENT_ROOM < RECORDS_SIZE &&
+           used.blocks + CT_FRAGMENT_ROOM < CT_BLOCK_LIMIT && used.entries + CT_FRAGMENT_ROOM < ENTRY_LIMIT &&
+           used.links + CT_FRAGMENT_ROOM < LINK_LIMIT;
+}
+
+/* Neighbouring code gets neighbouring buckets, which are then in the processor's cache together. */
+static uint32_t *bucket_of(uint64_t address)
+{
+    return &cache->buckets[((address >> 2) + (address >> 20) * 1021) % BUCKET_COUNT];
+}
+
+CtEntry *ct_cache_find(uint64_t address, CtEntryKind kind)
+{
+    for (uint32_t id = *bucket_of(address); id; id = cache->entries[id].next)
+        if (cache->entries[id].address == address && cache->entries[id].kind == kind)
+            return &cache->entries[id];
+    return NULL;
+}
+
+const CtLink *ct_cache_link(uint32_t exit)
+{
+    return &cache->links[exit];
+}
+
+/* One store, within one cache line, so a thread that is running the jump sees the old target or the new. */
+static void aim(uint8_t *operand, const void *target)
+{
+    int32_t distance = (int32_t)((const uint8_t *)target - (operand + sizeof distance));
+    __asm__ volatile("movl %1, (%0)" : : "r"(operand), "r"(distance) : "memory");
+}
+
+/* movl $exit, %gs:CT_CONTEXT_EXIT; jmp ct_gate_enter */
+static void aim_at_stub(uint32_t exit)
+{
+    static const uint8_t store[] = {0x65, 0xc7, 0x04, 0x25, CT_CONTEXT_EXIT, 0, 0, 0};
+    uint8_t *stub = cache->stubs[exit];
+    memcpy(stub, store, sizeof store);
+    memcpy(stub + sizeof store, &exit, sizeof exit);
+    stub[sizeof store + sizeof exit] = 0xe9;
+    aim(stub + STUB_SIZE - sizeof(int32_t), ct_gate_enter);
+    aim(cache->code + cache->links[exit].operand, stub);
+}
+
+static bool is_in_stub(const CtLink *link)
+{
+    int32_t distance;
+    memcpy(&distance, cache->code + link->operand, sizeof distance);
+    return link->operand + sizeof distance + distance >= CODE_SIZE;
+}
+
+static void join(uint32_t exit, CtEntry *block)
+{
+    CtLink *link = &cache->links[exit];
+    link->next = block->chain;
+    block->chain = exit;
+    aim(cache->code + link->operand, cache->code + block->host);
+}
+
+/* Replaces `old` with `new` among the pads that share a table entry with `pad`. 0 is the end of the chain. A
+ * new pad goes last, since hot code tends to have been reached early. */
+static void replace_pad(const CtEntry *pad, uint32_t old, uint32_t new)
+{
+    size_t index = pad->address % CT_PAD_TABLE_SIZE;
+    uint32_t *place = &cache->first_pads[pad->kind][index];
+    const CtEntry *previous = NULL;
+    for (; *place != old; place = &cache->entries[*place].chain) {
+        if (*place == 0 || *place == new)
+            return;
+        previous = &cache->entries[*place];
+    }
+    *place = new;
+    const void *target = new ? (const void *)(cache->code + cache->entries[new].host) : miss_gate(pad->kind);
+    if (previous)
+        aim(cache->code + previous->host + previous->pass_at, target);
+    else
+        __atomic_store_n(&pad_tables[pad->kind][index], (uint64_t)target, __ATOMIC_RELEASE);
+}
+
+void ct_cache_connect(uint32_t exit, CtEntry *entry)
+{
+    if (entry->kind != CT_ENTRY_BLOCK)
+        replace_pad(entry, 0, entry - cache->entries);
+    else if (exit >= CT_EXIT_FIRST_LINK && is_in_stub(&cache->links[exit]))
+        join(exit, entry);
+}
+
+void ct_cache_add(const CtTranslation *translation)
+{
+    const CtFragmentRecord *record = translation->record;
+    size_t record_size = ct_fragment_code(record) - (const uint8_t *)record;
+    memcpy(cache->records + used.records, record, record_size);
+    cache->fragments[used.fragments++] =
+        (Fragment){translation->low, translation->high, used.code, used.records, used.entries};
+    used.records += CT_ALIGN(record_size, sizeof(uint64_t));
+    used.code += translation->size;
+    used.blocks += record->block_count;
+
+    for (size_t i = 0; i < translation->entry_count; i++) {
+        CtEntry *entry = &cache->entries[used.entries];
+        *entry = translation->entries[i];
+        entry->next = *bucket_of(entry->address);
+        *bucket_of(entry->address) = used.entries++;
+    }
+    for (size_t i = 0; i < translation->link_count; i++) {
+        const CtLink *link = &translation->links[i];
+        CtEntry *block = link->kind == CT_LINK_BRANCH ? ct_cache_find(link->target, CT_ENTRY_BLOCK) : NULL;
+        cache->links[used.links] = *link;
+        if (block)
+            join(used.links++, block);
+        else
+            aim_at_stub(used.links++);
+    }
+}
+
+static void remove_entry(uint32_t id)
+{
+    const CtEntry *entry = &cache->entries[id];
+    uint32_t *place = bucket_of(entry->address);
+    while (*place != id)
+        place = &cache->entries[*place].next;
+    *place = entry->next;
+    if (entry->kind != CT_ENTRY_BLOCK)
+        replace_pad(entry, id, entry->chain);
+    else
+        for (uint32_t exit = entry->chain; exit; exit = cache->links[exit].next)
+            aim_at_stub(exit);
+}
+
+static void discard(Fragment *fragment)
+{
+    if (!fragment->high)
+        return;
+    fragment->high = 0;
+    uint32_t end = fragment + 1 < cache->fragments + used.fragments ? fragment[1].first_entry : used.entries;
+    for (uint32_t id = fragment->first_entry; id < end; id++)
+        remove_entry(id);
+}
+
+void ct_cache_discard(uint64_t start, uint64_t end)
+{
+    for (uint32_t i = 0; i < used.fragments; i++)
+        if (cache->fragments[i].low < end && cache->fragments[i].high > start)
+            discard(&cache->fragments[i]);
+}
+
+static Fragment *fragment_at(uint32_t host)
+{
+    uint32_t low = 0;
+    for (uint32_t high = used.fragments; high - low > 1;) {
+        uint32_t middle = (low + high) / 2;
+        if (cache->fragments[middle].host <= host)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &cache->fragments[low];
+}
+
+void ct_cache_discard_at(uint32_t host)
+{
+    discard(fragment_at(host));
+}
+
+bool ct_cache_holds(uint64_t address)
+{
+    return address - (uint64_t)cache < offsetof(Cache, buckets);
+}
+
+const CtFragmentRecord *ct_cache_locate(uint64_t address, CtPiece *piece)
+{
+    uint32_t host = address - (uint64_t)cache->code;
+    if (host >= CODE_SIZE)
+        host = cache->links[(host - CODE_SIZE) / STUB_SIZE].operand;
+    const CtFragmentRecord *record = (const CtFragmentRecord *)(cache->records + fragment_at(host)->record);
+    *piece = ct_fragment_piece_at(record, host);
+    return record;
+}

@@ -1,0 +1,264 @@
+#include "exact/runtime/emit.h"
+
+enum {
+    CACHE_LINE = 64,
+    MODE_DISPLACEMENT_32 = 0x80,
+    MODRM_REGISTER = 0x38,
+    MODRM_SIB = 4,
+    SIB_ABSOLUTE = 0x25,
+    OPCODE_STORE = 0x89,
+    OPCODE_LOAD = 0x8b,
+    OPCODE_LEA = 0x8d,
+};
+
+static bool continues(const CtPiece *piece, const CtPiece *state)
+{
+    unsigned offset = piece->offset + (piece->flags & CT_PIECE_COPIED ? piece->length : 0);
+    return piece->flags == state->flags && piece->spilled == state->spilled && piece->block == state->block &&
+           offset == state->offset;
+}
+
+void ct_emit(CtEmitter *emitter, const void *bytes, size_t size)
+{
+    CtPiece *piece = emitter->pieces + emitter->piece_count;
+    if (emitter->piece_count && continues(piece - 1, &emitter->state) &&
+        piece[-1].length + size <= UINT8_MAX) {
+        piece[-1].length += size;
+    } else {
+        *piece = emitter->state;
+        piece->length = size;
+        emitter->piece_count++;
+    }
+    memcpy(emitter->at, bytes, size);
+    emitter->at += size;
+}
+
+void ct_emit_nops(CtEmitter *emitter, size_t size)
+{
+    static const uint8_t nops[][8] = {
+        {0x90},
+        {0x66, 0x90},
+        {0x0f, 0x1f, 0x00},
+        {0x0f, 0x1f, 0x40, 0x00},
+        {0x0f, 0x1f, 0x44, 0x00, 0x00},
+        {0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00},
+        {0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00},
+        {0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00},
+    };
+    for (size_t part; size; size -= part) {
+        part = CT_MIN(size, sizeof nops[0]);
+        ct_emit(emitter, nops[part - 1], part);
+    }
+}
+
+void ct_emit_constant(CtEmitter *emitter, CtRegister to, uint64_t value)
+{
+    if (value <= UINT32_MAX)
+        CT_EMIT(emitter, 0xb8 + to, CT_LE32(value));
+    else
+        CT_EMIT(emitter, CT_REX | CT_REX_W, 0xb8 + to, CT_LE32(value), CT_LE32(value >> 32));
+}
+
+static void emit_context(CtEmitter *emitter, unsigned width, uint8_t opcode, unsigned reg, uint32_t offset)
+{
+    CT_EMIT(emitter, CT_PREFIX_GS, CT_REX | width | (reg >= CT_R8 ? CT_REX_R : 0), opcode,
+            (reg & 7) << 3 | MODRM_SIB, SIB_ABSOLUTE, CT_LE32(offset));
+}
+
+void ct_emit_load(CtEmitter *emitter, CtRegister to, uint32_t context_offset)
+{
+    emit_context(emitter, CT_REX_W, OPCODE_LOAD, to, context_offset);
+}
+
+void ct_emit_store(CtEmitter *emitter, uint32_t context_offset, CtRegister from)
+{
+    emit_context(emitter, CT_REX_W, OPCODE_STORE, from, context_offset);
+}
+
+/* lea (other, to), to */
+void ct_emit_add(CtEmitter *emitter, CtRegister to, CtRegister other)
+{
+    CT_EMIT(emitter, CT_REX | CT_REX_W | (other >= CT_R8 ? CT_REX_B : 0), OPCODE_LEA,
+            0x40 | to << 3 | MODRM_SIB, to << 3 | (other & 7), 0);
+}
+
+void ct_emit_spill(CtEmitter *emitter, unsigned registers)
+{
+    for (unsigned left = registers & ~emitter->state.spilled; left; left &= left - 1)
+        ct_emit_store(emitter, __builtin_ctz(left) * sizeof(uint64_t), __builtin_ctz(left));
+    emitter->state.spilled |= registers;
+}
+
+void ct_emit_restore(CtEmitter *emitter, unsigned registers)
+{
+    for (unsigned left = registers; left; left &= left - 1)
+        ct_emit_load(emitter, __builtin_ctz(left), __builtin_ctz(left) * sizeof(uint64_t));
+    emitter->state.spilled &= ~registers;
+}
+
+void ct_emit_distance(CtEmitter *emitter, const void *target)
+{
+    int32_t distance = (int32_t)((const uint8_t *)target - (emitter->at + sizeof distance));
+    ct_emit(emitter, &distance, sizeof distance);
+}
+
+void ct_emit_align_jump(CtEmitter *emitter, size_t opcode_size)
+{
+    size_t room = CACHE_LINE - (uintptr_t)(emitter->at + opcode_size) % CACHE_LINE;
+    if (room < sizeof(int32_t))
+        ct_emit_nops(emitter, room);
+}
+
+/* Emits an instruction without its gs prefix and the REX bits in `dropped`, and with a new memory operand. */
+static void emit_with_operand(CtEmitter *emitter, const uint8_t *code, const CtShape *shape, unsigned dropped,
+                              const uint8_t *operand, size_t operand_size)
+{
+    uint8_t bytes[2 * CT_LONGEST_INSTRUCTION];
+    memcpy(bytes, code, shape->modrm_at);
+    if (shape->encoding >= CT_ENCODING_VEX3)
+        bytes[shape->prefix_end + 1] |= dropped << 5;
+    else if (shape->encoding == CT_ENCODING_LEGACY && shape->rex)
+        bytes[shape->prefix_end - 1] &= ~dropped;
+    size_t size = 0;
+    for (size_t i = 0; i < shape->modrm_at; i++)
+        if (i >= shape->prefix_end || bytes[i] != CT_PREFIX_GS)
+            bytes[size++] = bytes[i];
+    memcpy(bytes + size, operand, operand_size);
+    bytes[size] |= code[shape->modrm_at] & MODRM_REGISTER;
+    size += operand_size;
+    memcpy(bytes + size, code + shape->operand_end, shape->length - shape->operand_end);
+    ct_emit(emitter, bytes, size + shape->length - shape->operand_end);
+}
+
+/* Of the instructions with a memory operand only cmpxchg16b uses one of these unnamed, and it never gets rbx.
+ */
+static CtRegister unused_register(const uint8_t *code, const CtShape *shape)
+{
+    uint8_t modrm = code[shape->modrm_at];
+    unsigned used = 1U << ((modrm >> 3) & 7) | 1U << shape->third;
+    if ((modrm & 7) == MODRM_SIB)
+        used |= 1U << ((code[shape->modrm_at + 1] >> 3) & 7);
+    return !(used & 1U << CT_RSI)   ? CT_RSI
+           : !(used & 1U << CT_RDI) ? CT_RDI
+           : !(used & 1U << CT_RBP) ? CT_RBP
+                                    : CT_RBX;
+}
+
+static void emit_far(CtEmitter *emitter, const uint8_t *code, const CtShape *shape, uint64_t target,
+                     unsigned advance)
+{
+    CtRegister base = unused_register(code, shape);
+    ct_emit_spill(emitter, 1U << base);
+    ct_emit_constant(emitter, base, target);
+    const uint8_t operand[] = {MODE_DISPLACEMENT_32 | base, CT_LE32(0)};
+    emit_with_operand(emitter, code, shape, CT_REX_B, operand, sizeof operand);
+    emitter->state.offset += advance;
+    ct_emit_restore(emitter, 1U << base);
+}
+
+/* gs is the runtime's, so the program's base is added to the operand's base register, in a spare one. */
+static void emit_in_gs(CtEmitter *emitter, const uint8_t *code, const CtShape *shape, unsigned advance)
+{
+    uint8_t operand[CT_LONGEST_INSTRUCTION] = {0};
+    size_t size = shape->operand_end - shape->modrm_at;
+    memcpy(operand, code + shape->modrm_at, size);
+    uint8_t *base_field = (operand[0] & 7) == MODRM_SIB ? &operand[1] : &operand[0];
+    CtRegister base = (*base_field & 7) | (shape->rex & CT_REX_B ? CT_R8 : 0);
+    bool has_base = operand[0] >> 6 != 0 || (base & 7) != CT_RBP;
+    CtRegister spare = unused_register(code, shape);
+
+    ct_emit_spill(emitter, 1U << spare | 1U << CT_RAX);
+    if (has_base && base == spare) {
+        ct_emit_load(emitter, CT_RAX, offsetof(CtContext, gs_base));
+        ct_emit_add(emitter, spare, CT_RAX);
+        ct_emit_load(emitter, CT_RAX, CT_RAX * sizeof(uint64_t));
+    } else {
+        ct_emit_load(emitter, spare, offsetof(CtContext, gs_base));
+        if (has_base)
+            ct_emit_add(emitter, spare, base);
+    }
+    if (advance)
+        emitter->state.spilled &= ~(1U << CT_RAX);
+    if (!has_base || (operand[0] >> 6 == 0 && spare == CT_RBP)) {
+        operand[0] |= MODE_DISPLACEMENT_32;
+        size += has_base ? sizeof(int32_t) : 0;
+    }
+    *base_field = (*base_field & ~7) | spare;
+    emit_with_operand(emitter, code, shape, CT_REX_B, operand, size);
+    emitter->state.offset += advance;
+    ct_emit_restore(emitter, 1U << spare);
+}
+
+static void emit_gs_base(CtEmitter *emitter, const uint8_t *code, const CtShape *shape)
+{
+    uint8_t modrm = code[shape->modrm_at];
+    CtRegister reg = (modrm & 7) | (shape->rex & CT_REX_B ? CT_R8 : 0);
+    bool writes = modrm & 0x10;
+    unsigned width = shape->rex & CT_REX_W;
+    uint32_t offset = offsetof(CtContext, gs_base);
+    if (writes && !width) /* movl $0, the upper half */
+        CT_EMIT(emitter, CT_PREFIX_GS, 0xc7, MODRM_SIB, SIB_ABSOLUTE, CT_LE32(offset + 4), CT_LE32(0));
+    emit_context(emitter, width, writes ? OPCODE_STORE : OPCODE_LOAD, reg, offset);
+}
+
+/* Returns whether the distance fitted. */
+static bool emit_copy(CtEmitter *emitter, const uint8_t *code, const CtShape *shape, uint64_t target,
+                      bool is_original)
+{
+    int64_t distance = (int64_t)(target - (uint64_t)(emitter->at + shape->length));
+    if (shape->rip_relative && distance != (int32_t)distance)
+        return false;
+    emitter->state.flags |= is_original ? CT_PIECE_COPIED : 0;
+    ct_emit(emitter, code, shape->length);
+    emitter->state.flags &= ~CT_PIECE_COPIED;
+    if (shape->rip_relative)
+        memcpy(emitter->at - shape->length + shape->modrm_at + 1, &distance, sizeof(int32_t));
+    return true;
+}
+
+void ct_emit_instruction(CtEmitter *emitter, const uint8_t *code, const CtStep *step, unsigned advance)
+{
+    const CtShape *shape = &step->shape;
+    uint64_t target = 0;
+    if (shape->rip_relative) {
+        int32_t displacement;
+        memcpy(&displacement, code + shape->modrm_at + 1, sizeof displacement);
+        target = ct_step_end(step) + displacement;
+    }
+    bool is_lea = shape->map == 0 && shape->opcode == OPCODE_LEA;
+    if (shape->segment == CT_PREFIX_GS && shape->in_memory && !is_lea) {
+        emit_in_gs(emitter, code, shape, advance);
+        return;
+    }
+    if (shape->kind == CT_SHAPE_GS_BASE) {
+        emit_gs_base(emitter, code, shape);
+    } else if (!emit_copy(emitter, code, shape, target, advance != 0)) {
+        if (target > INT32_MAX || shape->length == CT_LONGEST_INSTRUCTION) {
+            emit_far(emitter, code, shape, target, advance);
+            return;
+        }
+        const uint8_t absolute[] = {MODRM_SIB, SIB_ABSOLUTE, CT_LE32(target)};
+        emit_with_operand(emitter, code, shape, CT_REX_X, absolute, sizeof absolute);
+    }
+    emitter->state.offset += advance;
+}
+
+void ct_emit_target(CtEmitter *emitter, const uint8_t *code, const CtStep *step)
+{
+    const CtShape *shape = &step->shape;
+    uint8_t load[2 * CT_LONGEST_INSTRUCTION + 2] = {0};
+    size_t size = 0;
+    if (shape->segment)
+        load[size++] = shape->segment;
+    if (shape->short_address)
+        load[size++] = CT_PREFIX_ADDRESS_SIZE;
+    load[size++] = CT_REX | CT_REX_W | (shape->rex & (CT_REX_X | CT_REX_B));
+    load[size++] = OPCODE_LOAD;
+    memcpy(load + size, code + shape->modrm_at, shape->operand_end - shape->modrm_at);
+    load[size] &= ~MODRM_REGISTER;
+
+    CtStep moved = {0};
+    ct_shape_decode(load, sizeof load, &moved.shape);
+    moved.address = ct_step_end(step) - moved.shape.length;
+    ct_emit_instruction(emitter, load, &moved, 0);
+}

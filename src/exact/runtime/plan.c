@@ -1,0 +1,140 @@
+/* A fragment keeps the compiler's layout: it runs on through conditional branches and calls, and past a jump
+ * if an earlier branch leads there. So most branches that fell through still do, and the runtime is entered
+ * far less often than once a block. Code that is translated in vain keeps a count of 0. */
+#include "exact/runtime/plan.h"
+
+#include "exact/runtime/cache.h"
+
+enum {
+    LONGEST_BLOCK = 200, /* bytes; its translation may be a little longer and still fit a piece */
+    PEEK_LIMIT = 12,     /* instructions */
+};
+
+static bool is_direct_branch(const CtStep *step)
+{
+    CtShapeKind kind = step->shape.kind;
+    return kind == CT_SHAPE_BRANCH || kind == CT_SHAPE_JUMP || kind == CT_SHAPE_LOOP;
+}
+
+static bool is_branched_to(const CtPlan *plan, uint64_t address)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        if (is_direct_branch(&plan->steps[i]) && ct_step_target(&plan->steps[i]) == address)
+            return true;
+    return false;
+}
+
+/* Changeable code may store into its own next instruction, which then has to be checked. */
+static bool ends_block(const CtPlan *plan, const CtStep *step)
+{
+    return step->shape.kind >= CT_SHAPE_REPEAT ||
+           (plan->changeable && ct_shape_may_store(ct_plan_code(plan, step), &step->shape));
+}
+
+static bool ends_fragment(const CtPlan *plan, const CtStep *step)
+{
+    CtShapeKind kind = step->shape.kind;
+    uint64_t next = ct_step_end(step);
+    if (kind == CT_SHAPE_SYSCALL || kind == CT_SHAPE_TRAP ||
+        (kind >= CT_SHAPE_JUMP && !is_branched_to(plan, next)))
+        return true;
+    return ct_cache_find(next, CT_ENTRY_BLOCK) != NULL;
+}
+
+static void mark_targets(CtPlan *plan)
+{
+    for (size_t i = 0; i < plan->count; i++) {
+        uint64_t target = ct_step_target(&plan->steps[i]);
+        if (!is_direct_branch(&plan->steps[i]) || target < plan->low || target >= plan->high)
+            continue;
+        for (size_t j = 0; j < plan->count; j++)
+            if (plan->steps[j].address == target) {
+                plan->steps[j].starts_block = true;
+                plan->steps[j].starts_loop |= j <= i;
+            }
+    }
+}
+
+/* An instruction may lie across two regions, so a fragment that starts at the end of one reads a little on.
+ */
+static void set_bounds(CtRegion *region, uint64_t address, CtPlan *plan)
+{
+    CtRegion *next = region->end - address < CT_LONGEST_INSTRUCTION ? ct_region_at(region->end) : NULL;
+    plan->region = region;
+    plan->end = next ? address + CT_LONGEST_INSTRUCTION : region->end;
+    plan->changeable = region->writable || region->shared || (next && (next->writable || next->shared));
+    region->translated = true;
+    if (next)
+        next->translated = true;
+    plan->code = (const uint8_t *)address;
+    if (plan->changeable) {
+        /* A shared file may end before its mapping does, and reading there would be fatal. */
+        uint64_t page_end = CT_ALIGN(address + CT_LONGEST_INSTRUCTION, CT_PAGE);
+        plan->end = CT_MIN(CT_MIN(plan->end, page_end), address + sizeof plan->snapshot);
+        plan->code = memcpy(plan->snapshot, plan->code, plan->end - address);
+    }
+}
+
+void ct_plan_fragment(CtRegion *region, uint64_t address, CtPlan *plan)
+{
+    set_bounds(region, address, plan);
+    plan->low = address;
+    uint64_t block = address;
+    for (plan->count = 0; plan->count < CT_PLAN_LIMIT;) {
+        CtStep *step = &plan->steps[plan->count];
+        *step = (CtStep){.address = address, .starts_block = address == block};
+        ct_shape_decode(ct_plan_code(plan, step), plan->end - address, &step->shape);
+        if (step->shape.kind >= CT_SHAPE_32_BIT)
+            break;
+        plan->count++;
+        address = ct_step_end(step);
+        if (ends_block(plan, step) || address - block >= LONGEST_BLOCK) {
+            block = address;
+            if (ends_fragment(plan, step))
+                break;
+        }
+    }
+    plan->high = address;
+    mark_targets(plan);
+}
+
+/* Whether the code at `address` replaces the flags before anything can read them. */
+static bool flags_are_dead(CtPlan *plan, uint64_t address)
+{
+    uint64_t low = plan->low;
+    uint64_t high = plan->high;
+    for (int i = 0; i < PEEK_LIMIT && address >= plan->region->start && address < plan->region->end; i++) {
+        CtStep step = {.address = address};
+        ct_shape_decode((const uint8_t *)address, plan->region->end - address, &step.shape);
+        bool transfers = step.shape.kind == CT_SHAPE_JUMP || step.shape.kind == CT_SHAPE_CALL;
+        if (step.shape.flag_use == CT_FLAGS_READ || (step.shape.kind != CT_SHAPE_PLAIN && !transfers))
+            return false;
+        low = CT_MIN(low, address);
+        high = CT_MAX(high, ct_step_end(&step));
+        if (step.shape.flag_use == CT_FLAGS_REPLACED) {
+            plan->low = low;
+            plan->high = high;
+            return true;
+        }
+        address = transfers ? ct_step_target(&step) : ct_step_end(&step);
+    }
+    return false;
+}
+
+const CtStep *ct_plan_counter(CtPlan *plan, const CtStep *first, const CtStep *end)
+{
+    /* One that cannot fault is best: a handler then never sees the counter's flags. */
+    const CtStep *found = NULL;
+    for (const CtStep *step = first; step < end; step++)
+        if (step->shape.flag_use == CT_FLAGS_REPLACED && step->shape.kind == CT_SHAPE_PLAIN) {
+            if (!step->shape.in_memory)
+                return step;
+            found = step;
+        }
+    if (found || plan->changeable)
+        return found;
+    const CtStep *last = end - 1;
+    if (last->shape.kind == CT_SHAPE_JUMP || last->shape.kind == CT_SHAPE_CALL)
+        return flags_are_dead(plan, ct_step_target(last)) ? last : NULL;
+    return last->shape.kind == CT_SHAPE_PLAIN && flags_are_dead(plan, ct_step_end(last)) ? end : NULL;
+}

@@ -1,0 +1,50 @@
+/* Chooses the program's code that is translated together, cuts it into blocks and places their counters. */
+#pragma once
+
+#include "exact/runtime/regions.h"
+#include "exact/shape.h"
+
+enum {
+    CT_PLAN_LIMIT = 120, /* instructions */
+};
+
+typedef struct {
+    uint64_t address;
+    CtShape shape;
+    bool starts_block;
+    bool starts_loop;
+} CtStep;
+
+typedef struct {
+    CtStep steps[CT_PLAN_LIMIT];
+    size_t count;
+    CtRegion *region;
+    bool changeable; /* its bytes may change at any time, so each block must check them */
+    uint64_t end;    /* of the memory that may be read */
+    uint64_t low;    /* the bytes that have been relied on */
+    uint64_t high;
+    /* Changeable code is read once, so that what is decoded, copied, checked and recorded is the same. */
+    uint8_t snapshot[CT_PLAN_LIMIT * CT_LONGEST_INSTRUCTION];
+    const uint8_t *code;
+} CtPlan;
+
+/* If no instruction at `address` can be translated, `count` is 0 and the first step's shape says why. */
+void ct_plan_fragment(CtRegion *region, uint64_t address, CtPlan *plan);
+
+/* The step of the block `first` to `end` before which `inc` harms no flag. It may be `end`, or NULL. */
+const CtStep *ct_plan_counter(CtPlan *plan, const CtStep *first, const CtStep *end);
+
+static inline uint64_t ct_step_end(const CtStep *step)
+{
+    return step->address + step->shape.length;
+}
+
+static inline uint64_t ct_step_target(const CtStep *step)
+{
+    return ct_step_end(step) + step->shape.immediate;
+}
+
+static inline const uint8_t *ct_plan_code(const CtPlan *plan, const CtStep *step)
+{
+    return plan->code + (step->address - plan->steps[0].address);
+}

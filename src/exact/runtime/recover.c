@@ -1,0 +1,104 @@
+/* A half-done translation of an instruction is rolled back, so the handler runs before that instruction and
+ * the program goes on from it, in a block that starts there. Only an indirect branch that has already jumped
+ * is rolled forward. */
+#include "exact/runtime/recover.h"
+
+#include "exact/runtime/cache.h"
+#include "exact/runtime/journal.h"
+
+enum {
+    RAX_AND_RCX = 1U << CT_RAX | 1U << CT_RCX,
+    CALL_REGISTERS = RAX_AND_RCX | 1U << CT_RDX | 1U << CT_RSI | 1U << CT_RDI | 1U << CT_R10 | 1U << CT_R11,
+};
+
+static bool is_between(uint64_t address, const char *start, const char *end)
+{
+    return address >= (uint64_t)start && address < (uint64_t)end;
+}
+
+bool ct_is_translated(uint64_t address)
+{
+    return ct_cache_holds(address) || is_between(address, ct_gate_miss_return, ct_gate_left);
+}
+
+static void restore(const CtContext *context, unsigned registers, CtMachine *machine)
+{
+    for (; registers; registers &= registers - 1)
+        machine->registers[__builtin_ctz(registers)] = context->machine.registers[__builtin_ctz(registers)];
+}
+
+static void finish_lookup(const CtContext *context, bool returning, CtMachine *machine)
+{
+    machine->pc = machine->registers[CT_RAX];
+    if (returning)
+        ((uint64_t *)machine->registers[CT_RSP])[-1] = machine->pc;
+    restore(context, RAX_AND_RCX, machine);
+}
+
+static void correct(const CtContext *context, uint32_t block, unsigned offset, bool counted)
+{
+    CtCorrectionRecord *record = ct_journal_begin(CT_JOURNAL_CORRECTION, sizeof *record);
+    if (!record)
+        return;
+    *record = (CtCorrectionRecord){record->record, context->slot, block, offset, counted};
+    ct_journal_commit(record);
+}
+
+static void recover_from_cache(CtContext *context, CtMachine *machine)
+{
+    CtPiece piece;
+    const CtFragmentRecord *fragment = ct_cache_locate(machine->pc, &piece);
+    if (piece.flags & CT_PIECE_LOOKING) {
+        finish_lookup(context, piece.flags & CT_PIECE_RETURNING, machine);
+        return;
+    }
+    const CtBlock *block = &ct_fragment_blocks(fragment)[piece.block];
+    uint32_t number = fragment->first_block + piece.block;
+    uint64_t *registers = machine->registers;
+    machine->pc = fragment->address + block->offset + piece.offset;
+    if (piece.flags & CT_PIECE_RETURNING)
+        *(uint64_t *)registers[CT_RSP] = registers[CT_RAX];
+    restore(context, piece.spilled, machine);
+    if (piece.flags & CT_PIECE_PUSHED)
+        registers[CT_RSP] += sizeof(uint64_t);
+    if (piece.flags & CT_PIECE_TAKEN)
+        machine->pc += ((const int8_t *)machine->pc)[-1];
+    if (piece.flags & CT_PIECE_REPEATING)
+        ct_context_counters(context)[number + 1] += context->repeat_count - registers[CT_RCX];
+    if (piece.flags & CT_PIECE_SYSCALL)
+        registers[CT_RCX] = fragment->address + block->offset + block->size;
+    bool counted = piece.flags & CT_PIECE_COUNTED;
+    if (counted ? piece.offset < block->size : piece.offset > 0)
+        correct(context, number, piece.offset, counted);
+}
+
+/* Leaves `pc` in the cache, or returns true with it at one of the program's addresses. */
+static bool recover_from_gate(const CtContext *context, CtMachine *machine)
+{
+    if (is_between(machine->pc, ct_gate_leaving, ct_gate_left)) {
+        restore(context, CALL_REGISTERS, machine);
+        machine->pc = context->resume;
+    }
+    uint64_t at = machine->pc;
+    if (ct_cache_holds(at))
+        return false;
+    if (at < (uint64_t)ct_gate_detour) {
+        finish_lookup(context, at == (uint64_t)ct_gate_miss_return, machine);
+        return true;
+    }
+    if (at >= (uint64_t)ct_gate_enter_spilled)
+        restore(context, at >= (uint64_t)ct_gate_enter_blocking ? CALL_REGISTERS : RAX_AND_RCX, machine);
+    bool at_link = at >= (uint64_t)ct_gate_enter && context->exit >= CT_EXIT_FIRST_LINK;
+    machine->pc =
+        at_link ? (uint64_t)ct_cache_code(ct_cache_link(context->exit)->operand) : context->machine.pc;
+    return !at_link;
+}
+
+void ct_recover(CtContext *context, CtMachine *machine)
+{
+    if (recover_from_gate(context, machine))
+        return;
+    ct_lock();
+    recover_from_cache(context, machine);
+    ct_unlock();
+}

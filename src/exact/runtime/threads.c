@@ -1,0 +1,198 @@
+/* A thread's memory is its runtime stack, then its context, then its slot of the shared file. A child's slots
+ * are announced before it exists, so the recorder knows that it still needs the parent's journal. */
+#include "exact/runtime/threads.h"
+
+#include <asm/prctl.h>
+#include <linux/sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "exact/runtime/cache.h"
+#include "exact/runtime/dispatch.h"
+#include "exact/runtime/journal.h"
+#include "exact/runtime/regions.h"
+#include "exact/runtime/signals.h"
+
+enum {
+    STACK_SIZE = 64 << 10,
+    SLOT_SIZE = CT_SLOT_HEADER_SIZE + CT_BLOCK_LIMIT * sizeof(uint64_t),
+    WHOLE_SIZE = STACK_SIZE + CT_CONTEXT_HEADER + SLOT_SIZE,
+};
+
+static CtContext *contexts;
+static CtProcessState process;
+static CtJournal forked_journal; /* from just before a fork until just after */
+
+static CtContext *free_context(void)
+{
+    for (CtContext *context = contexts; context; context = context->next)
+        if (!__atomic_load_n(&context->in_use, __ATOMIC_ACQUIRE))
+            return context;
+    char *memory = ct_reserve(WHOLE_SIZE);
+    if (!memory)
+        return NULL;
+    CtContext *context = (CtContext *)(memory + STACK_SIZE);
+    context->self = context;
+    context->next = contexts;
+    contexts = context;
+    return context;
+}
+
+static CtContext *announce(int shared_file, uint32_t space, uint64_t pid_namespace)
+{
+    CtContext *context = free_context();
+    if (!context || !ct_slot_claim(shared_file, ct_context_header(context), SLOT_SIZE, &context->slot))
+        return NULL;
+    context->in_use = true;
+    CtThreadHeader *header = ct_context_header(context);
+    header->space = space;
+    header->pid_namespace = pid_namespace;
+    __atomic_store_n(&header->kind, CT_SLOT_THREAD, __ATOMIC_RELEASE);
+    return context;
+}
+
+static void introduce(CtContext *context, bool is_process)
+{
+    CtThreadHeader *header = ct_context_header(context);
+    CT_SYSCALL(SYS_arch_prctl, ARCH_SET_GS, context);
+    CT_SYSCALL(SYS_prctl, PR_GET_NAME, header->name);
+    if (is_process) {
+        struct stat status = {0};
+        CT_SYSCALL(SYS_stat, "/proc/self/ns/pid", &status);
+        header->pid_namespace = status.st_ino;
+    }
+    header->started = ct_now();
+    header->pid = CT_SYSCALL(SYS_getpid);
+    __atomic_store_n(&header->tid, CT_SYSCALL(SYS_gettid), __ATOMIC_RELEASE);
+}
+
+CtContext *ct_thread_first(int shared_file)
+{
+    CtContext *context = announce(shared_file, ct_journal_current()->slot, 0);
+    if (!context)
+        return NULL;
+    process.shared_file = shared_file;
+    context->process = &process;
+    ct_signals_adopt(&process);
+    introduce(context, true);
+    return context;
+}
+
+static uint64_t clone_flags(const CtMachine *machine)
+{
+    uint64_t flags = 0;
+    switch (machine->registers[CT_RAX] & UINT32_MAX) {
+    case SYS_vfork:
+        return CLONE_VM | CLONE_VFORK;
+    case SYS_clone:
+        return machine->registers[CT_RDI] & UINT32_MAX;
+    case SYS_clone3:
+        ct_read_program(&flags, machine->registers[CT_RDI], sizeof flags);
+        return flags;
+    default:
+        return 0;
+    }
+}
+
+static bool fork_journal(int shared_file)
+{
+    CtSpaceHeader header = *ct_journal_current()->header;
+    header.parent = ct_journal_current()->slot;
+    header.first_module = ct_regions_module_count();
+    ct_cache_describe(&header);
+    return ct_journal_create(shared_file, &header, &forked_journal);
+}
+
+static void forget_other_threads(CtContext *survivor)
+{
+    for (CtContext *context = contexts, *next; context; context = next) {
+        next = context->next;
+        if (context != survivor)
+            CT_SYSCALL(SYS_munmap, (char *)context - STACK_SIZE, WHOLE_SIZE);
+    }
+    survivor->next = NULL;
+    contexts = survivor;
+}
+
+_Noreturn void ct_thread_begin(CtContext *context)
+{
+    uint64_t flags = context->clone_flags;
+    if (!(flags & CLONE_VM)) {
+        process = *context->process;
+        context->process = &process;
+        forget_other_threads(context);
+        ct_journal_adopt(&forked_journal);
+        ct_unlock();
+    }
+    introduce(context, !(flags & CLONE_THREAD));
+    if (flags & CLONE_CLEAR_SIGHAND)
+        ct_signals_reset(context->process);
+    CtMachine *machine = &context->machine;
+    machine->registers[CT_RAX] = 0;
+    machine->registers[CT_RCX] = machine->pc;
+    machine->registers[CT_R11] = machine->flags;
+    ct_continue(context, machine->pc);
+}
+
+static CtContext *prepare_child(CtContext *parent, uint64_t flags)
+{
+    int shared_file = parent->process->shared_file;
+    if (!(flags & CLONE_VM) && !fork_journal(shared_file))
+        return NULL;
+    uint32_t space = flags & CLONE_VM ? ct_journal_current()->slot : forked_journal.slot;
+    CtContext *child = announce(shared_file, space, ct_context_header(parent)->pid_namespace);
+    if (!child)
+        return NULL;
+    child->machine = parent->machine;
+    child->mask = parent->mask;
+    child->gs_base = parent->gs_base;
+    child->clone_flags = flags;
+    child->process = parent->process;
+    if ((flags & CLONE_VM) && !(flags & CLONE_SIGHAND)) {
+        child->own_process = *parent->process;
+        child->process = &child->own_process;
+    }
+    return child;
+}
+
+/* A fork keeps the lock, so that the child's copy of the runtime is not half way through anything. */
+long ct_thread_clone(CtContext *context)
+{
+    uint64_t flags = clone_flags(&context->machine);
+    ct_lock();
+    CtContext *child = prepare_child(context, flags);
+    if (flags & CLONE_VM)
+        ct_unlock();
+    long result = child ? ct_gate_clone(child) : -ENOMEM;
+    if (child && ct_failed(result))
+        ct_context_header(child)->state = CT_THREAD_ENDED;
+    if (child && (ct_failed(result) || !(flags & CLONE_VM) || (flags & CLONE_VFORK))) {
+        if (child->exec_vectors)
+            CT_SYSCALL(SYS_munmap, child->exec_vectors, child->exec_vectors_size);
+        child->exec_vectors = NULL;
+        __atomic_store_n(&child->in_use, false, __ATOMIC_RELEASE);
+    }
+    if (!(flags & CLONE_VM)) {
+        ct_journal_unmap(&forked_journal);
+        ct_unlock();
+    }
+    return result;
+}
+
+void ct_thread_set_state(CtContext *context, CtThreadState state)
+{
+    CtThreadHeader *header = ct_context_header(context);
+    CT_SYSCALL(SYS_prctl, PR_GET_NAME, header->name);
+    header->ended = state == CT_THREAD_RUNNING ? 0 : ct_now();
+    __atomic_store_n(&header->state, state, __ATOMIC_RELEASE);
+}
+
+_Noreturn void ct_thread_exit(CtContext *context)
+{
+    /* The parent of a vfork frees the context itself. */
+    uint32_t unused;
+    ct_thread_set_state(context, CT_THREAD_ENDED);
+    ct_gate_exit(context->clone_flags & CLONE_VFORK ? &unused : &context->in_use,
+                 (long)context->machine.registers[CT_RDI]);
+}

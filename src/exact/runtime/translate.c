@@ -1,0 +1,436 @@
+/* Most instructions are copied. Each block gains a counter, and each branch is rewritten:
+ *
+ * - A direct branch is a link, which the cache aims at the target's translation.
+ * - An indirect one puts its target in rax and jumps through a table, by the target's low 16 bits, to a
+ * landing pad. A pad checks that rax is its own address, and otherwise passes it on to the next pad or the
+ * runtime. The check is `lea` and `jrcxz`, so the flags are never touched.
+ * - A call is a real call, so that the processor predicts the return. It goes to a trampoline, which
+ * overwrites the pushed address with the program's own. The pad for the return follows the call; a return
+ * swaps its pad's address onto the stack and is a real return too. */
+#include "exact/runtime/translate.h"
+
+#include "exact/runtime/emit.h"
+#include "exact/runtime/journal.h"
+#include "exact/runtime/syscalls.h"
+
+enum {
+    RAX = 1U << CT_RAX,
+    RAX_AND_RCX = 1U << CT_RAX | 1U << CT_RCX,
+    LOOP_ALIGNMENT = 32,
+    OPCODE_JRCXZ = 0xe3,
+    OPCODE_CALL = 0xe8,
+    OPCODE_JUMP = 0xe9,
+    OPCODE_SHORT_JUMP = 0xeb,
+};
+
+/* A call whose trampoline is still to be written, after the last block. */
+typedef struct {
+    const CtStep *step;
+    CtPiece state;
+    uint8_t *operand;
+} Call;
+
+typedef struct {
+    CtEmitter out;
+    CtPlan *plan;
+    uint32_t first_block;
+    CtBlock blocks[2 * CT_PLAN_LIMIT];
+    size_t block_count;
+    CtEntry entries[2 * CT_PLAN_LIMIT + 1];
+    size_t entry_count;
+    CtLink links[3 * CT_PLAN_LIMIT + 1];
+    size_t link_count;
+    Call calls[CT_PLAN_LIMIT];
+    size_t call_count;
+} Translator;
+
+static uint32_t here(const Translator *t)
+{
+    return t->out.at - ct_cache_code(0);
+}
+
+/* Aims the short jump that ends at `after` here. */
+static void land_short_jump(const Translator *t, uint8_t *after)
+{
+    after[-1] = t->out.at - after;
+}
+
+static void emit_link_operand(Translator *t, CtLinkKind kind, uint64_t target)
+{
+    t->links[t->link_count++] = (CtLink){.target = target, .operand = here(t), .kind = kind};
+    CT_EMIT(&t->out, CT_LE32(0));
+}
+
+static void emit_link(Translator *t, CtLinkKind kind, uint64_t target)
+{
+    ct_emit_align_jump(&t->out, 1);
+    CT_EMIT(&t->out, OPCODE_JUMP);
+    emit_link_operand(t, kind, target);
+}
+
+static uint32_t counter_offset(const Translator *t, unsigned block)
+{
+    return CT_CONTEXT_COUNTERS + (t->first_block + block) * sizeof(uint64_t);
+}
+
+static void emit_counter(Translator *t)
+{
+    uint32_t counter = counter_offset(t, t->out.state.block);
+    CT_EMIT(&t->out, CT_PREFIX_GS, 0x48, 0xff, 0x04, 0x25, CT_LE32(counter)); /* incq %gs:counter */
+    t->out.state.flags |= CT_PIECE_COUNTED;
+}
+
+/* For where the flags are live. `spare` has been spilled. */
+static void emit_counter_through(Translator *t, CtRegister spare)
+{
+    uint32_t counter = counter_offset(t, t->out.state.block);
+    ct_emit_load(&t->out, spare, counter);
+    CT_EMIT(&t->out, 0x48, 0x8d, 0x40 | spare << 3 | spare, 1); /* lea 1(spare), spare */
+    ct_emit_store(&t->out, counter, spare);
+    t->out.state.flags |= CT_PIECE_COUNTED;
+}
+
+/* Leaves rcx 0 if rax is `value`. */
+static void emit_difference(Translator *t, uint64_t value)
+{
+    if (value <= INT32_MAX) {
+        CT_EMIT(&t->out, 0x48, 0x8d, 0x88, CT_LE32(-value)); /* lea -value(%rax), %rcx */
+    } else {
+        ct_emit_constant(&t->out, CT_RCX, -value);
+        CT_EMIT(&t->out, 0x48, 0x8d, 0x0c, 0x01); /* lea (%rcx, %rax), %rcx */
+    }
+}
+
+static void emit_pad(Translator *t, CtEntryKind kind, uint64_t address, unsigned call_length)
+{
+    CtEmitter *out = &t->out;
+    CtEntry *pad = &t->entries[t->entry_count++];
+    *pad = (CtEntry){.address = address, .host = here(t), .kind = kind, .call_length = call_length};
+    uint8_t flags = out->state.flags;
+    out->state.spilled = RAX_AND_RCX;
+    if (kind == CT_ENTRY_RETURN) {
+        out->state.flags = CT_PIECE_LOOKING | CT_PIECE_RETURNING;
+        CT_EMIT(out, 0x48, 0x89, 0x44, 0x24, 0xf8); /* mov %rax, -8(%rsp) */
+    } else {
+        out->state.flags = CT_PIECE_LOOKING;
+    }
+    emit_difference(t, address);
+    CT_EMIT(out, OPCODE_JRCXZ, 0);
+    uint8_t *matched = out->at;
+    ct_emit_align_jump(out, 1);
+    CT_EMIT(out, OPCODE_JUMP);
+    pad->pass_at = here(t) - pad->host;
+    ct_emit_distance(out, kind == CT_ENTRY_RETURN ? ct_gate_miss_return : ct_gate_miss_jump);
+    land_short_jump(t, matched);
+    out->state.flags = flags;
+    ct_emit_restore(out, RAX_AND_RCX);
+    pad->body_at = here(t) - pad->host;
+}
+
+static void emit_lookup(Translator *t)
+{
+    uint32_t table = ct_cache_pad_table(CT_ENTRY_JUMP);
+    CT_EMIT(&t->out, 0x0f, 0xb7, 0xc8,         /* movzwl %ax, %ecx */
+            0xff, 0x24, 0xcd, CT_LE32(table)); /* jmp *table(, %rcx, 8) */
+}
+
+static void emit_return(Translator *t, const CtStep *step)
+{
+    CtEmitter *out = &t->out;
+    CT_EMIT(out, 0x48, 0x8b, 0x04, 0x24); /* mov (%rsp), %rax */
+    if (step->shape.immediate) {
+        CT_EMIT(out, 0x48, 0x8d, 0xa4, 0x24, CT_LE32(step->shape.immediate + 8)); /* lea n(%rsp), %rsp */
+        out->state.flags = CT_PIECE_LOOKING;
+        emit_lookup(t);
+        return;
+    }
+    uint32_t table = ct_cache_pad_table(CT_ENTRY_RETURN);
+    out->state.flags |= CT_PIECE_RETURNING;
+    CT_EMIT(out, 0x0f, 0xb7, 0xc8,                  /* movzwl %ax, %ecx */
+            0x48, 0x8b, 0x0c, 0xcd, CT_LE32(table), /* mov table(, %rcx, 8), %rcx */
+            0x48, 0x89, 0x0c, 0x24,                 /* mov %rcx, (%rsp) */
+            0xc3);
+}
+
+/* A return address has one pad, so a call that was translated before, in another block, is shared: a second
+ * one would have all its returns mispredicted. */
+static void emit_call(Translator *t, const CtStep *step)
+{
+    CtEmitter *out = &t->out;
+    unsigned length = t->plan->changeable ? 0 : step->shape.length;
+    const CtEntry *pad = length ? ct_cache_find(ct_step_end(step), CT_ENTRY_RETURN) : NULL;
+    if (pad && pad->call_length == length) {
+        CT_EMIT(out, OPCODE_JUMP);
+        ct_emit_distance(out, ct_cache_code(pad->host - CT_JUMP_SIZE));
+        out->state.offset += step->shape.length;
+        out->state.spilled = 0;
+        return;
+    }
+    CT_EMIT(out, OPCODE_CALL, CT_LE32(0));
+    t->calls[t->call_count++] = (Call){step, out->state, out->at - sizeof(int32_t)};
+    out->state.offset += step->shape.length;
+    emit_pad(t, CT_ENTRY_RETURN, ct_step_end(step), length);
+}
+
+static void emit_trampoline(Translator *t, const Call *call)
+{
+    CtEmitter *out = &t->out;
+    uint64_t next = ct_step_end(call->step);
+    bool direct = call->step->shape.kind == CT_SHAPE_CALL;
+    out->state = call->state;
+    out->state.flags |= CT_PIECE_PUSHED;
+    const uint8_t *literal = out->at;
+    if (direct && next > INT32_MAX)
+        ct_emit(out, &next, sizeof next);
+    int32_t distance = (int32_t)(out->at - (call->operand + sizeof distance));
+    memcpy(call->operand, &distance, sizeof distance);
+
+    if (next <= INT32_MAX) {
+        CT_EMIT(out, 0x48, 0xc7, 0x04, 0x24, CT_LE32(next)); /* movq $next, (%rsp) */
+    } else if (direct) {
+        CT_EMIT(out, 0x48, 0x8d, 0x64, 0x24, 0x08); /* lea 8(%rsp), %rsp */
+        out->state.flags &= ~CT_PIECE_PUSHED;
+        CT_EMIT(out, 0xff, 0x35); /* push literal(%rip) */
+        ct_emit_distance(out, literal);
+        out->state.flags |= CT_PIECE_PUSHED;
+    } else {
+        ct_emit_constant(out, CT_RCX, next);
+        CT_EMIT(out, 0x48, 0x89, 0x0c, 0x24); /* mov %rcx, (%rsp) */
+    }
+    if (direct)
+        emit_link(t, CT_LINK_BRANCH, ct_step_target(call->step));
+    else
+        emit_lookup(t);
+}
+
+static void emit_loop(Translator *t, const CtStep *step)
+{
+    CtEmitter *out = &t->out;
+    if (step->shape.short_address)
+        CT_EMIT(out, CT_PREFIX_ADDRESS_SIZE);
+    CT_EMIT(out, step->shape.opcode, 2);
+    out->state.offset += step->shape.length;
+    CT_EMIT(out, OPCODE_SHORT_JUMP, 0);
+    uint8_t *not_taken = out->at;
+    out->state.flags |= CT_PIECE_TAKEN;
+    emit_link(t, CT_LINK_BRANCH, ct_step_target(step));
+    out->state.flags &= ~CT_PIECE_TAKEN;
+    land_short_jump(t, not_taken);
+}
+
+/* The next block's number counts the iterations: what rcx was, less what it is. */
+static void emit_repeat(Translator *t, const CtStep *step)
+{
+    CtEmitter *out = &t->out;
+    uint32_t counter = counter_offset(t, t->block_count);
+    t->blocks[t->block_count++] =
+        (CtBlock){.offset = step->address - t->plan->steps[0].address, .size = step->shape.length};
+    ct_emit_store(out, offsetof(CtContext, repeat_count), CT_RCX);
+    out->state.flags |= CT_PIECE_REPEATING;
+    ct_emit_instruction(out, ct_plan_code(t->plan, step), step, step->shape.length);
+    ct_emit_spill(out, RAX_AND_RCX);
+    ct_emit_load(out, CT_RAX, counter);
+    CT_EMIT(out, 0x48, 0xf7, 0xd1,         /* not %rcx */
+            0x48, 0x8d, 0x44, 0x08, 0x01); /* lea 1(%rax, %rcx), %rax */
+    ct_emit_load(out, CT_RCX, offsetof(CtContext, repeat_count));
+    ct_emit_add(out, CT_RAX, CT_RCX);
+    ct_emit_store(out, counter, CT_RAX);
+    out->state.flags &= ~CT_PIECE_REPEATING;
+    ct_emit_restore(out, RAX_AND_RCX);
+}
+
+/* A call that the runtime need not see is made right here, so the kernel interrupts and restarts it as usual.
+ * The instruction destroys rcx and r11 anyway. */
+static void emit_syscall(Translator *t, const CtStep *step)
+{
+    CtEmitter *out = &t->out;
+    out->state.flags |= CT_PIECE_SYSCALL;
+    CT_EMIT(out, 0x0f, 0xb7, 0xc8, /* movzwl %ax, %ecx */
+            0x4c, 0x8d, 0x1d);     /* lea ct_syscall_is_watched(%rip), %r11 */
+    ct_emit_distance(out, ct_syscall_is_watched);
+    CT_EMIT(out, 0x41, 0x0f, 0xb6, 0x0c, 0x0b, /* movzbl (%r11, %rcx), %ecx */
+            OPCODE_JRCXZ, CT_JUMP_SIZE, OPCODE_JUMP);
+    emit_link_operand(t, CT_LINK_SYSCALL, ct_step_end(step));
+    CT_EMIT(out, 0x0f, 0x05);
+    out->state.offset += step->shape.length;
+    ct_emit_constant(out, CT_RCX, ct_step_end(step));
+    out->state.flags &= ~CT_PIECE_SYSCALL;
+}
+
+static bool is_indirect(const CtStep *step)
+{
+    CtShapeKind kind = step->shape.kind;
+    return kind == CT_SHAPE_RETURN || kind == CT_SHAPE_JUMP_INDIRECT || kind == CT_SHAPE_CALL_INDIRECT;
+}
+
+static void emit_indirect(Translator *t, const CtStep *step)
+{
+    ct_emit_spill(&t->out, RAX_AND_RCX);
+    if (step->shape.kind != CT_SHAPE_RETURN)
+        ct_emit_target(&t->out, ct_plan_code(t->plan, step), step);
+    if (!(t->out.state.flags & CT_PIECE_COUNTED))
+        emit_counter_through(t, CT_RCX);
+    if (step->shape.kind == CT_SHAPE_RETURN)
+        emit_return(t, step);
+    else if (step->shape.kind == CT_SHAPE_CALL_INDIRECT)
+        emit_call(t, step);
+    else
+        emit_lookup(t);
+}
+
+static void emit_step(Translator *t, const CtStep *step)
+{
+    switch (step->shape.kind) {
+    case CT_SHAPE_BRANCH:
+        ct_emit_align_jump(&t->out, 2);
+        CT_EMIT(&t->out, 0x0f, 0x80 | (step->shape.opcode & 0x0f));
+        emit_link_operand(t, CT_LINK_BRANCH, ct_step_target(step));
+        t->out.state.offset += step->shape.length;
+        break;
+    case CT_SHAPE_JUMP:
+        emit_link(t, CT_LINK_BRANCH, ct_step_target(step));
+        break;
+    case CT_SHAPE_LOOP:
+        emit_loop(t, step);
+        break;
+    case CT_SHAPE_CALL:
+        emit_call(t, step);
+        break;
+    case CT_SHAPE_REPEAT:
+        emit_repeat(t, step);
+        break;
+    case CT_SHAPE_SYSCALL:
+        emit_syscall(t, step);
+        break;
+    default:
+        if (is_indirect(step))
+            emit_indirect(t, step);
+        else
+            ct_emit_instruction(&t->out, ct_plan_code(t->plan, step), step, step->shape.length);
+    }
+}
+
+/* Compares the block's bytes with what was translated, a word at a time. Write-protecting them instead would
+ * break system calls that write there, and miss writes through another mapping. */
+static void emit_check(Translator *t, const CtStep *first, unsigned size)
+{
+    CtEmitter *out = &t->out;
+    unsigned width = size >= 8 ? 8 : size >= 4 ? 4 : 1;
+    const uint8_t *stale = NULL;
+    ct_emit_spill(out, RAX_AND_RCX);
+    for (unsigned done = 0; done < size; done += width) {
+        unsigned offset = CT_MIN(done, size - width);
+        uint64_t address = first->address + offset;
+        uint64_t expected = 0;
+        memcpy(&expected, ct_plan_code(t->plan, first) + offset, width);
+        if (width == 1)
+            ct_emit_constant(out, CT_RAX, 0);
+        CT_EMIT(out, CT_REX | (width == 8 ? CT_REX_W : 0),
+                width == 1 ? 0xa0 : 0xa1, /* movabs address, %rax */
+                CT_LE32(address), CT_LE32(address >> 32));
+        emit_difference(t, expected);
+        CT_EMIT(out, OPCODE_JRCXZ, 0);
+        uint8_t *same = out->at;
+        if (stale) {
+            CT_EMIT(out, OPCODE_JUMP);
+            ct_emit_distance(out, stale);
+        } else {
+            stale = out->at;
+            ct_emit_restore(out, RAX_AND_RCX);
+            emit_link(t, CT_LINK_STALE, first->address);
+            out->state.spilled = RAX_AND_RCX;
+        }
+        land_short_jump(t, same);
+    }
+    ct_emit_restore(out, RAX_AND_RCX);
+}
+
+static void emit_block(Translator *t, const CtStep *first, const CtStep *end)
+{
+    CtEmitter *out = &t->out;
+    out->state = (CtPiece){.block = t->block_count};
+    CtBlock *block = &t->blocks[t->block_count++];
+    *block = (CtBlock){.offset = first->address - t->plan->steps[0].address,
+                       .size = ct_step_end(end - 1) - first->address,
+                       .instructions = end - first};
+    if (first->starts_loop)
+        ct_emit_nops(out, -(uintptr_t)out->at % LOOP_ALIGNMENT);
+    t->entries[t->entry_count++] =
+        (CtEntry){.address = first->address, .host = here(t), .kind = CT_ENTRY_BLOCK};
+    if (t->plan->changeable)
+        emit_check(t, first, block->size);
+
+    const CtStep *counted_at = ct_plan_counter(t->plan, first, end);
+    if (!counted_at && !is_indirect(end - 1)) {
+        ct_emit_spill(out, RAX);
+        emit_counter_through(t, CT_RAX);
+        ct_emit_restore(out, RAX);
+    }
+    for (const CtStep *step = first; step < end; step++) {
+        if (step == counted_at)
+            emit_counter(t);
+        emit_step(t, step);
+    }
+    if (counted_at == end)
+        emit_counter(t);
+}
+
+static void emit_fragment(Translator *t, CtEntryKind kind)
+{
+    const CtStep *first = t->plan->steps;
+    const CtStep *end = first + t->plan->count;
+    if (kind != CT_ENTRY_BLOCK)
+        emit_pad(t, kind, first->address, 0);
+    for (const CtStep *step = first + 1; first < end; step++)
+        if (step == end || step->starts_block) {
+            emit_block(t, first, step);
+            first = step;
+        }
+    CtShapeKind last = end[-1].shape.kind;
+    if (last != CT_SHAPE_JUMP && last != CT_SHAPE_JUMP_INDIRECT && last != CT_SHAPE_RETURN)
+        emit_link(t, CT_LINK_BRANCH, ct_step_end(end - 1));
+    for (size_t i = 0; i < t->call_count; i++)
+        emit_trampoline(t, &t->calls[i]);
+}
+
+static const CtFragmentRecord *write_record(const Translator *t, uint32_t host)
+{
+    const CtPlan *plan = t->plan;
+    size_t blocks_size = t->block_count * sizeof(CtBlock);
+    size_t pieces_size = t->out.piece_count * sizeof(CtPiece);
+    size_t code_size = ct_step_end(&plan->steps[plan->count - 1]) - plan->steps[0].address;
+    CtFragmentRecord *record =
+        ct_journal_begin(CT_JOURNAL_FRAGMENT, sizeof *record + blocks_size + pieces_size + code_size);
+    if (!record)
+        return NULL;
+    *record = (CtFragmentRecord){record->record, plan->steps[0].address, plan->region->module, t->first_block,
+                                 host,           t->block_count,         t->out.piece_count,   code_size};
+    memcpy((void *)ct_fragment_blocks(record), t->blocks, blocks_size);
+    memcpy((void *)ct_fragment_pieces(record), t->out.pieces, pieces_size);
+    memcpy((void *)ct_fragment_code(record), plan->code, code_size);
+    return record;
+}
+
+bool ct_translate(CtPlan *plan, CtEntryKind kind)
+{
+    static Translator translator;
+    Translator *t = &translator;
+    uint32_t host;
+    if (!ct_cache_next(&host, &t->first_block))
+        return false;
+    t->plan = plan;
+    t->out.at = ct_cache_code(host);
+    t->out.state = (CtPiece){0};
+    t->out.piece_count = t->block_count = t->entry_count = t->link_count = t->call_count = 0;
+    emit_fragment(t, kind);
+
+    const CtFragmentRecord *record = write_record(t, host);
+    if (!record)
+        return false;
+    /* The recorder may free a record as soon as it is committed, and no thread can run this until the lock is
+     * released and a link is aimed at it. */
+    ct_cache_add(&(CtTranslation){record, here(t) - host, plan->low, plan->high, t->entries, t->entry_count,
+                                  t->links, t->link_count});
+    ct_journal_commit(record);
+    return true;
+}

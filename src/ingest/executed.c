@@ -1,0 +1,166 @@
+#include "ingest/executed.h"
+
+#include "symbols/jit.h"
+
+enum {
+    NANOSECONDS_PER_MICROSECOND = 1000,
+};
+
+/* Bytes that are stored as a function of their own. */
+typedef struct {
+    CtPlace place;
+    GBytes *bytes;
+    CtId function;
+} Copy;
+
+struct CtExecuted {
+    CtWriter *writer;
+    CtImages *images;
+    CtLocations *locations;
+    GHashTable *copies;         /* a set of Copy */
+    GHashTable *copy_locations; /* by function in the high half and offset in the low */
+    CtId translator;
+};
+
+static guint hash_copy(const void *data)
+{
+    const Copy *copy = data;
+    return copy->place.address + g_bytes_hash(copy->bytes);
+}
+
+static gboolean same_copy(const void *left, const void *right)
+{
+    const Copy *a = left, *b = right;
+    return a->place.image == b->place.image && a->place.address == b->place.address &&
+           g_bytes_equal(a->bytes, b->bytes);
+}
+
+static void free_copy(void *copy)
+{
+    g_bytes_unref(((Copy *)copy)->bytes);
+    g_free(copy);
+}
+
+CtExecuted *ct_executed_new(CtWriter *writer, CtImages *images, CtLocations *locations)
+{
+    CtExecuted *executed = g_new(CtExecuted, 1);
+    *executed =
+        (CtExecuted){writer, images, locations, g_hash_table_new_full(hash_copy, same_copy, free_copy, NULL),
+                     g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
+    return executed;
+}
+
+void ct_executed_free(CtExecuted *executed)
+{
+    g_hash_table_unref(executed->copy_locations);
+    g_hash_table_unref(executed->copies);
+    g_free(executed);
+}
+
+CtLoadedImage ct_executed_file(CtExecuted *executed, const CtRawMapping *mapping)
+{
+    CtImage *image = ct_images_get(executed->images, mapping);
+    const CtBinary *binary = image ? ct_image_binary(image) : NULL;
+    CtLoadedImage loaded = {image, mapping->start - mapping->file_offset};
+    /* The mapping's first page may also hold the end of another segment, which lies elsewhere in memory. */
+    for (guint i = 0; binary && i < binary->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(binary->segments, GElf_Phdr, i);
+        if ((segment->p_flags & PF_X) && segment->p_offset + segment->p_filesz > mapping->file_offset) {
+            loaded.bias -= segment->p_vaddr - segment->p_offset;
+            break;
+        }
+    }
+    return loaded;
+}
+
+CtLoadedImage ct_executed_generated(CtExecuted *executed, int32_t pid)
+{
+    return (CtLoadedImage){ct_images_new_jit(executed->images, pid, NULL), 0};
+}
+
+/* How many of the bytes are those of the file's function at `place`. */
+static size_t vouched_for(const CtPlace *place, const uint8_t *bytes, size_t size)
+{
+    CtSymbol function;
+    size_t available;
+    if (ct_image_jit(place->image) || !ct_image_find_function(place->image, place->address, &function))
+        return 0;
+    const uint8_t *in_file = ct_image_bytes(place->image, place->address, &available);
+    size = MIN(MIN(size, available), function.start + function.size - place->address);
+    size_t same = 0;
+    while (same < size && in_file[same] == bytes[same])
+        same++;
+    return same;
+}
+
+static CtId store_copy(CtExecuted *executed, const Copy *copy)
+{
+    CtImage *image = copy->place.image;
+    if (ct_image_jit(image))
+        ct_jit_advance(ct_image_jit(image), g_get_real_time() * NANOSECONDS_PER_MICROSECOND);
+    CtSymbol symbol;
+    if (!ct_image_find_function(image, copy->place.address, &symbol))
+        symbol = (CtSymbol){.kind = CT_FUNCTION_UNKNOWN};
+    g_autofree char *name = ct_symbol_name(&symbol);
+    CtBody body = {0};
+    body.code = g_bytes_get_data(copy->bytes, &body.code_size);
+    CtFunction function = {ct_locations_module(executed->locations, image),
+                           g_hash_table_size(executed->copies) + 1,
+                           name,
+                           CT_FUNCTION_FRAGMENT,
+                           copy->place.address,
+                           body.code_size};
+    return ct_writer_add_function(executed->writer, &function, &body);
+}
+
+static CtId locate_in_copy(CtExecuted *executed, const CtPlace *place, const uint8_t *bytes, size_t size,
+                           size_t offset)
+{
+    g_autoptr(GBytes) borrowed = g_bytes_new_static(bytes, size);
+    Copy *copy = g_hash_table_lookup(executed->copies, &(Copy){*place, borrowed});
+    if (!copy) {
+        copy = g_new(Copy, 1);
+        *copy = (Copy){*place, g_bytes_new(bytes, size)};
+        copy->function = store_copy(executed, copy);
+        g_hash_table_add(executed->copies, copy);
+    }
+    uint64_t key = (uint64_t)copy->function << 32 | offset;
+    CtId location = GPOINTER_TO_UINT(g_hash_table_lookup(executed->copy_locations, &key));
+    if (!location) {
+        location =
+            ct_writer_add_location(executed->writer, &(CtLocation){copy->function, place->address + offset});
+        g_hash_table_insert(executed->copy_locations, g_memdup2(&key, sizeof key),
+                            GUINT_TO_POINTER(location));
+    }
+    return location;
+}
+
+CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t offset, size_t length,
+                        size_t *end)
+{
+    CtPlace start = {code->origin.image, code->address - code->origin.bias};
+    CtPlace place = {start.image, start.address + offset};
+    size_t same = vouched_for(&place, code->bytes + offset, code->size - offset);
+    if (same >= length) {
+        *end = offset + same;
+        return ct_locations_place(executed->locations, &place);
+    }
+    /* In a file that has functions, the very next instruction may belong to one again. */
+    if (ct_image_binary(start.image)) {
+        *end = offset + length;
+        return locate_in_copy(executed, &place, code->bytes + offset, length, 0);
+    }
+    *end = code->size;
+    return locate_in_copy(executed, &start, code->bytes, code->size, offset);
+}
+
+CtId ct_executed_translator(CtExecuted *executed)
+{
+    if (executed->translator)
+        return executed->translator;
+    CtModule module = {"[clocktick]", "", CT_MODULE_UNKNOWN, CT_ARCH_X86_64, ""};
+    CtFunction function = {ct_writer_add_module(executed->writer, &module), 0, "[translating]",
+                           CT_FUNCTION_UNKNOWN};
+    CtLocation location = {ct_writer_add_function(executed->writer, &function, NULL), 0};
+    return executed->translator = ct_writer_add_location(executed->writer, &location);
+}

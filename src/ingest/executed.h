@@ -1,0 +1,36 @@
+/* Gives locations to code whose bytes are known as they ran, for exact counts. The function of such a
+ * location always holds those bytes: where no file vouches for them, because they were generated, patched or
+ * nameless, it is a function of their own. */
+#pragma once
+
+#include "ingest/locations.h"
+
+/* Where a process has put an image. The image's own addresses are the process's less `bias`. */
+typedef struct {
+    CtImage *image;
+    uint64_t bias;
+} CtLoadedImage;
+
+typedef struct {
+    CtLoadedImage origin;
+    uint64_t address; /* in the process */
+    const uint8_t *bytes;
+    size_t size;
+} CtExecutedCode;
+
+/* The arguments must outlive it. */
+CtExecuted *ct_executed_new(CtWriter *writer, CtImages *images, CtLocations *locations);
+void ct_executed_free(CtExecuted *executed);
+
+/* Its image is NULL if the memory has no real file behind it. */
+CtLoadedImage ct_executed_file(CtExecuted *executed, const CtRawMapping *mapping);
+
+/* A new image for the code that a process generates. */
+CtLoadedImage ct_executed_generated(CtExecuted *executed, int32_t pid);
+
+/* The location of the instruction of `length` bytes at `offset`. Its function holds `code` up to `*end`. */
+CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t offset, size_t length,
+                        size_t *end);
+
+/* Stands for the time that the translator takes. */
+CtId ct_executed_translator(CtExecuted *executed);
