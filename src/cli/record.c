@@ -101,6 +101,8 @@ static void say_outcome(const CtOutcome *outcome, const CtPlan *plan, const char
         ct_say("nothing was recorded, because the run ended before --delay had passed.");
         return;
     }
+    if (outcome->displaced)
+        return;
     g_autofree char *names = event_names(plan);
     g_autofree char *next = ct_view_command(plan->stack_size > 0 ? "report --tree" : "report", path);
     if (outcome->samples == 0)

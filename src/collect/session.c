@@ -159,6 +159,20 @@ static void await_command(CtSession *session, const GError *failure)
         continue;
 }
 
+/* True if the result is no longer at the path that it was given. */
+static bool tell_if_displaced(const CtSession *session, GError **error)
+{
+    const char *destination = ct_writer_destination(session->parts.writer);
+    g_autofree char *path = ct_writer_locate(session->parts.writer, error);
+    if (!path || g_str_equal(path, destination))
+        return false;
+    g_autofree char *text = g_strdup_printf("%s was replaced or removed during the run, so this result is in "
+                                            "%s. Give recorders that run at once each its own -o.",
+                                            destination, path);
+    tell(session, text);
+    return true;
+}
+
 bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outcome, GError **error)
 {
     pass_on_notes(session);
@@ -175,11 +189,13 @@ bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outco
     CtWatchState state = ct_watch_state(session->watch);
     if (!failure && session->is_published && state.exit_status != session->run.exit_status)
         commit_run(session, &failure);
+    bool displaced = !failure && session->is_published && tell_if_displaced(session, &failure);
     *outcome = (CtOutcome){
         .ending = state.ending,
         .exit_status = state.exit_status,
         .ran = ran,
         .saved = session->is_published,
+        .displaced = displaced,
         .seconds = MAX(0, (double)session->run.duration / CT_NS_PER_SECOND - session->parts.target->delay),
         .samples = source->samples(source->self),
     };

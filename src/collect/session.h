@@ -37,6 +37,7 @@ typedef struct {
     int exit_status; /* the launched command's, 126 or 127 if it could not be run; otherwise -1 */
     bool ran;        /* the command, if there is one, was executed */
     bool saved;      /* the result is at its path. If not, whatever was there is untouched */
+    bool displaced;  /* something else has taken that path since; a note has said where the result is */
     double seconds;  /* spent measuring */
     uint64_t samples;
 } CtOutcome;

@@ -48,10 +48,29 @@ char *ct_placement_create_draft(const char *destination, GError **error)
     return g_steal_pointer(&draft);
 }
 
-bool ct_placement_publish(const char *draft, const char *destination, GError **error)
+static CtFileIdentity identify(const char *path)
 {
+    struct stat status;
+    return stat(path, &status) == 0 ? (CtFileIdentity){status.st_dev, status.st_ino} : (CtFileIdentity){0};
+}
+
+static bool is_file(const char *path, CtFileIdentity wanted)
+{
+    CtFileIdentity found = identify(path);
+    return found.inode && found.inode == wanted.inode && found.device == wanted.device;
+}
+
+static char *old_of(const char *path)
+{
+    return g_strconcat(path, ".old", NULL);
+}
+
+bool ct_placement_publish(const char *draft, const char *destination, CtPlaced *placed, GError **error)
+{
+    g_autofree char *draft_journal = journal_of(draft);
+    *placed = (CtPlaced){identify(draft), identify(draft_journal)};
     g_autofree char *journal = journal_of(destination);
-    g_autofree char *old = g_strconcat(destination, ".old", NULL);
+    g_autofree char *old = old_of(destination);
     g_autofree char *old_journal = journal_of(old);
     if (rename(destination, old) == 0) {
         /* A journal beside the wrong file would be played back into it. */
@@ -61,7 +80,31 @@ bool ct_placement_publish(const char *draft, const char *destination, GError **e
         return ct_fail_errno(error, "cannot keep the earlier result as %s", old);
     }
     unlink(journal);
+    rename(draft_journal, journal);
     return rename(draft, destination) == 0 || ct_fail_errno(error, "cannot create %s", destination);
+}
+
+char *ct_placement_find(const char *destination, const CtPlaced *placed)
+{
+    if (is_file(destination, placed->result))
+        return g_strdup(destination);
+    g_autofree char *old = old_of(destination);
+    return is_file(old, placed->result) ? g_steal_pointer(&old) : NULL;
+}
+
+static void drop_if_empty(const char *path, CtFileIdentity identity)
+{
+    g_autofree char *journal = journal_of(path);
+    struct stat status;
+    if (is_file(journal, identity) && stat(journal, &status) == 0 && status.st_size == 0)
+        unlink(journal);
+}
+
+void ct_placement_drop_journal(const char *destination, const CtPlaced *placed)
+{
+    g_autofree char *old = old_of(destination);
+    drop_if_empty(destination, placed->journal);
+    drop_if_empty(old, placed->journal);
 }
 
 void ct_placement_remove(const char *path)

@@ -2,6 +2,8 @@
  * Private to result/. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "result/schema.h"
 
 /* The absolute name that a result written to `path` gets, with links followed. NULL if something other than
@@ -11,8 +13,26 @@ char *ct_placement_destination(const char *path, GError **error);
 /* Creates an empty file of mode 0600 beside `destination`. The caller frees its name. */
 char *ct_placement_create_draft(const char *destination, GError **error);
 
-/* Moves the draft to `destination`, and what was there, with any journal, to DESTINATION.old. */
-bool ct_placement_publish(const char *draft, const char *destination, GError **error);
+/* Which file something is, whatever it comes to be called. All zero for none. */
+typedef struct {
+    dev_t device;
+    ino_t inode;
+} CtFileIdentity;
+
+typedef struct {
+    CtFileIdentity result;
+    CtFileIdentity journal;
+} CtPlaced;
+
+/* Moves the draft to `destination`, and what was there to DESTINATION.old, each with any journal. */
+bool ct_placement_publish(const char *draft, const char *destination, CtPlaced *placed, GError **error);
+
+/* The name that a published result has now: `destination` or, once another has taken that, DESTINATION.old.
+ * NULL if it is neither. The caller frees it. */
+char *ct_placement_find(const char *destination, const CtPlaced *placed);
+
+/* Removes a published result's journal, unless it has something to roll back. */
+void ct_placement_drop_journal(const char *destination, const CtPlaced *placed);
 
 /* Removes a result and its journal. */
 void ct_placement_remove(const char *path);

@@ -8,6 +8,7 @@
 struct CtWriter {
     char *destination;
     char *draft; /* NULL once published */
+    CtPlaced placed;
     sqlite3 *database;
     GHashTable *statements; /* by their SQL */
     CtCodec *codec;
@@ -55,10 +56,14 @@ static void run_statement(CtWriter *writer, sqlite3_stmt *statement)
 static bool connect_database(CtWriter *writer, const char *path)
 {
     /* Without syncing, a commit outlives this process though not the machine; a thousand ranks syncing
-     * every second would slow the job that is being measured. */
+     * every second would slow the job that is being measured.
+     *
+     * In exclusive mode SQLite keeps its journal open, and never looks for either file by name again. So
+     * both can be renamed under it: by publishing, and by another recorder that takes the same path. */
     return check(writer, sqlite3_open_v2(path, &writer->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
                                          CT_SQLITE_VFS)) &&
-           execute(writer, "PRAGMA synchronous = OFF");
+           execute(writer, "PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE; "
+                           "PRAGMA journal_mode = TRUNCATE");
 }
 
 static void disconnect_database(CtWriter *writer)
@@ -116,6 +121,7 @@ void ct_writer_free(CtWriter *writer)
     disconnect_database(writer);
     if (writer->draft)
         ct_placement_remove(writer->draft);
+    ct_placement_drop_journal(writer->destination, &writer->placed);
     for (int entity = 0; entity < CT_ENTITY_COUNT; entity++) {
         g_clear_pointer(&writer->pending[entity], g_array_unref);
         g_free(writer->store_sql[entity]);
@@ -194,13 +200,29 @@ bool ct_writer_publish(CtWriter *writer, GError **error)
 {
     if (!ct_writer_commit(writer, error))
         return false;
-    /* SQLite names its journal after the path that it opened. */
-    disconnect_database(writer);
-    if (ct_placement_publish(writer->draft, writer->destination, &writer->failure)) {
+    if (ct_placement_publish(writer->draft, writer->destination, &writer->placed, &writer->failure))
         g_clear_pointer(&writer->draft, g_free);
-        connect_database(writer, writer->destination);
-    }
     return report_failure(writer, error);
+}
+
+char *ct_writer_locate(CtWriter *writer, GError **error)
+{
+    g_autofree char *path = ct_placement_find(writer->destination, &writer->placed);
+    if (path)
+        return g_steal_pointer(&path);
+    if (!(path = ct_placement_create_draft(writer->destination, error)))
+        return NULL;
+    char *sql = sqlite3_mprintf("VACUUM INTO %Q", path);
+    execute(writer, sql);
+    sqlite3_free(sql);
+    if (writer->failure)
+        ct_placement_remove(path);
+    return report_failure(writer, error) ? g_steal_pointer(&path) : NULL;
+}
+
+const char *ct_writer_destination(const CtWriter *writer)
+{
+    return writer->destination;
 }
 
 static CtId store_row(CtWriter *writer, CtEntity entity, CtId id, const void *row)

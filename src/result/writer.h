@@ -16,6 +16,13 @@ CtWriter *ct_writer_new(const char *path, GError **error);
  * has really started: a writer that is freed before this leaves nothing behind and harms nothing. */
 bool ct_writer_publish(CtWriter *writer, GError **error);
 
+/* The absolute name that publishing gives the result. */
+const char *ct_writer_destination(const CtWriter *writer);
+
+/* Where a published result is, after its last commit. Another writer may have moved it to PATH.old; if it is
+ * not there either, it is saved under a new name. The caller frees it. */
+char *ct_writer_locate(CtWriter *writer, GError **error);
+
 /* Makes everything added so far readable, even if the process is killed afterwards. */
 bool ct_writer_commit(CtWriter *writer, GError **error);
 

@@ -191,3 +191,17 @@ def test_a_stalled_recorder_gives_up_stacks_before_samples():
     if kept < 2500 or any("little memory" in note for note in notes):
         pytest.skip("the rings let too little through to build a backlog")
     assert any("have no call stack" in note for note in notes)
+
+
+@pytest.mark.parametrize("later", [1, 2])
+def test_recorders_that_share_a_path_each_keep_their_result(later):
+    with recording("--", "sh", "-c", "read line; echo first") as first:
+        for _ in range(later):
+            run("record", "--", "true")
+        errors = finish(first, send="\n")
+    kept = errors.split("this result is in ")[1].split(". Give")[0]
+    assert kept.endswith(".old") == (later == 1) and os.stat(kept).st_mode & 0o777 == 0o600
+    assert [(row["complete"], "first" in row["command"]) for row in stored("runs", kept)] == [(1, True)]
+    assert [(row["complete"], row["command"]) for row in stored("runs")] == [(1, "true")]
+    run("report", kept)
+    assert not list(Path().glob("*-journal"))
