@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/brief_name.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/suggest.h"
@@ -100,6 +101,8 @@ static bool tail_matches(const char *typed, const char *text, const char *separa
 
 bool ct_function_name_matches(const char *typed, const char *name)
 {
+    if (ct_name_elides(typed, name))
+        return true;
     /* A name in full is taken literally: in "f(char*)" the star is no wildcard. */
     if (strchr(typed, '(') && g_str_has_suffix(typed, ")"))
         return g_str_equal(typed, name);

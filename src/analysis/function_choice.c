@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/filter.h"
+#include "base/brief_name.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/suggest.h"
@@ -188,6 +189,18 @@ static char *hottest_name(const CtQuery *query, CtResults *results, GPtrArray *n
     return g_strdup(hottest);
 }
 
+/* A shortened name from a report may stand for several instances of a template. NULL if it has no samples. */
+static char *hottest_instance(const CtQuery *query, CtResults *results, const char *typed, GPtrArray *notes)
+{
+    g_autofree char *condition = g_strconcat("function=", typed, NULL);
+    CtQuery instances = *query;
+    instances.where = (const char *[]){condition, NULL};
+    char *name = hottest_name(&instances, results, notes, NULL);
+    if (name)
+        ct_notes_add(notes, "This is the hottest function that '%s' stands for.", typed);
+    return name;
+}
+
 bool ct_function_choose(const CtQuery *query, CtResults *results, const char *typed, GPtrArray *notes,
                         CtFunctionChoice *choice, GError **error)
 {
@@ -200,7 +213,9 @@ bool ct_function_choose(const CtQuery *query, CtResults *results, const char *ty
         return false;
     g_autoptr(GPtrArray) names = sorted_names(name_set);
     if (!choice->function) {
-        char *name = complete_name(choice->name, names, error);
+        char *name =
+            ct_name_is_elided(choice->name) ? hottest_instance(query, results, choice->name, notes) : NULL;
+        name = name ? name : complete_name(choice->name, names, error);
         if (!name)
             return false;
         g_free(choice->name);

@@ -4,6 +4,7 @@ libraries += [
   cc.find_library('m'),
 ]
 sources += files(
+  'brief_name.c',
   'cursor.c',
   'error.c',
   'notes.c',

@@ -9,6 +9,7 @@
 
 #include "analysis/function_choice.h"
 #include "analysis/hot_spots.h"
+#include "base/brief_name.h"
 #include "base/text.h"
 #include "render/grid.h"
 #include "render/margin.h"
@@ -75,23 +76,6 @@ static char *trimmed_source(const CtSourceLine *line)
     return g_strdelimit(g_strchug(g_strdup(line->text ? line->text : "")), "\t", ' ');
 }
 
-/* "std::map<…>::find": the full names of inlined C++ run to hundreds of characters. */
-static char *without_template_arguments(const char *name)
-{
-    const char *operator_name = strstr(name, "operator");
-    const char *end = operator_name ? operator_name : name + strlen(name);
-    GString *brief = g_string_new(NULL);
-    int depth = 0;
-    for (const char *at = name; at < end; at++) {
-        depth -= *at == '>' && depth > 0;
-        if (depth == 0)
-            g_string_append_c(brief, *at);
-        if (*at == '<' && depth++ == 0)
-            g_string_append(brief, "…");
-    }
-    return g_string_free(g_string_append(brief, end), false);
-}
-
 /* What every line of a listing starts with. `entry` is NULL unless it is an instruction's. */
 static GString *start_line(Printer *printer, const CtListingEntry *entry, const char *bracket)
 {
@@ -127,7 +111,7 @@ static void print_source(Printer *printer, const CtSourceLine *source, bool is_i
     g_autofree char *text = trimmed_source(source);
     g_string_append_printf(line, "%s%s:%u  %s", is_inlined ? "  ↳ " : "", base_name(source->file),
                            source->line, text);
-    g_autofree char *function = without_template_arguments(source->function);
+    g_autofree char *function = ct_name_without_arguments(source->function);
     if (is_inlined || !ct_function_includes(printer->annotation->function, source->function))
         g_string_append_printf(line, "  (%s %s)", is_inlined ? "inlined" : "in", function);
     print_line(printer, line, source_colour);
@@ -256,8 +240,8 @@ static bool *choose_entries(const Printer *printer)
 static void print_listing_title(Printer *printer)
 {
     const CtListing *listing = printer->listing;
-    g_autofree char *function = without_template_arguments(printer->annotation->function);
-    g_autofree char *host = without_template_arguments(listing->function);
+    g_autofree char *function = ct_name_without_arguments(printer->annotation->function);
+    g_autofree char *host = ct_name_without_arguments(listing->function);
     g_autoptr(GString) line = g_string_new(NULL);
     if (!ct_function_includes(printer->annotation->function, listing->function))
         g_string_append_printf(line, "%s, inlined into ", function);

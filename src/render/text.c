@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/brief_name.h"
 #include "render/grid.h"
 #include "render/mix.h"
 #include "render/outline.h"
@@ -127,7 +128,8 @@ static void add_function_cell(CtGrid *grid, const char *name, const CtOutlineLin
 {
     const CtRow *row = line->row;
     g_autoptr(GString) text = g_string_new(line->branch);
-    g_string_append_printf(text, "%s%s%s", name, row->inlined ? " (inlined)" : "",
+    g_autofree char *brief = ct_name_brief(name);
+    g_string_append_printf(text, "%s%s%s", brief, row->inlined ? " (inlined)" : "",
                            line->repeats > 1 ? " (recursive)" : "");
     long inferred = inferred_percent(row);
     if (inferred == 100)
@@ -171,6 +173,18 @@ static void print_rows(const CtTable *table, const GArray *lines, const CtStyle 
     ct_grid_print(grid, style->width, style->colour, out);
 }
 
+static bool shortens_names(const CtTable *table, const GArray *lines)
+{
+    int heading = ct_table_find_heading(table, "function");
+    for (guint l = 0; heading >= 0 && l < lines->len; l++) {
+        g_autofree char *name = label_text(&g_array_index(lines, CtOutlineLine, l).row->labels[heading]);
+        g_autofree char *brief = ct_name_brief(name);
+        if (!g_str_equal(name, brief))
+            return true;
+    }
+    return false;
+}
+
 static void print_legend(const CtTable *table, const GArray *lines, guint left_out, const CtStyle *style,
                          FILE *out)
 {
@@ -201,6 +215,8 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
     if (inferred)
         g_string_append(legend,
                         " An inferred frame lay beyond the sample's copy of the stack, and was recovered.");
+    if (shortens_names(table, lines))
+        g_string_append(legend, " <…> stands for template arguments, which --format csv shows.");
     if (hidden->len > 0)
         g_string_append_printf(legend, " --columns can also show %s.", hidden->str);
     if (legend->len > 0)

@@ -282,3 +282,21 @@ def test_a_tree_needs_stacks():
     result = synthetic.Result()
     result.measure(result.event("cycles"), location=result.at(result.function("main")))
     assert "record -g" in run("report", result.save(), "--tree", status=1).stderr
+
+
+def test_long_template_names_are_brief_in_text_and_can_be_typed():
+    text = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+    names = {f"grid::Field<{text}, std::less<{text}> >::operator<< <{text}>": "grid::Field<…>::operator<< <…>",
+             f"solve<Mesh<{text}>, 3>": "solve<Mesh<std::basic_string<…> >, 3>",
+             "norm<float>": "norm<float>"}
+    result = synthetic.Result()
+    cycles = result.event("cycles")
+    for name in names:
+        result.measure(cycles, 10, location=result.at(result.function(name)))
+    result.save()
+    shown = run("report").stdout
+    assert set(by("function")) == set(names)
+    for name, brief in names.items():
+        assert f" {brief} " in shown
+        for typed in (brief, brief.replace("…", "..."), brief[:9] + "…"):
+            assert by("function", "--where", f"function={typed}") == {name: 10}
