@@ -6,7 +6,8 @@
 bool ct_instruction_decode(CtArch arch, const uint8_t *code, size_t size, uint64_t address,
                            CtInstruction *instruction)
 {
-    return arch == CT_ARCH_X86_64 && ct_x86_decode(code, size, address, instruction);
+    return arch == CT_ARCH_X86_64 && (ct_x86_decode_common(code, size, address, instruction) ||
+                                      ct_x86_decode(code, size, address, instruction));
 }
 
 bool ct_instruction_classify(CtArch arch, const uint8_t *code, size_t size, CtWork *work)

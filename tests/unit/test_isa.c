@@ -2,6 +2,7 @@
 
 #include "isa/classify.h"
 #include "isa/disassemble.h"
+#include "isa/x86.h"
 #include "unit.h"
 
 enum {
@@ -16,6 +17,37 @@ static GByteArray *from_hex(const char *hex)
         g_byte_array_append(code, &byte, 1);
     }
     return code;
+}
+
+static bool check_common(const uint8_t *code, size_t size)
+{
+    CtInstruction quick, full;
+    if (!ct_x86_decode_common(code, size, ADDRESS, &quick))
+        return false;
+    assert_true(ct_x86_decode(code, size, ADDRESS, &full));
+    assert_true(quick.length == full.length && quick.flow == full.flow && quick.operand == full.operand &&
+                quick.operand_kind == full.operand_kind && !full.repeats && !full.padding);
+    return true;
+}
+
+UNIT_TEST(the_quick_decoder_agrees_with_zydis)
+{
+    static const char *const starts[] = {"", "41", "48", "4f", "0f", "410f", "4c0f"};
+    static const uint8_t fillers[] = {0x24, 0x85}; /* as a SIB byte, with and without a base */
+    unsigned covered = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(starts) * G_N_ELEMENTS(fillers); i++) {
+        g_autoptr(GByteArray) start = from_hex(starts[i / G_N_ELEMENTS(fillers)]);
+        uint8_t code[16];
+        memset(code, fillers[i % G_N_ELEMENTS(fillers)], sizeof code);
+        for (guint b = 0; b < start->len; b++)
+            code[b] = start->data[b];
+        for (unsigned pair = 0; pair <= UINT16_MAX; pair++) {
+            code[start->len] = pair >> 8;
+            code[start->len + 1] = pair;
+            covered += check_common(code, sizeof code);
+        }
+    }
+    assert_true(covered > 100000);
 }
 
 UNIT_TEST(flow_and_operands)
@@ -87,6 +119,7 @@ UNIT_TEST(names_stand_in_for_addresses)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_quick_decoder_agrees_with_zydis),
         cmocka_unit_test(flow_and_operands),
         cmocka_unit_test(names_stand_in_for_addresses),
     };
