@@ -12,8 +12,8 @@ static const char ellipsis[] = "…";
 /* The length of what starts at `at` and may hold angle brackets that are not brackets, or 0. */
 static size_t operator_length(const char *at)
 {
-    static const char *const operators[] = {"operator<=>", "operator<<", "operator>>", "operator<",
-                                            "operator>",   "->"};
+    static const char *const operators[] = {"operator<=>", "operator<<", "operator>>",
+                                            "operator<",   "operator>",  "->"};
     for (size_t i = 0; i < G_N_ELEMENTS(operators); i++)
         if (g_str_has_prefix(at, operators[i]))
             return strlen(operators[i]);

@@ -8,7 +8,8 @@
 /* "std::map<…>::find". */
 char *ct_name_without_arguments(const char *name);
 
-/* The name itself if it is short; otherwise with as many levels of template arguments as there is room for. */
+/* The name itself if it is short; otherwise with as many levels of template arguments as there is room for.
+ */
 char *ct_name_brief(const char *name);
 
 /* Whether something has been left out of `typed`, as "…" or "..." shows. */

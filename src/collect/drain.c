@@ -12,8 +12,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "collect/snapshots.h"
 
 enum {
+    SNAPSHOT_BACKLOG = 64 * 1024 * 1024,
     TRIM_BACKLOG = 128 * 1024 * 1024,
     SHED_BACKLOG = 192 * 1024 * 1024,
     NS_PER_MICROSECOND = 1000,
@@ -44,6 +46,7 @@ struct CtDrain {
     /* The reading thread's. */
     GArray *held;
     uint64_t newest;
+    CtSnapshots *snapshots;
 
     /* The consumer's. */
     Batch *batch;
@@ -77,6 +80,11 @@ static void hold_record(const struct perf_event_header *header, void *data)
         record.sample.stack_size = sizeof(uint64_t);
         drain->trimmed++;
     }
+    if (record.kind == CT_RECORD_SAMPLE && (tap->stream->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
+        drain->backlog < SNAPSHOT_BACKLOG)
+        ct_snapshots_take(drain->snapshots, g_async_queue_length(drain->batches) > 0, &record);
+    if (record.kind == CT_RECORD_EXIT || record.kind == CT_RECORD_EXEC)
+        ct_snapshots_forget(drain->snapshots, record.tid);
     Entry entry = {.time = record.time};
     entry.record = ct_record_copy(&record, &entry.size);
     g_array_append_val(drain->held, entry);
@@ -147,6 +155,7 @@ CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *inge
         .rings = g_ptr_array_new(),
         .batches = g_async_queue_new_full(free_batch),
         .held = g_array_new(false, false, sizeof(Entry)),
+        .snapshots = ct_snapshots_new(),
     };
     for (guint i = 0; i < rings->cpus->len; i++) {
         const CtCpuRings *cpu = &g_array_index(rings->cpus, CtCpuRings, i);
@@ -172,6 +181,7 @@ void ct_drain_free(CtDrain *drain)
     g_clear_pointer(&drain->batch, free_batch);
     g_async_queue_unref(drain->batches);
     g_array_unref(drain->held);
+    ct_snapshots_free(drain->snapshots);
     g_ptr_array_unref(drain->rings);
     close(drain->stop_fd);
     g_free(drain);

@@ -101,6 +101,7 @@ static void feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
         .registers = has_registers ? &registers : NULL,
         .stack = sample->stack,
         .stack_size = sample->stack_size,
+        .snapshot = sample->snapshot,
     };
     if (sample->in_kernel && stream->attr.exclude_kernel && has_registers) {
         /* The event happened in user code, and its interrupt skidded into the kernel. */

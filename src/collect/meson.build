@@ -16,6 +16,7 @@ sources += files(
   'rings.c',
   'sampler.c',
   'session.c',
+  'snapshots.c',
   'tally.c',
   'taps.c',
   'target.c',

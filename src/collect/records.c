@@ -209,7 +209,7 @@ typedef struct {
 } Part;
 
 enum {
-    PART_LIMIT = 3,
+    PART_LIMIT = 4,
 };
 
 static void list_parts(const CtRecord *record, Part parts[PART_LIMIT])
@@ -220,6 +220,7 @@ static void list_parts(const CtRecord *record, Part parts[PART_LIMIT])
         parts[0] = (Part){offsetof(CtRecord, sample.registers), register_count * WORD};
         parts[1] = (Part){offsetof(CtRecord, sample.chain), sample->chain_length * WORD};
         parts[2] = (Part){offsetof(CtRecord, sample.stack), sample->stack_size};
+        parts[3] = (Part){offsetof(CtRecord, sample.snapshot.bytes), sample->snapshot.size};
     } else if (record->kind == CT_RECORD_MAP) {
         parts[0] = (Part){offsetof(CtRecord, mapping.build_id), record->mapping.build_id_size};
         parts[1] = (Part){offsetof(CtRecord, mapping.path), strlen(record->mapping.path) + 1};

@@ -32,6 +32,7 @@ typedef struct {
     size_t chain_length;
     const uint8_t *stack;
     size_t stack_size;
+    CtRawSnapshot snapshot; /* never from the kernel: see snapshots.h */
 } CtRecordSample;
 
 /* Its pointers lead into the bytes that were parsed. */

@@ -34,6 +34,14 @@ typedef struct {
     uint64_t pc;
 } CtRawRegisters;
 
+/* A thread's stack, as it was read a little after a sample. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t size; /* or 0 if there is none */
+    uint64_t start;
+    int64_t taken_at; /* monotonic microseconds */
+} CtRawSnapshot;
+
 typedef struct {
     CtId event;
     uint64_t time;
@@ -53,6 +61,7 @@ typedef struct {
     const uint64_t
         *user_chain; /* likewise, what the kernel found by following user frame pointers; or NULL */
     size_t user_chain_length;
+    CtRawSnapshot snapshot;
 } CtRawSample;
 
 /* Says when the samples' clock read 0, in nanoseconds since 1970. A JIT's map is dated by that clock. */

@@ -257,7 +257,8 @@ static void hold(CtStacks *stacks, CtSpace *space, Copy *copy, CtSite *site, con
     *held = (Held){*measurement, cut, g_array_copy(stacks->path)};
     g_ptr_array_add(thread->held, held);
 
-    if (!stacks->options.live || ct_witnesses_gather(thread->witnesses, space, site, frame) ||
+    if (!stacks->options.live ||
+        ct_witnesses_gather(thread->witnesses, space, &copy->sample->snapshot, site, frame) ||
         stacks->reads_refused)
         return;
     stacks->reads_refused = true;

@@ -209,6 +209,13 @@ static void enter(CtRecovery *recovery, const CtRoutine *routine, uint64_t cfa, 
     callee->cfa = habit && habit->is_root ? habit->cfa : cfa;
 }
 
+/* A program may be gone before its stack is ever read. Only the C library's start-up lies above `main`. */
+static bool is_program_start(CtRecovery *recovery, const CtRoutine *routine)
+{
+    const CtCallers *callers = ct_call_graph_callers(recovery->graph, routine);
+    return callers->is_main && callers->sites->len == 0;
+}
+
 CtStackEnd ct_recovery_extend(CtRecovery *recovery, const CtCut *cut, GPtrArray *sites)
 {
     Caller caller = {.site = cut->site, .cfa = cut->cfa};
@@ -221,7 +228,7 @@ CtStackEnd ct_recovery_extend(CtRecovery *recovery, const CtCut *cut, GPtrArray 
         enter(recovery, caller.site->routine, caller.cfa, &callee);
         CtSite *linked = sites->len < cut->linked->len ? cut->linked->pdata[sites->len] : NULL;
         if (!find_caller(recovery, &callee, linked, &caller))
-            return CT_STACK_BEYOND_COPY;
+            return is_program_start(recovery, callee.routine) ? CT_STACK_COMPLETE : CT_STACK_BEYOND_COPY;
         const CtRoutine *routine = caller.site->routine;
         g_ptr_array_add(sites, caller.is_vague
                                    ? ct_unwinder_site(recovery->unwinder,

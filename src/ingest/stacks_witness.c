@@ -15,6 +15,7 @@ enum {
 typedef struct {
     CtStackMemory memory;
     int32_t tid;
+    const CtRawSnapshot *snapshot;
     bool refused;
     uint64_t start; /* of `page`, or 0 */
     uint64_t page[PAGE_BYTES / sizeof(uint64_t)];
@@ -118,6 +119,11 @@ bool ct_witnesses_is_trunk(const CtWitnesses *witnesses, const CtRoutine *routin
 static bool read_live(CtStackMemory *memory, uint64_t address, uint64_t *word)
 {
     LiveMemory *live = (LiveMemory *)memory;
+    uint64_t offset = address - live->snapshot->start;
+    if (offset < live->snapshot->size && live->snapshot->size - offset >= sizeof *word) {
+        memcpy(word, live->snapshot->bytes + offset, sizeof *word);
+        return true;
+    }
     uint64_t start = address - address % PAGE_BYTES;
     if (start == 0 || address % sizeof *word != 0)
         return false;
@@ -232,7 +238,7 @@ static bool step(Walk *walk)
     /* An interrupted function may be half way through making its frame. */
     Link link = {{site->routine, cfa, walk->region}, walk->frame.interrupted ? 0 : cfa - stack_pointer};
     const CtWitness *known = ct_witnesses_find(witnesses, &link.callee);
-    if (known && walk->now - known->read_at < READ_INTERVAL_US) {
+    if (known && ABS(walk->now - known->read_at) < READ_INTERVAL_US) {
         walk->height = known->height ? (int)known->height : -1;
         walk->region = NULL;
         walk->last_cfa = cfa;
@@ -317,14 +323,15 @@ static void note_links(Walk *walk)
     }
 }
 
-bool ct_witnesses_gather(CtWitnesses *witnesses, CtSpace *space, CtSite *site, const CtUnwindFrame *frame)
+bool ct_witnesses_gather(CtWitnesses *witnesses, CtSpace *space, const CtRawSnapshot *snapshot, CtSite *site,
+                         const CtUnwindFrame *frame)
 {
     g_autoptr(GArray) links = g_array_new(false, false, sizeof(Link));
     Walk walk = {
         .witnesses = witnesses,
         .space = space,
-        .live = {.memory = {read_live}, .tid = witnesses->tid},
-        .now = g_get_monotonic_time(),
+        .live = {.memory = {read_live}, .tid = witnesses->tid, .snapshot = snapshot},
+        .now = snapshot->size ? snapshot->taken_at : g_get_monotonic_time(),
         .site = site,
         .frame = *frame,
         .links = links,

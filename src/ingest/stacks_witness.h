@@ -2,6 +2,7 @@
  * a witness says what happens at some time: stacks_recovery.c decides what that proves. */
 #pragma once
 
+#include "ingest/ingest.h"
 #include "symbols/unwind_callers.h"
 
 enum {
@@ -44,8 +45,9 @@ CtWitnesses *ct_witnesses_new(CtUnwinder *unwinder, CtCallGraph *graph, CtArch a
 void ct_witnesses_free(CtWitnesses *witnesses);
 
 /* Reads the live stack upwards from `frame`, which stands at `site`, for as far as it makes sense. False if
- * the system forbids the reading. */
-bool ct_witnesses_gather(CtWitnesses *witnesses, CtSpace *space, CtSite *site, const CtUnwindFrame *frame);
+ * the system forbids the reading. `snapshot` stands in for as much of the stack as it holds. */
+bool ct_witnesses_gather(CtWitnesses *witnesses, CtSpace *space, const CtRawSnapshot *snapshot, CtSite *site,
+                         const CtUnwindFrame *frame);
 
 /* These give NULL for what has not been seen. */
 const CtWitness *ct_witnesses_find(const CtWitnesses *witnesses, const CtActivation *callee);

@@ -287,7 +287,7 @@ def test_a_tree_needs_stacks():
 def test_long_template_names_are_brief_in_text_and_can_be_typed():
     text = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >"
     names = {f"grid::Field<{text}, std::less<{text}> >::operator<< <{text}>": "grid::Field<…>::operator<< <…>",
-             f"solve<Mesh<{text}>, 3>": "solve<Mesh<std::basic_string<…> >, 3>",
+             f"solve<Mesh<{text}>, 3>": "solve<Mesh<std::basic_string<…>>, 3>",
              "norm<float>": "norm<float>"}
     result = synthetic.Result()
     cycles = result.event("cycles")

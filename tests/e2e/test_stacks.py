@@ -142,6 +142,11 @@ def test_deep_recursion_has_exactly_its_depth(mode, flags):
     assert whole_share(stacks) >= 0.99
 
 
+def test_a_program_that_is_gone_before_its_samples_are_unwound_reaches_main():
+    stacks = working_in(record(program("stacks/brief.c"), options=["-F", 2000]), "work")
+    assert share(stacks, lambda stack: stack.is_whole and stack.ends_with("main", *["descend"] * 1000, "work")) == 1
+
+
 def two_callers(*flags, work):
     stacks = working_in(record(program("stacks/two_callers.c", *flags), *work), "work_for_")
     for stack in stacks:

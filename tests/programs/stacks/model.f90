@@ -32,12 +32,9 @@ program model
   use physics
   implicit none
   real(8) :: total = 0, seconds = 0
-  logical :: has_paused = .false.
   do while (seconds < 0.5)
     call advance(total)
     call cpu_time(seconds)
-    if (seconds > 0.05 .and. .not. has_paused) call sleep(1)  ! as has_time_left in work.h does
-    has_paused = seconds > 0.05
   end do
   print *, total
 end program

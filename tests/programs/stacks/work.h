@@ -35,15 +35,7 @@ WHOLE __attribute__((unused)) static double cpu_seconds(void)
            (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6;
 }
 
-/* The live stack can be read only while the program runs. So it pauses once, for a recorder that is still
- * loading symbols on a busy machine to catch up. */
 static inline int has_time_left(void)
 {
-    static int has_paused;
-    double used = cpu_seconds();
-    if (used > 0.05 && !has_paused) {
-        has_paused = 1;
-        sleep(1);
-    }
-    return used < 0.4;
+    return cpu_seconds() < 0.4;
 }
