@@ -3,7 +3,7 @@ sources = []
 libraries = []
 
 # A folder includes only the folders before it; tests/e2e/test_layers.py reads this list.
-folders = ['base', 'formula', 'isa', 'result', 'events', 'symbols', 'phases', 'ingest', 'collect', 'exact', 'analysis', 'render', 'cli']
+folders = ['base', 'formula', 'isa', 'result', 'events', 'symbols', 'phases', 'ingest', 'collect', 'exact', 'import', 'analysis', 'render', 'cli']
 foreach folder : folders
   subdir(folder)
 endforeach

@@ -65,10 +65,30 @@ static void mark_unused_columns(const CtQuery *query, const GArray *chosen, CtTa
         ct_table_column(table, g_array_index(chosen, guint, i))->is_unused = false;
 }
 
-static bool read_keys(const CtQuery *query, CtKeyList *keys, GError **error)
+/* Counts belong to no function, so results that hold nothing else show their totals. */
+static const char *usual_key(const CtQuery *query, CtResults *results, GError **error)
 {
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        const CtResult *result = ct_results_get(results, index, error);
+        if (!result)
+            return NULL;
+        for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+            const CtEvent *event = ct_result_event(result, id);
+            if (event->method != CT_METHOD_COUNTED && event->method != CT_METHOD_SCALED &&
+                !event->is_background)
+                return "function";
+        }
+    }
+    return query->tree || query->callers ? "function" : "total";
+}
+
+static bool read_keys(const CtQuery *query, CtResults *results, CtKeyList *keys, GError **error)
+{
+    const char *by = query->by ?: usual_key(query, results, error);
+    if (!by)
+        return false;
     *keys = query->buckets ? (CtKeyList){{CT_KEY_START, CT_KEY_END}, 2} : (CtKeyList){0};
-    if ((query->by || !query->buckets) && !ct_key_list_parse(query->by ? query->by : "function", keys, error))
+    if ((query->by || !query->buckets) && !ct_key_list_parse(by, keys, error))
         return false;
     if (query->tree && (keys->keys[0] != CT_KEY_FUNCTION || keys->count > 2))
         return ct_fail(
@@ -115,7 +135,7 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
     g_autoptr(CtTable) table = ct_table_new();
     table->shape = !query->tree ? CT_TABLE_FLAT : query->callers ? CT_TABLE_CALLERS_TREE : CT_TABLE_TREE;
     CtKeyList keys;
-    if (!read_keys(query, &keys, error))
+    if (!read_keys(query, results, &keys, error))
         return NULL;
     ct_key_list_add_headings(&keys, table);
     g_autoptr(CtFilter) filter = ct_filter_new(query->where, table, error);

@@ -7,7 +7,7 @@
 /* Texts are as the user typed them; running the query checks them. Each list ends with NULL, and a NULL
  * list is empty. */
 typedef struct {
-    const char *by;             /* "function,thread"; NULL means function, or in a timeline nothing */
+    const char *by; /* "function,thread"; NULL means function, total for counts, or in a timeline nothing */
     const char *const *where;   /* "KEY=VALUE". Values of one key are alternatives */
     const char *const *metrics; /* "NAME=FORMULA" */
     const char *const *columns; /* "NAME,NAME"; none means all */

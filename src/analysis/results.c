@@ -1,6 +1,7 @@
 #include "analysis/results.h"
 
 #include "analysis/phases.h"
+#include "import/import.h"
 
 enum {
     OPEN_LIMIT = 8,
@@ -9,16 +10,20 @@ enum {
 struct CtResults {
     char **paths;
     guint count;
+    const char *symfs;
+    CtResult **piped;           /* by index: what came through a pipe cannot be opened again */
     CtResult *open[OPEN_LIMIT]; /* a result's slot is its index modulo the limit */
     guint open_index[OPEN_LIMIT];
     CtPhases *phases;
 };
 
-CtResults *ct_results_new(const char *const *paths)
+CtResults *ct_results_new(const char *const *paths, const char *symfs)
 {
     CtResults *results = g_new0(CtResults, 1);
     results->paths = g_strdupv((char **)paths);
     results->count = g_strv_length(results->paths);
+    results->symfs = symfs;
+    results->piped = g_new0(CtResult *, results->count);
     return results;
 }
 
@@ -27,6 +32,9 @@ void ct_results_free(CtResults *results)
     for (int slot = 0; slot < OPEN_LIMIT; slot++)
         g_clear_pointer(&results->open[slot], ct_result_free);
     g_clear_pointer(&results->phases, ct_phases_free);
+    for (guint index = 0; index < results->count; index++)
+        g_clear_pointer(&results->piped[index], ct_result_free);
+    g_free((void *)results->piped);
     g_strfreev(results->paths);
     g_free(results);
 }
@@ -44,9 +52,14 @@ CtPhases **ct_results_phase_cache(CtResults *results)
 CtResult *ct_results_get(CtResults *results, guint index, GError **error)
 {
     guint slot = index % OPEN_LIMIT;
+    CtImport file = {results->paths[index], results->symfs, .sources = true};
+    if (results->piped[index])
+        return results->piped[index];
     if (!results->open[slot] || results->open_index[slot] != index) {
+        if (ct_import_is_stream(file.path))
+            return results->piped[index] = ct_import_open(&file, error);
         g_clear_pointer(&results->open[slot], ct_result_free);
-        results->open[slot] = ct_result_open(results->paths[index], error);
+        results->open[slot] = ct_import_open(&file, error);
         results->open_index[slot] = index;
     }
     return results->open[slot];

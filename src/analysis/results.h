@@ -5,8 +5,9 @@
 
 typedef struct CtResults CtResults;
 
-/* `paths` ends with NULL and is copied. Nothing is opened yet. */
-CtResults *ct_results_new(const char *const *paths);
+/* `paths` ends with NULL and is copied. Nothing is opened yet. Any of them may be one of perf's files, whose
+ * binaries are sought under `symfs` too, which is borrowed and may be NULL. */
+CtResults *ct_results_new(const char *const *paths, const char *symfs);
 void ct_results_free(CtResults *results);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResults, ct_results_free)
 

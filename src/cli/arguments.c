@@ -58,6 +58,16 @@ static const char *option_word(char **argv, int from)
     return argv[from];
 }
 
+void ct_arguments_add(CtArguments *arguments, const char *name, const char *value)
+{
+    GPtrArray *values = g_hash_table_lookup(arguments->values, name);
+    if (!values) {
+        values = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+        g_hash_table_insert(arguments->values, (void *)name, values);
+    }
+    g_ptr_array_add(values, (void *)value);
+}
+
 static bool take_option(const CtCommand *command, const GPtrArray *options, int code, const char *word,
                         CtArguments *arguments, GError **error)
 {
@@ -72,12 +82,7 @@ static bool take_option(const CtCommand *command, const GPtrArray *options, int 
     if (code == '?')
         return ct_fail(error, CT_ERROR_USAGE, "--%s takes no value", option->name);
 
-    GPtrArray *values = g_hash_table_lookup(arguments->values, option->name);
-    if (!values) {
-        values = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-        g_hash_table_insert(arguments->values, (void *)option->name, values);
-    }
-    g_ptr_array_add(values, option->value_name ? optarg : "");
+    ct_arguments_add(arguments, option->name, option->value_name ? optarg : "");
     return true;
 }
 

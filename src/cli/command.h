@@ -39,6 +39,9 @@ CtArguments *ct_arguments_parse(const CtCommand *command, int argc, char **argv,
 void ct_arguments_free(CtArguments *arguments);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtArguments, ct_arguments_free)
 
+/* As if it had been given last. `value` is borrowed. */
+void ct_arguments_add(CtArguments *arguments, const char *name, const char *value);
+
 /* Options go by their long names. One that the command does not have counts as not given. */
 bool ct_arguments_has(const CtArguments *arguments, const char *name);
 

@@ -11,6 +11,7 @@ extern const CtCommand ct_timeline_command;
 extern const CtCommand ct_phases_command;
 extern const CtCommand ct_events_command;
 extern const CtCommand ct_explain_command;
+extern const CtCommand ct_import_command;
 extern const CtCommand ct_help_command;
 
 /* In the order that help lists them; ends with NULL. */

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
-#include "cli/messages.h"
+#include "cli/job.h"
 
 enum {
     STATUS_FAILED = 1,
@@ -14,9 +14,13 @@ enum {
 
 static int run_command(const CtCommand *command, int argc, char **argv, GError **error)
 {
+    if (command->runs_program)
+        ct_job_silence();
     g_autoptr(CtArguments) arguments = ct_arguments_parse(command, argc, argv, error);
     if (!arguments)
         return 0;
+    if (command->runs_program)
+        ct_job_name_outputs(arguments);
     int status = 0;
     if (ct_arguments_has(arguments, "help"))
         ct_command_print_help(command);
@@ -42,7 +46,7 @@ int main(int argc, char **argv)
     int status = command ? run_command(command, g_strv_length(words), words, &error) : 0;
     if (!error)
         return status;
-    ct_say("%s", error->message);
+    ct_job_report(error);
     if (status > 0)
         return status;
     if (command && command->runs_program)

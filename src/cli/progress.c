@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/job.h"
 #include "cli/messages.h"
 
 #define ERASE_TO_END "\033[K"
@@ -75,6 +76,6 @@ char *ct_view_command(const char *view, const char *path)
 {
     if (g_str_equal(path, CT_DEFAULT_RESULT))
         return g_strdup_printf("clocktick %s", view);
-    g_autofree char *word = ct_text_shell_word(path);
+    g_autofree char *word = g_strdup(ct_job_all_results(path)) ?: ct_text_shell_word(path);
     return g_strdup_printf("clocktick %s %s", view, word);
 }

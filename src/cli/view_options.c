@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "cli/job.h"
 #include "cli/messages.h"
 #include "phases/finder.h"
 #include "render/table.h"
@@ -21,6 +22,7 @@ const CtOption ct_filter_options[] = {
     {"skid", 0, "MODE", "corrected (default), or raw for where the kernel saw each sample"},
     {"no-inline", 0, NULL, "Credit inlined code to the function that holds it"},
     {"phases", 0, "N", "Split the run into N phases, rather than as many as it seems to have"},
+    {"symfs", 0, "DIR", "For a perf.data file: look for the recorded machine's binaries under this folder"},
     {0},
 };
 
@@ -125,8 +127,13 @@ CtResults *ct_view_read_results(const CtArguments *arguments)
     g_strv_builder_addv(builder, (const char **)ct_arguments_values(arguments, "input"));
     g_strv_builder_addv(builder, (const char **)ct_arguments_operands(arguments));
     g_auto(GStrv) paths = g_strv_builder_end(builder);
+    if (!paths[0] && !g_file_test(CT_DEFAULT_RESULT, G_FILE_TEST_EXISTS)) {
+        g_strfreev(paths);
+        paths = ct_job_find_results();
+    }
     static const char *const usual[] = {CT_DEFAULT_RESULT, NULL};
-    return ct_results_new(paths[0] ? (const char *const *)paths : usual);
+    return ct_results_new(paths[0] ? (const char *const *)paths : usual,
+                          ct_arguments_value(arguments, "symfs", NULL));
 }
 
 void ct_view_print(const CtTable *table, const CtStyle *style, FILE *out)

@@ -25,7 +25,7 @@ bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **e
 /* Fits the style to `out`, which may be a terminal. */
 bool ct_view_read_style(const CtArguments *arguments, FILE *out, CtStyle *style, GError **error);
 
-/* The operands and -i, or clocktick.ctk. */
+/* The operands and -i, or clocktick.ctk, or else the clocktick.N.ctk of a job. */
 CtResults *ct_view_read_results(const CtArguments *arguments);
 
 /* Renders to `out`. The notes of a CSV go to standard error. */

@@ -65,21 +65,6 @@ static int socket_of(CtFeed *feed, int cpu)
     return cpu < 0 ? -1 : g_array_index(feed->sockets, int, cpu);
 }
 
-/* The part of the sample's chain that follows the marker `context`, or NULL. */
-static const uint64_t *chain_in(const CtRecordSample *sample, uint64_t context, size_t *length)
-{
-    size_t marker = 0;
-    while (marker < sample->chain_length && sample->chain[marker] != context)
-        marker++;
-    if (marker == sample->chain_length)
-        return NULL;
-    size_t end = marker + 1;
-    while (end < sample->chain_length && sample->chain[end] < PERF_CONTEXT_MAX)
-        end++;
-    *length = end - marker - 1;
-    return sample->chain + marker + 1;
-}
-
 static void feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
 {
     const CtRecordSample *sample = &record->sample;
@@ -108,9 +93,9 @@ static void feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
         raw.address = registers.pc;
         raw.in_kernel = raw.precise = false;
     } else if (sample->in_kernel) {
-        raw.kernel_chain = chain_in(sample, PERF_CONTEXT_KERNEL, &raw.kernel_chain_length);
+        raw.kernel_chain = ct_record_chain(sample, PERF_CONTEXT_KERNEL, &raw.kernel_chain_length);
     }
-    raw.user_chain = chain_in(sample, PERF_CONTEXT_USER, &raw.user_chain_length);
+    raw.user_chain = ct_record_chain(sample, PERF_CONTEXT_USER, &raw.user_chain_length);
     stream->samples++;
     stream->exact_samples += sample->exact;
     ct_ingest_sample(feed->ingest, &raw);
@@ -124,24 +109,6 @@ void ct_feed_record(CtFeed *feed, const CtTap *tap, const CtRecord *record)
     case CT_RECORD_SAMPLE:
         feed_sample(feed, tap->stream, record);
         break;
-    case CT_RECORD_MAP:
-        ct_ingest_map(feed->ingest, &record->mapping);
-        break;
-    case CT_RECORD_FORK:
-        forget_thread(feed, record->tid);
-        ct_ingest_fork(feed->ingest, record->parent.pid, record->parent.tid, record->pid, record->tid);
-        break;
-    case CT_RECORD_EXEC:
-        forget_thread(feed, record->tid);
-        ct_ingest_exec(feed->ingest, record->pid, record->name);
-        break;
-    case CT_RECORD_RENAME:
-        ct_ingest_rename(feed->ingest, record->pid, record->tid, record->name);
-        break;
-    case CT_RECORD_EXIT:
-        forget_thread(feed, record->tid);
-        ct_ingest_exit(feed->ingest, record->pid, record->tid);
-        break;
     case CT_RECORD_LOST:
         tap->stream->lost += record->lost;
         break;
@@ -151,7 +118,13 @@ void ct_feed_record(CtFeed *feed, const CtTap *tap, const CtRecord *record)
     case CT_RECORD_THROTTLE:
         tap->stream->throttled++;
         break;
-    case CT_RECORD_OTHER:
+    case CT_RECORD_FORK:
+    case CT_RECORD_EXEC:
+    case CT_RECORD_EXIT:
+        forget_thread(feed, record->tid);
+        G_GNUC_FALLTHROUGH;
+    default:
+        ct_record_follow_tasks(record, feed->ingest);
         break;
     }
 }

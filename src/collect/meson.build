@@ -9,6 +9,7 @@ sources += files(
   'perf.c',
   'plan.c',
   'process.c',
+  'rank.c',
   'records.c',
   'refusal.c',
   'registers.c',

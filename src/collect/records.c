@@ -11,6 +11,7 @@ enum {
     WORD = sizeof(uint64_t),
     BUILD_ID_CAPACITY = 20,
     BRANCH_WORDS = sizeof(struct perf_branch_entry) / WORD,
+    BRANCH_COUNTERS = 1 << 19, /* PERF_SAMPLE_BRANCH_COUNTERS, which older headers lack */
     TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
                      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 };
@@ -55,19 +56,34 @@ static void take_origin(CtCursor *cursor, uint64_t fields, CtRecord *record)
         record->cpu = (int32_t)ct_cursor_u64(cursor);
 }
 
-static void skip_counts(CtCursor *cursor, uint64_t format)
+/* A group's times come before its values, and a single counter's between its value and its id. */
+static size_t time_words(uint64_t format)
 {
-    uint64_t members = format & PERF_FORMAT_GROUP ? ct_cursor_u64(cursor) : 1;
-    take_if(cursor, format & PERF_FORMAT_TOTAL_TIME_ENABLED, NULL);
-    take_if(cursor, format & PERF_FORMAT_TOTAL_TIME_RUNNING, NULL);
-    take_words(cursor, members, 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)));
+    return __builtin_popcountll(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+}
+
+static void take_readings(CtCursor *cursor, uint64_t format, CtRecordSample *sample)
+{
+    bool is_group = format & PERF_FORMAT_GROUP;
+    sample->reading_count = is_group ? ct_cursor_u64(cursor) : 1;
+    take_words(cursor, is_group ? time_words(format) : 0, 1);
+    sample->reading_words = 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)) +
+                            (is_group ? 0 : time_words(format));
+    sample->readings = take_words(cursor, sample->reading_count, sample->reading_words);
+}
+
+CtReading ct_record_reading(const CtRecordSample *sample, uint64_t read_format, size_t index)
+{
+    const uint64_t *words = sample->readings + index * sample->reading_words;
+    size_t id_at = 1 + (read_format & PERF_FORMAT_GROUP ? 0 : time_words(read_format));
+    return (CtReading){read_format & PERF_FORMAT_ID ? words[id_at] : 0, words[0]};
 }
 
 static void skip_branches(CtCursor *cursor, uint64_t branch_type)
 {
     uint64_t count = ct_cursor_u64(cursor);
     take_if(cursor, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX, NULL);
-    take_words(cursor, count, BRANCH_WORDS);
+    take_words(cursor, count, BRANCH_WORDS + (branch_type & BRANCH_COUNTERS ? 1 : 0));
 }
 
 static void take_user_state(CtCursor *cursor, const struct perf_event_attr *attr, CtRecordSample *sample)
@@ -93,6 +109,7 @@ static void take_sample(CtCursor *cursor, uint16_t misc, const struct perf_event
     *sample = (CtRecordSample){
         .period = attr->freq ? 1 : attr->sample_period,
         .in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
+        .in_guest = (misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_HYPERVISOR,
         .exact = misc & PERF_RECORD_MISC_EXACT_IP,
     };
     take_if(cursor, fields & PERF_SAMPLE_IDENTIFIER, &record->id);
@@ -100,7 +117,7 @@ static void take_sample(CtCursor *cursor, uint16_t misc, const struct perf_event
     take_origin(cursor, fields, record);
     take_if(cursor, fields & PERF_SAMPLE_PERIOD, &sample->period);
     if (fields & PERF_SAMPLE_READ)
-        skip_counts(cursor, attr->read_format);
+        take_readings(cursor, attr->read_format, sample);
     if (fields & PERF_SAMPLE_CALLCHAIN) {
         sample->chain_length = ct_cursor_u64(cursor);
         sample->chain = take_words(cursor, sample->chain_length, 1);
@@ -202,6 +219,34 @@ bool ct_record_parse(const struct perf_event_header *header, const struct perf_e
     return !body.failed;
 }
 
+const uint64_t *ct_record_chain(const CtRecordSample *sample, uint64_t context, size_t *length)
+{
+    size_t marker = 0;
+    while (marker < sample->chain_length && sample->chain[marker] != context)
+        marker++;
+    if (marker == sample->chain_length)
+        return NULL;
+    size_t end = marker + 1;
+    while (end < sample->chain_length && sample->chain[end] < PERF_CONTEXT_MAX)
+        end++;
+    *length = end - marker - 1;
+    return sample->chain + marker + 1;
+}
+
+void ct_record_follow_tasks(const CtRecord *record, CtIngest *ingest)
+{
+    if (record->kind == CT_RECORD_MAP)
+        ct_ingest_map(ingest, &record->mapping);
+    else if (record->kind == CT_RECORD_FORK)
+        ct_ingest_fork(ingest, record->parent.pid, record->parent.tid, record->pid, record->tid);
+    else if (record->kind == CT_RECORD_EXEC)
+        ct_ingest_exec(ingest, record->pid, record->name);
+    else if (record->kind == CT_RECORD_RENAME)
+        ct_ingest_rename(ingest, record->pid, record->tid, record->name);
+    else if (record->kind == CT_RECORD_EXIT)
+        ct_ingest_exit(ingest, record->pid, record->tid);
+}
+
 /* What a record points to. Arrays of words come first, so that packing them keeps them aligned. */
 typedef struct {
     size_t pointer_offset;
@@ -209,7 +254,7 @@ typedef struct {
 } Part;
 
 enum {
-    PART_LIMIT = 4,
+    PART_LIMIT = 5,
 };
 
 static void list_parts(const CtRecord *record, Part parts[PART_LIMIT])
@@ -219,8 +264,10 @@ static void list_parts(const CtRecord *record, Part parts[PART_LIMIT])
         size_t register_count = __builtin_popcountll(sample->register_mask);
         parts[0] = (Part){offsetof(CtRecord, sample.registers), register_count * WORD};
         parts[1] = (Part){offsetof(CtRecord, sample.chain), sample->chain_length * WORD};
-        parts[2] = (Part){offsetof(CtRecord, sample.stack), sample->stack_size};
-        parts[3] = (Part){offsetof(CtRecord, sample.snapshot.bytes), sample->snapshot.size};
+        parts[2] =
+            (Part){offsetof(CtRecord, sample.readings), sample->reading_count * sample->reading_words * WORD};
+        parts[3] = (Part){offsetof(CtRecord, sample.stack), sample->stack_size};
+        parts[4] = (Part){offsetof(CtRecord, sample.snapshot.bytes), sample->snapshot.size};
     } else if (record->kind == CT_RECORD_MAP) {
         parts[0] = (Part){offsetof(CtRecord, mapping.build_id), record->mapping.build_id_size};
         parts[1] = (Part){offsetof(CtRecord, mapping.path), strlen(record->mapping.path) + 1};

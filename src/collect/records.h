@@ -24,7 +24,11 @@ typedef struct {
     uint64_t address;
     uint64_t period;
     bool in_kernel;
+    bool in_guest; /* or in a hypervisor; `in_kernel` is set too */
     bool exact;
+    const uint64_t *readings; /* of its group's counters, for ct_record_reading */
+    size_t reading_count;
+    size_t reading_words;
     uint64_t register_abi;  /* PERF_SAMPLE_REGS_ABI_ */
     uint64_t register_mask; /* `registers` has a value for each bit */
     const uint64_t *registers;
@@ -61,6 +65,19 @@ uint64_t ct_record_identifier(const struct perf_event_header *header);
 /* `header` is aligned to 8 bytes and starts `header->size` readable ones. False if they are malformed. */
 bool ct_record_parse(const struct perf_event_header *header, const struct perf_event_attr *attr,
                      CtRecord *record);
+
+typedef struct {
+    uint64_t id; /* 0 without PERF_FORMAT_ID */
+    uint64_t value;
+} CtReading;
+
+CtReading ct_record_reading(const CtRecordSample *sample, uint64_t read_format, size_t index);
+
+/* The part of the sample's chain that follows the marker `context`, or NULL. */
+const uint64_t *ct_record_chain(const CtRecordSample *sample, uint64_t context, size_t *length);
+
+/* Tells ingest of a mapping, fork, exec, rename or exit. Other records are ignored. */
+void ct_record_follow_tasks(const CtRecord *record, CtIngest *ingest);
 
 /* A copy that owns what it points to, in one block of `size` bytes for g_free. */
 CtRecord *ct_record_copy(const CtRecord *record, size_t *size);

@@ -5,6 +5,7 @@
 #include "base/notes.h"
 #include "collect/limits.h"
 #include "collect/perf.h"
+#include "collect/rank.h"
 #include "collect/registers.h"
 #include "events/cpu.h"
 #include "isa/native.h"
@@ -40,7 +41,7 @@ static void describe_run(CtSession *session)
         .cpu_id = session->cpu->id,
         .version = CT_VERSION,
         .vector_bits = ct_native_vector_bits(),
-        .rank = -1,
+        .rank = ct_rank_identify().number,
         .exit_status = -1,
     };
     session->parts.run = ct_writer_add_run(session->parts.writer, &session->run);
@@ -65,7 +66,6 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
     describe_run(session);
     parts->ingest = ct_ingest_new(parts->writer, &(CtIngestOptions){.run = parts->run,
                                                                     .arch = ct_registers_native_arch(),
-                                                                    .live = true,
                                                                     .stacks = options->stacks,
                                                                     .sources = options->sources});
     return g_steal_pointer(&session);

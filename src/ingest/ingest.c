@@ -28,7 +28,7 @@ CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options)
     CtIngest *ingest = g_new0(CtIngest, 1);
     ingest->writer = writer;
     ingest->options = *options;
-    ingest->images = ct_images_new(options->arch, options->live);
+    ingest->images = ct_images_new(options->arch, options->finder);
     ingest->tasks = ct_tasks_new(writer, ingest->images, options);
     ingest->locations = ct_locations_new(writer, ingest->images, options->sources);
     ingest->stacks = ct_stacks_new(writer, ingest->locations, options);

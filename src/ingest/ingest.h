@@ -13,7 +13,8 @@ typedef struct CtExecuted CtExecuted;
 typedef struct {
     CtId run;
     CtArch arch;
-    bool live;    /* the processes run on this machine now, so /proc and the kernel's symbols are theirs */
+    /* NULL if the processes run on this machine now, so that /proc and the kernel's symbols are theirs. */
+    const CtImageFinder *finder;
     bool stacks;  /* unwind each sample */
     bool sources; /* store source text */
 } CtIngestOptions;

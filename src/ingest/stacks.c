@@ -257,7 +257,7 @@ static void hold(CtStacks *stacks, CtSpace *space, Copy *copy, CtSite *site, con
     *held = (Held){*measurement, cut, g_array_copy(stacks->path)};
     g_ptr_array_add(thread->held, held);
 
-    if (!stacks->options.live ||
+    if (stacks->options.finder ||
         ct_witnesses_gather(thread->witnesses, space, &copy->sample->snapshot, site, frame) ||
         stacks->reads_refused)
         return;
@@ -279,11 +279,26 @@ static bool registers_match(CtStacks *stacks, CtSpace *space, const CtRawSample 
     return sampled_site && sampled_site->routine == site->routine;
 }
 
+/* All there is in a recording of perf's without copies of the stack. The chain runs on into whatever the
+ * frame pointer held in code that does not keep one, so it is ended at the first address that is not code. */
+static CtStackEnd follow_chain(CtStacks *stacks, CtSpace *space, const CtRawSample *sample)
+{
+    CtPlace place;
+    for (size_t i = sample->in_kernel ? 0 : 1; i < sample->user_chain_length; i++) {
+        if (!ct_space_resolve(space, sample->user_chain[i] - (i > 0), &place))
+            break;
+        add_to_path(stacks, ct_locations_place(stacks->locations, &place));
+    }
+    return CT_STACK_COMPLETE;
+}
+
 /* CT_STACK_BEYOND_COPY means that the sample has been held. */
 static CtStackEnd unwind_user(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
                               const CtMeasurement *measurement)
 {
     const CtRawRegisters *registers = sample->registers;
+    if (!registers && sample->user_chain_length > 0)
+        return follow_chain(stacks, space, sample);
     if (!registers) /* a kernel thread has no more to its stack */
         return sample->in_kernel && sample->kernel_chain_length ? CT_STACK_COMPLETE : CT_STACK_NOT_CAPTURED;
     if (!stacks->unwinder)

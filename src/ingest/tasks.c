@@ -45,7 +45,7 @@ static void free_process(void *data)
 CtTasks *ct_tasks_new(CtWriter *writer, CtImages *images, const CtIngestOptions *options)
 {
     CtTasks *tasks = g_new(CtTasks, 1);
-    *tasks = (CtTasks){writer, images, options->run, options->live,
+    *tasks = (CtTasks){writer, images, options->run, !options->finder,
                        g_hash_table_new_full(NULL, NULL, NULL, free_process)};
     return tasks;
 }
@@ -204,6 +204,11 @@ void ct_tasks_rename(CtTasks *tasks, int32_t pid, int32_t tid, const char *name)
     CtProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
     if (!process)
         process = tid == pid ? add_process(tasks, pid, name, ct_space_new()) : ct_tasks_process(tasks, pid);
+    /* perf names what was already running in this way, and an old kernel so reports an exec. */
+    if (!tasks->live && tid == pid) {
+        g_free(process->name);
+        process->name = g_strdup(name);
+    }
     Thread *thread = thread_of(tasks, process, tid);
     g_free(thread->name);
     thread->name = g_strdup(name);

@@ -190,6 +190,12 @@ const char *ct_result_path(const CtResult *result)
     return result->path;
 }
 
+void ct_result_set_path(CtResult *result, const char *path)
+{
+    g_free(result->path);
+    result->path = g_strdup(path);
+}
+
 const GPtrArray *ct_result_notes(const CtResult *result)
 {
     return result->notes;

@@ -16,6 +16,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResult, ct_result_free)
 
 const char *ct_result_path(const CtResult *result);
 
+/* For a temporary result that stands for another file. */
+void ct_result_set_path(CtResult *result, const char *path);
+
 /* Strings: the stored notes, then those on any damage found so far. */
 const GPtrArray *ct_result_notes(const CtResult *result);
 

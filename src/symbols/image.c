@@ -44,6 +44,7 @@ CtImage *ct_image_new(const CtImageSource *source)
     image->problem = g_strdup(source->problem);
     image->binary = source->binary;
     image->jit = source->jit;
+    image->kallsyms = g_strdup(source->kallsyms);
     return image;
 }
 
@@ -161,7 +162,7 @@ Dwarf_CFI *ct_image_debug_frame(CtImage *image)
 
 static GArray *read_kernel_symbols(CtImage *image)
 {
-    if (!g_file_get_contents("/proc/kallsyms", &image->kallsyms, NULL, NULL))
+    if (!image->kallsyms && !g_file_get_contents("/proc/kallsyms", &image->kallsyms, NULL, NULL))
         image->kallsyms = g_strdup("");
     return ct_symtab_from_kallsyms(image->kallsyms);
 }

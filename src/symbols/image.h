@@ -26,10 +26,11 @@ typedef struct {
     CtModuleKind kind;
     CtArch arch;
     const char *path;
-    const char *root;    /* as for ct_file_open; NULL for "" */
-    CtBinary *binary;    /* or NULL */
-    CtJit *jit;          /* or NULL */
-    const char *problem; /* why nothing in it can be named, as a note for the user; or NULL */
+    const char *root;     /* as for ct_file_open; NULL for "" */
+    CtBinary *binary;     /* or NULL */
+    CtJit *jit;           /* or NULL */
+    const char *problem;  /* why nothing in it can be named, as a note for the user; or NULL */
+    const char *kallsyms; /* for a kernel other than the running one */
 } CtImageSource;
 
 CtImage *ct_image_new(const CtImageSource *source);

@@ -18,7 +18,7 @@ enum {
 
 struct CtImages {
     CtArch arch;
-    bool live;
+    const CtImageFinder *finder;
     CtImage *kernel, *unknown;
 
     GMutex lock;        /* over the rest */
@@ -38,12 +38,12 @@ static CtImage *add(CtImages *images, CtImageSource source)
     return image;
 }
 
-CtImages *ct_images_new(CtArch arch, bool live)
+CtImages *ct_images_new(CtArch arch, const CtImageFinder *finder)
 {
     CtImages *images = g_new(CtImages, 1);
     *images = (CtImages){
         .arch = arch,
-        .live = live,
+        .finder = finder,
         .all = g_ptr_array_new_with_free_func((GDestroyNotify)ct_image_free),
         .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .failed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -52,9 +52,14 @@ CtImages *ct_images_new(CtArch arch, bool live)
         .held = g_array_new(FALSE, FALSE, sizeof(int)),
     };
     g_mutex_init(&images->lock);
+    const char *kallsyms = finder ? finder->kallsyms : NULL;
     const char *problem =
-        live ? NULL : "Kernel functions have no names: only the running kernel's are known.";
-    images->kernel = add(images, (CtImageSource){CT_MODULE_KERNEL, .path = "[kernel]", .problem = problem});
+        !finder || kallsyms
+            ? NULL
+            : "Kernel functions have no names, because the symbols of that boot are not known. "
+              "Save its /proc/kallsyms, as root, to DIR/proc/kallsyms and give --symfs DIR.";
+    images->kernel = add(images, (CtImageSource){CT_MODULE_KERNEL, .path = "[kernel]", .problem = problem,
+                                                 .kallsyms = kallsyms});
     problem = "Some samples lie outside all the code that is known to have been mapped. The kernel may have "
               "dropped the records of those mappings; a lower sampling rate helps.";
     images->unknown =
@@ -112,7 +117,7 @@ static int hold(CtImages *images, const char *process, const char *name)
 static char *root_of(CtImages *images, int32_t pid)
 {
     g_autofree char *process = g_strdup_printf("/proc/%d", pid);
-    g_autofree char *view = images->live ? view_of(process) : NULL;
+    g_autofree char *view = view_of(process);
     g_autofree char *own_view = view ? view_of("/proc/self") : NULL;
     if (!view || g_strcmp0(view, own_view) == 0)
         return g_strdup("");
@@ -137,23 +142,17 @@ static bool is_mapped_file(const CtBinary *binary, const CtRawMapping *mapping)
 }
 
 /* NULL with `failure` set to an errno, or to 0 if another file has taken its place. */
-static CtBinary *open_mapped_file(const CtImages *images, const CtRawMapping *mapping, const char *root,
-                                  const char *path, int *failure)
+static CtBinary *open_mapped_file(const CtRawMapping *mapping, const char *root, const char *path,
+                                  int *failure)
 {
     g_autofree char *process = g_strdup_printf("/proc/%d", mapping->pid);
     g_autofree char *map_file =
         g_strdup_printf("/map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->start + mapping->size);
     const struct {
         const char *root, *path;
-        bool applies;
-    } places[] = {
-        {root, path, true},
-        {"", path, *root != '\0'},
-        {process, map_file, images->live},
-        {process, "/exe", images->live},
-    };
+    } places[] = {{root, path}, {"", *root ? path : NULL}, {process, map_file}, {process, "/exe"}};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        if (!places[i].applies)
+        if (!places[i].path)
             continue;
         g_autoptr(CtBinary) binary = ct_binary_open(places[i].root, places[i].path);
         if (i == 0)
@@ -179,7 +178,7 @@ static CtImage *add_file(CtImages *images, const CtRawMapping *mapping, const ch
 {
     g_autofree char *root = root_of(images, mapping->pid);
     int failure = 0;
-    CtBinary *binary = open_mapped_file(images, mapping, root, path, &failure);
+    CtBinary *binary = open_mapped_file(mapping, root, path, &failure);
     if (!binary && g_hash_table_contains(images->failed, key))
         return g_hash_table_lookup(images->failed, key);
     g_autofree char *problem = binary ? NULL : explain_failure(path, failure);
@@ -194,7 +193,7 @@ static CtImage *add_vdso(CtImages *images, const CtRawMapping *mapping, const ch
 {
     const Elf64_Ehdr *own = GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR));
     CtImageSource source = {CT_MODULE_VDSO, .path = mapping->path};
-    if (own && images->live && mapping->start > UINT32_MAX)
+    if (own && mapping->start > UINT32_MAX)
         source.binary =
             ct_binary_new(g_bytes_new(own, own->e_shoff + (size_t)own->e_shnum * own->e_shentsize));
     if (!source.binary)
@@ -233,11 +232,18 @@ static CtImage *find_or_add(CtImages *images, const CtRawMapping *mapping)
     g_autofree char *version = is_vdso ? g_strdup(mapping->start > UINT32_MAX ? "64" : "32")
                                : mapping->build_id_size
                                    ? ct_build_id_text(mapping->build_id, mapping->build_id_size)
-                                   : version_of(images, mapping, path);
+                               : images->finder ? g_strdup_printf("%" PRIu64, mapping->inode)
+                                                : version_of(images, mapping, path);
     g_autofree char *key = g_strconcat(version, " ", path, NULL);
     CtImage *image = g_hash_table_lookup(images->by_key, key);
     if (image)
         return image;
+    if (images->finder) {
+        image = images->finder->open(images->finder, mapping, path);
+        g_ptr_array_add(images->all, image);
+        g_hash_table_insert(images->by_key, g_steal_pointer(&key), image);
+        return image;
+    }
     return is_vdso ? add_vdso(images, mapping, key) : add_file(images, mapping, path, key);
 }
 
@@ -285,10 +291,13 @@ CtImage *ct_images_new_jit(CtImages *images, int32_t pid, CtImage *parent)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&images->lock);
     CtImageSource source = {CT_MODULE_JIT, .path = "[jit]"};
-    if (images->live) {
+    if (!images->finder) {
         g_autofree char *root = root_of(images, pid);
         g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", own_pid(pid));
         source.jit = ct_jit_new(pid, root, path, parent ? ct_image_jit(parent) : NULL);
+    } else if (images->finder->jit_root) {
+        g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", pid);
+        source.jit = ct_jit_new(-1, images->finder->jit_root, path, parent ? ct_image_jit(parent) : NULL);
     }
     return add(images, source);
 }

@@ -21,8 +21,17 @@ typedef struct {
     size_t build_id_size;
 } CtRawMapping;
 
-/* `live` says that the processes run on this machine now. */
-CtImages *ct_images_new(CtArch arch, bool live);
+/* Knows where the files of a recording that was made earlier are now. */
+typedef struct CtImageFinder CtImageFinder;
+struct CtImageFinder {
+    /* A new image for a file or the vdso; one with a problem if it is not found. */
+    CtImage *(*open)(const CtImageFinder *finder, const CtRawMapping *mapping, const char *path);
+    char *kallsyms;       /* the text of that boot's /proc/kallsyms, or NULL */
+    const char *jit_root; /* under which that machine's /tmp is, or NULL */
+};
+
+/* `finder` must outlive them. NULL says that the processes run on this machine now. */
+CtImages *ct_images_new(CtArch arch, const CtImageFinder *finder);
 void ct_images_free(CtImages *images);
 
 /* Takes hold of a mapping's file while it can be had. Unlike the rest, any thread may call this. */

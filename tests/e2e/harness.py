@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CLOCKTICK_BUILD", ROOT / "build")).resolve()
 CLOCKTICK = BUILD / "clocktick"
 PROGRAMS = ROOT / "tests" / "programs"
+DATA = Path(os.environ.get("CLOCKTICK_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
 COMPILERS = {".c": "gcc", ".S": "gcc", ".cc": "g++", ".f90": "gfortran"}
 
 

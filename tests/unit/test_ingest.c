@@ -32,7 +32,7 @@ static CtResult *ingest_one(const void *address, const void *top_of_stack, CtMea
     g_autoptr(CtWriter) writer = ct_writer_new(path, NULL);
     CtId run = ct_writer_add_run(writer, &(CtRun){"", "", "", "", "", ""});
     CtId event = ct_writer_add_event(writer, &(CtEvent){run, "cpu-clock", "", "ns", 1});
-    g_autoptr(CtIngest) ingest = ct_ingest_new(writer, &(CtIngestOptions){run, CT_ARCH_X86_64, .live = true});
+    g_autoptr(CtIngest) ingest = ct_ingest_new(writer, &(CtIngestOptions){run, CT_ARCH_X86_64});
     ct_ingest_attach(ingest, getpid());
     ct_ingest_sample(ingest, &(CtRawSample){.event = event,
                                             .period = 1,

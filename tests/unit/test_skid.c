@@ -183,7 +183,7 @@ UNIT_TEST(repeats_system_calls_and_missing_code)
 static CtAnnotation *annotate(Scene *scene)
 {
     read_back(scene);
-    g_autoptr(CtResults) results = ct_results_new((const char *[]){scene->path, NULL});
+    g_autoptr(CtResults) results = ct_results_new((const char *[]){scene->path, NULL}, NULL);
     CtAnnotation *annotation = ct_annotation_new(&(CtQuery){0}, results, NULL, CT_SYNTAX_INTEL, NULL);
     assert_non_null(annotation);
     return annotation;

@@ -1,0 +1,21 @@
+/* What a command that runs a program does differently as one rank of a parallel job. main arranges it all,
+ * so such a command need not know. */
+#pragma once
+
+#include "cli/command.h"
+
+/* On every rank but 0, what is printed to the stream `stderr` is dropped from now on. Descriptor 2, which
+ * the program inherits, is left alone. */
+void ct_job_silence(void);
+
+/* Ends the silence, to report `error`: unless it is misuse, of which rank 0 has said the same. */
+void ct_job_report(const GError *error);
+
+/* Replaces %r, %h and %p in -o and --html. A rank always gets an -o, and both gain a %r if they have none. */
+void ct_job_name_outputs(CtArguments *arguments);
+
+/* As a shell word, a pattern for every rank's result if `path` is this rank's; otherwise NULL. */
+const char *ct_job_all_results(const char *path);
+
+/* The files that the ranks of a job wrote here without an -o, by rank. The caller frees them. */
+char **ct_job_find_results(void);

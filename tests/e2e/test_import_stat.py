@@ -1,0 +1,103 @@
+"""The output of perf stat."""
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import DATA, run, view
+
+COUNTS = DATA / "perf-stat"
+HEADING = " Performance counter stats for './model':\n\n"
+
+
+def report(text, *arguments):
+    Path("counts").write_bytes(text.encode())
+    return view("report", "counts", *arguments)
+
+
+def totals(text):
+    return {name: c["total"] for name, c in report(text)["columns"].items() if c["method"] != "derived"}
+
+
+@pytest.mark.skipif(not COUNTS.is_dir(), reason=f"no counts in {COUNTS}")
+@pytest.mark.parametrize("name, event, count, cycles, method, coverage", [
+    ("intel-stalls-l3-miss", "cycle_activity.stalls_l3_miss", 19764641315, 32226253316, "counted", 1),
+    ("skl-idq-distribution", "IDQ_UOPS_NOT_DELIVERED.CYCLES_FE_WAS_OK", 500685038, 1002271977, "scaled", 0.6677),
+    ("skl-lsd-cmask", "LSD.CYCLES_4_UOPS", 994490536, 1018747105, "counted", 1),
+])
+def test_counts_from_real_hardware(name, event, count, cycles, method, coverage):
+    shown = view("report", COUNTS / f"{name}.txt", "--metric", f"ratio={event}/cycles")
+    [row] = shown["rows"]
+    assert (row[event], row["cycles"], row["ratio"]) == (count, cycles, pytest.approx(count / cycles))
+    assert (shown["columns"][event]["method"], shown["columns"][event]["coverage"]) == (method, coverage)
+
+
+@pytest.mark.parametrize("flags", ["", "-r 2", "-I 20", "-I 20 --summary", "-a --per-socket", "-a -A -I 20",
+                                   "-a --per-core", "-a --per-node"])
+def test_every_format_of_one_run_gives_the_same_counts(flags):
+    """One measurement cannot be printed three ways, so each is checked against its own numbers."""
+    for form in ([], ["-x,"], ["-x", ";"], ["-x", "\t"], ["-j"]):
+        done = subprocess.run(["perf", "stat", *flags.split(), *form, "-e", "task-clock,software/config=2,period=1/",
+                               "--", "sh", "-c", "echo 100 iterations >&2; sleep 0.03"], capture_output=True, text=True)
+        if done.returncode != 0:
+            pytest.skip(f"perf cannot count here: {done.stderr[:200]}")
+        lines = [line for line in done.stderr.splitlines() if "config=2" in line and "<not" not in line]
+        if form == ["-j"]:
+            values = [float(json.loads(line)["counter-value"]) for line in lines]
+        else:
+            values = [float(line.split("software")[0].replace(",", " ").replace(";", " ").split()[-1]) for line in lines]
+        found = list(totals(done.stderr).values())
+        assert len(found) == 2 and found[1] == sum(values) / (2 if "--summary" in flags else 1), done.stderr
+
+
+@pytest.mark.parametrize("count, clock, percent", [
+    ("1,234,567", "1,001.50", "50.00"), ("1.234.567", "1.001,50", "50,00"), ("1234567", "1001,50", "50,00"),
+    ("1\u202f234\u202f567", "1\u202f001,50", "50,00"), ("1\xa0234\xa0567", "1\xa0001,50", "50,00"),
+    ("1 234 567", "1 001,50", "50,00"), ("1'234'567", "1’001.50", "50.00"), ("12,34,567", "1,001.50", "50.00"),
+])
+def test_other_locales(count, clock, percent):
+    shown = report(f"{HEADING}  {clock} msec task-clock   #  0,998 CPUs utilized\n"
+                   f"  {count}      cycles    #  1,2 GHz   ( +-  0,10% )  ({percent}%)\n\n"
+                   "  1,003 seconds time elapsed\n\n  0,9 seconds user\n")
+    assert (shown["rows"][0]["cycles"], shown["rows"][0]["task-clock"]) == (1234567, 1001500000)
+    assert (shown["columns"]["cycles"]["coverage"], shown["notes"]) == (0.5, [])
+
+
+@pytest.mark.parametrize("text, expected", [
+    ("98,30,msec,task-clock,98302786,100,00,0,CPUs utilized\n62,,faults,9830,100,00,,\n",
+     {"task-clock": 98300000, "faults": 62}),
+    ("12,cycles\n7,instructions\n", {"cycles": 12, "instructions": 7}),
+    ("12::cycles:100:100.00::\n", {"cycles": 12}),
+    ("12,,cycles:u,100,100.00,,\n,,,,,0.5,stalled cycles per insn\n", {"cycles:u": 12}),
+    ("  2.500000 task-clock (msec)  # 0.5 CPUs utilized\n 5 cycles  [83.33%]\n", {"task-clock": 2500000, "cycles": 5}),
+    (" 1,024.25 MiB  uncore_imc/cas_count_read/\n 5 cycles\n", {"uncore_imc/cas_count_read/": 1024.25, "cycles": 5}),
+    (" 10 cycles\n 4 instructions\n 11 cycles\n", {"cycles": 10, "instructions": 4, "cycles#2": 11}),
+    (" <not supported> cycles\n <not counted> branches (0.00%)\n 0 faults\n",
+     {"cycles": None, "branches": None, "faults": 0}),
+    (" 8 cpu_core/cycles/ (99.00%)\n 9 cpu_atom/cycles/ (1.00%)\n", {"cpu_core/cycles/": 8, "cpu_atom/cycles/": 9}),
+    ("\ufeff" + HEADING.replace("\n", "\r\n") + " 5 cycles\r\n", {"cycles": 5}),
+])
+def test_forms(text, expected):
+    assert totals(text) == expected
+
+
+def test_intervals_sockets_and_threads():
+    text = "".join(f"  {second}.000000000 S{socket}  8  {second * 10 + socket}  cycles\n"
+                   for second in (1, 2) for socket in (0, 1))
+    assert {row["socket"]: row["cycles"] for row in report(text, "--by", "socket")["rows"]} == {0: 30, 1: 32}
+    assert report(text, "--time", "1:2")["rows"][0]["cycles"] == 41
+    rows = report(HEADING + " Web Content-12  1,000  cycles\n kworker/0:1-9  5  cycles\n", "--by", "thread")["rows"]
+    assert {row["thread"]: row["cycles"] for row in rows} == {"Web Content (12)": 1000, "kworker/0:1 (9)": 5}
+
+
+@pytest.mark.parametrize("line", ["1.2E+10 branches", "1,23,4,5 branches", "99999999999999999999 branches"])
+def test_a_line_that_cannot_be_read_is_named(line):
+    shown = report(f"{HEADING} 5 cycles\n {line}\n")
+    assert shown["rows"][0].get("branches") is None
+    assert any("Line 4" in note for note in shown["notes"])
+
+
+def test_a_cut_is_noted():
+    Path("counts").write_text(HEADING + " 5 cycles\n 12 instr")
+    assert "cut off" in run("import", "counts").stderr
