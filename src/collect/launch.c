@@ -64,19 +64,22 @@ CtLaunch *ct_launch_new(char *const *command, CtExecutor executor, GError **erro
     return launch;
 }
 
-static void reap(CtLaunch *launch, int flags)
+/* Leaves it a zombie, so that the OS counters can still read its totals. */
+static void await_exit(CtLaunch *launch, int flags)
 {
-    int status;
-    if (launch->status < 0 && TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, flags)) == launch->pid)
-        launch->status = WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNALLED + WTERMSIG(status);
+    siginfo_t exit = {0};
+    if (launch->status < 0 &&
+        TEMP_FAILURE_RETRY(waitid(P_PID, launch->pid, &exit, WEXITED | WNOWAIT | flags)) == 0 && exit.si_pid)
+        launch->status = exit.si_status + (exit.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
 }
 
 void ct_launch_free(CtLaunch *launch)
 {
     if (launch->gate >= 0) {
         close(launch->gate);
-        reap(launch, 0);
+        await_exit(launch, 0);
     }
+    waitpid(launch->pid, NULL, WNOHANG);
     g_free(launch);
 }
 
@@ -127,7 +130,7 @@ bool ct_launch_release(CtLaunch *launch, GError **error)
     close(launch->gate);
     launch->gate = -1;
     if (failed) {
-        reap(launch, 0);
+        await_exit(launch, 0);
         launch->status = ct_launch_explain(launch->program, failure, error);
     }
     return !failed;
@@ -135,7 +138,7 @@ bool ct_launch_release(CtLaunch *launch, GError **error)
 
 int ct_launch_status(CtLaunch *launch)
 {
-    reap(launch, WNOHANG);
+    await_exit(launch, WNOHANG);
     return launch->status;
 }
 
@@ -165,5 +168,5 @@ void ct_launch_terminate(CtLaunch *launch)
     signal_family(family, SIGKILL);
     signal_family(newcomers, SIGKILL);
     if (kill(launch->pid, SIGKILL) == 0)
-        reap(launch, 0);
+        await_exit(launch, 0);
 }

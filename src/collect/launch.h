@@ -9,8 +9,8 @@
 
 typedef struct CtLaunch CtLaunch;
 
-/* Another way than execvp to execute the command, in the forked process. It returns only on failure, with errno
- * set. If it fails later, it writes that int to `report`, which it must otherwise close. */
+/* Another way than execvp to execute the command, in the forked process. It returns only on failure, with
+ * errno set. If it fails later, it writes that int to `report`, which it must otherwise close. */
 typedef struct {
     void (*execute)(char *const *command, int report, void *data); /* or NULL */
     void *data;

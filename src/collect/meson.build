@@ -6,6 +6,7 @@ sources += files(
   'launch.c',
   'limits.c',
   'open.c',
+  'os_counters.c',
   'perf.c',
   'plan.c',
   'process.c',
@@ -22,5 +23,7 @@ sources += files(
   'taps.c',
   'target.c',
   'trial.c',
+  'usage_cpus.c',
+  'usage_tree.c',
   'watch.c',
 )

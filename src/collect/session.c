@@ -4,6 +4,7 @@
 
 #include "base/notes.h"
 #include "collect/limits.h"
+#include "collect/os_counters.h"
 #include "collect/perf.h"
 #include "collect/rank.h"
 #include "collect/registers.h"
@@ -19,6 +20,9 @@ struct CtSession {
     CtObserver observer;
     CtLaunch *launch;
     CtWatch *watch;
+    const CtSource *source;
+    CtSource switches; /* what the watch starts and stops: the source and the counters */
+    CtOsCounters *counters;
     CtLimits old_limits;
     struct utsname system;
     CtCpu *cpu;
@@ -76,6 +80,7 @@ void ct_session_free(CtSession *session)
     g_clear_pointer(&session->parts.ingest, ct_ingest_free);
     g_clear_pointer(&session->parts.writer, ct_writer_free);
     g_clear_pointer(&session->watch, ct_watch_free);
+    g_clear_pointer(&session->counters, ct_os_counters_free);
     g_clear_pointer(&session->launch, ct_launch_free);
     ct_limits_restore(&session->old_limits);
     g_clear_pointer(&session->cpu, ct_cpu_free);
@@ -119,6 +124,10 @@ static bool commit_run(CtSession *session, GError **error)
 static bool commit(CtSession *session, const CtSource *source, bool last, GError **error)
 {
     source->account(source->self, last);
+    uint64_t now = ct_perf_now();
+    CtWatchState state = ct_watch_state(session->watch);
+    ct_os_counters_write(session->counters, (state.ended ? state.end_time : now) - session->parts.origin,
+                         last);
     ct_ingest_flush(session->parts.ingest, last);
     pass_on_notes(session);
     session->run.complete = last;
@@ -173,14 +182,37 @@ static bool tell_if_displaced(const CtSession *session, GError **error)
     return true;
 }
 
+static void start_measuring(void *self)
+{
+    const CtSession *session = self;
+    ct_os_counters_start(session->counters, session->parts.origin);
+    session->source->start(session->source->self);
+}
+
+static void stop_measuring(void *self)
+{
+    const CtSession *session = self;
+    session->source->stop(session->source->self);
+    ct_os_counters_stop(session->counters);
+}
+
+static bool begin(CtSession *session, const CtSource *source, GError **error)
+{
+    CtSessionParts *parts = &session->parts;
+    session->source = source;
+    session->switches = (CtSource){.self = session, .start = start_measuring, .stop = stop_measuring};
+    session->counters = ct_os_counters_new(parts->target, parts->launched, parts->writer, parts->run, error);
+    session->run.started = g_get_real_time() * (CT_NS_PER_SECOND / G_USEC_PER_SEC);
+    parts->origin = ct_perf_now();
+    ct_ingest_start(parts->ingest, session->run.started);
+    return session->counters && ct_watch_begin(session->watch, &session->switches, parts->origin, error);
+}
+
 bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outcome, GError **error)
 {
     pass_on_notes(session);
-    session->run.started = g_get_real_time() * (CT_NS_PER_SECOND / G_USEC_PER_SEC);
-    session->parts.origin = ct_perf_now();
-    ct_ingest_start(session->parts.ingest, session->run.started);
     g_autoptr(GError) failure = NULL;
-    bool ran = ct_watch_begin(session->watch, source, session->parts.origin, &failure);
+    bool ran = begin(session, source, &failure);
     if (ran && !measure(session, source, &failure))
         ct_watch_fail(session->watch);
     if (ran)

@@ -1,0 +1,281 @@
+#include "collect/os_counters.h"
+
+#include <math.h>
+#include <time.h>
+
+#include "collect/perf.h"
+#include "collect/usage.h"
+
+enum {
+    NS_PER_MICROSECOND = 1000,
+    MILLIONTHS = 1000000,
+    /* The interval is at least the time so far over this: ten times the run adds 2,300 readings. */
+    READINGS_PER_RUN_LENGTH = 1000,
+    /* It is also at least this many times the CPU time that a reading takes. */
+    INTERVAL_PER_COST = 50,
+    COST_SMOOTHING = 4,
+};
+
+static const uint64_t SHORTEST_INTERVAL = 10 * CT_NS_PER_MS;
+
+static const struct {
+    const char *name;
+    const char *unit;
+    bool is_level;
+} KINDS[CT_USAGE_COUNT] = {
+    [CT_USAGE_CPU_TIME] = {"os.cpu-use", "CPUs", true},
+    [CT_USAGE_RESIDENT] = {"os.resident-memory", "bytes", true},
+    [CT_USAGE_FAULTS] = {"os.page-faults", "events"},
+    [CT_USAGE_SWITCHES] = {"os.context-switches", "events"},
+    [CT_USAGE_READ] = {"os.bytes-read", "bytes"},
+    [CT_USAGE_WRITTEN] = {"os.bytes-written", "bytes"},
+};
+
+typedef struct {
+    uint64_t time; /* of the run */
+    CtUsage usage;
+} Reading;
+
+typedef struct {
+    CtId id;
+    CtEvent event;
+    bool has_value;
+    int64_t value; /* the total written so far, or the last level */
+    uint64_t covered;
+} Series;
+
+struct CtOsCounters {
+    const CtTarget *target;
+    CtWriter *writer;
+    Series series[CT_USAGE_COUNT];
+    uint64_t start_time;
+    Reading written; /* the last that was */
+    bool has_baseline;
+    GArray *blind_spans; /* of CtMeasurement: the CPU time in each span whose switches were not seen */
+    GThread *thread;
+
+    GMutex reading_lock; /* over the rest of this group */
+    GCond changed;
+    CtUsageTree *tree; /* NULL for CPUs */
+    uint64_t origin;   /* 0 until the start */
+    bool is_stopped;
+
+    GAsyncQueue *readings;
+    Reading *held; /* taken from the queue, and too late to write yet */
+};
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * CT_NS_PER_SECOND + time.tv_nsec;
+}
+
+static void take_reading(CtOsCounters *counters, uint64_t time)
+{
+    Reading *reading = g_new(Reading, 1);
+    reading->time = time;
+    reading->usage = counters->tree ? ct_usage_tree_read(counters->tree, counters->is_stopped)
+                                    : ct_usage_of_cpus(counters->target);
+    g_async_queue_push(counters->readings, reading);
+}
+
+/* A running thread's time is brought up to date on the kernel's tick. Readings are therefore taken halfway
+ * between ticks, a whole number of them apart; otherwise a steady load would seem to waver. */
+static uint64_t next_reading_time(uint64_t interval)
+{
+    struct timespec resolution;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    uint64_t tick = resolution.tv_nsec;
+    uint64_t now = ct_perf_now();
+    uint64_t last_tick = now - (now - read_clock(CLOCK_MONOTONIC_COARSE)) % tick;
+    return last_tick + (interval + tick - 1) / tick * tick + tick / 2;
+}
+
+static void *poll_usage(void *data)
+{
+    CtOsCounters *counters = data;
+    g_mutex_lock(&counters->reading_lock);
+    while (!counters->origin && !counters->is_stopped)
+        g_cond_wait(&counters->changed, &counters->reading_lock);
+    for (uint64_t cost = 0, measured = 0; !counters->is_stopped;) {
+        uint64_t interval = MAX(measured / READINGS_PER_RUN_LENGTH, cost * INTERVAL_PER_COST);
+        int64_t due = next_reading_time(MAX(interval, SHORTEST_INTERVAL)) / NS_PER_MICROSECOND;
+        while (!counters->is_stopped && g_cond_wait_until(&counters->changed, &counters->reading_lock, due))
+            continue;
+        if (counters->is_stopped)
+            break;
+        uint64_t time = ct_perf_now() - counters->origin;
+        uint64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+        take_reading(counters, time);
+        cost = (cost * (COST_SMOOTHING - 1) + read_clock(CLOCK_THREAD_CPUTIME_ID) - before) / COST_SMOOTHING;
+        measured = time - counters->start_time;
+    }
+    g_mutex_unlock(&counters->reading_lock);
+    return NULL;
+}
+
+CtOsCounters *ct_os_counters_new(const CtTarget *target, pid_t launched, CtWriter *writer, CtId run,
+                                 GError **error)
+{
+    CtOsCounters *counters = g_new(CtOsCounters, 1);
+    *counters = (CtOsCounters){
+        .target = target,
+        .writer = writer,
+        .start_time = (uint64_t)(target->delay * CT_NS_PER_SECOND),
+        .blind_spans = g_array_new(false, false, sizeof(CtMeasurement)),
+        .tree = target->kind == CT_TARGET_CPUS ? NULL : ct_usage_tree_new(target, launched),
+        .readings = g_async_queue_new_full(g_free),
+    };
+    g_mutex_init(&counters->reading_lock);
+    g_cond_init(&counters->changed);
+    for (int kind = 0; kind < CT_USAGE_COUNT; kind++) {
+        Series *series = &counters->series[kind];
+        series->event = (CtEvent){.run = run,
+                                  .name = KINDS[kind].name,
+                                  .encoding = "/proc",
+                                  .unit = KINDS[kind].unit,
+                                  .scale = kind == CT_USAGE_CPU_TIME ? 1.0 / MILLIONTHS : 1,
+                                  .method = CT_METHOD_COUNTED,
+                                  .is_level = KINDS[kind].is_level,
+                                  .is_background = true};
+        series->id = ct_writer_add_event(writer, &series->event);
+    }
+    counters->thread = g_thread_try_new("clocktick-os", poll_usage, counters, error);
+    if (!counters->thread)
+        g_clear_pointer(&counters, ct_os_counters_free);
+    return counters;
+}
+
+void ct_os_counters_free(CtOsCounters *counters)
+{
+    ct_os_counters_stop(counters);
+    g_clear_pointer(&counters->thread, g_thread_join);
+    g_clear_pointer(&counters->tree, ct_usage_tree_free);
+    g_async_queue_unref(counters->readings);
+    g_array_unref(counters->blind_spans);
+    g_mutex_clear(&counters->reading_lock);
+    g_cond_clear(&counters->changed);
+    g_free(counters->held);
+    g_free(counters);
+}
+
+void ct_os_counters_start(CtOsCounters *counters, uint64_t origin)
+{
+    g_mutex_lock(&counters->reading_lock);
+    counters->origin = origin;
+    take_reading(counters, counters->start_time);
+    g_cond_signal(&counters->changed);
+    g_mutex_unlock(&counters->reading_lock);
+}
+
+void ct_os_counters_stop(CtOsCounters *counters)
+{
+    g_mutex_lock(&counters->reading_lock);
+    bool was_running = counters->origin && !counters->is_stopped;
+    counters->is_stopped = true;
+    if (was_running)
+        take_reading(counters, UINT64_MAX);
+    g_cond_signal(&counters->changed);
+    g_mutex_unlock(&counters->reading_lock);
+}
+
+/* Returns what was written. */
+static int64_t write_span(CtOsCounters *counters, CtUsageKind kind, const Reading *reading)
+{
+    Series *series = &counters->series[kind];
+    uint64_t span = reading->time - counters->written.time;
+    bool is_missing = reading->usage.is_missing[kind];
+    int64_t value = reading->usage.values[kind];
+    if (kind == CT_USAGE_RESIDENT) {
+        /* A program that has exited has no memory left to read, so its last reading stands. */
+        if (is_missing && series->covered == 0)
+            return 0;
+        value = series->value = is_missing ? series->value : value;
+    } else {
+        bool can_subtract = series->has_value;
+        series->has_value |= !is_missing;
+        if (is_missing)
+            return 0;
+        value = MAX(0, value - series->value);
+        series->value += value;
+        if (!can_subtract)
+            return 0;
+    }
+    series->covered += span;
+    int64_t stored = kind == CT_USAGE_CPU_TIME ? llround((double)value * MILLIONTHS / (double)span) : value;
+    ct_writer_add_measurement(
+        counters->writer,
+        &(CtMeasurement){.event = series->id, .time = reading->time, .span = span, .value = stored});
+    return value;
+}
+
+static void write_reading(CtOsCounters *counters, const Reading *reading, bool last)
+{
+    int64_t values[CT_USAGE_COUNT];
+    for (int kind = 0; kind < CT_USAGE_COUNT; kind++)
+        values[kind] = write_span(counters, kind, reading);
+    int64_t watched = reading->usage.watched_time - counters->written.usage.watched_time;
+    CtMeasurement blind = {.event = counters->series[CT_USAGE_SWITCHES].id,
+                           .time = reading->time,
+                           .span = reading->time - counters->written.time,
+                           .value = MAX(values[CT_USAGE_CPU_TIME] - watched, last)};
+    if (blind.value > 0)
+        g_array_append_val(counters->blind_spans, blind);
+    counters->written = *reading;
+}
+
+/* They go to the spans in which unseen threads ran, in proportion, rather than making a spike at the end. */
+static void write_late_switches(CtOsCounters *counters)
+{
+    const GArray *spans = counters->blind_spans;
+    double blind_time = 0;
+    for (guint i = 0; i < spans->len; i++)
+        blind_time += (double)g_array_index(spans, CtMeasurement, i).value;
+    double time_so_far = 0;
+    int64_t given = 0;
+    for (guint i = 0; i < spans->len; i++) {
+        CtMeasurement share = g_array_index(spans, CtMeasurement, i);
+        time_so_far += (double)share.value;
+        share.value =
+            llround((double)counters->written.usage.late_switches * time_so_far / blind_time) - given;
+        given += share.value;
+        if (share.value > 0)
+            ct_writer_add_measurement(counters->writer, &share);
+    }
+}
+
+static void set_baseline(CtOsCounters *counters, const Reading *reading)
+{
+    counters->has_baseline = true;
+    counters->written = *reading;
+    for (int kind = 0; kind < CT_USAGE_COUNT; kind++) {
+        counters->series[kind].has_value = !reading->usage.is_missing[kind];
+        counters->series[kind].value = reading->usage.values[kind];
+    }
+}
+
+void ct_os_counters_write(CtOsCounters *counters, uint64_t until, bool last)
+{
+    while (counters->held || (counters->held = g_async_queue_try_pop(counters->readings))) {
+        Reading *reading = counters->held;
+        if (!counters->has_baseline) {
+            set_baseline(counters, reading);
+        } else if (reading->time < until) {
+            write_reading(counters, reading, false);
+        } else if (!last) {
+            break;
+        } else if (reading->time == UINT64_MAX && until > counters->written.time) {
+            reading->time = until;
+            write_reading(counters, reading, true);
+            write_late_switches(counters);
+        }
+        g_clear_pointer(&counters->held, g_free);
+    }
+    uint64_t measured = counters->written.time - counters->start_time;
+    for (int kind = 0; kind < CT_USAGE_COUNT; kind++) {
+        Series *series = &counters->series[kind];
+        series->event.coverage = series->covered > 0 ? (double)series->covered / (double)measured : 0;
+        ct_writer_update_event(counters->writer, series->id, &series->event);
+    }
+}
