@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "analysis/exact_columns.h"
+#include "analysis/metrics.h"
+#include "base/error.h"
 #include "base/notes.h"
+#include "events/category.h"
 
 static CtColumn column_of(const CtEvent *event, bool raw_skid)
 {
@@ -78,7 +81,7 @@ static bool is_wanted(const CtQuery *query, const CtEvent *event)
         return false;
     bool whole_timeline = query->buckets && !query->by && !(query->where && *query->where);
     return !event->is_background || whole_timeline || mentions(query->columns, event->name) ||
-           mentions(query->metrics, event->name) ||
+           mentions(query->metrics, event->name) || (query->categories && *query->categories) ||
            (query->columns && g_strv_contains(query->columns, "all"));
 }
 
@@ -119,4 +122,45 @@ bool ct_column_is_measured(const CtColumn *column, const CtResult *result)
                 return true;
     }
     return false;
+}
+
+/* A column's PMU, by how the first result encoded it; "" if it did not. The caller frees it. */
+static char *pmu_of(const CtColumn *column, const CtResult *result)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *event = ct_result_event(result, id);
+        if (g_str_equal(event->name, column->name))
+            return event->is_background ? g_strdup("software")
+                                        : g_strndup(event->encoding, strcspn(event->encoding, "/"));
+    }
+    return g_strdup("");
+}
+
+bool ct_columns_in_categories(const CtQuery *query, CtResults *results, const CtTable *table, GArray *chosen,
+                              GError **error)
+{
+    if (!query->categories || !*query->categories)
+        return true;
+    g_autoptr(CtCategories) categories = ct_categories_load();
+    g_autoptr(GArray) wanted = ct_categories_choose(categories, query->categories, error);
+    const CtResult *result = wanted ? ct_results_get(results, 0, error) : NULL;
+    if (!result)
+        return false;
+    bool found = false;
+    for (guint index = 0; index < table->columns->len; index++) {
+        const CtColumn *column = ct_table_column(table, index);
+        g_autofree char *pmu = pmu_of(column, result);
+        bool belongs = ct_categories_hold(categories, wanted, column->name, pmu);
+        bool add = belongs || (column->formula && ct_query_defines_metric(query, column->name));
+        for (guint i = 0; i < chosen->len; i++)
+            add &= g_array_index(chosen, guint, i) != index;
+        if (add)
+            g_array_append_val(chosen, index);
+        found |= belongs;
+    }
+    return found ||
+           ct_fail(error, CT_ERROR_USAGE,
+                   "no event of the category %s was measured. 'clocktick events --category \"%s\"' lists "
+                   "those that can be recorded.",
+                   *query->categories, *query->categories);
 }

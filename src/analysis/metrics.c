@@ -4,21 +4,30 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "formula/formula.h"
+#include "base/notes.h"
+#include "base/number.h"
+#include "events/metric.h"
 
 enum {
     /* With fewer, one input alone is uncertain by more than a quarter (1.96 over the square root). */
     ENOUGH_SAMPLES = 60,
 };
 
+/* Rounding may carry a share this far past its limits. */
+static const double slack = 1e-6;
+
 typedef struct {
     guint column;
-    CtFormula *formula;
-    guint *inputs; /* a column for each */
+    CtMetric *formula;
+    bool is_usual;
 } Metric;
 
 struct CtMetrics {
     GArray *metrics;
+    double seconds;  /* that the query covers */
+    GArray *sources; /* of unsigned: for each event's column, the PMUs that it sums */
+    char *cpu;
+    char *literals;
 };
 
 typedef enum {
@@ -45,46 +54,45 @@ static const struct {
 
 static void clear_metric(void *data)
 {
-    Metric *metric = data;
-    ct_formula_free(metric->formula);
-    g_free(metric->inputs);
+    ct_metric_free(((Metric *)data)->formula);
 }
 
-static bool bind_input(const CtTable *table, const CtFormula *formula, unsigned index, guint *column,
-                       GError **error)
+static void note_missing(const CtMetric *formula, const char *name, CtTable *table)
 {
-    const CtFormulaInput *input = ct_formula_input(formula, index);
-    int found = input->kind == CT_INPUT_NAME ? ct_table_find_column(table, input->name) : -1;
-    *column = found;
-    if (found >= 0)
-        return true;
-    g_autofree char *suggestion = ct_table_suggest_column(table, input->name);
-    g_autofree char *problem =
-        g_strdup_printf("'%s' was not measured.%s%s", input->name, suggestion,
-                        strchr(input->name, '-') ? " To subtract, put spaces round the '-'." : "");
-    return ct_formula_refuse_input(formula, index, problem, error);
+    g_autoptr(GString) list = g_string_new(NULL);
+    bool lacks_event = false;
+    for (guint i = 0; i < formula->missing->len; i++) {
+        const char *input = formula->missing->pdata[i];
+        g_string_append_printf(list, "%s%s", i ? ", " : "", input);
+        lacks_event |= *input != '#';
+    }
+    if (list->len > 0)
+        ct_notes_add(table->notes, "%s needs what this result lacks: %s.%s", name, list->str,
+                     lacks_event ? " Give a vendor's metric to -e to measure its events." : "");
 }
 
+/* Without `text`, the name is the catalogue's. With a `unit`, it is one of the usual metrics. */
 static bool add_metric(CtMetrics *metrics, CtTable *table, const char *name, const char *unit,
                        const char *text, GError **error)
 {
     g_autofree const char **names = g_new0(const char *, table->columns->len + 1);
     for (guint i = 0; i < table->columns->len; i++)
         names[i] = ct_table_column(table, i)->name;
-    g_autoptr(CtFormula) formula = ct_formula_parse(text, names, error);
+    CtMetricScope scope = {names, metrics->sources->len, (const unsigned *)metrics->sources->data,
+                           unit ? NULL : metrics->cpu, metrics->literals};
+    CtMetric *formula =
+        text ? ct_metric_from_formula(name, text, &scope, error) : ct_metric_from_name(name, &scope, error);
     if (!formula)
         return false;
 
-    g_autofree guint *inputs = g_new(guint, ct_formula_input_count(formula));
-    CtColumn column = {name, unit, CT_METHOD_DERIVED, .coverage = 1, .formula = text};
-    for (unsigned i = 0; i < ct_formula_input_count(formula); i++) {
-        if (!bind_input(table, formula, i, &inputs[i], error))
-            return false;
-        column.coverage = MIN(column.coverage, ct_table_column(table, inputs[i])->coverage);
-    }
-    Metric metric = {ct_table_add_column(table, &column), g_steal_pointer(&formula),
-                     g_steal_pointer(&inputs)};
+    CtColumn column = {name, unit ?: formula->unit, CT_METHOD_DERIVED, .coverage = 1,
+                       .formula = formula->formula};
+    for (guint i = 0; i < formula->columns->len; i++)
+        column.coverage =
+            MIN(column.coverage, ct_table_column(table, g_array_index(formula->columns, guint, i))->coverage);
+    Metric metric = {ct_table_add_column(table, &column), formula, .is_usual = unit != NULL};
     g_array_append_val(metrics->metrics, metric);
+    note_missing(formula, name, table);
     return true;
 }
 
@@ -93,7 +101,7 @@ static char *name_of(const char *definition)
     return g_strstrip(g_strndup(definition, strcspn(definition, "=")));
 }
 
-static bool user_defines(const CtQuery *query, const char *name)
+bool ct_query_defines_metric(const CtQuery *query, const char *name)
 {
     for (const char *const *definition = query->metrics; definition && *definition; definition++) {
         g_autofree char *defined = name_of(*definition);
@@ -111,7 +119,7 @@ static void add_usual_metrics(CtMetrics *metrics, const CtQuery *query, CtTable 
                                                  : FOR_EXACT_ROWS;
     for (size_t i = 0; i < G_N_ELEMENTS(usual_metrics); i++) {
         const char *name = usual_metrics[i].name;
-        if (usual_metrics[i].occasion == occasion && !user_defines(query, name) &&
+        if (usual_metrics[i].occasion == occasion && !ct_query_defines_metric(query, name) &&
             ct_table_find_column(table, name) < 0)
             add_metric(metrics, table, name, usual_metrics[i].unit, usual_metrics[i].formula, NULL);
     }
@@ -121,20 +129,87 @@ static bool add_user_metric(CtMetrics *metrics, CtTable *table, const char *defi
 {
     const char *equals = strchr(definition, '=');
     g_autofree char *name = name_of(definition);
-    if (!equals || !*name)
+    if (!*name)
         return ct_fail(error, CT_ERROR_USAGE,
                        "--metric takes NAME=FORMULA, such as ipc=instructions/cycles, not '%s'", definition);
     if (ct_table_find_column(table, name) >= 0 || ct_table_find_heading(table, name) >= 0)
         return ct_fail(error, CT_ERROR_USAGE, "there is already a column '%s'. Give the metric another name.",
                        name);
-    return add_metric(metrics, table, name, "", equals + 1, error);
+    return add_metric(metrics, table, name, NULL, equals ? equals + 1 : NULL, error);
 }
 
-CtMetrics *ct_metrics_new(const CtQuery *query, CtTable *table, GError **error)
+typedef struct {
+    int64_t start;
+    int64_t end;
+} Span;
+
+static int compare_spans(const void *a, const void *b)
 {
-    g_autoptr(CtMetrics) metrics = g_new(CtMetrics, 1);
+    int64_t one = ((const Span *)a)->start, other = ((const Span *)b)->start;
+    return (one > other) - (one < other);
+}
+
+/* The time in which any run was going: ranks overlap, and repetitions add up. */
+static bool measure_duration(CtMetrics *metrics, const CtQuery *query, CtResults *results, GError **error)
+{
+    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(Span));
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        const CtResult *result = ct_results_get(results, index, error);
+        if (!result)
+            return false;
+        for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++) {
+            const CtRun *run = ct_result_run(result, id);
+            Span span = {run->started + query->from,
+                         run->started + MIN(run->duration, query->to ?: run->duration)};
+            g_array_append_val(spans, span);
+        }
+    }
+    g_array_sort(spans, compare_spans);
+    int64_t covered = INT64_MIN;
+    for (guint i = 0; i < spans->len; i++) {
+        Span span = g_array_index(spans, Span, i);
+        metrics->seconds += MAX((double)(span.end - MAX(span.start, covered)), 0) / 1e9;
+        covered = MAX(covered, span.end);
+    }
+    return true;
+}
+
+static bool check_model(const char *name, GError **error)
+{
+    g_autoptr(CtCatalogue) catalogue = ct_catalogue_open(error);
+    return catalogue && ct_catalogue_model(catalogue, name, error);
+}
+
+/* The machine is the first result's. */
+static bool describe_machine(CtMetrics *metrics, const CtQuery *query, CtResults *results,
+                             const CtTable *table, GError **error)
+{
+    const CtResult *result = ct_results_get(results, 0, error);
+    if (!result || (query->cpu && !check_model(query->cpu, error)))
+        return false;
+    const CtRun *run = ct_result_run(result, MIN(ct_result_count(result, CT_RUNS), 1));
+    metrics->cpu = g_strdup(query->cpu ?: *run->cpu_id ? run->cpu_id : "an unknown CPU");
+    metrics->literals = g_strdup(run->literals);
+    for (guint i = 0; i < table->columns->len; i++) {
+        unsigned sources = 0;
+        for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+            const CtEvent *event = ct_result_event(result, id);
+            sources += event->run == 1 && g_str_equal(event->name, ct_table_column(table, i)->name);
+        }
+        sources = MAX(sources, 1);
+        g_array_append_val(metrics->sources, sources);
+    }
+    return !query->metrics || !*query->metrics || measure_duration(metrics, query, results, error);
+}
+
+CtMetrics *ct_metrics_new(const CtQuery *query, CtResults *results, CtTable *table, GError **error)
+{
+    g_autoptr(CtMetrics) metrics = g_new0(CtMetrics, 1);
     metrics->metrics = g_array_new(FALSE, FALSE, sizeof(Metric));
+    metrics->sources = g_array_new(FALSE, FALSE, sizeof(unsigned));
     g_array_set_clear_func(metrics->metrics, clear_metric);
+    if (!describe_machine(metrics, query, results, table, error))
+        return NULL;
     add_usual_metrics(metrics, query, table);
     for (const char *const *definition = query->metrics; definition && *definition; definition++)
         if (!add_user_metric(metrics, table, *definition, error))
@@ -145,38 +220,76 @@ CtMetrics *ct_metrics_new(const CtQuery *query, CtTable *table, GError **error)
 void ct_metrics_free(CtMetrics *metrics)
 {
     g_array_unref(metrics->metrics);
+    g_array_unref(metrics->sources);
+    g_free(metrics->cpu);
+    g_free(metrics->literals);
     g_free(metrics);
 }
 
-static void evaluate_row(const Metric *metric, const CtTable *table, CtCell *cells, double *values)
+static double seconds_of_row(const CtMetrics *metrics, const CtTable *table, const CtRow *row)
+{
+    if (!table->axis.buckets)
+        return metrics->seconds;
+    return table->axis.by_instructions ? NAN : row->labels[1].real - row->labels[0].real;
+}
+
+static bool is_impossible(const Metric *metric, double value)
+{
+    return value < metric->formula->least - slack || value > metric->formula->most + slack;
+}
+
+static void evaluate_row(const Metric *metric, const CtTable *table, double seconds, CtCell *cells,
+                         double *values)
 {
     CtCell *cell = &cells[metric->column];
-    unsigned count = ct_formula_input_count(metric->formula);
-    for (unsigned i = 0; i < count; i++)
-        values[i] = cells[metric->inputs[i]].self;
-    cell->self = ct_formula_evaluate(metric->formula, values);
-    for (unsigned i = 0; i < count; i++) {
-        const CtCell *input = &cells[metric->inputs[i]];
-        bool sampled = ct_table_column(table, metric->inputs[i])->method == CT_METHOD_SAMPLED;
-        cell->few_samples |= input->few_samples || (sampled && input->samples < ENOUGH_SAMPLES);
-        values[i] = input->value;
+    const GArray *inputs = metric->formula->columns;
+    for (guint i = 0; i < metric->column; i++)
+        values[i] = cells[i].self;
+    cell->self = ct_metric_evaluate(metric->formula, values, seconds);
+    for (guint i = 0; i < metric->column; i++)
+        values[i] = cells[i].value;
+    cell->value = ct_metric_evaluate(metric->formula, values, seconds);
+    for (guint i = 0; i < inputs->len && !isnan(cell->value); i++) {
+        guint input = g_array_index(inputs, guint, i);
+        bool sampled = ct_table_column(table, input)->method == CT_METHOD_SAMPLED;
+        cell->few_samples |= cells[input].few_samples || (sampled && cells[input].samples < ENOUGH_SAMPLES);
     }
-    cell->value = ct_formula_evaluate(metric->formula, values);
-    cell->few_samples &= !isnan(cell->value);
+    /* Every profile has rows of a sample or two, whose IPC means nothing and is already marked. */
+    cell->impossible = is_impossible(metric, cell->value) && !(metric->is_usual && cell->few_samples);
+}
+
+static void note_impossible(const Metric *metric, double example, CtTable *table)
+{
+    const CtMetric *formula = metric->formula;
+    g_autofree char *range = isfinite(formula->most) ? g_strdup_printf("lies between 0 and %g", formula->most)
+                                                     : g_strdup("cannot be negative");
+    ct_notes_add(
+        table->notes,
+        "%s has impossible values, marked ! (such as %s): %s %s. Its events may have been measured at "
+        "different times or too sparsely, or the formula may not suit them or this CPU.",
+        ct_table_column(table, metric->column)->name, ct_format_number(example, CT_NUMBERS_GROUPED).text,
+        formula->most == 100 ? "a share in percent" : "it", range);
 }
 
 void ct_metrics_evaluate(const CtMetrics *metrics, CtTable *table)
 {
+    g_autofree double *values = g_new(double, table->columns->len);
     for (guint m = 0; m < metrics->metrics->len; m++) {
         const Metric *metric = &g_array_index(metrics->metrics, Metric, m);
         CtColumn *column = ct_table_column(table, metric->column);
-        g_autofree double *values = g_new(double, ct_formula_input_count(metric->formula));
-        for (unsigned i = 0; i < ct_formula_input_count(metric->formula); i++) {
-            values[i] = ct_table_column(table, metric->inputs[i])->total;
-            column->samples += ct_table_column(table, metric->inputs[i])->samples;
+        for (guint i = 0; i < metric->column; i++)
+            values[i] = ct_table_column(table, i)->total;
+        for (guint i = 0; i < metric->formula->columns->len; i++)
+            column->samples +=
+                ct_table_column(table, g_array_index(metric->formula->columns, guint, i))->samples;
+        column->total = ct_metric_evaluate(metric->formula, values, metrics->seconds);
+        for (guint i = 0; i < table->rows->len; i++) {
+            CtRow *row = table->rows->pdata[i];
+            evaluate_row(metric, table, seconds_of_row(metrics, table, row), row->cells, values);
+            if (row->cells[metric->column].impossible && !column->has_impossible) {
+                column->has_impossible = true;
+                note_impossible(metric, row->cells[metric->column].value, table);
+            }
         }
-        column->total = ct_formula_evaluate(metric->formula, values);
-        for (guint i = 0; i < table->rows->len; i++)
-            evaluate_row(metric, table, ((CtRow *)table->rows->pdata[i])->cells, values);
     }
 }

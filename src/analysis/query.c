@@ -33,8 +33,8 @@ static guint take_column(const CtTable *table, char **parts, GArray *chosen)
     return all ? 1 : used;
 }
 
-/* The indices that --columns names; none if it was not given. */
-static GArray *choose_columns(const CtQuery *query, CtTable *table, GError **error)
+/* The indices that --columns and --category name; none if neither was given. */
+static GArray *choose_columns(const CtQuery *query, CtResults *results, CtTable *table, GError **error)
 {
     g_autoptr(GArray) chosen = g_array_new(FALSE, FALSE, sizeof(guint));
     for (const char *const *list = query->columns; list && *list; list++) {
@@ -49,6 +49,8 @@ static GArray *choose_columns(const CtQuery *query, CtTable *table, GError **err
             part += used;
         }
     }
+    if (!ct_columns_in_categories(query, results, table, chosen, error))
+        return NULL;
     for (guint i = 0; i < chosen->len; i++)
         ct_table_column(table, g_array_index(chosen, guint, i))->not_in_text = false;
     return g_steal_pointer(&chosen);
@@ -145,8 +147,8 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
         ct_fail(error, CT_ERROR_INPUT, "this result holds no events: its recording ended before it began.");
         return NULL;
     }
-    g_autoptr(CtMetrics) metrics = ct_metrics_new(query, table, error);
-    g_autoptr(GArray) chosen = metrics ? choose_columns(query, table, error) : NULL;
+    g_autoptr(CtMetrics) metrics = ct_metrics_new(query, results, table, error);
+    g_autoptr(GArray) chosen = metrics ? choose_columns(query, results, table, error) : NULL;
     if (chosen)
         mark_unused_columns(query, chosen, table);
     /* Sorting the empty table refuses a wrong --sort before the long part. */

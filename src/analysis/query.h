@@ -8,9 +8,11 @@
  * list is empty. */
 typedef struct {
     const char *by; /* "function,thread"; NULL means function, total for counts, or in a timeline nothing */
-    const char *const *where;   /* "KEY=VALUE". Values of one key are alternatives */
-    const char *const *metrics; /* "NAME=FORMULA" */
-    const char *const *columns; /* "NAME,NAME"; none means all */
+    const char *const *where;      /* "KEY=VALUE". Values of one key are alternatives */
+    const char *const *metrics;    /* "NAME=FORMULA", or a name from the catalogue */
+    const char *const *columns;    /* "NAME,NAME"; none means all */
+    const char *const *categories; /* "DTLB,L1": the columns in any of these, beside those named */
+    const char *cpu;               /* whose metrics are meant; NULL means the CPU that was measured */
     const char *sort;
     uint64_t from; /* nanoseconds */
     uint64_t to;   /* 0 means the end */

@@ -39,6 +39,7 @@ typedef struct {
     double whole;        /* the same before any --where, or 0 where that has no meaning */
     const char *formula; /* of a metric, which has no shares; otherwise NULL */
     bool is_unused;      /* nothing that is shown depends on it, so it need not be read */
+    bool has_impossible; /* a metric, some of whose cells are marked so */
     bool is_level;       /* a mean over time, which has no shares either */
     bool not_in_text;    /* left out of text for room, unless it is asked for */
 
@@ -58,6 +59,7 @@ typedef struct {
     double self; /* in a tree, the part of `value` that is in no child */
     double self_samples;
     uint32_t marks;   /* a bit for each CtBlame that some of its samples carry */
+    bool impossible;  /* a metric outside what it can be, such as a share above 100% */
     bool few_samples; /* a metric that rests on too few to trust */
 } CtCell;
 

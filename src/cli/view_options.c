@@ -28,7 +28,9 @@ const CtOption ct_filter_options[] = {
 
 const CtOption ct_column_options[] = {
     {"columns", 0, "NAME,...", "The events and metrics to show, or all"},
-    {"metric", 0, "NAME=FORMULA", "A further column, such as ipc=instructions/cycles"},
+    {"category", 0, "NAME", "The events of a category, such as DTLB, branch or OS"},
+    {"metric", 0, "NAME[=FORMULA]", "A further column, such as ipc=instructions/cycles or a vendor's metric"},
+    {"cpu", 0, "MODEL", "The CPU whose metrics --metric names (default: the one measured)"},
     {"show", 0, "WHAT", "events (default), samples, percent or bar"},
     {"numbers", 0, "STYLE", "si (13.0G, default), sci (1.30e10), grouped or plain"},
     {0},
@@ -69,6 +71,8 @@ bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **e
         .where = (const char *const *)ct_arguments_values(arguments, "where"),
         .metrics = (const char *const *)ct_arguments_values(arguments, "metric"),
         .columns = (const char *const *)ct_arguments_values(arguments, "columns"),
+        .categories = (const char *const *)ct_arguments_values(arguments, "category"),
+        .cpu = ct_arguments_value(arguments, "cpu", NULL),
         .sort = ct_arguments_value(arguments, "sort", NULL),
         .no_inline = ct_arguments_has(arguments, "no-inline"),
     };

@@ -10,7 +10,7 @@
 /* -i, --where, --time, --skid, --no-inline and --phases. */
 extern const CtOption ct_filter_options[];
 
-/* --columns, --metric, --show and --numbers. */
+/* --columns, --category, --metric, --cpu, --show and --numbers. */
 extern const CtOption ct_column_options[];
 
 /* --sort and --top. */

@@ -9,6 +9,8 @@
 #include "collect/refusal.h"
 #include "collect/rings.h"
 #include "collect/trial.h"
+#include "events/catalogue.h"
+#include "events/machine.h"
 #include "events/pmu.h"
 
 enum {
@@ -77,7 +79,7 @@ static bool check_counters(GString *detail)
             "time instead. To get them, run on bare metal or a cloud instance type that "
             "exposes the PMU, or have it passed through (QEMU: '-cpu host,pmu=on'; VMware: "
             "virtual CPU performance counters).",
-            ct_refusal_no_pmu());
+            ct_no_pmu_clause());
         return false;
     }
     g_auto(CtTrial) trial = ct_trial_sample("cycles");
@@ -176,6 +178,20 @@ static bool check_buffers(GString *detail)
     return rings->sample_size >= ENOUGH_RING_SIZE;
 }
 
+static bool check_event_tables(GString *detail)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CtCatalogue) catalogue = ct_catalogue_open(&error);
+    if (!catalogue)
+        return fail(detail, error->message);
+    const CtModel *model = ct_catalogue_model(catalogue, NULL, NULL);
+    g_autofree char *gap = ct_catalogue_gap(catalogue, model);
+    if (gap)
+        return fail(detail, gap);
+    g_string_append_printf(detail, "'clocktick events' lists those of %s.", model->title);
+    return true;
+}
+
 static const struct {
     const char *subject;
     Check *check;
@@ -186,6 +202,7 @@ static const struct {
     {"Breakpoints", check_breakpoints},    {"Tracepoints", check_tracepoints},
     {"Kernel code", check_kernel_code},    {"Kernel symbols", check_kernel_symbols},
     {"Whole CPUs", check_whole_cpus},      {"Sample buffers", check_buffers},
+    {"Event tables", check_event_tables},
 };
 
 static void clear_finding(void *finding)

@@ -8,6 +8,7 @@
 #include "base/notes.h"
 #include "collect/refusal.h"
 #include "collect/registers.h"
+#include "events/machine.h"
 #include "events/pmu.h"
 
 enum {
@@ -27,7 +28,7 @@ enum {
 static char *why_no_cycles(void)
 {
     if (!ct_pmus_have_core())
-        return g_strdup(ct_refusal_no_pmu());
+        return g_strdup(ct_no_pmu_clause());
     struct perf_event_attr cycles = ct_perf_dummy();
     cycles.type = PERF_TYPE_HARDWARE;
     cycles.config = PERF_COUNT_HW_CPU_CYCLES;
@@ -128,6 +129,8 @@ static bool plan_stream(CtStream *stream, const CtSampling *sampling, GPtrArray 
         g_autofree char *why = ct_event_spec_why_not_sampled(spec);
         return ct_fail(error, CT_ERROR_UNAVAILABLE, "%s", why);
     }
+    if (spec->note)
+        ct_notes_add(notes, "%s", spec->note);
     if (spec->reads_group)
         ct_notes_add(notes, "the S modifier has no effect: each event of a group takes its own samples.");
     stream->attr = spec->attr;

@@ -9,11 +9,8 @@
 #include <unistd.h>
 
 #include "collect/process.h"
+#include "events/machine.h"
 #include "events/pmu.h"
-
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
 
 /* The highest perf_event_paranoid at which an ordinary user may measure each. */
 enum {
@@ -25,24 +22,6 @@ enum {
 static bool is_denial(int failure)
 {
     return failure == EACCES || failure == EPERM;
-}
-
-static bool is_virtual_machine(void)
-{
-#if defined(__x86_64__)
-    const unsigned hypervisor_present = 1U << 31;
-    unsigned eax, ebx, ecx, edx;
-    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & hypervisor_present);
-#else
-    return g_file_test("/sys/hypervisor/type", G_FILE_TEST_EXISTS);
-#endif
-}
-
-const char *ct_refusal_no_pmu(void)
-{
-    return is_virtual_machine()
-               ? "this virtual machine has no PMU (its hypervisor hides the hardware counters)"
-               : "the kernel found no PMU (hardware counters) on this machine";
 }
 
 static char *needs_privilege(const char *what, int level)
@@ -156,7 +135,7 @@ static char *explain_event(const CtEventSpec *spec, const struct perf_event_attr
         return g_strdup_printf(
             "%s. Sample time instead with -e cpu-clock; 'clocktick doctor' says how to get "
             "counters.",
-            ct_refusal_no_pmu());
+            ct_no_pmu_clause());
     if (failure == ENOENT || failure == EOPNOTSUPP)
         return g_strdup("this processor or kernel does not have that event. 'clocktick doctor' shows what "
                         "can be measured here.");

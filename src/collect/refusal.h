@@ -14,6 +14,3 @@ char *ct_refusal_of_ring(int failure);
 
 /* Why an ordinary user may not measure the kernel's code. */
 char *ct_refusal_of_kernel(void);
-
-/* A clause, not to be freed, for a machine without counters: "this virtual machine has no PMU ...". */
-const char *ct_refusal_no_pmu(void);

@@ -9,6 +9,7 @@
 #include "collect/rank.h"
 #include "collect/registers.h"
 #include "events/cpu.h"
+#include "events/machine.h"
 #include "isa/native.h"
 
 static const uint64_t PROGRESS_INTERVAL = 200 * CT_NS_PER_MS;
@@ -27,6 +28,7 @@ struct CtSession {
     struct utsname system;
     CtCpu *cpu;
     char *description;
+    char *literals;
     CtRun run;
     guint notes_told;
     bool is_published;
@@ -37,12 +39,15 @@ static void describe_run(CtSession *session)
     uname(&session->system);
     session->cpu = ct_cpu_identify();
     session->description = ct_target_describe(session->parts.target);
+    const CtTarget *target = session->parts.target;
+    session->literals = ct_machine_literals(target->kind == CT_TARGET_CPUS && !target->ids);
     session->run = (CtRun){
         .command = session->description,
         .host = session->system.nodename,
         .kernel = session->system.release,
         .cpu_name = session->cpu->name,
         .cpu_id = session->cpu->id,
+        .literals = session->literals,
         .version = CT_VERSION,
         .vector_bits = ct_native_vector_bits(),
         .rank = ct_rank_identify().number,
@@ -86,6 +91,7 @@ void ct_session_free(CtSession *session)
     g_clear_pointer(&session->cpu, ct_cpu_free);
     g_ptr_array_unref(session->parts.notes);
     g_free(session->description);
+    g_free(session->literals);
     g_free(session);
 }
 

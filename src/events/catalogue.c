@@ -121,10 +121,12 @@ char *ct_catalogue_gap(CtCatalogue *catalogue, const CtModel *model)
             model->title);
     if (!*model->table || model->is_imported)
         return NULL;
-    return g_strdup_printf(
-        "%s has %s in the Linux kernel's tables. To import them: " CT_IMPORT_COMMANDS, model->title,
-        *model->libpfm || *model->events ? "more events, the vendor's own names and metrics"
-                                         : "only the generic events so far. Its own are");
+    return g_strdup_printf("%s has %s in the Linux kernel's tables. To import them, run " CT_IMPORT_COMMANDS
+                           " or give --import a tarball from kernel.org.",
+                           model->title,
+                           *model->libpfm || *model->events
+                               ? "more events, the vendor's own names and metrics"
+                               : "only the generic events so far. Its own are");
 }
 
 static guint hash_entry(const void *entry)
@@ -135,7 +137,8 @@ static guint hash_entry(const void *entry)
 static gboolean is_same_event(const void *a, const void *b)
 {
     const CtEntry *one = a, *other = b;
-    return g_str_equal(one->key, other->key) && g_str_equal(one->pmu, other->pmu);
+    return g_str_equal(one->key, other->key) && g_str_equal(one->pmu, other->pmu) &&
+           one->is_metric == other->is_metric;
 }
 
 /* Gives a table's entry the encoding of libpfm4's where data/pmus.ini says that the table's is wrong. */

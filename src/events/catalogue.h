@@ -10,7 +10,7 @@ typedef struct CtCatalogue CtCatalogue;
 
 /* What a user without the checkout types to get the kernel's tables. */
 #define CT_IMPORT_COMMANDS                                                                                   \
-    "apt-get download linux-source-6.12 && clocktick events --import linux-source-6.12_*.deb"
+    "'apt-get download linux-source-6.12 && clocktick events --import linux-source-6.12_*.deb'"
 
 CtCatalogue *ct_catalogue_open(GError **error);
 void ct_catalogue_free(CtCatalogue *catalogue);

@@ -11,8 +11,6 @@
 #include "events/record.h"
 #include "events/unpack.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
-
 enum {
     MAP_IDS,
     MAP_VERSION,
@@ -52,20 +50,6 @@ static char *table_of(const char *path)
     return folder > 0 ? g_strdup(parts[folder]) : NULL;
 }
 
-static bool read_standard(Import *import, const char *path, const GString *text, GError **error)
-{
-    g_autofree char *table = table_of(path);
-    if (table || !g_str_has_suffix(path, ".json"))
-        return true;
-    g_autoptr(json_t) records = parse_json(path, text, error);
-    for (size_t i = 0; i < json_array_size(records); i++) {
-        json_t *record = json_array_get(records, i);
-        if (ct_record_name(record))
-            g_hash_table_insert(import->standard, ct_name_key(ct_record_name(record)), json_incref(record));
-    }
-    return records != NULL;
-}
-
 /* The line on which an element of a valid JSON array starts. The parser keeps no places. */
 static unsigned line_of_element(const GString *text, size_t index)
 {
@@ -78,24 +62,53 @@ static unsigned line_of_element(const GString *text, size_t index)
     return line;
 }
 
-static bool read_table(Import *import, const char *path, const GString *text, GError **error)
+/* The file's records, whose events and metrics are added to `entries`. */
+static json_t *read_records(const Import *import, const char *path, const GString *text, GPtrArray *entries,
+                            GError **error)
 {
-    g_autofree char *table = table_of(path);
-    if (!table || !g_str_has_suffix(path, ".json") || g_str_has_suffix(path, "metricgroups.json"))
-        return true;
     g_autoptr(json_t) records = parse_json(path, text, error);
-    if (!json_is_array(records))
-        return records ? ct_fail(error, CT_ERROR_INPUT, "%s, line 1: it is not a list of events", path)
-                       : false;
-    g_autoptr(GPtrArray) entries = ct_entries_new();
+    if (records && !json_is_array(records))
+        ct_fail(error, CT_ERROR_INPUT, "%s, line 1: it is not a list of events", path);
     for (size_t i = 0; i < json_array_size(records); i++) {
         json_t *record = json_array_get(records, i);
         if (!ct_record_convert(record, import->standard, import->pmus, entries, error)) {
             g_prefix_error(error, "%s, line %u, %s: ", path, line_of_element(text, i),
                            ct_record_name(record) ?: "an entry");
-            return false;
+            return NULL;
         }
     }
+    return json_is_array(records) ? g_steal_pointer(&records) : NULL;
+}
+
+static bool holds_records(const char *path)
+{
+    return g_str_has_suffix(path, ".json") && !g_str_has_suffix(path, "metricgroups.json");
+}
+
+static bool read_standard(Import *import, const char *path, const GString *text, GError **error)
+{
+    g_autofree char *table = table_of(path);
+    if (table || !holds_records(path))
+        return true;
+    g_autoptr(GPtrArray) checked = ct_entries_new();
+    g_autoptr(json_t) records = read_records(import, path, text, checked, error);
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        json_t *record = json_array_get(records, i);
+        if (ct_record_name(record))
+            g_hash_table_insert(import->standard, ct_name_key(ct_record_name(record)), json_incref(record));
+    }
+    return records != NULL;
+}
+
+static bool read_table(Import *import, const char *path, const GString *text, GError **error)
+{
+    g_autofree char *table = table_of(path);
+    if (!table || !holds_records(path))
+        return true;
+    g_autoptr(GPtrArray) entries = ct_entries_new();
+    g_autoptr(json_t) records = read_records(import, path, text, entries, error);
+    if (!records)
+        return false;
     for (unsigned i = 0; i < entries->len; i++) {
         const CtEntry *entry = entries->pdata[i];
         ct_store_add_entry(import->store, table, entry);

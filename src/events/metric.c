@@ -18,12 +18,13 @@ enum {
     DEEPEST_METRIC = 50,
 };
 
-/* An input is `factor` times a column, times an earlier step, or alone. */
+/* An input is `factor` alone, or times a column, an earlier step or the duration. */
 typedef struct {
     enum {
         FROM_CONSTANT,
         FROM_COLUMN,
         FROM_STEP,
+        FROM_DURATION,
     } source;
     unsigned index;
     double factor;
@@ -117,7 +118,7 @@ static double literal_value(const CtMetricScope *scope, const char *name)
 static double is_cpu(const CtMetricScope *scope, const char *id)
 {
     g_autofree char *pattern = ct_cpu_id_pattern(id);
-    return ct_cpu_id_matches(pattern, scope->cpu);
+    return ct_cpu_id_matches(pattern, scope->cpu ?: "");
 }
 
 /* NAN for an input that is not a constant, or not known. */
@@ -178,9 +179,11 @@ static bool bind_name(Binder *binder, const CtEntry *owner, Step *step, unsigned
         return true;
     }
     if (g_str_equal(name, "duration_time")) {
-        step->bindings[index].factor = scope->seconds;
+        step->bindings[index] = (Binding){FROM_DURATION, .factor = 1};
         return true;
     }
+    if (!scope->cpu)
+        return refuse_name(binder, step->formula, index);
     if (!open_catalogue(binder))
         return false;
     g_auto(CtEventName) parts = ct_event_name_read(name);
@@ -251,28 +254,31 @@ static void release_step(void *step)
     step_free(step);
 }
 
-/* What is possible is known from the unit, from the words of the name, or from data/metrics.ini. */
+/* By a word of its name, or by being 100 times a ratio. */
+static bool looks_like_share(const char *key, const char *formula)
+{
+    return g_regex_match_simple("%|(^|_)(PCT|PERCENT|PERCENTAGE|SHARE)($|_)", key, G_REGEX_RAW, 0) ||
+           g_regex_match_simple("^ *100 *\\*.*/|/.*\\* *100 *$", formula, G_REGEX_RAW, 0);
+}
+
 static CtMetric *metric_new(const char *name, const char *formula, const char *unit, bool is_vendors)
 {
-    CtMetric *metric = g_new(CtMetric, 1);
-    *metric = (CtMetric){g_strdup(formula),
-                         g_strdup(unit),
-                         is_vendors ? 0 : -INFINITY,
-                         INFINITY,
-                         g_array_new(FALSE, FALSE, sizeof(unsigned)),
-                         ct_notes_new(),
-                         g_ptr_array_new_with_free_func(release_step)};
     g_autofree char *key = ct_name_key(name);
+    g_autofree char *upper = g_ascii_strup(name, -1);
     g_autoptr(GKeyFile) own = ct_data_load(ct_data_metrics);
-    double most = g_key_file_get_double(own, key, "most", NULL);
-    if (*unit == '%' || g_str_has_prefix(unit, "percent") ||
-        (!is_vendors &&
-         g_regex_match_simple("%|(^|_)(PCT|PERCENT|PERCENTAGE|SHARE)($|_)", key, G_REGEX_RAW, 0)))
-        most = 100;
-    if (most > 0) {
-        metric->least = 0;
-        metric->most = most;
-    }
+    bool is_share =
+        is_vendors ? *unit == '%' || g_str_has_prefix(unit, "percent") : looks_like_share(key, formula);
+    double most = is_share ? 100 : g_key_file_get_double(own, upper, "most", NULL);
+    CtMetric *metric = g_new(CtMetric, 1);
+    *metric = (CtMetric){
+        .formula = g_strdup(formula),
+        .unit = g_strdup(unit),
+        .least = is_vendors || most > 0 ? 0 : -INFINITY,
+        .most = most > 0 ? most : INFINITY,
+        .columns = g_array_new(FALSE, FALSE, sizeof(unsigned)),
+        .missing = ct_notes_new(),
+        .steps = g_ptr_array_new_with_free_func(release_step),
+    };
     return metric;
 }
 
@@ -312,24 +318,26 @@ void ct_metric_free(CtMetric *metric)
     g_free(metric);
 }
 
-static double evaluate_step(const Step *step, const double *values, const double *earlier)
+static double evaluate_step(const Step *step, const double *values, const double *earlier, double seconds)
 {
     unsigned count = ct_formula_input_count(step->formula);
     double *inputs = g_newa(double, count + 1);
     for (unsigned i = 0; i < count; i++) {
         const Binding *binding = &step->bindings[i];
-        const double *from = binding->source == FROM_COLUMN ? values : earlier;
-        inputs[i] = binding->factor * (binding->source == FROM_CONSTANT ? 1 : from[binding->index]);
+        inputs[i] = binding->factor * (binding->source == FROM_COLUMN     ? values[binding->index]
+                                       : binding->source == FROM_STEP     ? earlier[binding->index]
+                                       : binding->source == FROM_DURATION ? seconds
+                                                                          : 1);
     }
     return ct_formula_evaluate(step->formula, inputs);
 }
 
-double ct_metric_evaluate(const CtMetric *metric, const double *values)
+double ct_metric_evaluate(const CtMetric *metric, const double *values, double seconds)
 {
     unsigned last = metric->steps->len - 1;
     g_autofree double *results = g_new(double, last + 1);
     for (unsigned i = 0; i <= last; i++)
-        results[i] = evaluate_step(metric->steps->pdata[i], values, results);
+        results[i] = evaluate_step(metric->steps->pdata[i], values, results, seconds);
     return results[last] * ((const Step *)metric->steps->pdata[last])->scale;
 }
 

@@ -8,9 +8,8 @@ typedef struct {
     const char *const *columns; /* ends with NULL. NULL itself if nothing has been measured yet */
     unsigned event_count;       /* the first columns are events, and the rest earlier metrics */
     const unsigned *sources;    /* for each event, how many PMUs were summed */
-    const char *cpu;            /* a model's name or a CPU id */
+    const char *cpu;            /* a model's name or a CPU id; NULL allows no metric of the catalogue */
     const char *literals;       /* as ct_machine_literals gave them */
-    double seconds;             /* the value of duration_time */
 } CtMetricScope;
 
 typedef struct {
@@ -33,8 +32,8 @@ CtMetric *ct_metric_from_name(const char *name, const CtMetricScope *scope, GErr
 void ct_metric_free(CtMetric *metric);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtMetric, ct_metric_free)
 
-/* `values` has one for each of the scope's columns. NAN is missing. */
-double ct_metric_evaluate(const CtMetric *metric, const double *values);
+/* `values` has one for each of the scope's columns, and `seconds` is duration_time. NAN is missing. */
+double ct_metric_evaluate(const CtMetric *metric, const double *values, double seconds);
 
 /* The catalogue's metrics whose own formulas name an event, as an array that owns its CtEntry pointers. */
 GPtrArray *ct_metrics_using(CtCatalogue *catalogue, const CtModel *model, const CtEntry *event);

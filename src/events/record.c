@@ -8,8 +8,6 @@
 #include "events/layout.h"
 #include "formula/formula.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
-
 /* The members that become terms, under the names that sysfs gives their fields. */
 static const char *const fields[][2] = {
     {"UMask", "umask"},           {"CounterMask", "cmask"},       {"Invert", "inv"},
@@ -156,6 +154,10 @@ bool ct_record_convert(json_t *record, GHashTable *standard, GKeyFile *pmus, GPt
         .errata = text_of(whole, "Errata"),
         .scale_unit = text_of(whole, "ScaleUnit"),
     };
-    return text_of(whole, "EventName") ? add_event(whole, entry, pmus, entries, error)
-                                       : add_metric(whole, entry, entries, error);
+    /* A few objects are both. */
+    bool is_event = text_of(whole, "EventName");
+    if (is_event && !add_event(whole, entry, pmus, entries, error))
+        return false;
+    entry.name = text_of(whole, "MetricName") ?: name;
+    return (is_event && !json_object_get(whole, "MetricExpr")) || add_metric(whole, entry, entries, error);
 }

@@ -5,6 +5,8 @@
 
 #include "events/entry.h"
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
 /* Adds the event or metric to `entries`; an object that is neither adds nothing. `standard` maps the keys of
  * the architecture's standard events to their objects, and `pmus` is data/pmus.ini. A message names the
  * member that is wrong, but not the object. */

@@ -77,6 +77,8 @@ static void visit_members(const CtTable *table, const CtRow *row, const CtStyle 
                        shown_number(column, cell->self, cell->self_samples, style));
         if (column->formula && column->samples > 0)
             add_member(&members, column->name, ":few-samples", flag(cell->few_samples));
+        if (column->has_impossible)
+            add_member(&members, column->name, ":impossible", flag(cell->impossible));
     }
     if (table->shape != CT_TABLE_FLAT) {
         add_member(&members, "inlined", "", flag(row->inlined));

@@ -73,7 +73,10 @@ static void add_number_cells(CtGrid *grid, const CtColumn *column, const CtCell 
                              style->numbers == CT_NUMBERS_SI ? CT_NUMBERS_GROUPED : style->numbers)
                 .text);
     else if (parts.number)
-        ct_grid_add_cell(grid, "%s%s", cell->few_samples ? "~" : "",
+        ct_grid_add_cell(grid, "%s%s",
+                         cell->impossible    ? "!"
+                         : cell->few_samples ? "~"
+                                             : "",
                          ct_render_value(column, cell->value, style->numbers).text);
     if (parts.share)
         ct_grid_add_share(grid, share);

@@ -30,10 +30,11 @@ typedef struct {
     const char *host;
     const char *kernel;
     const char *cpu_name;
-    const char *cpu_id;  /* as the kernel's event tables spell it: "GenuineIntel-6-3A-9" */
-    const char *version; /* of the clocktick that recorded it */
-    int32_t rank;        /* -1 outside a parallel job */
-    int64_t started;     /* nanoseconds since 1970 */
+    const char *cpu_id;   /* as the kernel's event tables spell it: "GenuineIntel-6-3A-9" */
+    const char *literals; /* the values of the formulas' #literals: "smt_on=1,num_packages=2" */
+    const char *version;  /* of the clocktick that recorded it */
+    int32_t rank;         /* -1 outside a parallel job */
+    int64_t started;      /* nanoseconds since 1970 */
     uint64_t duration;
     int32_t exit_status;  /* as a shell gives it; -1 if there is none */
     uint32_t vector_bits; /* the CPU's widest floating-point vectors, or 0 */

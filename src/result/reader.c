@@ -29,7 +29,7 @@ struct CtResult {
 static const CtBody empty_body;
 
 static const void *const placeholders[CT_ENTITY_COUNT] = {
-    [CT_RUNS] = &(CtRun){UNKNOWN, UNKNOWN, "", "", "", "", .rank = -1, .exit_status = -1},
+    [CT_RUNS] = &(CtRun){UNKNOWN, UNKNOWN, "", "", "", "", "", .rank = -1, .exit_status = -1},
     [CT_EVENTS] = &(CtEvent){.name = UNKNOWN, .encoding = "", .unit = "", .scale = 1},
     [CT_THREADS] = &(CtThread){.pid = -1, .tid = -1, .process_name = UNKNOWN, .name = UNKNOWN},
     [CT_MODULES] = &(CtModule){.path = UNKNOWN, .build_id = "", .kind = CT_MODULE_UNKNOWN, .note = ""},
