@@ -221,21 +221,6 @@ static void print_text(const Subject *subject, const GPtrArray *entries, const G
     ct_render_text_notes(subject->table->notes, &style, stdout);
 }
 
-static GPtrArray *find_raw_code(const Subject *subject, uint64_t code)
-{
-    GPtrArray *found = ct_entries_new();
-    g_autoptr(GPtrArray) entries = ct_catalogue_list(subject->catalogue, subject->model);
-    for (unsigned i = 0; i < entries->len; i++) {
-        const CtEntry *entry = entries->pdata[i];
-        uint64_t config[CT_CONFIG_WORDS];
-        if (ct_entry_is_core(entry) && entry->source != CT_SOURCE_GENERIC && !entry->is_obsolete &&
-            ct_catalogue_config(subject->catalogue, subject->model, entry, config) && config[0] == code &&
-            !config[1])
-            ct_entries_add(found, entry);
-    }
-    return found;
-}
-
 static GPtrArray *find_entries(const Subject *subject, const char *typed, GError **error)
 {
     g_auto(CtEventName) name = ct_event_name_read(typed);
@@ -243,7 +228,7 @@ static GPtrArray *find_entries(const Subject *subject, const char *typed, GError
     uint64_t code;
     if (entries->len == 0 && ct_parse_raw_code(name.name, &code)) {
         g_ptr_array_unref(entries);
-        entries = find_raw_code(subject, code);
+        entries = ct_catalogue_find_code(subject->catalogue, subject->model, code);
     }
     for (unsigned i = entries->len; *name.pmu && entries->len > 1 && i-- > 0;)
         if (!g_str_has_suffix(((CtEntry *)entries->pdata[i])->pmu, name.pmu))
@@ -265,7 +250,7 @@ static bool explain(const Subject *subject, const char *typed, const CtStyle *st
     for (int i = 0; i < CT_ADVICE_PARTS; i++)
         ct_table_add_heading(subject->table, &(CtLabelHeading){ct_advice_parts[i].key});
     const CtEntry *first = entries->pdata[0];
-    g_autoptr(GPtrArray) owners = ct_catalogue_models_with(subject->catalogue, first->name, false);
+    g_autoptr(GPtrArray) owners = ct_catalogue_models_with(subject->catalogue, first->name);
     g_autoptr(CtCategories) categories = ct_categories_load();
     for (unsigned i = 0; i < entries->len; i++)
         add_row(subject, categories, entries->pdata[i], ct_entry_table_models(subject->table, owners));

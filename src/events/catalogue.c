@@ -19,6 +19,8 @@ struct CtCatalogue {
     const CtModel *local;  /* NULL until it is asked for */
     GPtrArray *local_pmus; /* likewise */
     GError *libpfm_error;
+    const CtModel *listed_model; /* a search and its suggestions list the same model twice */
+    GPtrArray *listed;
 };
 
 CtCatalogue *ct_catalogue_open(GError **error)
@@ -45,6 +47,7 @@ void ct_catalogue_free(CtCatalogue *catalogue)
     g_key_file_unref(catalogue->metrics);
     g_ptr_array_unref(catalogue->stand_ins);
     g_clear_pointer(&catalogue->local_pmus, g_ptr_array_unref);
+    g_clear_pointer(&catalogue->listed, g_ptr_array_unref);
     g_clear_error(&catalogue->libpfm_error);
     g_free(catalogue);
 }
@@ -196,7 +199,12 @@ static GPtrArray *collect(CtCatalogue *catalogue, const CtModel *model, const ch
 
 GPtrArray *ct_catalogue_list(CtCatalogue *catalogue, const CtModel *model)
 {
-    return collect(catalogue, model, NULL);
+    if (catalogue->listed_model != model) {
+        g_clear_pointer(&catalogue->listed, g_ptr_array_unref);
+        catalogue->listed = collect(catalogue, model, NULL);
+        catalogue->listed_model = model;
+    }
+    return g_ptr_array_ref(catalogue->listed);
 }
 
 GPtrArray *ct_catalogue_metrics(CtCatalogue *catalogue, const CtModel *model)
@@ -230,32 +238,44 @@ GPtrArray *ct_catalogue_find(CtCatalogue *catalogue, const CtModel *model, const
     return merge(catalogue, model, unmarked);
 }
 
+/* libpfm4 writes Intel's UNC_QMC_WRITES.FULL.ANY with one dot, so any word after a dot may end a family. */
+static bool is_mask_of(const CtEntry *entry, const char *key)
+{
+    const char *dot = strchr(entry->name, '.');
+    return !entry->is_metric && !g_str_equal(entry->key, key) && dot &&
+           (size_t)(dot - entry->name) <= strlen(key);
+}
+
 GPtrArray *ct_catalogue_masks(CtCatalogue *catalogue, const CtModel *model, const char *name)
 {
     g_autofree char *key = ct_name_key(name);
     g_autoptr(GPtrArray) family = collect(catalogue, model, key);
     GPtrArray *masks = ct_entries_new();
-    for (unsigned i = 0; i < family->len; i++) {
-        const CtEntry *entry = family->pdata[i];
-        /* libpfm4 writes Intel's UNC_QMC_WRITES.FULL.ANY with one dot, so any word after one may end it. */
-        if (!entry->is_metric && !g_str_equal(entry->key, key) &&
-            memchr(entry->name, '.', MIN(strlen(key) + 1, strlen(entry->name))))
-            ct_entries_add(masks, entry);
-    }
+    for (unsigned i = 0; i < family->len; i++)
+        if (is_mask_of(family->pdata[i], key))
+            ct_entries_add(masks, family->pdata[i]);
     return masks;
 }
 
-GPtrArray *ct_catalogue_models_with(CtCatalogue *catalogue, const char *name, bool as_family)
+GPtrArray *ct_catalogue_models_with(CtCatalogue *catalogue, const char *name)
 {
-    GPtrArray *models = g_ptr_array_new();
+    g_autofree char *key = ct_name_key(name);
+    if (ct_generic_find(name))
+        return g_ptr_array_ref(catalogue->models);
+    g_autoptr(GPtrArray) with_name = g_ptr_array_new();
+    g_autoptr(GPtrArray) with_masks = g_ptr_array_new();
     for (unsigned i = 0; i < catalogue->models->len; i++) {
         CtModel *model = catalogue->models->pdata[i];
-        g_autoptr(GPtrArray) entries =
-            (as_family ? ct_catalogue_masks : ct_catalogue_find)(catalogue, model, name);
-        if (entries->len > 0)
-            g_ptr_array_add(models, model);
+        g_autoptr(GPtrArray) family = collect(catalogue, model, key);
+        bool has_name = false, has_masks = false;
+        for (unsigned j = 0; j < family->len; j++) {
+            has_name |= g_str_equal(((const CtEntry *)family->pdata[j])->key, key);
+            has_masks |= is_mask_of(family->pdata[j], key);
+        }
+        if (has_name || has_masks)
+            g_ptr_array_add(has_name ? with_name : with_masks, model);
     }
-    return models;
+    return with_name->len > 0 ? g_steal_pointer(&with_name) : g_steal_pointer(&with_masks);
 }
 
 char *ct_entry_terms(const CtEntry *entry, GError **error)
@@ -287,4 +307,26 @@ bool ct_catalogue_config(CtCatalogue *catalogue, const CtModel *model, const CtE
         if (ct_pmu_answers_to(catalogue->local_pmus->pdata[i], entry->pmu))
             return place_by_sysfs(catalogue->local_pmus->pdata[i], terms, config);
     return terms && ct_layout_place(catalogue->layouts, model, entry, terms, config);
+}
+
+/* A table's terms start with the event's number, which rules out nearly all without laying them out. */
+static bool may_have_code(const CtEntry *entry, uint64_t code)
+{
+    if (entry->source == CT_SOURCE_KERNEL_TABLES && g_str_has_prefix(entry->definition, "event="))
+        return (uint8_t)g_ascii_strtoull(entry->definition + strlen("event="), NULL, 0) == (uint8_t)code;
+    return entry->source != CT_SOURCE_GENERIC;
+}
+
+GPtrArray *ct_catalogue_find_code(CtCatalogue *catalogue, const CtModel *model, uint64_t code)
+{
+    GPtrArray *found = ct_entries_new();
+    g_autoptr(GPtrArray) entries = ct_catalogue_list(catalogue, model);
+    for (unsigned i = 0; i < entries->len; i++) {
+        const CtEntry *entry = entries->pdata[i];
+        uint64_t config[CT_CONFIG_WORDS];
+        if (ct_entry_is_core(entry) && !entry->is_obsolete && may_have_code(entry, code) &&
+            ct_catalogue_config(catalogue, model, entry, config) && config[0] == code && !config[1])
+            ct_entries_add(found, entry);
+    }
+    return found;
 }

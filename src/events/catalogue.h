@@ -31,7 +31,8 @@ const CtModel *ct_catalogue_model_of_id(CtCatalogue *catalogue, const char *id);
 /* What the catalogue lacks for a model and how to get it, as sentences; or NULL. The caller frees it. */
 char *ct_catalogue_gap(CtCatalogue *catalogue, const CtModel *model);
 
-/* Each of these gives an array that owns its CtEntry pointers, events and metrics alike. */
+/* Each of these gives an array that owns its CtEntry pointers, events and metrics alike. The whole
+ * list is shared, and must not be changed. */
 GPtrArray *ct_catalogue_list(CtCatalogue *catalogue, const CtModel *model);
 GPtrArray *ct_catalogue_metrics(CtCatalogue *catalogue, const CtModel *model);
 
@@ -41,8 +42,9 @@ GPtrArray *ct_catalogue_find(CtCatalogue *catalogue, const CtModel *model, const
 /* The events that are `name` and a mask. */
 GPtrArray *ct_catalogue_masks(CtCatalogue *catalogue, const CtModel *model, const char *name);
 
-/* The models for which ct_catalogue_find or, with `as_family`, ct_catalogue_masks gives something. */
-GPtrArray *ct_catalogue_models_with(CtCatalogue *catalogue, const char *name, bool as_family);
+/* The models on which ct_catalogue_find gives something; if there are none, those on which ct_catalogue_masks
+ * does. The caller releases the array, and does not change it. */
+GPtrArray *ct_catalogue_models_with(CtCatalogue *catalogue, const char *name);
 
 /* An event's terms, such as "event=0xa3,umask=0x6,cmask=6". The caller frees them. */
 char *ct_entry_terms(const CtEntry *entry, GError **error);
@@ -50,3 +52,6 @@ char *ct_entry_terms(const CtEntry *entry, GError **error);
 /* The config words of an event on a model. False if they cannot be worked out from here. */
 bool ct_catalogue_config(CtCatalogue *catalogue, const CtModel *model, const CtEntry *entry,
                          uint64_t config[CT_CONFIG_WORDS]);
+
+/* The core events that a raw code is on a model, as an array that owns its CtEntry pointers. */
+GPtrArray *ct_catalogue_find_code(CtCatalogue *catalogue, const CtModel *model, uint64_t code);

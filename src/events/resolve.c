@@ -125,8 +125,10 @@ static bool refuse_name(CtResolver *resolver, const CtBuild *build, const char *
 {
     CtCatalogue *catalogue = resolver->catalogue;
     char *const *words = build->request->words;
-    if (words[1] && !is_suffix(words[1]) && !ct_is_known_somewhere(catalogue, words[0]) &&
-        words[0][strspn(words[0], "abcdefghijklmnopqrstuvwxyz0123456789_*?")] == '\0') {
+    bool may_be_tracepoint =
+        words[1] && !is_suffix(words[1]) && g_regex_match_simple("^[a-z0-9_*?]+$", words[0], G_REGEX_RAW, 0);
+    g_autoptr(GPtrArray) owners = may_be_tracepoint ? ct_catalogue_models_with(catalogue, words[0]) : NULL;
+    if (may_be_tracepoint && owners->len == 0) {
         CtBuild whole = *build;
         whole.suffixes = words + 1;
         return ct_build_tracepoints(whole, error);

@@ -107,11 +107,13 @@ static const CtEntry *most_alike(const GPtrArray *entries, const char *key)
 }
 
 static void describe_foreign(GString *message, CtCatalogue *catalogue, const CtModel *model, const char *name,
-                             const GPtrArray *owners, bool is_family)
+                             const GPtrArray *owners)
 {
     const CtModel *owner = owners->pdata[0];
+    g_autoptr(GPtrArray) named = ct_catalogue_find(catalogue, owner, name);
+    bool is_family = named->len == 0;
     g_autoptr(GPtrArray) theirs =
-        (is_family ? ct_catalogue_masks : ct_catalogue_find)(catalogue, owner, name);
+        is_family ? ct_catalogue_masks(catalogue, owner, name) : g_ptr_array_ref(named);
     const CtEntry *entry = theirs->pdata[0];
     g_autofree char *list = ct_list_models(owners, MODELS_NAMED);
     /* Without any table of this CPU's own, nothing says that it lacks the event. */
@@ -153,7 +155,8 @@ static void describe_typo(GString *message, CtCatalogue *catalogue, const CtMode
         const CtEntry *entry = entries->pdata[i];
         const char *dot = strchr(entry->name, '.');
         ct_suggestion_offer(&suggestion, entry->name);
-        if (dot && !strchr(dotted, '.'))
+        const char *previous = i > 0 ? ((const CtEntry *)entries->pdata[i - 1])->name : "";
+        if (dot && !strchr(dotted, '.') && strncmp(previous, entry->name, dot + 1 - entry->name) != 0)
             ct_suggestion_offer(&suggestion,
                                 g_string_chunk_insert_len(parts, entry->name, dot - entry->name));
         const char *slash = strchr(entry->name, '/');
@@ -171,14 +174,7 @@ static void describe_typo(GString *message, CtCatalogue *catalogue, const CtMode
                            sentence);
 }
 
-bool ct_is_known_somewhere(CtCatalogue *catalogue, const char *name)
-{
-    g_autoptr(GPtrArray) owners = ct_catalogue_models_with(catalogue, name, false);
-    g_autoptr(GPtrArray) family_owners = owners->len ? NULL : ct_catalogue_models_with(catalogue, name, true);
-    return owners->len > 0 || family_owners->len > 0;
-}
-
-/* Whether importing tables or installing libpfm4 might make the name known. */
+/* Returns whether importing tables or installing libpfm4 might make the name known. */
 static bool describe_absence(GString *message, CtCatalogue *catalogue, const CtModel *model, const char *name)
 {
     g_autoptr(GPtrArray) masks = ct_catalogue_masks(catalogue, model, name);
@@ -193,12 +189,10 @@ static bool describe_absence(GString *message, CtCatalogue *catalogue, const CtM
                         "libpfm4 encodes it differently from its vendor, so it needs the kernel's tables.");
         return true;
     }
-    for (int is_family = 0; is_family <= 1; is_family++) {
-        g_autoptr(GPtrArray) owners = ct_catalogue_models_with(catalogue, name, is_family);
-        if (owners->len > 0) {
-            describe_foreign(message, catalogue, model, name, owners, is_family);
-            return true;
-        }
+    g_autoptr(GPtrArray) owners = ct_catalogue_models_with(catalogue, name);
+    if (owners->len > 0) {
+        describe_foreign(message, catalogue, model, name, owners);
+        return true;
     }
     describe_typo(message, catalogue, model, name);
     /* Vendors' names have these; a slip in "cycles" needs no import. */
@@ -220,10 +214,10 @@ bool ct_refuse_unknown_metric(CtCatalogue *catalogue, const CtModel *model, cons
     CtSuggestion suggestion = {.typed = name};
     for (unsigned i = 0; i < metrics->len; i++)
         ct_suggestion_offer(&suggestion, ((const CtEntry *)metrics->pdata[i])->name);
-    g_autoptr(GPtrArray) owners = ct_catalogue_models_with(catalogue, name, false);
+    g_autoptr(GPtrArray) owners = ct_catalogue_models_with(catalogue, name);
     g_autoptr(GPtrArray) theirs = owners->len ? ct_catalogue_find(catalogue, owners->pdata[0], name) : NULL;
     g_autofree char *list = ct_list_models(owners, MODELS_NAMED);
-    g_autofree char *hint = theirs && ((const CtEntry *)theirs->pdata[0])->is_metric
+    g_autofree char *hint = theirs && theirs->len > 0 && ((const CtEntry *)theirs->pdata[0])->is_metric
                                 ? g_strdup_printf(" It belongs to %s; --cpu chooses the CPU.", list)
                                 : ct_suggestion_sentence(&suggestion);
     g_autofree char *gap = strchr(name, '_') ? ct_catalogue_gap(catalogue, model) : NULL;

@@ -11,8 +11,5 @@ bool ct_refuse_unknown(CtCatalogue *catalogue, const CtModel *model, const char 
 /* The same for a name in --metric. The message stands alone. */
 bool ct_refuse_unknown_metric(CtCatalogue *catalogue, const CtModel *model, const char *name, GError **error);
 
-/* Whether it is one of the first two. */
-bool ct_is_known_somewhere(CtCatalogue *catalogue, const char *name);
-
 /* "Intel Ivy Bridge, Intel Haswell and 3 more" for an array of CtModel. The caller frees it. */
 char *ct_list_models(const GPtrArray *models, unsigned most);

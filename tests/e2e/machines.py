@@ -69,8 +69,8 @@ def specs(*lists, **options):
     """What -e gives: a dictionary for each event on each PMU."""
     done = show_events(*lists, **options)
     assert done.returncode == 0, done.stdout
-    return [{key: int(value) if value.isdigit() else value for key, value in (f.split("=", 1) for f in line.split("\t"))}
-            for line in done.stdout.splitlines()]
+    lines = [dict(field.split("=", 1) for field in line.split("\t")) for line in done.stdout.splitlines()]
+    return [{key: int(value) if value.isdigit() else value for key, value in line.items()} for line in lines]
 
 
 def refusal(*lists, **options):

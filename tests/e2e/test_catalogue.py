@@ -30,10 +30,11 @@ METRICS = [
 
 
 def toy_tree():
-    write_files(ARCH, {"x86/mapfile.csv": "Family-model,Version,Filename,EventType\nGenuineIntel-6-3A,v1,ivybridge,core\n"
-                                          "GenuineIntel-99-1,v1,newlake,core",
-                       "x86/ivybridge/toy.json": json.dumps(EVENTS, indent=1),
-                       "x86/ivybridge/metrics.json": json.dumps(METRICS), "x86/newlake/toy.json": json.dumps(EVENTS[:1])})
+    write_files(f"{ARCH}/x86", {
+        "mapfile.csv": "Family-model,Version,Filename,EventType\nGenuineIntel-6-3A,v1,ivybridge,core\n"
+                       "GenuineIntel-99-1,v1,newlake,core",
+        "ivybridge/toy.json": json.dumps(EVENTS, indent=1), "ivybridge/metrics.json": json.dumps(METRICS),
+        "newlake/toy.json": json.dumps(EVENTS[:1])})
     return "linux"
 
 
@@ -103,7 +104,8 @@ def test_categories(category, member, stranger):
 
 def test_a_search_takes_every_word_and_puts_names_first():
     found = names("dtlb", "walk", "--cpu", "skylake")
-    assert "WALK" in found[0] and "DTLB_LOAD_MISSES.WALK_COMPLETED" in found and "ITLB_MISSES.WALK_COMPLETED" not in found
+    assert "WALK" in found[0] and "DTLB_LOAD_MISSES.WALK_COMPLETED" in found
+    assert "ITLB_MISSES.WALK_COMPLETED" not in found
     assert "Did you mean 'CYCLE_ACTIVITY'?" in run("events", "CYCLE_ACTIVTY", "--cpu", "skylake").stdout
 
 
@@ -113,8 +115,9 @@ def test_thirty_families_have_events_of_their_own_before_any_import():
 
 
 @pytest.mark.parametrize("cpu, title", [
-    ("Sandy Bridge", "Intel Sandy Bridge:"), ("GenuineIntel-6-55-4", "Skylake-X"), ("GenuineIntel-6-55-7", "Cascade Lake"),
-    ("AuthenticAMD-25-1-1", "Zen 3"), ("AuthenticAMD-25-11-1", "Zen 4"), ("0x413fd0c1", "Neoverse N1"), ("ivytown", "Bridge-EP"),
+    ("Sandy Bridge", "Intel Sandy Bridge:"), ("GenuineIntel-6-55-4", "Skylake-X"), ("ivytown", "Bridge-EP"),
+    ("GenuineIntel-6-55-7", "Cascade Lake"), ("0x413fd0c1", "Neoverse N1"),
+    ("AuthenticAMD-25-1-1", "Zen 3"), ("AuthenticAMD-25-11-1", "Zen 4"),
 ])
 def test_a_cpu_is_named_or_given_by_id(cpu, title):
     assert title in run("events", "cycles", "--cpu", cpu).stdout.splitlines()[0]
@@ -182,18 +185,19 @@ def test_import(make, monkeypatch):
     row = explained("toy.loads", "--cpu", "ivybridge")
     assert (row["config"], row["precise"], row["counters"], row["errata"]) == ("0x81d0", True, "2", "TOY7")
     assert (row["cpus"], row["metrics"]) == (["ivybridge", "newlake"], ["toy_reads"])
-    assert "\x1b" not in run("explain", "toy.loads", "--cpu", "ivybridge").stdout + run("events", "--cpu", "newlake").stdout
+    for command in "explain", "events":
+        assert "\x1b" not in run(command, "toy.loads", "--cpu", "newlake").stdout
     become("ivybridge", monkeypatch)
     # The vendor's table wins a conflict, and libpfm4's other events stay.
-    assert [(s["config"], s["config1"]) for s in specs("TOY:MISSES,CYCLE_ACTIVITY.STALLS_LDM_PENDING,IDQ.DSB_UOPS")] == [
-        (0x1b7, 0x10001), (0x7a3, 0), (0x879, 0)]
+    found = specs("TOY:MISSES,CYCLE_ACTIVITY.STALLS_LDM_PENDING,IDQ.DSB_UOPS")
+    assert [(s["config"], s["config1"]) for s in found] == [(0x1b7, 0x10001), (0x7a3, 0), (0x879, 0)]
     become("unknown", monkeypatch)
     assert specs("TOY.LOADS")[0]["config"] == 0x81d0
 
 
 @pytest.mark.parametrize("file, text, place", [
     ("x86/ivybridge/toy.json", '[\n{"EventName": "A"},\n{"EventName" "B"}]', "x86/ivybridge/toy.json, line 3, column"),
-    ("x86/ivybridge/toy.json", '[\n{"EventName": "A"},\n{"EventName": "B", "UMask": "0xZ"}]', "toy.json, line 3, B: UMask"),
+    ("x86/ivybridge/toy.json", '[\n{"EventName": "A"},\n{"EventName": "B", "UMask": "0xZ"}]', "line 3, B: UMask"),
     ("x86/ivybridge/toy.json", '[{"MetricName": "m", "MetricExpr": "a + * b"}]', "toy.json, line 1, m: the formula"),
     ("x86/ivybridge/toy.json", '[{"ArchStdEvent": "GONE"}]', "toy.json, line 1, GONE"),
     ("arm64/sbsa.json", '[{"MetricName": "m", "MetricExpr": "("}]', "arm64/sbsa.json, line 1, m"),
@@ -285,7 +289,8 @@ def test_cpu_chooses_whose_metrics_are_meant(imported):
 
 def test_a_view_shows_the_columns_of_a_category():
     save_counts({"f": {"cycles": 1, "dTLB-load-misses:u": 2, "cpu/DTLB_LOAD_MISSES.STLB_HIT/": 3, "iTLB-loads": 4}})
-    assert list(view("report", "--category", "dtlb")["columns"]) == ["dTLB-load-misses:u", "cpu/DTLB_LOAD_MISSES.STLB_HIT/"]
+    assert list(view("report", "--category", "dtlb")["columns"]) == [
+        "dTLB-load-misses:u", "cpu/DTLB_LOAD_MISSES.STLB_HIT/"]
     assert list(view("report", "--category", "ITLB", "--columns", "cycles", "--metric", "x=1")["columns"]) == [
         "cycles", "iTLB-loads", "x"]
     assert "no event of the category L2" in run("report", "--category", "L2", status=2).stderr

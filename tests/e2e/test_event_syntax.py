@@ -126,7 +126,8 @@ def test_an_uncore_event_goes_to_each_box_and_socket(monkeypatch):
                                                                                     (6, 0x72f, "0,4,", 0)]
     become("sandybridgeep", monkeypatch)
     for event in "UNC_M_CAS_COUNT.RD", "cas_count_read", "uncore_imc/event=4,umask=3/", "imc/UNC_M_CAS_COUNT.RD/":
-        assert [(s["type"], s["config"], s["cpus"]) for s in specs(event)] == [(20 + n, 0x304, "0,8,") for n in range(4)]
+        assert [(s["type"], s["config"], s["cpus"]) for s in specs(event)] == [
+            (20 + box, 0x304, "0,8,") for box in range(4)]
     assert [s["pmu"] for s in specs("snbep_unc_imc2::UNC_M_CAS_COUNT:RD")] == ["uncore_imc_2"]
     box, = specs("uncore_imc_1/cas_count_read/")
     assert (box["unit"], float(box["scale"])) == ("MiB", 64 / 2**20)

@@ -95,7 +95,8 @@ def test_encodings_agree_with_libpfm_or_the_difference_is_known(source, tmp_path
     for cpu, folder in BOTH.items():
         vendors = listing(cpu)
         # The listing has libpfm4's further events too, which would be compared with themselves.
-        in_table = {key(record.get("EventName") or record.get("ArchStdEvent", "")) for record in records(source / folder)}
+        in_table = {key(record.get("EventName") or record.get("ArchStdEvent", ""))
+                    for record in records(source / folder)}
         for place, row in listing(cpu, env={**os.environ, "XDG_DATA_HOME": str(tmp_path)}).items():
             if not row["config"] or "-" in row["name"] or place[0] not in in_table or place not in vendors:
                 continue
@@ -105,7 +106,7 @@ def test_encodings_agree_with_libpfm_or_the_difference_is_known(source, tmp_path
             if differs and part == "core":
                 assert any(re.fullmatch(names, row["name"]) for names in DIFFERENCES.values()), (cpu, row["name"])
             assert not (differs and row["name"] in ("UNC_M_CAS_COUNT.RD", "UNC_M_CAS_COUNT.WR")), (cpu, row["name"])
-    print(tally)
+    print(tally)  # docs/catalogue.md quotes it; pytest -rP shows it
     assert tally["core", False] > 2000 and tally["uncore", True] < 0.1 * tally["uncore", False]
 
 
