@@ -152,12 +152,14 @@ static bool label_matches(Condition *condition, CtLabel label)
     return verdict != NULL;
 }
 
-bool ct_filter_accepts(CtFilter *filter, const CtPoint *point)
+static bool accepts(CtFilter *filter, const CtPoint *point, bool run_only)
 {
     unsigned asked = 0;
     unsigned met = 0;
     for (guint i = 0; i < filter->conditions->len; i++) {
         Condition *condition = &g_array_index(filter->conditions, Condition, i);
+        if (run_only && ct_key_need(condition->key))
+            continue;
         asked |= 1U << condition->key;
         if (label_matches(condition, ct_key_label(condition->key, point, filter->table)) &&
             (!condition->file || label_matches(condition, ct_key_label(CT_KEY_FILE, point, filter->table)))) {
@@ -166,6 +168,16 @@ bool ct_filter_accepts(CtFilter *filter, const CtPoint *point)
         }
     }
     return met == asked;
+}
+
+bool ct_filter_accepts(CtFilter *filter, const CtPoint *point)
+{
+    return accepts(filter, point, false);
+}
+
+bool ct_filter_accepts_run(CtFilter *filter, const CtPoint *point)
+{
+    return accepts(filter, point, true);
 }
 
 void ct_filter_add_notes(const CtFilter *filter, GPtrArray *notes)

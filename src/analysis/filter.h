@@ -17,6 +17,9 @@ unsigned ct_filter_needs(const CtFilter *filter);
 /* Whether, for every key with a condition, one of its conditions holds. */
 bool ct_filter_accepts(CtFilter *filter, const CtPoint *point);
 
+/* The same for the conditions on rank, host and result alone. */
+bool ct_filter_accepts_run(CtFilter *filter, const CtPoint *point);
+
 /* Adds a note, with the nearest values seen, for each condition that has matched nothing. */
 void ct_filter_add_notes(const CtFilter *filter, GPtrArray *notes);
 

@@ -5,6 +5,8 @@
 #include "analysis/columns.h"
 #include "analysis/exact_columns.h"
 #include "analysis/grouping.h"
+#include "analysis/job.h"
+#include "analysis/ranks.h"
 #include "analysis/remarks.h"
 #include "analysis/spread.h"
 #include "base/error.h"
@@ -23,6 +25,7 @@ typedef struct {
 
     const CtAxis *axis;     /* NULL unless time matters */
     const CtPhases *phases; /* NULL unless they do */
+    CtRanks *ranks;         /* NULL unless rows span them */
 
     /* The event being walked, and the columns that it adds to. */
     guint columns[CT_BLOCK_COLUMN_COUNT];
@@ -173,6 +176,10 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
     ct_survey_init(&survey, result);
     gather->survey = &survey;
     walk_event(gather, result, result_index, id);
+    CtPoint of_run = {.result = result, .result_index = result_index, .run = event->run};
+    if (gather->ranks && event->coverage > 0 && ct_filter_accepts_run(gather->filter, &of_run))
+        for (int i = 0; i < gather->column_count; i++)
+            ct_ranks_count_column(gather->ranks, gather->columns[i]);
     gather->survey = NULL;
     if (ct_needs(gather->needs, CT_NEED_SOURCE))
         ct_remark_on_modules(&survey, result, gather->table);
@@ -180,8 +187,21 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
         gather->stack_ends[end] += survey.stack_ends[end];
 }
 
+/* The events of a rank stand together. */
+static void gather_events(Gather *gather, CtResult *result, guint index)
+{
+    CtId count = ct_result_count(result, CT_EVENTS);
+    for (CtId id = 1; id <= count; id++) {
+        gather_event(gather, result, index, id);
+        CtId run = ct_result_event(result, id)->run;
+        if (gather->ranks && (id == count || ct_result_event(result, id + 1)->run != run))
+            ct_ranks_end_run(gather->ranks, ct_result_run(result, run)->rank);
+    }
+}
+
 static bool gather_results(Gather *gather, CtResults *results, GError **error)
 {
+    g_autoptr(CtJob) job = ct_job_new();
     CtTable *table = gather->table;
     for (guint index = 0; index < ct_results_count(results); index++) {
         CtResult *result = ct_results_get(results, index, error);
@@ -190,10 +210,17 @@ static bool gather_results(Gather *gather, CtResults *results, GError **error)
         for (guint i = 0; i < table->columns->len; i++)
             gather->measured[index * table->columns->len + i] =
                 ct_column_is_measured(ct_table_column(table, i), result);
-        for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
-            gather_event(gather, result, index, id);
+        gather_events(gather, result, index);
+        for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++)
+            ct_job_add_run(job, ct_result_run(result, id));
         ct_remark_on_result(result, index, ct_results_count(results), table);
     }
+    char *ranks = ct_job_describe(job);
+    if (ranks)
+        g_ptr_array_add(table->title, ranks);
+    ct_job_add_notes(job, table->notes);
+    if (gather->ranks)
+        ct_ranks_finish(gather->ranks);
     return true;
 }
 
@@ -301,7 +328,7 @@ static bool add_certain_rows(Gather *gather, CtResults *results, GError **error)
 bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, CtResults *results,
                CtTable *table, GError **error)
 {
-    g_autoptr(CtGrouping) grouping = ct_grouping_new(table, keys, query->no_inline);
+    g_autoptr(CtGrouping) grouping = ct_grouping_new(table, keys, query);
     g_autofree double *squares = g_new0(double, table->columns->len);
     g_autofree bool *measured = g_malloc0_n(table->columns->len, ct_results_count(results));
     Gather gather = {query, keys, filter, grouping, table, ct_filter_needs(filter), squares, measured};
@@ -326,6 +353,8 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
     if (gather.phases)
         ct_notes_extend(table->notes, gather.phases->notes);
 
+    g_autoptr(CtRanks) ranks = ct_ranks_new(table, keys);
+    gather.ranks = ranks;
     if (!add_certain_rows(&gather, results, error))
         return false;
     if (!gather_results(&gather, results, error) ||

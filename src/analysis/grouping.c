@@ -1,6 +1,7 @@
 #include "analysis/grouping.h"
 
 #include "analysis/call_path.h"
+#include "analysis/counterparts.h"
 #include "analysis/filter.h"
 #include "base/error.h"
 #include "base/suggest.h"
@@ -17,6 +18,7 @@ struct CtGrouping {
     CtTable *table;
     const CtKeyList *keys;
     bool no_inline;
+    const CtCounterparts *counterparts;
     GHashTable *rows;    /* Identity to CtRow */
     GHashTable *callees; /* each function name seen by --callers, to whether it is the one sought */
     bool callee_found;
@@ -52,13 +54,14 @@ static gboolean identities_equal(const void *left, const void *right)
     return a->parent == b->parent;
 }
 
-CtGrouping *ct_grouping_new(CtTable *table, const CtKeyList *keys, bool no_inline)
+CtGrouping *ct_grouping_new(CtTable *table, const CtKeyList *keys, const CtQuery *query)
 {
     CtGrouping *grouping = g_new(CtGrouping, 1);
     *grouping = (CtGrouping){
         .table = table,
         .keys = keys,
-        .no_inline = no_inline,
+        .no_inline = query->no_inline,
+        .counterparts = query->counterparts,
         .rows = g_hash_table_new_full(hash_identity, identities_equal, g_free, NULL),
         .callees = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .unknown_frames = g_array_new(FALSE, FALSE, sizeof(CtId)),
@@ -98,6 +101,8 @@ CtRow *ct_grouping_row(CtGrouping *grouping, const CtPoint *point, CtRow *parent
     CtLabel labels[CT_KEY_COUNT];
     for (unsigned i = 0; i < grouping->keys->count; i++)
         labels[i] = ct_key_label(grouping->keys->keys[i], point, grouping->table);
+    if (grouping->counterparts)
+        ct_counterparts_rename(grouping->counterparts, grouping->keys, grouping->table, labels);
     CtRow *row = find_row(grouping, labels, point, parent);
     row->inlined |= point->site.inlined != 0;
     return row;

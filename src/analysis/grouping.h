@@ -2,11 +2,12 @@
 #pragma once
 
 #include "analysis/keys.h"
+#include "analysis/query.h"
 
 typedef struct CtGrouping CtGrouping;
 
 /* The table has its columns, and the keys' headings. Both must outlive the grouping. */
-CtGrouping *ct_grouping_new(CtTable *table, const CtKeyList *keys, bool no_inline);
+CtGrouping *ct_grouping_new(CtTable *table, const CtKeyList *keys, const CtQuery *query);
 void ct_grouping_free(CtGrouping *grouping);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtGrouping, ct_grouping_free)
 

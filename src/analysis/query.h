@@ -26,6 +26,7 @@ typedef struct {
     guint buckets;        /* above 0 it makes a timeline, whose rows also have `start` and `end` */
     bool instruction_axis;
     bool mix; /* give exact counts the columns of the mix; `--by result` and naming one do too */
+    const struct CtCounterparts *counterparts; /* in a comparison: what rows are called in both results */
 } CtQuery;
 
 /* The table is sorted, and has its title and notes. Its headings are the keys and what they bring:

@@ -30,6 +30,13 @@ typedef struct {
     bool leads;       /* in text it stands before the columns */
 } CtLabelHeading;
 
+/* Of a change between two results. */
+typedef enum {
+    CT_VERDICT_UNKNOWN, /* a value is missing, or one run cannot show its noise */
+    CT_VERDICT_NOISE,   /* or no change at all */
+    CT_VERDICT_SIGNIFICANT,
+} CtVerdict;
+
 typedef struct {
     const char *name;
     const char *unit;
@@ -42,6 +49,11 @@ typedef struct {
     bool has_impossible; /* a metric, some of whose cells are marked so */
     bool is_level;       /* a mean over time, which has no shares either */
     bool not_in_text;    /* left out of text for room, unless it is asked for */
+    guint ranks;         /* how many measured it, if its cells have `min` and `max`; otherwise 0 */
+
+    /* In a comparison. */
+    double before;
+    CtVerdict verdict;
 
     /* Of sampled columns. */
     double samples;
@@ -61,6 +73,10 @@ typedef struct {
     uint32_t marks;   /* a bit for each CtBlame that some of its samples carry */
     bool impossible;  /* a metric outside what it can be, such as a share above 100% */
     bool few_samples; /* a metric that rests on too few to trust */
+    double min, max;  /* over the ranks of a job */
+    int32_t max_rank;
+    CtVerdict verdict; /* with `before`, in a comparison */
+    double before;
 } CtCell;
 
 typedef struct CtRow CtRow;
@@ -88,6 +104,7 @@ typedef struct {
     GArray *columns;  /* CtColumn */
     GPtrArray *rows;  /* CtRow */
     guint sort_column;
+    bool is_comparison; /* values and totals are those of after */
     struct {
         guint buckets; /* 0 unless it is a timeline, whose first headings are `start` and `end` */
         double start;
@@ -143,13 +160,24 @@ char *ct_table_suggest_column(const CtTable *table, const char *name);
 /* Keeps only the columns with these indices (guint), in that order. */
 void ct_table_select_columns(CtTable *table, const GArray *indices);
 
-/* By a column, largest first, or by a heading, smallest first; NULL takes the first column. In a tree, each
- * row's children are sorted. */
+/* By a column, largest value or change first, or by a heading, smallest first; NULL takes the first column.
+ * In a tree, each row's children are sorted. */
 bool ct_table_sort(CtTable *table, const char *name, GError **error);
 
 static inline bool ct_column_has_shares(const CtColumn *column)
 {
     return !column->formula && !column->is_level;
+}
+
+static inline double ct_cell_mean(const CtColumn *column, const CtCell *cell)
+{
+    return cell->value / column->ranks;
+}
+
+/* By how much of the mean the busiest rank exceeds it. */
+static inline double ct_cell_imbalance(const CtColumn *column, const CtCell *cell)
+{
+    return cell->max / ct_cell_mean(column, cell) - 1;
 }
 
 /* As JSON spells it: "sampled". */

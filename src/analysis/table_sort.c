@@ -32,12 +32,13 @@ static int compare_labels(const CtLabel *a, const CtLabel *b)
 }
 
 /* A ratio that cannot be trusted must not lead the table, and missing values come last. */
-static int compare_cells(const CtCell *a, const CtCell *b)
+static int compare_cells(const CtTable *table, const CtCell *a, const CtCell *b)
 {
-    if (isnan(a->value) || isnan(b->value))
-        return COMPARE(!isnan(b->value), !isnan(a->value));
-    return a->few_samples != b->few_samples ? COMPARE(a->few_samples, b->few_samples)
-                                            : COMPARE(b->value, a->value);
+    double left = table->is_comparison ? fabs(a->value - a->before) : a->value;
+    double right = table->is_comparison ? fabs(b->value - b->before) : b->value;
+    if (isnan(left) || isnan(right))
+        return COMPARE(!isnan(right), !isnan(left));
+    return a->few_samples != b->few_samples ? COMPARE(a->few_samples, b->few_samples) : COMPARE(right, left);
 }
 
 static int compare_rows(const void *left, const void *right, void *data)
@@ -51,7 +52,7 @@ static int compare_rows(const void *left, const void *right, void *data)
         result = compare_labels(&a->labels[order->heading], &b->labels[order->heading]);
     for (guint i = 0; !result && i < table->columns->len; i++) {
         guint column = (table->sort_column + i) % table->columns->len;
-        result = compare_cells(&a->cells[column], &b->cells[column]);
+        result = compare_cells(table, &a->cells[column], &b->cells[column]);
     }
     for (guint i = 0; !result && i < table->headings->len; i++)
         result = compare_labels(&a->labels[i], &b->labels[i]);

@@ -11,6 +11,8 @@ const CtCommand *const ct_commands[] = {
     &ct_phases_command,
     &ct_events_command,
     &ct_explain_command,
+    &ct_diff_command,
+    &ct_merge_command,
     &ct_import_command,
     &ct_doctor_command,
     &ct_help_command,

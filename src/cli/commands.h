@@ -11,6 +11,8 @@ extern const CtCommand ct_timeline_command;
 extern const CtCommand ct_phases_command;
 extern const CtCommand ct_events_command;
 extern const CtCommand ct_explain_command;
+extern const CtCommand ct_diff_command;
+extern const CtCommand ct_merge_command;
 extern const CtCommand ct_import_command;
 extern const CtCommand ct_help_command;
 

@@ -1,5 +1,6 @@
 sources += files(
   'annotation.c',
+  'comparison.c',
   'grid.c',
   'json.c',
   'margin.c',

@@ -48,7 +48,8 @@ static void add_shares(CtGrid *grid, const CtTable *table, const Mix *mix, const
 void ct_render_mix(const CtTable *table, const CtStyle *style, FILE *out)
 {
     Mix mix;
-    if (table->shape != CT_TABLE_FLAT || table->headings->len == 0 || !find_mix(table, &mix))
+    if (table->shape != CT_TABLE_FLAT || table->is_comparison || table->headings->len == 0 ||
+        !find_mix(table, &mix))
         return;
     const CtLabelHeading *heading = ct_table_heading(table, 0);
     g_autofree char *title = g_strconcat("mix by ", heading->name, NULL);

@@ -46,6 +46,37 @@ static CtLabel flag(bool value)
     return (CtLabel){CT_LABEL_FLAG, .integer = value};
 }
 
+static CtLabel real(double value)
+{
+    return (CtLabel){isfinite(value) ? CT_LABEL_REAL : CT_LABEL_MISSING, .real = value};
+}
+
+static CtLabel significance(CtVerdict verdict)
+{
+    return verdict == CT_VERDICT_UNKNOWN ? (CtLabel){0} : flag(verdict == CT_VERDICT_SIGNIFICANT);
+}
+
+static void add_change(Members *members, const char *name, double before, double after, CtVerdict verdict)
+{
+    add_member(members, name, ":before", real(before));
+    add_member(members, name, ":after", real(after));
+    add_member(members, name, ":change", real(after - before));
+    add_member(members, name, ":significant", significance(verdict));
+}
+
+static void add_ranks(Members *members, const CtColumn *column, const CtCell *cell, const CtStyle *style)
+{
+    static const char *const suffixes[] = {":min", ":mean", ":max"};
+    const double values[] = {cell->min, ct_cell_mean(column, cell), cell->max};
+    double samples_per_event = cell->value != 0 ? cell->samples / cell->value : 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+        add_member(members, column->name, suffixes[i],
+                   shown_number(column, values[i], values[i] * samples_per_event, style));
+    add_member(members, column->name, ":imbalance", real(ct_cell_imbalance(column, cell)));
+    add_member(members, column->name, ":max-rank",
+               cell->max > 0 ? ct_label_integer(cell->max_rank) : (CtLabel){0});
+}
+
 /* Function names, outermost first. The caller frees the list, but not the names. */
 static const char **call_path(const CtTable *table, const CtRow *row)
 {
@@ -71,7 +102,12 @@ static void visit_members(const CtTable *table, const CtRow *row, const CtStyle 
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
         const CtCell *cell = &row->cells[i];
-        add_member(&members, column->name, "", shown_number(column, cell->value, cell->samples, style));
+        if (table->is_comparison)
+            add_change(&members, column->name, cell->before, cell->value, cell->verdict);
+        else
+            add_member(&members, column->name, "", shown_number(column, cell->value, cell->samples, style));
+        if (column->ranks)
+            add_ranks(&members, column, cell, style);
         if (table->shape == CT_TABLE_TREE)
             add_member(&members, column->name, ":self",
                        shown_number(column, cell->self, cell->self_samples, style));
@@ -165,7 +201,7 @@ static CtLabel setting(uint64_t value)
     return value ? ct_label_integer(value) : (CtLabel){0};
 }
 
-static void write_json_column(const CtColumn *column, const CtStyle *style, FILE *out)
+static void write_json_column(const CtTable *table, const CtColumn *column, const CtStyle *style, FILE *out)
 {
     const char *unit = shows_percent(column, style)   ? "%"
                        : shows_samples(column, style) ? "samples"
@@ -174,10 +210,15 @@ static void write_json_column(const CtColumn *column, const CtStyle *style, FILE
     add_member(&members, "method", "", text_label(ct_method_name(column->method)));
     add_member(&members, "unit", "", text_label(unit));
     add_member(&members, "coverage", "", (CtLabel){CT_LABEL_REAL, .real = column->coverage});
-    add_member(&members, "total", "", shown_number(column, column->total, column->samples, style));
+    if (table->is_comparison)
+        add_change(&members, "total", column->before, column->total, column->verdict);
+    else
+        add_member(&members, "total", "", shown_number(column, column->total, column->samples, style));
+    if (column->ranks)
+        add_member(&members, "ranks", "", ct_label_integer(column->ranks));
     if (column->formula)
         add_member(&members, "formula", "", text_label(column->formula));
-    if (column->method != CT_METHOD_SAMPLED)
+    if (column->method != CT_METHOD_SAMPLED || table->is_comparison)
         return;
     bool precise =
         column->skid == CT_SKID_NONE || (column->samples > 0 && column->precise_samples == column->samples);
@@ -198,7 +239,7 @@ static void render_json(const CtTable *table, const CtStyle *style, FILE *out)
         fputs(i ? ",\n  " : "\n  ", out);
         ct_json_string(ct_table_column(table, i)->name, out);
         fputs(": {", out);
-        write_json_column(ct_table_column(table, i), style, out);
+        write_json_column(table, ct_table_column(table, i), style, out);
         fputc('}', out);
     }
     fputs("},\n \"rows\": [", out);

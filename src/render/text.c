@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/brief_name.h"
+#include "render/comparison.h"
 #include "render/grid.h"
 #include "render/mix.h"
 #include "render/outline.h"
@@ -19,12 +20,16 @@ typedef struct {
     bool margin;
     bool bar;
     bool self;
+    bool ranks;
+    bool change;
 } Parts;
 
 static Parts choose_parts(const CtTable *table, const CtColumn *column, const CtStyle *style)
 {
     if (column->not_in_text)
         return (Parts){0};
+    if (table->is_comparison)
+        return (Parts){.change = true};
     if (!ct_column_has_shares(column))
         return (Parts){.number = true};
     return (Parts){
@@ -32,6 +37,7 @@ static Parts choose_parts(const CtTable *table, const CtColumn *column, const Ct
         .share = true,
         .margin = column->method == CT_METHOD_SAMPLED,
         .bar = style->show == CT_SHOW_BAR,
+        .ranks = column->ranks > 0 && column == ct_table_column(table, table->sort_column),
         .self = table->shape == CT_TABLE_TREE,
     };
 }
@@ -60,6 +66,20 @@ static void add_number_headings(CtGrid *grid, const CtColumn *column, Parts part
         ct_grid_add_column(grid, "", CT_ALIGN_RIGHT, 1);
     if (parts.self)
         ct_grid_add_column(grid, "self", CT_ALIGN_RIGHT, 2);
+    static const char *const of_ranks[] = {"min", "mean", "max", "on rank", "imbalance"};
+    for (size_t i = 0; parts.ranks && i < G_N_ELEMENTS(of_ranks); i++)
+        ct_grid_add_column(grid, of_ranks[i], CT_ALIGN_RIGHT, 2);
+    if (parts.change)
+        ct_render_comparison_headings(grid, column);
+}
+
+static void add_rank_cells(CtGrid *grid, const CtColumn *column, const CtCell *cell, const CtStyle *style)
+{
+    const double values[] = {cell->min, ct_cell_mean(column, cell), cell->max};
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+        ct_grid_add_cell(grid, "%s", ct_render_value(column, values[i], style->numbers).text);
+    ct_grid_add_cell(grid, cell->max > 0 ? "%d" : "-", cell->max_rank);
+    ct_grid_add_share(grid, ct_cell_imbalance(column, cell));
 }
 
 static void add_number_cells(CtGrid *grid, const CtColumn *column, const CtCell *cell, Parts parts,
@@ -91,6 +111,10 @@ static void add_number_cells(CtGrid *grid, const CtColumn *column, const CtCell 
     }
     if (parts.self)
         ct_grid_add_share(grid, cell->self / column->total);
+    if (parts.ranks)
+        add_rank_cells(grid, column, cell, style);
+    if (parts.change)
+        ct_render_comparison_cells(grid, column, cell, style);
 }
 
 static void add_label_headings(CtGrid *grid, const CtTable *table, bool leading)
@@ -213,7 +237,13 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
                                ct_format_number(left_out, CT_NUMBERS_GROUPED).text, left_out == 1 ? "" : "s");
     if (margins)
         g_string_append(legend, " ± is the share's 95% interval, in points.");
-    if (few_samples)
+    if (table->columns->len > 0 &&
+        choose_parts(table, ct_table_column(table, table->sort_column), style).ranks)
+        g_string_append(legend,
+                        " min, mean and max are over ranks; imbalance is how far max exceeds the mean.");
+    if (table->is_comparison)
+        g_string_append(legend, " ~ marks a change that is within sampling noise.");
+    else if (few_samples)
         g_string_append(legend, " ~ marks a ratio that rests on too few samples.");
     if (inferred)
         g_string_append(legend,
@@ -236,7 +266,10 @@ void ct_render_text_rows(const CtTable *table, const CtStyle *style, FILE *out)
 
 void ct_render_text(const CtTable *table, const CtStyle *style, FILE *out)
 {
-    ct_render_text_header(table, style, out);
+    if (table->is_comparison)
+        ct_render_comparison_header(table, style, out);
+    else
+        ct_render_text_header(table, style, out);
     if (table->rows->len > 0) {
         if (table->title->len + table->columns->len > 0)
             fputc('\n', out);

@@ -1,6 +1,7 @@
 libraries += [dependency('sqlite3'), dependency('libzstd')]
 sources += files(
   'database.c',
+  'merge.c',
   'packing.c',
   'phase_names.c',
   'placement.c',

@@ -274,6 +274,14 @@ const char *ct_result_phase_name(CtResult *result, const char *label)
     return sqlite3_step(statement) == SQLITE_ROW ? keep_text(result, statement, 0) : NULL;
 }
 
+void ct_result_each_phase_name(CtResult *result, CtPhaseNameVisitor *visit, void *data)
+{
+    g_autoptr(sqlite3_stmt) statement = NULL;
+    if (prepare(result, "SELECT label, name FROM phase_names", &statement, NULL))
+        while (sqlite3_step(statement) == SQLITE_ROW)
+            visit(keep_text(result, statement, 0), keep_text(result, statement, 1), data);
+}
+
 /* NULL if there is no such row, or, with a note, if it is damaged. */
 static GBytes *read_blob(CtResult *result, sqlite3_stmt *statement, CtId id, const char *part)
 {

@@ -43,6 +43,9 @@ void ct_result_widen_to_times(CtResult *result, uint64_t *first, uint64_t *last)
 /* What the user named the phase with this automatic label, or NULL. */
 const char *ct_result_phase_name(CtResult *result, const char *label);
 
+typedef void CtPhaseNameVisitor(const char *label, const char *name, void *data);
+void ct_result_each_phase_name(CtResult *result, CtPhaseNameVisitor *visit, void *data);
+
 /* Read on first use. A function that was stored without a body has an empty one. */
 const CtBody *ct_result_body(CtResult *result, CtId function);
 

@@ -189,8 +189,11 @@ bool ct_writer_commit(CtWriter *writer, GError **error)
     for (int entity = 0; entity < CT_ENTITY_COUNT; entity++)
         if (writer->pending[entity])
             flush_entity(writer, entity);
-    for (CtId event = 1; event <= writer->measurements->len; event++)
+    for (CtId event = 1; event <= writer->measurements->len; event++) {
         flush_measurements(writer, event);
+        /* A merge has thousands of events, whose buffers are not needed again. */
+        g_free(g_array_steal(writer->measurements->pdata[event - 1], NULL));
+    }
     if (!writer->failure && !sqlite3_get_autocommit(writer->database))
         execute(writer, "COMMIT");
     return report_failure(writer, error);
@@ -339,6 +342,16 @@ void ct_writer_add_measurement(CtWriter *writer, const CtMeasurement *measuremen
     g_array_append_vals(rows, measurement, 1);
     if (rows->len == CT_CHUNK_ROWS)
         flush_measurements(writer, measurement->event);
+}
+
+void ct_writer_add_phase_name(CtWriter *writer, const char *label, const char *name)
+{
+    sqlite3_stmt *statement = prepare(writer, "INSERT OR IGNORE INTO phase_names VALUES (?, ?)");
+    if (!statement)
+        return;
+    sqlite3_bind_text(statement, 1, label, -1, SQLITE_STATIC);
+    sqlite3_bind_text(statement, 2, name, -1, SQLITE_STATIC);
+    run_statement(writer, statement);
 }
 
 void ct_writer_add_note(CtWriter *writer, const char *format, ...)

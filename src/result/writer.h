@@ -51,6 +51,9 @@ CtId ct_writer_add_location(CtWriter *writer, const CtLocation *location);
 CtId ct_writer_add_frame(CtWriter *writer, const CtFrame *frame);
 void ct_writer_add_measurement(CtWriter *writer, const CtMeasurement *measurement);
 
+/* The user's name for the phase with this automatic label. The first one given stands. */
+void ct_writer_add_phase_name(CtWriter *writer, const char *label, const char *name);
+
 /* A warning that every view of the result shows. The same text is stored once. */
 void ct_writer_add_note(CtWriter *writer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROUNDS = 7 };
+enum {
+    ROUNDS = 7
+};
 
 static inline __attribute__((always_inline)) void turn(long turns)
 {

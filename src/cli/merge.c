@@ -1,0 +1,67 @@
+#include "result/merge.h"
+
+#include "analysis/job.h"
+#include "base/error.h"
+#include "base/notes.h"
+#include "cli/commands.h"
+#include "cli/job.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "import/import.h"
+
+static const CtOption options[] = {
+    {"output", 'o', "FILE", "Where to write the result (" CT_DEFAULT_RESULT ")"},
+    {"symfs", 0, "DIR", "For perf.data files: look for the recorded machine's binaries under this folder"},
+    {0},
+};
+
+static bool merge_all(char *const *paths, const char *symfs, CtWriter *writer, CtJob *job, GError **error)
+{
+    g_autoptr(CtMerge) merge = ct_merge_new(writer);
+    for (; *paths; paths++) {
+        g_autoptr(CtResult) result = ct_import_open(&(CtImport){*paths, symfs, .sources = true}, error);
+        if (!result || !ct_merge_add(merge, result, error))
+            return false;
+        for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++) {
+            ct_job_add_run(job, ct_result_run(result, id));
+            if (!ct_result_run(result, id)->complete)
+                ct_say("note: %s is incomplete: it is still being recorded, or its recorder was killed.",
+                       *paths);
+        }
+    }
+    return ct_writer_publish(writer, error);
+}
+
+static int run_merge(const CtArguments *arguments, GError **error)
+{
+    char *const *operands = ct_arguments_operands(arguments);
+    g_auto(GStrv) paths = operands[0] ? g_strdupv((char **)operands) : ct_job_find_results();
+    if (!paths[0]) {
+        ct_fail(error, CT_ERROR_USAGE,
+                "there is nothing to merge. Give the results, as in: "
+                "clocktick merge -o job.ctk clocktick.*.ctk");
+        return 0;
+    }
+    const char *path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT);
+    g_autoptr(CtWriter) writer = ct_output_writer(path, (const char *const *)paths, error);
+    g_autoptr(CtJob) job = ct_job_new();
+    if (!writer || !merge_all(paths, ct_arguments_value(arguments, "symfs", NULL), writer, job, error))
+        return 0;
+    g_autoptr(GPtrArray) notes = ct_notes_new();
+    ct_job_add_notes(job, notes);
+    ct_say_notes(notes);
+    g_autofree char *next = ct_view_command("report", path);
+    ct_say("merged %u result%s into %s. Next: %s", g_strv_length(paths), paths[1] ? "s" : "", path, next);
+    return 0;
+}
+
+const CtCommand ct_merge_command = {
+    .name = "merge",
+    .summary = "Join results, such as those of a parallel job's ranks, into one",
+    .usage = "[-o FILE] RESULT...",
+    .examples = "  mpirun -n 4 clocktick record -- ./model\n"
+                "  clocktick merge -o job.ctk clocktick.*.ctk\n",
+    .options = {options},
+    .run = run_merge,
+};

@@ -1,0 +1,69 @@
+#include "render/comparison.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "render/text.h"
+
+char *ct_render_relative_change(double before, double after)
+{
+    double percent = 100 * (after - before) / fabs(before);
+    if (before == after)
+        return g_strdup("0%");
+    if (!isfinite(percent))
+        return g_strdup(isnan(percent) ? "-" : "new");
+    /* A small change in an exact count is still a change. */
+    return g_strdup_printf(fabs(percent) < 0.1 ? "%+.2g%%" : "%+.1f%%", percent);
+}
+
+static const char *describe_verdict(const CtColumn *column)
+{
+    if (column->method == CT_METHOD_EXACT || column->before == column->total ||
+        isnan(column->total - column->before))
+        return "";
+    if (column->verdict == CT_VERDICT_UNKNOWN)
+        return ", noise unknown";
+    if (column->verdict == CT_VERDICT_NOISE)
+        return ", within sampling noise";
+    return column->samples > 0 ? ", beyond sampling noise" : "";
+}
+
+void ct_render_comparison_header(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    for (guint i = 0; i < table->title->len; i++)
+        ct_render_paragraph("", table->title->pdata[i], style, out);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        g_autofree char *name = ct_text_printable(column->name);
+        g_autofree char *lead = g_strdup_printf("  %s: ", name);
+        g_autofree char *change = ct_render_relative_change(column->before, column->total);
+        g_autofree char *line = g_strdup_printf(
+            "%s → %s (%s), %s%s", ct_render_value(column, column->before, style->numbers).text,
+            ct_render_value(column, column->total, style->numbers).text, change,
+            ct_method_name(column->method), describe_verdict(column));
+        ct_render_paragraph(lead, line, style, out);
+    }
+}
+
+void ct_render_comparison_headings(CtGrid *grid, const CtColumn *column)
+{
+    g_autofree char *first = g_strconcat(column->name, " before", NULL);
+    ct_grid_add_column(grid, first, CT_ALIGN_RIGHT, 2);
+    ct_grid_add_column(grid, "after", CT_ALIGN_RIGHT, 2);
+    ct_grid_add_column(grid, "change", CT_ALIGN_RIGHT, 2);
+    ct_grid_add_column(grid, "", CT_ALIGN_RIGHT, 2);
+    ct_grid_add_column(grid, "", CT_ALIGN_RIGHT, 1);
+}
+
+void ct_render_comparison_cells(CtGrid *grid, const CtColumn *column, const CtCell *cell,
+                                const CtStyle *style)
+{
+    double change = cell->value - cell->before;
+    g_autofree char *relative = ct_render_relative_change(cell->before, cell->value);
+    ct_grid_add_cell(grid, "%s", ct_render_value(column, cell->before, style->numbers).text);
+    ct_grid_add_cell(grid, "%s", ct_render_value(column, cell->value, style->numbers).text);
+    ct_grid_add_cell(grid, "%s%s", change > 0 ? "+" : "",
+                     ct_render_value(column, change, style->numbers).text);
+    ct_grid_add_cell(grid, "%s", relative);
+    ct_grid_add_cell(grid, "%s", cell->verdict == CT_VERDICT_NOISE && change != 0 ? "~" : " ");
+}

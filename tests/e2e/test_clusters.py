@@ -1,0 +1,155 @@
+"""Recording under a launcher, merging, and the views of several ranks."""
+import os
+import resource
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import CLOCKTICK, ROOT, run, view
+from synthetic import COUNTED, Result
+
+OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--host", "localhost:4",
+            "--mca", "plm", "isolated", "--mca", "ras", "^slurm", "--mca", "pml", "ob1", "--mca", "btl", "self,tcp",
+            "--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo",
+            "--mca", "mpi_yield_when_idle", "1"]
+HYDRA = ["mpiexec.hydra", "-launcher", "fork", "-iface", "lo", "-hosts", "127.0.0.1"]
+
+
+def rank(number, counts, path=None, **run_fields):
+    """`counts` gives each function's samples of cycles. Instructions are always 10 samples."""
+    result = Result(**{"rank": number, "host": f"node{number // 2}", **run_fields})
+    result.tables["modules"][0]["build_id"] = "ab12"
+    cycles, instructions = result.event("cycles"), result.event("instructions")
+    for name, count in counts.items():
+        file = result.file(f"/src/{name}.c", f"the source of {name}\n")
+        start = 0x1000 * ord(name[0])
+        function = result.function(name, start=start, code=b"\x90\xc3", spans=[(0, file, 1, 0)])
+        stack = result.stack(result.at(result.function("main", start=0x100)))
+        result.measure(cycles, count, location=result.at(function), stack=stack)
+        result.measure(instructions, 10, location=result.at(function), stack=stack)
+    return result.save(path or f"clocktick.{number}.ctk")
+
+
+def job():
+    return [rank(0, {"f": 10}), rank(1, {"g": 40, "f": 20}), rank(2, {"f": 90, "g": 20})]
+
+
+def spread(row):
+    return [row[f"cycles:{part}"] for part in ("min", "mean", "max", "max-rank", "imbalance")]
+
+
+def test_each_function_over_ranks():
+    rows = {row["function"]: row for row in view("report", *job())["rows"]}
+    assert spread(rows["f"]) == [10000, 40000, 90000, 2, 1.25]
+    assert spread(rows["g"]) == [0, 20000, 40000, 1, 1]
+    assert rows["f"]["ipc"] == 30 / 120
+    text = run("report").stdout
+    assert "3 ranks on 2 hosts" in text and "125.0%" in text
+    assert "cycles:min,cycles:mean,cycles:max" in run("report", "--format", "csv").stdout
+
+
+def test_by_rank_and_host():
+    job()
+    assert {row["rank"]: row["cycles"] for row in view("report", "--by", "rank")["rows"]} == {
+        0: 10000, 1: 60000, 2: 110000}
+    by_host = view("report", "--by", "host")["rows"]
+    assert {row["host"]: row["cycles"] for row in by_host} == {"node0": 70000, "node1": 110000}
+    assert "cycles:min" not in by_host[0]
+    assert spread(view("report", "--by", "total", "--where", "host=node0")["rows"][0])[:3] == [10000, 35000, 60000]
+
+
+def test_ranks_that_did_not_count_an_event_are_not_zeros():
+    for number in range(4):
+        result = Result(rank=number)
+        if number % 2 == 0:
+            result.measure(result.event("uncore", method=COUNTED), value=100 + number)
+        result.measure(result.event("cycles", method=COUNTED), value=5)
+        result.save(f"clocktick.{number}.ctk")
+    [row] = view("report")["rows"]
+    assert (row["uncore:min"], row["uncore:mean"], row["cycles"]) == (100, 101, 20)
+
+
+@pytest.mark.parametrize("arguments", ["report", "report --by rank,line", "report --by host,thread", "report --tree",
+                                       "annotate --function g", "report --by address", "timeline"])
+def test_a_merge_reads_as_its_parts_do(arguments):
+    parts = job()
+    run("merge", "-o", "half.ctk", *parts[:2])
+    run("merge", "-o", "job.ctk", "half.ctk", parts[2])
+    assert view(*arguments.split(), "job.ctk")["rows"] == view(*arguments.split(), *parts)["rows"]
+
+
+def test_many_ranks_with_few_descriptors():
+    parts = [rank(number, {"f": 1 + number % 3}) for number in range(60)]
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24))
+    run("merge", "-o", "job.ctk", *parts, preexec_fn=limit)
+    for files in (["job.ctk"], parts):
+        assert spread(view("report", *files, preexec_fn=limit)["rows"][0])[:3] == [1000, 2000, 3000]
+
+
+def test_files_that_are_not_one_whole_job():
+    first, _, last = job()
+    assert "first missing is 1" in run("merge", "-o", "gap.ctk", first, last).stderr
+    assert "more than once" in run("report", "gap.ctk", first).stdout
+    assert "earlier job" in run("report", first, rank(1, {"f": 1}, "late.ctk", started=10**12)).stdout
+    Path("broken.ctk").write_text("broken")
+    assert "broken.ctk" in run("merge", "-o", "job.ctk", first, "broken.ctk", status=1).stderr
+    assert not list(Path().glob("job.ctk*"))
+
+
+@pytest.mark.parametrize("variables, output, expected", [
+    ("OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_LOCAL_RANK=1 SLURM_PROCID=0 SLURM_STEP_ID=0", None, "clocktick.3.ctk"),
+    ("SLURM_PROCID=5 SLURM_LOCALID=0 SLURM_STEP_ID=2", "a.b.ctk", "a.b.5.ctk"),
+    ("SLURM_PROCID=5 SLURM_LOCALID=0 SLURM_STEP_ID=2", "./run", "run.5"),
+    ("PMIX_RANK=7", "%h-%r-100%%.ctk", f"{socket.gethostname()}-7-100%.ctk"),
+    ("SLURM_PROCID=0 SLURM_LOCALID=0", None, "clocktick.ctk"),
+    ("SLURM_PROCID=0 SLURM_STEP_ID=4294967290", None, "clocktick.ctk"),
+    ("SLURM_PROCID=0 SLURM_STEP_ID=0 SLURM_PTY_PORT=1", "run.%r.ctk", "run.0.ctk"),
+])
+def test_file_names(variables, output, expected):
+    environment = dict(os.environ, **dict(pair.split("=") for pair in variables.split()))
+    done = run("record", *(["-o", output] if output else []), "--", "sh", "-c", "echo own >&2", env=environment)
+    assert os.listdir() == [expected]
+    assert (done.stderr == "own\n") == (not variables.startswith("SLURM_PROCID=0"))
+
+
+def test_the_process_in_a_name_and_a_ranks_own_failure():
+    done = run("record", "-o", "%p.ctk", "--", "sh", "-c", "echo $PPID")
+    assert os.listdir() == [f"{done.stdout.strip()}.ctk"]
+    environment = dict(os.environ, PMIX_RANK="2")
+    assert "rank 2: cannot create" in run("record", "-o", "absent/x", "true", status=125, env=environment).stderr
+    assert run("record", "--mistyped", "true", status=125, env=environment).stderr == ""
+
+
+def launch(launcher, ranks, *command):
+    done = subprocess.run([*launcher, "-n", str(ranks), CLOCKTICK, *command], capture_output=True, text=True,
+                          stdin=subprocess.DEVNULL, timeout=200)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_hydra_and_its_descriptor():
+    """MPICH's programs talk to their launcher through the descriptor in PMI_FD."""
+    talk = 'echo cmd=init pmi_version=1 pmi_subversion=1 >&$PMI_FD; read -r a <&$PMI_FD; echo "$a"; ' \
+           'echo cmd=finalize >&$PMI_FD; read -r a <&$PMI_FD'
+    done = launch(HYDRA, 2, "record", "--", "bash", "-c", talk)
+    assert done.stdout.count("response_to_init") == 2
+    assert sorted(os.listdir()) == ["clocktick.0.ctk", "clocktick.1.ctk"]
+
+
+def test_open_mpi_and_the_planted_imbalance(tmp_path):
+    subprocess.run(["make", "-s", "-C", ROOT / "examples" / "climate", "mpi", f"OUT={tmp_path}",
+                    "MPIFC=mpifort.openmpi"], check=True)
+    done = launch(OPEN_MPI, 4, "record", "--", "./climate-mpi", "6")
+    assert "over 4 planets" in done.stdout
+    assert done.stderr.count("recorded") == 1 and "report clocktick.*.ctk" in done.stderr
+    run("merge", "-o", "job.ctk", *(f"clocktick.{number}.ctk" for number in range(4)))
+    report = view("report", "job.ctk", "--no-inline")
+    column = next(iter(report["columns"]))
+    rows = {row["function"]: row for row in report["rows"]}
+    planted = max((row for name, row in rows.items() if name.startswith("radiation::")), key=lambda row: row[column])
+    assert planted[f"{column}:max-rank"] == 3
+    assert 0.5 < planted[f"{column}:imbalance"] < 1.5  # three passes, against a mean of one and a half
