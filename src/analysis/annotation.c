@@ -197,6 +197,16 @@ CtAnnotation *ct_annotation_new(const CtQuery *query, CtResults *results, const 
     return g_steal_pointer(&annotation);
 }
 
+CtAnnotation *ct_annotation_of_code(CtCodeCache *code, CtId function, CtSyntax syntax)
+{
+    g_autoptr(CtTable) nothing = ct_table_new();
+    const char *name = ct_result_function(ct_code_cache_result(code), function)->name;
+    CtAnnotation *annotation = start_annotation(name, nothing, nothing->notes);
+    g_ptr_array_add(annotation->listings,
+                    ct_listing_new(annotation, code, function, syntax, nothing->rows, 0));
+    return annotation;
+}
+
 void ct_annotation_free(CtAnnotation *annotation)
 {
     g_ptr_array_unref(annotation->listings);

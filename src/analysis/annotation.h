@@ -54,6 +54,10 @@ typedef struct {
 /* `function` is a name as the user typed it, or NULL for the hottest. The query's keys are ignored. */
 CtAnnotation *ct_annotation_new(const CtQuery *query, CtResults *results, const char *function,
                                 CtSyntax syntax, GError **error);
+
+/* One listing of a real function, with no columns. */
+CtAnnotation *ct_annotation_of_code(CtCodeCache *code, CtId function, CtSyntax syntax);
+
 void ct_annotation_free(CtAnnotation *annotation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtAnnotation, ct_annotation_free)
 

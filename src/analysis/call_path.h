@@ -3,6 +3,9 @@
 
 #include "analysis/walk.h"
 
+/* Stands above the outermost frame of a stack that was cut short. */
+#define CT_CUT_SHORT "[stack cut short]"
+
 typedef struct {
     CtResult *result;
     bool no_inline;

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/suggest.h"
 
-#define CUT_SHORT "[stack cut short]"
 #define NO_CALLER "[no caller]"
 
 typedef struct {
@@ -167,7 +166,7 @@ static FrameRows stack_rows(CtGrouping *grouping, const CtPoint *point)
         grouping->cached_result[cut] = point->result_index;
         g_free(grouping->frame_rows[cut]);
         grouping->frame_rows[cut] = g_new0(FrameRows, ct_result_count(point->result, CT_FRAMES) + 1);
-        grouping->frame_rows[cut][0].own = cut ? placeholder_row(grouping, CUT_SHORT, point, NULL) : NULL;
+        grouping->frame_rows[cut][0].own = cut ? placeholder_row(grouping, CT_CUT_SHORT, point, NULL) : NULL;
     }
     FrameRows *known = grouping->frame_rows[cut];
     g_array_set_size(grouping->unknown_frames, 0);
@@ -231,7 +230,7 @@ CtRow *ct_grouping_callers_row(CtGrouping *grouping, const CtPoint *point, const
             return row;
     }
     if (ct_stack_is_cut(point->key.stack_end))
-        return placeholder_row(grouping, CUT_SHORT, point, row);
+        return placeholder_row(grouping, CT_CUT_SHORT, point, row);
     return tree ? row : placeholder_row(grouping, NO_CALLER, point, NULL);
 }
 

@@ -46,7 +46,7 @@ static const char *keep(const Builder *builder, const char *text)
     return ct_table_text(builder->annotation->table, text).text;
 }
 
-static GPtrArray *split_lines(GBytes *source)
+GPtrArray *ct_split_source(GBytes *source)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     size_t size = 0;
@@ -68,7 +68,7 @@ static const char *line_text(Builder *builder, CtId file, uint32_t line)
 {
     GPtrArray *lines = g_hash_table_lookup(builder->files, GUINT_TO_POINTER(file));
     if (!lines) {
-        lines = split_lines(ct_result_source(builder->result, file));
+        lines = ct_split_source(ct_result_source(builder->result, file));
         g_hash_table_insert(builder->files, GUINT_TO_POINTER(file), lines);
     }
     return line <= lines->len ? lines->pdata[line - 1] : NULL;

@@ -1,4 +1,4 @@
-/* Builds one listing of an annotation. Only annotation.c includes this. */
+/* Builds one listing of an annotation. */
 #pragma once
 
 #include "analysis/annotation.h"
@@ -12,3 +12,6 @@ void ct_listing_free(CtListing *listing);
 
 /* Gives an empty table the headings that the listings fill in. */
 void ct_listing_add_headings(CtTable *table);
+
+/* The lines of a file, without a byte order mark or the space at their ends. `source` may be NULL. */
+GPtrArray *ct_split_source(GBytes *source);

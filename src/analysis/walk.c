@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "analysis/block.h"
-#include "analysis/skid.h"
 #include "analysis/spin_finder.h"
 
 enum {
@@ -48,6 +47,7 @@ static void visit_block(const Walker *walker, CtPoint point)
             &g_array_index(walker->block->instructions, CtBlockInstruction, i);
         place(walker, function, instruction->address, &point);
         point.work = instruction->decoded ? &instruction->work : NULL;
+        point.part = instruction->count;
         point.value = executions * instruction->count;
         walker->walk->visit(&point, walker->walk->data);
     }
@@ -78,6 +78,8 @@ static void visit_blamed(const Walker *walker, const CtPoint *whole)
         steps_given += steps;
         double weight = (double)steps / SHARE_STEPS;
         CtPoint point = *whole;
+        point.part = weight;
+        point.shift = share->shift;
         point.value *= weight;
         point.samples *= weight;
         point.squares *= weight;
@@ -87,8 +89,14 @@ static void visit_blamed(const Walker *walker, const CtPoint *whole)
     }
 }
 
-static CtSkidModel *weigh_evidence(CtCodeCache *code, CtId event, const GPtrArray *entries)
+/* The evidence is the whole run's, so a sample is split in the same way whatever range of time is asked for,
+ * and ranges add up. */
+static CtSkidModel *weigh_evidence(CtCodeCache *code, CtId event, const CtAxis *axis, GPtrArray *in_range)
 {
+    bool is_whole_run = axis->edges[0] == 0 && axis->edges[axis->count] == G_MAXUINT64;
+    g_autoptr(GPtrArray) entries =
+        is_whole_run ? g_ptr_array_ref(in_range)
+                     : ct_tally(ct_code_cache_result(code), event, &(CtScope){CT_NEED_CODE});
     CtSkidModel *model = ct_skid_model_new(code, event);
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
@@ -110,7 +118,7 @@ void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtI
     };
     g_autoptr(GPtrArray) entries = ct_tally(result, id, &scope);
     g_autoptr(CtCodeCache) code = corrects ? ct_code_cache_new(result) : NULL;
-    g_autoptr(CtSkidModel) skid = corrects ? weigh_evidence(code, id, entries) : NULL;
+    g_autoptr(CtSkidModel) skid = corrects ? weigh_evidence(code, id, scope.axis, entries) : NULL;
     g_auto(CtBlockReader) block = ct_block_reader();
     g_auto(CtSpinFinder) spin = ct_spin_finder(result);
     Walker walker = {walk, result, skid, &block, &spin};
@@ -118,6 +126,7 @@ void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtI
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
         CtPoint point = {result, result_index, event->run, entry->key, .value = entry->value * event->scale};
+        point.part = 1;
         point.axis = walk->axis;
         point.phases = walk->phases;
         if (sampled || event->is_level) {

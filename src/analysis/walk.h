@@ -4,6 +4,7 @@
 
 #include "analysis/phases.h"
 #include "analysis/site.h"
+#include "analysis/skid.h"
 #include "analysis/tally.h"
 #include "isa/classify.h"
 
@@ -21,6 +22,8 @@ typedef struct {
     double value;       /* for a block's instruction, its executions */
     double samples;     /* as CtTallyEntry's count, for samples and levels */
     double squares;
+    double part; /* `value` over that of its tally entry */
+    CtFrameShift shift;
     bool spins;
     const CtAxis *axis;
     const CtPhases *phases;
