@@ -19,6 +19,7 @@ add_project_arguments(
 )
 
 subdir('data')
+subdir('page')
 subdir('src')
 executable('clocktick', command_sources, dependencies: core, install: true)
 subdir('tests/unit')

@@ -4,19 +4,13 @@
 #include "base/suggest.h"
 
 const CtCommand *const ct_commands[] = {
-    &ct_record_command,
-    &ct_report_command,
-    &ct_annotate_command,
-    &ct_timeline_command,
-    &ct_phases_command,
-    &ct_events_command,
-    &ct_explain_command,
-    &ct_diff_command,
-    &ct_merge_command,
-    &ct_import_command,
-    &ct_doctor_command,
-    &ct_help_command,
-    NULL,
+    &ct_record_command,   &ct_report_command,
+    &ct_annotate_command, &ct_timeline_command,
+    &ct_phases_command,   &ct_export_command,
+    &ct_events_command,   &ct_explain_command,
+    &ct_diff_command,     &ct_merge_command,
+    &ct_import_command,   &ct_doctor_command,
+    &ct_help_command,     NULL,
 };
 
 const CtCommand *ct_command_find(const char *name, GError **error)

@@ -14,6 +14,7 @@ extern const CtCommand ct_explain_command;
 extern const CtCommand ct_diff_command;
 extern const CtCommand ct_merge_command;
 extern const CtCommand ct_import_command;
+extern const CtCommand ct_export_command;
 extern const CtCommand ct_help_command;
 
 /* In the order that help lists them; ends with NULL. */

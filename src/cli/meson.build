@@ -7,6 +7,7 @@ command_sources = files(
   'entry_table.c',
   'events.c',
   'explain.c',
+  'export.c',
   'help.c',
   'import.c',
   'job.c',

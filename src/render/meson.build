@@ -1,14 +1,25 @@
 sources += files(
   'annotation.c',
   'comparison.c',
+  'document.c',
+  'folded.c',
   'grid.c',
+  'gzip.c',
   'json.c',
   'margin.c',
   'mix.c',
   'outline.c',
+  'page.c',
+  'page_columns.c',
+  'page_tables.c',
+  'perfetto.c',
+  'pprof.c',
   'prose.c',
+  'protobuf.c',
   'study.c',
   'table.c',
   'text.c',
   'timeline.c',
 )
+sources += page_source
+libraries += dependency('zlib')

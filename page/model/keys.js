@@ -1,0 +1,137 @@
+// What rows can be grouped and filtered by: the keys of `clocktick report --by`.
+import {baseName} from './format.js';
+import {cached, profile} from './profile.js';
+
+/**
+ * @typedef {object} Label
+ * @property {string} text
+ * @property {string} value As --where takes it; '' if it is missing.
+ * @property {string} [detail] What tells it from others with the same text.
+ * @property {number} [place] For a row of code, where to show it.
+ * @property {number} [phase]
+ * @property {number} [context]
+ */
+
+/** @typedef {'site' | 'context' | 'stretch'} Dimension */
+/** @typedef {{of: Dimension, label: (index: number) => Label, detail?: string}} Key */
+
+/** @param {string} what */
+function missing(what) {
+  return {text: `[no ${what}]`, value: ''};
+}
+
+/**
+ * @param {number} site
+ * @returns {Label}
+ */
+function functionLabel(site) {
+  const place = profile.sites.place[site];
+  const id = profile.places.function[place];
+  const name = profile.functions.name[id];
+  return {text: name, value: name, detail: profile.functions.module[id], place};
+}
+
+/**
+ * @param {number} site
+ * @returns {Label}
+ */
+function lineLabel(site) {
+  const place = profile.sites.place[site];
+  const file = profile.files[profile.places.file[place]];
+  const line = profile.places.line[place];
+  if (!file) return missing('line');
+  const detail = file.lines[line]?.trim() ?? file.path;
+  return {text: `${baseName(file.path)}:${line || '?'}`, value: `${file.path}:${line}`, detail, place};
+}
+
+/**
+ * @param {number} site
+ * @returns {Label}
+ */
+function addressLabel(site) {
+  const {text, detail, place} = functionLabel(site);
+  const address = `0x${profile.sites.address[site]}`;
+  return {text: address, value: address, detail: `${text} in ${detail}`, place};
+}
+
+/**
+ * @param {string} what
+ * @param {string | null | undefined} text
+ */
+function plain(what, text) {
+  return text ? {text, value: text} : missing(what);
+}
+
+/**
+ * @param {'class' | 'extension' | 'mnemonic'} name
+ * @returns {Key}
+ */
+function workKey(name) {
+  return {of: 'site', label: (site) => plain('code', profile.works[profile.sites.work[site]]?.[name])};
+}
+
+/**
+ * @param {string} name
+ * @returns {Key}
+ */
+function contextKey(name) {
+  return {of: 'context', label: (context) => ({...plain(name, profile.contexts[context].labels[name]), context})};
+}
+
+/** @param {number} phase */
+export function phaseName(phase) {
+  return `${profile.phases[phase].number} ${profile.phases[phase].label}`;
+}
+
+/**
+ * @param {number} stretch
+ * @returns {Label}
+ */
+function phaseLabel(stretch) {
+  const phase = profile.stretches.phase[stretch];
+  return phase < 0 ? missing('phase') : {text: phaseName(phase), value: String(profile.phases[phase].number), phase};
+}
+
+/** @type {Map<string, Key>} */
+export const keys = new Map([
+  ['function', {of: 'site', label: functionLabel, detail: 'module'}],
+  ['module', {of: 'site', label: (site) => plain('module', functionLabel(site).detail)}],
+  ['file', {of: 'site', label: (site) => plain('file', profile.files[profile.places.file[profile.sites.place[site]]]?.path)}],
+  ['line', {of: 'site', label: lineLabel, detail: 'source'}],
+  ['address', {of: 'site', label: addressLabel, detail: 'function'}],
+  ['phase', {of: 'stretch', label: phaseLabel}],
+  ['class', workKey('class')],
+  ['extension', workKey('extension')],
+  ['mnemonic', workKey('mnemonic')],
+  ...['thread', 'process', 'cpu', 'socket', 'rank', 'host', 'result'].map(
+    (name) => /** @type {[string, Key]} */ ([name, contextKey(name)])),
+]);
+
+/** @param {Dimension} dimension */
+export function sizeOf(dimension) {
+  return {site: profile.sites.place, context: profile.contexts, stretch: profile.stretches.phase}[dimension].length;
+}
+
+/** A key's distinct labels, and the row that each site, context or stretch belongs to. */
+export const grouping = cached((/** @type {string} */ name) => {
+  const key = /** @type {Key} */ (keys.get(name));
+  /** @type {Label[]} */
+  const labels = [];
+  const known = new Map();
+  const rowOf = Int32Array.from({length: sizeOf(key.of)}, (_, index) => {
+    const label = key.label(index);
+    const identity = `${label.value}\n${label.detail}`;
+    if (!known.has(identity)) known.set(identity, labels.push(label) - 1);
+    return known.get(identity);
+  });
+  return {of: key.of, labels, rowOf};
+});
+
+/** The keys that tell anything apart in this profile. */
+export function usefulKeys() {
+  const hasCode = profile.columns.some((column) => column.hasCode);
+  return [...keys].filter(([name, key]) => {
+    if (key.of === 'site') return hasCode;
+    return name === 'thread' || grouping(name).labels.filter((label) => label.value).length > 1;
+  }).map(([name]) => name);
+}

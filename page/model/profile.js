@@ -1,0 +1,132 @@
+// The profile that src/render/page.c put in the page. src/analysis/cube.h explains its tables. A table is an object
+// with an array for each field, and -1 stands for "none" wherever an index is expected.
+
+/**
+ * @typedef {object} Column
+ * @property {string} name
+ * @property {string} unit
+ * @property {string} method
+ * @property {number} coverage
+ * @property {boolean} measured
+ * @property {boolean} hasCode Whether it can be split by function, line or instruction.
+ * @property {boolean} minor Hidden until it is asked for.
+ * @property {number} period
+ * @property {number} frequency
+ * @property {'none' | 'next' | 'window'} skid
+ * @property {number} precise The share of its samples that have no skid.
+ * @property {string[][]} about Pairs of a heading and a paragraph.
+ * @property {string} [formula]
+ * @property {Step[]} [steps]
+ */
+
+/**
+ * One node of a formula. Its operands are earlier steps.
+ * @typedef {{kind: string, left: number, right: number, condition: number, column: number, number: number}} Step
+ */
+
+/**
+ * @typedef {object} Run
+ * @property {string} result
+ * @property {string} command
+ * @property {string} host
+ * @property {string} kernel
+ * @property {string} cpu
+ * @property {string} version
+ * @property {number} rank
+ * @property {number} started Milliseconds since 1970.
+ * @property {number} status
+ * @property {boolean} complete
+ */
+
+/**
+ * A run of machine code. `address` and the arrays after it have an item for each instruction.
+ * @typedef {object} Listing
+ * @property {number} function
+ * @property {string} note Why it has no instructions, or ''.
+ * @property {string[]} address
+ * @property {string[]} text
+ * @property {string[]} label
+ * @property {number[]} place
+ * @property {number[]} target
+ */
+
+/** @typedef {{name: string, unit: string, method: string, isLevel: boolean, values: (number | null)[]}} Track */
+/** @typedef {{number: number, label: string, occurrences: number | null, seconds: number | null}} Phase */
+/** @typedef {{class: string, extension: string, mnemonic: string, amounts: number[]}} Work */
+
+/**
+ * @typedef {object} Profile
+ * @property {string} arguments What names the same results to `clocktick report`.
+ * @property {Run[]} runs
+ * @property {string[]} notes
+ * @property {string[]} findings Verdicts and advice.
+ * @property {Column[]} columns
+ * @property {number[]} blockColumns The column of each of a Work's amounts.
+ * @property {boolean} hasStacks
+ * @property {number} cutShort The function that stands above a stack that was cut short.
+ * @property {number} duration Nanoseconds, like all times.
+ * @property {number} slice
+ * @property {number} sliceCount
+ * @property {Phase[]} phases
+ * @property {Track[]} tracks
+ * @property {{labels: Record<string, string | null>, unmeasured: number[]}[]} contexts
+ * @property {{path: string, note: string, lines: Record<number, string>}[]} files
+ * @property {Work[]} works
+ * @property {Listing[]} listings
+ * @property {{name: string[], module: string[]}} functions
+ * @property {Record<'function' | 'file' | 'line' | 'caller', number[]>} places
+ * @property {Record<'listing' | 'place' | 'work', number[]> & {address: string[]}} sites
+ * @property {Record<'site' | 'weight' | 'marks' | 'leaves' | 'via', number[]>} shares
+ * @property {Record<'column' | 'isBlock' | 'first' | 'count' | 'rawFirst' | 'rawCount', number[]>} landings
+ * @property {Record<'parent' | 'function' | 'inlined' | 'inferred', number[]>} frames
+ * @property {Record<'landing' | 'frame', number[]>} traces
+ * @property {Record<'phase' | 'isEstimate', number[]>} stretches
+ * @property {Record<'stretch' | 'slice' | 'share', number[]>} portions
+ * @property {Record<'stretch' | 'context' | 'trace' | 'samples' | 'value', number[]>} facts
+ */
+
+/** Empty until loadProfile has finished. */
+export const profile = /** @type {Profile} */ ({});
+
+/** @param {number[]} changes Each value less the one before, which compresses better. */
+function accumulate(changes) {
+  for (let i = 1; i < changes.length; i++) changes[i] += changes[i - 1];
+}
+
+/** @param {string} base64 */
+export async function loadProfile(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const unpacked = new Response(bytes).body?.pipeThrough(new DecompressionStream('gzip'));
+  Object.assign(profile, await new Response(unpacked).json());
+  const {facts, traces, frames, landings, shares, portions} = profile;
+  [
+    facts.stretch, facts.trace, traces.landing, frames.parent, landings.first, landings.rawFirst, shares.site,
+    portions.stretch,
+  ].forEach(accumulate);
+}
+
+/**
+ * A place and the places that it was inlined at, innermost first.
+ * @param {number} place
+ */
+export function inlineChain(place) {
+  const chain = [];
+  for (let at = place; at >= 0; at = profile.places.caller[at]) chain.push(at);
+  return chain;
+}
+
+/**
+ * Computes a value for each key once.
+ * @template K, V
+ * @param {(key: K) => V} compute
+ * @returns {(key: K) => V}
+ */
+export function cached(compute) {
+  const known = new Map();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key);
+  };
+}

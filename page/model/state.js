@@ -1,0 +1,137 @@
+// All of the view's state is in the URL's fragment, so Back and bookmarks work. A value that does not fit this
+// profile counts as not given.
+import {seconds, shellWord} from './format.js';
+import {keys} from './keys.js';
+import {profile} from './profile.js';
+
+/** @typedef {Record<string, string | string[] | null>} Changes Null or '' removes a setting. */
+
+function settings() {
+  return new URLSearchParams(location.hash.slice(1));
+}
+
+/** @param {string} name */
+export function setting(name) {
+  return settings().get(name) ?? '';
+}
+
+/** @param {string} name */
+export function settingList(name) {
+  return settings().getAll(name);
+}
+
+/**
+ * The setting if it is one of the choices, or else the first of them.
+ * @param {string} name
+ * @param {string[]} choices
+ */
+export function choice(name, choices) {
+  return choices.includes(setting(name)) ? setting(name) : choices[0];
+}
+
+/** @param {Changes} changes */
+export function linkTo(changes) {
+  const next = settings();
+  for (const [name, values] of Object.entries(changes)) {
+    next.delete(name);
+    for (const value of [values].flat()) if (value) next.append(name, value);
+  }
+  return `#${next}`;
+}
+
+/**
+ * A step that Back undoes. The page is drawn again.
+ * @param {Changes} changes
+ */
+export function go(changes) {
+  history.pushState(null, '', linkTo(changes));
+  dispatchEvent(new PopStateEvent('popstate'));
+}
+
+/**
+ * Notes a small change that the view has already shown, such as a letter typed into a search.
+ * @param {Changes} changes
+ */
+export function remember(changes) {
+  history.replaceState(null, '', linkTo(changes));
+}
+
+/** @param {string} name A setting that holds "A:B" in seconds. Gives slices. */
+export function rangeSetting(name) {
+  const ends = setting(name).split(':').map((text) => Math.round(Number(text) * 1e9 / profile.slice));
+  const [from, to] = [Math.max(ends[0], 0), Math.min(ends[1], profile.sliceCount)];
+  return from < to ? [from, to] : null;
+}
+
+/** @param {number[]} slices */
+export function rangeText(slices) {
+  return slices.map((slice) => seconds(slice * profile.slice)).join(':');
+}
+
+/**
+ * Splits each of a setting's values at its first '='.
+ * @param {string} name
+ */
+export function pairs(name) {
+  return settingList(name).map((text) => [text.slice(0, text.indexOf('=')), text.slice(text.indexOf('=') + 1)]);
+}
+
+/** @returns {import('./sums.js').Selection} */
+export function currentSelection() {
+  return {where: pairs('where').filter(([key]) => keys.has(key)), time: rangeSetting('time'), raw: setting('skid') === 'raw'};
+}
+
+/**
+ * The change that keeps only this value of a key, or with '' every value.
+ * @param {string} key
+ * @param {string} value
+ */
+export function only(key, value) {
+  const others = settingList('where').filter((condition) => !condition.startsWith(`${key}=`));
+  return {where: value ? [...others, `${key}=${value}`] : others};
+}
+
+/**
+ * @param {string} key
+ * @param {string} value
+ */
+export function isChosen(key, value) {
+  return settingList('where').includes(`${key}=${value}`);
+}
+
+/**
+ * Like `only`, but a value that is already chosen is let go.
+ * @param {string} key
+ * @param {string} value
+ */
+export function toggled(key, value) {
+  return only(key, isChosen(key, value) ? '' : value);
+}
+
+/** The columns that add up, and so can be drawn. */
+export function events() {
+  return profile.columns.filter((column) => !column.steps && column.measured);
+}
+
+/** The index of the column that the charts draw. */
+export function currentEvent(needsCode = false) {
+  const names = events().filter((column) => column.hasCode || !needsCode).map((column) => column.name);
+  const name = choice('event', names);
+  return profile.columns.findIndex((column) => column.name === name);
+}
+
+/**
+ * The command that prints the current selection's numbers.
+ * @param {string} command
+ * @param {string[]} options
+ */
+export function commandLine(command, options) {
+  const {where, time, raw} = currentSelection();
+  const words = [
+    ...options,
+    ...where.flatMap((pair) => ['--where', pair.join('=')]),
+    ...(time ? ['--time', rangeText(time)] : []),
+    ...(raw ? ['--skid', 'raw'] : []),
+  ];
+  return ['clocktick', command, profile.arguments, ...words.map(shellWord)].join(' ');
+}

@@ -1,0 +1,181 @@
+// Rows and columns for a selection: what `clocktick report` gives.
+import {grouping} from './keys.js';
+import {profile} from './profile.js';
+import {sum, total} from './sums.js';
+
+/** @typedef {import('./profile.js').Column} Column */
+/** @typedef {import('./profile.js').Step} Step */
+/** @typedef {import('./sums.js').Selection} Selection */
+
+/**
+ * A column's numbers. The arrays have an item for each row, and NaN is a missing value.
+ * @typedef {object} Series
+ * @property {Column} column
+ * @property {Float64Array} values
+ * @property {Float64Array} samples
+ * @property {(row: number) => boolean} isShaky Whether a metric rests on too few samples to trust.
+ * @property {number} total
+ * @property {number} totalSamples
+ * @property {number} effectiveSamples
+ */
+
+/** With fewer, one input of a ratio is uncertain by more than a quarter. */
+export const ENOUGH_SAMPLES = 60;
+
+/** @type {Record<string, (left: number, right: number) => number>} */
+const operations = {
+  'negate': (left) => 0 - left,
+  'or': (left, right) => Number(Boolean(left || right)),
+  'and': (left, right) => Number(Boolean(left && right)),
+  'xor': (left, right) => Number(!left !== !right),
+  '<': (left, right) => Number(left < right),
+  '>': (left, right) => Number(left > right),
+  '+': (left, right) => left + right,
+  '-': (left, right) => left - right,
+  '*': (left, right) => left * right,
+  '/': (left, right) => left / right,
+  '%': (left, right) => Math.trunc(left) % Math.trunc(right),
+  'min': Math.min,
+  'max': Math.max,
+};
+
+/**
+ * @param {Step} step
+ * @param {number[]} earlier
+ * @param {(column: number) => number} input
+ */
+function evaluateStep(step, earlier, input) {
+  if (step.kind === 'number') return step.number;
+  if (step.kind === 'input') return input(step.column);
+  const [left, right, condition] = [earlier[step.left], earlier[step.right], earlier[step.condition]];
+  if (step.kind === 'choose') return Number.isNaN(condition) ? NaN : condition ? left : right;
+  if (step.kind === 'or' && (left || right)) return 1;
+  if (step.kind === 'and' && (left === 0 || right === 0)) return 0;
+  return Number.isNaN(left) || Number.isNaN(right) ? NaN : operations[step.kind](left, right);
+}
+
+/**
+ * @param {Step[]} steps
+ * @param {(column: number) => number} input
+ */
+function evaluate(steps, input) {
+  /** @type {number[]} */
+  const values = [];
+  for (const step of steps) {
+    const value = evaluateStep(step, values, input);
+    values.push(Number.isFinite(value) ? value : NaN);
+  }
+  return values[values.length - 1];
+}
+
+/**
+ * The column that divides one of the profile's by another.
+ * @param {number} top
+ * @param {number} bottom
+ * @returns {Column}
+ */
+export function ratioColumn(top, bottom) {
+  const [above, below] = [profile.columns[top], profile.columns[bottom]];
+  const step = {kind: 'input', left: 0, right: 1, condition: 0, column: 0, number: 0};
+  const name = `${above.name} / ${below.name}`;
+  const perNanosecond = below.unit === 'ns' && above.unit !== 'ns';
+  return {
+    ...above, name, formula: name, unit: perNanosecond ? 'per ns' : '', method: 'derived', minor: false, about: [],
+    coverage: Math.min(above.coverage, below.coverage),
+    steps: [{...step, column: top}, {...step, column: bottom}, {...step, kind: '/'}],
+  };
+}
+
+/**
+ * Gives the series of any column, summing each event only once.
+ * @param {Selection} selection
+ * @param {import('./sums.js').Rows} rows
+ */
+export function seriesSource(selection, rows) {
+  /** @type {Map<Column, Series>} */
+  const known = new Map();
+
+  /**
+   * @param {Column} column
+   * @returns {Series}
+   */
+  function ofEvent(column) {
+    const {values, samples, squares} = sum(profile.columns.indexOf(column), selection, rows);
+    const all = total(values);
+    const effectiveSamples = squares > 0 ? all * all / squares : 0;
+    return {column, values, samples, isShaky: () => false, total: all, totalSamples: total(samples), effectiveSamples};
+  }
+
+  /**
+   * @param {Column} column
+   * @param {Step[]} steps
+   * @returns {Series}
+   */
+  function ofMetric(column, steps) {
+    const input = (/** @type {number} */ index) => seriesOf(profile.columns[index]);
+    const inputs = steps.filter((step) => step.kind === 'input').map((step) => input(step.column));
+    return {
+      column,
+      values: Float64Array.from({length: rows.count}, (_, row) => evaluate(steps, (at) => input(at).values[row])),
+      samples: new Float64Array(rows.count),
+      isShaky: (row) => inputs.some((each) =>
+        each.isShaky(row) || (each.column.method === 'sampled' && each.samples[row] < ENOUGH_SAMPLES)),
+      total: evaluate(steps, (at) => input(at).total),
+      totalSamples: 0,
+      effectiveSamples: 0,
+    };
+  }
+
+  /**
+   * @param {Column} column
+   * @returns {Series}
+   */
+  function seriesOf(column) {
+    const series = known.get(column) ?? (column.steps ? ofMetric(column, column.steps) : ofEvent(column));
+    known.set(column, series);
+    return series;
+  }
+  return seriesOf;
+}
+
+/**
+ * @param {Selection} selection
+ * @param {string} key
+ */
+export function tableBy(selection, key) {
+  const {of, labels, rowOf} = grouping(key);
+  const source = seriesSource(selection, {[of]: rowOf, count: labels.length});
+
+  /** @param {Column} column */
+  function seriesOf(column) {
+    const series = source(column);
+    if (key !== 'result' && key !== 'rank') return series;
+    const index = profile.columns.indexOf(column);
+    const lacksIt = (/** @type {number} */ row) => profile.contexts[labels[row].context ?? 0].unmeasured.includes(index);
+    return {...series, values: series.values.map((value, row) => (value === 0 && lacksIt(row) ? NaN : value))};
+  }
+  return {labels, seriesOf};
+}
+
+/**
+ * The rows that have something, largest first.
+ * @param {Float64Array} values
+ */
+export function ranked(values) {
+  return [...values.keys()].filter((row) => values[row] > 0).sort((a, b) => values[b] - values[a]);
+}
+
+/**
+ * How far the true share may lie from a value's, in points, at 95%: the wider side of Wilson's interval.
+ * @param {Series} series
+ * @param {number} value
+ */
+export function margin(series, value) {
+  const n = series.effectiveSamples;
+  if (!(n > 0)) return NaN;
+  const z = 1.96;
+  const share = value / series.total;
+  const centre = (share + z * z / (2 * n)) / (1 + z * z / n);
+  const halfWidth = z * Math.sqrt(Math.max(share * (1 - share), 0) / n + z * z / (4 * n * n)) / (1 + z * z / n);
+  return 100 * (Math.abs(centre - share) + halfWidth);
+}

@@ -1,0 +1,181 @@
+// Draws values over time. A plot is stretched to its box, so it needs no redrawing when the window changes.
+import {seconds} from '../model/format.js';
+import {grouping, phaseName} from '../model/keys.js';
+import {cached, profile} from '../model/profile.js';
+import {events, go, isChosen, rangeText, toggled} from '../model/state.js';
+import {everything, sumOverTime} from '../model/sums.js';
+import {tint} from './colours.js';
+import {cssPercent, drawing, element} from './dom.js';
+
+/** @typedef {{values: number[], colour: string}} Layer A value for each bucket; NaN where it is missing. */
+/** @typedef {{span: number[], width: number}} Axis The slices shown, and how many make a bucket. */
+
+const MOST_BUCKETS = 400;
+const FEWEST_BUCKETS = 30;
+const SAMPLES_PER_BUCKET = 12;
+const TICKS = 8;
+/** A press that moves fewer pixels is a click. */
+const SHORTEST_DRAG = 4;
+
+/** @param {number} value Gives the least of 1, 2 and 5 times a power of ten that is no smaller. */
+export function roundUp(value, steps = [1, 2, 5, 10]) {
+  const power = 10 ** Math.floor(Math.log10(value));
+  return power * (steps.find((step) => step * power >= value) ?? 10);
+}
+
+/**
+ * Buckets that hold enough samples not to be noise.
+ * @param {number[]} span
+ * @param {number} samples Of the whole run; 0 if nothing drawn is sampled.
+ * @returns {Axis}
+ */
+export function axisFor(span, samples) {
+  const slices = span[1] - span[0];
+  const supported = samples > 0 ? samples * slices / profile.sliceCount / SAMPLES_PER_BUCKET : MOST_BUCKETS;
+  return {span, width: Math.ceil(slices / Math.min(Math.max(supported, FEWEST_BUCKETS), MOST_BUCKETS))};
+}
+
+/**
+ * Each bucket's amount a second or, for a level, its mean.
+ * @param {ArrayLike<number | null>} slices
+ * @param {Axis} axis
+ */
+export function rates(slices, {span, width}, isLevel = false) {
+  const buckets = [];
+  for (let start = span[0]; start < span[1]; start += width) {
+    let amount = 0;
+    let extent = 0;
+    for (let slice = start; slice < Math.min(start + width, span[1]); slice++) {
+      const value = slices[slice];
+      if (value === null) continue;
+      amount += value;
+      /* The run may end early in its last slice, which must not look like a spike. */
+      const length = Math.max(profile.slice / 2, Math.min(profile.slice, profile.duration - slice * profile.slice));
+      extent += isLevel ? 1 : length / 1e9;
+    }
+    buckets.push(amount / extent);
+  }
+  return buckets;
+}
+
+/** @param {Layer[]} layers */
+export function heights(layers) {
+  return (layers[0]?.values ?? []).map((_, bucket) => layers.reduce((all, layer) => all + (layer.values[bucket] || 0), 0));
+}
+
+/**
+ * Stacks the layers, the first at the bottom.
+ * @param {Layer[]} layers
+ * @param {Axis} axis
+ * @param {number} top The value at the top of the box.
+ */
+export function stackedPlot(layers, {span, width}, top) {
+  const paths = layers.map(({colour}, index) => {
+    const steps = heights(layers.slice(0, index + 1))
+      .map((value) => `V${(1 - (value / top || 0)).toFixed(4)}h${width}`).join('');
+    return drawing('path', {d: `M0 1${steps}V1z`, style: {fill: colour}});
+  });
+  return drawing('svg', {viewBox: `0 0 ${span[1] - span[0]} 1`, preserveAspectRatio: 'none', 'aria-hidden': 'true'},
+    paths.reverse());
+}
+
+/**
+ * @param {number[]} range
+ * @param {number[]} span
+ */
+function across([from, to], [start, end]) {
+  const [left, right] = [from, to].map((slice) => Math.min(Math.max((slice - start) / (end - start), 0), 1));
+  return {left: cssPercent(left), width: cssPercent(right - left)};
+}
+
+/** @param {number[]} span */
+export function timeTicks([start, end]) {
+  const [from, to] = [start * profile.slice, end * profile.slice];
+  const step = roundUp((to - from) / TICKS);
+  const ticks = [];
+  for (let time = Math.ceil(from / step) * step; time < to - step / 3; time += step) {
+    ticks.push(element('span', {style: {left: cssPercent((time - from) / (to - from))}}, `${seconds(time)} s`));
+  }
+  return element('div.ticks', {}, ticks);
+}
+
+/** For each slice, the phase that did the most in it. A slice with nothing in it goes with the one before. */
+export const leadingPhases = cached(() => {
+  const {labels, rowOf} = grouping('phase');
+  const column = profile.columns.indexOf(events().find((each) => each.hasCode) ?? events()[0]);
+  const series = sumOverTime(column, everything, {of: 'stretch', rowOf, count: labels.length});
+  let leader = -1;
+  return Array.from({length: profile.sliceCount}, (_, slice) => {
+    const most = Math.max(...series.map((values) => values[slice]));
+    if (most > 0) leader = labels[series.findIndex((values) => values[slice] === most)].phase ?? -1;
+    return leader;
+  });
+});
+
+/**
+ * A labelled band for each occurrence of a phase. Clicking one filters by it.
+ * @param {number[]} span
+ */
+export function phaseBands(span) {
+  const leaders = leadingPhases(null);
+  const chosen = profile.phases.map(({number}) => isChosen('phase', `${number}`));
+  const bands = [];
+  for (let start = span[0], end = start; start < span[1]; start = end) {
+    const phase = leaders[start];
+    while (end < span[1] && leaders[end] === phase) end++;
+    if (phase < 0) continue;
+    const {number, label} = profile.phases[phase];
+    bands.push(element(chosen.includes(true) && !chosen[phase] ? 'div.band.faded' : 'div.band', {
+      'data-phase': number,
+      title: `Phase ${phaseName(phase)}`,
+      style: {...across([start, end], span), background: tint(phase)},
+    }, element('b', {}, `${number}`), element('span', {}, label)));
+  }
+  return element('div.bands', {}, bands);
+}
+
+/**
+ * Covers plots with a surface on which dragging selects a time range, and clicking a band selects its phase.
+ * @param {HTMLElement} surface
+ * @param {number[]} span
+ * @param {number[] | null} time The range that is selected now.
+ */
+export function makeSelectable(surface, span, time) {
+  const shades = [element('div.shade.before'), element('div.shade.after')];
+  /** @param {number[] | null} range */
+  const shade = (range) => shades.forEach((box, side) => {
+    box.hidden = !range;
+    if (range) Object.assign(box.style, across(side ? [range[1], span[1]] : [span[0], range[0]], span));
+  });
+  shade(time);
+  surface.append(...shades);
+  surface.addEventListener('pointerdown', (press) => {
+    if (press.button !== 0) return;
+    const band = /** @type {Element} */ (press.target).closest('.band');
+    /** @param {PointerEvent} event */
+    const dragged = (event) => {
+      const ends = [press, event].map((each) => sliceAt(surface, span, each)).sort((a, b) => a - b);
+      return Math.abs(event.clientX - press.clientX) < SHORTEST_DRAG ? null : [ends[0], ends[1] + 1];
+    };
+    surface.setPointerCapture(press.pointerId);
+    surface.onpointermove = (event) => shade(dragged(event) ?? time);
+    surface.onpointerup = (event) => {
+      surface.onpointermove = surface.onpointerup = null;
+      const range = dragged(event);
+      if (range) go({time: rangeText(range)});
+      else if (band) go(toggled('phase', band.getAttribute('data-phase') ?? ''));
+      else if (time) go({time: null});
+    };
+  });
+  return surface;
+}
+
+/**
+ * @param {HTMLElement} surface
+ * @param {number[]} span
+ * @param {{clientX: number}} pointer
+ */
+export function sliceAt(surface, [start, end], {clientX}) {
+  const {left, width} = surface.getBoundingClientRect();
+  return Math.min(Math.max(start + Math.floor((clientX - left) / width * (end - start)), start), end - 1);
+}

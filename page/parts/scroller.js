@@ -1,0 +1,39 @@
+// A list that makes elements only for the rows in sight, since one function can have 50,000 instructions.
+import {element} from './dom.js';
+
+export const ROW_HEIGHT = 20;
+const SPARE_ROWS = 20;
+
+/**
+ * @param {import('./dom.js').Attributes} attributes
+ * @param {number} rowCount
+ * @param {(first: number, end: number) => Element[]} draw
+ */
+export function scroller(attributes, rowCount, draw) {
+  const rows = element('div.rows');
+  const box = element('div.scroller', {...attributes, tabindex: 0, scroll: () => redraw(false)},
+    element('div', {style: {height: `${rowCount * ROW_HEIGHT}px`}}, rows));
+  let drawn = [0, 0];
+
+  /** @param {boolean} always Even if the rows in sight have their elements. */
+  function redraw(always = true) {
+    const top = Math.floor(box.scrollTop / ROW_HEIGHT);
+    const bottom = Math.min(rowCount, top + Math.ceil(box.clientHeight / ROW_HEIGHT) + 1);
+    if (!always && top >= drawn[0] && bottom <= drawn[1]) return;
+    drawn = [Math.max(0, top - SPARE_ROWS), Math.min(rowCount, bottom + SPARE_ROWS)];
+    rows.style.top = `${drawn[0] * ROW_HEIGHT}px`;
+    rows.replaceChildren(...draw(drawn[0], drawn[1]));
+  }
+
+  /** @param {number} row Is brought to the middle, unless it is in sight already. */
+  function reveal(row) {
+    const offset = row * ROW_HEIGHT - box.scrollTop;
+    if (row >= 0 && (offset < ROW_HEIGHT || offset > box.clientHeight - 2 * ROW_HEIGHT)) {
+      box.scrollTop = row * ROW_HEIGHT - box.clientHeight / 2;
+    }
+    redraw();
+  }
+
+  new ResizeObserver(() => redraw(false)).observe(box);
+  return {box, redraw, reveal};
+}

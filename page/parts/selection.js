@@ -1,0 +1,108 @@
+// The strip above every view: the whole run at a glance, and the filters in force.
+import {percent, quantity, seconds} from '../model/format.js';
+import {grouping, usefulKeys} from '../model/keys.js';
+import {cached, profile} from '../model/profile.js';
+import {currentEvent, currentSelection, go, only, rangeText, settingList} from '../model/state.js';
+import {everything, isEstimatedOverTime, sum, sumOverTime} from '../model/sums.js';
+import {dropdown, methodTag} from './controls.js';
+import {element} from './dom.js';
+import {axisFor, makeSelectable, phaseBands, rates, stackedPlot} from './plot.js';
+
+/** @typedef {import('../model/sums.js').Selection} Selection */
+
+/** @type {{of: 'context', rowOf: Int32Array, count: number}} */
+export const unsplit = {of: 'context', rowOf: new Int32Array(), count: 1};
+
+/** A column over the whole run, with no filter. */
+export const wholeRun = cached((/** @type {number} */ column) => {
+  const {values, samples} = sum(column, everything, {count: 1});
+  return {value: values[0], samples: samples[0], slices: sumOverTime(column, everything, unsplit)[0]};
+});
+
+/**
+ * @param {number} column
+ * @param {Selection} selection
+ */
+function overview(column, selection) {
+  const span = [0, profile.sliceCount];
+  const whole = wholeRun(column);
+  const axis = axisFor(span, whole.samples);
+  const all = rates(whole.slices, axis);
+  const kept = selection.where.length > 0 ? rates(sumOverTime(column, selection, unsplit)[0], axis) : all;
+  const layers = [
+    {values: kept, colour: 'var(--accent-soft)'},
+    {values: all.map((value, bucket) => value - (kept[bucket] || 0)), colour: 'var(--ghost)'},
+  ];
+  return makeSelectable(element('div.surface.overview', {id: 'overview', title: 'Drag to select a time range'},
+    element('div.plot', {}, stackedPlot(layers, axis, Math.max(...all))),
+    profile.phases.length > 0 && phaseBands(span)), span, selection.time);
+}
+
+/** @param {number[] | null} time */
+function rangeFields(time) {
+  const range = time ?? [0, profile.sliceCount];
+  const fields = ['From', 'To'].map((name, end) => element('input', {
+    id: `time-${name.toLowerCase()}`, type: 'number', 'aria-label': `${name}, in seconds`,
+    min: 0, max: seconds(profile.sliceCount * profile.slice), step: seconds(profile.slice),
+    value: seconds(range[end] * profile.slice),
+    change: (event) => {
+      const typed = Math.round(Number(event.target.value) * 1e9 / profile.slice);
+      const next = end ? [range[0], Math.max(typed, range[0] + 1)] : [Math.min(typed, range[1] - 1), range[1]];
+      go({time: rangeText([Math.max(next[0], 0), Math.min(next[1], profile.sliceCount)])});
+    },
+  }));
+  return element(time ? 'div.control.active' : 'div.control', {}, 'Time', fields[0], 'to', fields[1], 's');
+}
+
+/**
+ * @param {string} key
+ * @param {Selection} selection
+ */
+function keyFilter(key, {where}) {
+  const labels = grouping(key).labels.filter((label) => label.value)
+    .sort((a, b) => a.text.localeCompare(b.text, 'en', {numeric: true}));
+  const chosen = where.find(([name]) => name === key)?.[1] ?? '';
+  const control = dropdown(`only-${key}`, key[0].toUpperCase() + key.slice(1),
+    [['', 'all'], ...labels.map((label) => [label.value, label.text])], chosen, (value) => go(only(key, value)));
+  control.classList.toggle('active', chosen !== '');
+  return control;
+}
+
+/** @param {string[]} condition */
+function chip(condition) {
+  const text = condition.join('=');
+  return element('button.chip', {
+    title: `Remove the filter ${text}`,
+    click: () => go({where: settingList('where').filter((each) => each !== text)}),
+  }, element('span', {}, condition.join(' = ')), '×');
+}
+
+/**
+ * @param {number} column
+ * @param {Selection} selection
+ */
+function extent(column, selection) {
+  const {name, unit} = profile.columns[column];
+  const whole = wholeRun(column).value;
+  if (!selection.time && selection.where.length === 0) {
+    return element('p.extent', {}, `Whole run: ${quantity(whole, unit)} ${name}`);
+  }
+  const value = sum(column, selection, {count: 1}).values[0];
+  return element('p.extent', {id: 'extent', role: 'status'},
+    selection.time && isEstimatedOverTime(column) && methodTag('estimated'),
+    element('b', {}, percent(value / whole)), ` of ${name}: ${quantity(value, unit)}`,
+    element('button', {id: 'clear', click: () => go({where: null, time: null})}, 'Clear'));
+}
+
+/** @param {boolean} withOverview */
+export function selectionStrip(withOverview) {
+  const selection = currentSelection();
+  const column = currentEvent();
+  if (column < 0) return [];
+  const menus = ['phase', 'rank', 'result', 'thread'].filter((key) =>
+    usefulKeys().includes(key) && grouping(key).labels.length > 1 && !(key === 'result' && usefulKeys().includes('rank')));
+  const inMenus = menus.map((key) => selection.where.find(([name]) => name === key));
+  const filters = element('div.toolbar', {}, rangeFields(selection.time), menus.map((key) => keyFilter(key, selection)),
+    selection.where.filter((condition) => !inMenus.includes(condition)).map(chip), extent(column, selection));
+  return withOverview ? [filters, overview(column, selection)] : [filters];
+}

@@ -1,0 +1,152 @@
+// The table of `clocktick report`, by any key.
+import {lineOf} from '../model/annotation.js';
+import {grouped, plural} from '../model/format.js';
+import {keys, usefulKeys} from '../model/keys.js';
+import {profile} from '../model/profile.js';
+import {choice, currentSelection, go, only, setting} from '../model/state.js';
+import {isEstimatedOverTime} from '../model/sums.js';
+import {tableBy} from '../model/table.js';
+import {allColumns, cell, columnHeader, formatOf, setFormat} from '../parts/cells.js';
+import {classColour, tint} from '../parts/colours.js';
+import {dropdown, emptyState, inTerminal, link, searchBox, skidSwitch, sourceOf, swatch} from '../parts/controls.js';
+import {element} from '../parts/dom.js';
+import {menuItem, openMenu} from '../parts/popups.js';
+
+/** @typedef {import('../model/keys.js').Label} Label */
+/** @typedef {import('../model/table.js').Series} Series */
+
+const ROWS_AT_A_TIME = 100;
+
+/**
+ * A row of code leads to its source, and any other row to its functions.
+ * @param {string} key
+ * @param {Label} label
+ */
+export function rowLink(key, {text, value, place}) {
+  if (!value) return element('span.dim', {}, text);
+  if (place === undefined) return link({...only(key, value), view: 'hotspots', by: null, find: null}, text);
+  return link(sourceOf(profile.places.function[place], key === 'line' ? lineOf(place) : '',
+    key === 'address' ? value.slice('0x'.length) : ''), text);
+}
+
+/**
+ * @param {string} name A key or a column.
+ * @param {string} sortedBy
+ * @param {boolean} descending
+ */
+function sortButton(name, sortedBy, descending) {
+  return element('button.sort', {
+    id: `sort-${name}`,
+    click: () => go({sort: name, reverse: name === sortedBy && !setting('reverse') ? '1' : null}),
+  }, name, name === sortedBy && element('span.arrow', {}, descending ? '↓' : '↑'));
+}
+
+/**
+ * Missing values come last, and before them the ratios that rest on few samples.
+ * @param {number[]} rows
+ * @param {Label[]} labels
+ * @param {Series | undefined} series None sorts by the labels.
+ */
+function sortRows(rows, labels, series) {
+  const direction = setting('reverse') ? -1 : 1;
+  if (!series) {
+    const {compare} = new Intl.Collator('en', {numeric: true});
+    return rows.sort((a, b) => direction * compare(labels[a].text, labels[b].text));
+  }
+  const {values, isShaky} = series;
+  const doubt = (/** @type {number} */ row) => (Number.isNaN(values[row]) ? 2 : Number(isShaky(row)));
+  return rows.sort((a, b) => doubt(a) - doubt(b) || direction * (values[b] - values[a]));
+}
+
+function columnsButton() {
+  const button = element('button', {
+    id: 'columns', 'aria-haspopup': 'dialog',
+    click: () => openMenu(button, 'Columns', element('div.items', {}, allColumns().map((column) => {
+      const shown = formatOf(column) !== 'hidden';
+      return menuItem(column.name, () => setFormat(column, shown ? 'hidden' : 'count'), shown);
+    }))),
+  }, 'Columns…');
+  return allColumns().length > 1 && button;
+}
+
+/**
+ * @param {string} key
+ * @param {Series[]} shown
+ */
+function remarks(key, shown) {
+  const uncoded = shown.filter(({column}) => !column.hasCode && !column.steps && keys.get(key)?.of === 'site');
+  const weighted = ['class', 'extension', 'mnemonic'].includes(key) ?
+    shown.filter(({column}) => column.method === 'sampled' && !column.name.startsWith('instructions')) : [];
+  return [
+    ...uncoded.map(({column}) => `${column.name} was counted, not sampled, so it belongs to no function or line.`),
+    ...weighted.map(({column}) => `${column.name} gives each kind of instruction's share of the event, not a mix: ` +
+      'slow instructions weigh more than their number.'),
+  ].map((text) => element('p.note', {}, text));
+}
+
+/**
+ * @param {string} key
+ * @param {Label} label
+ */
+function labelCells(key, label) {
+  const colour = key === 'class' ? classColour(label.value) : label.phase !== undefined && tint(label.phase);
+  const id = profile.places.function[label.place ?? -1];
+  const callers = key === 'function' && profile.hasStacks &&
+    link({view: 'flame', flame: 'inverted', zoom: `${id}`}, 'callers');
+  return [
+    element('td.name', {}, element('div.line', {}, colour && swatch(colour), rowLink(key, label),
+      callers && element('span.extra', {}, callers))),
+    keys.get(key)?.detail && element(`td.detail.${key}`, {title: label.detail}, label.detail),
+  ];
+}
+
+export function hotspots() {
+  const key = choice('by', usefulKeys());
+  const selection = currentSelection();
+  const {labels, seriesOf} = tableBy(selection, key);
+  const shown = allColumns().filter((column) => formatOf(column) !== 'hidden').map(seriesOf);
+  const formats = shown.map(({column}) => formatOf(column));
+  const sortedBy = choice('sort', [...shown.map(({column}) => column.name), key]);
+  const descending = (sortedBy !== key) !== Boolean(setting('reverse'));
+  const present = [...labels.keys()].filter((row) => shown.some(({values, column}) => !column.steps && values[row]) ||
+    (shown.every(({column}) => column.steps) && seriesOf(profile.columns[0]).values[row]));
+  const sorted = sortRows(present, labels, shown.find(({column}) => column.name === sortedBy));
+  const detail = keys.get(key)?.detail;
+
+  /** @param {string} name */
+  const order = (name) => ({'aria-sort': name === sortedBy && (descending ? 'descending' : 'ascending'), scope: 'col'});
+  const head = element('thead', {},
+    element('tr', {},
+      element('th', order(key), sortButton(key, sortedBy, descending)),
+      detail && element('th', {scope: 'col'}, detail),
+      shown.map((series, at) => element(`th.number.as-${formats[at]}`, order(series.column.name),
+        columnHeader(series, sortButton(series.column.name, sortedBy, descending), selection.raw,
+          Boolean(selection.time) && profile.columns.includes(series.column) &&
+            isEstimatedOverTime(profile.columns.indexOf(series.column)))))),
+    element('tr.total', {}, element('td', {colspan: detail ? 2 : 1}, `Total of ${plural(sorted.length, 'row')}`),
+      shown.map((series, at) => cell(series, -1, formats[at]))));
+  const body = element('tbody');
+  const foot = element('div.table-foot');
+
+  function fill(limit = ROWS_AT_A_TIME) {
+    const sought = setting('find').toLowerCase();
+    const found = sought ?
+      sorted.filter((row) => `${labels[row].text}\n${labels[row].detail ?? ''}`.toLowerCase().includes(sought)) : sorted;
+    body.replaceChildren(...found.slice(0, limit).map((row) =>
+      element('tr', {}, labelCells(key, labels[row]), shown.map((series, at) => cell(series, row, formats[at])))));
+    const nothing = sorted.length > 0 ? `No ${key} matches “${setting('find')}”.` : 'Nothing was measured in this selection.';
+    foot.replaceChildren(found.length === 0 ? emptyState(nothing) : found.length <= limit ? '' :
+      element('button', {id: 'more', click: () => fill(limit * 2)}, `Show more (${grouped(found.length - limit)} left)`));
+  }
+  fill();
+
+  const metrics = shown.filter(({column}) => !profile.columns.includes(column))
+    .flatMap(({column}, at) => ['--metric', `ratio${at + 1}=${column.formula}`]);
+  return [
+    element('div.toolbar', {}, dropdown('by', 'Group by', usefulKeys().map((name) => [name]), key),
+      searchBox('find', 'Search rows', () => fill()), element('span.spacer'), skidSwitch(), columnsButton()),
+    ...remarks(key, shown),
+    element('div.card.flush', {}, element('table.hotspots', {id: 'hotspots'}, head, body), foot),
+    inTerminal('report', ['--by', key, ...metrics]),
+  ];
+}

@@ -1,0 +1,65 @@
+// The table of phases under the timeline.
+import {count, grouped, percent} from '../model/format.js';
+import {grouping} from '../model/keys.js';
+import {profile} from '../model/profile.js';
+import {currentEvent, go, isChosen, toggled} from '../model/state.js';
+import {sum, total} from '../model/sums.js';
+import {tableBy} from '../model/table.js';
+import {cell} from '../parts/cells.js';
+import {CLASSES, classColour, tint} from '../parts/colours.js';
+import {swatch} from '../parts/controls.js';
+import {cssPercent, element} from '../parts/dom.js';
+
+/** @typedef {import('../model/sums.js').Selection} Selection */
+
+/**
+ * For each phase's row, a bar of its classes of instruction.
+ * @param {number} column
+ * @param {Selection} selection
+ */
+function mixBars(column, selection) {
+  const [phases, classes] = [grouping('phase'), grouping('class')];
+  const width = classes.labels.length;
+  const {values} = sum(column, selection,
+    {stretch: phases.rowOf.map((row) => row * width), site: classes.rowOf, count: phases.labels.length * width});
+  const order = [...classes.labels.keys()]
+    .sort((a, b) => CLASSES.indexOf(classes.labels[a].value) - CLASSES.indexOf(classes.labels[b].value));
+  const bars = phases.labels.map((_, row) => {
+    const mix = values.subarray(row * width, (row + 1) * width);
+    return element('span.mix', {}, order.filter((at) => mix[at] > 0).map((at) => {
+      const {text, value} = classes.labels[at];
+      const share = mix[at] / total(mix);
+      return element('span', {title: `${text}: ${percent(share)}`,
+        style: {width: cssPercent(share), background: classColour(value)}});
+    }));
+  });
+  const legend = element('div.legend', {}, order.map((at) =>
+    element('span', {}, swatch(classColour(classes.labels[at].value)), classes.labels[at].text)));
+  return {bars, legend};
+}
+
+/** @param {Selection} selection */
+export function phaseTable(selection) {
+  const allPhases = {...selection, where: selection.where.filter(([key]) => key !== 'phase')};
+  const {labels, seriesOf} = tableBy(allPhases, 'phase');
+  const shown = profile.columns.filter((column) => !column.minor).map(seriesOf);
+  const mix = currentEvent(true) >= 0 && mixBars(currentEvent(true), allPhases);
+  const rows = profile.phases.flatMap(({number, occurrences, seconds}, phase) => {
+    const row = labels.findIndex((label) => label.phase === phase);
+    const chosen = isChosen('phase', `${number}`);
+    return row < 0 ? [] : element(chosen ? 'tr.chosen' : 'tr', {},
+      element('td.name', {}, element('div.line', {}, swatch(tint(phase)), element('button.link', {
+        id: `phase-${number}`, 'aria-pressed': String(chosen), click: () => go(toggled('phase', `${number}`)),
+      }, labels[row].text))),
+      element('td.number', {}, grouped(occurrences ?? NaN)),
+      element('td.number', {}, count((seconds ?? NaN) * 1e9, 'ns')),
+      shown.map((series) => cell(series, row, 'count')),
+      mix && element('td.mix', {}, mix.bars[row]));
+  });
+  const wholeRun = selection.time || allPhases.where.length > 0 ? ', whole run' : '';
+  const headings = [`occurrences${wholeRun}`, `time${wholeRun}`, ...shown.map(({column}) => column.name)];
+  return element('div.card.flush', {}, element('table.phases', {id: 'phases'},
+    element('thead', {}, element('tr', {}, element('th', {}, 'phase'), headings.map((text) => element('th.number', {}, text)),
+      mix && element('th', {}, `${profile.columns[currentEvent(true)].name} by class`))),
+    element('tbody', {}, rows)), mix && mix.legend);
+}

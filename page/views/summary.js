@@ -1,0 +1,151 @@
+// What was run, what it cost, where, and how far to trust that.
+import {count, grouped, plural, quantity} from '../model/format.js';
+import {grouping, usefulKeys} from '../model/keys.js';
+import {profile} from '../model/profile.js';
+import {currentEvent, currentSelection} from '../model/state.js';
+import {isEstimatedOverTime} from '../model/sums.js';
+import {ranked, seriesSource, tableBy} from '../model/table.js';
+import {shareWithMargin} from '../parts/cells.js';
+import {CLASSES, classColour, tint} from '../parts/colours.js';
+import {bar, card, emptyState, link, methodTag, swatch} from '../parts/controls.js';
+import {element} from '../parts/dom.js';
+import {howObtained} from '../parts/explain.js';
+import {rowLink} from './hotspots.js';
+
+/** @typedef {import('../model/sums.js').Selection} Selection */
+/** @typedef {import('../model/table.js').Series} Series */
+
+const TOP_ROWS = 8;
+const MOST_TILES = 5;
+
+/**
+ * @param {string} name
+ * @param {string} figure
+ * @param {import('../parts/dom.js').Child} remark
+ */
+function tile(name, figure, remark) {
+  return element('div.tile', {}, element('h3', {title: name}, name), element('p.figure', {}, figure),
+    element('p.dim', {}, remark));
+}
+
+/**
+ * @param {Series[]} totals
+ * @param {(series: Series) => string} methodOf
+ */
+function tiles(totals, methodOf) {
+  const threads = grouping('thread').labels.filter((label) => label.value).length;
+  const ranks = new Set(profile.runs.map((run) => run.rank)).size;
+  const company = [ranks > 1 && plural(ranks, 'rank'), threads > 0 && plural(threads, 'thread')].filter(Boolean);
+  return element('div.tiles', {}, tile('Elapsed', count(profile.duration, 'ns'), company.join(', ')),
+    totals.filter(({column}) => !column.minor).slice(0, MOST_TILES).map((series) => {
+      const {column, total, totalSamples} = series;
+      const basis = column.method === 'sampled' ? `from ${plural(totalSamples, 'sample')}` : methodOf(series);
+      return column.steps ? tile(column.name, count(total), column.unit || 'derived') :
+        tile(column.name, quantity(total, column.unit), column.measured ? basis : 'not measured');
+    }));
+}
+
+/**
+ * The largest rows by a key.
+ * @param {string} title
+ * @param {string} key
+ * @param {number} column
+ * @param {Selection} selection
+ */
+function ranking(title, key, column, selection, remark = '') {
+  const {labels, seriesOf} = tableBy(selection, key);
+  const series = seriesOf(profile.columns[column]);
+  const all = ranked(series.values).filter((row) => labels[row].value || key === 'class');
+  if (all.length === 0 && key !== 'function') return null;
+  const rows = all.slice(0, TOP_ROWS);
+  if (key === 'phase') rows.sort((a, b) => Number(labels[a].value) - Number(labels[b].value));
+  if (key === 'class') rows.sort((a, b) => CLASSES.indexOf(labels[b].value) - CLASSES.indexOf(labels[a].value));
+  const section = card(title, rows.length === 0 && emptyState('Nothing was measured in this selection.'),
+    element('table.ranking', {}, rows.map((row) => {
+      const label = labels[row];
+      const value = series.values[row];
+      const colour = key === 'class' ? classColour(label.value) : label.phase === undefined ? undefined : tint(label.phase);
+      return element('tr', {},
+        element('td.name', {}, element('div.line', {}, colour && swatch(colour), rowLink(key, label),
+          label.detail && element(key === 'line' ? 'code.aside' : 'span.aside', {title: label.detail}, label.detail))),
+        element('td.number', {}, element('div.with-bar', {}, element('span.figure', {}, count(value, series.column.unit)),
+          shareWithMargin(series, value), bar(value / series.total, colour))));
+    })), remark && element('p.dim.remark', {}, remark));
+  section.firstElementChild?.append(element('span.dim', {}, `by ${series.column.name}`),
+    link({view: 'hotspots', by: key}, all.length > TOP_ROWS ? `All ${grouped(all.length)}` : 'Table'));
+  return section;
+}
+
+/** @param {Selection} selection */
+function rankings(selection) {
+  const column = currentEvent(true);
+  if (column < 0) return [];
+  const useful = usefulKeys();
+  const clock = profile.columns.findIndex((each) => each.unit === 'ns' && each.method === 'sampled' && each.measured);
+  const hot = profile.columns[column].method === 'exact' && clock >= 0 && column === 0 ? clock : column;
+  const isMix = profile.columns[column].name.startsWith('instructions');
+  const spread = ['rank', 'result', 'thread'].find((key) => useful.includes(key) && grouping(key).labels.length > 1);
+  return [
+    ranking('Hottest functions', 'function', hot, selection),
+    ranking('Hottest lines', 'line', hot, selection) ?? ranking('Modules', 'module', hot, selection),
+    useful.includes('phase') && ranking('Phases', 'phase', column, selection),
+    ranking(isMix ? 'Instruction mix' : 'Kinds of instruction', 'class', column, selection,
+      isMix ? '' : 'A share of the event, not a mix: slow instructions weigh more than their number.'),
+    spread && ranking(`${spread[0].toUpperCase()}${spread.slice(1)}s`, spread, column, selection),
+  ];
+}
+
+/**
+ * @param {Series[]} totals
+ * @param {(series: Series) => string} methodOf
+ * @param {boolean} raw
+ */
+function methods(totals, methodOf, raw) {
+  return card('How each number was obtained', element('table.methods', {}, totals.map((series) => element('tr', {},
+    element('th', {scope: 'row'}, series.column.name),
+    element('td.number', {}, quantity(series.total, series.column.unit)),
+    element('td', {}, methodTag(methodOf(series))),
+    element('td', {}, series.column.about[0] && `${series.column.about[0][1]} `,
+      element('span.dim', {}, methodOf(series) === series.column.method ? howObtained(series, raw) :
+        'Counted exactly for the run and for each phase; the share in a time range is estimated.'))))));
+}
+
+function machine() {
+  /** @type {[string, (run: import('../model/profile.js').Run) => string][]} */
+  const facts = [
+    ['Command', (run) => run.command],
+    ['Ended', (run) => (!run.complete ? 'the recording is incomplete' : run.status < 0 ? '' : `exit status ${run.status}`)],
+    ['Started', (run) => (run.started ? `${new Date(run.started).toISOString().slice(0, 19).replace('T', ' ')} UTC` : '')],
+    ['Host', (run) => run.host],
+    ['Processor', (run) => run.cpu],
+    ['Kernel', (run) => run.kernel],
+    ['Result', (run) => run.result],
+    ['Recorded by', (run) => `clocktick ${run.version}`],
+  ];
+  const MOST_LISTED = 4;
+  return card('The run and the machine', element('dl', {}, facts.flatMap(([name, read]) => {
+    const values = [...new Set(profile.runs.map(read))].filter(Boolean);
+    const rest = values.length > MOST_LISTED ? ` and ${values.length - MOST_LISTED} more` : '';
+    return values.length === 0 ? [] :
+      [element('dt', {}, name), element('dd', {}, values.slice(0, MOST_LISTED).join(', ') + rest)];
+  })));
+}
+
+export function summary() {
+  const selection = currentSelection();
+  const totals = profile.columns.map(seriesSource(selection, {count: 1}));
+  const isFiltered = selection.time || selection.where.length > 0;
+  /** @param {Series} series */
+  const methodOf = ({column}) =>
+    (selection.time && isEstimatedOverTime(profile.columns.indexOf(column)) ? 'estimated' : column.method);
+  const {findings, notes} = profile;
+  return [element('div.summary', {},
+    tiles(totals, methodOf),
+    findings.length > 0 && card(`Verdicts and advice${isFiltered ? ', for the whole run' : ''}`,
+      element('ul.findings', {}, findings.map((text) => element('li', {}, text)))),
+    notes.length > 0 && element('section.card.warnings', {'aria-label': 'Warnings'}, element('h2', {}, 'Warnings'),
+      element('ul', {}, notes.map((note) => element('li', {}, note)))),
+    element('div.pairs', {}, rankings(selection)),
+    methods(totals, methodOf, selection.raw),
+    machine())];
+}

@@ -1,0 +1,270 @@
+// Everything that has a time, on one axis: phases, events, threads and counters.
+import {count, percent, plural, quantity, seconds} from '../model/format.js';
+import {grouping, phaseName, usefulKeys} from '../model/keys.js';
+import {profile} from '../model/profile.js';
+import {
+  choice, currentEvent, currentSelection, events, go, isChosen, rangeSetting, rangeText, setting, toggled,
+} from '../model/state.js';
+import {isEstimatedOverTime, sum, sumOverTime} from '../model/sums.js';
+import {ranked} from '../model/table.js';
+import {CLASSES, OTHER, SERIES_COLOURS, classColour, seriesColour, tint} from '../parts/colours.js';
+import {dropdown, emptyState, methodTag, swatch, switcher} from '../parts/controls.js';
+import {cssPercent, element} from '../parts/dom.js';
+import {
+  axisFor, heights, leadingPhases, makeSelectable, phaseBands, rates, roundUp, sliceAt, stackedPlot, timeTicks,
+} from '../parts/plot.js';
+import {hideTooltip, showTooltip} from '../parts/popups.js';
+import {unsplit, wholeRun} from '../parts/selection.js';
+import {phaseTable} from './phases.js';
+
+/** @typedef {import('../model/sums.js').Selection} Selection */
+/** @typedef {import('../parts/plot.js').Axis} Axis */
+/** @typedef {import('../parts/dom.js').Child} Child */
+/** @typedef {import('../parts/plot.js').Layer & {name: string, value?: string}} Layer `value` filters by it. */
+
+/**
+ * One strip of the chart.
+ * @typedef {object} Lane
+ * @property {string} kind Its class, which sets its height.
+ * @property {Child[]} label
+ * @property {Child[]} content
+ * @property {(bucket: number) => Child[]} [describe] Rows for the tooltip.
+ */
+
+const MOST_LANES = 16;
+const EVENTS = 'events';
+const ROUND_TOPS = [1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10];
+
+/**
+ * Time a second is a number of CPUs.
+ * @param {number} perSecond
+ * @param {string} unit
+ */
+function rate(perSecond, unit) {
+  if (unit !== 'ns') return Number.isNaN(perSecond) ? count(NaN) : `${quantity(perSecond, unit)}/s`;
+  return `${Number((perSecond / 1e9).toFixed(2))} CPU${perSecond > 1.005e9 ? 's' : ''}`;
+}
+
+/**
+ * A series for each of a key's largest rows, and one more for the rest.
+ * @param {string} key
+ * @param {number} column
+ * @param {Selection} selection
+ * @param {number} limit
+ */
+function largest(key, column, selection, limit) {
+  const {of, labels, rowOf} = grouping(key);
+  const all = ranked(sum(column, {...selection, time: null}, {[of]: rowOf, count: labels.length}).values);
+  const kept = all.slice(0, limit);
+  const seriesOfRow = labels.map((_, row) => (kept.includes(row) ? kept.indexOf(row) : kept.length));
+  const slices = sumOverTime(column, selection, {of, rowOf: rowOf.map((row) => seriesOfRow[row]), count: kept.length + 1});
+  return {
+    series: kept.map((row, at) => ({label: labels[row], slices: slices[at]})),
+    rest: {count: all.length - kept.length, slices: slices[kept.length]},
+  };
+}
+
+/**
+ * @param {string} key
+ * @param {number} column
+ * @param {Selection} selection
+ * @param {Axis} axis
+ * @returns {Layer[]}
+ */
+function layersBy(key, column, selection, axis) {
+  if (key === EVENTS) {
+    return events().filter((each) => each.unit === profile.columns[column].unit).map((each, at) => ({
+      name: each.name, colour: seriesColour(at),
+      values: rates(sumOverTime(profile.columns.indexOf(each), selection, unsplit)[0], axis),
+    }));
+  }
+  const {series, rest} = largest(key, column, selection, key === 'class' || key === 'phase' ? MOST_LANES : SERIES_COLOURS);
+  if (key === 'class') series.sort((a, b) => CLASSES.indexOf(a.label.value) - CLASSES.indexOf(b.label.value));
+  const layers = series.map(({label, slices}, at) => ({
+    name: label.text, value: label.value, values: rates(slices, axis),
+    colour: key === 'class' ? classColour(label.value) : key === 'phase' ? tint(label.phase ?? -1) : seriesColour(at),
+  }));
+  return rest.count > 0 ? [...layers, {name: `${rest.count} more`, colour: OTHER, values: rates(rest.slices, axis)}] : layers;
+}
+
+/**
+ * @param {Child} name
+ * @param {string[]} figures
+ */
+function tooltipRow(name, figures, colour = '') {
+  return element('tr', {}, element('td', {}, colour && swatch(colour), name),
+    figures.map((figure) => element('td.number', {}, figure)));
+}
+
+/**
+ * @param {Layer[]} layers
+ * @param {number} column
+ * @param {Axis} axis
+ * @returns {Lane}
+ */
+function mainLane(layers, column, axis) {
+  const {unit} = profile.columns[column];
+  const totals = heights(layers);
+  const asShares = setting('scale') === 'share';
+  const drawn = !asShares ? layers :
+    layers.map((layer) => ({...layer, values: layer.values.map((value, bucket) => value / totals[bucket])}));
+  const top = asShares ? 1 : roundUp(Math.max(...totals) || 1, ROUND_TOPS);
+  const levels = [0, 0.25, 0.5, 0.75, 1];
+  return {
+    kind: 'main',
+    label: levels.map((level) => element('span.level', {style: {bottom: cssPercent(level)}},
+      asShares ? `${100 * level}%` : level ? rate(level * top, unit) : '0')),
+    content: [...levels.map((level) => element('div.gridline', {style: {bottom: cssPercent(level)}})),
+      stackedPlot(drawn, axis, top)],
+    describe: (bucket) => layers.filter(({values}) => values[bucket] > 0).reverse().map(({name, values, colour}) =>
+      tooltipRow(name, [rate(values[bucket], unit), percent(values[bucket] / totals[bucket])], colour)),
+  };
+}
+
+/**
+ * @param {string} title
+ * @returns {Lane}
+ */
+function headingLane(title) {
+  return {kind: 'heading', label: [title], content: []};
+}
+
+/**
+ * A lane for each rank or, where there is only one, for each thread. All have the same scale.
+ * @param {number} column
+ * @param {Selection} selection
+ * @param {Axis} axis
+ * @returns {Lane[]}
+ */
+function workerLanes(column, selection, axis) {
+  const key = usefulKeys().includes('rank') && !selection.where.some(([name]) => name === 'rank') ? 'rank' : 'thread';
+  const unfiltered = {...selection, where: selection.where.filter(([name]) => name !== key)};
+  const {series, rest} = largest(key, column, unfiltered, MOST_LANES);
+  const named = series.filter(({label}) => label.value)
+    .sort((a, b) => a.label.text.localeCompare(b.label.text, 'en', {numeric: true}))
+    .map(({label, slices}) => ({label, values: rates(slices, axis)}));
+  if (named.length === 0) return [];
+  const top = Math.max(...named.flatMap(({values}) => values));
+  const anyChosen = unfiltered.where.length < selection.where.length;
+  const title = key === 'rank' ? 'Ranks' : 'Threads';
+  return [headingLane(rest.count > 0 ? `Busiest ${named.length} of ${plural(named.length + rest.count, key)}` : title),
+    ...named.map(({label, values}) => {
+      const name = key === 'rank' ? `rank ${label.text}` : label.text;
+      const chosen = isChosen(key, label.value);
+      return {
+        kind: 'worker',
+        label: [element('button', {
+          id: `lane-${label.value}`, title: `Only ${name}`, 'aria-pressed': String(chosen),
+          click: () => go(toggled(key, label.value)),
+        }, name)],
+        content: [stackedPlot([{values, colour: anyChosen && !chosen ? 'var(--ghost)' : 'var(--accent-soft)'}], axis, top)],
+        describe: (/** @type {number} */ bucket) => [tooltipRow(name, [rate(values[bucket], profile.columns[column].unit)])],
+      };
+    })];
+}
+
+/**
+ * @param {import('../model/profile.js').Track} track
+ * @param {Axis} axis
+ * @returns {Lane}
+ */
+function counterLane({name, unit, method, isLevel, values: slices}, axis) {
+  const values = rates(slices, axis, isLevel);
+  const peak = Math.max(0, ...values.filter(Number.isFinite));
+  const show = (/** @type {number} */ value) => (isLevel ? quantity(value, unit) : rate(value, unit));
+  const extent = peak > 0 ? `peak ${show(peak)}` : values.some(Number.isFinite) ? 'none' : 'not measured';
+  return {
+    kind: peak > 0 ? 'counter' : 'counter.idle',
+    label: [element('span', {title: `${name}, ${method}`}, name), element('span.dim', {}, extent)],
+    content: [stackedPlot([{values, colour: 'var(--counter)'}], axis, peak)],
+    describe: (bucket) => [tooltipRow(name, [show(values[bucket]), method])],
+  };
+}
+
+/**
+ * @param {Lane[]} lanes
+ * @param {Axis} axis
+ * @param {number[] | null} time
+ */
+function chart(lanes, {span, width}, time) {
+  const cursor = element('div.cursor', {hidden: true});
+  const strips = lanes.map(({kind, content}) => element(`div.lane.${kind}`, {}, content));
+  const surface = element('div.surface', {
+    id: 'timeline',
+    pointermove: (event) => {
+      const slice = sliceAt(surface, span, event);
+      const bucket = Math.floor((slice - span[0]) / width);
+      const [from, to] = [bucket, bucket + 1].map((edge) => Math.min(span[0] + edge * width, span[1]));
+      const lane = lanes[strips.findIndex((strip) => strip.getBoundingClientRect().bottom > event.clientY)];
+      const phase = profile.phases.length > 0 ? leadingPhases(null)[slice] : -1;
+      cursor.hidden = false;
+      cursor.style.left = cssPercent((slice + 0.5 - span[0]) / (span[1] - span[0]));
+      showTooltip(event, element('h4', {}, `${seconds(from * profile.slice)} to ${seconds(to * profile.slice)} s`),
+        phase >= 0 && element('p', {}, swatch(tint(phase)), `Phase ${phaseName(phase)}`),
+        element('table', {}, lane?.describe?.(bucket)));
+    },
+    pointerleave: () => {
+      cursor.hidden = true;
+      hideTooltip();
+    },
+  }, strips, cursor);
+  return element('div.chart', {}, element('div.labels', {}, lanes.map(({kind, label}) => element(`div.lane.${kind}`, {}, label))),
+    makeSelectable(surface, span, time));
+}
+
+/**
+ * @param {string} key
+ * @param {Layer[]} layers
+ */
+function legend(key, layers) {
+  return element('div.legend', {}, layers.map(({name, value, colour}, at) => (value ?
+    element('button', {id: `legend-${at}`, title: `Only ${name}`, 'aria-pressed': String(isChosen(key, value)),
+      click: () => go(toggled(key, value))}, swatch(colour), element('span', {}, name)) :
+    element('span', {}, swatch(colour), name))));
+}
+
+/** @param {number} column */
+function stackingKeys(column) {
+  const {name, unit, hasCode} = profile.columns[column];
+  const names = usefulKeys().filter((key) => !['line', 'address'].includes(key) && (hasCode || grouping(key).of !== 'site'));
+  const first = name.startsWith('instructions') && hasCode ? ['class'] : [];
+  const comparable = events().filter((each) => each.unit === unit).length > 1;
+  return [...new Set([...first, ...(comparable && !hasCode ? [EVENTS] : []), ...names, ...(comparable ? [EVENTS] : [])])];
+}
+
+export function timeline() {
+  const column = currentEvent();
+  if (column < 0) return [emptyState('Nothing was measured, so there is nothing to draw.')];
+  const selection = currentSelection();
+  const zoom = rangeSetting('window');
+  const axis = axisFor(zoom ?? [0, profile.sliceCount], wholeRun(column).samples);
+  const key = choice('stack', stackingKeys(column));
+  const layers = layersBy(key, column, selection, axis);
+  const {name, method} = profile.columns[column];
+  const {time} = selection;
+  const lanes = [
+    {kind: 'axis', label: [], content: [timeTicks(axis.span)]},
+    ...(profile.phases.length > 0 ? [{kind: 'phases', label: ['Phases'], content: [phaseBands(axis.span)]}] : []),
+    mainLane(layers, column, axis),
+    ...workerLanes(column, selection, axis),
+    ...(profile.tracks.length > 0 ? [headingLane('Counters, unfiltered')] : []),
+    ...profile.tracks.map((track) => counterLane(track, axis)),
+  ];
+  const estimated = isEstimatedOverTime(column);
+  return [
+    element('div.toolbar', {},
+      dropdown('event', 'Show', events().map((each) => [each.name]), name),
+      dropdown('stack', 'stacked by', stackingKeys(column).map((each) => [each]), key),
+      switcher('scale', '', [['rate', 'Rate', 'The amount a second'], ['share', 'Share', 'Each moment scaled to 100%']]),
+      element('span.spacer'),
+      time && rangeText(time) !== setting('window') &&
+        element('button', {id: 'zoom', click: () => go({window: rangeText(time)})}, 'Zoom to selection'),
+      zoom && element('button', {id: 'zoom-out', click: () => go({window: null})}, 'Show the whole run'),
+      !time && element('span.dim', {}, 'Drag a range or click a phase to filter every view')),
+    element('div.card', {}, legend(key, layers), chart(lanes, axis, time),
+      element('p.dim.remark', {}, methodTag(estimated ? 'estimated' : method),
+        `Each step is ${count(axis.width * profile.slice, 'ns')}.`,
+        estimated && ' The totals of the run and of each phase are exact; their split over time is estimated.')),
+    profile.phases.length > 0 && phaseTable(selection),
+  ];
+}

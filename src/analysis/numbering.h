@@ -1,0 +1,24 @@
+/* Gives each distinct record a number, from 0 in the order first seen. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+typedef struct CtNumbering CtNumbering;
+
+/* Records are `size` bytes, a multiple of four, and their first `key_size` tell them apart. Keys are
+ * compared as bytes, so they must have no padding. */
+CtNumbering *ct_numbering_new(size_t size, size_t key_size);
+void ct_numbering_free(CtNumbering *numbering);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtNumbering, ct_numbering_free)
+
+/* The number of the record with this key. If there is none yet, `record` is copied and gets the next. */
+uint32_t ct_number(CtNumbering *numbering, const void *record);
+
+uint32_t ct_numbering_count(const CtNumbering *numbering);
+
+/* Valid until another record is added. */
+void *ct_numbered(const CtNumbering *numbering, uint32_t number);
+
+/* All of them, by number. */
+GArray *ct_numbering_records(const CtNumbering *numbering);

@@ -1,0 +1,194 @@
+#include "cli/export.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/notes.h"
+#include "base/number.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/view_options.h"
+#include "render/export.h"
+
+#define STANDARD_OUTPUT "-"
+
+typedef enum {
+    FORMAT_HTML,
+    FORMAT_FOLDED,
+    FORMAT_PPROF,
+    FORMAT_PERFETTO,
+    FORMAT_COUNT,
+} Format;
+
+static const char *const format_names[] = {"html", "folded", "pprof", "perfetto", NULL};
+
+static const struct {
+    CtExporter *write;
+    const char *suffix;
+    const char *viewer; /* what to do with the file */
+    const char *refused[5];
+    const char *why_refused;
+} formats[FORMAT_COUNT] = {
+    [FORMAT_HTML] = {ct_export_page,
+                     ".html",
+                     "Open it in a browser; it needs no server or network.",
+                     {"where", "time", "columns", "skid"},
+                     "the page holds the whole run, and has its own controls"},
+    [FORMAT_FOLDED] = {ct_export_folded,
+                       ".folded",
+                       "flamegraph.pl and speedscope read it.",
+                       {"metric", "syntax"},
+                       "folded stacks hold only function names and one event"},
+    [FORMAT_PPROF] = {ct_export_pprof,
+                      ".pb.gz",
+                      "'go tool pprof' reads it.",
+                      {"metric", "syntax"},
+                      "pprof holds only call stacks and events that add up"},
+    [FORMAT_PERFETTO] = {ct_export_perfetto,
+                         ".json",
+                         "Perfetto's trace viewer opens it.",
+                         {"where", "time", "skid", "syntax"},
+                         "the trace holds the phases and counters of the whole run"},
+};
+
+static const CtOption export_options[] = {
+    {"to", 0, "FORMAT", "html, folded, pprof or perfetto (default: by the ending of OUT, or html)"},
+    {"output", 'o', "OUT", "Where to write it, or - for standard output (clocktick.html, and so on)"},
+    {"no-sources", 0, NULL, "Leave source text out of the page"},
+    {"syntax", 0, "SYNTAX", "intel (default) or att, for the page's assembly"},
+    {"columns", 0, "NAME,...", "The events to export, other than to html"},
+    {"metric", 0, "NAME=FORMULA", "A further column for html and perfetto"},
+    {0},
+};
+
+const CtOption ct_html_options[] = {
+    {"html", 0, "FILE", "Also write a page to explore in a browser"},
+    {0},
+};
+
+static bool check_output(const char *path, GError **error)
+{
+    if (!*path || g_file_test(path, G_FILE_TEST_IS_DIR))
+        return ct_fail(error, CT_ERROR_USAGE, "'%s' is not the name of a file. Give one, such as %s.", path,
+                       "profile.html");
+    if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    g_autoptr(CtResult) result = ct_result_open(path, NULL);
+    if (result)
+        return ct_fail(error, CT_ERROR_USAGE, "%s is a result, which would be lost. Write to another file.",
+                       path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    return access(folder, W_OK | X_OK) == 0 || ct_fail_errno(error, "cannot write %s", path);
+}
+
+/* A file appears whole or not at all. It is private, like the result that it repeats. */
+static bool save(const char *path, const char *bytes, size_t size, GError **error)
+{
+    if (g_str_equal(path, STANDARD_OUTPUT)) {
+        fwrite(bytes, 1, size, stdout);
+        return true;
+    }
+    if (!g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        g_autofree char *target = realpath(path, NULL);
+        return g_file_set_contents_full(target ? target : path, bytes, (gssize)size,
+                                        G_FILE_SET_CONTENTS_CONSISTENT, S_IRUSR | S_IWUSR, error);
+    }
+    FILE *device = fopen(path, "we");
+    bool written = device && fwrite(bytes, 1, size, device) == size;
+    return (device && fclose(device) == 0 && written) || ct_fail_errno(error, "cannot write %s", path);
+}
+
+static bool export_to(Format format, const CtExport *export, const char *path, GError **error)
+{
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&bytes, &size);
+    if (!memory)
+        return ct_fail_errno(error, "cannot export");
+    bool written = formats[format].write(export, memory, error);
+    fclose(memory);
+    if (!written || !save(path, bytes, size, error))
+        return false;
+    ct_say_notes(export->notes);
+    if (!g_str_equal(path, STANDARD_OUTPUT)) {
+        g_autofree char *full_path = g_canonicalize_filename(path, NULL);
+        ct_say("wrote %s (%sB). %s", full_path, ct_format_number(size, CT_NUMBERS_SI).text,
+               formats[format].viewer);
+    }
+    return true;
+}
+
+bool ct_html_check(const CtArguments *arguments, const char *result_path, GError **error)
+{
+    const char *path = ct_arguments_value(arguments, "html", NULL);
+    if (!path)
+        return true;
+    g_autofree char *page = g_canonicalize_filename(path, NULL);
+    g_autofree char *result = g_canonicalize_filename(result_path, NULL);
+    if (g_str_equal(page, result) || *path == '-')
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "--html takes a file of its own, such as profile.html, not '%s'", path);
+    return check_output(path, error);
+}
+
+bool ct_html_write(const CtArguments *arguments, const char *result_path, GError **error)
+{
+    const char *path = ct_arguments_value(arguments, "html", NULL);
+    if (!path)
+        return true;
+    g_autoptr(CtResults) results = ct_results_new((const char *const[]){result_path, NULL}, NULL);
+    g_autoptr(GPtrArray) notes = ct_notes_new();
+    CtExport export = {
+        .results = results, .sources = !ct_arguments_has(arguments, "no-sources"), .notes = notes};
+    return export_to(FORMAT_HTML, &export, path, error);
+}
+
+static bool read_format(const CtArguments *arguments, Format *format, GError **error)
+{
+    const char *path = ct_arguments_value(arguments, "output", "");
+    int chosen = FORMAT_HTML;
+    for (int i = 0; i < FORMAT_COUNT; i++)
+        if (g_str_has_suffix(path, formats[i].suffix))
+            chosen = i;
+    if (!ct_arguments_choice(arguments, "to", format_names, &chosen, error))
+        return false;
+    *format = chosen;
+    for (const char *const *option = formats[chosen].refused; *option; option++)
+        if (ct_arguments_has(arguments, *option))
+            return ct_fail(error, CT_ERROR_USAGE, "--%s does not apply to %s: %s.", *option,
+                           format_names[chosen], formats[chosen].why_refused);
+    return true;
+}
+
+static int run_export(const CtArguments *arguments, GError **error)
+{
+    static const char *const syntaxes[] = {"intel", "att", NULL};
+    Format format;
+    CtQuery query;
+    int syntax = CT_SYNTAX_INTEL;
+    if (!read_format(arguments, &format, error) || !ct_view_read_query(arguments, &query, error) ||
+        !ct_arguments_choice(arguments, "syntax", syntaxes, &syntax, error))
+        return 0;
+    g_autofree char *usual_path = g_strconcat("clocktick", formats[format].suffix, NULL);
+    const char *path = ct_arguments_value(arguments, "output", usual_path);
+    if (!g_str_equal(path, STANDARD_OUTPUT) && !check_output(path, error))
+        return 0;
+    g_autoptr(CtResults) results = ct_view_read_results(arguments);
+    g_autoptr(GPtrArray) notes = ct_notes_new();
+    CtExport export = {query, results, !ct_arguments_has(arguments, "no-sources"), syntax, notes};
+    export_to(format, &export, path, error);
+    return 0;
+}
+
+const CtCommand ct_export_command = {
+    .name = "export",
+    .summary = "Write a page to explore in a browser, or a file for another viewer",
+    .usage = "[FILE...] [--to FORMAT] [-o OUT] [OPTIONS]",
+    .examples = "  clocktick export --to html -o profile.html\n"
+                "  clocktick export --to folded --where phase=2 -o - | flamegraph.pl > flame.svg\n"
+                "  clocktick export --to pprof -o profile.pb.gz\n"
+                "  clocktick export rank-*.ctk --to perfetto -o trace.json\n",
+    .options = {export_options, ct_filter_options},
+    .run = run_export,
+};

@@ -1,0 +1,187 @@
+/* The page is the files in page/, joined when clocktick is built, round a profile in gzipped JSON. That goes
+ * in as base64, so nothing in a profile can be taken for markup. */
+#include "render/page.h"
+
+#include "analysis/advice.h"
+#include "analysis/columns.h"
+#include "analysis/keys.h"
+#include "analysis/tracks.h"
+#include "base/error.h"
+#include "base/notes.h"
+#include "base/text.h"
+#include "render/export.h"
+#include "render/gzip.h"
+
+enum {
+    NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
+};
+
+/* Made by page/bundle.py. */
+extern const unsigned char ct_page_start[], ct_page_end[];
+
+static void write_runs(CtDocument *document, const CtResult *result)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++) {
+        const CtRun *run = ct_result_run(result, id);
+        ct_document_open(document, NULL, '{');
+        ct_document_text(document, "result", ct_result_path(result));
+        ct_document_text(document, "command", run->command);
+        ct_document_text(document, "host", run->host);
+        ct_document_text(document, "kernel", run->kernel);
+        ct_document_text(document, "cpu", run->cpu_name);
+        ct_document_text(document, "version", run->version);
+        ct_document_number(document, "rank", run->rank);
+        ct_document_number(document, "started", (double)run->started / NANOSECONDS_PER_MILLISECOND);
+        ct_document_number(document, "status", run->exit_status);
+        ct_document_flag(document, "complete", run->complete);
+        ct_document_close(document, '}');
+    }
+}
+
+/* The runs, and the words that ask `report` about the same results in the same way. */
+static bool write_results(CtDocument *document, const CtExport *export, GError **error)
+{
+    g_autoptr(GString) words = g_string_new(NULL);
+    ct_document_open(document, "runs", '[');
+    for (guint index = 0; index < ct_results_count(export->results); index++) {
+        const CtResult *result = ct_results_get(export->results, index, error);
+        if (!result)
+            return false;
+        write_runs(document, result);
+        g_autofree char *word = ct_text_shell_word(ct_result_path(result));
+        g_string_append_printf(words, "%s%s", index ? " " : "", word);
+    }
+    ct_document_close(document, ']');
+    if (export->query.no_inline)
+        g_string_append(words, " --no-inline");
+    if (export->query.phases)
+        g_string_append_printf(words, " --phases %u", export->query.phases);
+    ct_document_text(document, "arguments", words->str);
+    return true;
+}
+
+static void write_context(CtDocument *document, CtTable *table, const CtCubeContext *context,
+                          CtResult *result)
+{
+    static const CtKey keys[] = {CT_KEY_THREAD, CT_KEY_PROCESS, CT_KEY_CPU,   CT_KEY_SOCKET,
+                                 CT_KEY_RANK,   CT_KEY_HOST,    CT_KEY_RESULT};
+    CtPoint point = {result, context->result, context->run,
+                     .key = {.thread = context->thread, .cpu = context->cpu, .socket = context->socket}};
+    ct_document_open(document, "labels", '{');
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        CtLabel label = ct_key_label(keys[i], &point, table);
+        g_autofree char *text = ct_label_to_string(&label);
+        ct_document_text(document, ct_key_name(keys[i]), text);
+    }
+    ct_document_close(document, '}');
+    ct_document_open(document, "unmeasured", '[');
+    for (guint i = 0; i < table->columns->len; i++)
+        if (!ct_table_column(table, i)->formula && !ct_column_is_measured(ct_table_column(table, i), result))
+            ct_document_number(document, NULL, i);
+    ct_document_close(document, ']');
+}
+
+static bool write_contexts(CtDocument *document, const CtCube *cube, CtResults *results, GError **error)
+{
+    ct_document_open(document, "contexts", '[');
+    for (uint32_t i = 0; i < ct_numbering_count(cube->contexts); i++) {
+        const CtCubeContext *context = ct_numbered(cube->contexts, i);
+        CtResult *result = ct_results_get(results, context->result, error);
+        if (!result)
+            return false;
+        ct_document_open(document, NULL, '{');
+        write_context(document, cube->table, context, result);
+        ct_document_close(document, '}');
+    }
+    ct_document_close(document, ']');
+    return true;
+}
+
+static void write_phases(CtDocument *document, const CtPhases *phases)
+{
+    ct_document_open(document, "phases", '[');
+    for (guint i = 0; phases && i < phases->count; i++) {
+        ct_document_open(document, NULL, '{');
+        ct_document_number(document, "number", i + 1);
+        ct_document_text(document, "label", phases->phases[i].label);
+        ct_document_number(document, "occurrences", round(phases->phases[i].occurrences));
+        ct_document_number(document, "seconds", phases->phases[i].seconds);
+        ct_document_close(document, '}');
+    }
+    ct_document_close(document, ']');
+}
+
+static bool write_tracks(CtDocument *document, const CtAxis *axis, CtResults *results, GError **error)
+{
+    g_autoptr(GPtrArray) tracks = ct_tracks_new(results, axis, error);
+    ct_document_open(document, "tracks", '[');
+    for (guint i = 0; tracks && i < tracks->len; i++) {
+        const CtTrack *track = tracks->pdata[i];
+        ct_document_open(document, NULL, '{');
+        ct_document_text(document, "name", track->name);
+        ct_document_text(document, "unit", track->unit);
+        ct_document_text(document, "method", ct_method_name(track->method));
+        ct_document_flag(document, "isLevel", track->is_level);
+        ct_document_open(document, "values", '[');
+        for (guint bucket = 0; bucket < axis->count; bucket++)
+            ct_document_number(document, NULL, track->values[bucket]);
+        ct_document_close(document, ']');
+        ct_document_close(document, '}');
+    }
+    ct_document_close(document, ']');
+    return tracks != NULL;
+}
+
+static void write_lines(CtDocument *document, const char *name, const GPtrArray *lines)
+{
+    ct_document_open(document, name, '[');
+    for (guint i = 0; i < lines->len; i++)
+        ct_document_text(document, NULL, lines->pdata[i]);
+    ct_document_close(document, ']');
+}
+
+static bool write_profile(CtDocument *document, const CtExport *export, GError **error)
+{
+    CtResults *results = export->results;
+    g_autoptr(CtCube) cube = ct_cube_new(&export->query, results, error);
+    g_autoptr(GPtrArray) findings = ct_notes_new();
+    if (!cube || !ct_cube_add_code(cube, results, export->syntax, export->sources, error) ||
+        !ct_advise(results, findings, error))
+        return false;
+    const CtResult *first = ct_results_get(results, 0, error);
+    if (!first)
+        return false;
+    ct_document_open(document, NULL, '{');
+    ct_page_write_columns(document, cube->table,
+                          ct_result_run(first, MIN(ct_result_count(first, CT_RUNS), 1))->cpu_id);
+    ct_page_write_tables(document, cube);
+    write_lines(document, "notes", cube->table->notes);
+    write_lines(document, "findings", findings);
+    write_phases(document, cube->phases);
+    ct_document_flag(document, "hasStacks", cube->has_stacks);
+    ct_document_number(document, "cutShort", cube->cut_short);
+    ct_document_number(document, "duration", cube->duration);
+    ct_document_number(document, "slice", cube->slice);
+    ct_document_number(document, "sliceCount", cube->axis.count);
+    bool written = write_results(document, export, error) && write_contexts(document, cube, results, error) &&
+                   write_tracks(document, &cube->axis, results, error);
+    ct_document_close(document, '}');
+    return written;
+}
+
+bool ct_export_page(const CtExport *export, FILE *out, GError **error)
+{
+    g_autofree char *json = NULL;
+    size_t size = 0;
+    CtDocument document = {open_memstream(&json, &size)};
+    if (!document.out)
+        return ct_fail_errno(error, "cannot write the page");
+    bool written = write_profile(&document, export, error);
+    fclose(document.out);
+    if (!written)
+        return false;
+    g_autoptr(GBytes) packed = ct_gzip(json, size);
+    g_autofree char *base64 = g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
+    fprintf(out, "%s%s%s", ct_page_start, base64, ct_page_end);
+    return true;
+}

@@ -1,0 +1,145 @@
+/* What the page knows of each column: how it was obtained, what it means, and a metric's formula. */
+#include "render/page.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "events/advice.h"
+#include "events/catalogue.h"
+#include "formula/tree.h"
+
+/* In the order of ct_exact_columns. */
+static const char *const exact_meanings[CT_EXACT_COLUMN_COUNT] = {
+    "Instructions that ran to their end in user mode. A rep instruction counts once.",
+    "Floating-point adds, subtracts, multiplies, divides, square roots, minima and maxima: one for each "
+    "lane, "
+    "and two for a fused multiply-add. Masked-off lanes count.",
+    "Fused multiply-add instructions.",
+    "Instructions that had a mask.",
+    "Instructions that read memory. Returns and pops do; lea and prefetches do not.",
+    "Instructions that write memory. Calls and pushes do.",
+    "Bytes that instructions read, whether from a cache or from memory.",
+    "Bytes that instructions wrote, whether to a cache or to memory.",
+    "Jumps, calls and returns.",
+    "Calls.",
+};
+
+static const char *const step_names[] = {
+    [CT_NODE_NUMBER] = "number", [CT_NODE_INPUT] = "input", [CT_NODE_NEGATE] = "negate",
+    [CT_NODE_OR] = "or",         [CT_NODE_XOR] = "xor",     [CT_NODE_AND] = "and",
+    [CT_NODE_LESS] = "<",        [CT_NODE_GREATER] = ">",   [CT_NODE_ADD] = "+",
+    [CT_NODE_SUBTRACT] = "-",    [CT_NODE_MULTIPLY] = "*",  [CT_NODE_DIVIDE] = "/",
+    [CT_NODE_REMAINDER] = "%",   [CT_NODE_MIN] = "min",     [CT_NODE_MAX] = "max",
+    [CT_NODE_CHOOSE] = "choose",
+};
+
+static void write_paragraph(CtDocument *document, const char *heading, const char *text)
+{
+    if (!*text)
+        return;
+    g_autofree char *line = g_strdelimit(g_strdup(text), "\r\n\t", ' ');
+    ct_document_open(document, NULL, '[');
+    ct_document_text(document, NULL, heading);
+    ct_document_text(document, NULL, line);
+    ct_document_close(document, ']');
+}
+
+/* By the whole name or, failing that, without its modifiers and terms: "cycles:u", "page-faults/period=9/".
+ */
+static GPtrArray *find_entries(CtCatalogue *catalogue, const CtModel *model, const char *name)
+{
+    g_autofree char *shorter = g_strdup(name);
+    for (;;) {
+        g_autoptr(GPtrArray) entries = ct_catalogue_find(catalogue, model, shorter);
+        char *cut = strchr(shorter, '/') ?: strrchr(shorter, ':');
+        if (entries->len > 0 || !cut)
+            return g_steal_pointer(&entries);
+        *cut = '\0';
+    }
+}
+
+static void write_meaning(CtDocument *document, const CtColumn *column, CtCatalogue *catalogue,
+                          const char *cpu_id)
+{
+    for (int i = 0; i < CT_EXACT_COLUMN_COUNT && column->method == CT_METHOD_EXACT; i++)
+        if (g_str_equal(column->name, ct_exact_columns[i].name))
+            write_paragraph(document, "", exact_meanings[i]);
+    if (column->method == CT_METHOD_EXACT || column->formula || !catalogue)
+        return;
+    g_autoptr(GPtrArray) entries =
+        find_entries(catalogue, ct_catalogue_model_of_id(catalogue, cpu_id), column->name);
+    if (entries->len == 0)
+        return;
+    const CtEntry *entry = entries->pdata[0];
+    write_paragraph(document, "", entry->description);
+    g_auto(GStrv) advice = ct_advice_for(entry);
+    for (int i = 0; advice && i < CT_ADVICE_PARTS; i++)
+        write_paragraph(document, ct_advice_parts[i].heading, advice[i]);
+}
+
+static void write_steps(CtDocument *document, const CtTable *table, guint index)
+{
+    g_autofree const char **names = g_new0(const char *, index + 1);
+    for (guint i = 0; i < index; i++)
+        names[i] = ct_table_column(table, i)->name;
+    g_autoptr(CtFormula) formula = ct_formula_parse(ct_table_column(table, index)->formula, names, NULL);
+    ct_document_open(document, "steps", '[');
+    for (guint i = 0; formula && i < formula->nodes->len; i++) {
+        const CtNode *node = &g_array_index(formula->nodes, CtNode, i);
+        ct_document_open(document, NULL, '{');
+        ct_document_text(document, "kind", step_names[node->kind]);
+        ct_document_number(document, "left", node->left);
+        ct_document_number(document, "right", node->right);
+        ct_document_number(document, "condition", node->condition);
+        ct_document_number(document, "number", node->number);
+        if (node->kind == CT_NODE_INPUT)
+            ct_document_number(document, "column",
+                               ct_table_find_column(table, ct_formula_input(formula, node->input)->name));
+        ct_document_close(document, '}');
+    }
+    ct_document_close(document, ']');
+}
+
+static void write_column(CtDocument *document, const CtColumn *column)
+{
+    static const char *const skids[] = {
+        [CT_SKID_NONE] = "none", [CT_SKID_NEXT] = "next", [CT_SKID_WINDOW] = "window"};
+    ct_document_text(document, "name", column->name);
+    ct_document_text(document, "unit", column->unit);
+    ct_document_text(document, "method", ct_method_name(column->method));
+    ct_document_number(document, "coverage", column->coverage);
+    ct_document_flag(document, "measured", !isnan(column->total) && !column->is_level);
+    ct_document_flag(document, "hasCode",
+                     column->method != CT_METHOD_COUNTED && column->method != CT_METHOD_SCALED);
+    ct_document_flag(document, "minor", column->not_in_text || column->is_level);
+    ct_document_number(document, "period", column->period);
+    ct_document_number(document, "frequency", column->frequency);
+    ct_document_text(document, "skid", skids[column->skid]);
+    ct_document_number(document, "precise",
+                       column->skid == CT_SKID_NONE ? 1 : column->precise_samples / MAX(column->samples, 1));
+}
+
+void ct_page_write_columns(CtDocument *document, const CtTable *table, const char *cpu_id)
+{
+    /* A damaged catalogue costs only the explanations. */
+    g_autoptr(CtCatalogue) catalogue = ct_catalogue_open(NULL);
+    ct_document_open(document, "columns", '[');
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        ct_document_open(document, NULL, '{');
+        write_column(document, column);
+        ct_document_open(document, "about", '[');
+        write_meaning(document, column, catalogue, cpu_id);
+        ct_document_close(document, ']');
+        if (column->formula) {
+            ct_document_text(document, "formula", column->formula);
+            write_steps(document, table, i);
+        }
+        ct_document_close(document, '}');
+    }
+    ct_document_close(document, ']');
+    ct_document_open(document, "blockColumns", '[');
+    for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
+        ct_document_number(document, NULL, ct_table_find_column(table, ct_exact_columns[i].name));
+    ct_document_close(document, ']');
+}
