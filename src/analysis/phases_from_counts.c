@@ -33,8 +33,8 @@ typedef struct {
 /* What each execution of a block adds. */
 typedef struct {
     const Function *function;
-    uint64_t feature;
-    uint64_t class_features[CT_CLASS_COUNT];
+    uint32_t feature;
+    uint32_t class_features[CT_CLASS_COUNT];
     uint32_t classes[CT_CLASS_COUNT];
 } Block;
 

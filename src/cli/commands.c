@@ -3,15 +3,25 @@
 #include "base/error.h"
 #include "base/suggest.h"
 
+// clang-format off
 const CtCommand *const ct_commands[] = {
-    &ct_record_command,   &ct_report_command,
-    &ct_annotate_command, &ct_timeline_command,
-    &ct_phases_command,   &ct_export_command,
-    &ct_events_command,   &ct_explain_command,
-    &ct_diff_command,     &ct_merge_command,
-    &ct_import_command,   &ct_doctor_command,
-    &ct_help_command,     NULL,
+    &ct_record_command,
+    &ct_isa_command,
+    &ct_report_command,
+    &ct_annotate_command,
+    &ct_timeline_command,
+    &ct_phases_command,
+    &ct_export_command,
+    &ct_events_command,
+    &ct_explain_command,
+    &ct_diff_command,
+    &ct_merge_command,
+    &ct_import_command,
+    &ct_doctor_command,
+    &ct_help_command,
+    NULL,
 };
+// clang-format on
 
 const CtCommand *ct_command_find(const char *name, GError **error)
 {

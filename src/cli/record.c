@@ -4,11 +4,11 @@
 #include "base/notes.h"
 #include "base/number.h"
 #include "cli/commands.h"
+#include "cli/exact_run.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "cli/target_options.h"
 #include "collect/sampler.h"
-#include "exact/exact.h"
 
 enum {
     DEFAULT_STACK_SIZE = 32 * 1024,
@@ -136,58 +136,21 @@ static int record(CtSessionOptions options, CtPlan *plan, GPtrArray *notes, GErr
     return ct_outcome_status(&outcome, succeeded);
 }
 
-static bool check_exact(const CtSampling *sampling, const CtTarget *target, GError **error)
+static int run_exact(const CtArguments *arguments, const CtSessionOptions *options,
+                     const CtSampling *sampling, GError **error)
 {
-    if (target->kind != CT_TARGET_COMMAND)
-        return ct_fail(
-            error, CT_ERROR_USAGE,
-            "--exact has to start the program itself, so it takes no -p, -t, -a or -C. Give the command "
-            "after --, or leave --exact out to sample what is running.");
     if ((sampling->events && *sampling->events) || sampling->period || sampling->stack_size)
         return ct_fail(
             error, CT_ERROR_USAGE,
             "--exact takes no -e, -c or -g: events and stacks would describe the translated code, not "
             "the program. Record them in a run of their own.");
-    return true;
-}
-
-static int record_exactly(CtSessionOptions options, CtExact *exact, uint64_t frequency, GError **error)
-{
-    CtProgressLine line = {0};
-    options.observer = ct_progress_observer(&line);
-    options.executor = ct_exact_executor(exact);
-    g_autoptr(CtSession) session = ct_session_new(&options, error);
-    if (!session)
-        return 0;
-    g_autoptr(CtCounting) counting = ct_counting_new(exact, session, frequency);
-    CtSource source = ct_counting_source(counting);
-    CtOutcome outcome;
-    bool succeeded = ct_session_run(session, &source, &outcome, error);
-    ct_progress_clear(&line);
-    g_autofree char *next = ct_view_command("report", options.path);
-    if (succeeded && outcome.saved)
+    CtExactOutcome outcome = ct_run_exactly(arguments, *options, sampling->frequency, error);
+    g_autofree char *next = ct_view_command("report", options->path);
+    if (outcome.saved)
         ct_say("counted %s instructions in %.2f s to %s. Next: %s",
-               ct_format_number(ct_counting_instructions(counting), CT_NUMBERS_GROUPED).text, outcome.seconds,
-               options.path, next);
-    else if (succeeded)
-        ct_say("nothing was counted, because the run ended before --delay had passed.");
-    else if (outcome.saved)
-        ct_say("%s holds the run up to the failure.", options.path);
-    return ct_outcome_status(&outcome, succeeded);
-}
-
-static int run_exact(const CtArguments *arguments, const CtSessionOptions *options,
-                     const CtSampling *sampling, GError **error)
-{
-    g_autoptr(CtExact) exact = check_exact(sampling, options->target, error) ? ct_exact_new(error) : NULL;
-    if (exact && !ct_arguments_has(arguments, "dry-run"))
-        return record_exactly(*options, exact, sampling->frequency, error);
-    g_autofree char *description = options->target->command ? ct_target_describe(options->target) : NULL;
-    if (exact)
-        ct_say(
-            "would count every instruction of %s to %s, and sample its time (cpu-clock) if that is allowed.",
-            description ?: "a command", options->path);
-    return 0;
+               ct_format_number(outcome.instructions, CT_NUMBERS_GROUPED).text, outcome.seconds,
+               options->path, next);
+    return outcome.status;
 }
 
 static int run_record(const CtArguments *arguments, GError **error)
@@ -204,6 +167,9 @@ static int run_record(const CtArguments *arguments, GError **error)
     };
     if (ct_arguments_has(arguments, "exact"))
         return run_exact(arguments, &options, &sampling, error);
+    if (ct_arguments_has(arguments, "resolution"))
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "--resolution goes with --exact. For samples, -F sets how finely phases are seen.");
     g_autoptr(GPtrArray) notes = ct_notes_new();
     g_autoptr(CtPlan) plan = ct_plan_new(&sampling, notes, error);
     if (!plan)
@@ -225,7 +191,7 @@ const CtCommand ct_record_command = {
                 "  clocktick record --exact -- ./model input.nml\n"
                 "  clocktick record -g -p 1234 -d 10\n"
                 "  clocktick record -e cpu-clock,page-faults/period=10/ --delay 5 -- ./model\n",
-    .options = {record_options, ct_target_options},
+    .options = {record_options, ct_exact_options, ct_target_options},
     .runs_program = true,
     .run = run_record,
 };

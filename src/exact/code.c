@@ -6,6 +6,8 @@
 #include "base/notes.h"
 #include "exact/obstacles.h"
 #include "exact/shape.h"
+#include "phases/signature.h"
+#include "phases/spin.h"
 
 enum {
     READ_SIZE = 1 << 20, /* more than any record */
@@ -21,9 +23,13 @@ struct CtCode {
     bool is_damaged;
     GArray *modules; /* CtLoadedImage, after the parent's */
     CtLoadedImage generated;
+    const CtImage *named_image; /* the latest fragment's, which the next two describe */
+    uint32_t image_feature;
+    bool image_waits;
     GPtrArray *chunks;       /* of the journal, which hold the fragments */
     GPtrArray *fragments;    /* CtFragmentRecord, in the order of both their blocks and their translations */
     GArray *locations;       /* a CtId for each block, once it is known to be a single stretch */
+    GArray *traits;          /* CtBlockTraits, for each block */
     GHashTable *corrections; /* by thread slot */
 };
 
@@ -40,6 +46,7 @@ CtCode *ct_code_new(const CtCodeServices *services, uint32_t slot, const CtSpace
         .chunks = g_ptr_array_new_with_free_func(g_free),
         .fragments = g_ptr_array_new(),
         .locations = g_array_new(false, true, sizeof(CtId)),
+        .traits = g_array_new(false, false, sizeof(CtBlockTraits)),
         .corrections = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     return code;
@@ -58,6 +65,7 @@ static void clear_code(void *data)
     g_ptr_array_unref(code->chunks);
     g_ptr_array_unref(code->fragments);
     g_array_unref(code->locations);
+    g_array_unref(code->traits);
     g_hash_table_unref(code->corrections);
 }
 
@@ -104,6 +112,35 @@ static bool add_module(CtCode *code, const CtModuleRecord *module)
     return true;
 }
 
+/* Functions are not known yet, so all of a runtime's library is taken for waiting. */
+static void add_traits(CtCode *code, const CtFragmentRecord *fragment)
+{
+    CtLoadedImage origin = origin_of(code, fragment->module);
+    const char *path = ct_image_path(origin.image);
+    if (code->named_image != origin.image) {
+        code->named_image = origin.image;
+        code->image_feature = ct_feature(strrchr(path, '/') ?: path, 0);
+        code->image_waits = ct_spin_rule(path, "") != CT_SPINS_NEVER;
+    }
+    bool waits =
+        code->image_waits || ct_code_pauses(CT_ARCH_X86_64, ct_fragment_code(fragment), fragment->code_size);
+    for (unsigned i = 0; i < fragment->block_count; i++) {
+        const CtBlock *block = &ct_fragment_blocks(fragment)[i];
+        uint32_t feature =
+            code->image_feature ^ ct_feature("", fragment->address + block->offset - origin.bias);
+        g_array_append_vals(code->traits, &(CtBlockTraits){feature, block->instructions, waits}, 1);
+    }
+}
+
+CtBlockTraits ct_code_traits(CtCode *code, uint32_t block)
+{
+    while (code && block < code->header.first_block)
+        code = code->parent;
+    if (!code || block - code->header.first_block >= code->traits->len)
+        return (CtBlockTraits){0};
+    return g_array_index(code->traits, CtBlockTraits, block - code->header.first_block);
+}
+
 static bool add_fragment(CtCode *code, const CtFragmentRecord *fragment)
 {
     size_t size = fragment->record.size;
@@ -117,6 +154,7 @@ static bool add_fragment(CtCode *code, const CtFragmentRecord *fragment)
             return false;
     g_ptr_array_add(code->fragments, (void *)fragment);
     g_array_set_size(code->locations, code->locations->len + fragment->block_count);
+    add_traits(code, fragment);
     return true;
 }
 

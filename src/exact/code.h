@@ -44,6 +44,16 @@ enum {
 size_t ct_code_describe(CtCode *code, uint32_t block, unsigned from, unsigned to,
                         CtStretch stretches[CT_STRETCH_LIMIT]);
 
+/* What clustering needs to know of a block. */
+typedef struct {
+    uint32_t feature;
+    uint8_t instructions;
+    bool waits; /* it may be a runtime's spin-waiting, which says nothing about the phase */
+} CtBlockTraits;
+
+/* All zeros for a block that is not known. */
+CtBlockTraits ct_code_traits(CtCode *code, uint32_t block);
+
 /* Whether the kernel, entered from `address`, is working for the translator. */
 bool ct_code_is_overhead(const CtCode *code, uint64_t address);
 

@@ -1,115 +1,117 @@
 #include "exact/counters.h"
 
+#include "base/cursor.h"
+
 enum {
     PAGE_COUNTERS = 512,
     PAGE_BYTES = PAGE_COUNTERS * sizeof(uint64_t),
+    /* A running thread adds to its log while it is being copied, but far more slowly. */
+    FETCH_ROUNDS = 4,
 };
 
 struct CtCounters {
     const CtSharedFile *file;
     uint32_t slot;
-    CtCode *code;
-    GHashTable *pages; /* as they were at the last sweep, by number. Most threads touch few */
+    uint64_t fetched; /* bytes of the log, ever */
+    GByteArray *records;
+    size_t position; /* in those */
 };
 
-static CtId add_event(const CtCountEvents *events, const char *name, const char *unit)
-{
-    CtEvent event = {events->run, name, "exact", unit, 1, CT_METHOD_EXACT, .coverage = 1};
-    return ct_writer_add_event(events->writer, &event);
-}
-
-CtCountEvents ct_count_events_add(CtWriter *writer, CtId run)
-{
-    CtCountEvents events = {writer, run};
-    events.instructions = add_event(&events, "instructions", "events");
-    return events;
-}
-
-CtCounters *ct_counters_new(const CtSharedFile *file, uint32_t slot, CtCode *code)
+CtCounters *ct_counters_new(const CtSharedFile *file, uint32_t slot)
 {
     CtCounters *counters = g_new(CtCounters, 1);
-    *counters = (CtCounters){file, slot, code, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *counters = (CtCounters){file, slot, 0, g_byte_array_new()};
     return counters;
 }
 
 void ct_counters_free(CtCounters *counters)
 {
-    g_hash_table_unref(counters->pages);
+    g_byte_array_unref(counters->records);
     g_free(counters);
 }
 
-static void write_value(const CtCountEvents *events, CtMeasurement *measurement, CtId event, int64_t value)
+static uint64_t read_word(const CtCounters *counters, size_t offset)
 {
-    measurement->event = event;
-    measurement->value = value;
-    if (value)
-        ct_writer_add_measurement(events->writer, measurement);
+    uint64_t word;
+    ct_shared_file_read(counters->file, counters->slot, offset, &word, sizeof word);
+    return word;
 }
 
-static void write_stretches(CtCountEvents *events, CtMeasurement measurement, const CtStretch *stretches,
-                            size_t count, uint64_t times)
+/* Twice, because a read through the kernel need not be atomic. */
+static uint64_t read_written(const CtCounters *counters)
 {
-    for (const CtStretch *stretch = stretches; stretch < stretches + count; stretch++) {
-        measurement.location = stretch->location;
-        measurement.extent = stretch->extent;
-        events->total += times * stretch->extent;
-        if (stretch->extent) {
-            write_value(events, &measurement, events->instructions, (int64_t)times);
-            continue;
-        }
-        if (!events->loaded) {
-            events->loaded = add_event(events, "load-bytes", "bytes");
-            events->stored = add_event(events, "store-bytes", "bytes");
-        }
-        write_value(events, &measurement, events->loaded, (int64_t)(times * stretch->loaded));
-        write_value(events, &measurement, events->stored, (int64_t)(times * stretch->stored));
+    uint64_t written = read_word(counters, offsetof(CtThreadHeader, log.written));
+    for (uint64_t again; (again = read_word(counters, offsetof(CtThreadHeader, log.written))) != written;)
+        written = again;
+    return written;
+}
+
+void ct_counters_fetch(CtCounters *counters)
+{
+    for (int round = 0; round < FETCH_ROUNDS; round++) {
+        uint64_t written = read_written(counters) & ~CT_LOG_CLEARING;
+        if (written <= counters->fetched)
+            return;
+        uint64_t base = read_word(counters, offsetof(CtThreadHeader, log.base));
+        if (base > counters->fetched || written - base > CT_LOG_SIZE)
+            return;
+        guint kept = counters->records->len;
+        g_byte_array_set_size(counters->records, kept + (written - counters->fetched));
+        ct_shared_file_read(counters->file, counters->slot, CT_LOG_OFFSET + counters->fetched - base,
+                            counters->records->data + kept, written - counters->fetched);
+        counters->fetched = written;
+        ct_shared_file_write(counters->file, counters->slot, offsetof(CtThreadHeader, log.read), written);
     }
 }
 
-static void sweep_page(CtCounters *counters, uint32_t page, CtCountEvents *events,
-                       const CtMeasurement *common)
+bool ct_counters_next(CtCounters *counters, GArray *counts, uint64_t *end)
 {
-    uint64_t now[PAGE_COUNTERS];
+    CtCursor cursor = ct_cursor(counters->records->data, counters->records->len);
+    cursor.offset = counters->position;
+    *end = ct_cursor_varint(&cursor);
+    guint used = 0;
+    uint64_t after_last = 0;
+    for (uint64_t step; (step = ct_cursor_varint(&cursor)); used++) {
+        if (used == counts->len)
+            g_array_set_size(counts, 2 * used + PAGE_COUNTERS);
+        after_last += step;
+        g_array_index(counts, CtBlockCount, used) =
+            (CtBlockCount){after_last - 1, (int64_t)ct_cursor_varint(&cursor)};
+    }
+    g_array_set_size(counts, used);
+    counters->position = cursor.failed ? 0 : cursor.offset;
+    if (cursor.failed)
+        g_byte_array_set_size(counters->records, 0);
+    return !cursor.failed;
+}
+
+static void peek_page(const CtCounters *counters, uint32_t page, uint32_t blocks, GArray *counts)
+{
+    int64_t values[PAGE_COUNTERS];
     ct_shared_file_read(counters->file, counters->slot, CT_SLOT_HEADER_SIZE + (uint64_t)page * PAGE_BYTES,
-                        now, sizeof now);
-    uint64_t *before = g_hash_table_lookup(counters->pages, GUINT_TO_POINTER(page));
-    if (!before) {
-        before = g_malloc0(PAGE_BYTES);
-        g_hash_table_insert(counters->pages, GUINT_TO_POINTER(page), before);
-    }
+                        values, sizeof values);
     uint32_t first = page * PAGE_COUNTERS;
-    for (uint32_t i = 0; i < MIN(PAGE_COUNTERS, ct_code_block_count(counters->code) - first); i++) {
-        CtStretch stretches[CT_STRETCH_LIMIT];
-        if (events && now[i] != before[i])
-            write_stretches(events, *common, stretches,
-                            ct_code_describe(counters->code, first + i, 0, UINT_MAX, stretches),
-                            now[i] - before[i]);
-        before[i] = now[i];
-    }
+    for (uint32_t i = 0; i < MIN(PAGE_COUNTERS, blocks - first); i++)
+        if (values[i])
+            g_array_append_vals(counts, &(CtBlockCount){first + i, values[i]}, 1);
 }
 
-static void apply_corrections(CtCounters *counters, CtCountEvents *events, const CtMeasurement *common)
+bool ct_counters_peek(const CtCounters *counters, uint32_t blocks, GArray *counts)
 {
-    g_autoptr(GArray) corrections = ct_code_take_corrections(counters->code, counters->slot);
-    for (guint i = 0; events && corrections && i < corrections->len; i++) {
-        const CtCorrectionRecord *cut = &g_array_index(corrections, CtCorrectionRecord, i);
-        CtStretch stretches[CT_STRETCH_LIMIT];
-        size_t count =
-            ct_code_describe(counters->code, cut->block, cut->counted ? MIN(cut->offset, UINT8_MAX) : 0,
-                             cut->counted ? UINT_MAX : cut->offset, stretches);
-        write_stretches(events, *common, stretches, count, cut->counted ? -1 : 1);
-    }
-}
-
-void ct_counters_sweep(CtCounters *counters, CtCountEvents *events, const CtMeasurement *common)
-{
+    g_array_set_size(counts, 0);
+    /* While a thread clears its counters, whatever they still hold is in its log too. */
+    if (read_written(counters) == (counters->fetched | CT_LOG_CLEARING))
+        return true;
     for (uint64_t page = 0;; page++) {
         uint64_t offset = CT_SLOT_HEADER_SIZE + page * PAGE_BYTES;
         page = (ct_shared_file_next_data(counters->file, counters->slot, offset) - CT_SLOT_HEADER_SIZE) /
                PAGE_BYTES;
-        if (page * PAGE_COUNTERS >= ct_code_block_count(counters->code))
+        if (page * PAGE_COUNTERS >= blocks)
             break;
-        sweep_page(counters, page, events, common);
+        peek_page(counters, page, blocks, counts);
     }
-    apply_corrections(counters, events, common);
+    bool stood_still = read_written(counters) == counters->fetched;
+    if (!stood_still)
+        g_array_set_size(counts, 0);
+    return stood_still;
 }

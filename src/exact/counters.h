@@ -1,25 +1,27 @@
-/* Turns the growth of a thread's counters into measurements. */
+/* Reads a thread's counts from the shared file: its log of closed intervals, and the counters of the open
+ * one. */
 #pragma once
 
-#include "exact/code.h"
+#include "exact/shared_file.h"
 
 typedef struct {
-    CtWriter *writer;
-    CtId run;
-    CtId instructions;
-    CtId loaded; /* these two are added with the first `rep` instruction */
-    CtId stored;
-    uint64_t total; /* instructions so far */
-} CtCountEvents;
-
-CtCountEvents ct_count_events_add(CtWriter *writer, CtId run);
+    uint32_t block;
+    int64_t count;
+} CtBlockCount;
 
 typedef struct CtCounters CtCounters;
 
-/* `file` and `code` must outlive them. */
-CtCounters *ct_counters_new(const CtSharedFile *file, uint32_t slot, CtCode *code);
+/* `file` must outlive them. */
+CtCounters *ct_counters_new(const CtSharedFile *file, uint32_t slot);
 void ct_counters_free(CtCounters *counters);
 
-/* Writes what has run since the last sweep, with the thread, time and span of `common`; or drops it if
- * `events` is NULL. Update the code first. */
-void ct_counters_sweep(CtCounters *counters, CtCountEvents *events, const CtMeasurement *common);
+/* Takes what has been added to the log, which lets the thread use that memory again. */
+void ct_counters_fetch(CtCounters *counters);
+
+/* Gives the next interval that has been fetched: its CtBlockCounts and when it closed. False if there is
+ * none. */
+bool ct_counters_next(CtCounters *counters, GArray *counts, uint64_t *end);
+
+/* Gives the counts of the open interval, among the first `blocks`. False, with nothing, if the thread has
+ * closed one since the last fetch. */
+bool ct_counters_peek(const CtCounters *counters, uint32_t blocks, GArray *counts);

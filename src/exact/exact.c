@@ -9,12 +9,18 @@ static const uint64_t UPDATE_INTERVAL = 50 * CT_NS_PER_MS;
 /* The sampler has passed on every sample that is older than this, unless it is behind. */
 static const uint64_t SAMPLE_LATENESS = 500 * CT_NS_PER_MS;
 
+/* After this long one sample in two is kept, then one in three and so on, each standing for the others. The
+ * result then grows with the logarithm of the run's length. A rate that the user chose is left alone. */
+static const uint64_t THINNING_STEP = 8 * CT_NS_PER_SECOND;
+
 struct CtCounting {
     const CtSessionParts *parts;
     CtRoster *roster;
     CtPlan *plan;
     CtSampler *sampler; /* or NULL */
     CtSource timer;
+    bool thins;
+    GRand *chance;
     uint64_t last_sample; /* 0 if the last feeding brought none */
     GMutex mutex;         /* for what follows */
     GCond changed;
@@ -22,9 +28,9 @@ struct CtCounting {
     bool is_stopped;
 };
 
-CtExact *ct_exact_new(GError **error)
+CtExact *ct_exact_new(uint64_t resolution, GError **error)
 {
-    return ct_shared_file_new(error);
+    return ct_shared_file_new(resolution, error);
 }
 
 void ct_exact_free(CtExact *exact)
@@ -37,18 +43,27 @@ CtExecutor ct_exact_executor(CtExact *exact)
     return (CtExecutor){ct_shared_file_execute, exact};
 }
 
-static void claim_sample(const CtRawSample *sample, CtMeasurement *measurement, void *self)
+static bool claim_sample(const CtRawSample *sample, CtMeasurement *measurement, void *self)
 {
     CtCounting *counting = self;
     counting->last_sample = counting->parts->origin + sample->time;
+    uint64_t stride = counting->thins ? 1 + sample->time / THINNING_STEP : 1;
+    /* At random, since a fixed stride could fall into step with the order of the threads. */
+    if (stride > 1 && g_rand_int(counting->chance) % stride != 0)
+        return false;
+    measurement->value *= (int64_t)stride;
     ct_roster_claim(counting->roster, sample, measurement);
+    return true;
 }
 
 CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t frequency)
 {
     const CtSessionParts *parts = ct_session_parts(session);
     CtCounting *counting = g_new(CtCounting, 1);
-    *counting = (CtCounting){.parts = parts, .roster = ct_roster_new(exact, parts)};
+    *counting = (CtCounting){.parts = parts,
+                             .roster = ct_roster_new(exact, parts),
+                             .thins = frequency == 0,
+                             .chance = g_rand_new_with_seed(1)};
     g_mutex_init(&counting->mutex);
     g_cond_init(&counting->changed);
 
@@ -72,6 +87,7 @@ void ct_counting_free(CtCounting *counting)
     g_clear_pointer(&counting->sampler, ct_sampler_free);
     g_clear_pointer(&counting->plan, ct_plan_free);
     ct_roster_free(counting->roster);
+    g_rand_free(counting->chance);
     g_cond_clear(&counting->changed);
     g_mutex_clear(&counting->mutex);
     g_free(counting);

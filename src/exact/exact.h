@@ -4,7 +4,9 @@
  *     runtime/      lives in the target: loads the program, translates it and counts its blocks
  *     roster        the target's threads and address spaces
  *     code          what an address space has translated, and where that is in the program
- *     counters      a thread's counts, as measurements
+ *     counters      a thread's intervals, as the runtime logs them
+ *     ledger        its counts by cluster of intervals, with `history` for when each cluster ran
+ *     books         writes those to the result
  *
  *     exact = ct_exact_new(...);
  *     session = ct_session_new(with ct_exact_executor(exact));
@@ -16,8 +18,8 @@
 
 typedef struct CtSharedFile CtExact;
 
-/* Says why if this machine cannot do it. */
-CtExact *ct_exact_new(GError **error);
+/* Says why if this machine cannot do it. `resolution` is the instructions in an interval. */
+CtExact *ct_exact_new(uint64_t resolution, GError **error);
 void ct_exact_free(CtExact *exact);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtExact, ct_exact_free)
 

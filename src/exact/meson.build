@@ -1,7 +1,10 @@
 sources += files(
+  'books.c',
   'code.c',
   'counters.c',
   'exact.c',
+  'history.c',
+  'ledger.c',
   'obstacles.c',
   'roster.c',
   'shape.c',

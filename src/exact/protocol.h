@@ -1,9 +1,9 @@
 /* What the runtime in the target and the recorder share: one sparse memory file, cut into slots.
  *
  * Slot 0 holds the runtime's executable and the count of slots. Every address space then takes a slot for its
- * journal, and every thread one for its counters. The target only writes and the recorder only reads, so
- * neither waits for the other and the counts outlive the target. A slot's `kind` and a journal's `length` are
- * stored last, so whatever they announce is whole. */
+ * journal, and every thread one for its counters. Neither side ever waits for the other, and
+ * the counts outlive the target. A slot's `kind` and the length of a journal or a log are stored last, so
+ * whatever they announce is whole. */
 #pragma once
 
 #include <stdint.h>
@@ -13,6 +13,23 @@
 #define CT_SLOT_COUNT_OFFSET (1ULL << 24) /* of a uint32_t, past the executable */
 #define CT_SLOT_HEADER_SIZE 4096          /* the journal or the counters follow */
 #define CT_BLOCK_LIMIT (1U << 22)
+#define CT_RESOLUTION_OFFSET (CT_SLOT_COUNT_OFFSET + 8) /* of a uint64_t: instructions in an interval */
+
+/* A thread's counters hold only its open interval. Closing that moves them to a record in its log: the time,
+ * then for each block that ran its distance from the one before (at first from -1) and its count, and a 0.
+ * All are LEB128 numbers. */
+#define CT_LOG_OFFSET (CT_SLOT_HEADER_SIZE + CT_BLOCK_LIMIT * sizeof(uint64_t))
+#define CT_LOG_SIZE (128ULL << 20)
+#define CT_LOG_ENTRY_LIMIT 14 /* bytes for one block */
+#define CT_LOG_CLEARING (1ULL << 63)
+
+/* Positions count the bytes ever logged. When all has been read, the log starts again at its first byte. */
+typedef struct {
+    uint64_t written; /* with CT_LOG_CLEARING while the counters may still hold the last record's counts */
+    uint64_t base;    /* the position of the first byte */
+    uint64_t read;    /* the one thing that the recorder writes */
+    uint32_t was_full;
+} CtLogHeader;
 
 /* The last environment string of the runtime's executable, which the program never sees. It goes on with the
  * shared file's descriptor, the program's descriptor and the signal mask, each in hex and followed by a
@@ -81,6 +98,7 @@ typedef struct {
     uint64_t pid_namespace; /* its inode, or 0 if that is not known */
     uint64_t started;       /* CLOCK_MONOTONIC */
     uint64_t ended;
+    CtLogHeader log;
     char name[CT_NAME_SIZE];
     char path[CT_LEAVING_PATH_SIZE];
 } CtThreadHeader;

@@ -1,6 +1,6 @@
-/* An update looks for deaths first, then for new slots, then reads the journals, and only then the counters
- * of the dead. In that order everything that a dead thread wrote, its children's slots included, has been
- * seen by the time that its memory is freed. */
+/* An update looks for deaths first, then for new slots, then fetches the logs and reads the journals, and
+ * only then the counters of the dead. In that order everything that a dead thread wrote, its children's slots
+ * included, has been seen by the time that its memory is freed. */
 #include "exact/roster.h"
 
 #include <signal.h>
@@ -8,7 +8,7 @@
 
 #include "base/notes.h"
 #include "collect/perf.h"
-#include "exact/counters.h"
+#include "exact/ledger.h"
 #include "exact/obstacles.h"
 
 typedef struct {
@@ -30,18 +30,22 @@ typedef struct Thread {
     Space *space;
     CtCode *code;
     CtCounters *counters;   /* NULL once it has been retired */
+    CtLedger *ledger;       /* NULL until it has something to count */
     Process *process;       /* counted by reference; NULL until it has started */
     struct Thread *earlier; /* with the same id, before an exec */
     struct Thread *later;
     CtId id;
-    uint64_t swept;
+    uint64_t retired_at;
+    bool was_busy; /* it has closed an interval since the last sweep */
     bool is_dead;
 } Thread;
 
 struct CtRoster {
     const CtSessionParts *parts;
     CtCodeServices services;
-    CtCountEvents events;
+    CtBooks books;
+    GArray *counts; /* CtBlockCount, of whichever interval is being read */
+    uint64_t counting_since;
     bool is_counting;
     uint64_t pid_namespace;
     uint32_t last_slot;
@@ -65,6 +69,7 @@ static void free_thread(void *data)
 {
     Thread *thread = data;
     g_clear_pointer(&thread->counters, ct_counters_free);
+    g_clear_pointer(&thread->ledger, ct_ledger_free);
     g_clear_pointer(&thread->process, g_rc_box_release);
     ct_code_unref(thread->code);
     g_free(thread);
@@ -78,7 +83,7 @@ CtRoster *ct_roster_new(const CtSharedFile *file, const CtSessionParts *parts)
     *roster = (CtRoster){
         .parts = parts,
         .services = {file, ct_ingest_executed(parts->ingest), parts->notes},
-        .events = ct_count_events_add(parts->writer, parts->run),
+        .counts = g_array_new(false, false, sizeof(CtBlockCount)),
         .is_counting = parts->target->delay == 0,
         .pid_namespace = status.st_ino,
         .unready = g_array_new(false, false, sizeof(uint32_t)),
@@ -86,6 +91,7 @@ CtRoster *ct_roster_new(const CtSharedFile *file, const CtSessionParts *parts)
         .threads = g_ptr_array_new(),
         .latest = g_hash_table_new(NULL, NULL),
     };
+    ct_books_init(&roster->books, parts->writer, parts->run, ct_shared_file_resolution(file));
     return roster;
 }
 
@@ -97,6 +103,8 @@ void ct_roster_free(CtRoster *roster)
     g_hash_table_unref(roster->latest);
     g_hash_table_unref(roster->spaces);
     g_array_unref(roster->unready);
+    g_array_unref(roster->counts);
+    ct_books_clear(&roster->books);
     g_free(roster);
 }
 
@@ -120,7 +128,6 @@ static Process *process_of(const CtRoster *roster, const Thread *thread)
 static void introduce(CtRoster *roster, Thread *thread)
 {
     thread->process = process_of(roster, thread);
-    thread->swept = thread->header.started;
     if (!has_our_ids(roster, thread))
         return;
     void *key = GINT_TO_POINTER(thread->header.tid);
@@ -205,7 +212,7 @@ static bool add_slot(CtRoster *roster, uint32_t slot)
     *thread = (Thread){.slot = slot,
                        .space = space,
                        .code = ct_code_ref(space->code),
-                       .counters = ct_counters_new(roster->services.file, slot, space->code)};
+                       .counters = ct_counters_new(roster->services.file, slot)};
     space->threads++;
     g_ptr_array_add(roster->threads, thread);
     read_header(roster, thread);
@@ -226,18 +233,59 @@ static void find_slots(CtRoster *roster)
     g_array_set_size(roster->unready, kept);
 }
 
-static void sweep(CtRoster *roster, Thread *thread)
+static uint64_t run_time(const CtRoster *roster, uint64_t time)
 {
-    if (!thread->process || ct_code_block_count(thread->code) == 0)
+    return MAX(time, roster->parts->origin) - roster->parts->origin;
+}
+
+static bool has_run(const Thread *thread)
+{
+    return thread->process && ct_code_block_count(thread->code) > 0;
+}
+
+static CtLedger *ledger_of(CtRoster *roster, Thread *thread)
+{
+    uint64_t start = run_time(roster, MAX(thread->header.started, roster->counting_since));
+    if (!thread->ledger)
+        thread->ledger = ct_ledger_new(&roster->books, thread->code, id_of(roster, thread), start);
+    return thread->ledger;
+}
+
+/* Those that were fetched before its journal was read, so that their blocks are known. */
+static void take_intervals(CtRoster *roster, Thread *thread)
+{
+    for (uint64_t end; has_run(thread) && ct_counters_next(thread->counters, roster->counts, &end);) {
+        thread->was_busy = true;
+        if (roster->is_counting)
+            ct_ledger_add_interval(ledger_of(roster, thread), roster->counts, run_time(roster, end));
+    }
+    if (thread->header.log.was_full)
+        ct_notes_add(
+            roster->parts->notes,
+            "The recorder fell behind, so some intervals are longer than --resolution and their phases "
+            "are blurred. The counts are still exact.");
+}
+
+static bool peek(CtRoster *roster, const Thread *thread)
+{
+    return ct_counters_peek(thread->counters, ct_code_block_count(thread->code), roster->counts);
+}
+
+/* A busy thread's open interval is a moment's work, but a sleeping one's may be all that it ever did. */
+static void sweep(CtRoster *roster, Thread *thread, bool last)
+{
+    if (!has_run(thread) || !roster->is_counting)
         return;
-    uint64_t origin = roster->parts->origin;
     uint64_t now = ct_perf_now();
     uint64_t end =
-        MAX(thread->is_dead && thread->header.ended ? MIN(thread->header.ended, now) : now, origin);
-    CtMeasurement common = {.time = end - origin, .span = end - CLAMP(thread->swept, origin, end)};
-    common.thread = roster->is_counting ? id_of(roster, thread) : 0;
-    ct_counters_sweep(thread->counters, roster->is_counting ? &roster->events : NULL, &common);
-    thread->swept = end;
+        run_time(roster, thread->is_dead && thread->header.ended ? MIN(thread->header.ended, now) : now);
+    CtLedger *ledger = ledger_of(roster, thread);
+    if (last && peek(roster, thread))
+        ct_ledger_add_interval(ledger, roster->counts, end);
+    else if (!thread->was_busy && peek(roster, thread))
+        ct_ledger_add_provisional(ledger, roster->counts);
+    thread->was_busy = false;
+    ct_ledger_flush(ledger, thread->slot, end);
 }
 
 static void note_ending(const CtRoster *roster, const Thread *thread)
@@ -256,7 +304,7 @@ static void note_ending(const CtRoster *roster, const Thread *thread)
 
 static void retire(CtRoster *roster, Thread *thread)
 {
-    sweep(roster, thread);
+    sweep(roster, thread, true);
     note_ending(roster, thread);
     g_clear_pointer(&thread->counters, ct_counters_free);
     ct_shared_file_release(roster->services.file, thread->slot, 0, CT_SLOT_SIZE);
@@ -265,7 +313,7 @@ static void retire(CtRoster *roster, Thread *thread)
         ct_shared_file_release(roster->services.file, space->slot, 0, CT_SLOT_SIZE);
         g_hash_table_remove(roster->spaces, GUINT_TO_POINTER(space->slot));
     }
-    thread->swept = roster->updated_at;
+    thread->retired_at = roster->updated_at;
     g_queue_push_tail(&roster->retired, thread);
 }
 
@@ -275,6 +323,8 @@ void ct_roster_update(CtRoster *roster)
     roster->updates++;
     find_deaths(roster);
     find_slots(roster);
+    for (guint i = 0; i < roster->threads->len; i++)
+        ct_counters_fetch(((Thread *)roster->threads->pdata[i])->counters);
     for (guint i = 0; i < roster->threads->len; i++) {
         const Thread *thread = roster->threads->pdata[i];
         if (thread->process && thread->space->updated != roster->updates) {
@@ -285,6 +335,7 @@ void ct_roster_update(CtRoster *roster)
     guint kept = 0;
     for (guint i = 0; i < roster->threads->len; i++) {
         Thread *thread = roster->threads->pdata[i];
+        take_intervals(roster, thread);
         if (thread->is_dead)
             retire(roster, thread);
         else
@@ -299,7 +350,7 @@ void ct_roster_sweep(CtRoster *roster, bool last)
     if (last) /* for the deaths of those that were only just found */
         ct_roster_update(roster);
     for (guint i = 0; i < roster->threads->len; i++) {
-        sweep(roster, roster->threads->pdata[i]);
+        sweep(roster, roster->threads->pdata[i], last);
         if (last)
             note_ending(roster, roster->threads->pdata[i]);
     }
@@ -307,14 +358,22 @@ void ct_roster_sweep(CtRoster *roster, bool last)
 
 void ct_roster_start(CtRoster *roster)
 {
-    if (!roster->is_counting)
-        ct_roster_sweep(roster, false);
+    if (roster->is_counting)
+        return;
+    ct_roster_update(roster);
     roster->is_counting = true;
+    roster->counting_since = roster->updated_at;
+    for (guint i = 0; i < roster->threads->len; i++) {
+        Thread *thread = roster->threads->pdata[i];
+        g_autoptr(GArray) dropped = ct_code_take_corrections(thread->code, thread->slot);
+        if (has_run(thread) && peek(roster, thread))
+            ct_ledger_leave_out(ledger_of(roster, thread), roster->counts);
+    }
 }
 
 void ct_roster_forget(CtRoster *roster, uint64_t time)
 {
-    for (Thread *thread; (thread = g_queue_peek_head(&roster->retired)) && thread->swept <= time;) {
+    for (Thread *thread; (thread = g_queue_peek_head(&roster->retired)) && thread->retired_at <= time;) {
         if (thread->earlier)
             thread->earlier->later = thread->later;
         void *key = GINT_TO_POINTER(thread->header.tid);
@@ -341,6 +400,7 @@ void ct_roster_claim(CtRoster *roster, const CtRawSample *sample, CtMeasurement 
     if (!thread || (thread->header.state == CT_THREAD_LEAVING && thread->header.ended < time))
         return;
     measurement->thread = id_of(roster, thread);
+    measurement->cluster = thread->ledger ? ct_ledger_cluster_at(thread->ledger, sample->time) : 0;
     if (!sample->in_kernel)
         measurement->location = ct_code_sample_location(thread->code, sample->address);
     else if (sample->registers && ct_code_is_overhead(thread->code, sample->registers->pc))
@@ -349,5 +409,5 @@ void ct_roster_claim(CtRoster *roster, const CtRawSample *sample, CtMeasurement 
 
 uint64_t ct_roster_instructions(const CtRoster *roster)
 {
-    return roster->events.total;
+    return roster->books.total;
 }

@@ -67,12 +67,14 @@ static bool open_file(CtSharedFile *file, GError **error)
     return set_size(file->descriptor, error);
 }
 
-CtSharedFile *ct_shared_file_new(GError **error)
+CtSharedFile *ct_shared_file_new(uint64_t resolution, GError **error)
 {
     CtSharedFile *file = g_new(CtSharedFile, 1);
     *file = (CtSharedFile){-1, -1};
     if (!open_file(file, error))
         g_clear_pointer(&file, ct_shared_file_free);
+    else
+        ct_shared_file_write(file, 0, CT_RESOLUTION_OFFSET, resolution);
     return file;
 }
 
@@ -117,6 +119,24 @@ void ct_shared_file_read(const CtSharedFile *file, uint32_t slot, uint64_t offse
 {
     if (pread(file->descriptor, to, size, slot * CT_SLOT_SIZE + offset) != (ssize_t)size)
         memset(to, 0, size);
+}
+
+/* Through a mapping, which no limit on file size applies to. */
+void ct_shared_file_write(const CtSharedFile *file, uint32_t slot, uint64_t offset, uint64_t word)
+{
+    off_t start = slot * CT_SLOT_SIZE + offset - offset % PAGE;
+    char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, file->descriptor, start);
+    if (page == MAP_FAILED)
+        return;
+    __atomic_store_n((uint64_t *)(page + offset % PAGE), word, __ATOMIC_RELEASE);
+    munmap(page, PAGE);
+}
+
+uint64_t ct_shared_file_resolution(const CtSharedFile *file)
+{
+    uint64_t resolution;
+    ct_shared_file_read(file, 0, CT_RESOLUTION_OFFSET, &resolution, sizeof resolution);
+    return resolution;
 }
 
 uint32_t ct_shared_file_last_slot(const CtSharedFile *file)

@@ -9,7 +9,8 @@
 
 typedef struct CtSharedFile CtSharedFile;
 
-CtSharedFile *ct_shared_file_new(GError **error);
+/* `resolution` is the instructions in an interval. */
+CtSharedFile *ct_shared_file_new(uint64_t resolution, GError **error);
 
 /* Programs that are still running go on translated, and those that they execute from now on run natively. */
 void ct_shared_file_free(CtSharedFile *file);
@@ -22,6 +23,10 @@ uint32_t ct_shared_file_last_slot(const CtSharedFile *file);
 
 /* What has never been written reads as zeros, and takes no memory. */
 void ct_shared_file_read(const CtSharedFile *file, uint32_t slot, uint64_t offset, void *to, size_t size);
+
+void ct_shared_file_write(const CtSharedFile *file, uint32_t slot, uint64_t offset, uint64_t word);
+
+uint64_t ct_shared_file_resolution(const CtSharedFile *file);
 
 /* The first offset from `offset` on whose page has been written, or CT_SLOT_SIZE. */
 uint64_t ct_shared_file_next_data(const CtSharedFile *file, uint32_t slot, uint64_t offset);

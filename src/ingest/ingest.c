@@ -144,8 +144,8 @@ void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
         .socket = sample->socket + 1,
         .flags = sample->precise ? CT_SAMPLE_PRECISE : 0,
     };
-    if (ingest->claim)
-        ingest->claim(sample, &measurement, ingest->claim_data);
+    if (ingest->claim && !ingest->claim(sample, &measurement, ingest->claim_data))
+        return;
     if (!measurement.thread)
         measurement.thread = ct_tasks_thread(ingest->tasks, process, sample->tid);
     if (!measurement.location)

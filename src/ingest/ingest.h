@@ -88,8 +88,8 @@ CtId ct_ingest_location(CtIngest *ingest, int32_t pid, uint64_t address);
 void ct_ingest_pin(CtIngest *ingest, const CtRawMapping *mapping);
 
 /* Lets a source that knows better set each sample's thread and location. What it leaves 0 is found as usual.
- */
-typedef void CtSampleClaimer(const CtRawSample *sample, CtMeasurement *measurement, void *data);
+ * False drops the sample. */
+typedef bool CtSampleClaimer(const CtRawSample *sample, CtMeasurement *measurement, void *data);
 void ct_ingest_divert(CtIngest *ingest, CtSampleClaimer *claim, void *data);
 
 /* For exact counts: see executed.h. */

@@ -1,4 +1,5 @@
 sources += files(
+  'clusterer.c',
   'finder.c',
   'label.c',
   'sequence.c',

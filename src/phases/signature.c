@@ -6,27 +6,20 @@ enum {
     LANES = 8, /* separate sums, which the compiler may keep in one vector */
 };
 
-uint64_t ct_feature(const char *name, uint64_t detail)
+uint32_t ct_feature(const char *name, uint64_t detail)
 {
     uint64_t hash = (((uint64_t)g_str_hash(name) << 32) ^ detail) * 0x9e3779b97f4a7c15;
     hash = (hash ^ (hash >> 32)) * 0xd6e8feb86659fd93;
-    return hash ^ (hash >> 32);
-}
-
-/* Two bins each, so that two hot loops which share one bin still look different. */
-void ct_signature_add(CtSignature *signature, uint64_t feature, double weight)
-{
-    signature->bins[feature % CT_SIGNATURE_BINS] += (float)weight;
-    signature->bins[(feature >> 32) % CT_SIGNATURE_BINS] += (float)weight;
+    return hash >> 32;
 }
 
 void ct_signature_normalise(CtSignature *signature)
 {
-    double sum = 0;
+    static const CtSignature nothing;
+    float sum = 2 * ct_signature_distance(signature, &nothing);
+    float scale = sum > 0 ? 1 / sum : 0;
     for (int i = 0; i < CT_SIGNATURE_BINS; i++)
-        sum += signature->bins[i] = MAX(signature->bins[i], 0);
-    for (int i = 0; i < CT_SIGNATURE_BINS && sum > 0; i++)
-        signature->bins[i] = (float)(signature->bins[i] / sum);
+        signature->bins[i] *= scale;
 }
 
 float ct_signature_distance(const CtSignature *a, const CtSignature *b)

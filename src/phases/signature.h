@@ -14,9 +14,14 @@ typedef struct {
 
 /* Names a piece of code by text and a number, never by a run-time address, so that it is the same in every
  * run and on every rank. */
-uint64_t ct_feature(const char *name, uint64_t detail);
+uint32_t ct_feature(const char *name, uint64_t detail);
 
-void ct_signature_add(CtSignature *signature, uint64_t feature, double weight);
+/* Two bins each, so that two hot loops which share one bin still look different. */
+static inline void ct_signature_add(CtSignature *signature, uint32_t feature, double weight)
+{
+    signature->bins[feature % CT_SIGNATURE_BINS] += (float)weight;
+    signature->bins[(feature / CT_SIGNATURE_BINS) % CT_SIGNATURE_BINS] += (float)weight;
+}
 
 /* Makes the bins sum to 1, unless all are 0. The functions below take signatures in that form. */
 void ct_signature_normalise(CtSignature *signature);

@@ -45,6 +45,8 @@ bool ct_code_pauses(CtArch arch, const uint8_t *code, size_t size)
     static const uint8_t arm_yield[] = {0x3f, 0x20, 0x03, 0xd5};
     const uint8_t *sought = arch == CT_ARCH_AARCH64 ? arm_yield : x86_pause;
     size_t length = arch == CT_ARCH_AARCH64 ? sizeof arm_yield : sizeof x86_pause;
+    if (!code || !memmem(code, size, sought, length))
+        return false;
     CtInstruction instruction;
     for (size_t at = 0; at < size && ct_instruction_decode(arch, code + at, size - at, at, &instruction);
          at += instruction.length)

@@ -7,5 +7,6 @@ sources += files(
   'placement.c',
   'reader.c',
   'schema.c',
+  'summing.c',
   'writer.c',
 )

@@ -4,6 +4,20 @@
 #include "base/notes.h"
 #include "result/packing.h"
 #include "result/placement.h"
+#include "result/summing.h"
+
+enum {
+    /* Summing so many rows takes long enough to wait until several commits have repeated them. */
+    MANY_ROWS = 100000,
+    COMMITS_BETWEEN_LARGE_SUMS = 8,
+};
+
+/* How far an event that is kept summed has grown since it last was. */
+typedef struct {
+    CtId event;
+    uint64_t summed_rows;
+    unsigned commits;
+} Growth;
 
 struct CtWriter {
     char *destination;
@@ -18,6 +32,8 @@ struct CtWriter {
     char *store_sql[CT_ENTITY_COUNT];
     GArray *pending[CT_ENTITY_COUNT]; /* the unwritten rows of packed entities */
     GPtrArray *measurements;          /* the unwritten ones, a GArray for each event */
+    GArray *stored_rows;              /* uint64_t, for each event */
+    GArray *growths;
     GPtrArray *notes;
 };
 
@@ -99,6 +115,8 @@ CtWriter *ct_writer_new(const char *path, GError **error)
         .codec = ct_codec_new(),
         .scratch = g_string_new(NULL),
         .measurements = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+        .stored_rows = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
+        .growths = g_array_new(FALSE, FALSE, sizeof(Growth)),
         .notes = ct_notes_new(),
     };
     for (int entity = 0; entity < CT_ENTITY_COUNT; entity++) {
@@ -111,7 +129,8 @@ CtWriter *ct_writer_new(const char *path, GError **error)
     }
     /* Committing now finds a full disk before the program has started. */
     g_autofree char *schema = ct_schema_create_sql();
-    if (connect_database(writer, draft) && execute(writer, "BEGIN") && execute(writer, schema))
+    if (connect_database(writer, draft) && execute(writer, "PRAGMA auto_vacuum = FULL; BEGIN") &&
+        execute(writer, schema))
         execute(writer, "COMMIT");
     return report_failure(writer, error) ? g_steal_pointer(&writer) : NULL;
 }
@@ -128,6 +147,8 @@ void ct_writer_free(CtWriter *writer)
     }
     g_hash_table_unref(writer->statements);
     g_ptr_array_unref(writer->measurements);
+    g_array_unref(writer->stored_rows);
+    g_array_unref(writer->growths);
     g_ptr_array_unref(writer->notes);
     g_string_free(writer->scratch, TRUE);
     ct_codec_free(writer->codec);
@@ -172,6 +193,7 @@ static void flush_entity(CtWriter *writer, CtEntity entity)
 static void flush_measurements(CtWriter *writer, CtId event)
 {
     GArray *rows = writer->measurements->pdata[event - 1];
+    g_array_index(writer->stored_rows, uint64_t, event - 1) += rows->len;
     uint64_t first_time = G_MAXINT64;
     uint64_t last_time = 0;
     for (guint i = 0; i < rows->len; i++) {
@@ -184,6 +206,43 @@ static void flush_measurements(CtWriter *writer, CtId event)
                &ct_measurement_layout, rows);
 }
 
+static void read_back(CtWriter *writer, CtId event, CtSumming *summing)
+{
+    sqlite3_stmt *statement = prepare(writer, "DELETE FROM chunks WHERE event = ? RETURNING data");
+    if (!statement)
+        return;
+    sqlite3_bind_int64(statement, 1, event);
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(CtMeasurement));
+    int status;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+        const void *frame = sqlite3_column_blob(statement, 0);
+        g_autoptr(GBytes) bytes = ct_codec_expand(writer->codec, frame, sqlite3_column_bytes(statement, 0));
+        if (!bytes || !ct_unpack_rows(&ct_measurement_layout, bytes, g_array_set_size(rows, 0)))
+            break;
+        ct_summing_add(summing, (const CtMeasurement *)rows->data, rows->len);
+    }
+    check(writer, status);
+    sqlite3_reset(statement);
+}
+
+static void sum_if_grown(CtWriter *writer, Growth *growth)
+{
+    uint64_t *stored = &g_array_index(writer->stored_rows, uint64_t, growth->event - 1);
+    growth->commits++;
+    if (*stored <= 2 * growth->summed_rows ||
+        growth->commits < (*stored > MANY_ROWS ? COMMITS_BETWEEN_LARGE_SUMS : 2))
+        return;
+    g_autoptr(CtSumming) summing = ct_summing_new();
+    read_back(writer, growth->event, summing);
+    *stored = 0;
+    for (CtMeasurement sum; ct_summing_next(summing, &sum);) {
+        sum.event = growth->event;
+        ct_writer_add_measurement(writer, &sum);
+    }
+    flush_measurements(writer, growth->event);
+    *growth = (Growth){growth->event, *stored};
+}
+
 bool ct_writer_commit(CtWriter *writer, GError **error)
 {
     for (int entity = 0; entity < CT_ENTITY_COUNT; entity++)
@@ -194,6 +253,8 @@ bool ct_writer_commit(CtWriter *writer, GError **error)
         /* A merge has thousands of events, whose buffers are not needed again. */
         g_free(g_array_steal(writer->measurements->pdata[event - 1], NULL));
     }
+    for (guint i = 0; i < writer->growths->len; i++)
+        sum_if_grown(writer, &g_array_index(writer->growths, Growth, i));
     if (!writer->failure && !sqlite3_get_autocommit(writer->database))
         execute(writer, "COMMIT");
     return report_failure(writer, error);
@@ -267,7 +328,13 @@ CtId ct_writer_add_run(CtWriter *writer, const CtRun *run)
 CtId ct_writer_add_event(CtWriter *writer, const CtEvent *event)
 {
     g_ptr_array_add(writer->measurements, g_array_new(FALSE, FALSE, sizeof(CtMeasurement)));
+    g_array_set_size(writer->stored_rows, writer->measurements->len);
     return add_row(writer, CT_EVENTS, event);
+}
+
+void ct_writer_keep_summed(CtWriter *writer, CtId event)
+{
+    g_array_append_vals(writer->growths, &(Growth){event}, 1);
 }
 
 CtId ct_writer_add_thread(CtWriter *writer, const CtThread *thread)

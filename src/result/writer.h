@@ -35,6 +35,10 @@ CtId ct_writer_add_event(CtWriter *writer, const CtEvent *event);
 CtId ct_writer_add_thread(CtWriter *writer, const CtThread *thread);
 CtId ct_writer_add_module(CtWriter *writer, const CtModule *module);
 
+/* From now on the event's measurements that differ only in time are replaced by their sum every so often, so
+ * that they take bounded room. They may have a thread, location, extent and clusters, and nothing else. */
+void ct_writer_keep_summed(CtWriter *writer, CtId event);
+
 /* These replace what an earlier call added. */
 void ct_writer_update_run(CtWriter *writer, CtId id, const CtRun *run);
 void ct_writer_update_event(CtWriter *writer, CtId id, const CtEvent *event);

@@ -32,6 +32,7 @@ typedef struct {
     CtEntry entries[ENTRY_LIMIT];
     CtLink links[LINK_LIMIT];
     Fragment fragments[CT_BLOCK_LIMIT];
+    uint8_t block_lengths[CT_BLOCK_LIMIT];
     uint8_t records[RECORDS_SIZE]; /* without the program's bytes */
 } Cache;
 
@@ -88,6 +89,16 @@ void ct_cache_describe(CtSpaceHeader *header)
 uint8_t *ct_cache_code(uint32_t host)
 {
     return cache->code + host;
+}
+
+uint32_t ct_cache_block_count(void)
+{
+    return __atomic_load_n(&used.blocks, __ATOMIC_ACQUIRE);
+}
+
+const uint8_t *ct_cache_block_lengths(void)
+{
+    return cache->block_lengths;
 }
 
 uint32_t ct_cache_pad_table(CtEntryKind kind)
@@ -194,7 +205,9 @@ void ct_cache_add(const CtTranslation *translation)
         (Fragment){translation->low, translation->high, used.code, used.records, used.entries};
     used.records += CT_ALIGN(record_size, sizeof(uint64_t));
     used.code += translation->size;
-    used.blocks += record->block_count;
+    for (unsigned i = 0; i < record->block_count; i++)
+        cache->block_lengths[used.blocks + i] = ct_fragment_blocks(record)[i].instructions;
+    __atomic_store_n(&used.blocks, used.blocks + record->block_count, __ATOMIC_RELEASE);
 
     for (size_t i = 0; i < translation->entry_count; i++) {
         CtEntry *entry = &cache->entries[used.entries];

@@ -24,8 +24,9 @@ typedef struct {
 
 typedef enum {
     CT_LINK_BRANCH,
-    CT_LINK_SYSCALL, /* the runtime must see this call; the `syscall` instruction follows the jump */
-    CT_LINK_STALE,   /* the block's bytes have changed */
+    CT_LINK_SYSCALL,  /* the runtime must see this call; the `syscall` instruction follows the jump */
+    CT_LINK_STALE,    /* the block's bytes have changed */
+    CT_LINK_INTERVAL, /* the thread's budget has run out; it goes on after the jump */
 } CtLinkKind;
 
 /* A jump out of a block. It leads to a stub that enters the runtime, until its target has been translated. */
@@ -67,6 +68,10 @@ uint8_t *ct_cache_code(uint32_t host);
 /* Where the next fragment goes, and its first block's number. False if the cache is full. */
 bool ct_cache_next(uint32_t *host, uint32_t *block);
 void ct_cache_add(const CtTranslation *translation);
+
+/* These two need no lock. The lengths are in instructions, by block. */
+uint32_t ct_cache_block_count(void);
+const uint8_t *ct_cache_block_lengths(void);
 
 /* The 32-bit address of the table of pads, which the low 16 bits of a target index. */
 uint32_t ct_cache_pad_table(CtEntryKind kind);

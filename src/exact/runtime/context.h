@@ -59,6 +59,7 @@ typedef struct {
 
 enum {
     CT_SIGNAL_LIMIT = 65,
+    CT_BUDGET_LIMIT = (1 << 24) - 1, /* its top byte is then 0 until it runs out */
 };
 
 /* What threads share, but a child made by vfork does not. */
@@ -76,6 +77,10 @@ typedef struct CtContext {
     uint32_t in_use;
     uint64_t gs_base;      /* the program's */
     uint64_t repeat_count; /* rcx before the current `rep` instruction */
+    int32_t budget;        /* what translated code may still charge before it must close the interval */
+    uint32_t dither;
+    uint64_t reserve; /* of the interval's budget, beyond CT_BUDGET_LIMIT */
+    uint64_t granted;
     uint32_t slot;
     uint64_t clone_flags;
     struct CtContext *next;

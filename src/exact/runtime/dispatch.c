@@ -3,6 +3,7 @@
 #include <asm/prctl.h>
 #include <signal.h>
 
+#include "exact/runtime/intervals.h"
 #include "exact/runtime/journal.h"
 #include "exact/runtime/signals.h"
 #include "exact/runtime/syscalls.h"
@@ -82,6 +83,12 @@ _Noreturn void ct_continue(CtContext *context, uint64_t address)
     go_on(context, CT_EXIT_DETOUR, CT_ENTRY_BLOCK);
 }
 
+static _Noreturn void resume_after(CtContext *context, const CtLink *link)
+{
+    context->resume = (uint64_t)ct_cache_code(link->operand + sizeof(int32_t));
+    ct_gate_leave();
+}
+
 _Noreturn void ct_dispatch(CtContext *context)
 {
     uint32_t exit = context->exit;
@@ -94,13 +101,16 @@ _Noreturn void ct_dispatch(CtContext *context)
     context->machine.pc = link->target;
     if (link->kind == CT_LINK_BRANCH)
         go_on(context, exit, CT_ENTRY_BLOCK);
+    if (link->kind == CT_LINK_INTERVAL) {
+        ct_interval_close(context);
+        resume_after(context, link);
+    }
     if (link->kind == CT_LINK_STALE) {
         ct_lock();
         ct_cache_discard_at(link->operand);
         ct_unlock();
     } else if (!ct_syscall_emulate(context)) {
-        context->resume = (uint64_t)ct_cache_code(link->operand + sizeof(int32_t));
-        ct_gate_leave();
+        resume_after(context, link);
     }
     ct_continue(context, link->target);
 }

@@ -27,6 +27,11 @@ bool ct_slots_open(int shared_file)
     return slot_count != NULL;
 }
 
+uint64_t ct_slots_resolution(void)
+{
+    return *(const uint64_t *)((const char *)slot_count + CT_RESOLUTION_OFFSET - CT_SLOT_COUNT_OFFSET);
+}
+
 void *ct_slot_claim(int shared_file, void *address, size_t size, uint32_t *slot)
 {
     *slot = __atomic_add_fetch(slot_count, 1, __ATOMIC_SEQ_CST);

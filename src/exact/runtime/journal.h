@@ -6,6 +6,9 @@
 
 bool ct_slots_open(int shared_file);
 
+/* The instructions in an interval. */
+uint64_t ct_slots_resolution(void);
+
 /* Takes a new slot and maps its first `size` bytes, at `address` unless that is NULL. NULL on failure. */
 void *ct_slot_claim(int shared_file, void *address, size_t size, uint32_t *slot);
 

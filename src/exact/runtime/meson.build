@@ -9,12 +9,12 @@ runtime_flags = [
 
 runtime = custom_target(
   input: files(
-    '../shape.c', 'cache.c', 'dispatch.c', 'emit.c', 'exec.c', 'gates.S', 'identity.c', 'journal.c', 'load.c',
+    '../shape.c', 'cache.c', 'dispatch.c', 'emit.c', 'exec.c', 'gates.S', 'identity.c', 'intervals.c', 'journal.c', 'load.c',
     'plan.c', 'recover.c', 'regions.c', 'signals.c', 'start.c', 'syscalls.c', 'system.c', 'threads.c',
     'translate.c',
   ),
   depend_files: files(
-    '../protocol.h', '../shape.h', 'cache.h', 'context.h', 'dispatch.h', 'emit.h', 'exec.h', 'identity.h',
+    '../protocol.h', '../shape.h', 'cache.h', 'context.h', 'dispatch.h', 'emit.h', 'exec.h', 'identity.h', 'intervals.h',
     'journal.h', 'load.h', 'plan.h', 'recover.h', 'regions.h', 'signals.h', 'syscalls.h', 'system.h',
     'threads.h', 'translate.h',
   ),

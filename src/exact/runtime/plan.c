@@ -138,3 +138,23 @@ const CtStep *ct_plan_counter(CtPlan *plan, const CtStep *first, const CtStep *e
         return flags_are_dead(plan, ct_step_target(last)) ? last : NULL;
     return last->shape.kind == CT_SHAPE_PLAIN && flags_are_dead(plan, ct_step_end(last)) ? end : NULL;
 }
+
+unsigned ct_plan_charge(const CtPlan *plan, const CtStep *last)
+{
+    enum {
+        USUAL_CHARGE = 24,
+        USUAL_LENGTH = 4,
+        LONGEST_GUESS = 127
+    };
+    CtShapeKind kind = last->shape.kind;
+    if (kind == CT_SHAPE_CALL || kind == CT_SHAPE_CALL_INDIRECT || kind == CT_SHAPE_JUMP_INDIRECT)
+        return USUAL_CHARGE;
+    if (!is_direct_branch(last) || ct_step_target(last) > last->address)
+        return 0;
+    for (const CtStep *step = last; step >= plan->steps; step--)
+        if (step->address == ct_step_target(last))
+            return last - step + 1;
+    /* From further away it is as likely to be a rare path's way back as a long loop. */
+    uint64_t distance = (last->address - ct_step_target(last)) / USUAL_LENGTH + 1;
+    return distance < LONGEST_GUESS ? distance : USUAL_CHARGE;
+}

@@ -10,13 +10,14 @@
 
 #include "exact/runtime/cache.h"
 #include "exact/runtime/dispatch.h"
+#include "exact/runtime/intervals.h"
 #include "exact/runtime/journal.h"
 #include "exact/runtime/regions.h"
 #include "exact/runtime/signals.h"
 
 enum {
     STACK_SIZE = 64 << 10,
-    SLOT_SIZE = CT_SLOT_HEADER_SIZE + CT_BLOCK_LIMIT * sizeof(uint64_t),
+    SLOT_SIZE = CT_LOG_OFFSET + CT_LOG_SIZE,
     WHOLE_SIZE = STACK_SIZE + CT_CONTEXT_HEADER + SLOT_SIZE,
 };
 
@@ -45,6 +46,7 @@ static CtContext *announce(int shared_file, uint32_t space, uint64_t pid_namespa
     if (!context || !ct_slot_claim(shared_file, ct_context_header(context), SLOT_SIZE, &context->slot))
         return NULL;
     context->in_use = true;
+    ct_interval_open(context);
     CtThreadHeader *header = ct_context_header(context);
     header->space = space;
     header->pid_namespace = pid_namespace;

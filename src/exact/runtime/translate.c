@@ -15,6 +15,7 @@
 
 enum {
     RAX = 1U << CT_RAX,
+    RCX = 1U << CT_RCX,
     RAX_AND_RCX = 1U << CT_RAX | 1U << CT_RCX,
     LOOP_ALIGNMENT = 32,
     OPCODE_JRCXZ = 0xe3,
@@ -38,7 +39,7 @@ typedef struct {
     size_t block_count;
     CtEntry entries[2 * CT_PLAN_LIMIT + 1];
     size_t entry_count;
-    CtLink links[3 * CT_PLAN_LIMIT + 1];
+    CtLink links[4 * CT_PLAN_LIMIT + 1];
     size_t link_count;
     Call calls[CT_PLAN_LIMIT];
     size_t call_count;
@@ -88,6 +89,35 @@ static void emit_counter_through(Translator *t, CtRegister spare)
     CT_EMIT(&t->out, 0x48, 0x8d, 0x40 | spare << 3 | spare, 1); /* lea 1(spare), spare */
     ct_emit_store(&t->out, counter, spare);
     t->out.state.flags |= CT_PIECE_COUNTED;
+}
+
+/* For where the flags are dead. The charge fits a byte. */
+static void emit_charge(Translator *t, unsigned charge)
+{
+    CT_EMIT(&t->out, CT_PREFIX_GS, 0x83, 0x2c, 0x25, CT_LE32(offsetof(CtContext, budget)), charge, /* subl */
+            0x0f, 0x88);                                                                           /* js */
+    emit_link_operand(t, CT_LINK_INTERVAL, 0);
+}
+
+/* For where they are live. It raises the block's counter too, while it has a register to spare. */
+static void emit_charge_and_counter(Translator *t, unsigned charge)
+{
+    CtEmitter *out = &t->out;
+    uint32_t budget = offsetof(CtContext, budget);
+    ct_emit_spill(out, RCX);
+    emit_counter_through(t, CT_RCX);
+    CT_EMIT(out, CT_PREFIX_GS, 0x8b, 0x0c, 0x25, CT_LE32(budget), /* mov %gs:budget, %ecx */
+            0x8d, 0x49, -charge,                                  /* lea -charge(%rcx), %ecx */
+            CT_PREFIX_GS, 0x89, 0x0c, 0x25, CT_LE32(budget),      /* mov %ecx, %gs:budget */
+            0x0f, 0xc9, 0x0f, 0xb6, 0xc9,                         /* bswap %ecx; movzbl %cl, %ecx */
+            OPCODE_JRCXZ, 0);
+    uint8_t *in_credit = out->at;
+    ct_emit_restore(out, RCX);
+    CT_EMIT(out, OPCODE_JUMP);
+    emit_link_operand(t, CT_LINK_INTERVAL, 0);
+    ct_emit_spill(out, RCX);
+    land_short_jump(t, in_credit);
+    ct_emit_restore(out, RCX);
 }
 
 /* Leaves rcx 0 if rax is `value`. */
@@ -361,12 +391,17 @@ static void emit_block(Translator *t, const CtStep *first, const CtStep *end)
         emit_check(t, first, block->size);
 
     const CtStep *counted_at = ct_plan_counter(t->plan, first, end);
-    if (!counted_at && !is_indirect(end - 1)) {
+    unsigned charge = ct_plan_charge(t->plan, end - 1);
+    if (!counted_at && !is_indirect(end - 1) && charge) {
+        emit_charge_and_counter(t, charge);
+    } else if (!counted_at && !is_indirect(end - 1)) {
         ct_emit_spill(out, RAX);
         emit_counter_through(t, CT_RAX);
         ct_emit_restore(out, RAX);
     }
     for (const CtStep *step = first; step < end; step++) {
+        if (step == counted_at && charge)
+            emit_charge(t, charge);
         if (step == counted_at)
             emit_counter(t);
         emit_step(t, step);

@@ -1,0 +1,143 @@
+/* An hour has tens of millions of intervals, so the stored timeline grows coarser as the run goes on: its
+ * steps are a fixed share of the time so far, and its size grows with the logarithm of the run's length.
+ * Within a step each cluster keeps its instructions and its time, but not its order. Transitions are counted
+ * before that, so occurrences stay right. */
+#include "exact/history.h"
+
+enum {
+    STEPS_SO_FAR = 1024,
+    CLUSTER_SLOTS = CT_WAITING_CLUSTER + 1,
+};
+
+/* Samples are never this late. */
+static const uint64_t MEMORY = 10ULL * 1000 * 1000 * 1000;
+
+typedef struct {
+    CtId cluster;
+    uint64_t time; /* spent in it or, for what is recent, when it ended */
+    int64_t instructions;
+} Stay;
+
+struct CtHistory {
+    const CtBooks *books;
+    CtId thread;
+    uint64_t step_start;
+    uint64_t end;
+    GArray *step;   /* Stay, one for each cluster */
+    GArray *recent; /* Stay, in order */
+    guint first_recent;
+    CtId last_work;
+    GHashTable *transitions; /* from * CLUSTER_SLOTS + to, to how often */
+};
+
+CtHistory *ct_history_new(const CtBooks *books, CtId thread, uint64_t start)
+{
+    CtHistory *history = g_new(CtHistory, 1);
+    *history = (CtHistory){
+        .books = books,
+        .thread = thread,
+        .step_start = start,
+        .end = start,
+        .step = g_array_new(false, false, sizeof(Stay)),
+        .recent = g_array_new(false, false, sizeof(Stay)),
+        .transitions = g_hash_table_new(NULL, NULL),
+    };
+    return history;
+}
+
+void ct_history_free(CtHistory *history)
+{
+    g_array_unref(history->step);
+    g_array_unref(history->recent);
+    g_hash_table_unref(history->transitions);
+    g_free(history);
+}
+
+static void write_step(CtHistory *history)
+{
+    for (guint i = 0; i < history->step->len; i++) {
+        const Stay *stay = &g_array_index(history->step, Stay, i);
+        history->step_start += stay->time;
+        CtMeasurement measurement = {
+            history->books->intervals, history->step_start, stay->time,
+            stay->instructions,        history->thread,     .cluster = stay->cluster};
+        ct_writer_add_measurement(history->books->writer, &measurement);
+    }
+    g_array_set_size(history->step, 0);
+}
+
+static void add_to_step(CtHistory *history, Stay stay)
+{
+    for (guint i = 0; i < history->step->len; i++) {
+        Stay *same = &g_array_index(history->step, Stay, i);
+        if (same->cluster == stay.cluster) {
+            same->time += stay.time;
+            same->instructions += stay.instructions;
+            return;
+        }
+    }
+    g_array_append_val(history->step, stay);
+}
+
+static void remember(CtHistory *history, CtId cluster, uint64_t end)
+{
+    GArray *recent = history->recent;
+    if (recent->len > history->first_recent &&
+        g_array_index(recent, Stay, recent->len - 1).cluster == cluster)
+        g_array_index(recent, Stay, recent->len - 1).time = end;
+    else
+        g_array_append_vals(recent, &(Stay){cluster, end}, 1);
+}
+
+void ct_history_add(CtHistory *history, CtId cluster, uint64_t end, int64_t instructions)
+{
+    end = MAX(end, history->end + 1);
+    add_to_step(history, (Stay){cluster, end - history->end, instructions});
+    history->end = end;
+    if (end - history->step_start >= end / STEPS_SO_FAR)
+        write_step(history);
+    remember(history, cluster, end);
+    if (cluster == CT_WAITING_CLUSTER || cluster == history->last_work)
+        return;
+    void *key = GUINT_TO_POINTER(history->last_work * CLUSTER_SLOTS + cluster);
+    size_t times = GPOINTER_TO_SIZE(g_hash_table_lookup(history->transitions, key));
+    g_hash_table_insert(history->transitions, key, GSIZE_TO_POINTER(times + 1));
+    history->last_work = cluster;
+}
+
+void ct_history_flush(CtHistory *history)
+{
+    write_step(history);
+    GHashTableIter transitions;
+    g_hash_table_iter_init(&transitions, history->transitions);
+    for (void *key, *times; g_hash_table_iter_next(&transitions, &key, &times);) {
+        CtMeasurement measurement = {
+            .event = history->books->transitions,
+            .time = history->end,
+            .value = (int64_t)GPOINTER_TO_SIZE(times),
+            .thread = history->thread,
+            .cluster = GPOINTER_TO_UINT(key) % CLUSTER_SLOTS,
+            .previous_cluster = GPOINTER_TO_UINT(key) / CLUSTER_SLOTS,
+        };
+        ct_writer_add_measurement(history->books->writer, &measurement);
+    }
+    g_hash_table_remove_all(history->transitions);
+    ct_history_cluster_at(history, history->end - MIN(history->end, MEMORY));
+    g_array_remove_range(history->recent, 0, history->first_recent);
+    history->first_recent = 0;
+}
+
+CtId ct_history_cluster_at(CtHistory *history, uint64_t time)
+{
+    for (; history->first_recent < history->recent->len; history->first_recent++) {
+        const Stay *stay = &g_array_index(history->recent, Stay, history->first_recent);
+        if (stay->time >= time)
+            return stay->cluster;
+    }
+    return 0;
+}
+
+CtId ct_history_last_work(const CtHistory *history)
+{
+    return history->last_work;
+}

@@ -1,0 +1,129 @@
+/* Counting down exactly would cost a second write in every block, all to one word. So only the blocks that
+ * close a loop, call or jump indirectly charge the budget, each with a guess at the instructions since the
+ * last charge. Every interval's true length then corrects the next one's budget. */
+#include "exact/runtime/intervals.h"
+
+#include "exact/runtime/cache.h"
+#include "exact/runtime/journal.h"
+
+enum {
+    RATE_UNIT = 256,
+    /* The guesses may be far better in the next phase, whose first interval must not be much too long. */
+    HIGHEST_RATE = 2 * RATE_UNIT,
+    LOWEST_RATE = RATE_UNIT / 16,
+    /* A log this long has a slow recorder, or a dead one. */
+    SUSPICIOUS_BACKLOG = 8 << 20,
+    LINE = 8, /* counters that are tested at once */
+};
+
+static void refill(CtContext *context)
+{
+    context->budget = CT_MIN(context->reserve, CT_BUDGET_LIMIT);
+    context->reserve -= context->budget;
+}
+
+static void grant(CtContext *context, uint64_t rate)
+{
+    /* Lengths vary by up to a quarter, so that they cannot fall into step with the program's own period. */
+    enum {
+        GOLDEN_STEP = 79,
+        STEPS = 128
+    };
+    context->dither = (context->dither + GOLDEN_STEP) % STEPS;
+    uint64_t length = ct_slots_resolution() * (3 * STEPS / 2 + context->dither) / (2 * STEPS);
+    context->granted = context->reserve = length * rate / RATE_UNIT;
+    refill(context);
+}
+
+void ct_interval_open(CtContext *context)
+{
+    context->dither = 0;
+    grant(context, RATE_UNIT);
+}
+
+static uint8_t *put_number(uint8_t *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *out++ = value | 0x80;
+    *out++ = value;
+    return out;
+}
+
+/* Gives the end of the record. */
+static uint8_t *write_record(const uint64_t *counters, uint32_t blocks, uint8_t *out, uint64_t *instructions)
+{
+    const uint8_t *lengths = ct_cache_block_lengths();
+    uint64_t sum = 0;
+    uint32_t after_last = 0;
+    out = put_number(out, ct_now());
+    for (uint32_t first = 0; first < blocks; first += LINE) {
+        const uint64_t *line = counters + first;
+        if (!(line[0] | line[1] | line[2] | line[3] | line[4] | line[5] | line[6] | line[7]))
+            continue;
+        unsigned used = 0;
+        for (unsigned i = 0; i < LINE; i++)
+            used |= (unsigned)(line[i] != 0) << i;
+        for (; used; used &= used - 1) {
+            uint32_t block = first + __builtin_ctz(used);
+            out = put_number(put_number(out, block + 1 - after_last), counters[block]);
+            sum += counters[block] * lengths[block];
+            after_last = block + 1;
+        }
+    }
+    *instructions = sum;
+    return put_number(out, 0);
+}
+
+static uint64_t take_number(const uint8_t **in)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        uint8_t byte = *(*in)++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+}
+
+static void clear_recorded(uint64_t *counters, const uint8_t *record)
+{
+    take_number(&record);
+    for (uint64_t step; (step = take_number(&record)); take_number(&record)) {
+        counters += step;
+        counters[-1] = 0;
+    }
+}
+
+static bool has_room(const CtContext *context, uint64_t used, uint32_t blocks)
+{
+    return used + (uint64_t)(blocks + LINE) * CT_LOG_ENTRY_LIMIT < CT_LOG_SIZE &&
+           (used < SUSPICIOUS_BACKLOG || ct_recorder_is_alive(context->process->shared_file));
+}
+
+void ct_interval_close(CtContext *context)
+{
+    if (context->reserve > 0) {
+        refill(context);
+        return;
+    }
+    CtLogHeader *log = &ct_context_header(context)->log;
+    uint64_t written = log->written;
+    if (__atomic_load_n(&log->read, __ATOMIC_ACQUIRE) == written)
+        log->base = written;
+    uint32_t blocks = ct_cache_block_count();
+    if (!has_room(context, written - log->base, blocks)) {
+        log->was_full = true;
+        grant(context, HIGHEST_RATE);
+        return;
+    }
+
+    uint64_t *counters = ct_context_counters(context);
+    uint8_t *record = (uint8_t *)ct_context_header(context) + CT_LOG_OFFSET + (written - log->base);
+    uint64_t instructions;
+    written += write_record(counters, blocks, record, &instructions) - record;
+    __atomic_store_n(&log->written, written | CT_LOG_CLEARING, __ATOMIC_SEQ_CST);
+    clear_recorded(counters, record);
+    __atomic_store_n(&log->written, written, __ATOMIC_RELEASE);
+    uint64_t rate = context->granted * RATE_UNIT / CT_MAX(instructions, 1);
+    grant(context, CT_MAX(CT_MIN(rate, HIGHEST_RATE), LOWEST_RATE));
+}
