@@ -253,6 +253,29 @@ static CtFlagUse one_byte_flag_use(uint8_t opcode, unsigned extension)
     }
 }
 
+static CtFlagUse all_flags_use(const CtShape *shape, unsigned extension)
+{
+    enum {
+        ADC = 2,
+        SBB = 3
+    }; /* and in the shifts, rcl and rcr */
+    if (shape->map != 0 || shape->encoding != CT_ENCODING_LEGACY)
+        return shape->flag_use;
+    switch (shape->opcode) {
+    case 0x10 ... 0x1d:
+    case 0xf5:
+        return CT_FLAGS_READ;
+    case 0x80 ... 0x83:
+    case 0xc0 ... 0xc1:
+    case 0xd0 ... 0xd3:
+        return extension == ADC || extension == SBB ? CT_FLAGS_READ : shape->flag_use;
+    case 0xfe ... 0xff:
+        return CT_FLAGS_IGNORED;
+    default:
+        return shape->flag_use;
+    }
+}
+
 static CtFlagUse flag_use(const CtShape *shape, unsigned extension)
 {
     uint8_t opcode = shape->opcode;
@@ -306,6 +329,7 @@ static void decode(const uint8_t *code, CtShape *shape)
         __builtin_memcpy(&shape->immediate, code + at, sizeof shape->immediate);
 
     shape->flag_use = flag_use(shape, extension);
+    shape->all_flags_use = all_flags_use(shape, extension);
     if (form == 'x')
         shape->kind = CT_SHAPE_TRAP;
     else if (shape->encoding == CT_ENCODING_LEGACY && shape->map < 2)

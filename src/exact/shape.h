@@ -64,6 +64,7 @@ typedef struct {
     uint8_t length;
     uint8_t kind;
     uint8_t flag_use;
+    uint8_t all_flags_use; /* likewise, but with the carry */
     uint8_t encoding;
     uint8_t map; /* 0 for one-byte opcodes, 1 after 0f, and so on */
     uint8_t opcode;

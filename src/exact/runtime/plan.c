@@ -98,8 +98,13 @@ void ct_plan_fragment(CtRegion *region, uint64_t address, CtPlan *plan)
     mark_targets(plan);
 }
 
+static CtFlagUse use_of(const CtStep *step, bool with_carry)
+{
+    return with_carry ? step->shape.all_flags_use : step->shape.flag_use;
+}
+
 /* Whether the code at `address` replaces the flags before anything can read them. */
-static bool flags_are_dead(CtPlan *plan, uint64_t address)
+static bool flags_are_dead(CtPlan *plan, uint64_t address, bool with_carry)
 {
     uint64_t low = plan->low;
     uint64_t high = plan->high;
@@ -107,11 +112,11 @@ static bool flags_are_dead(CtPlan *plan, uint64_t address)
         CtStep step = {.address = address};
         ct_shape_decode((const uint8_t *)address, plan->region->end - address, &step.shape);
         bool transfers = step.shape.kind == CT_SHAPE_JUMP || step.shape.kind == CT_SHAPE_CALL;
-        if (step.shape.flag_use == CT_FLAGS_READ || (step.shape.kind != CT_SHAPE_PLAIN && !transfers))
+        if (use_of(&step, with_carry) == CT_FLAGS_READ || (step.shape.kind != CT_SHAPE_PLAIN && !transfers))
             return false;
         low = CT_MIN(low, address);
         high = CT_MAX(high, ct_step_end(&step));
-        if (step.shape.flag_use == CT_FLAGS_REPLACED) {
+        if (use_of(&step, with_carry) == CT_FLAGS_REPLACED) {
             plan->low = low;
             plan->high = high;
             return true;
@@ -121,12 +126,12 @@ static bool flags_are_dead(CtPlan *plan, uint64_t address)
     return false;
 }
 
-const CtStep *ct_plan_counter(CtPlan *plan, const CtStep *first, const CtStep *end)
+const CtStep *ct_plan_counter(CtPlan *plan, const CtStep *first, const CtStep *end, bool with_carry)
 {
     /* One that cannot fault is best: a handler then never sees the counter's flags. */
     const CtStep *found = NULL;
     for (const CtStep *step = first; step < end; step++)
-        if (step->shape.flag_use == CT_FLAGS_REPLACED && step->shape.kind == CT_SHAPE_PLAIN) {
+        if (use_of(step, with_carry) == CT_FLAGS_REPLACED && step->shape.kind == CT_SHAPE_PLAIN) {
             if (!step->shape.in_memory)
                 return step;
             found = step;
@@ -135,8 +140,9 @@ const CtStep *ct_plan_counter(CtPlan *plan, const CtStep *first, const CtStep *e
         return found;
     const CtStep *last = end - 1;
     if (last->shape.kind == CT_SHAPE_JUMP || last->shape.kind == CT_SHAPE_CALL)
-        return flags_are_dead(plan, ct_step_target(last)) ? last : NULL;
-    return last->shape.kind == CT_SHAPE_PLAIN && flags_are_dead(plan, ct_step_end(last)) ? end : NULL;
+        return flags_are_dead(plan, ct_step_target(last), with_carry) ? last : NULL;
+    return last->shape.kind == CT_SHAPE_PLAIN && flags_are_dead(plan, ct_step_end(last), with_carry) ? end
+                                                                                                     : NULL;
 }
 
 unsigned ct_plan_charge(const CtPlan *plan, const CtStep *last)

@@ -31,8 +31,9 @@ typedef struct {
 /* If no instruction at `address` can be translated, `count` is 0 and the first step's shape says why. */
 void ct_plan_fragment(CtRegion *region, uint64_t address, CtPlan *plan);
 
-/* The step of the block `first` to `end` before which `inc` harms no flag. It may be `end`, or NULL. */
-const CtStep *ct_plan_counter(CtPlan *plan, const CtStep *first, const CtStep *end);
+/* The step of the block `first` to `end` before which `inc` harms no flag; `with_carry`, nor does `sub`.
+ * It may be `end`, or NULL. */
+const CtStep *ct_plan_counter(CtPlan *plan, const CtStep *first, const CtStep *end, bool with_carry);
 
 /* What the block that ends with `last` takes from its thread's budget: a guess at the instructions since the
  * block that did so before, or 0. Every cycle of execution has a block that takes some. */

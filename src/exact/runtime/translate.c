@@ -390,8 +390,8 @@ static void emit_block(Translator *t, const CtStep *first, const CtStep *end)
     if (t->plan->changeable)
         emit_check(t, first, block->size);
 
-    const CtStep *counted_at = ct_plan_counter(t->plan, first, end);
     unsigned charge = ct_plan_charge(t->plan, end - 1);
+    const CtStep *counted_at = ct_plan_counter(t->plan, first, end, charge > 0);
     if (!counted_at && !is_indirect(end - 1) && charge) {
         emit_charge_and_counter(t, charge);
     } else if (!counted_at && !is_indirect(end - 1)) {
