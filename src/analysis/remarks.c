@@ -70,8 +70,10 @@ static void add_title(const CtResult *result, CtTable *table)
     CtId runs = ct_result_count(result, CT_RUNS);
     const CtRun *run = ct_result_run(result, MIN(runs, 1));
     GString *title = g_string_new(NULL);
-    g_string_printf(title, "%s: %s, %.2f s on %s", ct_result_path(result), run->command, run->duration / 1e9,
-                    run->host);
+    g_string_printf(title, "%s: %s,", ct_result_path(result), run->command);
+    if (run->duration > 0)
+        g_string_append_printf(title, " %.2f s", run->duration / 1e9);
+    g_string_append_printf(title, " on %s", run->host);
     if (*run->cpu_name)
         g_string_append_printf(title, " (%s)", run->cpu_name);
     if (run->exit_status > 0)

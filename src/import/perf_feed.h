@@ -11,8 +11,8 @@ CtPerfFeed *ct_perf_feed_new(const CtInput *input, const CtPerfHeader *header, C
 void ct_perf_feed_free(CtPerfFeed *feed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtPerfFeed, ct_perf_feed_free)
 
-/* Records come in time order. `feed` is last so that this can be a CtPerfVisitor. */
-void ct_perf_feed_record(const CtPerfEvent *event, const CtRecord *record, void *feed);
+/* Records come in time order. `data` is the feed, so that this can be a CtPerfVisitor. */
+void ct_perf_feed_record(const CtPerfEvent *event, const CtRecord *record, void *data);
 
 /* Gives the number of samples. */
 uint64_t ct_perf_feed_finish(CtPerfFeed *feed);

@@ -31,13 +31,16 @@
     "(?:(?:" TIME "|summary)\\g{s})?"                                                                        \
     "(?:(?<place>" AGGREGATE ")\\g{s}\\d+\\g{s}|(?<place>CPU\\d+|" FIELD "+-\\d+)\\g{s})?"                   \
     "(?:(?<whole>\\d+)(?:[.,](?<decimals>" DECIMALS "))?|" ABSENT ")\\g{s}"                                  \
-    "(?:(?<unit>(?:[a-zA-Z%]" FIELD "*)?)\\g{s})?(?<event>[\\w.-]+/[^/]*/\\w*|[a-zA-Z_]" FIELD "*)"          \
+    "(?:(?<unit>(?:[a-zA-Z%]" FIELD "*)?)\\g{s})?(?!(?:" AGGREGATE                                           \
+    "|CPU\\d+)\\b)(?<event>[\\w.-]+/[^/]*/\\w*|[a-zA-Z_]" FIELD "*)"                                         \
     "(?:\\g{s}(?<group>[a-zA-Z/]" FIELD "*))?(?:\\g{s}[\\d.,]+%)?"                                           \
     "(?:\\g{s}\\d+\\g{s}" PERCENT "(?:\\g{s}.*)?|\\g{s}*)$"
 
 enum {
     JSON_MEMBER = CT_STAT_JSON,
     ELAPSED = CT_STAT_FORMAT_COUNT,
+    PADDING,
+    COUNT_LIKE,
     PATTERN_COUNT,
 };
 
@@ -53,6 +56,10 @@ CtStatParser *ct_stat_parser_new(void)
         [JSON_MEMBER] = "\"(?<key>[\\w-]+)\"\\s*:\\s*(?:\"(?<value>[^\"]*)\"|(?<value>\\d+(?:[.,]\\d+)?))",
         [CT_STAT_SEPARATED] = SEPARATED_LINE,
         [CT_STAT_TEXT] = TEXT_LINE,
+        [PADDING] = "(?:^|(?<=[,;|]))[\" ]+|[\" ]+(?=[,;|]|$)|\"",
+        /* Not a line that only goes on with the ratios that perf derived, which has no event. */
+        [COUNT_LIKE] = "^(?!" TIME "[^a-z]*#|[^a-z]*([\\t;|,])\\2\\2|.* seconds )"
+                       "(?:\\{.*counter-value|\\{[^}]*$|\\d.*[a-zA-Z]|[^#].*[,;|\\t]\\d+[.,]\\d\\d[,;|\\t])",
         [ELAPSED] = "^(?<seconds>\\d+(?:[.,]\\d+)?)\\s.*seconds\\s+time\\s+elapsed",
     };
     CtStatParser *parser = g_new(CtStatParser, 1);
@@ -119,11 +126,12 @@ static bool split_words(CtStatParser *parser, char *text, CtStatLine *line)
 
 static bool parse_columns(CtStatParser *parser, CtStatFormat format, const char *text, CtStatLine *line)
 {
-    /* A spreadsheet puts quotes round some fields, and perf never does. */
-    g_autoptr(GString) plain = g_string_new(text);
-    g_string_replace(plain, "\"", "", 0);
+    /* A spreadsheet puts quotes or spaces round some fields, and perf never does. */
+    g_autofree char *plain = format == CT_STAT_SEPARATED ? g_regex_replace_literal(parser->patterns[PADDING],
+                                                                                   text, -1, 0, "", 0, NULL)
+                                                         : g_strdup(text);
     g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(parser->patterns[format], plain->str, 0, &match))
+    if (!g_regex_match(parser->patterns[format], plain ?: "", 0, &match))
         return false;
     line->time = decimal(part(parser, match, "time"), NAN);
     line->place = part(parser, match, "place");
@@ -186,9 +194,9 @@ bool ct_stat_parse_line(CtStatParser *parser, CtStatFormat format, const char *t
     return true;
 }
 
-bool ct_stat_is_metric_line(const char *text)
+bool ct_stat_looks_like_a_count(const CtStatParser *parser, const char *text)
 {
-    return g_regex_match_simple("^" TIME "(?:[^a-z]*#|[^a-z]*?([\\t;|,])\\2\\2)", text, 0, 0);
+    return g_regex_match(parser->patterns[COUNT_LIKE], text, 0, NULL);
 }
 
 bool ct_stat_parse_elapsed(const CtStatParser *parser, const char *text, double *seconds)

@@ -33,8 +33,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtStatParser, ct_stat_parser_free)
 /* `text` is UTF-8 without outer spaces. False if it is no such line. The strings last until the next call. */
 bool ct_stat_parse_line(CtStatParser *parser, CtStatFormat format, const char *text, CtStatLine *line);
 
-/* Whether it only goes on with the ratios that perf derived for the interval's last count. */
-bool ct_stat_is_metric_line(const char *text);
+/* For a line that did not parse: whether the user should hear that it was left out. */
+bool ct_stat_looks_like_a_count(const CtStatParser *parser, const char *text);
 
 /* Reads "1,5 seconds time elapsed". */
 bool ct_stat_parse_elapsed(const CtStatParser *parser, const char *text, double *seconds);

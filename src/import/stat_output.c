@@ -103,9 +103,9 @@ static Counter *add_counter(Reading *reading, const CtStatLine *line)
 {
     Counter *counter = g_new0(Counter, 1);
     /* Old versions print the clocks' milliseconds without a unit. */
-    bool in_ms =
-        g_str_equal(line->unit, "msec") || (!*line->unit && (g_str_has_prefix(line->event, "task-clock") ||
-                                                             g_str_has_prefix(line->event, "cpu-clock")));
+    bool in_ms = g_ascii_strncasecmp(line->unit, "msec", strlen("msec")) == 0 ||
+                 (!*line->unit && (g_str_has_prefix(line->event, "task-clock") ||
+                                   g_str_has_prefix(line->event, "cpu-clock")));
     bool has_fractions = !in_ms && *line->unit && !g_str_equal(line->unit, "ns");
     counter->factor = in_ms ? NS_PER_MS : has_fractions ? FRACTIONS : 1;
     counter->event = (CtEvent){
@@ -207,14 +207,6 @@ static void take_heading(Reading *reading, const char *text)
     reading->run.command = g_string_chunk_insert(reading->strings, command + (*command == '\''));
 }
 
-static bool looks_like_a_count(const Reading *reading, const char *text)
-{
-    if (reading->format == CT_STAT_JSON)
-        return strstr(text, "\"counter-value\"") || (*text == '{' && !g_str_has_suffix(text, "}"));
-    return g_ascii_isdigit(*text) && strpbrk(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") &&
-           !strstr(text, " seconds ") && !ct_stat_is_metric_line(text);
-}
-
 static void take_lines(Reading *reading)
 {
     bool in_block = !reading->has_heading;
@@ -231,7 +223,7 @@ static void take_lines(Reading *reading)
         } else if (ct_stat_parse_line(reading->parser, reading->format, *text, &line)) {
             understood = (!in_block && isnan(line.time)) || take_count(reading, &line);
         } else {
-            understood = !in_block || !looks_like_a_count(reading, *text);
+            understood = !in_block || !ct_stat_looks_like_a_count(reading->parser, *text);
         }
         if (!understood && reading->unread++ == 0)
             reading->first_unread = text - reading->lines + 1;
@@ -318,7 +310,7 @@ bool ct_stat_output_import(const CtInput *input, CtWriter *writer, GError **erro
     if (reading.counters->len == 0)
         return refuse(input,
                       "no line holds a count and an event. perf stat writes to standard error: save "
-                      "that with -o FILE, and without --metric-only.",
+                      "that with -o FILE, without --metric-only, and leave its numbers as they are.",
                       error);
     finish(&reading);
     return true;

@@ -143,7 +143,7 @@ def test_hydra_and_its_descriptor():
 def test_open_mpi_and_the_planted_imbalance(tmp_path):
     subprocess.run(["make", "-s", "-C", ROOT / "examples" / "climate", "mpi", f"OUT={tmp_path}",
                     "MPIFC=mpifort.openmpi"], check=True)
-    done = launch(OPEN_MPI, 4, "record", "--", "./climate-mpi", "6")
+    done = launch(OPEN_MPI, 4, "record", "--", "./climate-mpi", "4")
     assert "over 4 planets" in done.stdout
     assert done.stderr.count("recorded") == 1 and "report clocktick.*.ctk" in done.stderr
     run("merge", "-o", "job.ctk", *(f"clocktick.{number}.ctk" for number in range(4)))

@@ -27,7 +27,8 @@ def own_cache(tmp_path, monkeypatch):
 
 def totals(*arguments, **options):
     columns = view("report", *arguments, "--by", "total", **options)["columns"]
-    return {name: (c["samples"], c["total"]) for name, c in columns.items() if c["method"] == "sampled" and c["samples"]}
+    return {name: (c["samples"], c["total"]) for name, c in columns.items()
+            if c["method"] == "sampled" and c["samples"]}
 
 
 @needs_data

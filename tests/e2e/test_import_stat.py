@@ -46,7 +46,8 @@ def test_every_format_of_one_run_gives_the_same_counts(flags):
         if form == ["-j"]:
             values = [float(json.loads(line)["counter-value"]) for line in lines]
         else:
-            values = [float(line.split("software")[0].replace(",", " ").replace(";", " ").split()[-1]) for line in lines]
+            values = [float(line.split("software")[0].replace(",", " ").replace(";", " ").split()[-1])
+                      for line in lines]
         found = list(totals(done.stderr).values())
         assert len(found) == 2 and found[1] == sum(values) / (2 if "--summary" in flags else 1), done.stderr
 
@@ -67,6 +68,8 @@ def test_other_locales(count, clock, percent):
 @pytest.mark.parametrize("text, expected", [
     ("98,30,msec,task-clock,98302786,100,00,0,CPUs utilized\n62,,faults,9830,100,00,,\n",
      {"task-clock": 98300000, "faults": 62}),
+    ('"  1.000000000","S0","2","12","","cycles","100","100.00"\n', {"cycles": 12}),
+    ("12; ; cycles; 100; 100,00\n", {"cycles": 12}),
     ("12,cycles\n7,instructions\n", {"cycles": 12, "instructions": 7}),
     ("12::cycles:100:100.00::\n", {"cycles": 12}),
     ("12,,cycles:u,100,100.00,,\n,,,,,0.5,stalled cycles per insn\n", {"cycles:u": 12}),
@@ -96,6 +99,13 @@ def test_a_line_that_cannot_be_read_is_named(line):
     shown = report(f"{HEADING} 5 cycles\n {line}\n")
     assert shown["rows"][0].get("branches") is None
     assert any("Line 4" in note for note in shown["notes"])
+
+
+@pytest.mark.parametrize("line", ["n/a,,branches,100,100.00,,", ",,branches,100,100.00,,", "0.1,S0,2,1.0,5,x"])
+def test_a_separated_line_that_cannot_be_read_is_named(line):
+    shown = report(f"5,,cycles,100,100.00,,\n,,,,,0.50,stalled cycles per insn\n{line}\n")
+    assert list(shown["columns"]) == ["cycles"]
+    assert any("Line 3" in note for note in shown["notes"])
 
 
 def test_a_cut_is_noted():
