@@ -217,14 +217,18 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
 {
     bool margins = false;
     bool few_samples = false;
+    bool noise = false;
     g_autoptr(GString) hidden = g_string_new(NULL);
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
         margins |= choose_parts(table, column, style).margin;
         if (column->not_in_text)
             g_string_append_printf(hidden, "%s%s", hidden->len ? ", " : "", column->name);
-        for (guint l = 0; l < lines->len && !column->not_in_text; l++)
-            few_samples |= g_array_index(lines, CtOutlineLine, l).cells[i].few_samples;
+        for (guint l = 0; l < lines->len && !column->not_in_text; l++) {
+            const CtCell *cell = &g_array_index(lines, CtOutlineLine, l).cells[i];
+            few_samples |= cell->few_samples;
+            noise |= cell->verdict == CT_VERDICT_NOISE && cell->value != cell->before;
+        }
     }
     bool inferred = false;
     for (guint l = 0; l < lines->len; l++) {
@@ -241,9 +245,9 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
         choose_parts(table, ct_table_column(table, table->sort_column), style).ranks)
         g_string_append(legend,
                         " min, mean and max are over ranks; imbalance is how far max exceeds the mean.");
-    if (table->is_comparison)
+    if (noise)
         g_string_append(legend, " ~ marks a change that is within sampling noise.");
-    else if (few_samples)
+    if (few_samples && !table->is_comparison)
         g_string_append(legend, " ~ marks a ratio that rests on too few samples.");
     if (inferred)
         g_string_append(legend,

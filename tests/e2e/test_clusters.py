@@ -140,6 +140,19 @@ def test_hydra_and_its_descriptor():
     assert sorted(os.listdir()) == ["clocktick.0.ctk", "clocktick.1.ctk"]
 
 
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="exact counts need x86-64")
+def test_exact_counts_and_phases_survive_a_merge():
+    done = launch(HYDRA, 2, "isa", "--", "awk", "BEGIN { for (i = 0; i < 100000; i++) x += sqrt(i) }")
+    assert done.stderr.count("counted") == 1
+    parts = ["clocktick.0.ctk", "clocktick.1.ctk"]
+    run("phases", parts[0], parts[1], "--name", "1=warm-up")
+    run("merge", "-o", "job.ctk", *parts)
+    for arguments in (["phases"], ["report", "--by", "rank,phase", "--columns", "instructions,flops"]):
+        merged = view(*arguments, "job.ctk")["rows"]
+        assert merged == view(*arguments, *parts)["rows"]
+        assert "warm-up" in [row["label"] for row in merged]
+
+
 def test_open_mpi_and_the_planted_imbalance(tmp_path):
     subprocess.run(["make", "-s", "-C", ROOT / "examples" / "climate", "mpi", f"OUT={tmp_path}",
                     "MPIFC=mpifort.openmpi"], check=True)

@@ -1,10 +1,12 @@
 """diff, on results written by hand, so that each verdict can be checked by arithmetic."""
+import os
 import random
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import run, view
+from harness import ROOT, run, view
 from synthetic import COUNTED, EXACT, Result
 
 ADD_AND_RETURN = bytes.fromhex("4801c8c3")
@@ -99,6 +101,22 @@ def test_fail_above_passes_noise_but_not_a_run_that_died():
     whole = exact("d.ctk", 1000)
     assert "139" in run("diff", whole, exact("e.ctk", 5, exit_status=139), "--fail-above", "1%", status=1).stderr
     assert "incomplete" in run("diff", whole, exact("f.ctk", 5, complete=0), "--fail-above", "1%", status=1).stderr
+
+
+@pytest.mark.skipif(" avx2 " not in Path("/proc/cpuinfo").read_text(), reason="needs a CPU with AVX2")
+def test_the_example_built_for_sse2_and_for_avx2(tmp_path):
+    for name, flags in [("sse2", ""), ("avx2", "-mavx2 -mfma")]:
+        subprocess.run(["make", "-s", "-C", ROOT / "examples" / "climate", f"OUT={tmp_path / name}",
+                        f"FFLAGS=-O3 -g {flags}"], check=True)
+    for result, build in [("sse2", "sse2"), ("avx2", "avx2"), ("again", "avx2")]:
+        run("record", "--exact", "-o", f"{result}.ctk", "--", f"{build}/climate", 1,
+            env=dict(os.environ, OMP_NUM_THREADS="1"))
+    run("diff", "avx2.ctk", "again.ctk", "--fail-above", "0.01%")
+    run("diff", "sse2.ctk", "avx2.ctk", "--fail-above", "1%")
+    run("diff", "avx2.ctk", "sse2.ctk", "--fail-above", "1%", status=3)
+    before, after, significant = changes("sse2.ctk", "avx2.ctk", "--no-inline", "--by", "file", "--where",
+                                         "file=dynamics.f90", key="file", column="instructions").popitem()[1]
+    assert significant and after < before / 1.5  # twice the lanes
 
 
 def test_csv_and_the_last_two_recordings():
