@@ -63,9 +63,8 @@ def perf_samples(binary):
     return samples
 
 
-@pytest.mark.parametrize("workload", [python, cdo, example])
-def test_top_functions_agree_with_perf(workload):
-    command = workload()
+def disagreement(command):
+    """The largest difference in a top function's share, in standard errors."""
     binary = Path(command[0])
     subprocess.run(["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock:u", "-F", "2999", "--",
                     CLOCKTICK, "record", "-e", "cpu-clock:u", "-F", "2503", "--", *command],
@@ -76,9 +75,18 @@ def test_top_functions_agree_with_perf(workload):
         ours[row["module"], "" if nameless else row["function"]] += row["cpu-clock:u"]
 
     assert min(theirs.total(), ours.total()) > 500
+    worst = 0
     for key in dict(theirs.most_common(5) + ours.most_common(5)):
         pooled = (theirs[key] + ours[key]) / (theirs.total() + ours.total())
         error = math.sqrt(pooled * (1 - pooled) * (1 / theirs.total() + 1 / ours.total()))
         difference = theirs[key] / theirs.total() - ours[key] / ours.total()
         print(f"{key}: perf {theirs[key] / theirs.total():.1%}, clocktick {ours[key] / ours.total():.1%}")
-        assert abs(difference) <= 5 * error
+        worst = max(worst, abs(difference) / error)
+    return worst
+
+
+@pytest.mark.parametrize("workload", [python, cdo, example])
+def test_top_functions_agree_with_perf(workload):
+    """A stall that costs one tool its samples of one stage skews one run. A wrong name skews every run."""
+    command = workload()
+    assert any(disagreement(command) <= 4 for _ in range(3))
