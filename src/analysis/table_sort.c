@@ -83,7 +83,9 @@ bool ct_table_sort(CtTable *table, const char *name, GError **error)
     if (column < 0 && order.heading < 0) {
         g_autofree char *suggestion = ct_table_suggest_column(table, name);
         return ct_fail(error, CT_ERROR_USAGE,
-                       "cannot sort by '%s', which is no column or key of this table.%s", name, suggestion);
+                       "cannot sort by '%s', which is no column or key of this table.%s To choose what the "
+                       "rows are, as perf's --sort does, use report --by.",
+                       name, suggestion);
     }
     table->sort_column = MAX(column, 0);
     g_ptr_array_sort_with_data(table->rows, compare_rows, &order);

@@ -1,4 +1,5 @@
 #include "analysis/annotation.h"
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/view_options.h"
 #include "render/annotation.h"
@@ -13,6 +14,15 @@ static const CtOption options[] = {
     {0},
 };
 
+/* perf takes a function where clocktick takes a file. */
+static bool check_operand(const char *operand, GError **error)
+{
+    if (!operand || strpbrk(operand, "./") || g_file_test(operand, G_FILE_TEST_EXISTS))
+        return true;
+    return ct_fail(error, CT_ERROR_INPUT,
+                   "there is no result file '%s'. For a function, put --function before it.", operand);
+}
+
 static int run_annotate(const CtArguments *arguments, GError **error)
 {
     static const char *const syntaxes[] = {[CT_SYNTAX_INTEL] = "intel", [CT_SYNTAX_ATT] = "att", NULL};
@@ -20,6 +30,7 @@ static int run_annotate(const CtArguments *arguments, GError **error)
     CtQuery query;
     CtStyle style;
     if (!ct_arguments_choice(arguments, "syntax", syntaxes, &syntax, error) ||
+        !check_operand(ct_arguments_operands(arguments)[0], error) ||
         !ct_view_read_query(arguments, &query, error) ||
         !ct_view_read_style(arguments, stdout, &style, error))
         return 0;

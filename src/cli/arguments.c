@@ -38,10 +38,31 @@ static const CtOption *find_option(const GPtrArray *options, int code)
     return NULL;
 }
 
+/* What to type for an option of perf's, or NULL. */
+static const char *perf_equivalent(const CtCommand *command, const char *typed)
+{
+    static const struct {
+        const char *command, *option, *advice;
+    } habits[] = {
+        {"report", "--children", "--tree shows what each function costs with its callees."},
+        {"report", "--no-children", "Without --tree, a function's cost already leaves out its callees."},
+        {"report", "-g", "--tree and --callers show the call stacks."},
+        {"report", "-n", "--show samples shows the counts of samples."},
+        {"report", "-s", "--by chooses what the rows are."},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(habits); i++)
+        if (g_str_equal(habits[i].command, command->name) && g_str_equal(habits[i].option, typed))
+            return habits[i].advice;
+    return NULL;
+}
+
 static bool refuse_unknown(const CtCommand *command, const GPtrArray *options, const char *word,
                            GError **error)
 {
     g_autofree char *typed = g_strndup(word, strcspn(word, "="));
+    const char *advice = perf_equivalent(command, typed);
+    if (advice)
+        return ct_fail(error, CT_ERROR_USAGE, "%s has no option '%s'. %s", command->name, typed, advice);
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(options->len, g_free, TRUE);
     for (guint i = 0; i < options->len; i++)
         g_ptr_array_add(names, g_strconcat("--", ((const CtOption *)options->pdata[i])->name, NULL));

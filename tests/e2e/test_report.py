@@ -300,3 +300,12 @@ def test_long_template_names_are_brief_in_text_and_can_be_typed():
         assert f" {brief} " in shown
         for typed in (brief, brief.replace("…", "..."), brief[:9] + "…"):
             assert by("function", "--where", f"function={typed}") == {name: 10}
+
+
+@pytest.mark.parametrize("typed, advice", [
+    ("report --children", "--tree"), ("report -n", "--show samples"), ("report --sort dso", "--by"),
+    ("annotate advect", "--function"),
+])
+def test_a_perf_habit_is_told_its_equivalent(saved, typed, advice):
+    done = run(*typed.split(), status=None)
+    assert done.returncode != 0 and advice in done.stderr
