@@ -1,4 +1,4 @@
-# Each NAME.ini is compiled in as the string ct_data_NAME; src/events/data.h declares them.
+# Each NAME.ini or NAME.txt is compiled in as the string ct_data_NAME.
 embed = generator(
   find_program('../scripts/embed'),
   arguments: ['@BASENAME@', '@INPUT@'],
@@ -6,6 +6,7 @@ embed = generator(
   capture: true,
 )
 data_sources = embed.process(
+  'aarch64.txt',
   'categories.ini',
   'cpus.ini',
   'equivalents.ini',

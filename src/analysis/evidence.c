@@ -112,7 +112,7 @@ double ct_evidence_cost(const CtEvidence *evidence, const CtCode *code, int inde
         return COST_REPEAT;
     if (evidence->is_watchpoint)
         return COST_SIMPLE;
-    if (g_str_equal(work.mnemonic, "syscall"))
+    if (g_str_equal(work.mnemonic, "syscall") || g_str_equal(work.mnemonic, "svc"))
         return COST_SYSTEM_CALL;
     if (strstr(work.mnemonic, "div") || strstr(work.mnemonic, "sqrt"))
         return COST_DIVISION;

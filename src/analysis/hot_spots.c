@@ -42,6 +42,7 @@ static void describe_loop(CtHotLoop *loop)
         loop->last = i;
         if (entry->work.flops > 0) {
             loop->arithmetic = MAX(loop->arithmetic, entry->work.class);
+            loop->is_scalable |= entry->work.scalable;
             has_scalar_flops |= entry->work.class == CT_CLASS_SCALAR_FP;
         }
     }

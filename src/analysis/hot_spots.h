@@ -21,6 +21,7 @@ typedef struct {
     int instructions;
     double heat;
     CtClass arithmetic;    /* the widest class that does FLOPs in it, or CT_CLASS_INTEGER if none does */
+    bool is_scalable;      /* some of those FLOPs are SVE's */
     bool is_partly_scalar; /* that is a vector class, but some FLOPs are scalar */
 } CtHotLoop;
 

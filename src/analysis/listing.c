@@ -180,6 +180,11 @@ static void disassemble(Builder *builder, CtSyntax syntax)
                          "The decoder does not know the code shown as .byte, and the instructions just after "
                          "it may be misread.");
         }
+        if (g_str_has_prefix(text, CT_UNKNOWN_WORD))
+            ct_notes_add(builder->annotation->table->notes,
+                         "The code shown as " CT_UNKNOWN_WORD " has no spelling. %s",
+                         ct_instruction_text_problem(code->arch)
+                             ?: "It is data, or a rare instruction of a recent extension.");
         entries[i].text = keep(builder, text);
     }
     builder->listing->count = code->count;

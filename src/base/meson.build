@@ -1,5 +1,6 @@
 libraries += [
   dependency('glib-2.0', version: '>= 2.74', include_type: 'system'),
+  dependency('dl'),
   dependency('threads'),
   cc.find_library('m'),
 ]
@@ -7,6 +8,7 @@ sources += files(
   'brief_name.c',
   'cursor.c',
   'error.c',
+  'lazy.c',
   'notes.c',
   'number.c',
   'suggest.c',

@@ -8,9 +8,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/lazy.h"
 #include "events/data.h"
 #include "events/layout.h"
-#include "events/lazy.h"
 
 #define FUNCTIONS(each)                                                                                      \
     each(pfm_initialize) each(pfm_strerror) each(pfm_get_pmu_info) each(pfm_find_event)                      \

@@ -1,8 +1,7 @@
-# libpfm4 and libarchive are loaded when they are needed (see lazy.h), so only their headers are used here.
+# libpfm4 and libarchive are loaded when they are needed (see base/lazy.h), so only their headers are used here.
 libraries += [
   dependency('jansson', include_type: 'system'),
   dependency('libarchive', include_type: 'system').partial_dependency(compile_args: true, includes: true),
-  dependency('dl'),
 ]
 sources += data_sources
 sources += files(
@@ -17,7 +16,6 @@ sources += files(
   'generic.c',
   'import.c',
   'layout.c',
-  'lazy.c',
   'libpfm.c',
   'machine.c',
   'metric.c',

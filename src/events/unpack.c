@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "events/lazy.h"
+#include "base/lazy.h"
 
 #define FUNCTIONS(each)                                                                                      \
     each(archive_read_new) each(archive_read_free) each(archive_read_support_filter_all)                     \

@@ -224,7 +224,7 @@ static GPtrArray *linked_callers(CtStacks *stacks, CtSpace *space, Copy *copy, C
     GPtrArray *callers = g_ptr_array_new();
     for (size_t entry = find_in_chain(stacks, copy, frame); entry > 0 && entry < sample->user_chain_length;
          entry++) {
-        if (!site->rule || !ct_unwind_rule_is_linked(site->rule))
+        if (!site->is_linked)
             break;
         site = ct_unwinder_locate(stacks->unwinder, space, &(CtUnwindFrame){.pc = sample->user_chain[entry]});
         CtInstruction call;

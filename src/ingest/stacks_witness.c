@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/uio.h>
 
+#include "symbols/linkage.h"
+
 enum {
     PAGE_BYTES = 4096,
     /* Reads closer together than this would only see the same thing. */
@@ -141,17 +143,12 @@ static bool read_live(CtStackMemory *memory, uint64_t address, uint64_t *word)
 /* The function that a PLT stub has been bound to, or NULL. */
 static const CtRoutine *follow_stub(Walk *walk, const CtRoutine *stub, uint64_t bias)
 {
-    CtInstruction instruction = {.flow = CT_FLOW_NEXT};
-    for (uint64_t address = stub->symbol.start; instruction.flow == CT_FLOW_NEXT;
-         address += instruction.length) {
-        size_t size;
-        const uint8_t *code = ct_image_bytes(stub->image, address, &size);
-        if (!code || !ct_instruction_decode(ct_image_arch(stub->image), code, size, address, &instruction))
-            return NULL;
-    }
+    CtRange extent;
+    uint64_t slot;
+    CtBinary *binary = ct_image_binary(stub->image);
     CtUnwindFrame bound = {.interrupted = true};
-    if (instruction.operand_kind != CT_OPERAND_DATA ||
-        !read_live(&walk->live.memory, instruction.operand + bias, &bound.pc))
+    if (!binary || !ct_linkage_find_stub(binary, stub->symbol.start, &extent, &slot) || !slot ||
+        !read_live(&walk->live.memory, slot + bias, &bound.pc))
         return NULL;
     const CtSite *site = ct_unwinder_locate(walk->witnesses->unwinder, walk->space, &bound);
     return site ? site->routine : NULL;

@@ -20,10 +20,12 @@ typedef struct {
     const char *extension; /* the ISA set that it needs: "x86-64", "SSE4.1", "AVX-512F" */
     const char *mnemonic;  /* without prefixes: "jne", "vaddpd" */
     uint32_t flops;        /* add, subtract, multiply, divide, square root, minimum and maximum, by lane */
-    uint32_t load_bytes;   /* both 0 for a `rep` instruction, whose bytes have to be measured */
+    uint32_t load_bytes; /* both 0 for a `rep` instruction, whose bytes have to be measured, and on AArch64 */
     uint32_t store_bytes;
     bool fma;
-    bool masked; /* by k1 to k7, or by a vector as in vmaskmovpd and the AVX2 gathers */
+    bool masked;   /* by k1 to k7, or by a vector as in vmaskmovpd and the AVX2 gathers */
+    bool scalable; /* SVE, whose length is the processor's choice: classed and counted as the shortest, 128
+                      bits */
     bool loads;
     bool stores;
     bool branch;

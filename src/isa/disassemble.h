@@ -3,6 +3,14 @@
 
 #include "isa/instruction.h"
 
+/* What stands for the mnemonic of an AArch64 instruction that has no spelling. Its class and flow are known.
+ */
+#define CT_UNKNOWN_WORD ".inst"
+
+enum {
+    CT_MNEMONIC_WIDTH = 7, /* operands line up after all but long mnemonics */
+};
+
 /* Only x86 has two. */
 typedef enum {
     CT_SYNTAX_INTEL,
@@ -14,3 +22,6 @@ typedef enum {
  * instruction that the decoder knows. */
 char *ct_instruction_text(CtArch arch, const uint8_t *code, size_t size, uint64_t address, CtSyntax syntax,
                           const char *name);
+
+/* Why most of the architecture's instructions have no spelling, fit for the user; or NULL, as is usual. */
+const char *ct_instruction_text_problem(CtArch arch);

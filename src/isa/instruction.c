@@ -1,24 +1,36 @@
 /* Hands each request to the code for its architecture. */
 #include "isa/instruction.h"
 
+#include "isa/aarch64.h"
 #include "isa/x86.h"
 
 bool ct_instruction_decode(CtArch arch, const uint8_t *code, size_t size, uint64_t address,
                            CtInstruction *instruction)
 {
+    if (arch == CT_ARCH_AARCH64)
+        return ct_aarch64_decode(code, size, address, instruction);
     return arch == CT_ARCH_X86_64 && (ct_x86_decode_common(code, size, address, instruction) ||
                                       ct_x86_decode(code, size, address, instruction));
 }
 
 bool ct_instruction_classify(CtArch arch, const uint8_t *code, size_t size, CtWork *work)
 {
+    if (arch == CT_ARCH_AARCH64)
+        return ct_aarch64_classify(code, size, work);
     return arch == CT_ARCH_X86_64 && ct_x86_classify(code, size, work);
 }
 
 char *ct_instruction_text(CtArch arch, const uint8_t *code, size_t size, uint64_t address, CtSyntax syntax,
                           const char *name)
 {
+    if (arch == CT_ARCH_AARCH64)
+        return ct_aarch64_text(code, size, address, name);
     return arch == CT_ARCH_X86_64 ? ct_x86_text(code, size, address, syntax, name) : NULL;
+}
+
+const char *ct_instruction_text_problem(CtArch arch)
+{
+    return arch == CT_ARCH_AARCH64 ? ct_aarch64_text_problem() : NULL;
 }
 
 const char *ct_class_name(CtClass class)

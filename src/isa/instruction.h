@@ -25,8 +25,9 @@ typedef enum {
 typedef enum {
     CT_OPERAND_NONE,
     CT_OPERAND_TARGET, /* a direct jump or call goes to `operand` */
-    CT_OPERAND_DATA,   /* a rip-relative or absolute memory operand at `operand` */
+    CT_OPERAND_DATA,   /* a pc-relative or absolute memory operand at `operand` */
     CT_OPERAND_THREAD, /* a thread-local at the signed offset `operand` from the thread pointer */
+    CT_OPERAND_PAGE,   /* an `adrp` whose use was not found: somewhere in the 4 KiB from `operand` */
 } CtOperandKind;
 
 /* What control-flow analysis needs. Cheap to decode. */
@@ -40,6 +41,7 @@ typedef struct {
     bool padding; /* a NOP or int3 of the kind that compilers align with */
 } CtInstruction;
 
-/* False if `code` does not start with an instruction that the decoder knows. */
+/* False if `code` does not start with an instruction that the decoder knows. What follows it in `code` may be
+ * read too: AArch64 takes two instructions to make an address. */
 bool ct_instruction_decode(CtArch arch, const uint8_t *code, size_t size, uint64_t address,
                            CtInstruction *instruction);

@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum {
-    MNEMONIC_WIDTH = 7, /* operands line up after all but long mnemonics */
     QUADWORD_BITS = 64,
     OPCODE_X87_TO_REGISTER = 0xdc,
     OPCODE_X87_TO_REGISTER_AND_POP = 0xde,
@@ -330,7 +329,7 @@ static const char *rounding_name(const ZydisDecodedInstructionAvx *avx)
 static void put_separator(Speller *speller, bool first)
 {
     put(speller, first ? " " : ", ");
-    while (first && speller->text->len <= MNEMONIC_WIDTH)
+    while (first && speller->text->len <= CT_MNEMONIC_WIDTH)
         put(speller, " ");
 }
 

@@ -133,9 +133,9 @@ static char *describe_loop(const Printer *printer)
         [CT_CLASS_VECTOR_512] = ", 512-bit vectors",
     };
     const CtHotLoop *loop = &printer->loop;
+    const char *kind = loop->is_scalable ? ", SVE vectors" : arithmetic[loop->arithmetic];
     return g_strdup_printf("hottest loop: %.1f%% in %d instruction%s%s%s", 100 * loop->heat / printer->total,
-                           loop->instructions, loop->instructions == 1 ? "" : "s",
-                           arithmetic[loop->arithmetic] ? arithmetic[loop->arithmetic] : "",
+                           loop->instructions, loop->instructions == 1 ? "" : "s", kind ?: "",
                            loop->is_partly_scalar ? " and scalar arithmetic" : "");
 }
 

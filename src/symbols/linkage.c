@@ -8,6 +8,7 @@
 enum {
     SHORT_STUB_SIZE = 8,
     STUB_SIZE = 16,
+    ARM_INSTRUCTION_SIZE = 4,
 };
 
 static CtSlotKind kind_of(uint64_t relocation_type)
@@ -64,14 +65,44 @@ static uint64_t slot_of(const CtBinary *binary, const CtRange *stub)
     size_t size;
     const uint8_t *code = ct_binary_bytes(binary, stub->start, &size);
     size = MIN(size, stub->size);
+    uint64_t slot = 0; /* which AArch64 loads before it jumps */
     CtInstruction instruction;
     for (size_t at = 0; at < size; at += instruction.length) {
         if (!ct_instruction_decode(binary->arch, code + at, size - at, stub->start + at, &instruction))
             break;
+        if (instruction.operand_kind == CT_OPERAND_DATA)
+            slot = instruction.operand;
         if (instruction.flow == CT_FLOW_JUMP)
-            return instruction.operand_kind == CT_OPERAND_DATA ? instruction.operand : 0;
+            return instruction.operand_kind == CT_OPERAND_TARGET ? 0 : slot;
     }
     return 0;
+}
+
+/* Whether the AArch64 instruction at `address` is the first of a stub: the first after a jump and its
+ * padding. */
+static bool starts_stub(const CtBinary *binary, uint64_t address)
+{
+    CtInstruction pair[2];
+    for (size_t i = 0; i < G_N_ELEMENTS(pair); i++) {
+        size_t size;
+        const uint8_t *code = ct_binary_bytes(binary, address - i * ARM_INSTRUCTION_SIZE, &size);
+        if (!code || !ct_instruction_decode(binary->arch, code, size, 0, &pair[i]))
+            return true;
+    }
+    return !pair[0].padding && pair[0].flow != CT_FLOW_STOP &&
+           (pair[1].padding || pair[1].flow != CT_FLOW_NEXT);
+}
+
+/* AArch64's stubs grow with branch protection, and the section does not say so. */
+static CtRange measure_stub(const CtBinary *binary, const CtRange *section, uint64_t address)
+{
+    uint64_t start = address - address % ARM_INSTRUCTION_SIZE;
+    uint64_t end = start + ARM_INSTRUCTION_SIZE;
+    while (start > section->start && !starts_stub(binary, start))
+        start -= ARM_INSTRUCTION_SIZE;
+    while (ct_range_holds(section, end) && !starts_stub(binary, end))
+        end += ARM_INSTRUCTION_SIZE;
+    return (CtRange){start, end - start};
 }
 
 bool ct_linkage_find_stub(CtBinary *binary, uint64_t address, CtRange *stub, uint64_t *slot)
@@ -82,6 +113,8 @@ bool ct_linkage_find_stub(CtBinary *binary, uint64_t address, CtRange *stub, uin
     uint64_t stated = section->entry_size ?: section->alignment;
     stub->size = stated == SHORT_STUB_SIZE ? SHORT_STUB_SIZE : STUB_SIZE;
     stub->start = address - (address - section->range.start) % stub->size;
+    if (binary->arch == CT_ARCH_AARCH64)
+        *stub = measure_stub(binary, &section->range, address);
     *slot = slot_of(binary, stub);
     return true;
 }

@@ -22,6 +22,7 @@ sources += files(
   'symtab.c',
   'units.c',
   'unwind.c',
+  'unwind_aarch64.c',
   'unwind_callers.c',
   'unwind_expression.c',
   'unwind_frame.c',

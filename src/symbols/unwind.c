@@ -2,6 +2,8 @@
 
 #include <gelf.h>
 
+#include "symbols/unwind_aarch64.h"
+
 enum {
     /* The dynamic loader's entry code has no tables, and makes its calls within this many bytes. */
     ENTRY_CODE_BYTES = 64,
@@ -95,6 +97,15 @@ static bool is_entry_code(const CtSite *site)
     return header.e_type == ET_DYN && site->place.address - header.e_entry < ENTRY_CODE_BYTES;
 }
 
+static void read_tables(const CtUnwinder *unwinder, CtSite *site)
+{
+    bool is_arm = unwinder->arch == ct_unwind_arch(CT_ARCH_AARCH64);
+    site->rule = (is_arm ? ct_aarch64_known_rule(site) : NULL) ?: ct_unwind_rule_new(&site->place);
+    site->is_outermost = site->rule ? ct_unwind_rule_is_outermost(site->rule) : is_entry_code(site);
+    site->is_linked = site->rule && ct_unwind_rule_is_linked(site->rule) &&
+                      (!is_arm || ct_aarch64_has_set_frame_pointer(site));
+}
+
 CtSite *ct_unwinder_site(CtUnwinder *unwinder, const CtPlace *place)
 {
     CtSite *site = g_hash_table_lookup(unwinder->sites, place);
@@ -103,9 +114,8 @@ CtSite *ct_unwinder_site(CtUnwinder *unwinder, const CtPlace *place)
     site = g_new0(CtSite, 1);
     site->place = *place;
     if (!is_jit(site)) { /* whose functions come and go */
-        site->rule = ct_unwind_rule_new(place);
         site->routine = find_routine(unwinder, place);
-        site->is_outermost = site->rule ? ct_unwind_rule_is_outermost(site->rule) : is_entry_code(site);
+        read_tables(unwinder, site);
     }
     g_hash_table_insert(unwinder->sites, &site->place, site);
     return site;
@@ -145,8 +155,9 @@ static CtSite *step_by(CtUnwinder *unwinder, CtSpace *space, const CtUnwindRule 
     return ct_unwind_rule_apply(rule, memory, frame) ? ct_unwinder_locate(unwinder, space, frame) : NULL;
 }
 
-/* Whether the call at `caller` bears out a guess at the shape of the frame at `site`. A JIT's code is called
- * through pointers and cannot be read, so there the frame pointer is taken on trust. */
+/* Whether the call at `caller` bears out a guess at the shape of the frame at `site`. A JIT's code and the
+ * vdso are called through pointers, and the first cannot be read, so there the frame pointer is taken on
+ * trust. */
 static bool confirms(const CtSite *caller, const CtSite *site, bool by_frame_pointer)
 {
     if (is_jit(caller))
@@ -155,7 +166,7 @@ static bool confirms(const CtSite *caller, const CtSite *site, bool by_frame_poi
     if (!ct_site_call(caller, &call))
         return false;
     if (call.operand_kind != CT_OPERAND_TARGET)
-        return is_jit(site);
+        return is_jit(site) || ct_image_kind(site->place.image) == CT_MODULE_VDSO;
     return site->routine && caller->place.image == site->place.image &&
            call.operand == site->routine->symbol.start;
 }
@@ -182,9 +193,43 @@ static CtSite *step_by_guessing(CtUnwinder *unwinder, CtSpace *space, const CtSi
     return NULL;
 }
 
+/* With a link register, a function that calls nothing need not link its frame, and one that has linked its
+ * frame holds the return address in both places until it makes a call. Neither shows how large the frame is,
+ * so the caller's stack pointer is worked out from the caller's own link, or else left unknown. */
+static CtSite *step_by_link(CtUnwinder *unwinder, CtSpace *space, const CtSite *site, CtStackMemory *memory,
+                            CtUnwindFrame *frame)
+{
+    CtUnwindFrame outer = *frame, above_leaf = *frame;
+    CtSite *caller = step_by(unwinder, space, unwinder->linked, memory, &outer);
+    CtSite *in_register =
+        frame->interrupted ? step_by(unwinder, space, unwinder->entered, memory, &above_leaf) : NULL;
+    bool is_leaf = in_register && in_register != caller && in_register->routine != site->routine &&
+                   confirms(in_register, site, false);
+    if (is_leaf) {
+        caller = in_register;
+        outer = above_leaf;
+    } else if (!caller || !confirms(caller, site, true)) {
+        return NULL;
+    }
+
+    const CtUnwindArch *arch = unwinder->arch;
+    uint64_t height;
+    outer.known &= 1ULL << arch->frame_pointer;
+    if (outer.known && caller->is_linked && ct_unwind_rule_link_height(caller->rule, &height)) {
+        outer.values[arch->stack_pointer] = outer.values[arch->frame_pointer] - height;
+        outer.known |= 1ULL << arch->stack_pointer;
+    }
+    *frame = outer;
+    return caller;
+}
+
 CtSite *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtSite *site, CtStackMemory *memory,
                          CtUnwindFrame *frame)
 {
+    /* The tables can give the size of a frame that holds SVE vectors only by a register that samples lack. */
+    if (unwinder->arch->link_register &&
+        (!site->rule || (site->is_linked && !ct_unwind_rule_cfa(site->rule, frame, memory))))
+        return step_by_link(unwinder, space, site, memory, frame);
     if (!site->rule)
         return step_by_guessing(unwinder, space, site, memory, frame);
     CtSite *caller = step_by(unwinder, space, site->rule, memory, frame);

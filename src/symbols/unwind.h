@@ -19,7 +19,8 @@ typedef struct {
     const CtUnwindRule *rule; /* or NULL */
     const CtRoutine *routine; /* or NULL */
     bool is_outermost;
-    CtId location; /* for the unwinder's user to fill in */
+    bool is_linked; /* a link of the frame-pointer chain, by its tables */
+    CtId location;  /* for the unwinder's user to fill in */
 } CtSite;
 
 /* NULL if stacks cannot be unwound on that architecture. */

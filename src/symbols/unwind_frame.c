@@ -12,6 +12,16 @@ enum {
     X86_RIP,
 };
 
+/* Those of Arm's DWARF ABI. */
+enum {
+    ARM_X19 = 19,
+    ARM_FP = 29,
+    ARM_LR,
+    ARM_SP,
+    ARM_PC,
+    ARM_ADDRESS_BITS = 48, /* Linux maps nothing higher unless a program asks it to */
+};
+
 static const CtUnwindArch x86_64 = {
     .stack_pointer = X86_RSP,
     .frame_pointer = X86_RBP,
@@ -24,7 +34,22 @@ static const CtUnwindArch x86_64 = {
     .linked = {.cfa_register = X86_RBP, .cfa_offset = 16, .return_offset = -8, .frame_pointer_offset = -16},
 };
 
+/* The frame pointer is at the bottom of a frame, so `linked` gives only the least that the CFA can be. */
+static const CtUnwindArch aarch64 = {
+    .stack_pointer = ARM_SP,
+    .frame_pointer = ARM_FP,
+    .program_counter = ARM_PC,
+    .link_register = ARM_LR,
+    .register_count = ARM_SP + 1,
+    .preserved = (1 << ARM_LR) - (1 << ARM_X19),
+    .signature_bits = UINT64_MAX << ARM_ADDRESS_BITS,
+    .call_lengths = {4},
+    .entered = {.cfa_register = ARM_SP},
+    .pushed = {.cfa_register = ARM_SP, .cfa_offset = 16, .return_offset = -8, .frame_pointer_offset = -16},
+    .linked = {.cfa_register = ARM_FP, .cfa_offset = 16, .return_offset = -8, .frame_pointer_offset = -16},
+};
+
 const CtUnwindArch *ct_unwind_arch(CtArch arch)
 {
-    return arch == CT_ARCH_X86_64 ? &x86_64 : NULL;
+    return arch == CT_ARCH_X86_64 ? &x86_64 : arch == CT_ARCH_AARCH64 ? &aarch64 : NULL;
 }

@@ -24,7 +24,7 @@ typedef struct CtStackMemory {
 typedef struct {
     uint8_t cfa_register;
     int8_t cfa_offset;
-    int8_t return_offset;        /* from the CFA */
+    int8_t return_offset;        /* from the CFA, or 0 if the return address is in the link register */
     int8_t frame_pointer_offset; /* from the CFA, or 0 if it is not saved */
 } CtFrameShape;
 
@@ -32,8 +32,10 @@ typedef struct {
     uint8_t stack_pointer; /* DWARF numbers */
     uint8_t frame_pointer;
     uint8_t program_counter;
+    uint8_t link_register; /* where a call puts the return address, or 0 if it pushes it */
     uint8_t register_count;
     uint64_t preserved;      /* a bit for each register that a callee must leave as it was */
+    uint64_t signature_bits; /* of a return address, which pointer authentication may have filled */
     uint8_t call_lengths[8]; /* of its call instructions, the likeliest first, up to a 0 */
     CtFrameShape entered;    /* just after the call */
     CtFrameShape pushed;     /* with the frame pointer saved, but not yet set */

@@ -6,6 +6,7 @@
 
 enum {
     MAX_CODE_BYTES = 128 << 20,
+    ADRP_PAGE_BYTES = 4096,
 };
 
 typedef struct {
@@ -30,6 +31,15 @@ static void add_constants(Scan *scan, const uint8_t *code, size_t length, uint64
     }
 }
 
+/* Any instruction in the page may be the one whose address is taken. */
+static void add_page(Scan *scan, const CtInstruction *instruction)
+{
+    bool is_code =
+        instruction->operand < scan->code_end && instruction->operand + ADRP_PAGE_BYTES > scan->code_start;
+    for (size_t offset = 0; is_code && offset < ADRP_PAGE_BYTES; offset += instruction->length)
+        add(scan, CT_REFERENCE_STORED, instruction->operand + offset, 0);
+}
+
 static void add_instruction(Scan *scan, const CtInstruction *instruction, const uint8_t *code)
 {
     uint64_t source = instruction->address + instruction->length - 1;
@@ -40,6 +50,8 @@ static void add_instruction(Scan *scan, const CtInstruction *instruction, const 
         g_array_append_val(scan->found, ((CtCodeReference){{CT_UNKNOWN_TARGET}, source, CT_REFERENCE_CALL}));
     else if (instruction->operand_kind == CT_OPERAND_DATA)
         add(scan, CT_REFERENCE_TAKEN, instruction->operand, source);
+    else if (instruction->operand_kind == CT_OPERAND_PAGE)
+        add_page(scan, instruction);
     if (scan->is_fixed && instruction->flow == CT_FLOW_NEXT)
         add_constants(scan, code, instruction->length, source);
 }

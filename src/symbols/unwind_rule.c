@@ -137,7 +137,20 @@ CtUnwindRule *ct_unwind_rule_new_from_shape(const CtUnwindArch *arch, const CtFr
     CtUnwindRule *rule = allocate(arch, &frame_pointer, shape->frame_pointer_offset != 0);
     rule->cfa_register = shape->cfa_register;
     rule->cfa_offset = (uint64_t)shape->cfa_offset;
-    rule->return_address = (Restore){SAVED_AT_OFFSET, .offset = shape->return_offset};
+    rule->return_address = shape->return_offset ? (Restore){SAVED_AT_OFFSET, .offset = shape->return_offset}
+                                                : (Restore){UNCHANGED, arch->link_register};
+    return rule;
+}
+
+CtUnwindRule *ct_unwind_rule_new_for_context(const CtUnwindArch *arch, int64_t offset)
+{
+    Restore restores[CT_UNWIND_REGISTER_COUNT];
+    for (int number = 0; number <= arch->register_count; number++)
+        restores[number] = (Restore){SAVED_AT_OFFSET, number, offset + number * (int64_t)sizeof(uint64_t)};
+    CtUnwindRule *rule = allocate(arch, restores, arch->register_count);
+    rule->is_signal_frame = true;
+    rule->cfa_register = arch->stack_pointer;
+    rule->return_address = restores[arch->register_count];
     return rule;
 }
 
@@ -175,14 +188,22 @@ static bool is_saved_where_it_points(const Restore *restore)
            expression->ops[1].atom == DW_OP_breg0 + restore->number && expression->ops[1].number == 0;
 }
 
-bool ct_unwind_rule_is_linked(const CtUnwindRule *rule)
+static const Restore *frame_pointer_of(const CtUnwindRule *rule)
 {
-    const Restore *frame_pointer = NULL;
     for (size_t i = 0; i < rule->restore_count; i++)
         if (rule->restores[i].number == rule->arch->frame_pointer)
-            frame_pointer = &rule->restores[i];
-    if (!frame_pointer)
+            return &rule->restores[i];
+    return NULL;
+}
+
+bool ct_unwind_rule_is_linked(const CtUnwindRule *rule)
+{
+    const Restore *frame_pointer = frame_pointer_of(rule);
+    if (!frame_pointer || rule->is_signal_frame)
         return false;
+    if (rule->arch->link_register)
+        return frame_pointer->source == SAVED_AT_OFFSET &&
+               is_saved_at(&rule->return_address, frame_pointer->offset + (int64_t)sizeof(uint64_t));
     /* Where GCC realigns the stack, it copies the return address down to make a link. */
     if (rule->cfa_expression.ops)
         return is_saved_where_it_points(frame_pointer);
@@ -190,6 +211,14 @@ bool ct_unwind_rule_is_linked(const CtUnwindRule *rule)
     return rule->cfa_register == shape->cfa_register && rule->cfa_offset == (uint64_t)shape->cfa_offset &&
            is_saved_at(&rule->return_address, shape->return_offset) &&
            is_saved_at(frame_pointer, shape->frame_pointer_offset);
+}
+
+bool ct_unwind_rule_link_height(const CtUnwindRule *rule, uint64_t *height)
+{
+    const Restore *frame_pointer = frame_pointer_of(rule);
+    uint64_t size = ct_unwind_rule_frame_size(rule);
+    *height = frame_pointer ? size + frame_pointer->offset : 0;
+    return frame_pointer && size > 0;
 }
 
 uint64_t ct_unwind_rule_frame_size(const CtUnwindRule *rule)
@@ -258,7 +287,7 @@ bool ct_unwind_rule_apply(const CtUnwindRule *rule, CtStackMemory *memory, CtUnw
     for (size_t i = 0; i < rule->restore_count; i++)
         frame->values[rule->restores[i].number] = values[i];
     frame->known = known;
-    frame->pc = pc;
+    frame->pc = pc & ~rule->arch->signature_bits;
     frame->interrupted = rule->is_signal_frame;
     return true;
 }

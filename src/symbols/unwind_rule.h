@@ -9,6 +9,8 @@ typedef struct CtUnwindRule CtUnwindRule;
 /* From .eh_frame, or else .debug_frame. NULL if neither covers the place. */
 CtUnwindRule *ct_unwind_rule_new(const CtPlace *place);
 CtUnwindRule *ct_unwind_rule_new_from_shape(const CtUnwindArch *arch, const CtFrameShape *shape);
+/* For a signal frame that holds every register in order and then the pc, `offset` above the stack pointer. */
+CtUnwindRule *ct_unwind_rule_new_for_context(const CtUnwindArch *arch, int64_t offset);
 void ct_unwind_rule_free(CtUnwindRule *rule);
 
 /* Whether the tables say that there is no caller. */
@@ -17,8 +19,12 @@ bool ct_unwind_rule_is_outermost(const CtUnwindRule *rule);
 /* Whether this is the code that a signal handler returns to. */
 bool ct_unwind_rule_is_signal_frame(const CtUnwindRule *rule);
 
-/* Whether the frame is a link of the frame-pointer chain. */
+/* Whether the frame is a link of the frame-pointer chain. With a link register, the tables show only that it
+ * is laid out as one. */
 bool ct_unwind_rule_is_linked(const CtUnwindRule *rule);
+
+/* How far above the stack pointer a linked frame's link is. False if the tables do not say. */
+bool ct_unwind_rule_link_height(const CtUnwindRule *rule, uint64_t *height);
 
 /* From the stack pointer to the CFA, or 0 if the CFA is found in some other way. */
 uint64_t ct_unwind_rule_frame_size(const CtUnwindRule *rule);

@@ -14,6 +14,7 @@ megabyte. `as-user COMMAND...` runs a command as an ordinary user, and `paranoid
 at the start of every step. Each test runs once for each kernel.
 """
 import base64
+import contextlib
 import fcntl
 import functools
 import hashlib
@@ -39,6 +40,8 @@ CROSS_COMPILER = "aarch64-linux-gnu-gcc"
 SYSROOT = CROSS_BUILD / "guest" / "sysroot"
 LIBRARY_FOLDERS = ("lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu")
 LOADED_LATER = ("libpfm.so.4", "libcapstone.so.4", "libgcc_s.so.1")
+# Debian's start-up files have no BTI landing pads, so a program linked for BTI would trap.
+KERNEL_OPTIONS = "console=ttyAMA0 quiet panic=-1 cryptomgr.notests arm64.nobti"
 BOOT_SECONDS = 400
 
 Step = namedtuple("Step", "status stdout stderr")
@@ -78,9 +81,13 @@ def clocktick():
     return CROSS_BUILD / "clocktick"
 
 
-def program(source, *flags):
-    """Builds tests/programs/SOURCE for AArch64."""
-    return harness.program(source, *flags, compiler=CROSS_COMPILER)
+def program(source, *flags, name=None):
+    """Builds tests/programs/SOURCE for AArch64. The guest knows it by `name`, or else by the source's."""
+    built = harness.program(source, *flags, compiler=CROSS_COMPILER)
+    named = built.with_name(name or built.name)
+    with contextlib.suppress(FileExistsError):
+        named.symlink_to(built.name)
+    return named
 
 
 def install_library(name, root):
@@ -123,9 +130,10 @@ def boot(kernel, steps, folder, programs=(), shift=0, cpu="neoverse-n1", cpus=1)
         initrd.write_bytes(pack(steps, programs, Path(scratch, "root")))
         done = subprocess.run(
             ["timeout", str(BOOT_SECONDS), "qemu-system-aarch64", "-accel", "tcg", "-M", "virt", "-cpu", cpu,
-             "-smp", str(cpus), "-m", "1024", "-icount", f"shift={shift},sleep=off", "-nic", "none", "-display", "none",
-             "-monitor", "none", "-serial", "stdio", "-no-reboot", "-kernel", CROSS_BUILD / "guest" / f"kernel-{kernel}",
-             "-initrd", initrd, "-append", "console=ttyAMA0 quiet panic=-1 cryptomgr.notests"],
+             "-smp", str(cpus), "-m", "1024", "-icount", f"shift={shift},sleep=off", "-nic", "none",
+             "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot",
+             "-kernel", CROSS_BUILD / "guest" / f"kernel-{kernel}", "-initrd", initrd,
+             "-append", KERNEL_OPTIONS],
             stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     files = re.search(r"^files begin$(.*)^files end$", done.stdout, re.MULTILINE | re.DOTALL)
     assert files, f"the guest did not finish (exit {done.returncode})\n{done.stdout[-4000:]}{done.stderr}"

@@ -65,13 +65,19 @@ WHOLE static void in_kernel(void)
 
 WHOLE static void under_jit(void)
 {
+#ifdef __aarch64__
+    /* stp x29, x30, [sp, -48]!; mov x29, sp; blr x1; ldp x29, x30, [sp], 48; ret */
+    static const unsigned code[] = {0xa9bd7bfd, 0x910003fd, 0xd63f0020, 0xa8c37bfd, 0xd65f03c0};
+#else
     /* push rbp; mov rbp, rsp; call rsi; pop rbp; ret */
     static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3};
+#endif
     static void (*compiled)(long, void (*)(long));
     if (!compiled) {
         void *page =
             mmap(NULL, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         compiled = memcpy(page, code, sizeof code);
+        __builtin___clear_cache(page, (char *)page + sizeof code);
     }
     compiled(TURNS, work);
     KEEP(0);

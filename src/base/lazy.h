@@ -1,5 +1,5 @@
-/* Loads a shared library when it is first needed. libpfm4 and libarchive take milliseconds to link, which
- * every command would otherwise pay as it starts. */
+/* Loads a shared library when it is first needed. libpfm4, libarchive and Capstone take milliseconds to link,
+ * which every command would otherwise pay as it starts. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,4 @@
-#include "events/lazy.h"
+#include "base/lazy.h"
 
 #include <dlfcn.h>
 #include <string.h>
