@@ -18,8 +18,8 @@ demo:
 	@scripts/install-packages build example
 	@$(MAKE) --no-print-directory all example
 	@mkdir -p $(BUILD)/demo
-	cd $(BUILD)/demo && ../clocktick record -g -- ../examples/climate
-	cd $(BUILD)/demo && ../clocktick report
+	cd $(BUILD)/demo && ../clocktick isa -- ../examples/climate
+	cd $(BUILD)/demo && ../clocktick report --top 10
 	cd $(BUILD)/demo && ../clocktick annotate
 
 events: all

@@ -23,5 +23,6 @@ typedef struct {
 bool ct_phase_draft_from_counts(CtPhaseDraft *draft, GError **error);
 bool ct_phase_draft_from_samples(CtPhaseDraft *draft, GError **error);
 
-/* How a label speaks of the site's function. The caller frees it. */
+/* How a label speaks of the site's function, and whether it is a library's or otherwise says little to the
+ * program's author. The caller frees it. */
 char *ct_phase_draft_name(CtResult *result, const CtSite *site, bool *in_library);

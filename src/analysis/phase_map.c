@@ -67,13 +67,11 @@ void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers)
     g_array_set_size(map->stretches, kept);
 }
 
-guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *measurement)
+static guint phase_at(const CtPhaseMap *map, CtId thread, uint64_t time)
 {
-    if (measurement->cluster || measurement->span)
-        return ct_phase_map_cluster(map, run, measurement->cluster);
     const CtStretch *stretches = (const CtStretch *)map->stretches->data;
-    const CtStretch sought = {.thread = measurement->thread, .start = measurement->time};
-    guint after = 0; /* the first stretch that starts at or after the sample */
+    const CtStretch sought = {.thread = thread, .start = time};
+    guint after = 0; /* the first stretch that starts at or after that time */
     for (guint high = map->stretches->len; after < high;) {
         guint middle = (after + high) / 2;
         if (compare_threads_then_starts(&stretches[middle], &sought) < 0)
@@ -81,10 +79,19 @@ guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *me
         else
             high = middle;
     }
-    if (after > 0 && stretches[after - 1].thread == sought.thread)
+    if (after > 0 && stretches[after - 1].thread == thread)
         return stretches[after - 1].phase;
-    return after < map->stretches->len && stretches[after].thread == sought.thread ? stretches[after].phase
-                                                                                   : 0;
+    return after < map->stretches->len && stretches[after].thread == thread ? stretches[after].phase : 0;
+}
+
+guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *measurement)
+{
+    if (measurement->cluster || measurement->span)
+        return ct_phase_map_cluster(map, run, measurement->cluster);
+    guint phase = phase_at(map, measurement->thread, measurement->time);
+    if (phase || map->stretches->len == 0)
+        return phase;
+    return phase_at(map, g_array_index(map->stretches, CtStretch, 0).thread, measurement->time);
 }
 
 void ct_phase_map_raise_seconds(const CtPhaseMap *map, double *seconds)

@@ -25,7 +25,8 @@ guint ct_phase_map_cluster(const CtPhaseMap *map, CtId run, CtId cluster);
 /* Replaces each phase p by `numbers[p - 1]`, sorts the stretches, and joins those that touch. */
 void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers);
 
-/* By its cluster; a sample without one takes its thread's phase of that moment, or else its latest. */
+/* By its cluster; a sample without one takes its thread's phase of that moment, or else its latest. A thread
+ * that was never in any, such as the one that launched the program, follows the first thread. */
 guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *measurement);
 
 /* Raises each of `seconds`, by phase from 1, to the time in which any thread was in that phase. */

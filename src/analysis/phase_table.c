@@ -13,14 +13,19 @@ enum {
     HEADING_COUNT,
 };
 
-static CtTable *copy_frame(const CtTable *from)
+static CtTable *copy_frame(const CtTable *from, bool is_usual)
 {
     static const char *const headings[HEADING_COUNT] = {"phase", "label", "occurrences", "seconds"};
     CtTable *table = ct_table_new();
     for (int i = 0; i < HEADING_COUNT; i++)
         ct_table_add_heading(table, &(CtLabelHeading){headings[i], .leads = true});
-    for (guint i = 0; i < from->columns->len; i++)
-        ct_table_add_column(table, ct_table_column(from, i));
+    for (guint i = 0; i < from->columns->len; i++) {
+        CtColumn column = *ct_table_column(from, i);
+        /* Beside the seconds, the timer and further shares would only push the line off the screen. */
+        column.not_in_text |= is_usual && i > 0 && g_str_equal(column.name, "cpu-clock");
+        column.share_not_in_text = is_usual && i > 0;
+        ct_table_add_column(table, &column);
+    }
     ct_notes_extend(table->title, from->title);
     ct_notes_extend(table->notes, from->notes);
     return table;
@@ -53,7 +58,7 @@ CtTable *ct_phase_table(const CtQuery *query, CtResults *results, GError **error
     const CtPhases *phases = measured ? ct_phases_of(results, query->phases, error) : NULL;
     if (!phases)
         return NULL;
-    g_autoptr(CtTable) table = copy_frame(measured);
+    g_autoptr(CtTable) table = copy_frame(measured, !query->columns || !*query->columns);
     for (guint r = 0; r < measured->rows->len; r++)
         add_row(measured->rows->pdata[r], phases, table);
     return ct_table_sort(table, query->sort ? query->sort : "phase", error) ? g_steal_pointer(&table) : NULL;

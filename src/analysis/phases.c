@@ -5,6 +5,7 @@
 
 #include "analysis/exact_columns.h"
 #include "analysis/phase_draft.h"
+#include "base/brief_name.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "phases/spin.h"
@@ -13,10 +14,16 @@ char *ct_phase_draft_name(CtResult *result, const CtSite *site, bool *in_library
 {
     const CtFunction *function = ct_result_function(result, site->function);
     const char *module = ct_site_module_name(result, site);
-    *in_library = ct_result_module(result, function->module)->kind != CT_MODULE_FILE || strstr(module, ".so");
-    bool nameless = function->kind == CT_FUNCTION_EXTENT || function->kind == CT_FUNCTION_UNKNOWN;
-    return nameless ? g_strdup_printf("%s (%s)", function->name, module)
-                    : g_strdup(ct_site_name(result, site));
+    const char *name = ct_site_name(result, site);
+    *in_library = function->kind == CT_FUNCTION_STUB || strstr(module, ".so") ||
+                  g_str_has_prefix(name, "std::") ||
+                  ct_result_module(result, function->module)->kind != CT_MODULE_FILE;
+    if (g_str_has_prefix(module, "ld-linux"))
+        return g_strdup("dynamic linking");
+    if (function->kind != CT_FUNCTION_EXTENT && function->kind != CT_FUNCTION_UNKNOWN)
+        return ct_name_without_arguments(name);
+    *in_library = true;
+    return g_strdup_printf("%s (%s)", name, module);
 }
 
 static bool make_draft(CtPhaseDraft *draft, GPtrArray *notes, GError **error)

@@ -10,6 +10,7 @@
 enum {
     LEAST_BUCKETS_A_REPETITION = 8,
     CLOSE_UP_REPETITIONS = 3,
+    SKIPPED_REPETITIONS = 20, /* past start-up, but where the stored timeline is still fine */
 };
 
 /* How often the phase that takes longest comes round. */
@@ -31,7 +32,8 @@ static bool add_strips(CtStudy *study, CtResults *results, guint wanted, guint b
     if (!(repetitions(phases) * LEAST_BUCKETS_A_REPETITION > buckets))
         return true;
     double length = study->strip->axis.end - study->strip->axis.start;
-    query.from = llround((study->strip->axis.start + length / 2) * 1e9);
+    double skipped = MIN(0.5, SKIPPED_REPETITIONS / repetitions(phases));
+    query.from = llround((study->strip->axis.start + skipped * length) * 1e9);
     query.to = query.from + 1 + llround(CLOSE_UP_REPETITIONS * length / repetitions(phases) * 1e9);
     return (study->close_up = ct_query_run(&query, results, error)) != NULL;
 }

@@ -54,6 +54,7 @@ typedef struct {
     /* In a comparison. */
     double before;
     CtVerdict verdict;
+    bool share_not_in_text;
 
     /* Of sampled columns. */
     double samples;

@@ -12,6 +12,10 @@ enum {
 /* Samples are never this late. */
 static const uint64_t MEMORY = 10ULL * 1000 * 1000 * 1000;
 
+/* An interval that took longer than this, and than so many nanoseconds an instruction, was mostly sleep. */
+static const uint64_t LONGEST_AWAKE = 20ULL * 1000 * 1000;
+static const uint64_t SLOWEST_INSTRUCTION = 50;
+
 typedef struct {
     CtId cluster;
     uint64_t time; /* spent in it or, for what is recent, when it ended */
@@ -92,6 +96,11 @@ static void remember(CtHistory *history, CtId cluster, uint64_t end)
 void ct_history_add(CtHistory *history, CtId cluster, uint64_t end, int64_t instructions)
 {
     end = MAX(end, history->end + 1);
+    uint64_t work = MAX(instructions, 1);
+    if (end - history->end > LONGEST_AWAKE + SLOWEST_INSTRUCTION * work) {
+        write_step(history);
+        history->step_start = history->end = end - work;
+    }
     add_to_step(history, (Stay){cluster, end - history->end, instructions});
     history->end = end;
     if (end - history->step_start >= end / STEPS_SO_FAR)

@@ -8,7 +8,7 @@
 static const double SECOND_SCORE = 0.4;
 /* A function of the program's own leads a phase that is spent in libraries if this much of it runs there. */
 static const double EXCLUSIVE_SHARE = 0.7;
-static const double LEAST_OWN_SHARE = 0.001;
+static const double LEAST_OWN_SHARE = 0.0002;
 
 enum {
     LONGEST_NAME = 48,

@@ -30,7 +30,7 @@ static Parts choose_parts(const CtTable *table, const CtColumn *column, const Ct
         return (Parts){0};
     if (table->is_comparison)
         return (Parts){.change = true};
-    if (!ct_column_has_shares(column))
+    if (!ct_column_has_shares(column) || (column->share_not_in_text && style->show == CT_SHOW_EVENTS))
         return (Parts){.number = true};
     return (Parts){
         .number = style->show == CT_SHOW_EVENTS || style->show == CT_SHOW_SAMPLES,

@@ -72,12 +72,18 @@ def test_isa_shows_the_example_s_stages_on_one_screen():
         assert stage in phase["label"] and phase["occurrences"] == 5
 
 
+def test_sleep_is_no_part_of_a_phase():
+    phases = count("sh", "-c", "sleep 1")
+    slept = view("timeline", "--buckets", 1)["rows"][0]["end"]
+    assert sum(row["seconds"] for row in phases) < slept - 0.9
+
+
 def test_isa_passes_on_the_status_of_a_very_short_program():
     assert "counted exactly" in run("isa", "--", "sh", "-c", "exit 3", status=3).stderr
 
 
 def test_cdo_s_start_up_and_weight_generation_come_apart():
-    phases = count("cdo", "-s", "-remapcon,r240x120", "-topo,r120x60", "out.grb")
+    phases = count("cdo", "-s", "-f", "srv", "-remapcon,r240x120", "-topo,r120x60", "out.srv")
     rows = view("report", "--by", "phase,module")["rows"]
     loader = max((row for row in rows if row["module"].startswith("ld-linux")), key=lambda row: row["instructions"])
     largest = max(phases, key=lambda row: row["instructions"])
