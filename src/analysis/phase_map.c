@@ -94,14 +94,28 @@ guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *me
     return phase_at(map, g_array_index(map->stretches, CtStretch, 0).thread, measurement->time);
 }
 
-void ct_phase_map_raise_seconds(const CtPhaseMap *map, double *seconds)
+static CtId run_of(const CtResult *result, const CtStretch *stretch)
+{
+    return ct_result_thread(result, stretch->thread)->run;
+}
+
+static int compare_runs(const void *left, const void *right, void *result)
+{
+    return COMPARE(run_of(result, left), run_of(result, right)) ?: compare_starts(left, right);
+}
+
+void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, double *seconds)
 {
     g_autoptr(GArray) stretches = g_array_copy(map->stretches);
-    g_array_sort(stretches, compare_starts);
+    g_array_sort_with_data(stretches, compare_runs, (void *)result);
     uint64_t covered_to[CT_PHASE_LIMIT + 1] = {0};
     uint64_t covered[CT_PHASE_LIMIT + 1] = {0};
     for (guint i = 0; i < stretches->len; i++) {
         const CtStretch *stretch = &g_array_index(stretches, CtStretch, i);
+        if (i > 0 && run_of(result, stretch) != run_of(result, stretch - 1)) {
+            memset(covered_to, 0, sizeof covered_to);
+            memset(covered, 0, sizeof covered);
+        }
         guint phase = stretch->phase;
         if (stretch->end <= covered_to[phase])
             continue;

@@ -71,7 +71,7 @@ static guint number_phases(const CtPhaseDraft *draft, guint numbers[CT_PHASE_LIM
     return count;
 }
 
-static void settle(CtPhaseDraft *draft, CtPhases *found)
+static bool settle(CtPhaseDraft *draft, CtPhases *found, GError **error)
 {
     guint numbers[CT_PHASE_LIMIT] = {0};
     found->count = number_phases(draft, numbers);
@@ -84,7 +84,10 @@ static void settle(CtPhaseDraft *draft, CtPhases *found)
     double seconds[CT_PHASE_LIMIT + 1] = {0};
     for (guint index = 0; index < found->result_count; index++) {
         ct_phase_map_settle(found->maps[index], number_of_piece);
-        ct_phase_map_raise_seconds(found->maps[index], seconds);
+        const CtResult *result = ct_results_get(draft->results, index, error);
+        if (!result)
+            return false;
+        ct_phase_map_raise_seconds(found->maps[index], result, seconds);
     }
 
     g_auto(GStrv) labels = ct_labeller_labels(draft->labeller, index_of_piece, found->count);
@@ -102,6 +105,7 @@ static void settle(CtPhaseDraft *draft, CtPhases *found)
         found->phases[found->count++] = (CtPhase){NULL, g_strdup(CT_SPIN_LABEL), NAN, NAN};
         found->spin = found->count;
     }
+    return true;
 }
 
 static bool apply_names(CtPhases *found, CtResults *results, GError **error)
@@ -124,9 +128,7 @@ static CtPhases *find_phases(CtResults *results, guint wanted, GError **error)
 
     g_autoptr(CtLabeller) labeller = ct_labeller_new();
     CtPhaseDraft draft = {results, wanted, found->maps, labeller};
-    bool drafted = make_draft(&draft, found->notes, error);
-    if (drafted)
-        settle(&draft, found);
+    bool drafted = make_draft(&draft, found->notes, error) && settle(&draft, found, error);
     if (!drafted || !apply_names(found, results, error))
         g_clear_pointer(&found, ct_phases_free);
     return found;
@@ -144,7 +146,7 @@ const CtPhases *ct_phases_of(CtResults *results, guint wanted, GError **error)
 
 void ct_phases_free(CtPhases *phases)
 {
-    for (guint i = 0; i < phases->count; i++) {
+    for (guint i = 0; phases->phases && i < phases->count; i++) {
         g_free(phases->phases[i].label);
         g_free(phases->phases[i].automatic_label);
     }
