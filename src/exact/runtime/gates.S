@@ -130,6 +130,8 @@ label ct_gate_signal_blocked
     mov %rsp, %rdi
     sub $8, %rsp
     mov (%rsp), %rsi
+    pushq $0 /* the kernel leaves alignment checking on */
+    popfq
     call ct_signal_arrived
 
 label ct_gate_native

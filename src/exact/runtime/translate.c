@@ -209,9 +209,11 @@ static void emit_trampoline(Translator *t, const Call *call)
     bool direct = call->step->shape.kind == CT_SHAPE_CALL;
     out->state = call->state;
     out->state.flags |= CT_PIECE_PUSHED;
-    const uint8_t *literal = out->at;
-    if (direct && next > INT32_MAX)
+    if (direct && next > INT32_MAX) {
+        ct_emit_nops(out, -(uintptr_t)out->at % sizeof next);
         ct_emit(out, &next, sizeof next);
+    }
+    const uint8_t *literal = out->at - sizeof next;
     int32_t distance = (int32_t)(out->at - (call->operand + sizeof distance));
     memcpy(call->operand, &distance, sizeof distance);
 
@@ -345,19 +347,20 @@ static void emit_step(Translator *t, const CtStep *step)
 static void emit_check(Translator *t, const CtStep *first, unsigned size)
 {
     CtEmitter *out = &t->out;
-    unsigned width = size >= 8 ? 8 : size >= 4 ? 4 : 1;
     const uint8_t *stale = NULL;
     ct_emit_spill(out, RAX_AND_RCX);
-    for (unsigned done = 0; done < size; done += width) {
-        unsigned offset = CT_MIN(done, size - width);
+    for (unsigned offset = 0, width; offset < size; offset += width) {
+        /* Aligned, since the program may have turned alignment checking on. */
         uint64_t address = first->address + offset;
+        for (width = sizeof(uint64_t); address % width || offset + width > size;)
+            width /= 2;
         uint64_t expected = 0;
         memcpy(&expected, ct_plan_code(t->plan, first) + offset, width);
-        if (width == 1)
+        if (width < sizeof(uint32_t))
             ct_emit_constant(out, CT_RAX, 0);
-        CT_EMIT(out, CT_REX | (width == 8 ? CT_REX_W : 0),
-                width == 1 ? 0xa0 : 0xa1, /* movabs address, %rax */
-                CT_LE32(address), CT_LE32(address >> 32));
+        if (width == sizeof(uint16_t) || width == sizeof(uint64_t))
+            CT_EMIT(out, width == sizeof(uint16_t) ? CT_PREFIX_OPERAND_SIZE : CT_REX | CT_REX_W);
+        CT_EMIT(out, width == 1 ? 0xa0 : 0xa1, CT_LE32(address), CT_LE32(address >> 32)); /* movabs to rax */
         emit_difference(t, expected);
         CT_EMIT(out, OPCODE_JRCXZ, 0);
         uint8_t *same = out->at;

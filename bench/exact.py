@@ -1,0 +1,108 @@
+"""What record --exact costs: CPU time over native, the recorder's included, and memory."""
+import argparse
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from paired import BUILD, CLOCKTICK, cpu_ratio, repeat
+
+RECORD = [CLOCKTICK, "record", "--exact", "--"]
+PYTHON_LOOP = "d = {}\nfor i in range(12_000_000): d[i & 1023] = d.get(i & 511, 0) + i % 7"
+QUERY = "with recursive c(x) as (select 1 union all select x + 1 from c where x < 10000000) select sum(x % 7) from c"
+FUNCTION = """
+double f{number}(struct node *list, double *grid, int size, const char *text) {{
+    double sum = 0;
+    for (struct node *node = list; node; node = node->next)
+        switch (node->key % {a}) {{
+        case 0: sum += node->weight / {b}; break;
+        case 1: for (int i = 1; i < size; i++) grid[i] += grid[i - 1] * node->weight; break;
+        case 2: while (*text && *text++ != {c}) sum *= 0.{b}; break;
+        case 3: __builtin_memset(grid, 0, {c} * sizeof *grid); break;
+        default: for (int i = 0; i < size; i++) for (int j = 0; j < {a}; j++) sum += grid[i * {b} + j] > sum ? i : j;
+        }}
+    return sum > {c} ? f{number}(list->next, grid + 1, size / 2, text) : sum;
+}}
+"""
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    target: float
+    command: list[str]
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+def workloads() -> list[Workload]:
+    model = [str(BUILD / "examples/climate"), "18"]
+    cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
+    return [
+        Workload("model", 1.3, model, {"OMP_NUM_THREADS": "1"}),
+        Workload("model-2-threads", 1.3, model, {"OMP_NUM_THREADS": "2"}),
+        Workload("xz", 1.3, ["xz", "-6", "-T1", "-c", "words.txt"]),
+        Workload("cdo", 1.6, ["cdo", "-s", "-f", "nc", "-remapcon,r1080x540", "-topo,r360x180", "remapped.nc"]),
+        Workload("python", 2.5, ["/usr/bin/python3", "-c", PYTHON_LOOP]),
+        Workload("sqlite3", 2.5, ["sqlite3", ":memory:", QUERY]),
+        Workload("cc1", 4, [cc1, "-quiet", "-O2", "-w", "generated.i", "-o", "generated.s"]),
+    ]
+
+
+def write_inputs(folder: Path) -> None:
+    chooser = random.Random(1)
+    words = ["".join(chooser.choices("etaoinshrdlu", k=chooser.randint(2, 9))) for _ in range(20000)]
+    (folder / "words.txt").write_text(" ".join(chooser.choices(words, k=800000)))
+    functions = (FUNCTION.format(number=number, **{name: chooser.randint(2, 99) for name in "abc"})
+                 for number in range(130))
+    (folder / "generated.i").write_text("struct node { struct node *next; double weight; int key; };\n" +
+                                        "".join(functions))
+
+
+def resident(pid: int) -> float:
+    """MB in a process and its descendants."""
+    try:
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:
+        return 0
+    return pages / 256 + sum(resident(int(child)) for child in children)
+
+
+def peak_memory(workload: Workload, folder: Path) -> float:
+    """The most that the recorder and the program held together, looking every 10 ms."""
+    peak = 0.0
+    settings = [f"{name}={value}" for name, value in workload.variables.items()]
+    with subprocess.Popen(["env", *settings, *RECORD, *workload.command], cwd=folder, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, resident(process.pid))
+            time.sleep(0.01)
+    return peak
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="workloads to run; all by default")
+    parser.add_argument("--pairs", type=int, default=5)
+    parser.add_argument("--memory", action="store_true", help="also measure memory, in a further run")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_inputs(folder)
+        start, = repeat([[*RECORD, "true"]], 9, folder)
+        print(f"true: {1000 * statistics.median(cost.wall for cost in start):.0f} ms (target 100)")
+        for workload in workloads():
+            if options.names and workload.name not in options.names:
+                continue
+            native, exact = repeat([workload.command, RECORD + workload.command], options.pairs, folder,
+                                   workload.variables)
+            memory = f", {peak_memory(workload, folder) - native[0].memory:+.0f} MB" if options.memory else ""
+            print(f"{workload.name}: {cpu_ratio(exact, native):.2f} (target {workload.target}) of "
+                  f"{statistics.median(cost.cpu for cost in native):.2f} s{memory}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

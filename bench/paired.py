@@ -1,0 +1,43 @@
+"""Paired runs: each repetition runs every variant once, so that a drifting machine affects them alike."""
+import os
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Mapping, Optional, Sequence
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("CLOCKTICK_BUILD", ROOT / "build")).resolve()
+CLOCKTICK = str(BUILD / "clocktick")
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu: float  # seconds, of the command and all that it waited for
+    wall: float
+    memory: float  # MB resident at most, in its largest process
+
+
+def measure(command: Sequence[str], folder: Path, variables: Optional[Mapping[str, str]] = None) -> Cost:
+    """Runs a command, which must succeed, with its output discarded."""
+    started = time.monotonic()
+    process = subprocess.Popen(command, cwd=folder, env={**os.environ, **(variables or {})},
+                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - started, usage.ru_maxrss / 1024)
+
+
+def repeat(commands: Sequence[Sequence[str]], times: int, folder: Path,
+           variables: Optional[Mapping[str, str]] = None) -> list[list[Cost]]:
+    """The costs of each command."""
+    rounds = [[measure(command, folder, variables) for command in commands] for _ in range(times)]
+    return [list(costs) for costs in zip(*rounds)]
+
+
+def cpu_ratio(costs: Sequence[Cost], baseline: Sequence[Cost]) -> float:
+    """The median of each pair's ratio."""
+    return statistics.median(cost.cpu / base.cpu for cost, base in zip(costs, baseline))

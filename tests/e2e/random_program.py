@@ -1,0 +1,71 @@
+"""A seeded generator of instruction sequences and control flow, for tests/programs/exact/random_driver.c.
+
+r14 counts loops and r15 holds addresses, so nothing else depends on where the program was loaded."""
+import random
+
+REGISTERS = ["rax", "rcx", "rdx", "rbx", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13"]
+SAVED = ["rbx", "rbp", "r12", "r13", "r14", "r15"]
+CONDITIONS = "o no b ae e ne be a s ns p np l ge le g".split()
+FUNCTIONS = 6
+PLAIN = [
+    "{alu} {r}, {s}", "{alu} {r}, {m}", "{alu} {m}, {r}", "{alu} {m}, {n}", "{unary} {r}", "{unary} {m}",
+    "mov {r}, {s}", "mov {r}, {m}", "mov {m}, {r}", "xchg {r}, {s}", "lea {r}, [{s} + {r} * 4 + {n}]",
+    "{shift} {r}, cl", "{shift} {r}, 1", "mov ecx, 0; shl {r}, cl", "bswap {r}", "cmov{c} {r}, {s}", "set{c} al",
+    "lahf", "sahf", "cmc", "stc", "pushfq; pop {r}", "push {m}; pop {r}", "imul {r}, {s}", "bt {r}, 5",
+    "mov [rsp - 24], {r}; mov {s}, [rsp - 24]", "movq xmm1, {r}; paddq xmm0, xmm1; movq {s}, xmm0",
+    "ucomisd xmm0, {m}", "lock xadd {m}, {r}",
+    "lea rsi, [rip + memory + 200]; lea rdi, [rip + memory + 300]; movzx ecx, cl; {string}; mov esi, 1; mov edi, 2",
+]
+
+
+class Generator:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.labels = 0
+
+    def plain(self):
+        pick = self.random.choice
+        return pick(PLAIN).format(
+            r=pick(REGISTERS), s=pick(REGISTERS), c=pick(CONDITIONS), n=self.random.randint(-999, 999),
+            m=f"qword ptr [rip + memory + {8 * self.random.randrange(64)}]",
+            alu=pick("add adc sub sbb and or xor cmp".split()), unary=pick("inc dec neg not".split()),
+            shift=pick("shl shr sar rol rcl rcr".split()), string=pick(["rep movsb", "rep stosb", "repne cmpsb"]))
+
+    def statement(self, function, depth):
+        if depth == 3 or self.random.random() < 0.6:
+            return self.plain()
+        self.labels += 2
+        a, b = f".L{self.labels}", f".L{self.labels + 1}"
+        one, other = (self.sequence(function, depth + 1) for _ in range(2))
+        condition = self.random.choice(CONDITIONS)
+        callee = f"f{self.random.randint(function + 1, FUNCTIONS)}"
+        return self.random.choice([
+            f"j{condition} {a}\n{one}\n{a}:",
+            f"j{condition} {a}\n{one}\njmp {b}\n{a}:\n{other}\n{b}:",
+            f"lea r15, [rip + {a}]; j{condition} {b}; jmp r15\n{b}:\n{one}\n{a}:",
+            f"push r14; mov r14d, 3\n{a}:\n{one}\ndec r14; jnz {a}; pop r14",
+            f"movzx ecx, cl; jrcxz {b}; {a}: adc rax, rdx; {self.random.choice(['loop', 'loopne'])} {a}; {b}:",
+            f"call {callee}",
+            f"lea r15, [rip + {callee}]; call r15",
+            f"lea r15, [rip + {a}]; push r15; ret\n{a}:",
+            f"push rax; call {a}; jmp {b}\n{a}:\n{one}\nret 8\n{b}:",
+        ])
+
+    def sequence(self, function, depth):
+        return "\n".join(self.statement(function, depth) for _ in range(self.random.randint(0, 4) + 12 * (not depth)))
+
+
+def generate(seed):
+    generator = Generator(seed)
+    return "\n".join([
+        ".intel_syntax noprefix; .globl generated; .type generated, @function; generated:",
+        *(f"push {name}" for name in SAVED),
+        *(f"mov {name}, [rip + memory + {8 * i}]" for i, name in enumerate(REGISTERS)),
+        "pxor xmm0, xmm0; cmp rax, rbx; call f0",
+        *(f"mov [rip + memory + {8 * i}], {name}" for i, name in enumerate(REGISTERS)),
+        "pushfq; pop qword ptr [rip + memory + 120]",
+        *(f"pop {name}" for name in reversed(SAVED)),
+        *(f"ret\nf{function}:\n{generator.sequence(function, 0)}" for function in range(FUNCTIONS)),
+        f"f{FUNCTIONS}: ret; .size generated, . - generated",
+        '.section .note.GNU-stack, "", @progbits\n',
+    ])

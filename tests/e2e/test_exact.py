@@ -1,0 +1,160 @@
+"""record --exact: the counts, against arithmetic and single-stepping, and what it says when it cannot count."""
+import collections
+import errno
+import os
+import platform
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import CLOCKTICK, PROGRAMS, program, run, view
+from random_program import generate
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="--exact needs x86-64")
+BARE = ("-nostdlib", "-static")
+COLUMNS = "instructions,flops,fma,masked,loads,stores,load-bytes,store-bytes,branches,calls"
+
+
+def count(*command, **options):
+    return run("record", "--exact", "--", *command, **options)
+
+
+def rows(key, *options, columns="instructions"):
+    return view("report", "--by", key, "--columns", columns, *options)["rows"]
+
+
+def instructions(key, *options):
+    return {row[key]: row["instructions"] for row in rows(key, *options) if row["instructions"]}
+
+
+def notes():
+    return "\n".join(view("report")["notes"])
+
+
+def totals():
+    row, = rows("total", columns=COLUMNS)
+    return [row[name] for name in COLUMNS.split(",")]
+
+
+def test_every_column_matches_arithmetic():
+    assert "counted 9,012 instructions" in count(program("exact/arithmetic.S", *BARE)).stderr
+    assert totals() == [9012, 3000, 0, 0, 2002, 2001, 16000 + 40 + 7, 24000 + 40, 3000, 1000]
+    assert instructions("function") == {"_start": 7012, "leaf": 1000, "tail": 1000}
+    assert instructions("class") == {"branch": 3000, "scalar-fp": 2000, "vector-128": 2000, "integer": 2011, "other": 1}
+
+
+@pytest.mark.skipif("avx512f" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX-512")
+def test_masked_fused_multiply_add():
+    count(program("exact/arithmetic.S", *BARE, "-DWIDE"))
+    assert totals() == [9014, 3016, 1, 1, 2003, 2001, 16047 + 64, 24040, 3000, 1000]
+
+
+@pytest.mark.parametrize("arguments, status", [([], 0), (["crash"], 128 + signal.SIGSEGV)])
+def test_addresses_match_single_stepping(arguments, status):
+    command = [program("exact/stepped.c", "-static"), *arguments]
+    subprocess.run([program("exact/oracle.c"), "steps", *command], check=True, capture_output=True)
+    count(*command, status=status)
+    stepped = collections.Counter(int(line, 16) for line in Path("steps").read_text().split())
+    assert len(stepped) > 2000
+    assert {int(address, 16): value for address, value in instructions("address").items()} == stepped
+    assert "killed" not in notes()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_programs_end_the_same_and_signals_change_no_count(seed):
+    Path("generated.s").write_text(generate(seed))
+    subprocess.run(["gcc", "-O1", "-pie" if seed % 2 else "-no-pie", PROGRAMS / "exact/random_driver.c", "generated.s"],
+                   check=True)
+    native = subprocess.check_output(["./a.out", "3000"], text=True)
+    counts = []
+    for storm in ([], ["storm"]):
+        assert count("./a.out", 3000, *storm).stdout == native
+        found = rows("address", "--where", "function=generated", columns="instructions,load-bytes,store-bytes")
+        counts.append({tuple(row.values()) for row in found if row["instructions"]})
+    assert counts[0] and counts[0] == counts[1]
+
+
+def test_each_thread_has_its_own_counts():
+    count(program("exact/workers.c", "-pthread"), 100)
+    found = sorted(row["instructions"] for row in rows("thread", "--where", "function=step") if row["instructions"])
+    assert found == list(range(1000, 100001, 1000))
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_a_killed_program_leaves_its_counts(linker):
+    count(program("exact/workers.c", "-pthread", f"-fuse-ld={linker}"), 0, status=128 + signal.SIGKILL)
+    assert instructions("function")["step"] == 12345
+    assert "workers was killed" in notes()
+
+
+def test_every_process_of_a_script_is_counted_once():
+    Path("script").write_text(f"#!/bin/sh -e\nfor i in $(seq 50); do ({program('exact/arithmetic.S', *BARE)}); done\n")
+    Path("script").chmod(0o755)
+    count("./script")
+    assert instructions("module")["arithmetic"] == 50 * 9012
+    assert "killed" not in notes() and "natively" not in notes()
+
+
+def test_generated_code_is_counted_as_it_was_when_it_ran():
+    count(program("exact/hazards/code_protected.c"))
+    assert instructions("mnemonic", "--where", "module=[jit]") == {"mov": 100, "ret": 100}
+
+
+def test_time_goes_to_the_programs_own_functions():
+    if "time is not shown" in count(program("exact/workers.c", "-pthread"), 500).stderr:
+        pytest.skip("timer sampling is not allowed")
+    times = {row["function"]: row["cpu-clock"] for row in rows("function", columns="cpu-clock")}
+    assert times["step"] + times["work"] > sum(times.values()) / 2
+
+
+def test_it_counts_without_perf_event_open():
+    done = subprocess.run([program("collect/deny.c"), str(errno.EPERM), CLOCKTICK, "record", "--exact", "--",
+                           program("exact/arithmetic.S", *BARE)], capture_output=True, text=True, check=True)
+    assert "time is not shown" in done.stderr and totals()[0] == 9012
+
+
+def test_the_program_outlives_a_killed_recorder():
+    script = "echo ready; read line; /bin/echo $(seq 3); exit 0"
+    with subprocess.Popen([CLOCKTICK, "record", "--exact", "--", "sh", "-c", script], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, text=True) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        recorder.kill()
+        recorder.wait()
+        assert recorder.communicate("go\n", timeout=60)[0] == "1 2 3\n"
+
+
+def test_a_far_branch_is_named_and_the_program_goes_on():
+    path = program("exact/obstacle.S", *BARE)
+    count(path, status=7)
+    address = subprocess.check_output(f"nm {path} | grep obstacle", shell=True, text=True).split()[0].lstrip("0")
+    assert f"natively from 0x{address} in {path}" in notes() and totals()[0] == 4
+
+
+def test_a_32_bit_child_runs_natively():
+    path = program("exact/exit32.S", *BARE, "-m32")
+    native = subprocess.run(["sh", "-c", f"{path}; exit $?"]).returncode
+    if native != 7:
+        pytest.skip("this kernel runs no 32-bit programs")
+    count("sh", "-c", f"{path}; exit $?", status=7)
+    assert f"{path} ran natively" in notes() and "32-bit" in notes()
+
+
+def test_a_set_uid_child_runs_natively():
+    shutil.copy("/bin/echo", "privileged")
+    os.chmod("privileged", 0o4755)
+    assert count("sh", "-c", "./privileged hello; true").stdout == "hello\n"
+    assert "./privileged ran natively" in notes() and "set-uid" in notes()
+
+
+@pytest.mark.parametrize("command, status, cause", [("no-such-command", 127, "not found"), ("./", 126, "directory")])
+def test_a_command_that_cannot_run_leaves_no_result(command, status, cause):
+    assert cause in count(command, status=status).stderr
+    assert not Path("clocktick.ctk").exists()
+
+
+@pytest.mark.parametrize("options", [["-g"], ["-e", "cpu-clock"], ["-a"]])
+def test_options_that_do_not_apply_are_refused(options):
+    assert "--exact" in run("record", "--exact", *options, "--", "true", status=125).stderr
