@@ -11,8 +11,8 @@ from pathlib import Path
 from paired import BUILD, CLOCKTICK, cpu_ratio, repeat
 
 RECORD = [CLOCKTICK, "record", "--exact", "--"]
-PYTHON_LOOP = "d = {}\nfor i in range(12_000_000): d[i & 1023] = d.get(i & 511, 0) + i % 7"
-QUERY = "with recursive c(x) as (select 1 union all select x + 1 from c where x < 10000000) select sum(x % 7) from c"
+PYTHON_LOOP = "d = {}\nfor i in range(10_000_000): d[i & 1023] = d.get(i & 511, 0) + i % 7"
+QUERY = "with recursive c(x) as (select 1 union all select x + 1 from c where x < 7000000) select sum(x % 7) from c"
 FUNCTION = """
 double f{number}(struct node *list, double *grid, int size, const char *text) {{
     double sum = 0;
@@ -38,13 +38,13 @@ class Workload:
 
 
 def workloads() -> list[Workload]:
-    model = [str(BUILD / "examples/climate"), "18"]
+    model = [str(BUILD / "examples/climate"), "24"]
     cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
     return [
         Workload("model", 1.3, model, {"OMP_NUM_THREADS": "1"}),
         Workload("model-2-threads", 1.3, model, {"OMP_NUM_THREADS": "2"}),
         Workload("xz", 1.3, ["xz", "-6", "-T1", "-c", "words.txt"]),
-        Workload("cdo", 1.6, ["cdo", "-s", "-f", "nc", "-remapcon,r1080x540", "-topo,r360x180", "remapped.nc"]),
+        Workload("cdo", 1.6, ["cdo", "-s", "-f", "nc", "-remapcon,r720x360", "-topo,r360x180", "remapped.nc"]),
         Workload("python", 2.5, ["/usr/bin/python3", "-c", PYTHON_LOOP]),
         Workload("sqlite3", 2.5, ["sqlite3", ":memory:", QUERY]),
         Workload("cc1", 4, [cc1, "-quiet", "-O2", "-w", "generated.i", "-o", "generated.s"]),
@@ -54,9 +54,9 @@ def workloads() -> list[Workload]:
 def write_inputs(folder: Path) -> None:
     chooser = random.Random(1)
     words = ["".join(chooser.choices("etaoinshrdlu", k=chooser.randint(2, 9))) for _ in range(20000)]
-    (folder / "words.txt").write_text(" ".join(chooser.choices(words, k=800000)))
+    (folder / "words.txt").write_text(" ".join(chooser.choices(words, k=400000)))
     functions = (FUNCTION.format(number=number, **{name: chooser.randint(2, 99) for name in "abc"})
-                 for number in range(130))
+                 for number in range(90))
     (folder / "generated.i").write_text("struct node { struct node *next; double weight; int key; };\n" +
                                         "".join(functions))
 

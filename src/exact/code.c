@@ -13,6 +13,11 @@ enum {
     READ_SIZE = 1 << 20, /* more than any record */
 };
 
+typedef struct {
+    CtId location;
+    uint32_t extent; /* 0 until the block is known to be a single stretch of instructions */
+} Known;
+
 struct CtCode {
     const CtCodeServices *services;
     CtCode *parent;
@@ -28,7 +33,7 @@ struct CtCode {
     bool image_waits;
     GPtrArray *chunks;       /* of the journal, which hold the fragments */
     GPtrArray *fragments;    /* CtFragmentRecord, in the order of both their blocks and their translations */
-    GArray *locations;       /* a CtId for each block, once it is known to be a single stretch */
+    GArray *locations;       /* a Known for each block */
     GArray *traits;          /* CtBlockTraits, for each block */
     GHashTable *corrections; /* by thread slot */
 };
@@ -45,7 +50,7 @@ CtCode *ct_code_new(const CtCodeServices *services, uint32_t slot, const CtSpace
         .modules = g_array_new(false, false, sizeof(CtLoadedImage)),
         .chunks = g_ptr_array_new_with_free_func(g_free),
         .fragments = g_ptr_array_new(),
-        .locations = g_array_new(false, true, sizeof(CtId)),
+        .locations = g_array_new(false, true, sizeof(Known)),
         .traits = g_array_new(false, false, sizeof(CtBlockTraits)),
         .corrections = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
@@ -276,7 +281,7 @@ static size_t split(CtCode *code, const CtFragmentRecord *fragment, size_t from,
 {
     CtExecutedCode bytes = code_of(code, fragment);
     size_t count = 0;
-    for (size_t at = from, end = from; at < to;) {
+    for (size_t at = from, end = from; at < to && count < CT_STRETCH_LIMIT;) {
         CtShape shape = shape_at(&bytes, at);
         bool is_known = is_classifiable(code, fragment, at, &shape);
         if (at + shape.length > end || !is_known)
@@ -296,17 +301,17 @@ size_t ct_code_describe(CtCode *code, uint32_t block, unsigned from, unsigned to
         code = code->parent;
     if (!code || block >= ct_code_block_count(code))
         return 0;
+    Known *known = &g_array_index(code->locations, Known, block - code->header.first_block);
+    bool is_whole = from == 0 && to == UINT_MAX;
+    if (is_whole && known->extent) {
+        stretches[0] = (CtStretch){known->location, known->extent};
+        return 1;
+    }
     const CtFragmentRecord *fragment = find_fragment(code, offsetof(CtFragmentRecord, first_block), block);
     const CtBlock *shape = &ct_fragment_blocks(fragment)[block - fragment->first_block];
-    CtId *known = &g_array_index(code->locations, CtId, block - code->header.first_block);
-    bool is_whole = from == 0 && to >= shape->size;
-    size_t count = 1;
-    if (is_whole && *known)
-        stretches[0] = (CtStretch){*known, shape->instructions};
-    else
-        count = split(code, fragment, shape->offset + from, shape->offset + MIN(to, shape->size), stretches);
+    size_t count = split(code, fragment, shape->offset + from, shape->offset + MIN(to, shape->size), stretches);
     if (is_whole && count == 1)
-        *known = stretches[0].location;
+        *known = (Known){stretches[0].location, shape->instructions};
     if (count == 1 && shape->instructions == 0) {
         CtShape repeated;
         ct_shape_decode(ct_fragment_code(fragment) + shape->offset, shape->size, &repeated);

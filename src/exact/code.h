@@ -36,10 +36,10 @@ typedef struct {
 } CtStretch;
 
 enum {
-    CT_STRETCH_LIMIT = UINT8_MAX,
+    CT_STRETCH_LIMIT = 256,
 };
 
-/* Describes the bytes `from` to `to` of a block, which may go past its end, and returns how many stretches.
+/* Describes the bytes `from` to `to` of a block, where UINT_MAX is its end, and returns how many stretches.
  */
 size_t ct_code_describe(CtCode *code, uint32_t block, unsigned from, unsigned to,
                         CtStretch stretches[CT_STRETCH_LIMIT]);

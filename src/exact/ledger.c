@@ -158,7 +158,7 @@ static void write_corrections(CtLedger *ledger, uint32_t slot)
     for (guint i = 0; corrections && i < corrections->len; i++) {
         const CtCorrectionRecord *cut = &g_array_index(corrections, CtCorrectionRecord, i);
         ct_books_write_block(ledger->books, ledger->code, &common, cut->block,
-                             cut->counted ? MIN(cut->offset, UINT8_MAX) : 0,
+                             cut->counted ? MIN(cut->offset, UINT16_MAX) : 0,
                              cut->counted ? UINT_MAX : cut->offset, cut->counted ? -1 : 1);
     }
 }

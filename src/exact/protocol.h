@@ -130,16 +130,16 @@ typedef struct {
  * the `rep` instruction at its offset, and counts its iterations. */
 typedef struct {
     uint16_t offset; /* from the fragment's address */
-    uint8_t size;
-    uint8_t instructions;
+    uint16_t size;
+    uint16_t instructions;
 } CtBlock;
 
 enum {
     CT_PIECE_COPIED = 1 << 0,    /* the program's own bytes: the offset advances with the address */
     CT_PIECE_COUNTED = 1 << 1,   /* the block's counter has been raised */
     CT_PIECE_PUSHED = 1 << 2,    /* a call has moved the stack pointer */
-    CT_PIECE_RETURNING = 1 << 3, /* the return address on the stack has been replaced, and is in rax */
-    CT_PIECE_LOOKING = 1 << 4,   /* an indirect branch is done, and its target is in rax */
+    CT_PIECE_RETURNING = 1 << 3, /* the return address on the stack has been replaced, and is in r11 */
+    CT_PIECE_LOOKING = 1 << 4,   /* an indirect branch is done, and its target is in r11 */
     CT_PIECE_TAKEN = 1 << 5,     /* the block's closing `loop` or `jrcxz` has jumped */
     CT_PIECE_REPEATING = 1 << 6, /* a `rep` instruction's iterations are yet to be counted */
     CT_PIECE_SYSCALL = 1 << 7,   /* rcx should hold the address after the block */
@@ -150,8 +150,8 @@ enum {
 typedef struct {
     uint8_t length;
     uint8_t block;
-    uint8_t offset;
-    uint8_t spilled; /* a bit for each of the first eight registers whose value is in the thread's context */
+    uint16_t offset;
+    uint8_t spilled; /* the registers whose values are in the thread's context: see CT_SPILL */
     uint8_t flags;
 } CtPiece;
 

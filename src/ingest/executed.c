@@ -18,7 +18,7 @@ struct CtExecuted {
     CtImages *images;
     CtLocations *locations;
     GHashTable *copies;         /* a set of Copy */
-    GHashTable *copy_locations; /* by function in the high half and offset in the low */
+    GHashTable *copy_locations; /* by the address of the byte in its copy */
     CtId translator;
 };
 
@@ -46,7 +46,7 @@ CtExecuted *ct_executed_new(CtWriter *writer, CtImages *images, CtLocations *loc
     CtExecuted *executed = g_new(CtExecuted, 1);
     *executed =
         (CtExecuted){writer, images, locations, g_hash_table_new_full(hash_copy, same_copy, free_copy, NULL),
-                     g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
+                     g_hash_table_new(NULL, NULL)};
     return executed;
 }
 
@@ -124,12 +124,12 @@ static CtId locate_in_copy(CtExecuted *executed, const CtPlace *place, const uin
         copy->function = store_copy(executed, copy);
         g_hash_table_add(executed->copies, copy);
     }
-    uint64_t key = (uint64_t)copy->function << 32 | offset;
-    CtId location = GPOINTER_TO_UINT(g_hash_table_lookup(executed->copy_locations, &key));
+    void *key = (char *)g_bytes_get_data(copy->bytes, NULL) + offset;
+    CtId location = GPOINTER_TO_UINT(g_hash_table_lookup(executed->copy_locations, key));
     if (!location) {
         location =
             ct_writer_add_location(executed->writer, &(CtLocation){copy->function, place->address + offset});
-        g_hash_table_insert(executed->copy_locations, g_memdup2(&key, sizeof key),
+        g_hash_table_insert(executed->copy_locations, key,
                             GUINT_TO_POINTER(location));
     }
     return location;
@@ -145,10 +145,13 @@ CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t
         *end = offset + same;
         return ct_locations_place(executed->locations, &place);
     }
-    /* In a file that has functions, the very next instruction may belong to one again. */
+    /* The copy ends where one of the file's functions starts again. */
     if (ct_image_binary(start.image)) {
-        *end = offset + length;
-        return locate_in_copy(executed, &place, code->bytes + offset, length, 0);
+        size_t size = length;
+        for (CtSymbol function; offset + size < code->size && !ct_image_find_function(start.image, place.address + size, &function);)
+            size++;
+        *end = offset + size;
+        return locate_in_copy(executed, &place, code->bytes + offset, size, 0);
     }
     *end = code->size;
     return locate_in_copy(executed, &start, code->bytes, code->size, offset);

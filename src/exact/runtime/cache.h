@@ -50,7 +50,7 @@ typedef struct {
 } CtTranslation;
 
 enum {
-    CT_FRAGMENT_ROOM = 1 << 16, /* more than any fragment's code or record takes */
+    CT_FRAGMENT_ROOM = 1 << 17, /* more than any fragment's code or record takes */
     CT_PAD_TABLE_SIZE = 1 << 16,
 };
 

@@ -43,6 +43,17 @@ typedef enum {
     CT_REGISTER_COUNT = 16,
 } CtRegister;
 
+/* A set of spilled registers has a bit for each of the first eight, with r11 in the place of rsp. */
+#define CT_SPILL(number) (1U << ((number) == CT_R11 ? CT_RSP : (number)))
+/* An indirect branch takes these two, which seldom hold what the program is waiting for. */
+#define CT_SPILL_LOOKUP (CT_SPILL(CT_R11) | CT_SPILL(CT_RCX))
+
+static inline CtRegister ct_first_spilled(unsigned set)
+{
+    CtRegister number = __builtin_ctz(set);
+    return number == CT_RSP ? CT_R11 : number;
+}
+
 typedef struct {
     uint64_t registers[CT_REGISTER_COUNT];
     uint64_t flags;

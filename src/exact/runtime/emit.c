@@ -85,14 +85,14 @@ void ct_emit_add(CtEmitter *emitter, CtRegister to, CtRegister other)
 void ct_emit_spill(CtEmitter *emitter, unsigned registers)
 {
     for (unsigned left = registers & ~emitter->state.spilled; left; left &= left - 1)
-        ct_emit_store(emitter, __builtin_ctz(left) * sizeof(uint64_t), __builtin_ctz(left));
+        ct_emit_store(emitter, ct_first_spilled(left) * sizeof(uint64_t), ct_first_spilled(left));
     emitter->state.spilled |= registers;
 }
 
 void ct_emit_restore(CtEmitter *emitter, unsigned registers)
 {
     for (unsigned left = registers; left; left &= left - 1)
-        ct_emit_load(emitter, __builtin_ctz(left), __builtin_ctz(left) * sizeof(uint64_t));
+        ct_emit_load(emitter, ct_first_spilled(left), ct_first_spilled(left) * sizeof(uint64_t));
     emitter->state.spilled &= ~registers;
 }
 
@@ -130,30 +130,31 @@ static void emit_with_operand(CtEmitter *emitter, const uint8_t *code, const CtS
     ct_emit(emitter, bytes, size + shape->length - shape->operand_end);
 }
 
-/* Of the instructions with a memory operand only cmpxchg16b uses one of these unnamed, and it never gets rbx.
- */
+/* An instruction with a memory operand names at most four registers. Those that also use rbx or rdx unnamed, such as
+ * cmpxchg16b, name too few to be given them. */
 static CtRegister unused_register(const uint8_t *code, const CtShape *shape)
 {
     uint8_t modrm = code[shape->modrm_at];
     unsigned used = 1U << ((modrm >> 3) & 7) | 1U << shape->third;
-    if ((modrm & 7) == MODRM_SIB)
-        used |= 1U << ((code[shape->modrm_at + 1] >> 3) & 7);
-    return !(used & 1U << CT_RSI)   ? CT_RSI
-           : !(used & 1U << CT_RDI) ? CT_RDI
-           : !(used & 1U << CT_RBP) ? CT_RBP
-                                    : CT_RBX;
+    uint8_t sib = code[shape->modrm_at + 1];
+    used |= (modrm & 7) == MODRM_SIB ? 1U << ((sib >> 3) & 7) | 1U << (sib & 7) : shape->rip_relative ? 0 : 1U << (modrm & 7);
+    static const uint8_t candidates[] = {CT_RSI, CT_RDI, CT_RBP, CT_RBX};
+    for (size_t i = 0; i < sizeof candidates; i++)
+        if (!(used & 1U << candidates[i]))
+            return candidates[i];
+    return CT_RDX;
 }
 
 static void emit_far(CtEmitter *emitter, const uint8_t *code, const CtShape *shape, uint64_t target,
                      unsigned advance)
 {
     CtRegister base = unused_register(code, shape);
-    ct_emit_spill(emitter, 1U << base);
+    ct_emit_spill(emitter, CT_SPILL(base));
     ct_emit_constant(emitter, base, target);
     const uint8_t operand[] = {MODE_DISPLACEMENT_32 | base, CT_LE32(0)};
     emit_with_operand(emitter, code, shape, CT_REX_B, operand, sizeof operand);
     emitter->state.offset += advance;
-    ct_emit_restore(emitter, 1U << base);
+    ct_emit_restore(emitter, CT_SPILL(base));
 }
 
 /* gs is the runtime's, so the program's base is added to the operand's base register, in a spare one. */
@@ -167,18 +168,10 @@ static void emit_in_gs(CtEmitter *emitter, const uint8_t *code, const CtShape *s
     bool has_base = operand[0] >> 6 != 0 || (base & 7) != CT_RBP;
     CtRegister spare = unused_register(code, shape);
 
-    ct_emit_spill(emitter, 1U << spare | 1U << CT_RAX);
-    if (has_base && base == spare) {
-        ct_emit_load(emitter, CT_RAX, offsetof(CtContext, gs_base));
-        ct_emit_add(emitter, spare, CT_RAX);
-        ct_emit_load(emitter, CT_RAX, CT_RAX * sizeof(uint64_t));
-    } else {
-        ct_emit_load(emitter, spare, offsetof(CtContext, gs_base));
-        if (has_base)
-            ct_emit_add(emitter, spare, base);
-    }
-    if (advance)
-        emitter->state.spilled &= ~(1U << CT_RAX);
+    ct_emit_spill(emitter, CT_SPILL(spare));
+    ct_emit_load(emitter, spare, offsetof(CtContext, gs_base));
+    if (has_base)
+        ct_emit_add(emitter, spare, base);
     if (!has_base || (operand[0] >> 6 == 0 && spare == CT_RBP)) {
         operand[0] |= MODE_DISPLACEMENT_32;
         size += has_base ? sizeof(int32_t) : 0;
@@ -186,7 +179,7 @@ static void emit_in_gs(CtEmitter *emitter, const uint8_t *code, const CtShape *s
     *base_field = (*base_field & ~7) | spare;
     emit_with_operand(emitter, code, shape, CT_REX_B, operand, size);
     emitter->state.offset += advance;
-    ct_emit_restore(emitter, 1U << spare);
+    ct_emit_restore(emitter, CT_SPILL(spare));
 }
 
 static void emit_gs_base(CtEmitter *emitter, const uint8_t *code, const CtShape *shape)
@@ -252,10 +245,10 @@ void ct_emit_target(CtEmitter *emitter, const uint8_t *code, const CtStep *step)
         load[size++] = shape->segment;
     if (shape->short_address)
         load[size++] = CT_PREFIX_ADDRESS_SIZE;
-    load[size++] = CT_REX | CT_REX_W | (shape->rex & (CT_REX_X | CT_REX_B));
+    load[size++] = CT_REX | CT_REX_W | CT_REX_R | (shape->rex & (CT_REX_X | CT_REX_B));
     load[size++] = OPCODE_LOAD;
     memcpy(load + size, code + shape->modrm_at, shape->operand_end - shape->modrm_at);
-    load[size] &= ~MODRM_REGISTER;
+    load[size] = (load[size] & ~MODRM_REGISTER) | (CT_R11 & 7) << 3;
 
     CtStep moved = {0};
     ct_shape_decode(load, sizeof load, &moved.shape);

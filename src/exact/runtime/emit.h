@@ -6,7 +6,7 @@
 #include "exact/runtime/plan.h"
 
 enum {
-    CT_PIECE_LIMIT = 24 * CT_PLAN_LIMIT,
+    CT_PIECE_LIMIT = 16 * CT_PLAN_LIMIT,
     CT_JUMP_SIZE = 5,
 };
 
@@ -44,5 +44,5 @@ void ct_emit_align_jump(CtEmitter *emitter, size_t opcode_size);
  * The state's offset advances by `advance` once it has run. */
 void ct_emit_instruction(CtEmitter *emitter, const uint8_t *code, const CtStep *step, unsigned advance);
 
-/* Loads the target of an indirect jump or call into rax. */
+/* Loads the target of an indirect jump or call into r11. */
 void ct_emit_target(CtEmitter *emitter, const uint8_t *code, const CtStep *step);

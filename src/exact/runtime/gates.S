@@ -14,13 +14,12 @@
 \name:
 .endm
 
-/* The registers that a system call takes or destroys, but for rax and rcx. */
+/* The registers that a system call takes or destroys, but for rax, rcx and r11. */
 .macro for_call_registers operation
     \operation %rdx, 2
     \operation %rsi, 6
     \operation %rdi, 7
     \operation %r10, 10
-    \operation %r11, 11
 .endm
 
 .macro for_other_registers operation
@@ -64,14 +63,14 @@ label _start
     mov %rsp, %rdi
     call ct_start
 
-/* rax holds an indirect branch's target. The program's rax and rcx are in the context. */
+/* r11 holds an indirect branch's target. The program's r11 and rcx are in the context. */
 label ct_gate_miss_return
-    mov %rax, -8(%rsp)
+    mov %r11, -8(%rsp)
     movl $CT_EXIT_RETURN, %gs:CT_CONTEXT_EXIT
     jmp 1f
 label ct_gate_miss_jump
     movl $CT_EXIT_JUMP, %gs:CT_CONTEXT_EXIT
-1:  mov %rax, %gs:CT_CONTEXT_PC
+1:  mov %r11, %gs:CT_CONTEXT_PC
     jmp ct_gate_enter_spilled
 
 /* Every register is the program's, and it is at the context's `pc`. */
@@ -80,9 +79,10 @@ label ct_gate_detour
 
 /* From here `exit` says where the program is. */
 label ct_gate_enter
-    save %rax, 0
+    save %r11, 11
     save %rcx, 1
 label ct_gate_enter_spilled
+    save %rax, 0
     for_call_registers save
 label ct_gate_enter_blocking
     lea every_signal(%rip), %rsi
@@ -118,6 +118,7 @@ label ct_gate_leaving
     for_call_registers load
     load %rax, 0
     load %rcx, 1
+    load %r11, 11
     jmp *%gs:CT_CONTEXT_RESUME
 label ct_gate_left
 
@@ -146,6 +147,7 @@ label ct_gate_native
     for_call_registers load_from_rax
     for_other_registers load_from_rax
     load_from_rax %rcx, 1
+    load_from_rax %r11, 11
     load_from_rax %rax, 0
     iretq
 

@@ -6,8 +6,8 @@
 #include "exact/runtime/cache.h"
 
 enum {
-    LONGEST_BLOCK = 200, /* bytes; its translation may be a little longer and still fit a piece */
-    PEEK_LIMIT = 12,     /* instructions */
+    USUAL_LIMIT = 100, /* instructions, after which the next block's end is the fragment's */
+    PEEK_LIMIT = 32,
 };
 
 static bool is_direct_branch(const CtStep *step)
@@ -88,9 +88,9 @@ void ct_plan_fragment(CtRegion *region, uint64_t address, CtPlan *plan)
             break;
         plan->count++;
         address = ct_step_end(step);
-        if (ends_block(plan, step) || address - block >= LONGEST_BLOCK) {
+        if (ends_block(plan, step)) {
             block = address;
-            if (ends_fragment(plan, step))
+            if (plan->count >= USUAL_LIMIT || ends_fragment(plan, step))
                 break;
         }
     }
@@ -159,7 +159,7 @@ unsigned ct_plan_charge(const CtPlan *plan, const CtStep *last)
         return 0;
     for (const CtStep *step = last; step >= plan->steps; step--)
         if (step->address == ct_step_target(last))
-            return last - step + 1;
+            return CT_MIN(last - step + 1, LONGEST_GUESS);
     /* From further away it is as likely to be a rare path's way back as a long loop. */
     uint64_t distance = (last->address - ct_step_target(last)) / USUAL_LENGTH + 1;
     return distance < LONGEST_GUESS ? distance : USUAL_CHARGE;

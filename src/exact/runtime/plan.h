@@ -5,7 +5,7 @@
 #include "exact/shape.h"
 
 enum {
-    CT_PLAN_LIMIT = 120, /* instructions */
+    CT_PLAN_LIMIT = 250, /* instructions */
 };
 
 typedef struct {

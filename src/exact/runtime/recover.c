@@ -7,8 +7,7 @@
 #include "exact/runtime/journal.h"
 
 enum {
-    RAX_AND_RCX = 1U << CT_RAX | 1U << CT_RCX,
-    CALL_REGISTERS = RAX_AND_RCX | 1U << CT_RDX | 1U << CT_RSI | 1U << CT_RDI | 1U << CT_R10 | 1U << CT_R11,
+    CALL_REGISTERS = CT_SPILL_LOOKUP | CT_SPILL(CT_RAX) | CT_SPILL(CT_RDX) | CT_SPILL(CT_RSI) | CT_SPILL(CT_RDI) | CT_SPILL(CT_R10),
 };
 
 static bool is_between(uint64_t address, const char *start, const char *end)
@@ -24,15 +23,15 @@ bool ct_is_translated(uint64_t address)
 static void restore(const CtContext *context, unsigned registers, CtMachine *machine)
 {
     for (; registers; registers &= registers - 1)
-        machine->registers[__builtin_ctz(registers)] = context->machine.registers[__builtin_ctz(registers)];
+        machine->registers[ct_first_spilled(registers)] = context->machine.registers[ct_first_spilled(registers)];
 }
 
 static void finish_lookup(const CtContext *context, bool returning, CtMachine *machine)
 {
-    machine->pc = machine->registers[CT_RAX];
+    machine->pc = machine->registers[CT_R11];
     if (returning)
         ((uint64_t *)machine->registers[CT_RSP])[-1] = machine->pc;
-    restore(context, RAX_AND_RCX, machine);
+    restore(context, CT_SPILL_LOOKUP, machine);
 }
 
 static void correct(const CtContext *context, uint32_t block, unsigned offset, bool counted)
@@ -57,7 +56,7 @@ static void recover_from_cache(CtContext *context, CtMachine *machine)
     uint64_t *registers = machine->registers;
     machine->pc = fragment->address + block->offset + piece.offset;
     if (piece.flags & CT_PIECE_RETURNING)
-        *(uint64_t *)registers[CT_RSP] = registers[CT_RAX];
+        *(uint64_t *)registers[CT_RSP] = registers[CT_R11];
     restore(context, piece.spilled, machine);
     if (piece.flags & CT_PIECE_PUSHED)
         registers[CT_RSP] += sizeof(uint64_t);
@@ -87,7 +86,7 @@ static bool recover_from_gate(const CtContext *context, CtMachine *machine)
         return true;
     }
     if (at >= (uint64_t)ct_gate_enter_spilled)
-        restore(context, at >= (uint64_t)ct_gate_enter_blocking ? CALL_REGISTERS : RAX_AND_RCX, machine);
+        restore(context, at >= (uint64_t)ct_gate_enter_blocking ? CALL_REGISTERS : CT_SPILL_LOOKUP, machine);
     bool at_link = at >= (uint64_t)ct_gate_enter && context->exit >= CT_EXIT_FIRST_LINK;
     machine->pc =
         at_link ? (uint64_t)ct_cache_code(ct_cache_link(context->exit)->operand) : context->machine.pc;

@@ -1,8 +1,8 @@
 /* Most instructions are copied. Each block gains a counter, and each branch is rewritten:
  *
  * - A direct branch is a link, which the cache aims at the target's translation.
- * - An indirect one puts its target in rax and jumps through a table, by the target's low 16 bits, to a
- * landing pad. A pad checks that rax is its own address, and otherwise passes it on to the next pad or the
+ * - An indirect one puts its target in r11 and jumps through a table, by the target's low 16 bits, to a
+ * landing pad. A pad checks that r11 is its own address, and otherwise passes it on to the next pad or the
  * runtime. The check is `lea` and `jrcxz`, so the flags are never touched.
  * - A call is a real call, so that the processor predicts the return. It goes to a trampoline, which
  * overwrites the pushed address with the program's own. The pad for the return follows the call; a return
@@ -14,9 +14,8 @@
 #include "exact/runtime/syscalls.h"
 
 enum {
-    RAX = 1U << CT_RAX,
-    RCX = 1U << CT_RCX,
-    RAX_AND_RCX = 1U << CT_RAX | 1U << CT_RCX,
+    RCX = CT_SPILL(CT_RCX),
+    RAX_AND_RCX = CT_SPILL(CT_RAX) | CT_SPILL(CT_RCX),
     LOOP_ALIGNMENT = 32,
     OPCODE_JRCXZ = 0xe3,
     OPCODE_CALL = 0xe8,
@@ -86,7 +85,7 @@ static void emit_counter_through(Translator *t, CtRegister spare)
 {
     uint32_t counter = counter_offset(t, t->out.state.block);
     ct_emit_load(&t->out, spare, counter);
-    CT_EMIT(&t->out, 0x48, 0x8d, 0x40 | spare << 3 | spare, 1); /* lea 1(spare), spare */
+    CT_EMIT(&t->out, CT_REX | CT_REX_W | (spare >= CT_R8 ? CT_REX_R | CT_REX_B : 0), 0x8d, 0x40 | (spare & 7) << 3 | (spare & 7), 1); /* lea 1(spare), spare */
     ct_emit_store(&t->out, counter, spare);
     t->out.state.flags |= CT_PIECE_COUNTED;
 }
@@ -120,14 +119,15 @@ static void emit_charge_and_counter(Translator *t, unsigned charge)
     ct_emit_restore(out, RCX);
 }
 
-/* Leaves rcx 0 if rax is `value`. */
-static void emit_difference(Translator *t, uint64_t value)
+/* Leaves rcx 0 if `held` is `value`. */
+static void emit_difference(Translator *t, CtRegister held, uint64_t value)
 {
+    uint8_t rex = CT_REX | CT_REX_W | (held >= CT_R8 ? CT_REX_B : 0);
     if (value <= INT32_MAX) {
-        CT_EMIT(&t->out, 0x48, 0x8d, 0x88, CT_LE32(-value)); /* lea -value(%rax), %rcx */
+        CT_EMIT(&t->out, rex, 0x8d, 0x88 | (held & 7), CT_LE32(-value)); /* lea -value(held), %rcx */
     } else {
         ct_emit_constant(&t->out, CT_RCX, -value);
-        CT_EMIT(&t->out, 0x48, 0x8d, 0x0c, 0x01); /* lea (%rcx, %rax), %rcx */
+        CT_EMIT(&t->out, rex, 0x8d, 0x0c, 0x08 | (held & 7)); /* lea (held, %rcx), %rcx */
     }
 }
 
@@ -137,14 +137,14 @@ static void emit_pad(Translator *t, CtEntryKind kind, uint64_t address, unsigned
     CtEntry *pad = &t->entries[t->entry_count++];
     *pad = (CtEntry){.address = address, .host = here(t), .kind = kind, .call_length = call_length};
     uint8_t flags = out->state.flags;
-    out->state.spilled = RAX_AND_RCX;
+    out->state.spilled = CT_SPILL_LOOKUP;
     if (kind == CT_ENTRY_RETURN) {
         out->state.flags = CT_PIECE_LOOKING | CT_PIECE_RETURNING;
-        CT_EMIT(out, 0x48, 0x89, 0x44, 0x24, 0xf8); /* mov %rax, -8(%rsp) */
+        CT_EMIT(out, 0x4c, 0x89, 0x5c, 0x24, 0xf8); /* mov %r11, -8(%rsp) */
     } else {
         out->state.flags = CT_PIECE_LOOKING;
     }
-    emit_difference(t, address);
+    emit_difference(t, CT_R11, address);
     CT_EMIT(out, OPCODE_JRCXZ, 0);
     uint8_t *matched = out->at;
     ct_emit_align_jump(out, 1);
@@ -153,21 +153,21 @@ static void emit_pad(Translator *t, CtEntryKind kind, uint64_t address, unsigned
     ct_emit_distance(out, kind == CT_ENTRY_RETURN ? ct_gate_miss_return : ct_gate_miss_jump);
     land_short_jump(t, matched);
     out->state.flags = flags;
-    ct_emit_restore(out, RAX_AND_RCX);
+    ct_emit_restore(out, CT_SPILL_LOOKUP);
     pad->body_at = here(t) - pad->host;
 }
 
 static void emit_lookup(Translator *t)
 {
     uint32_t table = ct_cache_pad_table(CT_ENTRY_JUMP);
-    CT_EMIT(&t->out, 0x0f, 0xb7, 0xc8,         /* movzwl %ax, %ecx */
+    CT_EMIT(&t->out, 0x41, 0x0f, 0xb7, 0xcb,         /* movzwl %r11w, %ecx */
             0xff, 0x24, 0xcd, CT_LE32(table)); /* jmp *table(, %rcx, 8) */
 }
 
 static void emit_return(Translator *t, const CtStep *step)
 {
     CtEmitter *out = &t->out;
-    CT_EMIT(out, 0x48, 0x8b, 0x04, 0x24); /* mov (%rsp), %rax */
+    CT_EMIT(out, 0x4c, 0x8b, 0x1c, 0x24); /* mov (%rsp), %r11 */
     if (step->shape.immediate) {
         CT_EMIT(out, 0x48, 0x8d, 0xa4, 0x24, CT_LE32(step->shape.immediate + 8)); /* lea n(%rsp), %rsp */
         out->state.flags = CT_PIECE_LOOKING;
@@ -176,7 +176,7 @@ static void emit_return(Translator *t, const CtStep *step)
     }
     uint32_t table = ct_cache_pad_table(CT_ENTRY_RETURN);
     out->state.flags |= CT_PIECE_RETURNING;
-    CT_EMIT(out, 0x0f, 0xb7, 0xc8,                  /* movzwl %ax, %ecx */
+    CT_EMIT(out, 0x41, 0x0f, 0xb7, 0xcb,                  /* movzwl %r11w, %ecx */
             0x48, 0x8b, 0x0c, 0xcd, CT_LE32(table), /* mov table(, %rcx, 8), %rcx */
             0x48, 0x89, 0x0c, 0x24,                 /* mov %rcx, (%rsp) */
             0xc3);
@@ -297,7 +297,7 @@ static bool is_indirect(const CtStep *step)
 
 static void emit_indirect(Translator *t, const CtStep *step)
 {
-    ct_emit_spill(&t->out, RAX_AND_RCX);
+    ct_emit_spill(&t->out, CT_SPILL_LOOKUP);
     if (step->shape.kind != CT_SHAPE_RETURN)
         ct_emit_target(&t->out, ct_plan_code(t->plan, step), step);
     if (!(t->out.state.flags & CT_PIECE_COUNTED))
@@ -361,7 +361,7 @@ static void emit_check(Translator *t, const CtStep *first, unsigned size)
         if (width == sizeof(uint16_t) || width == sizeof(uint64_t))
             CT_EMIT(out, width == sizeof(uint16_t) ? CT_PREFIX_OPERAND_SIZE : CT_REX | CT_REX_W);
         CT_EMIT(out, width == 1 ? 0xa0 : 0xa1, CT_LE32(address), CT_LE32(address >> 32)); /* movabs to rax */
-        emit_difference(t, expected);
+        emit_difference(t, CT_RAX, expected);
         CT_EMIT(out, OPCODE_JRCXZ, 0);
         uint8_t *same = out->at;
         if (stale) {
@@ -398,9 +398,9 @@ static void emit_block(Translator *t, const CtStep *first, const CtStep *end)
     if (!counted_at && !is_indirect(end - 1) && charge) {
         emit_charge_and_counter(t, charge);
     } else if (!counted_at && !is_indirect(end - 1)) {
-        ct_emit_spill(out, RAX);
-        emit_counter_through(t, CT_RAX);
-        ct_emit_restore(out, RAX);
+        ct_emit_spill(out, CT_SPILL(CT_R11));
+        emit_counter_through(t, CT_R11);
+        ct_emit_restore(out, CT_SPILL(CT_R11));
     }
     for (const CtStep *step = first; step < end; step++) {
         if (step == counted_at && charge)
