@@ -309,7 +309,8 @@ size_t ct_code_describe(CtCode *code, uint32_t block, unsigned from, unsigned to
     }
     const CtFragmentRecord *fragment = find_fragment(code, offsetof(CtFragmentRecord, first_block), block);
     const CtBlock *shape = &ct_fragment_blocks(fragment)[block - fragment->first_block];
-    size_t count = split(code, fragment, shape->offset + from, shape->offset + MIN(to, shape->size), stretches);
+    size_t count =
+        split(code, fragment, shape->offset + from, shape->offset + MIN(to, shape->size), stretches);
     if (is_whole && count == 1)
         *known = (Known){stretches[0].location, shape->instructions};
     if (count == 1 && shape->instructions == 0) {

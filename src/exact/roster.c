@@ -8,6 +8,7 @@
 
 #include "base/notes.h"
 #include "collect/perf.h"
+#include "collect/process.h"
 #include "exact/ledger.h"
 #include "exact/obstacles.h"
 
@@ -288,6 +289,14 @@ static void sweep(CtRoster *roster, Thread *thread, bool last)
     ct_ledger_flush(ledger, thread->slot, end);
 }
 
+/* One that has not been waited for still takes signals, so it has not been found dead. */
+static bool is_gone(const CtRoster *roster, const Thread *thread)
+{
+    CtProcess found;
+    return thread->is_dead ||
+           (has_our_ids(roster, thread) && (!ct_process_find(thread->header.tid, &found) || found.exited));
+}
+
 static void note_ending(const CtRoster *roster, const Thread *thread)
 {
     GPtrArray *notes = roster->parts->notes;
@@ -299,7 +308,7 @@ static void note_ending(const CtRoster *roster, const Thread *thread)
         notes,
         "%s was %s. It is counted up to that moment, but may be off by the block of instructions that "
         "each thread was in.",
-        thread->process->name, thread->is_dead ? "killed" : "still running when recording ended");
+        thread->process->name, is_gone(roster, thread) ? "killed" : "still running when recording ended");
 }
 
 static void retire(CtRoster *roster, Thread *thread)

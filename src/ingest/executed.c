@@ -129,8 +129,7 @@ static CtId locate_in_copy(CtExecuted *executed, const CtPlace *place, const uin
     if (!location) {
         location =
             ct_writer_add_location(executed->writer, &(CtLocation){copy->function, place->address + offset});
-        g_hash_table_insert(executed->copy_locations, key,
-                            GUINT_TO_POINTER(location));
+        g_hash_table_insert(executed->copy_locations, key, GUINT_TO_POINTER(location));
     }
     return location;
 }
@@ -148,7 +147,8 @@ CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t
     /* The copy ends where one of the file's functions starts again. */
     if (ct_image_binary(start.image)) {
         size_t size = length;
-        for (CtSymbol function; offset + size < code->size && !ct_image_find_function(start.image, place.address + size, &function);)
+        for (CtSymbol function; offset + size < code->size &&
+                                !ct_image_find_function(start.image, place.address + size, &function);)
             size++;
         *end = offset + size;
         return locate_in_copy(executed, &place, code->bytes + offset, size, 0);

@@ -34,7 +34,7 @@ def test_identity_however_it_is_linked(linking):
     ["bash", "-c", "trap 'echo caught' USR1; kill -USR1 $$; seq 999 | sort -r | head -2; exit 3"],
     ["/usr/bin/python3", "-c", "import hashlib, os; print(hashlib.sha1(b'x').hexdigest(), os.system('true')); exit(3)"],
     ["perl", "-e", "$SIG{ALRM} = sub { print 'late'; exit 3 }; $h{$_ % 7} += $_ for 1 .. 9999; kill ALRM => $$; sleep"],
-    ["node", "-e", "let s = 0; for (let i = 0; i < 2e7; i++) s = (s * 31 + i) | 0; console.log(s); process.exitCode = 3"],
+    ["node", "-e", "s = 0; for (let i = 0; i < 2e7; i++) s = (s * 31 + i) | 0; console.log(s); process.exit(3)"],
 ], ids=lambda command: Path(command[0]).name)
 def test_interpreter(command):
     check_same(*command, status=3)

@@ -130,14 +130,16 @@ static void emit_with_operand(CtEmitter *emitter, const uint8_t *code, const CtS
     ct_emit(emitter, bytes, size + shape->length - shape->operand_end);
 }
 
-/* An instruction with a memory operand names at most four registers. Those that also use rbx or rdx unnamed, such as
- * cmpxchg16b, name too few to be given them. */
+/* An instruction with a memory operand names at most four registers. Those that also use rbx or rdx unnamed,
+ * such as cmpxchg16b, name too few to be given them. */
 static CtRegister unused_register(const uint8_t *code, const CtShape *shape)
 {
     uint8_t modrm = code[shape->modrm_at];
     unsigned used = 1U << ((modrm >> 3) & 7) | 1U << shape->third;
     uint8_t sib = code[shape->modrm_at + 1];
-    used |= (modrm & 7) == MODRM_SIB ? 1U << ((sib >> 3) & 7) | 1U << (sib & 7) : shape->rip_relative ? 0 : 1U << (modrm & 7);
+    used |= (modrm & 7) == MODRM_SIB ? 1U << ((sib >> 3) & 7) | 1U << (sib & 7)
+            : shape->rip_relative    ? 0
+                                     : 1U << (modrm & 7);
     static const uint8_t candidates[] = {CT_RSI, CT_RDI, CT_RBP, CT_RBX};
     for (size_t i = 0; i < sizeof candidates; i++)
         if (!(used & 1U << candidates[i]))

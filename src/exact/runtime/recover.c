@@ -7,7 +7,8 @@
 #include "exact/runtime/journal.h"
 
 enum {
-    CALL_REGISTERS = CT_SPILL_LOOKUP | CT_SPILL(CT_RAX) | CT_SPILL(CT_RDX) | CT_SPILL(CT_RSI) | CT_SPILL(CT_RDI) | CT_SPILL(CT_R10),
+    CALL_REGISTERS = CT_SPILL_LOOKUP | CT_SPILL(CT_RAX) | CT_SPILL(CT_RDX) | CT_SPILL(CT_RSI) |
+                     CT_SPILL(CT_RDI) | CT_SPILL(CT_R10),
 };
 
 static bool is_between(uint64_t address, const char *start, const char *end)
@@ -23,7 +24,8 @@ bool ct_is_translated(uint64_t address)
 static void restore(const CtContext *context, unsigned registers, CtMachine *machine)
 {
     for (; registers; registers &= registers - 1)
-        machine->registers[ct_first_spilled(registers)] = context->machine.registers[ct_first_spilled(registers)];
+        machine->registers[ct_first_spilled(registers)] =
+            context->machine.registers[ct_first_spilled(registers)];
 }
 
 static void finish_lookup(const CtContext *context, bool returning, CtMachine *machine)

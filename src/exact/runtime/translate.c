@@ -85,7 +85,8 @@ static void emit_counter_through(Translator *t, CtRegister spare)
 {
     uint32_t counter = counter_offset(t, t->out.state.block);
     ct_emit_load(&t->out, spare, counter);
-    CT_EMIT(&t->out, CT_REX | CT_REX_W | (spare >= CT_R8 ? CT_REX_R | CT_REX_B : 0), 0x8d, 0x40 | (spare & 7) << 3 | (spare & 7), 1); /* lea 1(spare), spare */
+    CT_EMIT(&t->out, CT_REX | CT_REX_W | (spare >= CT_R8 ? CT_REX_R | CT_REX_B : 0), 0x8d,
+            0x40 | (spare & 7) << 3 | (spare & 7), 1); /* lea 1(spare), spare */
     ct_emit_store(&t->out, counter, spare);
     t->out.state.flags |= CT_PIECE_COUNTED;
 }
@@ -160,7 +161,7 @@ static void emit_pad(Translator *t, CtEntryKind kind, uint64_t address, unsigned
 static void emit_lookup(Translator *t)
 {
     uint32_t table = ct_cache_pad_table(CT_ENTRY_JUMP);
-    CT_EMIT(&t->out, 0x41, 0x0f, 0xb7, 0xcb,         /* movzwl %r11w, %ecx */
+    CT_EMIT(&t->out, 0x41, 0x0f, 0xb7, 0xcb,   /* movzwl %r11w, %ecx */
             0xff, 0x24, 0xcd, CT_LE32(table)); /* jmp *table(, %rcx, 8) */
 }
 
@@ -176,7 +177,7 @@ static void emit_return(Translator *t, const CtStep *step)
     }
     uint32_t table = ct_cache_pad_table(CT_ENTRY_RETURN);
     out->state.flags |= CT_PIECE_RETURNING;
-    CT_EMIT(out, 0x41, 0x0f, 0xb7, 0xcb,                  /* movzwl %r11w, %ecx */
+    CT_EMIT(out, 0x41, 0x0f, 0xb7, 0xcb,            /* movzwl %r11w, %ecx */
             0x48, 0x8b, 0x0c, 0xcd, CT_LE32(table), /* mov table(, %rcx, 8), %rcx */
             0x48, 0x89, 0x0c, 0x24,                 /* mov %rcx, (%rsp) */
             0xc3);

@@ -1,5 +1,5 @@
-/* Single-steps a program and writes, to the file named first, the address of each instruction that ran to its end.
- * It refuses rseq, as the translator does, and counts a `rep` instruction once. */
+/* Single-steps a program and writes, to the file named first, the address of each instruction that ran to its
+ * end. It refuses rseq, as the translator does, and counts a `rep` instruction once. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ptrace.h>

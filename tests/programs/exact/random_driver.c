@@ -1,5 +1,5 @@
-/* Runs a generated function that many times, under a storm of signals if there is a second argument, and prints a
- * digest of the registers, flags and memory that each run left. */
+/* Runs a generated function that many times, under a storm of signals if there is a second argument, and
+ * prints a digest of the registers, flags and memory that each run left. */
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* Starts that many threads, of which the nth calls `step` n thousand times. With 0, it is killed after 12,345. */
+/* Starts that many threads, of which the nth calls `step` n thousand times. With 0, it is killed after
+ * 12,345. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>

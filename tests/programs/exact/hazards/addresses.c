@@ -11,7 +11,8 @@ __asm__("far_code: mov 1f(%rip), %esi; addl $2, 1f(%rip); add 1f(%rip), %esi; mo
 int main(void)
 {
     for (uintptr_t address = 0x10000000; address < 1UL << 44; address <<= 5) {
-        void *code = mmap((void *)address, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        void *code = mmap((void *)address, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         assert(call(memcpy(code, far_code, far_end - far_code)) == 34);
     }
     struct timespec by_vdso, by_kernel;

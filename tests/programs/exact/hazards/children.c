@@ -32,7 +32,8 @@ int main(void)
     if (child == 0)
         _exit(execv("/bin/sh", command));
     assert(WEXITSTATUS(status_of(child)) == 9);
-    assert(posix_spawnp(&child, "sh", NULL, NULL, command, environ) == 0 && WEXITSTATUS(status_of(child)) == 9);
+    assert(posix_spawnp(&child, "sh", NULL, NULL, command, environ) == 0 &&
+           WEXITSTATUS(status_of(child)) == 9);
     assert(posix_spawn(&child, "/no/such", NULL, NULL, command, environ) == ENOENT);
     assert(execv("/", command) == -1 && errno == EACCES);
 }

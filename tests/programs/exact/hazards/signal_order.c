@@ -6,8 +6,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 {
     sigset_t mask;
     sigprocmask(SIG_BLOCK, NULL, &mask);
-    printf("%d %d: blocked %d %d, alternate %d\n", number, info->si_value.sival_int, sigismember(&mask, SIGRTMIN),
-           sigismember(&mask, SIGUSR1), (size_t)((char *)context - alternate) < sizeof alternate);
+    printf("%d %d: blocked %d %d, alternate %d\n", number, info->si_value.sival_int,
+           sigismember(&mask, SIGRTMIN), sigismember(&mask, SIGUSR1),
+           (size_t)((char *)context - alternate) < sizeof alternate);
 }
 
 int main(void)
