@@ -10,7 +10,7 @@
 enum {
     LEAST_BUCKETS_A_REPETITION = 8,
     CLOSE_UP_REPETITIONS = 3,
-    SKIPPED_REPETITIONS = 20, /* past start-up, but where the stored timeline is still fine */
+    SKIPPED_REPETITIONS = 10, /* past start-up, but where the stored timeline is still fine */
 };
 
 /* How often the phase that takes longest comes round. */

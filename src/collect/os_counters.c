@@ -9,8 +9,8 @@
 enum {
     NS_PER_MICROSECOND = 1000,
     MILLIONTHS = 1000000,
-    /* The interval is at least the time so far over this: ten times the run adds 2,300 readings. */
-    READINGS_PER_RUN_LENGTH = 1000,
+    /* The interval is at least the time so far over this: ten times the run adds 1,150 readings. */
+    READINGS_PER_RUN_LENGTH = 500,
     /* It is also at least this many times the CPU time that a reading takes. */
     INTERVAL_PER_COST = 50,
     COST_SMOOTHING = 4,

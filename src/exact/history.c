@@ -5,7 +5,7 @@
 #include "exact/history.h"
 
 enum {
-    STEPS_SO_FAR = 1024,
+    STEPS_SO_FAR = 512,
     CLUSTER_SLOTS = CT_WAITING_CLUSTER + 1,
 };
 

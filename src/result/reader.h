@@ -55,7 +55,7 @@ const CtSpan *ct_result_span(CtResult *result, CtId function, uint64_t address);
 /* The source file's bytes, or NULL if they are not stored. */
 GBytes *ct_result_source(CtResult *result, CtId file);
 
-/* Measurements of one event, in the order they were added. */
+/* Measurements of one event, not always in order of time. */
 typedef void CtMeasurementVisitor(const CtMeasurement *measurements, size_t count, void *data);
 
 /* Streams the measurements of `event`, a chunk at a time. Chunks wholly outside the times `from` to `to`

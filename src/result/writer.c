@@ -10,6 +10,9 @@ enum {
     /* Summing so many rows takes long enough to wait until several commits have repeated them. */
     MANY_ROWS = 100000,
     COMMITS_BETWEEN_LARGE_SUMS = 8,
+    SMALL_CHUNK = 1000, /* bytes */
+    COMMITS_BETWEEN_JOINS = 16,
+    MOST_JOINED_EVENTS = 100, /* a merge has more, and nothing to gain */
 };
 
 /* How far an event that is kept summed has grown since it last was. */
@@ -34,6 +37,7 @@ struct CtWriter {
     GPtrArray *measurements;          /* the unwritten ones, a GArray for each event */
     GArray *stored_rows;              /* uint64_t, for each event */
     GArray *growths;
+    unsigned commits;
     GPtrArray *notes;
 };
 
@@ -206,12 +210,17 @@ static void flush_measurements(CtWriter *writer, CtId event)
                &ct_measurement_layout, rows);
 }
 
-static void read_back(CtWriter *writer, CtId event, CtSumming *summing)
+typedef void RowsVisitor(const CtMeasurement *rows, size_t count, void *data);
+
+/* Takes the event's chunks that are shorter than `size` out of the file again. */
+static void take_back(CtWriter *writer, CtId event, int size, RowsVisitor *visit, void *data)
 {
-    sqlite3_stmt *statement = prepare(writer, "DELETE FROM chunks WHERE event = ? RETURNING data");
+    sqlite3_stmt *statement =
+        prepare(writer, "DELETE FROM chunks WHERE event = ? AND length(data) < ? RETURNING data");
     if (!statement)
         return;
     sqlite3_bind_int64(statement, 1, event);
+    sqlite3_bind_int(statement, 2, size);
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(CtMeasurement));
     int status;
     while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
@@ -219,10 +228,33 @@ static void read_back(CtWriter *writer, CtId event, CtSumming *summing)
         g_autoptr(GBytes) bytes = ct_codec_expand(writer->codec, frame, sqlite3_column_bytes(statement, 0));
         if (!bytes || !ct_unpack_rows(&ct_measurement_layout, bytes, g_array_set_size(rows, 0)))
             break;
-        ct_summing_add(summing, (const CtMeasurement *)rows->data, rows->len);
+        visit((const CtMeasurement *)rows->data, rows->len, data);
     }
     check(writer, status);
     sqlite3_reset(statement);
+}
+
+static void append_rows(const CtMeasurement *rows, size_t count, void *array)
+{
+    g_array_append_vals(array, rows, count);
+}
+
+/* A quiet event's chunk for each second is mostly overhead, which would grow with the run. */
+static void join_small_chunks(CtWriter *writer, CtId event)
+{
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(CtMeasurement));
+    take_back(writer, event, SMALL_CHUNK, append_rows, rows);
+    g_array_index(writer->stored_rows, uint64_t, event - 1) -= rows->len;
+    for (guint i = 0; i < rows->len; i++) {
+        g_array_index(rows, CtMeasurement, i).event = event;
+        ct_writer_add_measurement(writer, &g_array_index(rows, CtMeasurement, i));
+    }
+    flush_measurements(writer, event);
+}
+
+static void sum_rows(const CtMeasurement *rows, size_t count, void *summing)
+{
+    ct_summing_add(summing, rows, count);
 }
 
 static void sum_if_grown(CtWriter *writer, Growth *growth)
@@ -233,7 +265,7 @@ static void sum_if_grown(CtWriter *writer, Growth *growth)
         growth->commits < (*stored > MANY_ROWS ? COMMITS_BETWEEN_LARGE_SUMS : 2))
         return;
     g_autoptr(CtSumming) summing = ct_summing_new();
-    read_back(writer, growth->event, summing);
+    take_back(writer, growth->event, G_MAXINT, sum_rows, summing);
     *stored = 0;
     for (CtMeasurement sum; ct_summing_next(summing, &sum);) {
         sum.event = growth->event;
@@ -253,6 +285,9 @@ bool ct_writer_commit(CtWriter *writer, GError **error)
         /* A merge has thousands of events, whose buffers are not needed again. */
         g_free(g_array_steal(writer->measurements->pdata[event - 1], NULL));
     }
+    if (++writer->commits % COMMITS_BETWEEN_JOINS == 0 && writer->measurements->len <= MOST_JOINED_EVENTS)
+        for (CtId event = 1; event <= writer->measurements->len; event++)
+            join_small_chunks(writer, event);
     for (guint i = 0; i < writer->growths->len; i++)
         sum_if_grown(writer, &g_array_index(writer->growths, Growth, i));
     if (!writer->failure && !sqlite3_get_autocommit(writer->database))

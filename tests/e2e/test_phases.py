@@ -65,7 +65,8 @@ def exact(rounds=50):
     result = synthetic.Result(vector_bits=256)
     blocks = result.event("instructions", method=synthetic.EXACT)
     structure = dict(method=synthetic.EXACT, is_background=1)
-    intervals, transitions = result.event("[intervals]", period=10**6, **structure), result.event("[transitions]", **structure)
+    intervals = result.event("[intervals]", period=10**6, **structure)
+    transitions = result.event("[transitions]", **structure)
     places = [result.at(result.function(name, code=bytes.fromhex(code))) for name, code in KINDS.items()]
     spin = result.at(result.function("wait", code=bytes.fromhex("f390"),
                                      module=result.add("modules", path="/lib/libgomp.so.1")))

@@ -124,10 +124,42 @@ UNIT_TEST(a_killed_writer_leaves_its_last_commit)
     assert_holds("killed.ctk.old", "killed", MANY);
 }
 
+static void add_values(const CtMeasurement *measurements, size_t count, void *data)
+{
+    int64_t *rows_and_sum = data;
+    for (size_t i = 0; i < count; i++) {
+        rows_and_sum[0]++;
+        rows_and_sum[1] += measurements[i].value * measurements[i].cluster;
+    }
+}
+
+UNIT_TEST(many_commits_lose_nothing_and_summed_events_stay_small)
+{
+    g_autoptr(CtWriter) writer = start_result("long.ctk", "long");
+    CtId summed = ct_writer_add_event(writer, &(CtEvent){.name = "instructions"});
+    ct_writer_keep_summed(writer, summed);
+    assert_true(ct_writer_publish(writer, NULL));
+    for (uint64_t second = 1; second <= 100; second++) {
+        for (CtId event = 1; event <= summed; event++)
+            for (CtId cluster = 1; cluster <= 3; cluster++)
+                ct_writer_add_measurement(writer,
+                                          &(CtMeasurement){event, second, 1, second, .cluster = cluster});
+        assert_true(ct_writer_commit(writer, NULL));
+    }
+    g_autoptr(CtResult) result = ct_result_open("long.ctk", NULL);
+    for (CtId event = 1; event <= summed; event++) {
+        int64_t rows_and_sum[2] = {0};
+        ct_result_scan(result, event, 0, G_MAXUINT64, add_values, rows_and_sum);
+        assert_int_equal(rows_and_sum[1], 5050 * 6);
+        assert_in_range(rows_and_sum[0], event == summed ? 3 : 300, event == summed ? 9 : 300);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bodies_and_sources_come_back),
+        cmocka_unit_test(many_commits_lose_nothing_and_summed_events_stay_small),
         cmocka_unit_test(an_unpublished_writer_harms_nothing),
         cmocka_unit_test(a_killed_writer_leaves_its_last_commit),
     };
