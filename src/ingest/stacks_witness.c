@@ -165,7 +165,8 @@ static bool leads_to(Walk *walk, const CtSite *caller, const CtCallers *callers)
     CtInstruction call;
     if (!callers->is_open || !ct_site_call(caller, &call))
         return false;
-    if (call.operand_kind != CT_OPERAND_TARGET)
+    /* AArch64's _start goes through a stub, whose binding cannot be read once the program has gone. */
+    if (call.operand_kind != CT_OPERAND_TARGET || caller->is_outermost)
         return true;
     const CtRoutine *target = ct_call_graph_target(walk->witnesses->graph, caller);
     uint64_t bias = ct_unwind_frame_address(&walk->frame) - caller->place.address;

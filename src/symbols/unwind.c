@@ -227,8 +227,7 @@ CtSite *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtSite *sit
                          CtUnwindFrame *frame)
 {
     /* The tables can give the size of a frame that holds SVE vectors only by a register that samples lack. */
-    if (unwinder->arch->link_register &&
-        (!site->rule || (site->is_linked && !ct_unwind_rule_cfa(site->rule, frame, memory))))
+    if (unwinder->arch->link_register && (!site->rule || !ct_unwind_rule_cfa(site->rule, frame, memory)))
         return step_by_link(unwinder, space, site, memory, frame);
     if (!site->rule)
         return step_by_guessing(unwinder, space, site, memory, frame);

@@ -121,7 +121,9 @@ static void follow(CtCallGraph *graph, const CtRoutine *entry, const CtCodeRefer
     if (reference->kind == CT_REFERENCE_CALL) {
         g_ptr_array_add(callers->sites, site_at(graph, entry->image, reference->source));
     } else if (reference->kind == CT_REFERENCE_JUMP && !is_internal) {
-        const CtRoutine *jumper = site_at(graph, entry->image, reference->source)->routine;
+        const CtSite *jump = site_at(graph, entry->image, reference->source);
+        const CtRoutine *jumper = jump->routine;
+        callers->is_main |= jump->is_outermost; /* AArch64's _start, unless position-independent */
         add_once(jumper ? callers->entries : takers, jumper);
     } else if (reference->kind == CT_REFERENCE_TAKEN && is_to_start) {
         const CtSite *taker = site_at(graph, entry->image, reference->source);

@@ -3,6 +3,7 @@
 #include <gelf.h>
 
 #include "base/cursor.h"
+#include "symbols/linkage.h"
 
 enum {
     MAX_CODE_BYTES = 128 << 20,
@@ -12,6 +13,7 @@ enum {
 typedef struct {
     CtImage *image;
     GArray *found;
+    GArray *slots; /* CtSlot */
     uint64_t code_start;
     uint64_t code_end;
     bool is_fixed; /* not position-independent, so an instruction may hold an address as a constant */
@@ -40,6 +42,13 @@ static void add_page(Scan *scan, const CtInstruction *instruction)
         add(scan, CT_REFERENCE_STORED, instruction->operand + offset, 0);
 }
 
+/* Loading an address from the GOT takes it too, as AArch64's _start does with `main`. */
+static void add_taken(Scan *scan, uint64_t address, uint64_t source)
+{
+    const CtSlot *slot = ct_ranges_find(scan->slots, address);
+    add(scan, CT_REFERENCE_TAKEN, slot && !slot->symbol ? slot->target : address, source);
+}
+
 static void add_instruction(Scan *scan, const CtInstruction *instruction, const uint8_t *code)
 {
     uint64_t source = instruction->address + instruction->length - 1;
@@ -49,7 +58,7 @@ static void add_instruction(Scan *scan, const CtInstruction *instruction, const 
     else if (calls)
         g_array_append_val(scan->found, ((CtCodeReference){{CT_UNKNOWN_TARGET}, source, CT_REFERENCE_CALL}));
     else if (instruction->operand_kind == CT_OPERAND_DATA)
-        add(scan, CT_REFERENCE_TAKEN, instruction->operand, source);
+        add_taken(scan, instruction->operand, source);
     else if (instruction->operand_kind == CT_OPERAND_PAGE)
         add_page(scan, instruction);
     if (scan->is_fixed && instruction->flow == CT_FLOW_NEXT)
@@ -108,6 +117,8 @@ GArray *ct_code_references_find(CtImage *image)
     if (scan.code_end <= scan.code_start || scan.code_end - scan.code_start > MAX_CODE_BYTES)
         return NULL;
 
+    g_autoptr(GArray) slots = ct_linkage_read_slots(ct_image_binary(image));
+    scan.slots = slots;
     scan.found = g_array_new(false, false, sizeof(CtCodeReference));
     add(&scan, CT_REFERENCE_STORED, header.e_entry, 0);
     for (size_t i = 0; i < sections->len; i++) {

@@ -30,6 +30,6 @@ WHOLE static void holds_vector(void)
 
 int main(void)
 {
-    while (cpu_seconds() < 0.15)
+    while (cpu_seconds() < 0.3)
         holds_vector();
 }

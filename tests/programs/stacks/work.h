@@ -23,6 +23,11 @@
             KEEP(#name);                                                                                     \
     }
 
+/* An emulator is slow, so its tests make the programs think that more time has passed. */
+#ifndef TIME_SCALE
+#define TIME_SCALE 1
+#endif
+
 enum {
     LARGE_FRAME_BYTES = 100000,
 };
@@ -31,8 +36,8 @@ WHOLE __attribute__((unused)) static double cpu_seconds(void)
 {
     struct rusage used;
     getrusage(RUSAGE_SELF, &used);
-    return (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
-           (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6;
+    return TIME_SCALE * ((double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+                         (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6);
 }
 
 static inline int has_time_left(void)
