@@ -68,13 +68,13 @@ function draw() {
   const name = choice('view', [...views.keys()]);
   const view = views.get(name);
   const main = byId('view');
-  const scrolled = main.className === name ? main.scrollTop : 0;
+  const scrolled = main.dataset.view === name ? main.scrollTop : 0;
   closePopups();
   document.documentElement.dataset.theme = currentTheme();
   document.title = `${profile.runs[0]?.command} · ${view?.title} · clocktick`;
   byId('masthead').replaceChildren(...masthead(name));
   byId('selection').replaceChildren(...selectionStrip(name !== 'timeline'));
-  main.className = name;
+  main.dataset.view = name;
   main.replaceChildren(element('div.content', {}, view?.draw()));
   main.scrollTop = scrolled;
   (document.getElementById(focused ?? '') ?? main).focus({preventScroll: true});

@@ -3,7 +3,7 @@ import {seconds} from '../model/format.js';
 import {grouping, phaseName} from '../model/keys.js';
 import {cached, profile} from '../model/profile.js';
 import {events, go, isChosen, rangeText, toggled} from '../model/state.js';
-import {everything, sumOverTime} from '../model/sums.js';
+import {everything, sumOverTime, total} from '../model/sums.js';
 import {tint} from './colours.js';
 import {cssPercent, drawing, element} from './dom.js';
 
@@ -12,8 +12,9 @@ import {cssPercent, drawing, element} from './dom.js';
 
 const MOST_BUCKETS = 400;
 const FEWEST_BUCKETS = 30;
-const SAMPLES_PER_BUCKET = 12;
-const TICKS = 8;
+const SAMPLES_PER_BUCKET = 16;
+const MOST_BANDS = 400;
+const TICKS = 10;
 /** A press that moves fewer pixels is a click. */
 const SHORTEST_DRAG = 4;
 
@@ -99,30 +100,41 @@ export function timeTicks([start, end]) {
   return element('div.ticks', {}, ticks);
 }
 
-/** For each slice, the phase that did the most in it. A slice with nothing in it goes with the one before. */
-export const leadingPhases = cached(() => {
+/** What each phase did in each slice. Spin-waiting runs beside the others, and has no band. */
+const phaseWork = cached(() => {
   const {labels, rowOf} = grouping('phase');
   const column = profile.columns.indexOf(events().find((each) => each.hasCode) ?? events()[0]);
-  const series = sumOverTime(column, everything, {of: 'stretch', rowOf, count: labels.length});
-  let leader = -1;
-  return Array.from({length: profile.sliceCount}, (_, slice) => {
-    const most = Math.max(...series.map((values) => values[slice]));
-    if (most > 0) leader = labels[series.findIndex((values) => values[slice] === most)].phase ?? -1;
-    return leader;
-  });
+  return sumOverTime(column, everything, {of: 'stretch', rowOf, count: labels.length})
+    .map((slices, row) => ({phase: labels[row].phase ?? -1, slices}))
+    .filter(({phase}) => phase >= 0 && profile.phases[phase].occurrences !== null);
 });
+
+/**
+ * For each slice of the span, the phase that did the most around it, or -1. One lasts until another does something.
+ * @param {number[]} span
+ */
+export function leadingPhases([start, end]) {
+  const step = Math.ceil((end - start) / MOST_BANDS);
+  const leaders = new Int32Array(end - start).fill(-1);
+  for (let from = start; from < end; from += step) {
+    const work = phaseWork(null).map(({slices}) => total(slices.subarray(from, from + step)));
+    const most = Math.max(...work);
+    if (most > 0) leaders.fill(phaseWork(null)[work.indexOf(most)].phase, from - start);
+  }
+  return leaders;
+}
 
 /**
  * A labelled band for each occurrence of a phase. Clicking one filters by it.
  * @param {number[]} span
  */
 export function phaseBands(span) {
-  const leaders = leadingPhases(null);
+  const leaders = leadingPhases(span);
   const chosen = profile.phases.map(({number}) => isChosen('phase', `${number}`));
   const bands = [];
   for (let start = span[0], end = start; start < span[1]; start = end) {
-    const phase = leaders[start];
-    while (end < span[1] && leaders[end] === phase) end++;
+    const phase = leaders[start - span[0]];
+    while (end < span[1] && leaders[end - span[0]] === phase) end++;
     if (phase < 0) continue;
     const {number, label} = profile.phases[phase];
     bands.push(element(chosen.includes(true) && !chosen[phase] ? 'div.band.faded' : 'div.band', {

@@ -19,7 +19,7 @@ const ROW_HEIGHT = 21;
 const MOST_BOXES = 1500;
 /** As shares of the graph's width. */
 const NARROWEST = 0.001;
-const NARROWEST_NAMED = 0.015;
+const NARROWEST_NAMED = 0.025;
 
 /**
  * The boxes from the root down to the one zoomed into, then those under it. Where there are too many, the widest.
@@ -190,11 +190,11 @@ export function flame() {
       layout.focus.parent && element('button', {id: 'zoom-out', click: () => go({zoom: null})}, 'Reset zoom'), skidSwitch()),
     !profile.hasStacks && element('p.note', {}, 'This result has no call stacks, so the graph shows only functions ' +
       "and what was inlined into them. 'clocktick record -g' records stacks."),
-    element('div.card', {}, status, picture, element('div.legend', {},
+    element('div.card', {}, element('div.legend', {},
       modules.map((module, at) => element('span', {}, swatch(tint(at)), module)),
       element('span', {}, swatch(tint(-1)), 'other'),
       has('inlined') && element('i', {}, 'italic: inlined'),
-      has('inferred') && element('span', {}, 'hatched: inferred'))),
+      has('inferred') && element('span', {}, 'hatched: inferred')), status, picture),
     profile.hasStacks && !inverted && inTerminal('report', ['--tree']),
   ];
 }

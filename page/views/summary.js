@@ -6,7 +6,7 @@ import {currentEvent, currentSelection} from '../model/state.js';
 import {isEstimatedOverTime} from '../model/sums.js';
 import {ranked, seriesSource, tableBy} from '../model/table.js';
 import {shareWithMargin} from '../parts/cells.js';
-import {CLASSES, classColour, tint} from '../parts/colours.js';
+import {classColour, tint} from '../parts/colours.js';
 import {bar, card, emptyState, link, methodTag, swatch} from '../parts/controls.js';
 import {element} from '../parts/dom.js';
 import {howObtained} from '../parts/explain.js';
@@ -17,6 +17,7 @@ import {rowLink} from './hotspots.js';
 
 const TOP_ROWS = 8;
 const MOST_TILES = 5;
+const MOST_LISTED = 4;
 
 /**
  * @param {string} name
@@ -36,13 +37,19 @@ function tiles(totals, methodOf) {
   const threads = grouping('thread').labels.filter((label) => label.value).length;
   const ranks = new Set(profile.runs.map((run) => run.rank)).size;
   const company = [ranks > 1 && plural(ranks, 'rank'), threads > 0 && plural(threads, 'thread')].filter(Boolean);
+  const ofColumns = totals.filter(({column}) => !column.minor).map((series) => {
+    const {column, total, totalSamples} = series;
+    const basis = column.method === 'sampled' ? `from ${plural(totalSamples, 'sample')}` : methodOf(series);
+    return column.steps ? tile(column.name, count(total), column.unit || 'derived') :
+      tile(column.name, quantity(total, column.unit), column.measured ? basis : 'not measured');
+  });
+  const ofLevels = profile.tracks.filter((track) => track.isLevel).map(({name, unit, values}) => {
+    const known = values.flatMap((value) => value ?? []);
+    const mean = known.reduce((all, value) => all + value, 0) / known.length;
+    return tile(name, quantity(mean, unit), `whole run's mean${profile.runs.length > 1 ? ' for one run' : ''}`);
+  });
   return element('div.tiles', {}, tile('Elapsed', count(profile.duration, 'ns'), company.join(', ')),
-    totals.filter(({column}) => !column.minor).slice(0, MOST_TILES).map((series) => {
-      const {column, total, totalSamples} = series;
-      const basis = column.method === 'sampled' ? `from ${plural(totalSamples, 'sample')}` : methodOf(series);
-      return column.steps ? tile(column.name, count(total), column.unit || 'derived') :
-        tile(column.name, quantity(total, column.unit), column.measured ? basis : 'not measured');
-    }));
+    [...ofColumns, ...ofLevels].slice(0, MOST_TILES));
 }
 
 /**
@@ -59,7 +66,6 @@ function ranking(title, key, column, selection, remark = '') {
   if (all.length === 0 && key !== 'function') return null;
   const rows = all.slice(0, TOP_ROWS);
   if (key === 'phase') rows.sort((a, b) => Number(labels[a].value) - Number(labels[b].value));
-  if (key === 'class') rows.sort((a, b) => CLASSES.indexOf(labels[b].value) - CLASSES.indexOf(labels[a].value));
   const section = card(title, rows.length === 0 && emptyState('Nothing was measured in this selection.'),
     element('table.ranking', {}, rows.map((row) => {
       const label = labels[row];
@@ -122,7 +128,6 @@ function machine() {
     ['Result', (run) => run.result],
     ['Recorded by', (run) => `clocktick ${run.version}`],
   ];
-  const MOST_LISTED = 4;
   return card('The run and the machine', element('dl', {}, facts.flatMap(([name, read]) => {
     const values = [...new Set(profile.runs.map(read))].filter(Boolean);
     const rest = values.length > MOST_LISTED ? ` and ${values.length - MOST_LISTED} more` : '';

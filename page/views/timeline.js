@@ -33,7 +33,7 @@ import {phaseTable} from './phases.js';
 
 const MOST_LANES = 16;
 const EVENTS = 'events';
-const ROUND_TOPS = [1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10];
+const ROUND_TOPS = [1, 1.2, 1.6, 2, 2.4, 3.2, 4, 6, 8, 10];
 
 /**
  * Time a second is a number of CPUs.
@@ -188,6 +188,7 @@ function counterLane({name, unit, method, isLevel, values: slices}, axis) {
  */
 function chart(lanes, {span, width}, time) {
   const cursor = element('div.cursor', {hidden: true});
+  const leaders = leadingPhases(span);
   const strips = lanes.map(({kind, content}) => element(`div.lane.${kind}`, {}, content));
   const surface = element('div.surface', {
     id: 'timeline',
@@ -196,7 +197,7 @@ function chart(lanes, {span, width}, time) {
       const bucket = Math.floor((slice - span[0]) / width);
       const [from, to] = [bucket, bucket + 1].map((edge) => Math.min(span[0] + edge * width, span[1]));
       const lane = lanes[strips.findIndex((strip) => strip.getBoundingClientRect().bottom > event.clientY)];
-      const phase = profile.phases.length > 0 ? leadingPhases(null)[slice] : -1;
+      const phase = leaders[slice - span[0]] ?? -1;
       cursor.hidden = false;
       cursor.style.left = cssPercent((slice + 0.5 - span[0]) / (span[1] - span[0]));
       showTooltip(event, element('h4', {}, `${seconds(from * profile.slice)} to ${seconds(to * profile.slice)} s`),
@@ -217,10 +218,16 @@ function chart(lanes, {span, width}, time) {
  * @param {Layer[]} layers
  */
 function legend(key, layers) {
-  return element('div.legend', {}, layers.map(({name, value, colour}, at) => (value ?
-    element('button', {id: `legend-${at}`, title: `Only ${name}`, 'aria-pressed': String(isChosen(key, value)),
+  return element('div.legend', {}, element('b', {}, key), layers.map(({name, value, colour}, at) => (value ?
+    element('button', {id: `legend-${key}-${at}`, title: `Only ${name}`, 'aria-pressed': String(isChosen(key, value)),
       click: () => go(toggled(key, value))}, swatch(colour), element('span', {}, name)) :
     element('span', {}, swatch(colour), name))));
+}
+
+/** Names the bands that are too narrow to name themselves. */
+function phaseLegend() {
+  return legend('phase', profile.phases.map(({number}, phase) =>
+    ({name: phaseName(phase), value: `${number}`, colour: tint(phase), values: []})));
 }
 
 /** @param {number} column */
@@ -261,7 +268,8 @@ export function timeline() {
         element('button', {id: 'zoom', click: () => go({window: rangeText(time)})}, 'Zoom to selection'),
       zoom && element('button', {id: 'zoom-out', click: () => go({window: null})}, 'Show the whole run'),
       !time && element('span.dim', {}, 'Drag a range or click a phase to filter every view')),
-    element('div.card', {}, legend(key, layers), chart(lanes, axis, time),
+    element('div.card', {}, profile.phases.length > 0 && key !== 'phase' && phaseLegend(), legend(key, layers),
+      chart(lanes, axis, time),
       element('p.dim.remark', {}, methodTag(estimated ? 'estimated' : method),
         `Each step is ${count(axis.width * profile.slice, 'ns')}.`,
         estimated && ' The totals of the run and of each phase are exact; their split over time is estimated.')),

@@ -70,8 +70,8 @@ const CtOption ct_html_options[] = {
 static bool check_output(const char *path, GError **error)
 {
     if (!*path || g_file_test(path, G_FILE_TEST_IS_DIR))
-        return ct_fail(error, CT_ERROR_USAGE, "'%s' is not the name of a file. Give one, such as %s.", path,
-                       "profile.html");
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "'%s' is not the name of a file. Give one, such as profile.html.", path);
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return true;
     g_autoptr(CtResult) result = ct_result_open(path, NULL);
@@ -119,11 +119,8 @@ static bool export_to(Format format, const CtExport *export, const char *path, G
     return true;
 }
 
-bool ct_html_check(const CtArguments *arguments, const char *result_path, GError **error)
+static bool check_page(const char *path, const char *result_path, GError **error)
 {
-    const char *path = ct_arguments_value(arguments, "html", NULL);
-    if (!path)
-        return true;
     g_autofree char *page = g_canonicalize_filename(path, NULL);
     g_autofree char *result = g_canonicalize_filename(result_path, NULL);
     if (g_str_equal(page, result) || *path == '-')
@@ -132,16 +129,41 @@ bool ct_html_check(const CtArguments *arguments, const char *result_path, GError
     return check_output(path, error);
 }
 
-bool ct_html_write(const CtArguments *arguments, const char *result_path, GError **error)
+static bool write_page(const CtArguments *arguments, const char *path, const char *result_path,
+                       GError **error)
+{
+    uint64_t phases = 0;
+    g_autoptr(CtResults) results = ct_results_new((const char *const[]){result_path, NULL}, NULL);
+    g_autoptr(GPtrArray) notes = ct_notes_new();
+    if (!ct_arguments_count(arguments, "phases", 1, G_MAXUINT, &phases, error))
+        return false;
+    CtExport export = {
+        {.phases = phases}, results, !ct_arguments_has(arguments, "no-sources"), .notes = notes};
+    return export_to(FORMAT_HTML, &export, path, error);
+}
+
+/* 0 if there is no such file. */
+static ino_t inode_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+int ct_run_with_page(const CtCommand *command, const CtArguments *arguments, GError **error)
 {
     const char *path = ct_arguments_value(arguments, "html", NULL);
     if (!path)
-        return true;
-    g_autoptr(CtResults) results = ct_results_new((const char *const[]){result_path, NULL}, NULL);
-    g_autoptr(GPtrArray) notes = ct_notes_new();
-    CtExport export = {
-        .results = results, .sources = !ct_arguments_has(arguments, "no-sources"), .notes = notes};
-    return export_to(FORMAT_HTML, &export, path, error);
+        return command->run(arguments, error);
+    const char *result_path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT);
+    if (!check_page(path, result_path, error))
+        return 0;
+    /* A new result is renamed into place, so it is another file than one left by an earlier run. */
+    ino_t earlier = inode_of(result_path);
+    int status = command->run(arguments, error);
+    if (*error || inode_of(result_path) == earlier || write_page(arguments, path, result_path, error))
+        return status;
+    g_prefix_error(error, "%s is saved, but its page is not: ", result_path);
+    return 0;
 }
 
 static bool read_format(const CtArguments *arguments, Format *format, GError **error)

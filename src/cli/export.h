@@ -5,8 +5,6 @@
 
 extern const CtOption ct_html_options[];
 
-/* Before the run: refuses an --html FILE that could not be written after it. */
-bool ct_html_check(const CtArguments *arguments, const char *result_path, GError **error);
-
-/* After it: writes the page of the result, if --html was given, and says where it is. */
-bool ct_html_write(const CtArguments *arguments, const char *result_path, GError **error);
+/* Runs any command. With --html FILE, it first refuses a FILE that could not be written, and afterwards
+ * writes the page of the result, if the command saved one. */
+int ct_run_with_page(const CtCommand *command, const CtArguments *arguments, GError **error);

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/exact_run.h"
+#include "cli/export.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "cli/target_options.h"
@@ -56,7 +57,7 @@ const CtCommand ct_isa_command = {
     .usage = "[OPTIONS] -- COMMAND...",
     .examples = "  clocktick isa -- ./model input.nml\n"
                 "  clocktick isa -o avx2.ctk --resolution 200k -- ./model-avx2\n",
-    .options = {isa_options, ct_exact_options, ct_target_options},
+    .options = {isa_options, ct_exact_options, ct_html_options, ct_target_options},
     .runs_program = true,
     .run = run_isa,
 };

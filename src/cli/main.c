@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/export.h"
 #include "cli/job.h"
 
 enum {
@@ -25,7 +26,7 @@ static int run_command(const CtCommand *command, int argc, char **argv, GError *
     if (ct_arguments_has(arguments, "help"))
         ct_command_print_help(command);
     else
-        status = command->run(arguments, error);
+        status = ct_run_with_page(command, arguments, error);
     if (!*error && (fflush(stdout) != 0 || ferror(stdout)))
         ct_fail_errno(error, "cannot write to standard output");
     return status;

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/exact_run.h"
+#include "cli/export.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "cli/target_options.h"
@@ -191,7 +192,7 @@ const CtCommand ct_record_command = {
                 "  clocktick record --exact -- ./model input.nml\n"
                 "  clocktick record -g -p 1234 -d 10\n"
                 "  clocktick record -e cpu-clock,page-faults/period=10/ --delay 5 -- ./model\n",
-    .options = {record_options, ct_exact_options, ct_target_options},
+    .options = {record_options, ct_exact_options, ct_html_options, ct_target_options},
     .runs_program = true,
     .run = run_record,
 };

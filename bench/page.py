@@ -1,0 +1,78 @@
+"""Measures the page of a million samples with stacks: /usr/bin/python3 bench/page.py [RESULT]
+
+Without a RESULT it makes a hard one: a long-tailed choice among 30,000 instructions and 40,000 call paths, on eight
+threads, with periods that vary as a hardware counter's do.
+"""
+import random
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
+import synthetic  # noqa: E402
+from browser import Browser  # noqa: E402
+from harness import run  # noqa: E402
+
+SAMPLES = 1_000_000
+THREADS = 8
+FUNCTIONS = 2000
+INSTRUCTIONS = 15
+PATHS = 40_000
+REPEATS = 5
+ADD = bytes.fromhex("f20f58c1")
+# Resolves with the milliseconds from a change of the URL to the frame that shows it.
+CHANGE = """const start = performance.now();
+            location.hash = arguments[0];
+            requestAnimationFrame(() => setTimeout(() => arguments[1](performance.now() - start)));"""
+
+
+def make_result(path: Path) -> None:
+    chance = random.Random(1)
+    result = synthetic.Result(duration=SAMPLES // THREADS * 10**6)
+    event = result.event("cycles", skid=synthetic.SKID_WINDOW, frequency=1000)
+    for thread in range(1, THREADS):
+        result.add("threads", tid=100 + thread)
+    functions = [result.function(f"model::routine_{number}", ADD * INSTRUCTIONS) for number in range(FUNCTIONS)]
+    paths = [(result.stack(result.at(functions[0])), functions[1])]
+    while len(paths) < PATHS:
+        frame, caller = paths[int(len(paths) * chance.random() ** 0.3)]
+        paths.append((result.intern("frames", (frame, result.at(caller, 1), 0)), chance.choice(functions)))
+    for sample in range(SAMPLES):
+        frame, function = paths[int(PATHS * chance.random() ** 4)]
+        result.measure(event, time=sample * 10**6 // THREADS, value=int(chance.gauss(3e6, 3e4)), stack=frame,
+                       location=result.at(function, len(ADD) * chance.randrange(INSTRUCTIONS)),
+                       thread=1 + sample % THREADS, cpu=1 + sample % THREADS)
+    result.save(path)
+
+
+def measure(browser: Browser, page: Path) -> None:
+    browser.open(page)
+    print(f"opens in {browser.driver.execute_script('return performance.now()'):.0f} ms")
+    end = float(browser.one("#time-to").get_attribute("value"))
+    for view in "summary", "timeline", "hotspots", "flame", "source":
+        first = browser.driver.execute_async_script(CHANGE, f"view={view}")
+        filters = [browser.driver.execute_async_script(CHANGE, f"view={view}&time={end * (step + 1) / 100}:{end}")
+                   for step in range(REPEATS)]
+        print(f"{view}: first shown in {first:.0f} ms, filters in {statistics.median(filters):.0f} ms")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        result = Path(sys.argv[1] if sys.argv[1:] else f"{folder}/million.ctk")
+        if not result.exists():
+            make_result(result)
+        page = Path(folder) / "page.html"
+        start = time.monotonic()
+        run("export", result, "-o", page)
+        print(f"{page.stat().st_size / 1e6:.1f} MB, written in {time.monotonic() - start:.1f} s")
+        browser = Browser()
+        try:
+            measure(browser, page)
+        finally:
+            browser.driver.quit()
+
+
+if __name__ == "__main__":
+    main()

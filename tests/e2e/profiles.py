@@ -1,0 +1,60 @@
+"""Results whose numbers are known, for the tests of the page and the exports."""
+import synthetic
+
+SECOND = 10**9
+MILLISECOND = 10**6
+# addsd xmm0, xmm1; mulpd xmm0, xmm1; jne to the start; ret
+LOOP = bytes.fromhex("f20f58c1" "660f59c1" "75f6" "c3")
+SOURCE = "".join(f"statement_{line}();\n" for line in range(1, 201))
+AWKWARD_BYTES = b"=</script><img src=x onerror=alert(1)>\"';\x1b[31m\xff"
+AWKWARD = "=</script><img src=x onerror=alert(1)>\"';\\x1b[31m\ufffd"
+
+
+def two_stages(**run):
+    """Two seconds in advect on one thread, then one in solve on another, sampled every millisecond."""
+    result = synthetic.Result(duration=3 * SECOND, **run)
+    worker = result.add("threads", tid=101, name="worker")
+    clock = result.event("cpu-clock", unit="ns", period=MILLISECOND, skid=synthetic.SKID_NEXT)
+    faults = result.event("page-faults", period=10)
+    memory = result.event("os.resident-memory", unit="bytes", method=synthetic.COUNTED, is_level=1, is_background=1)
+    file = result.file("/src/model.c", SOURCE)
+    main = result.function("main")
+    advect = result.function("advect", LOOP, [(0, file, 10, 0), (4, file, 11, 0), (8, file, 50, 1), (10, file, 13, 0)],
+                             [("limit", 0, file, 12)])
+    solve = result.function("solve", LOOP, [(0, file, 20, 0), (4, file, 21, 0)])
+    exp = result.function("exp", module=result.add("modules", path="/lib/libm.so.6"))
+    from_main = result.stack(result.at(main, 1))
+    from_solve = result.stack(result.at(main, 1), result.at(solve, 5))
+    for step in range(3000):
+        time = step * MILLISECOND + MILLISECOND // 2
+        if step < 2000:
+            where = dict(location=result.at(advect, (4, 4, 4, 8)[step % 4]), stack=from_main)
+        elif step % 4:
+            where = dict(location=result.at(solve, 8), stack=from_main, thread=worker)
+        else:
+            where = dict(location=result.at(exp, 16), stack=from_solve, thread=worker)
+        result.measure(clock, time=time, value=MILLISECOND, **where)
+        if step % 10 == 1:
+            result.measure(faults, time=time, value=10, **where)
+    result.measure(memory, time=3 * SECOND, span=3 * SECOND, value=5_000_000, thread=0)
+    return result
+
+
+def counted_blocks():
+    """The three instructions of the loop, run a thousand times."""
+    result = synthetic.Result()
+    blocks = result.event("instructions", method=synthetic.EXACT)
+    result.measure(blocks, time=SECOND, value=1000, extent=3, location=result.at(result.function("kernel", LOOP)))
+    return result
+
+
+def awkward():
+    result = synthetic.Result(command=AWKWARD_BYTES)
+    thread = result.add("threads", tid=7, name=AWKWARD_BYTES)
+    file = result.file(AWKWARD_BYTES, AWKWARD_BYTES + b"\n")
+    function = result.function(AWKWARD_BYTES, LOOP, [(0, file, 1, 0)])
+    stack = result.stack(result.at(result.function("main")))
+    event = result.event("cpu-clock", unit="ns")
+    for step in range(200):
+        result.measure(event, time=step * MILLISECOND, thread=thread, location=result.at(function), stack=stack)
+    return result
