@@ -47,10 +47,12 @@ function currentTheme() {
 function masthead(current) {
   const {command, host, cpu} = profile.runs[0] ?? {};
   const results = new Set(profile.runs.map((run) => run.result)).size;
-  const facts = [count(profile.duration, 'ns'), results > 1 ? `${results} results` : host, cpu].filter(Boolean).join(' · ');
+  const facts = [count(profile.duration, 'ns'), results > 1 ? `${results} results` : host, cpu]
+    .filter(Boolean).join(' · ');
   const other = currentTheme() === 'dark' ? 'light' : 'dark';
   return [
-    element('div.identity', {}, element('h1', {title: command}, command), element('p.dim', {title: facts}, `clocktick · ${facts}`)),
+    element('div.identity', {}, element('h1', {title: command}, command),
+      element('p.dim', {title: facts}, `clocktick · ${facts}`)),
     element('nav', {'aria-label': 'Views'}, [...views].map(([name, {title}]) => element('a', {
       id: `tab-${name}`, href: linkTo({view: name}), 'aria-current': name === current && 'page',
       /* The URL may have changed since the link was made. */

@@ -60,7 +60,9 @@ function marksOfSites(column, raw) {
   const {shares} = profile;
   profile.landings.column.forEach((each, landing) => {
     if (each !== column) return;
-    for (let at = first[landing]; at < first[landing] + count[landing]; at++) marks[shares.site[at]] |= shares.marks[at];
+    for (let at = first[landing]; at < first[landing] + count[landing]; at++) {
+      marks[shares.site[at]] |= shares.marks[at];
+    }
   });
   return marks;
 }
@@ -77,7 +79,8 @@ function entriesOf(listing, siteAt) {
   }));
   const listed = new Set(listing.address);
   for (const [address, site] of siteAt) {
-    if (!listed.has(address)) entries.push({address, text: '', label: '', place: profile.sites.place[site], target: ''});
+    if (listed.has(address)) continue;
+    entries.push({address, text: '', label: '', place: profile.sites.place[site], target: ''});
   }
   return entries.sort((a, b) => a.address.length - b.address.length || (a.address < b.address ? -1 : 1));
 }
@@ -149,7 +152,8 @@ function sourceRows(instructions) {
       for (let line = first; line <= shown; line++) {
         if (!(line in lines) && !costs.has(line)) continue;
         const cost = costs.get(line) ?? {value: 0, samples: 0};
-        rows.push({text: lines[line] ?? '', line: costs.has(line) ? `${file}:${line}` : '', position: `${line}`, ...cost});
+        rows.push({text: lines[line] ?? '', line: costs.has(line) ? `${file}:${line}` : '', position: `${line}`,
+          ...cost});
       }
     });
   }

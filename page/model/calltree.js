@@ -76,7 +76,8 @@ const paths = cached((/** @type {boolean} */ raw) => {
     sibling[node] = firstChild[parents[node]];
     firstChild[parents[node]] = node;
   }
-  return {parents, names, flags, firstChild, sibling, rows: {point: Int32Array.from(points), firstPoint, count: parents.length}};
+  const rows = {point: Int32Array.from(points), firstPoint, count: parents.length};
+  return {parents, names, flags, firstChild, sibling, rows};
 });
 
 /** @typedef {ReturnType<typeof paths>} Paths */

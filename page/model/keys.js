@@ -96,7 +96,8 @@ function phaseLabel(stretch) {
 export const keys = new Map([
   ['function', {of: 'site', label: functionLabel, detail: 'module'}],
   ['module', {of: 'site', label: (site) => plain('module', functionLabel(site).detail)}],
-  ['file', {of: 'site', label: (site) => plain('file', profile.files[profile.places.file[profile.sites.place[site]]]?.path)}],
+  ['file',
+    {of: 'site', label: (site) => plain('file', profile.files[profile.places.file[profile.sites.place[site]]]?.path)}],
   ['line', {of: 'site', label: lineLabel, detail: 'source'}],
   ['address', {of: 'site', label: addressLabel, detail: 'function'}],
   ['phase', {of: 'stretch', label: phaseLabel}],

@@ -151,7 +151,8 @@ export function tableBy(selection, key) {
     const series = source(column);
     if (key !== 'result' && key !== 'rank') return series;
     const index = profile.columns.indexOf(column);
-    const lacksIt = (/** @type {number} */ row) => profile.contexts[labels[row].context ?? 0].unmeasured.includes(index);
+    const lacksIt = (/** @type {number} */ row) =>
+      profile.contexts[labels[row].context ?? 0].unmeasured.includes(index);
     return {...series, values: series.values.map((value, row) => (value === 0 && lacksIt(row) ? NaN : value))};
   }
   return {labels, seriesOf};

@@ -70,7 +70,8 @@ function textOf(series, value, samples, format) {
 export function shareWithMargin(series, value) {
   const points = margin(series, value);
   return [element('span.share', {}, percent(value / series.total)),
-    series.column.method === 'sampled' && element('span.margin', {title: '95% interval of the share, from sampling alone'},
+    series.column.method === 'sampled' &&
+      element('span.margin', {title: '95% interval of the share, from sampling alone'},
       Number.isNaN(points) ? '' : `±${points.toFixed(1)}`)];
 }
 
@@ -115,7 +116,8 @@ function openColumnMenu(series, button, raw) {
       divisors.map((other) => menuItem(other.name,
         () => go({ratio: [...new Set([...ratios, `${index}/${profile.columns.indexOf(other)}`])]}))),
       element('hr'),
-      index < 0 ? menuItem('Remove', () => go({ratio: otherRatios})) : menuItem('Hide', () => setFormat(column, 'hidden'))),
+      index < 0 ? menuItem('Remove', () => go({ratio: otherRatios})) :
+        menuItem('Hide', () => setFormat(column, 'hidden'))),
     element('div.about', {}, element('h4', {}, column.name, methodTag(column.method)), explanation(series, raw))));
 }
 

@@ -61,7 +61,8 @@ export function rates(slices, {span, width}, isLevel = false) {
 
 /** @param {Layer[]} layers */
 export function heights(layers) {
-  return (layers[0]?.values ?? []).map((_, bucket) => layers.reduce((all, layer) => all + (layer.values[bucket] || 0), 0));
+  return (layers[0]?.values ?? []).map((_, bucket) =>
+    layers.reduce((all, layer) => all + (layer.values[bucket] || 0), 0));
 }
 
 /**

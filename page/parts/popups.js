@@ -27,7 +27,8 @@ export function showTooltip({clientX, clientY}, ...content) {
   tooltip.hidden = false;
   tooltip.style.left = '0';
   const fitsRight = clientX + 2 * POINTER_GAP + tooltip.offsetWidth < innerWidth;
-  place(tooltip, fitsRight ? clientX + POINTER_GAP : clientX - POINTER_GAP - tooltip.offsetWidth, clientY + POINTER_GAP);
+  place(tooltip, fitsRight ? clientX + POINTER_GAP : clientX - POINTER_GAP - tooltip.offsetWidth,
+    clientY + POINTER_GAP);
 }
 
 export function hideTooltip() {

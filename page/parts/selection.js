@@ -100,7 +100,8 @@ export function selectionStrip(withOverview) {
   const column = currentEvent();
   if (column < 0) return [];
   const menus = ['phase', 'rank', 'result', 'thread'].filter((key) =>
-    usefulKeys().includes(key) && grouping(key).labels.length > 1 && !(key === 'result' && usefulKeys().includes('rank')));
+    usefulKeys().includes(key) && grouping(key).labels.length > 1 &&
+      !(key === 'result' && usefulKeys().includes('rank')));
   const inMenus = menus.map((key) => selection.where.find(([name]) => name === key));
   const filters = element('div.toolbar', {}, rangeFields(selection.time), menus.map((key) => keyFilter(key, selection)),
     selection.where.filter((condition) => !inMenus.includes(condition)).map(chip), extent(column, selection));

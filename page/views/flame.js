@@ -162,7 +162,9 @@ export function flame() {
   if (column < 0) return [emptyState('The events were counted, not sampled, so they belong to no function.')];
   const inverted = setting('flame') === 'inverted';
   const {root, under} = callTree(column, currentSelection(), inverted);
-  if (!(root.value > 0)) return [element('div.toolbar', {}, eventChooser(column)), emptyState('Nothing was measured in this selection.')];
+  if (!(root.value > 0)) {
+    return [element('div.toolbar', {}, eventChooser(column)), emptyState('Nothing was measured in this selection.')];
+  }
   const {unit} = profile.columns[column];
   const layout = layOut(root);
   const modules = colouredModules(column);
@@ -187,7 +189,8 @@ export function flame() {
       switcher('flame', '', [['down', 'Top down', 'Each function above what it called'],
         ['inverted', 'Inverted', 'Each function above its callers']], {zoom: null}),
       eventChooser(column), searchBox('match', 'Search functions', search), found, element('span.spacer'),
-      layout.focus.parent && element('button', {id: 'zoom-out', click: () => go({zoom: null})}, 'Reset zoom'), skidSwitch()),
+      layout.focus.parent && element('button', {id: 'zoom-out', click: () => go({zoom: null})}, 'Reset zoom'),
+        skidSwitch()),
     !profile.hasStacks && element('p.note', {}, 'This result has no call stacks, so the graph shows only functions ' +
       "and what was inlined into them. 'clocktick record -g' records stacks."),
     element('div.card', {}, element('div.legend', {},

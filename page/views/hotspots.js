@@ -131,12 +131,15 @@ export function hotspots() {
   function fill(limit = ROWS_AT_A_TIME) {
     const sought = setting('find').toLowerCase();
     const found = sought ?
-      sorted.filter((row) => `${labels[row].text}\n${labels[row].detail ?? ''}`.toLowerCase().includes(sought)) : sorted;
+      sorted.filter((row) => `${labels[row].text}\n${labels[row].detail ?? ''}`.toLowerCase().includes(sought)) :
+        sorted;
     body.replaceChildren(...found.slice(0, limit).map((row) =>
       element('tr', {}, labelCells(key, labels[row]), shown.map((series, at) => cell(series, row, formats[at])))));
-    const nothing = sorted.length > 0 ? `No ${key} matches “${setting('find')}”.` : 'Nothing was measured in this selection.';
+    const nothing = sorted.length > 0 ? `No ${key} matches “${setting('find')}”.` :
+      'Nothing was measured in this selection.';
     foot.replaceChildren(found.length === 0 ? emptyState(nothing) : found.length <= limit ? '' :
-      element('button', {id: 'more', click: () => fill(limit * 2)}, `Show more (${grouped(found.length - limit)} left)`));
+      element('button', {id: 'more', click: () => fill(limit * 2)},
+        `Show more (${grouped(found.length - limit)} left)`));
   }
   fill();
 

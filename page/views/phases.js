@@ -59,7 +59,8 @@ export function phaseTable(selection) {
   const wholeRun = selection.time || allPhases.where.length > 0 ? ', whole run' : '';
   const headings = [`occurrences${wholeRun}`, `time${wholeRun}`, ...shown.map(({column}) => column.name)];
   return element('div.card.flush', {}, element('table.phases', {id: 'phases'},
-    element('thead', {}, element('tr', {}, element('th', {}, 'phase'), headings.map((text) => element('th.number', {}, text)),
+    element('thead', {},
+      element('tr', {}, element('th', {}, 'phase'), headings.map((text) => element('th.number', {}, text)),
       mix && element('th', {}, `${profile.columns[currentEvent(true)].name} by class`))),
     element('tbody', {}, rows)), mix && mix.legend);
 }

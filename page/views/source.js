@@ -87,7 +87,8 @@ function pane({id, title, rows, cells, current, select, decoration}, {whole, col
       id: `${id}-${at}`, role: 'option', 'aria-selected': String(at === current()), 'data-line': row.line,
       click: () => select(at),
     }, element('span.cost', {style: {'--heat': cssPercent(row.value / peak || 0)}}, row.value !== 0 &&
-      [element('span.figure', {}, count(row.value, column.unit)), element('span.share', {}, percent(row.value / whole))]),
+      [element('span.figure', {}, count(row.value, column.unit)),
+        element('span.share', {}, percent(row.value / whole))]),
     cells(row));
   }
   /** @param {KeyboardEvent} event */
@@ -105,7 +106,8 @@ function pane({id, title, rows, cells, current, select, decoration}, {whole, col
   }
   const list = scroller({id, role: 'listbox', 'aria-label': title, keydown: move}, rows.length, (first, end) => {
     list.box.setAttribute('aria-activedescendant', `${id}-${current()}`);
-    return [...rows.slice(first, end).map((_, at) => rowElement(first + at)), ...(decoration ? [decoration(first, end)] : [])];
+    return [...rows.slice(first, end).map((_, at) => rowElement(first + at)),
+      ...(decoration ? [decoration(first, end)] : [])];
   });
   const widest = rows.reduce((most, row) => Math.max(most, row.position.length), 0);
   const marks = ranked(Float64Array.from(rows, (row) => row.value)).slice(0, MAP_MARKS).reverse().map((at) =>
@@ -204,11 +206,14 @@ function chooseFunction(column) {
   const {values, total} = seriesOf(column);
   const hot = ranked(values).slice(0, LISTED_FUNCTIONS).map((row) =>
     ({id: places.function[labels[row].place ?? -1], share: values[row] / total}));
-  const named = functions.name.findIndex((name, at) => name === setting('function') && functions.module[at] === setting('module'));
+  const named =
+    functions.name.findIndex((name, at) => name === setting('function') && functions.module[at] === setting('module'));
   const id = named >= 0 ? named : hot[0]?.id ?? -1;
   const listed = id < 0 || hot.some((each) => each.id === id) ? [] : [[`${id}`, functions.name[id]]];
-  const options = [...listed, ...hot.map((each) => [`${each.id}`, `${functions.name[each.id]} · ${percent(each.share)}`])];
-  return {id, chooser: id >= 0 && dropdown('function', 'Function', options, `${id}`, (value) => go(sourceOf(Number(value))))};
+  const options =
+    [...listed, ...hot.map((each) => [`${each.id}`, `${functions.name[each.id]} · ${percent(each.share)}`])];
+  return {id, chooser: id >= 0 &&
+    dropdown('function', 'Function', options, `${id}`, (value) => go(sourceOf(Number(value))))};
 }
 
 export function source() {
@@ -221,7 +226,8 @@ export function source() {
   if (id < 0) return [toolbar, emptyState('Nothing was measured in this selection.')];
 
   const sites = sizeOf('site');
-  const series = seriesSource(selection, {site: Int32Array.from({length: sites}, (_, site) => site), count: sites})(column);
+  const series =
+    seriesSource(selection, {site: Int32Array.from({length: sites}, (_, site) => site), count: sites})(column);
   const annotation = annotate(id, series, selection.raw);
   const name = profile.functions.name[id];
   if (annotation.instructions.length === 0) {
@@ -239,7 +245,8 @@ export function source() {
     toolbar,
     element('div.toolbar.hot-lines', {}, element('span', {id: 'function-cost'},
       element('b', {}, quantity(annotation.value, column.unit)),
-      ` with inlined code, ${percent(annotation.value / series.total)} of the selection. Shares below are of the function.`),
+      ` with inlined code, ${percent(annotation.value / series.total)} of the selection. ` +
+        'Shares below are of the function.'),
     element('span.spacer'), shortcuts),
     ...notes.map((note) => note && element('p.note', {}, note)),
     ...content,

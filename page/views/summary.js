@@ -70,11 +70,13 @@ function ranking(title, key, column, selection, remark = '') {
     element('table.ranking', {}, rows.map((row) => {
       const label = labels[row];
       const value = series.values[row];
-      const colour = key === 'class' ? classColour(label.value) : label.phase === undefined ? undefined : tint(label.phase);
+      const colour = key === 'class' ? classColour(label.value) : label.phase === undefined ? undefined :
+        tint(label.phase);
       return element('tr', {},
         element('td.name', {}, element('div.line', {}, colour && swatch(colour), rowLink(key, label),
           label.detail && element(key === 'line' ? 'code.aside' : 'span.aside', {title: label.detail}, label.detail))),
-        element('td.number', {}, element('div.with-bar', {}, element('span.figure', {}, count(value, series.column.unit)),
+        element('td.number', {},
+          element('div.with-bar', {}, element('span.figure', {}, count(value, series.column.unit)),
           shareWithMargin(series, value), bar(value / series.total, colour))));
     })), remark && element('p.dim.remark', {}, remark));
   section.firstElementChild?.append(element('span.dim', {}, `by ${series.column.name}`),
@@ -120,8 +122,10 @@ function machine() {
   /** @type {[string, (run: import('../model/profile.js').Run) => string][]} */
   const facts = [
     ['Command', (run) => run.command],
-    ['Ended', (run) => (!run.complete ? 'the recording is incomplete' : run.status < 0 ? '' : `exit status ${run.status}`)],
-    ['Started', (run) => (run.started ? `${new Date(run.started).toISOString().slice(0, 19).replace('T', ' ')} UTC` : '')],
+    ['Ended', (run) =>
+      (!run.complete ? 'the recording is incomplete' : run.status < 0 ? '' : `exit status ${run.status}`)],
+    ['Started', (run) =>
+      (run.started ? `${new Date(run.started).toISOString().slice(0, 19).replace('T', ' ')} UTC` : '')],
     ['Host', (run) => run.host],
     ['Processor', (run) => run.cpu],
     ['Kernel', (run) => run.kernel],

@@ -57,7 +57,8 @@ function largest(key, column, selection, limit) {
   const all = ranked(sum(column, {...selection, time: null}, {[of]: rowOf, count: labels.length}).values);
   const kept = all.slice(0, limit);
   const seriesOfRow = labels.map((_, row) => (kept.includes(row) ? kept.indexOf(row) : kept.length));
-  const slices = sumOverTime(column, selection, {of, rowOf: rowOf.map((row) => seriesOfRow[row]), count: kept.length + 1});
+  const slices =
+    sumOverTime(column, selection, {of, rowOf: rowOf.map((row) => seriesOfRow[row]), count: kept.length + 1});
   return {
     series: kept.map((row, at) => ({label: labels[row], slices: slices[at]})),
     rest: {count: all.length - kept.length, slices: slices[kept.length]},
@@ -78,13 +79,15 @@ function layersBy(key, column, selection, axis) {
       values: rates(sumOverTime(profile.columns.indexOf(each), selection, unsplit)[0], axis),
     }));
   }
-  const {series, rest} = largest(key, column, selection, key === 'class' || key === 'phase' ? MOST_LANES : SERIES_COLOURS);
+  const {series, rest} =
+    largest(key, column, selection, key === 'class' || key === 'phase' ? MOST_LANES : SERIES_COLOURS);
   if (key === 'class') series.sort((a, b) => CLASSES.indexOf(a.label.value) - CLASSES.indexOf(b.label.value));
   const layers = series.map(({label, slices}, at) => ({
     name: label.text, value: label.value, values: rates(slices, axis),
     colour: key === 'class' ? classColour(label.value) : key === 'phase' ? tint(label.phase ?? -1) : seriesColour(at),
   }));
-  return rest.count > 0 ? [...layers, {name: `${rest.count} more`, colour: OTHER, values: rates(rest.slices, axis)}] : layers;
+  return rest.count > 0 ? [...layers, {name: `${rest.count} more`, colour: OTHER, values: rates(rest.slices, axis)}] :
+    layers;
 }
 
 /**
@@ -157,8 +160,10 @@ function workerLanes(column, selection, axis) {
           id: `lane-${label.value}`, title: `Only ${name}`, 'aria-pressed': String(chosen),
           click: () => go(toggled(key, label.value)),
         }, name)],
-        content: [stackedPlot([{values, colour: anyChosen && !chosen ? 'var(--ghost)' : 'var(--accent-soft)'}], axis, top)],
-        describe: (/** @type {number} */ bucket) => [tooltipRow(name, [rate(values[bucket], profile.columns[column].unit)])],
+        content: [stackedPlot([{values, colour: anyChosen && !chosen ? 'var(--ghost)' : 'var(--accent-soft)'}], axis,
+          top)],
+        describe: (/** @type {number} */ bucket) =>
+          [tooltipRow(name, [rate(values[bucket], profile.columns[column].unit)])],
       };
     })];
 }
@@ -209,7 +214,8 @@ function chart(lanes, {span, width}, time) {
       hideTooltip();
     },
   }, strips, cursor);
-  return element('div.chart', {}, element('div.labels', {}, lanes.map(({kind, label}) => element(`div.lane.${kind}`, {}, label))),
+  return element('div.chart', {},
+    element('div.labels', {}, lanes.map(({kind, label}) => element(`div.lane.${kind}`, {}, label))),
     makeSelectable(surface, span, time));
 }
 
@@ -233,10 +239,12 @@ function phaseLegend() {
 /** @param {number} column */
 function stackingKeys(column) {
   const {name, unit, hasCode} = profile.columns[column];
-  const names = usefulKeys().filter((key) => !['line', 'address'].includes(key) && (hasCode || grouping(key).of !== 'site'));
+  const names =
+    usefulKeys().filter((key) => !['line', 'address'].includes(key) && (hasCode || grouping(key).of !== 'site'));
   const first = name.startsWith('instructions') && hasCode ? ['class'] : [];
   const comparable = events().filter((each) => each.unit === unit).length > 1;
-  return [...new Set([...first, ...(comparable && !hasCode ? [EVENTS] : []), ...names, ...(comparable ? [EVENTS] : [])])];
+  return [...new Set([...first, ...(comparable && !hasCode ? [EVENTS] : []), ...names,
+    ...(comparable ? [EVENTS] : [])])];
 }
 
 export function timeline() {
@@ -262,7 +270,8 @@ export function timeline() {
     element('div.toolbar', {},
       dropdown('event', 'Show', events().map((each) => [each.name]), name),
       dropdown('stack', 'stacked by', stackingKeys(column).map((each) => [each]), key),
-      switcher('scale', '', [['rate', 'Rate', 'The amount a second'], ['share', 'Share', 'Each moment scaled to 100%']]),
+      switcher('scale', '',
+        [['rate', 'Rate', 'The amount a second'], ['share', 'Share', 'Each moment scaled to 100%']]),
       element('span.spacer'),
       time && rangeText(time) !== setting('window') &&
         element('button', {id: 'zoom', click: () => go({window: rangeText(time)})}, 'Zoom to selection'),

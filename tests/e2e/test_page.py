@@ -49,10 +49,12 @@ def assert_table_is_reports(page, key, columns):
     assert shown and len(shown) == min(len(rows), 100)
     names = page.texts("#hotspots th.number .sort")
     rows.sort(key=lambda row: -row[columns[0]])
+    # report rounds each cluster's estimated part of a time range, where the page rounds their sum.
+    rounding = 50 if "--time" in command and columns[0] == "instructions" else 0.5
     for column in columns if len(rows) <= 100 else columns[:1]:
         at = [name.rstrip("↓") for name in names].index(column) - len(names)
         values = sorted(float(row[at].replace(",", "")) for row in shown)
-        assert values == pytest.approx(sorted(row[column] for row in rows[:100]), abs=1.01 if "--time" in command else 0.5)
+        assert values == pytest.approx(sorted(row[column] for row in rows[:100]), rel=0, abs=rounding)
     if key == "function":
         assert {(row[0], row[1]) for row in shown} <= {(row["function"], row["module"]) for row in rows}
 
