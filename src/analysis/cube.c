@@ -7,6 +7,8 @@
 enum {
     MOST_SLICES = 2000,
     FEWEST_SLICES = 100,
+    /* For exact counts without intervals, where every block has a fact in every slice. */
+    UNSPREAD_SLICES = 10,
     SHORTEST_SLICE = 100 * 1000,
     /* With more, slices are widened so that more samples share a fact. */
     AMPLE_SAMPLES = 1500 * 1000,
@@ -179,13 +181,25 @@ static uint64_t round_above(uint64_t length)
     return power > length ? power : power * 2 > length ? power * 2 : power * 5;
 }
 
+static bool lacks_intervals(const CtResult *result)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *event = ct_result_event(result, id);
+        if (ct_event_counts_blocks(event) && !ct_result_find_event(result, event->run, CT_INTERVALS_EVENT))
+            return true;
+    }
+    return false;
+}
+
 static bool cut_slices(CtCube *cube, CtResults *results, GError **error)
 {
     uint64_t first = G_MAXUINT64;
+    bool unspread = false;
     for (guint index = 0; index < ct_results_count(results); index++) {
         CtResult *result = ct_results_get(results, index, error);
         if (!result)
             return false;
+        unspread |= lacks_intervals(result);
         ct_result_widen_to_times(result, &first, &cube->duration);
         for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++)
             cube->duration = MAX(cube->duration, ct_result_run(result, id)->duration);
@@ -194,7 +208,8 @@ static bool cut_slices(CtCube *cube, CtResults *results, GError **error)
     for (guint i = 0; i < cube->table->columns->len; i++)
         samples += ct_table_column(cube->table, i)->formula ? 0 : ct_table_column(cube->table, i)->samples;
     double crowding = MAX(samples / AMPLE_SAMPLES, 1);
-    uint64_t most = llround(MAX(MOST_SLICES / (crowding * crowding), FEWEST_SLICES));
+    uint64_t most =
+        unspread ? UNSPREAD_SLICES : llround(MAX(MOST_SLICES / (crowding * crowding), FEWEST_SLICES));
     cube->slice = MAX(round_above(cube->duration / most), SHORTEST_SLICE);
     cube->axis.count = cube->duration / cube->slice + 1;
     cube->axis.edges = g_new(uint64_t, cube->axis.count + 1);

@@ -34,6 +34,7 @@ class Browser:
     def open(self, path, fragment=""):
         address = Path(path).resolve().as_uri()
         self.opened.add(address)
+        self.driver.get("about:blank")
         self.driver.get(f"{address}#{fragment}")
         WebDriverWait(self.driver, 60, 0.02).until(lambda _: self.all("nav"))
         self.settle()

@@ -74,8 +74,8 @@ def test_a_phase_and_a_range_filter_the_other_views_and_back_undoes_them(page):
     rows = {row[0]: row[2] for row in page.table("#hotspots")}
     assert rows["advect"] == f"{round(1000 * (2 - start))} ms"
     assert page.texts("tr.total .figure")[0] == f"{round(1000 * (end - start))} ms"
-    page.driver.refresh()
-    page.open("clocktick.html", page.driver.current_url.split("#")[1])
+    bookmark = page.driver.current_url.split("#")[1]
+    page.open("clocktick.html", bookmark)
     assert {row[0]: row[2] for row in page.table("#hotspots")} == rows
     page.click("#clear")
     assert page.texts("tr.total .figure")[0] == "3 s"
@@ -95,10 +95,10 @@ def test_formats_ratios_sorting_and_search(page):
     assert "300 samples, each standing for 10 events" in page.texts(".about")[0]
     assert len(page.texts(".about p")) > 3
     page.click(".menu .item", "cpu-clock")
-    assert [row[4:] for row in page.table("#hotspots")] == [["1.00k", "0.00000100"], ["1.33k", "0.00000133"],
-                                                            ["~0", "~0"]]
+    assert [row[4:] for row in page.table("#hotspots")] == [["500", "5.00e-7"], ["1.33k", "0.00000133"], ["~0", "~0"],
+                                                            ["–", "–"]]
     page.click("#sort-function")
-    assert [row[0] for row in page.table("#hotspots")] == ["advect", "exp", "solve"]
+    assert [row[0] for row in page.table("#hotspots")] == ["advect", "exp", "limit", "solve"]
     page.press("/", "LIBM")
     assert [row[0] for row in page.table("#hotspots")] == ["exp"]
 
@@ -176,7 +176,7 @@ def test_ranks_and_counts_that_belong_to_no_function(page):
     page.open("clocktick.html", "view=hotspots&by=rank")
     assert page.table("#hotspots") == [["0", "3 s", "3.00k", "600"], ["1", "3 s", "3.00k", "–"]]
     page.click("#hotspots a", "1")
-    assert page.table("#hotspots")[0] == ["advect", "model", "2 s", "2.00k", "–"]
+    assert page.table("#hotspots")[0] == ["advect", "model", "2 s", "1.00k", "–"]
     page.open("clocktick.html", "view=timeline")
     assert page.texts(".labels .worker") == ["rank 0", "rank 1"]
     assert page.texts(".labels .counter span") == ["os.resident-memory", "peak 5.00 MB", "reads", "peak 200/s"]
