@@ -82,13 +82,13 @@
  * @property {Record<'landing' | 'frame', number[]>} traces
  * @property {Record<'phase' | 'isEstimate', number[]>} stretches
  * @property {Record<'stretch' | 'slice' | 'share', number[]>} portions
- * @property {Record<'stretch' | 'context' | 'trace' | 'samples' | 'value', number[]>} facts
+ * @property {Record<'stretch' | 'context' | 'trace' | 'samples', Int32Array> & {value: Float64Array}} facts
  */
 
 /** Empty until loadProfile has finished. */
 export const profile = /** @type {Profile} */ ({});
 
-/** @param {number[]} changes Each value less the one before, which compresses better. */
+/** @param {number[] | Int32Array} changes Each value less the one before, which compresses better. */
 function accumulate(changes) {
   for (let i = 1; i < changes.length; i++) changes[i] += changes[i - 1];
 }
@@ -105,6 +105,11 @@ export async function loadProfile(base64) {
     facts.stretch, facts.trace, traces.landing, frames.parent, landings.first, landings.rawFirst, shares.site,
     portions.stretch,
   ].forEach(accumulate);
+  /* JSON gave plain arrays, which are slower to go through. */
+  for (const field of /** @type {const} */ (['stretch', 'context', 'trace', 'samples'])) {
+    facts[field] = new Int32Array(facts[field]);
+  }
+  facts.value = new Float64Array(facts.value);
 }
 
 /**

@@ -1,7 +1,7 @@
 // The one loop over all the facts. Skid, inlining and the work of each instruction were settled when the page was
 // written, so all that is left is to add.
 import {grouping, keys, sizeOf} from './keys.js';
-import {profile} from './profile.js';
+import {cached, profile} from './profile.js';
 
 /** @typedef {import('./keys.js').Dimension} Dimension */
 
@@ -74,6 +74,71 @@ function amountsOf(column) {
   return Float64Array.from(profile.sites.work, (work) => profile.works[work]?.amounts[amount] ?? Number(amount === 0));
 }
 
+/** Each fact's landing, so that the loop over them need not go by way of its trace. */
+const landingOfFact = cached(() => {
+  const {facts, traces} = profile;
+  const landings = new Int32Array(facts.trace.length);
+  for (let fact = 0; fact < landings.length; fact++) landings[fact] = traces.landing[facts.trace[fact]];
+  return landings;
+});
+
+/**
+ * Where a column's facts go. Those of one landing, or for `rows.point` of one trace, take the routes from its `start`
+ * up to the next one's. A route is a row, the part of the samples that goes there, and the factor for the value.
+ * @param {number} column
+ * @param {Selection} selection
+ * @param {Rows} rows
+ */
+function routesOf(column, selection, rows) {
+  const {traces, landings, shares} = profile;
+  const {point, firstPoint} = rows;
+  const siteRow = filteredRows(selection, rows, 'site');
+  const amounts = amountsOf(column);
+  const {first, count} = sharesOfLandings(selection.raw);
+  const start = new Int32Array((point ? traces.landing : first).length + 1);
+  const most = (point ?? shares.site).length;
+  const [row, part, factor] = [new Int32Array(most), new Float64Array(most), new Float64Array(most)];
+  let end = 0;
+  for (let source = 0; source + 1 < start.length; start[++source] = end) {
+    const landing = point ? traces.landing[source] : source;
+    const perExecution = landings.isBlock[landing] ? amounts : null;
+    if (!perExecution && landings.column[landing] !== column) continue;
+    for (let i = 0, share = first[landing]; i < count[landing]; i++, share++) {
+      const site = shares.site[share];
+      const target = siteRow[site] + (point && firstPoint ? point[firstPoint[source] + i] : 0);
+      if (target < 0) continue;
+      if (end === start[source] || row[end - 1] !== target) row[end++] = target;
+      part[end - 1] += shares.weight[share];
+      factor[end - 1] += shares.weight[share] * (perExecution ? perExecution[site] : 1);
+    }
+  }
+  return {sourceOf: point ? profile.facts.trace : landingOfFact(null), start, row, part, factor};
+}
+
+/**
+ * @param {ReturnType<typeof routesOf>} routes
+ * @param {{contextRow: Int32Array, stretchRow: Int32Array, inRange: Float64Array}} filters
+ * @param {Sums} sums
+ */
+function addFacts({sourceOf, start, row, part, factor}, {contextRow, stretchRow, inRange}, sums) {
+  const {stretch, context, value, samples: counts} = profile.facts;
+  const {values, samples} = sums;
+  let squares = 0;
+  for (let fact = 0; fact < value.length; fact++) {
+    const weight = inRange[stretch[fact]];
+    const base = stretchRow[stretch[fact]] + contextRow[context[fact]];
+    if (base < 0 || weight === 0) continue;
+    const amount = value[fact] * weight;
+    const square = counts[fact] > 0 ? amount * amount / counts[fact] : 0;
+    for (let route = start[sourceOf[fact]], end = start[sourceOf[fact] + 1]; route < end; route++) {
+      values[base + row[route]] += amount * factor[route];
+      samples[base + row[route]] += counts[fact] * part[route];
+      squares += square * part[route];
+    }
+  }
+  sums.squares = squares;
+}
+
 /**
  * Sums one column over the selection.
  * @param {number} column
@@ -82,43 +147,16 @@ function amountsOf(column) {
  * @returns {Sums}
  */
 export function sum(column, selection, rows) {
-  const values = new Float64Array(rows.count);
-  const samples = new Float64Array(rows.count);
+  const sums = {values: new Float64Array(rows.count), samples: new Float64Array(rows.count), squares: 0};
   const {measured, hasCode} = profile.columns[column];
   const needsCode = rows.site || rows.point || selection.where.some(([key]) => keys.get(key)?.of === 'site');
-  if (!measured || (needsCode && !hasCode)) return {values: values.fill(NaN), samples, squares: 0};
-
-  const siteRow = filteredRows(selection, rows, 'site');
-  const contextRow = filteredRows(selection, rows, 'context');
-  const stretchRow = filteredRows(selection, rows, 'stretch');
-  const inRange = stretchWeights(selection.time);
-  const amounts = amountsOf(column);
-  const {first, count} = sharesOfLandings(selection.raw);
-  const {facts, traces, landings, shares} = profile;
-  const {point, firstPoint} = rows;
-  let squares = 0;
-  for (let fact = 0; fact < facts.value.length; fact++) {
-    const stretch = facts.stretch[fact];
-    const base = stretchRow[stretch] + contextRow[facts.context[fact]];
-    if (base < 0 || inRange[stretch] === 0) continue;
-    const trace = facts.trace[fact];
-    const landing = traces.landing[trace];
-    const perExecution = landings.isBlock[landing] ? amounts : null;
-    if (!perExecution && landings.column[landing] !== column) continue;
-    const value = facts.value[fact] * inRange[stretch];
-    const sampleCount = facts.samples[fact];
-    for (let i = 0, share = first[landing]; i < count[landing]; i++, share++) {
-      const site = shares.site[share];
-      const row = base + siteRow[site] + (point && firstPoint ? point[firstPoint[trace] + i] : 0);
-      if (row < 0) continue;
-      const weight = shares.weight[share];
-      values[row] += value * weight * (perExecution ? perExecution[site] : 1);
-      if (sampleCount === 0) continue;
-      samples[row] += sampleCount * weight;
-      squares += weight * value * value / sampleCount;
-    }
-  }
-  return {values, samples, squares};
+  if (!measured || (needsCode && !hasCode)) return {...sums, values: sums.values.fill(NaN)};
+  addFacts(routesOf(column, selection, rows), {
+    contextRow: filteredRows(selection, rows, 'context'),
+    stretchRow: filteredRows(selection, rows, 'stretch'),
+    inRange: stretchWeights(selection.time),
+  }, sums);
+  return sums;
 }
 
 /** @param {Float64Array} values */
@@ -143,9 +181,9 @@ export function sumOverTime(column, selection, {of, rowOf, count}) {
   const {portions} = profile;
   return Array.from({length: count}, (_, series) => {
     const slices = new Float64Array(profile.sliceCount);
-    portions.slice.forEach((slice, portion) => {
-      slices[slice] += values[portions.stretch[portion] * count + series] * portions.share[portion];
-    });
+    for (let at = 0; at < portions.slice.length; at++) {
+      slices[portions.slice[at]] += values[portions.stretch[at] * count + series] * portions.share[at];
+    }
     return slices;
   });
 }

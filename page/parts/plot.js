@@ -14,6 +14,9 @@ const MOST_BUCKETS = 400;
 const FEWEST_BUCKETS = 30;
 const SAMPLES_PER_BUCKET = 16;
 const MOST_BANDS = 400;
+/** The shares of the axis from which a band has room for its number, and for its name. */
+const NUMBERED_BAND = 0.012;
+const NAMED_BAND = 0.045;
 const TICKS = 10;
 /** A press that moves fewer pixels is a click. */
 const SHORTEST_DRAG = 4;
@@ -138,11 +141,12 @@ export function phaseBands(span) {
     while (end < span[1] && leaders[end - span[0]] === phase) end++;
     if (phase < 0) continue;
     const {number, label} = profile.phases[phase];
+    const share = (end - start) / (span[1] - span[0]);
     bands.push(element(chosen.includes(true) && !chosen[phase] ? 'div.band.faded' : 'div.band', {
       'data-phase': number,
       title: `Phase ${phaseName(phase)}`,
       style: {...across([start, end], span), background: tint(phase)},
-    }, element('b', {}, `${number}`), element('span', {}, label)));
+    }, share >= NUMBERED_BAND && element('b', {}, `${number}`), share >= NAMED_BAND && element('span', {}, label)));
   }
   return element('div.bands', {}, bands);
 }

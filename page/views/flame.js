@@ -1,7 +1,7 @@
 // The flame graph, with callers above what they called or, inverted, each function above its callers.
 import {callTree} from '../model/calltree.js';
 import {percent, plural, quantity} from '../model/format.js';
-import {profile} from '../model/profile.js';
+import {cached, profile} from '../model/profile.js';
 import {currentEvent, currentSelection, go, setting} from '../model/state.js';
 import {everything} from '../model/sums.js';
 import {ranked, tableBy} from '../model/table.js';
@@ -16,7 +16,7 @@ import {hideTooltip, showTooltip} from '../parts/popups.js';
 /** @typedef {{branch: Branch, parent: Box | null, depth: number, left: number, width: number}} Box */
 
 const ROW_HEIGHT = 21;
-const MOST_BOXES = 1500;
+const MOST_BOXES = 1000;
 /** As shares of the graph's width. */
 const NARROWEST = 0.001;
 const NARROWEST_NAMED = 0.025;
@@ -96,11 +96,11 @@ function neighbour(boxes, from, key) {
   }[key];
 }
 
-/** @param {number} column The modules with colours of their own, whatever the selection. */
-function colouredModules(column) {
+/** The modules with colours of their own, whatever the selection. */
+const colouredModules = cached((/** @type {number} */ column) => {
   const {labels, seriesOf} = tableBy(everything, 'module');
   return ranked(seriesOf(profile.columns[column]).values).slice(0, SERIES_COLOURS).map((row) => labels[row].text);
-}
+});
 
 /**
  * @param {Box} box

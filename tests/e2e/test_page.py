@@ -156,7 +156,7 @@ def test_sampled_python_has_reports_numbers(page):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="exact counting needs x86-64")
 def test_exact_counts_have_reports_numbers(page):
     run("record", "--exact", "--html", "page.html", "--", "/usr/bin/python3", "-c", SCRIPT.format(2))
-    columns = ["instructions", "flops", "load-bytes", "branches"]
+    columns = ["instructions", "flops", "load-bytes", "branches", "cpu-clock"]
     for key, selection in ("function", ""), ("class", "&where=phase=1"), ("phase", ""), ("extension", "&time=0:0.05"):
         page.open("page.html", f"view=hotspots&by={key}{selection}{in_full(*columns)}")
         assert_table_is_reports(page, key, columns)
