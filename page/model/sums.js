@@ -1,4 +1,4 @@
-// The one loop over all the facts. Skid, inlining and the work of each instruction were settled when the page was
+// The loops over all the facts. Skid, inlining and the work of each instruction were settled when the page was
 // written, so all that is left is to add.
 import {grouping, keys, sizeOf} from './keys.js';
 import {cached, profile} from './profile.js';
@@ -139,6 +139,48 @@ function addFacts({sourceOf, start, row, part, factor}, {contextRow, stretchRow,
   sums.squares = squares;
 }
 
+/** @type {{selection: string, values: Float64Array, samples: Float64Array, squares: Float64Array} | undefined} */
+let latestByLanding;
+
+/**
+ * The selection's facts summed by landing. Most tables of a view need no more than this, so the latest is kept.
+ * @param {Selection} selection
+ */
+function byLanding(selection) {
+  const identity = JSON.stringify([selection.where, selection.time]);
+  if (latestByLanding?.selection === identity) return latestByLanding;
+  const [values, samples, squares] = [0, 0, 0].map(() => new Float64Array(profile.landings.first.length));
+  const contextRow = filteredRows(selection, {count: 1}, 'context');
+  const stretchRow = filteredRows(selection, {count: 1}, 'stretch');
+  const inRange = stretchWeights(selection.time);
+  const landing = landingOfFact(null);
+  const {stretch, context, value, samples: counts} = profile.facts;
+  for (let fact = 0; fact < value.length; fact++) {
+    const weight = inRange[stretch[fact]];
+    if (stretchRow[stretch[fact]] + contextRow[context[fact]] < 0 || weight === 0) continue;
+    values[landing[fact]] += value[fact] * weight;
+    samples[landing[fact]] += counts[fact];
+    if (counts[fact] > 0) squares[landing[fact]] += value[fact] * value[fact] / counts[fact];
+  }
+  return (latestByLanding = {selection: identity, values, samples, squares});
+}
+
+/**
+ * @param {ReturnType<typeof routesOf>} routes
+ * @param {ReturnType<typeof byLanding>} landings
+ * @param {Sums} sums
+ */
+function addLandings({start, row, part, factor}, {values, samples, squares}, sums) {
+  for (let landing = 0; landing < values.length; landing++) {
+    for (let route = start[landing]; route < start[landing + 1]; route++) {
+      sums.values[row[route]] += values[landing] * factor[route];
+      sums.samples[row[route]] += samples[landing] * part[route];
+      sums.squares += squares[landing] * part[route];
+    }
+  }
+  return sums;
+}
+
 /**
  * Sums one column over the selection.
  * @param {number} column
@@ -151,7 +193,9 @@ export function sum(column, selection, rows) {
   const {measured, hasCode} = profile.columns[column];
   const needsCode = rows.site || rows.point || selection.where.some(([key]) => keys.get(key)?.of === 'site');
   if (!measured || (needsCode && !hasCode)) return {...sums, values: sums.values.fill(NaN)};
-  addFacts(routesOf(column, selection, rows), {
+  const routes = routesOf(column, selection, rows);
+  if (!rows.context && !rows.stretch && !rows.point) return addLandings(routes, byLanding(selection), sums);
+  addFacts(routes, {
     contextRow: filteredRows(selection, rows, 'context'),
     stretchRow: filteredRows(selection, rows, 'stretch'),
     inRange: stretchWeights(selection.time),

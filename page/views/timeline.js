@@ -1,7 +1,7 @@
 // Everything that has a time, on one axis: phases, events, threads and counters.
 import {count, percent, plural, quantity, seconds} from '../model/format.js';
 import {grouping, phaseName, usefulKeys} from '../model/keys.js';
-import {profile} from '../model/profile.js';
+import {cached, profile} from '../model/profile.js';
 import {
   choice, currentEvent, currentSelection, events, go, isChosen, rangeSetting, rangeText, setting, toggled,
 } from '../model/state.js';
@@ -52,7 +52,7 @@ function rate(perSecond, unit) {
  * @param {Selection} selection
  * @param {number} limit
  */
-function largest(key, column, selection, limit) {
+function findLargest(key, column, selection, limit) {
   const {of, labels, rowOf} = grouping(key);
   const all = ranked(sum(column, {...selection, time: null}, {[of]: rowOf, count: labels.length}).values);
   const kept = all.slice(0, limit);
@@ -64,6 +64,13 @@ function largest(key, column, selection, limit) {
     rest: {count: all.length - kept.length, slices: slices[kept.length]},
   };
 }
+
+const largestByQuestion = cached((/** @type {string} */ question) =>
+  findLargest(.../** @type {Parameters<typeof findLargest>} */ (JSON.parse(question))));
+
+/** @type {typeof findLargest} Dragging a range does not change the answer, so it is kept. */
+const largest = (key, column, selection, limit) =>
+  largestByQuestion(JSON.stringify([key, column, {...selection, time: null}, limit]));
 
 /**
  * @param {string} key
