@@ -203,8 +203,9 @@ def test_empty_results_and_stale_bookmarks_are_harmless(page):
     show(page, two_stages(), "")
     stale = "by=x&sort=x&time=9:1&zoom=99.x&ratio=8/9&event=x&show=x&function=x&line=7:7&window=a&where=x=y"
     for path, settings in ("empty.html", ""), ("clocktick.html", stale), ("clocktick.html", "where=thread=gone"):
+        page.open(path, settings)
         for name in VIEWS:
-            page.open(path, f"view={name}&{settings}")
+            page.click(f"#tab-{name}")
             assert page.all("main .content > *")
 
 
