@@ -47,15 +47,27 @@ def make_result(path: Path) -> None:
     result.save(path)
 
 
+def busy_time(browser: Browser) -> float:
+    """The CPU milliseconds of the page's main thread so far, which other work on the machine hardly changes."""
+    metrics = browser.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+
+def change(browser: Browser, fragment: str) -> tuple[float, float]:
+    before = busy_time(browser)
+    return browser.driver.execute_async_script(CHANGE, fragment), busy_time(browser) - before
+
+
 def measure(browser: Browser, page: Path) -> None:
+    browser.driver.execute_cdp_cmd("Performance.enable", {})
     browser.open(page)
-    print(f"opens in {browser.driver.execute_script('return performance.now()'):.0f} ms")
+    print(f"opens in {browser.driver.execute_script('return performance.now()'):.0f} ms, CPU {busy_time(browser):.0f}")
     end = float(browser.one("#time-to").get_attribute("value"))
     for view in "summary", "timeline", "hotspots", "flame", "source":
-        first = browser.driver.execute_async_script(CHANGE, f"view={view}")
-        filters = [browser.driver.execute_async_script(CHANGE, f"view={view}&time={end * (step + 1) / 100}:{end}")
-                   for step in range(REPEATS)]
-        print(f"{view}: first shown in {first:.0f} ms, filters in {statistics.median(filters):.0f} ms")
+        change(browser, f"view={view}")
+        times = [change(browser, f"view={view}&time={end * (step + 1) / 100}:{end}") for step in range(REPEATS)]
+        elapsed, busy = map(statistics.median, zip(*times))
+        print(f"{view} filters in {elapsed:.0f} ms, CPU {busy:.0f}")
 
 
 def main() -> None:

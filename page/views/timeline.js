@@ -32,6 +32,8 @@ import {phaseTable} from './phases.js';
  */
 
 const MOST_LANES = 16;
+const RATE = ['rate', 'Rate', 'The amount a second'];
+const SHARE = ['share', 'Share', 'Each moment scaled to 100%'];
 const EVENTS = 'events';
 const ROUND_TOPS = [1, 1.2, 1.6, 2, 2.4, 3.2, 4, 6, 8, 10];
 
@@ -110,12 +112,12 @@ function tooltipRow(name, figures, colour = '') {
  * @param {Layer[]} layers
  * @param {number} column
  * @param {Axis} axis
+ * @param {boolean} asShares
  * @returns {Lane}
  */
-function mainLane(layers, column, axis) {
+function mainLane(layers, column, axis, asShares) {
   const {unit} = profile.columns[column];
   const totals = heights(layers);
-  const asShares = setting('scale') === 'share';
   const drawn = !asShares ? layers :
     layers.map((layer) => ({...layer, values: layer.values.map((value, bucket) => value / totals[bucket])}));
   const top = asShares ? 1 : roundUp(Math.max(...totals) || 1, ROUND_TOPS);
@@ -264,10 +266,11 @@ export function timeline() {
   const layers = layersBy(key, column, selection, axis);
   const {name, method} = profile.columns[column];
   const {time} = selection;
+  const scales = key === 'class' ? [SHARE, RATE] : [RATE, SHARE];
   const lanes = [
     {kind: 'axis', label: [], content: [timeTicks(axis.span)]},
     ...(profile.phases.length > 0 ? [{kind: 'phases', label: ['Phases'], content: [phaseBands(axis.span)]}] : []),
-    mainLane(layers, column, axis),
+    mainLane(layers, column, axis, choice('scale', scales.map(([scale]) => scale)) === 'share'),
     ...workerLanes(column, selection, axis),
     ...(profile.tracks.length > 0 ? [headingLane('Counters, unfiltered')] : []),
     ...profile.tracks.map((track) => counterLane(track, axis)),
@@ -277,8 +280,7 @@ export function timeline() {
     element('div.toolbar', {},
       dropdown('event', 'Show', events().map((each) => [each.name]), name),
       dropdown('stack', 'stacked by', stackingKeys(column).map((each) => [each]), key),
-      switcher('scale', '',
-        [['rate', 'Rate', 'The amount a second'], ['share', 'Share', 'Each moment scaled to 100%']]),
+      switcher('scale', '', scales),
       element('span.spacer'),
       time && rangeText(time) !== setting('window') &&
         element('button', {id: 'zoom', click: () => go({window: rangeText(time)})}, 'Zoom to selection'),

@@ -20,7 +20,7 @@ int ct_cube_site(const CtCubeSource *source, const CtPoint *point);
 typedef struct CtLandings CtLandings;
 
 /* Walks the event, and adds its landings and their shares to the cube. */
-CtLandings *ct_landings_new(const CtCubeSource *source, CtId event, int column);
+CtLandings *ct_landings_new(const CtCubeSource *source, CtId id, int column);
 void ct_landings_free(CtLandings *landings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtLandings, ct_landings_free)
 

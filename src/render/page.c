@@ -145,7 +145,8 @@ static bool write_profile(CtDocument *document, const CtExport *export, GError *
     CtResults *results = export->results;
     g_autoptr(CtCube) cube = ct_cube_new(&export->query, results, error);
     g_autoptr(GPtrArray) findings = ct_notes_new();
-    if (!cube || !ct_cube_add_code(cube, results, export->syntax, export->sources, error) ||
+    if (!cube || !ct_page_check_metrics(&export->query, cube->table, error) ||
+        !ct_cube_add_code(cube, results, export->syntax, export->sources, error) ||
         !ct_advise(results, findings, error))
         return false;
     const CtResult *first = ct_results_get(results, 0, error);

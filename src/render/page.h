@@ -4,6 +4,9 @@
 #include "analysis/cube.h"
 #include "render/document.h"
 
+/* Refuses the metrics that need more than the page has: the vendors' own, and facts about the machine. */
+bool ct_page_check_metrics(const CtQuery *query, const CtTable *table, GError **error);
+
 /* `columns` and `blockColumns`. `cpu_id` says whose events they are. */
 void ct_page_write_columns(CtDocument *document, const CtTable *table, const char *cpu_id);
 

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "events/advice.h"
 #include "events/catalogue.h"
 #include "formula/tree.h"
@@ -11,9 +12,8 @@
 /* In the order of ct_exact_columns. */
 static const char *const exact_meanings[CT_EXACT_COLUMN_COUNT] = {
     "Instructions that ran to their end in user mode. A rep instruction counts once.",
-    "Floating-point adds, subtracts, multiplies, divides, square roots, minima and maxima: one for each "
-    "lane, "
-    "and two for a fused multiply-add. Masked-off lanes count.",
+    ("Floating-point adds, subtracts, multiplies, divides, square roots, minima and maxima: one for each "
+     "lane, and two for a fused multiply-add. Masked-off lanes count."),
     "Fused multiply-add instructions.",
     "Instructions that had a mask.",
     "Instructions that read memory. Returns and pops do; lea and prefetches do not.",
@@ -77,14 +77,46 @@ static void write_meaning(CtDocument *document, const CtColumn *column, CtCatalo
         write_paragraph(document, ct_advice_parts[i].heading, advice[i]);
 }
 
-static void write_steps(CtDocument *document, const CtTable *table, guint index)
+static CtFormula *parse_formula(const CtTable *table, guint index)
 {
     g_autofree const char **names = g_new0(const char *, index + 1);
     for (guint i = 0; i < index; i++)
         names[i] = ct_table_column(table, i)->name;
-    g_autoptr(CtFormula) formula = ct_formula_parse(ct_table_column(table, index)->formula, names, NULL);
+    return ct_formula_parse(ct_table_column(table, index)->formula, names, NULL);
+}
+
+static bool is_over_columns(const CtTable *table, guint index)
+{
+    g_autoptr(CtFormula) formula = parse_formula(table, index);
+    for (unsigned i = 0; formula && i < ct_formula_input_count(formula); i++) {
+        const CtFormulaInput *input = ct_formula_input(formula, i);
+        int column = input->kind == CT_INPUT_NAME ? ct_table_find_column(table, input->name) : -1;
+        if (column < 0 || column >= (int)index || ct_table_column(table, column)->is_level)
+            return false;
+    }
+    return formula != NULL;
+}
+
+bool ct_page_check_metrics(const CtQuery *query, const CtTable *table, GError **error)
+{
+    const char *refused = NULL;
+    for (const char *const *metric = query->metrics; metric && *metric; metric++)
+        refused = strchr(*metric, '=') ? refused : *metric;
+    for (guint i = 0; i < table->columns->len; i++)
+        if (ct_table_column(table, i)->formula && !is_over_columns(table, i))
+            refused = ct_table_column(table, i)->name;
+    return !refused ||
+           ct_fail(error, CT_ERROR_USAGE,
+                   "the page cannot work out %s: it takes only NAME=FORMULA, over events that add up. "
+                   "'clocktick report --metric' shows it.",
+                   refused);
+}
+
+static void write_steps(CtDocument *document, const CtTable *table, guint index)
+{
+    g_autoptr(CtFormula) formula = parse_formula(table, index);
     ct_document_open(document, "steps", '[');
-    for (guint i = 0; formula && i < formula->nodes->len; i++) {
+    for (guint i = 0; i < formula->nodes->len; i++) {
         const CtNode *node = &g_array_index(formula->nodes, CtNode, i);
         ct_document_open(document, NULL, '{');
         ct_document_text(document, "kind", step_names[node->kind]);

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 
-import synthetic
 from harness import run, view
 from profiles import AWKWARD, awkward, counted_blocks, two_stages
 
@@ -110,9 +109,10 @@ def test_files_are_private_and_results_are_not_overwritten():
     (["--where", "phase=1"], 2, "--where does not apply to html"),
     (["-o", "nowhere/page.html"], 1, "cannot write nowhere/page.html"),
     (["-o", "."], 2, "not the name of a file"),
+    (["--metric", "x=os.resident-memory / cpu-clock"], 2, "the page cannot work out x"),
 ])
 def test_refusals(options, status, words):
-    synthetic.Result().save()
+    two_stages().save()
     assert words in run("export", *options, status=status).stderr
 
 
