@@ -1,13 +1,16 @@
 /* The kinds of loop that numerical code is made of, for a compiler to vectorise. */
 #include <tgmath.h>
 
+/* A type cannot be put in parentheses. NOLINTBEGIN(bugprone-macro-parentheses) */
 #define LOOP(type, name, statement)                                                                          \
     type name##_##type(int n, type *restrict a, const type *b, const type *c, const int *index, type k)      \
     {                                                                                                        \
+        (void)a, (void)c, (void)index;                                                                       \
         for (int i = 1; i < n; i++)                                                                          \
             statement;                                                                                       \
         return k;                                                                                            \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define LOOPS(type)                                                                                          \
     LOOP(type, triad, a[i] = b[i] + k * c[i])                                                                \
