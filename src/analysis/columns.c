@@ -4,6 +4,7 @@
 
 #include "analysis/exact_columns.h"
 #include "analysis/metrics.h"
+#include "analysis/repeats.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "events/category.h"
@@ -25,7 +26,9 @@ static CtColumn column_of(const CtEvent *event, bool raw_skid)
 
 static void join(CtTable *table, CtColumn *column, const CtColumn *other)
 {
-    if (column->method != other->method) {
+    if (ct_method_is_count(column->method) && ct_method_is_count(other->method)) {
+        column->method = MAX(column->method, other->method);
+    } else if (column->method != other->method) {
         ct_notes_add(table->notes,
                      "%s was not obtained in the same way everywhere, so it is marked as the "
                      "less certain kind. Report on each result alone to see how.",
@@ -115,7 +118,8 @@ bool ct_column_is_measured(const CtColumn *column, const CtResult *result)
 {
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(result, id);
-        if (event->coverage > 0 && g_ascii_strcasecmp(event->name, column->name) == 0)
+        if (event->coverage > 0 && !ct_run_is_left_out(ct_result_run(result, event->run)) &&
+            g_ascii_strcasecmp(event->name, column->name) == 0)
             return true;
         for (int i = 0; ct_event_counts_blocks(event) && i < CT_BLOCK_COLUMN_COUNT; i++)
             if (g_str_equal(ct_exact_columns[i].name, column->name))
@@ -163,4 +167,19 @@ bool ct_columns_in_categories(const CtQuery *query, CtResults *results, const Ct
                    "no event of the category %s was measured. 'clocktick events --category \"%s\"' lists "
                    "those that can be recorded.",
                    *query->categories, *query->categories);
+}
+
+bool ct_results_hold_only_counts(CtResults *results)
+{
+    bool has_count = false;
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        const CtResult *result = ct_results_get(results, index, NULL);
+        for (CtId id = 1; result && id <= ct_result_count(result, CT_EVENTS); id++) {
+            const CtEvent *event = ct_result_event(result, id);
+            if (!event->is_background && !ct_method_is_count(event->method))
+                return false;
+            has_count |= !event->is_background;
+        }
+    }
+    return has_count;
 }

@@ -12,3 +12,6 @@ bool ct_column_is_measured(const CtColumn *column, const CtResult *result);
 /* Adds to `chosen` (guint) the columns of the query's categories, and the metrics that it asks for. */
 bool ct_columns_in_categories(const CtQuery *query, CtResults *results, const CtTable *table, GArray *chosen,
                               GError **error);
+
+/* Whether nothing in them belongs to any code. */
+bool ct_results_hold_only_counts(CtResults *results);

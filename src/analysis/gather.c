@@ -8,6 +8,7 @@
 #include "analysis/job.h"
 #include "analysis/ranks.h"
 #include "analysis/remarks.h"
+#include "analysis/repeats.h"
 #include "analysis/spread.h"
 #include "base/error.h"
 #include "base/notes.h"
@@ -31,6 +32,7 @@ typedef struct {
     guint columns[CT_BLOCK_COLUMN_COUNT];
     int column_count;
     bool counts_blocks;
+    CtScatter *scatter; /* NULL for several results, whose runs do not repeat one another */
     CtSurvey *survey;
     CtSpread *spread; /* set if its counts have to be spread over time */
 } Gather;
@@ -97,6 +99,12 @@ static void add_point(const CtPoint *point, void *data)
     gather->squares[gather->columns[0]] += point->squares;
     row->cells[gather->columns[0]].self_samples += point->samples;
     row->cells[gather->columns[0]].marks |= point->marks;
+    row->cells[gather->columns[0]].was_counted = true;
+    if (column->runs > 1) {
+        ct_scatter_add(gather->scatter, point->run, column->runs, point->value, &column->deviation);
+        ct_scatter_add(gather->scatter, point->run, column->runs, point->value,
+                       &row->cells[gather->columns[0]].deviation);
+    }
     ct_survey_add(gather->survey, point);
 }
 
@@ -105,8 +113,7 @@ static bool can_answer(const Gather *gather, const CtEvent *event)
 {
     if (event->is_background)
         return gather->needs == 0;
-    bool has_code = event->method != CT_METHOD_COUNTED && event->method != CT_METHOD_SCALED;
-    return has_code || !ct_needs(gather->needs, CT_NEED_CODE);
+    return !ct_method_is_count(event->method) || !ct_needs(gather->needs, CT_NEED_CODE);
 }
 
 static void mark_as_estimate(Gather *gather)
@@ -163,6 +170,11 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
                      event->name, event->is_background ? "thread" : "line");
         return;
     }
+    CtId runs = ct_result_count(result, CT_RUNS);
+    bool is_one_series = gather->scatter && ct_result_run(result, runs)->repetition + 1 == runs;
+    if (is_one_series && ct_method_is_count(event->method) && !event->is_level)
+        ct_table_column(gather->table, column)->runs =
+            MAX(ct_table_column(gather->table, column)->runs, ct_event_repeats(result, event));
     gather->counts_blocks = ct_event_counts_blocks(event);
     for (gather->column_count = 1; gather->counts_blocks && gather->column_count < CT_BLOCK_COLUMN_COUNT;
          gather->column_count++) {
@@ -278,7 +290,9 @@ static void finish_column(const Gather *gather, guint index, guint result_count)
         CtRow *row = table->rows->pdata[r];
         CtCell *cell = &row->cells[index];
         bool own_result_lacks_it = !gather->measured[row->result * table->columns->len + index];
-        if (measured_in == 0 || (rows_keep_to_one_result && own_result_lacks_it && cell->value == 0))
+        bool is_unread = ct_method_is_count(column->method) && !column->is_level && !cell->was_counted;
+        if (measured_in == 0 || is_unread ||
+            (rows_keep_to_one_result && own_result_lacks_it && cell->value == 0))
             cell->value = cell->self = NAN;
     }
 }
@@ -332,15 +346,18 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
     g_autofree double *squares = g_new0(double, table->columns->len);
     g_autofree bool *measured = g_malloc0_n(table->columns->len, ct_results_count(results));
     Gather gather = {query, keys, filter, grouping, table, ct_filter_needs(filter), squares, measured};
+    g_autoptr(CtScatter) scatter = gather.scatter = ct_results_count(results) == 1 ? ct_scatter_new() : NULL;
     for (unsigned i = 0; i < keys->count; i++)
         gather.needs |= ct_key_need(keys->keys[i]);
     if (query->tree || query->callers)
         gather.needs |= CT_NEED_STACK;
 
     uint64_t to = query->to ? query->to : G_MAXUINT64;
-    g_autoptr(CtAxis) buckets = NULL;
-    if (query->buckets &&
-        !(buckets = ct_axis_new(results, query->buckets, query->instruction_axis, query->from, to, error)))
+    g_autoptr(CtAxis) equal = NULL;
+    const CtAxis *buckets = query->axis;
+    if (query->buckets && !buckets &&
+        !(buckets = equal =
+              ct_axis_new(results, query->buckets, query->instruction_axis, query->from, to, error)))
         return false;
     if (buckets)
         table->axis = (typeof(table->axis)){buckets->count, buckets->marks[0], buckets->marks[buckets->count],

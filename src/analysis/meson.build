@@ -34,6 +34,7 @@ sources += files(
   'query.c',
   'ranks.c',
   'remarks.c',
+  'repeats.c',
   'results.c',
   'site.c',
   'skid.c',

@@ -7,6 +7,7 @@
 #include "base/notes.h"
 #include "base/number.h"
 #include "events/metric.h"
+#include "analysis/repeats.h"
 
 enum {
     /* With fewer, one input alone is uncertain by more than a quarter (1.96 over the square root). */
@@ -149,7 +150,7 @@ static int compare_spans(const void *a, const void *b)
     return (one > other) - (one < other);
 }
 
-/* The time in which any run was going: ranks overlap, and repetitions add up. */
+/* The time in which any run was going: ranks overlap, and repetitions are averaged. */
 static bool measure_duration(CtMetrics *metrics, const CtQuery *query, CtResults *results, GError **error)
 {
     g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(Span));
@@ -159,8 +160,10 @@ static bool measure_duration(CtMetrics *metrics, const CtQuery *query, CtResults
             return false;
         for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++) {
             const CtRun *run = ct_result_run(result, id);
-            Span span = {run->started + query->from,
-                         run->started + MIN(run->duration, query->to ?: run->duration)};
+            if (run->repetition > 0)
+                continue;
+            uint64_t duration = ct_repeats_mean_duration(result, id, &(guint){0});
+            Span span = {run->started + query->from, run->started + MIN(duration, query->to ?: duration)};
             g_array_append_val(spans, span);
         }
     }

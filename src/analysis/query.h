@@ -1,6 +1,7 @@
 /* The one question that every view asks: these measurements, filtered so, grouped by these keys. */
 #pragma once
 
+#include "analysis/axis.h"
 #include "analysis/results.h"
 #include "analysis/table.h"
 
@@ -25,7 +26,8 @@ typedef struct {
     guint phases;         /* how many to find; 0 lets the results decide */
     guint buckets;        /* above 0 it makes a timeline, whose rows also have `start` and `end` */
     bool instruction_axis;
-    bool mix; /* give exact counts the columns of the mix; `--by result` and naming one do too */
+    const CtAxis *axis; /* those buckets, if they are not to be equal */
+    bool mix;           /* give exact counts the columns of the mix; `--by result` and naming one do too */
     const struct CtCounterparts *counterparts; /* in a comparison: what rows are called in both results */
 } CtQuery;
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/repeats.h"
 #include "base/notes.h"
 #include "base/number.h"
 
@@ -70,15 +71,19 @@ static void add_title(const CtResult *result, CtTable *table)
     CtId runs = ct_result_count(result, CT_RUNS);
     const CtRun *run = ct_result_run(result, MIN(runs, 1));
     GString *title = g_string_new(NULL);
+    guint repeats;
+    double seconds = ct_repeats_mean_duration(result, 1, &repeats) / 1e9;
     g_string_printf(title, "%s: %s,", ct_result_path(result), run->command);
-    if (run->duration > 0)
-        g_string_append_printf(title, " %.2f s", run->duration / 1e9);
+    if (seconds > 0)
+        g_string_append_printf(title, " %.2f s", seconds);
     g_string_append_printf(title, " on %s", run->host);
     if (*run->cpu_name)
         g_string_append_printf(title, " (%s)", run->cpu_name);
     if (run->exit_status > 0)
         g_string_append_printf(title, ", exit status %d", run->exit_status);
-    if (runs > 1)
+    if (repeats > 1)
+        g_string_append_printf(title, ", averaged over %u runs", repeats);
+    else if (runs > 1)
         g_string_append_printf(title, ", the first of %u runs", runs);
     g_ptr_array_add(table->title, g_string_free(title, FALSE));
 }
@@ -92,7 +97,9 @@ void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTab
 
     for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++) {
         const CtRun *run = ct_result_run(result, id);
-        if (!run->complete)
+        if (ct_run_is_left_out(run))
+            ct_notes_add(table->notes, "Run %u did not finish, and is left out.", run->repetition + 1);
+        else if (!run->complete)
             ct_notes_add(
                 table->notes,
                 "%s is incomplete: it is still being recorded, or its recorder was killed or ran out "

@@ -56,6 +56,9 @@ typedef struct {
     CtVerdict verdict;
     bool share_not_in_text;
 
+    guint runs;       /* above 1, a count is the mean of that many runs */
+    double deviation; /* of `total` between them */
+
     /* Of sampled columns. */
     double samples;
     double effective_samples; /* fewer than `samples` where periods differ: what intervals rest on */
@@ -71,6 +74,8 @@ typedef struct {
     double samples;
     double self; /* in a tree, the part of `value` that is in no child */
     double self_samples;
+    double deviation; /* of `value`, between the column's runs */
+    bool was_counted; /* some counter was read for this row */
     uint32_t marks;   /* a bit for each CtBlame that some of its samples carry */
     bool impossible;  /* a metric outside what it can be, such as a share above 100% */
     bool few_samples; /* a metric that rests on too few to trust */

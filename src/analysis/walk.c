@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/block.h"
+#include "analysis/repeats.h"
 #include "analysis/spin_finder.h"
 
 enum {
@@ -108,6 +109,10 @@ static CtSkidModel *weigh_evidence(CtCodeCache *code, CtId event, const CtAxis *
 void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtId id)
 {
     const CtEvent *event = ct_result_event(result, id);
+    guint repeats = ct_event_repeats(result, event);
+    if (repeats == 0)
+        return;
+    double scale = event->is_level ? event->scale : event->scale / repeats;
     bool sampled = event->method == CT_METHOD_SAMPLED;
     bool corrects =
         sampled && !walk->raw_skid && event->skid != CT_SKID_NONE && ct_needs(walk->needs, CT_NEED_CODE);
@@ -125,13 +130,13 @@ void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtI
 
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
-        CtPoint point = {result, result_index, event->run, entry->key, .value = entry->value * event->scale};
+        CtPoint point = {result, result_index, event->run, entry->key, .value = entry->value * scale};
         point.part = 1;
         point.axis = walk->axis;
         point.phases = walk->phases;
         if (sampled || event->is_level) {
             point.samples = entry->count;
-            point.squares = entry->squares * event->scale * event->scale;
+            point.squares = entry->squares * scale * scale;
         }
         const CtLocation *location = ct_result_location(result, entry->key.location);
         if (entry->key.extent)

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct CtArguments CtArguments;
 
 enum {
-    CT_OPTION_GROUP_LIMIT = 5,
+    CT_OPTION_GROUP_LIMIT = 7,
 };
 
 typedef struct {

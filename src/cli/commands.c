@@ -6,6 +6,7 @@
 // clang-format off
 const CtCommand *const ct_commands[] = {
     &ct_record_command,
+    &ct_stat_command,
     &ct_isa_command,
     &ct_report_command,
     &ct_annotate_command,

@@ -5,6 +5,7 @@
 
 extern const CtCommand ct_record_command;
 extern const CtCommand ct_isa_command;
+extern const CtCommand ct_stat_command;
 extern const CtCommand ct_report_command;
 extern const CtCommand ct_doctor_command;
 extern const CtCommand ct_annotate_command;

@@ -65,6 +65,19 @@ CtObserver ct_progress_observer(CtProgressLine *line)
     return (CtObserver){show_note, show_progress, line};
 }
 
+static void ignore_note(const char *text G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+}
+
+static void ignore_progress(const CtProgress *progress G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+}
+
+CtObserver ct_silent_observer(void)
+{
+    return (CtObserver){ignore_note, ignore_progress};
+}
+
 int ct_outcome_status(const CtOutcome *outcome, bool succeeded)
 {
     if (outcome->ran && (!succeeded || outcome->ending == CT_ENDED_BY_DURATION))

@@ -10,6 +10,8 @@ typedef struct {
 /* Prints notes and, on a terminal only, keeps a line of progress up to date. Start `line` zeroed. */
 CtObserver ct_progress_observer(CtProgressLine *line);
 
+CtObserver ct_silent_observer(void);
+
 /* Takes the line off the screen. */
 void ct_progress_clear(CtProgressLine *line);
 

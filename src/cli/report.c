@@ -1,3 +1,4 @@
+#include "analysis/columns.h"
 #include "cli/commands.h"
 #include "cli/view_options.h"
 
@@ -28,6 +29,8 @@ static int run_report(const CtArguments *arguments, GError **error)
     query.callers = ct_arguments_value(arguments, "callers", NULL);
 
     g_autoptr(CtResults) results = ct_view_read_results(arguments);
+    if (!query.by && !query.tree && !query.callers && ct_results_hold_only_counts(results))
+        query.by = "total";
     g_autoptr(CtTable) table = ct_query_run(&query, results, error);
     if (table)
         ct_view_print(table, &style, stdout);

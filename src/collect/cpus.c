@@ -4,14 +4,14 @@
 
 #include "collect/perf.h"
 #include "events/pmu.h"
+#include "events/sysfs.h"
 
-#define CPU_DIRECTORY "/sys/devices/system/cpu"
+#define CPU_DIRECTORY "devices/system/cpu"
 
 GArray *ct_cpus_online(void)
 {
-    g_autofree char *text = NULL;
-    g_file_get_contents(CPU_DIRECTORY "/online", &text, NULL, NULL);
-    GArray *cpus = text ? ct_cpu_list_parse(g_strstrip(text)) : NULL;
+    g_autofree char *text = ct_sysfs_read(CPU_DIRECTORY "/online");
+    GArray *cpus = text ? ct_cpu_list_parse(text) : NULL;
     if (cpus)
         return cpus;
     /* A sandbox may have no /sys. */
@@ -44,5 +44,6 @@ char *ct_cpus_text(const GArray *cpus)
 int ct_cpu_socket(int cpu)
 {
     g_autofree char *path = g_strdup_printf(CPU_DIRECTORY "/cpu%d/topology/physical_package_id", cpu);
-    return ct_kernel_number(path, -1);
+    g_autofree char *whole = ct_sysfs_path(path);
+    return ct_kernel_number(whole, -1);
 }

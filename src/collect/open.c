@@ -42,7 +42,7 @@ static int open_on_this_kernel(struct perf_event_attr *attr, CtPerfSite site)
 
 static int open_most_precise(const CtEventSpec *spec, struct perf_event_attr *attr, CtPerfSite site)
 {
-    bool searches = spec && spec->wants_max_precise;
+    bool searches = spec && spec->wants_max_precise && attr->sample_period > 0;
     if (searches)
         attr->precise_ip = HIGHEST_PRECISION;
     int fd = open_on_this_kernel(attr, site);

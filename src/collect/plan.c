@@ -24,8 +24,7 @@ enum {
     COMMON_FIELDS = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
 };
 
-/* NULL if cycles can be sampled. */
-static char *why_no_cycles(void)
+char *ct_plan_why_no_cycles(void)
 {
     if (!ct_pmus_have_core())
         return g_strdup(ct_no_pmu_clause());
@@ -37,15 +36,6 @@ static char *why_no_cycles(void)
     int failure = ct_perf_try(&cycles, CT_PERF_SELF);
     return failure ? g_strdup_printf("this machine's PMU refuses to sample them (%s)", g_strerror(failure))
                    : NULL;
-}
-
-static GPtrArray *choose_events(const CtSampling *sampling, CtPlan *plan, GError **error)
-{
-    if (sampling->events && sampling->events[0])
-        return ct_event_specs_parse(sampling->events, error);
-    plan->why_timer = why_no_cycles();
-    const char *defaults[] = {plan->why_timer ? "cpu-clock" : "cycles,instructions", NULL};
-    return ct_event_specs_parse(defaults, error);
 }
 
 static uint64_t default_frequency(GPtrArray *notes)
@@ -139,22 +129,6 @@ static bool plan_stream(CtStream *stream, const CtSampling *sampling, GPtrArray 
     return check_rate(stream, error);
 }
 
-/* Events of one name make one column, which would then hold everything twice. */
-static bool check_names(const GPtrArray *specs, GError **error)
-{
-    for (guint i = 0; i < specs->len; i++) {
-        for (guint j = 0; j < i; j++) {
-            const CtEventSpec *spec = specs->pdata[i], *earlier = specs->pdata[j];
-            if (g_str_equal(spec->name, earlier->name) && g_str_equal(spec->pmu, earlier->pmu))
-                return ct_fail(
-                    error, CT_ERROR_USAGE,
-                    "the event '%s' is given twice. Leave one out, or rename it with /name=OTHER/.",
-                    spec->name);
-        }
-    }
-    return true;
-}
-
 static struct perf_event_attr tracker_attr(void)
 {
     struct perf_event_attr attr = ct_perf_dummy();
@@ -165,13 +139,11 @@ static struct perf_event_attr tracker_attr(void)
     return attr;
 }
 
-CtPlan *ct_plan_new(const CtSampling *sampling, GPtrArray *notes, GError **error)
+CtPlan *ct_plan_new(GPtrArray *specs, const CtSampling *sampling, GPtrArray *notes, GError **error)
 {
     g_autoptr(CtPlan) plan = g_new0(CtPlan, 1);
     plan->stack_size = sampling->stack_size;
-    plan->specs = choose_events(sampling, plan, error);
-    if (!plan->specs || !check_names(plan->specs, error))
-        return NULL;
+    plan->specs = g_ptr_array_ref(specs);
     plan->stream_count = 1 + plan->specs->len;
     plan->streams = g_new0(CtStream, plan->stream_count);
     plan->streams[0].attr = tracker_attr();
@@ -187,7 +159,6 @@ void ct_plan_free(CtPlan *plan)
 {
     g_clear_pointer(&plan->specs, g_ptr_array_unref);
     g_free(plan->streams);
-    g_free(plan->why_timer);
     g_free(plan);
 }
 

@@ -1,4 +1,4 @@
-/* Decides what to sample and how often, and turns that into the kernel's terms. */
+/* Decides how often to sample, and turns that into the kernel's terms. */
 #pragma once
 
 #include <stdatomic.h>
@@ -8,7 +8,6 @@
 
 /* What the user asked for. Zeros choose the defaults. */
 typedef struct {
-    const char *const *events; /* -e values; ends with NULL */
     uint64_t frequency;
     uint64_t period;
     size_t stack_size; /* the bytes of stack to copy for unwinding, or 0 for no stacks */
@@ -34,10 +33,13 @@ typedef struct {
     CtStream *streams; /* the tracker, then one for each spec */
     size_t stream_count;
     size_t stack_size;
-    char *why_timer; /* why the default is cpu-clock and not cycles, or NULL */
 } CtPlan;
 
-CtPlan *ct_plan_new(const CtSampling *sampling, GPtrArray *notes, GError **error);
+/* Why the default has to be cpu-clock, or NULL if cycles can be sampled. The caller frees it. */
+char *ct_plan_why_no_cycles(void);
+
+/* Keeps a reference to `specs`, which holds CtEventSpec. */
+CtPlan *ct_plan_new(GPtrArray *specs, const CtSampling *sampling, GPtrArray *notes, GError **error);
 void ct_plan_free(CtPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtPlan, ct_plan_free)
 

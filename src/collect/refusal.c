@@ -131,6 +131,11 @@ static char *explain_event(const CtEventSpec *spec, const struct perf_event_attr
     if (attr->type == PERF_TYPE_BREAKPOINT && !is_denial(failure))
         return g_strdup("the processor has no such breakpoint. The length must be 1, 2, 4 or 8 and the "
                         "address a multiple of it, and x86 watches w, rw or x, never r alone.");
+    if (spec->is_core && !ct_pmus_have_core() && attr->sample_period == 0)
+        return g_strdup_printf(
+            "%s. 'clocktick doctor' says how to get counters, and 'clocktick record --exact' "
+            "counts instructions without them.",
+            ct_no_pmu_clause());
     if (spec->is_core && !ct_pmus_have_core())
         return g_strdup_printf(
             "%s. Sample time instead with -e cpu-clock; 'clocktick doctor' says how to get "
@@ -152,6 +157,8 @@ char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *
     if (failure == EMFILE)
         return out_of_descriptors();
     char *cause = explain_call();
+    if (!cause && spec && spec->is_uncore && is_denial(failure))
+        return needs_privilege("the uncore, which counts for a whole socket,", PARANOID_FOR_CPUS);
     if (cause || (cause = explain_site(site)))
         return cause;
     if (!spec)
@@ -161,7 +168,7 @@ char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *
         user_only.exclude_kernel = user_only.exclude_callchain_kernel = true;
         user_only.exclude_user = false;
         failure = ct_perf_try(&user_only, site);
-        if (failure == 0 || is_denial(failure) || attr->type == PERF_TYPE_BREAKPOINT)
+        if (failure == 0 || is_denial(failure) || attr->type == PERF_TYPE_BREAKPOINT || !spec->can_sample)
             return ct_refusal_of_kernel();
     }
     cause = explain_request(attr, site);

@@ -1,8 +1,5 @@
 #include "collect/sampler.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/notes.h"
 #include "base/number.h"
 #include "collect/drain.h"
@@ -23,21 +20,6 @@ struct CtSampler {
     CtFeed *feed;
 };
 
-/* The kernel takes every event off a process as it executes such a program. */
-static void note_protected_program(const char *program, GPtrArray *notes)
-{
-    g_autofree char *path = g_find_program_in_path(program);
-    struct stat file;
-    if (!path || stat(path, &file) != 0)
-        return;
-    if (((file.st_mode & S_ISUID) && file.st_uid != getuid()) ||
-        ((file.st_mode & S_ISGID) && file.st_gid != getgid()) || access(path, R_OK) != 0)
-        ct_notes_add(notes,
-                     "%s is setuid, setgid or unreadable, and the kernel does not let such a program be "
-                     "sampled. Record a plain copy of it, or the whole machine with -a.",
-                     path);
-}
-
 CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
 {
     const CtSessionParts *parts = ct_session_parts(session);
@@ -52,8 +34,7 @@ CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
     sampler->taps = ct_taps_open(plan, parts->target, parts->launched, sampler->rings, parts->notes, error);
     if (!sampler->taps)
         return NULL;
-    if (parts->target->kind == CT_TARGET_COMMAND)
-        note_protected_program(parts->target->command[0], parts->notes);
+    ct_target_note_protected(parts->target, parts->notes);
     ct_tally_add_events(plan, parts->writer, parts->run);
     int interval = plan->stack_size > 0 ? UNWINDING_READ_INTERVAL_MS : READ_INTERVAL_MS;
     sampler->drain = ct_drain_start(sampler->rings, sampler->taps, parts->ingest, interval, error);

@@ -56,6 +56,24 @@ static void describe_run(CtSession *session)
     session->parts.run = ct_writer_add_run(session->parts.writer, &session->run);
 }
 
+static bool prepare_target(CtSession *session, CtExecutor executor, GError **error)
+{
+    const CtTarget *target = session->parts.target;
+    if (target->command && !(session->launch = ct_launch_new(target->command, executor, error)))
+        return false;
+    session->parts.launched = session->launch ? ct_launch_pid(session->launch) : 0;
+    session->old_limits = ct_limits_raise(); /* after the fork, so that the command keeps its own */
+    return (session->watch = ct_watch_new(target, session->launch, error)) != NULL;
+}
+
+static void release_target(CtSession *session)
+{
+    g_clear_pointer(&session->watch, ct_watch_free);
+    g_clear_pointer(&session->counters, ct_os_counters_free);
+    g_clear_pointer(&session->launch, ct_launch_free);
+    ct_limits_restore(&session->old_limits);
+}
+
 CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
 {
     const CtTarget *target = options->target;
@@ -65,11 +83,7 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
     session->observer = options->observer;
     if (!ct_target_check(target, parts->notes, error))
         return NULL;
-    if (target->command && !(session->launch = ct_launch_new(target->command, options->executor, error)))
-        return NULL;
-    parts->launched = session->launch ? ct_launch_pid(session->launch) : 0;
-    session->old_limits = ct_limits_raise(); /* after the fork, so that the command keeps its own */
-    if (!(session->watch = ct_watch_new(target, session->launch, error)) ||
+    if (!prepare_target(session, options->executor, error) ||
         !(parts->writer = ct_writer_new(options->path, error)))
         return NULL;
     describe_run(session);
@@ -84,15 +98,26 @@ void ct_session_free(CtSession *session)
 {
     g_clear_pointer(&session->parts.ingest, ct_ingest_free);
     g_clear_pointer(&session->parts.writer, ct_writer_free);
-    g_clear_pointer(&session->watch, ct_watch_free);
-    g_clear_pointer(&session->counters, ct_os_counters_free);
-    g_clear_pointer(&session->launch, ct_launch_free);
-    ct_limits_restore(&session->old_limits);
+    release_target(session);
     g_clear_pointer(&session->cpu, ct_cpu_free);
     g_ptr_array_unref(session->parts.notes);
     g_free(session->description);
     g_free(session->literals);
     g_free(session);
+}
+
+bool ct_session_repeat(CtSession *session, GError **error)
+{
+    CtSessionParts *parts = &session->parts;
+    release_target(session);
+    if (!prepare_target(session, (CtExecutor){0}, error))
+        return false;
+    session->run.repetition++;
+    session->run.complete = false;
+    session->run.exit_status = -1;
+    parts->run = ct_writer_add_run(parts->writer, &session->run);
+    ct_ingest_next_run(parts->ingest, parts->run);
+    return true;
 }
 
 const CtSessionParts *ct_session_parts(const CtSession *session)
@@ -136,7 +161,7 @@ static bool commit(CtSession *session, const CtSource *source, bool last, GError
                          last);
     ct_ingest_flush(session->parts.ingest, last);
     pass_on_notes(session);
-    session->run.complete = last;
+    session->run.complete = last && !(session->run.repetition > 0 && state.ending == CT_ENDED_BY_SIGNAL);
     return commit_run(session, error);
 }
 

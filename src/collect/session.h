@@ -49,6 +49,9 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error);
 void ct_session_free(CtSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtSession, ct_session_free)
 
+/* Makes ready to measure the target again, as another run of the same result. Free the last source first. */
+bool ct_session_repeat(CtSession *session, GError **error);
+
 /* What a source works with. */
 typedef struct {
     const CtTarget *target;

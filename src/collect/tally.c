@@ -152,8 +152,8 @@ static void note_losses(const CtStream *stream, const CtEvent *event, GPtrArray 
                      event->name);
     else if (event->coverage < 1)
         ct_notes_add(notes,
-                     "'%s' shared a hardware counter, and was sampled for %.0f%% of the time. Ask for fewer "
-                     "events at once to cover the whole run.",
+                     "'%s' shared a hardware counter, and was sampled for %.0f%% of the time. --multi-run "
+                     "covers a whole run with each event.",
                      event->name, 100 * event->coverage);
 }
 

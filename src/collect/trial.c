@@ -86,8 +86,9 @@ CtTrial ct_trial_sample(const char *event)
     CtTrial trial = {0};
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) notes = ct_notes_new();
-    CtSampling sampling = {.events = (const char *[]){event, NULL}, .stack_size = TRIAL_STACK_SIZE};
-    g_autoptr(CtPlan) plan = ct_plan_new(&sampling, notes, &error);
+    g_autoptr(GPtrArray) specs = ct_event_specs_parse((const char *[]){event, NULL}, &error);
+    CtSampling sampling = {.stack_size = TRIAL_STACK_SIZE};
+    g_autoptr(CtPlan) plan = specs ? ct_plan_new(specs, &sampling, notes, &error) : NULL;
     if (!plan)
         trial.refusal = g_strdup(error->message);
     /* On a hybrid CPU, only the core type that this thread is on has anything to say. */

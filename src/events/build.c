@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "events/capacity.h"
 #include "events/generic.h"
 #include "events/machine.h"
 #include "events/settings.h"
@@ -75,6 +76,8 @@ bool ct_build_on_pmu(const CtBuild *build, const CtPmu *pmu, const char *definit
     }
     if (!configure(build, spec, pmu, definition, error))
         return false;
+    spec->counters = entry ? ct_counters_parse(entry->counters) : 0;
+    spec->has_precise_mode = entry && entry->precision != CT_PRECISION_NONE;
     if (entry && entry->precision == CT_PRECISION_REQUIRED && !spec->attr.precise_ip)
         spec->wants_max_precise = true;
     return true;

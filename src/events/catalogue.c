@@ -106,6 +106,11 @@ const CtModel *ct_catalogue_model(CtCatalogue *catalogue, const char *name, GErr
     return catalogue->local;
 }
 
+const CtModel *ct_catalogue_stand_for(CtCatalogue *catalogue, const char *name, GError **error)
+{
+    return catalogue->local = ct_catalogue_model(catalogue, name, error);
+}
+
 static bool has_libpfm(CtCatalogue *catalogue, const CtModel *model)
 {
     return *model->libpfm && !catalogue->libpfm_error && ct_libpfm_load(&catalogue->libpfm_error);

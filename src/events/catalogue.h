@@ -25,6 +25,9 @@ const GPtrArray *ct_catalogue_models(const CtCatalogue *catalogue);
 /* By short name or CPU id. For NULL it is this machine's, which never fails. */
 const CtModel *ct_catalogue_model(CtCatalogue *catalogue, const char *name, GError **error);
 
+/* From now on, that model is given for NULL. */
+const CtModel *ct_catalogue_stand_for(CtCatalogue *catalogue, const char *name, GError **error);
+
 /* A CPU that no table knows gets a model with only the generic events. */
 const CtModel *ct_catalogue_model_of_id(CtCatalogue *catalogue, const char *id);
 

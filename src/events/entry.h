@@ -12,7 +12,7 @@ typedef enum {
     CT_SOURCE_GENERIC,
     CT_SOURCE_SYSFS,
     CT_SOURCE_TRACEFS,
-} CtSource;
+} CtEntrySource;
 
 /* Stored by value. */
 typedef enum {
@@ -37,7 +37,7 @@ typedef struct {
     const char *scale_unit; /* a factor and then a unit: "64Bytes", "100%" */
     const char *threshold;  /* a formula that is true where a metric deserves attention */
     uint64_t period;        /* the vendor's sample-after value, or 0 */
-    CtSource source;
+    CtEntrySource source;
     CtPrecision precision;
     bool is_metric;
     bool is_obsolete; /* deprecated, or only another name for an event */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "events/layout.h"
 #include "events/sysfs.h"
 #include "events/terms.h"
 
@@ -69,9 +70,14 @@ static CtPmu *pmu_read(const char *name)
     return pmu;
 }
 
+GPtrArray *ct_pmus_new(void)
+{
+    return g_ptr_array_new_with_free_func(pmu_free);
+}
+
 GPtrArray *ct_pmus_scan(void)
 {
-    GPtrArray *pmus = g_ptr_array_new_with_free_func(pmu_free);
+    GPtrArray *pmus = ct_pmus_new();
     g_auto(GStrv) names = ct_sysfs_list(DEVICES);
     for (char **name = names; *name; name++) {
         CtPmu *pmu = pmu_read(*name);
@@ -112,13 +118,16 @@ bool ct_pmu_answers_to(const CtPmu *pmu, const char *name)
 
 char *ct_pmu_read(const CtPmu *pmu, const char *folder, const char *file)
 {
+    if (pmu->model)
+        return g_str_equal(folder, "format") ? ct_layout_format(pmu->model, pmu->name, pmu->is_core, file)
+                                             : NULL;
     return ct_sysfs_read(DEVICES "/%s/%s/%s", pmu->name, folder, file);
 }
 
 GStrv ct_pmu_list(const CtPmu *pmu, const char *folder)
 {
     static const char *const companions[] = {".scale", ".unit", ".per-pkg", ".snapshot", NULL};
-    g_auto(GStrv) files = ct_sysfs_list(DEVICES "/%s/%s", pmu->name, folder);
+    g_auto(GStrv) files = pmu->model ? g_new0(char *, 1) : ct_sysfs_list(DEVICES "/%s/%s", pmu->name, folder);
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     for (char **file = files; *file; file++)
         if (!g_strv_contains(companions, strrchr(*file, '.') ?: ""))

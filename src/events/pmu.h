@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "events/model.h"
+
 typedef struct {
     char *name;
     uint32_t type;
@@ -12,7 +14,11 @@ typedef struct {
     bool is_uncore;
     GArray
         *cpus; /* of int: a core type's CPUs, or the one CPU of each socket that reads an uncore; or NULL */
+    const CtModel *model; /* NULL for this machine's; another CPU's has only formats, from data/pmus.ini */
 } CtPmu;
+
+/* An empty array that owns its CtPmu pointers. */
+GPtrArray *ct_pmus_new(void);
 
 /* An array that owns its CtPmu pointers, by name, with numbered boxes in their order. */
 GPtrArray *ct_pmus_scan(void);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "events/cpu.h"
+#include "events/foreign.h"
 #include "events/generic.h"
 #include "events/machine.h"
 #include "events/metric.h"
@@ -17,15 +18,22 @@
 
 struct CtResolver {
     GPtrArray *pmus;
+    const char *cpu; /* NULL for this machine */
     bool is_hybrid;
     CtCatalogue *catalogue; /* NULL until it is needed */
     bool is_in_metric;
 };
 
-CtResolver *ct_resolver_new(void)
+CtResolver *ct_resolver_new(const char *cpu, GError **error)
 {
+    g_autoptr(CtCatalogue) catalogue = cpu ? ct_catalogue_open(error) : NULL;
+    const CtModel *model = catalogue ? ct_catalogue_stand_for(catalogue, cpu, error) : NULL;
+    if (cpu && !model)
+        return NULL;
     CtResolver *resolver = g_new0(CtResolver, 1);
-    resolver->pmus = ct_pmus_scan();
+    resolver->pmus = model ? ct_pmus_of_model(catalogue, model) : ct_pmus_scan();
+    resolver->catalogue = g_steal_pointer(&catalogue);
+    resolver->cpu = cpu;
     unsigned cores = 0;
     for (unsigned i = 0; i < resolver->pmus->len; i++)
         cores += ((CtPmu *)resolver->pmus->pdata[i])->is_core;
@@ -87,7 +95,7 @@ static bool add_metric_inputs(CtResolver *resolver, const CtBuild *build, GError
                        "it is a metric, which takes no terms. Name its events instead.");
     g_autoptr(CtCpu) cpu = ct_cpu_identify();
     g_autofree char *literals = ct_machine_literals(false);
-    CtMetricScope scope = {.cpu = cpu->id, .literals = literals};
+    CtMetricScope scope = {.cpu = resolver->cpu ?: cpu->id, .literals = literals};
     g_autoptr(CtMetric) metric = ct_metric_from_name(build->request->text, &scope, error);
     if (!metric)
         return false;

@@ -7,7 +7,8 @@
 /* What is known of the machine while one list of events is resolved. */
 typedef struct CtResolver CtResolver;
 
-CtResolver *ct_resolver_new(void);
+/* `cpu` is a model to stand in for this machine, or NULL. */
+CtResolver *ct_resolver_new(const char *cpu, GError **error);
 void ct_resolver_free(CtResolver *resolver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResolver, ct_resolver_free)
 

@@ -168,10 +168,17 @@ static GPtrArray *regroup(const GPtrArray *typed, GError **error)
 
 GPtrArray *ct_event_specs_parse(const char *const *lists, GError **error)
 {
+    return ct_event_specs_parse_for(NULL, lists, error);
+}
+
+GPtrArray *ct_event_specs_parse_for(const char *cpu, const char *const *lists, GError **error)
+{
     g_autoptr(GPtrArray) requests = ct_event_requests_parse(lists, error);
     if (!requests)
         return NULL;
-    g_autoptr(CtResolver) resolver = ct_resolver_new();
+    g_autoptr(CtResolver) resolver = ct_resolver_new(cpu, error);
+    if (!resolver)
+        return NULL;
     g_autoptr(GPtrArray) typed = g_ptr_array_new_with_free_func(spec_free);
     for (unsigned i = 0; i < requests->len; i++) {
         const CtEventRequest *request = requests->pdata[i];

@@ -25,6 +25,7 @@ typedef struct {
     uint64_t frequency; /* its own samples a second, or 0 */
     char *unit;         /* of count x scale: "ns", "MiB", "events" */
     double scale;
+    uint64_t counters;      /* a bit for each general counter that can count it; 0 if any can */
     char *note;             /* what the user should know of how the name was understood, or NULL */
     CtSkid skid;            /* with attr.precise_ip as it stands */
     bool can_sample;        /* false for an uncore, msr and their like, which only count */
@@ -32,6 +33,7 @@ typedef struct {
     bool is_uncore;         /* counts for a whole socket, on each of `cpus`, and never for one task */
     bool is_occasional;     /* a tracepoint or breakpoint: sample every one, unless told otherwise */
     bool has_privilege;     /* u, k or h was given, so the exclude bits are the user's choice */
+    bool has_precise_mode;  /* by its table */
     bool wants_max_precise; /* P: the highest precise_ip that opens */
     bool reads_group;       /* S: only the leader samples, and each sample reads the whole group */
     bool is_weak;           /* W: if the group does not open, its events may be opened singly */
@@ -42,6 +44,9 @@ typedef struct {
  * would work, for an event that is mistyped or not on this machine. Generic hardware events and raw codes
  * parse even where there is no PMU. */
 GPtrArray *ct_event_specs_parse(const char *const *lists, GError **error);
+
+/* The same for a model that --cpu names, or for this machine if it is NULL. A model's are only for show. */
+GPtrArray *ct_event_specs_parse_for(const char *cpu, const char *const *lists, GError **error);
 
 /* Why an event without `can_sample` cannot be sampled, and the command that counts it. The caller frees it.
  */

@@ -69,8 +69,9 @@ CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t f
 
     g_autoptr(GError) refusal = NULL;
     static const char *const events[] = {"cpu-clock", NULL};
+    g_autoptr(GPtrArray) specs = ct_event_specs_parse(events, &refusal);
     counting->plan =
-        ct_plan_new(&(CtSampling){.events = events, .frequency = frequency}, parts->notes, &refusal);
+        specs ? ct_plan_new(specs, &(CtSampling){.frequency = frequency}, parts->notes, &refusal) : NULL;
     counting->sampler = counting->plan ? ct_sampler_new(session, counting->plan, &refusal) : NULL;
     if (counting->sampler) {
         counting->timer = ct_sampler_source(counting->sampler);

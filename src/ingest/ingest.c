@@ -48,6 +48,15 @@ void ct_ingest_free(CtIngest *ingest)
     g_free(ingest);
 }
 
+void ct_ingest_next_run(CtIngest *ingest, CtId run)
+{
+    ct_stacks_free(ingest->stacks);
+    ct_tasks_free(ingest->tasks);
+    ingest->options.run = run;
+    ingest->tasks = ct_tasks_new(ingest->writer, ingest->images, &ingest->options);
+    ingest->stacks = ct_stacks_new(ingest->writer, ingest->locations, &ingest->options);
+}
+
 void ct_ingest_start(CtIngest *ingest, int64_t started)
 {
     ingest->started = started;

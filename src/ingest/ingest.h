@@ -68,6 +68,9 @@ typedef struct {
 /* Says when the samples' clock read 0, in nanoseconds since 1970. A JIT's map is dated by that clock. */
 void ct_ingest_start(CtIngest *ingest, int64_t started);
 
+/* After the last flush of a run: forgets its processes, but keeps the code that has been stored. */
+void ct_ingest_next_run(CtIngest *ingest, CtId run);
+
 /* Takes the threads, names and mappings of a process that is already running from /proc. */
 void ct_ingest_attach(CtIngest *ingest, int32_t pid);
 

@@ -3,6 +3,7 @@ sources += files(
   'comparison.c',
   'document.c',
   'folded.c',
+  'counts.c',
   'grid.c',
   'gzip.c',
   'json.c',

@@ -85,6 +85,9 @@ static char *describe_column(const CtColumn *column, const CtStyle *style)
     else
         g_string_append_printf(line, "%s, %s", column->is_level ? " on average" : "",
                                ct_method_name(column->method));
+    if (column->runs > 1 && column->total > 0)
+        g_string_append_printf(line, ", standard deviation %.2f%% over %u runs",
+                               100 * column->deviation / column->total, column->runs);
     if (column->coverage < 0.9995)
         g_string_append_printf(line, "; measured %.1f%% of the time", 100 * column->coverage);
     if (ct_column_has_shares(column) && column->whole > column->total)

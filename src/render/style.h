@@ -24,4 +24,5 @@ typedef struct {
     bool top_was_set; /* by the user, so CSV and JSON obey it too */
     unsigned width;   /* of the terminal; 0 if there is none, and nothing is cut to fit */
     bool colour;
+    bool no_headings; /* for CSV rows that continue an earlier table */
 } CtStyle;

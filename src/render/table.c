@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "render/counts.h"
 #include "render/json.h"
 #include "render/text.h"
 
@@ -111,6 +112,9 @@ static void visit_members(const CtTable *table, const CtRow *row, const CtStyle 
         if (table->shape == CT_TABLE_TREE)
             add_member(&members, column->name, ":self",
                        shown_number(column, cell->self, cell->self_samples, style));
+        if (column->runs > 1)
+            add_member(&members, column->name, ":stddev",
+                       shown_number(column, isnan(cell->value) ? NAN : cell->deviation, 0, style));
         if (column->formula && column->samples > 0)
             add_member(&members, column->name, ":few-samples", flag(cell->few_samples));
         if (column->has_impossible)
@@ -163,8 +167,10 @@ static void render_csv(const CtTable *table, const CtStyle *style, FILE *out)
 {
     g_autofree CtLabel *no_labels = g_new0(CtLabel, table->headings->len);
     g_autofree CtCell *no_cells = g_new0(CtCell, table->columns->len);
-    visit_members(table, &(CtRow){no_labels, no_cells}, style, write_csv_name, out);
-    fputc('\n', out);
+    if (!style->no_headings) {
+        visit_members(table, &(CtRow){no_labels, no_cells}, style, write_csv_name, out);
+        fputc('\n', out);
+    }
     for (guint i = 0; i < shown_row_count(table, style); i++) {
         visit_members(table, table->rows->pdata[i], style, write_csv_value, out);
         fputc('\n', out);
@@ -218,6 +224,10 @@ static void write_json_column(const CtTable *table, const CtColumn *column, cons
         add_member(&members, "ranks", "", ct_label_integer(column->ranks));
     if (column->formula)
         add_member(&members, "formula", "", text_label(column->formula));
+    if (column->runs > 1 && !table->is_comparison) {
+        add_member(&members, "runs", "", ct_label_integer(column->runs));
+        add_member(&members, "stddev", "", shown_number(column, column->deviation, 0, style));
+    }
     if (column->method != CT_METHOD_SAMPLED || table->is_comparison)
         return;
     bool precise =
@@ -255,7 +265,9 @@ static void render_json(const CtTable *table, const CtStyle *style, FILE *out)
 
 void ct_render_table(const CtTable *table, const CtStyle *style, FILE *out)
 {
-    if (style->format == CT_FORMAT_TEXT)
+    if (style->format == CT_FORMAT_TEXT && ct_table_is_counted_totals(table))
+        ct_render_counted_totals(table, style, out);
+    else if (style->format == CT_FORMAT_TEXT)
         ct_render_text(table, style, out);
     else if (style->format == CT_FORMAT_CSV)
         render_csv(table, style, out);

@@ -38,6 +38,7 @@ typedef struct {
     uint64_t duration;
     int32_t exit_status;  /* as a shell gives it; -1 if there is none */
     uint32_t vector_bits; /* the CPU's widest floating-point vectors, or 0 */
+    uint32_t repetition;  /* above 0, it measures again what the run that many ids earlier did */
     bool complete;        /* false until the recorder has finished */
 } CtRun;
 
@@ -49,6 +50,12 @@ typedef enum {
     CT_METHOD_ESTIMATED,
     CT_METHOD_DERIVED,
 } CtMethod;
+
+/* Such an event was read from a counter, and knows no code. */
+static inline bool ct_method_is_count(CtMethod method)
+{
+    return method == CT_METHOD_COUNTED || method == CT_METHOD_SCALED;
+}
 
 /* How far past its cause a sample without CT_SAMPLE_PRECISE lands. */
 typedef enum {

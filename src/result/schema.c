@@ -6,13 +6,21 @@
     }
 
 static const CtField run_fields[] = {
-    FIELD(CtRun, command, CT_FIELD_TEXT),   FIELD(CtRun, host, CT_FIELD_TEXT),
-    FIELD(CtRun, kernel, CT_FIELD_TEXT),    FIELD(CtRun, cpu_name, CT_FIELD_TEXT),
-    FIELD(CtRun, cpu_id, CT_FIELD_TEXT),    FIELD(CtRun, version, CT_FIELD_TEXT),
-    FIELD(CtRun, rank, CT_FIELD_INT32),     FIELD(CtRun, started, CT_FIELD_INT64),
-    FIELD(CtRun, duration, CT_FIELD_INT64), FIELD(CtRun, exit_status, CT_FIELD_INT32),
-    FIELD(CtRun, complete, CT_FIELD_FLAG),  FIELD(CtRun, vector_bits, CT_FIELD_INT32),
-    FIELD(CtRun, literals, CT_FIELD_TEXT),  {0},
+    FIELD(CtRun, command, CT_FIELD_TEXT),
+    FIELD(CtRun, host, CT_FIELD_TEXT),
+    FIELD(CtRun, kernel, CT_FIELD_TEXT),
+    FIELD(CtRun, cpu_name, CT_FIELD_TEXT),
+    FIELD(CtRun, cpu_id, CT_FIELD_TEXT),
+    FIELD(CtRun, version, CT_FIELD_TEXT),
+    FIELD(CtRun, rank, CT_FIELD_INT32),
+    FIELD(CtRun, started, CT_FIELD_INT64),
+    FIELD(CtRun, duration, CT_FIELD_INT64),
+    FIELD(CtRun, exit_status, CT_FIELD_INT32),
+    FIELD(CtRun, complete, CT_FIELD_FLAG),
+    FIELD(CtRun, vector_bits, CT_FIELD_INT32),
+    FIELD(CtRun, literals, CT_FIELD_TEXT),
+    FIELD(CtRun, repetition, CT_FIELD_INT32),
+    {0},
 };
 
 static const CtField event_fields[] = {

@@ -10,7 +10,7 @@ COMPLETE, NO_UNWIND_INFO = 1, 2
 CHUNK_ROWS = 16384
 DEFAULTS = {
     "runs": dict(command="./model", host="node1", kernel="6.1", cpu_name="", cpu_id="", version="0", rank=-1,
-                 started=0, duration=10**10, exit_status=0, complete=1, vector_bits=0, literals=""),
+                 started=0, duration=10**10, exit_status=0, complete=1, vector_bits=0, literals="", repetition=0),
     "events": dict(run=1, name="", encoding="", unit="events", scale=1.0, method=SAMPLED, skid=NO_SKID,
                    is_level=0, is_background=0, period=0, frequency=0, coverage=1.0, lost=0, throttled=0),
     "threads": dict(run=1, pid=100, tid=100, process_name="model", name="model"),

@@ -1,0 +1,29 @@
+/* Runs that repeat one another, from `stat -r` or --multi-run. An event's value is its mean over those of
+ * them that measured it, and the passes of a multi-run so join into one run. */
+#pragma once
+
+#include "analysis/table.h"
+#include "result/reader.h"
+
+/* A repetition that was cut short would drag the mean down. */
+static inline bool ct_run_is_left_out(const CtRun *run)
+{
+    return run->repetition > 0 && !run->complete;
+}
+
+/* The number of runs that an event is averaged over: 1 if it was not repeated, and 0 if it is left out. */
+guint ct_event_repeats(const CtResult *result, const CtEvent *event);
+
+/* The mean duration of a run and its repetitions, and how many they are. */
+uint64_t ct_repeats_mean_duration(const CtResult *result, CtId first, guint *count);
+
+/* Works out how much each number of a table varies from run to run. */
+typedef struct CtScatter CtScatter;
+
+CtScatter *ct_scatter_new(void);
+void ct_scatter_free(CtScatter *scatter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtScatter, ct_scatter_free)
+
+/* Adds what one of `runs` runs gives to a mean. `deviation` identifies the number, and is kept up to date as
+ * the runs' sample standard deviation. All of a run's parts come before the next run's. */
+void ct_scatter_add(CtScatter *scatter, CtId run, guint runs, double part, double *deviation);

@@ -1,0 +1,85 @@
+#include "collect/fit.h"
+
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "collect/open.h"
+#include "collect/precision.h"
+#include "events/selection.h"
+
+/* Long enough for the kernel to rotate the events of other profilers out of the way. */
+static const uint64_t PATIENCE = 25 * CT_NS_PER_MS;
+static const uint64_t ENDLESS_PERIOD = INT32_MAX;
+
+/* Precise sampling narrows the choice of counters, so an event is tried as it will be used. */
+static bool settle(const CtEventSpec *spec, bool for_sampling, CtPerfSite site, struct perf_event_attr *attr)
+{
+    *attr = spec->attr;
+    attr->read_format = CT_PERF_READ_TIMES;
+    attr->disabled = true;
+    attr->pinned = attr->exclusive = false;
+    if (for_sampling && spec->can_sample && ct_precision_uses_counters(spec))
+        attr->sample_period = ENDLESS_PERIOD;
+    else
+        attr->precise_ip = 0;
+    if (ct_spec_is_slots_fraction(spec))
+        attr->disabled = false;
+    else
+        site.group = CT_NO_GROUP;
+    int fd = ct_open_first(spec, attr, site);
+    return fd >= 0 && close(fd) == 0;
+}
+
+static bool runs(int leader)
+{
+    ioctl(leader, PERF_EVENT_IOC_ENABLE, 0);
+    CtPerfReading reading;
+    while (ct_perf_read(leader, &reading) && reading.running == 0 && reading.enabled > 0 &&
+           reading.enabled < PATIENCE)
+        continue;
+    return reading.running > 0 || reading.enabled == 0;
+}
+
+static CtFit try_at(const GPtrArray *specs, bool for_sampling, CtPerfSite site)
+{
+    g_autofree int *fds = g_new(int, specs->len);
+    guint opened = 0;
+    bool is_refused = false;
+    for (guint i = 0; i < specs->len && !is_refused; i++) {
+        struct perf_event_attr attr;
+        if (!settle(specs->pdata[i], for_sampling, site, &attr))
+            continue;
+        attr.disabled = opened == 0;
+        fds[opened] = ct_perf_open(&attr, site);
+        is_refused = fds[opened] < 0;
+        opened += !is_refused;
+        site.group = fds[0];
+    }
+    CtFit fit = opened == 0 ? CT_FIT_UNKNOWN : !is_refused && runs(fds[0]) ? CT_FIT_RUNS : CT_FIT_NEVER_RUNS;
+    while (opened > 0)
+        close(fds[--opened]);
+    return fit;
+}
+
+CtFit ct_fit_try(const GPtrArray *specs, bool for_sampling)
+{
+    const CtEventSpec *first = specs->pdata[0];
+    if (!first->cpus)
+        return try_at(specs, for_sampling, CT_PERF_SELF);
+    const int *cpus = (const int *)first->cpus->data;
+    if (first->is_uncore)
+        return try_at(specs, for_sampling, (CtPerfSite){CT_ANY_THREAD, cpus[0], CT_NO_GROUP});
+
+    /* A core type's events run only while this thread is on such a core. */
+    cpu_set_t before, wanted;
+    CPU_ZERO(&wanted);
+    for (guint i = 0; i < first->cpus->len; i++)
+        CPU_SET(cpus[i], &wanted);
+    if (sched_getaffinity(0, sizeof before, &before) != 0 ||
+        sched_setaffinity(0, sizeof wanted, &wanted) != 0)
+        return CT_FIT_UNKNOWN;
+    CtFit fit = try_at(specs, for_sampling, CT_PERF_SELF);
+    sched_setaffinity(0, sizeof before, &before);
+    return fit;
+}

@@ -1,0 +1,27 @@
+#include "events/foreign.h"
+
+#include <linux/perf_event.h>
+
+#include "events/pmu.h"
+
+GPtrArray *ct_pmus_of_model(CtCatalogue *catalogue, const CtModel *model)
+{
+    g_autoptr(GPtrArray) entries = ct_catalogue_list(catalogue, model);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    GPtrArray *pmus = ct_pmus_new();
+    for (guint i = 0; i < entries->len; i++) {
+        const CtEntry *entry = entries->pdata[i];
+        if (entry->is_metric || entry->source == CT_SOURCE_GENERIC ||
+            !g_hash_table_add(seen, (char *)entry->pmu))
+            continue;
+        bool is_core = ct_entry_is_core(entry);
+        bool is_main = g_str_equal(entry->pmu, "cpu") || g_str_equal(entry->pmu, "cpu_core");
+        CtPmu pmu = {g_strdup(entry->pmu), is_main ? PERF_TYPE_RAW : PERF_TYPE_MAX + pmus->len, is_core,
+                     !is_core, .model = model};
+        g_ptr_array_add(pmus, g_memdup2(&pmu, sizeof pmu));
+    }
+    if (!g_hash_table_contains(seen, "cpu") && !g_hash_table_contains(seen, "cpu_core"))
+        g_ptr_array_add(
+            pmus, g_memdup2(&(CtPmu){g_strdup("cpu"), PERF_TYPE_RAW, true, .model = model}, sizeof(CtPmu)));
+    return pmus;
+}
