@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/repeats.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/number.h"
 #include "events/metric.h"
-#include "analysis/repeats.h"
 
 enum {
     /* With fewer, one input alone is uncertain by more than a quarter (1.96 over the square root). */

@@ -44,7 +44,8 @@ uint64_t ct_repeats_mean_duration(const CtResult *result, CtId first, guint *cou
 {
     uint64_t nanoseconds = 0;
     *count = 0;
-    for (CtId id = first; id <= ct_result_count(result, CT_RUNS) && first_of_series(result, id) == first; id++) {
+    for (CtId id = first; id <= ct_result_count(result, CT_RUNS) && first_of_series(result, id) == first;
+         id++) {
         if (ct_run_is_left_out(ct_result_run(result, id)))
             continue;
         nanoseconds += ct_result_run(result, id)->duration;

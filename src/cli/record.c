@@ -3,11 +3,11 @@
 #include "cli/commands.h"
 #include "cli/exact_run.h"
 #include "cli/export.h"
+#include "cli/measuring.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "cli/target_options.h"
-#include "cli/measuring.h"
 #include "cli/record_samples.h"
+#include "cli/target_options.h"
 
 enum {
     DEFAULT_STACK_SIZE = 32 * 1024,
@@ -67,7 +67,8 @@ static int run_exact(const CtArguments *arguments, const CtSessionOptions *optio
     static const char *const for_events[] = {"calibrate", "multi-run", "metric", "cpu"};
     for (size_t i = 0; i < G_N_ELEMENTS(for_events); i++)
         if (ct_arguments_has(arguments, for_events[i]))
-            return ct_fail(error, CT_ERROR_USAGE, "--exact uses no hardware events, so it takes no --%s.", for_events[i]);
+            return ct_fail(error, CT_ERROR_USAGE, "--exact uses no hardware events, so it takes no --%s.",
+                           for_events[i]);
     CtExactOutcome outcome = ct_run_exactly(arguments, *options, sampling->frequency, error);
     g_autofree char *next = ct_view_command("report", options->path);
     if (outcome.saved)

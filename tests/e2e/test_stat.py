@@ -1,0 +1,105 @@
+"""stat, with the events that every kernel has, and against perf where there is a PMU."""
+import csv
+import json
+import os
+import shutil
+import statistics
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import program, run, view
+from recording import HAS_PMU, needs_cpus, needs_no_pmu, needs_perf, stored, watchpoint, work
+
+pytestmark = needs_perf
+# Stores 100 times in its first run, 200 in its second, and so on.
+GROWING = "echo >> runs; exec {} store $(wc -l < runs)00"
+
+
+def stat(*arguments, **options):
+    return json.loads(run("stat", "--format", "json", *arguments, **options).stderr)
+
+
+def test_a_count_is_exact_and_the_status_is_the_programs():
+    table = stat("-e", watchpoint(), "sh", "-c", f"{work()} store 300; {work()} store 45; exit 7", status=7)
+    assert table["rows"][0][watchpoint()] == 345 and table["columns"][watchpoint()]["method"] == "counted"
+    assert os.listdir() == []
+
+
+def test_repeats_are_averaged_in_every_view():
+    table = stat("-r", 3, "-o", "r.ctk", "-e", watchpoint(), "--metric", "t=duration_time",
+                 "sh", "-c", GROWING.format(work()))
+    assert table["rows"][0][watchpoint()] == pytest.approx(200)
+    assert table["rows"][0][watchpoint() + ":stddev"] == pytest.approx(statistics.stdev([100, 200, 300]))
+    assert table["rows"][0]["t"] == pytest.approx(statistics.mean(r["duration"] for r in stored("runs", "r.ctk")) / 1e9)
+    assert view("report", "r.ctk")["rows"][0][watchpoint()] == pytest.approx(200)
+    assert sum(row[watchpoint()] or 0 for row in view("timeline", "r.ctk")["rows"]) == pytest.approx(200)
+
+
+def test_an_interrupted_repetition_is_left_out():
+    script = f"{work()} store 100; test -e ran || exec touch ran; {work()} store 999; kill -INT $PPID; exec sleep 60"
+    table = stat("-r", 5, "-e", watchpoint(), "sh", "-c", script, status=130)
+    assert table["rows"][0][watchpoint()] == 100 and any("left out" in note for note in table["notes"])
+
+
+def test_intervals_add_up_to_the_total():
+    text = run("stat", "-I", 50, "--format", "csv", "-e", watchpoint(), work(), "store", 70, "nap", 1500, "store", 5).stderr
+    counts = [float(row[watchpoint()]) for row in csv.DictReader(text.splitlines())]
+    assert sum(counts) == 75 and 0 in counts
+
+
+def test_a_command_by_cpu():
+    cpu = max(os.sched_getaffinity(0))
+    rows = stat("--by", "cpu", "-e", watchpoint(), "taskset", "-c", cpu, work(), "store", 50)["rows"]
+    assert {row["cpu"]: row[watchpoint()] for row in rows if row[watchpoint()]} == {cpu: 50}
+
+
+@pytest.mark.parametrize("arguments, words", [
+    (["--metric", "x=page-fualts/2"], "page-faults"), (["--by", "function"], "clocktick record"),
+    (["-r", 2, "-I", 10], "timeline"), (["--cpu", "zen4"], "--dry-run"), (["-e", "cs,cs"], "twice")])
+def test_misuse_is_refused_before_the_program_runs(arguments, words):
+    assert words in run("stat", *arguments, "touch", "ran", status=125).stderr and os.listdir() == []
+
+
+@pytest.mark.parametrize("arguments", [("stat", "--multi-run"), ("stat", "-r", 2), ("record", "--calibrate")])
+def test_a_rank_is_not_run_again(arguments):
+    job = {**os.environ, "OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "2"}
+    assert "parallel job" in run(*arguments, "true", status=125, env=job).stderr
+
+
+@needs_no_pmu
+def test_without_a_pmu_cycles_are_missing():
+    table = stat("-e", "task-clock,cycles", "true")
+    assert table["rows"][0]["cycles"] is None and table["rows"][0]["task-clock"] > 0
+    assert any("no PMU" in note for note in table["notes"])
+    assert "no PMU" in run("stat", "-e", "cycles", "true", status=125).stderr
+
+
+@needs_cpus
+@pytest.mark.skipif(not Path("/sys/bus/event_source/devices/msr").exists(), reason="there is no msr PMU")
+def test_the_tsc_is_counted_and_never_sampled():
+    row = stat("-e", "msr/tsc/,task-clock", work(), "early", 100)["rows"][0]
+    assert 0.5 < row["msr/tsc/"] / row["task-clock"] < 6  # GHz
+    assert "uncore" in run("record", "-e", "msr/tsc/", "true", status=125).stderr
+    assert "same time axis" in run("record", "-e", "cpu-clock,msr/tsc/", work(), "early", 100).stderr
+    assert view("report", "--by", "total")["columns"]["msr/tsc/"]["total"] > 0
+
+
+def test_calibration_stores_a_period_for_1000_samples_a_cpu_second():
+    run("record", "--calibrate", "-e", "page-faults,cpu-clock", work(), "touch", 20000, "early", 300)
+    columns = view("report")["columns"]
+    assert columns["page-faults"]["period"] > 1
+    assert columns["page-faults"]["samples"] == pytest.approx(columns["cpu-clock"]["samples"], rel=0.6)
+
+
+@pytest.mark.skipif(not HAS_PMU or not shutil.which("perf"), reason="this machine has no PMU, or no perf")
+@pytest.mark.parametrize("options, margin", [((), 0.1), (("--multi-run",), 0.001)])
+def test_twelve_events_agree_with_perf_stat(options, margin):
+    command = ["taskset", "-c", "0", str(program("guest/loops.c")), "count", "1000000000"]
+    perf = subprocess.run(["perf", "stat", "-x,", "-e", "instructions:u", *command], capture_output=True, text=True)
+    assert perf.returncode == 0, perf.stderr
+    names = [f"i{number}" for number in range(12)]
+    row = stat(*options, "-e", ",".join(f"instructions/name={name}/u" for name in names), *command)["rows"][0]
+    counted = max(int(line.split(",")[0]) for line in perf.stderr.splitlines() if line[:1].isdigit())
+    assert [row[name] for name in names] == pytest.approx([counted] * 12, rel=margin)
