@@ -3,6 +3,7 @@
 
 #include "analysis/call_path.h"
 #include "analysis/cube_parts.h"
+#include "analysis/repeats.h"
 
 enum {
     MOST_SLICES = 2000,
@@ -81,6 +82,7 @@ static void add_event(Builder *builder, CtId id, int column)
         .axis = is_spread ? NULL : &cube->axis,
         .phases = cube->phases ? cube->phases->maps[source->index] : NULL,
     };
+    double weight = ct_event_weight(source->result, event);
     g_autoptr(CtLandings) landings = ct_landings_new(source, id, column);
     g_autoptr(GPtrArray) entries = ct_tally(source->result, id, &scope);
     for (guint i = 0; i < entries->len; i++) {
@@ -98,7 +100,7 @@ static void add_event(Builder *builder, CtId id, int column)
                 ct_number(cube->traces, &(CtCubeTrace){landing, frame_of(builder, key)}),
             };
             CtCubeFact *fact = ct_numbered(builder->facts, ct_number(builder->facts, &identity));
-            fact->value += entry->value * event->scale;
+            fact->value += entry->value * weight;
             fact->samples += event->method == CT_METHOD_SAMPLED ? (int)entry->count : 0;
         }
     }

@@ -40,6 +40,14 @@ guint ct_event_repeats(const CtResult *result, const CtEvent *event)
     return MAX(count, 1);
 }
 
+double ct_event_weight(const CtResult *result, const CtEvent *event)
+{
+    if (event->is_level) /* averaged over time, in whichever run */
+        return event->scale;
+    guint repeats = ct_event_repeats(result, event);
+    return repeats > 0 ? event->scale / repeats : 0;
+}
+
 uint64_t ct_repeats_mean_duration(const CtResult *result, CtId first, guint *count)
 {
     uint64_t nanoseconds = 0;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/repeats.h"
 #include "analysis/tally.h"
 
 static void free_track(void *data)
@@ -30,6 +31,7 @@ static void add_event(GPtrArray *tracks, CtResult *result, CtId id, const CtAxis
 {
     const CtEvent *event = ct_result_event(result, id);
     g_autoptr(GPtrArray) entries = ct_tally(result, id, &(CtScope){CT_NEED_CPU, axis});
+    double weight = ct_event_weight(result, event);
     bool several_sockets = false;
     for (guint i = 0; i < entries->len; i++)
         several_sockets |= ((const CtTallyEntry *)entries->pdata[i])->key.socket > 1;
@@ -41,7 +43,7 @@ static void add_event(GPtrArray *tracks, CtResult *result, CtId id, const CtAxis
                                     ? g_strdup_printf("%s, socket %u", event->name, entry->key.socket - 1)
                                     : g_strdup(event->name);
         CtTrack *track = track_named(tracks, name, event, axis);
-        track->values[entry->key.bucket - 1] += entry->value * event->scale;
+        track->values[entry->key.bucket - 1] += entry->value * weight;
         track->weights[entry->key.bucket - 1] += entry->count;
     }
 }

@@ -109,10 +109,9 @@ static CtSkidModel *weigh_evidence(CtCodeCache *code, CtId event, const CtAxis *
 void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtId id)
 {
     const CtEvent *event = ct_result_event(result, id);
-    guint repeats = ct_event_repeats(result, event);
-    if (repeats == 0)
+    if (ct_run_is_left_out(ct_result_run(result, event->run)))
         return;
-    double scale = event->is_level ? event->scale : event->scale / repeats;
+    double scale = ct_event_weight(result, event);
     bool sampled = event->method == CT_METHOD_SAMPLED;
     bool corrects =
         sampled && !walk->raw_skid && event->skid != CT_SKID_NONE && ct_needs(walk->needs, CT_NEED_CODE);
