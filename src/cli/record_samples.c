@@ -55,6 +55,8 @@ static bool select_events(const CtArguments *arguments, Recording *recording, GE
 {
     if (!ct_arguments_has(arguments, "event") && !ct_arguments_has(arguments, "cpu"))
         recording->why_timer = ct_plan_why_no_cycles();
+    recording->sampling.has_default_events =
+        !ct_arguments_has(arguments, "event") && !ct_arguments_has(arguments, "analysis");
     CtSelection *selection = recording->selection =
         ct_measuring_select(arguments, recording->why_timer ? "cpu-clock" : "cycles,instructions", error);
     if (!selection)

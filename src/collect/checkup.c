@@ -8,6 +8,7 @@
 #include "collect/limits.h"
 #include "collect/refusal.h"
 #include "collect/rings.h"
+#include "collect/tracer.h"
 #include "collect/trial.h"
 #include "events/catalogue.h"
 #include "events/machine.h"
@@ -50,9 +51,22 @@ static bool opens(const char *event, CtPerfSite site, GString *detail)
     return !refusal || fail(detail, refusal);
 }
 
+static bool falls_back(const CtTrial *trial)
+{
+    g_autofree char *obstacle = trial->refusal ? ct_tracer_obstacle() : NULL;
+    return trial->refusal && !obstacle;
+}
+
 static bool check_timer(GString *detail)
 {
     g_auto(CtTrial) trial = ct_trial_sample("cpu-clock");
+    if (falls_back(&trial)) {
+        g_string_append_printf(detail,
+                               "with ptrace, at %d Hz, of a command that clocktick starts. 'Software events' "
+                               "says how to get the better sampler, perf_event_open.",
+                               CT_FALLBACK_FREQUENCY);
+        return true;
+    }
     if (!samples_arrive(&trial, detail))
         return false;
     g_string_append_printf(detail, "-e cpu-clock; the kernel allows up to %" PRIu64 " samples a second.",
@@ -60,9 +74,20 @@ static bool check_timer(GString *detail)
     return true;
 }
 
+static bool check_fallback(GString *detail)
+{
+    g_autofree char *obstacle = ct_tracer_obstacle();
+    if (!obstacle)
+        return succeed(detail, "where perf_event_open is refused, ptrace samples a command's time.");
+    g_string_append_printf(detail, "ptrace cannot stand in for perf_event_open: %s.", obstacle);
+    return false;
+}
+
 static bool check_stacks(GString *detail)
 {
     g_auto(CtTrial) trial = ct_trial_sample("cpu-clock");
+    if (falls_back(&trial))
+        return succeed(detail, "-g, with or without frame pointers; user code only.");
     if (!samples_arrive(&trial, detail))
         return false;
     if (trial.samples_with_stack == 0)
@@ -202,7 +227,7 @@ static const struct {
     {"Breakpoints", check_breakpoints},    {"Tracepoints", check_tracepoints},
     {"Kernel code", check_kernel_code},    {"Kernel symbols", check_kernel_symbols},
     {"Whole CPUs", check_whole_cpus},      {"Sample buffers", check_buffers},
-    {"Event tables", check_event_tables},
+    {"Fallback sampler", check_fallback},  {"Event tables", check_event_tables},
 };
 
 static void clear_finding(void *finding)

@@ -68,9 +68,14 @@ CtLaunch *ct_launch_new(char *const *command, CtExecutor executor, GError **erro
 static void await_exit(CtLaunch *launch, int flags)
 {
     siginfo_t exit = {0};
-    if (launch->status < 0 &&
-        TEMP_FAILURE_RETRY(waitid(P_PID, launch->pid, &exit, WEXITED | WNOWAIT | flags)) == 0 && exit.si_pid)
-        launch->status = exit.si_status + (exit.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
+    while (launch->status < 0 &&
+           TEMP_FAILURE_RETRY(waitid(P_PID, launch->pid, &exit, WEXITED | WNOWAIT | flags)) == 0 &&
+           exit.si_pid) {
+        if (exit.si_code != CLD_TRAPPED) /* as it is while the fallback sampler reads it */
+            launch->status = exit.si_status + (exit.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
+        else if (flags & WNOHANG)
+            return;
+    }
 }
 
 void ct_launch_free(CtLaunch *launch)

@@ -191,6 +191,8 @@ static int64_t write_span(CtOsCounters *counters, CtUsageKind kind, const Readin
         /* A program that has exited has no memory left to read, so its last reading stands. */
         if (is_missing && series->covered == 0)
             return 0;
+        if (series->covered == 0) /* earlier readings fell within the exec */
+            span = reading->time - counters->start_time;
         value = series->value = is_missing ? series->value : value;
     } else {
         bool can_subtract = series->has_value;

@@ -144,6 +144,7 @@ CtPlan *ct_plan_new(GPtrArray *specs, const CtSampling *sampling, GPtrArray *not
     g_autoptr(CtPlan) plan = g_new0(CtPlan, 1);
     plan->stack_size = sampling->stack_size;
     plan->specs = g_ptr_array_ref(specs);
+    plan->asked = *sampling;
     plan->stream_count = 1 + plan->specs->len;
     plan->streams = g_new0(CtStream, plan->stream_count);
     plan->streams[0].attr = tracker_attr();
@@ -160,6 +161,21 @@ void ct_plan_free(CtPlan *plan)
     g_clear_pointer(&plan->specs, g_ptr_array_unref);
     g_free(plan->streams);
     g_free(plan);
+}
+
+bool ct_plan_keep_to_time(CtPlan *plan, GError **error)
+{
+    if (!plan->asked.has_default_events)
+        return true;
+    g_autoptr(GPtrArray) specs = ct_event_specs_parse((const char *[]){"cpu-clock", NULL}, error);
+    g_autoptr(GPtrArray) notes = ct_notes_new();
+    g_autoptr(CtPlan) other = specs ? ct_plan_new(specs, &plan->asked, notes, error) : NULL;
+    if (!other)
+        return false;
+    CtPlan old = *plan;
+    *plan = *other;
+    *other = old;
+    return true;
 }
 
 size_t ct_plan_ring_size(const CtPlan *plan)

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t frequency;
     uint64_t period;
     size_t stack_size; /* the bytes of stack to copy for unwinding, or 0 for no stacks */
+    bool has_default_events;
 } CtSampling;
 
 /* One event to sample, on however many threads and CPUs, and what has come of it. */
@@ -33,6 +34,7 @@ typedef struct {
     CtStream *streams; /* the tracker, then one for each spec */
     size_t stream_count;
     size_t stack_size;
+    CtSampling asked;
 } CtPlan;
 
 /* Why the default has to be cpu-clock, or NULL if cycles can be sampled. The caller frees it. */
@@ -42,6 +44,9 @@ char *ct_plan_why_no_cycles(void);
 CtPlan *ct_plan_new(GPtrArray *specs, const CtSampling *sampling, GPtrArray *notes, GError **error);
 void ct_plan_free(CtPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtPlan, ct_plan_free)
+
+/* Makes the default events cpu-clock, at the rate that was asked for. Others stay. */
+bool ct_plan_keep_to_time(CtPlan *plan, GError **error);
 
 /* The bytes of ring that would let its reader fall well behind without loss. */
 size_t ct_plan_ring_size(const CtPlan *plan);

@@ -1,12 +1,20 @@
 #include "collect/sampler.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.h"
 #include "base/notes.h"
 #include "base/number.h"
 #include "collect/drain.h"
+#include "collect/fallback.h"
 #include "collect/feed.h"
+#include "collect/refusal.h"
 #include "collect/tally.h"
 
 enum {
+    SPARE_DESCRIPTORS = 16,
     READ_INTERVAL_MS = 50,
     UNWINDING_READ_INTERVAL_MS = 4, /* the unwinder reads the live stack, which soon moves on */
 };
@@ -18,22 +26,50 @@ struct CtSampler {
     CtTaps *taps;
     CtDrain *drain;
     CtFeed *feed;
+    CtFallback *fallback; /* instead of those four */
 };
+
+/* The binaries, their debug files and the result need some too. */
+static bool leaves_descriptors(GError **error)
+{
+    int spares[SPARE_DESCRIPTORS];
+    size_t count = 0;
+    while (count < G_N_ELEMENTS(spares) && (spares[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    for (size_t i = 0; i < count; i++)
+        close(spares[i]);
+    g_autofree char *cause = count < G_N_ELEMENTS(spares) ? ct_refusal_of_ring(EMFILE) : NULL;
+    return !cause || ct_fail(error, CT_ERROR_UNAVAILABLE, "cannot sample: %s", cause);
+}
+
+static bool open_events(CtSampler *sampler, GError **error)
+{
+    const CtSessionParts *parts = sampler->parts;
+    CtPlan *plan = sampler->plan;
+    sampler->rings = ct_rings_new(parts->target, ct_plan_ring_size(plan), error);
+    if (!sampler->rings) {
+        g_prefix_error(error, "cannot sample: ");
+        return false;
+    }
+    ct_plan_fit_ring(plan, sampler->rings->sample_size, parts->notes);
+    sampler->taps = ct_taps_open(plan, parts->target, parts->launched, sampler->rings, parts->notes, error);
+    return sampler->taps && (!ct_fallback_suits(parts->target, plan) || leaves_descriptors(error));
+}
 
 CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
 {
     const CtSessionParts *parts = ct_session_parts(session);
     g_autoptr(CtSampler) sampler = g_new(CtSampler, 1);
     *sampler = (CtSampler){.parts = parts, .plan = plan};
-    sampler->rings = ct_rings_new(parts->target, ct_plan_ring_size(plan), error);
-    if (!sampler->rings) {
-        g_prefix_error(error, "cannot sample: ");
-        return NULL;
+    g_autoptr(GError) refusal = NULL;
+    guint earlier_notes = parts->notes->len;
+    if (!open_events(sampler, &refusal)) {
+        g_clear_pointer(&sampler->taps, ct_taps_free);
+        g_clear_pointer(&sampler->rings, ct_rings_free);
+        g_ptr_array_set_size(parts->notes, earlier_notes);
+        sampler->fallback = ct_fallback_new(parts, plan, refusal, error);
+        return sampler->fallback ? g_steal_pointer(&sampler) : NULL;
     }
-    ct_plan_fit_ring(plan, sampler->rings->sample_size, parts->notes);
-    sampler->taps = ct_taps_open(plan, parts->target, parts->launched, sampler->rings, parts->notes, error);
-    if (!sampler->taps)
-        return NULL;
     ct_target_note_protected(parts->target, parts->notes);
     ct_tally_add_events(plan, parts->writer, parts->run);
     int interval = plan->stack_size > 0 ? UNWINDING_READ_INTERVAL_MS : READ_INTERVAL_MS;
@@ -51,6 +87,7 @@ CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
 
 void ct_sampler_free(CtSampler *sampler)
 {
+    g_clear_pointer(&sampler->fallback, ct_fallback_free);
     g_clear_pointer(&sampler->feed, ct_feed_free);
     g_clear_pointer(&sampler->drain, ct_drain_free);
     g_clear_pointer(&sampler->taps, ct_taps_free);
@@ -106,5 +143,7 @@ static uint64_t count_samples(void *self)
 
 CtSource ct_sampler_source(CtSampler *sampler)
 {
+    if (sampler->fallback)
+        return ct_fallback_source(sampler->fallback);
     return (CtSource){sampler, start, stop, feed, account, count_samples};
 }

@@ -13,7 +13,8 @@
 
 typedef struct CtSampler CtSampler;
 
-/* Opens everything, or says why it cannot. `session` and `plan` must outlive it. */
+/* Opens everything, or hands over to fallback.h, or says why it cannot. `session` and `plan` must outlive it.
+ */
 CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error);
 void ct_sampler_free(CtSampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtSampler, ct_sampler_free)

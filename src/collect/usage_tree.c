@@ -5,7 +5,6 @@
  *
  * Context switches are the exception: /proc has them only for living threads. The rest come with the
  * command's exit status. */
-#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -13,38 +12,15 @@
 #include <unistd.h>
 
 #include "collect/perf.h"
-#include "collect/process.h"
+#include "collect/task.h"
 #include "collect/usage.h"
 
-/* Fields of /proc/ID/stat, counted from the first after the state. */
 enum {
-    STAT_PARENT = 0,
-    STAT_MINOR_FAULTS = 6,
-    STAT_CHILD_MINOR_FAULTS = 7,
-    STAT_MAJOR_FAULTS = 8,
-    STAT_CHILD_MAJOR_FAULTS = 9,
-    STAT_CHILD_USER_TICKS = 12,
-    STAT_CHILD_SYSTEM_TICKS = 13,
-    STAT_THREADS = 16,
-    STAT_VIRTUAL_SIZE = 19,
-    STAT_RESIDENT_PAGES = 20,
-    STAT_FIELDS,
-};
-
-enum {
-    TEXT_SIZE = 1024,
-    PATH_SIZE = 64,
     /* The parent may have been read just before it waited, so it gets a second reading to show that. */
     READINGS_TO_INHERIT = 2,
     /* An id is taken a moment before /proc shows it. */
     LISTINGS_PER_CHANGE = 2,
 };
-
-/* A thread's line in schedstat. */
-typedef struct {
-    int64_t time;
-    int64_t turns;
-} Schedule;
 
 typedef struct {
     pid_t id;
@@ -103,68 +79,16 @@ static Member *add_member(CtUsageTree *tree, pid_t id, bool is_outsider)
     return member;
 }
 
-/* A file of the process, or of its thread `tid` if that is not 0. */
-static int open_entry(pid_t id, pid_t tid, const char *name)
-{
-    char path[PATH_SIZE];
-    if (tid)
-        g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", id, tid, name);
-    else
-        g_snprintf(path, sizeof path, "/proc/%d/%s", id, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
-
-static bool read_open_entry(int fd, char text[TEXT_SIZE])
-{
-    ssize_t size = pread(fd, text, TEXT_SIZE - 1, 0);
-    text[MAX(size, 0)] = '\0';
-    return size > 0;
-}
-
-static bool read_entry(pid_t id, pid_t tid, const char *name, char text[TEXT_SIZE])
-{
-    int fd = open_entry(id, tid, name);
-    if (fd < 0)
-        return false;
-    bool succeeded = read_open_entry(fd, text);
-    close(fd);
-    return succeeded;
-}
-
-static bool read_stat(pid_t id, pid_t tid, int64_t fields[STAT_FIELDS])
-{
-    char text[TEXT_SIZE];
-    char *at = read_entry(id, tid, "stat", text) ? strrchr(text, ')') : NULL;
-    if (!at || strlen(at) < strlen(") R"))
-        return false;
-    at += strlen(") R");
-    for (int i = 0; i < STAT_FIELDS; i++)
-        fields[i] = g_ascii_strtoll(at, &at, 10);
-    return true;
-}
-
 static bool read_io(Member *member, pid_t tid, int64_t values[CT_USAGE_COUNT])
 {
-    char text[TEXT_SIZE];
-    if (!(member->io >= 0 ? read_open_entry(member->io, text) : read_entry(member->id, tid, "io", text)))
+    char text[CT_TASK_TEXT_SIZE];
+    if (!(member->io >= 0 ? ct_task_reread(member->io, text) : ct_task_read(member->id, tid, "io", text)))
         return false;
     const char *written = strstr(text, "wchar:");
     if (!written)
         return false;
     values[CT_USAGE_READ] = g_ascii_strtoll(text + strlen("rchar:"), NULL, 10);
     values[CT_USAGE_WRITTEN] = g_ascii_strtoll(written + strlen("wchar:"), NULL, 10);
-    return true;
-}
-
-static bool read_schedule(pid_t id, pid_t tid, Schedule *schedule)
-{
-    char text[TEXT_SIZE];
-    if (!read_entry(id, tid, "schedstat", text))
-        return false;
-    char *at;
-    schedule->time = g_ascii_strtoll(text, &at, 10);
-    g_ascii_strtoll(at, &at, 10); /* the time spent waiting for a CPU */
-    schedule->turns = g_ascii_strtoll(at, NULL, 10);
     return true;
 }
 
@@ -175,12 +99,12 @@ static void count_switches(CtUsageTree *tree, Member *member, bool has_one_threa
     member->schedules = new_schedules();
     for (guint i = 0; i < (tids ? tids->len : 1); i++) {
         pid_t tid = tids ? g_array_index(tids, pid_t, i) : member->id;
-        Schedule now;
-        if (!read_schedule(member->id, tid, &now))
+        CtTaskSchedule now;
+        if (!ct_task_schedule(member->id, tid, &now))
             continue;
-        const Schedule *old = g_hash_table_lookup(before, GINT_TO_POINTER(tid));
-        tree->settled.values[CT_USAGE_SWITCHES] += MAX(0, now.turns - (old ? old->turns : 0));
-        tree->settled.watched_time += MAX(0, now.time - (old ? old->time : 0));
+        const CtTaskSchedule *old = g_hash_table_lookup(before, GINT_TO_POINTER(tid));
+        tree->settled.values[CT_USAGE_SWITCHES] += now.turns - (old ? MIN(old->turns, now.turns) : 0);
+        tree->settled.watched_time += now.time - (old ? MIN(old->time, now.time) : 0);
         g_hash_table_insert(member->schedules, GINT_TO_POINTER(tid), g_memdup2(&now, sizeof now));
     }
 }
@@ -188,9 +112,9 @@ static void count_switches(CtUsageTree *tree, Member *member, bool has_one_threa
 /* -1 if it is gone. */
 static int64_t read_own_time(const CtUsageTree *tree, pid_t id)
 {
-    Schedule schedule;
+    CtTaskSchedule schedule;
     if (tree->of_threads)
-        return read_schedule(id, id, &schedule) ? schedule.time : -1;
+        return ct_task_schedule(id, id, &schedule) ? (int64_t)schedule.time : -1;
     clockid_t clock;
     struct timespec time;
     if (clock_getcpuclockid(id, &clock) != 0 || clock_gettime(clock, &time) != 0)
@@ -222,26 +146,24 @@ static bool read_member(CtUsageTree *tree, Member *member, bool last)
     int64_t values[CT_USAGE_COUNT];
     memcpy(values, member->values, sizeof values);
     bool has_io = read_io(member, tid, values);
-    int64_t stat[STAT_FIELDS];
-    if (!read_stat(member->id, tid, stat))
+    CtTaskStat stat;
+    if (!ct_task_stat(member->id, tid, &stat))
         return false;
-    int64_t child_faults = tid ? 0 : stat[STAT_CHILD_MINOR_FAULTS] + stat[STAT_CHILD_MAJOR_FAULTS];
-    int64_t child_ticks = tid ? 0 : stat[STAT_CHILD_USER_TICKS] + stat[STAT_CHILD_SYSTEM_TICKS];
-    values[CT_USAGE_CPU_TIME] = own_time + child_ticks * ((int64_t)CT_NS_PER_SECOND / sysconf(_SC_CLK_TCK));
-    values[CT_USAGE_FAULTS] = stat[STAT_MINOR_FAULTS] + stat[STAT_MAJOR_FAULTS] + child_faults;
-    values[CT_USAGE_RESIDENT] =
-        member->is_outsider || member->shares_memory ? 0 : stat[STAT_RESIDENT_PAGES] * sysconf(_SC_PAGESIZE);
+    int64_t child_faults = tid ? 0 : stat.child_faults;
+    values[CT_USAGE_CPU_TIME] = own_time + (tid ? 0 : stat.child_time);
+    values[CT_USAGE_FAULTS] = stat.faults + child_faults;
+    values[CT_USAGE_RESIDENT] = member->is_outsider || member->shares_memory ? 0 : stat.resident_size;
     store_values(tree, member, values);
     /* An exiting process's bytes are closed to its owner too, but they soon reach its parent. */
-    if (has_io || stat[STAT_VIRTUAL_SIZE] > 0)
+    if (has_io || stat.virtual_size > 0)
         member->io_is_closed = !has_io && !member->is_outsider;
-    member->parent = stat[STAT_PARENT];
+    member->parent = stat.parent;
     member->own_time = own_time;
     tree->has_been_read = true;
     member->new_child_faults = child_faults - member->child_faults;
     member->child_faults = child_faults;
     if (!member->is_outsider)
-        count_switches(tree, member, tid || stat[STAT_THREADS] == 1);
+        count_switches(tree, member, tid || stat.threads == 1);
     return true;
 }
 
@@ -281,16 +203,16 @@ static GArray *list_newcomers(CtUsageTree *tree)
     for (guint i = 0; i < ids->len; i++) {
         pid_t id = g_array_index(ids, pid_t, i);
         g_hash_table_add(tree->listed, GINT_TO_POINTER(id));
-        int64_t stat[STAT_FIELDS];
-        if (before && !g_hash_table_contains(before, GINT_TO_POINTER(id)) && read_stat(id, id, stat))
-            g_array_append_val(newcomers, ((CtProcess){.id = id, .parent = stat[STAT_PARENT]}));
+        CtTaskStat stat;
+        if (before && !g_hash_table_contains(before, GINT_TO_POINTER(id)) && ct_task_stat(id, id, &stat))
+            g_array_append_val(newcomers, ((CtProcess){.id = id, .parent = stat.parent}));
     }
     return newcomers;
 }
 
 static void adopt_children(CtUsageTree *tree, bool as_outsiders)
 {
-    int64_t newest_id = ct_kernel_number("/proc/sys/kernel/ns_last_pid", -1);
+    int64_t newest_id = ct_process_newest_id();
     if (newest_id < 0 || newest_id != tree->newest_id)
         tree->listings_due = LISTINGS_PER_CHANGE;
     tree->newest_id = newest_id;
@@ -304,8 +226,9 @@ static void adopt_children(CtUsageTree *tree, bool as_outsiders)
         for (guint i = 0; i < newcomers->len; i++) {
             const CtProcess *process = &g_array_index(newcomers, CtProcess, i);
             const Member *parent = find_member(tree, process->parent);
-            if (parent && !find_member(tree, process->id))
-                add_member(tree, process->id, as_outsiders || parent->is_outsider);
+            bool is_orphan = tree->launched && process->parent == getpid(); /* see tracer.c */
+            if ((parent || is_orphan) && !find_member(tree, process->id))
+                add_member(tree, process->id, as_outsiders || (parent && parent->is_outsider));
         }
     }
 }
@@ -334,10 +257,11 @@ CtUsageTree *ct_usage_tree_new(const CtTarget *target, pid_t launched)
                           .members = g_ptr_array_new_with_free_func(free_member),
                           .by_id = g_hash_table_new(NULL, NULL)};
     /* A kernel that does not keep them shows no turns even for the thread that asks. */
-    Schedule own;
-    tree->settled.is_missing[CT_USAGE_SWITCHES] = !read_schedule(getpid(), gettid(), &own) || own.turns == 0;
+    CtTaskSchedule own;
+    tree->settled.is_missing[CT_USAGE_SWITCHES] =
+        !ct_task_schedule(getpid(), gettid(), &own) || own.turns == 0;
     if (tree->launched) {
-        add_member(tree, launched, false)->io = open_entry(launched, 0, "io");
+        add_member(tree, launched, false)->io = ct_task_open(launched, 0, "io");
         adopt_children(tree, false);
     } else {
         add_attached(tree, target->ids);
@@ -366,7 +290,7 @@ static void add_final_account(const CtUsageTree *tree, CtUsage *usage)
     const Member *command = find_member(tree, tree->launched);
     if (!command ||
         syscall(SYS_waitid, P_PID, command->id, &exit, WEXITED | WNOHANG | WNOWAIT, &account) != 0 ||
-        exit.si_pid == 0)
+        exit.si_pid == 0 || exit.si_code == CLD_TRAPPED)
         return;
     usage->values[CT_USAGE_CPU_TIME] +=
         nanoseconds(account.ru_utime) + nanoseconds(account.ru_stime) - command->values[CT_USAGE_CPU_TIME];

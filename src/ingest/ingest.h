@@ -82,6 +82,9 @@ void ct_ingest_exit(CtIngest *ingest, int32_t pid, int32_t tid);
 void ct_ingest_map(CtIngest *ingest, const CtRawMapping *mapping);
 void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample);
 
+/* Reads a line of /proc/PID/maps, to which the path then points. False unless it is executable. */
+bool ct_ingest_parse_map(const char *line, CtRawMapping *mapping);
+
 /* The ids for a measurement that a source writes by itself. */
 CtId ct_ingest_thread(CtIngest *ingest, int32_t pid, int32_t tid);
 CtId ct_ingest_location(CtIngest *ingest, int32_t pid, uint64_t address);

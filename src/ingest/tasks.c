@@ -102,8 +102,7 @@ static void map_into(CtTasks *tasks, CtProcess *process, const CtRawMapping *raw
     ct_space_map(process->space, &mapping);
 }
 
-/* "7f00-7f80 r-xp 00026000 fe:00 1234   /usr/lib/libc.so.6". False unless it is executable. */
-static bool parse_map(const char *line, CtRawMapping *mapping)
+bool ct_ingest_parse_map(const char *line, CtRawMapping *mapping)
 {
     uint64_t end;
     char modes[sizeof "rwxp"];
@@ -129,7 +128,7 @@ static void read_maps(CtTasks *tasks, CtProcess *process)
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         CtRawMapping mapping = {.pid = process->pid};
         CtPlace known;
-        if (parse_map(line, &mapping) &&
+        if (ct_ingest_parse_map(line, &mapping) &&
             !(ct_space_resolve(process->space, mapping.start, &known) &&
               ct_space_resolve(process->space, mapping.start + mapping.size - 1, &known)))
             map_into(tasks, process, &mapping);

@@ -117,7 +117,7 @@ def test_time_goes_to_the_programs_own_functions():
 def test_it_counts_without_perf_event_open():
     done = subprocess.run([program("collect/deny.c"), str(errno.EPERM), CLOCKTICK, "record", "--exact", "--",
                            program("exact/arithmetic.S", *BARE)], capture_output=True, text=True, check=True)
-    assert "time is not shown" in done.stderr and totals()[0] == 9012
+    assert "sampled with ptrace" in done.stderr and totals()[0] == 9012
 
 
 def test_the_program_outlives_a_killed_recorder():

@@ -1,0 +1,147 @@
+/* Makes the system calls that a ptrace stop would disturb, and exits with 1 if one misbehaves.
+ * Usage: calls KIND MILLISECONDS, of CPU time. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    WORDS = 1 << 20,
+    SIZE = WORDS * sizeof(unsigned)
+};
+
+static unsigned sent[WORDS], received[WORDS];
+static long budget;
+static int ends[2];
+static volatile sig_atomic_t handled;
+
+static int has_time(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000 < budget;
+}
+
+static void expect(long found, long wanted)
+{
+    if (found == wanted)
+        return;
+    fprintf(stderr, "got %ld and not %ld (%s)\n", found, wanted, strerror(errno));
+    exit(1);
+}
+
+/* Spends its time inside the call, looking through many events that turn out not to be ready. */
+static void wait_for_events(void)
+{
+    int poller = epoll_create1(0);
+    expect(pipe(ends), 0);
+    for (int i = 0; i < 500; i++)
+        epoll_ctl(poller, EPOLL_CTL_ADD, dup(ends[0]), &(struct epoll_event){.events = EPOLLIN});
+    for (char byte = 0; has_time();) {
+        expect(write(ends[1], &byte, 1) + read(ends[0], &byte, 1), 2);
+        expect(epoll_wait(poller, &(struct epoll_event){0}, 1, 1), 0);
+    }
+}
+
+static void wait_for_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    while (has_time())
+        expect(sigtimedwait(&set, NULL, &(struct timespec){0, 1000}) < 0 ? errno : 0, EAGAIN);
+}
+
+static void count_signal(int number)
+{
+    handled += number == SIGUSR1;
+}
+
+static void take_signals(void)
+{
+    signal(SIGUSR1, count_signal);
+    for (long raised = 1; has_time(); raised++) {
+        raise(SIGUSR1);
+        expect(handled, raised);
+    }
+}
+
+static void *check_stream(void *is_socket)
+{
+    for (;;) {
+        long done = is_socket ? recv(ends[0], received, SIZE, MSG_WAITALL) : 0;
+        for (long part = 1; !is_socket && done < SIZE && part > 0; done += part)
+            part = read(ends[0], (char *)received + done, SIZE - done);
+        if (done == 0)
+            return NULL;
+        expect(done, SIZE);
+        expect(memcmp(sent, received, SIZE), 0);
+    }
+}
+
+/* Puts up with short counts, as long as they are true. */
+static long write_patiently(void)
+{
+    long done = 0;
+    for (long part = 1; done < SIZE && part > 0; done += part)
+        part = write(ends[1], (char *)sent + done, SIZE - done);
+    return done;
+}
+
+static void send_stream(const char *kind)
+{
+    int is_socket = !strncmp(kind, "send", 4);
+    expect(is_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends), 0);
+    for (unsigned i = 0; i < WORDS; i++)
+        sent[i] = i;
+    pthread_t reader;
+    pthread_create(&reader, NULL, check_stream, is_socket ? ends : NULL);
+    struct iovec pieces[] = {{sent, 40}, {sent + 10, SIZE / 2 - 40}, {sent + WORDS / 2, SIZE / 2}};
+    struct msghdr message = {.msg_iov = pieces, .msg_iovlen = 3};
+    while (has_time())
+        expect(!strcmp(kind, "write")     ? write(ends[1], sent, SIZE)
+               : !strcmp(kind, "patient") ? write_patiently()
+               : !strcmp(kind, "writev")  ? writev(ends[1], pieces, 3)
+               : !strcmp(kind, "send")    ? send(ends[1], sent, SIZE, 0)
+                                          : sendmsg(ends[1], &message, 0),
+               SIZE);
+    close(ends[1]);
+    pthread_join(reader, NULL);
+}
+
+static void read_devices(void)
+{
+    for (int device = open("/dev/urandom", O_RDONLY); has_time();) {
+        expect(read(device, received, SIZE), SIZE);
+        expect(getrandom(received, SIZE, 0), SIZE);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+    budget = atol(argv[2]);
+    if (!strcmp(argv[1], "epoll_wait"))
+        wait_for_events();
+    else if (!strcmp(argv[1], "sigtimedwait"))
+        wait_for_signals();
+    else if (!strcmp(argv[1], "signals"))
+        take_signals();
+    else if (!strcmp(argv[1], "random"))
+        read_devices();
+    else
+        send_stream(argv[1]);
+    puts("intact");
+    return 0;
+}
