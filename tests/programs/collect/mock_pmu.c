@@ -8,7 +8,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { ATTR, TID, CPU, GROUP, FLAGS, LAST, ARGUMENT_COUNT };
+enum {
+    ATTR,
+    TID,
+    CPU,
+    GROUP,
+    FLAGS,
+    LAST,
+    ARGUMENT_COUNT
+};
 
 long syscall(long number, ...)
 {
@@ -21,12 +29,13 @@ long syscall(long number, ...)
     struct perf_event_attr *attr = number == SYS_perf_event_open ? (void *)given[ATTR] : NULL;
     if (attr && attr->type != PERF_TYPE_SOFTWARE) {
         FILE *log = fopen("opened", "ae");
-        fprintf(log,
-                "{\"type\": %u, \"config\": %llu, \"tid\": %d, \"cpu\": %d, \"follows\": %d, \"inherit\": %d, "
-                "\"excludes\": %d, \"period\": %llu, \"precise\": %d}\n",
-                attr->type, attr->config, (int)given[TID], (int)given[CPU], (int)given[GROUP] >= 0,
-                attr->inherit, attr->exclude_user | attr->exclude_hv | attr->exclude_guest, attr->sample_period,
-                attr->precise_ip);
+        fprintf(
+            log,
+            "{\"type\": %u, \"config\": %llu, \"tid\": %d, \"cpu\": %d, \"follows\": %d, \"inherit\": %d, "
+            "\"excludes\": %d, \"period\": %llu, \"precise\": %d}\n",
+            attr->type, attr->config, (int)given[TID], (int)given[CPU], (int)given[GROUP] >= 0, attr->inherit,
+            attr->exclude_user | attr->exclude_hv | attr->exclude_guest, attr->sample_period,
+            attr->precise_ip);
         fclose(log);
         attr->type = PERF_TYPE_SOFTWARE;
         attr->config = PERF_COUNT_SW_CPU_CLOCK;
