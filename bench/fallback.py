@@ -8,7 +8,7 @@ from pathlib import Path
 
 from paired import CLOCKTICK, ROOT
 
-PAIRS = 7
+PAIRS = 15
 # It times itself, which leaves out the recorder's start and finish.
 WORK = ["/usr/bin/python3", "-c",
         "import time; start = time.monotonic(); sum(range(50_000_000)); print(time.monotonic() - start)"]

@@ -156,7 +156,9 @@ static void say_outcome(const Recording *recording, const CtOutcome *outcome)
     }
     if (outcome->displaced)
         return;
-    g_autofree char *names = names_that(recording->selection->specs, true);
+    /* The fallback sampler may have changed the default events. */
+    const CtPlan *only = recording->plans->len == 1 ? recording->plans->pdata[0] : NULL;
+    g_autofree char *names = names_that(only ? only->specs : recording->selection->specs, true);
     g_autofree char *next = ct_view_command(recording->options.stacks ? "report --tree" : "report", path);
     if (outcome->samples == 0)
         ct_say("recorded no samples of %s in %.2f s to %s: the target ran too little, or the events never "
