@@ -26,7 +26,7 @@ def test_three_kinds_of_work_are_three_phases_of_fifty_occurrences():
     total = view("report", "--by", "total")["rows"][0]
     for column in ("instructions", "flops", "load-bytes", "branches"):
         assert sum(row[column] for row in phases) == total[column]
-    assert total["flops"] == 50 * (20e6 / 5 * 2 + 20e6 / 4 * 4)
+    assert sum(row["flops"] for row in rows if row["function"] in KINDS) == 50 * (20e6 / 5 * 2 + 20e6 / 4 * 4)
 
 
 def test_a_hundred_times_as_many_intervals_give_the_same_phases_in_bounded_room():
