@@ -12,7 +12,7 @@ enum {
     /* The interval is at least the time so far over this: ten times the run adds 1,150 readings. */
     READINGS_PER_RUN_LENGTH = 500,
     /* It is also at least this many times the CPU time that a reading takes. */
-    INTERVAL_PER_COST = 50,
+    INTERVAL_PER_COST = 150,
     COST_SMOOTHING = 4,
 };
 

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t next;  /* in its hash bucket */
     uint32_t chain; /* a block's first incoming link, or the pad that this pad passes other targets to */
     uint8_t kind;
-    uint8_t pass_at;     /* from a pad to the operand of its jump to that next pad */
+    int8_t pass_at;      /* from a pad to the operand of its jump to that next pad */
     uint8_t body_at;     /* from a pad to its end */
     uint8_t call_length; /* of the program's call whose translation ends just before this pad, or 0 */
 } CtEntry;

@@ -1,6 +1,6 @@
 /* Counting down exactly would cost a second write in every block, all to one word. So only the blocks that
  * close a loop, call or jump indirectly charge the budget, each with a guess at the instructions since the
- * last charge. Every interval's true length then corrects the next one's budget. */
+ * last such block. Every interval's true length then corrects the next one's budget. */
 #include "exact/runtime/intervals.h"
 
 #include "exact/runtime/cache.h"
@@ -10,9 +10,14 @@ enum {
     RATE_UNIT = 256,
     /* The guesses may be far better in the next phase, whose first interval must not be much too long. */
     HIGHEST_RATE = 2 * RATE_UNIT,
-    LOWEST_RATE = RATE_UNIT / 16,
+    LOWEST_RATE = RATE_UNIT / 64,
     /* A log this long has a slow recorder, or a dead one. */
     SUSPICIOUS_BACKLOG = 8 << 20,
+    /* Closing costs about an instruction for each translated block and twenty for each byte logged. Where
+     * there is much code, intervals are stretched to keep that to a small share. */
+    COST_PER_BYTE = 20,
+    LENGTH_PER_COST = 25,
+    LONGEST_STRETCH = 4,
     LINE = 8, /* counters that are tested at once */
 };
 
@@ -22,7 +27,8 @@ static void refill(CtContext *context)
     context->reserve -= context->budget;
 }
 
-static void grant(CtContext *context, uint64_t rate)
+/* `cost` is that of closing the last interval, in instructions. */
+static void grant(CtContext *context, uint64_t rate, uint64_t cost)
 {
     /* Lengths vary by up to a quarter, so that they cannot fall into step with the program's own period. */
     enum {
@@ -30,7 +36,9 @@ static void grant(CtContext *context, uint64_t rate)
         STEPS = 128
     };
     context->dither = (context->dither + GOLDEN_STEP) % STEPS;
-    uint64_t length = ct_slots_resolution() * (3 * STEPS / 2 + context->dither) / (2 * STEPS);
+    uint64_t asked = ct_slots_resolution();
+    uint64_t length = CT_MIN(CT_MAX(asked, cost * LENGTH_PER_COST), LONGEST_STRETCH * asked);
+    length = length * (3 * STEPS / 2 + context->dither) / (2 * STEPS);
     context->granted = context->reserve = length * rate / RATE_UNIT;
     refill(context);
 }
@@ -38,7 +46,7 @@ static void grant(CtContext *context, uint64_t rate)
 void ct_interval_open(CtContext *context)
 {
     context->dither = 0;
-    grant(context, RATE_UNIT);
+    grant(context, RATE_UNIT, 0);
 }
 
 static uint8_t *put_number(uint8_t *out, uint64_t value)
@@ -113,17 +121,18 @@ void ct_interval_close(CtContext *context)
     uint32_t blocks = ct_cache_block_count();
     if (!has_room(context, written - log->base, blocks)) {
         log->was_full = true;
-        grant(context, HIGHEST_RATE);
+        grant(context, HIGHEST_RATE, 0);
         return;
     }
 
     uint64_t *counters = ct_context_counters(context);
     uint8_t *record = (uint8_t *)ct_context_header(context) + CT_LOG_OFFSET + (written - log->base);
     uint64_t instructions;
-    written += write_record(counters, blocks, record, &instructions) - record;
+    uint64_t size = write_record(counters, blocks, record, &instructions) - record;
+    written += size;
     __atomic_store_n(&log->written, written | CT_LOG_CLEARING, __ATOMIC_SEQ_CST);
     clear_recorded(counters, record);
     __atomic_store_n(&log->written, written, __ATOMIC_RELEASE);
     uint64_t rate = context->granted * RATE_UNIT / CT_MAX(instructions, 1);
-    grant(context, CT_MAX(CT_MIN(rate, HIGHEST_RATE), LOWEST_RATE));
+    grant(context, CT_MAX(CT_MIN(rate, HIGHEST_RATE), LOWEST_RATE), blocks + size * COST_PER_BYTE);
 }

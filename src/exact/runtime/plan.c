@@ -150,11 +150,16 @@ unsigned ct_plan_charge(const CtPlan *plan, const CtStep *last)
     enum {
         USUAL_CHARGE = 24,
         USUAL_LENGTH = 4,
+        INDIRECT_SHARE = 5,
+        RECURSION_REACH = 16 << 10,
         LONGEST_GUESS = 127
     };
     CtShapeKind kind = last->shape.kind;
-    if (kind == CT_SHAPE_CALL || kind == CT_SHAPE_CALL_INDIRECT || kind == CT_SHAPE_JUMP_INDIRECT)
-        return USUAL_CHARGE;
+    if (kind == CT_SHAPE_CALL)
+        return last->address - ct_step_target(last) < RECURSION_REACH ? USUAL_CHARGE : 0;
+    /* An interpreter has so many of these that some can charge for the rest. */
+    if (kind == CT_SHAPE_CALL_INDIRECT || kind == CT_SHAPE_JUMP_INDIRECT)
+        return last->address % CT_PAGE % INDIRECT_SHARE == 0 ? INDIRECT_SHARE * USUAL_CHARGE : 0;
     if (!is_direct_branch(last) || ct_step_target(last) > last->address)
         return 0;
     for (const CtStep *step = last; step >= plan->steps; step--)

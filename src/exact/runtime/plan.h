@@ -36,7 +36,7 @@ void ct_plan_fragment(CtRegion *region, uint64_t address, CtPlan *plan);
 const CtStep *ct_plan_counter(CtPlan *plan, const CtStep *first, const CtStep *end, bool with_carry);
 
 /* What the block that ends with `last` takes from its thread's budget: a guess at the instructions since the
- * block that did so before, or 0. Every cycle of execution has a block that takes some. */
+ * block that did so before, or 0. Loops and recursion always take some. */
 unsigned ct_plan_charge(const CtPlan *plan, const CtStep *last);
 
 static inline uint64_t ct_step_end(const CtStep *step)

@@ -3,11 +3,13 @@
  * - A direct branch is a link, which the cache aims at the target's translation.
  * - An indirect one puts its target in r11 and jumps through a table, by the target's low 16 bits, to a
  * landing pad. A pad checks that r11 is its own address, and otherwise passes it on to the next pad or the
- * runtime. The check is `lea` and `jrcxz`, so the flags are never touched.
+ * runtime. The check is `lea` and `jrcxz` or `loop`, so the flags are never touched.
  * - A call is a real call, so that the processor predicts the return. It goes to a trampoline, which
  * overwrites the pushed address with the program's own. The pad for the return follows the call; a return
  * swaps its pad's address onto the stack and is a real return too. */
 #include "exact/runtime/translate.h"
+
+#include <cpuid.h>
 
 #include "exact/runtime/emit.h"
 #include "exact/runtime/journal.h"
@@ -17,6 +19,8 @@ enum {
     RCX = CT_SPILL(CT_RCX),
     RAX_AND_RCX = CT_SPILL(CT_RAX) | CT_SPILL(CT_RCX),
     LOOP_ALIGNMENT = 32,
+    CHARGED_TOGETHER = 256,
+    OPCODE_LOOP = 0xe2,
     OPCODE_JRCXZ = 0xe3,
     OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
@@ -30,6 +34,13 @@ typedef struct {
     uint8_t *operand;
 } Call;
 
+/* A block's way of charging the budget, which is seldom taken and so is written after the last block. */
+typedef struct {
+    CtPiece state;
+    uint8_t *resume;
+    uint32_t amount;
+} Charge;
+
 typedef struct {
     CtEmitter out;
     CtPlan *plan;
@@ -42,6 +53,8 @@ typedef struct {
     size_t link_count;
     Call calls[CT_PLAN_LIMIT];
     size_t call_count;
+    Charge charges[CT_PLAN_LIMIT];
+    size_t charge_count;
 } Translator;
 
 static uint32_t here(const Translator *t)
@@ -91,12 +104,28 @@ static void emit_counter_through(Translator *t, CtRegister spare)
     t->out.state.flags |= CT_PIECE_COUNTED;
 }
 
-/* For where the flags are dead. The charge fits a byte. */
+/* For where the flags are dead, just after the counter. If every execution charged the budget, each would
+ * wait for the one before, so the block charges for many at once whenever its count's low bits are all 0. */
 static void emit_charge(Translator *t, unsigned charge)
 {
-    CT_EMIT(&t->out, CT_PREFIX_GS, 0x83, 0x2c, 0x25, CT_LE32(offsetof(CtContext, budget)), charge, /* subl */
-            0x0f, 0x88);                                                                           /* js */
+    CT_EMIT(&t->out, CT_PREFIX_GS, 0xf6, 0x04, 0x25, CT_LE32(counter_offset(t, t->out.state.block)),
+            CHARGED_TOGETHER - 1,    /* testb $mask, %gs:counter */
+            0x0f, 0x84, CT_LE32(0)); /* jz */
+    t->charges[t->charge_count++] = (Charge){t->out.state, t->out.at, charge * CHARGED_TOGETHER};
+}
+
+static void emit_charge_detour(Translator *t, const Charge *charge)
+{
+    CtEmitter *out = &t->out;
+    int32_t distance = (int32_t)(out->at - charge->resume);
+    memcpy(charge->resume - sizeof distance, &distance, sizeof distance);
+    out->state = charge->state;
+    CT_EMIT(out, CT_PREFIX_GS, 0x81, 0x2c, 0x25, CT_LE32(offsetof(CtContext, budget)),
+            CT_LE32(charge->amount), /* subl $amount, %gs:budget */
+            0x0f, 0x88);             /* js */
     emit_link_operand(t, CT_LINK_INTERVAL, 0);
+    CT_EMIT(out, OPCODE_JUMP);
+    ct_emit_distance(out, charge->resume);
 }
 
 /* For where they are live. It raises the block's counter too, while it has a register to spare. */
@@ -132,7 +161,43 @@ static void emit_difference(Translator *t, CtRegister held, uint64_t value)
     }
 }
 
-static void emit_pad(Translator *t, CtEntryKind kind, uint64_t address, unsigned call_length)
+/* On AMD's processors `loop` is one operation, and on Intel's seven. */
+static bool has_fast_loop(void)
+{
+    static unsigned vendor;
+    unsigned unused;
+    if (!vendor)
+        __cpuid(0, unused, vendor, unused, unused);
+    return vendor == signature_AMD_ebx;
+}
+
+/* The jump by which a pad passes on a target that is not its own. Gives where it starts. */
+static uint32_t emit_pass(Translator *t, CtEntryKind kind)
+{
+    uint32_t start = here(t);
+    CT_EMIT(&t->out, OPCODE_JUMP);
+    ct_emit_distance(&t->out, kind == CT_ENTRY_RETURN ? ct_gate_miss_return : ct_gate_miss_jump);
+    return start;
+}
+
+/* Where `loop` is fast, a pad need not jump over its pass: that goes before it, as the operand of a NOP,
+ * whose SIB byte is the jump's opcode. Gives where the pass starts, or 0 if the pad must hold its own. */
+static uint32_t emit_hidden_pass(Translator *t, CtEntryKind kind)
+{
+    static const uint8_t nop[] = {0x0f, 0x1f, 0x84};
+    if (!has_fast_loop())
+        return 0;
+    ct_emit_align_jump(&t->out, sizeof nop + 1);
+    ct_emit(&t->out, nop, sizeof nop);
+    CtPiece state = t->out.state;
+    t->out.state.flags = CT_PIECE_LOOKING;
+    t->out.state.spilled = CT_SPILL_LOOKUP;
+    uint32_t pass = emit_pass(t, kind);
+    t->out.state = state;
+    return pass;
+}
+
+static void emit_pad(Translator *t, CtEntryKind kind, uint64_t address, unsigned call_length, uint32_t pass)
 {
     CtEmitter *out = &t->out;
     CtEntry *pad = &t->entries[t->entry_count++];
@@ -145,14 +210,18 @@ static void emit_pad(Translator *t, CtEntryKind kind, uint64_t address, unsigned
     } else {
         out->state.flags = CT_PIECE_LOOKING;
     }
-    emit_difference(t, CT_R11, address);
-    CT_EMIT(out, OPCODE_JRCXZ, 0);
-    uint8_t *matched = out->at;
-    ct_emit_align_jump(out, 1);
-    CT_EMIT(out, OPCODE_JUMP);
-    pad->pass_at = here(t) - pad->host;
-    ct_emit_distance(out, kind == CT_ENTRY_RETURN ? ct_gate_miss_return : ct_gate_miss_jump);
-    land_short_jump(t, matched);
+    if (pass) {
+        emit_difference(t, CT_R11, address - 1);
+        CT_EMIT(out, OPCODE_LOOP, pass - (here(t) + 2));
+    } else {
+        emit_difference(t, CT_R11, address);
+        CT_EMIT(out, OPCODE_JRCXZ, 0);
+        uint8_t *matched = out->at;
+        ct_emit_align_jump(out, 1);
+        pass = emit_pass(t, kind);
+        land_short_jump(t, matched);
+    }
+    pad->pass_at = (int8_t)(pass + 1 - pad->host);
     out->state.flags = flags;
     ct_emit_restore(out, CT_SPILL_LOOKUP);
     pad->body_at = here(t) - pad->host;
@@ -197,10 +266,11 @@ static void emit_call(Translator *t, const CtStep *step)
         out->state.spilled = 0;
         return;
     }
+    uint32_t pass = emit_hidden_pass(t, CT_ENTRY_RETURN);
     CT_EMIT(out, OPCODE_CALL, CT_LE32(0));
     t->calls[t->call_count++] = (Call){step, out->state, out->at - sizeof(int32_t)};
     out->state.offset += step->shape.length;
-    emit_pad(t, CT_ENTRY_RETURN, ct_step_end(step), length);
+    emit_pad(t, CT_ENTRY_RETURN, ct_step_end(step), length, pass);
 }
 
 static void emit_trampoline(Translator *t, const Call *call)
@@ -404,10 +474,10 @@ static void emit_block(Translator *t, const CtStep *first, const CtStep *end)
         ct_emit_restore(out, CT_SPILL(CT_R11));
     }
     for (const CtStep *step = first; step < end; step++) {
-        if (step == counted_at && charge)
-            emit_charge(t, charge);
         if (step == counted_at)
             emit_counter(t);
+        if (step == counted_at && charge)
+            emit_charge(t, charge);
         emit_step(t, step);
     }
     if (counted_at == end)
@@ -419,7 +489,7 @@ static void emit_fragment(Translator *t, CtEntryKind kind)
     const CtStep *first = t->plan->steps;
     const CtStep *end = first + t->plan->count;
     if (kind != CT_ENTRY_BLOCK)
-        emit_pad(t, kind, first->address, 0);
+        emit_pad(t, kind, first->address, 0, emit_hidden_pass(t, kind));
     for (const CtStep *step = first + 1; first < end; step++)
         if (step == end || step->starts_block) {
             emit_block(t, first, step);
@@ -430,6 +500,8 @@ static void emit_fragment(Translator *t, CtEntryKind kind)
         emit_link(t, CT_LINK_BRANCH, ct_step_end(end - 1));
     for (size_t i = 0; i < t->call_count; i++)
         emit_trampoline(t, &t->calls[i]);
+    for (size_t i = 0; i < t->charge_count; i++)
+        emit_charge_detour(t, &t->charges[i]);
 }
 
 static const CtFragmentRecord *write_record(const Translator *t, uint32_t host)
@@ -460,7 +532,8 @@ bool ct_translate(CtPlan *plan, CtEntryKind kind)
     t->plan = plan;
     t->out.at = ct_cache_code(host);
     t->out.state = (CtPiece){0};
-    t->out.piece_count = t->block_count = t->entry_count = t->link_count = t->call_count = 0;
+    t->out.piece_count = t->block_count = t->entry_count = t->link_count = t->call_count = t->charge_count =
+        0;
     emit_fragment(t, kind);
 
     const CtFragmentRecord *record = write_record(t, host);
