@@ -75,7 +75,7 @@ static void run_threads(long count, char **steps)
 /* The step `end` ends a child or thread, and its parent goes on from there. */
 static void *run_steps(void *data)
 {
-    for (char **step = data; step[0] && strcmp(step[0], "end"); step += 2) {
+    for (char **step = data; step[0] && strcmp(step[0], "end") != 0; step += 2) {
         long amount = atol(step[1]);
         if (!strcmp(*step, "spin"))
             spin(amount);
@@ -96,7 +96,7 @@ static void *run_steps(void *data)
             print_usage();
         else {
             (strcmp(*step, "child") ? run_threads : run_children)(amount, step + 2);
-            while (step[2] && strcmp(*step, "end"))
+            while (step[2] && strcmp(*step, "end") != 0)
                 step += 2;
         }
     }

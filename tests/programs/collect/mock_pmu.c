@@ -18,6 +18,7 @@ enum {
     ARGUMENT_COUNT
 };
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library uses a reserved name
 long syscall(long number, ...)
 {
     long given[ARGUMENT_COUNT];

@@ -19,14 +19,16 @@ static inline __attribute__((always_inline)) double milliseconds(void)
     return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it defines a function
 #define SPINNER(name)                                                                                        \
-    __attribute__((noipa)) void *name(void *amount)                                                          \
+    __attribute__((noipa)) void *name(void *amount)                                                        \
     {                                                                                                        \
         for (double end = milliseconds() + (long)amount; milliseconds() < end;)                              \
             for (volatile int i = 0; i < 200000; i++)                                                        \
                 continue;                                                                                    \
         return NULL;                                                                                         \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 SPINNER(early)
 SPINNER(late)
