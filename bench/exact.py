@@ -38,7 +38,7 @@ class Workload:
 
 
 def workloads() -> list[Workload]:
-    model = [str(BUILD / "examples/climate"), "24"]
+    model = [str(BUILD / "examples/climate")]
     cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
     return [
         Workload("model", 1.3, model, {"OMP_NUM_THREADS": "1"}),
@@ -61,26 +61,35 @@ def write_inputs(folder: Path) -> None:
                                         "".join(functions))
 
 
-def resident(pid: int) -> float:
-    """MB in a process and its descendants."""
+def resident(pid: int) -> tuple[float, float]:
+    """MB in a process and its descendants: their own memory, and the pages of files that they have mapped."""
     try:
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        status = dict(line.split()[:2] for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+                      if line.startswith("Rss"))
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    except OSError:
-        return 0
-    return pages / 256 + sum(resident(int(child)) for child in children)
+        own = (int(status["RssAnon:"]) + int(status["RssShmem:"])) / 1024, int(status["RssFile:"]) / 1024
+    except (OSError, KeyError):
+        return 0, 0
+    parts = [own, *(resident(int(child)) for child in children)]
+    return sum(part[0] for part in parts), sum(part[1] for part in parts)
 
 
-def peak_memory(workload: Workload, folder: Path) -> float:
-    """The most that the recorder and the program held together, looking every 10 ms."""
-    peak = 0.0
+def peak_memory(command: list[str], workload: Workload, folder: Path) -> tuple[float, float]:
+    """The most of each kind, looking every 10 ms."""
+    seen = []
     settings = [f"{name}={value}" for name, value in workload.variables.items()]
-    with subprocess.Popen(["env", *settings, *RECORD, *workload.command], cwd=folder, stdout=subprocess.DEVNULL,
+    with subprocess.Popen(["env", *settings, *command], cwd=folder, stdout=subprocess.DEVNULL,
                           stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            peak = max(peak, resident(process.pid))
+            seen.append(resident(process.pid))
             time.sleep(0.01)
-    return peak
+    return max(own for own, _ in seen), max(mapped for _, mapped in seen)
+
+
+def added_memory(workload: Workload, folder: Path) -> str:
+    native = peak_memory(workload.command, workload, folder)
+    exact = peak_memory(RECORD + workload.command, workload, folder)
+    return f", {exact[0] - native[0]:+.0f} MB and {exact[1] - native[1]:+.0f} MB of mapped files"
 
 
 def main() -> None:
@@ -99,7 +108,7 @@ def main() -> None:
                 continue
             native, exact = repeat([workload.command, RECORD + workload.command], options.pairs, folder,
                                    workload.variables)
-            memory = f", {peak_memory(workload, folder) - native[0].memory:+.0f} MB" if options.memory else ""
+            memory = added_memory(workload, folder) if options.memory else ""
             print(f"{workload.name}: {cpu_ratio(exact, native):.2f} (target {workload.target}) of "
                   f"{statistics.median(cost.cpu for cost in native):.2f} s{memory}", flush=True)
 

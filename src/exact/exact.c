@@ -51,8 +51,14 @@ static bool claim_sample(const CtRawSample *sample, CtMeasurement *measurement, 
     /* At random, since a fixed stride could fall into step with the order of the threads. */
     if (stride > 1 && g_rand_int(counting->chance) % stride != 0)
         return false;
+    if (stride > 1)
+        ct_writer_add_note(counting->parts->writer,
+                           "After the first 8 s, ever fewer timer samples were kept, each standing for those "
+                           "left out. 'record --exact -F 1000' keeps them all.");
     measurement->value *= (int64_t)stride;
     ct_roster_claim(counting->roster, sample, measurement);
+    if (sample->in_kernel && !measurement->location)
+        measurement->location = ct_executed_kernel(ct_ingest_executed(counting->parts->ingest));
     return true;
 }
 

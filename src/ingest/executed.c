@@ -20,6 +20,7 @@ struct CtExecuted {
     GHashTable *copies;         /* a set of Copy */
     GHashTable *copy_locations; /* by the address of the byte in its copy */
     CtId translator;
+    CtId kernel;
 };
 
 static guint hash_copy(const void *data)
@@ -157,13 +158,28 @@ CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t
     return locate_in_copy(executed, &start, code->bytes, code->size, offset);
 }
 
+static CtId add_stand_in(CtExecuted *executed, const CtModule *module, const char *name)
+{
+    CtFunction function = {ct_writer_add_module(executed->writer, module), 0, name, CT_FUNCTION_UNKNOWN};
+    CtLocation location = {ct_writer_add_function(executed->writer, &function, NULL), 0};
+    return ct_writer_add_location(executed->writer, &location);
+}
+
 CtId ct_executed_translator(CtExecuted *executed)
 {
-    if (executed->translator)
-        return executed->translator;
-    CtModule module = {"[clocktick]", "", CT_MODULE_UNKNOWN, CT_ARCH_X86_64, ""};
-    CtFunction function = {ct_writer_add_module(executed->writer, &module), 0, "[translating]",
-                           CT_FUNCTION_UNKNOWN};
-    CtLocation location = {ct_writer_add_function(executed->writer, &function, NULL), 0};
-    return executed->translator = ct_writer_add_location(executed->writer, &location);
+    static const CtModule module = {"[clocktick]", "", CT_MODULE_UNKNOWN, CT_ARCH_X86_64, ""};
+    if (!executed->translator)
+        executed->translator = add_stand_in(executed, &module, "[translating]");
+    return executed->translator;
+}
+
+CtId ct_executed_kernel(CtExecuted *executed)
+{
+    static const CtModule module = {"[kernel]", "", CT_MODULE_KERNEL, CT_ARCH_X86_64,
+                                    "Exact counting covers user mode, so the kernel's time is one row. "
+                                    "'clocktick record' without --exact "
+                                    "splits it by function."};
+    if (!executed->kernel)
+        executed->kernel = add_stand_in(executed, &module, "[kernel]");
+    return executed->kernel;
 }

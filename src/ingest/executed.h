@@ -34,3 +34,6 @@ CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t
 
 /* Stands for the time that the translator takes. */
 CtId ct_executed_translator(CtExecuted *executed);
+
+/* Stands for all the kernel's time. Reading its symbols would cost more than counting a short program. */
+CtId ct_executed_kernel(CtExecuted *executed);

@@ -60,7 +60,8 @@ static char *heading_text(const CtColumn *column, const CtStyle *style)
 /* Blank for none at all, so that the eye goes to what was hit. */
 static char *number_text(const CtColumn *column, const CtCell *cell, const CtStyle *style)
 {
-    if (!cell || (ct_column_has_shares(column) ? cell->value == 0 : isnan(cell->value)))
+    bool is_nothing = cell && cell->value == 0 && (ct_column_has_shares(column) || cell->few_samples);
+    if (!cell || is_nothing || (column->formula && isnan(cell->value)))
         return g_strdup("");
     CtNumberText number = shows_samples(column, style) && !isnan(cell->value)
                               ? ct_format_number(cell->samples, style->numbers)

@@ -21,7 +21,7 @@ static inline __attribute__((always_inline)) double milliseconds(void)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): it defines a function
 #define SPINNER(name)                                                                                        \
-    __attribute__((noipa)) void *name(void *amount)                                                        \
+    __attribute__((noipa)) void *name(void *amount)                                                          \
     {                                                                                                        \
         for (double end = milliseconds() + (long)amount; milliseconds() < end;)                              \
             for (volatile int i = 0; i < 200000; i++)                                                        \
