@@ -3,6 +3,7 @@
 #include "base/notes.h"
 #include "collect/sampler.h"
 #include "exact/roster.h"
+#include "ingest/executed.h"
 
 /* Often enough to open a short-lived program's files before they are deleted. */
 static const uint64_t UPDATE_INTERVAL = 50 * CT_NS_PER_MS;
