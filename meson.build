@@ -21,5 +21,7 @@ add_project_arguments(
 subdir('data')
 subdir('page')
 subdir('src')
-executable('clocktick', command_sources, dependencies: core, install: true)
+commands = static_library('commands', command_sources, dependencies: core)
+executable('clocktick', 'src/cli/main.c', link_with: commands, dependencies: core)
+executable('vtl', 'src/cli/vtl/main.c', link_with: commands, dependencies: core)
 subdir('tests/unit')

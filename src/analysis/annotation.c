@@ -9,6 +9,7 @@
 #include "analysis/listing.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/step.h"
 
 /* The rows that lie in one run of code, which any of the results may have put there. */
 typedef struct {
@@ -177,6 +178,7 @@ static void narrow_totals(CtTable *table)
 CtAnnotation *ct_annotation_new(const CtQuery *query, CtResults *results, const char *function,
                                 CtSyntax syntax, GError **error)
 {
+    g_auto(CtStep) step = ct_step_begin("annotating");
     g_autoptr(GPtrArray) notes = ct_notes_new();
     g_auto(CtFunctionChoice) choice = {0};
     if (!ct_function_choose(query, results, function, notes, &choice, error) ||

@@ -6,6 +6,7 @@
 #include "analysis/noise.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/step.h"
 
 typedef enum {
     BEFORE,
@@ -196,6 +197,7 @@ static void add_remarks(Comparison *comparison)
 
 CtTable *ct_compare(const CtQuery *query, CtResults *before, CtResults *after, GError **error)
 {
+    g_auto(CtStep) step = ct_step_begin("comparing");
     g_autoptr(CtTable) table = ct_table_new();
     table->is_comparison = true;
     g_auto(Comparison) comparison = {.table = table};

@@ -12,6 +12,7 @@
 #include "analysis/spread.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/step.h"
 
 typedef struct {
     const CtQuery *query;
@@ -213,6 +214,7 @@ static void gather_events(Gather *gather, CtResult *result, guint index)
 
 static bool gather_results(Gather *gather, CtResults *results, GError **error)
 {
+    g_auto(CtStep) step = ct_step_begin("results");
     g_autoptr(CtJob) job = ct_job_new();
     CtTable *table = gather->table;
     for (guint index = 0; index < ct_results_count(results); index++) {
@@ -223,6 +225,7 @@ static bool gather_results(Gather *gather, CtResults *results, GError **error)
             gather->measured[index * table->columns->len + i] =
                 ct_column_is_measured(ct_table_column(table, i), result);
         gather_events(gather, result, index);
+        ct_step_advance(&step, index + 1, ct_results_count(results));
         for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++)
             ct_job_add_run(job, ct_result_run(result, id));
         ct_remark_on_result(result, index, ct_results_count(results), table);

@@ -8,6 +8,7 @@
 #include "base/brief_name.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/step.h"
 #include "phases/spin.h"
 
 char *ct_phase_draft_name(CtResult *result, const CtSite *site, bool *in_library)
@@ -120,6 +121,7 @@ static bool apply_names(CtPhases *found, CtResults *results, GError **error)
 
 static CtPhases *find_phases(CtResults *results, guint wanted, GError **error)
 {
+    g_auto(CtStep) step = ct_step_begin("finding phases");
     CtPhases *found = g_new(CtPhases, 1);
     *found = (CtPhases){.wanted = wanted, .result_count = ct_results_count(results), .notes = ct_notes_new()};
     found->maps = g_new(CtPhaseMap *, found->result_count);

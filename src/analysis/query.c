@@ -6,6 +6,7 @@
 #include "analysis/remarks.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/step.h"
 
 /* An event's name may hold commas, as in cpu/event=0x3c,umask=1/, so the longest run of parts that names a
  * column is taken. Gives the number of parts used, or 0. */
@@ -134,6 +135,7 @@ static bool sort_and_select(const CtQuery *query, const GArray *chosen, CtTable 
 
 CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
 {
+    g_auto(CtStep) step = ct_step_begin("reading");
     g_autoptr(CtTable) table = ct_table_new();
     table->shape = !query->tree ? CT_TABLE_FLAT : query->callers ? CT_TABLE_CALLERS_TREE : CT_TABLE_TREE;
     CtKeyList keys;

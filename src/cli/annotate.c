@@ -52,6 +52,7 @@ static int run_annotate(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_annotate_command = {
     .name = "annotate",
+    .topic = "annotate",
     .summary = "Show a function's source and assembly, with the cost of each instruction",
     .usage = "[FILE...] [OPTIONS]",
     .examples = "  clocktick annotate\n"

@@ -26,6 +26,8 @@ typedef struct {
     const char *summary;
     const char *usage; /* what follows the name */
     const char *examples;
+    const char *topic;                                  /* the page of docs/ that says more */
+    const char *statuses;                               /* to exit with, if they are not the usual ones */
     const CtOption *options[CT_OPTION_GROUP_LIMIT + 1]; /* tables that end with {0} */
     /* Its options end at the first operand, and it fails with 125 to keep clear of the program's status. */
     bool runs_program;
@@ -59,5 +61,3 @@ bool ct_arguments_count(const CtArguments *arguments, const char *name, uint64_t
 bool ct_arguments_seconds(const CtArguments *arguments, const char *name, double *seconds, GError **error);
 bool ct_arguments_choice(const CtArguments *arguments, const char *name, const char *const *choices,
                          int *index, GError **error);
-
-void ct_command_print_help(const CtCommand *command);

@@ -92,9 +92,11 @@ static int run_diff(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_diff_command = {
     .name = "diff",
+    .topic = "diff",
+    .statuses = "0 on success, 1 on failure, 2 on misuse and 3 if --fail-above is exceeded.",
     .summary = "Compare two results, and tell changes from sampling noise",
     .usage = "BEFORE AFTER [OPTIONS]",
-    .examples = "  clocktick diff                      the last two recordings here\n"
+    .examples = "  clocktick diff    # the last two recordings here\n"
                 "  clocktick diff old.ctk new.ctk --by line --where function=advect\n"
                 "  clocktick diff main.ctk branch.ctk --fail-above 1%\n",
     .options = {options, ct_filter_options, ct_column_options, ct_order_options, ct_format_options},

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/manual.h"
 #include "collect/checkup.h"
 #include "collect/cpus.h"
 #include "collect/perf.h"
@@ -13,7 +14,6 @@
 enum {
     SUBJECT_WIDTH = 19,
     VERDICT_WIDTH = 5,
-    DETAIL_WIDTH = 76,
 };
 
 static void print_machine(void)
@@ -35,12 +35,12 @@ static void print_detail(const char *detail)
 {
     g_autofree char *printable = ct_text_printable(detail);
     g_auto(GStrv) words = g_regex_split_simple("(?<!\\w)('[^']*'\\S*)| ", printable, 0, 0);
-    size_t column = 0;
+    size_t column = 0, room = ct_manual_style().width - SUBJECT_WIDTH - VERDICT_WIDTH;
     for (char **word = words; *word; word++) {
         size_t width = ct_text_width(*word);
         if (width == 0)
             continue;
-        if (column > 0 && column + 1 + width > DETAIL_WIDTH) {
+        if (column > 0 && column + 1 + width > room) {
             printf("\n%*s", SUBJECT_WIDTH + VERDICT_WIDTH, "");
             column = 0;
         }
@@ -79,7 +79,9 @@ static int run_doctor(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_doctor_command = {
     .name = "doctor",
+    .topic = "recording",
     .summary = "Say what this machine can and cannot measure, why, and what to change",
     .usage = "",
+    .examples = "  clocktick doctor\n",
     .run = run_doctor,
 };

@@ -232,6 +232,7 @@ static int run_events(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_events_command = {
     .name = "events",
+    .topic = "catalogue",
     .alias = "list",
     .summary = "List and search the events of this CPU or any other",
     .usage = "[WORDS...] [OPTIONS]",

@@ -285,6 +285,7 @@ static int run_explain(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_explain_command = {
     .name = "explain",
+    .topic = "catalogue",
     .summary = "Say what an event or metric means, and which CPUs have it",
     .usage = "EVENT_OR_METRIC [OPTIONS]",
     .examples = "  clocktick explain cycles\n"

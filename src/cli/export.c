@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/number.h"
+#include "base/step.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/view_options.h"
@@ -106,7 +107,9 @@ static bool export_to(Format format, const CtExport *export, const char *path, G
     FILE *memory = open_memstream(&bytes, &size);
     if (!memory)
         return ct_fail_errno(error, "cannot export");
+    CtStep step = ct_step_begin("exporting");
     bool written = formats[format].write(export, memory, error);
+    ct_step_end(&step);
     fclose(memory);
     if (!written || !save(path, bytes, size, error))
         return false;
@@ -205,6 +208,7 @@ static int run_export(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_export_command = {
     .name = "export",
+    .topic = "export",
     .summary = "Write a page to explore in a browser, or a file for another viewer",
     .usage = "[FILE...] [--to FORMAT] [-o OUT] [OPTIONS]",
     .examples = "  clocktick export --to html -o profile.html\n"

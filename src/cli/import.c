@@ -39,6 +39,7 @@ static int run_import(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_import_command = {
     .name = "import",
+    .topic = "import",
     .summary = "Make a result from a perf.data file or the output of perf stat",
     .usage = "[PERF_FILE] [OPTIONS]",
     .examples = "  clocktick import perf.data -o run.ctk\n"

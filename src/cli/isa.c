@@ -53,6 +53,7 @@ static int run_isa(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_isa_command = {
     .name = "isa",
+    .topic = "exact",
     .summary = "Count every instruction of a command, and show its mix and its phases",
     .usage = "[OPTIONS] -- COMMAND...",
     .examples = "  clocktick isa -- ./model input.nml\n"

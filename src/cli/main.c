@@ -2,16 +2,11 @@
  */
 #include <stdio.h>
 
-#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/export.h"
 #include "cli/job.h"
-
-enum {
-    STATUS_FAILED = 1,
-    STATUS_MISUSED = 2,
-    STATUS_RUNNER_FAILED = 125,
-};
+#include "cli/manual.h"
+#include "cli/program.h"
 
 static int run_command(const CtCommand *command, int argc, char **argv, GError **error)
 {
@@ -22,35 +17,26 @@ static int run_command(const CtCommand *command, int argc, char **argv, GError *
         return 0;
     if (command->runs_program)
         ct_job_name_outputs(arguments);
-    int status = 0;
-    if (ct_arguments_has(arguments, "help"))
-        ct_command_print_help(command);
-    else
-        status = ct_run_with_page(command, arguments, error);
-    if (!*error && (fflush(stdout) != 0 || ferror(stdout)))
-        ct_fail_errno(error, "cannot write to standard output");
-    return status;
+    if (!ct_arguments_has(arguments, "help"))
+        return ct_run_with_page(command, arguments, error);
+    g_autoptr(CtManual) manual = ct_manual_of(command);
+    ct_manual_print_help(manual);
+    return 0;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && g_str_equal(argv[1], "--version")) {
-        puts("clocktick " CT_VERSION);
-        return 0;
-    }
     char *help_only[] = {"help", NULL};
     bool wants_help = argc < 2 || g_str_equal(argv[1], "--help") || g_str_equal(argv[1], "-h");
     char **words = wants_help ? help_only : argv + 1;
+    bool wants_version = g_strv_contains((const char *[]){"--version", "-V", "version", NULL}, words[0]);
 
     g_autoptr(GError) error = NULL;
-    const CtCommand *command = ct_command_find(words[0], &error);
+    const CtCommand *command = wants_version ? NULL : ct_command_find(words[0], &error);
+    bool runs_program = command && command->runs_program;
+    ct_program_begin("clocktick", runs_program);
+    if (wants_version)
+        puts("clocktick " CT_VERSION);
     int status = command ? run_command(command, g_strv_length(words), words, &error) : 0;
-    if (!error)
-        return status;
-    ct_job_report(error);
-    if (status > 0)
-        return status;
-    if (command && command->runs_program)
-        return STATUS_RUNNER_FAILED;
-    return g_error_matches(error, CT_ERROR, CT_ERROR_USAGE) ? STATUS_MISUSED : STATUS_FAILED;
+    return ct_program_end(status, runs_program, &error);
 }

@@ -3,6 +3,7 @@
 #include "analysis/job.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/step.h"
 #include "cli/commands.h"
 #include "cli/job.h"
 #include "cli/messages.h"
@@ -18,8 +19,10 @@ static const CtOption options[] = {
 
 static bool merge_all(char *const *paths, const char *symfs, CtWriter *writer, CtJob *job, GError **error)
 {
+    g_auto(CtStep) step = ct_step_begin("merging");
     g_autoptr(CtMerge) merge = ct_merge_new(writer);
-    for (; *paths; paths++) {
+    for (guint done = 0, count = g_strv_length((char **)paths); *paths; paths++) {
+        ct_step_advance(&step, done++, count);
         g_autoptr(CtResult) result = ct_import_open(&(CtImport){*paths, symfs, .sources = true}, error);
         if (!result || !ct_merge_add(merge, result, error))
             return false;
@@ -58,6 +61,7 @@ static int run_merge(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_merge_command = {
     .name = "merge",
+    .topic = "clusters",
     .summary = "Join results, such as those of a parallel job's ranks, into one",
     .usage = "[-o FILE] RESULT...",
     .examples = "  mpirun -n 4 clocktick record -- ./model\n"

@@ -1,7 +1,9 @@
 command_sources = files(
   'annotate.c',
   'arguments.c',
+  'busy.c',
   'commands.c',
+  'completion.c',
   'diff.c',
   'doctor.c',
   'dry_run.c',
@@ -14,19 +16,30 @@ command_sources = files(
   'import.c',
   'isa.c',
   'job.c',
-  'main.c',
+  'manual.c',
   'merge.c',
   'measuring.c',
   'messages.c',
   'output.c',
   'phases.c',
+  'program.c',
   'progress.c',
   'record.c',
   'record_samples.c',
+  'reference.c',
   'report.c',
   'stat.c',
   'stat_view.c',
   'target_options.c',
+  'terminal.c',
   'timeline.c',
   'view_options.c',
+)
+subdir('vtl')
+
+# Every page of docs/ is a topic of `help`.
+command_sources += custom_target(
+  output: 'topics.c',
+  depfile: 'topics.d',
+  command: [find_program('../../scripts/embed-docs'), meson.project_source_root() / 'docs', '@OUTPUT@', '@DEPFILE@'],
 )

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/busy.h"
 
 void ct_say(const char *format, ...)
 {
@@ -11,7 +12,9 @@ void ct_say(const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *safe = ct_text_printable_lines(message);
-    fprintf(stderr, "clocktick: %s\n", safe);
+    ct_busy_hold();
+    fprintf(stderr, "%s: %s\n", g_get_prgname(), safe);
+    ct_busy_release();
 }
 
 void ct_say_notes(const GPtrArray *notes)

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-/* "clocktick: TEXT" and a line break. */
+/* "clocktick: TEXT", or "vtl: TEXT", and a line break. */
 void ct_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* "clocktick: note: TEXT" for each string. */

@@ -66,6 +66,7 @@ static int run_phases(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_phases_command = {
     .name = "phases",
+    .topic = "phases",
     .summary = "Split the run into phases, by which code ran",
     .usage = "[FILE...] [OPTIONS]",
     .examples = "  clocktick phases\n"

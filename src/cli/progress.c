@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/job.h"
 #include "cli/messages.h"
+#include "cli/terminal.h"
 
 #define ERASE_TO_END "\033[K"
 #define SAVE_CURSOR "\0337"
@@ -18,18 +19,9 @@ enum {
     USUAL_COLUMNS = 80,
 };
 
-/* Not into a file or a pipe, and not over the shell's prompt from a background job. */
-static bool has_the_terminal(void)
-{
-    if (!isatty(STDERR_FILENO) || g_strcmp0(g_getenv("TERM"), "dumb") == 0)
-        return false;
-    pid_t foreground = tcgetpgrp(STDERR_FILENO);
-    return foreground <= 0 || foreground == getpgrp();
-}
-
 void ct_progress_clear(CtProgressLine *line)
 {
-    if (line->is_shown && has_the_terminal())
+    if (line->is_shown && ct_terminal_takes_progress())
         fputs(ERASE_TO_END, stderr);
     line->is_shown = false;
 }
@@ -42,7 +34,7 @@ static void show_note(const char *text, void *line)
 
 static void show_progress(const CtProgress *progress, void *data)
 {
-    if (!has_the_terminal())
+    if (!ct_terminal_takes_progress())
         return;
     CtProgressLine *line = data;
     g_autofree char *text =

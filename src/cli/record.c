@@ -100,6 +100,7 @@ static int run_record(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_record_command = {
     .name = "record",
+    .topic = "recording",
     .summary = "Sample a command, a running process or whole CPUs, and save the result",
     .usage = "[OPTIONS] [-- COMMAND...]",
     .examples = "  clocktick record -- ./model input.nml\n"

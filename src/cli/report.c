@@ -39,6 +39,7 @@ static int run_report(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_report_command = {
     .name = "report",
+    .topic = "report",
     .summary = "Show where the events went, by function or any other key",
     .usage = "[FILE...] [OPTIONS]",
     .examples = "  clocktick report\n"

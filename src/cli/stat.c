@@ -153,6 +153,7 @@ static int run_stat(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_stat_command = {
     .name = "stat",
+    .topic = "counting",
     .summary = "Count events for a command, a running process or whole CPUs",
     .usage = "[OPTIONS] [-- COMMAND...]",
     .examples = "  clocktick stat -- ./model input.nml\n"

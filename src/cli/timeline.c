@@ -40,6 +40,7 @@ static int run_timeline(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_timeline_command = {
     .name = "timeline",
+    .topic = "phases",
     .summary = "Draw events, metrics and the OS counters over time or over instructions",
     .usage = "[FILE...] [OPTIONS]",
     .examples = "  clocktick timeline\n"

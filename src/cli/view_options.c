@@ -1,18 +1,16 @@
 #include "cli/view_options.h"
 
 #include <math.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "cli/job.h"
 #include "cli/messages.h"
+#include "cli/terminal.h"
 #include "phases/finder.h"
 #include "render/table.h"
 
 enum {
     DEFAULT_TOP = 20,
-    NARROWEST_TERMINAL = 40,
 };
 
 const CtOption ct_filter_options[] = {
@@ -89,14 +87,6 @@ bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **e
     return !time || read_time_range(time, query, error);
 }
 
-static unsigned terminal_width(FILE *out)
-{
-    struct winsize size;
-    if (ioctl(fileno(out), TIOCGWINSZ, &size) != 0 || size.ws_col == 0)
-        return 0;
-    return MAX(size.ws_col, NARROWEST_TERMINAL);
-}
-
 bool ct_view_read_style(const CtArguments *arguments, FILE *out, CtStyle *style, GError **error)
 {
     static const char *const formats[] = {"text", "csv", "json", NULL};
@@ -111,16 +101,14 @@ bool ct_view_read_style(const CtArguments *arguments, FILE *out, CtStyle *style,
         !ct_arguments_choice(arguments, "numbers", number_styles, &numbers, error) ||
         !ct_arguments_count(arguments, "top", 0, G_MAXUINT32, &top, error))
         return false;
-    const char *no_colour = g_getenv("NO_COLOR");
     *style = (CtStyle){
         .format = format,
         .show = show,
         .numbers = numbers,
         .top = top,
         .top_was_set = ct_arguments_has(arguments, "top"),
-        .width = terminal_width(out),
-        .colour =
-            isatty(fileno(out)) && !(no_colour && *no_colour) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+        .width = ct_terminal_width(out),
+        .colour = ct_terminal_has_colour(out),
     };
     return true;
 }

@@ -107,3 +107,8 @@ GStrv ct_categories_of(const CtCategories *categories, const char *event, const 
             g_strv_builder_add(names, categories->names[i]);
     return g_strv_builder_end(names);
 }
+
+GStrv ct_categories_names(const CtCategories *categories)
+{
+    return g_strdupv(categories->names);
+}

@@ -20,3 +20,6 @@ bool ct_categories_hold(const CtCategories *categories, const GArray *chosen, co
 
 /* The names of an event's categories. */
 GStrv ct_categories_of(const CtCategories *categories, const char *event, const char *pmu);
+
+/* The names of all of them. */
+GStrv ct_categories_names(const CtCategories *categories);

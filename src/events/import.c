@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/step.h"
 #include "events/data.h"
 #include "events/model.h"
 #include "events/record.h"
@@ -182,6 +183,7 @@ static void release_json(void *record)
 
 bool ct_import_tables(const char *path, CtImportCounts *counts, GError **error)
 {
+    g_auto(CtStep) step = ct_step_begin("importing event tables");
     g_autoptr(GTree) files = ct_unpack_tables(path, error);
     g_autoptr(CtStore) store = files ? ct_store_create(error) : NULL;
     if (!store)

@@ -5,16 +5,18 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/lazy.h"
+#include "base/step.h"
 
 #define FUNCTIONS(each)                                                                                      \
     each(archive_read_new) each(archive_read_free) each(archive_read_support_filter_all)                     \
         each(archive_read_support_format_tar) each(archive_read_support_format_ar)                           \
             each(archive_read_support_format_zip) each(archive_read_open_filename) each(archive_read_open)   \
                 each(archive_read_next_header) each(archive_read_data) each(archive_error_string)            \
-                    each(archive_entry_pathname) each(archive_entry_filetype)
+                    each(archive_entry_pathname) each(archive_entry_filetype) each(archive_filter_bytes)
 
 enum {
     BLOCK_SIZE = 1 << 16,
@@ -33,6 +35,9 @@ typedef struct {
     GTree *files;
     size_t total;
     GError **error;
+    CtStep step;
+    struct archive *package; /* the outermost */
+    off_t package_size;
 } Unpacking;
 
 static bool is_table(const char *relative)
@@ -168,6 +173,8 @@ static bool read_archive(Unpacking *unpacking, struct archive *archive, int dept
     int status;
     while ((status = api.archive_read_next_header(archive, &member)) == ARCHIVE_OK ||
            status == ARCHIVE_WARN) {
+        ct_step_advance(&unpacking->step, api.archive_filter_bytes(unpacking->package, -1),
+                        unpacking->package_size);
         const char *path = api.archive_entry_pathname(member);
         if (!path || api.archive_entry_filetype(member) != AE_IFREG)
             continue;
@@ -186,11 +193,14 @@ static bool read_archive(Unpacking *unpacking, struct archive *archive, int dept
 static bool read_package(Unpacking *unpacking)
 {
     static const CtLazySymbol symbols[] = {FUNCTIONS(CT_LAZY_SYMBOL){0}};
-    if (access(unpacking->path, R_OK) != 0)
+    struct stat status;
+    if (access(unpacking->path, R_OK) != 0 || stat(unpacking->path, &status) != 0)
         return ct_fail_errno(unpacking->error, "cannot read %s", unpacking->path);
     if (!ct_lazy_load("libarchive.so.13", "libarchive13", symbols, unpacking->error))
         return false;
-    struct archive *archive = archive_new();
+    struct archive *archive = unpacking->package = archive_new();
+    unpacking->package_size = status.st_size;
+    g_auto(CtStep) step = unpacking->step = ct_step_begin("unpacking");
     bool ok = api.archive_read_open_filename(archive, unpacking->path, BLOCK_SIZE) == ARCHIVE_OK
                   ? read_archive(unpacking, archive, 0)
                   : fail_archive(unpacking, archive);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/step.h"
 #include "import/input.h"
 #include "symbols/files.h"
 
@@ -120,6 +121,7 @@ static bool is_result(const char *path)
 
 bool ct_import(const CtImport *import, CtWriter *writer, GError **error)
 {
+    g_auto(CtStep) step = ct_step_begin("importing");
     const char *path = import->path;
     if (import->symfs && !g_file_test(import->symfs, G_FILE_TEST_IS_DIR))
         return ct_fail(error, CT_ERROR_USAGE,

@@ -1,6 +1,7 @@
 /* Reads a perf.data recording in two passes: one for what describes it, and one for what was measured. */
 #include "base/error.h"
 #include "base/number.h"
+#include "base/step.h"
 #include "import/perf_feed.h"
 #include "import/perf_order.h"
 #include "import/perf_stream.h"
@@ -77,12 +78,17 @@ static Part *part_behind(Part *parts, guint count)
 /* Gives where the records ended early, as the start of a sentence, or NULL. */
 static char *read_records(Reading *reading)
 {
+    g_auto(CtStep) step = ct_step_begin("records");
     guint count = reading->input->parts->len;
     g_autofree Part *parts = g_new0(Part, count);
     for (guint i = 0; i < count; i++)
         parts[i].stream = open_part(reading, i);
-    for (Part *part; (part = part_behind(parts, count));)
+    size_t size = g_bytes_get_size(reading->input->parts->pdata[count - 1]);
+    for (Part *part; (part = part_behind(parts, count));) {
         read_record(reading, part);
+        if (part == &parts[count - 1])
+            ct_step_advance(&step, ct_perf_stream_offset(part->stream), size);
+    }
     ct_perf_order_finish(reading->order);
 
     char *problem = NULL;

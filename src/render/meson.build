@@ -8,6 +8,7 @@ sources += files(
   'gzip.c',
   'json.c',
   'margin.c',
+  'markdown.c',
   'mix.c',
   'outline.c',
   'page.c',

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/step.h"
 #include "result/database.h"
 #include "result/packing.h"
 
@@ -335,6 +336,7 @@ GBytes *ct_result_source(CtResult *result, CtId file)
 void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMeasurementVisitor *visit,
                     void *data)
 {
+    g_auto(CtStep) step = ct_step_begin("samples");
     sqlite3_stmt *statement = result->select_chunks;
     sqlite3_bind_int64(statement, 1, event);
     sqlite3_bind_int64(statement, 2, MIN(from, G_MAXINT64));
@@ -349,6 +351,9 @@ void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, Ct
         CtMeasurement *measurements = (CtMeasurement *)rows->data;
         for (guint i = 0; i < rows->len; i++)
             measurements[i].event = event;
+        if (rows->len > 0)
+            ct_step_advance(&step, measurements->time,
+                            ct_result_run(result, ct_result_event(result, event)->run)->duration);
         visit(measurements, rows->len, data);
     }
     sqlite3_reset(statement);

@@ -1,0 +1,39 @@
+#include "cli/program.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/step.h"
+#include "cli/busy.h"
+#include "cli/job.h"
+
+enum {
+    STATUS_FAILED = 1,
+    STATUS_MISUSED = 2,
+    STATUS_RUNNER_FAILED = 125,
+};
+
+void ct_program_begin(const char *name, bool runs_program)
+{
+    g_set_prgname(name);
+    ct_steps_listen(ct_busy_set);
+    /* A closed pipe ends a view quietly even if its parent ignores the signal. A profiled program inherits
+     * whatever it would have. */
+    if (!runs_program)
+        signal(SIGPIPE, SIG_DFL);
+}
+
+int ct_program_end(int status, bool runs_program, GError **error)
+{
+    if (!*error && (fflush(stdout) != 0 || ferror(stdout)))
+        ct_fail_errno(error, "cannot write to standard output");
+    if (!*error)
+        return status;
+    ct_job_report(*error);
+    if (status > 0)
+        return status;
+    if (runs_program)
+        return STATUS_RUNNER_FAILED;
+    return g_error_matches(*error, CT_ERROR, CT_ERROR_USAGE) ? STATUS_MISUSED : STATUS_FAILED;
+}
