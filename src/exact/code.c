@@ -110,8 +110,8 @@ static bool add_module(CtCode *code, const CtModuleRecord *module)
     if (module->record.size <= sizeof *module ||
         !memchr(module->path, '\0', module->record.size - sizeof *module))
         return false;
-    CtRawMapping mapping = {code->pid,    module->start,  module->size, module->file_offset,
-                            module->path, module->device, module->inode};
+    CtRawMapping mapping = {code->pid,    module->start,  module->size,  module->file_offset,
+                            module->path, module->device, module->inode, .claimed_user = module->user};
     CtLoadedImage loaded = ct_executed_file(code->services->executed, &mapping);
     g_array_append_val(code->modules, loaded);
     return true;

@@ -123,6 +123,7 @@ typedef struct {
     uint64_t file_offset;
     uint64_t device;
     uint64_t inode;
+    uint64_t user; /* the effective one, or the real one if that is root */
     char path[];
 } CtModuleRecord;
 

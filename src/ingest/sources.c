@@ -41,8 +41,13 @@ static int open_source(CtImage *image, const char *path, struct stat *status, ch
         *note = g_strdup("The source is not on this machine: it is in the distribution's source package.");
         return -1;
     }
-    int fd = ct_file_open(relative ? "" : ct_image_root(image), path, status);
-    if (fd < 0) {
+    const CtUser *user = ct_image_user(image);
+    int fd = ct_file_open_as(user, relative ? "" : ct_image_root(image), path, status);
+    if (fd < 0 && user && (errno == EACCES || errno == EPERM)) {
+        *note = g_strdup_printf(
+            "The source was left out, because it could not be read as user %u, whose program names it.",
+            ct_user_id(user));
+    } else if (fd < 0) {
         *note = g_strdup_printf("The source could not be read when the program was recorded (%s).",
                                 errno == ENOTSUP ? "not a regular file" : g_strerror(errno));
     } else if (status->st_size > SIZE_LIMIT_MIB << 20) {

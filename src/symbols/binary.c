@@ -71,8 +71,13 @@ CtBinary *ct_binary_new(GBytes *bytes)
 
 CtBinary *ct_binary_open(const char *root, const char *path)
 {
+    return ct_binary_open_as(NULL, root, path);
+}
+
+CtBinary *ct_binary_open_as(const CtUser *user, const char *root, const char *path)
+{
     struct stat status;
-    int fd = ct_file_open(root, path, &status);
+    int fd = ct_file_open_as(user, root, path, &status);
     if (fd < 0)
         return NULL;
     bool is_mapped = status.st_size > COPY_LIMIT || ct_file_is_packaged(path);

@@ -7,6 +7,7 @@
 
 #include "isa/instruction.h"
 #include "symbols/ranges.h"
+#include "symbols/user.h"
 
 typedef struct {
     CtRange range;
@@ -34,6 +35,7 @@ CtBinary *ct_binary_new(GBytes *bytes);
 
 /* As ct_file_open. NULL with errno set on failure: ENOEXEC if the file is not ELF. */
 CtBinary *ct_binary_open(const char *root, const char *path);
+CtBinary *ct_binary_open_as(const CtUser *user, const char *root, const char *path);
 void ct_binary_free(CtBinary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtBinary, ct_binary_free)
 

@@ -14,6 +14,7 @@ enum {
 };
 
 typedef struct {
+    const CtUser *user;
     const char *root;
     const char *build_id;
     uint32_t checksum; /* for a binary without a build id */
@@ -36,7 +37,7 @@ static void try_path(Search *search, char *taken)
     g_autofree char *path = taken;
     const char *roots[] = {search->root, *search->root ? "" : NULL, NULL};
     for (const char **root = roots; *root && !search->match; root++) {
-        g_autoptr(CtBinary) candidate = ct_binary_open(*root, path);
+        g_autoptr(CtBinary) candidate = ct_binary_open_as(search->user, *root, path);
         GElf_Shdr header;
         if (!candidate ||
             !(ct_binary_has_dwarf(candidate) || ct_binary_section(candidate, ".symtab", &header) ||
@@ -55,8 +56,11 @@ static void try_build_id(Search *search)
     if (!*id)
         return;
     try_path(search, g_strdup_printf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2));
-    /* Where gdb and debuginfod-find leave what the user had them download. */
+    /* Where gdb and debuginfod-find leave what the user had them download. It is the recorder's own. */
+    const CtUser *user = search->user;
+    search->user = *search->root ? user : NULL;
     try_path(search, g_build_filename(g_get_user_cache_dir(), "debuginfod_client", id, "debuginfo", NULL));
+    search->user = user;
 }
 
 /* Fedora and its relatives keep a stripped binary's private symbols inside it, as a small ELF file in xz. */
@@ -80,9 +84,10 @@ static CtBinary *unpack_embedded_symbols(const CtBinary *binary)
     return NULL;
 }
 
-CtBinary *ct_debug_file_find(const CtBinary *binary, const char *root, const char *path, char **found)
+CtBinary *ct_debug_file_find(const CtBinary *binary, const CtUser *user, const char *root, const char *path,
+                             char **found)
 {
-    Search search = {.root = root, .build_id = binary->build_id};
+    Search search = {.user = user, .root = root, .build_id = binary->build_id};
     try_build_id(&search);
     const char *link = dwelf_elf_gnu_debuglink(binary->elf, &search.checksum);
     if (link) {
@@ -97,7 +102,8 @@ CtBinary *ct_debug_file_find(const CtBinary *binary, const char *root, const cha
     return search.match ?: unpack_embedded_symbols(binary);
 }
 
-CtBinary *ct_debug_file_find_shared(const CtBinary *debug, const char *root, const char *path)
+CtBinary *ct_debug_file_find_shared(const CtBinary *debug, const CtUser *user, const char *root,
+                                    const char *path)
 {
     GElf_Shdr header;
     Elf_Data *data = elf_getdata(ct_binary_section(debug, ".gnu_debugaltlink", &header), NULL);
@@ -108,7 +114,7 @@ CtBinary *ct_debug_file_find_shared(const CtBinary *debug, const char *root, con
     size_t id_size = ct_cursor_left(&cursor);
     g_autofree char *id = ct_build_id_text(ct_cursor_bytes(&cursor, id_size), id_size);
     g_autofree char *folder = g_path_get_dirname(path);
-    Search search = {.root = root, .build_id = id};
+    Search search = {.user = user, .root = root, .build_id = id};
     try_path(&search, g_canonicalize_filename(link, g_path_is_absolute(folder) ? folder : NULL));
     try_build_id(&search);
     g_free(search.path);

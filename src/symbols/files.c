@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static bool is_regular(const struct stat *status)
@@ -25,6 +27,37 @@ int ct_file_open(const char *root, const char *path, struct stat *status)
         close(fd);
         return -1;
     }
+    return fd;
+}
+
+/* Links in /proc, such as /proc/self/cwd, would lead the user past folders that are closed to them. Without
+ * openat2, which came with Linux 5.6, those are followed. */
+static int find_under(int root, const char *path)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_MAGICLINKS | (root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT)};
+    int found = syscall(SYS_openat2, root, path, &how, sizeof how);
+    if (found >= 0 || (errno != ENOSYS && errno != EPERM && errno != EAGAIN))
+        return found;
+    return openat(root, root == AT_FDCWD ? path : path + strspn(path, "/"), O_PATH | O_CLOEXEC);
+}
+
+int ct_file_open_as(const CtUser *user, const char *root, const char *path, struct stat *status)
+{
+    if (!user)
+        return ct_file_open(root, path, status);
+    int folder = *root ? open(root, O_PATH | O_CLOEXEC) : AT_FDCWD;
+    int found = -1, fd = -1;
+    if (folder != -1 && ct_user_assume(user)) {
+        found = find_under(folder, path);
+        g_autofree char *pinned = g_strdup_printf("/proc/self/fd/%d", found);
+        fd = found >= 0 ? ct_file_open("", pinned, status) : -1;
+        ct_user_resume(user);
+    }
+    if (found >= 0)
+        close(found);
+    if (folder >= 0)
+        close(folder);
     return fd;
 }
 

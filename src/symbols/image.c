@@ -17,6 +17,7 @@ struct CtImage {
     CtArch arch;
     char *path;
     char *root;
+    CtRights rights;
     char *problem;
     CtBinary *binary;
     CtJit *jit;
@@ -41,6 +42,7 @@ CtImage *ct_image_new(const CtImageSource *source)
     image->arch = source->binary ? source->binary->arch : source->arch;
     image->path = g_strdup(source->path);
     image->root = g_strdup(source->root ?: "");
+    image->rights = source->rights;
     image->problem = g_strdup(source->problem);
     image->binary = source->binary;
     image->jit = source->jit;
@@ -90,6 +92,11 @@ const char *ct_image_root(const CtImage *image)
     return image->root;
 }
 
+const CtUser *ct_image_user(CtImage *image)
+{
+    return ct_rights_user(&image->rights);
+}
+
 CtBinary *ct_image_binary(const CtImage *image)
 {
     return image->problem ? NULL : image->binary;
@@ -114,7 +121,8 @@ const uint8_t *ct_image_bytes(CtImage *image, uint64_t address, size_t *size)
 static CtBinary *debug_file(CtImage *image)
 {
     if (!image->sought_debug && !ct_binary_has_dwarf(image->binary))
-        image->debug = ct_debug_file_find(image->binary, image->root, image->path, &image->debug_path);
+        image->debug = ct_debug_file_find(image->binary, ct_image_user(image), image->root, image->path,
+                                          &image->debug_path);
     image->sought_debug = true;
     return image->debug;
 }
@@ -127,7 +135,8 @@ static Dwarf *dwarf(CtImage *image)
         return image->dwarf;
     image->sought_dwarf = true;
     CtBinary *holder = debug_file(image) ?: image->binary;
-    image->shared_debug = ct_debug_file_find_shared(holder, image->root, image->debug_path ?: image->path);
+    image->shared_debug = ct_debug_file_find_shared(holder, ct_image_user(image), image->root,
+                                                    image->debug_path ?: image->path);
     image->dwarf = ct_binary_begin_dwarf(holder);
     if (image->dwarf && image->shared_debug)
         image->shared_dwarf = ct_binary_begin_dwarf(image->shared_debug);
@@ -141,7 +150,7 @@ CtUnits *ct_image_units(CtImage *image)
     if (!dwarf(image))
         return NULL;
     if (!image->units)
-        image->units = ct_units_new(image->debug ?: image->binary, image->dwarf);
+        image->units = ct_units_new(image->debug ?: image->binary, image->dwarf, &image->rights);
     return image->units;
 }
 
@@ -408,6 +417,10 @@ static char *note_missing_dwarf(CtImage *image)
     if (image->debug_path && !image->debug)
         return g_strdup_printf("%s %s. %s was not used, because it comes from another build.", name, lack,
                                image->debug_path);
+    if (image->rights.user && !ct_file_is_packaged(image->path))
+        return g_strdup_printf("%s %s. Build it with -g, or keep its debug file where user %u, whose program "
+                               "it is, may read it.",
+                               name, lack, ct_user_id(image->rights.user));
     if (ct_file_is_packaged(image->path))
         return g_strdup_printf("%s %s. Install its debug package (-dbgsym or -dbg on Debian and Ubuntu, "
                                "-debuginfo elsewhere) and record again.",

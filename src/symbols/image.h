@@ -31,6 +31,7 @@ typedef struct {
     CtJit *jit;           /* or NULL */
     const char *problem;  /* why nothing in it can be named, as a note for the user; or NULL */
     const char *kallsyms; /* for a kernel other than the running one */
+    CtRights rights;      /* for its debug files and sources */
 } CtImageSource;
 
 CtImage *ct_image_new(const CtImageSource *source);
@@ -40,6 +41,7 @@ CtModuleKind ct_image_kind(const CtImage *image);
 const char *ct_image_path(const CtImage *image);
 CtArch ct_image_arch(const CtImage *image);
 const char *ct_image_root(const CtImage *image);
+const CtUser *ct_image_user(CtImage *image);
 
 /* Each may be NULL. */
 CtBinary *ct_image_binary(const CtImage *image);

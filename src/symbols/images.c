@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -25,7 +26,7 @@ struct CtImages {
     GPtrArray *all;     /* owns the images */
     GHashTable *by_key; /* the image for each file's identity */
     GHashTable *failed; /* the same for files that could not be had, which are tried again */
-    GHashTable *pinned; /* the image for each mapping without a build id, from its pinning to its use */
+    GHashTable *pinned; /* the image for each mapping, from its pinning to its use */
     GHashTable *roots;  /* for each foreign mount namespace, a path to its root */
     GArray *held;       /* the descriptors behind those */
 };
@@ -174,7 +175,35 @@ static char *explain_failure(const char *path, int failure)
         path, failure ? "deleted" : "replaced by another build");
 }
 
-static CtImage *add_file(CtImages *images, const CtRawMapping *mapping, const char *path, const char *key)
+static bool still_maps(const CtRawMapping *mapping, const char *path, ino_t inode)
+{
+    g_autofree char *list = g_strdup_printf("/proc/%d/maps", mapping->pid);
+    g_autofree char *text = NULL;
+    g_file_get_contents(list, &text, NULL, NULL);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        uintmax_t found;
+        int path_at = 0;
+        if (sscanf(line, "%*s %*s %*s %*s %ju %n", &found, &path_at) == 1 && found == inode &&
+            g_str_has_prefix(line + path_at, path))
+            return true;
+    }
+    return false;
+}
+
+/* The process with that id may no longer be the one that mapped the file. Whoever owns the file chose the
+ * paths in it, so without proof they get no rights but their own. */
+static CtRights rights_for(const CtRawMapping *mapping, const CtUser *runner, const char *path,
+                           const CtBinary *binary)
+{
+    uid_t owner = binary ? binary->status.st_uid : 0;
+    if (geteuid() != 0 || owner == 0 || owner == ct_user_id(runner) ||
+        still_maps(mapping, path, binary->status.st_ino))
+        return (CtRights){runner, mapping->pid};
+    return (CtRights){ct_user_by_id(owner)};
+}
+
+static CtImage *add_file(CtImages *images, const CtRawMapping *mapping, const CtUser *runner,
+                         const char *path, const char *key)
 {
     g_autofree char *root = root_of(images, mapping->pid);
     int failure = 0;
@@ -182,8 +211,9 @@ static CtImage *add_file(CtImages *images, const CtRawMapping *mapping, const ch
     if (!binary && g_hash_table_contains(images->failed, key))
         return g_hash_table_lookup(images->failed, key);
     g_autofree char *problem = binary ? NULL : explain_failure(path, failure);
-    CtImage *image = add(images, (CtImageSource){CT_MODULE_FILE, .path = path, .root = root, .binary = binary,
-                                                 .problem = problem});
+    CtImage *image =
+        add(images, (CtImageSource){CT_MODULE_FILE, .path = path, .root = root, .binary = binary,
+                                    .problem = problem, .rights = rights_for(mapping, runner, path, binary)});
     g_hash_table_insert(binary ? images->by_key : images->failed, g_strdup(key), image);
     return image;
 }
@@ -234,7 +264,9 @@ static CtImage *find_or_add(CtImages *images, const CtRawMapping *mapping)
                                    ? ct_build_id_text(mapping->build_id, mapping->build_id_size)
                                : images->finder ? g_strdup_printf("%" PRIu64, mapping->inode)
                                                 : version_of(images, mapping, path);
-    g_autofree char *key = g_strconcat(version, " ", path, NULL);
+    const CtUser *runner =
+        is_vdso || images->finder ? NULL : ct_user_of_process(mapping->pid, mapping->claimed_user);
+    g_autofree char *key = g_strdup_printf("%p %s %s", (const void *)runner, version, path);
     CtImage *image = g_hash_table_lookup(images->by_key, key);
     if (image)
         return image;
@@ -244,13 +276,14 @@ static CtImage *find_or_add(CtImages *images, const CtRawMapping *mapping)
         g_hash_table_insert(images->by_key, g_steal_pointer(&key), image);
         return image;
     }
-    return is_vdso ? add_vdso(images, mapping, key) : add_file(images, mapping, path, key);
+    return is_vdso ? add_vdso(images, mapping, key) : add_file(images, mapping, runner, path, key);
 }
 
 static char *pin_key(const CtRawMapping *mapping)
 {
-    return g_strdup_printf("%d %" PRIx64 " %" PRIu64 " %s", mapping->pid, mapping->start, mapping->inode,
-                           mapping->path);
+    g_autofree char *id = ct_build_id_text(mapping->build_id, mapping->build_id_size);
+    return g_strdup_printf("%d %" PRIx64 " %" PRIu64 " %s %s", mapping->pid, mapping->start, mapping->inode,
+                           id, mapping->path);
 }
 
 void ct_images_pin(CtImages *images, const CtRawMapping *mapping)
@@ -258,9 +291,7 @@ void ct_images_pin(CtImages *images, const CtRawMapping *mapping)
     if (is_anonymous(mapping->path))
         return;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&images->lock);
-    CtImage *image = find_or_add(images, mapping);
-    if (mapping->build_id_size == 0)
-        g_hash_table_insert(images->pinned, pin_key(mapping), image);
+    g_hash_table_insert(images->pinned, pin_key(mapping), find_or_add(images, mapping));
 }
 
 CtImage *ct_images_get(CtImages *images, const CtRawMapping *mapping)

@@ -1,4 +1,4 @@
-/* Every image of a recording, each made once however many processes map it.
+/* Every image of a recording, each made once however many of a user's processes map it.
  *
  * A path proves nothing: the file there may have been rebuilt, or be another mount namespace's. A file is
  * used only if its build id, or without one its inode, is the one that the kernel reported. */
@@ -19,6 +19,7 @@ typedef struct {
     uint64_t inode;
     const uint8_t *build_id;
     size_t build_id_size;
+    uid_t claimed_user; /* who the process itself said that it was, or 0 */
 } CtRawMapping;
 
 /* Knows where the files of a recording that was made earlier are now. */

@@ -3,6 +3,7 @@
  * caught up. Only then do they replace the code that was there. Each line is a generation of its own. */
 #include "symbols/jit.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -29,6 +30,8 @@ typedef struct {
 
 struct CtJit {
     int32_t pid;
+    CtRights rights;
+    bool is_denied;
     char *root;
     char *path;
     CtJit *parent;
@@ -66,6 +69,7 @@ CtJit *ct_jit_new(int32_t pid, const char *root, const char *path, CtJit *parent
 {
     CtJit *jit = g_new(CtJit, 1);
     *jit = (CtJit){.pid = pid, .root = g_strdup(root), .path = g_strdup(path), .parent = parent};
+    jit->rights = (CtRights){pid > 0 ? ct_user_of_process(pid, 0) : NULL, pid};
     jit->generation = parent ? parent->generation : 0;
     jit->started = start_time(pid);
     jit->current = g_tree_new_full(compare_ranges, NULL, g_free, NULL);
@@ -112,7 +116,8 @@ static bool read_lines(CtJit *jit, int fd, const struct stat *status)
 uint32_t ct_jit_read(CtJit *jit)
 {
     struct stat status;
-    int fd = ct_file_open(jit->root, jit->path, &status);
+    int fd = ct_file_open_as(ct_rights_user(&jit->rights), jit->root, jit->path, &status);
+    jit->is_denied = fd < 0 && errno == EACCES;
     if (fd < 0)
         return jit->generation;
     if (status.st_ino != jit->inode || status.st_size < jit->offset)
@@ -174,6 +179,10 @@ char *ct_jit_note(const CtJit *jit)
 {
     if (jit->generation > 0)
         return NULL;
+    if (jit->is_denied)
+        return g_strdup_printf(
+            "Code that was generated at run time has no names, because user %u may not read %s.",
+            ct_user_id(jit->rights.user), jit->path);
     return g_strdup(
         "Code that was generated at run time has no names, because no /tmp/perf-PID.map lists it. "
         "Have the runtime write one: node --perf-basic-prof, python -X perf, or "

@@ -28,4 +28,5 @@ sources += files(
   'unwind_frame.c',
   'unwind_references.c',
   'unwind_rule.c',
+  'user.c',
 )

@@ -27,6 +27,7 @@ struct CtUnits {
     GHashTable *scopes;      /* from an entry's address to the Dwarf_Die of the named scope round it */
     GHashTable *line_tables; /* by Dwarf_CU */
     const Elf_Data *line_section;
+    CtRights *rights;
 };
 
 static void add_extents(GArray *extents, Dwarf_Die *die)
@@ -40,9 +41,10 @@ static void add_extents(GArray *extents, Dwarf_Die *die)
     }
 }
 
-CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf)
+CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf, CtRights *rights)
 {
     CtUnits *units = g_new(CtUnits, 1);
+    units->rights = rights;
     units->extents = g_array_new(FALSE, FALSE, sizeof(Extent));
     units->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     units->scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -143,7 +145,7 @@ static GArray *functions_of(CtUnits *units, Dwarf_Die *member)
 
 /* -gsplit-dwarf leaves a skeleton that names a .dwo file. libdw opens that itself, so it is tried here first.
  */
-static bool find_split_unit(Dwarf_Die *skeleton, Dwarf_Die *unit)
+static bool find_split_unit(CtUnits *units, Dwarf_Die *skeleton, Dwarf_Die *unit)
 {
     const char *name = ct_die_string(skeleton, DW_AT_dwo_name) ?: ct_die_string(skeleton, DW_AT_GNU_dwo_name);
     if (!name)
@@ -151,17 +153,25 @@ static bool find_split_unit(Dwarf_Die *skeleton, Dwarf_Die *unit)
     const char *folder = g_path_is_absolute(name) ? "" : ct_die_string(skeleton, DW_AT_comp_dir) ?: "";
     g_autofree char *path = g_build_filename(folder, name, NULL);
     struct stat status;
-    int fd = ct_file_open("", path, &status);
+    const CtUser *user = ct_rights_user(units->rights);
+    int fd = ct_file_open_as(user, "", path, &status);
     if (fd < 0)
         return false;
     close(fd);
-    return dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, unit, NULL, NULL, NULL) == 0 && unit->addr;
+    if (!ct_user_assume(user))
+        return false;
+    bool found = dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, unit, NULL, NULL, NULL) == 0 && unit->addr;
+    if (found) /* or libdw would open the file that this one names whenever it first needs it */
+        dwarf_getalt(dwarf_cu_getdwarf(unit->cu));
+    ct_user_resume(user);
+    return found;
 }
 
 bool ct_units_find_function(CtUnits *units, Dwarf_Die *unit, uint64_t address, Dwarf_Die *function)
 {
     Dwarf_Die split;
-    return find_extent(functions_of(units, find_split_unit(unit, &split) ? &split : unit), address, function);
+    return find_extent(functions_of(units, find_split_unit(units, unit, &split) ? &split : unit), address,
+                       function);
 }
 
 /* The entry that stands where `die` was declared. */

@@ -5,8 +5,8 @@
 
 typedef struct CtUnits CtUnits;
 
-/* `dwarf` and the `binary` that holds it must outlive it. */
-CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf);
+/* `dwarf`, the `binary` that holds it and the `rights` to its .dwo files must outlive it. */
+CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf, CtRights *rights);
 void ct_units_free(CtUnits *units);
 
 /* The unit whose code includes `address`: the one with the line table, if the DWARF is split. */

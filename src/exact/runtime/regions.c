@@ -110,6 +110,7 @@ static uint32_t add_module(const CtModuleRecord *module, const char *path)
     CtJournalRecord head = record->record;
     *record = *module;
     record->record = head;
+    record->user = CT_SYSCALL(SYS_geteuid) ?: CT_SYSCALL(SYS_getuid);
     ct_append(record->path, path);
     ct_journal_commit(record);
     return ++module_count;
