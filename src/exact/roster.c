@@ -313,6 +313,8 @@ static void note_ending(const CtRoster *roster, const Thread *thread)
 
 static void retire(CtRoster *roster, Thread *thread)
 {
+    if (has_run(thread) && roster->is_counting)
+        ct_writer_end_thread(roster->parts->writer, id_of(roster, thread));
     sweep(roster, thread, true);
     note_ending(roster, thread);
     g_clear_pointer(&thread->counters, ct_counters_free);

@@ -20,6 +20,7 @@ typedef struct {
     CtId event;
     uint64_t summed_rows;
     unsigned commits;
+    GArray *settled; /* the unwritten measurements of threads that have ended */
 } Growth;
 
 struct CtWriter {
@@ -37,6 +38,8 @@ struct CtWriter {
     GPtrArray *measurements;          /* the unwritten ones, a GArray for each event */
     GArray *stored_rows;              /* uint64_t, for each event */
     GArray *growths;
+    GArray *has_ended; /* bool, for each thread */
+    int64_t chunks;
     unsigned commits;
     GPtrArray *notes;
 };
@@ -121,6 +124,7 @@ CtWriter *ct_writer_new(const char *path, GError **error)
         .measurements = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
         .stored_rows = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
         .growths = g_array_new(FALSE, FALSE, sizeof(Growth)),
+        .has_ended = g_array_new(FALSE, TRUE, sizeof(bool)),
         .notes = ct_notes_new(),
     };
     for (int entity = 0; entity < CT_ENTITY_COUNT; entity++) {
@@ -152,7 +156,10 @@ void ct_writer_free(CtWriter *writer)
     g_hash_table_unref(writer->statements);
     g_ptr_array_unref(writer->measurements);
     g_array_unref(writer->stored_rows);
+    for (guint i = 0; i < writer->growths->len; i++)
+        g_array_unref(g_array_index(writer->growths, Growth, i).settled);
     g_array_unref(writer->growths);
+    g_array_unref(writer->has_ended);
     g_ptr_array_unref(writer->notes);
     g_string_free(writer->scratch, TRUE);
     ct_codec_free(writer->codec);
@@ -194,10 +201,9 @@ static void flush_entity(CtWriter *writer, CtEntity entity)
                writer->pending[entity]);
 }
 
-static void flush_measurements(CtWriter *writer, CtId event)
+/* A settled chunk has a negative rowid, and is never taken back. */
+static void store_chunk(CtWriter *writer, CtId event, GArray *rows, bool is_settled)
 {
-    GArray *rows = writer->measurements->pdata[event - 1];
-    g_array_index(writer->stored_rows, uint64_t, event - 1) += rows->len;
     uint64_t first_time = G_MAXINT64;
     uint64_t last_time = 0;
     for (guint i = 0; i < rows->len; i++) {
@@ -205,9 +211,19 @@ static void flush_measurements(CtWriter *writer, CtId event)
         first_time = MIN(first_time, row->time - MIN(row->span, row->time));
         last_time = MAX(last_time, row->time);
     }
-    const int64_t numbers[] = {event, first_time, MIN(last_time, G_MAXINT64)};
-    store_rows(writer, "INSERT INTO chunks VALUES (?, ?, ?, ?)", numbers, G_N_ELEMENTS(numbers),
-               &ct_measurement_layout, rows);
+    writer->chunks++;
+    const int64_t numbers[] = {is_settled ? -writer->chunks : writer->chunks, event, first_time,
+                               MIN(last_time, G_MAXINT64)};
+    store_rows(writer,
+               "INSERT INTO chunks (rowid, event, first_time, last_time, data) VALUES (?, ?, ?, ?, ?)",
+               numbers, G_N_ELEMENTS(numbers), &ct_measurement_layout, rows);
+}
+
+static void flush_measurements(CtWriter *writer, CtId event)
+{
+    GArray *rows = writer->measurements->pdata[event - 1];
+    g_array_index(writer->stored_rows, uint64_t, event - 1) += rows->len;
+    store_chunk(writer, event, rows, false);
 }
 
 typedef void RowsVisitor(const CtMeasurement *rows, size_t count, void *data);
@@ -215,8 +231,8 @@ typedef void RowsVisitor(const CtMeasurement *rows, size_t count, void *data);
 /* Takes the event's chunks that are shorter than `size` out of the file again. */
 static void take_back(CtWriter *writer, CtId event, int size, RowsVisitor *visit, void *data)
 {
-    sqlite3_stmt *statement =
-        prepare(writer, "DELETE FROM chunks WHERE event = ? AND length(data) < ? RETURNING data");
+    sqlite3_stmt *statement = prepare(
+        writer, "DELETE FROM chunks WHERE event = ? AND rowid > 0 AND length(data) < ? RETURNING data");
     if (!statement)
         return;
     sqlite3_bind_int64(statement, 1, event);
@@ -272,7 +288,7 @@ static void sum_if_grown(CtWriter *writer, Growth *growth)
         ct_writer_add_measurement(writer, &sum);
     }
     flush_measurements(writer, growth->event);
-    *growth = (Growth){growth->event, *stored};
+    *growth = (Growth){growth->event, *stored, .settled = growth->settled};
 }
 
 bool ct_writer_commit(CtWriter *writer, GError **error)
@@ -288,8 +304,11 @@ bool ct_writer_commit(CtWriter *writer, GError **error)
     if (++writer->commits % COMMITS_BETWEEN_JOINS == 0 && writer->measurements->len <= MOST_JOINED_EVENTS)
         for (CtId event = 1; event <= writer->measurements->len; event++)
             join_small_chunks(writer, event);
-    for (guint i = 0; i < writer->growths->len; i++)
-        sum_if_grown(writer, &g_array_index(writer->growths, Growth, i));
+    for (guint i = 0; i < writer->growths->len; i++) {
+        Growth *growth = &g_array_index(writer->growths, Growth, i);
+        sum_if_grown(writer, growth);
+        store_chunk(writer, growth->event, growth->settled, true);
+    }
     if (!writer->failure && !sqlite3_get_autocommit(writer->database))
         execute(writer, "COMMIT");
     return report_failure(writer, error);
@@ -369,7 +388,14 @@ CtId ct_writer_add_event(CtWriter *writer, const CtEvent *event)
 
 void ct_writer_keep_summed(CtWriter *writer, CtId event)
 {
-    g_array_append_vals(writer->growths, &(Growth){event}, 1);
+    g_array_append_vals(writer->growths,
+                        &(Growth){event, .settled = g_array_new(FALSE, FALSE, sizeof(CtMeasurement))}, 1);
+}
+
+void ct_writer_end_thread(CtWriter *writer, CtId thread)
+{
+    g_array_set_size(writer->has_ended, MAX(writer->has_ended->len, thread + 1));
+    g_array_index(writer->has_ended, bool, thread) = true;
 }
 
 CtId ct_writer_add_thread(CtWriter *writer, const CtThread *thread)
@@ -438,8 +464,27 @@ CtId ct_writer_add_file(CtWriter *writer, const char *path, GBytes *text, const 
     return id;
 }
 
+/* False unless it is of an event that is kept summed and a thread that has ended. */
+static bool settle(CtWriter *writer, const CtMeasurement *measurement)
+{
+    if (measurement->thread >= writer->has_ended->len ||
+        !g_array_index(writer->has_ended, bool, measurement->thread))
+        return false;
+    for (guint i = 0; i < writer->growths->len; i++) {
+        const Growth *growth = &g_array_index(writer->growths, Growth, i);
+        if (growth->event != measurement->event)
+            continue;
+        if (g_array_append_vals(growth->settled, measurement, 1)->len == CT_CHUNK_ROWS)
+            store_chunk(writer, growth->event, growth->settled, true);
+        return true;
+    }
+    return false;
+}
+
 void ct_writer_add_measurement(CtWriter *writer, const CtMeasurement *measurement)
 {
+    if (settle(writer, measurement))
+        return;
     GArray *rows = writer->measurements->pdata[measurement->event - 1];
     g_array_append_vals(rows, measurement, 1);
     if (rows->len == CT_CHUNK_ROWS)

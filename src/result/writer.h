@@ -39,6 +39,10 @@ CtId ct_writer_add_module(CtWriter *writer, const CtModule *module);
  * that they take bounded room. They may have a thread, location, extent and clusters, and nothing else. */
 void ct_writer_keep_summed(CtWriter *writer, CtId event);
 
+/* Few more of the thread's measurements will come, so they and its sums so far are never summed again.
+ * Summing then takes memory for the threads that are alive, not for all that ever were. */
+void ct_writer_end_thread(CtWriter *writer, CtId thread);
+
 /* These replace what an earlier call added. */
 void ct_writer_update_run(CtWriter *writer, CtId id, const CtRun *run);
 void ct_writer_update_event(CtWriter *writer, CtId id, const CtEvent *event);
