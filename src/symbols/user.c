@@ -176,7 +176,7 @@ void ct_user_resume(const CtUser *user)
     int cause = errno;
     access_capabilities(SYS_capset, &own_capabilities);
     set_ids(&self);
-    prctl(PR_SET_DUMPABLE,
-          1); /* the change cleared it, and a command that is forked later would inherit that */
+    /* The change cleared this, and a command that is forked later would inherit that. */
+    prctl(PR_SET_DUMPABLE, 1);
     errno = cause;
 }

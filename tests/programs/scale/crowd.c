@@ -18,6 +18,7 @@ enum {
     AT_ONCE = 4,
     STACK_SIZE = 256 << 10,
     ROUND = 10000000, /* further steps between a long run's newcomers */
+    REST_MICROSECONDS = 50000,
 };
 
 static pthread_barrier_t gate;
@@ -122,6 +123,7 @@ static long run_for(double seconds, char *program)
         for (int i = 0; i < ROUND; i++)
             step();
         units += run_threads(1) + run_processes(1, program);
+        usleep(REST_MICROSECONDS);
     }
     return units;
 }
