@@ -2,12 +2,34 @@
 BUILD ?= build
 MESON_OPTIONS ?=
 PYTEST_OPTIONS ?=
+PREFIX ?= /usr/local
+DESTDIR ?=
+DEB_FOLDER ?= $(BUILD)
 
-.PHONY: all example events demo test lint format clean
+.PHONY: all install uninstall deb docs example events demo test lint format clean
 
 all:
 	@scripts/install-packages build
 	@test -f $(BUILD)/build.ninja || meson setup $(BUILD) $(MESON_OPTIONS)
+	@ninja -C $(BUILD)
+
+# Some shells pass on the ~ of PREFIX=~/.local as it is.
+installed = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+
+install: all
+	@scripts/install-files "$(BUILD)" "$(installed)"
+	@echo "Installed clocktick and vtl in $(installed)/bin"
+
+uninstall:
+	@scripts/install-files --remove "$(BUILD)" "$(installed)"
+
+deb: all
+	@scripts/install-packages deb
+	@scripts/build-deb "$(BUILD)" "$(DEB_FOLDER)"
+
+# The reference is itself a topic of `help`, so the build is brought up to date again.
+docs: all
+	$(BUILD)/clocktick help --reference >docs/commands.md
 	@ninja -C $(BUILD)
 
 example:
@@ -28,7 +50,7 @@ events: all
 	@tables=$$(scripts/fetch-event-tables) && $(BUILD)/clocktick events --import "$$tables"
 
 test:
-	@scripts/install-packages build example events test guest
+	@scripts/install-packages build example events test deb guest
 	@$(MAKE) --no-print-directory all example
 	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 -m pytest tests/e2e -n 2 $(PYTEST_OPTIONS)
 
