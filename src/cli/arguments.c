@@ -28,6 +28,15 @@ static GPtrArray *list_options(const CtCommand *command)
     return options;
 }
 
+bool ct_command_shows(const CtCommand *command, const CtOption *option)
+{
+    g_autoptr(GPtrArray) options = list_options(command);
+    for (guint i = 0; options->pdata[i] != option; i++)
+        if (g_str_equal(((const CtOption *)options->pdata[i])->name, option->name))
+            return false;
+    return option->help != NULL;
+}
+
 static const CtOption *find_option(const GPtrArray *options, int code)
 {
     for (guint i = 0; i < options->len; i++) {

@@ -5,9 +5,9 @@
 #include "base/step.h"
 #include "cli/terminal.h"
 
-/* A line too long for the terminal is cut and not wrapped. The cursor is left at its start. */
-#define WITHOUT_WRAPPING(text) "\033[?7l" text "\033[?7h\r"
-#define ERASE_TO_END "\033[K"
+/* A line too long for the terminal is cut and not wrapped. The cursor is put back, which spares any half line
+ * that a profiled program has left. */
+#define WITHOUT_WRAPPING(text) CT_SAVE_CURSOR "\033[?7l" text "\033[?7h" CT_RESTORE_CURSOR
 
 enum {
     QUIET_TIME = G_TIME_SPAN_SECOND,
@@ -25,7 +25,7 @@ static bool is_over, is_shown;
 static void erase(void)
 {
     if (is_shown && ct_terminal_takes_progress())
-        fputs(ERASE_TO_END, stderr);
+        fputs(CT_ERASE_TO_END, stderr);
     is_shown = false;
 }
 
@@ -38,7 +38,7 @@ static void *tick(void *data G_GNUC_UNUSED)
         if (is_over || elapsed < QUIET_TIME || !ct_terminal_takes_progress())
             continue;
         g_autofree char *steps = ct_steps_describe();
-        fprintf(stderr, WITHOUT_WRAPPING("[clocktick: %.1f s, %s]" ERASE_TO_END),
+        fprintf(stderr, WITHOUT_WRAPPING("[clocktick: %.1f s, %s]" CT_ERASE_TO_END),
                 (double)elapsed / G_TIME_SPAN_SECOND, steps);
         is_shown = true;
     }

@@ -36,6 +36,9 @@ typedef struct {
     int (*run)(const CtArguments *arguments, GError **error);
 } CtCommand;
 
+/* Whether help and completion show it. Of two options with one name, the command has the first. */
+bool ct_command_shows(const CtCommand *command, const CtOption *option);
+
 /* NULL on misuse. The arguments borrow from `argv`, whose first element is the command's name. */
 CtArguments *ct_arguments_parse(const CtCommand *command, int argc, char **argv, GError **error);
 void ct_arguments_free(CtArguments *arguments);

@@ -240,7 +240,7 @@ static void offer_options(Completion *completion, const CtCommand *command)
     for (const CtOption *const *group = command->options; *group; group++) {
         for (const CtOption *option = *group; option->name; option++) {
             g_autofree char *spelling = g_strconcat("--", option->name, NULL);
-            if (option->help)
+            if (ct_command_shows(command, option))
                 offer(completion, spelling, "");
         }
     }

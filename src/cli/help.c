@@ -60,6 +60,7 @@ typedef struct {
     const CtTopic *topic;
     const char *start; /* at its heading */
     unsigned score;
+    bool is_titled; /* its heading has every word */
 } Section;
 
 /* Only at the start of a word, so that "mpi" is not in "compile". */
@@ -87,7 +88,8 @@ static unsigned score(const char *text, char *const *words)
 
 static int best_first(const void *a, const void *b)
 {
-    return (int)((const Section *)b)->score - (int)((const Section *)a)->score;
+    const Section *one = a, *other = b;
+    return other->is_titled - one->is_titled ?: (int)other->score - (int)one->score;
 }
 
 static GArray *search(char *const *words)
@@ -97,7 +99,8 @@ static GArray *search(char *const *words)
         for (const char *start = topic->text, *end; *start; start = end + (*end != '\0')) {
             end = strstr(start, "\n#") ?: strchr(start, '\0');
             g_autofree char *text = g_strndup(start, end - start);
-            Section section = {topic, start, score(text, words)};
+            g_autofree char *heading = title_of(text);
+            Section section = {topic, start, score(text, words), score(heading, words) > 0};
             if (section.score > 0)
                 g_array_append_val(sections, section);
         }
@@ -106,10 +109,30 @@ static GArray *search(char *const *words)
     return sections;
 }
 
+/* With its subsections. */
+static void print_section(const Section *section, const CtStyle *style)
+{
+    size_t level = strspn(section->start, "#");
+    const char *end = section->start;
+    do
+        end = strstr(end + 1, "\n#");
+    while (end && strspn(end + 1, "#") > level);
+    g_autofree char *text =
+        g_strndup(section->start, end ? (size_t)(end - section->start) : strlen(section->start));
+    ct_render_markdown(text, style, stdout);
+    putchar('\n');
+}
+
 static void print_sections(const GArray *sections, const char *typed)
 {
     CtStyle style = ct_manual_style();
-    g_autofree char *opening = g_strdup_printf("No topic is called '%s', but these speak of it:", typed);
+    const Section *best = &g_array_index(sections, Section, 0);
+    if (best->is_titled)
+        print_section(best, &style);
+    g_autofree char *opening =
+        g_strdup_printf(best->is_titled ? "The topics that speak of '%s':"
+                                        : "No topic is called '%s', but these speak of it:",
+                        typed);
     ct_render_paragraph("", opening, &style, stdout);
     putchar('\n');
     for (guint i = 0; i < MIN(sections->len, MOST_SECTIONS_LISTED); i++) {

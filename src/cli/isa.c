@@ -14,6 +14,11 @@ static const CtOption isa_options[] = {
     {"phases", 0, "N", "Split the run into N phases, rather than as many as it seems to have"},
     {"numbers", 0, "STYLE", "si (13.0G, default), sci (1.30e10), grouped or plain"},
     {"no-sources", 0, NULL, "Leave source text out of the result"},
+    /* Hidden: they are known only so that they can be refused with a reason. */
+    {"pid", 'p', "PID,...", NULL},
+    {"tid", 't', "TID,...", NULL},
+    {"all-cpus", 'a', NULL, NULL},
+    {"cpus", 'C', "CPUS", NULL},
     {0},
 };
 

@@ -19,6 +19,7 @@ static int run_command(const CtCommand *command, int argc, char **argv, GError *
         ct_job_name_outputs(arguments);
     if (!ct_arguments_has(arguments, "help"))
         return ct_run_with_page(command, arguments, error);
+    ct_program_end_on_closed_pipe();
     g_autoptr(CtManual) manual = ct_manual_of(command);
     ct_manual_print_help(manual);
     return 0;

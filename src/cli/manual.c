@@ -72,7 +72,7 @@ CtManual *ct_manual_of(const CtCommand *command)
     for (const CtOption *const *group = command->options; *group; group++) {
         const char *heading = "";
         for (const CtOption *option = *group; option->name; option++) {
-            if (!option->help)
+            if (!ct_command_shows(command, option))
                 continue;
             char letter[] = {'-', option->letter, ',', ' ', '\0'};
             CtManualEntry entry = {g_strconcat(option->letter ? letter : "", "--", option->name, NULL),

@@ -14,14 +14,24 @@ enum {
     STATUS_RUNNER_FAILED = 125,
 };
 
+static void let_write_fail(int number G_GNUC_UNUSED)
+{
+}
+
+void ct_program_end_on_closed_pipe(void)
+{
+    signal(SIGPIPE, SIG_DFL);
+}
+
 void ct_program_begin(const char *name, bool runs_program)
 {
     g_set_prgname(name);
     ct_steps_listen(ct_busy_set);
-    /* A closed pipe ends a view quietly even if its parent ignores the signal. A profiled program inherits
-     * whatever it would have. */
+    /* A recorder outlives its reader. Unlike SIG_IGN, a handler does not reach the profiled program. */
     if (!runs_program)
-        signal(SIGPIPE, SIG_DFL);
+        ct_program_end_on_closed_pipe();
+    else if (signal(SIGPIPE, let_write_fail) == SIG_IGN)
+        signal(SIGPIPE, SIG_IGN);
 }
 
 int ct_program_end(int status, bool runs_program, GError **error)

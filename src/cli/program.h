@@ -7,5 +7,8 @@
 /* `name` starts every message. `runs_program` is as in CtCommand. */
 void ct_program_begin(const char *name, bool runs_program);
 
+/* Quietly, even if the parent ignores SIGPIPE. ct_program_begin does this unless it runs a program. */
+void ct_program_end_on_closed_pipe(void);
+
 /* Reports `*error` or a failed write to standard output, and gives the status to exit with. */
 int ct_program_end(int status, bool runs_program, GError **error);

@@ -11,10 +11,6 @@
 #include "cli/messages.h"
 #include "cli/terminal.h"
 
-#define ERASE_TO_END "\033[K"
-#define SAVE_CURSOR "\0337"
-#define RESTORE_CURSOR "\0338"
-
 enum {
     USUAL_COLUMNS = 80,
 };
@@ -22,7 +18,7 @@ enum {
 void ct_progress_clear(CtProgressLine *line)
 {
     if (line->is_shown && ct_terminal_takes_progress())
-        fputs(ERASE_TO_END, stderr);
+        fputs(CT_ERASE_TO_END, stderr);
     line->is_shown = false;
 }
 
@@ -32,42 +28,47 @@ static void show_note(const char *text, void *line)
     ct_say("note: %s", text);
 }
 
-static void show_progress(const CtProgress *progress, void *data)
+/* The program shares the terminal. So the text goes at the right edge and the cursor is put back, which
+ * leaves the program's own output, even half a line of it, where it would have been. */
+static void draw(CtProgressLine *line, const CtProgress *progress, const char *doing)
 {
     if (!ct_terminal_takes_progress())
         return;
-    CtProgressLine *line = data;
-    g_autofree char *text =
-        progress->is_delayed ? g_strdup_printf("[clocktick: %.1f s, waiting to start]", progress->seconds)
-                             : g_strdup_printf("[clocktick: %.1f s, %s samples]", progress->seconds,
-                                               ct_format_number(progress->samples, CT_NUMBERS_GROUPED).text);
-    /* The program shares the terminal. So the text goes at the right edge and the cursor is put back, which
-     * leaves the program's own output, even half a line of it, where it would have been. */
+    g_autofree char *text = g_strdup_printf("[clocktick: %.1f s, %s]", progress->seconds,
+                                            progress->is_delayed ? "waiting to start" : doing);
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     int column = (size.ws_col > 0 ? size.ws_col : USUAL_COLUMNS) - (int)strlen(text);
     if (column < 1)
         return;
-    fprintf(stderr, SAVE_CURSOR "\033[%dG%s" RESTORE_CURSOR, column, text);
+    fprintf(stderr, CT_SAVE_CURSOR "\033[%dG%s" CT_RESTORE_CURSOR, column, text);
     line->is_shown = true;
+}
+
+static void show_samples(const CtProgress *progress, void *line)
+{
+    g_autofree char *samples =
+        g_strconcat(ct_format_number(progress->samples, CT_NUMBERS_GROUPED).text, " samples", NULL);
+    draw(line, progress, samples);
 }
 
 CtObserver ct_progress_observer(CtProgressLine *line)
 {
-    return (CtObserver){show_note, show_progress, line};
+    return (CtObserver){show_note, show_samples, line};
 }
 
 static void ignore_note(const char *text G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
 {
 }
 
-static void ignore_progress(const CtProgress *progress G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static void show_counting(const CtProgress *progress, void *line)
 {
+    draw(line, progress, "counting");
 }
 
-CtObserver ct_silent_observer(void)
+CtObserver ct_counting_observer(CtProgressLine *line)
 {
-    return (CtObserver){ignore_note, ignore_progress};
+    return (CtObserver){ignore_note, show_counting, line};
 }
 
 int ct_outcome_status(const CtOutcome *outcome, bool succeeded)

@@ -10,7 +10,8 @@ typedef struct {
 /* Prints notes and, on a terminal only, keeps a line of progress up to date. Start `line` zeroed. */
 CtObserver ct_progress_observer(CtProgressLine *line);
 
-CtObserver ct_silent_observer(void);
+/* The same for a run that takes no samples, and whose notes are shown later. */
+CtObserver ct_counting_observer(CtProgressLine *line);
 
 /* Takes the line off the screen. */
 void ct_progress_clear(CtProgressLine *line);

@@ -69,9 +69,9 @@ static bool select_events(const CtArguments *arguments, Recording *recording, GE
     }
     if (*counted)
         ct_notes_add(recording->notes,
-                     "%s cannot be sampled, and is counted on the same time axis instead. 'clocktick "
-                     "timeline' and 'clocktick report --by total' show it.",
-                     counted);
+                     "%s cannot be sampled, and %s counted on the same time axis instead. 'clocktick "
+                     "timeline' and 'clocktick report --by total' show the counts.",
+                     counted, strstr(counted, ", ") ? "are" : "is");
     if (!selection->cpu && !ct_arguments_has(arguments, "no-precise"))
         ct_precision_ask_highest(selection);
     return true;
@@ -116,8 +116,11 @@ static bool calibrate(const CtArguments *arguments, Recording *recording, CtOutc
     g_clear_pointer(&proof, ct_writer_free);
     ct_say("calibrating: a first run only counts the events.");
     CtSeries series = ct_series_start(1);
-    CtSessionOptions options = {recording->options.target, path, .observer = ct_silent_observer()};
-    if (!ct_calibrate(recording->selection, &options, recording->notes, outcome, error))
+    CtProgressLine line = {0};
+    CtSessionOptions options = {recording->options.target, path, .observer = ct_counting_observer(&line)};
+    bool counted = ct_calibrate(recording->selection, &options, recording->notes, outcome, error);
+    ct_progress_clear(&line);
+    if (!counted)
         return false;
     if (outcome->ending == CT_ENDED_BY_SIGNAL) {
         ct_say("nothing was recorded, because the calibration run was interrupted.");

@@ -1,5 +1,8 @@
 /* `stat` records counts to an ordinary result, a temporary one without -o, and shows that with the query that
  * every view uses. */
+#include <signal.h>
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/notes.h"
 #include "cli/commands.h"
@@ -66,24 +69,30 @@ static bool read_request(const CtArguments *arguments, Request *request, GPtrArr
 }
 
 typedef struct {
-    CtStatView *view;
+    Request *request;
     CtCounter *counter;
 } Watcher;
 
 static void show_intervals(const CtProgress *progress G_GNUC_UNUSED, void *data)
 {
     const Watcher *watcher = data;
-    ct_stat_view_update(watcher->view, ct_counter_times(watcher->counter));
+    Request *request = watcher->request;
+    ct_stat_view_update(&request->view, ct_counter_times(watcher->counter));
+    /* As in `stat -a -I 1000 2>&1 | head`: nobody is left to count for. */
+    if (ferror(stderr) && !request->output && !request->target.command)
+        kill(getpid(), SIGINT);
 }
 
 static int count(Request *request, const GPtrArray *passes, const GPtrArray *notes, GError **error)
 {
-    Watcher watcher = {&request->view};
+    Watcher watcher = {request};
+    CtProgressLine line = {0};
+    /* Every note is stored in the result, and shown with its table. */
+    CtObserver observer = ct_counting_observer(&line);
     CtSessionOptions options = {
         .target = &request->target,
         .path = request->view.path,
-        /* Every note is stored in the result, and shown with its table. */
-        .observer = {ct_silent_observer().note, show_intervals, &watcher},
+        .observer = request->interval_ms ? (CtObserver){observer.note, show_intervals, &watcher} : observer,
     };
     g_autoptr(CtSession) session = ct_session_new(&options, error);
     if (!session)
@@ -107,6 +116,7 @@ static int count(Request *request, const GPtrArray *passes, const GPtrArray *not
             return 0;
         CtSource source = ct_counter_source(counter);
         succeeded = ct_series_run(&series, session, &source, error);
+        ct_progress_clear(&line);
         times = times ?: g_array_copy((GArray *)ct_counter_times(counter));
     }
     if (succeeded && !series.outcome.saved)

@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#define CT_ERASE_TO_END "\033[K"
+#define CT_SAVE_CURSOR "\0337"
+#define CT_RESTORE_CURSOR "\0338"
+
 /* 0 if `out` is no terminal, or one that does not know. */
 unsigned ct_terminal_width(FILE *out);
 

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/notes.h"
+#include "base/step.h"
 #include "collect/limits.h"
 #include "collect/os_counters.h"
 #include "collect/perf.h"
@@ -180,6 +181,7 @@ static bool measure(CtSession *session, const CtSource *source, GError **error)
         if (!commit(session, source, false, error))
             return false;
     }
+    g_auto(CtStep) step = ct_step_begin("saving");
     return !ct_watch_state(session->watch).started || commit(session, source, true, error);
 }
 

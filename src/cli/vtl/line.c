@@ -212,7 +212,10 @@ void ct_vtl_line_free(CtVtlLine *line)
 
 static void append_word(GString *text, const char *word)
 {
-    g_autofree char *quoted = ct_text_shell_word(word);
+    /* OPTS are full of single quotes, and read best as they were typed. */
+    bool suits_double_quotes = strchr(word, '\'') && !strpbrk(word, "\"$`\\!\n");
+    g_autofree char *quoted =
+        suits_double_quotes ? g_strdup_printf("\"%s\"", word) : ct_text_shell_word(word);
     g_string_append_printf(text, " %s", quoted);
 }
 

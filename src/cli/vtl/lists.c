@@ -54,6 +54,7 @@ int ct_vtl_show(CtVtlLine *line, GError **error)
     for (guint i = 0; i < ids->len; i++)
         if (!only.activity || only.activity == g_array_index(ids, CtVtlId, i).activity)
             show_activity(g_array_index(ids, CtVtlId, i));
+    fflush(stdout);
     ct_say(ids->len ? "each result is a file that 'clocktick report FILE' reads."
                     : "there are no activities in this directory.");
     return 0;
