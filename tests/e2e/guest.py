@@ -66,8 +66,7 @@ class Outcome:
 
 
 def skip_if_pointless():
-    options = json.loads((harness.BUILD / "meson-info" / "intro-buildoptions.json").read_text())
-    if any(option["name"] == "b_sanitize" and option["value"] not in ("none", []) for option in options):
+    if harness.is_sanitized():
         pytest.skip("the guest has no sanitizers, so this would only repeat the ordinary run")
     if platform.machine() != "x86_64":
         pytest.skip("the guest is cross-built on x86-64")

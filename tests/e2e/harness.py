@@ -9,15 +9,21 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CLOCKTICK_BUILD", ROOT / "build")).resolve()
 CLOCKTICK = BUILD / "clocktick"
+VTL = BUILD / "vtl"
 PROGRAMS = ROOT / "tests" / "programs"
 DATA = Path(os.environ.get("CLOCKTICK_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
 COMPILERS = {".c": "gcc", ".S": "gcc", ".cc": "g++", ".f90": "gfortran"}
 
 
-def run(*arguments, status=0, timeout=120, **options):
+def is_sanitized():
+    options = json.loads((BUILD / "meson-info" / "intro-buildoptions.json").read_text())
+    return any(option["name"] == "b_sanitize" and option["value"] not in ("none", []) for option in options)
+
+
+def run(*arguments, status=0, timeout=120, tool=CLOCKTICK, **options):
     """Runs clocktick and checks its exit status, unless that is given as None."""
     options.setdefault("stdout", subprocess.PIPE)
-    done = subprocess.run([CLOCKTICK, *map(str, arguments)], stderr=subprocess.PIPE, encoding="utf-8",
+    done = subprocess.run([tool, *map(str, arguments)], stderr=subprocess.PIPE, encoding="utf-8",
                           timeout=timeout, **options)
     assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, f"exit {done.returncode}\n{done.stderr}"

@@ -1,8 +1,10 @@
 """Machines that exist only as a sysfs tree and a CPU id, and what -e means on them."""
+import json
+import os
 import subprocess
 from pathlib import Path
 
-from harness import BUILD
+from harness import BUILD, program
 
 INTEL_CORE = dict(event="config:0-7", umask="config:8-15", edge="config:18", any="config:21", inv="config:23",
                   cmask="config:24-31", offcore_rsp="config1:0-63", ldlat="config1:0-15", frontend="config1:0-23")
@@ -57,6 +59,19 @@ def become(name, monkeypatch):
     monkeypatch.setenv("CLOCKTICK_SYSFS", str(root))
     monkeypatch.setenv("CLOCKTICK_CPUID", cpu_id)
     return root
+
+
+def mock_driver():
+    """An environment in which every hardware event is logged, and counts nanoseconds."""
+    return {**os.environ, "LD_PRELOAD": str(program("collect/mock_pmu.c", "-shared", "-fPIC")),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+
+
+def mock_log(folder="."):
+    """The events that reached the mock driver, less the trials' own."""
+    log = Path(folder, "opened")
+    events = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+    return [event for event in events if event["tid"] != 0]
 
 
 def show_events(*lists, prefix=()):

@@ -1,12 +1,10 @@
 """What reaches perf_event_open on x86 machines that exist only as a sysfs tree, and plans for other CPUs."""
 import json
-import os
-from pathlib import Path
 
 import pytest
 
-from harness import program, run
-from machines import become, write_files
+from harness import run
+from machines import become, mock_driver, mock_log, write_files
 from recording import needs_cpus, needs_perf
 
 HARDWARE, RAW = 0, 4
@@ -14,11 +12,7 @@ HARDWARE, RAW = 0, 4
 
 def opened(*arguments):
     """Runs clocktick over the mock driver. Gives its output and the events that it opened, less the trials' own."""
-    mock = {"LD_PRELOAD": str(program("collect/mock_pmu.c", "-shared", "-fPIC")),
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
-    done = run(*arguments, env={**os.environ, **mock})
-    events = [json.loads(line) for line in Path("opened").read_text().splitlines()]
-    return done.stderr, [event for event in events if event["tid"] != 0]
+    return run(*arguments, env=mock_driver()).stderr, mock_log()
 
 
 @needs_cpus
