@@ -11,12 +11,15 @@ enum {
 typedef struct {
     CtAlign align;
     unsigned gap;
-    size_t width;
+    unsigned group; /* from 1; or 0 */
+    size_t width;   /* of its widest cell */
+    size_t shown;
 } Column;
 
 struct CtGrid {
     GArray *columns;
     GPtrArray *cells; /* row after row, the headings first */
+    unsigned groups;
 };
 
 CtGrid *ct_grid_new(void)
@@ -35,8 +38,20 @@ void ct_grid_free(CtGrid *grid)
 
 void ct_grid_add_column(CtGrid *grid, const char *heading, CtAlign align, unsigned gap)
 {
-    g_array_append_vals(grid->columns, &(Column){align, grid->columns->len ? gap : 0}, 1);
+    g_array_append_vals(grid->columns, &(Column){align, gap}, 1);
     ct_grid_add_cell(grid, "%s", heading);
+}
+
+guint ct_grid_column_count(const CtGrid *grid)
+{
+    return grid->columns->len;
+}
+
+void ct_grid_group_from(CtGrid *grid, guint first)
+{
+    grid->groups += first < grid->columns->len;
+    for (guint i = first; i < grid->columns->len; i++)
+        g_array_index(grid->columns, Column, i).group = grid->groups;
 }
 
 void ct_grid_add_cell(CtGrid *grid, const char *format, ...)
@@ -61,53 +76,86 @@ void ct_grid_add_share(CtGrid *grid, double share)
         ct_grid_add_cell(grid, "%.1f%%", 100 * share);
 }
 
-static void fit(CtGrid *grid, size_t width)
+/* The groups from `first` to `last`, and the columns that are in none. */
+typedef struct {
+    unsigned first, last;
+} Panel;
+
+static bool is_in(const Column *column, Panel panel)
+{
+    return column->group == 0 || (column->group >= panel.first && column->group <= panel.last);
+}
+
+/* Sets the widths to show. False if the panel is still too wide. */
+static bool fit(CtGrid *grid, Panel panel, size_t width)
 {
     size_t total = 0;
-    for (guint i = 0; i < grid->columns->len; i++)
-        total += g_array_index(grid->columns, Column, i).gap + g_array_index(grid->columns, Column, i).width;
-    for (; total > width; total--) {
+    for (guint i = 0; i < grid->columns->len; i++) {
+        Column *column = &g_array_index(grid->columns, Column, i);
+        column->shown = column->width;
+        if (is_in(column, panel))
+            total += (total > 0 ? column->gap : 0) + column->width;
+    }
+    for (; width > 0 && total > width; total--) {
         Column *widest = NULL;
         for (guint i = 0; i < grid->columns->len; i++) {
             Column *column = &g_array_index(grid->columns, Column, i);
-            if (column->align != CT_ALIGN_RIGHT && (!widest || column->width > widest->width))
+            if (column->align != CT_ALIGN_RIGHT && is_in(column, panel) &&
+                (!widest || column->shown > widest->shown))
                 widest = column;
         }
-        if (!widest || widest->width <= NARROWEST_SHORTENED)
-            return;
-        widest->width--;
+        if (!widest || widest->shown <= NARROWEST_SHORTENED)
+            return false;
+        widest->shown--;
     }
+    return true;
 }
 
 static char *shorten(const char *text, const Column *column)
 {
-    if (ct_text_width(text) <= column->width)
+    if (ct_text_width(text) <= column->shown)
         return g_strdup(text);
     long length = g_utf8_strlen(text, -1);
-    for (long kept = MIN(length, (long)column->width - 1);; kept--) {
+    for (long kept = MIN(length, (long)column->shown - 1);; kept--) {
         bool keep_end = column->align == CT_ALIGN_PATH;
         g_autofree char *part =
             g_utf8_substring(text, keep_end ? length - kept : 0, keep_end ? length : kept);
-        if (ct_text_width(part) < column->width)
+        if (ct_text_width(part) < column->shown)
             return g_strdup_printf(keep_end ? "…%s" : "%s…", part);
+    }
+}
+
+static void print_panel(const CtGrid *grid, Panel panel, bool bold_headings, FILE *out)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    bool is_first = true;
+    for (guint i = 0; i < grid->cells->len; i++) {
+        const Column *column = &g_array_index(grid->columns, Column, i % grid->columns->len);
+        if (is_in(column, panel)) {
+            g_autofree char *text = shorten(grid->cells->pdata[i], column);
+            int padding = column->shown - ct_text_width(text);
+            int before = column->align == CT_ALIGN_RIGHT ? padding : 0;
+            int gap = is_first ? 0 : (int)column->gap;
+            g_string_append_printf(line, "%*s%s%*s", gap + before, "", text, padding - before, "");
+            is_first = false;
+        }
+        if ((i + 1) % grid->columns->len == 0) {
+            bool bold = bold_headings && i < grid->columns->len;
+            fprintf(out, bold ? "\033[1m%s\033[0m\n" : "%s\n", g_strchomp(line->str));
+            g_string_truncate(line, 0);
+            is_first = true;
+        }
     }
 }
 
 void ct_grid_print(CtGrid *grid, unsigned width, bool bold_headings, FILE *out)
 {
-    if (width)
-        fit(grid, width);
-    g_autoptr(GString) line = g_string_new(NULL);
-    for (guint i = 0; i < grid->cells->len; i++) {
-        const Column *column = &g_array_index(grid->columns, Column, i % grid->columns->len);
-        g_autofree char *text = shorten(grid->cells->pdata[i], column);
-        int padding = column->width - ct_text_width(text);
-        int before = column->align == CT_ALIGN_RIGHT ? padding : 0;
-        g_string_append_printf(line, "%*s%s%*s", (int)column->gap + before, "", text, padding - before, "");
-        if ((i + 1) % grid->columns->len == 0) {
-            bool bold = bold_headings && i < grid->columns->len;
-            fprintf(out, bold ? "\033[1m%s\033[0m\n" : "%s\n", g_strchomp(line->str));
-            g_string_truncate(line, 0);
-        }
+    for (Panel panel = {1, 1}; panel.first <= MAX(grid->groups, 1); panel.first = ++panel.last) {
+        while (panel.last < grid->groups && fit(grid, (Panel){panel.first, panel.last + 1}, width))
+            panel.last++;
+        fit(grid, panel, width);
+        if (panel.first > 1)
+            fputc('\n', out);
+        print_panel(grid, panel, bold_headings, out);
     }
 }

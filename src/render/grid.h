@@ -20,6 +20,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtGrid, ct_grid_free)
 /* All columns come before the first cell. `gap` is the number of spaces in front of it. */
 void ct_grid_add_column(CtGrid *grid, const char *heading, CtAlign align, unsigned gap);
 
+guint ct_grid_column_count(const CtGrid *grid);
+
+/* Makes a group of the columns added so far, from `first` on. A grid that is too wide even when shortened is
+ * printed as panels, one below another. Each has some of the groups, and all the columns that are in none. */
+void ct_grid_group_from(CtGrid *grid, guint first);
+
 /* Fills the rows from left to right. The text is made printable. */
 void ct_grid_add_cell(CtGrid *grid, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -45,6 +45,12 @@ static void add_shares(CtGrid *grid, const CtTable *table, const Mix *mix, const
     ct_grid_add_share(grid, value_of(table, row, mix->vector_flops) / value_of(table, row, mix->flops));
 }
 
+static void add_share_column(CtGrid *grid, const char *heading)
+{
+    ct_grid_add_column(grid, heading, CT_ALIGN_RIGHT, 2);
+    ct_grid_group_from(grid, ct_grid_column_count(grid) - 1);
+}
+
 void ct_render_mix(const CtTable *table, const CtStyle *style, FILE *out)
 {
     Mix mix;
@@ -57,8 +63,8 @@ void ct_render_mix(const CtTable *table, const CtStyle *style, FILE *out)
     ct_grid_add_column(grid, title, heading->is_path ? CT_ALIGN_PATH : CT_ALIGN_LEFT, 0);
     for (int kind = 0; kind < CT_CLASS_COUNT; kind++)
         if (value_of(table, NULL, mix.classes[kind]) > 0)
-            ct_grid_add_column(grid, ct_class_name(kind), CT_ALIGN_RIGHT, 2);
-    ct_grid_add_column(grid, "FLOPs vectorised", CT_ALIGN_RIGHT, 2);
+            add_share_column(grid, ct_class_name(kind));
+    add_share_column(grid, "FLOPs vectorised");
 
     guint shown = 0;
     for (guint r = 0; r < table->rows->len && (!style->top || r < style->top); r++) {

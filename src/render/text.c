@@ -185,7 +185,9 @@ static void print_rows(const CtTable *table, const GArray *lines, const CtStyle 
     add_label_headings(grid, table, true);
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
+        guint first = ct_grid_column_count(grid);
         add_number_headings(grid, column, choose_parts(table, column, style), style);
+        ct_grid_group_from(grid, first);
     }
     add_label_headings(grid, table, false);
     for (guint l = 0; l < lines->len; l++) {

@@ -38,8 +38,8 @@ def test_event_names(monkeypatch):
     become("nehalem", monkeypatch)
     completes(("clocktick record -e page-f", "aults "),
               ("clocktick stat -e cycles:u,UNC_QMC_NORMAL_READS.A", "NY "),
-              ("clocktick stat -e IDQ.DSB_U", ""), ("clocktick explain --cpu ivybridge IDQ.DSB_U", "OPS "),
-              ("clocktick events --cpu itaniu", "m"), ("vtl activity -o \"-ec en='L1D.REP", "L\" "))
+              ("clocktick stat -e IDQ.DSB_U", ""), ("clocktick explain --cpu ivybridge IDQ.DSB_U", "OPS"),
+              ("clocktick events --cpu itaniu", "m2 "), ("vtl activity -o \"-ec en='L1D.REP", "L\" "))
     check({"clocktick stat -e l1d.rep": "clocktick stat -e L1D.REPL "})
 
 

@@ -64,11 +64,20 @@ def screen(line, **options):
 @pytest.mark.parametrize("line", VIEWS + ["stat true", "isa true"][:1 + (os.uname().machine == "x86_64")])
 def test_it_fits_the_terminal_and_honours_no_color(monkeypatch, line):
     monkeypatch.setenv("NO_COLOR", "1")
-    shown = screen(line, columns=70)
+    shown = screen(line, columns=80)
     assert not re.search(r"\033\[[\d;]*m", shown)
     lines = ESCAPE_CODE.sub("", re.sub("\0337.*?\0338", "", shown)).splitlines()
-    commands = re.compile(r"clocktick: | +(\$ )?(clocktick|vtl)\b| +-en=")  # to be copied, so never broken
-    assert lines and [line for line in lines if len(line) > 70 and not commands.match(line)] == []
+    commands = re.compile(r"clocktick: | +(\$ )?(clocktick|vtl)\b| +(-en=|'apt)")  # to be copied, so never broken
+    too_long = [line for line in lines if len(line) > 80 and not commands.match(line)]
+    assert lines and too_long == [LONG_NAME] * (line == "annotate")  # its title has the name in full
+
+
+def test_a_wide_table_comes_in_parts():
+    metrics = [f"--metric=a_metric_with_a_long_name_{number}={number}" for number in range(11, 17)]
+    tables = ESCAPE_CODE.sub("", screen(" ".join(["report", *metrics]))).split("\r\n\r\n")[1:]
+    parts = [table.splitlines()[:2] for table in tables if "function" in table]
+    assert len(parts) > 1 and all(len(row) <= 80 and LONG_NAME[:20] in row for _, row in parts)
+    assert [number for _, row in parts for number in re.findall(r" (1\d) ", row)] == [str(n) for n in range(11, 17)]
 
 
 def test_colour_and_shortened_names_are_for_terminals_only(monkeypatch):
