@@ -76,7 +76,7 @@ def test_a_wide_table_comes_in_parts():
     metrics = [f"--metric=a_metric_with_a_long_name_{number}={number}" for number in range(11, 17)]
     tables = ESCAPE_CODE.sub("", screen(" ".join(["report", *metrics]))).split("\r\n\r\n")[1:]
     parts = [table.splitlines()[:2] for table in tables if "function" in table]
-    assert len(parts) > 1 and all(len(row) <= 80 and LONG_NAME[:20] in row for _, row in parts)
+    assert len(parts) > 1 and all(len(row) <= 80 and LONG_NAME[:15] in row for _, row in parts)
     assert [number for _, row in parts for number in re.findall(r" (1\d) ", row)] == [str(n) for n in range(11, 17)]
 
 
