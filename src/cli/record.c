@@ -18,7 +18,7 @@ enum {
 static const CtOption record_options[] = {
     {"output", 'o', "FILE", "Where to write the result (" CT_DEFAULT_RESULT ")"},
     {"event", 'e', "EVENTS", "What to sample (cycles,instructions; cpu-clock without a PMU)"},
-    {"frequency", 'F', "HZ", "Samples a second of each event (1000)"},
+    {"frequency", 'F', "HZ", "Samples a second of each event (1000), or max for all that the kernel allows"},
     {"count", 'c', "SAV", "Sample after this many events, instead of at a rate"},
     {"calibrate", 0, NULL, "Count in a first run, to choose each event's sample-after value"},
     {"no-precise", 0, NULL, "Use precise sampling (PEBS, IBS) only where :p asks for it"},
@@ -32,12 +32,21 @@ static const CtOption record_options[] = {
     {0},
 };
 
+static bool parse_frequency(const CtArguments *arguments, const char *option, uint64_t *frequency,
+                            GError **error)
+{
+    if (g_ascii_strcasecmp(ct_arguments_value(arguments, option, ""), "max") != 0)
+        return ct_arguments_count(arguments, option, 1, G_MAXINT32, frequency, error);
+    *frequency = ct_plan_highest_frequency();
+    return true;
+}
+
 static bool parse_sampling(const CtArguments *arguments, CtSampling *sampling, GError **error)
 {
     *sampling = (CtSampling){0};
     uint64_t stack_size = DEFAULT_STACK_SIZE;
-    if (!ct_arguments_count(arguments, "frequency", 1, G_MAXINT32, &sampling->frequency, error) ||
-        !ct_arguments_count(arguments, "freq", 1, G_MAXINT32, &sampling->frequency, error) ||
+    if (!parse_frequency(arguments, "frequency", &sampling->frequency, error) ||
+        !parse_frequency(arguments, "freq", &sampling->frequency, error) ||
         !ct_arguments_count(arguments, "count", 1, G_MAXINT64, &sampling->period, error) ||
         !ct_arguments_count(arguments, "stack-size", SMALLEST_STACK_SIZE, LARGEST_STACK_SIZE, &stack_size,
                             error))

@@ -38,6 +38,11 @@ char *ct_plan_why_no_cycles(void)
                    : NULL;
 }
 
+uint64_t ct_plan_highest_frequency(void)
+{
+    return MIN(ct_perf_max_sample_rate(), CT_NS_PER_SECOND / SHORTEST_TIMER_PERIOD);
+}
+
 static uint64_t default_frequency(GPtrArray *notes)
 {
     uint64_t most = ct_perf_max_sample_rate();
@@ -85,8 +90,8 @@ static bool check_rate(const CtStream *stream, GError **error)
     if (rate > most)
         return ct_fail(error, CT_ERROR_UNAVAILABLE,
                        "cannot sample '%s' at %" PRIu64 " Hz: kernel.perf_event_max_sample_rate is %" PRIu64
-                       ". Use -F %" PRIu64 " or less, or raise the limit with sysctl.",
-                       name, rate, most, most);
+                       ". Use -F max or a lower rate, or raise the limit with sysctl.",
+                       name, rate, most);
     if (ct_perf_is_timer(&stream->attr) && ct_stream_period(stream) < SHORTEST_TIMER_PERIOD)
         return ct_fail(error, CT_ERROR_USAGE,
                        "cannot sample '%s' at %" PRIu64 " Hz: the kernel's timer stops at %" PRIu64 " Hz.",

@@ -40,6 +40,9 @@ typedef struct {
 /* Why the default has to be cpu-clock, or NULL if cycles can be sampled. The caller frees it. */
 char *ct_plan_why_no_cycles(void);
 
+/* The most samples a second that the kernel allows, and its timer can be set to. */
+uint64_t ct_plan_highest_frequency(void);
+
 /* Keeps a reference to `specs`, which holds CtEventSpec. */
 CtPlan *ct_plan_new(GPtrArray *specs, const CtSampling *sampling, GPtrArray *notes, GError **error);
 void ct_plan_free(CtPlan *plan);

@@ -134,8 +134,11 @@ def test_every_sample_is_either_stored_or_counted_as_lost():
 
 
 def test_a_rate_that_the_timer_cannot_keep_is_reported():
-    rate = min(100000, int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text()))
-    errors = run("record", "-e", "cpu-clock", "-F", rate, "--", work(), "early", 100).stderr
+    limit = Path("/proc/sys/kernel/perf_event_max_sample_rate")
+    rate = min(100000, int(limit.read_text()))
+    errors = run("record", "-e", "cpu-clock", "-F", "max", "--", work(), "early", 100).stderr
+    # The kernel lowers its limit by itself when interrupts take long.
+    assert min(rate, int(limit.read_text())) <= view("report")["columns"]["cpu-clock"]["frequency"] <= rate
     assert sum(totals("cpu-clock").values()) > 85 * MS or re.search("delivered only|throttled|were lost", errors)
 
 
