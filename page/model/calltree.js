@@ -1,5 +1,5 @@
 // The call tree, from the top down or inverted.
-import {cached, inlineChain, profile} from './profile.js';
+import {cached, profile} from './profile.js';
 import {sharesOfLandings, sum, total} from './sums.js';
 
 /**
@@ -24,25 +24,28 @@ const paths = cached((/** @type {boolean} */ raw) => {
   const names = [-1];
   const flags = [0];
   const known = new Map();
+  /* Most samples under a frame are in one function, and this spares them the search. */
+  const latestChild = [ROOT];
 
   /** @type {(parent: number, name: number, flag: number) => number} */
   const child = (parent, name, flag) => {
     const identity = parent * functions.name.length + name;
-    let node = known.get(identity);
+    let node = names[latestChild[parent]] === name ? latestChild[parent] : known.get(identity);
     if (node === undefined) {
       node = parents.push(parent) - 1;
       names.push(name);
       flags.push(0);
+      latestChild.push(ROOT);
       known.set(identity, node);
     }
     flags[node] |= flag;
+    latestChild[parent] = node;
     return node;
   };
 
-  const chains = cached((/** @type {number} */ place) => inlineChain(place).reverse());
   /** @type {(node: number, place: number) => number} */
-  const descend = (node, place) =>
-    chains(place).reduce((at, step, depth) => child(at, places.function[step], depth ? INLINED : 0), node);
+  const descend = (node, place) => (places.caller[place] < 0 ? child(node, places.function[place], 0) :
+    child(descend(node, places.caller[place]), places.function[place], INLINED));
 
   const frameNodes = new Int32Array(frames.parent.length);
   frames.parent.forEach((parent, frame) => {

@@ -51,6 +51,7 @@
  */
 
 /** @typedef {{name: string, unit: string, method: string, isLevel: boolean, values: (number | null)[]}} Track */
+/** @typedef {{table: string, field: string, start: number, count: number, isReal: boolean}} BulkField */
 /** @typedef {{number: number, label: string, occurrences: number | null, seconds: number | null}} Phase */
 /** @typedef {{class: string, extension: string, mnemonic: string, amounts: number[]}} Work */
 
@@ -78,11 +79,11 @@
  * @property {Record<'listing' | 'place' | 'work', number[]> & {address: string[]}} sites
  * @property {Record<'site' | 'weight' | 'marks' | 'leaves' | 'via', number[]>} shares
  * @property {Record<'column' | 'isBlock' | 'first' | 'count' | 'rawFirst' | 'rawCount', number[]>} landings
- * @property {Record<'parent' | 'function' | 'inlined' | 'inferred', number[]>} frames
- * @property {Record<'landing' | 'frame', number[]>} traces
+ * @property {Record<'parent' | 'function' | 'inlined' | 'inferred', Int32Array>} frames
+ * @property {Record<'landing' | 'frame' | 'firstFact', Int32Array>} traces
  * @property {Record<'phase' | 'isEstimate', number[]>} stretches
  * @property {Record<'stretch' | 'slice' | 'share', number[]>} portions
- * @property {Record<'stretch' | 'context' | 'trace' | 'samples', Int32Array> & {value: Float64Array}} facts
+ * @property {Record<'stretch' | 'context' | 'samples', Int32Array> & {value: Float64Array}} facts
  */
 
 /** Empty until loadProfile has finished. */
@@ -93,23 +94,55 @@ function accumulate(changes) {
   for (let i = 1; i < changes.length; i++) changes[i] += changes[i - 1];
 }
 
+/**
+ * Puts 32-bit words together from four runs of bytes, the lowest first.
+ * @param {Uint8Array} bytes
+ * @param {number} count
+ * @param {Int32Array} words
+ * @param {number} step From one word to the next.
+ */
+function joinBytes(bytes, count, words, step) {
+  for (let i = 0; i < count; i++) {
+    words[i * step] = bytes[i] | bytes[count + i] << 8 | bytes[2 * count + i] << 16 | bytes[3 * count + i] << 24;
+  }
+}
+
+/**
+ * A field as write_bulk in src/render/page_tables.c left it.
+ * @param {Uint8Array} bulk
+ * @param {BulkField} field
+ */
+function readField(bulk, {start, count, isReal}) {
+  const step = isReal ? 2 : 1;
+  const words = new Int32Array(count * step);
+  for (let word = 0; word < step; word++) {
+    joinBytes(bulk.subarray(start + 4 * word * count), count, words.subarray(word), step);
+  }
+  return isReal ? new Float64Array(words.buffer) : words;
+}
+
 /** @param {string} base64 */
-export async function loadProfile(base64) {
+function decode(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  const unpacked = new Response(bytes).body?.pipeThrough(new DecompressionStream('gzip'));
-  Object.assign(profile, await new Response(unpacked).json());
-  const {facts, traces, frames, landings, shares, portions} = profile;
+  return bytes;
+}
+
+/** @param {string} base64 */
+export async function loadProfile(base64) {
+  const unpacked = new Response(decode(base64)).body?.pipeThrough(new DecompressionStream('gzip'));
+  const bytes = new Uint8Array(await new Response(unpacked).arrayBuffer());
+  const end = bytes.indexOf(0);
+  const parts = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
+  for (const field of parts.bulk) {
+    parts[field.table] = {...parts[field.table], [field.field]: readField(bytes.subarray(end + 1), field)};
+  }
+  const {traces, frames, landings, shares, portions} = Object.assign(profile, /** @type {Profile} */ (parts));
   [
-    facts.stretch, facts.trace, traces.landing, frames.parent, landings.first, landings.rawFirst, shares.site,
+    traces.landing, traces.frame, traces.firstFact, frames.parent, landings.first, landings.rawFirst, shares.site,
     portions.stretch,
   ].forEach(accumulate);
-  /* JSON gave plain arrays, which are slower to go through. */
-  for (const field of /** @type {const} */ (['stretch', 'context', 'trace', 'samples'])) {
-    facts[field] = new Int32Array(facts[field]);
-  }
-  facts.value = new Float64Array(facts.value);
 }
 
 /**

@@ -21,10 +21,15 @@ import {cached, profile} from './profile.js';
 /** @typedef {{values: Float64Array, samples: Float64Array, squares: number}} Sums One column's, by row. */
 
 /** Makes the sum of row numbers negative, whatever the others are. */
-const REJECTED = -(2 ** 28);
+export const REJECTED = -(2 ** 28);
 
 /** @type {Selection} */
 export const everything = {where: [], time: null, raw: false};
+
+/** @param {Selection} selection */
+function siteConditions({where}) {
+  return where.filter(([key]) => keys.get(key)?.of === 'site');
+}
 
 /**
  * @param {Selection} selection
@@ -74,12 +79,15 @@ function amountsOf(column) {
   return Float64Array.from(profile.sites.work, (work) => profile.works[work]?.amounts[amount] ?? Number(amount === 0));
 }
 
-/** Each fact's landing, so that the loop over them need not go by way of its trace. */
-const landingOfFact = cached(() => {
-  const {facts, traces} = profile;
-  const landings = new Int32Array(facts.trace.length);
-  for (let fact = 0; fact < landings.length; fact++) landings[fact] = traces.landing[facts.trace[fact]];
-  return landings;
+/** Where the facts of each trace, or else of each landing, start; and then where the last one's end. */
+const firstFacts = cached((/** @type {boolean} */ ofTraces) => {
+  const {traces: {landing, firstFact}, landings, facts} = profile;
+  const first = new Int32Array((ofTraces ? landing : landings.first).length + 1).fill(facts.value.length);
+  if (ofTraces) first.set(firstFact);
+  for (let trace = 0, next = 0; !ofTraces && trace < landing.length; trace++) {
+    while (next <= landing[trace]) first[next++] = firstFact[trace];
+  }
+  return first;
 });
 
 /**
@@ -112,73 +120,79 @@ function routesOf(column, selection, rows) {
       factor[end - 1] += shares.weight[share] * (perExecution ? perExecution[site] : 1);
     }
   }
-  return {sourceOf: point ? profile.facts.trace : landingOfFact(null), start, row, part, factor};
+  return {firstFact: firstFacts(Boolean(point)), start, row, part, factor};
 }
 
+/** @typedef {ReturnType<typeof routesOf>} Routes */
+
+/** @type {WeakMap<Rows, {question: string, routes: Routes}>} */
+const latestRoutes = new WeakMap();
+
+/** @type {typeof routesOf} Most filters do not change them, and a call tree has as many as there are traces. */
+const keptRoutesOf = (column, selection, rows) => {
+  const question = JSON.stringify([column, selection.raw, siteConditions(selection)]);
+  const latest = latestRoutes.get(rows);
+  const routes = latest?.question === question ? latest.routes : routesOf(column, selection, rows);
+  latestRoutes.set(rows, {question, routes});
+  return routes;
+};
+
+/** @typedef {{contextRow: Int32Array, stretchRow: Int32Array, inRange: Float64Array}} Filters */
+
 /**
- * @param {ReturnType<typeof routesOf>} routes
- * @param {{contextRow: Int32Array, stretchRow: Int32Array, inRange: Float64Array}} filters
+ * For rows that tell stretches or contexts apart.
+ * @param {Routes} routes
+ * @param {Filters} filters
  * @param {Sums} sums
  */
-function addFacts({sourceOf, start, row, part, factor}, {contextRow, stretchRow, inRange}, sums) {
+function addEachFact({firstFact, start, row, part, factor}, {contextRow, stretchRow, inRange}, sums) {
   const {stretch, context, value, samples: counts} = profile.facts;
   const {values, samples} = sums;
   let squares = 0;
-  for (let fact = 0; fact < value.length; fact++) {
-    const weight = inRange[stretch[fact]];
-    const base = stretchRow[stretch[fact]] + contextRow[context[fact]];
-    if (base < 0 || weight === 0) continue;
-    const amount = value[fact] * weight;
-    const square = counts[fact] > 0 ? amount * amount / counts[fact] : 0;
-    for (let route = start[sourceOf[fact]], end = start[sourceOf[fact] + 1]; route < end; route++) {
-      values[base + row[route]] += amount * factor[route];
-      samples[base + row[route]] += counts[fact] * part[route];
-      squares += square * part[route];
+  for (let source = 0; source + 1 < start.length; source++) {
+    for (let route = start[source]; route < start[source + 1]; route++) {
+      for (let fact = firstFact[source], end = firstFact[source + 1]; fact < end; fact++) {
+        const target = stretchRow[stretch[fact]] + contextRow[context[fact]] + row[route];
+        if (target < 0) continue;
+        const weight = inRange[stretch[fact]];
+        values[target] += value[fact] * weight * factor[route];
+        samples[target] += counts[fact] * weight * part[route];
+        if (counts[fact] > 0) squares += value[fact] * value[fact] / counts[fact] * weight * part[route];
+      }
     }
   }
   sums.squares = squares;
 }
 
-/** @type {{selection: string, values: Float64Array, samples: Float64Array, squares: Float64Array} | undefined} */
-let latestByLanding;
-
 /**
- * The selection's facts summed by landing. Most tables of a view need no more than this, so the latest is kept.
- * @param {Selection} selection
- */
-function byLanding(selection) {
-  const identity = JSON.stringify([selection.where, selection.time]);
-  if (latestByLanding?.selection === identity) return latestByLanding;
-  const [values, samples, squares] = [0, 0, 0].map(() => new Float64Array(profile.landings.first.length));
-  const contextRow = filteredRows(selection, {count: 1}, 'context');
-  const stretchRow = filteredRows(selection, {count: 1}, 'stretch');
-  const inRange = stretchWeights(selection.time);
-  const landing = landingOfFact(null);
-  const {stretch, context, value, samples: counts} = profile.facts;
-  for (let fact = 0; fact < value.length; fact++) {
-    const weight = inRange[stretch[fact]];
-    if (stretchRow[stretch[fact]] + contextRow[context[fact]] < 0 || weight === 0) continue;
-    values[landing[fact]] += value[fact] * weight;
-    samples[landing[fact]] += counts[fact];
-    if (counts[fact] > 0) squares[landing[fact]] += value[fact] * value[fact] / counts[fact];
-  }
-  return (latestByLanding = {selection: identity, values, samples, squares});
-}
-
-/**
- * @param {ReturnType<typeof routesOf>} routes
- * @param {ReturnType<typeof byLanding>} landings
+ * For other rows, where the facts of a source can be added up before they take its routes.
+ * @param {Routes} routes
+ * @param {Filters} filters
  * @param {Sums} sums
  */
-function addLandings({start, row, part, factor}, {values, samples, squares}, sums) {
-  for (let landing = 0; landing < values.length; landing++) {
-    for (let route = start[landing]; route < start[landing + 1]; route++) {
-      sums.values[row[route]] += values[landing] * factor[route];
-      sums.samples[row[route]] += samples[landing] * part[route];
-      sums.squares += squares[landing] * part[route];
+function addEachSource({firstFact, start, row, part, factor}, {contextRow, stretchRow, inRange}, sums) {
+  const {stretch, context, value, samples: counts} = profile.facts;
+  const {values, samples} = sums;
+  let allSquares = 0;
+  for (let source = 0; source + 1 < start.length; source++) {
+    if (start[source] === start[source + 1]) continue;
+    let amount = 0;
+    let count = 0;
+    let squares = 0;
+    for (let fact = firstFact[source], end = firstFact[source + 1]; fact < end; fact++) {
+      if (stretchRow[stretch[fact]] + contextRow[context[fact]] < 0) continue;
+      const weight = inRange[stretch[fact]];
+      amount += value[fact] * weight;
+      count += counts[fact] * weight;
+      if (counts[fact] > 0) squares += value[fact] * value[fact] / counts[fact] * weight;
+    }
+    for (let route = start[source]; route < start[source + 1]; route++) {
+      values[row[route]] += amount * factor[route];
+      samples[row[route]] += count * part[route];
+      allSquares += squares * part[route];
     }
   }
-  return sums;
+  sums.squares = allSquares;
 }
 
 /**
@@ -191,11 +205,9 @@ function addLandings({start, row, part, factor}, {values, samples, squares}, sum
 export function sum(column, selection, rows) {
   const sums = {values: new Float64Array(rows.count), samples: new Float64Array(rows.count), squares: 0};
   const {measured, hasCode} = profile.columns[column];
-  const needsCode = rows.site || rows.point || selection.where.some(([key]) => keys.get(key)?.of === 'site');
+  const needsCode = rows.site || rows.point || siteConditions(selection).length > 0;
   if (!measured || (needsCode && !hasCode)) return {...sums, values: sums.values.fill(NaN)};
-  const routes = routesOf(column, selection, rows);
-  if (!rows.context && !rows.stretch && !rows.point) return addLandings(routes, byLanding(selection), sums);
-  addFacts(routes, {
+  (rows.context || rows.stretch ? addEachFact : addEachSource)(keptRoutesOf(column, selection, rows), {
     contextRow: filteredRows(selection, rows, 'context'),
     stretchRow: filteredRows(selection, rows, 'stretch'),
     inRange: stretchWeights(selection.time),

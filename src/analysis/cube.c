@@ -94,10 +94,11 @@ static void add_event(Builder *builder, CtId id, int column)
                 continue;
             guint phase = spins && cube->phases ? cube->phases->spin : key->phase;
             CtCubeFact identity = {
+                landing,
+                frame_of(builder, key),
                 stretch_of(builder, key, phase, is_exact, is_spread),
                 ct_number(cube->contexts,
                           &(CtCubeContext){source->index, event->run, key->thread, key->cpu, key->socket}),
-                ct_number(cube->traces, &(CtCubeTrace){landing, frame_of(builder, key)}),
             };
             CtCubeFact *fact = ct_numbered(builder->facts, ct_number(builder->facts, &identity));
             fact->value += entry->value * weight;
@@ -152,7 +153,16 @@ static void add_result(const CtCubeSource *source, CtNumbering *facts)
 static int compare_facts(const void *left, const void *right)
 {
     const CtCubeFact *a = left, *b = right;
-    return a->stretch != b->stretch ? a->stretch - b->stretch : a->trace - b->trace;
+    return (a->landing - b->landing) ?: (a->frame - b->frame) ?: (a->stretch - b->stretch);
+}
+
+static void find_traces(CtCube *cube)
+{
+    for (guint i = 0; i < cube->facts->len; i++) {
+        const CtCubeFact *fact = &g_array_index(cube->facts, CtCubeFact, i);
+        if (i == 0 || fact->landing != fact[-1].landing || fact->frame != fact[-1].frame)
+            g_array_append_vals(cube->traces, &(CtCubeTrace){fact->landing, fact->frame, (int)i}, 1);
+    }
 }
 
 static bool add_facts(CtCube *cube, CtResults *results, GError **error)
@@ -166,6 +176,7 @@ static bool add_facts(CtCube *cube, CtResults *results, GError **error)
     }
     cube->facts = g_array_ref(ct_numbering_records(facts));
     g_array_sort(cube->facts, compare_facts);
+    find_traces(cube);
     for (uint32_t index = 0; index < ct_numbering_count(cube->stretches); index++) {
         const CtCubeStretch *stretch = ct_numbered(cube->stretches, index);
         if (stretch->slice != CT_CUBE_NONE)
@@ -238,7 +249,7 @@ static CtCube *empty_cube(CtTable *table, bool no_inline)
         .listings = ct_numbering_new(sizeof(CtCubeListing), offsetof(CtCubeListing, result)),
         .sites = ct_numbering_new(sizeof(CtCubeSite), offsetof(CtCubeSite, work)),
         .frames = numbering_of_whole(sizeof(CtCubeFrame)),
-        .traces = numbering_of_whole(sizeof(CtCubeTrace)),
+        .traces = g_array_new(FALSE, FALSE, sizeof(CtCubeTrace)),
         .stretches = numbering_of_whole(sizeof(CtCubeStretch)),
         .contexts = numbering_of_whole(sizeof(CtCubeContext)),
         .shares = g_array_new(FALSE, FALSE, sizeof(CtCubeShare)),
@@ -269,12 +280,12 @@ void ct_cube_free(CtCube *cube)
         g_clear_pointer(&((CtCubeFile *)ct_numbered(cube->files, i))->lines, g_ptr_array_unref);
     for (uint32_t i = 0; i < ct_numbering_count(cube->listings); i++)
         g_clear_pointer(&((CtCubeListing *)ct_numbered(cube->listings, i))->instructions, g_array_unref);
-    CtNumbering *numberings[] = {cube->functions, cube->files,   cube->places, cube->works,
-                                 cube->listings,  cube->sites,   cube->frames, cube->traces,
-                                 cube->stretches, cube->contexts};
+    CtNumbering *numberings[] = {cube->functions, cube->files,     cube->places,
+                                 cube->works,     cube->listings,  cube->sites,
+                                 cube->frames,    cube->stretches, cube->contexts};
     for (size_t i = 0; i < G_N_ELEMENTS(numberings); i++)
         ct_numbering_free(numberings[i]);
-    GArray *arrays[] = {cube->shares, cube->landings, cube->portions, cube->facts};
+    GArray *arrays[] = {cube->shares, cube->landings, cube->portions, cube->traces, cube->facts};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_clear_pointer(&arrays[i], g_array_unref);
     g_free(cube->axis.edges);

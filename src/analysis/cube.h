@@ -103,6 +103,7 @@ typedef struct {
 typedef struct {
     int landing;
     int frame;
+    int first_fact; /* its facts run up to the next trace's first */
 } CtCubeTrace;
 
 typedef struct {
@@ -129,9 +130,10 @@ typedef struct {
 } CtCubeContext;
 
 typedef struct {
+    int landing;
+    int frame;
     int stretch;
     int context;
-    int trace;
     int samples;
     double value;
 } CtCubeFact;
@@ -153,13 +155,14 @@ typedef struct {
     CtNumbering *listings;
     CtNumbering *sites;
     CtNumbering *frames;
-    CtNumbering *traces;
     CtNumbering *stretches;
     CtNumbering *contexts;
     GArray *shares;
     GArray *landings;
     GArray *portions;
-    GArray *facts; /* by stretch, and then by trace */
+    /* Both in order of landing and then of frame, so that the page goes through memory from end to end. */
+    GArray *traces;
+    GArray *facts;
 } CtCube;
 
 /* Takes the query's metrics, phases and inlining, and none of its filters. The results must outlive it. */

@@ -1,5 +1,5 @@
-/* The page is the files in page/, joined when clocktick is built, round a profile in gzipped JSON. That goes
- * in as base64, so nothing in a profile can be taken for markup. */
+/* The page is the files in page/, joined when clocktick is built, round a gzipped profile: JSON, a NUL, and
+ * the largest tables in binary. That goes in as base64, so nothing in a profile can be taken for markup. */
 #include "render/page.h"
 
 #include "analysis/advice.h"
@@ -140,7 +140,7 @@ static void write_lines(CtDocument *document, const char *name, const GPtrArray 
     ct_document_close(document, ']');
 }
 
-static bool write_profile(CtDocument *document, const CtExport *export, GError **error)
+static bool write_profile(CtDocument *document, const CtExport *export, GByteArray *bulk, GError **error)
 {
     CtResults *results = export->results;
     g_autoptr(CtCube) cube = ct_cube_new(&export->query, results, error);
@@ -155,7 +155,7 @@ static bool write_profile(CtDocument *document, const CtExport *export, GError *
     ct_document_open(document, NULL, '{');
     ct_page_write_columns(document, cube->table,
                           ct_result_run(first, MIN(ct_result_count(first, CT_RUNS), 1))->cpu_id);
-    ct_page_write_tables(document, cube);
+    ct_page_write_tables(document, cube, bulk);
     write_lines(document, "notes", cube->table->notes);
     write_lines(document, "findings", findings);
     write_phases(document, cube->phases);
@@ -164,7 +164,8 @@ static bool write_profile(CtDocument *document, const CtExport *export, GError *
     ct_document_number(document, "duration", cube->duration);
     ct_document_number(document, "slice", cube->slice);
     ct_document_number(document, "sliceCount", cube->axis.count);
-    bool written = write_results(document, export, error) && write_contexts(document, cube, results, error) &&
+    bool written = write_results(document, export, error) &&
+                   write_contexts(document, cube, results, error) &&
                    write_tracks(document, &cube->axis, results, error);
     ct_document_close(document, '}');
     return written;
@@ -177,11 +178,13 @@ bool ct_export_page(const CtExport *export, FILE *out, GError **error)
     CtDocument document = {open_memstream(&json, &size)};
     if (!document.out)
         return ct_fail_errno(error, "cannot write the page");
-    bool written = write_profile(&document, export, error);
+    g_autoptr(GByteArray) bulk = g_byte_array_new();
+    bool written = write_profile(&document, export, bulk, error);
     fclose(document.out);
     if (!written)
         return false;
-    g_autoptr(GBytes) packed = ct_gzip(json, size);
+    g_byte_array_prepend(bulk, (const guint8 *)json, size + 1);
+    g_autoptr(GBytes) packed = ct_gzip(bulk->data, bulk->len);
     g_autofree char *base64 = g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
     fprintf(out, "%s%s%s", ct_page_start, base64, ct_page_end);
     return true;

@@ -57,17 +57,21 @@ static const Field frame_fields[] = {FIELD(CtCubeFrame, parent, CHANGE),
                                      FIELD(CtCubeFrame, inlined, INTEGER),
                                      FIELD(CtCubeFrame, inferred, INTEGER),
                                      {0}};
-static const Field trace_fields[] = {
-    FIELD(CtCubeTrace, landing, CHANGE), FIELD(CtCubeTrace, frame, INTEGER), {0}};
+static const Field trace_fields[] = {FIELD(CtCubeTrace, landing, CHANGE),
+                                     FIELD(CtCubeTrace, frame, CHANGE),
+                                     {"firstFact", offsetof(CtCubeTrace, first_fact), CHANGE},
+                                     {0}};
 static const Field stretch_fields[] = {
     FIELD(CtCubeStretch, phase, INTEGER), {"isEstimate", offsetof(CtCubeStretch, is_estimate), INTEGER}, {0}};
 static const Field portion_fields[] = {FIELD(CtCubePortion, stretch, CHANGE),
                                        FIELD(CtCubePortion, slice, INTEGER),
                                        FIELD(CtCubePortion, share, REAL),
                                        {0}};
-static const Field fact_fields[] = {FIELD(CtCubeFact, stretch, CHANGE), FIELD(CtCubeFact, context, INTEGER),
-                                    FIELD(CtCubeFact, trace, CHANGE),   FIELD(CtCubeFact, samples, INTEGER),
-                                    FIELD(CtCubeFact, value, REAL),     {0}};
+static const Field fact_fields[] = {FIELD(CtCubeFact, stretch, INTEGER),
+                                    FIELD(CtCubeFact, context, INTEGER),
+                                    FIELD(CtCubeFact, samples, INTEGER),
+                                    FIELD(CtCubeFact, value, REAL),
+                                    {0}};
 
 static void write_value(CtDocument *document, Kind kind, const void *value, int *previous)
 {
@@ -101,6 +105,44 @@ static void write_array(CtDocument *document, const char *name, const Field *fie
     ct_document_open(document, name, '{');
     write_fields(document, fields, records->data, g_array_get_element_size(records), records->len);
     ct_document_close(document, '}');
+}
+
+static uint64_t bits_of(Kind kind, const char *value, int *previous)
+{
+    if (kind == REAL) {
+        uint64_t bits;
+        memcpy(&bits, value, sizeof bits);
+        return bits;
+    }
+    uint32_t change = *(const int *)value - *previous;
+    *previous = kind == CHANGE ? *(const int *)value : 0;
+    return change;
+}
+
+/* A table of numbers in binary, which a browser reads faster than JSON. A field is the lowest byte of every
+ * value, then the next byte of every value, and so on, since most of those runs compress to nearly nothing.
+ */
+static void write_bulk(CtDocument *document, const char *name, const Field *fields, GArray *records,
+                       GByteArray *bulk)
+{
+    size_t count = records->len, record_size = g_array_get_element_size(records);
+    for (const Field *field = fields; field->name; field++) {
+        size_t start = bulk->len, size = field->kind == REAL ? sizeof(double) : sizeof(int32_t);
+        ct_document_open(document, NULL, '{');
+        ct_document_text(document, "table", name);
+        ct_document_text(document, "field", field->name);
+        ct_document_number(document, "start", start);
+        ct_document_number(document, "count", count);
+        ct_document_flag(document, "isReal", field->kind == REAL);
+        ct_document_close(document, '}');
+        g_byte_array_set_size(bulk, start + count * size);
+        int previous = 0;
+        for (size_t i = 0; i < count; i++) {
+            uint64_t bits = bits_of(field->kind, records->data + i * record_size + field->offset, &previous);
+            for (size_t byte = 0; byte < size; byte++)
+                bulk->data[start + byte * count + i] = bits >> CHAR_BIT * byte;
+        }
+    }
 }
 
 static void write_listings(CtDocument *document, const CtNumbering *listings)
@@ -168,7 +210,7 @@ static void write_works(CtDocument *document, const CtNumbering *works)
     ct_document_close(document, ']');
 }
 
-void ct_page_write_tables(CtDocument *document, const CtCube *cube)
+void ct_page_write_tables(CtDocument *document, const CtCube *cube, GByteArray *bulk)
 {
     write_files(document, cube->files);
     write_works(document, cube->works);
@@ -178,9 +220,11 @@ void ct_page_write_tables(CtDocument *document, const CtCube *cube)
     write_array(document, "sites", site_fields, ct_numbering_records(cube->sites));
     write_array(document, "shares", share_fields, cube->shares);
     write_array(document, "landings", landing_fields, cube->landings);
-    write_array(document, "frames", frame_fields, ct_numbering_records(cube->frames));
-    write_array(document, "traces", trace_fields, ct_numbering_records(cube->traces));
     write_array(document, "stretches", stretch_fields, ct_numbering_records(cube->stretches));
     write_array(document, "portions", portion_fields, cube->portions);
-    write_array(document, "facts", fact_fields, cube->facts);
+    ct_document_open(document, "bulk", '[');
+    write_bulk(document, "frames", frame_fields, ct_numbering_records(cube->frames), bulk);
+    write_bulk(document, "traces", trace_fields, cube->traces, bulk);
+    write_bulk(document, "facts", fact_fields, cube->facts, bulk);
+    ct_document_close(document, ']');
 }
