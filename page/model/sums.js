@@ -212,6 +212,8 @@ export function sum(column, selection, rows) {
     stretchRow: filteredRows(selection, rows, 'stretch'),
     inRange: stretchWeights(selection.time),
   }, sums);
+  /* Instructions come in whole numbers, so an estimate of them is rounded as in src/analysis/spread.c. */
+  if (selection.time && isEstimatedOverTime(column)) sums.values = sums.values.map(Math.round);
   return sums;
 }
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/numbering.h"
+
 typedef struct {
     guint bucket;
     double instructions;
@@ -12,18 +14,30 @@ typedef struct {
     uint64_t id;
     double instructions; /* over the whole run */
     GArray *portions;
-    GHashTable *sums; /* row to its values */
 } Lane;
+
+/* What one lane adds to one row. */
+typedef struct {
+    CtRow *row;
+    const Lane *lane;
+    double sums[CT_BLOCK_COLUMN_COUNT];
+} Part;
+
+/* A row's values in one bucket, before rounding. Doubles would lose whole units of a long run's total. */
+typedef struct {
+    long double values[CT_BLOCK_COLUMN_COUNT];
+} Due;
 
 struct CtSpread {
     GHashTable *lanes;
+    CtNumbering *parts;
+    guint buckets;
 };
 
 static void free_lane(void *data)
 {
     Lane *lane = data;
     g_array_unref(lane->portions);
-    g_hash_table_unref(lane->sums);
     g_free(lane);
 }
 
@@ -33,8 +47,7 @@ static Lane *lane_of(CtSpread *spread, const CtTallyKey *key)
     Lane *lane = g_hash_table_lookup(spread->lanes, &id);
     if (!lane) {
         lane = g_new(Lane, 1);
-        *lane = (Lane){id, 0, g_array_new(FALSE, FALSE, sizeof(Portion)),
-                       g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+        *lane = (Lane){id, 0, g_array_new(FALSE, FALSE, sizeof(Portion))};
         g_hash_table_add(spread->lanes, lane);
     }
     return lane;
@@ -53,6 +66,8 @@ CtSpread *ct_spread_new(CtResult *result, CtId run, const CtAxis *axis)
         return NULL;
     CtSpread *spread = g_new(CtSpread, 1);
     spread->lanes = g_hash_table_new_full(hash_lane, g_int64_equal, free_lane, NULL);
+    spread->parts = ct_numbering_new(sizeof(Part), offsetof(Part, sums));
+    spread->buckets = axis->count;
     unsigned needs = CT_NEED_THREAD | CT_NEED_CLUSTER;
     g_autoptr(GPtrArray) totals = ct_tally(result, intervals, &(CtScope){needs});
     for (guint i = 0; i < totals->len; i++) {
@@ -71,46 +86,69 @@ CtSpread *ct_spread_new(CtResult *result, CtId run, const CtAxis *axis)
 void ct_spread_free(CtSpread *spread)
 {
     g_hash_table_unref(spread->lanes);
+    ct_numbering_free(spread->parts);
     g_free(spread);
 }
 
 void ct_spread_add(CtSpread *spread, CtRow *row, const CtTallyKey *key,
                    const double values[CT_BLOCK_COLUMN_COUNT])
 {
-    Lane *lane = lane_of(spread, key);
-    double *sums = g_hash_table_lookup(lane->sums, row);
-    if (!sums) {
-        sums = g_new0(double, CT_BLOCK_COLUMN_COUNT);
-        g_hash_table_insert(lane->sums, row, sums);
-    }
+    Part *part = ct_numbered(spread->parts, ct_number(spread->parts, &(Part){row, lane_of(spread, key)}));
     for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
-        sums[i] += values[i];
+        part->sums[i] += values[i];
 }
 
-static void deal_row(const Lane *lane, CtRow *row, const double *sums, CtSpreadVisitor *visit, void *data)
+/* `due` and `is_due` are by bucket. */
+static void add_due(const Part *part, Due *due, bool *is_due)
 {
-    double given[CT_BLOCK_COLUMN_COUNT] = {0};
-    double reached = 0;
-    for (guint p = 0; p < lane->portions->len; p++) {
+    const Lane *lane = part->lane;
+    for (guint p = 0; lane->instructions > 0 && p < lane->portions->len; p++) {
         const Portion *portion = &g_array_index(lane->portions, Portion, p);
-        reached += portion->instructions;
+        long double share = (long double)portion->instructions / lane->instructions;
+        for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
+            due[portion->bucket].values[i] += part->sums[i] * share;
+        is_due[portion->bucket] = true;
+    }
+}
+
+/* Rounds the row's running total, after all its lanes are in: rounding each lane would drop what is rare in
+ * every one of them. Leaves nothing due. */
+static void deal_row(const CtSpread *spread, CtRow *row, Due *due, bool *is_due, CtSpreadVisitor *visit,
+                     void *data)
+{
+    Due reached = {0};
+    double given[CT_BLOCK_COLUMN_COUNT] = {0};
+    for (guint bucket = 1; bucket <= spread->buckets; bucket++) {
+        if (!is_due[bucket])
+            continue;
         double values[CT_BLOCK_COLUMN_COUNT];
         for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++) {
-            values[i] = round(sums[i] * (reached / lane->instructions)) - given[i];
+            reached.values[i] += due[bucket].values[i];
+            values[i] = round((double)reached.values[i]) - given[i];
             given[i] += values[i];
         }
-        visit(row, portion->bucket, values, data);
+        visit(row, bucket, values, data);
+        due[bucket] = (Due){0};
+        is_due[bucket] = false;
     }
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    uintptr_t a = (uintptr_t)((const Part *)left)->row, b = (uintptr_t)((const Part *)right)->row;
+    return (a > b) - (a < b);
 }
 
 void ct_spread_deal(const CtSpread *spread, CtSpreadVisitor *visit, void *data)
 {
-    GHashTableIter lanes;
-    g_hash_table_iter_init(&lanes, spread->lanes);
-    for (const Lane *lane; g_hash_table_iter_next(&lanes, (void **)&lane, NULL);) {
-        GHashTableIter rows;
-        g_hash_table_iter_init(&rows, lane->sums);
-        for (void *row, *sums; lane->instructions > 0 && g_hash_table_iter_next(&rows, &row, &sums);)
-            deal_row(lane, row, sums, visit, data);
+    g_autoptr(GArray) parts = g_array_copy(ct_numbering_records(spread->parts));
+    g_array_sort(parts, compare_rows);
+    g_autofree Due *due = g_new0(Due, spread->buckets + 1);
+    g_autofree bool *is_due = g_new0(bool, spread->buckets + 1);
+    for (guint i = 0; i < parts->len; i++) {
+        const Part *part = &g_array_index(parts, Part, i);
+        add_due(part, due, is_due);
+        if (i + 1 == parts->len || part[1].row != part->row)
+            deal_row(spread, part->row, due, is_due, visit, data);
     }
 }

@@ -48,6 +48,20 @@ def counted_blocks():
     return result
 
 
+def rare_blocks():
+    """Ten clusters that run evenly for a second. One instruction runs once in each, and another once in all."""
+    result = synthetic.Result(duration=SECOND)
+    blocks = result.event("instructions", method=synthetic.EXACT)
+    intervals = result.event("[intervals]", period=10**6, method=synthetic.EXACT, is_background=1)
+    each, once = (result.at(result.function(name, LOOP)) for name in ("in_every_cluster", "once"))
+    for cluster in range(1, 11):
+        whole = dict(time=SECOND, span=SECOND, cluster=cluster)
+        result.measure(intervals, value=10**6, **whole)
+        for location in [each, once] if cluster == 1 else [each]:
+            result.measure(blocks, location=location, extent=1, value=1, **whole)
+    return result
+
+
 def awkward():
     result = synthetic.Result(command=AWKWARD_BYTES)
     thread = result.add("threads", tid=7, name=AWKWARD_BYTES)

@@ -12,7 +12,7 @@ from selenium.webdriver.common.keys import Keys
 import synthetic
 from browser import Browser
 from harness import run, view
-from profiles import AWKWARD, SECOND, awkward, two_stages
+from profiles import AWKWARD, SECOND, awkward, rare_blocks, two_stages
 
 VIEWS = ["summary", "timeline", "hotspots", "flame", "source"]
 SCRIPT = "import json, zlib\nfor _ in range({}): zlib.compress(json.dumps([[n] for n in range(9000)]).encode())"
@@ -49,12 +49,10 @@ def assert_table_is_reports(page, key, columns):
     assert shown and len(shown) == min(len(rows), 100)
     names = page.texts("#hotspots th.number .sort")
     rows.sort(key=lambda row: -row[columns[0]])
-    # report rounds each cluster's estimated part of a time range, where the page rounds their sum.
-    rounding = 50 if "--time" in command and columns[0] == "instructions" else 0.5
     for column in columns if len(rows) <= 100 else columns[:1]:
         at = [name.rstrip("↓") for name in names].index(column) - len(names)
         values = sorted(float(row[at].replace(",", "")) for row in shown)
-        assert values == pytest.approx(sorted(row[column] for row in rows[:100]), rel=0, abs=rounding)
+        assert values == pytest.approx(sorted(row[column] for row in rows[:100]), rel=0, abs=0.5)
     if key == "function":
         assert {(row[0], row[1]) for row in shown} <= {(row["function"], row["module"]) for row in rows}
 
@@ -157,12 +155,21 @@ def test_sampled_python_has_reports_numbers(page):
 def test_exact_counts_have_reports_numbers(page):
     run("record", "--exact", "--html", "page.html", "--", "/usr/bin/python3", "-c", SCRIPT.format(2))
     columns = ["instructions", "flops", "load-bytes", "branches", "cpu-clock"]
-    for key, selection in ("function", ""), ("class", "&where=phase=1"), ("phase", ""), ("extension", "&time=0:0.05"):
+    # On a busy machine, a fixed range might end before the program starts.
+    busiest = max(view("timeline", "--buckets", 20)["rows"], key=lambda row: row["instructions"] or 0)
+    for key, selection in [("function", ""), ("class", "&where=phase=1"), ("phase", ""),
+                           ("extension", f"&time=0:{busiest['end']}")]:
         page.open("page.html", f"view=hotspots&by={key}{selection}{in_full(*columns)}")
         assert_table_is_reports(page, key, columns)
     assert page.texts(".subtitle")[0] == "estimated"
     for name in VIEWS:
         page.click(f"#tab-{name}")
+
+
+def test_an_estimate_of_rare_instructions_is_rounded_once(page):
+    show(page, rare_blocks(), "view=hotspots&time=0:0.3" + in_full("instructions"))
+    assert [row[:3] for row in page.table("#hotspots")] == [["in_every_cluster", "model", "3"]]
+    assert_table_is_reports(page, "function", ["instructions"])
 
 
 def test_ranks_and_counts_that_belong_to_no_function(page):
