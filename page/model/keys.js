@@ -9,7 +9,6 @@ import {cached, profile} from './profile.js';
  * @property {string} [detail] What tells it from others with the same text.
  * @property {number} [place] For a row of code, where to show it.
  * @property {number} [phase]
- * @property {number} [context]
  */
 
 /** @typedef {'site' | 'context' | 'stretch'} Dimension */
@@ -75,7 +74,7 @@ function workKey(name) {
  * @returns {Key}
  */
 function contextKey(name) {
-  return {of: 'context', label: (context) => ({...plain(name, profile.contexts[context].labels[name]), context})};
+  return {of: 'context', label: (context) => plain(name, profile.contexts[context][name])};
 }
 
 /** @param {number} phase */

@@ -36,6 +36,7 @@
  * @property {number} started Milliseconds since 1970.
  * @property {number} status
  * @property {boolean} complete
+ * @property {number[]} unmeasured The columns that it lacks.
  */
 
 /**
@@ -70,7 +71,7 @@
  * @property {number} sliceCount
  * @property {Phase[]} phases
  * @property {Track[]} tracks
- * @property {{labels: Record<string, string | null>, unmeasured: number[]}[]} contexts
+ * @property {Record<string, string | null>[]} contexts Each one's thread, CPU, rank and so on.
  * @property {{path: string, note: string, lines: Record<number, string>}[]} files
  * @property {Work[]} works
  * @property {Listing[]} listings

@@ -151,8 +151,9 @@ export function tableBy(selection, key) {
     const series = source(column);
     if (key !== 'result' && key !== 'rank') return series;
     const index = profile.columns.indexOf(column);
-    const lacksIt = (/** @type {number} */ row) =>
-      profile.contexts[labels[row].context ?? 0].unmeasured.includes(index);
+    const measuring =
+      new Set(profile.runs.filter((run) => !run.unmeasured.includes(index)).map((run) => `${run[key]}`));
+    const lacksIt = (/** @type {number} */ row) => labels[row].value && !measuring.has(labels[row].value);
     return {...series, values: series.values.map((value, row) => (value === 0 && lacksIt(row) ? NaN : value))};
   }
   return {labels, seriesOf};

@@ -9,6 +9,7 @@ import {explanation} from './explain.js';
 import {hideTooltip, menuItem, openMenu, showTooltip} from './popups.js';
 
 /** @typedef {import('../model/profile.js').Column} Column */
+/** @typedef {import('../model/ranks.js').Spread} Spread */
 /** @typedef {import('../model/table.js').Series} Series */
 
 /** Each format, and its name in the menu. */
@@ -91,6 +92,33 @@ export function cell(series, row, format) {
   if (format !== 'bar') return element(value === 0 ? 'td.number.dim' : 'td.number', {}, figure);
   return element('td.number', {}, element('div.with-bar', {}, figure,
     row >= 0 && [...shareWithMargin(series, value), bar(value / series.total)]));
+}
+
+/**
+ * The columns of a spread over ranks: each one's member, heading and meaning.
+ * @type {[keyof Spread, string, string][]}
+ */
+export const spreadColumns = [
+  ['min', 'min', 'The least that any rank has'],
+  ['mean', 'mean', 'The mean over the ranks that measured it'],
+  ['max', 'max', 'The most that any rank has'],
+  ['rank', 'on rank', 'The rank that has the most'],
+  ['imbalance', 'imbalance', 'How far max exceeds the mean: 0% is even, and 100% is twice the mean'],
+];
+
+/**
+ * @param {Series} series
+ * @param {Spread} spread
+ * @param {number} row
+ * @param {string} format That of the series.
+ */
+export function spreadCells(series, spread, row, format) {
+  const inEvents = ['digits', 'scientific'].includes(format) ? format : 'count';
+  return spreadColumns.map(([member]) => {
+    const value = spread[member][row];
+    return element(`td.number.spread.${member}`, {}, member === 'imbalance' ? percent(value) :
+      textOf(series, value, 0, member === 'rank' ? 'digits' : inEvents));
+  });
 }
 
 /**

@@ -3,10 +3,11 @@ import {lineOf} from '../model/annotation.js';
 import {grouped, plural} from '../model/format.js';
 import {keys, usefulKeys} from '../model/keys.js';
 import {profile} from '../model/profile.js';
+import {spreadOverRanks} from '../model/ranks.js';
 import {choice, currentSelection, go, only, setting} from '../model/state.js';
 import {isEstimatedOverTime} from '../model/sums.js';
 import {tableBy} from '../model/table.js';
-import {allColumns, cell, columnHeader, formatOf, setFormat} from '../parts/cells.js';
+import {allColumns, cell, columnHeader, formatOf, setFormat, spreadCells, spreadColumns} from '../parts/cells.js';
 import {classColour, tint} from '../parts/colours.js';
 import {dropdown, emptyState, inTerminal, link, searchBox, skidSwitch, sourceOf, swatch} from '../parts/controls.js';
 import {element} from '../parts/dom.js';
@@ -34,18 +35,18 @@ export function rowLink(key, {text, value, place}) {
  * @param {string} sortedBy
  * @param {boolean} descending
  */
-function sortButton(name, sortedBy, descending) {
+function sortButton(name, sortedBy, descending, text = name) {
   return element('button.sort', {
     id: `sort-${name}`,
     click: () => go({sort: name, reverse: name === sortedBy && !setting('reverse') ? '1' : null}),
-  }, name, name === sortedBy && element('span.arrow', {}, descending ? '↓' : '↑'));
+  }, text, name === sortedBy && element('span.arrow', {}, descending ? '↓' : '↑'));
 }
 
 /**
  * Missing values come last, and before them the ratios that rest on few samples.
  * @param {number[]} rows
  * @param {Label[]} labels
- * @param {Series | undefined} series None sorts by the labels.
+ * @param {Pick<Series, 'values' | 'isShaky'> | undefined} series None sorts by the labels.
  */
 function sortRows(rows, labels, series) {
   const direction = setting('reverse') ? -1 : 1;
@@ -100,17 +101,39 @@ function labelCells(key, label) {
   ];
 }
 
+/**
+ * The spread over ranks of the column that the rows are sorted by, or else of the first that has one. Its members
+ * are named as in report's JSON, such as "cycles:imbalance".
+ * @param {Series[]} shown
+ * @param {import('../model/sums.js').Selection} selection
+ * @param {string} key
+ */
+function chosenSpread(shown, selection, key) {
+  const nameOf = (/** @type {Series} */ {column}, /** @type {string} */ member) => `${column.name}:${member}`;
+  const sorting = shown.filter((series) =>
+    [series.column.name, ...spreadColumns.map(([member]) => nameOf(series, member))].includes(setting('sort')));
+  for (const series of [...sorting, ...shown]) {
+    const spread = spreadOverRanks(series.column, selection, key);
+    if (!spread) continue;
+    return {series, spread, columns: spreadColumns.map(([member, heading, meaning]) =>
+      ({name: nameOf(series, member), heading, meaning, values: spread[member], isShaky: series.isShaky}))};
+  }
+  return null;
+}
+
 export function hotspots() {
   const key = choice('by', usefulKeys());
   const selection = currentSelection();
   const {labels, seriesOf} = tableBy(selection, key);
   const shown = allColumns().filter((column) => formatOf(column) !== 'hidden').map(seriesOf);
   const formats = shown.map(({column}) => formatOf(column));
-  const sortedBy = choice('sort', [...shown.map(({column}) => column.name), key]);
+  const ranks = chosenSpread(shown, selection, key);
+  const sortable = [...shown.map((series) => ({...series, name: series.column.name})), ...ranks?.columns ?? []];
+  const sortedBy = choice('sort', [...sortable.map(({name}) => name), key]);
   const descending = (sortedBy !== key) !== Boolean(setting('reverse'));
   const present = [...labels.keys()].filter((row) => shown.some(({values, column}) => !column.steps && values[row]) ||
     (shown.every(({column}) => column.steps) && seriesOf(profile.columns[0]).values[row]));
-  const sorted = sortRows(present, labels, shown.find(({column}) => column.name === sortedBy));
+  const sorted = sortRows(present, labels, sortable.find(({name}) => name === sortedBy));
   const detail = keys.get(key)?.detail;
 
   /** @param {string} name */
@@ -122,9 +145,13 @@ export function hotspots() {
       shown.map((series, at) => element(`th.number.as-${formats[at]}`, order(series.column.name),
         columnHeader(series, sortButton(series.column.name, sortedBy, descending), selection.raw,
           Boolean(selection.time) && profile.columns.includes(series.column) &&
-            isEstimatedOverTime(profile.columns.indexOf(series.column)))))),
+            isEstimatedOverTime(profile.columns.indexOf(series.column))))),
+      ranks?.columns.map(({name, heading, meaning}, at) => element('th.number.spread', {...order(name), title: meaning},
+        sortButton(name, sortedBy, descending, heading),
+        at === 0 && element('div.subtitle', {}, `${ranks.series.column.name} over ranks`)))),
     element('tr.total', {}, element('td', {colspan: detail ? 2 : 1}, `Total of ${plural(sorted.length, 'row')}`),
-      shown.map((series, at) => cell(series, -1, formats[at]))));
+      shown.map((series, at) => cell(series, -1, formats[at])),
+      ranks && element('td.spread', {colspan: ranks.columns.length})));
   const body = element('tbody');
   const foot = element('div.table-foot');
 
@@ -134,7 +161,8 @@ export function hotspots() {
       sorted.filter((row) => `${labels[row].text}\n${labels[row].detail ?? ''}`.toLowerCase().includes(sought)) :
         sorted;
     body.replaceChildren(...found.slice(0, limit).map((row) =>
-      element('tr', {}, labelCells(key, labels[row]), shown.map((series, at) => cell(series, row, formats[at])))));
+      element('tr', {}, labelCells(key, labels[row]), shown.map((series, at) => cell(series, row, formats[at])),
+        ranks && spreadCells(ranks.series, ranks.spread, row, formatOf(ranks.series.column)))));
     const nothing = sorted.length > 0 ? `No ${key} matches “${setting('find')}”.` :
       'Nothing was measured in this selection.';
     foot.replaceChildren(found.length === 0 ? emptyState(nothing) : found.length <= limit ? '' :

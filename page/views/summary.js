@@ -2,10 +2,11 @@
 import {count, grouped, plural, quantity} from '../model/format.js';
 import {grouping, usefulKeys} from '../model/keys.js';
 import {profile} from '../model/profile.js';
+import {spreadOverRanks} from '../model/ranks.js';
 import {currentEvent, currentSelection} from '../model/state.js';
 import {isEstimatedOverTime} from '../model/sums.js';
 import {ranked, seriesSource, tableBy} from '../model/table.js';
-import {shareWithMargin} from '../parts/cells.js';
+import {shareWithMargin, spreadCells, spreadColumns} from '../parts/cells.js';
 import {classColour, tint} from '../parts/colours.js';
 import {bar, card, emptyState, link, methodTag, swatch} from '../parts/controls.js';
 import {element} from '../parts/dom.js';
@@ -84,6 +85,28 @@ function ranking(title, key, column, selection, remark = '') {
   return section;
 }
 
+/**
+ * The functions in which the busiest rank is furthest above the mean, which is what the others wait for.
+ * @param {number} column
+ * @param {Selection} selection
+ */
+function imbalances(column, selection) {
+  const spread = spreadOverRanks(profile.columns[column], selection, 'function');
+  const rows = spread ? ranked(spread.max.map((most, row) => most - spread.mean[row])).slice(0, TOP_ROWS) : [];
+  if (!spread || rows.length === 0) return null;
+  const {labels, seriesOf} = tableBy(selection, 'function');
+  const series = seriesOf(profile.columns[column]);
+  const section = card('Least even over ranks', element('table.ranking', {id: 'imbalances'},
+    element('thead', {}, element('tr', {}, element('th'),
+      spreadColumns.map(([, heading, title]) => element('th.number.spread', {title}, heading)))),
+    element('tbody', {}, rows.map((row) => element('tr', {},
+      element('td.name', {}, element('div.line', {}, rowLink('function', labels[row]))),
+      spreadCells(series, spread, row, 'count'))))));
+  section.firstElementChild?.append(element('span.dim', {}, `by ${series.column.name}, max less mean`),
+    link({view: 'hotspots', by: null, sort: series.column.name}, 'Table'));
+  return section;
+}
+
 /** @param {Selection} selection */
 function rankings(selection) {
   const column = currentEvent(true);
@@ -96,6 +119,7 @@ function rankings(selection) {
   return [
     ranking('Hottest functions', 'function', hot, selection),
     ranking('Hottest lines', 'line', hot, selection) ?? ranking('Modules', 'module', hot, selection),
+    imbalances(hot, selection),
     useful.includes('phase') && ranking('Phases', 'phase', column, selection),
     ranking(isMix ? 'Instruction mix' : 'Kinds of instruction', 'class', column, selection,
       isMix ? '' : 'A share of the event, not a mix: slow instructions weigh more than their number.'),

@@ -116,8 +116,15 @@ bool ct_columns_from_events(const CtQuery *query, CtResults *results, CtTable *t
 
 bool ct_column_is_measured(const CtColumn *column, const CtResult *result)
 {
+    return ct_column_is_measured_by(column, result, 0);
+}
+
+bool ct_column_is_measured_by(const CtColumn *column, const CtResult *result, CtId run)
+{
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(result, id);
+        if (run && event->run != run)
+            continue;
         if (event->coverage > 0 && !ct_run_is_left_out(ct_result_run(result, event->run)) &&
             g_ascii_strcasecmp(event->name, column->name) == 0)
             return true;

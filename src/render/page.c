@@ -19,7 +19,7 @@ enum {
 /* Made by page/bundle.py. */
 extern const unsigned char ct_page_start[], ct_page_end[];
 
-static void write_runs(CtDocument *document, const CtResult *result)
+static void write_runs(CtDocument *document, const CtTable *table, const CtResult *result)
 {
     for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++) {
         const CtRun *run = ct_result_run(result, id);
@@ -34,12 +34,18 @@ static void write_runs(CtDocument *document, const CtResult *result)
         ct_document_number(document, "started", (double)run->started / NANOSECONDS_PER_MILLISECOND);
         ct_document_number(document, "status", run->exit_status);
         ct_document_flag(document, "complete", run->complete);
+        ct_document_open(document, "unmeasured", '[');
+        for (guint i = 0; i < table->columns->len; i++)
+            if (!ct_table_column(table, i)->formula &&
+                !ct_column_is_measured_by(ct_table_column(table, i), result, id))
+                ct_document_number(document, NULL, i);
+        ct_document_close(document, ']');
         ct_document_close(document, '}');
     }
 }
 
 /* The runs, and the words that ask `report` about the same results in the same way. */
-static bool write_results(CtDocument *document, const CtExport *export, GError **error)
+static bool write_results(CtDocument *document, const CtExport *export, const CtTable *table, GError **error)
 {
     g_autoptr(GString) words = g_string_new(NULL);
     ct_document_open(document, "runs", '[');
@@ -47,7 +53,7 @@ static bool write_results(CtDocument *document, const CtExport *export, GError *
         const CtResult *result = ct_results_get(export->results, index, error);
         if (!result)
             return false;
-        write_runs(document, result);
+        write_runs(document, table, result);
         g_autofree char *word = ct_text_shell_word(ct_result_path(result));
         g_string_append_printf(words, "%s%s", index ? " " : "", word);
     }
@@ -67,18 +73,13 @@ static void write_context(CtDocument *document, CtTable *table, const CtCubeCont
                                  CT_KEY_RANK,   CT_KEY_HOST,    CT_KEY_RESULT};
     CtPoint point = {result, context->result, context->run,
                      .key = {.thread = context->thread, .cpu = context->cpu, .socket = context->socket}};
-    ct_document_open(document, "labels", '{');
+    ct_document_open(document, NULL, '{');
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         CtLabel label = ct_key_label(keys[i], &point, table);
         g_autofree char *text = ct_label_to_string(&label);
         ct_document_text(document, ct_key_name(keys[i]), text);
     }
     ct_document_close(document, '}');
-    ct_document_open(document, "unmeasured", '[');
-    for (guint i = 0; i < table->columns->len; i++)
-        if (!ct_table_column(table, i)->formula && !ct_column_is_measured(ct_table_column(table, i), result))
-            ct_document_number(document, NULL, i);
-    ct_document_close(document, ']');
 }
 
 static bool write_contexts(CtDocument *document, const CtCube *cube, CtResults *results, GError **error)
@@ -89,9 +90,7 @@ static bool write_contexts(CtDocument *document, const CtCube *cube, CtResults *
         CtResult *result = ct_results_get(results, context->result, error);
         if (!result)
             return false;
-        ct_document_open(document, NULL, '{');
         write_context(document, cube->table, context, result);
-        ct_document_close(document, '}');
     }
     ct_document_close(document, ']');
     return true;
@@ -164,7 +163,7 @@ static bool write_profile(CtDocument *document, const CtExport *export, GByteArr
     ct_document_number(document, "duration", cube->duration);
     ct_document_number(document, "slice", cube->slice);
     ct_document_number(document, "sliceCount", cube->axis.count);
-    bool written = write_results(document, export, error) &&
+    bool written = write_results(document, export, cube->table, error) &&
                    write_contexts(document, cube, results, error) &&
                    write_tracks(document, &cube->axis, results, error);
     ct_document_close(document, '}');

@@ -40,6 +40,16 @@ def two_stages(**run):
     return result
 
 
+def uneven_rank(rank):
+    """Every rank spends 100 ms in advect, and then 30 ms times its number in radiate. There are two to a host."""
+    result = synthetic.Result(duration=SECOND, rank=rank, host=f"node{rank // 2}")
+    clock = result.event("cpu-clock", unit="ns", period=MILLISECOND)
+    advect, radiate = (result.at(result.function(name)) for name in ("advect", "radiate"))
+    for step, location in enumerate([advect] * 100 + [radiate] * 30 * rank):
+        result.measure(clock, time=step * MILLISECOND + MILLISECOND // 2, value=MILLISECOND, location=location)
+    return result
+
+
 def counted_blocks():
     """The three instructions of the loop, run a thousand times."""
     result = synthetic.Result()

@@ -12,7 +12,7 @@ from selenium.webdriver.common.keys import Keys
 import synthetic
 from browser import Browser
 from harness import run, view
-from profiles import AWKWARD, SECOND, awkward, rare_blocks, two_stages
+from profiles import AWKWARD, SECOND, awkward, rare_blocks, two_stages, uneven_rank
 
 VIEWS = ["summary", "timeline", "hotspots", "flame", "source"]
 SCRIPT = "import json, zlib\nfor _ in range({}): zlib.compress(json.dumps([[n] for n in range(9000)]).encode())"
@@ -187,6 +187,27 @@ def test_ranks_and_counts_that_belong_to_no_function(page):
     page.open("clocktick.html", "view=timeline")
     assert page.texts(".labels .worker") == ["rank 0", "rank 1"]
     assert page.texts(".labels .counter span") == ["os.resident-memory", "peak 5.00 MB", "reads", "peak 200/s"]
+
+
+def test_the_spread_over_ranks_is_reports(page):
+    files = [uneven_rank(rank).save(f"{rank}.ctk") for rank in range(3)]
+    run("merge", "-o", "job.ctk", *files)
+    for results in files, ["job.ctk"]:
+        run("export", *results)
+        page.open("clocktick.html")
+        assert page.table("#imbalances") == [["radiate", "0", "30 ms", "60 ms", "2", "100.0%"]]
+    page.click("#tab-hotspots")
+    page.click("[id='sort-cpu-clock:imbalance']")
+    assert page.table("#hotspots") == [["radiate", "model", "90 ms", "0", "30 ms", "60 ms", "2", "100.0%"],
+                                       ["advect", "model", "300 ms", "100 ms", "100 ms", "100 ms", "0", "0.0%"]]
+    for selection in "where=host=node0", "time=0.05:0.14":
+        page.open("clocktick.html", f"view=hotspots&{selection}{in_full('cpu-clock')}")
+        rows = view(*shlex.split(page.texts("#command")[0])[1:])["rows"]
+        assert [[float(text.replace(",", "")) for text in row[3:7]] for row in page.table("#hotspots")] == [
+            pytest.approx([row[f"cpu-clock:{member}"] for member in ("min", "mean", "max", "max-rank")], abs=0.5)
+            for row in rows]
+    page.open("clocktick.html", "view=hotspots&where=rank=1")
+    assert not page.all(".spread")
 
 
 def test_awkward_names_stay_text_and_fit_a_narrow_window(page):
