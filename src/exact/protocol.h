@@ -139,11 +139,10 @@ enum {
     CT_PIECE_COPIED = 1 << 0,    /* the program's own bytes: the offset advances with the address */
     CT_PIECE_COUNTED = 1 << 1,   /* the block's counter has been raised */
     CT_PIECE_PUSHED = 1 << 2,    /* a call has moved the stack pointer */
-    CT_PIECE_RETURNING = 1 << 3, /* the return address on the stack has been replaced, and is in r11 */
-    CT_PIECE_LOOKING = 1 << 4,   /* an indirect branch is done, and its target is in r11 */
-    CT_PIECE_TAKEN = 1 << 5,     /* the block's closing `loop` or `jrcxz` has jumped */
-    CT_PIECE_REPEATING = 1 << 6, /* a `rep` instruction's iterations are yet to be counted */
-    CT_PIECE_SYSCALL = 1 << 7,   /* rcx should hold the address after the block */
+    CT_PIECE_LOOKING = 1 << 3,   /* an indirect branch is done, and its target is in r11 */
+    CT_PIECE_TAKEN = 1 << 4,     /* the block's closing `loop` or `jrcxz` has jumped */
+    CT_PIECE_REPEATING = 1 << 5, /* a `rep` instruction's iterations are yet to be counted */
+    CT_PIECE_SYSCALL = 1 << 6,   /* rcx should hold the address after the block */
 };
 
 /* A stretch of translated code, and the state of the program anywhere in it: just before the instruction at

@@ -10,9 +10,8 @@ enum {
     LINK_LIMIT = 2 * CT_BLOCK_LIMIT,
     BUCKET_COUNT = 1 << 18,
     STUB_SIZE = 17,
-    PAD_KINDS = 2,
     /* Under any executable, for when a program's own data fills the usual place for low mappings. */
-    LOWEST_TABLES = 1 << 20,
+    LOWEST_TABLE = 1 << 20,
 };
 
 typedef struct {
@@ -28,7 +27,8 @@ typedef struct {
     uint8_t code[CODE_SIZE];
     uint8_t stubs[LINK_LIMIT][STUB_SIZE];
     uint32_t buckets[BUCKET_COUNT];
-    uint32_t first_pads[PAD_KINDS][CT_PAD_TABLE_SIZE];
+    uint32_t first_pads[CT_PAD_TABLE_SIZE];
+    uint64_t literals[CT_BLOCK_LIMIT];
     CtEntry entries[ENTRY_LIMIT];
     CtLink links[LINK_LIMIT];
     Fragment fragments[CT_BLOCK_LIMIT];
@@ -37,9 +37,9 @@ typedef struct {
 } Cache;
 
 static Cache *cache;
-static uint64_t (*pad_tables)[CT_PAD_TABLE_SIZE];
+static uint64_t *pad_table;
 static struct {
-    uint32_t code, records, blocks, entries, links, fragments;
+    uint32_t code, records, blocks, entries, links, fragments, literals;
 } used;
 
 bool ct_cache_init(void)
@@ -56,24 +56,18 @@ bool ct_cache_init(void)
            CT_SYSCALL(SYS_mprotect, cache, offsetof(Cache, buckets), PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
 }
 
-static const char *miss_gate(CtEntryKind kind)
+bool ct_cache_init_table(void)
 {
-    return kind == CT_ENTRY_JUMP ? ct_gate_miss_jump : ct_gate_miss_return;
-}
-
-bool ct_cache_init_tables(void)
-{
-    size_t size = PAD_KINDS * sizeof *pad_tables;
+    size_t size = CT_PAD_TABLE_SIZE * sizeof *pad_table;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
     long address = CT_SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, flags | MAP_32BIT, -1);
     if (ct_failed(address))
-        address = CT_SYSCALL(SYS_mmap, LOWEST_TABLES, size, PROT_READ | PROT_WRITE, flags, -1);
+        address = CT_SYSCALL(SYS_mmap, LOWEST_TABLE, size, PROT_READ | PROT_WRITE, flags, -1);
     if ((uint64_t)address > INT32_MAX - size)
         return false;
-    pad_tables = (void *)address;
-    for (CtEntryKind kind = 0; kind < CT_ENTRY_BLOCK; kind++)
-        for (size_t i = 0; i < CT_PAD_TABLE_SIZE; i++)
-            pad_tables[kind][i] = (uint64_t)miss_gate(kind);
+    pad_table = (void *)address;
+    for (size_t i = 0; i < CT_PAD_TABLE_SIZE; i++)
+        pad_table[i] = (uint64_t)ct_gate_miss;
     return true;
 }
 
@@ -101,9 +95,15 @@ const uint8_t *ct_cache_block_lengths(void)
     return cache->block_lengths;
 }
 
-uint32_t ct_cache_pad_table(CtEntryKind kind)
+uint32_t ct_cache_pad_table(void)
 {
-    return (uintptr_t)pad_tables[kind];
+    return (uintptr_t)pad_table;
+}
+
+const uint64_t *ct_cache_literal(uint64_t value)
+{
+    cache->literals[used.literals] = value;
+    return &cache->literals[used.literals++];
 }
 
 bool ct_cache_next(uint32_t *host, uint32_t *block)
@@ -112,7 +112,7 @@ bool ct_cache_next(uint32_t *host, uint32_t *block)
     *block = used.blocks;
     return used.code + CT_FRAGMENT_ROOM < CODE_SIZE && used.records + CT_FRAGMENT_ROOM < RECORDS_SIZE &&
            used.blocks + CT_FRAGMENT_ROOM < CT_BLOCK_LIMIT && used.entries + CT_FRAGMENT_ROOM < ENTRY_LIMIT &&
-           used.links + CT_FRAGMENT_ROOM < LINK_LIMIT;
+           used.links + CT_FRAGMENT_ROOM < LINK_LIMIT && used.literals + CT_FRAGMENT_ROOM < CT_BLOCK_LIMIT;
 }
 
 /* Neighbouring code gets neighbouring buckets, which are then in the processor's cache together. */
@@ -173,7 +173,7 @@ static void join(uint32_t exit, CtEntry *block)
 static void replace_pad(const CtEntry *pad, uint32_t old, uint32_t new)
 {
     size_t index = pad->address % CT_PAD_TABLE_SIZE;
-    uint32_t *place = &cache->first_pads[pad->kind][index];
+    uint32_t *place = &cache->first_pads[index];
     const CtEntry *previous = NULL;
     for (; *place != old; place = &cache->entries[*place].chain) {
         if (*place == 0 || *place == new)
@@ -181,16 +181,16 @@ static void replace_pad(const CtEntry *pad, uint32_t old, uint32_t new)
         previous = &cache->entries[*place];
     }
     *place = new;
-    const void *target = new ? (const void *)(cache->code + cache->entries[new].host) : miss_gate(pad->kind);
+    const void *target = new ? (const void *)(cache->code + cache->entries[new].host) : ct_gate_miss;
     if (previous)
         aim(cache->code + previous->host + previous->pass_at, target);
     else
-        __atomic_store_n(&pad_tables[pad->kind][index], (uint64_t)target, __ATOMIC_RELEASE);
+        __atomic_store_n(&pad_table[index], (uint64_t)target, __ATOMIC_RELEASE);
 }
 
 void ct_cache_connect(uint32_t exit, CtEntry *entry)
 {
-    if (entry->kind != CT_ENTRY_BLOCK)
+    if (entry->kind == CT_ENTRY_PAD)
         replace_pad(entry, 0, entry - cache->entries);
     else if (exit >= CT_EXIT_FIRST_LINK && is_in_stub(&cache->links[exit]))
         join(exit, entry);
@@ -233,7 +233,7 @@ static void remove_entry(uint32_t id)
     while (*place != id)
         place = &cache->entries[*place].next;
     *place = entry->next;
-    if (entry->kind != CT_ENTRY_BLOCK)
+    if (entry->kind == CT_ENTRY_PAD)
         replace_pad(entry, id, entry->chain);
     else
         for (uint32_t exit = entry->chain; exit; exit = cache->links[exit].next)

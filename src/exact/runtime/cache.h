@@ -5,8 +5,7 @@
 #include "exact/runtime/context.h"
 
 typedef enum {
-    CT_ENTRY_JUMP,   /* a landing pad for indirect jumps and calls */
-    CT_ENTRY_RETURN, /* a landing pad for returns */
+    CT_ENTRY_PAD, /* where indirect jumps, calls and returns land */
     CT_ENTRY_BLOCK,
 } CtEntryKind;
 
@@ -17,9 +16,8 @@ typedef struct {
     uint32_t next;  /* in its hash bucket */
     uint32_t chain; /* a block's first incoming link, or the pad that this pad passes other targets to */
     uint8_t kind;
-    int8_t pass_at;      /* from a pad to the operand of its jump to that next pad */
-    uint8_t body_at;     /* from a pad to its end */
-    uint8_t call_length; /* of the program's call whose translation ends just before this pad, or 0 */
+    int8_t pass_at;  /* from a pad to the operand of its jump to that next pad */
+    uint8_t body_at; /* from a pad to its end */
 } CtEntry;
 
 typedef enum {
@@ -57,8 +55,8 @@ enum {
 /* Call it before mapping the program, so that the two end up within reach of each other. */
 bool ct_cache_init(void);
 
-/* Call it after: the tables need low addresses, of which the program has first choice. */
-bool ct_cache_init_tables(void);
+/* Call it after: the table of pads needs a low address, of which the program has first choice. */
+bool ct_cache_init_table(void);
 
 /* Fills in where the cache lies and how much of it is used. */
 void ct_cache_describe(CtSpaceHeader *header);
@@ -74,7 +72,10 @@ uint32_t ct_cache_block_count(void);
 const uint8_t *ct_cache_block_lengths(void);
 
 /* The 32-bit address of the table of pads, which the low 16 bits of a target index. */
-uint32_t ct_cache_pad_table(CtEntryKind kind);
+uint32_t ct_cache_pad_table(void);
+
+/* Where translated code can read `value`. A block may ask for one. */
+const uint64_t *ct_cache_literal(uint64_t value);
 
 CtEntry *ct_cache_find(uint64_t address, CtEntryKind kind);
 const CtLink *ct_cache_link(uint32_t exit);

@@ -17,9 +17,8 @@
 
 /* Why translated code was left. Higher numbers are links. */
 #define CT_EXIT_DETOUR 0 /* to go on at `pc` */
-#define CT_EXIT_JUMP 1   /* an indirect jump or call did not find `pc` */
-#define CT_EXIT_RETURN 2 /* nor did a return */
-#define CT_EXIT_FIRST_LINK 3
+#define CT_EXIT_MISS 1   /* an indirect branch did not find `pc` */
+#define CT_EXIT_FIRST_LINK 2
 
 #ifndef __ASSEMBLER__
 
@@ -127,9 +126,9 @@ static inline uint64_t *ct_context_counters(CtContext *context)
 }
 
 /* Labels, in the order of their addresses. gates.S says what holds at each. */
-extern const char ct_gate_miss_return[], ct_gate_miss_jump[], ct_gate_detour[], ct_gate_enter[],
-    ct_gate_enter_spilled[], ct_gate_enter_blocking[], ct_gate_entered[], ct_gate_leaving[], ct_gate_left[],
-    ct_gate_signal[], ct_gate_signal_blocked[];
+extern const char ct_gate_miss[], ct_gate_detour[], ct_gate_enter[], ct_gate_enter_spilled[],
+    ct_gate_enter_blocking[], ct_gate_entered[], ct_gate_leaving[], ct_gate_left[], ct_gate_signal[],
+    ct_gate_signal_blocked[];
 
 /* Loads the program's state and mask from the calling thread's context, and goes to its `resume`. */
 _Noreturn void ct_gate_leave(void);

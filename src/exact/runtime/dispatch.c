@@ -93,10 +93,7 @@ _Noreturn void ct_dispatch(CtContext *context)
 {
     uint32_t exit = context->exit;
     if (exit < CT_EXIT_FIRST_LINK)
-        go_on(context, exit,
-              exit == CT_EXIT_JUMP     ? CT_ENTRY_JUMP
-              : exit == CT_EXIT_RETURN ? CT_ENTRY_RETURN
-                                       : CT_ENTRY_BLOCK);
+        go_on(context, exit, exit == CT_EXIT_MISS ? CT_ENTRY_PAD : CT_ENTRY_BLOCK);
     const CtLink *link = ct_cache_link(exit);
     context->machine.pc = link->target;
     if (link->kind == CT_LINK_BRANCH)

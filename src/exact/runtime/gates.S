@@ -64,13 +64,9 @@ label _start
     call ct_start
 
 /* r11 holds an indirect branch's target. The program's r11 and rcx are in the context. */
-label ct_gate_miss_return
-    mov %r11, -8(%rsp)
-    movl $CT_EXIT_RETURN, %gs:CT_CONTEXT_EXIT
-    jmp 1f
-label ct_gate_miss_jump
-    movl $CT_EXIT_JUMP, %gs:CT_CONTEXT_EXIT
-1:  mov %r11, %gs:CT_CONTEXT_PC
+label ct_gate_miss
+    movl $CT_EXIT_MISS, %gs:CT_CONTEXT_EXIT
+    mov %r11, %gs:CT_CONTEXT_PC
     jmp ct_gate_enter_spilled
 
 /* Every register is the program's, and it is at the context's `pc`. */

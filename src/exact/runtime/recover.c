@@ -18,7 +18,7 @@ static bool is_between(uint64_t address, const char *start, const char *end)
 
 bool ct_is_translated(uint64_t address)
 {
-    return ct_cache_holds(address) || is_between(address, ct_gate_miss_return, ct_gate_left);
+    return ct_cache_holds(address) || is_between(address, ct_gate_miss, ct_gate_left);
 }
 
 static void restore(const CtContext *context, unsigned registers, CtMachine *machine)
@@ -28,11 +28,9 @@ static void restore(const CtContext *context, unsigned registers, CtMachine *mac
             context->machine.registers[ct_first_spilled(registers)];
 }
 
-static void finish_lookup(const CtContext *context, bool returning, CtMachine *machine)
+static void finish_lookup(const CtContext *context, CtMachine *machine)
 {
     machine->pc = machine->registers[CT_R11];
-    if (returning)
-        ((uint64_t *)machine->registers[CT_RSP])[-1] = machine->pc;
     restore(context, CT_SPILL_LOOKUP, machine);
 }
 
@@ -50,15 +48,13 @@ static void recover_from_cache(CtContext *context, CtMachine *machine)
     CtPiece piece;
     const CtFragmentRecord *fragment = ct_cache_locate(machine->pc, &piece);
     if (piece.flags & CT_PIECE_LOOKING) {
-        finish_lookup(context, piece.flags & CT_PIECE_RETURNING, machine);
+        finish_lookup(context, machine);
         return;
     }
     const CtBlock *block = &ct_fragment_blocks(fragment)[piece.block];
     uint32_t number = fragment->first_block + piece.block;
     uint64_t *registers = machine->registers;
     machine->pc = fragment->address + block->offset + piece.offset;
-    if (piece.flags & CT_PIECE_RETURNING)
-        *(uint64_t *)registers[CT_RSP] = registers[CT_R11];
     restore(context, piece.spilled, machine);
     if (piece.flags & CT_PIECE_PUSHED)
         registers[CT_RSP] += sizeof(uint64_t);
@@ -84,7 +80,7 @@ static bool recover_from_gate(const CtContext *context, CtMachine *machine)
     if (ct_cache_holds(at))
         return false;
     if (at < (uint64_t)ct_gate_detour) {
-        finish_lookup(context, at == (uint64_t)ct_gate_miss_return, machine);
+        finish_lookup(context, machine);
         return true;
     }
     if (at >= (uint64_t)ct_gate_enter_spilled)

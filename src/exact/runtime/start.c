@@ -100,7 +100,7 @@ static uint64_t load(uint64_t *stack, const Handover *handover)
         if (!loaded)
             return 0;
     }
-    if (!ct_cache_init_tables())
+    if (!ct_cache_init_table())
         return 0;
     ct_identity_assume(stack, handover->path, handover->program, &program, &interpreter);
     CT_SYSCALL(SYS_close, handover->program);

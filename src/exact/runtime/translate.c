@@ -4,9 +4,8 @@
  * - An indirect one puts its target in r11 and jumps through a table, by the target's low 16 bits, to a
  * landing pad. A pad checks that r11 is its own address, and otherwise passes it on to the next pad or the
  * runtime. The check is `lea` and `jrcxz` or `loop`, so the flags are never touched.
- * - A call is a real call, so that the processor predicts the return. It goes to a trampoline, which
- * overwrites the pushed address with the program's own. The pad for the return follows the call; a return
- * swaps its pad's address onto the stack and is a real return too. */
+ * - A call pushes the program's own return address and jumps, and a return is an indirect jump. Keeping them
+ * paired for the return predictor takes twice the code, which costs more than the mispredictions do. */
 #include "exact/runtime/translate.h"
 
 #include <cpuid.h>
@@ -22,17 +21,9 @@ enum {
     CHARGED_TOGETHER = 256,
     OPCODE_LOOP = 0xe2,
     OPCODE_JRCXZ = 0xe3,
-    OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
     OPCODE_SHORT_JUMP = 0xeb,
 };
-
-/* A call whose trampoline is still to be written, after the last block. */
-typedef struct {
-    const CtStep *step;
-    CtPiece state;
-    uint8_t *operand;
-} Call;
 
 /* A block's way of charging the budget, which is seldom taken and so is written after the last block. */
 typedef struct {
@@ -51,8 +42,6 @@ typedef struct {
     size_t entry_count;
     CtLink links[4 * CT_PLAN_LIMIT + 1];
     size_t link_count;
-    Call calls[CT_PLAN_LIMIT];
-    size_t call_count;
     Charge charges[CT_PLAN_LIMIT];
     size_t charge_count;
 } Translator;
@@ -172,53 +161,33 @@ static bool has_fast_loop(void)
 }
 
 /* The jump by which a pad passes on a target that is not its own. Gives where it starts. */
-static uint32_t emit_pass(Translator *t, CtEntryKind kind)
+static uint32_t emit_pass(Translator *t)
 {
+    ct_emit_align_jump(&t->out, 1);
     uint32_t start = here(t);
     CT_EMIT(&t->out, OPCODE_JUMP);
-    ct_emit_distance(&t->out, kind == CT_ENTRY_RETURN ? ct_gate_miss_return : ct_gate_miss_jump);
+    ct_emit_distance(&t->out, ct_gate_miss);
     return start;
 }
 
-/* Where `loop` is fast, a pad need not jump over its pass: that goes before it, as the operand of a NOP,
- * whose SIB byte is the jump's opcode. Gives where the pass starts, or 0 if the pad must hold its own. */
-static uint32_t emit_hidden_pass(Translator *t, CtEntryKind kind)
-{
-    static const uint8_t nop[] = {0x0f, 0x1f, 0x84};
-    if (!has_fast_loop())
-        return 0;
-    ct_emit_align_jump(&t->out, sizeof nop + 1);
-    ct_emit(&t->out, nop, sizeof nop);
-    CtPiece state = t->out.state;
-    t->out.state.flags = CT_PIECE_LOOKING;
-    t->out.state.spilled = CT_SPILL_LOOKUP;
-    uint32_t pass = emit_pass(t, kind);
-    t->out.state = state;
-    return pass;
-}
-
-static void emit_pad(Translator *t, CtEntryKind kind, uint64_t address, unsigned call_length, uint32_t pass)
+/* Nothing may run into it from above. Where `loop` is fast the pass goes there, and a match takes no jump. */
+static void emit_pad(Translator *t, uint64_t address)
 {
     CtEmitter *out = &t->out;
-    CtEntry *pad = &t->entries[t->entry_count++];
-    *pad = (CtEntry){.address = address, .host = here(t), .kind = kind, .call_length = call_length};
     uint8_t flags = out->state.flags;
     out->state.spilled = CT_SPILL_LOOKUP;
-    if (kind == CT_ENTRY_RETURN) {
-        out->state.flags = CT_PIECE_LOOKING | CT_PIECE_RETURNING;
-        CT_EMIT(out, 0x4c, 0x89, 0x5c, 0x24, 0xf8); /* mov %r11, -8(%rsp) */
-    } else {
-        out->state.flags = CT_PIECE_LOOKING;
-    }
-    if (pass) {
+    out->state.flags = CT_PIECE_LOOKING;
+    uint32_t pass = has_fast_loop() ? emit_pass(t) : 0;
+    CtEntry *pad = &t->entries[t->entry_count++];
+    *pad = (CtEntry){.address = address, .host = here(t), .kind = CT_ENTRY_PAD};
+    if (has_fast_loop()) {
         emit_difference(t, CT_R11, address - 1);
         CT_EMIT(out, OPCODE_LOOP, pass - (here(t) + 2));
     } else {
         emit_difference(t, CT_R11, address);
         CT_EMIT(out, OPCODE_JRCXZ, 0);
         uint8_t *matched = out->at;
-        ct_emit_align_jump(out, 1);
-        pass = emit_pass(t, kind);
+        pass = emit_pass(t);
         land_short_jump(t, matched);
     }
     pad->pass_at = (int8_t)(pass + 1 - pad->host);
@@ -229,81 +198,49 @@ static void emit_pad(Translator *t, CtEntryKind kind, uint64_t address, unsigned
 
 static void emit_lookup(Translator *t)
 {
-    uint32_t table = ct_cache_pad_table(CT_ENTRY_JUMP);
-    CT_EMIT(&t->out, 0x41, 0x0f, 0xb7, 0xcb,   /* movzwl %r11w, %ecx */
-            0xff, 0x24, 0xcd, CT_LE32(table)); /* jmp *table(, %rcx, 8) */
+    t->out.state.flags = CT_PIECE_LOOKING;
+    CT_EMIT(&t->out, 0x41, 0x0f, 0xb7, 0xcb,                  /* movzwl %r11w, %ecx */
+            0xff, 0x24, 0xcd, CT_LE32(ct_cache_pad_table())); /* jmp *table(, %rcx, 8) */
 }
 
 static void emit_return(Translator *t, const CtStep *step)
 {
     CtEmitter *out = &t->out;
-    CT_EMIT(out, 0x4c, 0x8b, 0x1c, 0x24); /* mov (%rsp), %r11 */
     if (step->shape.immediate) {
-        CT_EMIT(out, 0x48, 0x8d, 0xa4, 0x24, CT_LE32(step->shape.immediate + 8)); /* lea n(%rsp), %rsp */
-        out->state.flags = CT_PIECE_LOOKING;
-        emit_lookup(t);
-        return;
+        CT_EMIT(out, 0x4c, 0x8b, 0x1c, 0x24,                                 /* mov (%rsp), %r11 */
+                0x48, 0x8d, 0xa4, 0x24, CT_LE32(step->shape.immediate + 8)); /* lea n(%rsp), %rsp */
+    } else {
+        CT_EMIT(out, 0x41, 0x5b); /* pop %r11 */
     }
-    uint32_t table = ct_cache_pad_table(CT_ENTRY_RETURN);
-    out->state.flags |= CT_PIECE_RETURNING;
-    CT_EMIT(out, 0x41, 0x0f, 0xb7, 0xcb,            /* movzwl %r11w, %ecx */
-            0x48, 0x8b, 0x0c, 0xcd, CT_LE32(table), /* mov table(, %rcx, 8), %rcx */
-            0x48, 0x89, 0x0c, 0x24,                 /* mov %rcx, (%rsp) */
-            0xc3);
+    uint8_t flags = out->state.flags;
+    emit_lookup(t);
+    out->state.flags = flags;
 }
 
-/* A return address has one pad, so a call that was translated before, in another block, is shared: a second
- * one would have all its returns mispredicted. */
+/* One store, since the return's load could not be forwarded from two halves. */
+static void emit_push(Translator *t, uint64_t address)
+{
+    if (address <= INT32_MAX) {
+        CT_EMIT(&t->out, 0x68, CT_LE32(address)); /* push $address */
+    } else {
+        CT_EMIT(&t->out, 0xff, 0x35); /* push literal(%rip) */
+        ct_emit_distance(&t->out, ct_cache_literal(address));
+    }
+}
+
 static void emit_call(Translator *t, const CtStep *step)
 {
     CtEmitter *out = &t->out;
-    unsigned length = t->plan->changeable ? 0 : step->shape.length;
-    const CtEntry *pad = length ? ct_cache_find(ct_step_end(step), CT_ENTRY_RETURN) : NULL;
-    if (pad && pad->call_length == length) {
-        CT_EMIT(out, OPCODE_JUMP);
-        ct_emit_distance(out, ct_cache_code(pad->host - CT_JUMP_SIZE));
-        out->state.offset += step->shape.length;
-        out->state.spilled = 0;
-        return;
-    }
-    uint32_t pass = emit_hidden_pass(t, CT_ENTRY_RETURN);
-    CT_EMIT(out, OPCODE_CALL, CT_LE32(0));
-    t->calls[t->call_count++] = (Call){step, out->state, out->at - sizeof(int32_t)};
-    out->state.offset += step->shape.length;
-    emit_pad(t, CT_ENTRY_RETURN, ct_step_end(step), length, pass);
-}
-
-static void emit_trampoline(Translator *t, const Call *call)
-{
-    CtEmitter *out = &t->out;
-    uint64_t next = ct_step_end(call->step);
-    bool direct = call->step->shape.kind == CT_SHAPE_CALL;
-    out->state = call->state;
+    uint8_t flags = out->state.flags;
+    emit_push(t, ct_step_end(step));
     out->state.flags |= CT_PIECE_PUSHED;
-    if (direct && next > INT32_MAX) {
-        ct_emit_nops(out, -(uintptr_t)out->at % sizeof next);
-        ct_emit(out, &next, sizeof next);
-    }
-    const uint8_t *literal = out->at - sizeof next;
-    int32_t distance = (int32_t)(out->at - (call->operand + sizeof distance));
-    memcpy(call->operand, &distance, sizeof distance);
-
-    if (next <= INT32_MAX) {
-        CT_EMIT(out, 0x48, 0xc7, 0x04, 0x24, CT_LE32(next)); /* movq $next, (%rsp) */
-    } else if (direct) {
-        CT_EMIT(out, 0x48, 0x8d, 0x64, 0x24, 0x08); /* lea 8(%rsp), %rsp */
-        out->state.flags &= ~CT_PIECE_PUSHED;
-        CT_EMIT(out, 0xff, 0x35); /* push literal(%rip) */
-        ct_emit_distance(out, literal);
-        out->state.flags |= CT_PIECE_PUSHED;
-    } else {
-        ct_emit_constant(out, CT_RCX, next);
-        CT_EMIT(out, 0x48, 0x89, 0x0c, 0x24); /* mov %rcx, (%rsp) */
-    }
-    if (direct)
-        emit_link(t, CT_LINK_BRANCH, ct_step_target(call->step));
+    if (step->shape.kind == CT_SHAPE_CALL)
+        emit_link(t, CT_LINK_BRANCH, ct_step_target(step));
     else
         emit_lookup(t);
+    out->state.flags = flags;
+    out->state.offset += step->shape.length;
+    emit_pad(t, ct_step_end(step));
 }
 
 static void emit_loop(Translator *t, const CtStep *step)
@@ -488,8 +425,8 @@ static void emit_fragment(Translator *t, CtEntryKind kind)
 {
     const CtStep *first = t->plan->steps;
     const CtStep *end = first + t->plan->count;
-    if (kind != CT_ENTRY_BLOCK)
-        emit_pad(t, kind, first->address, 0, emit_hidden_pass(t, kind));
+    if (kind == CT_ENTRY_PAD)
+        emit_pad(t, first->address);
     for (const CtStep *step = first + 1; first < end; step++)
         if (step == end || step->starts_block) {
             emit_block(t, first, step);
@@ -498,8 +435,6 @@ static void emit_fragment(Translator *t, CtEntryKind kind)
     CtShapeKind last = end[-1].shape.kind;
     if (last != CT_SHAPE_JUMP && last != CT_SHAPE_JUMP_INDIRECT && last != CT_SHAPE_RETURN)
         emit_link(t, CT_LINK_BRANCH, ct_step_end(end - 1));
-    for (size_t i = 0; i < t->call_count; i++)
-        emit_trampoline(t, &t->calls[i]);
     for (size_t i = 0; i < t->charge_count; i++)
         emit_charge_detour(t, &t->charges[i]);
 }
@@ -532,8 +467,7 @@ bool ct_translate(CtPlan *plan, CtEntryKind kind)
     t->plan = plan;
     t->out.at = ct_cache_code(host);
     t->out.state = (CtPiece){0};
-    t->out.piece_count = t->block_count = t->entry_count = t->link_count = t->call_count = t->charge_count =
-        0;
+    t->out.piece_count = t->block_count = t->entry_count = t->link_count = t->charge_count = 0;
     emit_fragment(t, kind);
 
     const CtFragmentRecord *record = write_record(t, host);
