@@ -6,7 +6,9 @@
 #include "exact/runtime/cache.h"
 
 enum {
-    USUAL_LIMIT = 100, /* instructions, after which the next block's end is the fragment's */
+    /* Instructions, after which the next block's end is the fragment's. Each makes at most two blocks, whose
+     * numbers must fit in a byte. */
+    USUAL_LIMIT = 100,
     PEEK_LIMIT = 32,
 };
 
@@ -19,7 +21,7 @@ static bool is_direct_branch(const CtStep *step)
 static bool is_branched_to(const CtPlan *plan, uint64_t address)
 {
     for (size_t i = 0; i < plan->count; i++)
-        if (is_direct_branch(&plan->steps[i]) && ct_step_target(&plan->steps[i]) == address)
+        if (is_direct_branch(&plan->steps[i]) && plan->steps[i].target == address)
             return true;
     return false;
 }
@@ -44,7 +46,7 @@ static bool ends_fragment(const CtPlan *plan, const CtStep *step)
 static void mark_targets(CtPlan *plan)
 {
     for (size_t i = 0; i < plan->count; i++) {
-        uint64_t target = ct_step_target(&plan->steps[i]);
+        uint64_t target = plan->steps[i].target;
         if (!is_direct_branch(&plan->steps[i]) || target < plan->low || target >= plan->high)
             continue;
         for (size_t j = 0; j < plan->count; j++)
@@ -75,15 +77,48 @@ static void set_bounds(CtRegion *region, uint64_t address, CtPlan *plan)
     }
 }
 
+static void rely_on(CtPlan *plan, uint64_t start, uint64_t end)
+{
+    plan->low = CT_MIN(plan->low, start);
+    plan->high = CT_MAX(plan->high, end);
+}
+
+/* A call to another library reads its target from a table that is often constant once loaded. */
+static void make_direct(CtPlan *plan, const uint8_t *code, CtStep *step)
+{
+    CtShape *shape = &step->shape;
+    if (!shape->rip_relative || shape->segment || shape->short_address || plan->changeable)
+        return;
+    int32_t displacement;
+    memcpy(&displacement, code + shape->modrm_at + 1, sizeof displacement);
+    uint64_t slot = ct_step_end(step) + displacement;
+    CtRegion *table = ct_constant_region_at(slot);
+    if (!table || slot % sizeof slot)
+        return;
+    table->translated = true;
+    rely_on(plan, slot, slot + sizeof slot);
+    step->target = *(const uint64_t *)slot;
+    step->was_indirect = true;
+    shape->kind = shape->kind == CT_SHAPE_CALL_INDIRECT ? CT_SHAPE_CALL : CT_SHAPE_JUMP;
+}
+
+static void decode(CtPlan *plan, const uint8_t *code, size_t size, CtStep *step)
+{
+    ct_shape_decode(code, size, &step->shape);
+    step->target = ct_step_end(step) + step->shape.immediate;
+    if (step->shape.kind == CT_SHAPE_CALL_INDIRECT || step->shape.kind == CT_SHAPE_JUMP_INDIRECT)
+        make_direct(plan, code, step);
+}
+
 void ct_plan_fragment(CtRegion *region, uint64_t address, CtPlan *plan)
 {
     set_bounds(region, address, plan);
-    plan->low = address;
+    plan->low = plan->high = address;
     uint64_t block = address;
     for (plan->count = 0; plan->count < CT_PLAN_LIMIT;) {
         CtStep *step = &plan->steps[plan->count];
         *step = (CtStep){.address = address, .starts_block = address == block};
-        ct_shape_decode(ct_plan_code(plan, step), plan->end - address, &step->shape);
+        decode(plan, ct_plan_code(plan, step), plan->end - address, step);
         if (step->shape.kind >= CT_SHAPE_32_BIT)
             break;
         plan->count++;
@@ -94,7 +129,7 @@ void ct_plan_fragment(CtRegion *region, uint64_t address, CtPlan *plan)
                 break;
         }
     }
-    plan->high = address;
+    rely_on(plan, plan->low, address);
     mark_targets(plan);
 }
 
@@ -110,18 +145,17 @@ static bool flags_are_dead(CtPlan *plan, uint64_t address, bool with_carry)
     uint64_t high = plan->high;
     for (int i = 0; i < PEEK_LIMIT && address >= plan->region->start && address < plan->region->end; i++) {
         CtStep step = {.address = address};
-        ct_shape_decode((const uint8_t *)address, plan->region->end - address, &step.shape);
+        decode(plan, (const uint8_t *)address, plan->region->end - address, &step);
         bool transfers = step.shape.kind == CT_SHAPE_JUMP || step.shape.kind == CT_SHAPE_CALL;
         if (use_of(&step, with_carry) == CT_FLAGS_READ || (step.shape.kind != CT_SHAPE_PLAIN && !transfers))
             return false;
         low = CT_MIN(low, address);
         high = CT_MAX(high, ct_step_end(&step));
         if (use_of(&step, with_carry) == CT_FLAGS_REPLACED) {
-            plan->low = low;
-            plan->high = high;
+            rely_on(plan, low, high);
             return true;
         }
-        address = transfers ? ct_step_target(&step) : ct_step_end(&step);
+        address = transfers ? step.target : ct_step_end(&step);
     }
     return false;
 }
@@ -140,7 +174,7 @@ const CtStep *ct_plan_counter(CtPlan *plan, const CtStep *first, const CtStep *e
         return found;
     const CtStep *last = end - 1;
     if (last->shape.kind == CT_SHAPE_JUMP || last->shape.kind == CT_SHAPE_CALL)
-        return flags_are_dead(plan, ct_step_target(last), with_carry) ? last : NULL;
+        return flags_are_dead(plan, last->target, with_carry) ? last : NULL;
     return last->shape.kind == CT_SHAPE_PLAIN && flags_are_dead(plan, ct_step_end(last), with_carry) ? end
                                                                                                      : NULL;
 }
@@ -155,17 +189,31 @@ unsigned ct_plan_charge(const CtPlan *plan, const CtStep *last)
         LONGEST_GUESS = 127
     };
     CtShapeKind kind = last->shape.kind;
-    if (kind == CT_SHAPE_CALL)
-        return last->address - ct_step_target(last) < RECURSION_REACH ? USUAL_CHARGE : 0;
     /* An interpreter has so many of these that some can charge for the rest. */
-    if (kind == CT_SHAPE_CALL_INDIRECT || kind == CT_SHAPE_JUMP_INDIRECT)
+    if (kind == CT_SHAPE_CALL_INDIRECT || kind == CT_SHAPE_JUMP_INDIRECT || last->was_indirect)
         return last->address % CT_PAGE % INDIRECT_SHARE == 0 ? INDIRECT_SHARE * USUAL_CHARGE : 0;
-    if (!is_direct_branch(last) || ct_step_target(last) > last->address)
+    if (kind == CT_SHAPE_CALL)
+        return last->address - last->target < RECURSION_REACH ? USUAL_CHARGE : 0;
+    if (!is_direct_branch(last) || last->target > last->address)
         return 0;
     for (const CtStep *step = last; step >= plan->steps; step--)
-        if (step->address == ct_step_target(last))
+        if (step->address == last->target)
             return CT_MIN(last - step + 1, LONGEST_GUESS);
     /* From further away it is as likely to be a rare path's way back as a long loop. */
-    uint64_t distance = (last->address - ct_step_target(last)) / USUAL_LENGTH + 1;
+    uint64_t distance = (last->address - last->target) / USUAL_LENGTH + 1;
     return distance < LONGEST_GUESS ? distance : USUAL_CHARGE;
+}
+
+/* Raising a counter in memory takes about eight cycles, and waits for the time before. */
+unsigned ct_plan_copies(const CtPlan *plan, const CtStep *first, const CtStep *end)
+{
+    enum {
+        TIGHT = 14,
+        SHORT = 28
+    };
+    const CtStep *last = end - 1;
+    if (last == first || last->shape.kind != CT_SHAPE_BRANCH || last->target != first->address ||
+        plan->changeable)
+        return 1;
+    return end - first <= TIGHT ? 4 : end - first <= SHORT ? 2 : 1;
 }

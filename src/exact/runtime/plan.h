@@ -10,7 +10,9 @@ enum {
 
 typedef struct {
     uint64_t address;
+    uint64_t target; /* of a direct branch */
     CtShape shape;
+    bool was_indirect; /* through constant data, so it is taken for a direct branch */
     bool starts_block;
     bool starts_loop;
 } CtStep;
@@ -39,14 +41,12 @@ const CtStep *ct_plan_counter(CtPlan *plan, const CtStep *first, const CtStep *e
  * block that did so before, or 0. Loops and recursion always take some. */
 unsigned ct_plan_charge(const CtPlan *plan, const CtStep *last);
 
+/* How many copies of the block `first` to `end` to run in turn, each with its own counter. */
+unsigned ct_plan_copies(const CtPlan *plan, const CtStep *first, const CtStep *end);
+
 static inline uint64_t ct_step_end(const CtStep *step)
 {
     return step->address + step->shape.length;
-}
-
-static inline uint64_t ct_step_target(const CtStep *step)
-{
-    return ct_step_end(step) + step->shape.immediate;
 }
 
 static inline const uint8_t *ct_plan_code(const CtPlan *plan, const CtStep *step)

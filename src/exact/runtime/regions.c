@@ -1,5 +1,5 @@
-/* A sorted array of the mappings that are executable, shared or part of a module. Any other memory is private
- * and anonymous as far as translation cares. */
+/* A sorted array of the mappings that are executable, shared, constant or part of a module. Any other memory
+ * is private and anonymous as far as translation cares. */
 #include "exact/runtime/regions.h"
 
 #include <sys/mman.h>
@@ -54,6 +54,12 @@ CtRegion *ct_region_at(uint64_t address)
     return region && region->executable ? region : NULL;
 }
 
+CtRegion *ct_constant_region_at(uint64_t address)
+{
+    CtRegion *region = find(address);
+    return region && region->constant ? region : NULL;
+}
+
 static void insert(size_t index, CtRegion region)
 {
     if (region_count == REGION_LIMIT)
@@ -98,7 +104,7 @@ void ct_regions_unmap(uint64_t start, uint64_t size)
 static void replace(CtRegion region)
 {
     ct_regions_unmap(region.start, region.end - region.start);
-    if (region.executable || region.shared || region.module)
+    if (region.executable || region.shared || region.constant || region.module)
         insert(first_ending_after(region.start), region);
 }
 
@@ -159,8 +165,12 @@ void ct_regions_protect(uint64_t start, uint64_t size, int protection)
         CtRegion region = next <= start ? regions[index] : (CtRegion){.end = next};
         region.start = start;
         start = region.end = CT_MIN(region.end, end);
-        if (region.executable != executable || (region.writable != writable && executable))
-            replace((CtRegion){region.start, region.end, region.module, executable, writable, region.shared});
+        /* Only next to a module's code, or a collector that protects page by page would fill the array. */
+        bool constant = protection == PROT_READ && !region.shared && index > 0 && regions[index - 1].module;
+        if (region.executable != executable || (region.writable != writable && executable) ||
+            region.constant != constant)
+            replace((CtRegion){region.start, region.end, region.module, executable, writable, region.shared,
+                               constant});
     }
 }
 

@@ -10,7 +10,8 @@ typedef struct {
     uint32_t module; /* or 0 */
     bool executable;
     bool writable;
-    bool shared; /* another mapping may write it */
+    bool shared;   /* another mapping may write it */
+    bool constant; /* a module's data that the loader has made read-only, such as its table of imports */
     bool translated;
 } CtRegion;
 
@@ -18,6 +19,9 @@ bool ct_regions_init(void);
 
 /* NULL unless `address` can be executed. */
 CtRegion *ct_region_at(uint64_t address);
+
+/* NULL unless `address` is in constant data. */
+CtRegion *ct_constant_region_at(uint64_t address);
 
 /* These follow the system calls. `descriptor` is -1 for anonymous memory. */
 void ct_regions_map(uint64_t start, uint64_t size, int protection, bool shared, int descriptor,

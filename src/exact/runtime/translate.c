@@ -19,6 +19,7 @@ enum {
     RAX_AND_RCX = CT_SPILL(CT_RAX) | CT_SPILL(CT_RCX),
     LOOP_ALIGNMENT = 32,
     CHARGED_TOGETHER = 256,
+    OPPOSITE_CONDITION = 1,
     OPCODE_LOOP = 0xe2,
     OPCODE_JRCXZ = 0xe3,
     OPCODE_JUMP = 0xe9,
@@ -70,6 +71,14 @@ static void emit_link(Translator *t, CtLinkKind kind, uint64_t target)
     emit_link_operand(t, kind, target);
 }
 
+/* The condition is the low four bits of `opcode`. */
+static void emit_branch(Translator *t, uint8_t opcode, uint64_t target)
+{
+    ct_emit_align_jump(&t->out, 2);
+    CT_EMIT(&t->out, 0x0f, 0x80 | (opcode & 0x0f));
+    emit_link_operand(t, CT_LINK_BRANCH, target);
+}
+
 static uint32_t counter_offset(const Translator *t, unsigned block)
 {
     return CT_CONTEXT_COUNTERS + (t->first_block + block) * sizeof(uint64_t);
@@ -95,11 +104,11 @@ static void emit_counter_through(Translator *t, CtRegister spare)
 
 /* For where the flags are dead, just after the counter. If every execution charged the budget, each would
  * wait for the one before, so the block charges for many at once whenever its count's low bits are all 0. */
-static void emit_charge(Translator *t, unsigned charge)
+static void emit_charge(Translator *t, unsigned charge, unsigned copies)
 {
     CT_EMIT(&t->out, CT_PREFIX_GS, 0xf6, 0x04, 0x25, CT_LE32(counter_offset(t, t->out.state.block)),
-            CHARGED_TOGETHER - 1,    /* testb $mask, %gs:counter */
-            0x0f, 0x84, CT_LE32(0)); /* jz */
+            CHARGED_TOGETHER / copies - 1, /* testb $mask, %gs:counter */
+            0x0f, 0x84, CT_LE32(0));       /* jz */
     t->charges[t->charge_count++] = (Charge){t->out.state, t->out.at, charge * CHARGED_TOGETHER};
 }
 
@@ -235,7 +244,7 @@ static void emit_call(Translator *t, const CtStep *step)
     emit_push(t, ct_step_end(step));
     out->state.flags |= CT_PIECE_PUSHED;
     if (step->shape.kind == CT_SHAPE_CALL)
-        emit_link(t, CT_LINK_BRANCH, ct_step_target(step));
+        emit_link(t, CT_LINK_BRANCH, step->target);
     else
         emit_lookup(t);
     out->state.flags = flags;
@@ -253,7 +262,7 @@ static void emit_loop(Translator *t, const CtStep *step)
     CT_EMIT(out, OPCODE_SHORT_JUMP, 0);
     uint8_t *not_taken = out->at;
     out->state.flags |= CT_PIECE_TAKEN;
-    emit_link(t, CT_LINK_BRANCH, ct_step_target(step));
+    emit_link(t, CT_LINK_BRANCH, step->target);
     out->state.flags &= ~CT_PIECE_TAKEN;
     land_short_jump(t, not_taken);
 }
@@ -322,13 +331,11 @@ static void emit_step(Translator *t, const CtStep *step)
 {
     switch (step->shape.kind) {
     case CT_SHAPE_BRANCH:
-        ct_emit_align_jump(&t->out, 2);
-        CT_EMIT(&t->out, 0x0f, 0x80 | (step->shape.opcode & 0x0f));
-        emit_link_operand(t, CT_LINK_BRANCH, ct_step_target(step));
+        emit_branch(t, step->shape.opcode, step->target);
         t->out.state.offset += step->shape.length;
         break;
     case CT_SHAPE_JUMP:
-        emit_link(t, CT_LINK_BRANCH, ct_step_target(step));
+        emit_link(t, CT_LINK_BRANCH, step->target);
         break;
     case CT_SHAPE_LOOP:
         emit_loop(t, step);
@@ -386,20 +393,24 @@ static void emit_check(Translator *t, const CtStep *first, unsigned size)
     ct_emit_restore(out, RAX_AND_RCX);
 }
 
+static void begin_block(Translator *t, const CtStep *first, const CtStep *end)
+{
+    t->out.state = (CtPiece){.block = t->block_count};
+    t->blocks[t->block_count++] = (CtBlock){.offset = first->address - t->plan->steps[0].address,
+                                            .size = ct_step_end(end - 1) - first->address,
+                                            .instructions = end - first};
+}
+
 static void emit_block(Translator *t, const CtStep *first, const CtStep *end)
 {
     CtEmitter *out = &t->out;
-    out->state = (CtPiece){.block = t->block_count};
-    CtBlock *block = &t->blocks[t->block_count++];
-    *block = (CtBlock){.offset = first->address - t->plan->steps[0].address,
-                       .size = ct_step_end(end - 1) - first->address,
-                       .instructions = end - first};
+    begin_block(t, first, end);
     if (first->starts_loop)
         ct_emit_nops(out, -(uintptr_t)out->at % LOOP_ALIGNMENT);
     t->entries[t->entry_count++] =
         (CtEntry){.address = first->address, .host = here(t), .kind = CT_ENTRY_BLOCK};
     if (t->plan->changeable)
-        emit_check(t, first, block->size);
+        emit_check(t, first, ct_step_end(end - 1) - first->address);
 
     unsigned charge = ct_plan_charge(t->plan, end - 1);
     const CtStep *counted_at = ct_plan_counter(t->plan, first, end, charge > 0);
@@ -410,12 +421,21 @@ static void emit_block(Translator *t, const CtStep *first, const CtStep *end)
         emit_counter_through(t, CT_R11);
         ct_emit_restore(out, CT_SPILL(CT_R11));
     }
-    for (const CtStep *step = first; step < end; step++) {
-        if (step == counted_at)
-            emit_counter(t);
-        if (step == counted_at && charge)
-            emit_charge(t, charge);
-        emit_step(t, step);
+    unsigned copies = counted_at ? ct_plan_copies(t->plan, first, end) : 1;
+    for (unsigned copy = 1;; copy++) {
+        for (const CtStep *step = first; step < end; step++) {
+            if (step == counted_at)
+                emit_counter(t);
+            if (step == counted_at && charge && copy == 1)
+                emit_charge(t, charge, copies);
+            if (step == end - 1 && copy < copies) /* leaves the loop, or runs into the next copy */
+                emit_branch(t, step->shape.opcode ^ OPPOSITE_CONDITION, ct_step_end(step));
+            else
+                emit_step(t, step);
+        }
+        if (copy == copies)
+            break;
+        begin_block(t, first, end);
     }
     if (counted_at == end)
         emit_counter(t);
