@@ -8,6 +8,7 @@
 enum {
     /* Compressing happens while the program runs, so speed matters more than the last few percent. */
     COMPRESSION_LEVEL = 2,
+    VARINT_SIZE = 10,
 };
 
 struct CtCodec {
@@ -56,19 +57,27 @@ GBytes *ct_codec_expand(CtCodec *codec, const void *data, size_t size)
     return g_bytes_new_take(g_steal_pointer(&expanded), expanded_size);
 }
 
-static void put_varint(GString *out, uint64_t value)
+/* Gives the end of what it wrote, which is at most VARINT_SIZE bytes. */
+static inline char *write_varint(char *at, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)
-        g_string_append_c(out, (char)(value | 0x80));
-    g_string_append_c(out, (char)value);
+        *at++ = (char)(value | 0x80);
+    *at++ = (char)value;
+    return at;
+}
+
+static void put_varint(GString *out, uint64_t value)
+{
+    char bytes[VARINT_SIZE];
+    g_string_append_len(out, bytes, write_varint(bytes, value) - bytes);
 }
 
 /* The change from the value before, with the sign in the lowest bit so that small changes stay short. */
-static void put_change(GString *out, uint64_t value, uint64_t *previous)
+static inline uint64_t change_to(uint64_t value, uint64_t *previous)
 {
     uint64_t change = value - *previous;
-    put_varint(out, (change << 1) ^ -(change >> 63));
     *previous = value;
+    return (change << 1) ^ -(change >> 63);
 }
 
 static inline uint64_t take_change(CtCursor *cursor, uint64_t *previous)
@@ -90,17 +99,20 @@ static CtCursor open_bytes(GBytes *bytes)
 void ct_pack_rows(const CtLayout *layout, const GArray *rows, GString *out)
 {
     put_varint(out, rows->len);
-    for (const CtField *field = layout->fields; field->name; field++) {
+    size_t row_size = layout->row_size;
+    const char *end = rows->data + rows->len * row_size;
+    for (const CtField *next = layout->fields; next->name; next++) {
+        const CtField field = *next;
         size_t start = out->len;
-        put_varint(out, field - layout->fields);
+        g_string_set_size(out, start + (rows->len + 1) * VARINT_SIZE);
+        char *at = write_varint(out->str + start, next - layout->fields);
         uint64_t previous = 0;
         uint64_t any = 0;
-        for (size_t i = 0; i < rows->len; i++) {
-            put_change(out, ct_field_get(field, rows->data + i * layout->row_size), &previous);
+        for (const char *row = rows->data; row < end; row += row_size) {
+            at = write_varint(at, change_to(ct_field_get(&field, row), &previous));
             any |= previous;
         }
-        if (!any)
-            g_string_truncate(out, start);
+        g_string_truncate(out, any ? (size_t)(at - out->str) : start);
     }
 }
 
@@ -147,16 +159,16 @@ void ct_pack_body(const CtBody *body, GString *out)
     uint64_t offset = 0;
     uint64_t line = 0;
     for (size_t i = 0; i < body->span_count; i++) {
-        put_change(out, body->spans[i].offset, &offset);
+        put_varint(out, change_to(body->spans[i].offset, &offset));
         put_varint(out, body->spans[i].file);
-        put_change(out, body->spans[i].line, &line);
+        put_varint(out, change_to(body->spans[i].line, &line));
         put_varint(out, body->spans[i].inlined);
     }
 
     put_varint(out, body->reference_count);
     offset = 0;
     for (size_t i = 0; i < body->reference_count; i++) {
-        put_change(out, body->references[i].offset, &offset);
+        put_varint(out, change_to(body->references[i].offset, &offset));
         put_string(out, body->references[i].name);
     }
 }

@@ -7,7 +7,6 @@ enum {
     LOCATION,
     EXTENT,
     KEY_WORDS,
-    LEAST_UNSORTED = 1 << 16,
 };
 
 typedef struct {
@@ -16,68 +15,62 @@ typedef struct {
 } Sum;
 
 struct CtSumming {
-    GArray *sums;
-    guint settled; /* so many at the start are in order and distinct */
+    GPtrArray *sums; /* in the order in which they first came, which packs well */
+    GHashTable *set; /* of the same */
     guint next;
     uint64_t first_time;
     uint64_t last_time;
 };
 
+/* Neighbouring locations, which come together, get neighbouring hashes. */
+static guint hash_sum(const void *data)
+{
+    const uint32_t *key = ((const Sum *)data)->key;
+    return key[LOCATION] +
+           0x9e3779b1 *
+               (key[EXTENT] + 251 * (key[CLUSTER] + 251 * (key[PREVIOUS_CLUSTER] + 251 * key[THREAD])));
+}
+
+static gboolean same_key(const void *left, const void *right)
+{
+    return memcmp(((const Sum *)left)->key, ((const Sum *)right)->key, KEY_WORDS * sizeof(uint32_t)) == 0;
+}
+
 CtSumming *ct_summing_new(void)
 {
     CtSumming *summing = g_new(CtSumming, 1);
-    *summing = (CtSumming){g_array_new(FALSE, FALSE, sizeof(Sum)), .first_time = G_MAXUINT64};
+    *summing = (CtSumming){g_ptr_array_new_with_free_func(g_free), g_hash_table_new(hash_sum, same_key),
+                           .first_time = G_MAXUINT64};
     return summing;
 }
 
 void ct_summing_free(CtSumming *summing)
 {
-    g_array_unref(summing->sums);
+    g_hash_table_unref(summing->set);
+    g_ptr_array_unref(summing->sums);
     g_free(summing);
-}
-
-static int compare_sums(const void *left, const void *right)
-{
-    const Sum *a = left;
-    const Sum *b = right;
-    for (int i = 0; i < KEY_WORDS; i++)
-        if (a->key[i] != b->key[i])
-            return a->key[i] < b->key[i] ? -1 : 1;
-    return 0;
-}
-
-static void settle(CtSumming *summing)
-{
-    g_array_sort(summing->sums, compare_sums);
-    Sum *sums = (Sum *)summing->sums->data;
-    guint kept = 0;
-    for (guint i = 0; i < summing->sums->len; i++) {
-        if (kept > 0 && compare_sums(&sums[kept - 1], &sums[i]) == 0)
-            sums[kept - 1].value += sums[i].value;
-        else
-            sums[kept++] = sums[i];
-    }
-    summing->settled = g_array_set_size(summing->sums, kept)->len;
 }
 
 void ct_summing_add(CtSumming *summing, const CtMeasurement *measurements, size_t count)
 {
     for (const CtMeasurement *at = measurements; at < measurements + count; at++) {
-        Sum sum = {{at->thread, at->cluster, at->previous_cluster, at->location, at->extent}, at->value};
-        g_array_append_val(summing->sums, sum);
+        Sum empty = {{at->thread, at->cluster, at->previous_cluster, at->location, at->extent}};
+        Sum *sum = g_hash_table_lookup(summing->set, &empty);
+        if (!sum) {
+            sum = g_memdup2(&empty, sizeof empty);
+            g_ptr_array_add(summing->sums, sum);
+            g_hash_table_add(summing->set, sum);
+        }
+        sum->value += at->value;
         summing->first_time = MIN(summing->first_time, at->time - MIN(at->span, at->time));
         summing->last_time = MAX(summing->last_time, at->time);
     }
-    if (summing->sums->len > 2 * summing->settled + LEAST_UNSORTED)
-        settle(summing);
 }
 
 bool ct_summing_next(CtSumming *summing, CtMeasurement *sum)
 {
-    if (summing->settled < summing->sums->len)
-        settle(summing);
     while (summing->next < summing->sums->len) {
-        const Sum *found = &g_array_index(summing->sums, Sum, summing->next++);
+        const Sum *found = summing->sums->pdata[summing->next++];
         *sum = (CtMeasurement){
             .time = summing->last_time,
             .span = summing->last_time - summing->first_time,
