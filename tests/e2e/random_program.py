@@ -43,7 +43,7 @@ class Generator:
             f"j{condition} {a}\n{one}\n{a}:",
             f"j{condition} {a}\n{one}\njmp {b}\n{a}:\n{other}\n{b}:",
             f"lea r15, [rip + {a}]; j{condition} {b}; jmp r15\n{b}:\n{one}\n{a}:",
-            f"push r14; mov r14d, 3\n{a}:\n{one}\ndec r14; jnz {a}; pop r14",
+            f"push r14; mov r14d, {self.random.randint(1, 6)}\n{a}:\n{one}\ndec r14; jnz {a}; pop r14",
             f"movzx ecx, cl; jrcxz {b}; {a}: adc rax, rdx; {self.random.choice(['loop', 'loopne'])} {a}; {b}:",
             f"call {callee}",
             f"lea r15, [rip + {callee}]; call r15",
