@@ -15,16 +15,29 @@ void ct_books_init(CtBooks *books, CtWriter *writer, CtId run, uint64_t resoluti
     *books = (CtBooks){writer, run, .clusterer = ct_clusterer_new()};
     books->instructions = add_summed_event(books, "instructions", "events", false);
     books->transitions = add_summed_event(books, CT_TRANSITIONS_EVENT, "events", true);
-    CtEvent intervals = {run,
-                         CT_INTERVALS_EVENT,
-                         "exact",
-                         "events",
-                         1,
-                         CT_METHOD_EXACT,
-                         .is_background = true,
-                         .period = resolution,
-                         .coverage = 1};
-    books->intervals = ct_writer_add_event(writer, &intervals);
+    books->interval_event = (CtEvent){run,
+                                      CT_INTERVALS_EVENT,
+                                      "exact",
+                                      "events",
+                                      1,
+                                      CT_METHOD_EXACT,
+                                      .is_background = true,
+                                      .period = resolution,
+                                      .coverage = 1};
+    books->intervals = ct_writer_add_event(writer, &books->interval_event);
+}
+
+void ct_books_count_interval(CtBooks *books, int64_t instructions)
+{
+    books->interval_count++;
+    books->interval_sum += instructions;
+}
+
+void ct_books_flush(CtBooks *books)
+{
+    CtEvent event = books->interval_event;
+    event.period = MAX(event.period, books->interval_sum / MAX(books->interval_count, 1));
+    ct_writer_update_event(books->writer, books->intervals, &event);
 }
 
 void ct_books_clear(CtBooks *books)

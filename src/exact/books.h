@@ -16,11 +16,18 @@ typedef struct {
     CtId loaded; /* these two are added with the first `rep` instruction */
     CtId stored;
     CtClusterer *clusterer;
+    CtEvent interval_event;
+    uint64_t interval_count;
+    uint64_t interval_sum;
     uint64_t total; /* instructions written so far */
 } CtBooks;
 
 void ct_books_init(CtBooks *books, CtWriter *writer, CtId run, uint64_t resolution);
 void ct_books_clear(CtBooks *books);
+
+/* Intervals are stretched where closing them is dear, and finding phases needs to know how long they were. */
+void ct_books_count_interval(CtBooks *books, int64_t instructions);
+void ct_books_flush(CtBooks *books);
 
 /* Writes that the bytes `from` to `to` of a block ran so many times, with the thread, cluster, time and span
  * of `common`. */

@@ -120,6 +120,7 @@ void ct_ledger_add_interval(CtLedger *ledger, const GArray *counts, uint64_t end
     int64_t instructions = count_instructions(ledger, counts, &signature, &waiting);
     if (counts->len == 0)
         return;
+    ct_books_count_interval(ledger->books, instructions);
     ct_signature_normalise(&signature);
     ledger->last_cluster = (double)(instructions - waiting) < LEAST_WORK_SHARE * (double)instructions
                                ? CT_WAITING_CLUSTER

@@ -365,6 +365,7 @@ void ct_roster_sweep(CtRoster *roster, bool last)
         if (last)
             note_ending(roster, roster->threads->pdata[i]);
     }
+    ct_books_flush(&roster->books);
 }
 
 void ct_roster_start(CtRoster *roster)
