@@ -14,8 +14,10 @@ static int two(void)
 __attribute__((section(".data.rel.ro"), used)) static int (*slot)(void) = one;
 int call_slot(void);
 int jump_slot(void);
-__asm__("call_slot: push %rax; call *slot(%rip); pop %rcx; ret\n"
-        "jump_slot: jmp *slot(%rip)");
+__asm__(".pushsection .text\n"
+        "call_slot: push %rax; call *slot(%rip); pop %rcx; ret\n"
+        "jump_slot: jmp *slot(%rip)\n"
+        ".popsection");
 
 static void protect(int protection)
 {
