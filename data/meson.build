@@ -15,3 +15,27 @@ data_sources = embed.process(
   'metrics.ini',
   'pmus.ini',
 )
+
+# And each analyses/NAME.ini as ct_data_analysis_NAME.
+embed_analysis = generator(
+  find_program('../scripts/embed'),
+  arguments: ['analysis_@BASENAME@', '@INPUT@'],
+  output: 'analysis_@BASENAME@.c',
+  capture: true,
+)
+data_sources = [
+  data_sources,
+  embed_analysis.process(
+    'analyses/bandwidth.ini',
+    'analyses/branch.ini',
+    'analyses/cache.ini',
+    'analyses/common.ini',
+    'analyses/frontend.ini',
+    'analyses/isa.ini',
+    'analyses/numa.ini',
+    'analyses/stalls.ini',
+    'analyses/tlb.ini',
+    'analyses/topdown.ini',
+    'analyses/uops.ini',
+  ),
+]

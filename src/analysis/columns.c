@@ -126,7 +126,7 @@ bool ct_column_is_measured_by(const CtColumn *column, const CtResult *result, Ct
         if (run && event->run != run)
             continue;
         if (event->coverage > 0 && !ct_run_is_left_out(ct_result_run(result, event->run)) &&
-            g_ascii_strcasecmp(event->name, column->name) == 0)
+            g_ascii_strcasecmp(event->name, column->part_of ?: column->name) == 0)
             return true;
         for (int i = 0; ct_event_counts_blocks(event) && i < CT_BLOCK_COLUMN_COUNT; i++)
             if (g_str_equal(ct_exact_columns[i].name, column->name))

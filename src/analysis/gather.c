@@ -33,6 +33,7 @@ typedef struct {
     guint columns[CT_BLOCK_COLUMN_COUNT];
     int column_count;
     bool counts_blocks;
+    bool has_parts;     /* the second and third columns are the time decoded and the time on loads */
     CtScatter *scatter; /* NULL for several results, whose runs do not repeat one another */
     CtSurvey *survey;
     CtSpread *spread; /* set if its counts have to be spread over time */
@@ -84,6 +85,10 @@ static void add_point(const CtPoint *point, void *data)
     if (gather->counts_blocks && !point->work)
         ct_notes_add(gather->table->notes, "Some instructions could not be decoded. They count in "
                                            "instructions, but in no other exact column.");
+    if (gather->has_parts && point->work) {
+        amounts[1] = 1;
+        amounts[2] = point->work->loads;
+    }
     double values[CT_BLOCK_COLUMN_COUNT];
     for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
         values[i] = point->value * amounts[i];
@@ -148,6 +153,8 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
     }
     if (gather->column_count == CT_BLOCK_COLUMN_COUNT)
         walk.needs |= CT_NEED_SPIN;
+    if (gather->has_parts)
+        walk.needs |= CT_NEED_WORK;
     ct_walk_event(&walk, result, result_index, id);
     if (spread)
         ct_spread_deal(spread, add_spread_values, gather);
@@ -184,6 +191,10 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
             break;
         gather->columns[gather->column_count] = column;
     }
+    for (guint i = 0; event->method == CT_METHOD_SAMPLED && i < gather->table->columns->len; i++)
+        if (g_strcmp0(ct_table_column(gather->table, i)->part_of, event->name) == 0)
+            gather->columns[gather->column_count++] = i;
+    gather->has_parts = !gather->counts_blocks && gather->column_count > 1;
 
     g_auto(CtSurvey) survey;
     ct_survey_init(&survey, result);

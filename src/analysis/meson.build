@@ -1,6 +1,7 @@
 sources += files(
   'advice.c',
   'annotation.c',
+  'assessment.c',
   'axis.c',
   'block.c',
   'call_path.c',
@@ -18,6 +19,7 @@ sources += files(
   'function_choice.c',
   'gather.c',
   'grouping.c',
+  'holdings.c',
   'hot_spots.c',
   'job.c',
   'keys.c',
@@ -45,5 +47,6 @@ sources += files(
   'table_sort.c',
   'tally.c',
   'tracks.c',
+  'verdict.c',
   'walk.c',
 )

@@ -72,13 +72,28 @@ static void note_missing(const CtMetric *formula, const char *name, CtTable *tab
                      lacks_event ? " Give a vendor's metric to -e to measure its events." : "");
 }
 
-/* Without `text`, the name is the catalogue's. With a `unit`, it is one of the usual metrics. */
+/* The caller frees the list, but not the names. */
+static const char **column_names(const CtTable *table)
+{
+    const char **names = g_new0(const char *, table->columns->len + 1);
+    for (guint i = 0; i < table->columns->len; i++)
+        names[i] = ct_table_column(table, i)->name;
+    return names;
+}
+
+CtMetric *ct_metrics_compile(const CtMetrics *metrics, const CtTable *table, const char *text)
+{
+    g_autofree const char **names = column_names(table);
+    CtMetricScope scope = {names, metrics->sources->len, (const unsigned *)metrics->sources->data, NULL,
+                           metrics->literals};
+    return ct_metric_from_formula("", text, &scope, NULL);
+}
+
+/* Without `text`, the name is the catalogue's. With a `unit`, the formula is clocktick's own. */
 static bool add_metric(CtMetrics *metrics, CtTable *table, const char *name, const char *unit,
                        const char *text, GError **error)
 {
-    g_autofree const char **names = g_new0(const char *, table->columns->len + 1);
-    for (guint i = 0; i < table->columns->len; i++)
-        names[i] = ct_table_column(table, i)->name;
+    g_autofree const char **names = column_names(table);
     CtMetricScope scope = {names, metrics->sources->len, (const unsigned *)metrics->sources->data,
                            unit ? NULL : metrics->cpu, metrics->literals};
     CtMetric *formula =
@@ -88,12 +103,28 @@ static bool add_metric(CtMetrics *metrics, CtTable *table, const char *name, con
 
     CtColumn column = {name, unit ?: formula->unit, CT_METHOD_DERIVED, .coverage = 1,
                        .formula = formula->formula};
-    for (guint i = 0; i < formula->columns->len; i++)
-        column.coverage =
-            MIN(column.coverage, ct_table_column(table, g_array_index(formula->columns, guint, i))->coverage);
+    for (guint i = 0; i < formula->columns->len; i++) {
+        const CtColumn *input = ct_table_column(table, g_array_index(formula->columns, guint, i));
+        column.coverage = MIN(column.coverage, input->coverage);
+        column.method = input->part_of ? CT_METHOD_ESTIMATED : column.method;
+    }
     Metric metric = {ct_table_add_column(table, &column), formula, .is_usual = unit != NULL};
     g_array_append_val(metrics->metrics, metric);
     note_missing(formula, name, table);
+    return true;
+}
+
+bool ct_metrics_add_described(CtMetrics *metrics, CtTable *table, const CtColumn *column, GError **error)
+{
+    if (ct_table_find_column(table, column->name) >= 0 || ct_table_find_heading(table, column->name) >= 0)
+        return ct_fail(error, CT_ERROR_USAGE, "there is already a column or key '%s'.", column->name);
+    if (!add_metric(metrics, table, column->name, column->unit, column->formula, error))
+        return false;
+    Metric *added = &g_array_index(metrics->metrics, Metric, metrics->metrics->len - 1);
+    bool is_share = g_str_equal(column->unit, "%");
+    added->formula->least = is_share ? 0 : -INFINITY;
+    added->formula->most = is_share ? 100 : INFINITY;
+    ct_table_column(table, added->column)->description = ct_table_text(table, column->description).text;
     return true;
 }
 
@@ -202,7 +233,8 @@ static bool describe_machine(CtMetrics *metrics, const CtQuery *query, CtResults
         sources = MAX(sources, 1);
         g_array_append_val(metrics->sources, sources);
     }
-    return !query->metrics || !*query->metrics || measure_duration(metrics, query, results, error);
+    return !(query->analysis || (query->metrics && *query->metrics)) ||
+           measure_duration(metrics, query, results, error);
 }
 
 CtMetrics *ct_metrics_new(const CtQuery *query, CtResults *results, CtTable *table, GError **error)
@@ -214,10 +246,28 @@ CtMetrics *ct_metrics_new(const CtQuery *query, CtResults *results, CtTable *tab
     if (!describe_machine(metrics, query, results, table, error))
         return NULL;
     add_usual_metrics(metrics, query, table);
+    return g_steal_pointer(&metrics);
+}
+
+bool ct_metrics_add_asked(CtMetrics *metrics, const CtQuery *query, CtTable *table, GError **error)
+{
     for (const char *const *definition = query->metrics; definition && *definition; definition++)
         if (!add_user_metric(metrics, table, *definition, error))
-            return NULL;
-    return g_steal_pointer(&metrics);
+            return false;
+    return true;
+}
+
+double ct_metrics_seconds(const CtMetrics *metrics)
+{
+    return metrics->seconds;
+}
+
+void ct_metrics_derive(const CtMetrics *metrics, double seconds, double *values)
+{
+    for (guint m = 0; m < metrics->metrics->len; m++) {
+        const Metric *metric = &g_array_index(metrics->metrics, Metric, m);
+        values[metric->column] = ct_metric_evaluate(metric->formula, values, seconds);
+    }
 }
 
 void ct_metrics_free(CtMetrics *metrics)
@@ -241,6 +291,14 @@ static bool is_impossible(const Metric *metric, double value)
     return value < metric->formula->least - slack || value > metric->formula->most + slack;
 }
 
+/* The column whose samples an input rests on. */
+static guint source_of(const Metric *metric, const CtTable *table, guint input)
+{
+    guint index = g_array_index(metric->formula->columns, guint, input);
+    const char *whole = ct_table_column(table, index)->part_of;
+    return whole ? (guint)ct_table_find_column(table, whole) : index;
+}
+
 static void evaluate_row(const Metric *metric, const CtTable *table, double seconds, CtCell *cells,
                          double *values)
 {
@@ -253,7 +311,7 @@ static void evaluate_row(const Metric *metric, const CtTable *table, double seco
         values[i] = cells[i].value;
     cell->value = ct_metric_evaluate(metric->formula, values, seconds);
     for (guint i = 0; i < inputs->len && !isnan(cell->value); i++) {
-        guint input = g_array_index(inputs, guint, i);
+        guint input = source_of(metric, table, i);
         bool sampled = ct_table_column(table, input)->method == CT_METHOD_SAMPLED;
         cell->few_samples |= cells[input].few_samples || (sampled && cells[input].samples < ENOUGH_SAMPLES);
     }
@@ -283,8 +341,7 @@ void ct_metrics_evaluate(const CtMetrics *metrics, CtTable *table)
         for (guint i = 0; i < metric->column; i++)
             values[i] = ct_table_column(table, i)->total;
         for (guint i = 0; i < metric->formula->columns->len; i++)
-            column->samples +=
-                ct_table_column(table, g_array_index(metric->formula->columns, guint, i))->samples;
+            column->samples += ct_table_column(table, source_of(metric, table, i))->samples;
         column->total = ct_metric_evaluate(metric->formula, values, metrics->seconds);
         for (guint i = 0; i < table->rows->len; i++) {
             CtRow *row = table->rows->pdata[i];

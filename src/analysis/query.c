@@ -1,5 +1,6 @@
 #include "analysis/query.h"
 
+#include "analysis/assessment.h"
 #include "analysis/columns.h"
 #include "analysis/gather.h"
 #include "analysis/metrics.h"
@@ -117,16 +118,17 @@ static void describe_selection(const CtQuery *query, CtTable *table)
         ct_notes_add(table->title, "Only%s", selection->str);
 }
 
-/* By a column that --columns leaves out, too. */
-static bool sort_and_select(const CtQuery *query, const GArray *chosen, CtTable *table, GError **error)
+/* By a column that --columns leaves out, too. `lead` is the column to go by if none is named, or NULL. */
+static bool sort_and_select(const CtQuery *query, const char *lead, const GArray *chosen, CtTable *table,
+                            GError **error)
 {
-    const char *name = query->sort || chosen->len == 0
-                           ? query->sort
-                           : ct_table_column(table, g_array_index(chosen, guint, 0))->name;
+    lead = chosen->len > 0 ? ct_table_column(table, g_array_index(chosen, guint, 0))->name : lead;
+    const char *name = query->sort ?: lead;
     if (!ct_table_sort(table, name, error) || (query->buckets && !ct_table_sort(table, "start", error)))
         return false;
     if (chosen->len > 0)
         ct_table_select_columns(table, chosen);
+    name = name && ct_table_find_column(table, name) >= 0 ? name : lead;
     table->sort_column = name ? MAX(ct_table_find_column(table, name), 0) : 0;
     if (table->columns->len > 0)
         ct_table_column(table, table->sort_column)->not_in_text = false;
@@ -149,9 +151,15 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
         ct_fail(error, CT_ERROR_INPUT, "this result holds no events: its recording ended before it began.");
         return NULL;
     }
+    g_autoptr(CtAssessment) assessment = NULL;
+    if (query->analysis && !(assessment = ct_assessment_new(query, results, table, error)))
+        return NULL;
     g_autoptr(CtMetrics) metrics = ct_metrics_new(query, results, table, error);
-    g_autoptr(GArray) chosen = metrics ? choose_columns(query, results, table, error) : NULL;
-    if (chosen)
+    if (!metrics || (assessment && !ct_assessment_add_columns(assessment, metrics, table, error)) ||
+        !ct_metrics_add_asked(metrics, query, table, error))
+        return NULL;
+    g_autoptr(GArray) chosen = choose_columns(query, results, table, error);
+    if (chosen && !assessment)
         mark_unused_columns(query, chosen, table);
     /* Sorting the empty table refuses a wrong --sort before the long part. */
     if (!chosen || !ct_table_sort(table, query->sort, error) ||
@@ -159,7 +167,9 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
         return NULL;
 
     ct_metrics_evaluate(metrics, table);
-    if (!sort_and_select(query, chosen, table, error))
+    if (assessment)
+        ct_assessment_conclude(assessment, metrics, table);
+    if (!sort_and_select(query, assessment ? ct_assessment_lead(assessment) : NULL, chosen, table, error))
         return NULL;
     describe_selection(query, table);
     ct_filter_add_notes(filter, table->notes);

@@ -14,6 +14,7 @@ typedef struct {
     const char *const *columns;    /* "NAME,NAME"; none means all */
     const char *const *categories; /* "DTLB,L1": the columns in any of these, beside those named */
     const char *cpu;               /* whose metrics are meant; NULL means the CPU that was measured */
+    const char *analysis;          /* its name or path: it adds its columns and the verdict */
     const char *sort;
     uint64_t from; /* nanoseconds */
     uint64_t to;   /* 0 means the end */

@@ -35,6 +35,7 @@ void ct_table_free(CtTable *table)
     g_ptr_array_unref(table->rows);
     g_ptr_array_unref(table->title);
     g_ptr_array_unref(table->notes);
+    g_free(table->verdict);
     g_ptr_array_unref(table->lists);
     g_string_chunk_free(table->strings);
     g_free(table);
@@ -58,6 +59,8 @@ guint ct_table_add_column(CtTable *table, const CtColumn *column)
     kept.name = keep(table, column->name);
     kept.unit = keep(table, column->unit);
     kept.formula = keep(table, column->formula);
+    kept.description = keep(table, column->description);
+    kept.part_of = keep(table, column->part_of);
     return g_array_append_val(table->columns, kept)->len - 1;
 }
 

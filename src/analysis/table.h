@@ -42,14 +42,16 @@ typedef struct {
     const char *unit;
     CtMethod method;
     double coverage;
-    double total;        /* of all rows, so after filtering; NAN if nothing was measured */
-    double whole;        /* the same before any --where, or 0 where that has no meaning */
-    const char *formula; /* of a metric, which has no shares; otherwise NULL */
-    bool is_unused;      /* nothing that is shown depends on it, so it need not be read */
-    bool has_impossible; /* a metric, some of whose cells are marked so */
-    bool is_level;       /* a mean over time, which has no shares either */
-    bool not_in_text;    /* left out of text for room, unless it is asked for */
-    guint ranks;         /* how many measured it, if its cells have `min` and `max`; otherwise 0 */
+    double total;            /* of all rows, so after filtering; NAN if nothing was measured */
+    double whole;            /* the same before any --where, or 0 where that has no meaning */
+    const char *formula;     /* of a metric, which has no shares; otherwise NULL */
+    const char *description; /* of an analysis's column; otherwise NULL */
+    const char *part_of;     /* the sampled event, if this is what it blames on some kinds of instruction */
+    bool is_unused;          /* nothing that is shown depends on it, so it need not be read */
+    bool has_impossible;     /* a metric, some of whose cells are marked so */
+    bool is_level;           /* a mean over time, which has no shares either */
+    bool not_in_text;        /* left out of text for room, unless it is asked for */
+    guint ranks;             /* how many measured it, if its cells have `min` and `max`; otherwise 0 */
 
     /* In a comparison. */
     double before;
@@ -119,6 +121,7 @@ typedef struct {
     } axis;
     GPtrArray *title; /* strings, owned: lines that text starts with */
     GPtrArray *notes; /* likewise: the warnings */
+    char *verdict;    /* an analysis's, in sentences; owned, or NULL */
     GStringChunk *strings;
     GPtrArray *lists;
 } CtTable;

@@ -15,6 +15,7 @@ const CtCommand *const ct_commands[] = {
     &ct_export_command,
     &ct_events_command,
     &ct_explain_command,
+    &ct_analyses_command,
     &ct_diff_command,
     &ct_merge_command,
     &ct_import_command,

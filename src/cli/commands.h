@@ -8,6 +8,7 @@ extern const CtCommand ct_isa_command;
 extern const CtCommand ct_stat_command;
 extern const CtCommand ct_report_command;
 extern const CtCommand ct_doctor_command;
+extern const CtCommand ct_analyses_command;
 extern const CtCommand ct_annotate_command;
 extern const CtCommand ct_timeline_command;
 extern const CtCommand ct_phases_command;

@@ -28,7 +28,7 @@ static const struct {
     CtExporter *write;
     const char *suffix;
     const char *viewer; /* what to do with the file */
-    const char *refused[5];
+    const char *refused[6];
     const char *why_refused;
 } formats[FORMAT_COUNT] = {
     [FORMAT_HTML] = {ct_export_page,
@@ -39,17 +39,17 @@ static const struct {
     [FORMAT_FOLDED] = {ct_export_folded,
                        ".folded",
                        "flamegraph.pl and speedscope read it.",
-                       {"metric", "syntax"},
+                       {"metric", "syntax", "analysis"},
                        "folded stacks hold only function names and one event"},
     [FORMAT_PPROF] = {ct_export_pprof,
                       ".pb.gz",
                       "'go tool pprof' reads it.",
-                      {"metric", "syntax"},
+                      {"metric", "syntax", "analysis"},
                       "pprof holds only call stacks and events that add up"},
     [FORMAT_PERFETTO] = {ct_export_perfetto,
                          ".json",
                          "Perfetto's trace viewer opens it.",
-                         {"where", "time", "skid", "syntax"},
+                         {"where", "time", "skid", "syntax", "analysis"},
                          "the trace holds the phases and counters of the whole run"},
 };
 
@@ -140,8 +140,10 @@ static bool write_page(const CtArguments *arguments, const char *path, const cha
     g_autoptr(GPtrArray) notes = ct_notes_new();
     if (!ct_arguments_count(arguments, "phases", 1, G_MAXUINT, &phases, error))
         return false;
-    CtExport export = {
-        {.phases = phases}, results, !ct_arguments_has(arguments, "no-sources"), .notes = notes};
+    CtExport export = {{.phases = phases, .analysis = ct_arguments_value(arguments, "analysis", NULL)},
+                       results,
+                       !ct_arguments_has(arguments, "no-sources"),
+                       .notes = notes};
     return export_to(FORMAT_HTML, &export, path, error);
 }
 
@@ -215,6 +217,6 @@ const CtCommand ct_export_command = {
                 "  clocktick export --to folded --where phase=2 -o - | flamegraph.pl > flame.svg\n"
                 "  clocktick export --to pprof -o profile.pb.gz\n"
                 "  clocktick export rank-*.ctk --to perfetto -o trace.json\n",
-    .options = {export_options, ct_filter_options},
+    .options = {export_options, ct_analysis_options, ct_filter_options},
     .run = run_export,
 };

@@ -9,6 +9,7 @@
 #include "cli/messages.h"
 #include "collect/fit.h"
 #include "collect/rank.h"
+#include "events/analysis_select.h"
 #include "events/capacity.h"
 #include "events/catalogue.h"
 #include "events/schedule.h"
@@ -19,7 +20,22 @@ const CtOption ct_measuring_options[] = {
     {0},
 };
 
-CtSelection *ct_measuring_select(const CtArguments *arguments, const char *defaults, GError **error)
+static bool add_analysis(CtSelection *selection, const char *name, const char *defaults, bool for_sampling,
+                         GPtrArray *notes, GError **error)
+{
+    bool needs_time = false;
+    if (!ct_selection_add_analysis(selection, name, for_sampling, notes, &needs_time, error))
+        return false;
+    if (needs_time)
+        return ct_selection_add_missing(selection, (const char *[]){"cpu-clock", NULL}, error);
+    for (guint i = 0; i < selection->specs->len; i++)
+        if (((const CtEventSpec *)selection->specs->pdata[i])->can_sample)
+            return true;
+    return !for_sampling || ct_selection_add(selection, (const char *[]){defaults, NULL}, error);
+}
+
+CtSelection *ct_measuring_select(const CtArguments *arguments, const char *defaults, bool for_sampling,
+                                 GPtrArray *notes, GError **error)
 {
     const char *cpu = ct_arguments_value(arguments, "cpu", NULL);
     if (cpu && !ct_arguments_has(arguments, "dry-run")) {
@@ -30,7 +46,11 @@ CtSelection *ct_measuring_select(const CtArguments *arguments, const char *defau
     }
     g_autoptr(CtSelection) selection = ct_selection_new(cpu);
     const char *const *events = (const char *const *)ct_arguments_values(arguments, "event");
-    if (!ct_selection_add(selection, *events ? events : (const char *[]){defaults, NULL}, error))
+    const char *analysis = ct_arguments_value(arguments, "analysis", NULL);
+    if ((*events || !analysis) &&
+        !ct_selection_add(selection, *events ? events : (const char *[]){defaults, NULL}, error))
+        return NULL;
+    if (analysis && !add_analysis(selection, analysis, defaults, for_sampling, notes, error))
         return NULL;
     for (char *const *metric = ct_arguments_values(arguments, "metric"); *metric; metric++)
         ct_selection_add_metric(selection, *metric);

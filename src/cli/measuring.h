@@ -8,8 +8,10 @@
 /* --multi-run and --cpu. */
 extern const CtOption ct_measuring_options[];
 
-/* The events of -e or else of `defaults`, for this machine or --cpu, and a set for each --metric. */
-CtSelection *ct_measuring_select(const CtArguments *arguments, const char *defaults, GError **error);
+/* The events of -e and --analysis or else of `defaults`, for this machine or --cpu, and a set for each
+ * --metric. A recording also gets `defaults` if its analysis has nothing to sample. */
+CtSelection *ct_measuring_select(const CtArguments *arguments, const char *defaults, bool for_sampling,
+                                 GPtrArray *notes, GError **error);
 
 /* The passes, as ct_schedule gives them, proved on this machine's counters wherever they can be opened. */
 GPtrArray *ct_measuring_schedule(const CtArguments *arguments, const CtSelection *selection,

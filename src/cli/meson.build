@@ -1,4 +1,5 @@
 command_sources = files(
+  'analyses.c',
   'annotate.c',
   'arguments.c',
   'busy.c',

@@ -8,6 +8,7 @@
 #include "cli/progress.h"
 #include "cli/record_samples.h"
 #include "cli/target_options.h"
+#include "cli/view_options.h"
 
 enum {
     DEFAULT_STACK_SIZE = 32 * 1024,
@@ -73,7 +74,7 @@ static int run_exact(const CtArguments *arguments, const CtSessionOptions *optio
             error, CT_ERROR_USAGE,
             "--exact takes no -e, -c or -g: events and stacks would describe the translated code, not "
             "the program. Record them in a run of their own.");
-    static const char *const for_events[] = {"calibrate", "multi-run", "metric", "cpu"};
+    static const char *const for_events[] = {"calibrate", "multi-run", "metric", "cpu", "analysis"};
     for (size_t i = 0; i < G_N_ELEMENTS(for_events); i++)
         if (ct_arguments_has(arguments, for_events[i]))
             return ct_fail(error, CT_ERROR_USAGE, "--exact uses no hardware events, so it takes no --%s.",
@@ -116,7 +117,8 @@ const CtCommand ct_record_command = {
                 "  clocktick record --exact -- ./model input.nml\n"
                 "  clocktick record -g -p 1234 -d 10\n"
                 "  clocktick record -e cpu-clock,page-faults/period=10/ --delay 5 -- ./model\n",
-    .options = {record_options, ct_measuring_options, ct_exact_options, ct_html_options, ct_target_options},
+    .options = {record_options, ct_analysis_options, ct_measuring_options, ct_exact_options, ct_html_options,
+                ct_target_options},
     .runs_program = true,
     .run = run_record,
 };

@@ -2,14 +2,20 @@
 
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/text.h"
 #include "cli/dry_run.h"
 #include "cli/measuring.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "cli/view_options.h"
 #include "collect/calibration.h"
 #include "collect/counter.h"
 #include "collect/precision.h"
 #include "collect/sampler.h"
+
+enum {
+    ANALYSED_ROWS = 10,
+};
 
 typedef struct {
     CtSampling sampling;
@@ -19,6 +25,8 @@ typedef struct {
     GPtrArray *plans; /* for each pass; NULL for one that only counts */
     GPtrArray *notes;
     char *why_timer;
+    CtQuery query; /* to show at the end, if it has an analysis */
+    CtStyle style;
 } Recording;
 
 static void recording_clear(Recording *recording)
@@ -55,13 +63,16 @@ static bool select_events(const CtArguments *arguments, Recording *recording, GE
 {
     if (!ct_arguments_has(arguments, "event") && !ct_arguments_has(arguments, "cpu"))
         recording->why_timer = ct_plan_why_no_cycles();
-    recording->sampling.has_default_events =
-        !ct_arguments_has(arguments, "event") && !ct_arguments_has(arguments, "analysis");
-    CtSelection *selection = recording->selection =
-        ct_measuring_select(arguments, recording->why_timer ? "cpu-clock" : "cycles,instructions", error);
+    CtSelection *selection = recording->selection = ct_measuring_select(
+        arguments, recording->why_timer ? "cpu-clock" : "cycles,instructions", true, recording->notes, error);
     if (!selection)
         return false;
     g_autofree char *sampled = names_that(selection->specs, true);
+    bool is_timer = g_str_equal(sampled, "cpu-clock");
+    recording->sampling.has_default_events =
+        !ct_arguments_has(arguments, "event") && (!recording->query.analysis || is_timer);
+    if (!is_timer)
+        g_clear_pointer(&recording->why_timer, g_free);
     g_autofree char *counted = names_that(selection->specs, false);
     if (!*sampled) {
         g_autofree char *why = ct_event_spec_why_not_sampled(selection->specs->pdata[0]);
@@ -162,7 +173,11 @@ static void say_outcome(const Recording *recording, const CtOutcome *outcome)
     /* The fallback sampler may have changed the default events. */
     const CtPlan *only = recording->plans->len == 1 ? recording->plans->pdata[0] : NULL;
     g_autofree char *names = names_that(only ? only->specs : recording->selection->specs, true);
-    g_autofree char *next = ct_view_command(recording->options.stacks ? "report --tree" : "report", path);
+    const char *analysis = recording->query.analysis;
+    g_autofree char *word = analysis ? ct_text_shell_word(analysis) : NULL;
+    g_autofree char *view = g_strconcat("report", recording->options.stacks ? " --tree" : "",
+                                        analysis ? " --analysis " : NULL, word, NULL);
+    g_autofree char *next = ct_view_command(view, path);
     if (outcome->samples == 0)
         ct_say("recorded no samples of %s in %.2f s to %s: the target ran too little, or the events never "
                "happened. Try a longer run, a higher -F or a lower -c.",
@@ -171,6 +186,26 @@ static void say_outcome(const Recording *recording, const CtOutcome *outcome)
         ct_say("recorded %s sample%s of %s in %.2f s to %s. Next: %s",
                ct_format_number(outcome->samples, CT_NUMBERS_GROUPED).text, outcome->samples == 1 ? "" : "s",
                names, outcome->seconds, path, next);
+}
+
+/* The result is safe by now, so a failure here is only a note. */
+static void show_analysis(const Recording *recording)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CtResults) results = ct_results_new((const char *[]){recording->options.path, NULL}, NULL);
+    g_autoptr(CtTable) table = ct_query_run(&recording->query, results, &error);
+    if (!table) {
+        ct_say("note: %s", error->message);
+        return;
+    }
+    const GPtrArray *said = ct_result_notes(ct_results_get(results, 0, NULL));
+    for (guint i = table->notes->len; i-- > 0;)
+        if (g_ptr_array_find_with_equal_func((GPtrArray *)said, table->notes->pdata[i], g_str_equal, NULL))
+            g_ptr_array_remove_index(table->notes, i);
+    CtStyle style = recording->style;
+    style.top = ANALYSED_ROWS;
+    fputc('\n', stderr);
+    ct_view_print(table, &style, stderr);
 }
 
 static int record(Recording *recording, GError **error)
@@ -193,6 +228,8 @@ static int record(Recording *recording, GError **error)
         say_outcome(recording, &series.outcome);
     else if (series.outcome.saved)
         ct_say("%s holds the run up to the failure.", options.path);
+    if (succeeded && recording->query.analysis && series.outcome.saved && !series.outcome.displaced)
+        show_analysis(recording);
     return ct_outcome_status(&series.outcome, succeeded);
 }
 
@@ -225,7 +262,9 @@ int ct_record_samples(const CtArguments *arguments, const CtSampling *sampling,
                       const CtSessionOptions *options, GError **error)
 {
     g_auto(Recording) recording = {*sampling, *options, .notes = ct_notes_new()};
-    if (!check_reruns(arguments, &recording, error) || !select_events(arguments, &recording, error) ||
+    if (!ct_view_read_analysis(arguments, &recording.query, error) ||
+        !ct_view_read_style(arguments, stderr, &recording.style, error) ||
+        !check_reruns(arguments, &recording, error) || !select_events(arguments, &recording, error) ||
         !make_plans(arguments, &recording, error))
         return 0;
     if (ct_arguments_has(arguments, "dry-run")) {

@@ -47,6 +47,7 @@ const CtCommand ct_report_command = {
                 "  clocktick report --tree\n"
                 "  clocktick report --callers exp --by line\n"
                 "  clocktick report --numbers sci --metric 'faults-per-ms=1e6*page-faults/cpu-clock'\n",
-    .options = {report_options, ct_filter_options, ct_column_options, ct_order_options, ct_format_options},
+    .options = {report_options, ct_analysis_options, ct_filter_options, ct_column_options, ct_order_options,
+                ct_format_options},
     .run = run_report,
 };

@@ -135,7 +135,7 @@ static int run_request(const CtArguments *arguments, Request *request, GError **
         return 0;
     const char *defaults =
         request->target.kind == CT_TARGET_CPUS ? "cpu-clock," USUAL_EVENTS : "task-clock," USUAL_EVENTS;
-    g_autoptr(CtSelection) selection = ct_measuring_select(arguments, defaults, error);
+    g_autoptr(CtSelection) selection = ct_measuring_select(arguments, defaults, false, notes, error);
     g_autoptr(GPtrArray) passes =
         selection ? ct_measuring_schedule(arguments, selection, false, notes, error) : NULL;
     if (!passes || !ct_stat_view_check(&request->view, selection, error))
@@ -170,8 +170,8 @@ const CtCommand ct_stat_command = {
                 "  clocktick stat -r 5 --metric 'miss-percent=100*branch-misses/branches' -- ./model\n"
                 "  clocktick stat -a -I 1000 --by socket -e uncore_imc/cas_count_read/\n"
                 "  clocktick stat --dry-run --cpu ivybridge --multi-run -e cycles,IDQ.DSB_UOPS\n",
-    .options = {stat_options, ct_measuring_options, ct_target_options, ct_column_options, ct_order_options,
-                ct_format_options},
+    .options = {stat_options, ct_analysis_options, ct_measuring_options, ct_target_options, ct_column_options,
+                ct_order_options, ct_format_options},
     .runs_program = true,
     .run = run_stat,
 };

@@ -83,7 +83,7 @@ static bool write_empty_result(const char *path, const CtSelection *selection, G
 bool ct_stat_view_check(const CtStatView *view, const CtSelection *selection, GError **error)
 {
     const CtQuery *query = &view->query;
-    if (!*query->metrics && !*query->columns && !*query->where && !query->sort)
+    if (!*query->metrics && !*query->columns && !*query->where && !query->sort && !query->analysis)
         return true;
     g_autoptr(CtScratch) path = ct_scratch_new(error);
     g_autoptr(CtTable) table =
@@ -133,7 +133,7 @@ bool ct_stat_view_finish(CtStatView *view, const GArray *times, GError **error)
     if (view->style.format == CT_FORMAT_TEXT)
         fputc('\n', stderr);
     if (view->shows_intervals && view->style.format == CT_FORMAT_CSV)
-        ct_say_notes(table->notes);
+        ct_view_say_ending(table);
     else
         ct_view_print(table, &view->style, stderr);
     return true;

@@ -46,6 +46,7 @@ const CtCommand ct_timeline_command = {
     .examples = "  clocktick timeline\n"
                 "  clocktick timeline --by phase --time 0.5:0.6\n"
                 "  clocktick timeline --by class --axis instructions --buckets 1000 --format csv\n",
-    .options = {timeline_options, ct_filter_options, ct_column_options, ct_format_options},
+    .options = {timeline_options, ct_analysis_options, ct_filter_options, ct_column_options,
+                ct_format_options},
     .run = run_timeline,
 };

@@ -6,6 +6,7 @@
 #include "cli/job.h"
 #include "cli/messages.h"
 #include "cli/terminal.h"
+#include "events/analysis.h"
 #include "phases/finder.h"
 #include "render/table.h"
 
@@ -28,9 +29,16 @@ const CtOption ct_column_options[] = {
     {"columns", 0, "NAME,...", "The events and metrics to show, or all"},
     {"category", 0, "NAME", "The events of a category, such as DTLB, branch or OS"},
     {"metric", 0, "NAME[=FORMULA]", "A further column, such as ipc=instructions/cycles or a vendor's metric"},
-    {"cpu", 0, "MODEL", "The CPU whose metrics --metric names (default: the one measured)"},
+    {"cpu", 0, "MODEL", "The CPU that --metric and --analysis are for (default: the one measured)"},
     {"show", 0, "WHAT", "events (default), samples, percent or bar"},
     {"numbers", 0, "STYLE", "si (13.0G, default), sci (1.30e10), grouped or plain"},
+    {0},
+};
+
+const CtOption ct_analysis_options[] = {
+    {"analysis", 0, "NAME",
+     "A ready analysis and its verdict: stalls, frontend, uops, topdown, bandwidth, isa, cache, tlb, branch, "
+     "numa, or a file of your own"},
     {0},
 };
 
@@ -62,6 +70,24 @@ static bool read_time_range(const char *text, CtQuery *query, GError **error)
     return true;
 }
 
+bool ct_view_read_analysis(const CtArguments *arguments, CtQuery *query, GError **error)
+{
+    char *const *names = ct_arguments_values(arguments, "analysis");
+    if (!(query->analysis = names[0]))
+        return true;
+    if (names[1])
+        return ct_fail(error, CT_ERROR_USAGE, "give one --analysis at a time.");
+    g_autoptr(CtAnalysis) analysis = ct_analysis_load(names[0], error);
+    bool has_keys = query->by || ct_arguments_has(arguments, "tree") ||
+                    ct_arguments_has(arguments, "callers") || ct_arguments_has(arguments, "no-aggr") ||
+                    ct_arguments_has(arguments, "per-thread");
+    if (analysis && analysis->by && !has_keys) {
+        query->by = g_intern_string(analysis->by);
+        query->sort = query->sort ?: g_str_equal(query->by, "socket") ? query->by : NULL;
+    }
+    return analysis != NULL;
+}
+
 bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **error)
 {
     *query = (CtQuery){
@@ -76,7 +102,8 @@ bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **e
     };
     static const char *const skid_modes[] = {"corrected", "raw", NULL};
     int raw = 0;
-    if (!ct_arguments_choice(arguments, "skid", skid_modes, &raw, error))
+    if (!ct_view_read_analysis(arguments, query, error) ||
+        !ct_arguments_choice(arguments, "skid", skid_modes, &raw, error))
         return false;
     query->raw_skid = raw;
     uint64_t phases = 0;
@@ -132,5 +159,12 @@ void ct_view_print(const CtTable *table, const CtStyle *style, FILE *out)
 {
     ct_render_table(table, style, out);
     if (style->format == CT_FORMAT_CSV)
-        ct_say_notes(table->notes);
+        ct_view_say_ending(table);
+}
+
+void ct_view_say_ending(const CtTable *table)
+{
+    ct_say_notes(table->notes);
+    if (table->verdict)
+        ct_say("verdict: %s", table->verdict);
 }

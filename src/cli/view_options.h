@@ -13,6 +13,9 @@ extern const CtOption ct_filter_options[];
 /* --columns, --category, --metric, --cpu, --show and --numbers. */
 extern const CtOption ct_column_options[];
 
+/* --analysis. */
+extern const CtOption ct_analysis_options[];
+
 /* --sort and --top. */
 extern const CtOption ct_order_options[];
 
@@ -22,11 +25,18 @@ extern const CtOption ct_format_options[];
 /* The query borrows from the arguments. */
 bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **error);
 
+/* Sets the query's analysis, and the keys that this prefers if the query has none. ct_view_read_query does it
+ * too. */
+bool ct_view_read_analysis(const CtArguments *arguments, CtQuery *query, GError **error);
+
 /* Fits the style to `out`, which may be a terminal. */
 bool ct_view_read_style(const CtArguments *arguments, FILE *out, CtStyle *style, GError **error);
 
 /* The operands and -i, or clocktick.ctk, or else the clocktick.N.ctk of a job. */
 CtResults *ct_view_read_results(const CtArguments *arguments);
 
-/* Renders to `out`. The notes of a CSV go to standard error. */
+/* Renders to `out`. The notes and verdict of a CSV go to standard error. */
 void ct_view_print(const CtTable *table, const CtStyle *style, FILE *out);
+
+/* The table's notes and verdict alone, on standard error. */
+void ct_view_say_ending(const CtTable *table);

@@ -6,6 +6,10 @@ libraries += [
 sources += data_sources
 sources += files(
   'advice.c',
+  'analysis.c',
+  'analysis_fit.c',
+  'analysis_parse.c',
+  'analysis_select.c',
   'build.c',
   'builtin.c',
   'capacity.c',
@@ -27,6 +31,7 @@ sources += files(
   'record.c',
   'resolve.c',
   'schedule.c',
+  'sections.c',
   'selection.c',
   'settings.c',
   'spec.c',

@@ -22,6 +22,7 @@ struct CtResolver {
     bool is_hybrid;
     CtCatalogue *catalogue; /* NULL until it is needed */
     bool is_in_metric;
+    bool is_probing;
 };
 
 CtResolver *ct_resolver_new(const char *cpu, GError **error)
@@ -152,6 +153,8 @@ static bool add_from_catalogue(CtResolver *resolver, CtBuild build, GString *nam
     while ((outcome = ct_vendor_build(resolver->catalogue, &build, name->str, error)) == CT_VENDOR_UNKNOWN &&
            may_be_mask(*build.suffixes))
         take_word(&build, name);
+    if (resolver->is_probing)
+        return outcome == CT_VENDOR_BUILT;
     if (outcome == CT_VENDOR_METRIC)
         return add_metric_inputs(resolver, &build, error);
     return outcome == CT_VENDOR_UNKNOWN ? refuse_name(resolver, &build, name->str, error)
@@ -280,4 +283,18 @@ bool ct_resolve(CtResolver *resolver, const CtEventRequest *request, GPtrArray *
         return true;
     g_prefix_error(error, "event '%s': ", request->text);
     return false;
+}
+
+bool ct_resolver_probe(CtResolver *resolver, const CtEventRequest *request, GPtrArray *specs)
+{
+    resolver->is_probing = true;
+    bool found = add_request(resolver, request, specs, NULL);
+    resolver->is_probing = false;
+    return found;
+}
+
+bool ct_resolver_has_pmu(const CtResolver *resolver, const char *name)
+{
+    g_autoptr(GPtrArray) pmus = pmus_called(resolver, name);
+    return pmus->len > 0;
 }

@@ -15,3 +15,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResolver, ct_resolver_free)
 /* Adds a CtEventSpec to `specs` for each PMU that serves the request, with its terms and modifiers applied.
  * Its encoding text and skid are left to the caller. A metric stands for the events that it needs. */
 bool ct_resolve(CtResolver *resolver, const CtEventRequest *request, GPtrArray *specs, GError **error);
+
+/* The same for an event that may well be absent. It takes no metric, and spends nothing on saying why. */
+bool ct_resolver_probe(CtResolver *resolver, const CtEventRequest *request, GPtrArray *specs);
+
+bool ct_resolver_has_pmu(const CtResolver *resolver, const char *name);
+
+/* What one event in -e's syntax gives, as an array that owns its CtEventSpec pointers; empty if nothing. */
+GPtrArray *ct_event_specs_probe(CtResolver *resolver, const char *event);

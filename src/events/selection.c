@@ -176,6 +176,15 @@ bool ct_selection_add_set(CtSelection *selection, const char *const *events, GEr
     return lead_fractions_with_slots(selection, error);
 }
 
+bool ct_selection_add_missing(CtSelection *selection, const char *const *events, GError **error)
+{
+    g_autoptr(GPtrArray) unused = g_ptr_array_new();
+    for (; *events; events++)
+        if (!add_member(selection, unused, *events, error))
+            return false;
+    return true;
+}
+
 static CtFormula *parse_formula(const CtSelection *selection, const char *text)
 {
     g_autofree const char **names = g_new0(const char *, selection->specs->len + 1);

@@ -24,6 +24,9 @@ bool ct_selection_add(CtSelection *selection, const char *const *lists, GError *
  * the name of one that is there already, or one event or metric in -e's syntax. Sets may overlap. */
 bool ct_selection_add_set(CtSelection *selection, const char *const *events, GError **error);
 
+/* Adds those of `events` that are not there yet in any spelling. */
+bool ct_selection_add_missing(CtSelection *selection, const char *const *events, GError **error);
+
 /* Adds the events of a --metric, NAME or NAME=FORMULA, as a set. Whatever is wrong with it is left for the
  * query to explain. */
 void ct_selection_add_metric(CtSelection *selection, const char *definition);

@@ -193,6 +193,15 @@ GPtrArray *ct_event_specs_parse_for(const char *cpu, const char *const *lists, G
     return specs;
 }
 
+GPtrArray *ct_event_specs_probe(CtResolver *resolver, const char *event)
+{
+    g_autoptr(GPtrArray) requests = ct_event_requests_parse((const char *[]){event, NULL}, NULL);
+    GPtrArray *specs = g_ptr_array_new_with_free_func(spec_free);
+    if (requests && requests->len == 1 && !ct_resolver_probe(resolver, requests->pdata[0], specs))
+        g_ptr_array_set_size(specs, 0);
+    return specs;
+}
+
 char *ct_event_spec_why_not_sampled(const CtEventSpec *spec)
 {
     const char *kind = spec->is_uncore

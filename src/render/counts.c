@@ -35,7 +35,9 @@ static char *amount_of(const CtColumn *column, const CtStyle *style)
                       !g_str_equal(column->unit, "events") &&
                       !(g_str_equal(column->unit, "ns") && style->numbers == CT_NUMBERS_SI);
     const char *unit = needs_unit ? column->unit : "";
-    if (column->formula && isfinite(column->total) && *column->unit == '%')
+    if (column->description && isfinite(column->total))
+        unit = column->unit;
+    else if (column->formula && isfinite(column->total) && *column->unit == '%')
         unit = "%";
     return g_strconcat(ct_render_value(column, column->total, style->numbers).text, *unit ? " " : "", unit,
                        NULL);
@@ -43,6 +45,8 @@ static char *amount_of(const CtColumn *column, const CtStyle *style)
 
 static char *origin_of(const CtColumn *column)
 {
+    if (column->description)
+        return g_strdup_printf("derived: %s", column->description);
     if (column->formula)
         return g_strdup_printf("derived as %s", column->formula);
     if (isnan(column->total))
@@ -83,7 +87,7 @@ void ct_render_counted_totals(const CtTable *table, const CtStyle *style, FILE *
     }
     if (has_spread)
         ct_render_paragraph("", "± is the standard deviation between runs.", style, out);
-    ct_render_text_notes(table->notes, style, out);
+    ct_render_text_ending(table, style, out);
 }
 
 /* `row` is NULL for the headings. */

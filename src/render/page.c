@@ -3,6 +3,7 @@
 #include "render/page.h"
 
 #include "analysis/advice.h"
+#include "analysis/assessment.h"
 #include "analysis/columns.h"
 #include "analysis/keys.h"
 #include "analysis/tracks.h"
@@ -146,6 +147,7 @@ static bool write_profile(CtDocument *document, const CtExport *export, GByteArr
     g_autoptr(GPtrArray) findings = ct_notes_new();
     if (!cube || !ct_page_check_metrics(&export->query, cube->table, error) ||
         !ct_cube_add_code(cube, results, export->syntax, export->sources, error) ||
+        !ct_assess_for_summary(&export->query, results, findings, error) ||
         !ct_advise(results, findings, error))
         return false;
     const CtResult *first = ct_results_get(results, 0, error);

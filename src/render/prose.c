@@ -78,7 +78,9 @@ static char *describe_column(const CtColumn *column, const CtStyle *style)
     bool unit_is_shown = g_str_equal(column->unit, "ns") && style->numbers == CT_NUMBERS_SI;
     if (*column->unit && !unit_is_shown && !g_str_equal(column->unit, "events"))
         g_string_append_printf(line, " %s", column->unit);
-    if (column->formula)
+    if (column->description)
+        g_string_append_printf(line, " overall, %s: %s", ct_method_name(column->method), column->description);
+    else if (column->formula)
         g_string_append_printf(line, " overall, derived as %s", column->formula);
     else if (column->method == CT_METHOD_SAMPLED)
         describe_sampling(column, style, line);
@@ -117,4 +119,13 @@ void ct_render_text_notes(const GPtrArray *notes, const CtStyle *style, FILE *ou
         fputc('\n', out);
     for (guint i = 0; i < notes->len; i++)
         ct_render_paragraph("note: ", notes->pdata[i], style, out);
+}
+
+void ct_render_text_ending(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    ct_render_text_notes(table->notes, style, out);
+    if (!table->verdict)
+        return;
+    fputc('\n', out);
+    ct_render_paragraph("verdict: ", table->verdict, style, out);
 }

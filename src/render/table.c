@@ -224,6 +224,8 @@ static void write_json_column(const CtTable *table, const CtColumn *column, cons
         add_member(&members, "ranks", "", ct_label_integer(column->ranks));
     if (column->formula)
         add_member(&members, "formula", "", text_label(column->formula));
+    if (column->description)
+        add_member(&members, "description", "", text_label(column->description));
     if (column->runs > 1 && !table->is_comparison) {
         add_member(&members, "runs", "", ct_label_integer(column->runs));
         add_member(&members, "stddev", "", shown_number(column, column->deviation, 0, style));
@@ -260,6 +262,10 @@ static void render_json(const CtTable *table, const CtStyle *style, FILE *out)
     }
     fputs("],\n \"notes\": ", out);
     ct_json_strings((const char *const *)table->notes->pdata, table->notes->len, out);
+    if (table->verdict) {
+        fputs(",\n \"verdict\": ", out);
+        ct_json_string(table->verdict, out);
+    }
     fputs("}\n", out);
 }
 

@@ -285,5 +285,5 @@ void ct_render_text(const CtTable *table, const CtStyle *style, FILE *out)
         print_legend(table, lines, left_out, style, out);
         ct_render_mix(table, style, out);
     }
-    ct_render_text_notes(table->notes, style, out);
+    ct_render_text_ending(table, style, out);
 }

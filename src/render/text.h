@@ -17,6 +17,9 @@ void ct_render_text_rows(const CtTable *table, const CtStyle *style, FILE *out);
 /* A blank line and the notes, if there are any. */
 void ct_render_text_notes(const GPtrArray *notes, const CtStyle *style, FILE *out);
 
+/* The table's notes, and then its verdict. */
+void ct_render_text_ending(const CtTable *table, const CtStyle *style, FILE *out);
+
 /* Makes `text` printable and wraps it to the terminal. `lead` starts the first line, and later ones are
  * indented to match. */
 void ct_render_paragraph(const char *lead, const char *text, const CtStyle *style, FILE *out);

@@ -150,7 +150,7 @@ static int compare_totals(const void *left, const void *right)
 }
 
 /* Largest first. */
-static GPtrArray *gather_strips(const CtTable *table)
+static GPtrArray *gather_strips(const CtTable *table, guint column)
 {
     GPtrArray *strips = g_ptr_array_new_with_free_func(free_strip);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
@@ -164,7 +164,7 @@ static GPtrArray *gather_strips(const CtTable *table)
             g_hash_table_insert(by_name, strip->name, strip);
             g_ptr_array_add(strips, strip);
         }
-        double value = row->cells[table->sort_column].value;
+        double value = row->cells[column].value;
         strip->values[bucket_of(table, row)] += value;
         strip->total += isnan(value) ? 0 : value;
     }
@@ -172,10 +172,10 @@ static GPtrArray *gather_strips(const CtTable *table)
     return strips;
 }
 
-static void print_key_strips(const CtTable *table, const CtStyle *style, FILE *out)
+static void print_key_strips(const CtTable *table, guint index, const CtStyle *style, FILE *out)
 {
-    const CtColumn *column = ct_table_column(table, table->sort_column);
-    g_autoptr(GPtrArray) strips = gather_strips(table);
+    const CtColumn *column = ct_table_column(table, index);
+    g_autoptr(GPtrArray) strips = gather_strips(table, index);
     guint shown = style->top ? MIN(style->top, strips->len) : strips->len;
     double peak = NAN;
     for (guint i = 0; i < shown; i++)
@@ -200,6 +200,18 @@ static void print_key_strips(const CtTable *table, const CtStyle *style, FILE *o
     if (shown < strips->len)
         g_string_append_printf(legend, " %u more with --top 0.", strips->len - shown);
     ct_render_paragraph("", legend->str, style, out);
+}
+
+/* For the column that the table is sorted by, and for each of an analysis's that text shows. */
+static void print_all_key_strips(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    for (guint i = 0, drawn = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        if (i != table->sort_column && (!column->description || column->not_in_text))
+            continue;
+        fputs(drawn++ ? "\n" : "", out);
+        print_key_strips(table, i, style, out);
+    }
 }
 
 static void add_phase_strip(CtGrid *grid, const CtTable *table)
@@ -242,11 +254,11 @@ void ct_render_timeline(const CtTable *table, const CtStyle *style, FILE *out)
     if (table->headings->len == FIRST_KEY)
         print_column_strips(table, style, out);
     else if (table->rows->len > 0)
-        print_key_strips(table, style, out);
+        print_all_key_strips(table, style, out);
     CtColumn unit = {.unit = table->axis.by_instructions ? "" : "ns"};
     double step = (table->axis.end - table->axis.start) / table->axis.buckets;
     fprintf(out, "Each bucket is %s%s. --format csv gives the numbers.\n",
             ct_render_value(&unit, table->axis.by_instructions ? step : step * 1e9, CT_NUMBERS_SI).text,
             table->axis.by_instructions ? " instructions" : "");
-    ct_render_text_notes(table->notes, style, out);
+    ct_render_text_ending(table, style, out);
 }
