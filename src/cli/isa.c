@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/exact_run.h"
 #include "cli/export.h"
+#include "cli/job.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "cli/target_options.h"
@@ -33,6 +34,9 @@ static bool show_study(const char *path, guint phases, const CtStyle *style, GEr
     g_autofree char *next = ct_view_command("report --where phase=1", path);
     g_autofree char *over_time = ct_view_command("timeline --by phase", path);
     fputc('\n', stderr);
+    g_autofree char *share = ct_job_describe_share(path);
+    if (share)
+        ct_say("note: %s", share);
     ct_say("next: %s, or %s", next, over_time);
     return true;
 }

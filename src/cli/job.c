@@ -8,6 +8,11 @@
 #include "cli/messages.h"
 #include "collect/rank.h"
 
+enum {
+    /* A launcher kills the job when one rank fails, perhaps before rank 0 has said why. */
+    TIME_FOR_RANK_0 = 3 * G_USEC_PER_SEC,
+};
+
 static FILE *real_stderr;
 static const char *own_result, *all_results;
 
@@ -28,6 +33,8 @@ void ct_job_report(const GError *error)
         fclose(stderr);
         stderr = g_steal_pointer(&real_stderr);
         ct_say("rank %d: %s", ct_rank_identify().number, error->message);
+    } else {
+        g_usleep(TIME_FOR_RANK_0);
     }
 }
 
@@ -99,6 +106,15 @@ void ct_job_name_outputs(CtArguments *arguments)
 const char *ct_job_all_results(const char *path)
 {
     return g_strcmp0(path, own_result) == 0 ? all_results : NULL;
+}
+
+char *ct_job_describe_share(const char *path)
+{
+    const char *all = ct_job_all_results(path);
+    return all ? g_strdup_printf(
+                     "this is rank %d alone. Once the job has ended, 'clocktick report %s' shows all ranks.",
+                     ct_rank_identify().number, all)
+               : NULL;
 }
 
 static int compare_versions(const void *left, const void *right)

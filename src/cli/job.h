@@ -8,7 +8,7 @@
  * the program inherits, is left alone. */
 void ct_job_silence(void);
 
-/* Ends the silence, to report `error`: unless it is misuse, of which rank 0 has said the same. */
+/* Ends the silence, to report `error`: unless it is misuse, of which rank 0 is given time to say the same. */
 void ct_job_report(const GError *error);
 
 /* Replaces %r, %h and %p in -o and --html. A rank always gets an -o, and both gain a %r if they have none. */
@@ -16,6 +16,9 @@ void ct_job_name_outputs(CtArguments *arguments);
 
 /* As a shell word, a pattern for every rank's result if `path` is this rank's; otherwise NULL. */
 const char *ct_job_all_results(const char *path);
+
+/* A note for a view of this rank's own result; NULL outside a job. The caller frees it. */
+char *ct_job_describe_share(const char *path);
 
 /* The files that the ranks of a job wrote here without an -o, by rank. The caller frees them. */
 char **ct_job_find_results(void);

@@ -2,6 +2,7 @@
 
 #include "analysis/keys.h"
 #include "base/error.h"
+#include "cli/job.h"
 #include "cli/measuring.h"
 #include "cli/messages.h"
 #include "cli/view_options.h"
@@ -130,6 +131,9 @@ bool ct_stat_view_finish(CtStatView *view, const GArray *times, GError **error)
         table->title->pdata[0] = g_strdup(title + strlen(view->path) + strlen(": "));
         g_free(title);
     }
+    char *share = ct_job_describe_share(view->path);
+    if (share)
+        g_ptr_array_add(table->notes, share);
     if (view->style.format == CT_FORMAT_TEXT)
         fputc('\n', stderr);
     if (view->shows_intervals && view->style.format == CT_FORMAT_CSV)

@@ -1,5 +1,6 @@
 #include "render/timeline.h"
 #include "analysis/axis.h"
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/view_options.h"
 
@@ -11,6 +12,14 @@ static const CtOption timeline_options[] = {
     {"top", 0, "N", "Draw the N largest keys; 0 draws all (default: 20)"},
     {0},
 };
+
+/* As the output of `perf stat -x` has, which does not even say how long the run took. */
+static bool has_only_totals(const CtTable *table)
+{
+    const double instant = 1e-9;
+    return !table->axis.by_instructions && table->axis.end <= instant && table->columns->len > 0 &&
+           ct_method_is_count(ct_table_column(table, 0)->method);
+}
 
 static int run_timeline(const CtArguments *arguments, GError **error)
 {
@@ -31,7 +40,11 @@ static int run_timeline(const CtArguments *arguments, GError **error)
     g_autoptr(CtResults) results = ct_view_read_results(arguments);
     g_autoptr(CtTable) table = ct_query_run(&query, results, error);
     style.top_was_set = false;
-    if (table && style.format == CT_FORMAT_TEXT)
+    if (table && has_only_totals(table))
+        ct_fail(error, CT_ERROR_INPUT,
+                "these counts have no times, so there is no timeline. 'clocktick report' shows their totals, "
+                "and 'perf stat -I 100' counts over time.");
+    else if (table && style.format == CT_FORMAT_TEXT)
         ct_render_timeline(table, &style, stdout);
     else if (table)
         ct_view_print(table, &style, stdout);

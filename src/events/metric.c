@@ -103,6 +103,11 @@ static int find_column(const CtMetricScope *scope, unsigned count, const char *n
     return -1;
 }
 
+int ct_metric_find_column(const char *const *columns, const char *name)
+{
+    return find_column(&(CtMetricScope){columns}, g_strv_length((char **)columns), name);
+}
+
 static double literal_value(const CtMetricScope *scope, const char *name)
 {
     g_autoptr(GPtrArray) terms = ct_terms_parse(scope->literals);

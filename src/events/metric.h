@@ -35,5 +35,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtMetric, ct_metric_free)
 /* `values` has one for each of the scope's columns, and `seconds` is duration_time. NAN is missing. */
 double ct_metric_evaluate(const CtMetric *metric, const double *values, double seconds);
 
+/* The one of `columns`, which ends with NULL, that `name` means in a formula: `cycles` may be `cycles:pp`. Or
+ * -1. */
+int ct_metric_find_column(const char *const *columns, const char *name);
+
 /* The catalogue's metrics whose own formulas name an event, as an array that owns its CtEntry pointers. */
 GPtrArray *ct_metrics_using(CtCatalogue *catalogue, const CtModel *model, const CtEntry *event);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "events/advice.h"
 #include "events/catalogue.h"
+#include "events/metric.h"
 #include "formula/tree.h"
 
 /* In the order of ct_exact_columns. */
@@ -77,21 +78,33 @@ static void write_meaning(CtDocument *document, const CtColumn *column, CtCatalo
         write_paragraph(document, ct_advice_parts[i].heading, advice[i]);
 }
 
-static CtFormula *parse_formula(const CtTable *table, guint index)
+static const char **names_before(const CtTable *table, guint index)
 {
-    g_autofree const char **names = g_new0(const char *, index + 1);
+    const char **names = g_new0(const char *, index + 1);
     for (guint i = 0; i < index; i++)
         names[i] = ct_table_column(table, i)->name;
+    return names;
+}
+
+static CtFormula *parse_formula(const CtTable *table, guint index)
+{
+    g_autofree const char **names = names_before(table, index);
     return ct_formula_parse(ct_table_column(table, index)->formula, names, NULL);
+}
+
+/* For an input of the formula of the column at `index`. -1 if it is no column. */
+static int column_of(const CtTable *table, guint index, const CtFormulaInput *input)
+{
+    g_autofree const char **names = names_before(table, index);
+    return input->kind == CT_INPUT_NAME ? ct_metric_find_column(names, input->name) : -1;
 }
 
 static bool is_over_columns(const CtTable *table, guint index)
 {
     g_autoptr(CtFormula) formula = parse_formula(table, index);
     for (unsigned i = 0; formula && i < ct_formula_input_count(formula); i++) {
-        const CtFormulaInput *input = ct_formula_input(formula, i);
-        int column = input->kind == CT_INPUT_NAME ? ct_table_find_column(table, input->name) : -1;
-        if (column < 0 || column >= (int)index || ct_table_column(table, column)->is_level)
+        int column = column_of(table, index, ct_formula_input(formula, i));
+        if (column < 0 || ct_table_column(table, column)->is_level)
             return false;
     }
     return formula != NULL;
@@ -126,7 +139,7 @@ static void write_steps(CtDocument *document, const CtTable *table, guint index)
         ct_document_number(document, "number", node->number);
         if (node->kind == CT_NODE_INPUT)
             ct_document_number(document, "column",
-                               ct_table_find_column(table, ct_formula_input(formula, node->input)->name));
+                               column_of(table, index, ct_formula_input(formula, node->input)));
         ct_document_close(document, '}');
     }
     ct_document_close(document, ']');

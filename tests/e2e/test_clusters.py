@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness import CLOCKTICK, ROOT, run, view
+from machines import become, mock_driver
+from recording import needs_cpus
 from synthetic import COUNTED, Result
 
 OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--host", "localhost:4",
@@ -143,7 +145,7 @@ def test_hydra_and_its_descriptor():
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="exact counts need x86-64")
 def test_exact_counts_and_phases_survive_a_merge():
     done = launch(HYDRA, 2, "isa", "--", "awk", "BEGIN { for (i = 0; i < 100000; i++) x += sqrt(i) }")
-    assert done.stderr.count("counted") == 1
+    assert done.stderr.count("counted") == 1 and "rank 0 alone" in done.stderr
     parts = ["clocktick.0.ctk", "clocktick.1.ctk"]
     run("phases", parts[0], parts[1], "--name", "1=warm-up")
     run("merge", "-o", "job.ctk", *parts)
@@ -151,6 +153,39 @@ def test_exact_counts_and_phases_survive_a_merge():
         merged = view(*arguments, "job.ctk")["rows"]
         assert merged == view(*arguments, *parts)["rows"]
         assert "warm-up" in [row["label"] for row in merged]
+
+
+def test_stat_under_open_mpi():
+    done = launch(OPEN_MPI, 3, "stat", "-e", "page-faults", "true")
+    assert done.stderr.count("page-faults") == 1 and "rank 0 alone" in done.stderr
+    rows = view("report", "--by", "rank")["rows"]
+    assert sorted(row["rank"] for row in rows if row["page-faults"] > 0) == [0, 1, 2]
+
+
+@needs_cpus
+@pytest.mark.parametrize("command", ["stat", "record"])
+def test_one_rank_of_each_host_counts_the_uncore(monkeypatch, command):
+    become("nehalem", monkeypatch)
+    event = "UNC_QMC_NORMAL_READS.ANY"
+    for number in range(4):
+        place = {"SLURM_STEP_ID": "0", "SLURM_PROCID": str(number), "SLURM_LOCALID": str(number % 2)}
+        run(command, "-e", f"page-faults,{event}", "true", env={**mock_driver(), **place})
+    rows = view("report", "--by", "rank")["rows"]
+    assert {row["rank"]: row[event] is not None for row in rows} == {0: True, 1: False, 2: True, 3: False}
+
+
+@pytest.mark.parametrize("line", ["record --calibrate", "record --multi-run", "stat --multi-run", "stat -r 2"])
+def test_a_rank_is_not_run_again(line):
+    done = run(*line.split(), "touch", "ran", status=125, env=dict(os.environ, PMIX_RANK="0"))
+    assert "cannot be run again" in done.stderr and os.listdir() == []
+
+
+def test_a_late_rank_0_still_says_why():
+    late = '[ "$OMPI_COMM_WORLD_RANK" != 0 ] || sleep 0.3; exec "$0" record --calibrate true'
+    kills_at_once = [*OPEN_MPI, "--mca", "odls_base_sigkill_timeout", "0"]
+    done = subprocess.run([*kills_at_once, "-n", "2", "sh", "-c", late, CLOCKTICK],
+                          capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=200)
+    assert done.returncode == 125 and done.stderr.count("cannot be run again") == 1
 
 
 def test_open_mpi_and_the_planted_imbalance(tmp_path):

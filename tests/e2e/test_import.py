@@ -45,6 +45,7 @@ def test_recordings_from_other_machines(name):
     report = view("report")
     assert {row["function"] for row in report["rows"]} == {"[unknown]"}
     assert not [note for note in report["notes"] if "offset" in note]
+    run("export", "-o", "page.html")
 
 
 def perf(*arguments, **options):

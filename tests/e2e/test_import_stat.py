@@ -85,6 +85,11 @@ def test_forms(text, expected):
     assert totals(text) == expected
 
 
+def test_totals_alone_have_no_timeline():
+    report("1234,,cycles,1000,100.00,,\n")
+    assert "no times" in run("timeline", "counts", status=1).stderr
+
+
 def test_intervals_sockets_and_threads():
     text = "".join(f"  {second}.000000000 S{socket}  8  {second * 10 + socket}  cycles\n"
                    for second in (1, 2) for socket in (0, 1))

@@ -13,6 +13,7 @@ import synthetic
 from browser import Browser
 from harness import run, view
 from profiles import AWKWARD, SECOND, awkward, rare_blocks, two_stages, uneven_rank
+from synthetic import Result
 
 VIEWS = ["summary", "timeline", "hotspots", "flame", "source"]
 SCRIPT = "import json, zlib\nfor _ in range({}): zlib.compress(json.dumps([[n] for n in range(9000)]).encode())"
@@ -99,6 +100,16 @@ def test_formats_ratios_sorting_and_search(page):
     assert [row[0] for row in page.table("#hotspots")] == ["advect", "exp", "limit", "solve"]
     page.press("/", "LIBM")
     assert [row[0] for row in page.table("#hotspots")] == ["exp"]
+
+
+@pytest.mark.parametrize("names", [("cycles:pp", "instructions:pp"), ("Clockticks", "Instructions Retired")])
+def test_ratios_find_their_events_under_any_spelling(page, names):
+    result = Result()
+    location = result.at(result.function("solve"))
+    for name, count in zip(names, (400, 100)):
+        result.measure(result.event(name), count, location=location)
+    show(page, result, "view=hotspots")
+    assert [float(text) for text in page.table("#hotspots")[0][-2:]] == [0.25, 4]
 
 
 def test_down_to_a_source_line_and_between_the_two_skids(page):
