@@ -9,6 +9,7 @@
  * leave the program with a wrong count. So the thread does it alone, in a few instructions that are put in
  * the padding at the end of its vdso, from a Detour on its stack. */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/major.h>
 #include <sys/ptrace.h>
@@ -19,7 +20,9 @@
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
+#include "collect/detour.h"
 #include "collect/registers.h"
+#include "collect/task.h"
 #include "collect/tracee.h"
 
 enum {
@@ -29,31 +32,15 @@ enum {
     RESTART_LAST = 516,
     KMSG_MINOR = 11, /* the memory device that gives a record at a time */
     RED_ZONE = 128,
-    SYSCALL_SIZE = 2,
-    STUB_SIZE = 40,
 };
 
 typedef struct user_regs_struct Registers;
 
 typedef struct {
-    uint64_t done, rdi, rsi, rdx, rip, rsp;
+    CtDetour saved;
     struct msghdr message;
     struct iovec pieces[];
 } Detour;
-
-static const uint8_t STUB[STUB_SIZE] = {
-    0x0f, 0x05,                   /* syscall */
-    0x48, 0x85, 0xc0,             /* test %rax, %rax */
-    0x79, 0x02,                   /* jns over the next */
-    0x31, 0xc0,                   /* xor %eax, %eax: a failure after some progress is not reported */
-    0x48, 0x03, 0x04, 0x24,       /* add done, %rax */
-    0x48, 0x8b, 0x7c, 0x24, 0x08, /* mov rdi, %rdi */
-    0x48, 0x8b, 0x74, 0x24, 0x10, /* mov rsi, %rsi */
-    0x48, 0x8b, 0x54, 0x24, 0x18, /* mov rdx, %rdx */
-    0x48, 0x8b, 0x4c, 0x24, 0x20, /* mov rip, %rcx, which every system call overwrites */
-    0x48, 0x8b, 0x64, 0x24, 0x28, /* mov rsp, %rsp */
-    0xff, 0xe1,                   /* jmp *%rcx */
-};
 
 long ct_tracee_call(const CtTracee *tracee)
 {
@@ -73,24 +60,24 @@ static bool poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
 
 static bool install_stub(const CtTracee *tracee)
 {
-    static const uint8_t padding[STUB_SIZE];
-    uint8_t there[STUB_SIZE];
-    uint64_t address = tracee->vdso - STUB_SIZE;
+    static const uint8_t padding[CT_STUB_SIZE];
+    uint8_t there[CT_STUB_SIZE];
+    uint64_t address = tracee->vdso - CT_STUB_SIZE;
     if (!tracee->vdso || !ct_tracee_peek(tracee->tid, address, there, sizeof there))
         return false;
-    return memcmp(there, STUB, STUB_SIZE) == 0 ||
-           (memcmp(there, padding, STUB_SIZE) == 0 && poke(tracee->tid, address, STUB, STUB_SIZE));
+    return memcmp(there, CT_STUB, CT_STUB_SIZE) == 0 ||
+           (memcmp(there, padding, CT_STUB_SIZE) == 0 && poke(tracee->tid, address, CT_STUB, CT_STUB_SIZE));
 }
 
 /* If the thread is in the stub's call, makes the registers what the stub would. */
 static void leave_detour(CtTracee *tracee)
 {
     Registers *registers = &tracee->registers;
-    Detour detour;
-    if (registers->rip != tracee->vdso - STUB_SIZE + SYSCALL_SIZE ||
+    CtDetour detour;
+    if (registers->rip != tracee->vdso - CT_STUB_SIZE + CT_STUB_CALLED ||
         !ct_tracee_peek(tracee->tid, registers->rsp, &detour, sizeof detour))
         return;
-    registers->rax = detour.done + MAX(0, (long)registers->rax);
+    registers->rax = ct_detour_result(&detour, CT_STUB_CALLED, (int64_t)registers->rax);
     registers->rdi = detour.rdi;
     registers->rsi = detour.rsi;
     registers->rdx = detour.rdx;
@@ -118,6 +105,23 @@ static bool stops_for_signals(const CtTracee *tracee)
     default:
         return true;
     }
+}
+
+/* A call that may not wait was short for lack of room. Go makes only those, on stacks too small for a Detour.
+ */
+static bool may_wait(const CtTracee *tracee)
+{
+    const Registers *call = &tracee->registers;
+    if (call->orig_rax == SYS_getrandom || call->orig_rax == SYS_read)
+        return true;
+    uint64_t flags = call->orig_rax == SYS_sendmsg                                    ? call->rdx
+                     : call->orig_rax == SYS_sendto || call->orig_rax == SYS_recvfrom ? call->r10
+                                                                                      : 0;
+    g_autofree char *name = g_strdup_printf("fdinfo/%d", (int)call->rdi);
+    char text[CT_TASK_TEXT_SIZE];
+    const char *mode = ct_task_read(tracee->tid, 0, name, text) ? strstr(text, "flags:") : NULL;
+    return !(flags & MSG_DONTWAIT) && mode &&
+           !(g_ascii_strtoull(mode + strlen("flags:"), NULL, 8) & O_NONBLOCK);
 }
 
 static bool is_stream_to_fill(const CtTracee *tracee)
@@ -172,19 +176,19 @@ static bool ask_for_rest(pid_t tid, Detour *detour, Registers *call)
 {
     struct msghdr *message = &detour->message;
     if (call->orig_rax == SYS_getrandom) {
-        call->rdi += detour->done;
-        call->rsi -= detour->done;
+        call->rdi += detour->saved.done;
+        call->rsi -= detour->saved.done;
         return true;
     }
     if (!message->msg_iov) {
-        call->rsi += detour->done;
-        call->rdx -= detour->done;
+        call->rsi += detour->saved.done;
+        call->rdx -= detour->saved.done;
         return true;
     }
     if (!ct_tracee_peek(tid, (uintptr_t)message->msg_iov, detour->pieces,
                         message->msg_iovlen * sizeof(struct iovec)))
         return false;
-    message->msg_iovlen = skip_pieces(detour->pieces, message->msg_iovlen, detour->done);
+    message->msg_iovlen = skip_pieces(detour->pieces, message->msg_iovlen, detour->saved.done);
     message->msg_iov = (void *)(call->rsp + offsetof(Detour, pieces));
     message->msg_controllen = 0; /* it went with the first part */
     call->rsi =
@@ -198,16 +202,16 @@ static bool ask_for_rest(pid_t tid, Detour *detour, Registers *call)
 static void finish_transfer(const CtTracee *tracee, uint64_t in_use)
 {
     struct msghdr message = {0};
-    if (!find_pieces(tracee, &message) || !stops_for_signals(tracee))
+    if (!find_pieces(tracee, &message) || !stops_for_signals(tracee) || !may_wait(tracee))
         return;
     Registers call = tracee->registers;
     size_t size = sizeof(Detour) + message.msg_iovlen * sizeof(struct iovec);
     g_autofree Detour *detour = g_malloc0(size);
-    *detour = (Detour){call.rax, call.rdi, call.rsi, call.rdx, call.rip, call.rsp, message};
+    *detour = (Detour){{call.rax, call.rdi, call.rsi, call.rdx, call.rip, call.rsp}, message};
     call.rsp -= RED_ZONE + size;
     if (call.rsp == in_use)
         call.rsp -= size;
-    call.rip = tracee->vdso - STUB_SIZE;
+    call.rip = tracee->vdso - CT_STUB_SIZE;
     call.rax = call.orig_rax;
     bool has_rest = ask_for_rest(tracee->tid, detour, &call);
     call.orig_rax = -1; /* or a second stop, before the thread has run, would take its number for a result */

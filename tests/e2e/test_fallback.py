@@ -22,7 +22,7 @@ def denied(*command):
 
 
 def calls():
-    return program("collect/calls.c", "-pthread")
+    return program("collect/calls.c", "-pthread", "-Wl,-z,now")
 
 
 @pytest.fixture(name="record")
@@ -67,7 +67,7 @@ def test_a_sleeping_thread_is_left_alone(record):
 
 @pytest.mark.parametrize("kind", ["epoll_wait", "sigtimedwait", "signals",
                                   *(pytest.param(kind, marks=on_x86)
-                                    for kind in ("write", "writev", "send", "sendmsg", "random"))])
+                                    for kind in ("write", "writev", "send", "sendmsg", "random", "nonblocking"))])
 def test_calls_are_not_disturbed(record, kind):
     assert record("-F", 2000, "./calls", kind, 200).stdout == "intact\n"
     assert sum(totals("cpu-clock").values()) > 0
@@ -92,6 +92,13 @@ def test_other_requests_are_refused_with_what_does_work(record, arguments):
 def test_exact_counts_come_with_time(record):
     assert "ptrace" in record("--exact", "./work", "early", 300).stderr
     assert totals("cpu-clock")["early"] == about(300) and totals("instructions")["early"] > 1e6
+
+
+@on_x86
+def test_a_handler_that_interrupts_a_finished_write_is_counted(record):
+    handled, verdict = record("--exact", "-F", 2000, "./calls", "alarms", 150).stdout.split()
+    rows = view("report", "--by", "mnemonic", "--where", "function=count_alarm")["rows"]
+    assert verdict == "intact" and [row["instructions"] for row in rows if row["mnemonic"] == "ret"] == [int(handled)]
 
 
 def state(pid):

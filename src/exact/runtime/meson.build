@@ -14,6 +14,7 @@ runtime = custom_target(
     'translate.c',
   ),
   depend_files: files(
+    '../../collect/detour.h',
     '../protocol.h', '../shape.h', 'cache.h', 'context.h', 'dispatch.h', 'emit.h', 'exec.h', 'identity.h', 'intervals.h',
     'journal.h', 'load.h', 'plan.h', 'recover.h', 'regions.h', 'signals.h', 'syscalls.h', 'system.h',
     'threads.h', 'translate.h',

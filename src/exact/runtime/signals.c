@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/ucontext.h>
 
+#include "collect/detour.h"
 #include "exact/runtime/dispatch.h"
 #include "exact/runtime/recover.h"
 #include "exact/runtime/threads.h"
@@ -223,12 +224,37 @@ static void deliver(CtContext *context, Frame *frame, CtMachine *machine)
     machine->registers[CT_RSP] = (uint64_t)frame;
 }
 
+/* The ptrace sampler may have sent the thread out of translated code, to finish a transfer. The signal ends
+ * that where it is, as it would have ended the program's own call. */
+static void leave_detour(greg_t *saved)
+{
+    uint64_t stub = CT_PAGE_START(saved[REG_RIP]) + CT_PAGE - CT_STUB_SIZE;
+    uint64_t offset = saved[REG_RIP] - stub;
+    uint8_t code[CT_STUB_SIZE];
+    if (offset >= CT_STUB_SIZE || !ct_read_program(code, stub, sizeof code))
+        return;
+    for (size_t i = 0; i < sizeof code; i++)
+        if (code[i] != CT_STUB[i])
+            return;
+    if (offset < CT_STUB_RESTORED) {
+        const CtDetour *detour = (const CtDetour *)saved[REG_RSP];
+        saved[REG_RAX] = (greg_t)ct_detour_result(detour, offset, saved[REG_RAX]);
+        saved[REG_RDI] = (greg_t)detour->rdi;
+        saved[REG_RSI] = (greg_t)detour->rsi;
+        saved[REG_RDX] = (greg_t)detour->rdx;
+        saved[REG_RCX] = (greg_t)detour->rip;
+        saved[REG_RSP] = (greg_t)detour->rsp;
+    }
+    saved[REG_RIP] = saved[REG_RCX];
+}
+
 _Noreturn void ct_signal_arrived(void *frame, uint64_t mask)
 {
-    const Frame *first = frame;
+    Frame *first = frame;
     while (earlier_frame(first))
         first = earlier_frame(first);
-    const greg_t *interrupted = first->context.machine.gregs;
+    greg_t *interrupted = first->context.machine.gregs;
+    leave_detour(interrupted);
     CtContext *context = ct_is_translated(interrupted[REG_RIP]) ? ct_context_current() : NULL;
     CtMachine machine;
     deliver(context, frame, &machine);

@@ -119,6 +119,44 @@ static void send_stream(const char *kind)
     pthread_join(reader, NULL);
 }
 
+static void count_alarm(int number)
+{
+    __atomic_fetch_add(&handled, number == SIGALRM, __ATOMIC_RELAXED);
+}
+
+/* Prints how often its handler ran. */
+static void send_under_alarms(void)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = count_alarm, .sa_flags = SA_RESTART}, NULL);
+    ualarm(3000, 3000);
+    send_stream("patient");
+    signal(SIGALRM, SIG_IGN);
+    printf("%d ", handled);
+}
+
+/* As Go does: short writes that may not wait, with other data just below the stack. */
+static void send_without_waiting(void)
+{
+    enum {
+        PIECES = 1024,
+        GAP = 512,
+        GUARDED = 8192
+    };
+    expect(pipe2(ends, O_NONBLOCK), 0);
+    static struct iovec pieces[PIECES];
+    for (int i = 0; i < PIECES; i++)
+        pieces[i] = (struct iovec){sent, 4096};
+    volatile char *below = (char *)__builtin_frame_address(0) - GAP - GUARDED;
+    while (has_time()) {
+        for (int i = 0; i < GUARDED; i += 8)
+            below[i] = 1;
+        long done = writev(ends[1], pieces, PIECES);
+        for (int i = 0; i < GUARDED; i += 8)
+            expect(below[i], 1);
+        expect(read(ends[0], received, SIZE), done);
+    }
+}
+
 static void read_devices(void)
 {
     for (int device = open("/dev/urandom", O_RDONLY); has_time();) {
@@ -138,6 +176,10 @@ int main(int argc, char **argv)
         wait_for_signals();
     else if (!strcmp(argv[1], "signals"))
         take_signals();
+    else if (!strcmp(argv[1], "alarms"))
+        send_under_alarms();
+    else if (!strcmp(argv[1], "nonblocking"))
+        send_without_waiting();
     else if (!strcmp(argv[1], "random"))
         read_devices();
     else
