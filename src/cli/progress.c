@@ -57,10 +57,6 @@ CtObserver ct_progress_observer(CtProgressLine *line)
     return (CtObserver){show_note, show_samples, line};
 }
 
-static void ignore_note(const char *text G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-}
-
 static void show_counting(const CtProgress *progress, void *line)
 {
     draw(line, progress, "counting");
@@ -68,7 +64,7 @@ static void show_counting(const CtProgress *progress, void *line)
 
 CtObserver ct_counting_observer(CtProgressLine *line)
 {
-    return (CtObserver){ignore_note, show_counting, line};
+    return (CtObserver){show_note, show_counting, line, .omits_stored_notes = true};
 }
 
 int ct_outcome_status(const CtOutcome *outcome, bool succeeded)

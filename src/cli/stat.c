@@ -73,6 +73,11 @@ typedef struct {
     CtCounter *counter;
 } Watcher;
 
+static void show_note(const char *text, void *data G_GNUC_UNUSED)
+{
+    ct_say("note: %s", text);
+}
+
 static void show_intervals(const CtProgress *progress G_GNUC_UNUSED, void *data)
 {
     const Watcher *watcher = data;
@@ -89,10 +94,12 @@ static int count(Request *request, const GPtrArray *passes, const GPtrArray *not
     CtProgressLine line = {0};
     /* Every note is stored in the result, and shown with its table. */
     CtObserver observer = ct_counting_observer(&line);
+    if (request->interval_ms)
+        observer = (CtObserver){show_note, show_intervals, &watcher, .omits_stored_notes = true};
     CtSessionOptions options = {
         .target = &request->target,
         .path = request->view.path,
-        .observer = request->interval_ms ? (CtObserver){observer.note, show_intervals, &watcher} : observer,
+        .observer = observer,
     };
     g_autoptr(CtSession) session = ct_session_new(&options, error);
     if (!session)
@@ -125,6 +132,8 @@ static int count(Request *request, const GPtrArray *passes, const GPtrArray *not
         ct_say_notes(ct_session_parts(session)->notes);
     else if (succeeded)
         succeeded = ct_stat_view_finish(&request->view, times, error);
+    else if (series.outcome.saved && request->output)
+        ct_say("%s holds the run up to the failure.", request->output);
     return ct_outcome_status(&series.outcome, succeeded);
 }
 

@@ -136,7 +136,8 @@ static void pass_on_notes(CtSession *session)
     for (const GPtrArray *notes = session->parts.notes; session->notes_told < notes->len;) {
         const char *text = notes->pdata[session->notes_told++];
         ct_writer_add_note(session->parts.writer, "%s", text);
-        tell(session, text);
+        if (!session->observer.omits_stored_notes)
+            tell(session, text);
     }
 }
 
@@ -168,6 +169,9 @@ static bool commit(CtSession *session, const CtSource *source, bool last, GError
 
 static bool measure(CtSession *session, const CtSource *source, GError **error)
 {
+    /* At once, or a recorder that is killed would leave an earlier result to be taken for this one. */
+    if (ct_watch_state(session->watch).started && !commit_run(session, error))
+        return false;
     uint64_t next_commit = 0;
     while (source->feed(source->self, ct_perf_now() + PROGRESS_INTERVAL)) {
         uint64_t now = ct_perf_now();
@@ -248,6 +252,8 @@ bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outco
     bool ran = begin(session, source, &failure);
     if (ran && !measure(session, source, &failure))
         ct_watch_fail(session->watch);
+    if (source->release)
+        source->release(source->self);
     if (ran)
         await_command(session, failure);
 

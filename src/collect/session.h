@@ -21,6 +21,7 @@ typedef struct {
     void (*note)(const char *text, void *data);
     void (*progress)(const CtProgress *progress, void *data); /* several times a second */
     void *data;
+    bool omits_stored_notes; /* it shows those from the result */
 } CtObserver;
 
 typedef struct {

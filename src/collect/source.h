@@ -18,4 +18,6 @@ typedef struct {
     void (*account)(void *self, bool last);
     /* How many it has taken so far. */
     uint64_t (*samples)(void *self);
+    /* May be NULL. Nothing more will be asked of it, though the command may run on for long. */
+    void (*release)(void *self);
 } CtSource;

@@ -16,6 +16,7 @@ static const uint64_t THINNING_STEP = 8 * CT_NS_PER_SECOND;
 
 struct CtCounting {
     const CtSessionParts *parts;
+    const CtSharedFile *file;
     CtRoster *roster;
     CtPlan *plan;
     CtSampler *sampler; /* or NULL */
@@ -68,6 +69,7 @@ CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t f
     const CtSessionParts *parts = ct_session_parts(session);
     CtCounting *counting = g_new(CtCounting, 1);
     *counting = (CtCounting){.parts = parts,
+                             .file = exact,
                              .roster = ct_roster_new(exact, parts),
                              .thins = frequency == 0,
                              .chance = g_rand_new_with_seed(1)};
@@ -171,9 +173,15 @@ static uint64_t count_samples(void *self)
     return counting->sampler ? counting->timer.samples(counting->timer.self) : 0;
 }
 
+static void release(void *self)
+{
+    const CtCounting *counting = self;
+    ct_shared_file_abandon(counting->file);
+}
+
 CtSource ct_counting_source(CtCounting *counting)
 {
-    return (CtSource){counting, start, stop, feed, account, count_samples};
+    return (CtSource){counting, start, stop, feed, account, count_samples, release};
 }
 
 uint64_t ct_counting_instructions(const CtCounting *counting)

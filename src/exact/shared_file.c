@@ -87,6 +87,11 @@ void ct_shared_file_free(CtSharedFile *file)
     g_free(file);
 }
 
+void ct_shared_file_abandon(const CtSharedFile *file)
+{
+    fcntl(file->lock, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK, .l_len = 1});
+}
+
 static int duplicate_high(int descriptor)
 {
     int copy = -1;

@@ -11,9 +11,11 @@ typedef struct CtSharedFile CtSharedFile;
 
 /* `resolution` is the instructions in an interval. */
 CtSharedFile *ct_shared_file_new(uint64_t resolution, GError **error);
-
-/* Programs that are still running go on translated, and those that they execute from now on run natively. */
 void ct_shared_file_free(CtSharedFile *file);
+
+/* Says that nothing more will be read, as freeing it or dying does. Programs that are still running go on
+ * translated, and those that they execute from now on run natively. */
+void ct_shared_file_abandon(const CtSharedFile *file);
 
 /* A CtExecutor (collect/launch.h), whose data is the file. */
 void ct_shared_file_execute(char *const *command, int report, void *file);

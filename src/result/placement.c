@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -120,6 +121,24 @@ bool ct_placement_has_journal(const char *path)
     return g_file_test(journal, G_FILE_TEST_IS_REGULAR);
 }
 
+static uint64_t size_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
+/* A folder for a copy of the result. The disk that filled under its recorder may hold TMPDIR too. */
+static char *make_scratch(const char *path, GError **error)
+{
+    g_autofree char *journal = journal_of(path);
+    struct statvfs disk;
+    bool is_full = statvfs(g_get_tmp_dir(), &disk) == 0 && disk.f_blocks > 0 &&
+                   disk.f_bavail * disk.f_frsize < 2 * (size_of(path) + size_of(journal));
+    g_autofree char *in_memory = g_strdup("/dev/shm/clocktick-XXXXXX");
+    return is_full && g_mkdtemp(in_memory) ? g_steal_pointer(&in_memory)
+                                           : g_dir_make_tmp("clocktick-XXXXXX", error);
+}
+
 /* On failure errno says why. */
 static bool copy_file(const char *from, const char *to)
 {
@@ -150,7 +169,7 @@ static bool copy_with_journal(const char *path, const char *copy, GError **error
         if (stat(path, &before) != 0 || !copy_file(path, copy) ||
             (!copy_file(journal, copied_journal) && errno != ENOENT) || stat(path, &after) != 0)
             return ct_fail_errno(error, "cannot copy the unfinished %s to %s (TMPDIR chooses the place)",
-                                 path, g_get_tmp_dir());
+                                 path, copy);
         if (before.st_size == after.st_size && before.st_mtim.tv_sec == after.st_mtim.tv_sec &&
             before.st_mtim.tv_nsec == after.st_mtim.tv_nsec)
             return true;
@@ -161,7 +180,7 @@ static bool copy_with_journal(const char *path, const char *copy, GError **error
 
 sqlite3 *ct_placement_open_copy(const char *path, GError **error)
 {
-    g_autofree char *directory = g_dir_make_tmp("clocktick-XXXXXX", error);
+    g_autofree char *directory = make_scratch(path, error);
     if (!directory)
         return NULL;
     g_autofree char *copy = g_build_filename(directory, "copy.ctk", NULL);

@@ -10,10 +10,13 @@ enum {
 static uint32_t *slot_count;
 static CtJournal current;
 
+/* Only the recorder frees what is in the file. Without it, a slot is memory that goes with its mapping. */
 static void *map_shared(int shared_file, void *address, size_t size, uint64_t offset)
 {
+    bool is_read = offset < CT_SLOT_SIZE || ct_recorder_is_alive(shared_file);
+    int flags = is_read ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     long mapped = CT_SYSCALL(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
-                             MAP_SHARED | (address ? MAP_FIXED : 0), shared_file, offset);
+                             flags | (address ? MAP_FIXED : 0), shared_file, offset);
     if (ct_failed(mapped))
         return NULL;
     if (size > CT_PAGE)
