@@ -8,6 +8,7 @@
 #include "cli/topics.h"
 #include "cli/vtl/line.h"
 #include "cli/vtl/project.h"
+#include "events/analysis.h"
 #include "events/catalogue.h"
 #include "events/category.h"
 #include "result/reader.h"
@@ -105,6 +106,14 @@ static void offer_categories(Completion *completion)
     offer_all(completion, (const char *const *)names);
 }
 
+static void offer_analyses(Completion *completion)
+{
+    g_auto(GStrv) names = ct_analysis_names();
+    offer_all(completion, (const char *const *)names);
+    if (completion->offers->len == 0) /* a file of the user's own */
+        completion->kind = "files";
+}
+
 static void offer_keys(Completion *completion)
 {
     take_last_item(completion, ",");
@@ -175,6 +184,7 @@ static void offer_values(Completion *completion, const char *option, const char 
     } sources[] = {
         {"event", offer_events},
         {"metric", offer_metrics},
+        {"analysis", offer_analyses},
         {"cpu", offer_models},
         {"category", offer_categories},
         {"by", offer_keys},
@@ -252,6 +262,8 @@ static void offer_operands(Completion *completion, const CtCommand *command, gui
         offer_commands(completion);
         for (const CtTopic *topic = ct_topics; topic->name; topic++)
             offer(completion, topic->name, "");
+    } else if (command == &ct_analyses_command) {
+        offer_analyses(completion);
     } else if (command == &ct_explain_command || command == &ct_events_command) {
         offer_entries(completion, true, command == &ct_explain_command);
     } else {

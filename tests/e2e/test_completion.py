@@ -31,6 +31,7 @@ def test_commands_options_and_files():
     completes(("clocktick ann", "otate "), ("clocktick record --cali", "brate "), ("clocktick help clus", "ters "),
               ("clocktick report --format=j", "son "), ("clocktick report --by rank,mne", "monic "),
               ("clocktick report --where thr", "ead="), ("clocktick report fir", "st.ctk "),
+              ("clocktick stat --analysis band", "width "), ("clocktick analyses ./fir", "st.ctk "),
               ("clocktick record -- sha256s", "um "), ("clocktick record true --cali", ""))
 
 

@@ -13,7 +13,6 @@ import synthetic
 from browser import Browser
 from harness import run, view
 from profiles import AWKWARD, SECOND, awkward, rare_blocks, two_stages, uneven_rank
-from synthetic import Result
 
 VIEWS = ["summary", "timeline", "hotspots", "flame", "source"]
 SCRIPT = "import json, zlib\nfor _ in range({}): zlib.compress(json.dumps([[n] for n in range(9000)]).encode())"
@@ -104,7 +103,7 @@ def test_formats_ratios_sorting_and_search(page):
 
 @pytest.mark.parametrize("names", [("cycles:pp", "instructions:pp"), ("Clockticks", "Instructions Retired")])
 def test_ratios_find_their_events_under_any_spelling(page, names):
-    result = Result()
+    result = synthetic.Result()
     location = result.at(result.function("solve"))
     for name, count in zip(names, (400, 100)):
         result.measure(result.event(name), count, location=location)
