@@ -102,4 +102,4 @@ loadProfile(byId('profile').textContent ?? '').then(() => {
   prefersDark.addEventListener('change', draw);
   draw();
 }, (error) => byId('view').replaceChildren(emptyState('The profile in this page could not be read. The file may be ' +
-  `damaged, or the browser older than Chrome 105, Firefox 113 or Safari 16.4. (${error})`)));
+  `damaged, or the browser older than Chrome 111, Firefox 113 or Safari 16.4. (${error})`)));

@@ -22,6 +22,14 @@ import {sum, total} from './sums.js';
 /** With fewer, one input of a ratio is uncertain by more than a quarter. */
 export const ENOUGH_SAMPLES = 60;
 
+/**
+ * @param {Series} series
+ * @param {number} row
+ */
+export function hasFewSamples({column, samples}, row) {
+  return column.method === 'sampled' && samples[row] < ENOUGH_SAMPLES;
+}
+
 /** @type {Record<string, (left: number, right: number) => number>} */
 const operations = {
   'negate': (left) => 0 - left,
@@ -118,8 +126,7 @@ export function seriesSource(selection, rows) {
       column,
       values: Float64Array.from({length: rows.count}, (_, row) => evaluate(steps, (at) => input(at).values[row])),
       samples: new Float64Array(rows.count),
-      isShaky: (row) => inputs.some((each) =>
-        each.isShaky(row) || (each.column.method === 'sampled' && each.samples[row] < ENOUGH_SAMPLES)),
+      isShaky: (row) => inputs.some((each) => each.isShaky(row) || hasFewSamples(each, row)),
       total: evaluate(steps, (at) => input(at).total),
       totalSamples: 0,
       effectiveSamples: 0,

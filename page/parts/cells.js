@@ -2,7 +2,7 @@
 import {MISSING, count, grouped, percent, scientific} from '../model/format.js';
 import {profile} from '../model/profile.js';
 import {go, pairs, settingList} from '../model/state.js';
-import {ENOUGH_SAMPLES, margin, ratioColumn} from '../model/table.js';
+import {ENOUGH_SAMPLES, hasFewSamples, margin, ratioColumn} from '../model/table.js';
 import {bar, methodTag} from './controls.js';
 import {element} from './dom.js';
 import {explanation} from './explain.js';
@@ -76,6 +76,11 @@ export function shareWithMargin(series, value) {
       Number.isNaN(points) ? '' : `±${points.toFixed(1)}`)];
 }
 
+/** @param {string} text */
+function shakyCell(text) {
+  return element('td.number.dim', {title: `Rests on fewer than ${ENOUGH_SAMPLES} samples`}, `~${text}`);
+}
+
 /**
  * @param {Series} series
  * @param {number} row -1 for the total.
@@ -85,9 +90,7 @@ export function cell(series, row, format) {
   const value = row < 0 ? series.total : series.values[row];
   const text = textOf(series, value, row < 0 ? series.totalSamples : series.samples[row], format);
   if (Number.isNaN(value)) return element('td.number.dim', {title: 'Not measured here, or a division by zero'}, text);
-  if (row >= 0 && series.isShaky(row)) {
-    return element('td.number.dim', {title: `Rests on fewer than ${ENOUGH_SAMPLES} samples`}, `~${text}`);
-  }
+  if (row >= 0 && series.isShaky(row)) return shakyCell(text);
   const figure = element('span.figure', {}, text);
   if (format !== 'bar') return element(value === 0 ? 'td.number.dim' : 'td.number', {}, figure);
   return element('td.number', {}, element('div.with-bar', {}, figure,
@@ -116,6 +119,7 @@ export function spreadCells(series, spread, row, format) {
   const inEvents = ['digits', 'scientific'].includes(format) ? format : 'count';
   return spreadColumns.map(([member]) => {
     const value = spread[member][row];
+    if (member === 'imbalance' && value >= 0 && hasFewSamples(series, row)) return shakyCell(percent(value));
     return element(`td.number.spread.${member}`, {}, member === 'imbalance' ? percent(value) :
       textOf(series, value, 0, member === 'rank' ? 'digits' : inEvents));
   });

@@ -60,9 +60,9 @@ export function eventChooser(column) {
   return options.length > 1 && dropdown('event', 'Event', options, profile.columns[column].name);
 }
 
-/** Nothing if no event has skid. */
-export function skidSwitch() {
-  return profile.columns.some((column) => column.method === 'sampled' && column.precise < 1) &&
+/** @param {import('../model/profile.js').Column[]} shown Gives nothing if none of them has skid. */
+export function skidSwitch(shown = profile.columns) {
+  return shown.some((column) => column.method === 'sampled' && column.precise < 1) &&
     switcher('skid', 'Skid', [
       ['corrected', 'Corrected', 'Blame the instruction that ran just before each sample was taken'],
       ['raw', 'Raw', 'Leave each sample where the kernel saw it, past its cause'],

@@ -25,10 +25,11 @@ export function scroller(attributes, rowCount, draw) {
     rows.replaceChildren(...draw(drawn[0], drawn[1]));
   }
 
-  /** @param {number} row Is brought to the middle, unless it is in sight already. */
+  /** @param {number} row Is brought to the middle, unless the user can see it already. */
   function reveal(row) {
     const offset = row * ROW_HEIGHT - box.scrollTop;
-    if (row >= 0 && (offset < ROW_HEIGHT || offset > box.clientHeight - 2 * ROW_HEIGHT)) {
+    const isFirstLook = drawn[1] === 0;
+    if (row >= 0 && (isFirstLook || offset < ROW_HEIGHT || offset > box.clientHeight - 2 * ROW_HEIGHT)) {
       box.scrollTop = row * ROW_HEIGHT - box.clientHeight / 2;
     }
     redraw();

@@ -190,9 +190,9 @@ export function flame() {
         ['inverted', 'Inverted', 'Each function above its callers']], {zoom: null}),
       eventChooser(column), searchBox('match', 'Search functions', search), found, element('span.spacer'),
       layout.focus.parent && element('button', {id: 'zoom-out', click: () => go({zoom: null})}, 'Reset zoom'),
-        skidSwitch()),
+      skidSwitch([profile.columns[column]])),
     !profile.hasStacks && element('p.note', {}, 'This result has no call stacks, so the graph shows only functions ' +
-      "and what was inlined into them. 'clocktick record -g' records stacks."),
+      "and what was inlined into them. 'clocktick record -g', without --exact, records stacks."),
     element('div.card', {}, element('div.legend', {},
       modules.map((module, at) => element('span', {}, swatch(tint(at)), module)),
       element('span', {}, swatch(tint(-1)), 'other'),

@@ -6,7 +6,7 @@ import {profile} from '../model/profile.js';
 import {spreadOverRanks} from '../model/ranks.js';
 import {choice, currentSelection, go, only, setting} from '../model/state.js';
 import {isEstimatedOverTime} from '../model/sums.js';
-import {tableBy} from '../model/table.js';
+import {hasFewSamples, tableBy} from '../model/table.js';
 import {allColumns, cell, columnHeader, formatOf, setFormat, spreadCells, spreadColumns} from '../parts/cells.js';
 import {classColour, tint} from '../parts/colours.js';
 import {dropdown, emptyState, inTerminal, link, searchBox, skidSwitch, sourceOf, swatch} from '../parts/controls.js';
@@ -26,8 +26,15 @@ const ROWS_AT_A_TIME = 100;
 export function rowLink(key, {text, value, place}) {
   if (!value) return element('span.dim', {}, text);
   if (place === undefined) return link({...only(key, value), view: 'hotspots', by: null, find: null}, text);
-  return link(sourceOf(profile.places.function[place], key === 'line' ? lineOf(place) : '',
+  const anchor = link(sourceOf(profile.places.function[place], key === 'line' ? lineOf(place) : '',
     key === 'address' ? value.slice('0x'.length) : ''), text);
+  if (key === 'line') {
+    /* Where room is short, the file's name is cut and the line's number stays. */
+    const colon = text.lastIndexOf(':');
+    anchor.classList.add('file-and-line');
+    anchor.replaceChildren(element('span', {}, text.slice(0, colon)), text.slice(colon));
+  }
+  return anchor;
 }
 
 /**
@@ -116,7 +123,8 @@ function chosenSpread(shown, selection, key) {
     const spread = spreadOverRanks(series.column, selection, key);
     if (!spread) continue;
     return {series, spread, columns: spreadColumns.map(([member, heading, meaning]) =>
-      ({name: nameOf(series, member), heading, meaning, values: spread[member], isShaky: series.isShaky}))};
+      ({name: nameOf(series, member), heading, meaning, values: spread[member],
+        isShaky: (/** @type {number} */ row) => member === 'imbalance' && hasFewSamples(series, row)}))};
   }
   return null;
 }

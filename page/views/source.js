@@ -16,6 +16,7 @@ import {scroller} from '../parts/scroller.js';
 
 const LISTED_FUNCTIONS = 200;
 const HOT_LINES = 5;
+const LEAST_HOT_SHARE = 0.02;
 const MAP_MARKS = 300;
 
 /** By their bits in Row.marks, which are those of CtBlame: a sign, and what it means. */
@@ -189,9 +190,13 @@ function panes(annotation, column) {
   ];
   /* Scrolling has to wait until the panes are in the page. */
   queueMicrotask(() => selectInstruction(wanted.find((at) => at >= 0) ?? -1));
-  const shortcuts = ranked(Float64Array.from(lines, (row) => row.value)).slice(0, HOT_LINES).map((at) =>
+  const hotLines = ranked(Float64Array.from(lines, (row) => row.value)).slice(0, HOT_LINES)
+    .filter((at) => lines[at].value >= LEAST_HOT_SHARE * annotation.value);
+  const fileOf = (/** @type {number} */ at) => parseInt(lines[at].line);
+  const inOneFile = lines.every((row, at) => !row.line || fileOf(at) === fileOf(hotLines[0]));
+  const shortcuts = hotLines.map((at) =>
     element('button', {click: () => selectLine(at), title: lines[at].text.trim()},
-      `${baseName(profile.files[parseInt(lines[at].line)].path)}:${lines[at].position} `,
+      `${inOneFile ? 'line ' : `${baseName(profile.files[fileOf(at)].path)}:`}${lines[at].position} `,
       element('b', {}, percent(lines[at].value / annotation.value))));
   return {content: [both, status], shortcuts};
 }
@@ -222,7 +227,8 @@ export function source() {
   const column = profile.columns[index];
   const selection = currentSelection();
   const {id, chooser} = chooseFunction(column);
-  const toolbar = element('div.toolbar', {}, chooser, eventChooser(index), element('span.spacer'), skidSwitch());
+  const toolbar = element('div.toolbar', {}, chooser, eventChooser(index), element('span.spacer'),
+    skidSwitch([column]));
   if (id < 0) return [toolbar, emptyState('Nothing was measured in this selection.')];
 
   const sites = sizeOf('site');

@@ -47,7 +47,8 @@ function tiles(totals, methodOf) {
   const ofLevels = profile.tracks.filter((track) => track.isLevel).map(({name, unit, values}) => {
     const known = values.flatMap((value) => value ?? []);
     const mean = known.reduce((all, value) => all + value, 0) / known.length;
-    return tile(name, quantity(mean, unit), `whole run's mean${profile.runs.length > 1 ? ' for one run' : ''}`);
+    return tile(name, quantity(mean, unit),
+      profile.runs.length > 1 ? `mean for one ${ranks > 1 ? 'rank' : 'run'}` : "whole run's mean");
   });
   return element('div.tiles', {}, tile('Elapsed', count(profile.duration, 'ns'), company.join(', ')),
     [...ofColumns, ...ofLevels].slice(0, MOST_TILES));
@@ -65,6 +66,8 @@ function ranking(title, key, column, selection, remark = '') {
   const series = seriesOf(profile.columns[column]);
   const all = ranked(series.values).filter((row) => labels[row].value || key === 'class');
   if (all.length === 0 && key !== 'function') return null;
+  /* In a stripped program, the few lines that are known would pass for its hottest. */
+  if (key === 'line' && all.reduce((known, row) => known + series.values[row], 0) < series.total / 2) return null;
   const rows = all.slice(0, TOP_ROWS);
   if (key === 'phase') rows.sort((a, b) => Number(labels[a].value) - Number(labels[b].value));
   const section = card(title, rows.length === 0 && emptyState('Nothing was measured in this selection.'),
@@ -100,9 +103,11 @@ function imbalances(column, selection) {
     element('thead', {}, element('tr', {}, element('th'),
       spreadColumns.map(([, heading, title]) => element('th.number.spread', {title}, heading)))),
     element('tbody', {}, rows.map((row) => element('tr', {},
-      element('td.name', {}, element('div.line', {}, rowLink('function', labels[row]))),
+      element('td.name', {}, element('div.line', {}, rowLink('function', labels[row]),
+        element('span.aside', {}, labels[row].detail))),
       spreadCells(series, spread, row, 'count'))))));
-  section.firstElementChild?.append(element('span.dim', {}, `by ${series.column.name}, max less mean`),
+  section.firstElementChild?.append(
+    element('span.dim', {}, `by how far the busiest rank's ${series.column.name} exceeds the mean`),
     link({view: 'hotspots', by: null, sort: series.column.name}, 'Table'));
   return section;
 }
@@ -117,13 +122,13 @@ function rankings(selection) {
   const isMix = profile.columns[column].name.startsWith('instructions');
   const spread = ['rank', 'result', 'thread'].find((key) => useful.includes(key) && grouping(key).labels.length > 1);
   return [
-    ranking('Hottest functions', 'function', hot, selection),
-    ranking('Hottest lines', 'line', hot, selection) ?? ranking('Modules', 'module', hot, selection),
+    element('div.pairs', {}, ranking('Hottest functions', 'function', hot, selection),
+      ranking('Hottest lines', 'line', hot, selection) ?? ranking('Modules', 'module', hot, selection)),
     imbalances(hot, selection),
-    useful.includes('phase') && ranking('Phases', 'phase', column, selection),
-    ranking(isMix ? 'Instruction mix' : 'Kinds of instruction', 'class', column, selection,
-      isMix ? '' : 'A share of the event, not a mix: slow instructions weigh more than their number.'),
-    spread && ranking(`${spread[0].toUpperCase()}${spread.slice(1)}s`, spread, column, selection),
+    element('div.pairs', {}, useful.includes('phase') && ranking('Phases', 'phase', column, selection),
+      ranking(isMix ? 'Instruction mix' : 'Kinds of instruction', 'class', column, selection,
+        isMix ? '' : 'A share of the event, not a mix: slow instructions weigh more than their number.'),
+      spread && ranking(`${spread[0].toUpperCase()}${spread.slice(1)}s`, spread, column, selection)),
   ];
 }
 
@@ -178,7 +183,7 @@ export function summary() {
       element('ul.findings', {}, findings.map((text) => element('li', {}, text)))),
     notes.length > 0 && element('section.card.warnings', {'aria-label': 'Warnings'}, element('h2', {}, 'Warnings'),
       element('ul', {}, notes.map((note) => element('li', {}, note)))),
-    element('div.pairs', {}, rankings(selection)),
+    rankings(selection),
     methods(totals, methodOf, selection.raw),
     machine())];
 }

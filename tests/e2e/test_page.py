@@ -210,12 +210,13 @@ def test_the_spread_over_ranks_is_reports(page):
     page.click("[id='sort-cpu-clock:imbalance']")
     assert page.table("#hotspots") == [["radiate", "model", "90 ms", "0", "30 ms", "60 ms", "2", "100.0%"],
                                        ["advect", "model", "300 ms", "100 ms", "100 ms", "100 ms", "0", "0.0%"]]
-    for selection in "where=host=node0", "time=0.05:0.14":
+    for selection in "where=host=node0", "time=0.05:0.12":
         page.open("clocktick.html", f"view=hotspots&{selection}{in_full('cpu-clock')}")
         rows = view(*shlex.split(page.texts("#command")[0])[1:])["rows"]
         assert [[float(text.replace(",", "")) for text in row[3:7]] for row in page.table("#hotspots")] == [
             pytest.approx([row[f"cpu-clock:{member}"] for member in ("min", "mean", "max", "max-rank")], abs=0.5)
             for row in rows]
+    assert [row[-1] for row in page.table("#hotspots")] == ["0.0%", "~50.0%"]
     page.open("clocktick.html", "view=hotspots&where=rank=1")
     assert not page.all(".spread")
 
