@@ -229,6 +229,13 @@ static GPtrArray *find_entries(const Subject *subject, const char *typed, GError
     if (entries->len == 0 && ct_parse_raw_code(name.name, &code)) {
         g_ptr_array_unref(entries);
         entries = ct_catalogue_find_code(subject->catalogue, subject->model, code);
+        if (entries->len == 0 && ct_catalogue_check(subject->catalogue, NULL)) {
+            ct_fail(error, CT_ERROR_USAGE,
+                    "no event in the tables for %s has the code 0x%" PRIx64
+                    ". '-e %s' passes it to the kernel all the same.",
+                    subject->model->title, code, name.name);
+            return NULL;
+        }
     }
     for (unsigned i = entries->len; *name.pmu && entries->len > 1 && i-- > 0;)
         if (!g_str_has_suffix(((CtEntry *)entries->pdata[i])->pmu, name.pmu))

@@ -77,6 +77,7 @@ def test_ivy_bridge_has_the_load_stall_event_and_sandy_bridge_a_near_one():
 
 def test_a_raw_code_is_explained_by_the_cpus_own_name_for_it():
     assert explained("r60006a3", "--cpu", "skylake")["name"] == "CYCLE_ACTIVITY.STALLS_L3_MISS"
+    assert "Skylake has the code 0x14001a3" in run("explain", "r14001a3", "--cpu", "skylake", status=2).stderr
 
 
 def test_itaniums_precise_events_are_its_cache_and_tlb_misses():
