@@ -19,14 +19,15 @@ class Cost:
     memory: float  # MB resident at most, in its largest process
 
 
-def measure(command: Sequence[str], folder: Path, variables: Optional[Mapping[str, str]] = None) -> Cost:
-    """Runs a command, which must succeed, with its output discarded."""
+def measure(command: Sequence[str], folder: Path, variables: Optional[Mapping[str, str]] = None,
+            status: int = 0) -> Cost:
+    """Runs a command, which must exit with `status`, with its output discarded."""
     started = time.monotonic()
     process = subprocess.Popen(command, cwd=folder, env={**os.environ, **(variables or {})},
                                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
+    _, ending, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(ending)
+    if process.returncode != status:
         raise subprocess.CalledProcessError(process.returncode, command)
     return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - started, usage.ru_maxrss / 1024)
 

@@ -8,9 +8,11 @@ enum {
     SHORTEST_FRAGMENT = 3,
 };
 
-/* Insertions, deletions, replacements and swaps of neighbours. */
-static unsigned edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+/* Insertions, deletions, replacements and swaps of neighbours. Gives up, with a distance above `allowed`,
+ * once no way on can stay within that. */
+static unsigned edit_distance(const char *a, const char *b, unsigned allowed)
 {
+    size_t a_length = strlen(a), b_length = strlen(b);
     unsigned rows[3][LONGEST_WORD + 1];
     for (size_t j = 0; j <= b_length; j++)
         rows[0][j] = j;
@@ -18,14 +20,16 @@ static unsigned edit_distance(const char *a, size_t a_length, const char *b, siz
         unsigned *row = rows[i % 3];
         const unsigned *above = rows[(i + 2) % 3];
         const unsigned *two_above = rows[(i + 1) % 3];
-        row[0] = i;
+        unsigned least = row[0] = i;
         for (size_t j = 1; j <= b_length; j++) {
-            unsigned replace = above[j - 1] + (g_ascii_tolower(a[i - 1]) != g_ascii_tolower(b[j - 1]));
+            unsigned replace = above[j - 1] + (a[i - 1] != b[j - 1]);
             row[j] = MIN(replace, MIN(above[j], row[j - 1]) + 1);
-            if (i > 1 && j > 1 && g_ascii_tolower(a[i - 1]) == g_ascii_tolower(b[j - 2]) &&
-                g_ascii_tolower(a[i - 2]) == g_ascii_tolower(b[j - 1]))
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
                 row[j] = MIN(row[j], two_above[j - 2] + 1);
+            least = MIN(least, row[j]);
         }
+        if (least > allowed)
+            return least;
     }
     return rows[a_length % 3][b_length];
 }
@@ -37,7 +41,9 @@ static unsigned nearness(const char *typed, const char *name)
     size_t name_length = strlen(name);
     unsigned allowed = CLAMP((typed_length + 1) / 3, 1, 5);
     if (MAX(typed_length, name_length) <= MIN(LONGEST_WORD, MIN(typed_length, name_length) + allowed)) {
-        unsigned distance = edit_distance(typed, typed_length, name, name_length);
+        g_autofree char *folded_typed = g_ascii_strdown(typed, -1);
+        g_autofree char *folded_name = g_ascii_strdown(name, -1);
+        unsigned distance = edit_distance(folded_typed, folded_name, allowed);
         if (distance <= allowed)
             return distance;
     }

@@ -2,11 +2,22 @@
 
 #include <stdbool.h>
 
+/* The length of the printable ASCII at its start. Most texts hold nothing else. */
+static size_t plain_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] >= ' ' && text[length] <= '~')
+        length++;
+    return length;
+}
+
 static char *printable(const char *text, bool keep_line_breaks)
 {
+    if (!text[plain_length(text)])
+        return g_strdup(text);
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    GString *out = g_string_new(NULL);
-    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+    GString *out = g_string_new_len(text, plain_length(text));
+    for (const char *at = valid + out->len; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
         if (g_unichar_iscntrl(character) && !(keep_line_breaks && character == '\n'))
             g_string_append_printf(out, "\\x%02x", character);
@@ -28,8 +39,8 @@ char *ct_text_printable_lines(const char *text)
 
 size_t ct_text_width(const char *printable)
 {
-    size_t width = 0;
-    for (const char *at = printable; *at; at = g_utf8_next_char(at)) {
+    size_t width = plain_length(printable);
+    for (const char *at = printable + width; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
         width += g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
     }

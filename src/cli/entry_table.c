@@ -42,7 +42,6 @@ CtRow *ct_entry_table_add_brief(CtTable *table, const CtEntry *entry)
     row->labels[CT_ENTRY_NAME] = ct_table_text(table, entry->name);
     row->labels[CT_ENTRY_PMU] = ct_table_text(table, entry->pmu);
     row->labels[CT_ENTRY_PRECISE] = flag(entry->precision != CT_PRECISION_NONE);
-    row->labels[CT_ENTRY_DESCRIPTION] = ct_table_text(table, entry->description);
     return row;
 }
 
@@ -52,6 +51,7 @@ CtRow *ct_entry_table_add(CtTable *table, CtCatalogue *catalogue, const CtModel 
     CtRow *row = ct_entry_table_add_brief(table, entry);
     CtLabel *labels = row->labels;
     g_auto(GStrv) names = ct_categories_of(categories, entry->name, entry->pmu);
+    labels[CT_ENTRY_DESCRIPTION] = ct_table_text(table, entry->description);
     labels[CT_ENTRY_CAN_SAMPLE] = flag(ct_entry_can_sample(entry));
     labels[CT_ENTRY_CATEGORIES] = ct_table_list(table, (const char *const *)names);
     labels[CT_ENTRY_KIND] = ct_table_text(table, entry->is_metric ? "metric" : "event");

@@ -22,7 +22,7 @@ enum {
 /* Its notes say what the catalogue lacks for the model, and whether this machine can count its events. */
 CtTable *ct_entry_table_new(CtCatalogue *catalogue, const CtModel *model);
 
-/* Fills the labels that text shows, which is quicker. */
+/* Fills the labels that text shows, but for the description, which it shortens. */
 CtRow *ct_entry_table_add_brief(CtTable *table, const CtEntry *entry);
 
 /* Fills every label above but the CPUs. */

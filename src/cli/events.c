@@ -155,9 +155,15 @@ static void explain_no_match(CtCatalogue *catalogue, const CtModel *model, const
 /* One line's worth, for people; `explain` has the rest. */
 static CtLabel brief_description(CtTable *table, const CtEntry *entry)
 {
-    g_autofree char *text = g_strdelimit(g_utf8_make_valid(entry->description, -1), "\r\n\t", ' ');
-    g_autofree char *brief = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), BRIEF_CHARACTERS));
-    g_autofree char *marked = g_strconcat(brief, strlen(brief) < strlen(text) ? "…" : "", NULL);
+    g_autofree char *text = g_utf8_make_valid(entry->description, -1);
+    char *end = text;
+    for (int kept = 0; *end && kept < BRIEF_CHARACTERS; kept++, end = g_utf8_next_char(end))
+        if (*end == '\r' || *end == '\n' || *end == '\t')
+            *end = ' ';
+    if (!*end)
+        return ct_table_text(table, text);
+    *end = '\0';
+    g_autofree char *marked = g_strconcat(text, "…", NULL);
     return ct_table_text(table, marked);
 }
 

@@ -26,7 +26,8 @@ GRegex *ct_data_regex(GKeyFile *file, const char *group, const char *key)
 {
     g_autofree char *pattern = ct_data_value(file, group, key);
     g_autoptr(GError) error = NULL;
-    GRegex *regex = pattern ? g_regex_new(pattern, G_REGEX_EXTENDED | G_REGEX_RAW, 0, &error) : NULL;
+    GRegex *regex =
+        pattern ? g_regex_new(pattern, G_REGEX_EXTENDED | G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, &error) : NULL;
     g_assert_no_error(error);
     return regex;
 }

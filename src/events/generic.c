@@ -131,11 +131,13 @@ static int take_part(const char **text, const char *const *parts, int absent)
 static const CtGenericEvent *find_cache_event(const char *name)
 {
     int cache = take_part(&name, caches, -1);
+    if (cache < 0)
+        return NULL;
     int operation = take_part(&name, operations, -1);
     int result = take_part(&name, results, PERF_COUNT_HW_CACHE_RESULT_ACCESS);
     if (operation < 0)
         operation = take_part(&name, operations, PERF_COUNT_HW_CACHE_OP_READ);
-    for (const CtGenericEvent *event = events; cache >= 0 && !*name && event->name; event++)
+    for (const CtGenericEvent *event = events; !*name && event->name; event++)
         if (event->type == PERF_TYPE_HW_CACHE &&
             event->config == (uint64_t)CACHE_CONFIG(cache, operation, result))
             return event;

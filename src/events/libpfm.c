@@ -104,13 +104,14 @@ static void add_entry(const Search *search, const pfm_event_info_t *event, const
 static void add_event(const Search *search, const pfm_event_info_t *event)
 {
     bool has_masks = false;
+    /* Each call builds all of the event's attributes anew. The masks come before the modifiers. */
     for (int i = 0; i < event->nattrs; i++) {
         pfm_event_attr_info_t mask = {.size = sizeof mask};
-        if (api.pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
-            mask.type == PFM_ATTR_UMASK) {
-            has_masks = true;
-            add_entry(search, event, &mask);
-        }
+        if (api.pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
+            mask.type != PFM_ATTR_UMASK)
+            break;
+        has_masks = true;
+        add_entry(search, event, &mask);
     }
     if (!has_masks)
         add_entry(search, event, NULL);

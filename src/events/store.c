@@ -74,6 +74,8 @@ CtStore *ct_store_open(GError **error)
     g_autoptr(CtStore) store = store_new(access(path, F_OK) == 0 ? path : NULL, SQLITE_OPEN_READONLY);
     if (!store->database)
         return g_steal_pointer(&store);
+    /* Few pages are read twice, and reusing a small cache is quicker than touching fresh memory. */
+    sqlite3_exec(store->database, "PRAGMA cache_size = 64", NULL, NULL, NULL);
     sqlite3_stmt *rows =
         prepare(store, "SELECT cpu_table, ids FROM uses, pragma_user_version "
                        "WHERE user_version = " G_STRINGIFY(STORE_VERSION) " ORDER BY uses.rowid");

@@ -1,6 +1,7 @@
 #include "render/grid.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -60,6 +61,11 @@ void ct_grid_add_cell(CtGrid *grid, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    ct_grid_add_text(grid, text);
+}
+
+void ct_grid_add_text(CtGrid *grid, const char *text)
+{
     char *printable = ct_text_printable(text);
     Column *column = &g_array_index(grid->columns, Column, grid->cells->len % grid->columns->len);
     column->width = MAX(column->width, ct_text_width(printable));
@@ -113,8 +119,6 @@ static bool fit(CtGrid *grid, Panel panel, size_t width)
 
 static char *shorten(const char *text, const Column *column)
 {
-    if (ct_text_width(text) <= column->shown)
-        return g_strdup(text);
     long length = g_utf8_strlen(text, -1);
     for (long kept = MIN(length, (long)column->shown - 1);; kept--) {
         bool keep_end = column->align == CT_ALIGN_PATH;
@@ -125,6 +129,23 @@ static char *shorten(const char *text, const Column *column)
     }
 }
 
+static void append_spaces(GString *line, size_t count)
+{
+    g_string_set_size(line, line->len + count);
+    memset(line->str + line->len - count, ' ', count);
+}
+
+static void append_cell(GString *line, const char *text, const Column *column)
+{
+    size_t width = ct_text_width(text);
+    g_autofree char *shortened = width > column->shown ? shorten(text, column) : NULL;
+    size_t padding = column->shown - (shortened ? ct_text_width(shortened) : width);
+    size_t before = column->align == CT_ALIGN_RIGHT ? padding : 0;
+    append_spaces(line, before);
+    g_string_append(line, shortened ?: text);
+    append_spaces(line, padding - before);
+}
+
 static void print_panel(const CtGrid *grid, Panel panel, bool bold_headings, FILE *out)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -132,11 +153,8 @@ static void print_panel(const CtGrid *grid, Panel panel, bool bold_headings, FIL
     for (guint i = 0; i < grid->cells->len; i++) {
         const Column *column = &g_array_index(grid->columns, Column, i % grid->columns->len);
         if (is_in(column, panel)) {
-            g_autofree char *text = shorten(grid->cells->pdata[i], column);
-            int padding = column->shown - ct_text_width(text);
-            int before = column->align == CT_ALIGN_RIGHT ? padding : 0;
-            int gap = is_first ? 0 : (int)column->gap;
-            g_string_append_printf(line, "%*s%s%*s", gap + before, "", text, padding - before, "");
+            append_spaces(line, is_first ? 0 : column->gap);
+            append_cell(line, grid->cells->pdata[i], column);
             is_first = false;
         }
         if ((i + 1) % grid->columns->len == 0) {

@@ -27,6 +27,7 @@ guint ct_grid_column_count(const CtGrid *grid);
 void ct_grid_group_from(CtGrid *grid, guint first);
 
 /* Fills the rows from left to right. The text is made printable. */
+void ct_grid_add_text(CtGrid *grid, const char *text);
 void ct_grid_add_cell(CtGrid *grid, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* A cell that shows a share, from 0 to 1, as a percentage. */

@@ -175,7 +175,7 @@ static void add_label_cells(CtGrid *grid, const CtTable *table, const CtOutlineL
         if (g_str_equal(ct_table_heading(table, i)->name, "function"))
             add_function_cell(grid, text, line);
         else
-            ct_grid_add_cell(grid, "%s", text);
+            ct_grid_add_text(grid, text);
     }
 }
 
