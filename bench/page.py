@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from urllib.parse import quote
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
 import synthetic  # noqa: E402
@@ -21,6 +22,7 @@ FUNCTIONS = 2000
 INSTRUCTIONS = 15
 PATHS = 40_000
 REPEATS = 5
+VIEWS = ["summary", "timeline", "hotspots", "flame", "flame&flame=inverted", "source"]
 ADD = bytes.fromhex("f20f58c1")
 # Resolves with the milliseconds from a change of the URL to the frame that shows it.
 CHANGE = """const start = performance.now();
@@ -63,11 +65,18 @@ def measure(browser: Browser, page: Path) -> None:
     browser.open(page)
     print(f"opens in {browser.driver.execute_script('return performance.now()'):.0f} ms, CPU {busy_time(browser):.0f}")
     end = float(browser.one("#time-to").get_attribute("value"))
-    for view in "summary", "timeline", "hotspots", "flame", "source":
-        change(browser, f"view={view}")
-        times = [change(browser, f"view={view}&time={end * (step + 1) / 100}:{end}") for step in range(REPEATS)]
-        elapsed, busy = map(statistics.median, zip(*times))
-        print(f"{view} filters in {elapsed:.0f} ms, CPU {busy:.0f}")
+    filters = {"time": [f"time={end * (step + 1) / 100}:{end}" for step in range(REPEATS)]}
+    for key in "thread", "function":
+        change(browser, f"view=hotspots&by={key}")
+        filters[key] = [f"where={key}={quote(name)}" for name in browser.texts("#hotspots tbody .name :is(a, .link)")]
+    print(f"{'filters in ms (CPU ms), by':28}", *(f"{key:>12}" for key in filters))
+    for view in VIEWS:
+        cells = []
+        for fragments in filters.values():
+            change(browser, f"view={view}")
+            times = [change(browser, f"view={view}&{fragment}") for fragment in fragments[:REPEATS]]
+            cells.append("{:.0f} ({:.0f})".format(*map(statistics.median, zip(*times))))
+        print(f"{view:28}", *(f"{cell:>12}" for cell in cells))
 
 
 def main() -> None:
