@@ -2,11 +2,12 @@
 BUILD ?= build
 MESON_OPTIONS ?=
 PYTEST_OPTIONS ?=
+BENCH_OPTIONS ?=
 PREFIX ?= /usr/local
 DESTDIR ?=
 DEB_FOLDER ?= $(BUILD)
 
-.PHONY: all install uninstall deb docs example events demo test lint format clean
+.PHONY: all install uninstall deb docs example events demo test bench lint format clean
 
 all:
 	@scripts/install-packages build
@@ -53,6 +54,11 @@ test:
 	@scripts/install-packages build example events test deb guest
 	@$(MAKE) --no-print-directory all example
 	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 -m pytest tests/e2e -n 2 $(PYTEST_OPTIONS)
+
+bench:
+	@scripts/install-packages build example bench
+	@$(MAKE) --no-print-directory all example
+	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 bench/peers.py $(BENCH_OPTIONS)
 
 lint: all
 	@scripts/install-packages lint

@@ -41,13 +41,13 @@ def workloads() -> list[Workload]:
     model = [str(BUILD / "examples/climate")]
     cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
     return [
-        Workload("model", 1.3, model, {"OMP_NUM_THREADS": "1"}),
-        Workload("model-2-threads", 1.3, model, {"OMP_NUM_THREADS": "2"}),
-        Workload("xz", 1.3, ["xz", "-6", "-T1", "-c", "words.txt"]),
-        Workload("cdo", 1.6, ["cdo", "-s", "-f", "nc", "-remapcon,r720x360", "-topo,r360x180", "remapped.nc"]),
-        Workload("python", 2.5, ["/usr/bin/python3", "-c", PYTHON_LOOP]),
-        Workload("sqlite3", 2.5, ["sqlite3", ":memory:", QUERY]),
-        Workload("cc1", 4, [cc1, "-quiet", "-O2", "-w", "generated.i", "-o", "generated.s"]),
+        Workload("model", 1.2, model, {"OMP_NUM_THREADS": "1"}),
+        Workload("model-2-threads", 1.2, model, {"OMP_NUM_THREADS": "2"}),
+        Workload("xz", 1.2, ["xz", "-6", "-T1", "-c", "words.txt"]),
+        Workload("cdo", 1.4, ["cdo", "-s", "-f", "nc", "-remapcon,r720x360", "-topo,r360x180", "remapped.nc"]),
+        Workload("python", 2, ["/usr/bin/python3", "-c", PYTHON_LOOP]),
+        Workload("sqlite3", 2, ["sqlite3", ":memory:", QUERY]),
+        Workload("cc1", 3, [cc1, "-quiet", "-O2", "-w", "generated.i", "-o", "generated.s"]),
     ]
 
 
