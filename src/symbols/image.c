@@ -32,6 +32,7 @@ struct CtImage {
     GArray *symtabs[CT_SYMTAB_KIND_COUNT];
     GArray *extents;
     GArray *slots;
+    GHashTable *cold_parents;
     char *kallsyms;
 };
 
@@ -56,6 +57,7 @@ void ct_image_free(CtImage *image)
         g_clear_pointer(&image->symtabs[i], g_array_unref);
     g_clear_pointer(&image->extents, g_array_unref);
     g_clear_pointer(&image->slots, g_array_unref);
+    g_clear_pointer(&image->cold_parents, g_hash_table_unref);
     g_clear_pointer(&image->units, ct_units_free);
     g_clear_pointer(&image->jit, ct_jit_free);
     dwarf_cfi_end(image->eh_frame);
@@ -304,8 +306,10 @@ bool ct_image_find_parent(CtImage *image, const CtSymbol *fragment, CtSymbol *pa
 {
     if (fragment->kind != CT_FUNCTION_FRAGMENT || !ct_image_binary(image))
         return false;
-    g_autofree char *name = ct_name_cold_parent(fragment->name);
-    uint64_t address = ct_symtab_address_of(debug_file(image) ?: image->binary, name, fragment->start);
+    if (!image->cold_parents)
+        image->cold_parents = ct_symtab_cold_parents(debug_file(image) ?: image->binary);
+    uint64_t address =
+        GPOINTER_TO_SIZE(g_hash_table_lookup(image->cold_parents, GSIZE_TO_POINTER(fragment->start)));
     return address && ct_image_find_function(image, address, parent);
 }
 

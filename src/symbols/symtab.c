@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "symbols/names.h"
+
 enum {
     /* The kernel gives no sizes. A longer gap than this lies between modules, not inside a function. */
     KERNEL_FUNCTION_LIMIT = 1 << 18,
@@ -97,26 +99,53 @@ GArray *ct_symtab_from_elf(CtBinary *binary, const CtBinary *debug, CtSymtabKind
     return symtab;
 }
 
-uint64_t ct_symtab_address_of(const CtBinary *holder, const char *name, uint64_t neighbour)
+typedef struct {
+    uint64_t address;
+    unsigned file; /* counts the table's STT_FILE entries, each of which heads a source file's symbols */
+    bool found_in_file;
+} ColdPart;
+
+static void want_parent(GHashTable *wanted, const char *name, ColdPart part)
+{
+    g_autofree char *parent = ct_name_cold_parent(name);
+    if (!parent)
+        return;
+    if (!g_hash_table_contains(wanted, parent))
+        g_hash_table_insert(wanted, g_strdup(parent), g_array_new(FALSE, FALSE, sizeof part));
+    g_array_append_val(g_hash_table_lookup(wanted, parent), part);
+}
+
+static void offer_parent(GArray *parts, uint64_t address, unsigned file, GHashTable *parents)
+{
+    for (guint i = 0; parts && i < parts->len; i++) {
+        ColdPart *part = &g_array_index(parts, ColdPart, i);
+        if (part->found_in_file)
+            continue;
+        part->found_in_file = part->file == file;
+        g_hash_table_insert(parents, GSIZE_TO_POINTER(part->address), GSIZE_TO_POINTER(address));
+    }
+}
+
+GHashTable *ct_symtab_cold_parents(const CtBinary *holder)
 {
     GElf_Shdr header;
     Elf_Data *data = elf_getdata(ct_binary_section(holder, ".symtab", &header), NULL);
-    uint64_t anywhere = 0, in_file = 0;
-    bool is_neighbours_file = false;
-    GElf_Sym symbol;
-    for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
-        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
-            in_file = 0;
-            is_neighbours_file = false;
-        } else if (symbol.st_value == neighbour) {
-            is_neighbours_file = true;
-        } else if (g_strcmp0(elf_strptr(holder->elf, header.sh_link, symbol.st_name), name) == 0) {
-            anywhere = in_file = symbol.st_value;
+    g_autoptr(GHashTable) wanted =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    GHashTable *parents = g_hash_table_new(NULL, NULL);
+    /* The first pass finds the parts, by their parent's name, and the second the parents. */
+    for (int pass = 0; pass < 2; pass++) {
+        GElf_Sym symbol;
+        for (unsigned i = 1, file = 0; data && gelf_getsym(data, (int)i, &symbol); i++) {
+            file += GELF_ST_TYPE(symbol.st_info) == STT_FILE;
+            const char *name = elf_strptr(holder->elf, header.sh_link, symbol.st_name) ?: "";
+            if (pass == 0)
+                want_parent(wanted, name, (ColdPart){symbol.st_value, file});
+            else if (symbol.st_value)
+                offer_parent(g_hash_table_lookup(wanted, name), symbol.st_value, file, parents);
         }
-        if (is_neighbours_file && in_file)
-            return in_file;
     }
-    return anywhere;
+    return parents;
 }
 
 /* "ffffffff81000000 T name\t[module]" */

@@ -19,9 +19,9 @@ typedef enum {
 /* The sorted entries of `binary` and of `debug`, which may be NULL. The names belong to those files. */
 GArray *ct_symtab_from_elf(CtBinary *binary, const CtBinary *debug, CtSymtabKind kind);
 
-/* The address of the symbol `name`, or 0. Among private symbols that share the name, it is the one from the
- * same source file as the symbol at `neighbour`. */
-uint64_t ct_symtab_address_of(const CtBinary *holder, const char *name, uint64_t neighbour);
+/* From the address of each "NAME.cold" to that of NAME, both as pointers. Among private symbols that share
+ * the name, it is the one from the same source file. */
+GHashTable *ct_symtab_cold_parents(const CtBinary *holder);
 
 /* The functions in the text of /proc/kallsyms, which is changed in place and holds the names. */
 GArray *ct_symtab_from_kallsyms(char *text);
