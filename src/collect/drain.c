@@ -19,6 +19,10 @@ enum {
     TRIM_BACKLOG = 128 * 1024 * 1024,
     SHED_BACKLOG = 192 * 1024 * 1024,
     NS_PER_MICROSECOND = 1000,
+    READ_INTERVAL_MS = 50,
+    /* Where a stack goes on beyond its copy, the unwinder reads the live one, which soon moves on. */
+    HURRIED_READ_INTERVAL_MS = 4,
+    HURRIED_READS = 500,
 };
 
 typedef struct {
@@ -35,7 +39,6 @@ typedef struct {
 struct CtDrain {
     const CtTaps *taps;
     CtIngest *ingest;
-    int interval_ms;
     int stop_fd;
     GPtrArray *rings;
     GThread *thread;
@@ -46,6 +49,7 @@ struct CtDrain {
     /* The reading thread's. */
     GArray *held;
     uint64_t newest;
+    unsigned hurried_reads; /* still to make */
     CtSnapshots *snapshots;
 
     /* The consumer's. */
@@ -71,6 +75,9 @@ static void hold_record(const struct perf_event_header *header, void *data)
         return;
     if (record.kind == CT_RECORD_MAP)
         ct_ingest_pin(drain->ingest, &record.mapping);
+    if (record.kind == CT_RECORD_SAMPLE && (tap->stream->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
+        record.sample.stack_size >= tap->stream->attr.sample_stack_user)
+        drain->hurried_reads = HURRIED_READS;
     if (record.kind == CT_RECORD_SAMPLE && drain->backlog > SHED_BACKLOG) {
         tap->stream->shed++;
         return;
@@ -132,13 +139,15 @@ static void *run(void *data)
     for (guint i = 0; i <= count; i++)
         waits[i] = (struct pollfd){i < count ? ct_ring_fd(drain->rings->pdata[i]) : drain->stop_fd, POLLIN};
     for (bool stopped = false; !stopped;) {
-        stopped = poll(waits, count + 1, drain->interval_ms) > 0 && waits[count].revents;
+        int interval = drain->hurried_reads > 0 ? HURRIED_READ_INTERVAL_MS : READ_INTERVAL_MS;
+        drain->hurried_reads -= drain->hurried_reads > 0;
+        stopped = poll(waits, count + 1, interval) > 0 && waits[count].revents;
         read_and_release(drain, stopped);
     }
     return NULL;
 }
 
-CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *ingest, int interval_ms,
+CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *ingest, bool unwinds,
                         GError **error)
 {
     int stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -150,7 +159,7 @@ CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *inge
     *drain = (CtDrain){
         .taps = taps,
         .ingest = ingest,
-        .interval_ms = interval_ms,
+        .hurried_reads = unwinds ? HURRIED_READS : 0,
         .stop_fd = stop_fd,
         .rings = g_ptr_array_new(),
         .batches = g_async_queue_new_full(free_batch),

@@ -7,8 +7,9 @@
 
 typedef struct CtDrain CtDrain;
 
-/* Reads at least every `interval_ms`, and pins each mapping in `ingest`. The arguments must outlive it. */
-CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *ingest, int interval_ms,
+/* Reads every few milliseconds while that helps the unwinder, and pins each mapping in `ingest`. The
+ * arguments must outlive it. */
+CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *ingest, bool unwinds,
                         GError **error);
 void ct_drain_free(CtDrain *drain);
 

@@ -15,8 +15,6 @@
 
 enum {
     SPARE_DESCRIPTORS = 16,
-    READ_INTERVAL_MS = 50,
-    UNWINDING_READ_INTERVAL_MS = 4, /* the unwinder reads the live stack, which soon moves on */
 };
 
 struct CtSampler {
@@ -72,8 +70,8 @@ CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
     }
     ct_target_note_protected(parts->target, parts->notes);
     ct_tally_add_events(plan, parts->writer, parts->run);
-    int interval = plan->stack_size > 0 ? UNWINDING_READ_INTERVAL_MS : READ_INTERVAL_MS;
-    sampler->drain = ct_drain_start(sampler->rings, sampler->taps, parts->ingest, interval, error);
+    sampler->drain =
+        ct_drain_start(sampler->rings, sampler->taps, parts->ingest, plan->stack_size > 0, error);
     if (!sampler->drain)
         return NULL;
 
