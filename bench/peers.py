@@ -78,22 +78,17 @@ def in_turn(*commands: Sequence[str]) -> list[str]:
 
 
 def tree(folder: Path, pairs: int) -> None:
-    work = busy(rounds_for(5, folder))
-    totals = repeat([in_turn([*RECORD, *RATE, "-g", "--", *work], [CLOCKTICK, "report", "--tree"]),
-                     in_turn([*PERF_RECORD, *RATE, *PERF_STACKS, "--", *work],
-                             ["perf", "report", "--stdio", "--inline", "-g", "caller"])], pairs, folder)
-    ours, perf = ([total.cpu - own.cpu for total, own in zip(*costs)]
-                  for costs in zip(totals, take_own_costs(folder, 2)))
-    show_times("CPU to a call tree: times less than perf", ours, perf, 5)
-
-
-def size(folder: Path, pairs: int) -> None:
+    """On 30 s of work. -z shrinks perf's file and costs it time, so perf runs both ways, and its better counts."""
     work = busy(rounds_for(30, folder))
-    repeat([[*RECORD, *RATE, "-g", "--no-sources", "--", *work],
-            [*PERF_RECORD, *RATE, *PERF_STACKS, "-z", "--", *work]], 1, folder)
-    take_own_costs(folder, 2)
-    ours, perf = ((folder / name).stat().st_size / 1e6 for name in ("clocktick.ctk", "perf.data"))
-    show("size of 30 s with stacks: over perf -z", f"{ours:.2f} MB", f"{perf:.2f} MB", ours / perf, 0.5, False)
+    perf_tree = ["perf", "report", "--stdio", "--inline", "-g", "caller"]
+    totals = repeat([in_turn([*RECORD, *RATE, "-g", "--no-sources", "--", *work], [CLOCKTICK, "report", "--tree"]),
+                     *(in_turn([*PERF_RECORD, *RATE, *PERF_STACKS, *flags, "--", *work], perf_tree)
+                       for flags in ([], ["-z"]))], (pairs + 1) // 2, folder)
+    ours, *perf = ([total.cpu - own.cpu for total, own in zip(*costs)]
+                   for costs in zip(totals, take_own_costs(folder, 3)))
+    show_times("CPU to a call tree: times less than perf", ours, min(perf, key=statistics.median), 5)
+    sizes = [(folder / name).stat().st_size / 1e6 for name in ("clocktick.ctk", "perf.data")]
+    show("  its size: over perf -z", f"{sizes[0]:.2f} MB", f"{sizes[1]:.2f} MB", sizes[0] / sizes[1], 0.5, False)
 
 
 def sample_densely(recorder: Sequence[str], samples: int, output: str, folder: Path) -> None:
@@ -155,7 +150,7 @@ def callgrind(folder: Path, pairs: int) -> None:
 
 
 PARTS: dict[str, Callable[[Path, int], None]] = {
-    part.__name__: part for part in (start, slowdown, tree, size, views, scaling, counting, callgrind)}
+    part.__name__: part for part in (start, slowdown, tree, views, scaling, counting, callgrind)}
 
 
 def main() -> None:
