@@ -17,12 +17,13 @@ from paired import CLOCKTICK, ROOT, measure
 
 SIZES = {"processes": 2000, "forks": 2000, "threads": 1000, "libraries": 500, "seconds": 600}
 KEYS = {"processes": "process", "forks": "process", "threads": "thread", "libraries": "module", "seconds": "total"}
+WATCHPOINT = "mem:0x10000000/8:w:u"  # where each unit of work stores
 
 
 @dataclass
 class Recording:
     steps: int = 0  # these two by the program's own arithmetic
-    faults: int = 0
+    stores: int = 0
     seconds: float = 0
     cpu: float = 0  # the recorder's own
     peak: float = 0  # MB resident in the recorder
@@ -54,7 +55,7 @@ def record(options: list[str], command: list[str], folder: Path) -> Recording:
         output = recorder.communicate()[0]
     if recorder.returncode != 0:
         raise SystemExit((folder / "errors").read_text())
-    recording.steps, recording.faults = map(int, output.split())
+    recording.steps, recording.stores = map(int, output.split())
     recording.seconds = time.monotonic() - started
     return recording
 
@@ -75,9 +76,8 @@ def run(kind: str, size: int, mode: str, frequency: int, folder: Path) -> bool:
         done = record(["--exact"], command, folder)
         found, wanted = counts("step", "instructions", KEYS[kind], folder), done.steps
     else:
-        done = record(["-g", "-e", f"cpu-clock/freq={frequency}/,page-faults/period=1,name=faults/",
-                       "--stack-size", "4096"], command, folder)
-        found, wanted = counts("touch", "faults", KEYS[kind], folder), done.faults
+        done = record(["-g", "-e", f"cpu-clock/freq={frequency}/,{WATCHPOINT}"], command, folder)
+        found, wanted = counts("store", WATCHPOINT, KEYS[kind], folder), done.stores
     is_right = found == ([wanted] if is_long else [wanted // size] * size)
     verdict = "right" if is_right else "WRONG"
     print(f"{kind} {size}, {mode}: {verdict}, {sum(found)} of {wanted}; {done.seconds:.1f} s{native}; "

@@ -152,7 +152,10 @@ static bool feed(void *self, uint64_t deadline)
         has_more = wait_until(counting, MIN(deadline, now + UPDATE_INTERVAL));
         if (is_started(counting))
             ct_roster_start(counting->roster);
-        ct_roster_update(counting->roster);
+        /* A sample brings the update that it needs. More would pile up ended threads that await their
+         * samples. */
+        if (!counting->last_sample)
+            ct_roster_update(counting->roster);
         ct_roster_forget(counting->roster,
                          counting->sampler ? counting->last_sample ?: now - SAMPLE_LATENESS : now);
     }

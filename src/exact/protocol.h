@@ -1,7 +1,7 @@
 /* What the runtime in the target and the recorder share: one sparse memory file, cut into slots.
  *
  * Slot 0 holds the runtime's executable and the count of slots. Every address space then takes a slot for its
- * journal, and every thread one for its counters. Neither side ever waits for the other, and
+ * journal, and every thread one for its counters. Neither side needs the other to go on, and
  * the counts outlive the target. A slot's `kind` and the length of a journal or a log are stored last, so
  * whatever they announce is whole. */
 #pragma once
@@ -14,6 +14,12 @@
 #define CT_SLOT_HEADER_SIZE 4096          /* the journal or the counters follow */
 #define CT_BLOCK_LIMIT (1U << 22)
 #define CT_RESOLUTION_OFFSET (CT_SLOT_COUNT_OFFSET + 8) /* of a uint64_t: instructions in an interval */
+
+/* Programs can start faster than the recorder takes in their code, and the backlog would fill memory. So a
+ * new program pauses, for a second at most, while more slots than this are unread. */
+#define CT_UNREAD_SLOT_LIMIT 256
+#define CT_SLOTS_READ_OFFSET (CT_SLOT_COUNT_OFFSET + 16) /* of a uint64_t */
+#define CT_PAUSED_OFFSET (CT_SLOT_COUNT_OFFSET + 24)     /* of a uint64_t: not 0 once a program has paused */
 
 /* A thread's counters hold only its open interval. Closing that moves them to a record in its log: the time,
  * then for each block that ran its distance from the one before (at first from -1) and its count, and a 0.

@@ -328,8 +328,20 @@ static void retire(CtRoster *roster, Thread *thread)
     g_queue_push_tail(&roster->retired, thread);
 }
 
+static void acknowledge_slots(const CtRoster *roster)
+{
+    uint64_t has_paused;
+    ct_shared_file_write(roster->services.file, 0, CT_SLOTS_READ_OFFSET, roster->last_slot);
+    ct_shared_file_read(roster->services.file, 0, CT_PAUSED_OFFSET, &has_paused, sizeof has_paused);
+    if (has_paused)
+        ct_notes_add(roster->parts->notes,
+                     "Some programs waited to start until the recorder had caught up, so "
+                     "the run took longer. The counts are still exact.");
+}
+
 void ct_roster_update(CtRoster *roster)
 {
+    uint32_t known_slots = roster->last_slot;
     roster->updated_at = ct_perf_now();
     roster->updates++;
     find_deaths(roster);
@@ -353,6 +365,8 @@ void ct_roster_update(CtRoster *roster)
             roster->threads->pdata[kept++] = thread;
     }
     g_ptr_array_set_size(roster->threads, (int)kept);
+    if (roster->last_slot > known_slots)
+        acknowledge_slots(roster);
 }
 
 void ct_roster_sweep(CtRoster *roster, bool last)

@@ -89,14 +89,23 @@ void ct_ingest_exit(CtIngest *ingest, int32_t pid, int32_t tid)
     ct_tasks_exit(ingest->tasks, pid, tid);
 }
 
+/* Samples in the translator's memory are claimed, and an image of it would outlast each process. */
+static bool is_translator(const CtIngest *ingest, const CtRawMapping *mapping)
+{
+    return ingest->claim && (!*mapping->path || g_str_equal(mapping->path, "//anon") ||
+                             g_str_has_prefix(mapping->path, "/memfd:clocktick"));
+}
+
 void ct_ingest_map(CtIngest *ingest, const CtRawMapping *mapping)
 {
-    ct_tasks_map(ingest->tasks, mapping);
+    if (!is_translator(ingest, mapping))
+        ct_tasks_map(ingest->tasks, mapping);
 }
 
 void ct_ingest_pin(CtIngest *ingest, const CtRawMapping *mapping)
 {
-    ct_images_pin(ingest->images, mapping);
+    if (!is_translator(ingest, mapping))
+        ct_images_pin(ingest->images, mapping);
 }
 
 CtId ct_ingest_thread(CtIngest *ingest, int32_t pid, int32_t tid)

@@ -94,7 +94,7 @@ CtId ct_ingest_location(CtIngest *ingest, int32_t pid, uint64_t address);
 void ct_ingest_pin(CtIngest *ingest, const CtRawMapping *mapping);
 
 /* Lets a source that knows better set each sample's thread and location. What it leaves 0 is found as usual.
- * False drops the sample. */
+ * False drops the sample. Mappings of no file are then looked up only if a sample needs one. */
 typedef bool CtSampleClaimer(const CtRawSample *sample, CtMeasurement *measurement, void *data);
 void ct_ingest_divert(CtIngest *ingest, CtSampleClaimer *claim, void *data);
 

@@ -5,6 +5,8 @@
 
 enum {
     WINDOW_SIZE = 1 << 20,
+    PAUSE_MS = 10,
+    MOST_PAUSES = 100,
 };
 
 static uint32_t *slot_count;
@@ -24,15 +26,31 @@ static void *map_shared(int shared_file, void *address, size_t size, uint64_t of
     return (void *)mapped;
 }
 
+static volatile uint64_t *shared_word(uint64_t offset)
+{
+    return (uint64_t *)((char *)slot_count + offset - CT_SLOT_COUNT_OFFSET);
+}
+
+static bool recorder_is_behind(int shared_file)
+{
+    uint64_t read = *shared_word(CT_SLOTS_READ_OFFSET);
+    return __atomic_load_n(slot_count, __ATOMIC_RELAXED) > read + CT_UNREAD_SLOT_LIMIT &&
+           ct_recorder_is_alive(shared_file);
+}
+
 bool ct_slots_open(int shared_file)
 {
     slot_count = map_shared(shared_file, NULL, CT_PAGE, CT_SLOT_COUNT_OFFSET);
+    for (int pauses = 0; slot_count && pauses < MOST_PAUSES && recorder_is_behind(shared_file); pauses++) {
+        *shared_word(CT_PAUSED_OFFSET) = 1;
+        CT_SYSCALL(SYS_poll, 0, 0, PAUSE_MS);
+    }
     return slot_count != NULL;
 }
 
 uint64_t ct_slots_resolution(void)
 {
-    return *(const uint64_t *)((const char *)slot_count + CT_RESOLUTION_OFFSET - CT_SLOT_COUNT_OFFSET);
+    return *shared_word(CT_RESOLUTION_OFFSET);
 }
 
 void *ct_slot_claim(int shared_file, void *address, size_t size, uint32_t *slot)

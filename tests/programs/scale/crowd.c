@@ -1,5 +1,5 @@
 /* Does the same unit of work in many processes, threads or libraries, or for a long time, and prints how
- * often the one instruction of `step` ran, and how many page faults `touch` took. A unit has 1,000 and 4.
+ * often the one instruction of `step` ran, and how often `store` wrote to WATCHED. A unit has 1,000 and 4.
  * Usage: crowd processes|forks|threads|libraries|seconds N. The libraries, ./libN.so, are this file too. */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -14,10 +14,12 @@
 
 enum {
     STEPS = 1000,
-    PAGES = 4,
+    STORES = 4,
+    WATCHED = 0x10000000,
     AT_ONCE = 4,
     STACK_SIZE = 256 << 10,
     ROUND = 10000000, /* further steps between a long run's newcomers */
+    TURN_MICROSECONDS = 1000,
     REST_MICROSECONDS = 50000,
 };
 
@@ -34,20 +36,17 @@ __attribute__((noipa)) static void step(void)
 {
 }
 
-__attribute__((noipa)) static void touch(volatile char *memory, long page)
+__attribute__((noipa)) static void store(void)
 {
-    for (long i = 0; i < PAGES; i++)
-        memory[i * page] = 1;
+    for (long i = 0; i < STORES; i++)
+        *(volatile long *)WATCHED = i;
 }
 
 void unit(void)
 {
     for (int i = 0; i < STEPS; i++)
         step();
-    long page = getpagesize();
-    char *memory = mmap(NULL, PAGES * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    touch(memory, page);
-    munmap(memory, PAGES * page);
+    store();
 }
 
 static void await_child(void)
@@ -73,10 +72,15 @@ static long run_processes(long count, char *program)
     return count;
 }
 
+/* All are alive at once, but take turns, or they would keep the recorder from emptying its buffers. */
 static void *work_between_gates(void *unused)
 {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     pthread_barrier_wait(&gate);
+    pthread_mutex_lock(&turn);
     unit();
+    usleep(TURN_MICROSECONDS);
+    pthread_mutex_unlock(&turn);
     pthread_barrier_wait(&gate);
     return unused;
 }
@@ -130,6 +134,8 @@ static long run_for(double seconds, char *program)
 
 int main(int argc, char **argv)
 {
+    require(mmap((void *)WATCHED, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) !=
+            MAP_FAILED);
     if (argc < 3) {
         unit();
         return 0;
@@ -140,6 +146,6 @@ int main(int argc, char **argv)
                  : !strcmp(argv[1], "threads")   ? run_threads(size)
                  : !strcmp(argv[1], "libraries") ? run_libraries(size)
                                                  : run_for(atof(argv[2]), argv[0]);
-    printf("%ld %ld\n", units * STEPS + further_steps, units * PAGES);
+    printf("%ld %ld\n", units * STEPS + further_steps, units * STORES);
     return 0;
 }
