@@ -30,6 +30,7 @@ struct CtCounter {
     const CtSessionParts *parts;
     CtCounterOptions options;
     CtMeters *meters;
+    GArray *cpus; /* at the start */
     GThread *thread;
     GArray *committed_times;
     guint times_written;
@@ -195,6 +196,7 @@ CtCounter *ct_counter_new(CtSession *session, const CtCounterOptions *options, G
     *counter = (CtCounter){
         .parts = parts,
         .options = *options,
+        .cpus = ct_cpus_usable(),
         .committed_times = g_array_new(false, false, sizeof(uint64_t)),
         .times = g_array_new(false, false, sizeof(uint64_t)),
         .pending = g_array_new(false, false, sizeof(CtMeasurement)),
@@ -228,6 +230,7 @@ void ct_counter_free(CtCounter *counter)
     g_clear_pointer(&counter->meters, ct_meters_free);
     g_array_unref(counter->committed_times);
     g_array_unref(counter->times);
+    g_array_unref(counter->cpus);
     g_array_unref(counter->pending);
     g_free(counter->accounts);
     g_free(counter->dials);
@@ -309,6 +312,8 @@ static void account(void *self, bool last)
         if (last && counter->accounts[i].is_open)
             note_coverage(&events[i], counter->parts->notes);
     }
+    if (last && (counter->options.per_cpu || counter->parts->target->kind == CT_TARGET_CPUS))
+        ct_cpus_note_newcomers(counter->cpus, counter->parts->target, counter->parts->notes);
 }
 
 static uint64_t count_samples(void *self)

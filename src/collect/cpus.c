@@ -1,7 +1,9 @@
 #include "collect/cpus.h"
 
+#include <sched.h>
 #include <unistd.h>
 
+#include "base/notes.h"
 #include "collect/perf.h"
 #include "events/pmu.h"
 #include "events/sysfs.h"
@@ -17,6 +19,30 @@ GArray *ct_cpus_online(void)
     /* A sandbox may have no /sys. */
     g_autofree char *all = g_strdup_printf("0-%ld", MAX(sysconf(_SC_NPROCESSORS_ONLN), 1) - 1);
     return ct_cpu_list_parse(all);
+}
+
+GArray *ct_cpus_usable(void)
+{
+    GArray *cpus = ct_cpus_online();
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+            if (CPU_ISSET(cpu, &allowed) && !ct_cpus_contain(cpus, cpu))
+                g_array_append_val(cpus, cpu);
+    return cpus;
+}
+
+void ct_cpus_note_newcomers(const GArray *before, const CtTarget *target, GPtrArray *notes)
+{
+    g_autoptr(GArray) now = ct_cpus_usable();
+    for (guint i = now->len; i-- > 0;) {
+        int cpu = g_array_index(now, int, i);
+        if (ct_cpus_contain(before, cpu) || !ct_target_includes_cpu(target, cpu))
+            g_array_remove_index(now, i);
+    }
+    g_autofree char *text = ct_cpus_text(now);
+    if (now->len > 0)
+        ct_notes_add(notes, "CPU %s came online during the run, and what ran there is missing.", text);
 }
 
 bool ct_cpus_contain(const GArray *cpus, int cpu)

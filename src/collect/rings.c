@@ -36,16 +36,18 @@ static int map_all(CtRings *rings, const CtTarget *target, const GArray *online)
     for (guint i = 0; i < online->len; i++) {
         CtCpuRings cpu = {.cpu = g_array_index(online, int, i)};
         int failure = map_cpu(&cpu, ct_target_includes_cpu(target, cpu.cpu), rings->sample_size);
+        if (failure == ENODEV && !cpu.tracking) /* it has just gone offline */
+            continue;
         g_array_append_val(rings->cpus, cpu);
         if (failure)
             return failure;
     }
-    return 0;
+    return rings->cpus->len > 0 ? 0 : ENODEV;
 }
 
 CtRings *ct_rings_new(const CtTarget *target, size_t wanted_size, GError **error)
 {
-    g_autoptr(GArray) online = ct_cpus_online();
+    g_autoptr(GArray) online = ct_cpus_usable();
     g_autoptr(CtRings) rings = g_new(CtRings, 1);
     rings->cpus = g_array_new(false, false, sizeof(CtCpuRings));
     g_array_set_clear_func(rings->cpus, clear_cpu_rings);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/number.h"
+#include "collect/cpus.h"
 #include "collect/drain.h"
 #include "collect/fallback.h"
 #include "collect/feed.h"
@@ -20,6 +21,7 @@ enum {
 struct CtSampler {
     const CtSessionParts *parts;
     CtPlan *plan;
+    GArray *cpus; /* at the start */
     CtRings *rings;
     CtTaps *taps;
     CtDrain *drain;
@@ -58,7 +60,7 @@ CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
 {
     const CtSessionParts *parts = ct_session_parts(session);
     g_autoptr(CtSampler) sampler = g_new(CtSampler, 1);
-    *sampler = (CtSampler){.parts = parts, .plan = plan};
+    *sampler = (CtSampler){.parts = parts, .plan = plan, .cpus = ct_cpus_usable()};
     g_autoptr(GError) refusal = NULL;
     guint earlier_notes = parts->notes->len;
     if (!open_events(sampler, &refusal)) {
@@ -90,6 +92,7 @@ void ct_sampler_free(CtSampler *sampler)
     g_clear_pointer(&sampler->drain, ct_drain_free);
     g_clear_pointer(&sampler->taps, ct_taps_free);
     g_clear_pointer(&sampler->rings, ct_rings_free);
+    g_array_unref(sampler->cpus);
     g_free(sampler);
 }
 
@@ -122,6 +125,8 @@ static void account(void *self, bool last)
     const CtSampler *sampler = self;
     const CtSessionParts *parts = sampler->parts;
     ct_tally_update(sampler->plan, sampler->taps, parts->writer, parts->run, last ? parts->notes : NULL);
+    if (last)
+        ct_cpus_note_newcomers(sampler->cpus, parts->target, parts->notes);
     uint64_t trimmed = ct_drain_trimmed(sampler->drain);
     if (last && trimmed > 0)
         ct_notes_add(parts->notes,

@@ -133,8 +133,35 @@ def test_the_program_outlives_a_killed_recorder():
 def test_a_far_branch_is_named_and_the_program_goes_on():
     path = program("exact/obstacle.S", *BARE)
     count(path, status=7)
-    address = subprocess.check_output(f"nm {path} | grep obstacle", shell=True, text=True).split()[0].lstrip("0")
-    assert f"natively from 0x{address} in {path}" in notes() and totals()[0] == 4
+    assert f"natively from {address_of('obstacle', path)} in {path}" in notes() and totals()[0] == 4
+
+
+def address_of(symbol, path):
+    words = subprocess.check_output(["nm", path], text=True).split()
+    return hex(int(words[words.index(symbol) - 2], 16))
+
+
+def test_an_instruction_that_cannot_be_translated_is_named():
+    """APX's REX2 prefix. A processor without it faults there, as it would have."""
+    path = program("exact/unknown.S", *BARE, "-DBYTES=0xd5,0x00,0x90")
+    native = subprocess.run([path]).returncode
+    count(path, status=native if native > 0 else 128 - native)
+    assert f"natively from {address_of('unknown', path)} in {path}" in notes() and "does not know" in notes()
+    assert totals()[0] == 1
+
+
+def test_an_instruction_that_the_decoder_lacks_is_counted_and_named():
+    # AVX-IFMA's vpmadd52luq, and a vpermq without its W bit, which AMD's processors accept.
+    for code in "0xc4,0xe2,0xf9,0xb4,0xc0", "0xc4,0xe3,0x7d,0x00,0xc0,0x00":
+        path = program("exact/unknown.S", *BARE, f"-DBYTES={code}")
+        if subprocess.run([path]).returncode == 7:
+            break
+    else:
+        pytest.skip("this processor runs no instruction that the decoder is known to lack")
+    count(path, status=7)
+    assert f"does not know the instruction at {address_of('unknown', path)} in {path}" in notes()
+    assert totals()[0] == 304 and instructions("mnemonic")["dec"] == 100
+    assert instructions("address")[address_of("unknown", path)] == 100
 
 
 def test_a_32_bit_child_runs_natively():
