@@ -1,11 +1,11 @@
 #include "analysis/tally.h"
 
 #include <math.h>
-#include <string.h>
 
 typedef struct {
     GHashTable *index;
     GPtrArray *entries;
+    CtTallyEntry **latest; /* by location: mostly the one that is wanted, and far cheaper than the index */
     const CtScope *scope;
     const CtAxis *axis;
     const CtEvent *event;
@@ -20,9 +20,15 @@ static guint hash_key(const void *key)
     return hash >> 32;
 }
 
-static gboolean keys_equal(const void *a, const void *b)
+/* Word by word: the wider loads of memcmp would wait for the stores that have just made the key. */
+static inline gboolean keys_equal(const void *left, const void *right)
 {
-    return memcmp(a, b, sizeof(CtTallyKey)) == 0;
+    const uint32_t *a = left, *b = right;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < sizeof(CtTallyKey) / sizeof *a; i++)
+        if (a[i] != b[i])
+            return false;
+    return true;
 }
 
 static CtTallyKey key_of(const Tally *tally, const CtMeasurement *measurement)
@@ -50,14 +56,22 @@ static CtTallyKey key_of(const Tally *tally, const CtMeasurement *measurement)
     return key;
 }
 
-static void add(Tally *tally, const CtTallyKey *key, double value, double count)
+static CtTallyEntry *entry_of(Tally *tally, CtTallyKey key)
 {
-    CtTallyEntry *entry = g_hash_table_lookup(tally->index, key);
+    CtTallyEntry *entry = g_hash_table_lookup(tally->index, &key);
     if (!entry) {
-        entry = g_memdup2(&(CtTallyEntry){*key}, sizeof *entry);
+        entry = g_memdup2(&(CtTallyEntry){key}, sizeof *entry);
         g_hash_table_add(tally->index, entry);
         g_ptr_array_add(tally->entries, entry);
     }
+    return entry;
+}
+
+static inline void add(Tally *tally, const CtTallyKey *key, double value, double count)
+{
+    CtTallyEntry *entry = tally->latest[key->location];
+    if (!entry || !keys_equal(&entry->key, key))
+        entry = tally->latest[key->location] = entry_of(tally, *key);
     entry->value += value;
     entry->count += count;
     entry->squares += value * value;
@@ -124,8 +138,9 @@ GPtrArray *ct_tally(CtResult *result, CtId event, const CtScope *scope)
     const CtAxis always = {1, (uint64_t[]){0, G_MAXUINT64}};
     const CtAxis *axis = scope->axis ? scope->axis : &always;
     g_autoptr(GHashTable) index = g_hash_table_new(hash_key, keys_equal);
-    Tally tally = {index, g_ptr_array_new_with_free_func(g_free), scope, axis,
-                   ct_result_event(result, event)};
+    g_autofree CtTallyEntry **latest = g_new0(CtTallyEntry *, ct_result_count(result, CT_LOCATIONS) + 1);
+    Tally tally = {index, g_ptr_array_new_with_free_func(g_free), latest, scope,
+                   axis,  ct_result_event(result, event)};
     ct_result_scan(result, event, axis->edges[0], axis->edges[axis->count], add_measurements, &tally);
     g_ptr_array_sort(tally.entries, compare_entries);
     return tally.entries;
