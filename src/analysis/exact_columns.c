@@ -26,6 +26,29 @@ const CtExactColumn ct_exact_columns[CT_BLOCK_COLUMN_COUNT] = {
     [CT_VECTOR_FLOPS_COLUMN] = {"vector-flops", "events", true},
 };
 
+/* In the order of ct_exact_columns. */
+static const char *const meanings[CT_EXACT_COLUMN_COUNT] = {
+    "Instructions that ran to their end in user mode. A rep instruction counts once.",
+    ("Floating-point adds, subtracts, multiplies, divides, square roots, minima and maxima: one for each "
+     "lane, and two for a fused multiply-add. Masked-off lanes count."),
+    "Fused multiply-add instructions.",
+    "Instructions that had a mask.",
+    "Instructions that read memory. Returns and pops do; lea and prefetches do not.",
+    "Instructions that write memory. Calls and pushes do.",
+    "Bytes that instructions read, whether from a cache or from memory.",
+    "Bytes that instructions wrote, whether to a cache or to memory.",
+    "Jumps, calls and returns.",
+    "Calls.",
+};
+
+const char *ct_exact_meaning(const char *name)
+{
+    for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
+        if (g_ascii_strcasecmp(name, ct_exact_columns[i].name) == 0)
+            return meanings[i];
+    return NULL;
+}
+
 bool ct_event_counts_blocks(const CtEvent *event)
 {
     return event->method == CT_METHOD_EXACT && g_str_equal(event->name, ct_exact_columns[0].name);

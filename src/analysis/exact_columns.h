@@ -21,6 +21,9 @@ enum {
 
 extern const CtExactColumn ct_exact_columns[CT_BLOCK_COLUMN_COUNT];
 
+/* What a standard column counts, in words; NULL for any other name. */
+const char *ct_exact_meaning(const char *name);
+
 /* Whether the event holds the executions of blocks, from which all these columns come. */
 bool ct_event_counts_blocks(const CtEvent *event);
 

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/exact_columns.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "cli/commands.h"
@@ -247,15 +248,45 @@ static GPtrArray *find_entries(const Subject *subject, const char *typed, GError
     return NULL;
 }
 
+/* `instructions` and `branches` are events too, and are explained as those. */
+static bool is_only_exact_column(const Subject *subject, const char *typed)
+{
+    g_autoptr(GPtrArray) events =
+        ct_exact_meaning(typed) ? ct_catalogue_find(subject->catalogue, subject->model, typed) : NULL;
+    return events && events->len == 0;
+}
+
+static void explain_exact_column(CtTable *table, const char *name, CtStyle style)
+{
+    if (style.format == CT_FORMAT_TEXT) {
+        style.width = style.width ?: WIDTH_OFF_TERMINAL;
+        printf("%s: column of 'record --exact' and 'isa'\n\n", name);
+        print_field("Description", ct_exact_meaning(name), &style);
+        print_field("CPUs", "Any x86-64, with or without counters. 'clocktick help exact' says more.",
+                    &style);
+        return;
+    }
+    CtLabel *labels = ct_table_add_row(table)->labels;
+    labels[CT_ENTRY_NAME] = ct_table_text(table, name);
+    labels[CT_ENTRY_DESCRIPTION] = ct_table_text(table, ct_exact_meaning(name));
+    labels[CT_ENTRY_KIND] = ct_table_text(table, "exact column");
+    g_ptr_array_set_size(table->notes, 0);
+    ct_view_print(table, &style, stdout);
+}
+
 static bool explain(const Subject *subject, const char *typed, const CtStyle *style, GError **error)
 {
-    g_autoptr(GPtrArray) entries = find_entries(subject, typed, error);
-    if (!entries)
-        return false;
     for (size_t i = 0; i < G_N_ELEMENTS(further_headings); i++)
         ct_table_add_heading(subject->table, &(CtLabelHeading){further_headings[i]});
     for (int i = 0; i < CT_ADVICE_PARTS; i++)
         ct_table_add_heading(subject->table, &(CtLabelHeading){ct_advice_parts[i].key});
+    if (is_only_exact_column(subject, typed)) {
+        explain_exact_column(subject->table, typed, *style);
+        return true;
+    }
+    g_autoptr(GPtrArray) entries = find_entries(subject, typed, error);
+    if (!entries)
+        return false;
     const CtEntry *first = entries->pdata[0];
     g_autoptr(GPtrArray) owners = ct_catalogue_models_with(subject->catalogue, first->name);
     g_autoptr(CtCategories) categories = ct_categories_load();

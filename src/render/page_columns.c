@@ -10,21 +10,6 @@
 #include "events/metric.h"
 #include "formula/tree.h"
 
-/* In the order of ct_exact_columns. */
-static const char *const exact_meanings[CT_EXACT_COLUMN_COUNT] = {
-    "Instructions that ran to their end in user mode. A rep instruction counts once.",
-    ("Floating-point adds, subtracts, multiplies, divides, square roots, minima and maxima: one for each "
-     "lane, and two for a fused multiply-add. Masked-off lanes count."),
-    "Fused multiply-add instructions.",
-    "Instructions that had a mask.",
-    "Instructions that read memory. Returns and pops do; lea and prefetches do not.",
-    "Instructions that write memory. Calls and pushes do.",
-    "Bytes that instructions read, whether from a cache or from memory.",
-    "Bytes that instructions wrote, whether to a cache or to memory.",
-    "Jumps, calls and returns.",
-    "Calls.",
-};
-
 static const char *const step_names[] = {
     [CT_NODE_NUMBER] = "number", [CT_NODE_INPUT] = "input", [CT_NODE_NEGATE] = "negate",
     [CT_NODE_OR] = "or",         [CT_NODE_XOR] = "xor",     [CT_NODE_AND] = "and",
@@ -62,9 +47,8 @@ static GPtrArray *find_entries(CtCatalogue *catalogue, const CtModel *model, con
 static void write_meaning(CtDocument *document, const CtColumn *column, CtCatalogue *catalogue,
                           const char *cpu_id)
 {
-    for (int i = 0; i < CT_EXACT_COLUMN_COUNT && column->method == CT_METHOD_EXACT; i++)
-        if (g_str_equal(column->name, ct_exact_columns[i].name))
-            write_paragraph(document, "", exact_meanings[i]);
+    if (column->method == CT_METHOD_EXACT)
+        write_paragraph(document, "", ct_exact_meaning(column->name) ?: "");
     if (column->method == CT_METHOD_EXACT || column->formula || !catalogue)
         return;
     g_autoptr(GPtrArray) entries =

@@ -80,6 +80,12 @@ def test_a_raw_code_is_explained_by_the_cpus_own_name_for_it():
     assert "Skylake has the code 0x14001a3" in run("explain", "r14001a3", "--cpu", "skylake", status=2).stderr
 
 
+def test_the_columns_of_exact_counts_are_explained():
+    assert "two for a fused multiply-add" in explained("flops")["description"]
+    assert "Bytes that instructions read" in run("explain", "load-bytes").stdout
+    assert explained("instructions")["kind"] == "event"
+
+
 def test_itaniums_precise_events_are_its_cache_and_tlb_misses():
     assert {name.split(".")[1] for name in names("--cpu", "itanium2", "--precise")} == {
         "L1D_MISS", "DTLB_MISS", "L1I_MISS", "ITLB_MISS"}
