@@ -6,15 +6,23 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/manual.h"
+#include "cli/terminal.h"
 #include "collect/checkup.h"
 #include "collect/cpus.h"
 #include "collect/perf.h"
 #include "events/cpu.h"
+#include "render/text.h"
 
 enum {
     SUBJECT_WIDTH = 19,
     VERDICT_WIDTH = 5,
 };
+
+static void print_fact(const char *subject, const char *text)
+{
+    g_autofree char *lead = g_strdup_printf("%-*s", SUBJECT_WIDTH, subject);
+    ct_render_paragraph(lead, text, &(CtStyle){.width = ct_terminal_width(stdout)}, stdout);
+}
 
 static void print_machine(void)
 {
@@ -24,10 +32,13 @@ static void print_machine(void)
     g_autoptr(GArray) online = ct_cpus_online();
     struct utsname system;
     uname(&system);
-    printf("%-*s%s (%s), %u online\n", SUBJECT_WIDTH, "Processor", name, id, online->len);
-    printf("%-*sLinux %s on %s, perf_event_paranoid %d\n", SUBJECT_WIDTH, "Kernel", system.release,
-           system.machine, ct_perf_paranoid());
-    printf("%-*s%s\n\n", SUBJECT_WIDTH, "User", geteuid() == 0 ? "root" : "ordinary");
+    g_autofree char *processor = g_strdup_printf("%s (%s), %u online", name, id, online->len);
+    g_autofree char *kernel = g_strdup_printf("Linux %s on %s, perf_event_paranoid %d", system.release,
+                                              system.machine, ct_perf_paranoid());
+    print_fact("Processor", processor);
+    print_fact("Kernel", kernel);
+    print_fact("User", geteuid() == 0 ? "root" : "ordinary");
+    putchar('\n');
 }
 
 /* Breaks between words, but never inside a quoted command, which must stay fit to paste. */

@@ -6,6 +6,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CLOCKTICK_BUILD", ROOT / "build")).resolve()
 CLOCKTICK = BUILD / "clocktick"
@@ -18,6 +20,11 @@ COMPILERS = {".c": "gcc", ".S": "gcc", ".cc": "g++", ".f90": "gfortran"}
 def is_sanitized():
     options = json.loads((BUILD / "meson-info" / "intro-buildoptions.json").read_text())
     return any(option["name"] == "b_sanitize" and option["value"] not in ("none", []) for option in options)
+
+
+def plain_build_only(test):
+    """For a test that the sanitizers add nothing to, because others run the same code."""
+    return pytest.mark.skipif(is_sanitized(), reason="the sanitizers add nothing to this")(test)
 
 
 def run(*arguments, status=0, timeout=120, tool=CLOCKTICK, **options):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, VTL, is_sanitized, run
+from harness import ROOT, VTL, plain_build_only, run
 
 REFERENCE = (ROOT / "docs/commands.md").read_text()
 COMMANDS = re.findall(r"^## clocktick (\w+)$", REFERENCE, re.M)
@@ -33,6 +33,7 @@ def test_the_version():
     assert run("--version", tool=VTL).stdout == f"vtl (clocktick) {version}\n"
 
 
+@plain_build_only
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_has_examples_that_it_takes(command):
     text = run(command, "--help").stdout
@@ -50,11 +51,16 @@ def test_help_leaves_out_what_a_command_refuses():
     assert "start the program itself" in run("isa", "-p", 1, status=125).stderr
 
 
+@plain_build_only
 @pytest.mark.parametrize("topic", TOPICS)
 def test_a_topic_loses_no_word_of_its_page(topic):
     page = re.sub(r"!\[.*?\)|(?<=\])\([^)]*\)|```\w*", "", (ROOT / "docs" / f"{topic}.md").read_text())
     shown = run("help", topic).stdout
     assert set(words(page)) <= set(words(shown)) and "|---" not in shown
+
+
+def test_a_topic_has_its_tables_drawn():
+    assert re.search(r"^Variable +Meaning\n-+  -+\n`PREFIX` +Where", run("help", "install").stdout, re.M)
 
 
 def test_other_words_are_searched_for():
@@ -65,7 +71,7 @@ def test_other_words_are_searched_for():
     assert "Did you mean 'phases'" in run("help", "phasses", status=2).stderr
 
 
-@pytest.mark.skipif(is_sanitized(), reason="this tests man")
+@plain_build_only
 def test_man_pages_say_what_help_says():
     run("help", "--man-pages", ".")
     assert {path.stem for path in Path().glob("*.1")} == {"clocktick", "vtl", *(f"clocktick-{c}" for c in COMMANDS)}

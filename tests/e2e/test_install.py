@@ -107,6 +107,5 @@ def test_the_package_needs_its_libraries_and_no_checkout(package, unpacked):
     assert bytes(ROOT) not in contents
     libraries = {name.decode() for name in re.findall(rb"lib[\w.-]+\.so(?:\.\d+)+(?=\0)", contents)}
     assert "libpfm.so.4" in libraries  # one that is loaded on demand
-    depends = re.split("[ ,]+", output("dpkg-deb", "--field", package, "Depends").strip())
-    owners = output("dpkg", "--search", *(f"*/{name}" for name in libraries)).splitlines()
-    assert {Path(line).name for line in owners if line.split(":")[0] in depends} == libraries
+    depends = [entry.split()[0] for entry in output("dpkg-deb", "--field", package, "Depends").split(",")]
+    assert libraries <= {Path(line).name for line in output("dpkg", "--listfiles", *depends).splitlines()}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, VTL, run
+from harness import CLOCKTICK, VTL, plain_build_only, run
 from recording import needs_perf, started, stored
 from synthetic import Result
 
@@ -61,13 +61,14 @@ def screen(line, **options):
     return shown
 
 
+@plain_build_only
 @pytest.mark.parametrize("line", VIEWS + ["stat true", "isa true"][:1 + (os.uname().machine == "x86_64")])
 def test_it_fits_the_terminal_and_honours_no_color(monkeypatch, line):
     monkeypatch.setenv("NO_COLOR", "1")
     shown = screen(line, columns=80)
     assert not re.search(r"\033\[[\d;]*m", shown)
     lines = ESCAPE_CODE.sub("", re.sub("\0337.*?\0338", "", shown)).splitlines()
-    commands = re.compile(r"clocktick: | +(\$ )?(clocktick|vtl)\b| +(-en=|'apt)")  # to be copied, so never broken
+    commands = re.compile(r"clocktick: | +(\$ )?(clocktick|vtl)\b| +(-en=|')")  # to be copied, so never broken
     too_long = [line for line in lines if len(line) > 80 and not commands.match(line)]
     assert lines and too_long == [LONG_NAME] * (line == "annotate")  # its title has the name in full
 
@@ -120,6 +121,7 @@ def into_closed_pipe(*command, streams=("stdout",), **options):
     return done
 
 
+@plain_build_only
 @pytest.mark.parametrize("line", VIEWS + ["export -o -", "report counts.txt", "--version", "vtl help"])
 def test_a_closed_pipe_ends_a_view_quietly(line):
     Path("counts.txt").write_text("  1,234  cycles\n")
@@ -128,6 +130,7 @@ def test_a_closed_pipe_ends_a_view_quietly(line):
     assert (done.returncode, done.stderr) == (-signal.SIGPIPE, "")
 
 
+@plain_build_only
 @needs_perf
 @pytest.mark.parametrize("line", ["record --calibrate", "stat -o clocktick.ctk", "isa --html page.html"])
 def test_a_closed_pipe_does_not_stop_a_recording(line):
