@@ -6,8 +6,10 @@ BENCH_OPTIONS ?=
 PREFIX ?= /usr/local
 DESTDIR ?=
 DEB_FOLDER ?= $(BUILD)
+FUZZ_SECONDS ?= 60
+FUZZ_TARGETS ?=
 
-.PHONY: all install uninstall deb docs example events demo test bench lint format clean
+.PHONY: all install uninstall deb docs example events demo test fuzz bench lint format clean
 
 all:
 	@scripts/install-packages build
@@ -59,6 +61,11 @@ bench:
 	@scripts/install-packages build example bench
 	@$(MAKE) --no-print-directory all example
 	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 bench/peers.py $(BENCH_OPTIONS)
+
+fuzz: all
+	@scripts/install-packages fuzz
+	@$(MAKE) --no-print-directory -j 2 -f tests/fuzz/Makefile BUILD=$(BUILD) BRIEF=$(filter 0,$(FUZZ_SECONDS))
+	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 tests/fuzz/run.py --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 lint: all
 	@scripts/install-packages lint

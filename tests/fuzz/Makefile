@@ -1,0 +1,32 @@
+# Builds the fuzz targets, from the root of the project. Only INSTRUMENTED is compiled again, by clang with
+# coverage and sanitizers; whatever else a target calls is taken from the ordinary build.
+BUILD ?= build
+OUT := $(BUILD)/fuzz
+
+PARSERS := $(addprefix src/,base/cursor.c result/packing.c result/reader.c result/schema.c collect/records.c \
+    import/perf_data.c import/perf_feed.c import/perf_header.c import/perf_stream.c import/stat_line.c \
+    import/stat_output.c events/build.c events/import.c events/record.c events/resolve.c events/settings.c \
+    events/syntax.c events/terms.c events/unpack.c formula/evaluate.c formula/parse.c formula/token.c)
+READERS := $(wildcard $(patsubst %,src/%/*.c,base formula isa result events phases ingest import analysis render))
+INSTRUMENTED := $(sort $(PARSERS) $(if $(BRIEF),,$(READERS)))
+
+TARGETS := $(patsubst tests/fuzz/%.c,$(OUT)/%,$(wildcard tests/fuzz/fuzz_*.c))
+OBJECTS := $(patsubst %.c,$(OUT)/%.o,$(INSTRUMENTED) tests/fuzz/support.c)
+COMMANDS := $(filter-out %main.c.o,$(wildcard $(BUILD)/clocktick.p/*.o))
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+CFLAGS := -std=gnu17 -O1 -gline-tables-only -D_GNU_SOURCE -DCT_VERSION='"0"' -Isrc -MMD -MP $(SANITIZE) \
+    -fsanitize=fuzzer-no-link $(shell pkg-config --cflags glib-2.0 capstone)
+LIBRARIES := -liberty $(shell objdump -p $(BUILD)/clocktick | awk '$$1 == "NEEDED" { print "-l:" $$2 }')
+
+.PHONY: targets
+targets: $(TARGETS)
+
+$(TARGETS): $(OUT)/%: $(OUT)/tests/fuzz/%.o $(OBJECTS) $(COMMANDS) $(BUILD)/src/libcore.a
+	@clang -fuse-ld=lld $(SANITIZE) -fsanitize=fuzzer -o $@ $< $(OBJECTS) \
+	    -Wl,--start-lib $(COMMANDS) -Wl,--end-lib $(BUILD)/src/libcore.a $(LIBRARIES)
+
+$(OUT)/%.o: %.c
+	@mkdir -p $(@D)
+	@clang $(CFLAGS) -c -o $@ $<
+
+-include $(OBJECTS:.o=.d) $(wildcard $(OUT)/tests/fuzz/*.d)
