@@ -66,6 +66,8 @@ fuzz: all
 	@scripts/install-packages fuzz
 	@$(MAKE) --no-print-directory -j 2 -f tests/fuzz/Makefile BUILD=$(BUILD) BRIEF=$(filter 0,$(FUZZ_SECONDS))
 	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 tests/fuzz/run.py --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+	@CLOCKTICK_BUILD=$(BUILD) HYPOTHESIS_STORAGE_DIRECTORY=$(abspath $(BUILD))/fuzz \
+	    /usr/bin/python3 -m pytest tests/e2e/properties.py
 
 lint: all
 	@scripts/install-packages lint

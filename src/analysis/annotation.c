@@ -142,6 +142,8 @@ static bool add_listings(CtAnnotation *annotation, CtResults *results, const GPt
         g_autoptr(CtCodeCache) code = ct_code_cache_new(result);
         g_ptr_array_add(annotation->listings, ct_listing_new(annotation, code, piece->function, syntax,
                                                              piece->rows, address_heading));
+        /* Damage to a source file is found only now. */
+        ct_notes_extend(annotation->table->notes, ct_result_notes(result));
     }
     g_ptr_array_sort(annotation->listings, compare_heat);
     return true;

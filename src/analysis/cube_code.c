@@ -1,6 +1,7 @@
 /* The cube's tables of code: functions, places, sites, listings and source text. */
 #include "analysis/cube_parts.h"
 #include "analysis/listing.h"
+#include "base/notes.h"
 
 enum {
     /* With their source, these come to about 1.5 MB of a page. */
@@ -190,7 +191,9 @@ bool ct_cube_add_code(CtCube *cube, CtResults *results, CtSyntax syntax, bool so
         if (sources && !result)
             return false;
         file->lines = ct_split_source(result ? ct_result_source(result, file->id) : NULL);
-        if (!sources)
+        if (sources) /* damage to a source file is found only now */
+            ct_notes_extend(cube->table->notes, ct_result_notes(result));
+        else
             file->note = "its text was left out by --no-sources.";
     }
     keep_lines_near_code(cube);

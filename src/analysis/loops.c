@@ -6,6 +6,11 @@
  * to every block that nothing else does. */
 #include "analysis/loops.h"
 
+enum {
+    /* A body is not followed through blocks that are in so many loops already, which bounds the work. */
+    NESTING_LIMIT = 100,
+};
+
 typedef struct {
     GSList *successors; /* node numbers */
     GSList *predecessors;
@@ -13,6 +18,7 @@ typedef struct {
     int left;    /* the place of its last descendant */
     int head;
     int gathered_by; /* the place of the last head whose body took it */
+    int loop_count;
 } Node;
 
 static void link_nodes(Node *nodes, int from, int to)
@@ -75,7 +81,7 @@ static void gather_body(Node *nodes, int head, int name)
         node->gathered_by = place;
         if (node->head == CT_CODE_NOWHERE)
             node->head = name;
-        if (index != head)
+        if (index != head && node->loop_count++ < NESTING_LIMIT)
             pending = g_slist_concat(g_slist_copy(node->predecessors), pending);
     }
 }

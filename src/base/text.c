@@ -37,6 +37,12 @@ char *ct_text_printable_lines(const char *text)
     return printable(text, true);
 }
 
+const char *ct_text_after_mark(const char *text)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    return g_str_has_prefix(text, mark) ? text + strlen(mark) : text;
+}
+
 size_t ct_text_width(const char *printable)
 {
     size_t width = plain_length(printable);

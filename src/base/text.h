@@ -9,6 +9,9 @@ char *ct_text_printable(const char *text);
 /* The same, but keeping line breaks: for a message of several lines. */
 char *ct_text_printable_lines(const char *text);
 
+/* Past the byte order mark that some editors put at the start of a file, if there is one. */
+const char *ct_text_after_mark(const char *text);
+
 /* The terminal cells that printable text takes. */
 size_t ct_text_width(const char *printable);
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/step.h"
+#include "base/text.h"
 #include "events/data.h"
 #include "events/model.h"
 #include "events/record.h"
@@ -35,7 +36,8 @@ typedef bool (*FileReader)(Import *import, const char *path, const GString *text
 static json_t *parse_json(const char *path, const GString *text, GError **error)
 {
     json_error_t problem;
-    json_t *root = json_loadb(text->str, text->len, 0, &problem);
+    const char *start = ct_text_after_mark(text->str);
+    json_t *root = json_loadb(start, text->str + text->len - start, 0, &problem);
     if (!root)
         ct_fail(error, CT_ERROR_INPUT, "%s, line %d, column %d: %s", path, problem.line, problem.column,
                 problem.text);
@@ -123,12 +125,13 @@ static bool read_map_line(Import *import, const char *line, GError **error)
 {
     g_auto(GStrv) fields = g_strsplit(line, ",", -1);
     if (g_strv_length(fields) < MAP_FIELDS)
-        return ct_fail(error, CT_ERROR_INPUT, "it needs a CPU id, a version, a folder and a kind");
-    g_autofree char *ids = ct_cpu_id_pattern(fields[MAP_IDS]);
+        return ct_fail(error, CT_ERROR_INPUT,
+                       "it needs a CPU id, a version, a folder and a kind, with commas between");
+    g_autofree char *ids = ct_cpu_id_pattern(g_strstrip(fields[MAP_IDS]));
     g_autoptr(GRegex) regex = g_regex_new(ids, G_REGEX_RAW, 0, NULL);
     if (!regex)
         return ct_fail(error, CT_ERROR_INPUT, "'%s' is not a regular expression", ids);
-    g_autofree char *table = g_path_get_basename(fields[MAP_FOLDER]);
+    g_autofree char *table = g_path_get_basename(g_strstrip(fields[MAP_FOLDER]));
     /* A tree may have been pruned to the CPUs that matter. */
     if (g_hash_table_contains(import->tables, table)) {
         ct_store_add_use(import->store, table, ids);
@@ -141,7 +144,7 @@ static bool read_map(Import *import, const char *path, const GString *text, GErr
 {
     if (!g_str_has_suffix(path, ".csv"))
         return true;
-    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(ct_text_after_mark(text->str), "\n", -1);
     for (unsigned i = 0; lines[i]; i++) {
         const char *line = g_strstrip(lines[i]);
         if (*line && *line != '#' && !g_str_has_prefix(line, "Family-model") &&

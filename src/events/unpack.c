@@ -12,11 +12,13 @@
 #include "base/step.h"
 
 #define FUNCTIONS(each)                                                                                      \
-    each(archive_read_new) each(archive_read_free) each(archive_read_support_filter_all)                     \
-        each(archive_read_support_format_tar) each(archive_read_support_format_ar)                           \
-            each(archive_read_support_format_zip) each(archive_read_open_filename) each(archive_read_open)   \
-                each(archive_read_next_header) each(archive_read_data) each(archive_error_string)            \
-                    each(archive_entry_pathname) each(archive_entry_filetype) each(archive_filter_bytes)
+    each(archive_read_new) each(archive_read_free) each(archive_read_support_filter_gzip)                    \
+        each(archive_read_support_filter_bzip2) each(archive_read_support_filter_xz)                         \
+            each(archive_read_support_filter_zstd) each(archive_read_support_format_tar)                     \
+                each(archive_read_support_format_ar) each(archive_read_support_format_zip)                   \
+                    each(archive_read_open_filename) each(archive_read_open) each(archive_read_next_header)  \
+                        each(archive_read_data) each(archive_error_string) each(archive_entry_pathname)      \
+                            each(archive_entry_filetype) each(archive_entry_size) each(archive_filter_bytes)
 
 enum {
     BLOCK_SIZE = 1 << 16,
@@ -24,6 +26,8 @@ enum {
     DEEPEST_FOLDER = 4, /* arm64/VENDOR/CHIP/sys */
     LARGEST_FILE = 32 << 20,
     LARGEST_TOTAL = 512 << 20,
+    LARGEST_ARCHIVE_GIB = 16, /* the kernel's source has under 2 */
+    HEADER_SIZE = 1 << 12,    /* charged for each member, so that empty ones are limited too */
 };
 
 static struct {
@@ -34,6 +38,7 @@ typedef struct {
     const char *path;
     GTree *files;
     size_t total;
+    double unpacked; /* the stated sizes of all members so far, which must be expanded even to skip them */
     GError **error;
     CtStep step;
     struct archive *package; /* the outermost */
@@ -112,10 +117,14 @@ static bool read_tree(Unpacking *unpacking)
     return true;
 }
 
+/* Not every filter, because libarchive runs other programs for some. */
 static struct archive *archive_new(void)
 {
     struct archive *archive = api.archive_read_new();
-    api.archive_read_support_filter_all(archive);
+    api.archive_read_support_filter_gzip(archive);
+    api.archive_read_support_filter_bzip2(archive);
+    api.archive_read_support_filter_xz(archive);
+    api.archive_read_support_filter_zstd(archive);
     api.archive_read_support_format_tar(archive);
     api.archive_read_support_format_ar(archive);
     api.archive_read_support_format_zip(archive);
@@ -175,6 +184,12 @@ static bool read_archive(Unpacking *unpacking, struct archive *archive, int dept
            status == ARCHIVE_WARN) {
         ct_step_advance(&unpacking->step, api.archive_filter_bytes(unpacking->package, -1),
                         unpacking->package_size);
+        unpacking->unpacked += HEADER_SIZE + (double)MAX(api.archive_entry_size(member), 0);
+        if (unpacking->unpacked > LARGEST_ARCHIVE_GIB * 0x1p30)
+            return ct_fail(unpacking->error, CT_ERROR_INPUT,
+                           "%s unpacks to more than %d GiB, which is the limit. Unpack tools/perf/pmu-events "
+                           "from it, and give that folder.",
+                           unpacking->path, LARGEST_ARCHIVE_GIB);
         const char *path = api.archive_entry_pathname(member);
         if (!path || api.archive_entry_filetype(member) != AE_IFREG)
             continue;

@@ -24,10 +24,11 @@
     "(?<words>[^\\s\\d#(+][^#(]*?|\\d+[a-zA-Z][^#(]*?)(?<milliseconds>\\s*\\(msec\\))?\\s*(?:#.*?)?"         \
     "(?:\\(\\s*\\+-[^)]*\\)\\s*)?(?:[(\\[]\\s*" PERCENT "%[)\\]])?$"
 
-/* `\g{s}` is the separator. An event's terms, between slashes, may hold it too. */
+/* `\g{s}` is the separator. An event's terms, between slashes, may hold it too. The comma of a first field
+ * such as `0,83;` is a decimal one. */
 #define FIELD "(?:(?!\\g{s}).)"
 #define SEPARATED_LINE                                                                                       \
-    "^(?=(?:<not \\w+>|[^\\t;|,]*?)(?<s>[\\t;|,]|[:@!~^&](?!.*[\\t;|])))"                                    \
+    "^(?=(?:<not \\w+>|\\d+,\\d+(?=[^\\d,.])|[^\\t;|,]*?)(?<s>[\\t;|,]|[:@!~^&](?!.*[\\t;|])))"              \
     "(?:(?:" TIME "|summary)\\g{s})?"                                                                        \
     "(?:(?<place>" AGGREGATE ")\\g{s}\\d+\\g{s}|(?<place>CPU\\d+|" FIELD "+-\\d+)\\g{s})?"                   \
     "(?:(?<whole>\\d+)(?:[.,](?<decimals>" DECIMALS "))?|" ABSENT ")\\g{s}"                                  \

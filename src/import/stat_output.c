@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "import/perf_events.h"
 #include "import/stat_line.h"
 
 #define HEADING "Performance counter stats for "
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     SIZE_LIMIT_MIB = 256,
@@ -72,11 +72,11 @@ static GHashTable *string_table(void)
 static char **split_lines(GBytes *bytes)
 {
     g_autofree char *text = g_utf8_make_valid(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    const char *start = text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    const char *start = ct_text_after_mark(text);
     char **lines = g_strsplit_set(start, strchr(start, '\n') ? "\n" : "\r", -1);
     for (char **line = lines; *line; line++)
         if (strlen(g_strstrip(*line)) > LINE_LIMIT)
-            (*line)[LINE_LIMIT] = '\0';
+            *g_utf8_prev_char(*line + LINE_LIMIT + 1) = '\0'; /* patterns need whole characters */
     return lines;
 }
 
@@ -294,7 +294,7 @@ bool ct_stat_output_import(const CtInput *input, CtWriter *writer, GError **erro
         .writer = writer,
         .parser = ct_stat_parser_new(),
         .lines = split_lines(bytes),
-        .run = {"perf stat", "an unknown host", "", "", "", CT_VERSION, .rank = -1, .exit_status = -1,
+        .run = {"perf stat", "an unknown host", "", "", "", "", CT_VERSION, .rank = -1, .exit_status = -1,
                 .complete = true},
         .strings = g_string_chunk_new(1024),
         .counters = g_ptr_array_new_with_free_func(g_free),

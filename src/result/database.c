@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,6 +12,11 @@
 #include "base/suggest.h"
 #include "result/packing.h"
 #include "result/placement.h"
+
+enum {
+    SCHEMA_STATEMENT_LIMIT = 10000, /* bytes */
+    STEPS_PER_BYTE = 4,             /* of SQLite's virtual machine; a sound file takes less than one */
+};
 
 static const char sqlite_magic[] = "SQLite format 3";
 
@@ -58,8 +64,31 @@ static bool check_file(const char *path, GError **error)
     return refuse_foreign(path, size == 0 ? "an empty file" : "some other kind of file", error);
 }
 
+static uint64_t size_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
+static int interrupt(void *data G_GNUC_UNUSED)
+{
+    return true;
+}
+
+void ct_database_rewind(sqlite3_stmt *statement)
+{
+    sqlite3_reset(statement);
+    sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_VM_STEP, true);
+}
+
+/* What SQLite's "Defense Against The Dark Arts" advises, but for a check of every page before the first read:
+ * that would give up the whole result for one bad page. The bound on steps stands in for it, since a damaged
+ * tree that shares its pages has rows without end. */
 static void harden(sqlite3 *database)
 {
+    uint64_t steps = STEPS_PER_BYTE * size_of(sqlite3_db_filename(database, "main") ?: "");
+    sqlite3_progress_handler(database, MIN(steps, G_MAXINT), interrupt, NULL);
+    sqlite3_limit(database, SQLITE_LIMIT_SQL_LENGTH, SCHEMA_STATEMENT_LIMIT);
     sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
@@ -91,10 +120,34 @@ static sqlite3 *open_settled(const char *resolved, GError **error)
                 : !ct_placement_has_journal(resolved))
             return g_steal_pointer(&database);
     }
-    sqlite3 *copy = ct_placement_open_copy(resolved, error);
-    if (copy)
-        harden(copy);
-    return copy;
+    return ct_placement_open_copy(resolved, harden, error);
+}
+
+/* By SQLite's header: the size of a page times their number. */
+static uint64_t stated_size_of(const char *path)
+{
+    struct {
+        char magic[sizeof sqlite_magic];
+        uint16_t page_size; /* 1 means 65,536 */
+        char between[10];
+        uint32_t pages;
+    } header = {0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool whole = fd >= 0 && read(fd, &header, sizeof header) == sizeof header;
+    if (fd >= 0)
+        close(fd);
+    uint64_t page_size = GUINT16_FROM_BE(header.page_size);
+    return whole ? (page_size == 1 ? 1 << 16 : page_size) * GUINT32_FROM_BE(header.pages) : 0;
+}
+
+static bool refuse_damaged(sqlite3 *database, const char *path, GError **error)
+{
+    if (size_of(path) < stated_size_of(path))
+        return ct_fail(error, CT_ERROR_INPUT,
+                       "%s is cut off at offset %" PRIu64 " of %" PRIu64 ". If it is a copy, copy it again.",
+                       path, size_of(path), stated_size_of(path));
+    return ct_fail(error, CT_ERROR_INPUT, "%s is damaged or cut short (%s). If it is a copy, copy it again.",
+                   path, sqlite3_errmsg(database));
 }
 
 static bool check_identity(sqlite3 *database, const char *path, GError **error)
@@ -103,9 +156,7 @@ static bool check_identity(sqlite3 *database, const char *path, GError **error)
     int version;
     if (!read_number(database, "PRAGMA application_id", &application) ||
         !read_number(database, "PRAGMA user_version", &version))
-        return ct_fail(error, CT_ERROR_INPUT,
-                       "%s is damaged or cut short (%s). If it is a copy, copy it again.", path,
-                       sqlite3_errmsg(database));
+        return refuse_damaged(database, path, error);
     if (application != CT_APPLICATION_ID)
         return refuse_foreign(path, "another program's SQLite database", error);
     if (version > CT_FORMAT_VERSION)
@@ -116,7 +167,23 @@ static bool check_identity(sqlite3 *database, const char *path, GError **error)
     return true;
 }
 
-sqlite3 *ct_database_open(const char *path, GError **error)
+/* SQLite would work out such a column for every row, at whatever cost the file's author chose. */
+static bool check_columns(sqlite3 *database, const char *path, GError **error)
+{
+    int computed;
+    if (!read_number(database,
+                     "SELECT count(*) FROM sqlite_schema AS t, pragma_table_xinfo(t.name) "
+                     "WHERE t.type = 'table' AND (hidden OR dflt_value IS NOT NULL)",
+                     &computed))
+        return refuse_damaged(database, path, error);
+    return computed == 0 ||
+           ct_fail(error, CT_ERROR_INPUT,
+                   "%s has been altered: a table in it has a computed column or a default value, which no "
+                   "result has. Get the file as it was recorded.",
+                   path);
+}
+
+sqlite3 *ct_database_open(const char *path, uint64_t *size, GError **error)
 {
     if (!check_file(path, error))
         return NULL;
@@ -127,8 +194,9 @@ sqlite3 *ct_database_open(const char *path, GError **error)
         return NULL;
     }
     g_autoptr(sqlite3) database = open_settled(resolved, error);
-    if (!database || !check_identity(database, path, error))
+    if (!database || !check_identity(database, path, error) || !check_columns(database, path, error))
         return NULL;
+    *size = size_of(resolved);
     /* One transaction for all reads spares each of them a look for a journal. */
     sqlite3_exec(database, "BEGIN", NULL, NULL, NULL);
     return g_steal_pointer(&database);

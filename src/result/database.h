@@ -3,8 +3,13 @@
 
 #include "result/schema.h"
 
-/* NULL, with an error that says what the file is instead, unless it is a result that this version reads. */
-sqlite3 *ct_database_open(const char *path, GError **error);
+/* NULL, with an error that says what the file is instead, unless it is a result that this version reads.
+ * `size` is the file's. A statement fails once it has run for longer than a sound file of that size can need.
+ */
+sqlite3 *ct_database_open(const char *path, uint64_t *size, GError **error);
+
+/* Resets a statement, and the count of how long it has run. */
+void ct_database_rewind(sqlite3_stmt *statement);
 
 /* For changing a result that is known to be one. Refuses one that its recorder has not finished. */
 sqlite3 *ct_database_open_to_change(const char *path, GError **error);

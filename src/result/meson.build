@@ -6,6 +6,7 @@ sources += files(
   'phase_names.c',
   'placement.c',
   'reader.c',
+  'repair.c',
   'schema.c',
   'summing.c',
   'writer.c',

@@ -46,9 +46,14 @@ GBytes *ct_codec_compress(CtCodec *codec, const void *data, size_t size)
     return g_bytes_new_take(frame, used);
 }
 
+uint64_t ct_codec_stated_size(const void *data, size_t size)
+{
+    return ZSTD_getFrameContentSize(data, size);
+}
+
 GBytes *ct_codec_expand(CtCodec *codec, const void *data, size_t size)
 {
-    unsigned long long expanded_size = ZSTD_getFrameContentSize(data, size);
+    uint64_t expanded_size = ct_codec_stated_size(data, size);
     if (expanded_size > CT_BLOB_LIMIT)
         return NULL;
     g_autofree void *expanded = g_malloc(expanded_size);

@@ -4,7 +4,8 @@
 #include "result/schema.h"
 
 enum {
-    CT_BLOB_LIMIT = 256 << 20, /* bytes in one blob, uncompressed */
+    CT_BLOB_LIMIT = 256 << 20,      /* bytes in one blob, uncompressed */
+    CT_PACKED_ROWS_LIMIT = 8 << 20, /* the same for packed rows; a number takes at most ten bytes */
 };
 
 typedef struct CtCodec CtCodec;
@@ -14,6 +15,9 @@ void ct_codec_free(CtCodec *codec);
 
 /* One zstd frame with a checksum. */
 GBytes *ct_codec_compress(CtCodec *codec, const void *data, size_t size);
+
+/* The size that a frame says it has when expanded. Past CT_BLOB_LIMIT if it is damaged. */
+uint64_t ct_codec_stated_size(const void *data, size_t size);
 
 /* NULL if the frame is damaged or past CT_BLOB_LIMIT. */
 GBytes *ct_codec_expand(CtCodec *codec, const void *data, size_t size);

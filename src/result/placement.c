@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -118,7 +119,7 @@ void ct_placement_remove(const char *path)
 bool ct_placement_has_journal(const char *path)
 {
     g_autofree char *journal = journal_of(path);
-    return g_file_test(journal, G_FILE_TEST_IS_REGULAR);
+    return g_file_test(journal, G_FILE_TEST_EXISTS); /* even a FIFO, on which SQLite would wait for ever */
 }
 
 static uint64_t size_of(const char *path)
@@ -167,7 +168,9 @@ static bool copy_with_journal(const char *path, const char *copy, GError **error
         struct stat before;
         struct stat after;
         if (stat(path, &before) != 0 || !copy_file(path, copy) ||
-            (!copy_file(journal, copied_journal) && errno != ENOENT) || stat(path, &after) != 0)
+            (g_file_test(journal, G_FILE_TEST_IS_REGULAR) && !copy_file(journal, copied_journal) &&
+             errno != ENOENT) ||
+            stat(path, &after) != 0)
             return ct_fail_errno(error, "cannot copy the unfinished %s to %s (TMPDIR chooses the place)",
                                  path, copy);
         if (before.st_size == after.st_size && before.st_mtim.tv_sec == after.st_mtim.tv_sec &&
@@ -178,16 +181,35 @@ static bool copy_with_journal(const char *path, const char *copy, GError **error
                    "%s changes faster than it can be copied. Read it when recording ends.", path);
 }
 
-sqlite3 *ct_placement_open_copy(const char *path, GError **error)
+/* A journal that ends with SQLite's magic number names a "super-journal", and playing it back deletes the
+ * file of that name, whatever it is. Only a transaction over several databases writes one. */
+static bool check_journal(const char *path, const char *copy, GError **error)
+{
+    static const char magic[] = "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7";
+    g_autofree char *journal = journal_of(copy);
+    int fd = open(journal, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return true;
+    char end[sizeof magic - 1];
+    bool names_file = lseek(fd, -(off_t)sizeof end, SEEK_END) >= 0 &&
+                      read(fd, end, sizeof end) == sizeof end && memcmp(end, magic, sizeof end) == 0;
+    close(fd);
+    return !names_file ||
+           ct_fail(error, CT_ERROR_INPUT,
+                   "%s-journal was not written by clocktick. Remove it to read the result.", path);
+}
+
+sqlite3 *ct_placement_open_copy(const char *path, void (*configure)(sqlite3 *), GError **error)
 {
     g_autofree char *directory = make_scratch(path, error);
     if (!directory)
         return NULL;
     g_autofree char *copy = g_build_filename(directory, "copy.ctk", NULL);
     sqlite3 *database = NULL;
-    if (copy_with_journal(path, copy, error)) {
+    if (copy_with_journal(path, copy, error) && check_journal(path, copy, error)) {
         /* The first read plays the journal back. If either step fails, so will the caller's first read. */
         sqlite3_open_v2(copy, &database, SQLITE_OPEN_READWRITE, CT_SQLITE_VFS);
+        configure(database);
         sqlite3_exec(database, "PRAGMA synchronous = OFF; PRAGMA user_version; PRAGMA query_only = ON", NULL,
                      NULL, NULL);
     }

@@ -40,5 +40,5 @@ void ct_placement_remove(const char *path);
 bool ct_placement_has_journal(const char *path);
 
 /* Opens a copy that nobody else can reach, as of the last commit. For a result that is still being written,
- * or whose recorder died. */
-sqlite3 *ct_placement_open_copy(const char *path, GError **error);
+ * or whose recorder died. `configure` is called before anything is read. */
+sqlite3 *ct_placement_open_copy(const char *path, void (*configure)(sqlite3 *), GError **error);

@@ -5,16 +5,27 @@
 #include "base/step.h"
 #include "result/database.h"
 #include "result/packing.h"
+#include "result/repair.h"
 
 #define UNKNOWN "[unknown]"
 
 enum {
     ENTITY_LIMIT = 1 << 26, /* rows of one kind */
+    NOTE_LIMIT = 10000,
+    /* A small file must not cost much memory or time, so what it expands to is bounded by its size. */
+    EXPANSION_LIMIT = 100,
+    MEMORY_ALLOWANCE = 128 << 20,
+    MEASUREMENT_ALLOWANCE = 1 << 24,
+    /* What views need besides, in bytes: to decode a byte of code, and to hold a line of source. */
+    CODE_COST = 16,
+    LINE_COST = 40,
 };
 
 struct CtResult {
     char *path;
     sqlite3 *database;
+    uint64_t size; /* of the file */
+    uint64_t held; /* bytes expanded from it and kept */
     sqlite3_stmt *select_body;
     sqlite3_stmt *select_source;
     sqlite3_stmt *select_chunks;
@@ -22,8 +33,9 @@ struct CtResult {
     GStringChunk *strings;
     GArray *rows[CT_ENTITY_COUNT]; /* indexed by id, so each starts with its placeholder */
     CtId counts[CT_ENTITY_COUNT];
-    const CtBody **bodies; /* NULL until read */
-    GHashTable *sources;   /* file id to GBytes, or to NULL */
+    GHashTable *named_events; /* the first CtEvent of each run and name */
+    const CtBody **bodies;    /* NULL until read */
+    GHashTable *sources;      /* file id to GBytes, or to NULL */
     GPtrArray *notes;
 };
 
@@ -46,6 +58,28 @@ static void note_damage(CtResult *result, const char *part)
                  result->path, part);
 }
 
+static void note_limit(CtResult *result, const char *part, const char *limit)
+{
+    ct_notes_add(result->notes, "%s is past the limit of %s, so some of its %s are left out.", result->path,
+                 limit, part);
+}
+
+static bool may_hold(CtResult *result, uint64_t bytes, const char *part)
+{
+    if (result->held + bytes > MEMORY_ALLOWANCE + EXPANSION_LIMIT * result->size) {
+        note_limit(result, part, "taking 128 MiB of memory and 100 times its size");
+        return false;
+    }
+    result->held += bytes;
+    return true;
+}
+
+static uint64_t stated_size(sqlite3_stmt *statement, int column)
+{
+    const void *frame = sqlite3_column_blob(statement, column);
+    return ct_codec_stated_size(frame, sqlite3_column_bytes(statement, column));
+}
+
 static GBytes *expand_column(CtResult *result, sqlite3_stmt *statement, int column)
 {
     const void *frame = sqlite3_column_blob(statement, column);
@@ -55,6 +89,8 @@ static GBytes *expand_column(CtResult *result, sqlite3_stmt *statement, int colu
 static bool unpack_column(CtResult *result, sqlite3_stmt *statement, int column, const CtLayout *layout,
                           GArray *rows)
 {
+    if (stated_size(statement, column) > CT_PACKED_ROWS_LIMIT)
+        return false;
     g_autoptr(GBytes) bytes = expand_column(result, statement, column);
     return bytes && ct_unpack_rows(layout, bytes, rows);
 }
@@ -62,7 +98,8 @@ static bool unpack_column(CtResult *result, sqlite3_stmt *statement, int column,
 static const char *keep_text(CtResult *result, sqlite3_stmt *statement, int column)
 {
     const char *text = (const char *)sqlite3_column_text(statement, column);
-    return text ? g_string_chunk_insert(result->strings, text) : "";
+    bool fits = may_hold(result, sqlite3_column_bytes(statement, column), "names");
+    return text && fits ? g_string_chunk_insert(result->strings, text) : "";
 }
 
 static void append_row(CtResult *result, sqlite3_stmt *statement, const CtLayout *layout, GArray *rows)
@@ -105,9 +142,12 @@ static bool load_entity(CtResult *result, CtEntity entity, GError **error)
         if (rows->len > ENTITY_LIMIT)
             return ct_fail(error, CT_ERROR_INPUT, "%s holds more than %d %s, which is the limit.",
                            result->path, ENTITY_LIMIT, layout->table);
+        guint before = rows->len;
         if (!layout->packed)
             append_row(result, statement, layout, rows);
         else if (!unpack_column(result, statement, 1, layout, rows))
+            break;
+        if (!may_hold(result, (rows->len - before) * layout->row_size, layout->table))
             break;
     }
     /* An entity refers only to its own kind and to those before it, which are loaded. */
@@ -117,15 +157,27 @@ static bool load_entity(CtResult *result, CtEntity entity, GError **error)
     return true;
 }
 
-static void break_frame_cycles(CtResult *result)
+static void repair(CtResult *result)
 {
-    for (CtId id = 1; id <= result->counts[CT_FRAMES]; id++) {
-        CtFrame *frame = &g_array_index(result->rows[CT_FRAMES], CtFrame, id);
-        if (frame->parent >= id) {
-            frame->parent = 0;
-            note_damage(result, "frames");
-        }
-    }
+    if (!ct_repair_events(result->rows[CT_EVENTS]))
+        note_damage(result, "events");
+    if (!ct_repair_frames(result->rows[CT_FRAMES]))
+        note_damage(result, "frames");
+    if (!ct_limit_frames(result->rows[CT_FRAMES]))
+        note_limit(result, "outer frames", "65,536 calls in a stack");
+}
+
+static guint hash_event(const void *key)
+{
+    const CtEvent *event = key;
+    return g_str_hash(event->name) + event->run * 0x9e3779b9U;
+}
+
+static gboolean events_equal(const void *left, const void *right)
+{
+    const CtEvent *a = left;
+    const CtEvent *b = right;
+    return a->run == b->run && g_str_equal(a->name, b->name);
 }
 
 static bool load_notes(CtResult *result, GError **error)
@@ -133,23 +185,31 @@ static bool load_notes(CtResult *result, GError **error)
     g_autoptr(sqlite3_stmt) statement = NULL;
     if (!prepare(result, "SELECT text FROM notes", &statement, error))
         return false;
-    while (sqlite3_step(statement) == SQLITE_ROW)
+    int status;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW && result->notes->len < NOTE_LIMIT)
         g_ptr_array_add(result->notes, g_strdup(keep_text(result, statement, 0)));
+    if (status == SQLITE_ROW)
+        note_limit(result, "notes", "10,000 notes");
+    else if (status != SQLITE_DONE)
+        note_damage(result, "notes");
     return true;
 }
 
 CtResult *ct_result_open(const char *path, GError **error)
 {
-    sqlite3 *database = ct_database_open(path, error);
+    uint64_t size;
+    sqlite3 *database = ct_database_open(path, &size, error);
     if (!database)
         return NULL;
     g_autoptr(CtResult) result = g_new(CtResult, 1);
     *result = (CtResult){
         .path = g_strdup(path),
         .database = database,
+        .size = size,
         .codec = ct_codec_new(),
         .strings = g_string_chunk_new(4096),
         .sources = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref),
+        .named_events = g_hash_table_new(hash_event, events_equal),
         .notes = ct_notes_new(),
     };
     if (!load_notes(result, error) ||
@@ -161,7 +221,9 @@ CtResult *ct_result_open(const char *path, GError **error)
     for (int entity = 0; entity < CT_ENTITY_COUNT; entity++)
         if (!load_entity(result, entity, error))
             return NULL;
-    break_frame_cycles(result);
+    repair(result);
+    for (CtId id = result->counts[CT_EVENTS]; id > 0; id--)
+        g_hash_table_add(result->named_events, (void *)ct_result_event(result, id));
     result->bodies = g_new0(const CtBody *, result->counts[CT_FUNCTIONS] + 1);
     return g_steal_pointer(&result);
 }
@@ -180,6 +242,7 @@ void ct_result_free(CtResult *result)
     ct_codec_free(result->codec);
     g_string_chunk_free(result->strings);
     g_hash_table_unref(result->sources);
+    g_hash_table_unref(result->named_events);
     g_ptr_array_unref(result->notes);
     g_free((void *)result->bodies);
     g_free(result->path);
@@ -249,10 +312,8 @@ const CtFrame *ct_result_frame(const CtResult *result, CtId id)
 
 CtId ct_result_find_event(const CtResult *result, CtId run, const char *name)
 {
-    for (CtId id = 1; id <= result->counts[CT_EVENTS]; id++)
-        if (ct_result_event(result, id)->run == run && g_str_equal(ct_result_event(result, id)->name, name))
-            return id;
-    return 0;
+    const CtEvent *event = g_hash_table_lookup(result->named_events, &(CtEvent){run, name});
+    return event ? event - ct_result_event(result, 0) : 0;
 }
 
 void ct_result_widen_to_times(CtResult *result, uint64_t *first, uint64_t *last)
@@ -288,9 +349,11 @@ static GBytes *read_blob(CtResult *result, sqlite3_stmt *statement, CtId id, con
 {
     sqlite3_bind_int64(statement, 1, id);
     int status = sqlite3_step(statement);
-    GBytes *bytes = status == SQLITE_ROW ? expand_column(result, statement, 0) : NULL;
-    sqlite3_reset(statement);
-    if (!bytes && status != SQLITE_DONE)
+    uint64_t size = status == SQLITE_ROW ? stated_size(statement, 0) : 0;
+    bool fits = size > CT_BLOB_LIMIT || may_hold(result, size, part);
+    GBytes *bytes = status == SQLITE_ROW && fits ? expand_column(result, statement, 0) : NULL;
+    ct_database_rewind(statement);
+    if (!bytes && fits && status != SQLITE_DONE)
         note_damage(result, part);
     return bytes;
 }
@@ -301,8 +364,12 @@ const CtBody *ct_result_body(CtResult *result, CtId function)
         return result->bodies[function];
     g_autoptr(GBytes) bytes = read_blob(result, result->select_body, function, "function bodies");
     const CtBody *body = bytes ? ct_unpack_body(bytes, result->counts[CT_FILES]) : &empty_body;
+    if (body && !ct_limit_inlines((CtInline *)body->inlines, body->inline_count))
+        note_limit(result, "outer inlined calls", "1,024 nested inlined calls");
     if (!body)
         note_damage(result, "function bodies");
+    else if (body->code_size > 0 && !may_hold(result, CODE_COST * body->code_size, "function bodies"))
+        ct_body_free((CtBody *)g_steal_pointer(&body));
     return result->bodies[function] = body ? body : &empty_body;
 }
 
@@ -323,11 +390,23 @@ const CtSpan *ct_result_span(CtResult *result, CtId function, uint64_t address)
     return low > 0 ? &body->spans[low - 1] : &unknown;
 }
 
+static uint64_t count_lines(GBytes *text)
+{
+    size_t size;
+    const char *bytes = g_bytes_get_data(text, &size);
+    uint64_t count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += bytes[i] == '\n';
+    return count;
+}
+
 GBytes *ct_result_source(CtResult *result, CtId file)
 {
     void *text;
     if (!g_hash_table_lookup_extended(result->sources, GUINT_TO_POINTER(file), NULL, &text)) {
         text = read_blob(result, result->select_source, file, "source files");
+        if (text && !may_hold(result, LINE_COST * count_lines(text), "source files"))
+            g_clear_pointer(&text, g_bytes_unref);
         g_hash_table_insert(result->sources, GUINT_TO_POINTER(file), text);
     }
     return text;
@@ -343,20 +422,28 @@ void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, Ct
     sqlite3_bind_int64(statement, 3, MIN(to, G_MAXINT64));
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(CtMeasurement));
     bool sound = true;
+    int64_t room = MEASUREMENT_ALLOWANCE + EXPANSION_LIMIT * result->size;
     int status;
-    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW && room > 0) {
         g_array_set_size(rows, 0);
         sound &= unpack_column(result, statement, 0, &ct_measurement_layout, rows) &&
                  ct_layout_check(&ct_measurement_layout, result->counts, rows->data, rows->len);
         CtMeasurement *measurements = (CtMeasurement *)rows->data;
-        for (guint i = 0; i < rows->len; i++)
+        for (guint i = 0; i < rows->len; i++) {
             measurements[i].event = event;
-        if (rows->len > 0)
-            ct_step_advance(&step, measurements->time,
-                            ct_result_run(result, ct_result_event(result, event)->run)->duration);
+            sound &= ct_repair_measurement(&measurements[i]);
+        }
+        room -= rows->len ?: CT_CHUNK_ROWS;
+        if (rows->len == 0)
+            continue;
+        ct_step_advance(&step, measurements->time,
+                        ct_result_run(result, ct_result_event(result, event)->run)->duration);
         visit(measurements, rows->len, data);
     }
-    sqlite3_reset(statement);
-    if (!sound || status != SQLITE_DONE)
+    ct_database_rewind(statement);
+    if (status == SQLITE_ROW)
+        note_limit(result, "measurements",
+                   "16 million measurements of an event and 100 for each of its bytes");
+    if (!sound || (status != SQLITE_DONE && status != SQLITE_ROW))
         note_damage(result, "measurements");
 }

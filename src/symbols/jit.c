@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "symbols/files.h"
 #include "symbols/ranges.h"
 
@@ -88,7 +89,7 @@ void ct_jit_free(CtJit *jit)
 static void add_line(CtJit *jit, char *line, int64_t written)
 {
     char *size_text, *name;
-    CtRange range = {.start = strtoull(line, &size_text, 16)};
+    CtRange range = {.start = strtoull(ct_text_after_mark(line), &size_text, 16)};
     range.size = strtoull(size_text, &name, 16);
     if (!g_ascii_isspace(*name) || range.start + range.size <= range.start || !*g_strstrip(name))
         return;

@@ -31,7 +31,7 @@ def number(value):
 
 
 def change(value, previous):
-    difference = value - previous
+    difference = (value - previous + 2**63) % 2**64 - 2**63
     return number(2 * difference if difference >= 0 else -2 * difference - 1)
 
 
@@ -122,7 +122,7 @@ class Result:
             for event, rows in self.measurements.items():
                 for at in range(0, len(rows), CHUNK_ROWS):
                     chunk = rows[at:at + CHUNK_ROWS]
-                    times = min(row[0] - row[1] for row in chunk), max(row[0] for row in chunk)
+                    times = min(max(row[0] - max(row[1], 0), 0) for row in chunk), max(row[0] for row in chunk)
                     database.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", (event, *times, pack(chunk)))
         database.close()
         return path

@@ -220,6 +220,21 @@ def test_a_damaged_table_is_refused_and_the_earlier_import_stays(imported, file,
     assert os.listdir(".data/clocktick") == ["events.sqlite"]
 
 
+def test_tables_as_an_editor_saves_them():
+    toy_tree()
+    write_files(f"{ARCH}/x86", {"mapfile.csv": "\ufeffGenuineIntel-99-1 , v1, newlake, core\r",
+                                "newlake/toy.json": "\ufeff" + json.dumps(EVENTS[:1]) + "\r"})
+    run("events", "--import", "linux")
+    assert explained("TOY.LOADS", "--cpu", "GenuineIntel-99-1")["config"] == "0x81d0"
+
+
+def test_an_archive_that_would_unpack_to_too_much_is_refused_at_once():
+    member = tarfile.TarInfo("linux/zeros")
+    member.size = 17 << 30
+    Path("linux.tar").write_bytes(member.tobuf(tarfile.GNU_FORMAT) + bytes(2048))
+    assert "16 GiB" in run("events", "--import", "linux.tar", status=1).stderr
+
+
 def test_what_is_no_kernel_source_is_refused():
     whole = Path(make_package()).read_bytes()
     Path("short.deb").write_bytes(whole[:-300])

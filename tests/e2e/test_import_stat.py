@@ -69,6 +69,8 @@ def test_other_locales(count, clock, percent):
     ("98,30,msec,task-clock,98302786,100,00,0,CPUs utilized\n62,,faults,9830,100,00,,\n",
      {"task-clock": 98300000, "faults": 62}),
     ('"  1.000000000","S0","2","12","","cycles","100","100.00"\n', {"cycles": 12}),
+    ("98,30;msec;task-clock;98302786;100,00;0,812;CPUs utilized\n", {"task-clock": 98300000}),
+    ("1,25\tJoules\tpower/energy-pkg/\t9830\t100,00\t\t\n", {"power/energy-pkg/": 1.25}),
     ("12; ; cycles; 100; 100,00\n", {"cycles": 12}),
     ("12,cycles\n7,instructions\n", {"cycles": 12, "instructions": 7}),
     ("12::cycles:100:100.00::\n", {"cycles": 12}),
@@ -111,6 +113,11 @@ def test_a_separated_line_that_cannot_be_read_is_named(line):
     shown = report(f"5,,cycles,100,100.00,,\n,,,,,0.50,stalled cycles per insn\n{line}\n")
     assert list(shown["columns"]) == ["cycles"]
     assert any("Line 3" in note for note in shown["notes"])
+
+
+def test_a_long_line_is_cut_between_characters():
+    for padding in range(3):
+        assert totals(f"{HEADING} 5 cycles  #{' ' * padding}{'€' * 2000}\n") == {"cycles": 5}
 
 
 def test_a_cut_is_noted():

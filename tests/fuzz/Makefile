@@ -3,16 +3,17 @@
 BUILD ?= build
 OUT := $(BUILD)/fuzz
 
-PARSERS := $(addprefix src/,base/cursor.c result/packing.c result/reader.c result/schema.c collect/records.c \
-    import/perf_data.c import/perf_feed.c import/perf_header.c import/perf_stream.c import/stat_line.c \
-    import/stat_output.c events/build.c events/import.c events/record.c events/resolve.c events/settings.c \
-    events/syntax.c events/terms.c events/unpack.c formula/evaluate.c formula/parse.c formula/token.c)
+PARSERS := $(addprefix src/,base/cursor.c result/packing.c result/reader.c result/repair.c result/schema.c \
+    collect/records.c import/perf_data.c import/perf_feed.c import/perf_header.c import/perf_stream.c \
+    import/stat_line.c import/stat_output.c events/build.c events/import.c events/record.c events/resolve.c \
+    events/settings.c events/syntax.c events/terms.c events/unpack.c formula/evaluate.c formula/parse.c \
+    formula/token.c cli/vtl/line.c)
 READERS := $(wildcard $(patsubst %,src/%/*.c,base formula isa result events phases ingest import analysis render))
 INSTRUMENTED := $(sort $(PARSERS) $(if $(BRIEF),,$(READERS)))
 
 TARGETS := $(patsubst tests/fuzz/%.c,$(OUT)/%,$(wildcard tests/fuzz/fuzz_*.c))
 OBJECTS := $(patsubst %.c,$(OUT)/%.o,$(INSTRUMENTED) tests/fuzz/support.c)
-COMMANDS := $(filter-out %main.c.o,$(wildcard $(BUILD)/clocktick.p/*.o))
+ARCHIVES := $(BUILD)/libcommands.a $(BUILD)/src/libcore.a
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 CFLAGS := -std=gnu17 -O1 -gline-tables-only -D_GNU_SOURCE -DCT_VERSION='"0"' -Isrc -MMD -MP $(SANITIZE) \
     -fsanitize=fuzzer-no-link $(shell pkg-config --cflags glib-2.0 capstone)
@@ -21,9 +22,8 @@ LIBRARIES := -liberty $(shell objdump -p $(BUILD)/clocktick | awk '$$1 == "NEEDE
 .PHONY: targets
 targets: $(TARGETS)
 
-$(TARGETS): $(OUT)/%: $(OUT)/tests/fuzz/%.o $(OBJECTS) $(COMMANDS) $(BUILD)/src/libcore.a
-	@clang -fuse-ld=lld $(SANITIZE) -fsanitize=fuzzer -o $@ $< $(OBJECTS) \
-	    -Wl,--start-lib $(COMMANDS) -Wl,--end-lib $(BUILD)/src/libcore.a $(LIBRARIES)
+$(TARGETS): $(OUT)/%: $(OUT)/tests/fuzz/%.o $(OBJECTS) $(ARCHIVES)
+	@clang -fuse-ld=lld $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 
 $(OUT)/%.o: %.c
 	@mkdir -p $(@D)

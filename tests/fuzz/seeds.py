@@ -7,65 +7,8 @@ import tarfile
 
 import zstandard
 
-import synthetic
+from nonsense import MS, RESULTS, spoiled
 from synthetic import as_bytes, number
-
-MS = 10**6
-# addsd xmm0, xmm1; call ahead; mulpd xmm0, [rax]; jne to the start; ret
-X86_LOOP = bytes.fromhex("f20f58c1" "e810000000" "660f5900" "75f1" "c3")
-# fadd d0, d0, d1; bl ahead; ldr x0, [x1]; b.ne to the start; ret
-ARM_LOOP = bytes.fromhex("0028611e" "08000094" "200040f9" "a1ffff54" "c0035fd6")
-
-
-def sampled_result(code=X86_LOOP, arch=1):
-    result = synthetic.Result(duration=3000 * MS, cpu_id="GenuineIntel-6-3A-9", literals="smt_on=1", rank=0)
-    result.tables["modules"][0]["arch"] = arch
-    worker = result.add("threads", tid=101, name="worker")
-    clock = result.event("cpu-clock", unit="ns", period=MS, skid=synthetic.SKID_NEXT)
-    cycles = result.event("cycles", skid=synthetic.SKID_WINDOW)
-    memory = result.event("os.resident-memory", unit="bytes", method=synthetic.COUNTED, is_level=1, is_background=1)
-    file = result.file("/src/model.c", "a();\n\tb();\nc();\n")
-    main = result.function("main", code, [(0, file, 1, 0), (4, file, 3, 1)], [("limit", 0, file, 2)])
-    exp = result.function("exp", code)
-    stack = result.stack(result.at(main, 8), result.at(main, 8), inferred=1)
-    for step in range(12):
-        place = dict(location=result.at(main, 4)) if step < 6 else dict(
-            location=result.at(exp, step % 2 * 4), origin=result.at(main, 8), stack=stack, thread=worker)
-        for event in (clock, cycles):
-            result.measure(event, time=step * 250 * MS, value=250 * MS, cpu=1, socket=1, **place)
-    result.measure(memory, time=3000 * MS, span=3000 * MS, thread=0)
-    result.notes.append("A note.")
-    return result
-
-
-def exact_result():
-    result = synthetic.Result(duration=400 * MS, vector_bits=256)
-    blocks = result.event("instructions", method=synthetic.EXACT)
-    structure = dict(method=synthetic.EXACT, is_background=1)
-    intervals = result.event("[intervals]", period=10**6, **structure)
-    transitions = result.event("[transitions]", **structure)
-    clock = result.event("cpu-clock", unit="ns", period=MS, skid=synthetic.SKID_NEXT)
-    for cluster, name in enumerate(["main", "exp"], 1):
-        place = result.at(result.function(name, X86_LOOP))
-        result.measure(blocks, location=place, cluster=cluster, value=10**7, extent=4, time=400 * MS, span=400 * MS)
-        result.measure(transitions, cluster=cluster, previous_cluster=3 - cluster, value=2)
-        for end in (cluster * 100 * MS, (cluster + 2) * 100 * MS):
-            result.measure(intervals, cluster=cluster, time=end, span=100 * MS, value=2 * 10**7)
-            result.measure(clock, time=end - MS, value=100 * MS, location=place)
-    return result
-
-
-def counted_result():
-    result = synthetic.Result()
-    result.add("runs", repetition=1)
-    for run in (1, 2):
-        for name in ("cycles", "instructions"):
-            event = result.event(name, run=run, method=synthetic.SCALED, coverage=0.5)
-            result.measure(event, time=1000 * MS, span=1000 * MS, value=1000 + run, thread=0, socket=1)
-    return result
-
-
-RESULTS = [sampled_result, lambda: sampled_result(ARM_LOOP, 2), exact_result, counted_result]
 
 
 def result_rows(path):
@@ -85,6 +28,9 @@ def result(scratch):
     for index, make in enumerate(RESULTS):
         rows = result_rows(make().save(scratch / f"{index}.ctk"))
         yield from (bytes([command]) + rows for command in range(16))
+    # Changing single bytes seldom makes the largest numbers.
+    for seed in range(48):
+        yield bytes([seed]) + result_rows(spoiled(seed).save(scratch / f"spoiled-{seed}.ctk"))
 
 
 def words(*values):
@@ -194,3 +140,11 @@ def syntax(scratch):
         "=instructions / cycles", "=1e6 * page-faults - -2.5 % 2", "=min(a, max(b, 1)) if #smt_on else d_ratio(c, d)",
         "=cpu@a\\,b\\=1@ / cpu/mem-loads/u | 'a b' & NaN ^ (x < y) > 0", "=source_count(a) + has_event(b)",
         "=strcmp_cpuid_str(0x410fd493)"]
+
+
+def vtl(scratch):
+    opts = "-cal yes -si 0.5 -sb 2000 -ec en='Clockticks':sa=2000000,en=A.B en=\"L2 Misses\" # why\r\n"
+    lines = ["activity|mine|-d|20|-c|sampling|-o|" + opts + "|-app|./model,\"-n 'a b'\"|-moi|model|run",
+             "activity|-c|callgraph|-of|opts.txt|-app|./model,|4 5", "run|a1", "show", "delete|a1::r2|-f",
+             "query|-c|sampling", "view|a1::r1|-hf|-mn|model|-sd|.", "view|-code|-fn|main", "--version", "-?"]
+    return [opts, "\ufeff" + opts, *(line.replace("|", "\t") for line in lines)]

@@ -7,7 +7,6 @@
 #include "base/suggest.h"
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define OPTS_EXAMPLE "OPTS look like \"-cal no -ec en='Clockticks':sa=2000000 en='Instructions Retired'\"."
 
 const char *const ct_vtl_verbs[] = {"activity", "run",  "show",    "delete", "query",
@@ -310,8 +309,7 @@ CtVtlOpts *ct_vtl_opts_parse(const char *text, GError **error)
         ct_fail(error, CT_ERROR_USAGE, "OPTS are longer than %d KiB.", CT_VTL_OPTS_LIMIT / 1024);
         return NULL;
     }
-    g_auto(GStrv) lines = g_strsplit(
-        text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0), "\r\n", -1);
+    g_auto(GStrv) lines = g_strsplit(ct_text_after_mark(text), "\r\n", -1);
     g_autofree char *plain = g_strdelimit(g_strjoinv("\n", lines), "\r", '\n');
     g_auto(GStrv) words = split_words(plain, "OPTS", error);
     g_autoptr(CtVtlOpts) opts = g_new0(CtVtlOpts, 1);
