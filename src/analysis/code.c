@@ -2,6 +2,12 @@
 
 #include "analysis/flow_graph.h"
 
+enum {
+    /* Decoded, a byte of code can take forty. */
+    FUNCTION_LIMIT = 8 << 20,
+    TOTAL_LIMIT = 64 << 20,
+};
+
 typedef struct {
     bool is_decoded;
     CtCode code;
@@ -23,6 +29,7 @@ struct CtCodeCache {
     Entry *entries;  /* by function id */
     GArray *extents; /* Extent, in order; NULL until needed */
     GArray *scratch; /* decoded into, so that each function keeps only the memory it needs */
+    size_t decoded;  /* bytes of code */
     bool knows_namesakes;
 };
 
@@ -57,12 +64,18 @@ CtResult *ct_code_cache_result(const CtCodeCache *cache)
     return cache->result;
 }
 
-static CtCode decode(CtResult *result, CtId id, GArray *instructions)
+static CtCode decode(CtCodeCache *cache, CtId id)
 {
+    CtResult *result = cache->result;
+    GArray *instructions = cache->scratch;
     const CtFunction *function = ct_result_function(result, id);
     const CtBody *body = ct_result_body(result, id);
     CtCode code = {
         .function = id, .arch = ct_result_module(result, function->module)->arch, .bytes = body->code};
+    code.is_past_limit = body->code_size > MIN(FUNCTION_LIMIT, TOTAL_LIMIT - cache->decoded);
+    if (code.is_past_limit)
+        return code;
+    cache->decoded += body->code_size;
     g_array_set_size(instructions, 0);
     bool knows_any = false;
     CtInstruction instruction;
@@ -84,7 +97,7 @@ const CtCode *ct_code_of(CtCodeCache *cache, CtId function)
 {
     Entry *entry = &cache->entries[function];
     if (!entry->is_decoded) {
-        entry->code = decode(cache->result, function, cache->scratch);
+        entry->code = decode(cache, function);
         entry->is_decoded = true;
     }
     return &entry->code;

@@ -15,6 +15,7 @@ typedef struct {
     const uint8_t *bytes;              /* from the first instruction on */
     const CtInstruction *instructions; /* by address */
     int count;                         /* 0 if the result has no code for the function */
+    bool is_past_limit;                /* too much to decode, so it has no instructions */
 } CtCode;
 
 typedef struct CtCodeCache CtCodeCache;

@@ -91,10 +91,12 @@ static int disassemble(const CtCubeSource *source, CtCodeCache *code, CtSyntax s
 {
     int count = ct_code_of(code, listing->id)->count;
     if (count == 0 || count > room) {
-        listing->note = count == 0
-                            ? "The result has no code here, so only the addresses that were hit are listed."
-                            : "To stay small, the page has the code of the hottest functions only, and for "
-                              "this one just the addresses that were hit. 'clocktick annotate' shows it all.";
+        listing->note =
+            ct_code_of(code, listing->id)->is_past_limit
+                ? "There is too much code to decode, so only the addresses that were hit are listed."
+            : count == 0 ? "The result has no code here, so only the addresses that were hit are listed."
+                         : "To stay small, the page has the code of the hottest functions only, and for "
+                           "this one just the addresses that were hit. 'clocktick annotate' shows it all.";
         return 0;
     }
     g_autoptr(CtAnnotation) annotation = ct_annotation_of_code(code, listing->id, syntax);

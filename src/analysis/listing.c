@@ -319,7 +319,10 @@ CtListing *ct_listing_new(CtAnnotation *annotation, CtCodeCache *code, CtId func
     add_bare_addresses(&builder, measured, address_heading);
     if (builder.graph->code->count == 0)
         ct_notes_add(annotation->table->notes,
-                     "The result has no code for %s in %s, so only the addresses that were hit are listed.",
+                     "%s for %s in %s, so only the addresses that were hit are listed.",
+                     builder.graph->code->is_past_limit
+                         ? "There is too much code to decode (see 'clocktick help limits')"
+                         : "The result has no code",
                      symbol->name, module);
 
     g_autoptr(GHashTable) by_address = g_hash_table_new(g_int64_hash, g_int64_equal);

@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "formula/formula.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     MOST_SECTIONS = 500,
@@ -171,6 +170,12 @@ static bool expand(Expansion *expansion, CtSection *taken, uint32_t used_letters
     if (expansion->sections->len == MOST_SECTIONS || expansion->lines > MOST_LINES)
         return ct_fail_at_line(error, section->number, "an analysis may come to %d sections and %d lines.",
                                MOST_SECTIONS, MOST_LINES);
+    for (guint i = 0; i < section->lines->len; i++) {
+        const CtLine *line = section->lines->pdata[i];
+        if (strlen(line->words) + strlen(line->value) > LONGEST_VALUE)
+            return ct_fail_at_line(error, line->number, "'each' makes it longer than %d characters.",
+                                   LONGEST_VALUE);
+    }
     if (!each) {
         g_ptr_array_add(expansion->sections, g_steal_pointer(&section));
         return true;
@@ -192,7 +197,7 @@ static bool expand(Expansion *expansion, CtSection *taken, uint32_t used_letters
 
 GPtrArray *ct_sections_parse(const char *text, GError **error)
 {
-    text += g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    text = ct_text_after_mark(text);
     g_auto(GStrv) lines = g_strsplit(text, strchr(text, '\n') ? "\n" : "\r", -1);
     g_autoptr(GPtrArray) written = g_ptr_array_new_with_free_func(release_section);
     for (unsigned i = 0; lines[i]; i++)

@@ -16,9 +16,7 @@ enum {
     EXPANSION_LIMIT = 100,
     MEMORY_ALLOWANCE = 128 << 20,
     MEASUREMENT_ALLOWANCE = 1 << 24,
-    /* What views need besides, in bytes: to decode a byte of code, and to hold a line of source. */
-    CODE_COST = 16,
-    LINE_COST = 40,
+    LINE_COST = 40, /* bytes that views need to hold a line of source */
 };
 
 struct CtResult {
@@ -368,8 +366,6 @@ const CtBody *ct_result_body(CtResult *result, CtId function)
         note_limit(result, "outer inlined calls", "1,024 nested inlined calls");
     if (!body)
         note_damage(result, "function bodies");
-    else if (body->code_size > 0 && !may_hold(result, CODE_COST * body->code_size, "function bodies"))
-        ct_body_free((CtBody *)g_steal_pointer(&body));
     return result->bodies[function] = body ? body : &empty_body;
 }
 

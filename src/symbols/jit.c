@@ -110,6 +110,11 @@ static bool read_lines(CtJit *jit, int fd, const struct stat *status)
         *end = '\0';
         add_line(jit, text + done, ct_file_time(status));
     }
+    if (done < size && jit->pid < 0 && jit->offset + (off_t)size == status->st_size) { /* nobody is writing */
+        g_autofree char *last = g_strndup(text + done, size - done);
+        add_line(jit, last, ct_file_time(status));
+        done = size;
+    }
     jit->offset += done;
     return done > 0;
 }

@@ -228,6 +228,11 @@ def test_tables_as_an_editor_saves_them():
     assert explained("TOY.LOADS", "--cpu", "GenuineIntel-99-1")["config"] == "0x81d0"
 
 
+def test_an_analysis_cannot_grow_without_limit():
+    Path("mine.ini").write_text(f"[a$K]\neach K = {'1' * 60}\nevent = cycles\ndescription = {'$K' * 200}\n")
+    assert "line 4: 'each' makes it longer" in run("analyses", "./mine.ini", status=1).stderr
+
+
 def test_an_archive_that_would_unpack_to_too_much_is_refused_at_once():
     member = tarfile.TarInfo("linux/zeros")
     member.size = 17 << 30

@@ -183,6 +183,14 @@ def test_records_are_put_in_time_order_across_rounds():
     assert {row["module"]: row["cpu-clock"] for row in view("report", made)["rows"]} == {"old": 2, "new": 5}
 
 
+@pytest.mark.parametrize("text", ["1000 200 compiled\n", "\ufeff1000 200 compiled\r\n", "0 1 a\n1000 200 compiled"])
+def test_a_jits_map_as_an_editor_saves_it(text):
+    os.makedirs("root/tmp")
+    Path("root/tmp/perf-7.map").write_bytes(text.encode())
+    rows = view("report", pipe(mapping(1, b"//anon"), sample(10)), "--symfs", "root")["rows"]
+    assert [row["function"] for row in rows] == ["compiled"]
+
+
 @pytest.mark.parametrize("kind", [COMPRESSED, COMPRESSED2])
 def test_records_that_straddle_compressed_ones(kind):
     packed = zstandard.compress(b"".join(sample(time) for time in range(1, 20001)))

@@ -114,13 +114,14 @@ def test_a_journal_that_is_no_file_is_passed_over(make, complete):
     assert view("report", "--by", "total", "--show", "samples")["rows"][0]["cycles"] == 1000
 
 
-@pytest.mark.parametrize("table, make", [
-    ("sources", lambda: bytes(140 << 20)), ("sources", lambda: b"\n" * (4 << 20)),
-    ("bodies", lambda: number(9 << 20) + b"\x90" * (9 << 20) + bytes(3))])
-def test_a_small_file_cannot_take_much_memory(table, make):
+@pytest.mark.parametrize("table, make, note", [
+    ("sources", lambda: bytes(140 << 20), "100 times its size"),
+    ("sources", lambda: b"\n" * (4 << 20), "100 times its size"),
+    ("bodies", lambda: number(9 << 20) + b"\x90" * (9 << 20) + bytes(3), "too much code")])
+def test_a_small_file_cannot_take_much_memory(table, make, note):
     result = sampled_result()
     result.blobs[table][1] = zstandard.compress(make())
-    assert "100 times its size" in run("annotate", result.save(), "--function", "main").stdout
+    assert note in run("annotate", result.save(), "--function", "main").stdout
 
 
 def test_a_stack_past_the_limit_loses_its_outer_frames():

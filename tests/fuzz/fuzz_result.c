@@ -20,6 +20,7 @@ static const char *const commands[] = {
     "report --by address,thread,cpu,socket --format json",
     "report --by phase,class,extension,mnemonic --format csv",
     "report --by rank,host,process,activity --time 0.5:2",
+    "report --analysis stalls --cpu ivybridge",
     "annotate",
     "timeline",
     "timeline --by function --axis instructions",

@@ -15,7 +15,7 @@ from harness import BUILD  # noqa: E402
 
 FOLDER = BUILD / "fuzz"
 # How many inputs a brief run tries, which is about a second's worth.
-TARGETS = {"result": 200, "perf_data": 300, "perf_stat": 300, "tables": 100, "syntax": 200, "vtl": 2000}
+TARGETS = {"result": 150, "perf_data": 150, "perf_stat": 150, "tables": 50, "syntax": 100, "analysis": 50, "vtl": 2000}
 
 
 def environment(scratch):

@@ -27,9 +27,9 @@ def result_rows(path):
 def result(scratch):
     for index, make in enumerate(RESULTS):
         rows = result_rows(make().save(scratch / f"{index}.ctk"))
-        yield from (bytes([command]) + rows for command in range(16))
+        yield from (bytes([command]) + rows for command in range(17))
     # Changing single bytes seldom makes the largest numbers.
-    for seed in range(48):
+    for seed in range(34):
         yield bytes([seed]) + result_rows(spoiled(seed).save(scratch / f"spoiled-{seed}.ctk"))
 
 
@@ -148,3 +148,30 @@ def vtl(scratch):
              "activity|-c|callgraph|-of|opts.txt|-app|./model,|4 5", "run|a1", "show", "delete|a1::r2|-f",
              "query|-c|sampling", "view|a1::r1|-hf|-mn|model|-sd|.", "view|-code|-fn|main", "--version", "-?"]
     return [opts, "\ufeff" + opts, *(line.replace("|", "\t") for line in lines)]
+
+
+def analysis(scratch):
+    text = """[analysis]
+summary = Mine
+by = cpu
+# A comment
+[cpus]
+old = nehalem sandy*
+[faults]
+event on old amd = cs
+event = major-faults page-faults
+caveat = Roughly.
+[rate$K]
+each K = 1 2
+description = faults $($K + 1)
+  per cycle
+unit = %
+needs = faults
+optional = yes
+formula = $K * faults / cycles if #smt_on else instructions
+[verdict]
+if rate1 > 1 = Often: {rate2}.
+else = Seldom.
+say = In {rows faults}, at most {peak rate1}.
+"""
+    return [text, text + "\n"]
