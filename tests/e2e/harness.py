@@ -13,6 +13,7 @@ BUILD = Path(os.environ.get("CLOCKTICK_BUILD", ROOT / "build")).resolve()
 CLOCKTICK = BUILD / "clocktick"
 VTL = BUILD / "vtl"
 PROGRAMS = ROOT / "tests" / "programs"
+BUILT_PROGRAMS = ROOT / "build" / "test-programs"  # the same for every build of clocktick
 DATA = Path(os.environ.get("CLOCKTICK_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
 COMPILERS = {".c": "gcc", ".S": "gcc", ".cc": "g++", ".f90": "gfortran"}
 
@@ -57,7 +58,7 @@ def program(source, *flags, compiler=None):
     command = [compiler or COMPILERS[path.suffix], "-O2", "-g", str(path), *map(str, flags)]
     beside = b"".join(p.read_bytes() for p in sorted(path.parent.iterdir()) if p.suffix in (".h", ".inc"))
     digest = hashlib.sha256(repr(command).encode() + path.read_bytes() + beside).hexdigest()[:16]
-    folder = BUILD / "test-programs" / digest
+    folder = BUILT_PROGRAMS / digest
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PROGRAMS, program, run
+from harness import BUILT_PROGRAMS, PROGRAMS, program, run
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="--exact needs x86-64")
 HAZARDS = sorted(path.name for path in (PROGRAMS / "exact/hazards").iterdir() if path.suffix != ".h")
@@ -53,7 +53,7 @@ def test_rust():
 
 
 def test_go(monkeypatch):
-    monkeypatch.setenv("GOCACHE", str(BUILD / "test-programs/go-cache"))
+    monkeypatch.setenv("GOCACHE", str(BUILT_PROGRAMS / "go-cache"))
     subprocess.run(["go", "build", "-o", "sum", LANGUAGES / "sum.go"], check=True)
     check_same("./sum")
 
