@@ -109,6 +109,48 @@ void ct_emit_align_jump(CtEmitter *emitter, size_t opcode_size)
         ct_emit_nops(emitter, room);
 }
 
+uint32_t ct_emit_place(const CtEmitter *emitter)
+{
+    return emitter->at - ct_cache_code(0);
+}
+
+void ct_emit_land(const CtEmitter *emitter, uint8_t *after)
+{
+    after[-1] = emitter->at - after;
+}
+
+void ct_emit_link_operand(CtEmitter *emitter, CtLinkKind kind, uint64_t target)
+{
+    emitter->links[emitter->link_count++] =
+        (CtLink){.target = target, .operand = ct_emit_place(emitter), .kind = kind};
+    CT_EMIT(emitter, CT_LE32(0));
+}
+
+void ct_emit_link(CtEmitter *emitter, CtLinkKind kind, uint64_t target)
+{
+    ct_emit_align_jump(emitter, 1);
+    CT_EMIT(emitter, CT_OPCODE_JUMP);
+    ct_emit_link_operand(emitter, kind, target);
+}
+
+void ct_emit_branch(CtEmitter *emitter, uint8_t opcode, uint64_t target)
+{
+    ct_emit_align_jump(emitter, 2);
+    CT_EMIT(emitter, 0x0f, 0x80 | (opcode & 0x0f));
+    ct_emit_link_operand(emitter, CT_LINK_BRANCH, target);
+}
+
+void ct_emit_difference(CtEmitter *emitter, CtRegister held, uint64_t value)
+{
+    uint8_t rex = CT_REX | CT_REX_W | (held >= CT_R8 ? CT_REX_B : 0);
+    if (value <= INT32_MAX) {
+        CT_EMIT(emitter, rex, 0x8d, 0x88 | (held & 7), CT_LE32(-value)); /* lea -value(held), %rcx */
+    } else {
+        ct_emit_constant(emitter, CT_RCX, -value);
+        CT_EMIT(emitter, rex, 0x8d, 0x0c, 0x08 | (held & 7)); /* lea (held, %rcx), %rcx */
+    }
+}
+
 /* Emits an instruction without its gs prefix and the REX bits in `dropped`, and with a new memory operand. */
 static void emit_with_operand(CtEmitter *emitter, const uint8_t *code, const CtShape *shape, unsigned dropped,
                               const uint8_t *operand, size_t operand_size)

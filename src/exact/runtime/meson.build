@@ -9,15 +9,15 @@ runtime_flags = [
 
 runtime = custom_target(
   input: files(
-    '../shape.c', 'cache.c', 'dispatch.c', 'emit.c', 'exec.c', 'gates.S', 'identity.c', 'intervals.c', 'journal.c', 'load.c',
-    'plan.c', 'recover.c', 'regions.c', 'signals.c', 'start.c', 'syscalls.c', 'system.c', 'threads.c',
-    'translate.c',
+    '../shape.c', 'cache.c', 'count.c', 'dispatch.c', 'emit.c', 'exec.c', 'gates.S', 'identity.c', 'intervals.c',
+    'journal.c', 'load.c', 'lookup.c', 'plan.c', 'recover.c', 'regions.c', 'signals.c', 'start.c', 'syscalls.c',
+    'system.c', 'threads.c', 'translate.c',
   ),
   depend_files: files(
     '../../collect/detour.h',
-    '../protocol.h', '../shape.h', 'cache.h', 'context.h', 'dispatch.h', 'emit.h', 'exec.h', 'identity.h', 'intervals.h',
-    'journal.h', 'load.h', 'plan.h', 'recover.h', 'regions.h', 'signals.h', 'syscalls.h', 'system.h',
-    'threads.h', 'translate.h',
+    '../protocol.h', '../shape.h', 'cache.h', 'context.h', 'count.h', 'dispatch.h', 'emit.h', 'exec.h', 'identity.h',
+    'intervals.h', 'journal.h', 'load.h', 'lookup.h', 'plan.h', 'recover.h', 'regions.h', 'signals.h', 'syscalls.h',
+    'system.h', 'threads.h', 'translate.h',
   ),
   output: 'runtime',
   command: [cc.cmd_array(), runtime_flags, '@INPUT@', '-o', '@OUTPUT@'],
