@@ -32,7 +32,7 @@ static void check(int expected)
 
 int main(void)
 {
-    int (*volatile *changeable)(void) = &slot;
+    int (*volatile * changeable)(void) = &slot;
     for (int round = 0; round < 3; round++) {
         check(1);
         protect(PROT_READ | PROT_WRITE);
