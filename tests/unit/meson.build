@@ -7,6 +7,7 @@ units = [
   'formula',
   'result',
   'skid',
+  'shape',
 ]
 
 cmocka = dependency('cmocka', required: false)
