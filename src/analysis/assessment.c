@@ -1,5 +1,7 @@
 #include "analysis/assessment.h"
 
+#include <string.h>
+
 #include "analysis/columns.h"
 #include "analysis/holdings.h"
 #include "analysis/verdict.h"
@@ -98,7 +100,8 @@ static const char *choose_weight(const CtAssessment *assessment, const CtTable *
             ct_table_column(table, ct_table_find_column(table, assessment->fitting->events->pdata[i]));
         if (ct_method_is_count(event->method))
             return NULL;
-        weight = weight ?: event->name;
+        if (!ct_holdings_time(assessment->holdings) && (!weight || strstr(event->name, "instructions")))
+            weight = event->name;
     }
     return weight;
 }
@@ -118,6 +121,10 @@ bool ct_assessment_add_columns(CtAssessment *assessment, CtMetrics *metrics, CtT
         const CtQuantity *quantity = fitted->quantity;
         CtColumn column = {quantity->name, quantity->unit ?: "", .formula = fitted->formula,
                            .description = quantity->description};
+        if (strlen(fitted->formula) >= CT_LONGEST_FITTED_FORMULA)
+            return ct_fail(error, CT_ERROR_INPUT,
+                           "the analysis %s: [%s]: written out in full, its formula is over %d characters.",
+                           assessment->analysis->name, quantity->name, CT_LONGEST_FITTED_FORMULA);
         if (!ct_metrics_add_described(metrics, table, &column, error)) {
             g_prefix_error(error, "the analysis %s: [%s]: ", assessment->analysis->name, quantity->name);
             return false;
@@ -163,13 +170,16 @@ static bool add_finding(const CtQuery *query, const char *name, CtResults *resul
     return table != NULL;
 }
 
-static bool may_hold_hardware_events(const CtTable *table)
+/* Keeps the events that may be the hardware's, and that were really measured. */
+static void keep_candidates(CtTable *table)
 {
-    for (guint i = 0; i < table->columns->len; i++)
-        if (ct_table_column(table, i)->method != CT_METHOD_EXACT &&
-            !g_str_equal(ct_table_column(table, i)->unit, "ns"))
-            return true;
-    return false;
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        if (column->method != CT_METHOD_EXACT && column->coverage > 0 && !g_str_equal(column->unit, "ns"))
+            g_array_append_val(kept, i);
+    }
+    ct_table_select_columns(table, kept);
 }
 
 bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *findings, GError **error)
@@ -179,7 +189,8 @@ bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *
     g_autoptr(CtTable) events = ct_table_new();
     if (!ct_columns_from_events(&(CtQuery){0}, results, events, error))
         return false;
-    if (!may_hold_hardware_events(events))
+    keep_candidates(events);
+    if (events->columns->len == 0)
         return true;
     g_autoptr(CtHoldings) holdings = ct_holdings_new(query, results, events, error);
     for (size_t i = 0; holdings && ct_analysis_built_in(i); i++) {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/exact_columns.h"
+#include "analysis/repeats.h"
 #include "analysis/tally.h"
 #include "base/error.h"
 
@@ -63,10 +64,11 @@ static void add_instructions(CtResult *result, const CtAxis *fine, double *steps
         const CtEvent *event = ct_result_event(result, id);
         if (!counts_instructions(result, event))
             continue;
+        double weight = ct_event_weight(result, event);
         g_autoptr(GPtrArray) entries = ct_tally(result, id, &(CtScope){.axis = fine});
         for (guint i = 0; i < entries->len; i++) {
             const CtTallyEntry *entry = entries->pdata[i];
-            steps[entry->key.bucket - 1] += entry->value * MAX(entry->key.extent, 1);
+            steps[entry->key.bucket - 1] += weight * entry->value * MAX(entry->key.extent, 1);
         }
     }
 }

@@ -96,11 +96,13 @@ CtHoldings *ct_holdings_new(const CtQuery *query, CtResults *results, const CtTa
     holdings->has_smt = strstr(run->literals, "smt_on=1");
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
-        if (column->coverage == 0 || column->method == CT_METHOD_EXACT)
+        if (column->method == CT_METHOD_EXACT)
             continue;
         Held held = read_name(column->name);
         held.spelling = spelling_of(result, column->name);
-        held.coverage = column->method == CT_METHOD_SAMPLED ? column->coverage : 1; /* counts come scaled */
+        bool is_partial =
+            column->method == CT_METHOD_SAMPLED && column->coverage > 0; /* counts come scaled */
+        held.coverage = is_partial ? column->coverage : 1;
         g_array_append_val(holdings->held, held);
     }
     /* An exact run's timer saw translated code. */

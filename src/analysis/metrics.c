@@ -7,11 +7,13 @@
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "events/metric.h"
 
 enum {
     /* With fewer, one input alone is uncertain by more than a quarter (1.96 over the square root). */
     ENOUGH_SAMPLES = 60,
+    LISTED_COLUMNS = 6,
 };
 
 /* Rounding may carry a share this far past its limits. */
@@ -21,6 +23,7 @@ typedef struct {
     guint column;
     CtMetric *formula;
     bool is_usual;
+    bool is_described; /* an analysis's */
 } Metric;
 
 struct CtMetrics {
@@ -122,8 +125,9 @@ bool ct_metrics_add_described(CtMetrics *metrics, CtTable *table, const CtColumn
         return false;
     Metric *added = &g_array_index(metrics->metrics, Metric, metrics->metrics->len - 1);
     bool is_share = g_str_equal(column->unit, "%");
-    added->formula->least = is_share ? 0 : -INFINITY;
-    added->formula->most = is_share ? 100 : INFINITY;
+    added->is_described = true;
+    added->formula->least = is_share ? -CT_SHARE_TOLERANCE : -INFINITY;
+    added->formula->most = is_share ? 100 + CT_SHARE_TOLERANCE : INFINITY;
     ct_table_column(table, added->column)->description = ct_table_text(table, column->description).text;
     return true;
 }
@@ -181,7 +185,13 @@ static int compare_spans(const void *a, const void *b)
     return (one > other) - (one < other);
 }
 
-/* The time in which any run was going: ranks overlap, and repetitions are averaged. */
+static uint64_t delay_of(const CtRun *run)
+{
+    const char *term = strstr(run->literals, CT_DELAY_TERM);
+    return term ? g_ascii_strtoull(term + strlen(CT_DELAY_TERM), NULL, 10) : 0;
+}
+
+/* The time in which any run was being measured: ranks overlap, and repetitions are averaged. */
 static bool measure_duration(CtMetrics *metrics, const CtQuery *query, CtResults *results, GError **error)
 {
     g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(Span));
@@ -194,7 +204,8 @@ static bool measure_duration(CtMetrics *metrics, const CtQuery *query, CtResults
             if (run->repetition > 0)
                 continue;
             uint64_t duration = ct_repeats_mean_duration(result, id, &(guint){0});
-            Span span = {run->started + query->from, run->started + MIN(duration, query->to ?: duration)};
+            Span span = {run->started + MAX(query->from, delay_of(run)),
+                         run->started + MIN(duration, query->to ?: duration)};
             g_array_append_val(spans, span);
         }
     }
@@ -335,6 +346,7 @@ static void note_impossible(const Metric *metric, double example, CtTable *table
 void ct_metrics_evaluate(const CtMetrics *metrics, CtTable *table)
 {
     g_autofree double *values = g_new(double, table->columns->len);
+    g_autoptr(GPtrArray) described = g_ptr_array_new();
     for (guint m = 0; m < metrics->metrics->len; m++) {
         const Metric *metric = &g_array_index(metrics->metrics, Metric, m);
         CtColumn *column = ct_table_column(table, metric->column);
@@ -348,8 +360,17 @@ void ct_metrics_evaluate(const CtMetrics *metrics, CtTable *table)
             evaluate_row(metric, table, seconds_of_row(metrics, table, row), row->cells, values);
             if (row->cells[metric->column].impossible && !column->has_impossible) {
                 column->has_impossible = true;
-                note_impossible(metric, row->cells[metric->column].value, table);
+                if (metric->is_described)
+                    g_ptr_array_add(described, (char *)column->name);
+                else
+                    note_impossible(metric, row->cells[metric->column].value, table);
             }
         }
     }
+    g_autofree char *names = ct_text_list(described, LISTED_COLUMNS);
+    if (*names)
+        ct_notes_add(table->notes,
+                     "some values of %s are below 0 or above 100%%, and are marked !. Their events may have "
+                     "been measured at different times (try --multi-run) or too sparsely.",
+                     names);
 }

@@ -4,6 +4,10 @@
 #include "analysis/query.h"
 #include "events/metric.h"
 
+/* Counters start and stop a moment apart, which may carry an analysis's share this many points past its
+ * limits. */
+#define CT_SHARE_TOLERANCE 0.5
+
 typedef struct CtMetrics CtMetrics;
 
 /* Adds to the table, which has no rows yet, the usual metrics of its events. */

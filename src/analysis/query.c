@@ -124,7 +124,9 @@ static bool sort_and_select(const CtQuery *query, const char *lead, const GArray
 {
     lead = chosen->len > 0 ? ct_table_column(table, g_array_index(chosen, guint, 0))->name : lead;
     const char *name = query->sort ?: lead;
-    if (!ct_table_sort(table, name, error) || (query->buckets && !ct_table_sort(table, "start", error)))
+    bool is_by_key = name && ct_table_find_heading(table, name) >= 0;
+    if (!ct_table_sort(table, name, error) ||
+        (query->buckets && !is_by_key && !ct_table_sort(table, "start", error)))
         return false;
     if (chosen->len > 0)
         ct_table_select_columns(table, chosen);

@@ -6,10 +6,12 @@
 #include "analysis/repeats.h"
 #include "base/notes.h"
 #include "base/number.h"
+#include "base/text.h"
 
 enum {
     TITLED_RESULTS = 4,
     FEW_SAMPLES = 100,
+    LISTED_EVENTS = 4,
 };
 
 /* Below this share of an event, what a module lacks is not worth the reader's attention. */
@@ -125,17 +127,23 @@ static void remark_on_mix(const CtColumn *column, CtTable *table)
 
 void ct_remark_on_columns(bool by_instruction_kind, CtTable *table)
 {
+    g_autoptr(GPtrArray) sparse = ct_notes_new();
+    bool has_any = false;
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
         if (column->method != CT_METHOD_SAMPLED || isnan(column->total))
             continue;
-        if (column->samples < FEW_SAMPLES && column->total == column->whole && column->period != 1)
-            ct_notes_add(
-                table->notes,
-                "%s has %s samples, too few for firm shares. Record for longer, or sample more often "
-                "with -F or -c.",
-                column->name, column->samples > 0 ? "under a hundred" : "no");
+        if (column->samples < FEW_SAMPLES && column->total == column->whole && column->period != 1) {
+            ct_notes_add(sparse, "%s", column->name);
+            has_any |= column->samples > 0;
+        }
         if (by_instruction_kind)
             remark_on_mix(column, table);
     }
+    g_autofree char *names = ct_text_list(sparse, LISTED_EVENTS);
+    if (*names)
+        ct_notes_add(table->notes,
+                     "%s %s %s samples, too few for firm shares. Record for longer, or sample more often "
+                     "with -F or -c.",
+                     names, sparse->len == 1 ? "has" : "each have", has_any ? "under a hundred" : "no");
 }

@@ -48,7 +48,9 @@ static int compare_rows(const void *left, const void *right, void *data)
     const CtRow *a = *(CtRow *const *)left;
     const CtRow *b = *(CtRow *const *)right;
     int result = 0;
-    if (order->heading >= 0)
+    if (order->heading > 0 && table->axis.buckets)
+        result = compare_labels(&a->labels[0], &b->labels[0]); /* a timeline stays in order of time */
+    if (!result && order->heading >= 0)
         result = compare_labels(&a->labels[order->heading], &b->labels[order->heading]);
     for (guint i = 0; !result && i < table->columns->len; i++) {
         guint column = (table->sort_column + i) % table->columns->len;

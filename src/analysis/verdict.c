@@ -4,6 +4,7 @@
 
 #include "base/brief_name.h"
 #include "base/number.h"
+#include "base/text.h"
 
 enum {
     NAMED_ROWS = 3,
@@ -118,7 +119,8 @@ static bool append_rows(const Judge *judge, const CtMetric *formula, GString *te
             break;
         g_ptr_array_add(named, g_strdup_printf("%s (%.0f%%)", name, 100 * amount / whole));
     }
-    ct_append_list(text, named, NAMED_ROWS);
+    g_autofree char *list = ct_text_list(named, NAMED_ROWS);
+    g_string_append(text, list);
     return named->len > 0;
 }
 
@@ -170,7 +172,7 @@ static void say_all(const Judge *judge, GString *verdict)
 /* What should come before the sentences, or "". */
 static const char *warning_for(const Judge *judge)
 {
-    const double rounding = 0.5, enough_samples = 100;
+    const double enough_samples = 100;
     double most_samples = -1;
     for (guint i = 0; i < judge->table->columns->len; i++) {
         const CtColumn *column = ct_table_column(judge->table, i);
@@ -182,7 +184,7 @@ static const char *warning_for(const Judge *judge)
         if (column->description && column->samples > 0 && most_samples < enough_samples)
             return "This rests on too few samples to trust. ";
         if (column->description && g_str_equal(column->unit, "%") &&
-            (column->total < -rounding || column->total > 100 + rounding))
+            (column->total < -CT_SHARE_TOLERANCE || column->total > 100 + CT_SHARE_TOLERANCE))
             return "Do not trust this, since a share is below 0 or above 100%. ";
     }
     return "";

@@ -58,3 +58,17 @@ char *ct_text_shell_word(const char *text)
     static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=./:,@%";
     return *text && strspn(text, plain) == strlen(text) ? g_strdup(text) : g_shell_quote(text);
 }
+
+char *ct_text_list(const GPtrArray *names, guint most)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < MIN(names->len, most); i++)
+        g_string_append_printf(text, "%s%s",
+                               i == 0                ? ""
+                               : i + 1 == names->len ? " and "
+                                                     : ", ",
+                               (const char *)names->pdata[i]);
+    if (names->len > most)
+        g_string_append_printf(text, " and %u more", names->len - most);
+    return g_string_free(text, FALSE);
+}

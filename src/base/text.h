@@ -17,3 +17,6 @@ size_t ct_text_width(const char *printable);
 
 /* As it would be typed to a shell: quoted only if it has to be. The caller frees it. */
 char *ct_text_shell_word(const char *text);
+
+/* Strings as "a, b and c", or the first `most` of them "and 5 more". The caller frees it. */
+char *ct_text_list(const GPtrArray *names, guint most);

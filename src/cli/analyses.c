@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/view_options.h"
 #include "events/analysis_select.h"
@@ -32,7 +33,8 @@ static CtLabel list_of(CtTable *table, const GPtrArray *names)
 
 static void print_entry(const char *name, const char *text, const CtStyle *style)
 {
-    g_autofree char *lead = g_strdup_printf("  %-18s ", name);
+    g_autofree char *printable = ct_text_printable(name);
+    g_autofree char *lead = g_strdup_printf("  %-18s ", printable);
     ct_render_paragraph(lead, text, style, stdout);
 }
 

@@ -8,8 +8,10 @@
 #include "cli/entry_table.h"
 #include "cli/view_options.h"
 #include "events/advice.h"
+#include "events/analysis_select.h"
 #include "events/metric.h"
 #include "events/name.h"
+#include "events/pmu.h"
 #include "events/settings.h"
 #include "events/unknown.h"
 #include "render/text.h"
@@ -29,12 +31,14 @@ enum {
     COUNTERS,
     ERRATA,
     METRICS,
+    ANALYSES,
     SOURCE,
     ADVICE,
 };
 
-static const char *const further_headings[] = {"details", "encoding", "config1", "formula", "threshold",
-                                               "unit",    "counters", "errata",  "metrics", "source"};
+static const char *const further_headings[] = {"details",   "encoding", "config1",  "formula",
+                                               "threshold", "unit",     "counters", "errata",
+                                               "metrics",   "analyses", "source"};
 
 static const char *const source_names[] = {
     [CT_SOURCE_KERNEL_TABLES] = "the Linux kernel's tables",
@@ -71,6 +75,17 @@ static CtLabel metrics_label(const Subject *subject, const CtEntry *entry)
     return ct_table_list(subject->table, (const char *const *)names->pdata);
 }
 
+/* Where this machine has no counters, its CPU's tables still say what the event is for. */
+static CtLabel analyses_label(const Subject *subject, const CtEntry *entry)
+{
+    const char *cpu = subject->model->is_local && ct_pmus_have_core() ? NULL : subject->model->name;
+    const char *core_type = g_str_has_prefix(entry->pmu, "cpu_") ? entry->pmu : NULL;
+    g_autoptr(CtOffer) offer = entry->is_metric ? NULL : ct_offer_new(cpu, core_type, false, NULL);
+    g_autoptr(GPtrArray) names = offer ? ct_offer_analyses_using(offer, entry->name) : ct_notes_new();
+    g_ptr_array_add(names, NULL);
+    return ct_table_list(subject->table, (const char *const *)names->pdata);
+}
+
 static void fill_encoding(const Subject *subject, const CtEntry *entry, CtLabel *labels)
 {
     uint64_t config[CT_CONFIG_WORDS];
@@ -101,6 +116,7 @@ static void add_row(const Subject *subject, const CtCategories *categories, cons
     labels[COUNTERS] = known_text(table, entry->counters);
     labels[ERRATA] = known_text(table, entry->errata);
     labels[METRICS] = metrics_label(subject, entry);
+    labels[ANALYSES] = analyses_label(subject, entry);
     labels[SOURCE] = ct_table_text(table, source_names[entry->source]);
     if (entry->is_metric)
         labels[FORMULA] = ct_table_text(table, entry->definition);
@@ -199,6 +215,7 @@ static void print_entry(const CtModel *model, const CtEntry *entry, const CtLabe
     print_label("Categories", &labels[CT_ENTRY_CATEGORIES], style);
     print_field("CPUs", cpus, style);
     print_label("Used by metrics", &labels[METRICS], style);
+    print_label("Used by analyses", &labels[ANALYSES], style);
     print_label("Source", &labels[SOURCE], style);
     if (labels[ADVICE].type != CT_LABEL_MISSING)
         putchar('\n');

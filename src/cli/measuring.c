@@ -8,6 +8,7 @@
 #include "base/notes.h"
 #include "cli/messages.h"
 #include "collect/fit.h"
+#include "collect/plan.h"
 #include "collect/rank.h"
 #include "events/analysis_select.h"
 #include "events/capacity.h"
@@ -24,7 +25,9 @@ static bool add_analysis(CtSelection *selection, const char *name, const char *d
                          GPtrArray *notes, GError **error)
 {
     bool needs_time = false;
-    if (!ct_selection_add_analysis(selection, name, for_sampling, notes, &needs_time, error))
+    g_autofree char *obstacle = for_sampling && !selection->cpu ? ct_plan_why_no_cycles() : NULL;
+    if (!ct_selection_add_analysis(selection, &(CtAnalysisUse){name, for_sampling, obstacle}, notes,
+                                   &needs_time, error))
         return false;
     if (needs_time)
         return ct_selection_add_missing(selection, (const char *[]){"cpu-clock", NULL}, error);

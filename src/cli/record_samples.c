@@ -15,6 +15,7 @@
 
 enum {
     ANALYSED_ROWS = 10,
+    LISTED_EVENTS = 6,
 };
 
 typedef struct {
@@ -55,6 +56,8 @@ static char *names_that(const GPtrArray *specs, bool can_sample)
     g_autoptr(GPtrArray) names = ct_notes_new();
     for (guint i = 0; i < chosen->len; i++)
         ct_notes_add(names, "%s", ((const CtEventSpec *)chosen->pdata[i])->name);
+    if (names->len > LISTED_EVENTS)
+        return g_strdup_printf("%u events", names->len);
     g_ptr_array_add(names, NULL);
     return g_strjoinv(", ", (char **)names->pdata);
 }
@@ -82,7 +85,7 @@ static bool select_events(const CtArguments *arguments, Recording *recording, GE
         ct_notes_add(recording->notes,
                      "%s cannot be sampled, and %s counted on the same time axis instead. 'clocktick "
                      "timeline' and 'clocktick report --by total' show the counts.",
-                     counted, strstr(counted, ", ") ? "are" : "is");
+                     counted, strchr(counted, ' ') ? "are" : "is");
     if (!selection->cpu && !ct_arguments_has(arguments, "no-precise"))
         ct_precision_ask_highest(selection);
     return true;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/notes.h"
+#include "collect/coverage.h"
 #include "collect/cpus.h"
 #include "collect/meters.h"
 #include "collect/process.h"
@@ -281,18 +282,6 @@ static bool feed(void *self, uint64_t deadline)
     return goes_on || companion_goes_on;
 }
 
-static void note_coverage(const CtEvent *event, GPtrArray *notes)
-{
-    if (event->coverage == 0)
-        ct_notes_add(notes,
-                     "'%s' never got a hardware counter, so it was not measured. Use --multi-run, a longer "
-                     "run, or fewer pinned events.",
-                     event->name);
-    else if (event->method == CT_METHOD_SCALED)
-        ct_notes_add(notes, "the events took turns on the hardware counters, so those marked as scaled are "
-                            "estimates from part of the time. --multi-run counts each for a whole run.");
-}
-
 static void account(void *self, bool last)
 {
     CtCounter *counter = self;
@@ -307,13 +296,15 @@ static void account(void *self, bool last)
     for (guint i = counter->committed_times->len; i < counter->times_written; i++)
         g_array_append_val(counter->committed_times, g_array_index(counter->times, uint64_t, i));
     g_mutex_unlock(&counter->lock);
+    g_auto(CtCoverage) coverage = ct_coverage_start();
     for (guint i = 0; i < count; i++) {
         ct_writer_update_event(counter->parts->writer, counter->accounts[i].event, &events[i]);
         if (last && counter->accounts[i].is_open)
-            note_coverage(&events[i], counter->parts->notes);
+            ct_coverage_add(&coverage, &events[i]);
     }
     if (last && (counter->options.per_cpu || counter->parts->target->kind == CT_TARGET_CPUS))
         ct_cpus_note_newcomers(counter->cpus, counter->parts->target, counter->parts->notes);
+    ct_coverage_add_notes(&coverage, counter->parts->notes);
 }
 
 static uint64_t count_samples(void *self)

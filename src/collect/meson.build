@@ -3,6 +3,7 @@ sources += files(
   'census.c',
   'checkup.c',
   'counter.c',
+  'coverage.c',
   'cpus.c',
   'drain.c',
   'fallback.c',

@@ -25,12 +25,19 @@ static bool has_pebs(const CtEventSpec *spec)
     return is_able && ct_precision_uses_counters(spec);
 }
 
+static bool is_in_any(const GPtrArray *sets, const char *name)
+{
+    for (guint i = 0; i < sets->len; i++)
+        if (g_ptr_array_find_with_equal_func(sets->pdata[i], name, g_str_equal, NULL))
+            return true;
+    return false;
+}
+
 /* The kernel hands such an event to the IBS unit, where it cannot be in a group with the core's events. */
 static bool has_ibs(const CtSelection *selection, const CtEventSpec *spec)
 {
-    for (guint i = 0; i < selection->sets->len; i++)
-        if (g_ptr_array_find_with_equal_func(selection->sets->pdata[i], spec->name, g_str_equal, NULL))
-            return false;
+    if (is_in_any(selection->sets, spec->name) || is_in_any(selection->wishes, spec->name))
+        return false;
     g_autofree char *unit = ct_sysfs_read("bus/event_source/devices/ibs_op/type");
     return unit && !spec->group && (spec->has_precise_mode || is_generic(spec, PERF_COUNT_HW_CPU_CYCLES));
 }

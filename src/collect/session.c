@@ -41,7 +41,9 @@ static void describe_run(CtSession *session)
     session->cpu = ct_cpu_identify();
     session->description = ct_target_describe(session->parts.target);
     const CtTarget *target = session->parts.target;
-    session->literals = ct_machine_literals(target->kind == CT_TARGET_CPUS && !target->ids);
+    g_autofree char *literals = ct_machine_literals(target->kind == CT_TARGET_CPUS && !target->ids);
+    session->literals =
+        g_strdup_printf("%s" CT_DELAY_TERM "%.0f", literals, target->delay * CT_NS_PER_SECOND);
     session->run = (CtRun){
         .command = session->description,
         .host = session->system.nodename,

@@ -2,6 +2,7 @@
 
 #include "base/notes.h"
 #include "base/number.h"
+#include "collect/coverage.h"
 
 enum {
     MOST_TAPS_READ_EACH_SECOND = 1024, /* reading one interrupts the CPU that it is running on */
@@ -145,16 +146,6 @@ static void note_losses(const CtStream *stream, const CtEvent *event, GPtrArray 
             "the kernel throttled '%s' %s times, at kernel.perf_event_max_sample_rate (%s a second), so "
             "its totals are too low. Sample less often (-F, -c).",
             event->name, grouped(event->throttled).text, grouped(ct_perf_max_sample_rate()).text);
-    if (event->coverage == 0)
-        ct_notes_add(notes,
-                     "'%s' never got a hardware counter, so it was not measured. Use a smaller group, or "
-                     "fewer pinned events.",
-                     event->name);
-    else if (event->coverage < 1)
-        ct_notes_add(notes,
-                     "'%s' shared a hardware counter, and was sampled for %.0f%% of the time. --multi-run "
-                     "covers a whole run with each event.",
-                     event->name, 100 * event->coverage);
 }
 
 void ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *writer, CtId run, GPtrArray *notes)
@@ -165,6 +156,7 @@ void ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *writer, C
         const CtTap *tap = &g_array_index(list, CtTap, i);
         add_reading(&sums[tap->stream - plan->streams], tap);
     }
+    g_auto(CtCoverage) coverage = ct_coverage_start();
     for (size_t i = 1; i < plan->stream_count; i++) {
         const CtStream *stream = &plan->streams[i];
         CtEvent event = describe(stream, run);
@@ -174,10 +166,13 @@ void ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *writer, C
             event.coverage = coverage_of(plan, sums, i);
         ct_writer_update_event(writer, stream->event, &event);
         if (notes) {
+            ct_coverage_add(&coverage, &event);
             note_losses(stream, &event, notes);
             note_shortfall(stream, &event, &sums[i], notes);
         }
     }
+    if (notes)
+        ct_coverage_add_notes(&coverage, notes);
     uint64_t untracked = lost_of(&plan->streams[0], &sums[0]);
     if (notes && untracked > 0)
         ct_notes_add(

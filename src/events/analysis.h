@@ -46,8 +46,7 @@ typedef struct {
     char *name;
     char *path; /* NULL if it is built in */
     char *summary;
-    char *description;     /* or NULL, as are the next two */
-    char *advice;          /* for when its events are not to be had */
+    char *advice;          /* for when its events are not to be had; may be NULL, as may the next */
     char *by;              /* the keys to show it by, if the user names none */
     GPtrArray *quantities; /* of CtQuantity: those that all analyses share, then its own */
     guint shared;          /* how many of them are shared */

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/notes.h"
+#include "base/text.h"
 #include "events/settings.h"
 #include "formula/formula.h"
 #include "formula/token.h"
 
 enum {
-    LONGEST_FORMULA = 8192,
     LISTED_EVENTS = 4,
     LISTED_COLUMNS = 12,
 };
@@ -128,8 +128,8 @@ static bool append_formula(const CtFitting *fitting, const CtVenue *venue, const
     g_autoptr(CtFormula) formula = ct_formula_parse(source, NULL, NULL);
     g_autoptr(GString) word = g_string_new(NULL);
     CtToken token = {.end = source, .text = word};
-    /* Nesting can double a formula at each level, so this stops where the parser will refuse it anyway. */
-    while (text->len <= LONGEST_FORMULA) {
+    /* Nesting can double a formula at each level, so this has to stop somewhere. */
+    while (text->len <= CT_LONGEST_FITTED_FORMULA) {
         const char *done = token.end;
         ct_token_advance(&token, NULL);
         if (token.kind == CT_TOKEN_END)
@@ -140,7 +140,7 @@ static bool append_formula(const CtFitting *fitting, const CtVenue *venue, const
         else if (!append_name(fitting, venue, word->str, text, fitted))
             return false;
     }
-    g_string_truncate(text, LONGEST_FORMULA + 1);
+    g_string_truncate(text, CT_LONGEST_FITTED_FORMULA + 2);
     return true;
 }
 
@@ -170,7 +170,8 @@ static void fit_quantity(CtFitting *fitting, const CtVenue *venue, const CtQuant
         if (!is_meant_for(choice, venue) ||
             !(choice->is_event ? append_event : append_formula)(fitting, venue, choice->text, text, &fitted))
             continue;
-        fitted.formula = g_strdup(text->str);
+        bool is_wrapped = is_one_token(choice->text) && *text->str == '(';
+        fitted.formula = is_wrapped ? g_strndup(text->str + 1, text->len - 2) : g_strdup(text->str);
         if (choice->caveat)
             ct_notes_add(fitted.caveats, "%s", choice->caveat);
     }
@@ -226,29 +227,13 @@ char *ct_fitting_expand(const CtFitting *fitting, const char *formula)
     return g_string_free(text, !append_formula(fitting, NULL, formula, text, &unused));
 }
 
-void ct_append_list(GString *text, const GPtrArray *names, guint most)
-{
-    for (guint i = 0; i < MIN(names->len, most); i++)
-        g_string_append_printf(text, "%s%s",
-                               i == 0                ? ""
-                               : i + 1 == names->len ? " and "
-                                                     : ", ",
-                               (const char *)names->pdata[i]);
-    if (names->len > most)
-        g_string_append(text, " and others");
-}
-
 char *ct_fitting_describe_gap(const CtFitting *fitting)
 {
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "the analysis %s leaves out ", fitting->analysis->name);
-    ct_append_list(text, fitting->lacking, LISTED_COLUMNS);
-    return g_string_free(text, fitting->lacking->len == 0);
+    g_autofree char *list = ct_text_list(fitting->lacking, LISTED_COLUMNS);
+    return *list ? g_strdup_printf("the analysis %s leaves out %s", fitting->analysis->name, list) : NULL;
 }
 
 char *ct_fitting_describe_absent(const CtFitting *fitting)
 {
-    GString *text = g_string_new(NULL);
-    ct_append_list(text, fitting->absent, LISTED_EVENTS);
-    return g_string_free(text, FALSE);
+    return ct_text_list(fitting->absent, LISTED_EVENTS);
 }

@@ -9,6 +9,10 @@
 #define CT_TIME_DECODED "time-decoded"
 #define CT_TIME_ON_LOADS "time-on-loads"
 
+enum {
+    CT_LONGEST_FITTED_FORMULA = 8192, /* one that reaches it has been cut short */
+};
+
 /* What the event is called here, or NULL if it is not to be had. The name outlives the fitting. If what was
  * measured is only a share of the event, it sets `coverage`. */
 typedef const char *CtEventFinder(const char *event, void *data, double *coverage);
@@ -58,6 +62,3 @@ bool ct_is_time_part(const char *event);
 
 /* The event on one core type: "cpu_core/IDQ.DSB_UOPS,cmask=1/". The caller frees it. */
 char *ct_event_on_core_type(const char *event, const char *core_type);
-
-/* Appends strings as "a, b and c", or the first `most` of them "and others". */
-void ct_append_list(GString *text, const GPtrArray *names, guint most);

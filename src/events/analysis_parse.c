@@ -51,7 +51,6 @@ void ct_analysis_free(CtAnalysis *analysis)
     g_free(analysis->name);
     g_free(analysis->path);
     g_free(analysis->summary);
-    g_free(analysis->description);
     g_free(analysis->advice);
     g_free(analysis->by);
     g_ptr_array_unref(analysis->quantities);
@@ -104,9 +103,9 @@ static bool set_flag(const Parser *parser, const CtLine *line, bool *flag)
 
 static bool read_heading(const Parser *parser, const CtLine *line)
 {
-    static const char *const keys[] = {"summary", "description", "advice", "by", NULL};
+    static const char *const keys[] = {"summary", "advice", "by", NULL};
     CtAnalysis *analysis = parser->analysis;
-    char **texts[] = {&analysis->summary, &analysis->description, &analysis->advice, &analysis->by};
+    char **texts[] = {&analysis->summary, &analysis->advice, &analysis->by};
     int key = find_key(parser, line, keys, 0);
     return key >= 0 && set_text(parser, line, texts[key]);
 }

@@ -18,8 +18,8 @@ struct CtOffer {
     CtResolver *resolver;
     CtVenue venue;
     bool for_sampling;
-    bool has_no_pmu;
-    GHashTable *found; /* by an event's name: what it is called here, or "" */
+    const char *why_no_counters; /* a clause, or NULL if the core's can be used */
+    GHashTable *found;           /* by an event's name: what it is called here, or "" */
 };
 
 /* A model without an id is only there to be read, and Linux's generic events are not its own. */
@@ -33,7 +33,7 @@ static const CtEventSpec *try_event(const CtOffer *offer, const char *event, GPt
 {
     *specs = ct_event_specs_probe(offer->resolver, event);
     const CtEventSpec *spec = (*specs)->len > 0 ? (*specs)->pdata[0] : NULL;
-    if (!spec || !g_str_equal(spec->name, event) || (spec->is_core && offer->has_no_pmu))
+    if (!spec || !g_str_equal(spec->name, event) || (spec->is_core && offer->why_no_counters))
         return NULL;
     /* Intel's fractions of the slots raise no interrupt of their own. */
     return offer->for_sampling && (ct_spec_is_slots(spec) || ct_spec_is_slots_fraction(spec)) ? NULL : spec;
@@ -78,7 +78,7 @@ CtOffer *ct_offer_new(const char *cpu, const char *core_type, bool for_sampling,
         .data = offer,
     };
     offer->for_sampling = for_sampling;
-    offer->has_no_pmu = !cpu && !ct_pmus_have_core();
+    offer->why_no_counters = !cpu && !ct_pmus_have_core() ? ct_no_pmu_clause() : NULL;
     if (!core_type || offer->venue.core_type)
         return g_steal_pointer(&offer);
     ct_fail(error, CT_ERROR_USAGE, "%s has no core type %s. Name the analysis alone.", ct_offer_title(offer),
@@ -115,28 +115,53 @@ char *ct_offer_code(CtOffer *offer, const char *event)
 
 char *ct_offer_remedy(CtOffer *offer)
 {
-    return offer->has_no_pmu
+    return offer->why_no_counters
                ? g_strdup_printf("No analysis has its counters, because %s. 'clocktick doctor' says how to "
                                  "get them, and 'clocktick record --analysis stalls' works without.",
-                                 ct_no_pmu_clause())
+                                 offer->why_no_counters)
                : ct_catalogue_gap(offer->catalogue, offer->venue.model);
+}
+
+static bool is_same_event(CtOffer *offer, const char *used, const char *key, const char *code)
+{
+    g_auto(CtEventName) name = ct_event_name_read(used);
+    g_autofree char *used_key = ct_name_key(name.name);
+    g_autofree char *used_code = code ? ct_offer_code(offer, used) : NULL;
+    return g_str_equal(used_key, key) || (used_code && g_str_equal(used_code, code));
+}
+
+GPtrArray *ct_offer_analyses_using(CtOffer *offer, const char *event)
+{
+    GPtrArray *users = ct_notes_new();
+    g_autofree char *key = ct_name_key(event);
+    g_autofree char *code = ct_offer_code(offer, event);
+    g_auto(GStrv) names = ct_analysis_names();
+    for (char **name = names; *name; name++) {
+        g_autoptr(CtAnalysis) analysis = ct_analysis_load(*name, NULL);
+        g_autoptr(CtFitting) fitting = analysis ? ct_offer_fit(offer, analysis) : NULL;
+        for (guint i = 0; fitting && i < fitting->events->len; i++)
+            if (is_same_event(offer, fitting->events->pdata[i], key, code))
+                ct_notes_add(users, "%s", *name);
+    }
+    return users;
 }
 
 /* " SENTENCES" on where more events could come from, or "". */
 static char *remedy(CtOffer *offer)
 {
-    g_autofree char *gap = offer->has_no_pmu ? g_strdup("'clocktick doctor' says how to get counters.")
-                                             : ct_catalogue_gap(offer->catalogue, offer->venue.model);
+    g_autofree char *gap = offer->why_no_counters ? g_strdup("'clocktick doctor' says how to get counters.")
+                                                  : ct_catalogue_gap(offer->catalogue, offer->venue.model);
     return gap ? g_strconcat(" ", gap, NULL) : g_strdup("");
 }
 
 static char *cause(const CtOffer *offer, const char *what)
 {
     const CtModel *model = offer->venue.model;
-    return offer->has_no_pmu
-               ? g_strdup(ct_no_pmu_clause())
-               : g_strdup_printf("%s%s has no events for %s%s", model->is_local ? "this " : "", model->title,
-                                 what, *model->table && !model->is_imported ? " so far" : "");
+    return offer->why_no_counters
+               ? g_strdup(offer->why_no_counters)
+               : g_strdup_printf(
+                     "%s%s has no events for %s%s", model->is_local ? "this " : "", model->title, what,
+                     *model->table && !model->is_imported ? " among those known without an import" : "");
 }
 
 void ct_offer_add_notes(CtOffer *offer, const CtFitting *fitting, GPtrArray *notes)
@@ -166,7 +191,7 @@ char *ct_offer_why_not(CtOffer *offer, const CtFitting *fitting)
     g_autofree char *more = remedy(offer);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "the analysis %s cannot be made: %s.", analysis->name, why);
-    if (*absent && (analysis->path || !offer->has_no_pmu))
+    if (*absent && (analysis->path || !offer->why_no_counters))
         g_string_append_printf(text, " It looked for %s.", absent);
     g_string_append_printf(text, "%s%s%s", more, analysis->advice ? " " : "", analysis->advice ?: "");
     return g_string_free(text, FALSE);
@@ -180,51 +205,48 @@ static bool is_denominator(const char *event)
            (generic->config == PERF_COUNT_HW_CPU_CYCLES || generic->config == PERF_COUNT_HW_INSTRUCTIONS);
 }
 
-typedef enum {
-    DENOMINATORS = 1 << 0,
-    OTHERS = 1 << 1,
-} Kinds;
-
-static GStrv events_to_measure(const GPtrArray *events, unsigned kinds)
+/* Cycles and instructions come first, if they are wanted at all. */
+static GStrv events_to_measure(const GPtrArray *events, bool with_denominators)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (guint i = 0; with_denominators && i < events->len; i++)
+        if (is_denominator(events->pdata[i]))
+            g_strv_builder_add(names, events->pdata[i]);
     for (guint i = 0; i < events->len; i++)
-        if (!ct_is_time_part(events->pdata[i]) &&
-            (kinds & (is_denominator(events->pdata[i]) ? DENOMINATORS : OTHERS)))
+        if (!ct_is_time_part(events->pdata[i]) && !is_denominator(events->pdata[i]))
             g_strv_builder_add(names, events->pdata[i]);
     return g_strv_builder_end(names);
 }
 
-/* Cycles and instructions stand in nearly every formula, and can be in only one group. So the events that are
- * subtracted from each other, which suffer most from being apart, are grouped first. */
+/* Cycles and instructions stand in nearly every formula, and can be in only one group. So the other events,
+ * which are subtracted from each other and suffer most from being apart, are grouped first. */
 static bool add_fitting(CtSelection *selection, const CtFitting *fitting, GError **error)
 {
-    g_auto(GStrv) first = events_to_measure(fitting->events, DENOMINATORS);
-    g_auto(GStrv) rest = events_to_measure(fitting->events, OTHERS);
-    if (!ct_selection_add_missing(selection, (const char *const *)first, error) ||
-        !ct_selection_add_missing(selection, (const char *const *)rest, error))
+    g_auto(GStrv) all = events_to_measure(fitting->events, true);
+    if (!ct_selection_add_missing(selection, (const char *const *)all, error))
         return false;
-    const unsigned rounds[] = {OTHERS, OTHERS | DENOMINATORS};
-    for (size_t round = 0; round < G_N_ELEMENTS(rounds); round++) {
-        for (guint i = 0; i < fitting->columns->len; i++) {
-            const CtFitted *column = fitting->columns->pdata[i];
-            g_auto(GStrv) set = events_to_measure(column->events, rounds[round]);
-            if (!ct_selection_add_set(selection, (const char *const *)set, error))
-                return false;
-        }
+    for (guint i = 0; i < fitting->columns->len; i++) {
+        const CtFitted *column = fitting->columns->pdata[i];
+        g_auto(GStrv) set = events_to_measure(column->events, false);
+        g_auto(GStrv) wish = events_to_measure(column->events, true);
+        if (!ct_selection_add_set(selection, (const char *const *)set, error) ||
+            !ct_selection_add_wish(selection, (const char *const *)wish, error))
+            return false;
     }
     return true;
 }
 
-bool ct_selection_add_analysis(CtSelection *selection, const char *name, bool for_sampling, GPtrArray *notes,
+bool ct_selection_add_analysis(CtSelection *selection, const CtAnalysisUse *use, GPtrArray *notes,
                                bool *needs_time, GError **error)
 {
     g_autofree char *core_type = NULL;
-    g_free(ct_analysis_split_name(name, &core_type));
-    g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);
-    g_autoptr(CtOffer) offer = analysis ? ct_offer_new(selection->cpu, core_type, for_sampling, error) : NULL;
+    g_free(ct_analysis_split_name(use->name, &core_type));
+    g_autoptr(CtAnalysis) analysis = ct_analysis_load(use->name, error);
+    g_autoptr(CtOffer) offer =
+        analysis ? ct_offer_new(selection->cpu, core_type, use->for_sampling, error) : NULL;
     if (!offer)
         return false;
+    offer->why_no_counters = use->why_no_counters ?: offer->why_no_counters;
     g_autoptr(CtFitting) fitting = ct_offer_fit(offer, analysis);
     if (fitting->columns->len == 0) {
         g_autofree char *why = ct_offer_why_not(offer, fitting);

@@ -30,7 +30,16 @@ char *ct_offer_remedy(CtOffer *offer);
 /* Why a fitting has no columns, and the way forward. The caller frees it. */
 char *ct_offer_why_not(CtOffer *offer, const CtFitting *fitting);
 
-/* Adds the events of the analysis that the user named, with a set for each of its formulas. It leaves the
- * timer to the caller, and sets `needs_time` if that is wanted. */
-bool ct_selection_add_analysis(CtSelection *selection, const char *name, bool for_sampling, GPtrArray *notes,
+/* The names of the analyses that use an event here, at any threshold. The array owns them. */
+GPtrArray *ct_offer_analyses_using(CtOffer *offer, const char *event);
+
+typedef struct {
+    const char *name; /* as the user gave it */
+    bool for_sampling;
+    const char *why_no_counters; /* a clause, if the core's counters are known to be of no use */
+} CtAnalysisUse;
+
+/* Adds an analysis's events, with a set for each of its formulas. It leaves the timer to the caller, and sets
+ * `needs_time` if that is wanted. */
+bool ct_selection_add_analysis(CtSelection *selection, const CtAnalysisUse *use, GPtrArray *notes,
                                bool *needs_time, GError **error);

@@ -11,6 +11,7 @@ typedef struct {
     void *data;
     GPtrArray *notes;
     GPtrArray *bundles;
+    GPtrArray *parted; /* each set whose events could not be kept together, as a list */
 } Scheduler;
 
 static void release_array(void *array)
@@ -174,17 +175,34 @@ static GPtrArray *names_that_take_turns(const Scheduler *scheduler, const GPtrAr
     return names;
 }
 
-/* Makes one bundle of the names and the bundles that have any of them, if that fits. */
+static bool has_all(GPtrArray *bundle, const GPtrArray *names)
+{
+    for (guint i = 0; i < names->len; i++)
+        if (!has_name(bundle, names->pdata[i]))
+            return false;
+    return true;
+}
+
+/* Makes one bundle of the names and the first bundle that has each of them, if that fits. */
 static bool merge(Scheduler *scheduler, const GPtrArray *names)
 {
+    for (guint i = 0; i < scheduler->bundles->len; i++)
+        if (has_all(scheduler->bundles->pdata[i], names))
+            return true;
     g_autoptr(GPtrArray) merged = g_ptr_array_new();
-    for (guint i = 0; i < names->len; i++)
-        add_names(merged, bundle_with(scheduler->bundles, names->pdata[i]) ?: &(GPtrArray){0});
+    g_autoptr(GPtrArray) absorbed = g_ptr_array_new();
+    for (guint i = 0; i < names->len; i++) {
+        GPtrArray *bundle = bundle_with(scheduler->bundles, names->pdata[i]);
+        if (bundle && !g_ptr_array_find(absorbed, bundle, NULL)) {
+            g_ptr_array_add(absorbed, bundle);
+            add_names(merged, bundle);
+        }
+    }
     add_names(merged, names);
     if (!names_fit(scheduler, merged))
         return false;
-    for (guint i = 0; i < names->len; i++)
-        g_ptr_array_remove(scheduler->bundles, bundle_with(scheduler->bundles, names->pdata[i]));
+    for (guint i = 0; i < absorbed->len; i++)
+        g_ptr_array_remove(scheduler->bundles, absorbed->pdata[i]);
     g_ptr_array_add(scheduler->bundles, g_steal_pointer(&merged));
     return true;
 }
@@ -202,9 +220,35 @@ static void bundle_set(Scheduler *scheduler, const GPtrArray *set, bool multi_ru
             g_ptr_array_remove_index(names, i);
     add_bundles(scheduler, names);
     if (!multi_run || !fits_alone)
+        ct_notes_add(scheduler->parted, "%s", list);
+}
+
+/* With several runs, what is in a group already may join another that has room, in another run. */
+static void bundle_wish(Scheduler *scheduler, const GPtrArray *set, bool multi_run)
+{
+    g_autoptr(GPtrArray) names = names_that_take_turns(scheduler, set);
+    if (names->len < 2 || merge(scheduler, names) || !multi_run)
+        return;
+    GPtrArray *host = bundle_with(scheduler->bundles, names->pdata[names->len - 1]);
+    add_names(names, host ?: &(GPtrArray){0});
+    if (host && names_fit(scheduler, names))
+        add_names(host, names);
+    else if (!host && names_fit(scheduler, names))
+        add_bundles(scheduler, names);
+}
+
+static void note_parted(const Scheduler *scheduler, bool multi_run)
+{
+    const char *apart = multi_run ? "runs" : "moments";
+    if (scheduler->parted->len == 1)
         ct_notes_add(scheduler->notes,
-                     "%s do not fit in one group, so a formula over them compares different %s.", list,
-                     multi_run ? "runs" : "moments");
+                     "%s do not fit in one group, so a formula over them compares different %s.",
+                     (const char *)scheduler->parted->pdata[0], apart);
+    else if (scheduler->parted->len > 1)
+        ct_notes_add(scheduler->notes,
+                     "the events of some formulas do not fit in one group, so those compare different %s. "
+                     "--dry-run shows the groups.",
+                     apart);
 }
 
 static void bundle_the_rest(Scheduler *scheduler)
@@ -278,10 +322,14 @@ GPtrArray *ct_schedule(const CtSelection *selection, bool multi_run, CtFitTest *
                        GPtrArray *notes)
 {
     g_autoptr(GPtrArray) bundles = g_ptr_array_new_with_free_func(release_array);
-    Scheduler scheduler = {selection, fits, data, notes, bundles};
+    g_autoptr(GPtrArray) parted = ct_notes_new();
+    Scheduler scheduler = {selection, fits, data, notes, bundles, parted};
     bundle_braces(&scheduler);
     for (guint i = 0; i < selection->sets->len; i++)
         bundle_set(&scheduler, selection->sets->pdata[i], multi_run);
+    for (guint i = 0; i < selection->wishes->len; i++)
+        bundle_wish(&scheduler, selection->wishes->pdata[i], multi_run);
+    note_parted(&scheduler, multi_run);
     bundle_the_rest(&scheduler);
     GPtrArray *passes = g_ptr_array_new_with_free_func(release_array);
     if (multi_run)

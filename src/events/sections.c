@@ -79,6 +79,8 @@ static bool add_line(CtSection *section, unsigned number, const char *text, GErr
                                "'%.60s' is neither a [section] nor KEY = VALUE. To continue a line, indent "
                                "the next.",
                                text);
+    if (strchr("<>!", equals[-1]) || equals[1] == '=')
+        return ct_fail_at_line(error, number, "a condition compares only with '>' and '<'.");
     size_t length = strcspn(text, " \t=");
     CtLine line = {number, g_strndup(text, length),
                    g_strstrip(g_strndup(text + length, equals - text - length)),

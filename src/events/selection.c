@@ -41,6 +41,7 @@ CtSelection *ct_selection_new(const char *cpu)
         .cpu = g_strdup(cpu),
         .specs = g_ptr_array_new(),
         .sets = g_ptr_array_new_with_free_func(release_array),
+        .wishes = g_ptr_array_new_with_free_func(release_array),
         .owners = g_ptr_array_new_with_free_func(release_array),
         .metric_names = ct_notes_new(),
     };
@@ -52,6 +53,7 @@ void ct_selection_free(CtSelection *selection)
     g_free(selection->cpu);
     g_ptr_array_unref(selection->specs);
     g_ptr_array_unref(selection->sets);
+    g_ptr_array_unref(selection->wishes);
     g_ptr_array_unref(selection->owners);
     g_ptr_array_unref(selection->metric_names);
     g_free(selection);
@@ -166,23 +168,32 @@ bool ct_selection_add(CtSelection *selection, const char *const *lists, GError *
     return specs && lead_fractions_with_slots(selection, error);
 }
 
+static bool add_members(CtSelection *selection, GPtrArray *set, const char *const *events, GError **error)
+{
+    for (; *events; events++)
+        if (!add_member(selection, set, *events, error))
+            return false;
+    return true;
+}
+
 bool ct_selection_add_set(CtSelection *selection, const char *const *events, GError **error)
 {
     GPtrArray *set = g_ptr_array_new();
     g_ptr_array_add(selection->sets, set);
-    for (; *events; events++)
-        if (!add_member(selection, set, *events, error))
-            return false;
-    return lead_fractions_with_slots(selection, error);
+    return add_members(selection, set, events, error) && lead_fractions_with_slots(selection, error);
+}
+
+bool ct_selection_add_wish(CtSelection *selection, const char *const *events, GError **error)
+{
+    GPtrArray *set = g_ptr_array_new();
+    g_ptr_array_add(selection->wishes, set);
+    return add_members(selection, set, events, error);
 }
 
 bool ct_selection_add_missing(CtSelection *selection, const char *const *events, GError **error)
 {
     g_autoptr(GPtrArray) unused = g_ptr_array_new();
-    for (; *events; events++)
-        if (!add_member(selection, unused, *events, error))
-            return false;
-    return true;
+    return add_members(selection, unused, events, error);
 }
 
 static CtFormula *parse_formula(const CtSelection *selection, const char *text)

@@ -8,6 +8,7 @@ typedef struct {
     char *cpu;         /* the model that names are resolved for; NULL for this machine */
     GPtrArray *specs;  /* of CtEventSpec, in the order asked for */
     GPtrArray *sets;   /* each a GPtrArray of the specs' names */
+    GPtrArray *wishes; /* more such sets, which are kept together only where that costs nothing */
     GPtrArray *owners; /* private, as are the next two */
     GPtrArray *metric_names;
     unsigned groups;
@@ -23,6 +24,9 @@ bool ct_selection_add(CtSelection *selection, const char *const *lists, GError *
 /* Measures these events, at the same moments as far as the counters allow. `events` ends with NULL. Each is
  * the name of one that is there already, or one event or metric in -e's syntax. Sets may overlap. */
 bool ct_selection_add_set(CtSelection *selection, const char *const *events, GError **error);
+
+/* Adds a wish. Its last event decides which group the others try to join. */
+bool ct_selection_add_wish(CtSelection *selection, const char *const *events, GError **error);
 
 /* Adds those of `events` that are not there yet in any spelling. */
 bool ct_selection_add_missing(CtSelection *selection, const char *const *events, GError **error);

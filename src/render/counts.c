@@ -39,7 +39,8 @@ static char *amount_of(const CtColumn *column, const CtStyle *style)
         unit = column->unit;
     else if (column->formula && isfinite(column->total) && *column->unit == '%')
         unit = "%";
-    return g_strconcat(ct_render_value(column, column->total, style->numbers).text, *unit ? " " : "", unit,
+    return g_strconcat(column->has_impossible ? "!" : "",
+                       ct_render_value(column, column->total, style->numbers).text, *unit ? " " : "", unit,
                        NULL);
 }
 

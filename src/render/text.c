@@ -11,6 +11,7 @@
 enum {
     BAR_CELLS = 20,
     EIGHTHS = 8,
+    LISTED_COLUMNS = 16,
 };
 
 /* The parts of the grid that one column of the table takes. */
@@ -220,10 +221,12 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
     bool margins = false;
     bool few_samples = false;
     bool noise = false;
+    guint hidden_count = 0;
     g_autoptr(GString) hidden = g_string_new(NULL);
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
         margins |= choose_parts(table, column, style).margin;
+        hidden_count += column->not_in_text;
         if (column->not_in_text)
             g_string_append_printf(hidden, "%s%s", hidden->len ? ", " : "", column->name);
         for (guint l = 0; l < lines->len && !column->not_in_text; l++) {
@@ -256,7 +259,10 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
                         " An inferred frame lay beyond the sample's copy of the stack, and was recovered.");
     if (shortens_names(table, lines))
         g_string_append(legend, " <…> stands for template arguments, which --format csv shows.");
-    if (hidden->len > 0)
+    if (hidden_count > LISTED_COLUMNS)
+        g_string_append_printf(legend, " --format csv has %u more columns, which --columns can show.",
+                               hidden_count);
+    else if (hidden_count > 0)
         g_string_append_printf(legend, " --columns can also show %s.", hidden->str);
     if (legend->len > 0)
         ct_render_paragraph("", legend->str + 1, style, out);

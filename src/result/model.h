@@ -24,6 +24,9 @@ typedef enum {
     CT_ENTITY_COUNT,
 } CtEntity;
 
+/* Among a run's literals, it gives the nanoseconds that --delay left unmeasured. */
+#define CT_DELAY_TERM ",delay_ns="
+
 /* One execution on one host. Ranks, repetitions and the passes of a multi-run are a run each. */
 typedef struct {
     const char *command; /* what was profiled, as the user would say it */

@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness import BUILD, program
+from harness import BUILD, program, run
 
 INTEL_CORE = dict(event="config:0-7", umask="config:8-15", edge="config:18", any="config:21", inv="config:23",
                   cmask="config:24-31", offcore_rsp="config1:0-63", ldlat="config1:0-15", frontend="config1:0-23")
@@ -13,6 +13,12 @@ INTEL_UNCORE = dict(event="config:0-7", umask="config:8-15", edge="config:18", i
 INTEL_EVENTS = {"cpu-cycles": "event=0x3c", "instructions": "event=0xc0", "mem-loads": "event=0xcd,umask=0x1,ldlat=3"}
 CAS_COUNTS = {"cas_count_read": "event=0x04,umask=0x03", "cas_count_read.scale": "6.103515625e-5",
               "cas_count_read.unit": "MiB"}
+CAS_WRITES = {"cas_count_write": "event=0x04,umask=0x0c", "cas_count_write.scale": "6.103515625e-5",
+              "cas_count_write.unit": "MiB"}
+DDR5 = {"cas_count_read": "event=0x05,umask=0xcf", "cas_count_write": "event=0x05,umask=0xf0"}
+SLOTS = {"slots": "event=0x00,umask=0x4", **{
+    f"topdown-{part}": f"event=0x00,umask={0x80 + index:#x}" for index, part in enumerate(
+        "retiring bad-spec fe-bound be-bound heavy-ops br-mispredict fetch-lat mem-bound".split())}}
 
 
 def pmu(type, format, events=None, **files):
@@ -20,8 +26,8 @@ def pmu(type, format, events=None, **files):
             **{f"events/{name}": text for name, text in (events or {}).items()}}
 
 
-def memory_controllers(count):
-    return {f"uncore_imc_{box}": pmu(20 + box, {**INTEL_UNCORE, "thresh": "config:24-31"}, CAS_COUNTS, cpumask="0,8")
+def memory_controllers(count, events=CAS_COUNTS):
+    return {f"uncore_imc_{box}": pmu(20 + box, {**INTEL_UNCORE, "thresh": "config:24-31"}, events, cpumask="0,8")
             for box in range(count)}
 
 
@@ -33,9 +39,14 @@ MACHINES = {
     "sandybridgeep": ("GenuineIntel-6-2D-7", {"cpu": INTEL, **memory_controllers(4)}),
     "ivybridge": ("GenuineIntel-6-3A-9", {"cpu": INTEL}),
     "skylakex": ("GenuineIntel-6-55-4", {"cpu": INTEL, **memory_controllers(2)}),
+    "sapphirerapids": ("GenuineIntel-6-8F-8", {"cpu": pmu(4, INTEL_CORE, {**INTEL_EVENTS, **SLOTS}),
+                                               **memory_controllers(2, {**CAS_COUNTS, **CAS_WRITES, **DDR5})}),
     "alderlake": ("GenuineIntel-6-97-2", {"cpu_core": pmu(4, INTEL_CORE, INTEL_EVENTS, cpus="0-3"),
                                           "cpu_atom": pmu(10, INTEL_CORE, INTEL_EVENTS, cpus="4-5")}),
     "zen4": ("AuthenticAMD-25-11-1", {"cpu": pmu(4, AMD_CORE)}),
+    "genoa": ("AuthenticAMD-25-11-1", {"cpu": pmu(4, AMD_CORE), **{
+        f"amd_umc_{box}": pmu(30 + box, dict(event="config:0-7", rdwrmask="config:8-9"), cpumask=8 * box)
+        for box in range(2)}}),
     "big.LITTLE": ("0x00000000412fd050", {"armv8_cortex_a55": pmu(8, {"event": "config:0-15"}, cpus="0-1"),
                                           "armv8_cortex_a76": pmu(9, {"event": "config:0-15"}, cpus="2-3")}),
     "virtual": ("GenuineIntel-6-3A-9", {}),
@@ -72,6 +83,11 @@ def mock_log(folder="."):
     log = Path(folder, "opened")
     events = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
     return [event for event in events if event["tid"] != 0]
+
+
+def opened(*arguments):
+    """Runs clocktick over the mock driver. Gives its output and the events that it opened, less the trials' own."""
+    return run(*arguments, env=mock_driver()).stderr, mock_log()
 
 
 def show_events(*lists, prefix=()):

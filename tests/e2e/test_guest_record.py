@@ -65,7 +65,7 @@ def test_sampled_events_that_share_counters_show_their_coverage(ran):
     _, columns = total(ran, "shared")
     assert sum(columns[name]["coverage"] for name in NAMES) == pytest.approx(7, rel=0.05)  # the counters
     assert all(0.4 < columns[name]["coverage"] < 0.8 for name in NAMES)
-    assert "shared a hardware counter" in ran["shared"].stderr
+    assert ran["shared"].stderr.count("hardware counter") == 1 and "took turns" in ran["shared"].stderr
 
 
 def test_each_member_of_a_group_is_sampled(ran):

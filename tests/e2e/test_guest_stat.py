@@ -22,6 +22,9 @@ ran = guest.fixture({
     "runs": f"clocktick stat -o runs.ctk --multi-run -e {renamed(NAMES)} -- {LOOP}",
     "stuck": f"clocktick stat -o stuck.ctk -e '{{{renamed(NAMES[:COUNTERS + 1])}}}' -- {LOOP}",
     "calibrated": f"clocktick record -o calibrated.ctk --calibrate -e cycles:u,instructions:u -- {LOOP}",
+    "analysed": "printf '[work]\\ndescription = d\\nformula = instructions / cycles\\n' >ipc.ini\n"
+                "printf '[verdict]\\nsay = IPC {work}' >>ipc.ini\n"
+                f"clocktick stat -o analysed.ctk --analysis ipc.ini -- {LOOP}",
     "refused": "as-user clocktick stat -e instructions -- true",
 }, programs=lambda: [guest.program("guest/loops.c", "-static")], shift=1)
 
@@ -62,6 +65,10 @@ def test_calibration_gives_a_thousand_samples_a_second(ran):
     row, _ = total(ran, "calibrated", "--show", "samples")
     seconds = 2 * INSTRUCTIONS / 1e9
     assert [row["cycles:u"], row["instructions:u"]] == pytest.approx([1000 * seconds] * 2, rel=0.2)
+
+
+def test_an_analysis_counts_its_events_and_gives_its_verdict(ran):
+    assert float(ran.step("analysed").stderr.split("verdict: IPC ")[1]) == pytest.approx(0.5, rel=0.02)
 
 
 def test_an_ordinary_user_at_paranoid_3_is_told_why(ran):

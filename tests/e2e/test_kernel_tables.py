@@ -11,7 +11,7 @@ import pytest
 
 from harness import ROOT, run, view
 from machines import become, refusal, specs, write_files
-from synthetic import Result
+from synthetic import COUNTED, Result
 
 # CPUs that have events before the import, and their folders in the kernel.
 BOTH = {
@@ -170,3 +170,43 @@ def test_top_down_from_known_counts():
     shares = dict(tma_frontend_bound=10, tma_retiring=50, tma_bad_speculation=5, tma_backend_bound=35)
     row, = view("report", "--by", "total", *(f"--metric={name}" for name in shares))["rows"]
     assert {name: row[name] for name in shares} == pytest.approx(shares)
+
+
+def documented_coverage():
+    page = (ROOT / "docs/analyses.md").read_text()
+    rows = re.findall(r"(?m)^\| `([\w-]+)`[^|]*((?:\| (?:yes|part|-) ){10})\|$", page)
+    assert len(rows) > 10
+    return [(cpu, cells.replace("|", "").split()) for cpu, cells in rows]
+
+
+@pytest.mark.parametrize("cpu, cells", documented_coverage())
+def test_the_analyses_cover_what_the_docs_say(cpu, cells):
+    marks = {"yes": "yes", "in part": "part", "no": "-"}
+    assert [marks[row["available"]] for row in view("analyses", "--cpu", cpu)["rows"]] == cells
+
+
+@pytest.mark.parametrize("cpu, counts, names", [
+    ("skylake", {"CPU_CLK_UNHALTED.THREAD": 10000, "IDQ_UOPS_NOT_DELIVERED.CORE": 7000, "UOPS_ISSUED.ANY": 16000,
+                 "UOPS_RETIRED.RETIRE_SLOTS": 13000, "INT_MISC.RECOVERY_CYCLES": 300, "MACHINE_CLEARS.COUNT": 7,
+                 "IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE": 900, "BR_MISP_RETIRED.ALL_BRANCHES": 50,
+                 "CYCLE_ACTIVITY.STALLS_MEM_ANY": 2100, "CYCLE_ACTIVITY.STALLS_TOTAL": 3300,
+                 "EXE_ACTIVITY.BOUND_ON_STORES": 170, "EXE_ACTIVITY.1_PORTS_UTIL": 1900,
+                 "EXE_ACTIVITY.2_PORTS_UTIL": 2300},
+     {name: "tma_" + name.replace("-", "_") for name in "frontend-bound retiring backend-bound bad-speculation "
+      "fetch-latency fetch-bandwidth memory-bound core-bound branch-mispredicts machine-clears".split()}),
+    ("zen5", {"ls_not_halted_cyc": 10000, "de_no_dispatch_per_slot.no_ops_from_frontend": 17000, "ex_ret_ops": 21000,
+              "de_src_op_disp.all": 26000, "de_no_dispatch_per_slot.backend_stalls": 31000, "ex_ret_brn_misp": 50,
+              "de_no_dispatch_per_slot.smt_contention": 6000, "bp_redirects.resync": 7, "ex_ret_ucode_ops": 900,
+              "ex_no_retire.load_not_complete": 1300, "ex_no_retire.not_complete": 3700},
+     {"frontend-bound": "frontend_bound", "retiring": "retiring", "backend-bound": "backend_bound",
+      "bad-speculation": "bad_speculation", "other-thread": "smt_contention", "memory-bound": "backend_bound_by_memory",
+      "branch-mispredicts": "bad_speculation_from_mispredicts", "heavy-operations": "retiring_from_microcode"})],
+    ids=["skylake", "zen5"])
+def test_topdown_agrees_with_the_vendors_metrics(cpu, counts, names):
+    result = Result(literals="smt_on=0,core_wide=1")
+    for event, count in counts.items():
+        result.measure(result.event(event, method=COUNTED), value=count, thread=0)
+    result.save()
+    [ours] = view("report", "--cpu", cpu, "--analysis", "topdown")["rows"]
+    [theirs] = view("report", "--cpu", cpu, *(f"--metric={name}" for name in names.values()))["rows"]
+    assert {name: ours[name] for name in names} == pytest.approx({name: theirs[names[name]] for name in names})

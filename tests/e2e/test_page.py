@@ -257,3 +257,13 @@ def test_source_text_is_only_what_is_shown_and_can_be_left_out():
     assert lines() == set(range(6, 55))
     assert lines("--no-sources") == set()
     assert not Path("-").exists()
+
+
+def test_the_summary_gives_the_verdict_of_an_analysis_whose_events_are_there(page):
+    result = synthetic.Result()
+    location = result.at(result.function("solve"))
+    for name, samples in ("cycles", 1000), ("branches", 400), ("branch-misses", 100):
+        result.measure(result.event(name), samples, location=location)
+    show(page, result, "")
+    verdict = view("report", "--analysis", "branch")["verdict"]
+    assert page.texts(".findings li") == [f"branch: {verdict}"] and "25% of the branches" in verdict

@@ -3,14 +3,16 @@ import csv
 import json
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import program, run, view
-from recording import HAS_PMU, needs_cpus, needs_no_pmu, needs_perf, stored, watchpoint, work
+from harness import CLOCKTICK, program, run, view
+from recording import (HAS_PMU, finish, needs_cpus, needs_no_pmu, needs_perf, started, stored, wait_for, watchpoint,
+                       work)
 
 pytestmark = needs_perf
 # Stores 100 times in its first run, 200 in its second, and so on.
@@ -37,6 +39,12 @@ def test_repeats_are_averaged_in_every_view():
     assert sum(row[watchpoint()] or 0 for row in view("timeline", "r.ctk")["rows"]) == pytest.approx(200)
 
 
+def test_duration_time_leaves_out_the_delay():
+    [row] = stat("--delay", 0.1, "-d", 0.05, "-o", "d.ctk", "-e", "cs", "--metric", "t=duration_time",
+                 "sleep", 60)["rows"]
+    assert row["t"] == pytest.approx(stored("runs", "d.ctk")[0]["duration"] / 1e9 - 0.1)
+
+
 def test_an_interrupted_repetition_is_left_out():
     script = f"{work()} store 100; test -e ran || exec touch ran; {work()} store 999; kill -INT $PPID; exec sleep 60"
     table = stat("-r", 5, "-e", watchpoint(), "sh", "-c", script, status=130)
@@ -54,6 +62,48 @@ def test_a_command_by_cpu():
     cpu = max(os.sched_getaffinity(0))
     rows = stat("--by", "cpu", "-e", watchpoint(), "taskset", "-c", cpu, work(), "store", 50)["rows"]
     assert {row["cpu"]: row[watchpoint()] for row in rows if row[watchpoint()]} == {cpu: 50}
+
+
+def attached(target, *options):
+    """Counts a workload that waits at a `read` step, until it exits."""
+    with started(CLOCKTICK, "stat", "--format", "json", "-o", "a.ctk", "-e", watchpoint(), *options) as counter:
+        wait_for(lambda: Path("a.ctk").exists() or counter.poll() is not None)
+        finish(target, send="\n")
+        return json.loads(finish(counter))["rows"]
+
+
+def threads_of(process, count):
+    wait_for(lambda: len(os.listdir(f"/proc/{process.pid}/task")) == count)
+    return sorted(map(int, os.listdir(f"/proc/{process.pid}/task")))
+
+
+def test_a_process_is_counted_from_the_attach_on_with_its_old_and_new_threads():
+    with started(work(), "store", 999, "breed", 3, "read", 0, "store", 7, "release", 0, "breed", 2,
+                 "release", 0) as target:
+        threads = threads_of(target, 4)
+        rows = attached(target, "-p", target.pid, "--by", "thread")
+    assert {row["tid"]: row[watchpoint()] for row in rows} == {
+        tid: 7 + 2 * 10 if tid == target.pid else 10 for tid in threads}
+
+
+def test_a_thread_is_counted_alone():
+    with started(work(), "breed", 3, "read", 0, "store", 7, "release", 0, "breed", 2, "release", 0) as target:
+        other = next(tid for tid in threads_of(target, 4) if tid != target.pid)
+        assert attached(target, "-t", f"{target.pid},{other}")[0][watchpoint()] == 7 + 10
+
+
+def test_an_attached_process_outlives_the_count():
+    with started(work(), "say", 1, "read", 0) as target:
+        target.stdout.readline()
+        assert stat("-e", watchpoint(), "-p", target.pid, "-d", 0.1, "-r", 2)["rows"][0][watchpoint()] == 0
+        assert stat("-e", watchpoint(), "-p", target.pid, work(), "store", 5)["rows"][0][watchpoint()] == 0
+        with started(CLOCKTICK, "stat", "-o", "a.ctk", "-e", "task-clock", "-p", target.pid,
+                     preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as counter:
+            wait_for(Path("a.ctk").exists)
+            counter.send_signal(signal.SIGINT)
+            assert "task-clock" in counter.communicate(timeout=60)[1]
+        finish(target, send="\n")
+    assert str(target.pid) in run("stat", "-p", target.pid, status=125).stderr
 
 
 @pytest.mark.parametrize("arguments, words", [

@@ -4,15 +4,10 @@ import json
 import pytest
 
 from harness import run
-from machines import become, mock_driver, mock_log, write_files
+from machines import become, opened, write_files
 from recording import needs_cpus, needs_perf
 
 HARDWARE, RAW = 0, 4
-
-
-def opened(*arguments):
-    """Runs clocktick over the mock driver. Gives its output and the events that it opened, less the trials' own."""
-    return run(*arguments, env=mock_driver()).stderr, mock_log()
 
 
 @needs_cpus

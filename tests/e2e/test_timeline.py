@@ -87,3 +87,15 @@ def test_the_instruction_axis_needs_instructions():
     result = synthetic.Result()
     result.measure(result.event("cpu-clock"), time=5)
     assert "--exact" in run("timeline", result.save(), "--axis", "instructions", status=1).stderr
+
+
+def test_the_instruction_axis_averages_repeated_runs():
+    result = synthetic.Result(duration=10**9)
+    result.add("runs", repetition=1, duration=10**9)
+    for repeat, count in (1, 1000), (2, 3000):
+        event = result.event("instructions", run=repeat, method=synthetic.COUNTED)
+        result.measure(event, time=10**9, span=10**9, thread=0, value=count)
+    result.save()
+    rows = view("timeline", "--axis", "instructions", "--buckets", 2)["rows"]
+    assert [row["end"] for row in rows] == [1000, 2000]
+    assert [row["instructions"] for row in rows] == pytest.approx([1000, 1000], rel=0.01)
