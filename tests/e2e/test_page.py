@@ -41,6 +41,12 @@ def in_full(*columns):
     return "".join(f"&show=digits={column}" for column in columns)
 
 
+def busiest_time(column):
+    """On a loaded machine, a fixed range might end before the program starts."""
+    busiest = max(view("timeline", "--buckets", 5)["rows"], key=lambda row: row[column] or 0)
+    return f"&time={busiest['start']}:{busiest['end']}"
+
+
 def assert_table_is_reports(page, key, columns):
     """Runs the command that the page prints under its table."""
     command = shlex.split(page.texts("#command")[0])
@@ -147,7 +153,7 @@ def test_sampled_python_has_reports_numbers(page):
     run("record", "-g", "-e", "cpu-clock,page-faults", "--html", "page.html", "--", "/usr/bin/python3", "-c",
         SCRIPT.format(40))
     columns = ["cpu-clock", "page-faults"]
-    for key, selection in [("function", ""), ("function", "&skid=raw"), ("address", "&time=0.02:0.1"),
+    for key, selection in [("function", ""), ("function", "&skid=raw"), ("address", busiest_time("cpu-clock")),
                            ("module", "&where=phase=1"), ("class", ""), ("phase", ""), ("cpu", "&where=class=integer")]:
         page.open("page.html", f"view=hotspots&by={key}{selection}{in_full(*columns)}")
         assert_table_is_reports(page, key, columns)
@@ -165,10 +171,8 @@ def test_sampled_python_has_reports_numbers(page):
 def test_exact_counts_have_reports_numbers(page):
     run("record", "--exact", "--html", "page.html", "--", "/usr/bin/python3", "-c", SCRIPT.format(2))
     columns = ["instructions", "flops", "load-bytes", "branches", "cpu-clock"]
-    # On a busy machine, a fixed range might end before the program starts.
-    busiest = max(view("timeline", "--buckets", 20)["rows"], key=lambda row: row["instructions"] or 0)
     for key, selection in [("function", ""), ("class", "&where=phase=1"), ("phase", ""),
-                           ("extension", f"&time=0:{busiest['end']}")]:
+                           ("extension", busiest_time("instructions"))]:
         page.open("page.html", f"view=hotspots&by={key}{selection}{in_full(*columns)}")
         assert_table_is_reports(page, key, columns)
     assert page.texts(".subtitle")[0] == "estimated"
