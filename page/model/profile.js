@@ -12,6 +12,7 @@
  * @property {boolean} minor Hidden until it is asked for.
  * @property {number} period
  * @property {number} frequency
+ * @property {boolean} underTranslator
  * @property {'none' | 'next' | 'window'} skid
  * @property {number} precise The share of its samples that have no skid.
  * @property {string[][]} about Pairs of a heading and a paragraph.

@@ -40,6 +40,7 @@ static void join(CtTable *table, CtColumn *column, const CtColumn *other)
     column->period = column->period == other->period ? column->period : 0;
     column->frequency = column->frequency == other->frequency ? column->frequency : 0;
     column->skid = MAX(column->skid, other->skid);
+    column->under_translator |= other->under_translator;
 }
 
 static void add_column(CtTable *table, const CtColumn *column)
@@ -93,6 +94,8 @@ static void add_event_columns(const CtQuery *query, const CtResult *result, bool
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(result, id);
         CtColumn column = column_of(event, query->raw_skid);
+        column.under_translator = event->method == CT_METHOD_SAMPLED &&
+                                  ct_result_find_event(result, event->run, CT_INTERVALS_EVENT);
         if (event->is_background == background && is_wanted(query, event))
             add_column(table, &column);
     }

@@ -69,6 +69,7 @@ typedef struct {
     uint64_t frequency;
     CtSkid skid;
     bool skid_corrected;
+    bool under_translator;
 } CtColumn;
 
 typedef struct {

@@ -143,6 +143,7 @@ static void write_column(CtDocument *document, const CtColumn *column)
     ct_document_flag(document, "minor", column->not_in_text || column->is_level);
     ct_document_number(document, "period", column->period);
     ct_document_number(document, "frequency", column->frequency);
+    ct_document_flag(document, "underTranslator", column->under_translator);
     ct_document_text(document, "skid", skids[column->skid]);
     ct_document_number(document, "precise",
                        column->skid == CT_SKID_NONE ? 1 : column->precise_samples / MAX(column->samples, 1));

@@ -68,6 +68,8 @@ static void describe_sampling(const CtColumn *column, const CtStyle *style, GStr
                                ct_render_value(column, column->total / column->samples, style->numbers).text);
     if (column->samples > 0)
         g_string_append_printf(line, "; %s", describe_precision(column));
+    if (column->under_translator)
+        g_string_append(line, "; slowed by exact counting");
 }
 
 static char *describe_column(const CtColumn *column, const CtStyle *style)

@@ -55,6 +55,8 @@ void ct_render_study(const CtStudy *study, const CtStyle *style, FILE *out)
         ct_render_paragraph("", study->phases->title->pdata[i], style, out);
     print_totals(study->phases, style, out);
     print_extensions(study->extensions, style, out);
+    ct_render_paragraph("  times:        ",
+                        "as slowed by the counting, which costs most in code with many branches", style, out);
     fputc('\n', out);
     ct_render_overview(study->timeline, study->strip, study->close_up, style, out);
     fputc('\n', out);

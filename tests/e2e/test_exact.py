@@ -112,6 +112,7 @@ def test_time_goes_to_the_programs_own_functions():
         pytest.skip("timer sampling is not allowed")
     times = {row["function"]: row["cpu-clock"] for row in rows("function", columns="cpu-clock")}
     assert times["step"] + times["work"] > sum(times.values()) / 2
+    assert "slowed by exact counting" in run("report").stdout
 
 
 def test_it_counts_without_perf_event_open():
