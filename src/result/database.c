@@ -123,29 +123,40 @@ static sqlite3 *open_settled(const char *resolved, GError **error)
     return ct_placement_open_copy(resolved, harden, error);
 }
 
-/* By SQLite's header: the size of a page times their number. */
-static uint64_t stated_size_of(const char *path)
+/* The start of SQLite's header. Numbers are big-endian. */
+typedef struct {
+    char magic[sizeof sqlite_magic];
+    uint16_t page_size;    /* 1 means 65,536 */
+    uint8_t write_version; /* 2 with a write-ahead log, which needs locks */
+    char between[9];
+    uint32_t pages;
+} Header;
+
+/* Zeros for what cannot be read. */
+static Header header_of(const char *path)
 {
-    struct {
-        char magic[sizeof sqlite_magic];
-        uint16_t page_size; /* 1 means 65,536 */
-        char between[10];
-        uint32_t pages;
-    } header = {0};
+    Header header;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     bool whole = fd >= 0 && read(fd, &header, sizeof header) == sizeof header;
     if (fd >= 0)
         close(fd);
-    uint64_t page_size = GUINT16_FROM_BE(header.page_size);
-    return whole ? (page_size == 1 ? 1 << 16 : page_size) * GUINT32_FROM_BE(header.pages) : 0;
+    return whole ? header : (Header){0};
 }
 
 static bool refuse_damaged(sqlite3 *database, const char *path, GError **error)
 {
-    if (size_of(path) < stated_size_of(path))
+    Header header = header_of(path);
+    if (header.write_version == 2)
+        return ct_fail(error, CT_ERROR_INPUT,
+                       "%s has been put in SQLite's WAL mode by another program. To undo that, open it with "
+                       "sqlite3 and run 'PRAGMA journal_mode = DELETE'.",
+                       path);
+    uint64_t page_size = GUINT16_FROM_BE(header.page_size);
+    uint64_t stated_size = (page_size == 1 ? 1 << 16 : page_size) * GUINT32_FROM_BE(header.pages);
+    if (size_of(path) < stated_size)
         return ct_fail(error, CT_ERROR_INPUT,
                        "%s is cut off at offset %" PRIu64 " of %" PRIu64 ". If it is a copy, copy it again.",
-                       path, size_of(path), stated_size_of(path));
+                       path, size_of(path), stated_size);
     return ct_fail(error, CT_ERROR_INPUT, "%s is damaged or cut short (%s). If it is a copy, copy it again.",
                    path, sqlite3_errmsg(database));
 }

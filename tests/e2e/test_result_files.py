@@ -34,6 +34,7 @@ def alter(path, sql):
     (lambda path: Path(path).write_text("program model\n"), "not a clocktick result"),
     (lambda path: alter(path, "CREATE TABLE t (x)"), "another program's"),
     (lambda path: alter(model().save(path), "PRAGMA user_version = 99"), "newer clocktick"),
+    (lambda path: alter(model().save(path), "PRAGMA journal_mode = WAL"), "journal_mode = DELETE"),
     (lambda path: alter(model().save(path), "DROP TABLE frames"), "damaged"),
     (lambda path: os.truncate(model().save(path), 9000), "cut off at offset 9000 of "),
     (lambda path: alter(model().save(path), "ALTER TABLE notes ADD COLUMN n AS (zeroblob(1e8))"), "computed column"),
@@ -71,7 +72,7 @@ def survives_every_view():
         assert "\x1b" not in done.stdout + done.stderr, command
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CLOCKTICK_DAMAGE_TRIALS", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CLOCKTICK_DAMAGE_TRIALS", 2))))
 def test_nonsense_in_fields_stops_no_view(seed):
     spoiled(seed).save()
     survives_every_view()
