@@ -43,7 +43,7 @@ def main() -> None:
             lost = [suffer(kind, name) for _ in range(getattr(arguments, kind))]
             if lost:
                 print(f"{name}: {len(lost)} {kind} lost a median of {statistics.median(lost):.2f} s, "
-                      f"and at most {max(lost):.2f} s", flush=True)
+                      f"and at most {max(lost):.2f} s; load {os.getloadavg()[1]:.1f}", flush=True)
             worst = max([worst, *lost])
     sys.exit(worst > TARGET)
 

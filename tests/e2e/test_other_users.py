@@ -75,7 +75,7 @@ def test_a_process_that_was_running(is_system_wide):
     with started(*AS_USER, "./lodger", "stay") as target:
         target.stdout.readline()
         run("record", "-e", "cpu-clock:u", *(["-a"] if is_system_wide else ["-p", target.pid]), "--",
-            "sh", "-c", "read a; read b; read c", stdin=target.stdout)
+            "sh", "-c", "echo; read a; echo; read b", stdin=target.stdout, stdout=target.stdin)
     assert sources() == USERS_OWN
 
 

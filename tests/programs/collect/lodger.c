@@ -1,5 +1,5 @@
 /* Spends time in functions whose debug information names other files. Its argument says how: "run", "brief",
- * "drop" (as user 64001), "stay" (for ever, with a line for each round) or "generate FILE" (in generated
+ * "drop" (as user 64001), "stay" (a line after each round, and another round for each line of input) or "generate FILE" (in generated
  * code, with its perf map a link to FILE; it prints the map's path). */
 #include <grp.h>
 #include <stdio.h>
@@ -44,7 +44,7 @@ int main(int count, char **words)
         stint = 0;
     do {
         in_own(), in_team(), in_root(), in_link(), in_closed();
-    } while (!strcmp(words[1], "stay") && write(STDOUT_FILENO, "\n", 1) == 1);
+    } while (!strcmp(words[1], "stay") && write(STDOUT_FILENO, "\n", 1) == 1 && getchar() != EOF);
     return 0;
 }
 

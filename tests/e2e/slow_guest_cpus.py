@@ -1,4 +1,6 @@
-"""Offline CPUs and cpusets on a real kernel. The guest has three CPUs, and CPU 1 starts offline."""
+"""Offline CPUs and cpusets on a real kernel. The guest has three CPUs, and CPU 1 starts offline.
+
+It takes a boot of its own, so it runs only when pytest is given its name."""
 import pytest
 
 import guest
