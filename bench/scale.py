@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -66,6 +67,11 @@ def counts(function: str, column: str, key: str, folder: Path) -> list[int]:
     return [row[column] for row in json.loads(subprocess.check_output(command, cwd=folder))["rows"] if row[column]]
 
 
+def lost(folder: Path) -> int:
+    with contextlib.closing(sqlite3.connect(folder / "clocktick.ctk")) as result:
+        return result.execute("SELECT lost FROM events WHERE name = ?", [WATCHPOINT]).fetchone()[0]
+
+
 def run(kind: str, size: int, mode: str, frequency: int, folder: Path) -> bool:
     is_long = kind == "seconds"
     command = ["./crowd", kind, str(size)]
@@ -80,6 +86,8 @@ def run(kind: str, size: int, mode: str, frequency: int, folder: Path) -> bool:
         found, wanted = counts("store", WATCHPOINT, KEYS[kind], folder), done.stores
     is_right = found == ([wanted] if is_long else [wanted // size] * size)
     verdict = "right" if is_right else "WRONG"
+    if mode != "exact" and 0 < wanted - sum(found) == lost(folder):
+        is_right, verdict = True, "right but for those that it reports as lost"
     print(f"{kind} {size}, {mode}: {verdict}, {sum(found)} of {wanted}; {done.seconds:.1f} s{native}; "
           f"recorder {done.cpu:.1f} CPU s, {done.peak:.0f} MB, shared {done.shared:.0f} MB; "
           f"result {(folder / 'clocktick.ctk').stat().st_size / 1e6:.2f} MB", flush=True)

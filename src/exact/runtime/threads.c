@@ -22,14 +22,20 @@ enum {
 };
 
 static CtContext *contexts;
+static unsigned
+    spare_contexts; /* free or about to be; without it, each new thread would look at all others */
 static CtProcessState process;
 static CtJournal forked_journal; /* from just before a fork until just after */
 
 static CtContext *free_context(void)
 {
-    for (CtContext *context = contexts; context; context = context->next)
-        if (!__atomic_load_n(&context->in_use, __ATOMIC_ACQUIRE))
+    bool has_spare = __atomic_load_n(&spare_contexts, __ATOMIC_RELAXED) > 0;
+    for (CtContext *context = contexts; has_spare && context; context = context->next) {
+        if (!__atomic_load_n(&context->in_use, __ATOMIC_ACQUIRE)) {
+            __atomic_sub_fetch(&spare_contexts, 1, __ATOMIC_RELAXED);
             return context;
+        }
+    }
     char *memory = ct_reserve(WHOLE_SIZE);
     if (!memory)
         return NULL;
@@ -43,8 +49,12 @@ static CtContext *free_context(void)
 static CtContext *announce(int shared_file, uint32_t space, uint64_t pid_namespace)
 {
     CtContext *context = free_context();
-    if (!context || !ct_slot_claim(shared_file, ct_context_header(context), SLOT_SIZE, &context->slot))
+    if (!context)
         return NULL;
+    if (!ct_slot_claim(shared_file, ct_context_header(context), SLOT_SIZE, &context->slot)) {
+        __atomic_add_fetch(&spare_contexts, 1, __ATOMIC_RELAXED);
+        return NULL;
+    }
     context->in_use = true;
     ct_interval_open(context);
     CtThreadHeader *header = ct_context_header(context);
@@ -115,6 +125,7 @@ static void forget_other_threads(CtContext *survivor)
     }
     survivor->next = NULL;
     contexts = survivor;
+    spare_contexts = 0;
 }
 
 _Noreturn void ct_thread_begin(CtContext *context)
@@ -173,6 +184,7 @@ long ct_thread_clone(CtContext *context)
         if (child->exec_vectors)
             CT_SYSCALL(SYS_munmap, child->exec_vectors, child->exec_vectors_size);
         child->exec_vectors = NULL;
+        __atomic_add_fetch(&spare_contexts, 1, __ATOMIC_RELAXED);
         __atomic_store_n(&child->in_use, false, __ATOMIC_RELEASE);
     }
     if (!(flags & CLONE_VM)) {
@@ -195,6 +207,8 @@ _Noreturn void ct_thread_exit(CtContext *context)
     /* The parent of a vfork frees the context itself. */
     uint32_t unused;
     ct_thread_set_state(context, CT_THREAD_ENDED);
+    if (!(context->clone_flags & CLONE_VFORK))
+        __atomic_add_fetch(&spare_contexts, 1, __ATOMIC_RELAXED);
     ct_gate_exit(context->clone_flags & CLONE_VFORK ? &unused : &context->in_use,
                  (long)context->machine.registers[CT_RDI]);
 }
