@@ -212,6 +212,21 @@ GPtrArray *ct_catalogue_list(CtCatalogue *catalogue, const CtModel *model)
     return g_ptr_array_ref(catalogue->listed);
 }
 
+GPtrArray *ct_catalogue_pmus(CtCatalogue *catalogue, const CtModel *model)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) own = ct_entries_new();
+    if (model->is_imported)
+        ct_store_collect_pmus(catalogue->store, model->table, names);
+    else if (*model->events)
+        ct_builtin_collect_events(model->events, NULL, own);
+    for (unsigned i = 0; i < own->len; i++)
+        g_ptr_array_add(names, g_strdup(((const CtEntry *)own->pdata[i])->pmu));
+    if (has_libpfm(catalogue, model))
+        ct_libpfm_collect_pmus(catalogue->layouts, model, names);
+    return names;
+}
+
 GPtrArray *ct_catalogue_metrics(CtCatalogue *catalogue, const CtModel *model)
 {
     GPtrArray *metrics = ct_entries_new();
@@ -221,10 +236,26 @@ GPtrArray *ct_catalogue_metrics(CtCatalogue *catalogue, const CtModel *model)
     return metrics;
 }
 
+/* Asking libpfm4 is slow, and it has nothing to add to a core event that the kernel's table spells so. */
+static GPtrArray *collect_for_name(CtCatalogue *catalogue, const CtModel *model, const char *name,
+                                   const char *key)
+{
+    CtModel without_libpfm = *model;
+    without_libpfm.libpfm = "";
+    g_autoptr(GPtrArray) family = model->is_imported ? collect(catalogue, &without_libpfm, key) : NULL;
+    for (unsigned i = 0; family && i < family->len; i++) {
+        const CtEntry *entry = family->pdata[i];
+        if (entry->source == CT_SOURCE_KERNEL_TABLES && !entry->is_metric && ct_entry_is_core(entry) &&
+            g_ascii_strcasecmp(entry->name, name) == 0)
+            return g_steal_pointer(&family);
+    }
+    return collect(catalogue, model, key);
+}
+
 GPtrArray *ct_catalogue_find(CtCatalogue *catalogue, const CtModel *model, const char *name)
 {
     g_autofree char *key = ct_name_key(name);
-    g_autoptr(GPtrArray) family = collect(catalogue, model, key);
+    g_autoptr(GPtrArray) family = collect_for_name(catalogue, model, name, key);
     /* Two of a vendor's names may differ only in punctuation; then it decides. */
     bool is_spelled_so = false;
     for (unsigned i = 0; i < family->len; i++)

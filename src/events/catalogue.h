@@ -34,6 +34,9 @@ const CtModel *ct_catalogue_model_of_id(CtCatalogue *catalogue, const char *id);
 /* What the catalogue lacks for a model and how to get it, as sentences; or NULL. The caller frees it. */
 char *ct_catalogue_gap(CtCatalogue *catalogue, const CtModel *model);
 
+/* The names of the PMUs that its tables have events for. One may come twice. */
+GPtrArray *ct_catalogue_pmus(CtCatalogue *catalogue, const CtModel *model);
+
 /* Each of these gives an array that owns its CtEntry pointers, events and metrics alike. The whole
  * list is shared, and must not be changed. */
 GPtrArray *ct_catalogue_list(CtCatalogue *catalogue, const CtModel *model);

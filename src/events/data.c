@@ -1,6 +1,6 @@
 #include "events/data.h"
 
-GKeyFile *ct_data_load(const char *text)
+static GKeyFile *parse(const char *text)
 {
     g_auto(GStrv) parts = g_strsplit(text, "\n    ", -1);
     g_autofree char *joined = g_strjoinv(" ", parts);
@@ -9,6 +9,20 @@ GKeyFile *ct_data_load(const char *text)
     g_key_file_load_from_data(file, joined, -1, G_KEY_FILE_NONE, &error);
     g_assert_no_error(error);
     return file;
+}
+
+/* Each is parsed once, since encoding one event consults pmus.ini for every term. */
+GKeyFile *ct_data_load(const char *text)
+{
+    static GMutex lock;
+    static GHashTable *files;
+    g_mutex_lock(&lock);
+    files = files ?: g_hash_table_new(NULL, NULL);
+    GKeyFile *file = g_hash_table_lookup(files, text);
+    if (!file)
+        g_hash_table_insert(files, (void *)text, file = parse(text));
+    g_mutex_unlock(&lock);
+    return g_key_file_ref(file);
 }
 
 char *ct_data_value(GKeyFile *file, const char *group, const char *key)

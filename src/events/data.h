@@ -6,7 +6,7 @@
 extern const char ct_data_categories[], ct_data_cpus[], ct_data_equivalents[], ct_data_events[],
     ct_data_explanations[], ct_data_metrics[], ct_data_pmus[];
 
-/* Parses one of them. An indented line continues the line before it. */
+/* A reference to one of them, parsed; it must not be changed. An indented line continues the one before. */
 GKeyFile *ct_data_load(const char *text);
 
 /* A value as it is written, or NULL. The caller frees it. */

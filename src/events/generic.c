@@ -113,10 +113,10 @@ static const char *const results[] = {"refs|Reference|ops|access", "misses|miss"
 static int take_part(const char **text, const char *const *parts, int absent)
 {
     for (int part = 0; parts[part]; part++) {
-        g_auto(GStrv) spellings = g_strsplit(parts[part], "|", -1);
-        for (char **spelling = spellings; *spelling; spelling++) {
-            size_t length = strlen(*spelling);
-            if (g_ascii_strncasecmp(*text, *spelling, length) != 0)
+        size_t length;
+        for (const char *spelling = parts[part]; *spelling; spelling += length + (spelling[length] == '|')) {
+            length = strcspn(spelling, "|");
+            if (g_ascii_strncasecmp(*text, spelling, length) != 0)
                 continue;
             const char *end = *text + length;
             if (!*end || (end[0] == '-' && end[1])) {

@@ -192,7 +192,9 @@ void ct_libpfm_collect(GKeyFile *pmus, const CtModel *model, const char *family,
 {
     for (unsigned i = 0; i < known_pmus->len; i++) {
         const pfm_pmu_info_t *info = &g_array_index(known_pmus, pfm_pmu_info_t, i);
-        if (!ct_libpfm_is_pmu_of(model, info->name))
+        /* The names of all uncore events start alike, and a server has a dozen PMUs to search. */
+        bool may_have_it = !family || info->type != PFM_PMU_TYPE_UNCORE || g_str_has_prefix(family, "UNC");
+        if (!may_have_it || !ct_libpfm_is_pmu_of(model, info->name))
             continue;
         g_autofree char *pmu = kernel_family(pmus, model, info->name);
         Search search = {model, info, pmu, family, entries};
@@ -200,6 +202,15 @@ void ct_libpfm_collect(GKeyFile *pmus, const CtModel *model, const char *family,
             add_family(&search);
         else
             add_events(&search, NULL);
+    }
+}
+
+void ct_libpfm_collect_pmus(GKeyFile *pmus, const CtModel *model, GPtrArray *names)
+{
+    for (unsigned i = 0; i < known_pmus->len; i++) {
+        const char *prefix = g_array_index(known_pmus, pfm_pmu_info_t, i).name;
+        if (ct_libpfm_is_pmu_of(model, prefix))
+            g_ptr_array_add(names, kernel_family(pmus, model, prefix));
     }
 }
 

@@ -9,6 +9,9 @@ bool ct_libpfm_load(GError **error);
 /* Adds the model's entries whose keys are in `family` (see ct_key_is_in). `pmus` is data/pmus.ini. */
 void ct_libpfm_collect(GKeyFile *pmus, const CtModel *model, const char *family, GPtrArray *entries);
 
+/* Adds the kernel's names for the model's PMUs, as strings that the array is to free. */
+void ct_libpfm_collect_pmus(GKeyFile *pmus, const CtModel *model, GPtrArray *names);
+
 /* Whether a prefix such as "ivb" or "snbep_unc_imc2" is one of the model's PMUs. */
 bool ct_libpfm_is_pmu_of(const CtModel *model, const char *prefix);
 

@@ -136,6 +136,16 @@ void ct_store_collect(CtStore *store, const char *table, const char *family, boo
     sqlite3_reset(row);
 }
 
+void ct_store_collect_pmus(CtStore *store, const char *table, GPtrArray *names)
+{
+    sqlite3_stmt *rows =
+        prepare(store, "SELECT DISTINCT pmu FROM entries WHERE cpu_table = ? AND NOT is_metric");
+    sqlite3_bind_text(rows, 1, table, -1, SQLITE_STATIC);
+    while (next_row(store, rows))
+        g_ptr_array_add(names, g_strdup(text_at(rows, 0)));
+    sqlite3_finalize(rows);
+}
+
 static void execute(CtStore *store, const char *sql)
 {
     succeeded(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));

@@ -33,5 +33,8 @@ const GArray *ct_store_uses(const CtStore *store);
 void ct_store_collect(CtStore *store, const char *table, const char *family, bool only_metrics,
                       GPtrArray *entries);
 
+/* Adds the PMUs of a table's events, as strings that the array is to free. */
+void ct_store_collect_pmus(CtStore *store, const char *table, GPtrArray *names);
+
 /* False if any read so far has found the file damaged. */
 bool ct_store_check(const CtStore *store, GError **error);
