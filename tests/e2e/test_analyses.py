@@ -110,7 +110,7 @@ def test_a_hybrid_cpu_keeps_to_one_core_type(monkeypatch, analysis, pmu, cpus):
     ("stat", "genoa", {(30, 0), (31, 8)}, (0x10a, 0x20a))])
 def test_bandwidth_of_two_sockets(monkeypatch, command, machine, boxes, configs):
     write_files(become(machine, monkeypatch) / "devices/system/cpu",
-                {f"cpu{cpu}/topology/physical_package_id": int(cpu > 0) for cpu in (0, 4, 8)})
+                {f"cpu{cpu}/topology/physical_package_id": int(cpu > 0) for cpu in range(9 + os.cpu_count())})
     text, events = opened(command, "--analysis", "bandwidth", "-o", "b.ctk", "sleep", 0.5)
     uncore = [event for event in events if event["type"] != HARDWARE]
     assert {(event["type"], event["cpu"], event["config"]) for event in uncore} == {

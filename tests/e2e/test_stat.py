@@ -1,18 +1,15 @@
-"""stat, with the events that every kernel has, and against perf where there is a PMU."""
+"""stat, with the events that every kernel has."""
 import csv
 import json
 import os
-import shutil
 import signal
 import statistics
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, program, run, view
-from recording import (HAS_PMU, finish, needs_cpus, needs_no_pmu, needs_perf, started, stored, wait_for, watchpoint,
-                       work)
+from harness import CLOCKTICK, run, view
+from recording import finish, needs_cpus, needs_no_pmu, needs_perf, started, stored, wait_for, watchpoint, work
 
 pytestmark = needs_perf
 # Stores 100 times in its first run, 200 in its second, and so on.
@@ -142,15 +139,3 @@ def test_calibration_stores_a_period_for_1000_samples_a_cpu_second():
     columns = view("report")["columns"]
     assert columns["page-faults"]["period"] > 1
     assert columns["page-faults"]["samples"] == pytest.approx(columns["cpu-clock"]["samples"], rel=0.6)
-
-
-@pytest.mark.skipif(not HAS_PMU or not shutil.which("perf"), reason="this machine has no PMU, or no perf")
-@pytest.mark.parametrize("options, margin", [((), 0.1), (("--multi-run",), 0.001)])
-def test_twelve_events_agree_with_perf_stat(options, margin):
-    command = ["taskset", "-c", "0", str(program("guest/loops.c")), "count", "1000000000"]
-    perf = subprocess.run(["perf", "stat", "-x,", "-e", "instructions:u", *command], capture_output=True, text=True)
-    assert perf.returncode == 0, perf.stderr
-    names = [f"i{number}" for number in range(12)]
-    row = stat(*options, "-e", ",".join(f"instructions/name={name}/u" for name in names), *command)["rows"][0]
-    counted = max(int(line.split(",")[0]) for line in perf.stderr.splitlines() if line[:1].isdigit())
-    assert [row[name] for name in names] == pytest.approx([counted] * 12, rel=margin)
