@@ -58,7 +58,8 @@ def test_calibrated_cycles_split_75_to_25():
 
 
 def test_each_analysis_of_the_core_gives_a_verdict():
-    names = [row["name"] for row in view("analyses")["rows"] if row["available"] == "yes" and row["name"] != "bandwidth"]
+    rows = view("analyses")["rows"]
+    names = [row["name"] for row in rows if row["available"] == "yes" and row["name"] != "bandwidth"]
     assert "branch" in names
     for name in names:
         verdict = stat("--analysis", name, "--multi-run")["verdict"]
