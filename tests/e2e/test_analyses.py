@@ -1,12 +1,14 @@
 """Which events each analysis opens on which CPU, the estimate without a PMU, and a user's own file."""
+import errno
 import json
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, program, run, view
+from harness import CLOCKTICK, ROOT, program, run, view
 from machines import become, opened, write_files
 from recording import needs_cpus, needs_perf, work
 
@@ -134,6 +136,15 @@ def test_load_time_without_a_pmu(monkeypatch):
     shares = {row["function"]: row["load-time"] for row in table["rows"]}
     assert shares["chase"] > 80 and shares["divide"] < 20 and table["columns"]["load-time"]["method"] == "estimated"
     assert "record --analysis stalls" in run("stat", "--analysis", "stalls", "true", status=125).stderr
+
+
+def test_load_time_where_the_counters_are_refused(monkeypatch):
+    become("skylakex", monkeypatch)
+    done = subprocess.run([program("collect/deny.c"), str(errno.EPERM), CLOCKTICK, "record", "--analysis", "stalls",
+                           program("loads.c"), "0.15"], capture_output=True, text=True)
+    assert done.returncode == 0 and "PMU refuses" in done.stderr, done.stderr
+    shares = {row["function"]: row["load-time"] for row in view("report", "--analysis", "stalls")["rows"]}
+    assert shares["chase"] > 80 and shares["divide"] < 20
 
 
 def test_explain_names_the_analyses_that_use_an_event():
