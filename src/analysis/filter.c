@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/suggest.h"
+#include "base/text.h"
 
 typedef struct {
     CtKey key;
@@ -91,7 +92,7 @@ unsigned ct_filter_needs(const CtFilter *filter)
 static bool tail_matches(const char *typed, const char *text, const char *separator)
 {
     for (;; text += strlen(separator)) {
-        if (g_pattern_match_simple(typed, text))
+        if (ct_text_matches(typed, text))
             return true;
         text = strstr(text, separator);
         if (!text)
@@ -107,7 +108,7 @@ bool ct_function_name_matches(const char *typed, const char *name)
     if (strchr(typed, '(') && g_str_has_suffix(typed, ")"))
         return g_str_equal(typed, name);
     g_autofree char *bare = g_strndup(name, strcspn(name, "("));
-    return g_pattern_match_simple(typed, name) || (!strchr(typed, '*') && tail_matches(typed, bare, "::"));
+    return ct_text_matches(typed, name) || (!strchr(typed, '*') && tail_matches(typed, bare, "::"));
 }
 
 /* The label is "NAME (ID)", and either part will do. */
@@ -115,7 +116,7 @@ static bool thread_matches(const Condition *condition, const char *label)
 {
     const char *id = strrchr(label, '(');
     g_autofree char *name = g_strndup(label, id - 1 - label);
-    return g_str_equal(condition->value, label) || g_pattern_match_simple(condition->value, name) ||
+    return g_str_equal(condition->value, label) || ct_text_matches(condition->value, name) ||
            (condition->is_number && g_ascii_strtoll(id + 1, NULL, 10) == condition->number);
 }
 
@@ -133,10 +134,9 @@ static bool text_matches(const Condition *condition, const char *text)
     case CT_KEY_RESULT:
         return tail_matches(condition->value, text, "/");
     case CT_KEY_MODULE:
-        return g_pattern_match_simple(condition->value, text);
+        return ct_text_matches(condition->value, text);
     default:
-        return g_ascii_strcasecmp(condition->value, text) == 0 ||
-               g_pattern_match_simple(condition->value, text);
+        return g_ascii_strcasecmp(condition->value, text) == 0 || ct_text_matches(condition->value, text);
     }
 }
 

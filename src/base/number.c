@@ -29,7 +29,7 @@ bool ct_parse_count(const char *text, uint64_t *count)
 {
     static const Unit units[] = {{"", 1}, {"k", 1e3}, {"K", 1e3}, {"M", 1e6}, {"G", 1e9}, {0}};
     g_autoptr(GString) digits = g_string_new(text);
-    if (strchr(text, ',') && g_regex_match_simple("^[0-9]{1,3}(,[0-9]{3})+$", text, 0, 0))
+    if (strchr(text, ',') && g_regex_match_simple("^[0-9]{1,3}(,[0-9]{3})+$", text, G_REGEX_RAW, 0))
         g_string_replace(digits, ",", "", 0);
     if (g_ascii_string_to_unsigned(digits->str, 10, 0, G_MAXUINT64, count, NULL))
         return true;

@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include <stdbool.h>
-
 /* The length of the printable ASCII at its start. Most texts hold nothing else. */
 static size_t plain_length(const char *text)
 {
@@ -41,6 +39,15 @@ const char *ct_text_after_mark(const char *text)
 {
     static const char mark[] = "\xef\xbb\xbf";
     return g_str_has_prefix(text, mark) ? text + strlen(mark) : text;
+}
+
+bool ct_text_matches(const char *pattern, const char *text)
+{
+    if (!strpbrk(pattern, "*?"))
+        return g_str_equal(pattern, text);
+    g_autofree char *valid_pattern = g_utf8_make_valid(pattern, -1);
+    g_autofree char *valid_text = g_utf8_make_valid(text, -1);
+    return g_pattern_match_simple(valid_pattern, valid_text);
 }
 
 size_t ct_text_width(const char *printable)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 /* Valid UTF-8 in which every control character is spelled out, as in "\x1b". The caller frees it. */
 char *ct_text_printable(const char *text);
@@ -11,6 +12,9 @@ char *ct_text_printable_lines(const char *text);
 
 /* Past the byte order mark that some editors put at the start of a file, if there is one. */
 const char *ct_text_after_mark(const char *text);
+
+/* Whether the text fits a pattern with * and ?. Unlike GLib's own, this takes bytes that are not UTF-8. */
+bool ct_text_matches(const char *pattern, const char *text);
 
 /* The terminal cells that printable text takes. */
 size_t ct_text_width(const char *printable);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/entry_table.h"
 #include "cli/view_options.h"
@@ -93,7 +94,7 @@ static int distance_from(char *const *words, char *const *keys, const CtEntry *e
 {
     int distance = 0;
     for (int i = 0; words[i]; i++) {
-        if (strpbrk(keys[i], "*?") ? g_pattern_match_simple(keys[i], entry->key)
+        if (strpbrk(keys[i], "*?") ? ct_text_matches(keys[i], entry->key)
                                    : strstr(entry->key, keys[i]) != NULL)
             continue;
         if (!strcasestr(entry->name, words[i]) && !strcasestr(entry->pmu, words[i]) &&

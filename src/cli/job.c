@@ -127,7 +127,7 @@ char **ct_job_find_results(void)
     GPtrArray *paths = g_ptr_array_new();
     g_autoptr(GDir) folder = g_dir_open(".", 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));)
-        if (g_regex_match_simple("^clocktick\\.\\d+\\.ctk$", name, 0, 0))
+        if (g_regex_match_simple("^clocktick\\.\\d+\\.ctk$", name, G_REGEX_RAW, 0))
             g_ptr_array_add(paths, g_strdup(name));
     g_ptr_array_sort(paths, compare_versions);
     g_ptr_array_add(paths, NULL);

@@ -152,7 +152,7 @@ static bool is_meant_for(const CtChoice *choice, const CtVenue *venue)
         model ? g_strconcat(model->name, is_small ? "/" : NULL, venue->core_type, NULL) : NULL;
     for (char **pattern = choice->cpus; pattern && *pattern; pattern++)
         if ((venue->has_smt && g_str_equal(*pattern, "smt")) ||
-            (model && (g_pattern_match_simple(*pattern, name) || g_str_equal(*pattern, model->vendor))))
+            (model && (ct_text_matches(*pattern, name) || g_str_equal(*pattern, model->vendor))))
             return true;
     return !choice->cpus;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "events/layout.h"
 #include "events/sysfs.h"
 #include "events/terms.h"
@@ -112,7 +113,7 @@ bool ct_pmu_answers_to(const CtPmu *pmu, const char *name)
         return true;
     const char *short_name = pmu->name + (g_str_has_prefix(pmu->name, "uncore_") ? strlen("uncore_") : 0);
     if (strpbrk(name, "*?"))
-        return g_pattern_match_simple(name, pmu->name) || g_pattern_match_simple(name, short_name);
+        return ct_text_matches(name, pmu->name) || ct_text_matches(name, short_name);
     return *name && (is_box_of(pmu->name, name) || is_box_of(short_name, name));
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "events/sysfs.h"
 
 #define NOT_PERMITTED                                                                                        \
@@ -38,12 +39,12 @@ static GStrv list_matches(const char *place, const char *system, const char *eve
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     g_auto(GStrv) systems = ct_sysfs_list("%s", place);
     for (char **folder = systems; *folder; folder++) {
-        if (!g_pattern_match_simple(system, *folder))
+        if (!ct_text_matches(system, *folder))
             continue;
         g_auto(GStrv) events = ct_sysfs_list("%s/%s", place, *folder);
         for (char **name = events; *name; name++) {
             g_autofree char *whole = g_strconcat(*folder, ":", *name, NULL);
-            if (g_pattern_match_simple(event, *name) && !g_strv_contains(controls, *name))
+            if (ct_text_matches(event, *name) && !g_strv_contains(controls, *name))
                 g_strv_builder_add(names, whole);
         }
     }

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/lazy.h"
 #include "base/step.h"
+#include "base/text.h"
 
 #define FUNCTIONS(each)                                                                                      \
     each(archive_read_new) each(archive_read_free) each(archive_read_support_filter_gzip)                    \
@@ -194,8 +195,8 @@ static bool read_archive(Unpacking *unpacking, struct archive *archive, int dept
         if (!path || api.archive_entry_filetype(member) != AE_IFREG)
             continue;
         const char *inside = strstr(path, marker);
-        bool holds_source = g_pattern_match_simple("data.tar*", path) ||
-                            g_pattern_match_simple("*usr/src/linux-source*.tar*", path);
+        bool holds_source =
+            ct_text_matches("data.tar*", path) || ct_text_matches("*usr/src/linux-source*.tar*", path);
         if (inside && is_table(inside + strlen(marker)) &&
             !read_member(unpacking, archive, inside + strlen(marker)))
             return false;

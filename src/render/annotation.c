@@ -171,8 +171,9 @@ static void print_entry(Printer *printer, int index)
     g_string_append_printf(line, "    %s", text);
     if (entry->source && entry->source != printer->line_above) {
         bool is_same_file = printer->line_above && printer->line_above->file == entry->source->file;
-        g_string_append_printf(line, "%*s  %s:%u", MAX(INSTRUCTION_WIDTH - (int)g_utf8_strlen(text, -1), 0),
-                               "", is_same_file ? "" : base_name(entry->source->file), entry->source->line);
+        g_autofree char *shown = ct_text_printable(text);
+        g_string_append_printf(line, "%*s  %s:%u", MAX(INSTRUCTION_WIDTH - (int)ct_text_width(shown), 0), "",
+                               is_same_file ? "" : base_name(entry->source->file), entry->source->line);
     }
     bool glows = ct_annotation_heat(printer->annotation, entry) >= glowing_share * printer->total;
     print_line(printer, line, !entry->row ? dim : glows ? glowing : NULL);

@@ -149,6 +149,15 @@ def test_a_block_longer_than_any_real_one_is_left_out():
     assert any("damaged" in note for note in report["notes"])
 
 
+def test_patterns_and_names_need_not_be_utf8():
+    result = sampled_result()
+    result.measure(1, location=result.at(result.function(b"caf\xc4")), value=7)
+    for pattern in "*c?f?", os.fsdecode(b"?af\xc4"):
+        row, = view("report", result.save(pattern[1] + ".ctk"), "--where", f"function={pattern}")["rows"]
+        assert row["cpu-clock"] == 7
+    assert "\ufffd" in run("stat", "-e", os.fsdecode(b"?\xc4/event=1/"), "--", "true", status=125).stderr
+
+
 def test_flipped_bytes_never_crash():
     whole = Path(model().save()).read_bytes()
     used = [offset for offset, byte in enumerate(whole) if byte]

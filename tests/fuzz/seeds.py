@@ -136,7 +136,8 @@ def syntax(scratch):
         "cycles:uppp,instructions", "{cycles,r13c:k}:S", "label{page-faults,cs}:uW", "L1-dcache-load-misses:P",
         "cpu/event=0x3c,umask=1,inv,cmask=2,name='a,b',period=1e6/u", "cpu/mem-loads,ldlat=30/pp",
         "INST_RETIRED.ANY_P:c=1:i", "uncore_imc/cas_count_read/", "mem:0x404028/8:w", "sched:sched_*",
-        "software/config=2,freq=99/", "cycles:cmask=2",
+        "software/config=2,freq=99/", b"?\xc4/event=1/", b"?\xc4:?\xc4",
+        "cycles:cmask=2",
         "=instructions / cycles", "=1e6 * page-faults - -2.5 % 2", "=min(a, max(b, 1)) if #smt_on else d_ratio(c, d)",
         "=cpu@a\\,b\\=1@ / cpu/mem-loads/u | 'a b' & NaN ^ (x < y) > 0", "=source_count(a) + has_event(b)",
         "=strcmp_cpuid_str(0x410fd493)"]

@@ -1,6 +1,7 @@
 /* Folds a call tree into a line for each function. */
 #include "analysis/filter.h"
 #include "base/brief_name.h"
+#include "base/text.h"
 #include "cli/vtl/layout.h"
 
 enum {
@@ -109,7 +110,7 @@ CtGrid *ct_vtl_layout_call_graph(const CtTable *tree, const char *module, const 
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(functions), by_self);
     for (const GList *at = sorted; at; at = at->next) {
         const Function *one = at->data;
-        if ((module && !g_pattern_match_simple(module, one->module)) ||
+        if ((module && !ct_text_matches(module, one->module)) ||
             (function && !ct_function_name_matches(function, one->name)))
             continue;
         g_autofree char *brief = ct_name_brief(one->name);
