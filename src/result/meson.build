@@ -1,5 +1,7 @@
 libraries += [dependency('sqlite3'), dependency('libzstd')]
 sources += files(
+  'chunks.c',
+  'connection.c',
   'database.c',
   'merge.c',
   'packing.c',

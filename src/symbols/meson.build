@@ -11,6 +11,8 @@ sources += files(
   'extents.c',
   'files.c',
   'image.c',
+  'image_lookup.c',
+  'image_problems.c',
   'images.c',
   'jit.c',
   'line_table.c',

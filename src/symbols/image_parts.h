@@ -1,0 +1,35 @@
+/* What the files behind image.h share. */
+#pragma once
+
+#include "symbols/image.h"
+#include "symbols/symtab.h"
+
+struct CtImage {
+    CtModuleKind kind;
+    CtArch arch;
+    char *path;
+    char *root;
+    CtRights rights;
+    char *problem;
+    CtBinary *binary;
+    CtJit *jit;
+
+    /* The rest is read on first use. */
+    bool sought_debug, sought_dwarf, sought_eh_frame;
+    CtBinary *debug, *shared_debug;
+    char *debug_path; /* as ct_debug_file_find sets it */
+    Dwarf *dwarf, *shared_dwarf;
+    Dwarf_CFI *eh_frame;
+    CtUnits *units;
+    GArray *symtabs[CT_SYMTAB_KIND_COUNT];
+    GArray *extents;
+    GArray *slots;
+    GHashTable *cold_parents;
+    char *kallsyms;
+};
+
+/* The separate debug file of an image that has a binary, or NULL. The image owns it. */
+CtBinary *ct_image_debug_file(CtImage *image);
+
+/* The CtSymtabEntry array of the kernel, or of an image that has a binary. The image owns it. */
+GArray *ct_image_symtab(CtImage *image, CtSymtabKind kind);

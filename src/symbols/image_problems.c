@@ -1,0 +1,75 @@
+/* Tells the user why an image lacks names or source lines. */
+#include <string.h>
+#include <unistd.h>
+
+#include "symbols/files.h"
+#include "symbols/image_parts.h"
+#include "symbols/jit.h"
+
+bool ct_image_drop_if_overwritten(CtImage *image)
+{
+    const CtBinary *binary = ct_image_binary(image);
+    struct stat now;
+    int fd = binary && binary->is_mapped ? ct_file_open(image->root, image->path, &now) : -1;
+    if (fd < 0)
+        return false;
+    close(fd);
+    if (now.st_dev != binary->status.st_dev || now.st_ino != binary->status.st_ino ||
+        ct_file_time(&now) == ct_file_time(&binary->status))
+        return false;
+    /* `touch` changes the time alone. */
+    g_autoptr(CtBinary) fresh = ct_binary_open(image->root, image->path);
+    if (fresh && *fresh->build_id && strcmp(fresh->build_id, binary->build_id) == 0 &&
+        now.st_size == binary->status.st_size)
+        image->binary->status = now;
+    else
+        image->problem =
+            g_strdup_printf("%s was overwritten during the recording, so some of its code has no "
+                            "names. Delete a binary before copying another to its place.",
+                            image->path);
+    return image->problem != NULL;
+}
+
+static char *note_missing_dwarf(CtImage *image)
+{
+    g_autofree char *name = g_path_get_basename(image->path);
+    GElf_Shdr header;
+    const char *lack = ct_binary_section(image->debug ?: image->binary, ".symtab", &header)
+                           ? "has no debug information, so it has no source lines or inlined functions"
+                           : "is stripped, so it has no source lines, and its private functions are shown as "
+                             "func@ADDRESS";
+    if (image->debug_path && !image->debug)
+        return g_strdup_printf("%s %s. %s was not used, because it comes from another build.", name, lack,
+                               image->debug_path);
+    if (image->rights.user && !ct_file_is_packaged(image->path))
+        return g_strdup_printf("%s %s. Build it with -g, or keep its debug file where user %u, whose program "
+                               "it is, may read it.",
+                               name, lack, ct_user_id(image->rights.user));
+    if (ct_file_is_packaged(image->path))
+        return g_strdup_printf("%s %s. Install its debug package (-dbgsym or -dbg on Debian and Ubuntu, "
+                               "-debuginfo elsewhere) and record again.",
+                               name, lack);
+    return g_strdup_printf("%s %s. Build it with -g (-O2 -g is fine), do not strip it, and record again.",
+                           name, lack);
+}
+
+char *ct_image_note(CtImage *image)
+{
+    if (image->problem)
+        return g_strdup(image->problem);
+    if (image->jit)
+        return ct_jit_note(image->jit);
+    if (image->kind == CT_MODULE_KERNEL && ct_image_symtab(image, CT_SYMTAB_CODE)->len == 0)
+        return g_strdup(
+            "Kernel functions have no names, because /proc/kallsyms hides their addresses from this "
+            "user. Allow it with: sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1");
+    if (image->kind != CT_MODULE_FILE)
+        return NULL;
+    if (!ct_binary_has_dwarf(ct_image_debug_file(image) ?: image->binary))
+        return note_missing_dwarf(image);
+    if (image->sought_dwarf && !image->dwarf)
+        return g_strdup_printf(
+            "The debug information of %s is damaged, so it has no source lines. Build it again.",
+            image->path);
+    return NULL;
+}
