@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/notes.h"
 #include "base/number.h"
 #include "collect/counter.h"

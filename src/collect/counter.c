@@ -2,14 +2,13 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/notes.h"
 #include "collect/coverage.h"
 #include "collect/cpus.h"
 #include "collect/meters.h"
 #include "collect/process.h"
 #include "collect/scaling.h"
-
-static const uint64_t NS_PER_US = 1000;
 
 /* What has come of one spec. */
 typedef struct {
@@ -59,7 +58,7 @@ static uint64_t run_time(const CtCounter *counter)
 
 static void wait_until(CtCounter *counter, uint64_t deadline)
 {
-    g_cond_wait_until(&counter->changed, &counter->lock, (int64_t)(deadline / NS_PER_US) + 1);
+    g_cond_wait_until(&counter->changed, &counter->lock, (int64_t)(deadline / CT_NS_PER_US) + 1);
 }
 
 static void read_meters(CtCounter *counter, uint64_t time)

@@ -11,6 +11,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "collect/snapshots.h"
 
@@ -18,7 +19,6 @@ enum {
     SNAPSHOT_BACKLOG = 64 * 1024 * 1024,
     TRIM_BACKLOG = 128 * 1024 * 1024,
     SHED_BACKLOG = 192 * 1024 * 1024,
-    NS_PER_MICROSECOND = 1000,
     READ_INTERVAL_MS = 50,
     /* Where a stack goes on beyond its copy, the unwinder reads the live one, which soon moves on. */
     HURRIED_READ_INTERVAL_MS = 4,
@@ -215,7 +215,7 @@ const CtRecord *ct_drain_next(CtDrain *drain, uint64_t deadline)
         if (!batch_is_used_up(drain))
             break;
         g_clear_pointer(&drain->batch, free_batch);
-        drain->batch = g_async_queue_timeout_pop(drain->batches, (deadline - now) / NS_PER_MICROSECOND + 1);
+        drain->batch = g_async_queue_timeout_pop(drain->batches, (deadline - now) / CT_NS_PER_US + 1);
         drain->position = 0;
     }
     const Entry *entry = &g_array_index(drain->batch->entries, Entry, drain->position++);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/number.h"
@@ -13,7 +14,6 @@ enum {
     LARGEST_BACKLOG = 192 * 1024 * 1024,
     SNAPSHOT_BACKLOG = 64 * 1024 * 1024,
     HIGHEST_FREQUENCY = 2000,
-    NS_PER_MICROSECOND = 1000,
 };
 
 /* How long records gather before they are fed. Waking for each one would cost as much as taking it. */
@@ -180,7 +180,7 @@ static bool feed(void *self, uint64_t deadline)
             return false;
         Entry *entry = g_async_queue_try_pop(fallback->entries);
         if (!entry) {
-            g_usleep(MIN(deadline - now, FEED_INTERVAL) / NS_PER_MICROSECOND);
+            g_usleep(MIN(deadline - now, FEED_INTERVAL) / CT_NS_PER_US);
             continue;
         }
         if (entry->record)

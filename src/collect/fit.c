@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "collect/open.h"
 #include "collect/precision.h"
 #include "events/selection.h"

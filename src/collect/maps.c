@@ -1,5 +1,6 @@
 #include "collect/maps.h"
 
+#include "base/clock.h"
 #include "collect/perf.h"
 
 enum {

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "collect/perf.h"
 #include "collect/usage.h"
 
 enum {
-    NS_PER_MICROSECOND = 1000,
     MILLIONTHS = 1000000,
     /* The interval is at least the time so far over this: ten times the run adds 1,150 readings. */
     READINGS_PER_RUN_LENGTH = 500,
@@ -64,13 +64,6 @@ struct CtOsCounters {
     Reading *held; /* taken from the queue, and too late to write yet */
 };
 
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * CT_NS_PER_SECOND + time.tv_nsec;
-}
-
 static void take_reading(CtOsCounters *counters, uint64_t time)
 {
     Reading *reading = g_new(Reading, 1);
@@ -88,7 +81,7 @@ static uint64_t next_reading_time(uint64_t interval)
     clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
     uint64_t tick = resolution.tv_nsec;
     uint64_t now = ct_perf_now();
-    uint64_t last_tick = now - (now - read_clock(CLOCK_MONOTONIC_COARSE)) % tick;
+    uint64_t last_tick = now - (now - ct_clock_read(CLOCK_MONOTONIC_COARSE)) % tick;
     return last_tick + (interval + tick - 1) / tick * tick + tick / 2;
 }
 
@@ -100,15 +93,16 @@ static void *poll_usage(void *data)
         g_cond_wait(&counters->changed, &counters->reading_lock);
     for (uint64_t cost = 0, measured = 0; !counters->is_stopped;) {
         uint64_t interval = MAX(measured / READINGS_PER_RUN_LENGTH, cost * INTERVAL_PER_COST);
-        int64_t due = next_reading_time(MAX(interval, SHORTEST_INTERVAL)) / NS_PER_MICROSECOND;
+        int64_t due = next_reading_time(MAX(interval, SHORTEST_INTERVAL)) / CT_NS_PER_US;
         while (!counters->is_stopped && g_cond_wait_until(&counters->changed, &counters->reading_lock, due))
             continue;
         if (counters->is_stopped)
             break;
         uint64_t time = ct_perf_now() - counters->origin;
-        uint64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+        uint64_t before = ct_clock_read(CLOCK_THREAD_CPUTIME_ID);
         take_reading(counters, time);
-        cost = (cost * (COST_SMOOTHING - 1) + read_clock(CLOCK_THREAD_CPUTIME_ID) - before) / COST_SMOOTHING;
+        cost =
+            (cost * (COST_SMOOTHING - 1) + ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - before) / COST_SMOOTHING;
         measured = time - counters->start_time;
     }
     g_mutex_unlock(&counters->reading_lock);

@@ -5,6 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 /* The kernel's own defaults. */
 enum {
     USUAL_PARANOID = 2,
@@ -78,9 +80,7 @@ uint64_t ct_perf_max_sample_rate(void)
 
 uint64_t ct_perf_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * CT_NS_PER_SECOND + now.tv_nsec;
+    return ct_clock_read(CLOCK_MONOTONIC);
 }
 
 int64_t ct_perf_clock_offset(void)

@@ -61,6 +61,3 @@ uint64_t ct_perf_now(void);
 
 /* How far that is ahead of the times in records: 0, except in a time namespace. */
 int64_t ct_perf_clock_offset(void);
-
-#define CT_NS_PER_SECOND UINT64_C(1000000000)
-#define CT_NS_PER_MS UINT64_C(1000000)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "collect/refusal.h"

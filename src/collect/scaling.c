@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/clock.h"
+
 /* Over less than this, an interval's own rate is noisier than the rate of the run so far. */
 static const uint64_t ENOUGH_RUNNING = CT_NS_PER_MS;
 

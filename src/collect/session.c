@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "base/clock.h"
 #include "base/notes.h"
 #include "base/step.h"
 #include "collect/limits.h"

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "collect/perf.h"
 
 /* Fields of stat, as proc(5) numbers them. */

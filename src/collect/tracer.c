@@ -17,6 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "collect/census.h"
 #include "collect/maps.h"
 #include "collect/perf.h"
@@ -226,13 +227,6 @@ static void wait_until(CtTracer *tracer, timer_t alarm, uint64_t deadline)
     timer_settime(alarm, 0, &(struct itimerspec){0}, NULL);
 }
 
-static uint64_t own_cpu_time(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * CT_NS_PER_SECOND + time.tv_nsec;
-}
-
 static void run_rounds(CtTracer *tracer, timer_t alarm)
 {
     for (uint64_t due = ct_perf_now(); !tracer->is_stopped && !tracer->command_has_exited;) {
@@ -248,9 +242,9 @@ static void run_rounds(CtTracer *tracer, timer_t alarm)
             tracer->is_sampling = true;
         }
         reap_orphans(tracer);
-        uint64_t before = own_cpu_time();
+        uint64_t before = ct_clock_read(CLOCK_THREAD_CPUTIME_ID);
         ct_census_take(tracer->census);
-        uint64_t cost = own_cpu_time() - before;
+        uint64_t cost = ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
         uint64_t interval =
             (uint64_t)((double)tracer->options.period * g_random_double_range(1 - JITTER, 1 + JITTER));
         due = MAX(due + interval, now + MAX(interval / 2, MIN(cost * INTERVAL_PER_COST, LONGEST_INTERVAL)));

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/notes.h"
 #include "collect/open.h"
 #include "collect/plan.h"
@@ -26,16 +27,10 @@ void ct_trial_clear(CtTrial *trial)
     g_clear_pointer(&trial->refusal, g_free);
 }
 
-static uint64_t thread_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * CT_NS_PER_SECOND + now.tv_nsec;
-}
-
 static void work(void)
 {
-    for (uint64_t end = thread_time() + TRIAL_NANOSECONDS; thread_time() < end;) {
+    for (uint64_t end = ct_clock_read(CLOCK_THREAD_CPUTIME_ID) + TRIAL_NANOSECONDS;
+         ct_clock_read(CLOCK_THREAD_CPUTIME_ID) < end;) {
         volatile char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (page == MAP_FAILED)
             return;

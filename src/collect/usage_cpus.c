@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "collect/cpus.h"
 #include "collect/perf.h"
 #include "collect/usage.h"

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "collect/perf.h"
 #include "collect/task.h"
 #include "collect/usage.h"

@@ -1,5 +1,6 @@
 #include "exact/exact.h"
 
+#include "base/clock.h"
 #include "base/notes.h"
 #include "collect/sampler.h"
 #include "exact/roster.h"

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "import/perf_events.h"
@@ -15,8 +16,6 @@ enum {
     SIZE_LIMIT_MIB = 256,
     LINE_LIMIT = 4096,
     EVENT_LIMIT = 1 << 14,
-    NS_PER_SECOND = 1000000000,
-    NS_PER_MS = 1000000,
     FRACTIONS = 100, /* perf prints Joules and MiB with two decimals */
 };
 
@@ -107,7 +106,7 @@ static Counter *add_counter(Reading *reading, const CtStatLine *line)
                  (!*line->unit && (g_str_has_prefix(line->event, "task-clock") ||
                                    g_str_has_prefix(line->event, "cpu-clock")));
     bool has_fractions = !in_ms && *line->unit && !g_str_equal(line->unit, "ns");
-    counter->factor = in_ms ? NS_PER_MS : has_fractions ? FRACTIONS : 1;
+    counter->factor = in_ms ? CT_NS_PER_MS : has_fractions ? FRACTIONS : 1;
     counter->event = (CtEvent){
         .run = reading->run_id,
         .name = ct_distinct_event_name(line->event, reading->names, reading->writer),
@@ -163,7 +162,7 @@ static void locate(Reading *reading, const char *place, CtMeasurement *measureme
 
 static uint64_t nanoseconds(double seconds)
 {
-    return llround(MIN(seconds, G_MAXINT32) * NS_PER_SECOND);
+    return llround(MIN(seconds, G_MAXINT32) * CT_NS_PER_SECOND);
 }
 
 /* False if it is past a limit. */

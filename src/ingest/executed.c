@@ -1,10 +1,7 @@
 #include "ingest/executed.h"
 
+#include "base/clock.h"
 #include "symbols/jit.h"
-
-enum {
-    NANOSECONDS_PER_MICROSECOND = 1000,
-};
 
 /* Bytes that are stored as a function of their own. */
 typedef struct {
@@ -98,7 +95,7 @@ static CtId store_copy(CtExecuted *executed, const Copy *copy)
 {
     CtImage *image = copy->place.image;
     if (ct_image_jit(image))
-        ct_jit_advance(ct_image_jit(image), g_get_real_time() * NANOSECONDS_PER_MICROSECOND);
+        ct_jit_advance(ct_image_jit(image), g_get_real_time() * CT_NS_PER_US);
     CtSymbol symbol;
     if (!ct_image_find_function(image, copy->place.address, &symbol))
         symbol = (CtSymbol){.kind = CT_FUNCTION_UNKNOWN};

@@ -7,15 +7,12 @@
 #include "analysis/columns.h"
 #include "analysis/keys.h"
 #include "analysis/tracks.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/text.h"
 #include "render/export.h"
 #include "render/gzip.h"
-
-enum {
-    NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
-};
 
 /* Made by page/bundle.py. */
 extern const unsigned char ct_page_start[], ct_page_end[];
@@ -32,7 +29,7 @@ static void write_runs(CtDocument *document, const CtTable *table, const CtResul
         ct_document_text(document, "cpu", run->cpu_name);
         ct_document_text(document, "version", run->version);
         ct_document_number(document, "rank", run->rank);
-        ct_document_number(document, "started", (double)run->started / NANOSECONDS_PER_MILLISECOND);
+        ct_document_number(document, "started", (double)run->started / CT_NS_PER_MS);
         ct_document_number(document, "status", run->exit_status);
         ct_document_flag(document, "complete", run->complete);
         ct_document_open(document, "unmeasured", '[');

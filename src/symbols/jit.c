@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "symbols/files.h"
 #include "symbols/ranges.h"
@@ -19,7 +20,6 @@ enum {
     READ_SIZE = 1 << 20,             /* also the longest line */
     START_TIME_FIELD = 20,           /* of /proc/PID/stat, counting from the name */
     ROUNDING_SECONDS = 2,
-    NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000,
 };
 
 typedef struct {
@@ -63,7 +63,7 @@ static int64_t start_time(int32_t pid)
     if (g_strv_length(fields) <= START_TIME_FIELD || clock_gettime(CLOCK_BOOTTIME, &since_boot) != 0)
         return 0;
     int64_t age = since_boot.tv_sec - strtoll(fields[START_TIME_FIELD], NULL, 10) / sysconf(_SC_CLK_TCK);
-    return (time(NULL) - age - ROUNDING_SECONDS) * (int64_t)NANOSECONDS_PER_SECOND;
+    return (time(NULL) - age - ROUNDING_SECONDS) * (int64_t)CT_NS_PER_SECOND;
 }
 
 CtJit *ct_jit_new(int32_t pid, const char *root, const char *path, CtJit *parent)
