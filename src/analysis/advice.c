@@ -4,6 +4,7 @@
 #include "analysis/loops.h"
 #include "analysis/walk.h"
 #include "base/notes.h"
+#include "base/order.h"
 
 /* A loop matters if it runs this share of the program's instructions, and is about floating point if this
  * share of its own do FLOPs. */
@@ -90,7 +91,7 @@ static int compare_loops(const void *left, const void *right)
 {
     double a = ((const Loop *)left)->instructions;
     double b = ((const Loop *)right)->instructions;
-    return (a < b) - (a > b);
+    return CT_COMPARE(b, a);
 }
 
 /* The width that does most of the loop's FLOPs; 0 for scalar. */

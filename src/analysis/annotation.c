@@ -9,6 +9,7 @@
 #include "analysis/listing.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/order.h"
 #include "base/step.h"
 
 /* The rows that lie in one run of code, which any of the results may have put there. */
@@ -45,7 +46,7 @@ static CtTable *query_addresses(const CtQuery *query, CtResults *results, GHashT
 static int compare_results(const void *left, const void *right)
 {
     const CtRow *a = *(CtRow *const *)left, *b = *(CtRow *const *)right;
-    return (a->result > b->result) - (a->result < b->result);
+    return CT_COMPARE(a->result, b->result);
 }
 
 /* Each Piece that the rows lie in, in the order of the results. */
@@ -128,7 +129,7 @@ static CtAnnotation *start_annotation(const char *function, const CtTable *measu
 static int compare_heat(const void *left, const void *right)
 {
     const CtListing *a = *(CtListing *const *)left, *b = *(CtListing *const *)right;
-    return (a->heat < b->heat) - (a->heat > b->heat);
+    return CT_COMPARE(b->heat, a->heat);
 }
 
 static bool add_listings(CtAnnotation *annotation, CtResults *results, const GPtrArray *pieces,

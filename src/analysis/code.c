@@ -1,6 +1,7 @@
 #include "analysis/code.h"
 
 #include "analysis/flow_graph.h"
+#include "base/order.h"
 
 enum {
     /* Decoded, a byte of code can take forty. */
@@ -139,7 +140,7 @@ static int compare_extents(const void *left, const void *right)
         return a->module < b->module ? -1 : 1;
     if (a->generation != b->generation)
         return a->generation < b->generation ? -1 : 1;
-    return (a->start > b->start) - (a->start < b->start);
+    return CT_COMPARE(a->start, b->start);
 }
 
 static GArray *sort_extents(const CtCodeCache *cache)

@@ -2,6 +2,7 @@
 #include "analysis/cube_parts.h"
 #include "analysis/listing.h"
 #include "base/notes.h"
+#include "base/order.h"
 
 enum {
     /* With their source, these come to about 1.5 MB of a page. */
@@ -114,7 +115,7 @@ static int disassemble(const CtCubeSource *source, CtCodeCache *code, CtSyntax s
 static int compare_heat(const void *left, const void *right)
 {
     double a = (*(const CtCubeListing *const *)left)->heat, b = (*(const CtCubeListing *const *)right)->heat;
-    return (a < b) - (a > b);
+    return CT_COMPARE(b, a);
 }
 
 static bool add_listings(CtCube *cube, CtResults *results, CtSyntax syntax, GError **error)

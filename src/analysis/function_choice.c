@@ -6,6 +6,7 @@
 #include "base/brief_name.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/order.h"
 #include "base/suggest.h"
 
 enum {
@@ -63,11 +64,6 @@ static bool find_hosts(CtResults *results, bool with_inlined, GHashTable *names,
     return true;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static GPtrArray *sorted_names(GHashTable *names)
 {
     GPtrArray *sorted = g_ptr_array_new();
@@ -75,7 +71,7 @@ static GPtrArray *sorted_names(GHashTable *names)
     g_hash_table_iter_init(&iterator, names);
     for (void *name; g_hash_table_iter_next(&iterator, &name, NULL);)
         g_ptr_array_add(sorted, name);
-    g_ptr_array_sort(sorted, compare_names);
+    g_ptr_array_sort(sorted, ct_compare_strings);
     return sorted;
 }
 

@@ -1,9 +1,11 @@
 #include "analysis/hot_spots.h"
 
+#include "base/order.h"
+
 static int compare_lines(const void *left, const void *right)
 {
     const CtHotLine *a = left, *b = right;
-    return (a->heat < b->heat) - (a->heat > b->heat);
+    return CT_COMPARE(b->heat, a->heat);
 }
 
 GArray *ct_hot_lines(const CtAnnotation *annotation)
@@ -75,7 +77,7 @@ CtHotLoop ct_hottest_loop(const CtAnnotation *annotation)
 static int compare_heats(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
-    return (a < b) - (a > b);
+    return CT_COMPARE(b, a);
 }
 
 double ct_heat_of_top(const CtAnnotation *annotation, uint64_t count)

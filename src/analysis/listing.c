@@ -7,6 +7,7 @@
 #include "analysis/loops.h"
 #include "analysis/skid.h"
 #include "base/notes.h"
+#include "base/order.h"
 
 enum {
     HEADING_ADDRESS,
@@ -136,7 +137,7 @@ static void label_targets(Builder *builder)
 static int compare_reference(const void *offset, const void *reference)
 {
     uint32_t a = *(const uint32_t *)offset, b = ((const CtReference *)reference)->offset;
-    return (a > b) - (a < b);
+    return CT_COMPARE(a, b);
 }
 
 static const char *operand_name(const Builder *builder, int index)
@@ -270,7 +271,7 @@ static void add_row(Builder *builder, CtListingEntry *entry, const CtRow *measur
 static int compare_entries(const void *left, const void *right)
 {
     uint64_t a = ((const CtListingEntry *)left)->address, b = ((const CtListingEntry *)right)->address;
-    return (a > b) - (a < b);
+    return CT_COMPARE(a, b);
 }
 
 /* Gives an entry to each measured address that starts no instruction, as all do where there is no code. */

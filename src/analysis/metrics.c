@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/number.h"
+#include "base/order.h"
 #include "base/text.h"
 #include "events/metric.h"
 
@@ -182,7 +183,7 @@ typedef struct {
 static int compare_spans(const void *a, const void *b)
 {
     int64_t one = ((const Span *)a)->start, other = ((const Span *)b)->start;
-    return (one > other) - (one < other);
+    return CT_COMPARE(one, other);
 }
 
 static uint64_t delay_of(const CtRun *run)

@@ -1,8 +1,7 @@
 #include "analysis/phase_map.h"
 
+#include "base/order.h"
 #include "phases/finder.h"
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 CtPhaseMap *ct_phase_map_new(void)
 {
@@ -36,12 +35,12 @@ guint ct_phase_map_cluster(const CtPhaseMap *map, CtId run, CtId cluster)
 
 static int compare_starts(const void *left, const void *right)
 {
-    return COMPARE(((const CtStretch *)left)->start, ((const CtStretch *)right)->start);
+    return CT_COMPARE(((const CtStretch *)left)->start, ((const CtStretch *)right)->start);
 }
 
 static int compare_threads_then_starts(const void *left, const void *right)
 {
-    int order = COMPARE(((const CtStretch *)left)->thread, ((const CtStretch *)right)->thread);
+    int order = CT_COMPARE(((const CtStretch *)left)->thread, ((const CtStretch *)right)->thread);
     return order ? order : compare_starts(left, right);
 }
 
@@ -101,7 +100,7 @@ static CtId run_of(const CtResult *result, const CtStretch *stretch)
 
 static int compare_runs(const void *left, const void *right, void *result)
 {
-    return COMPARE(run_of(result, left), run_of(result, right)) ?: compare_starts(left, right);
+    return CT_COMPARE(run_of(result, left), run_of(result, right)) ?: compare_starts(left, right);
 }
 
 void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, double *seconds)

@@ -6,6 +6,7 @@
 #include "analysis/exact_columns.h"
 #include "analysis/spin_finder.h"
 #include "analysis/tally.h"
+#include "base/order.h"
 
 /* The rest of a signature says which classes of instruction ran in which function. So two loops of one
  * function are different phases if they do different kinds of work, and otherwise the same. */
@@ -239,7 +240,7 @@ static int compare_threads(const void *left, const void *right)
 {
     uint64_t a = ((const Transition *)left)->thread;
     uint64_t b = ((const Transition *)right)->thread;
-    return (a > b) - (a < b);
+    return CT_COMPARE(a, b);
 }
 
 static void count_occurrences(CtPhaseDraft *draft, GArray *transitions)

@@ -8,6 +8,7 @@
 
 #include "analysis/spin_finder.h"
 #include "base/error.h"
+#include "base/order.h"
 #include "phases/sequence.h"
 
 enum {
@@ -147,7 +148,7 @@ static int compare_samples(const void *left, const void *right)
 {
     double a = (*(Symbol *const *)left)->samples;
     double b = (*(Symbol *const *)right)->samples;
-    return (a < b) - (a > b);
+    return CT_COMPARE(b, a);
 }
 
 static void gather_company(const Reading *reading, const Track *track)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/numbering.h"
+#include "base/order.h"
 
 typedef struct {
     guint bucket;
@@ -136,7 +137,7 @@ static void deal_row(const CtSpread *spread, CtRow *row, Due *due, bool *is_due,
 static int compare_rows(const void *left, const void *right)
 {
     uintptr_t a = (uintptr_t)((const Part *)left)->row, b = (uintptr_t)((const Part *)right)->row;
-    return (a > b) - (a < b);
+    return CT_COMPARE(a, b);
 }
 
 void ct_spread_deal(const CtSpread *spread, CtSpreadVisitor *visit, void *data)

@@ -4,28 +4,27 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/order.h"
 
 typedef struct {
     const CtTable *table;
     int heading; /* or -1 */
 } Order;
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_labels(const CtLabel *a, const CtLabel *b)
 {
     if (a->type != b->type)
-        return COMPARE(b->type, a->type);
+        return CT_COMPARE(b->type, a->type);
     switch (a->type) {
     case CT_LABEL_TEXT:
         return strcmp(a->text, b->text);
     case CT_LABEL_REAL:
-        return COMPARE(a->real, b->real);
+        return CT_COMPARE(a->real, b->real);
     case CT_LABEL_HEX:
-        return COMPARE((uint64_t)a->integer, (uint64_t)b->integer);
+        return CT_COMPARE((uint64_t)a->integer, (uint64_t)b->integer);
     case CT_LABEL_INTEGER:
     case CT_LABEL_FLAG:
-        return COMPARE(a->integer, b->integer);
+        return CT_COMPARE(a->integer, b->integer);
     default:
         return 0;
     }
@@ -37,8 +36,9 @@ static int compare_cells(const CtTable *table, const CtCell *a, const CtCell *b)
     double left = table->is_comparison ? fabs(a->value - a->before) : a->value;
     double right = table->is_comparison ? fabs(b->value - b->before) : b->value;
     if (isnan(left) || isnan(right))
-        return COMPARE(!isnan(right), !isnan(left));
-    return a->few_samples != b->few_samples ? COMPARE(a->few_samples, b->few_samples) : COMPARE(right, left);
+        return CT_COMPARE(!isnan(right), !isnan(left));
+    return a->few_samples != b->few_samples ? CT_COMPARE(a->few_samples, b->few_samples)
+                                            : CT_COMPARE(right, left);
 }
 
 static int compare_rows(const void *left, const void *right, void *data)

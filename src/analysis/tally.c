@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/order.h"
+
 typedef struct {
     GHashTable *index;
     GPtrArray *entries;
@@ -130,7 +132,7 @@ static int compare_entries(const void *left, const void *right)
     const CtTallyKey *b = *(const CtTallyKey *const *)right;
     if (a->location != b->location)
         return a->location < b->location ? -1 : 1;
-    return (a->extent > b->extent) - (a->extent < b->extent);
+    return CT_COMPARE(a->extent, b->extent);
 }
 
 GPtrArray *ct_tally(CtResult *result, CtId event, const CtScope *scope)

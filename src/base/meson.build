@@ -11,6 +11,7 @@ sources += files(
   'lazy.c',
   'notes.c',
   'number.c',
+  'order.c',
   'step.c',
   'suggest.c',
   'text.c',

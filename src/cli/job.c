@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/order.h"
 #include "base/text.h"
 #include "cli/messages.h"
 #include "collect/rank.h"
@@ -117,11 +118,6 @@ char *ct_job_describe_share(const char *path)
                : NULL;
 }
 
-static int compare_versions(const void *left, const void *right)
-{
-    return strverscmp(*(char *const *)left, *(char *const *)right);
-}
-
 char **ct_job_find_results(void)
 {
     GPtrArray *paths = g_ptr_array_new();
@@ -129,7 +125,7 @@ char **ct_job_find_results(void)
     for (const char *name; folder && (name = g_dir_read_name(folder));)
         if (g_regex_match_simple("^clocktick\\.\\d+\\.ctk$", name, G_REGEX_RAW, 0))
             g_ptr_array_add(paths, g_strdup(name));
-    g_ptr_array_sort(paths, compare_versions);
+    g_ptr_array_sort(paths, ct_compare_numbered);
     g_ptr_array_add(paths, NULL);
     return (char **)g_ptr_array_free(paths, false);
 }

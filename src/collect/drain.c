@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/order.h"
 #include "collect/snapshots.h"
 
 enum {
@@ -108,7 +109,7 @@ static void read_rings(CtDrain *drain)
 static int compare_times(const void *left, const void *right)
 {
     uint64_t a = ((const Entry *)left)->time, b = ((const Entry *)right)->time;
-    return (a > b) - (a < b);
+    return CT_COMPARE(a, b);
 }
 
 static void read_and_release(CtDrain *drain, bool is_last)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/order.h"
 #include "base/suggest.h"
 
 #define SUFFIX ".ini"
@@ -54,11 +55,6 @@ static char *without_suffix(const char *path)
     return name;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv ct_analysis_names(void)
 {
     GPtrArray *names = g_ptr_array_new();
@@ -73,7 +69,7 @@ GStrv ct_analysis_names(void)
             g_ptr_array_add(names, g_steal_pointer(&name));
     }
     qsort(names->pdata + G_N_ELEMENTS(built_in), names->len - G_N_ELEMENTS(built_in), sizeof(char *),
-          compare_names);
+          ct_compare_strings);
     g_ptr_array_add(names, NULL);
     return (GStrv)g_ptr_array_free(names, FALSE);
 }

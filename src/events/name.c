@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/order.h"
 #include "events/entry.h"
 #include "events/generic.h"
 #include "events/settings.h"
@@ -30,18 +31,13 @@ static void add_word(GPtrArray *settings, const char *word)
             g_ptr_array_add(settings, g_strndup(letter, 1));
 }
 
-static int compare_settings(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static char *identity_of(const CtEventName *name, GPtrArray *settings)
 {
     static const char *const implied[] = {"cpu", "msr", NULL};
     const CtGenericEvent *generic = ct_generic_find(name->name);
     g_autofree char *key = ct_name_key(generic ? generic->name : name->name);
     const char *pmu = name->pmu + (g_str_has_prefix(name->pmu, "uncore_") ? strlen("uncore_") : 0);
-    g_ptr_array_sort(settings, compare_settings);
+    g_ptr_array_sort(settings, ct_compare_strings);
     g_ptr_array_add(settings, NULL);
     g_autofree char *joined = g_strjoinv(",", (char **)settings->pdata);
     return g_strjoin("/", g_strv_contains(implied, pmu) ? "" : pmu, key, joined, NULL);

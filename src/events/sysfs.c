@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/order.h"
+
 char *ct_sysfs_path(const char *relative)
 {
     return g_build_filename(g_getenv("CLOCKTICK_SYSFS") ?: "/sys", relative, NULL);
@@ -23,11 +25,6 @@ char *ct_sysfs_read(const char *format, ...)
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv ct_sysfs_list(const char *format, ...)
 {
     va_list values;
@@ -38,7 +35,7 @@ GStrv ct_sysfs_list(const char *format, ...)
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));)
         g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, ct_compare_numbered);
     g_ptr_array_add(names, NULL);
     return (GStrv)g_ptr_array_free(names, FALSE);
 }

@@ -1,5 +1,7 @@
 #include "import/perf_order.h"
 
+#include "base/order.h"
+
 enum {
     MEMORY_LIMIT = 256 << 20,
 };
@@ -42,7 +44,7 @@ void ct_perf_order_free(CtPerfOrder *order)
 static int compare_times(const void *left, const void *right)
 {
     const Waiting *a = left, *b = right;
-    return (a->time > b->time) - (a->time < b->time);
+    return CT_COMPARE(a->time, b->time);
 }
 
 /* Passes on what is no later than `time`, and then more until at most `memory` is held. */

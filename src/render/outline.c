@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/order.h"
+
 static void clear_line(void *data)
 {
     CtOutlineLine *line = data;
@@ -27,7 +29,7 @@ static bool is_recursion(const CtRow *row)
 
 static int compare_descending(const void *a, const void *b)
 {
-    return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
+    return CT_COMPARE(*(const double *)b, *(const double *)a);
 }
 
 /* The value that a row must pass to be shown. Rows that only pass their parent's value on are not counted,

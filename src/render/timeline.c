@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/order.h"
 #include "phases/spin.h"
 #include "render/grid.h"
 #include "render/text.h"
@@ -146,7 +147,7 @@ static int compare_totals(const void *left, const void *right)
 {
     double a = (*(Strip *const *)left)->total;
     double b = (*(Strip *const *)right)->total;
-    return (a < b) - (a > b);
+    return CT_COMPARE(b, a);
 }
 
 /* Largest first. */

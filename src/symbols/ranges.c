@@ -1,5 +1,7 @@
 #include "symbols/ranges.h"
 
+#include "base/order.h"
+
 static CtRange *range_at(GArray *ranges, guint index)
 {
     return (CtRange *)(ranges->data + (size_t)index * g_array_get_element_size(ranges));
@@ -8,7 +10,7 @@ static CtRange *range_at(GArray *ranges, guint index)
 static int compare_starts(const void *left, const void *right)
 {
     const CtRange *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    return CT_COMPARE(a->start, b->start);
 }
 
 void ct_ranges_sort(GArray *ranges)

@@ -1,6 +1,7 @@
 /* Folds a call tree into a line for each function. */
 #include "analysis/filter.h"
 #include "base/brief_name.h"
+#include "base/order.h"
 #include "base/text.h"
 #include "cli/vtl/layout.h"
 
@@ -71,13 +72,13 @@ static GHashTable *fold(const CtTable *tree)
 static int by_total(const void *a, const void *b)
 {
     const Function *one = a, *other = b;
-    return (one->total < other->total) - (one->total > other->total) ?: strcmp(one->name, other->name);
+    return CT_COMPARE(other->total, one->total) ?: strcmp(one->name, other->name);
 }
 
 static int by_self(const void *a, const void *b)
 {
     const Function *one = a, *other = b;
-    return (one->self < other->self) - (one->self > other->self) ?: by_total(a, b);
+    return CT_COMPARE(other->self, one->self) ?: by_total(a, b);
 }
 
 static void add_neighbours(CtGrid *grid, GHashTable *set)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/order.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/entry_table.h"
@@ -87,11 +88,6 @@ int ct_vtl_delete(CtVtlLine *line, GError **error)
     return 0;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 int ct_vtl_query(CtVtlLine *line, GError **error)
 {
     if (line->is_call_graph) {
@@ -113,7 +109,7 @@ int ct_vtl_query(CtVtlLine *line, GError **error)
         if (!entry->is_metric && !entry->is_obsolete)
             g_ptr_array_add(names, (void *)entry->name);
     }
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, ct_compare_strings);
     puts("Clockticks\nInstructions Retired");
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *printable = ct_text_printable(names->pdata[i]);
