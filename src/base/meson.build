@@ -12,6 +12,7 @@ sources += files(
   'notes.c',
   'number.c',
   'order.c',
+  'proc.c',
   'step.c',
   'suggest.c',
   'text.c',

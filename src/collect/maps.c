@@ -1,6 +1,7 @@
 #include "collect/maps.h"
 
 #include "base/clock.h"
+#include "base/proc.h"
 #include "collect/perf.h"
 
 enum {
@@ -53,9 +54,7 @@ static Program *find_program(const CtMaps *maps, pid_t pid)
 static void read_mappings(const CtMaps *maps, Program *program, pid_t pid, pid_t tid)
 {
     uint64_t start = ct_perf_now();
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/maps", pid, tid);
-    g_autofree char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
+    g_autofree char *text = ct_proc_read("%d/task/%d/maps", pid, tid);
     g_autoptr(GHashTable) before = program->lines;
     program->lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {

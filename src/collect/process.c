@@ -1,5 +1,7 @@
 #include "collect/process.h"
 
+#include "base/proc.h"
+
 /* Fields of /proc/ID/stat, counted from the first after the name. */
 enum {
     STAT_STATE = 0,
@@ -10,9 +12,7 @@ enum {
 
 static char *read_entry(pid_t id, const char *name)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", id, id, name);
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+    return ct_proc_read("%d/task/%d/%s", id, id, name);
 }
 
 bool ct_process_find(pid_t id, CtProcess *process)

@@ -4,6 +4,8 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
+#include "base/proc.h"
+
 bool ct_tracee_read(CtTracee *tracee)
 {
     struct iovec set = {&tracee->registers, sizeof tracee->registers};
@@ -31,9 +33,8 @@ static uint64_t signal_set(const char *status, const char *label)
 
 bool ct_tracee_has_signal_to_handle(const CtTracee *tracee)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", tracee->tid);
-    g_autofree char *status = NULL;
-    if (!g_file_get_contents(path, &status, NULL, NULL))
+    g_autofree char *status = ct_proc_read("%d/status", tracee->tid);
+    if (!status)
         return false;
     uint64_t pending = (signal_set(status, "\nSigPnd:") | signal_set(status, "\nShdPnd:")) &
                        ~signal_set(status, "\nSigBlk:");

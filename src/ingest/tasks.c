@@ -7,6 +7,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/proc.h"
+
 typedef enum {
     ALIVE,
     EXITED,
@@ -78,10 +80,8 @@ static Thread *add_thread(CtProcess *process, int32_t tid, const char *name)
 
 static char *read_name(const CtTasks *tasks, int32_t pid, int32_t tid, const char *otherwise)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/comm", pid, tid);
-    char *name;
-    return tasks->live && g_file_get_contents(path, &name, NULL, NULL) ? g_strchomp(name)
-                                                                       : g_strdup(otherwise);
+    char *name = tasks->live ? ct_proc_read("%d/task/%d/comm", pid, tid) : NULL;
+    return name ? g_strchomp(name) : g_strdup(otherwise);
 }
 
 static Thread *thread_of(const CtTasks *tasks, CtProcess *process, int32_t tid)
@@ -121,10 +121,7 @@ bool ct_ingest_parse_map(const char *line, CtRawMapping *mapping)
 /* Adds what is mapped now where nothing is known, since the records are the better witness of the past. */
 static void read_maps(CtTasks *tasks, CtProcess *process)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", process->pid);
-    g_autofree char *text = NULL;
-    if (!tasks->live || !g_file_get_contents(path, &text, NULL, NULL))
-        return;
+    g_autofree char *text = tasks->live ? ct_proc_read("%d/maps", process->pid) : NULL;
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         CtRawMapping mapping = {.pid = process->pid};
         CtPlace known;

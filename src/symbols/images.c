@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "symbols/files.h"
 #include "symbols/jit.h"
 
@@ -177,9 +178,7 @@ static char *explain_failure(const char *path, int failure)
 
 static bool still_maps(const CtRawMapping *mapping, const char *path, ino_t inode)
 {
-    g_autofree char *list = g_strdup_printf("/proc/%d/maps", mapping->pid);
-    g_autofree char *text = NULL;
-    g_file_get_contents(list, &text, NULL, NULL);
+    g_autofree char *text = ct_proc_read("%d/maps", mapping->pid);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         uintmax_t found;
         int path_at = 0;
@@ -309,9 +308,8 @@ CtImage *ct_images_get(CtImages *images, const CtRawMapping *mapping)
 /* The id by which a process knows itself, which differs in a pid namespace. */
 static int32_t own_pid(int32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-    g_autofree char *status = NULL;
-    char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nNSpid:\t") : NULL;
+    g_autofree char *status = ct_proc_read("%d/status", pid);
+    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
     if (!line)
         return pid;
     *strchrnul(line + 1, '\n') = '\0';

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "symbols/files.h"
 #include "symbols/ranges.h"
@@ -55,9 +56,8 @@ static int compare_ranges(const void *left, const void *right, void *unused G_GN
 /* No later than the process's start, in nanoseconds since 1970; 0 if it has gone. */
 static int64_t start_time(int32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-    g_autofree char *text = NULL;
-    const char *after_name = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
+    g_autofree char *text = ct_proc_read("%d/stat", pid);
+    const char *after_name = text ? strrchr(text, ')') : NULL;
     g_auto(GStrv) fields = g_strsplit(after_name ?: "", " ", -1);
     struct timespec since_boot;
     if (g_strv_length(fields) <= START_TIME_FIELD || clock_gettime(CLOCK_BOOTTIME, &since_boot) != 0)

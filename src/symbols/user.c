@@ -13,6 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/proc.h"
+
 enum {
     NOBODY = 65534,
     ID_KINDS = 4, /* real, effective, saved and file-system, as /proc lists them */
@@ -111,9 +113,8 @@ static GArray *read_ids(const char *status, const char *label)
 /* False if it has gone. A set-uid program that acts as root is still the user's who started it. */
 static bool find_user(int32_t pid, const CtUser **user)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-    g_autofree char *status = NULL;
-    if (!g_file_get_contents(path, &status, NULL, NULL))
+    g_autofree char *status = ct_proc_read("%d/status", pid);
+    if (!status)
         return false;
     g_autoptr(GArray) ids = read_ids(status, "\nUid:");
     g_autoptr(GArray) group_ids = read_ids(status, "\nGid:");
