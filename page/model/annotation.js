@@ -39,7 +39,7 @@ function heading(text) {
  * @param {number} place
  * @param {number} id
  */
-export function placeWithin(place, id) {
+function placeWithin(place, id) {
   while (place >= 0 && profile.places.function[place] !== id) place = profile.places.caller[place];
   return place;
 }

@@ -32,7 +32,7 @@ static int file_index(const CtCubeSource *source, CtId id)
                      &(CtCubeFile){keep(cube, file->path), source->index, id, keep(cube, file->note)});
 }
 
-int ct_cube_place(const CtCubeSource *source, CtSite site)
+static int place_index(const CtCubeSource *source, CtSite site)
 {
     g_autoptr(GArray) chain = g_array_new(FALSE, FALSE, sizeof(CtSite));
     do
@@ -51,7 +51,7 @@ int ct_cube_place(const CtCubeSource *source, CtSite site)
 
 int ct_cube_place_at(const CtCubeSource *source, const CtLocation *location)
 {
-    return ct_cube_place(
+    return place_index(
         source, ct_site_at(source->result, location->function, location->address, source->cube->no_inline));
 }
 
@@ -82,7 +82,7 @@ static int listing_index(const CtCubeSource *source, const CtSite *site)
 int ct_cube_site(const CtCubeSource *source, const CtPoint *point)
 {
     CtCubeSite site = {point->site.address, listing_index(source, &point->site),
-                       ct_cube_place(source, point->site), work_index(source->cube, point->work)};
+                       place_index(source, point->site), work_index(source->cube, point->work)};
     return ct_number(source->cube->sites, &site);
 }
 

@@ -12,7 +12,6 @@ typedef struct {
 
 /* Each gives an index into its table, adding to it if need be. */
 int ct_cube_function(CtCube *cube, const char *name, const char *module);
-int ct_cube_place(const CtCubeSource *source, CtSite site);
 int ct_cube_place_at(const CtCubeSource *source, const CtLocation *location);
 int ct_cube_site(const CtCubeSource *source, const CtPoint *point);
 

@@ -16,7 +16,7 @@ enum {
 
 static bool needs_period(const CtEventSpec *spec)
 {
-    return spec->can_sample && !spec->period && !spec->frequency && !ct_perf_is_timer(&spec->attr);
+    return spec->can_sample && !spec->period && !spec->frequency && !ct_event_is_timer(&spec->attr);
 }
 
 static bool is_prime(uint64_t number)

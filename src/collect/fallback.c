@@ -70,7 +70,7 @@ static void hold_record(const CtRecord *original, void *data)
 bool ct_fallback_suits(const CtTarget *target, const CtPlan *plan)
 {
     const struct perf_event_attr *attr = &plan->streams[1].spec->attr;
-    bool is_time = plan->specs->len == 1 && ct_perf_is_timer(attr) && !attr->exclude_user;
+    bool is_time = plan->specs->len == 1 && ct_event_is_timer(attr) && !attr->exclude_user;
     return target->kind == CT_TARGET_COMMAND && (plan->asked.has_default_events || is_time);
 }
 

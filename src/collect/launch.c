@@ -105,7 +105,8 @@ static bool exists_in_path(const char *program)
     return false;
 }
 
-int ct_launch_explain(const char *program, int failure, GError **error)
+/* Why `program` could not be run, given the errno of its exec. Returns the shell's status for that. */
+static int explain_failed_exec(const char *program, int failure, GError **error)
 {
     g_autofree char *found = g_find_program_in_path(program);
     bool searched = !strchr(program, '/');
@@ -136,7 +137,7 @@ bool ct_launch_release(CtLaunch *launch, GError **error)
     launch->gate = -1;
     if (failed) {
         await_exit(launch, 0);
-        launch->status = ct_launch_explain(launch->program, failure, error);
+        launch->status = explain_failed_exec(launch->program, failure, error);
     }
     return !failed;
 }

@@ -34,6 +34,3 @@ int ct_launch_status(CtLaunch *launch);
 
 /* Ends the program and its descendants: SIGTERM, then SIGKILL for those that outlast a few seconds. */
 void ct_launch_terminate(CtLaunch *launch);
-
-/* Why `program` could not be run, given the errno of its exec. Returns the shell's status for that. */
-int ct_launch_explain(const char *program, int failure, GError **error);

@@ -153,7 +153,7 @@ static char *open_event(CtMeters *meters, guint index)
         }
     }
     /* The kernel's clocks count all of a thread's time, whatever is excluded. */
-    meters->lost_kernel |= ct_open_lost_kernel(spec, &attr) && !ct_perf_is_timer(&attr);
+    meters->lost_kernel |= ct_open_lost_kernel(spec, &attr) && !ct_event_is_timer(&attr);
     return NULL;
 }
 

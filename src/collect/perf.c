@@ -50,12 +50,6 @@ struct perf_event_attr ct_perf_dummy(void)
     };
 }
 
-bool ct_perf_is_timer(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 bool ct_perf_read(int fd, CtPerfReading *reading)
 {
     *reading = (CtPerfReading){0};

@@ -35,9 +35,6 @@ bool ct_perf_call_reaches_kernel(void);
 /* A disabled event that counts nothing, on the monotonic clock: the least that can be asked for. */
 struct perf_event_attr ct_perf_dummy(void);
 
-/* cpu-clock and task-clock, whose periods are nanoseconds. */
-bool ct_perf_is_timer(const struct perf_event_attr *attr);
-
 typedef struct {
     uint64_t count;
     uint64_t enabled; /* nanoseconds */

@@ -73,14 +73,14 @@ uint64_t ct_stream_period(const CtStream *stream)
 {
     if (!stream->attr.freq)
         return stream->attr.sample_period;
-    return ct_perf_is_timer(&stream->attr) ? CT_NS_PER_SECOND / stream->attr.sample_freq : 0;
+    return ct_event_is_timer(&stream->attr) ? CT_NS_PER_SECOND / stream->attr.sample_freq : 0;
 }
 
 static bool check_rate(const CtStream *stream, GError **error)
 {
     const char *name = stream->spec->name;
     uint64_t rate = stream->attr.sample_freq;
-    if (ct_perf_is_timer(&stream->attr) && !stream->attr.freq && rate < SHORTEST_TIMER_PERIOD)
+    if (ct_event_is_timer(&stream->attr) && !stream->attr.freq && rate < SHORTEST_TIMER_PERIOD)
         return ct_fail(error, CT_ERROR_USAGE,
                        "cannot sample '%s' every %" PRIu64
                        " ns: its period is in nanoseconds, and the kernel's "
@@ -93,7 +93,7 @@ static bool check_rate(const CtStream *stream, GError **error)
                        "cannot sample '%s' at %" PRIu64 " Hz: kernel.perf_event_max_sample_rate is %" PRIu64
                        ". Use -F max or a lower rate, or raise the limit with sysctl.",
                        name, rate, most);
-    if (ct_perf_is_timer(&stream->attr) && ct_stream_period(stream) < SHORTEST_TIMER_PERIOD)
+    if (ct_event_is_timer(&stream->attr) && ct_stream_period(stream) < SHORTEST_TIMER_PERIOD)
         return ct_fail(error, CT_ERROR_USAGE,
                        "cannot sample '%s' at %" PRIu64 " Hz: the kernel's timer stops at %" PRIu64 " Hz.",
                        name, rate, CT_NS_PER_SECOND / SHORTEST_TIMER_PERIOD);
@@ -192,7 +192,7 @@ size_t ct_plan_ring_size(const CtPlan *plan)
         if (attr->freq)
             rate += attr->sample_freq;
         else
-            rate += ct_perf_is_timer(attr) ? CT_NS_PER_SECOND / attr->sample_period + 1 : GUESSED_RATE;
+            rate += ct_event_is_timer(attr) ? CT_NS_PER_SECOND / attr->sample_period + 1 : GUESSED_RATE;
     }
     uint64_t size = rate * (BARE_SAMPLE_SIZE + plan->stack_size) / RING_LAPS_PER_SECOND;
     return CLAMP(size, SMALLEST_RING, LARGEST_RING);

@@ -109,7 +109,7 @@ static CtNumberText grouped(double value)
  * it counted tells how many samples there should have been. */
 static void note_shortfall(const CtStream *stream, const CtEvent *event, const Sum *sum, GPtrArray *notes)
 {
-    if (!ct_perf_is_timer(&stream->attr) || event->throttled > 0)
+    if (!ct_event_is_timer(&stream->attr) || event->throttled > 0)
         return;
     double expected = (double)sum->total.running / event->period;
     double share = stream->samples / expected;

@@ -42,7 +42,7 @@ const char *ct_analysis_built_in(size_t index)
     return index < G_N_ELEMENTS(built_in) ? built_in[index].name : NULL;
 }
 
-char *ct_analysis_folder(void)
+static char *user_folder(void)
 {
     return g_build_filename(g_get_user_config_dir(), "clocktick", "analyses", NULL);
 }
@@ -60,7 +60,7 @@ GStrv ct_analysis_names(void)
     GPtrArray *names = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(built_in); i++)
         g_ptr_array_add(names, g_strdup(built_in[i].name));
-    g_autofree char *folder = ct_analysis_folder();
+    g_autofree char *folder = user_folder();
     g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
     for (const char *file; files && (file = g_dir_read_name(files));) {
         g_autofree char *name = without_suffix(file);
@@ -88,7 +88,7 @@ static char *path_of(const char *name)
 {
     if (strchr(name, '/') || g_str_has_suffix(name, SUFFIX))
         return g_strdup(name);
-    g_autofree char *folder = ct_analysis_folder();
+    g_autofree char *folder = user_folder();
     g_autofree char *path = g_strconcat(folder, "/", name, SUFFIX, NULL);
     return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path) : NULL;
 }

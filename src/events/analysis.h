@@ -68,9 +68,6 @@ GStrv ct_analysis_names(void);
 /* The name of a built-in one; NULL past the last. */
 const char *ct_analysis_built_in(size_t index);
 
-/* Where the user's own are kept. The caller frees it. */
-char *ct_analysis_folder(void);
-
 /* The index of the last of the first `count` quantities to have this name, or -1. */
 int ct_analysis_find(const CtAnalysis *analysis, guint count, const char *name);
 

@@ -30,7 +30,7 @@ static CtEventSpec *spec_copy(const CtEventSpec *spec, GArray *cpus)
     return copy;
 }
 
-static bool is_timer(const struct perf_event_attr *attr)
+bool ct_event_is_timer(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_SOFTWARE &&
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
@@ -46,7 +46,7 @@ static CtSkid skid_of(const CtEventSpec *spec)
     if (attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type != HW_BREAKPOINT_X)
         return CT_SKID_NEXT;
 #endif
-    return is_timer(attr) ? CT_SKID_NEXT : CT_SKID_NONE;
+    return ct_event_is_timer(attr) ? CT_SKID_NEXT : CT_SKID_NONE;
 }
 
 static void append_modifiers(GString *text, const CtEventSpec *spec)
@@ -106,7 +106,7 @@ static void finish(CtEventSpec *spec, bool follows_leader)
     if (follows_leader)
         spec->attr.pinned = spec->attr.exclusive = 0;
     if (!spec->unit)
-        spec->unit = g_strdup(is_timer(&spec->attr) ? "ns" : "events");
+        spec->unit = g_strdup(ct_event_is_timer(&spec->attr) ? "ns" : "events");
     spec->is_occasional = spec->attr.type == PERF_TYPE_TRACEPOINT || spec->attr.type == PERF_TYPE_BREAKPOINT;
     spec->skid = skid_of(spec);
     spec->encoding = encoding_of(spec);

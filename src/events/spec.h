@@ -51,3 +51,6 @@ GPtrArray *ct_event_specs_parse_for(const char *cpu, const char *const *lists, G
 /* Why an event without `can_sample` cannot be sampled, and the command that counts it. The caller frees it.
  */
 char *ct_event_spec_why_not_sampled(const CtEventSpec *spec);
+
+/* cpu-clock and task-clock, whose periods are nanoseconds. */
+bool ct_event_is_timer(const struct perf_event_attr *attr);

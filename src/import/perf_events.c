@@ -4,15 +4,11 @@
 #include <linux/hw_breakpoint.h>
 
 #include "events/generic.h"
+#include "events/spec.h"
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 {
     return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
-}
-
-static bool is_timer(const struct perf_event_attr *attr)
-{
-    return is_software(attr, PERF_COUNT_SW_CPU_CLOCK) || is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
 }
 
 bool ct_perf_event_is_sampled(const CtPerfEvent *event, CtWriter *writer)
@@ -35,7 +31,7 @@ static CtSkid skid_of(const struct perf_event_attr *attr, CtArch arch)
     if (attr->type == PERF_TYPE_BREAKPOINT) /* x86 reports an access after it; Arm, before */
         return arch == CT_ARCH_X86_64 && attr->bp_type != HW_BREAKPOINT_X ? CT_SKID_NEXT : CT_SKID_NONE;
     if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
-        return is_timer(attr) ? CT_SKID_NEXT : CT_SKID_NONE;
+        return ct_event_is_timer(attr) ? CT_SKID_NEXT : CT_SKID_NONE;
     return attr->precise_ip >= 2 ? CT_SKID_NONE : attr->precise_ip == 1 ? CT_SKID_NEXT : CT_SKID_WINDOW;
 }
 
@@ -70,7 +66,7 @@ CtEvent ct_perf_event_describe(const CtPerfEvent *event, CtArch arch, GStringChu
     return (CtEvent){
         .name = g_string_chunk_insert(strings, name),
         .encoding = g_string_chunk_insert(strings, encoding),
-        .unit = is_timer(attr) ? "ns" : "events",
+        .unit = ct_event_is_timer(attr) ? "ns" : "events",
         .scale = 1,
         .method = CT_METHOD_SAMPLED,
         .skid = skid_of(attr, arch),

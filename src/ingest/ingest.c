@@ -121,12 +121,6 @@ static CtPlace user_place(CtIngest *ingest, CtProcess *process, uint64_t address
     return place;
 }
 
-CtId ct_ingest_location(CtIngest *ingest, int32_t pid, uint64_t address)
-{
-    CtPlace place = user_place(ingest, ct_tasks_process(ingest->tasks, pid), address);
-    return ct_locations_place(ingest->locations, &place);
-}
-
 /* Where the return address is if the sample is at a function's first instruction; or 0. */
 static uint64_t entry_return_address(const CtIngest *ingest, const CtRawSample *sample)
 {

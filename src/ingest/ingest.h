@@ -85,9 +85,8 @@ void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample);
 /* Reads a line of /proc/PID/maps, to which the path then points. False unless it is executable. */
 bool ct_ingest_parse_map(const char *line, CtRawMapping *mapping);
 
-/* The ids for a measurement that a source writes by itself. */
+/* The thread of a measurement that a source writes by itself. */
 CtId ct_ingest_thread(CtIngest *ingest, int32_t pid, int32_t tid);
-CtId ct_ingest_location(CtIngest *ingest, int32_t pid, uint64_t address);
 
 /* Opens a mapping's file while it still exists, ahead of ct_ingest_map, which may come too late for a
  * binary that is deleted or a process that exits. Unlike the rest, any thread may call this at any time. */

@@ -72,14 +72,6 @@ CtId ct_locations_place(CtLocations *locations, const CtPlace *place)
     return location_of(locations, place)->id;
 }
 
-CtId ct_locations_user(CtLocations *locations, CtSpace *space, uint64_t address)
-{
-    CtPlace place;
-    if (!ct_space_resolve(space, address, &place))
-        place = (CtPlace){ct_images_unknown(locations->images), address};
-    return ct_locations_place(locations, &place);
-}
-
 CtId ct_locations_kernel(CtLocations *locations, uint64_t address)
 {
     return ct_locations_place(locations, &(CtPlace){ct_images_kernel(locations->images), address});

@@ -15,7 +15,6 @@ void ct_locations_free(CtLocations *locations);
 CtId ct_locations_module(CtLocations *locations, CtImage *image);
 
 /* Each of these always gives an id: an address that nothing describes belongs to an unknown function. */
-CtId ct_locations_user(CtLocations *locations, CtSpace *space, uint64_t address);
 CtId ct_locations_kernel(CtLocations *locations, uint64_t address);
 CtId ct_locations_place(CtLocations *locations, const CtPlace *place);
 
