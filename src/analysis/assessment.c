@@ -1,5 +1,6 @@
 #include "analysis/assessment.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "analysis/columns.h"
@@ -142,6 +143,26 @@ const char *ct_assessment_lead(const CtAssessment *assessment)
     return assessment->lead;
 }
 
+/* Samples that were taken beside a socket's counts know no socket, and give the analysis nothing. */
+static void drop_rows_beside(const CtAssessment *assessment, CtTable *table)
+{
+    const char *key = assessment->analysis->by;
+    int heading = key ? ct_table_find_heading(table, key) : -1;
+    if (heading < 0 || (assessment->query->columns && *assessment->query->columns))
+        return;
+    const GPtrArray *fitted = assessment->fitting->columns;
+    for (guint r = table->rows->len; r-- > 0;) {
+        const CtRow *row = table->rows->pdata[r];
+        bool is_beside = row->labels[heading].type == CT_LABEL_MISSING;
+        for (guint i = 0; is_beside && i < fitted->len; i++) {
+            const char *name = ((const CtFitted *)fitted->pdata[i])->quantity->name;
+            is_beside = isnan(row->cells[ct_table_find_column(table, name)].value);
+        }
+        if (is_beside && table->rows->len > 1)
+            g_ptr_array_remove_index(table->rows, r);
+    }
+}
+
 void ct_assessment_conclude(const CtAssessment *assessment, const CtMetrics *metrics, CtTable *table)
 {
     const CtFitting *fitting = assessment->fitting;
@@ -156,6 +177,7 @@ void ct_assessment_conclude(const CtAssessment *assessment, const CtMetrics *met
         ct_notes_add(table->notes, "With --skid raw, a load's time goes to the instruction after it, so the "
                                    "time on loads means little.");
     table->verdict = ct_verdict_new(fitting, metrics, table);
+    drop_rows_beside(assessment, table);
 }
 
 static bool add_finding(const CtQuery *query, const char *name, CtResults *results, GPtrArray *findings,

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analysis/exact_columns.h"
-#include "analysis/metrics.h"
 #include "analysis/repeats.h"
 #include "base/error.h"
 #include "base/notes.h"
@@ -165,7 +164,7 @@ bool ct_columns_in_categories(const CtQuery *query, CtResults *results, const Ct
         const CtColumn *column = ct_table_column(table, index);
         g_autofree char *pmu = pmu_of(column, result);
         bool belongs = ct_categories_hold(categories, wanted, column->name, pmu);
-        bool add = belongs || (column->formula && ct_query_defines_metric(query, column->name));
+        bool add = belongs;
         for (guint i = 0; i < chosen->len; i++)
             add &= g_array_index(chosen, guint, i) != index;
         if (add)

@@ -160,6 +160,7 @@ static char *hottest_name(const CtQuery *query, CtResults *results, GPtrArray *n
         return NULL;
     int heading = ct_table_find_heading(table, "function");
     const char *hottest = NULL;
+    bool is_nameless = false;
     for (guint i = 0; i < table->rows->len; i++) {
         const CtRow *row = table->rows->pdata[i];
         if (!row->function)
@@ -169,12 +170,20 @@ static char *hottest_name(const CtQuery *query, CtResults *results, GPtrArray *n
             return NULL;
         const char *name = row->labels[heading].text;
         if (ct_result_body(result, row->function)->code_size == 0) {
+            is_nameless |= !hottest && ct_result_function(result, row->function)->kind == CT_FUNCTION_UNKNOWN;
             hottest = hottest ? hottest : name;
             continue;
         }
         if (hottest)
             ct_notes_add(notes, "%s is hotter, but the result has no code for it.", hottest);
         return g_strdup(name);
+    }
+    if (is_nameless) {
+        ct_fail(error, CT_ERROR_INPUT,
+                "there is nothing to annotate: the result has no symbols for its hottest code, and no code "
+                "for any function that was hit. 'clocktick report' "
+                "says what is missing, and 'clocktick report --by address' shows where the samples fell.");
+        return NULL;
     }
     if (!hottest)
         ct_fail(error, CT_ERROR_INPUT, "there is nothing to annotate: %s",

@@ -9,6 +9,14 @@
 #include "base/notes.h"
 #include "base/step.h"
 
+static void choose_once(GArray *chosen, guint index)
+{
+    for (guint i = 0; i < chosen->len; i++)
+        if (g_array_index(chosen, guint, i) == index)
+            return;
+    g_array_append_val(chosen, index);
+}
+
 /* An event's name may hold commas, as in cpu/event=0x3c,umask=1/, so the longest run of parts that names a
  * column is taken. Gives the number of parts used, or 0. */
 static guint take_column(const CtTable *table, char **parts, GArray *chosen)
@@ -25,17 +33,13 @@ static guint take_column(const CtTable *table, char **parts, GArray *chosen)
         }
     }
     bool all = found < 0 && g_str_equal(parts[0], "all");
-    for (guint index = 0; index < table->columns->len; index++) {
-        bool wanted = all || (int)index == found;
-        for (guint i = 0; i < chosen->len; i++)
-            wanted &= g_array_index(chosen, guint, i) != index;
-        if (wanted)
-            g_array_append_val(chosen, index);
-    }
+    for (guint index = 0; index < table->columns->len; index++)
+        if (all || (int)index == found)
+            choose_once(chosen, index);
     return all ? 1 : used;
 }
 
-/* The indices that --columns and --category name; none if neither was given. */
+/* The indices that --columns and --category name, then those of --metric; none if neither was given. */
 static GArray *choose_columns(const CtQuery *query, CtResults *results, CtTable *table, GError **error)
 {
     g_autoptr(GArray) chosen = g_array_new(FALSE, FALSE, sizeof(guint));
@@ -53,6 +57,11 @@ static GArray *choose_columns(const CtQuery *query, CtResults *results, CtTable 
     }
     if (!ct_columns_in_categories(query, results, table, chosen, error))
         return NULL;
+    for (guint index = 0; chosen->len > 0 && index < table->columns->len; index++) {
+        const CtColumn *column = ct_table_column(table, index);
+        if (column->formula && ct_query_defines_metric(query, column->name))
+            choose_once(chosen, index);
+    }
     for (guint i = 0; i < chosen->len; i++)
         ct_table_column(table, g_array_index(chosen, guint, i))->not_in_text = false;
     return g_steal_pointer(&chosen);

@@ -58,9 +58,16 @@ static const char *perf_equivalent(const CtCommand *command, const char *typed)
         {"report", "-g", "--tree and --callers show the call stacks."},
         {"report", "-n", "--show samples shows the counts of samples."},
         {"report", "-s", "--by chooses what the rows are."},
+        {"report", "-o", "It writes to standard output; 'clocktick export -o FILE' writes a page."},
+        {"stat", "-x", "--format csv gives separated values."},
+        {"stat", "-j", "--format json gives JSON."},
+        {"stat", "--json", "--format json gives JSON."},
+        {"stat", "--topdown", "--analysis topdown does that."},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(habits); i++)
-        if (g_str_equal(habits[i].command, command->name) && g_str_equal(habits[i].option, typed))
+        if (g_str_equal(habits[i].command, command->name) &&
+            (typed[1] == '-' ? g_str_equal(typed, habits[i].option)
+                             : g_str_has_prefix(typed, habits[i].option)))
             return habits[i].advice;
     return NULL;
 }

@@ -25,6 +25,22 @@ const CtCommand *const ct_commands[] = {
 };
 // clang-format on
 
+/* The way forward from a first word that is no slip of the keys, or NULL. The caller frees it. */
+static char *advise(const char *word)
+{
+    if (*word == '-')
+        return g_strdup(" Options go after the command, as in 'clocktick record -g -- ./program'.");
+    if (g_str_equal(word, "top"))
+        return g_strdup(
+            " For the whole machine, run 'clocktick record -a -d 5' and then 'clocktick report'.");
+    if (g_str_equal(word, "script"))
+        return g_strdup(" 'clocktick export' writes stacks for flame graphs and other viewers.");
+    if (g_str_has_suffix(word, ".ctk"))
+        return g_strdup_printf(" To read that result, run 'clocktick report %s'.", word);
+    g_autofree char *program = g_find_program_in_path(word);
+    return program ? g_strdup_printf(" To profile that program, run 'clocktick record -- %s'.", word) : NULL;
+}
+
 const CtCommand *ct_command_find(const char *name, GError **error)
 {
     CtSuggestion suggestion = {.typed = name};
@@ -34,7 +50,8 @@ const CtCommand *ct_command_find(const char *name, GError **error)
         ct_suggestion_offer(&suggestion, (*command)->name);
     }
     g_autofree char *sentence = ct_suggestion_sentence(&suggestion);
-    ct_fail(error, CT_ERROR_USAGE, "there is no command '%s'.%s 'clocktick help' lists them.", name,
-            sentence);
+    g_autofree char *advice = advise(name);
+    ct_fail(error, CT_ERROR_USAGE, "there is no command '%s'.%s 'clocktick help' lists them.%s", name,
+            sentence, advice ?: "");
     return NULL;
 }

@@ -171,6 +171,14 @@ int ct_run_with_page(const CtCommand *command, const CtArguments *arguments, GEr
     return 0;
 }
 
+/* Such a name promises something else than a page, so that no viewer would open one under it. */
+static bool has_foreign_ending(const char *path)
+{
+    static const char *const endings[] = {".svg", ".png",   ".pdf", ".csv", ".txt",
+                                          ".pb",  ".pprof", ".gz",  NULL};
+    return g_strv_contains(endings, strrchr(path, '.') ?: "");
+}
+
 static bool read_format(const CtArguments *arguments, Format *format, GError **error)
 {
     const char *path = ct_arguments_value(arguments, "output", "");
@@ -180,6 +188,12 @@ static bool read_format(const CtArguments *arguments, Format *format, GError **e
             chosen = i;
     if (!ct_arguments_choice(arguments, "to", format_names, &chosen, error))
         return false;
+    if (chosen == FORMAT_HTML && !ct_arguments_has(arguments, "to") && has_foreign_ending(path))
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "the ending of '%s' names no format that export writes. Give --to html, folded, pprof "
+                       "or perfetto. "
+                       "The page holds a flame graph, and 'clocktick report --format csv' gives a table.",
+                       path);
     *format = chosen;
     for (const char *const *option = formats[chosen].refused; *option; option++)
         if (ct_arguments_has(arguments, *option))
@@ -191,7 +205,7 @@ static bool read_format(const CtArguments *arguments, Format *format, GError **e
 static int run_export(const CtArguments *arguments, GError **error)
 {
     static const char *const syntaxes[] = {"intel", "att", NULL};
-    Format format;
+    Format format = FORMAT_HTML;
     CtQuery query;
     int syntax = CT_SYNTAX_INTEL;
     if (!read_format(arguments, &format, error) || !ct_view_read_query(arguments, &query, error) ||

@@ -58,8 +58,17 @@ bool ct_target_from_arguments(const CtArguments *arguments, CtTarget *target, GE
     char *const *operands = ct_arguments_operands(arguments);
     *target = (CtTarget){.command = operands[0] ? operands : NULL};
     if (!parse_scope(arguments, target, error) ||
-        !ct_arguments_seconds(arguments, "delay", &target->delay, error) ||
-        !ct_arguments_seconds(arguments, "duration", &target->duration, error))
+        !ct_arguments_seconds(arguments, "delay", &target->delay, error))
+        return false;
+    const char *duration = ct_arguments_value(arguments, "duration", "0");
+    if (g_ascii_isalpha(*duration) || strchr(duration, '/') ||
+        g_strv_contains((const char *[]){"--", "-d", NULL}, duration))
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "-d is --duration, which takes seconds, such as 2, 0.5, 500ms or 10m, not '%s'. For "
+                       "the cache events of "
+                       "perf stat's -d, use --analysis cache.",
+                       duration);
+    if (!ct_arguments_seconds(arguments, "duration", &target->duration, error))
         return false;
     if (ct_arguments_has(arguments, "duration") && target->duration == 0)
         return ct_fail(error, CT_ERROR_USAGE, "-d must be more than 0 seconds. Leave it out for no limit.");

@@ -118,6 +118,12 @@ static int explain_failed_exec(const char *program, int failure, GError **error)
         cause = "the interpreter on its #! line, or its dynamic loader, does not exist";
     else if (failure == ENOENT && searched && g_file_test(program, G_FILE_TEST_IS_REGULAR))
         cause = "command not found in PATH. To run the one in this directory, put ./ before its name";
+    else if (failure == ENOENT && strpbrk(program, " |;<>"))
+        cause = "no program has that whole name. Give its arguments as separate words, or a shell's command "
+                "line as: sh -c 'COMMAND'";
+    else if (failure == ENOENT && program[strcspn(program, "=/")] == '=')
+        cause =
+            "it sets a variable, which only a shell does. Put it before 'clocktick', or put 'env' before it";
     else if (failure == ENOENT && searched)
         cause = "command not found in PATH";
     else if (failure == EACCES && g_file_test(program, G_FILE_TEST_IS_DIR))

@@ -7,6 +7,8 @@
 #include "base/suggest.h"
 #include "events/data.h"
 #include "events/generic.h"
+#include "events/machine.h"
+#include "events/pmu.h"
 
 enum {
     MODELS_NAMED = 8,
@@ -141,6 +143,9 @@ static void describe_foreign(GString *message, CtCatalogue *catalogue, const CtM
             g_string_append_printf(
                 message, " The nearest here by name is %s, which may count something else.", alike->name);
     }
+    if (model->is_local && !ct_pmus_have_core())
+        g_string_append_printf(message, " No hardware event can be measured here, though: %s.",
+                               ct_no_pmu_clause());
     g_string_append_printf(message, " 'clocktick explain %s --cpu %s' describes it.", entry->name,
                            owner->name);
 }

@@ -74,7 +74,7 @@ static void describe_sampling(const CtColumn *column, const CtStyle *style, GStr
 
 static char *describe_column(const CtColumn *column, const CtStyle *style)
 {
-    if (isnan(column->total) && !column->formula)
+    if (isnan(column->total) && (!column->formula || column->coverage == 0))
         return g_strdup("not measured");
     GString *line = g_string_new(ct_render_value(column, column->total, style->numbers).text);
     bool unit_is_shown = g_str_equal(column->unit, "ns") && style->numbers == CT_NUMBERS_SI;

@@ -121,8 +121,6 @@ def test_bandwidth_of_two_sockets(monkeypatch, command, machine, boxes, configs)
     assert "verdict: Memory moved" in text
     rows = view("report", "b.ctk", "--analysis", "bandwidth")["rows"]
     each = 64 * len(boxes) / 2  # the mock counts a line each nanosecond
-    # If `sleep` happens to be sampled, that gives a row with no socket.
-    rows = [row for row in rows if row["socket"] is not None]
     assert {row["socket"]: row["write-bandwidth"] for row in rows} == pytest.approx({0: each, 1: each}, rel=0.3)
 
 
