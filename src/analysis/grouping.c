@@ -4,6 +4,7 @@
 #include "analysis/counterparts.h"
 #include "analysis/filter.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/suggest.h"
 
 #define NO_CALLER "[no caller]"
@@ -38,7 +39,7 @@ static guint hash_identity(const void *key)
     const Identity *identity = key;
     uint64_t hash = (uintptr_t)identity->parent;
     for (unsigned i = 0; i < identity->count; i++)
-        hash = (hash + identity->labels[i].integer) * 0x9e3779b97f4a7c15;
+        hash = ct_hash_add(hash, identity->labels[i].integer);
     return hash >> 32;
 }
 

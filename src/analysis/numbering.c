@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+
 enum {
     FIRST_SLOTS = 64,
 };
@@ -47,7 +49,7 @@ static uint32_t *find_slot(const CtNumbering *numbering, const char *record)
     for (size_t offset = 0; offset < numbering->key_size; offset += sizeof(uint32_t)) {
         uint32_t word;
         memcpy(&word, record + offset, sizeof word);
-        hash = (hash + word) * 0x9e3779b97f4a7c15;
+        hash = ct_hash_add(hash, word);
     }
     for (size_t at = hash >> 32;; at++) {
         uint32_t *slot = &numbering->slots[at & (numbering->slot_count - 1)];

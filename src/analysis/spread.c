@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/numbering.h"
+#include "base/hash.h"
 #include "base/order.h"
 
 typedef struct {
@@ -57,7 +58,7 @@ static Lane *lane_of(CtSpread *spread, const CtTallyKey *key)
 /* GLib's own folds the halves together, where threads and clusters would collide. */
 static guint hash_lane(const void *id)
 {
-    return *(const uint64_t *)id * 0x9e3779b97f4a7c15 >> 32;
+    return ct_hash_add(0, *(const uint64_t *)id) >> 32;
 }
 
 CtSpread *ct_spread_new(CtResult *result, CtId run, const CtAxis *axis)

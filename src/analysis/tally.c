@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/hash.h"
 #include "base/order.h"
 
 typedef struct {
@@ -18,7 +19,7 @@ static guint hash_key(const void *key)
     const uint32_t *words = key;
     uint64_t hash = 0;
     for (size_t i = 0; i < sizeof(CtTallyKey) / sizeof *words; i++)
-        hash = (hash + words[i]) * 0x9e3779b97f4a7c15;
+        hash = ct_hash_add(hash, words[i]);
     return hash >> 32;
 }
 

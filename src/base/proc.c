@@ -10,3 +10,9 @@ char *ct_proc_read(const char *format, ...)
     char *text;
     return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
 }
+
+int64_t ct_kernel_number(const char *path, int64_t fallback)
+{
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) && *text ? g_ascii_strtoll(text, NULL, 10) : fallback;
+}

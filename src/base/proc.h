@@ -2,7 +2,11 @@
 #pragma once
 
 #include <glib.h>
+#include <stdint.h>
 
 /* A file's text, or NULL if it has gone or may not be read. The format gives its place under /proc. The
  * caller frees it. */
 char *ct_proc_read(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The number in a file of /proc or /sys, or `fallback`. */
+int64_t ct_kernel_number(const char *path, int64_t fallback);

@@ -15,7 +15,6 @@
 #include "cli/target_options.h"
 #include "cli/view_options.h"
 #include "collect/counter.h"
-#include "collect/perf.h"
 
 enum {
     MOST_REPEATS = 1000,

@@ -6,7 +6,6 @@
 #include "base/notes.h"
 #include "base/number.h"
 #include "collect/counter.h"
-#include "collect/perf.h"
 
 #define CLOCK_NAME "calibration-clock"
 

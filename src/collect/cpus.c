@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/notes.h"
-#include "collect/perf.h"
+#include "base/proc.h"
 #include "events/pmu.h"
 #include "events/sysfs.h"
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/proc.h"
 
 /* The kernel's own defaults. */
 enum {
@@ -54,12 +55,6 @@ bool ct_perf_read(int fd, CtPerfReading *reading)
 {
     *reading = (CtPerfReading){0};
     return read(fd, reading, sizeof *reading) > 0;
-}
-
-int64_t ct_kernel_number(const char *path, int64_t fallback)
-{
-    g_autofree char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) && *text ? g_ascii_strtoll(text, NULL, 10) : fallback;
 }
 
 int ct_perf_paranoid(void)

@@ -47,9 +47,6 @@ typedef struct {
 /* Of an event opened with CT_PERF_READ_TIMES. False for a pinned event that found no counter. */
 bool ct_perf_read(int fd, CtPerfReading *reading);
 
-/* The number in a file of /proc or /sys, or `fallback`. */
-int64_t ct_kernel_number(const char *path, int64_t fallback);
-
 int ct_perf_paranoid(void);
 uint64_t ct_perf_max_sample_rate(void);
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "collect/perf.h"
+#include "base/proc.h"
 
 /* Fields of stat, as proc(5) numbers them. */
 enum {

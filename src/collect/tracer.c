@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/proc.h"
 #include "collect/census.h"
 #include "collect/maps.h"
 #include "collect/perf.h"

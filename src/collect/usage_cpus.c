@@ -1,19 +1,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/proc.h"
 #include "collect/cpus.h"
-#include "collect/perf.h"
 #include "collect/usage.h"
 
 enum {
     KIB = 1024,
 };
-
-static char *read_text(const char *path)
-{
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
-}
 
 /* The number after `label`, or -1. */
 static int64_t find_number(const char *text, const char *label)
@@ -67,13 +61,13 @@ CtUsage ct_usage_of_cpus(const CtTarget *target)
     CtUsage usage = {0};
     for (int kind = 0; kind < CT_USAGE_COUNT; kind++)
         usage.is_missing[kind] = true;
-    g_autofree char *stat = read_text("/proc/stat");
+    g_autofree char *stat = ct_proc_read("stat") ?: g_strdup("");
     set(&usage, CT_USAGE_CPU_TIME, busy_ticks(stat, target), CT_NS_PER_SECOND / sysconf(_SC_CLK_TCK));
     usage.watched_time = usage.values[CT_USAGE_CPU_TIME];
     if (!is_whole_machine(target))
         return usage;
-    g_autofree char *events = read_text("/proc/vmstat");
-    g_autofree char *memory = read_text("/proc/meminfo");
+    g_autofree char *events = ct_proc_read("vmstat") ?: g_strdup("");
+    g_autofree char *memory = ct_proc_read("meminfo") ?: g_strdup("");
     int64_t available = find_number(memory, "\nMemAvailable:");
     set(&usage, CT_USAGE_RESIDENT, available < 0 ? -1 : find_number(memory, "MemTotal:") - available, KIB);
     set(&usage, CT_USAGE_FAULTS, find_number(events, "\npgfault "), 1);

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "collect/perf.h"
 #include "collect/task.h"
 #include "collect/usage.h"
 

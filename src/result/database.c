@@ -64,12 +64,6 @@ static bool check_file(const char *path, GError **error)
     return refuse_foreign(path, size == 0 ? "an empty file" : "some other kind of file", error);
 }
 
-static uint64_t size_of(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 ? status.st_size : 0;
-}
-
 static int interrupt(void *data G_GNUC_UNUSED)
 {
     return true;
@@ -86,7 +80,7 @@ void ct_database_rewind(sqlite3_stmt *statement)
  * tree that shares its pages has rows without end. */
 static void harden(sqlite3 *database)
 {
-    uint64_t steps = STEPS_PER_BYTE * size_of(sqlite3_db_filename(database, "main") ?: "");
+    uint64_t steps = STEPS_PER_BYTE * ct_placement_size(sqlite3_db_filename(database, "main") ?: "");
     sqlite3_progress_handler(database, MIN(steps, G_MAXINT), interrupt, NULL);
     sqlite3_limit(database, SQLITE_LIMIT_SQL_LENGTH, SCHEMA_STATEMENT_LIMIT);
     sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
@@ -153,10 +147,10 @@ static bool refuse_damaged(sqlite3 *database, const char *path, GError **error)
                        path);
     uint64_t page_size = GUINT16_FROM_BE(header.page_size);
     uint64_t stated_size = (page_size == 1 ? 1 << 16 : page_size) * GUINT32_FROM_BE(header.pages);
-    if (size_of(path) < stated_size)
+    if (ct_placement_size(path) < stated_size)
         return ct_fail(error, CT_ERROR_INPUT,
                        "%s is cut off at offset %" PRIu64 " of %" PRIu64 ". If it is a copy, copy it again.",
-                       path, size_of(path), stated_size);
+                       path, ct_placement_size(path), stated_size);
     return ct_fail(error, CT_ERROR_INPUT, "%s is damaged or cut short (%s). If it is a copy, copy it again.",
                    path, sqlite3_errmsg(database));
 }
@@ -207,7 +201,7 @@ sqlite3 *ct_database_open(const char *path, uint64_t *size, GError **error)
     g_autoptr(sqlite3) database = open_settled(resolved, error);
     if (!database || !check_identity(database, path, error) || !check_columns(database, path, error))
         return NULL;
-    *size = size_of(resolved);
+    *size = ct_placement_size(resolved);
     /* One transaction for all reads spares each of them a look for a journal. */
     sqlite3_exec(database, "BEGIN", NULL, NULL, NULL);
     return g_steal_pointer(&database);

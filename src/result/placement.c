@@ -122,7 +122,7 @@ bool ct_placement_has_journal(const char *path)
     return g_file_test(journal, G_FILE_TEST_EXISTS); /* even a FIFO, on which SQLite would wait for ever */
 }
 
-static uint64_t size_of(const char *path)
+uint64_t ct_placement_size(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 ? status.st_size : 0;
@@ -134,7 +134,7 @@ static char *make_scratch(const char *path, GError **error)
     g_autofree char *journal = journal_of(path);
     struct statvfs disk;
     bool is_full = statvfs(g_get_tmp_dir(), &disk) == 0 && disk.f_blocks > 0 &&
-                   disk.f_bavail * disk.f_frsize < 2 * (size_of(path) + size_of(journal));
+                   disk.f_bavail * disk.f_frsize < 2 * (ct_placement_size(path) + ct_placement_size(journal));
     g_autofree char *in_memory = g_strdup("/dev/shm/clocktick-XXXXXX");
     return is_full && g_mkdtemp(in_memory) ? g_steal_pointer(&in_memory)
                                            : g_dir_make_tmp("clocktick-XXXXXX", error);

@@ -39,6 +39,9 @@ void ct_placement_remove(const char *path);
 
 bool ct_placement_has_journal(const char *path);
 
+/* A file's size in bytes; 0 if there is none. */
+uint64_t ct_placement_size(const char *path);
+
 /* Opens a copy that nobody else can reach, as of the last commit. For a result that is still being written,
  * or whose recorder died. `configure` is called before anything is read. */
 sqlite3 *ct_placement_open_copy(const char *path, void (*configure)(sqlite3 *), GError **error);
