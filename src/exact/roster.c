@@ -278,8 +278,9 @@ static void sweep(CtRoster *roster, Thread *thread, bool last)
     if (!has_run(thread) || !roster->is_counting)
         return;
     uint64_t now = ct_perf_now();
-    uint64_t end =
-        run_time(roster, thread->is_dead && thread->header.ended ? MIN(thread->header.ended, now) : now);
+    /* The launched process is waited for late, so it may have ended without being found dead. */
+    bool has_ended = (thread->is_dead || thread->header.state == CT_THREAD_ENDING) && thread->header.ended;
+    uint64_t end = run_time(roster, has_ended ? MIN(thread->header.ended, now) : now);
     CtLedger *ledger = ledger_of(roster, thread);
     if (last && peek(roster, thread))
         ct_ledger_add_interval(ledger, roster->counts, end);
