@@ -18,6 +18,7 @@ sources += files(
   'flow_graph.c',
   'function_choice.c',
   'gather.c',
+  'glossary.c',
   'grouping.c',
   'holdings.c',
   'hot_spots.c',

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/exact_columns.h"
+#include "analysis/glossary.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "cli/commands.h"
@@ -266,27 +266,25 @@ static GPtrArray *find_entries(const Subject *subject, const char *typed, GError
 }
 
 /* `instructions` and `branches` are events too, and are explained as those. */
-static bool is_only_exact_column(const Subject *subject, const char *typed)
+static bool is_only_column(const Subject *subject, const char *typed, CtGloss *gloss)
 {
-    g_autoptr(GPtrArray) events =
-        ct_exact_meaning(typed) ? ct_catalogue_find(subject->catalogue, subject->model, typed) : NULL;
-    return events && events->len == 0;
+    g_autoptr(GPtrArray) events = ct_catalogue_find(subject->catalogue, subject->model, typed);
+    return events->len == 0 && ct_glossary_find(typed, gloss);
 }
 
-static void explain_exact_column(CtTable *table, const char *name, CtStyle style)
+static void explain_column(CtTable *table, const char *name, const CtGloss *gloss, CtStyle style)
 {
     if (style.format == CT_FORMAT_TEXT) {
         style.width = style.width ?: WIDTH_OFF_TERMINAL;
-        printf("%s: column of 'record --exact' and 'isa'\n\n", name);
-        print_field("Description", ct_exact_meaning(name), &style);
-        print_field("CPUs", "Any x86-64, with or without counters. 'clocktick help exact' says more.",
-                    &style);
+        printf("%s: %s\n\n", name, gloss->origin);
+        print_field("Description", gloss->meaning, &style);
+        print_field("CPUs", gloss->cpus, &style);
         return;
     }
     CtLabel *labels = ct_table_add_row(table)->labels;
     labels[CT_ENTRY_NAME] = ct_table_text(table, name);
-    labels[CT_ENTRY_DESCRIPTION] = ct_table_text(table, ct_exact_meaning(name));
-    labels[CT_ENTRY_KIND] = ct_table_text(table, "exact column");
+    labels[CT_ENTRY_DESCRIPTION] = ct_table_text(table, gloss->meaning);
+    labels[CT_ENTRY_KIND] = ct_table_text(table, gloss->kind);
     g_ptr_array_set_size(table->notes, 0);
     ct_view_print(table, &style, stdout);
 }
@@ -297,8 +295,9 @@ static bool explain(const Subject *subject, const char *typed, const CtStyle *st
         ct_table_add_heading(subject->table, &(CtLabelHeading){further_headings[i]});
     for (int i = 0; i < CT_ADVICE_PARTS; i++)
         ct_table_add_heading(subject->table, &(CtLabelHeading){ct_advice_parts[i].key});
-    if (is_only_exact_column(subject, typed)) {
-        explain_exact_column(subject->table, typed, *style);
+    g_auto(CtGloss) gloss = {0};
+    if (is_only_column(subject, typed, &gloss)) {
+        explain_column(subject->table, typed, &gloss, *style);
         return true;
     }
     g_autoptr(GPtrArray) entries = find_entries(subject, typed, error);

@@ -1,5 +1,7 @@
 """What a new user types by mistake or by habit, and is told."""
 import os
+import platform
+import sqlite3
 
 import pytest
 
@@ -82,3 +84,21 @@ def test_a_ratio_of_unmeasured_events_is_not_measured():
     for name in "cycles", "instructions":
         result.event(name, method=COUNTED, coverage=0)
     assert "ipc: not measured\n" in run("report", result.save()).stdout
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="exact counting needs x86-64")
+def test_every_column_shown_can_be_explained():
+    run("record", "--exact", "--", "true")
+    names = {name for command in ("timeline", "phases", "annotate") for name in view(command)["columns"]}
+    assert {"os.cpu-use", "vector-128", "gflops", "ns-per-execution"} <= names
+    for name in names:
+        assert view("explain", name)["rows"][0]["description"]
+    assert "column of '--analysis stalls'" in run("explain", "load-time").stdout
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="exact counting needs x86-64")
+def test_a_shells_last_instructions_lie_within_the_run():
+    run("record", "--exact", "--", "sh", "-c", "seq 1000 | sort -r | wc -l")
+    with sqlite3.connect("clocktick.ctk") as database:
+        [(duration,)] = database.execute("SELECT duration FROM runs")
+    assert view("timeline", "--columns", "instructions")["rows"][-1]["end"] <= duration / 1e9 + 0.002
