@@ -59,6 +59,8 @@ static const char *perf_equivalent(const CtCommand *command, const char *typed)
         {"report", "-n", "--show samples shows the counts of samples."},
         {"report", "-s", "--by chooses what the rows are."},
         {"report", "-o", "It writes to standard output; 'clocktick export -o FILE' writes a page."},
+        {"isa", "-g", "Exact counts have no call stacks; 'clocktick record -g' samples them."},
+        {"isa", "-e", "It counts instructions alone; 'clocktick record -e' and 'stat -e' take events."},
         {"stat", "-x", "--format csv gives separated values."},
         {"stat", "-j", "--format json gives JSON."},
         {"stat", "--json", "--format json gives JSON."},

@@ -181,6 +181,10 @@ static bool has_foreign_ending(const char *path)
 
 static bool read_format(const CtArguments *arguments, Format *format, GError **error)
 {
+    for (char *const *operand = ct_arguments_operands(arguments); *operand; operand++)
+        if (g_str_has_suffix(*operand, formats[FORMAT_HTML].suffix))
+            return ct_fail(error, CT_ERROR_USAGE, "'%s' is no result to read. To write it, put -o before it.",
+                           *operand);
     const char *path = ct_arguments_value(arguments, "output", "");
     int chosen = FORMAT_HTML;
     for (int i = 0; i < FORMAT_COUNT; i++)

@@ -27,6 +27,8 @@ def result():
     (["-g", "record", "true"], 2, "Options go after the command"),
     (["top"], 2, "'clocktick record -a -d 5'"),
     (["script"], 2, "'clocktick export'"),
+    (["isa", "-g", "true"], 125, "'clocktick record -g'"),
+    (["export", "out.html"], 2, "put -o before it"),
     (["stat", "-x,", "true"], 125, "--format csv"),
     (["stat", "--topdown", "true"], 125, "--analysis topdown"),
     (["stat", "-d", "./model"], 125, "--analysis cache"),
