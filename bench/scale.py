@@ -67,9 +67,9 @@ def counts(function: str, column: str, key: str, folder: Path) -> list[int]:
     return [row[column] for row in json.loads(subprocess.check_output(command, cwd=folder))["rows"] if row[column]]
 
 
-def lost(folder: Path) -> int:
+def ask(sql: str, folder: Path) -> int:
     with contextlib.closing(sqlite3.connect(folder / "clocktick.ctk")) as result:
-        return result.execute("SELECT lost FROM events WHERE name = ?", [WATCHPOINT]).fetchone()[0]
+        return result.execute(sql).fetchone()[0]
 
 
 def run(kind: str, size: int, mode: str, frequency: int, folder: Path) -> bool:
@@ -86,7 +86,12 @@ def run(kind: str, size: int, mode: str, frequency: int, folder: Path) -> bool:
         found, wanted = counts("store", WATCHPOINT, KEYS[kind], folder), done.stores
     is_right = found == ([wanted] if is_long else [wanted // size] * size)
     verdict = "right" if is_right else "WRONG"
-    if mode != "exact" and 0 < wanted - sum(found) == lost(folder):
+    # Processes to which the kernel gave the same id share a row. The first process does no work.
+    if (KEYS[kind] == "process" and sum(found) == wanted and not any(count % (wanted // size) for count in found)
+            and size > len(found) == ask("SELECT count(DISTINCT pid) FROM threads", folder) - 1):
+        is_right, verdict = True, f"right, under {len(found)} ids"
+    missing = wanted - sum(found)
+    if mode != "exact" and 0 < missing == ask(f"SELECT lost FROM events WHERE name = '{WATCHPOINT}'", folder):
         is_right, verdict = True, "right but for those that it reports as lost"
     print(f"{kind} {size}, {mode}: {verdict}, {sum(found)} of {wanted}; {done.seconds:.1f} s{native}; "
           f"recorder {done.cpu:.1f} CPU s, {done.peak:.0f} MB, shared {done.shared:.0f} MB; "
