@@ -21,7 +21,9 @@ const CtOption ct_exact_options[] = {
 static CtExactOutcome run(CtSessionOptions options, CtExact *exact, uint64_t frequency, GError **error)
 {
     CtProgressLine line = {0};
+    bool shows_notes_later = options.observer.omits_stored_notes;
     options.observer = ct_progress_observer(&line);
+    options.observer.omits_stored_notes = shows_notes_later;
     options.executor = ct_exact_executor(exact);
     g_autoptr(CtSession) session = ct_session_new(&options, error);
     if (!session)

@@ -55,6 +55,7 @@ static int run_isa(const CtArguments *arguments, GError **error)
         .target = &target,
         .path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT),
         .sources = !ct_arguments_has(arguments, "no-sources"),
+        .observer.omits_stored_notes = true,
     };
     CtExactOutcome outcome = ct_run_exactly(arguments, options, 0, error);
     return !outcome.saved || show_study(options.path, phases, &style, error) ? outcome.status : 0;
@@ -62,7 +63,7 @@ static int run_isa(const CtArguments *arguments, GError **error)
 
 const CtCommand ct_isa_command = {
     .name = "isa",
-    .topic = "exact",
+    .topic = "isa-study",
     .summary = "Count every instruction of a command, and show its mix and its phases",
     .usage = "[OPTIONS] -- COMMAND...",
     .examples = "  clocktick isa -- ./model input.nml\n"

@@ -31,7 +31,7 @@ def test_isa_counts_and_shows_time(user, kind):
     done = user(*USERS[kind], "./clocktick", "isa", "sh", "-c", "./crowd forks 3; ./work early 150")
     assert totals("instructions")["step"] == int(done.stdout.split()[0]) == 3000
     assert totals("cpu-clock")["early"] == about(150)
-    assert kind == "plain" or "sampled with ptrace" in done.stderr
+    assert kind == "plain" or done.stderr.count("sampled with ptrace") == 1
     seconds = re.findall(r"^ +\d+ +early.*? \d+ +(\d\.\d+) ", done.stderr, re.MULTILINE)
     assert sum(map(float, seconds)) > 0.1, done.stderr
 

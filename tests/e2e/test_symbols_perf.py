@@ -34,7 +34,7 @@ def example():
 
 def own_name(symbol):
     """What clocktick calls one of gfortran's or gcc's symbols."""
-    symbol = re.sub(r"\.(constprop|isra|part|cold)(\.\d+)?|@+GLIBC.*", "", symbol)
+    symbol = re.sub(r"\.(constprop|isra|part|cold|lto_priv)(\.\d+)?|@+GLIBC.*", "", symbol)
     return re.sub(r"\._omp_fn\.(\d+)", r" [omp region \1]", re.sub(r"^__(\w+)_MOD_", r"\1::", symbol))
 
 

@@ -31,10 +31,14 @@ static LINKAGE void LIGHT(long steps)
 
 int main(void)
 {
+    /* Rounds of one length could fall into step with the timer. */
+    unsigned chance = 1;
     FOR_SECONDS(0.33)
     {
-        HEAVY(STEPS);
-        LIGHT(STEPS);
+        chance = chance * 1664525 + 1013904223;
+        long steps = STEPS / 2 + (chance >> 16) % STEPS;
+        HEAVY(steps);
+        LIGHT(steps);
     }
     return 0;
 }
