@@ -64,11 +64,11 @@ def start(folder: Path, pairs: int) -> None:
 
 def slowdown(folder: Path, pairs: int) -> None:
     """The effect is a few percent, so it takes many short pairs."""
-    recorders = [[], [*RECORD, *RATE, "--"], [*PERF_RECORD, *RATE, "--"],
-                 [*RECORD, *RATE, "-g", "--"], [*PERF_RECORD, *RATE, *PERF_STACKS, "--"]]
+    recorders: list[list[str]] = [[], [*RECORD, *RATE, "--"], [*PERF_RECORD, *RATE, "--"],
+                                  [*RECORD, *RATE, "-g", "--"], [*PERF_RECORD, *RATE, *PERF_STACKS, "--"]]
     repeat([[*recorder, *busy(5)] for recorder in recorders], 6 * pairs + 1, folder)
     native, *sampled = map(walls, take_own_costs(folder, len(recorders)))
-    for name, ours, perf in ("no stacks", *sampled[:2]), ("stacks", *sampled[2:]):
+    for name, ours, perf in zip(("no stacks", "stacks"), sampled[::2], sampled[1::2]):
         show(f"slowdown, {name}: over perf's", f"{ratio(ours, native):.3f}", f"{ratio(perf, native):.3f}",
              ratio(ours, perf), 1, False)
 
@@ -81,9 +81,10 @@ def tree(folder: Path, pairs: int) -> None:
     """On 30 s of work. -z shrinks perf's file and costs it time, so perf runs both ways, and its better counts."""
     work = busy(rounds_for(30, folder))
     perf_tree = ["perf", "report", "--stdio", "--inline", "-g", "caller"]
+    perf_flags: list[list[str]] = [[], ["-z"]]
     totals = repeat([in_turn([*RECORD, *RATE, "-g", "--no-sources", "--", *work], [CLOCKTICK, "report", "--tree"]),
                      *(in_turn([*PERF_RECORD, *RATE, *PERF_STACKS, *flags, "--", *work], perf_tree)
-                       for flags in ([], ["-z"]))], (pairs + 1) // 2, folder)
+                       for flags in perf_flags)], (pairs + 1) // 2, folder)
     ours, *perf = ([total.cpu - own.cpu for total, own in zip(*costs)]
                    for costs in zip(totals, take_own_costs(folder, 3)))
     show_times("CPU to a call tree: times less than perf", ours, min(perf, key=statistics.median), 5)

@@ -186,6 +186,6 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
     ct_filter_add_notes(filter, table->notes);
     ct_remark_on_columns(ct_key_list_has(&keys, CT_KEY_CLASS) || ct_key_list_has(&keys, CT_KEY_EXTENSION) ||
                              ct_key_list_has(&keys, CT_KEY_MNEMONIC),
-                         table);
+                         query->from || query->to, table);
     return g_steal_pointer(&table);
 }

@@ -125,7 +125,7 @@ static void remark_on_mix(const CtColumn *column, CtTable *table)
             g_str_equal(column->unit, "ns") || strstr(column->name, "cycles") ? "time" : "the event");
 }
 
-void ct_remark_on_columns(bool by_instruction_kind, CtTable *table)
+void ct_remark_on_columns(bool by_instruction_kind, bool in_time_range, CtTable *table)
 {
     g_autoptr(GPtrArray) sparse = ct_notes_new();
     bool has_any = false;
@@ -143,7 +143,7 @@ void ct_remark_on_columns(bool by_instruction_kind, CtTable *table)
     g_autofree char *names = ct_text_list(sparse, LISTED_EVENTS);
     if (*names)
         ct_notes_add(table->notes,
-                     "%s %s %s samples, too few for firm shares. Record for longer, or sample more often "
-                     "with -F or -c.",
-                     names, sparse->len == 1 ? "has" : "each have", has_any ? "under a hundred" : "no");
+                     "%s %s %s samples, too few for firm shares. %s, or sample more often with -F or -c.",
+                     names, sparse->len == 1 ? "has" : "each have", has_any ? "under a hundred" : "no",
+                     in_time_range ? "Give --time more of the run" : "Record for longer");
 }

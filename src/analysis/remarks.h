@@ -27,4 +27,4 @@ void ct_remark_on_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *t
 void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTable *table);
 
 /* Adds notes on columns with too few samples, and on what a mix of sampled instructions means. */
-void ct_remark_on_columns(bool by_instruction_kind, CtTable *table);
+void ct_remark_on_columns(bool by_instruction_kind, bool in_time_range, CtTable *table);

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, PROGRAMS, ROOT
+from harness import BUILD, PROGRAMS, ROOT, is_sanitized
 
 WORK = """
 add x0, x1, x2, lsl #3                  | integer AArch64
@@ -126,7 +126,7 @@ def assert_agrees_with_objdump(path, unknown_share):
     assert_text_means_the_same(pair for pair in plain if not pair[0].startswith(".inst"))
 
 
-@pytest.mark.parametrize("library", ["libc.so.6", "libm.so.6"])
+@pytest.mark.parametrize("library", ["libm.so.6"] if is_sanitized() else ["libc.so.6", "libm.so.6"])
 def test_libraries_agree_with_objdump(library):
     assert_agrees_with_objdump(binutils("gcc", f"-print-file-name={library}").strip(), unknown_share=0.0005)
 

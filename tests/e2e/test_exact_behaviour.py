@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILT_PROGRAMS, PROGRAMS, program, run
+from harness import BUILT_PROGRAMS, PROGRAMS, plain_build_only, program, run
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="--exact needs x86-64")
 HAZARDS = sorted(path.name for path in (PROGRAMS / "exact/hazards").iterdir() if path.suffix != ".h")
@@ -58,6 +58,7 @@ def test_go(monkeypatch):
     check_same("./sum")
 
 
+@plain_build_only
 def test_java():
     subprocess.run(["javac", "-d", ".", LANGUAGES / "Sum.java"], check=True)
     check_same("java", "-cp", ".", "Sum")

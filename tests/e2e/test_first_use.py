@@ -7,6 +7,7 @@ import pytest
 
 from harness import run, view
 from machines import become
+from profiles import two_stages
 from synthetic import COUNTED, Result
 
 UNKNOWN_FUNCTION = 4
@@ -104,3 +105,8 @@ def test_a_shells_last_instructions_lie_within_the_run():
     with sqlite3.connect("clocktick.ctk") as database:
         [(duration,)] = database.execute("SELECT duration FROM runs")
     assert view("timeline", "--columns", "instructions")["rows"][-1]["end"] <= duration / 1e9 + 0.002
+
+
+def test_an_empty_time_range_is_not_blamed_on_the_recording():
+    notes = "\n".join(view("report", two_stages().save(), "--time", "50:60")["notes"])
+    assert "Give --time more of the run" in notes and "Record for longer" not in notes

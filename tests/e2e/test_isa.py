@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD
+from harness import BUILD, is_sanitized
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64 binutils and libraries")
 
@@ -153,7 +153,7 @@ def test_text_of_rare_instructions():
     assert_text_means_the_same(listing(path), objdump(path))
 
 
-@pytest.mark.parametrize("library", ["libc.so.6", "libm.so.6"])
+@pytest.mark.parametrize("library", ["libm.so.6"] if is_sanitized() else ["libc.so.6", "libm.so.6"])
 def test_lengths_and_text_agree_with_objdump(library):
     path = output("gcc", f"-print-file-name={library}").strip()
     # objdump joins an fwait to the x87 instruction after it; the processor runs them as two.

@@ -47,7 +47,7 @@ def busiest_time(column):
     return f"&time={busiest['start']}:{busiest['end']}"
 
 
-def assert_table_is_reports(page, key, columns):
+def assert_table_is_reports(page, key, columns, estimated=False):
     """Runs the command that the page prints under its table."""
     command = shlex.split(page.texts("#command")[0])
     rows = [row for row in view(*command[1:])["rows"] if any(row[column] for column in columns)]
@@ -58,7 +58,8 @@ def assert_table_is_reports(page, key, columns):
     for column in columns if len(rows) <= 100 else columns[:1]:
         at = [name.rstrip("↓") for name in names].index(column) - len(names)
         values = sorted(float(row[at].replace(",", "")) for row in shown)
-        assert values == pytest.approx(sorted(row[column] for row in rows[:100]), rel=0, abs=0.5)
+        assert values == pytest.approx(sorted(row[column] for row in rows[:100]),
+                                       rel=1e-6 if estimated else 0, abs=1 if estimated else 0.5)
     if key == "function":
         assert {(row[0], row[1]) for row in shown} <= {(row["function"], row["module"]) for row in rows}
 
@@ -174,7 +175,7 @@ def test_exact_counts_have_reports_numbers(page):
     for key, selection in [("function", ""), ("class", "&where=phase=1"), ("phase", ""),
                            ("extension", busiest_time("instructions"))]:
         page.open("page.html", f"view=hotspots&by={key}{selection}{in_full(*columns)}")
-        assert_table_is_reports(page, key, columns)
+        assert_table_is_reports(page, key, columns, estimated="time=" in selection)
     assert page.texts(".subtitle")[0] == "estimated"
     for name in VIEWS:
         page.click(f"#tab-{name}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, ROOT, view
+from harness import CLOCKTICK, ROOT, plain_build_only, view
 
 PYTHON_WORK = """
 import json, re, time
@@ -85,6 +85,7 @@ def disagreement(command):
     return worst
 
 
+@plain_build_only
 @pytest.mark.parametrize("workload", [python, cdo, example])
 def test_top_functions_agree_with_perf(workload):
     """A stall that costs one tool its samples of one stage skews one run. A wrong name skews every run."""

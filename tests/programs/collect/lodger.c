@@ -1,6 +1,6 @@
 /* Spends time in functions whose debug information names other files. Its argument says how: "run", "brief",
- * "drop" (as user 64001), "stay" (a line after each round, and another round for each line of input) or "generate FILE" (in generated
- * code, with its perf map a link to FILE; it prints the map's path). */
+ * "drop" (as user 64001), "stay" (a line after each round, and another round for each line of input) or
+ * "generate FILE" (in generated code, with its perf map a link to FILE; it prints the map's path). */
 #include <grp.h>
 #include <stdio.h>
 #include <string.h>
