@@ -1,6 +1,13 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
+
+# A run in the background or under nohup ignores these, and would pass that on to the programs that tests interrupt.
+for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
