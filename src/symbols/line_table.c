@@ -7,20 +7,10 @@
 
 #include <dwarf.h>
 
-#include "base/cursor.h"
-
 enum {
     LARGEST_OPCODE = 255,
     LEB128_BITS = 7,
 };
-
-typedef struct {
-    uint8_t instruction_size;
-    int8_t line_base;
-    uint8_t line_range;
-    uint8_t opcode_base;
-    const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
-} Header;
 
 typedef struct {
     GArray *rows;
@@ -31,32 +21,6 @@ typedef struct {
     bool in_sequence;
     bool discarded;
 } Machine;
-
-/* Leaves `cursor` covering the program alone. */
-static bool read_header(CtCursor *cursor, Header *header)
-{
-    uint64_t length = ct_cursor_u32(cursor);
-    bool is_64_bit = length == DWARF3_LENGTH_64_BIT;
-    if (is_64_bit)
-        length = ct_cursor_u64(cursor);
-    const void *table = ct_cursor_bytes(cursor, length);
-    *cursor = ct_cursor(table, table ? length : 0);
-    uint16_t version = ct_cursor_u16(cursor);
-    if (version >= 5)
-        ct_cursor_u16(cursor); /* the sizes of an address and a segment selector */
-    uint64_t header_length = is_64_bit ? ct_cursor_u64(cursor) : ct_cursor_u32(cursor);
-    CtCursor fields = *cursor;
-    ct_cursor_bytes(cursor, header_length);
-    header->instruction_size = ct_cursor_u8(&fields);
-    if (version >= 4)
-        ct_cursor_u8(&fields); /* operations in a VLIW instruction */
-    ct_cursor_u8(&fields);     /* whether rows start statements */
-    header->line_base = (int8_t)ct_cursor_u8(&fields);
-    header->line_range = ct_cursor_u8(&fields);
-    header->opcode_base = ct_cursor_u8(&fields);
-    header->operand_counts = ct_cursor_bytes(&fields, (size_t)header->opcode_base - 1);
-    return !cursor->failed && !fields.failed && header->line_range > 0;
-}
 
 static uint64_t read_signed_varint(CtCursor *cursor)
 {
@@ -99,7 +63,7 @@ static void run_extended(Machine *machine, CtCursor *program)
     }
 }
 
-static void run_standard(Machine *machine, const Header *header, uint8_t opcode, CtCursor *program)
+static void run_standard(Machine *machine, const CtLineHeader *header, uint8_t opcode, CtCursor *program)
 {
     switch (opcode) {
     case DW_LNS_copy:
@@ -127,29 +91,58 @@ static void run_standard(Machine *machine, const Header *header, uint8_t opcode,
     }
 }
 
-GArray *ct_line_table_read(const Elf_Data *section, uint64_t offset)
+static void run_program(const CtLineHeader *header, GArray *rows)
 {
-    Machine machine = {.rows = g_array_new(FALSE, FALSE, sizeof(CtLineRow))};
-    CtCursor program = ct_cursor(section->d_buf, section->d_size);
-    ct_cursor_bytes(&program, offset);
-    Header header;
-    if (!read_header(&program, &header))
-        return machine.rows;
+    Machine machine = {.rows = rows};
+    CtCursor program = header->program;
     start_sequence(&machine);
     while (ct_cursor_left(&program) > 0) {
         uint8_t opcode = ct_cursor_u8(&program);
-        if (opcode >=
-            header.opcode_base) { /* one byte that advances both address and line, and emits a row */
-            int step = opcode - header.opcode_base;
-            machine.address += step / header.line_range * header.instruction_size;
-            machine.line += header.line_base + step % header.line_range;
+        if (opcode >= header->opcode_base) { /* it advances both address and line, and emits a row */
+            int step = opcode - header->opcode_base;
+            machine.address += step / header->line_range * header->instruction_size;
+            machine.line += header->line_base + step % header->line_range;
             emit_row(&machine);
         } else if (opcode == 0) {
             run_extended(&machine, &program);
         } else {
-            run_standard(&machine, &header, opcode, &program);
+            run_standard(&machine, header, opcode, &program);
         }
     }
-    ct_ranges_sort(machine.rows);
-    return machine.rows;
+    ct_ranges_sort(rows);
+}
+
+CtLineTable *ct_line_table_read(const CtLineSections *sections, Dwarf_Die *unit)
+{
+    CtLineTable *table = g_new(CtLineTable, 1);
+    *table = (CtLineTable){g_array_new(FALSE, FALSE, sizeof(CtLineRow)),
+                           g_array_new(FALSE, FALSE, sizeof(CtLineFile))};
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    CtLineHeader header;
+    if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) == 0 &&
+        ct_line_header_read(sections, offset, &header)) {
+        const char *compiled_in = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+        ct_line_header_files(&header, sections, compiled_in, table->files);
+        run_program(&header, table->rows);
+    }
+    return table;
+}
+
+void ct_line_table_free(CtLineTable *table)
+{
+    g_array_unref(table->rows);
+    g_array_unref(table->files);
+    g_free(table);
+}
+
+char *ct_line_table_path(const CtLineTable *table, uint64_t file)
+{
+    const CtLineFile *entry =
+        file < table->files->len ? &g_array_index(table->files, CtLineFile, file) : NULL;
+    if (!entry || !entry->name)
+        return NULL;
+    return entry->folder && !g_path_is_absolute(entry->name)
+               ? g_build_filename(entry->folder, entry->name, NULL)
+               : g_strdup(entry->name);
 }

@@ -1,16 +1,23 @@
 /* A compilation unit's map from addresses to source lines. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
+#include "symbols/line_header.h"
 #include "symbols/ranges.h"
 
 typedef struct {
     CtRange range;
-    uint32_t file; /* an index for dwarf_filesrc */
+    uint32_t file;
     uint32_t line;
 } CtLineRow;
 
-/* A sorted array of CtLineRow from the table at `offset` in .debug_line; as much as is sound if it is
- * damaged. */
-GArray *ct_line_table_read(const Elf_Data *section, uint64_t offset);
+typedef struct {
+    GArray *rows;  /* of CtLineRow, sorted */
+    GArray *files; /* of CtLineFile */
+} CtLineTable;
+
+/* As much of `unit`'s table as is sound, which may be nothing. The sections must outlive it. */
+CtLineTable *ct_line_table_read(const CtLineSections *sections, Dwarf_Die *unit);
+void ct_line_table_free(CtLineTable *table);
+
+/* The path of the file with that number, or NULL. It may be relative. The caller frees it. */
+char *ct_line_table_path(const CtLineTable *table, uint64_t file);

@@ -6,7 +6,6 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "symbols/line_table.h"
 #include "symbols/names.h"
 
 enum {
@@ -27,33 +26,25 @@ typedef struct {
     const CtSymbol *function;
     Dwarf_Die unit;
     CtLines *lines;
-    GHashTable *file_numbers; /* by libdw's own string */
+    const CtLineTable *table;
+    CtId *file_numbers; /* in `lines`, for each file of the table; 0 until it is used */
     GArray *credits;
     uint32_t *paint; /* for each byte, an index into `credits` */
 } Reader;
 
-static CtId file_number(Reader *reader, const char *path)
-{
-    if (!path)
-        return 0;
-    CtId number = GPOINTER_TO_UINT(g_hash_table_lookup(reader->file_numbers, path));
-    if (number)
-        return number;
-    const char *folder = ct_die_string(&reader->unit, DW_AT_comp_dir);
-    /* libdw has already put the folder before the files that lie directly in it. */
-    bool whole = !folder || g_path_is_absolute(path) || (*path == '.' && g_str_has_prefix(path, folder));
-    g_ptr_array_add(reader->lines->files, whole ? g_strdup(path) : g_build_filename(folder, path, NULL));
-    number = reader->lines->files->len;
-    g_hash_table_insert(reader->file_numbers, (char *)path, GUINT_TO_POINTER(number));
-    return number;
-}
-
 static CtId file_at(Reader *reader, uint64_t index)
 {
-    Dwarf_Files *files;
-    if (dwarf_getsrcfiles(&reader->unit, &files, NULL) != 0)
+    if (index < reader->table->files->len && reader->file_numbers[index])
+        return reader->file_numbers[index];
+    g_autofree char *path = ct_line_table_path(reader->table, index);
+    if (!path)
         return 0;
-    return file_number(reader, dwarf_filesrc(files, index, NULL, NULL));
+    const char *folder = ct_die_string(&reader->unit, DW_AT_comp_dir);
+    /* The files that lie directly in the folder already have it before them. */
+    bool whole = !folder || g_path_is_absolute(path) || (*path == '.' && g_str_has_prefix(path, folder));
+    g_ptr_array_add(reader->lines->files,
+                    whole ? g_steal_pointer(&path) : g_build_filename(folder, path, NULL));
+    return reader->file_numbers[index] = reader->lines->files->len;
 }
 
 static Credit call_site(Reader *reader, Dwarf_Die *call)
@@ -133,13 +124,12 @@ static void add_span(GArray *spans, CtSpan span)
 
 static void add_spans(Reader *reader)
 {
-    GArray *rows = ct_units_line_table(reader->units, &reader->unit);
     const CtSymbol *function = reader->function;
     CtLineRow row = {0};
     CtId row_file = 0;
     for (uint32_t offset = 0; offset < function->size; offset++) {
         if (!ct_range_holds(&row.range, function->start + offset)) {
-            const CtLineRow *found = ct_ranges_find(rows, function->start + offset);
+            const CtLineRow *found = ct_ranges_find(reader->table->rows, function->start + offset);
             row = found ? *found : (CtLineRow){0};
             row_file = found ? file_at(reader, row.file) : 0;
         }
@@ -166,7 +156,8 @@ CtLines *ct_lines_read(CtUnits *units, const CtSymbol *function)
     if (!units || !ct_units_find(units, function->start, &reader.unit))
         return lines;
 
-    g_autoptr(GHashTable) file_numbers = reader.file_numbers = g_hash_table_new(NULL, NULL);
+    reader.table = ct_units_line_table(units, &reader.unit);
+    g_autofree CtId *file_numbers = reader.file_numbers = g_new0(CtId, reader.table->files->len);
     g_autoptr(GArray) credits = reader.credits = g_array_new(FALSE, TRUE, sizeof(Credit));
     g_autofree uint32_t *paint = reader.paint = g_new0(uint32_t, function->size);
     g_array_set_size(credits, 1);

@@ -15,6 +15,7 @@ sources += files(
   'image_problems.c',
   'images.c',
   'jit.c',
+  'line_header.c',
   'line_table.c',
   'lines.c',
   'linkage.c',

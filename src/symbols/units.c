@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "symbols/files.h"
-#include "symbols/line_table.h"
 #include "symbols/names.h"
 #include "symbols/ranges.h"
 
@@ -26,7 +25,7 @@ struct CtUnits {
     GHashTable *functions;   /* for each unit walked, by its Dwarf_CU: an array of Extent */
     GHashTable *scopes;      /* from an entry's address to the Dwarf_Die of the named scope round it */
     GHashTable *line_tables; /* by Dwarf_CU */
-    const Elf_Data *line_section;
+    CtLineSections line_sections;
     CtRights *rights;
 };
 
@@ -41,6 +40,15 @@ static void add_extents(GArray *extents, Dwarf_Die *die)
     }
 }
 
+static const Elf_Data *debug_section(const CtBinary *binary, const char *subject)
+{
+    g_autofree char *name = g_strconcat(".debug_", subject, NULL);
+    g_autofree char *packed_name = g_strconcat(".zdebug_", subject, NULL);
+    GElf_Shdr header;
+    return elf_getdata(
+        ct_binary_section(binary, name, &header) ?: ct_binary_section(binary, packed_name, &header), NULL);
+}
+
 CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf, CtRights *rights)
 {
     CtUnits *units = g_new(CtUnits, 1);
@@ -48,11 +56,9 @@ CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf, CtRights *rights)
     units->extents = g_array_new(FALSE, FALSE, sizeof(Extent));
     units->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     units->scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    units->line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    GElf_Shdr header;
-    units->line_section = elf_getdata(ct_binary_section(binary, ".debug_line", &header)
-                                          ?: ct_binary_section(binary, ".zdebug_line", &header),
-                                      NULL);
+    units->line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ct_line_table_free);
+    units->line_sections = (CtLineSections){debug_section(binary, "line"), debug_section(binary, "line_str"),
+                                            debug_section(binary, "str")};
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         if (die.addr)
@@ -83,19 +89,14 @@ bool ct_units_find(CtUnits *units, uint64_t address, Dwarf_Die *unit)
     return find_extent(units->extents, address, unit);
 }
 
-GArray *ct_units_line_table(CtUnits *units, Dwarf_Die *unit)
+const CtLineTable *ct_units_line_table(CtUnits *units, Dwarf_Die *unit)
 {
-    GArray *rows = g_hash_table_lookup(units->line_tables, unit->cu);
-    if (rows)
-        return rows;
-    Dwarf_Attribute attribute;
-    Dwarf_Word offset;
-    if (units->line_section && dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) == 0)
-        rows = ct_line_table_read(units->line_section, offset);
-    else
-        rows = g_array_new(FALSE, FALSE, sizeof(CtLineRow));
-    g_hash_table_insert(units->line_tables, unit->cu, rows);
-    return rows;
+    CtLineTable *table = g_hash_table_lookup(units->line_tables, unit->cu);
+    if (!table) {
+        table = ct_line_table_read(&units->line_sections, unit);
+        g_hash_table_insert(units->line_tables, unit->cu, table);
+    }
+    return table;
 }
 
 const char *ct_die_string(Dwarf_Die *die, unsigned attribute)

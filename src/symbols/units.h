@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/binary.h"
+#include "symbols/line_table.h"
 
 typedef struct CtUnits CtUnits;
 
@@ -12,8 +13,8 @@ void ct_units_free(CtUnits *units);
 /* The unit whose code includes `address`: the one with the line table, if the DWARF is split. */
 bool ct_units_find(CtUnits *units, uint64_t address, Dwarf_Die *unit);
 
-/* The sorted CtLineRow of `unit`, which last as long as `units`. */
-GArray *ct_units_line_table(CtUnits *units, Dwarf_Die *unit);
+/* It lasts as long as `units`. */
+const CtLineTable *ct_units_line_table(CtUnits *units, Dwarf_Die *unit);
 
 /* The function of `unit` whose code includes `address`. */
 bool ct_units_find_function(CtUnits *units, Dwarf_Die *unit, uint64_t address, Dwarf_Die *function);

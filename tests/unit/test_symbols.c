@@ -9,6 +9,7 @@
 #include "symbols/names.h"
 #include "symbols/space.h"
 #include "symbols/symtab.h"
+#include "symbols/units.h"
 
 UNIT_TEST(names_read_as_they_were_written)
 {
@@ -137,6 +138,51 @@ UNIT_TEST(generated_code_is_named_as_of_the_sample)
     close(fd);
 }
 
+UNIT_TEST(line_tables_name_the_files_that_libdw_does)
+{
+    g_autoptr(CtBinary) binary = ct_binary_open("", "/proc/self/exe");
+    Dwarf *dwarf = ct_binary_begin_dwarf(binary);
+    assert_non_null(dwarf);
+    CtUnits *units = ct_units_new(binary, dwarf, NULL);
+    size_t compared = 0, count;
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+        Dwarf_Files *files;
+        assert_int_equal(dwarf_getsrcfiles(&die, &files, &count), 0);
+        const CtLineTable *table = ct_units_line_table(units, &die);
+        for (size_t i = 1; i < count; i++, compared++) {
+            g_autofree char *path = ct_line_table_path(table, i);
+            assert_string_equal(path, dwarf_filesrc(files, i, NULL, NULL));
+        }
+        assert_null(ct_line_table_path(table, count));
+    }
+    assert_true(compared > 10);
+    ct_units_free(units);
+    dwarf_end(dwarf);
+}
+
+UNIT_TEST(a_list_of_files_ends_where_its_bytes_do)
+{
+    /* DWARF 5: one folder, then a claim of 2^35 - 1 files with a name and a folder each. */
+    static const char lists[] = "\1\1\10\1/src\0"
+                                "\2\1\10\2\13\377\377\377\377\177"
+                                "a.c\0\0"
+                                "b.c\0\7";
+    const size_t whole = sizeof lists - 1, entry_size = 5;
+    for (size_t size = 0; size <= whole; size++) {
+        g_autofree void *bytes = g_memdup2(lists, size);
+        g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(CtLineFile));
+        CtLineHeader header = {.version = 5, .names = ct_cursor(bytes, size)};
+        ct_line_header_files(&header, &(CtLineSections){0}, NULL, files);
+        assert_int_equal(files->len, (size == whole) + (size >= whole - entry_size));
+        if (size == whole) {
+            assert_string_equal(g_array_index(files, CtLineFile, 0).folder, "/src");
+            assert_string_equal(g_array_index(files, CtLineFile, 1).name, "b.c");
+            assert_null(g_array_index(files, CtLineFile, 1).folder);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +191,8 @@ int main(void)
         cmocka_unit_test(mappings_replace_what_they_overlap),
         cmocka_unit_test(a_truncated_file_reads_as_zeros),
         cmocka_unit_test(generated_code_is_named_as_of_the_sample),
+        cmocka_unit_test(line_tables_name_the_files_that_libdw_does),
+        cmocka_unit_test(a_list_of_files_ends_where_its_bytes_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
