@@ -61,21 +61,19 @@ def write_inputs(folder: Path) -> None:
                                         "".join(functions))
 
 
-def resident(pid: int) -> tuple[float, float]:
-    """MB in a process and its descendants: their own memory, and the pages of files that they have mapped."""
+def resident(pid: int) -> float:
+    """MB in a process and its descendants, mapped files included. A page that they share counts once."""
     try:
-        status = dict(line.split()[:2] for line in Path(f"/proc/{pid}/status").read_text().splitlines()
-                      if line.startswith("Rss"))
+        share = next(line for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+                     if line.startswith("Pss:"))
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        own = (int(status["RssAnon:"]) + int(status["RssShmem:"])) / 1024, int(status["RssFile:"]) / 1024
-    except (OSError, KeyError):
-        return 0, 0
-    parts = [own, *(resident(int(child)) for child in children)]
-    return sum(part[0] for part in parts), sum(part[1] for part in parts)
+    except (OSError, StopIteration):
+        return 0
+    return int(share.split()[1]) * 1024 / 1e6 + sum(resident(int(child)) for child in children)
 
 
-def peak_memory(command: list[str], workload: Workload, folder: Path) -> tuple[float, float]:
-    """The most of each kind, looking every 10 ms."""
+def peak_memory(command: list[str], workload: Workload, folder: Path) -> float:
+    """The most seen, looking every 10 ms."""
     seen = []
     settings = [f"{name}={value}" for name, value in workload.variables.items()]
     with subprocess.Popen(["env", *settings, *command], cwd=folder, stdout=subprocess.DEVNULL,
@@ -83,13 +81,12 @@ def peak_memory(command: list[str], workload: Workload, folder: Path) -> tuple[f
         while process.poll() is None:
             seen.append(resident(process.pid))
             time.sleep(0.01)
-    return max(own for own, _ in seen), max(mapped for _, mapped in seen)
+    return max(seen)
 
 
 def added_memory(workload: Workload, folder: Path) -> str:
     native = peak_memory(workload.command, workload, folder)
-    exact = peak_memory(RECORD + workload.command, workload, folder)
-    return f", {exact[0] - native[0]:+.0f} MB and {exact[1] - native[1]:+.0f} MB of mapped files"
+    return f", {peak_memory(RECORD + workload.command, workload, folder) - native:+.0f} MB (target 100)"
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ enum {
     PAGE_BYTES = PAGE_COUNTERS * sizeof(uint64_t),
     /* A running thread adds to its log while it is being copied, but far more slowly. */
     FETCH_ROUNDS = 4,
+    LARGE_BACKLOG = 1 << 20, /* whose pages the log will seldom need again */
 };
 
 struct CtCounters {
@@ -56,9 +57,11 @@ void ct_counters_fetch(CtCounters *counters)
         if (base > counters->fetched || written - base > CT_LOG_SIZE)
             return;
         guint kept = counters->records->len;
-        g_byte_array_set_size(counters->records, kept + (written - counters->fetched));
-        ct_shared_file_read(counters->file, counters->slot, CT_LOG_OFFSET + counters->fetched - base,
-                            counters->records->data + kept, written - counters->fetched);
+        uint64_t start = CT_LOG_OFFSET + counters->fetched - base, size = written - counters->fetched;
+        g_byte_array_set_size(counters->records, kept + size);
+        ct_shared_file_read(counters->file, counters->slot, start, counters->records->data + kept, size);
+        if (size > LARGE_BACKLOG) /* now, because the thread may reuse them once it has been told */
+            ct_shared_file_release(counters->file, counters->slot, start, start + size);
         counters->fetched = written;
         ct_shared_file_write(counters->file, counters->slot, offsetof(CtThreadHeader, log.read), written);
     }
@@ -80,8 +83,8 @@ bool ct_counters_next(CtCounters *counters, GArray *counts, uint64_t *end)
     }
     g_array_set_size(counts, used);
     counters->position = cursor.failed ? 0 : cursor.offset;
-    if (cursor.failed)
-        g_byte_array_set_size(counters->records, 0);
+    if (cursor.failed) /* a backlog can be megabytes, so its room is given back */
+        g_free(g_byte_array_steal(counters->records, NULL));
     return !cursor.failed;
 }
 

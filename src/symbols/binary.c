@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <libdeflate.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -192,6 +193,13 @@ static bool decompress(const GElf_Chdr *compression, const void *packed, size_t 
     return done;
 }
 
+static void release_whole_pages(char *start, size_t size)
+{
+    size_t page = sysconf(_SC_PAGESIZE), skip = -(uintptr_t)start % page;
+    if (size > skip)
+        madvise(start + skip, (size - skip) / page * page, MADV_DONTNEED);
+}
+
 /* libelf could do this, but it knows zstd only from version 0.189, and zlib takes it over twice as long. */
 static void inflate_section(CtBinary *binary, Elf_Scn *section, GElf_Shdr *header)
 {
@@ -203,6 +211,8 @@ static void inflate_section(CtBinary *binary, Elf_Scn *section, GElf_Shdr *heade
     g_autofree void *plain = g_try_malloc(compression.ch_size);
     if (!plain || !decompress(&compression, (char *)data->d_buf + skip, data->d_size - skip, plain))
         return;
+    if (binary->is_mapped)
+        release_whole_pages(data->d_buf, data->d_size);
     data->d_buf = plain;
     data->d_size = compression.ch_size;
     data->d_type = ELF_T_BYTE;
