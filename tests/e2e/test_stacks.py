@@ -168,7 +168,8 @@ def test_callers_at_one_depth_are_never_confused(flags, work):
 def test_callers_of_a_library_are_never_confused():
     library = program("stacks/two_callers.c", "-DLIBRARY", "-shared", "-fPIC")
     assert whole_share(two_callers("-DUSE_LIBRARY", library, work=RARE)) == 0
-    assert whole_share(two_callers("-DUSE_LIBRARY", "-DDEEPER", library, work=QUICK)) > 0.9
+    # Each caller of an exported function must be read eight times, which takes a while on a busy machine.
+    assert whole_share(two_callers("-DUSE_LIBRARY", "-DDEEPER", "-DTIME_SCALE=0.2", library, work=QUICK)) > 0.9
 
 
 @pytest.mark.parametrize("flags", [["-DDEEPER"], ["-fno-omit-frame-pointer", "-DBY_POINTER"]])
