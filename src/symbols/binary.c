@@ -211,7 +211,10 @@ static void inflate_section(CtBinary *binary, Elf_Scn *section, GElf_Shdr *heade
     g_autofree void *plain = g_try_malloc(compression.ch_size);
     if (!plain || !decompress(&compression, (char *)data->d_buf + skip, data->d_size - skip, plain))
         return;
-    if (binary->is_mapped)
+    /* Released pages revert to the file's bytes, and libelf edits the section headers where they lie. */
+    GElf_Ehdr file;
+    if (binary->is_mapped && gelf_getehdr(binary->elf, &file) &&
+        header->sh_offset + header->sh_size <= file.e_shoff)
         release_whole_pages(data->d_buf, data->d_size);
     data->d_buf = plain;
     data->d_size = compression.ch_size;

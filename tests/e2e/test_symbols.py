@@ -3,6 +3,7 @@ import os
 import random
 import re
 import shutil
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -302,6 +303,23 @@ def test_damaged_debug_information_keeps_the_symbols(seed):
     binary.write_bytes(data)
     record(binary)
     assert share_by("function", "--no-inline")["heavy"] == pytest.approx(75, abs=3)
+
+
+def test_a_packed_section_that_covers_the_section_headers():
+    intact = program("symbols/split.c", "-gz=zlib")
+    binary = own_copy(intact)
+    data = bytearray(binary.read_bytes())
+    headers, = struct.unpack_from("<Q", data, 0x28)
+    index = int(re.findall(r"\[ *(\d+)\] \.debug_.* \w*C ", tool("readelf", "-SW", binary))[-1])
+    # Padded until it is mapped and not copied, with the headers well inside the last packed section.
+    moved = 1 << 20
+    data = data.ljust(moved, b"\0") + data[headers:] + bytes(1 << 17)
+    struct.pack_into("<Q", data, 0x28, moved)
+    start, = struct.unpack_from("<Q", data, moved + 64 * index + 24)
+    struct.pack_into("<Q", data, moved + 64 * index + 32, len(data) - start)
+    binary.write_bytes(data)
+    record(binary)
+    assert_lines_agree_with_addr2line("split", intact)
 
 
 def assert_busy(*names):
