@@ -12,6 +12,12 @@ const void *ct_cursor_bytes(CtCursor *cursor, size_t size)
     return cursor->data + cursor->offset - size;
 }
 
+CtCursor ct_cursor_part(CtCursor *cursor, size_t size)
+{
+    const void *bytes = ct_cursor_bytes(cursor, size);
+    return (CtCursor){.data = bytes, .size = bytes ? size : 0, .failed = cursor->failed};
+}
+
 static uint64_t read_integer(CtCursor *cursor, size_t size)
 {
     uint64_t value = 0;

@@ -26,6 +26,9 @@ static inline size_t ct_cursor_left(const CtCursor *cursor)
 /* The next `size` bytes, in place and not aligned; NULL if there are fewer. */
 const void *ct_cursor_bytes(CtCursor *cursor, size_t size);
 
+/* A cursor over the next `size` bytes; a failed one if there are fewer. */
+CtCursor ct_cursor_part(CtCursor *cursor, size_t size);
+
 /* Little-endian integers. */
 uint8_t ct_cursor_u8(CtCursor *cursor);
 uint16_t ct_cursor_u16(CtCursor *cursor);

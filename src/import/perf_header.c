@@ -49,19 +49,13 @@ bool ct_perf_data_recognise(GBytes *bytes)
     return has_magic(bytes, MAGIC) || has_magic(bytes, SWAPPED_MAGIC) || has_magic(bytes, FIRST_MAGIC);
 }
 
-static CtCursor take_part(CtCursor *cursor, size_t size)
-{
-    const void *bytes = ct_cursor_bytes(cursor, size);
-    return (CtCursor){.data = bytes, .size = bytes ? size : 0, .failed = cursor->failed};
-}
-
 static CtCursor take_section(CtCursor *cursor, GBytes *file)
 {
     CtCursor whole = ct_cursor(g_bytes_get_data(file, NULL), g_bytes_get_size(file));
     ct_cursor_bytes(&whole, ct_cursor_u64(cursor));
     uint64_t size = ct_cursor_u64(cursor);
     whole.failed |= cursor->failed;
-    return take_part(&whole, size);
+    return ct_cursor_part(&whole, size);
 }
 
 /* Text that fills the cursor, or ends at a zero. NULL if there is none. */
@@ -73,7 +67,7 @@ static char *text_of(CtCursor text)
 
 static char *take_string(CtCursor *cursor)
 {
-    return text_of(take_part(cursor, ct_cursor_u32(cursor)));
+    return text_of(ct_cursor_part(cursor, ct_cursor_u32(cursor)));
 }
 
 static void replace(char **text, char *taken)
@@ -127,7 +121,7 @@ static void take_build_ids(CtPerfHeader *header, CtCursor *cursor)
         ct_cursor_u32(cursor);
         uint16_t misc = ct_cursor_u16(cursor);
         size_t size = ct_cursor_u16(cursor);
-        take_build_id(header, misc, take_part(cursor, size - sizeof(struct perf_event_header)));
+        take_build_id(header, misc, ct_cursor_part(cursor, size - sizeof(struct perf_event_header)));
     }
 }
 
@@ -156,7 +150,7 @@ static void take_event_names(CtPerfHeader *header, CtCursor *cursor)
         ct_cursor_bytes(cursor, attr_size);
         size_t id_count = ct_cursor_u32(cursor);
         g_autofree char *name = take_string(cursor);
-        CtCursor ids = take_part(cursor, id_count * WORD);
+        CtCursor ids = ct_cursor_part(cursor, id_count * WORD);
         const CtPerfEvent *by_id = id_count ? ct_perf_header_event(header, ct_cursor_u64(&ids)) : NULL;
         guint index = by_id ? by_id->index : i;
         if (name && index < header->events->len)
@@ -235,7 +229,7 @@ static bool take_sections(CtPerfHeader *header, CtCursor *cursor, const CtInput 
         return ct_fail(error, CT_ERROR_INPUT, "%s has more than %d events, which is the limit.", input->name,
                        EVENT_LIMIT);
     while (ct_cursor_left(&attrs) >= entry_size) {
-        CtCursor attr = take_part(&attrs, entry_size - SECTION_SIZE);
+        CtCursor attr = ct_cursor_part(&attrs, entry_size - SECTION_SIZE);
         add_event(header, attr, take_section(&attrs, file));
     }
     header->is_unfinished = data_size == 0;
@@ -286,7 +280,7 @@ static void take_attr_record(CtPerfHeader *header, CtCursor body)
 {
     CtCursor start = body;
     ct_cursor_u32(&start); /* the event's type */
-    CtCursor attr = take_part(&body, ct_cursor_u32(&start) ?: PERF_ATTR_SIZE_VER0);
+    CtCursor attr = ct_cursor_part(&body, ct_cursor_u32(&start) ?: PERF_ATTR_SIZE_VER0);
     add_event(header, attr, body);
 }
 

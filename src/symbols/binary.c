@@ -175,11 +175,17 @@ const uint8_t *ct_binary_bytes(const CtBinary *binary, uint64_t address, size_t 
     return NULL;
 }
 
+Elf_Scn *ct_binary_debug_section(const CtBinary *binary, const char *subject)
+{
+    g_autofree char *name = g_strconcat(".debug_", subject, NULL);
+    g_autofree char *packed_name = g_strconcat(".zdebug_", subject, NULL);
+    GElf_Shdr header;
+    return ct_binary_section(binary, name, &header) ?: ct_binary_section(binary, packed_name, &header);
+}
+
 bool ct_binary_has_dwarf(const CtBinary *binary)
 {
-    GElf_Shdr header;
-    return ct_binary_section(binary, ".debug_info", &header) ||
-           ct_binary_section(binary, ".zdebug_info", &header);
+    return ct_binary_debug_section(binary, "info") != NULL;
 }
 
 static bool decompress(const GElf_Chdr *compression, const void *packed, size_t size, void *plain)

@@ -21,22 +21,16 @@ static CtCursor cursor_at(const Elf_Data *section, uint64_t offset)
     return cursor;
 }
 
-static CtCursor take_part(CtCursor *cursor, uint64_t size)
-{
-    const void *bytes = ct_cursor_bytes(cursor, size);
-    return ct_cursor(bytes, bytes ? size : 0);
-}
-
 bool ct_line_header_read(const CtLineSections *sections, uint64_t offset, CtLineHeader *header)
 {
     CtCursor section = cursor_at(sections->lines, offset);
     uint64_t length = ct_cursor_u32(&section);
     header->is_64_bit = length == DWARF3_LENGTH_64_BIT;
-    CtCursor table = take_part(&section, header->is_64_bit ? ct_cursor_u64(&section) : length);
+    CtCursor table = ct_cursor_part(&section, header->is_64_bit ? ct_cursor_u64(&section) : length);
     header->version = ct_cursor_u16(&table);
     if (header->version >= 5)
         ct_cursor_u16(&table); /* the sizes of an address and a segment selector */
-    CtCursor fields = take_part(&table, read_offset(&table, header));
+    CtCursor fields = ct_cursor_part(&table, read_offset(&table, header));
     header->instruction_size = ct_cursor_u8(&fields);
     if (header->version >= 4)
         ct_cursor_u8(&fields); /* operations in a VLIW instruction */

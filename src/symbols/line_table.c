@@ -50,9 +50,7 @@ static void start_sequence(Machine *machine)
 
 static void run_extended(Machine *machine, CtCursor *program)
 {
-    uint64_t length = ct_cursor_varint(program);
-    const void *bytes = ct_cursor_bytes(program, length);
-    CtCursor operation = ct_cursor(bytes, bytes ? length : 0);
+    CtCursor operation = ct_cursor_part(program, ct_cursor_varint(program));
     uint8_t opcode = ct_cursor_u8(&operation);
     if (opcode == DW_LNE_end_sequence) {
         emit_row(machine);

@@ -40,15 +40,6 @@ static void add_extents(GArray *extents, Dwarf_Die *die)
     }
 }
 
-static const Elf_Data *debug_section(const CtBinary *binary, const char *subject)
-{
-    g_autofree char *name = g_strconcat(".debug_", subject, NULL);
-    g_autofree char *packed_name = g_strconcat(".zdebug_", subject, NULL);
-    GElf_Shdr header;
-    return elf_getdata(
-        ct_binary_section(binary, name, &header) ?: ct_binary_section(binary, packed_name, &header), NULL);
-}
-
 CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf, CtRights *rights)
 {
     CtUnits *units = g_new(CtUnits, 1);
@@ -57,8 +48,9 @@ CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf, CtRights *rights)
     units->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     units->scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     units->line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ct_line_table_free);
-    units->line_sections = (CtLineSections){debug_section(binary, "line"), debug_section(binary, "line_str"),
-                                            debug_section(binary, "str")};
+    units->line_sections = (CtLineSections){elf_getdata(ct_binary_debug_section(binary, "line"), NULL),
+                                            elf_getdata(ct_binary_debug_section(binary, "line_str"), NULL),
+                                            elf_getdata(ct_binary_debug_section(binary, "str"), NULL)};
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         if (die.addr)
