@@ -186,12 +186,6 @@ static int compare_spans(const void *a, const void *b)
     return CT_COMPARE(one, other);
 }
 
-static uint64_t delay_of(const CtRun *run)
-{
-    const char *term = strstr(run->literals, CT_DELAY_TERM);
-    return term ? g_ascii_strtoull(term + strlen(CT_DELAY_TERM), NULL, 10) : 0;
-}
-
 /* The time in which any run was being measured: ranks overlap, and repetitions are averaged. */
 static bool measure_duration(CtMetrics *metrics, const CtQuery *query, CtResults *results, GError **error)
 {
@@ -205,7 +199,7 @@ static bool measure_duration(CtMetrics *metrics, const CtQuery *query, CtResults
             if (run->repetition > 0)
                 continue;
             uint64_t duration = ct_repeats_mean_duration(result, id, &(guint){0});
-            Span span = {run->started + MAX(query->from, delay_of(run)),
+            Span span = {run->started + MAX(query->from, run->delay),
                          run->started + MIN(duration, query->to ?: duration)};
             g_array_append_val(spans, span);
         }

@@ -42,9 +42,8 @@ static void describe_run(CtSession *session)
     session->cpu = ct_cpu_identify();
     session->description = ct_target_describe(session->parts.target);
     const CtTarget *target = session->parts.target;
-    g_autofree char *literals = ct_machine_literals(target->kind == CT_TARGET_CPUS && !target->ids);
-    session->literals =
-        g_strdup_printf("%s" CT_DELAY_TERM "%.0f", literals, target->delay * CT_NS_PER_SECOND);
+    session->literals = ct_machine_literals(target->kind == CT_TARGET_CPUS && !target->ids);
+    CtRank rank = ct_rank_identify();
     session->run = (CtRun){
         .command = session->description,
         .host = session->system.nodename,
@@ -54,7 +53,10 @@ static void describe_run(CtSession *session)
         .literals = session->literals,
         .version = CT_VERSION,
         .vector_bits = ct_native_vector_bits(),
-        .rank = ct_rank_identify().number,
+        .rank = rank.number,
+        .job = rank.job,
+        .rank_count = rank.count,
+        .delay = target->delay * CT_NS_PER_SECOND,
         .exit_status = -1,
     };
     session->parts.run = ct_writer_add_run(session->parts.writer, &session->run);

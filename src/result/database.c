@@ -101,6 +101,13 @@ static bool read_number(sqlite3 *database, const char *sql, int *number)
     return found;
 }
 
+int ct_database_version(sqlite3 *database)
+{
+    int version;
+    read_number(database, "PRAGMA user_version", &version);
+    return version;
+}
+
 static sqlite3 *open_settled(const char *resolved, GError **error)
 {
     if (!ct_placement_has_journal(resolved)) {

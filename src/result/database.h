@@ -8,6 +8,8 @@
  */
 sqlite3 *ct_database_open(const char *path, uint64_t *size, GError **error);
 
+int ct_database_version(sqlite3 *database);
+
 /* Resets a statement, and the count of how long it has run. */
 void ct_database_rewind(sqlite3_stmt *statement);
 

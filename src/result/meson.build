@@ -11,5 +11,6 @@ sources += files(
   'repair.c',
   'schema.c',
   'summing.c',
+  'upgrade.c',
   'writer.c',
 )

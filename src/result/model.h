@@ -24,9 +24,6 @@ typedef enum {
     CT_ENTITY_COUNT,
 } CtEntity;
 
-/* Among a run's literals, it gives the nanoseconds that --delay left unmeasured. */
-#define CT_DELAY_TERM ",delay_ns="
-
 /* One execution on one host. Ranks, repetitions and the passes of a multi-run are a run each. */
 typedef struct {
     const char *command; /* what was profiled, as the user would say it */
@@ -43,6 +40,10 @@ typedef struct {
     uint32_t vector_bits; /* the CPU's widest floating-point vectors, or 0 */
     uint32_t repetition;  /* above 0, it measures again what the run that many ids earlier did */
     bool complete;        /* false until the recorder has finished */
+    uint64_t delay;       /* the start that --delay left unmeasured */
+    const char *job;      /* the launcher's name for the parallel job, or "" if it gave none */
+    uint32_t rank_count;  /* of that job, or 0 if it is not known */
+    const char *partial;  /* what of the program it does not cover, or "": see ct_writer_mark_partial */
 } CtRun;
 
 typedef enum {
@@ -91,6 +92,9 @@ typedef struct {
     int32_t tid;
     const char *process_name;
     const char *name;
+    /* The kernel uses ids again. These count the run's earlier processes and threads with the same one. */
+    uint32_t pid_generation;
+    uint32_t tid_generation;
 } CtThread;
 
 typedef enum {

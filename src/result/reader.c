@@ -6,6 +6,7 @@
 #include "result/database.h"
 #include "result/packing.h"
 #include "result/repair.h"
+#include "result/upgrade.h"
 
 #define UNKNOWN "[unknown]"
 
@@ -22,6 +23,7 @@ enum {
 struct CtResult {
     char *path;
     sqlite3 *database;
+    int version;   /* of the format */
     uint64_t size; /* of the file */
     uint64_t held; /* bytes expanded from it and kept */
     sqlite3_stmt *select_body;
@@ -40,7 +42,8 @@ struct CtResult {
 static const CtBody empty_body;
 
 static const void *const placeholders[CT_ENTITY_COUNT] = {
-    [CT_RUNS] = &(CtRun){UNKNOWN, UNKNOWN, "", "", "", "", "", .rank = -1, .exit_status = -1},
+    [CT_RUNS] = &(CtRun){UNKNOWN, UNKNOWN, "", "", "", "", "", .rank = -1, .exit_status = -1, .job = "",
+                         .partial = ""},
     [CT_EVENTS] = &(CtEvent){.name = UNKNOWN, .encoding = "", .unit = "", .scale = 1},
     [CT_THREADS] = &(CtThread){.pid = -1, .tid = -1, .process_name = UNKNOWN, .name = UNKNOWN},
     [CT_MODULES] = &(CtModule){.path = UNKNOWN, .build_id = "", .kind = CT_MODULE_UNKNOWN, .note = ""},
@@ -129,7 +132,7 @@ static bool load_entity(CtResult *result, CtEntity entity, GError **error)
     g_array_append_vals(rows, placeholders[entity], 1);
     g_autofree char *sql = layout->packed
                                ? g_strdup_printf("SELECT id, data FROM %s ORDER BY id", layout->table)
-                               : ct_schema_select_sql(layout);
+                               : ct_schema_select_sql(layout, result->version);
     g_autoptr(sqlite3_stmt) statement = NULL;
     if (!prepare(result, sql, &statement, error))
         return false;
@@ -203,6 +206,7 @@ CtResult *ct_result_open(const char *path, GError **error)
     *result = (CtResult){
         .path = g_strdup(path),
         .database = database,
+        .version = ct_database_version(database),
         .size = size,
         .codec = ct_codec_new(),
         .strings = g_string_chunk_new(4096),
@@ -219,6 +223,8 @@ CtResult *ct_result_open(const char *path, GError **error)
     for (int entity = 0; entity < CT_ENTITY_COUNT; entity++)
         if (!load_entity(result, entity, error))
             return NULL;
+    if (result->version == 1)
+        ct_upgrade_runs(result->rows[CT_RUNS], result->strings);
     repair(result);
     for (CtId id = result->counts[CT_EVENTS]; id > 0; id--)
         g_hash_table_add(result->named_events, (void *)ct_result_event(result, id));

@@ -20,6 +20,10 @@ static const CtField run_fields[] = {
     FIELD(CtRun, vector_bits, CT_FIELD_INT32),
     FIELD(CtRun, literals, CT_FIELD_TEXT),
     FIELD(CtRun, repetition, CT_FIELD_INT32),
+    FIELD(CtRun, delay, CT_FIELD_INT64, .since = 2),
+    FIELD(CtRun, job, CT_FIELD_TEXT, .since = 2),
+    FIELD(CtRun, rank_count, CT_FIELD_INT32, .since = 2),
+    FIELD(CtRun, partial, CT_FIELD_TEXT, .since = 2),
     {0},
 };
 
@@ -42,9 +46,14 @@ static const CtField event_fields[] = {
 };
 
 static const CtField thread_fields[] = {
-    FIELD(CtThread, run, CT_FIELD_ID, CT_RUNS), FIELD(CtThread, pid, CT_FIELD_INT32),
-    FIELD(CtThread, tid, CT_FIELD_INT32),       FIELD(CtThread, process_name, CT_FIELD_TEXT),
-    FIELD(CtThread, name, CT_FIELD_TEXT),       {0},
+    FIELD(CtThread, run, CT_FIELD_ID, CT_RUNS),
+    FIELD(CtThread, pid, CT_FIELD_INT32),
+    FIELD(CtThread, tid, CT_FIELD_INT32),
+    FIELD(CtThread, process_name, CT_FIELD_TEXT),
+    FIELD(CtThread, name, CT_FIELD_TEXT),
+    FIELD(CtThread, pid_generation, CT_FIELD_INT32, .since = 2),
+    FIELD(CtThread, tid_generation, CT_FIELD_INT32, .since = 2),
+    {0},
 };
 
 static const CtField module_fields[] = {
@@ -152,11 +161,11 @@ char *ct_schema_store_sql(const CtLayout *layout)
     return g_string_free(g_string_append_c(sql, ')'), FALSE);
 }
 
-char *ct_schema_select_sql(const CtLayout *layout)
+char *ct_schema_select_sql(const CtLayout *layout, int version)
 {
     GString *sql = g_string_new("SELECT id");
     for (const CtField *field = layout->fields; field->name; field++)
-        g_string_append_printf(sql, ", %s", field->name);
+        g_string_append_printf(sql, ", %s", field->since <= version ? field->name : "NULL");
     g_string_append_printf(sql, " FROM %s ORDER BY id", layout->table);
     return g_string_free(sql, FALSE);
 }

@@ -8,7 +8,7 @@
 
 enum {
     CT_APPLICATION_ID = 0x43544b31, /* "CTK1" */
-    CT_FORMAT_VERSION = 1,
+    CT_FORMAT_VERSION = 2,
     CT_CHUNK_ROWS = 1 << 14,
 };
 
@@ -30,6 +30,7 @@ typedef struct {
     size_t offset;
     CtFieldType type;
     uint32_t range;
+    int since; /* the format version that added it. Older results read it as 0 or "" */
 } CtField;
 
 typedef struct {
@@ -45,9 +46,9 @@ extern const CtLayout ct_measurement_layout;
 /* The statements that make an empty result. The caller frees this and the next two. */
 char *ct_schema_create_sql(void);
 
-/* For a layout that is not packed: the id comes first, then the fields. */
+/* For a layout that is not packed: the id comes first, then the fields. `version` is the file's. */
 char *ct_schema_store_sql(const CtLayout *layout);
-char *ct_schema_select_sql(const CtLayout *layout);
+char *ct_schema_select_sql(const CtLayout *layout, int version);
 
 /* Any field but text and reals. */
 static inline int64_t ct_field_get(const CtField *field, const void *row)

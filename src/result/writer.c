@@ -14,7 +14,13 @@ struct CtWriter {
     char *store_sql[CT_ENTITY_COUNT];
     GArray *pending[CT_ENTITY_COUNT]; /* the unwritten rows of packed entities */
     GPtrArray *notes;
+    GPtrArray *partial; /* a GString of reasons for each run */
 };
+
+static void free_reasons(void *reasons)
+{
+    g_string_free(reasons, true);
+}
 
 CtWriter *ct_writer_new(const char *path, GError **error)
 {
@@ -28,6 +34,7 @@ CtWriter *ct_writer_new(const char *path, GError **error)
         .destination = g_steal_pointer(&destination),
         .draft = draft,
         .notes = ct_notes_new(),
+        .partial = g_ptr_array_new_with_free_func(free_reasons),
     };
     writer->connection = ct_connection_new(writer->destination);
     writer->chunks = ct_chunks_new(writer->connection);
@@ -60,6 +67,7 @@ void ct_writer_free(CtWriter *writer)
         g_free(writer->store_sql[entity]);
     }
     g_ptr_array_unref(writer->notes);
+    g_ptr_array_unref(writer->partial);
     g_free(writer->destination);
     g_free(writer->draft);
     g_free(writer);
@@ -144,7 +152,28 @@ static CtId add_row(CtWriter *writer, CtEntity entity, const void *row)
 
 CtId ct_writer_add_run(CtWriter *writer, const CtRun *run)
 {
+    g_ptr_array_add(writer->partial, g_string_new(run->partial));
     return add_row(writer, CT_RUNS, run);
+}
+
+void ct_writer_mark_partial(CtWriter *writer, CtId run, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    GString *reasons = writer->partial->pdata[run - 1];
+    if (strstr(reasons->str, reason))
+        return;
+    g_string_append_printf(reasons, "%s%s", reasons->len ? "; " : "", reason);
+    sqlite3_stmt *statement =
+        ct_connection_prepare(writer->connection, "UPDATE runs SET partial = ? WHERE id = ?");
+    if (!statement)
+        return;
+    sqlite3_bind_text(statement, 1, reasons->str, -1, SQLITE_STATIC);
+    sqlite3_bind_int64(statement, 2, run);
+    ct_connection_run(writer->connection, statement);
 }
 
 CtId ct_writer_add_event(CtWriter *writer, const CtEvent *event)
@@ -185,7 +214,9 @@ CtId ct_writer_add_frame(CtWriter *writer, const CtFrame *frame)
 
 void ct_writer_update_run(CtWriter *writer, CtId id, const CtRun *run)
 {
-    store_row(writer, CT_RUNS, id, run);
+    CtRun marked = *run;
+    marked.partial = ((const GString *)writer->partial->pdata[id - 1])->str;
+    store_row(writer, CT_RUNS, id, &marked);
 }
 
 void ct_writer_update_event(CtWriter *writer, CtId id, const CtEvent *event)

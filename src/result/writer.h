@@ -43,7 +43,11 @@ void ct_writer_keep_summed(CtWriter *writer, CtId event);
  * Summing then takes memory for the threads that are alive, not for all that ever were. */
 void ct_writer_end_thread(CtWriter *writer, CtId thread);
 
-/* These replace what an earlier call added. */
+/* Records that the run does not cover the whole program, so that views say so and no gate passes on it. The
+ * reason is a clause, "2 programs could not be counted", and each different one is kept. */
+void ct_writer_mark_partial(CtWriter *writer, CtId run, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* These replace what an earlier call added, except that a run stays partial. */
 void ct_writer_update_run(CtWriter *writer, CtId id, const CtRun *run);
 void ct_writer_update_event(CtWriter *writer, CtId id, const CtEvent *event);
 void ct_writer_update_thread(CtWriter *writer, CtId id, const CtThread *thread);
