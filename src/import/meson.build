@@ -9,4 +9,6 @@ sources += files(
   'perf_stream.c',
   'stat_line.c',
   'stat_output.c',
+  'stat_runs.c',
+  'stat_streams.c',
 )

@@ -9,41 +9,57 @@
 
 #include "events/generic.h"
 
-#define GROUP_MARK "[.,'’\\x{a0}\\x{202f}\\x{2009}]"
+/* A mark that was not UTF-8, such as Latin-1's no-break space, has become U+FFFD. */
+#define GROUP_MARK "[.,'’\\x{a0}\\x{202f}\\x{2009}\\x{fffd}]"
 #define WHOLE "(?:\\d{1,3}(?:" GROUP_MARK "\\d{2,3})*" GROUP_MARK "\\d{3}|\\d{1,3}(?: \\d{3})+|\\d+)"
 #define DECIMALS "(?:\\d{4,9}|\\d{1,2})"
 #define ABSENT "(?<absent><not counted>|<not supported>)"
 #define TIME "(?<time>\\d+\\.\\d{9})"
 #define PERCENT "(?<percent>\\d+(?:[.,]\\d+)?)"
 /* Sockets, dies, caches, cores and nodes are followed by their number of CPUs. */
-#define AGGREGATE "(?:S-?\\d+(?:-[A-Z0-9-]+)?|N\\d+)"
+#define AGGREGATE "(?:S-?\\d+(?:-[A-Z][A-Z0-9-]+)?|N\\d+)"
+/* A program names its threads as it likes, so a name is known only by the id and the count that follow it. */
+#define THREAD ".{0,63}?-\\d+"
 
 #define TEXT_LINE                                                                                            \
-    "^(?:" TIME "\\s+)?(?:(?<place>" AGGREGATE ")\\s+\\d+\\s+|(?<place>CPU\\d+|\\S.{0,63}?-\\d+)\\s+)??"     \
+    "^(?:" TIME "\\s+)?(?:(?<place>" AGGREGATE ")\\s+\\d+\\s+|(?<place>CPU\\d+|" THREAD ")\\s+)?"            \
     "(?:(?<whole>" WHOLE ")(?:[.,](?<decimals>" DECIMALS "))?|" ABSENT ")\\s+"                               \
-    "(?<words>[^\\s\\d#(+][^#(]*?|\\d+[a-zA-Z][^#(]*?)(?<milliseconds>\\s*\\(msec\\))?\\s*(?:#.*?)?"         \
+    "(?<words>(?:[^\\s\\d#(+<]|\\d+[a-zA-Z])(?:(?!\\s[\\d<])[^#(])*?)"                                       \
+    "(?<milliseconds>\\s*\\(msec\\))?\\s*(?:#.*?)?"                                                          \
     "(?:\\(\\s*\\+-[^)]*\\)\\s*)?(?:[(\\[]\\s*" PERCENT "%[)\\]])?$"
 
-/* `\g{s}` is the separator. An event's terms, between slashes, may hold it too. The comma of a first field
- * such as `0,83;` is a decimal one. */
+/* These are matched against the separator, a line break and the line, so that `\g{s}` is the separator. */
 #define FIELD "(?:(?!\\g{s}).)"
+#define SEPARATED_COUNT                                                                                      \
+    "^(?<s>.+)\\n(?:(?:" TIME "|summary)\\g{s})?"                                                            \
+    "(?:(?<place>" AGGREGATE ")\\g{s}\\d+\\g{s}|(?<place>CPU\\d+|" THREAD ")\\g{s})?"                        \
+    "(?:(?<whole>\\d+)(?:[.,](?<decimals>" DECIMALS "))?|" ABSENT ")\\g{s}"
+#define UNIT "(?<unit>(?:[a-zA-Z%]" FIELD "*)?)\\g{s}"
+#define NOT_A_PLACE "(?!(?:" AGGREGATE "|CPU\\d+)\\b)"
+/* The event may hold the separator, so it runs up to the time counted and its share. */
 #define SEPARATED_LINE                                                                                       \
-    "^(?=(?:<not \\w+>|\\d+,\\d+(?=[^\\d,.])|[^\\t;|,]*?)(?<s>[\\t;|,]|[:@!~^&](?!.*[\\t;|])))"              \
-    "(?:(?:" TIME "|summary)\\g{s})?"                                                                        \
-    "(?:(?<place>" AGGREGATE ")\\g{s}\\d+\\g{s}|(?<place>CPU\\d+|" FIELD "+-\\d+)\\g{s})?"                   \
-    "(?:(?<whole>\\d+)(?:[.,](?<decimals>" DECIMALS "))?|" ABSENT ")\\g{s}"                                  \
-    "(?:(?<unit>(?:[a-zA-Z%]" FIELD "*)?)\\g{s})?(?!(?:" AGGREGATE                                           \
-    "|CPU\\d+)\\b)(?<event>[\\w.-]+/[^/]*/\\w*|[a-zA-Z_]" FIELD "*)"                                         \
-    "(?:\\g{s}(?<group>[a-zA-Z/]" FIELD "*))?(?:\\g{s}[\\d.,]+%)?"                                           \
-    "(?:\\g{s}\\d+\\g{s}" PERCENT "(?:\\g{s}.*)?|\\g{s}*)$"
+    SEPARATED_COUNT UNIT NOT_A_PLACE "(?<event>\\w[^#]*?)(?:\\g{s}[\\d.,]+%)?\\g{s}\\d+\\g{s}" PERCENT       \
+                                     "(?:\\g{s}.*)?$"
+/* Before 4.1, perf printed neither of those two. */
+#define SHORT_SEPARATED_LINE                                                                                 \
+    SEPARATED_COUNT "(?:" UNIT ")?" NOT_A_PLACE "(?<event>[\\w.-]+/[^/]*/\\w*|[a-zA-Z_]" FIELD "*)"          \
+                    "(?:\\g{s}[\\d.,]+%)?\\g{s}*$"
 
-enum {
-    JSON_MEMBER = CT_STAT_JSON,
-    ELAPSED = CT_STAT_FORMAT_COUNT,
+/* The separators that are tried on a line whose last fields do not show which it has. */
+static const char usual_separators[] = "\t;|,:@!~^&";
+
+typedef enum {
+    TEXT,
+    SEPARATED,
+    SHORT_SEPARATED,
+    SEPARATOR,
     PADDING,
-    COUNT_LIKE,
+    JSON_MEMBER,
+    ELAPSED,
+    TIMED,
+    NO_COUNT,
     PATTERN_COUNT,
-};
+} Pattern;
 
 struct CtStatParser {
     GRegex *patterns[PATTERN_COUNT];
@@ -53,15 +69,19 @@ struct CtStatParser {
 CtStatParser *ct_stat_parser_new(void)
 {
     static const char *const patterns[PATTERN_COUNT] = {
-        /* Not a JSON parser, because a locale with decimal commas makes perf write what is not JSON. */
-        [JSON_MEMBER] = "\"(?<key>[\\w-]+)\"\\s*:\\s*(?:\"(?<value>[^\"]*)\"|(?<value>\\d+(?:[.,]\\d+)?))",
-        [CT_STAT_SEPARATED] = SEPARATED_LINE,
-        [CT_STAT_TEXT] = TEXT_LINE,
+        [TEXT] = TEXT_LINE,
+        [SEPARATED] = SEPARATED_LINE,
+        [SHORT_SEPARATED] = SHORT_SEPARATED_LINE,
+        [SEPARATOR] = "(?<s>\\D{1,32}?)\\d+\\g{s}\\d{1,3}[.,]\\d\\d(?=\\g{s}|$)",
         [PADDING] = "(?:^|(?<=[,;|]))[\" ]+|[\" ]+(?=[,;|]|$)|\"",
-        /* Not a line that only goes on with the ratios that perf derived, which has no event. */
-        [COUNT_LIKE] = "^(?!" TIME "[^a-z]*#|[^a-z]*([\\t;|,])\\2\\2|.* seconds )"
-                       "(?:\\{.*counter-value|\\{[^}]*$|\\d.*[a-zA-Z]|[^#].*[,;|\\t]\\d+[.,]\\d\\d[,;|\\t])",
+        /* Not a JSON parser: perf writes decimal commas in some locales, and escapes nothing in a name. */
+        [JSON_MEMBER] = "\"(?<key>thread)\"\\s*:\\s*\"(?<value>" THREAD ")\",|"
+                        "\"(?<key>[\\w-]+)\"\\s*:\\s*(?:\"(?<value>[^\"]*)\"|(?<value>\\d+(?:[.,]\\d+)?))",
         [ELAPSED] = "^(?<seconds>\\d+(?:[.,]\\d+)?)\\s.*seconds\\s+time\\s+elapsed",
+        [TIMED] = "^" TIME "\\s.*[a-zA-Z]",
+        /* Comments, further ratios of the count above, the times of -r --table, and user and system time. */
+        [NO_COUNT] = "^(?:" TIME "\\s+)?(?:(?:" AGGREGATE "\\s+\\d+|CPU\\d+|" THREAD ")\\s+)?#|"
+                     "^[^a-z]*([\\t;|,])\\g{-1}\\g{-1}|^[\\d.,]+ \\([+-]|^[\\d.,]+ seconds \\w+$",
     };
     CtStatParser *parser = g_new(CtStatParser, 1);
     for (int i = 0; i < PATTERN_COUNT; i++)
@@ -125,29 +145,77 @@ static bool split_words(CtStatParser *parser, char *text, CtStatLine *line)
     return true;
 }
 
-static bool parse_columns(CtStatParser *parser, CtStatFormat format, const char *text, CtStatLine *line)
+static void take_count(CtStatParser *parser, const GMatchInfo *match, CtStatLine *line)
 {
-    /* A spreadsheet puts quotes or spaces round some fields, and perf never does. */
-    g_autofree char *plain = format == CT_STAT_SEPARATED ? g_regex_replace_literal(parser->patterns[PADDING],
-                                                                                   text, -1, 0, "", 0, NULL)
-                                                         : g_strdup(text);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(parser->patterns[format], plain ?: "", 0, &match))
-        return false;
     line->time = decimal(part(parser, match, "time"), NAN);
     line->place = part(parser, match, "place");
     line->value = count_of(parser, match);
     line->is_unsupported = strstr(part(parser, match, "absent"), "supported");
     line->coverage = decimal(part(parser, match, "percent"), 100) / 100;
-    if (format == CT_STAT_TEXT) {
-        line->unit = *part(parser, match, "milliseconds") ? "msec" : "";
-        return split_words(parser, part(parser, match, "words"), line);
-    }
-    line->is_certain = *part(parser, match, "percent") != '\0';
-    const char *group = part(parser, match, "group");
+}
+
+static bool parse_text(CtStatParser *parser, const char *text, CtStatLine *line)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(parser->patterns[TEXT], text, 0, &match))
+        return false;
+    take_count(parser, match, line);
+    line->format = CT_STAT_TEXT;
+    line->unit = *part(parser, match, "milliseconds") ? "msec" : "";
+    return split_words(parser, part(parser, match, "words"), line);
+}
+
+/* With -G, a field for the cgroup follows the event. It is named after the event, as in text. */
+static const char *join_cgroup(CtStatParser *parser, const char *fields, const char *separator)
+{
+    if (!separator[strspn(separator, "-_.:/=" G_CSET_a_2_z G_CSET_A_2_Z)])
+        return fields; /* it is more likely a part of the event's name */
+    const char *at = strstr(fields, separator);
+    const char *terms = strchr(fields, '/');
+    if (at && terms && terms < at)
+        at = strstr(strchr(terms + 1, '/') ?: terms, separator);
+    if (!at)
+        return fields;
+    char *joined = g_strdup_printf("%.*s %s", (int)(at - fields), fields, at + strlen(separator));
+    return g_strchomp(keep(parser, joined));
+}
+
+static bool parse_fields(CtStatParser *parser, Pattern pattern, const char *separator, const char *text,
+                         CtStatLine *line)
+{
+    g_autofree char *subject = g_strconcat(separator, "\n", text, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!strstr(text, separator) || !g_regex_match(parser->patterns[pattern], subject, 0, &match))
+        return false;
+    take_count(parser, match, line);
+    line->format = CT_STAT_SEPARATED;
+    line->separator = part(parser, match, "s");
+    line->is_certain = pattern == SEPARATED;
     line->unit = part(parser, match, "unit");
-    line->event = keep(parser, g_strconcat(part(parser, match, "event"), *group ? " " : "", group, NULL));
+    line->event = join_cgroup(parser, part(parser, match, "event"), separator);
     return true;
+}
+
+/* -x takes any string. It shows twice round the time counted. */
+static bool parse_separated(CtStatParser *parser, const char *text, CtStatLine *line)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(parser->patterns[SEPARATOR], text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL))
+        if (parse_fields(parser, SEPARATED, part(parser, match, "s"), text, line))
+            return true;
+    return false;
+}
+
+/* A spreadsheet puts quotes or spaces round some fields and drops zeros, which perf never does. */
+static bool parse_resaved(CtStatParser *parser, const char *text, CtStatLine *line)
+{
+    g_autofree char *plain = g_regex_replace_literal(parser->patterns[PADDING], text, -1, 0, "", 0, NULL);
+    for (Pattern pattern = SEPARATED; plain && pattern <= SHORT_SEPARATED; pattern++)
+        for (const char *separator = usual_separators; *separator; separator++)
+            if (parse_fields(parser, pattern, (char[]){*separator, '\0'}, plain, line))
+                return true;
+    return false;
 }
 
 static void take_member(CtStatParser *parser, const char *key, char *value, CtStatLine *line)
@@ -179,25 +247,69 @@ static bool parse_json(CtStatParser *parser, const char *text, CtStatLine *line)
     for (g_regex_match(parser->patterns[JSON_MEMBER], text, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL))
         take_member(parser, part(parser, match, "key"), part(parser, match, "value"), line);
+    line->format = CT_STAT_JSON;
+    line->is_certain = true;
     return *line->event != '\0';
 }
 
-bool ct_stat_parse_line(CtStatParser *parser, CtStatFormat format, const char *text, CtStatLine *line)
+static bool is_generic_event(const char *word)
 {
-    g_ptr_array_set_size(parser->strings, 0);
-    *line = (CtStatLine){.time = NAN, .place = "", .value = NAN, .unit = "", .event = "", .coverage = 1};
-    if (!(format == CT_STAT_JSON ? parse_json(parser, text, line)
-                                 : parse_columns(parser, format, text, line)))
-        return false;
-    g_autofree char *name = g_strndup(line->event, strcspn(line->event, ":"));
-    line->is_certain |= format == CT_STAT_JSON || line->coverage < 1 || ct_generic_find(name) ||
-                        (!*line->unit && strpbrk(name, "._/") && !strchr(name, ' '));
-    return true;
+    g_autofree char *name = g_strndup(word, strcspn(word, ":"));
+    return ct_generic_find(name);
 }
 
-bool ct_stat_looks_like_a_count(const CtStatParser *parser, const char *text)
+bool ct_stat_parse_line(CtStatParser *parser, const char *text, CtStatLine *line)
 {
-    return g_regex_match(parser->patterns[COUNT_LIKE], text, 0, NULL);
+    static bool (*const forms[])(CtStatParser *, const char *, CtStatLine *) = {
+        parse_json, parse_separated, parse_text, parse_resaved};
+    g_ptr_array_set_size(parser->strings, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        *line = (CtStatLine){
+            .separator = "", .time = NAN, .place = "", .value = NAN, .unit = "", .event = "", .coverage = 1};
+        if (!forms[i](parser, text, line))
+            continue;
+        bool is_vendor_name = !*line->unit && strpbrk(line->event, "._/") && !strchr(line->event, ' ');
+        line->is_certain |= line->coverage < 1 || is_vendor_name || is_generic_event(line->event);
+        return true;
+    }
+    return false;
+}
+
+static bool has_fields_of_a_count(const char *text, const char *separator, bool follows_a_count)
+{
+    enum {
+        FEWEST_FIELDS = 5
+    };
+    g_auto(GStrv) fields = g_strsplit(text, separator, -1);
+    if (g_strv_length(fields) < FEWEST_FIELDS || (!follows_a_count && *separator == ' '))
+        return false;
+    for (char **field = fields; *field; field++)
+        if (is_generic_event(*field))
+            return true;
+    bool has_words = strpbrk(text, "abcdfghijklmnopqrstuvwxyzABCDFGHIJKLMNOPQRSTUVWXYZ"); /* not 1e5 */
+    return follows_a_count && *separator != ' ' && g_ascii_isdigit(*text) && has_words;
+}
+
+bool ct_stat_looks_like_a_count(const CtStatParser *parser, const char *text, const CtStatContext *context)
+{
+    if (g_regex_match(parser->patterns[NO_COUNT], text, 0, NULL))
+        return false;
+    if (strstr(text, "\"counter-value\"") || (*text == '{' && context->follows_a_count && !strchr(text, '}')))
+        return true;
+    if (context->has_text_intervals && g_regex_match(parser->patterns[TIMED], text, 0, NULL))
+        return true;
+    if (*context->separator && has_fields_of_a_count(text, context->separator, context->follows_a_count))
+        return true;
+    if (!context->expects_text)
+        return false;
+    g_auto(GStrv) words = g_strsplit_set(text, " \t", -1);
+    bool has_number = false;
+    for (char **word = words; *word; word++) {
+        if (has_number && is_generic_event(*word))
+            return true;
+        has_number |= g_ascii_isdigit(**word) || **word == '<';
+    }
+    return (g_ascii_isdigit(*text) || *text == '<') && words[1] && context->follows_a_count;
 }
 
 bool ct_stat_parse_elapsed(const CtStatParser *parser, const char *text, double *seconds)

@@ -1,200 +1,108 @@
-/* Reads what `perf stat` printed. The program's own output may be mixed in, so the format is settled for the
- * whole file first, and where text has perf's heading only the lines under it are taken. */
+/* Reads what `perf stat` printed. The program's own output may be mixed in, so each process's lines are
+ * surveyed first, to learn which forms of count to expect. A count is either read or the file is refused. */
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "import/perf_events.h"
-#include "import/stat_line.h"
+#include "import/input.h"
+#include "import/stat_runs.h"
+#include "import/stat_streams.h"
 
 #define HEADING "Performance counter stats for "
+#define APPENDED "# started on "
 
 enum {
     SIZE_LIMIT_MIB = 256,
-    LINE_LIMIT = 4096,
-    EVENT_LIMIT = 1 << 14,
-    FRACTIONS = 100, /* perf prints Joules and MiB with two decimals */
+    SNIFFED_BYTES = 4096,
 };
 
+/* What a stream holds beyond doubt. */
 typedef struct {
-    CtId id;
-    CtEvent event;
-    double factor; /* from the number printed to the value stored */
-    double coverage_sum;
-    guint lines, counted_lines;
-    bool is_unsupported;
-} Counter;
+    bool has_heading;
+    bool has_text;
+    bool has_text_intervals;
+    bool has_other_formats;
+    char *separator;
+} Survey;
 
 typedef struct {
     const CtInput *input;
-    CtWriter *writer;
     CtStatParser *parser;
-    char **lines;
-    CtStatFormat format;
-    bool has_heading;
-    bool has_intervals;
-    CtRun run;
-    CtId run_id;
-    GStringChunk *strings;
-    GPtrArray *counters;
-    GHashTable *by_name;  /* Counter by "OCCURRENCE NAME" */
-    GHashTable *names;    /* for ct_distinct_event_name */
-    GHashTable *seen;     /* how often each "PLACE NAME" has come in this interval */
-    GHashTable *threads;  /* ids by place */
-    GArray *measurements; /* those without a time, which wait for the run's length */
-    uint64_t start, end;  /* of this interval */
-    guint unread, first_unread;
+    CtStatRuns *runs;
+    Survey survey;
+    bool is_under_heading;
+    bool follows_a_count;
 } Reading;
 
-static void reading_clear(Reading *reading)
+static const CtStreamLine *line_at(const CtStatStream *stream, guint index)
 {
-    ct_stat_parser_free(reading->parser);
-    g_strfreev(reading->lines);
-    g_string_chunk_free(reading->strings);
-    g_ptr_array_unref(reading->counters);
-    g_hash_table_unref(reading->by_name);
-    g_hash_table_unref(reading->names);
-    g_hash_table_unref(reading->seen);
-    g_hash_table_unref(reading->threads);
-    g_array_unref(reading->measurements);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
-
-static GHashTable *string_table(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return &g_array_index(stream->lines, CtStreamLine, index);
 }
 
-static char **split_lines(GBytes *bytes)
+/* False if the stream has nothing of perf's. The caller frees the separator. */
+static bool survey_stream(CtStatParser *parser, const CtStatStream *stream, Survey *survey)
 {
-    g_autofree char *text = g_utf8_make_valid(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    const char *start = ct_text_after_mark(text);
-    char **lines = g_strsplit_set(start, strchr(start, '\n') ? "\n" : "\r", -1);
-    for (char **line = lines; *line; line++)
-        if (strlen(g_strstrip(*line)) > LINE_LIMIT)
-            *g_utf8_prev_char(*line + LINE_LIMIT + 1) = '\0'; /* patterns need whole characters */
-    return lines;
-}
-
-/* The strictest format that any line has. Lines such as "100 iterations" pass for text, so without perf's
- * heading or its times, text needs an event that perf is known to have. */
-static bool choose_format(Reading *reading)
-{
-    for (char **text = reading->lines; *text; text++)
-        reading->has_heading |= g_str_has_prefix(*text, HEADING);
-    for (reading->format = reading->has_heading ? CT_STAT_TEXT : 0; reading->format < CT_STAT_FORMAT_COUNT;
-         reading->format++) {
+    *survey = (Survey){0};
+    for (guint i = 0; i < stream->lines->len; i++) {
+        const char *text = line_at(stream, i)->text;
         CtStatLine line;
-        for (char **text = reading->lines; *text; text++)
-            if (ct_stat_parse_line(reading->parser, reading->format, *text, &line) &&
-                (reading->has_heading || !isnan(line.time) || line.is_certain)) {
-                reading->has_intervals = !isnan(line.time);
-                return true;
-            }
+        survey->has_heading |= g_str_has_prefix(text, HEADING);
+        if (!ct_stat_parse_line(parser, text, &line) || !(line.is_certain || !isnan(line.time)))
+            continue;
+        survey->has_other_formats |= line.format != CT_STAT_TEXT;
+        survey->has_text |= line.format == CT_STAT_TEXT;
+        survey->has_text_intervals |= line.format == CT_STAT_TEXT && !isnan(line.time);
+        if (*line.separator && !survey->separator)
+            survey->separator = g_strdup(line.separator);
+    }
+    return survey->has_heading || survey->has_text || survey->has_other_formats;
+}
+
+static bool has_labelled_counts(CtStatParser *parser, const GPtrArray *streams, CtLabelStyle style)
+{
+    for (guint i = 0; i < streams->len; i++) {
+        const CtStatStream *stream = streams->pdata[i];
+        bool may_be_labelled = stream->rank >= 0 || stream->host || style == CT_LABELS_OPEN_MPI ||
+                               style == CT_LABELS_TIME;
+        Survey survey = {0};
+        /* A program's "step 3: 12 cycles" looks labelled, but it has no heading. */
+        bool found = may_be_labelled && survey_stream(parser, stream, &survey) &&
+                     (survey.has_heading || survey.has_other_formats || survey.has_text_intervals);
+        g_free(survey.separator);
+        if (found)
+            return true;
     }
     return false;
 }
 
-static Counter *add_counter(Reading *reading, const CtStatLine *line)
+static GPtrArray *find_streams(CtStatParser *parser, GBytes *bytes)
 {
-    Counter *counter = g_new0(Counter, 1);
-    /* Old versions print the clocks' milliseconds without a unit. */
-    bool in_ms = g_ascii_strncasecmp(line->unit, "msec", strlen("msec")) == 0 ||
-                 (!*line->unit && (g_str_has_prefix(line->event, "task-clock") ||
-                                   g_str_has_prefix(line->event, "cpu-clock")));
-    bool has_fractions = !in_ms && *line->unit && !g_str_equal(line->unit, "ns");
-    counter->factor = in_ms ? CT_NS_PER_MS : has_fractions ? FRACTIONS : 1;
-    counter->event = (CtEvent){
-        .run = reading->run_id,
-        .name = ct_distinct_event_name(line->event, reading->names, reading->writer),
-        .encoding = "",
-        .unit = in_ms         ? "ns"
-                : *line->unit ? g_string_chunk_insert(reading->strings, line->unit)
-                              : "events",
-        .scale = has_fractions ? 1.0 / FRACTIONS : 1,
-        .method = CT_METHOD_COUNTED,
-    };
-    counter->id = ct_writer_add_event(reading->writer, &counter->event);
-    g_ptr_array_add(reading->counters, counter);
-    return counter;
-}
-
-/* NULL past the limit. */
-static Counter *counter_for(Reading *reading, const CtStatLine *line)
-{
-    char *spot = g_strconcat(line->place, " ", line->event, NULL);
-    guint occurrence = GPOINTER_TO_UINT(g_hash_table_lookup(reading->seen, spot)) + 1;
-    g_hash_table_insert(reading->seen, spot, GUINT_TO_POINTER(occurrence));
-    g_autofree char *key = g_strdup_printf("%u %s", occurrence, line->event);
-    Counter *counter = g_hash_table_lookup(reading->by_name, key);
-    if (!counter && reading->counters->len < EVENT_LIMIT) {
-        counter = add_counter(reading, line);
-        g_hash_table_insert(reading->by_name, g_steal_pointer(&key), counter);
+    g_autofree char *valid = g_utf8_make_valid(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    const char *text = ct_text_after_mark(valid);
+    for (CtLabelStyle style = 0; style < CT_LABELS_NONE; style++) {
+        g_autoptr(GPtrArray) streams = ct_stat_streams_split(text, style);
+        if (streams && has_labelled_counts(parser, streams, style))
+            return g_steal_pointer(&streams);
     }
-    return counter;
+    return ct_stat_streams_split(text, CT_LABELS_NONE);
 }
 
-static CtId thread_for(Reading *reading, const char *place, const char *dash)
+/* Lines such as "100 iterations" pass for text, so it is taken only where perf would have printed it. */
+static bool expects_text(const Reading *reading)
 {
-    CtId id = GPOINTER_TO_UINT(g_hash_table_lookup(reading->threads, place));
-    if (!id) {
-        g_autofree char *name = g_strndup(place, dash - place);
-        CtThread thread = {reading->run_id, -1, strtol(dash + 1, NULL, 10), "[unknown]", name};
-        id = ct_writer_add_thread(reading->writer, &thread);
-        g_hash_table_insert(reading->threads, g_strdup(place), GUINT_TO_POINTER(id));
-    }
-    return id;
+    const Survey *survey = &reading->survey;
+    if (survey->has_heading)
+        return reading->is_under_heading;
+    return survey->has_text && !survey->has_text_intervals && !survey->has_other_formats;
 }
 
-static void locate(Reading *reading, const char *place, CtMeasurement *measurement)
+static bool is_perfs(const Reading *reading, const CtStatLine *line)
 {
-    const char *dash = strrchr(place, '-');
-    if (dash && g_ascii_isdigit(dash[1]))
-        measurement->thread = thread_for(reading, place, dash);
-    else if (g_str_has_prefix(place, "CPU"))
-        measurement->cpu = strtoul(place + strlen("CPU"), NULL, 10) + 1;
-    else if (*place == 'S')
-        measurement->socket = strtoul(place + 1, NULL, 10) + 1;
-}
-
-static uint64_t nanoseconds(double seconds)
-{
-    return llround(MIN(seconds, G_MAXINT32) * CT_NS_PER_SECOND);
-}
-
-/* False if it is past a limit. */
-static bool take_count(Reading *reading, const CtStatLine *line)
-{
-    bool is_timed = !isnan(line->time);
-    if (!is_timed && (reading->has_intervals || reading->end > 0)) /* such as --summary's sums of them */
+    if (!isnan(line->time))
         return true;
-    if (is_timed && nanoseconds(line->time) != reading->end) {
-        reading->start = MIN(reading->end, nanoseconds(line->time));
-        reading->end = nanoseconds(line->time);
-        g_hash_table_remove_all(reading->seen);
-    }
-    Counter *counter = counter_for(reading, line);
-    if (!counter || line->value * counter->factor > G_MAXINT64)
-        return false;
-    counter->lines++;
-    counter->coverage_sum += MIN(line->coverage, 1);
-    counter->is_unsupported |= line->is_unsupported;
-    if (isnan(line->value))
-        return true;
-    counter->counted_lines++;
-    CtMeasurement measurement = {counter->id, reading->end, reading->end - reading->start,
-                                 llroundl(line->value * counter->factor)};
-    locate(reading, line->place, &measurement);
-    if (is_timed)
-        ct_writer_add_measurement(reading->writer, &measurement);
-    else
-        g_array_append_val(reading->measurements, measurement);
-    if (!is_timed && !reading->run.duration && g_str_has_prefix(line->event, "duration_time"))
-        reading->run.duration = measurement.value;
-    return true;
+    if (line->format == CT_STAT_TEXT)
+        return expects_text(reading);
+    return line->is_certain || g_strcmp0(line->separator, reading->survey.separator) == 0;
 }
 
 static void take_heading(Reading *reading, const char *text)
@@ -203,70 +111,61 @@ static void take_heading(Reading *reading, const char *text)
     char *closing = strrchr(command, '\'');
     if (closing > command)
         *closing = '\0';
-    reading->run.command = g_string_chunk_insert(reading->strings, command + (*command == '\''));
+    ct_stat_runs_take_heading(reading->runs, command + (*command == '\''));
+    reading->is_under_heading = true;
 }
 
-static void take_lines(Reading *reading)
+/* NULL, or why the file cannot be read. */
+static const char *take_line(Reading *reading, const char *text)
 {
-    bool in_block = !reading->has_heading;
-    for (char **text = reading->lines; *text; text++) {
-        CtStatLine line;
-        double seconds;
-        bool understood = true;
-        if (g_str_has_prefix(*text, HEADING)) {
-            take_heading(reading, *text);
-            in_block = true;
-        } else if (ct_stat_parse_elapsed(reading->parser, *text, &seconds)) {
-            reading->run.duration = nanoseconds(seconds);
-            in_block = false;
-        } else if (ct_stat_parse_line(reading->parser, reading->format, *text, &line)) {
-            understood = (!in_block && isnan(line.time)) || take_count(reading, &line);
-        } else {
-            understood = !in_block || !ct_stat_looks_like_a_count(reading->parser, *text);
+    const Survey *survey = &reading->survey;
+    CtStatContext context = {survey->separator ?: "", survey->has_text_intervals, expects_text(reading),
+                             reading->follows_a_count};
+    CtStatLine line;
+    double seconds;
+    reading->follows_a_count = false;
+    if (g_str_has_prefix(text, HEADING)) {
+        take_heading(reading, text);
+        reading->follows_a_count = true;
+    } else if (strstr(text, HEADING "'")) {
+        return "what stands before perf's heading is no launcher's label that clocktick knows. Remove it "
+               "from each line";
+    } else if (g_str_has_prefix(text, APPENDED)) {
+        ct_stat_runs_end(reading->runs);
+    } else if (ct_stat_parse_elapsed(reading->parser, text, &seconds)) {
+        if (survey->has_heading && !reading->is_under_heading)
+            return "it ends a run that has no heading, so several processes wrote at once. Give each its own "
+                   "perf stat -o FILE, or have the launcher label its lines";
+        ct_stat_runs_take_elapsed(reading->runs, seconds);
+        reading->is_under_heading = false;
+    } else if (ct_stat_parse_line(reading->parser, text, &line)) {
+        reading->follows_a_count = is_perfs(reading, &line);
+        return reading->follows_a_count ? ct_stat_runs_take_count(reading->runs, &line) : NULL;
+    } else if (ct_stat_looks_like_a_count(reading->parser, text, &context)) {
+        return "it is not a whole count and an event, as perf prints them. Mend or delete the line";
+    } else {
+        reading->follows_a_count = context.follows_a_count && (*text == '#' || reading->is_under_heading);
+    }
+    return NULL;
+}
+
+static bool take_lines(Reading *reading, const CtStatStream *stream, CtWriter *writer, GError **error)
+{
+    const char *file = reading->input->name;
+    for (guint i = 0; i < stream->lines->len; i++) {
+        const CtStreamLine *line = line_at(stream, i);
+        const char *problem = take_line(reading, line->text);
+        if (problem) {
+            g_autofree char *excerpt = g_utf8_substring(line->text, 0, MIN(80, g_utf8_strlen(line->text, -1)));
+            return ct_fail(error, CT_ERROR_INPUT, "cannot read line %u of %s, '%s': %s.", line->number, file,
+                           excerpt, problem);
         }
-        if (!understood && reading->unread++ == 0)
-            reading->first_unread = text - reading->lines + 1;
-        if (in_block && **text && !text[1])
-            ct_writer_add_note(reading->writer, "%s ends in the middle of line %td, so it may be cut off.",
-                               reading->input->name, text - reading->lines + 1);
+        if (line->is_unended && reading->follows_a_count)
+            ct_writer_add_note(writer, "%s ends in the middle of line %u, so it may be cut off.", file,
+                               line->number);
     }
-}
-
-static void finish_counter(const Reading *reading, Counter *counter)
-{
-    CtEvent *event = &counter->event;
-    event->coverage = counter->counted_lines ? counter->coverage_sum / counter->lines : 0;
-    if (counter->counted_lines && event->coverage < 1)
-        event->method = CT_METHOD_SCALED;
-    ct_writer_update_event(reading->writer, counter->id, event);
-    if (!counter->counted_lines)
-        ct_writer_add_note(reading->writer, "%s is missing: perf says that it was %s.", event->name,
-                           counter->is_unsupported ? "not supported on that machine" : "not counted");
-}
-
-static void finish(Reading *reading)
-{
-    CtRun *run = &reading->run;
-    run->duration = reading->end ?: run->duration;
-    ct_writer_update_run(reading->writer, reading->run_id, run);
-    for (guint i = 0; reading->end == 0 && i < reading->measurements->len; i++) {
-        CtMeasurement *measurement = &g_array_index(reading->measurements, CtMeasurement, i);
-        measurement->time = measurement->span = run->duration;
-        ct_writer_add_measurement(reading->writer, measurement);
-    }
-    for (guint i = 0; i < reading->counters->len; i++)
-        finish_counter(reading, reading->counters->pdata[i]);
-    if (run->duration == 0)
-        ct_writer_add_note(
-            reading->writer,
-            "%s does not say how long the run took, so it gives no rates. With -x or -j, count "
-            "duration_time too.",
-            reading->input->name);
-    if (reading->unread > 0)
-        ct_writer_add_note(
-            reading->writer, "Line %u of %s could not be read as a count, and is left out%s: %.80s",
-            reading->first_unread, reading->input->name, reading->unread > 1 ? ", as are others" : "",
-            reading->lines[reading->first_unread - 1]);
+    ct_stat_runs_end(reading->runs);
+    return true;
 }
 
 static bool refuse(const CtInput *input, const char *reason, GError **error)
@@ -279,7 +178,7 @@ static bool refuse(const CtInput *input, const char *reason, GError **error)
 bool ct_stat_output_import(const CtInput *input, CtWriter *writer, GError **error)
 {
     GBytes *bytes = input->parts->pdata[0];
-    if (memchr(g_bytes_get_data(bytes, NULL), '\0', MIN(g_bytes_get_size(bytes), LINE_LIMIT)))
+    if (memchr(g_bytes_get_data(bytes, NULL), '\0', MIN(g_bytes_get_size(bytes), SNIFFED_BYTES)))
         return refuse(input,
                       "it does not start as perf.data does, and is not UTF-8 text. If it is compressed, "
                       "unpack it first.",
@@ -288,29 +187,20 @@ bool ct_stat_output_import(const CtInput *input, CtWriter *writer, GError **erro
         return ct_fail(error, CT_ERROR_INPUT,
                        "%s is over %d MiB, the limit for perf stat's output. Split it, or use a longer -I.",
                        input->name, SIZE_LIMIT_MIB);
-    g_auto(Reading) reading = {
-        .input = input,
-        .writer = writer,
-        .parser = ct_stat_parser_new(),
-        .lines = split_lines(bytes),
-        .run = {"perf stat", "an unknown host", "", "", "", "", CT_VERSION, .rank = -1, .exit_status = -1,
-                .complete = true},
-        .strings = g_string_chunk_new(1024),
-        .counters = g_ptr_array_new_with_free_func(g_free),
-        .by_name = string_table(),
-        .names = string_table(),
-        .seen = string_table(),
-        .threads = string_table(),
-        .measurements = g_array_new(false, false, sizeof(CtMeasurement)),
-    };
-    reading.run_id = ct_writer_add_run(writer, &reading.run);
-    if (choose_format(&reading))
-        take_lines(&reading);
-    if (reading.counters->len == 0)
-        return refuse(input,
-                      "no line holds a count and an event. perf stat writes to standard error: save "
-                      "that with -o FILE, without --metric-only, and leave its numbers as they are.",
-                      error);
-    finish(&reading);
-    return true;
+    g_autoptr(CtStatParser) parser = ct_stat_parser_new();
+    g_autoptr(GPtrArray) streams = find_streams(parser, bytes);
+    guint events = 0;
+    for (guint i = 0; i < streams->len; i++) {
+        const CtStatStream *stream = streams->pdata[i];
+        g_autoptr(CtStatRuns) runs = ct_stat_runs_new(writer, input->name, stream->host, stream->rank, &events);
+        Reading reading = {input, parser, runs};
+        survey_stream(parser, stream, &reading.survey);
+        g_autofree char *separator = reading.survey.separator;
+        if (!take_lines(&reading, stream, writer, error))
+            return false;
+    }
+    return events > 0 || refuse(input,
+                                "no line holds a count and an event. perf stat writes to standard error: save "
+                                "that with -o FILE, without --metric-only, and leave its numbers as they are.",
+                                error);
 }

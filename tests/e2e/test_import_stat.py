@@ -101,18 +101,102 @@ def test_intervals_sockets_and_threads():
     assert {row["thread"]: row["cycles"] for row in rows} == {"Web Content (12)": 1000, "kworker/0:1 (9)": 5}
 
 
-@pytest.mark.parametrize("line", ["1.2E+10 branches", "1,23,4,5 branches", "99999999999999999999 branches"])
-def test_a_line_that_cannot_be_read_is_named(line):
-    shown = report(f"{HEADING} 5 cycles\n {line}\n")
-    assert shown["rows"][0].get("branches") is None
-    assert any("Line 4" in note for note in shown["notes"])
+def refusal(text):
+    Path("counts").write_text(text)
+    return run("report", "counts", status=1).stderr
+
+
+@pytest.mark.parametrize("line", ["1.2E+10 branches", "1,23,4,5 branches", "99999999999999999999 branches",
+                                  "12 34 5 my.event", "(1) 12 branches"])
+def test_a_line_that_cannot_be_read_is_refused(line):
+    assert f"line 4 of counts, '{line}'" in refusal(f"{HEADING} 5 cycles\n {line}\n")
 
 
 @pytest.mark.parametrize("line", ["n/a,,branches,100,100.00,,", ",,branches,100,100.00,,", "0.1,S0,2,1.0,5,x"])
-def test_a_separated_line_that_cannot_be_read_is_named(line):
-    shown = report(f"5,,cycles,100,100.00,,\n,,,,,0.50,stalled cycles per insn\n{line}\n")
-    assert list(shown["columns"]) == ["cycles"]
-    assert any("Line 3" in note for note in shown["notes"])
+def test_a_separated_line_that_cannot_be_read_is_refused(line):
+    assert "line 3 of counts" in refusal(f"5,,cycles,100,100.00,,\n,,,,,0.50,stalled cycles per insn\n{line}\n")
+
+
+def block(clock, seconds):
+    return f"{HEADING} {clock}.00 msec task-clock\n\n {seconds}.000000000 seconds time elapsed\n\n"
+
+
+def test_an_unknown_label_and_mixed_ranks_are_refused():
+    assert "line 1 of" in refusal("".join(f"==7== {line}" for line in block(8000, 8).splitlines(True)))
+    mixed = HEADING * 2 + " 5 cycles\n 1.0 seconds time elapsed\n 6 cycles\n 2.0 seconds time elapsed\n"
+    assert "several processes wrote at once" in refusal(mixed)
+
+
+def test_the_programs_own_output_is_no_count():
+    noise = "3 cycles done, residual 1e-3\n1,2,3,4,5e3,6\nstep 3: 12 cycles\n"
+    assert totals(f"{noise}5,,faults,100,100.00,,\n{noise}") == {"faults": 5}
+    assert totals(f"{noise}{block(2, 1)}{noise}") == {"task-clock": 2e6}
+
+
+def separated(clock, seconds):
+    return f"{clock}.00,msec,task-clock,1,100.00,,\n{seconds}000000000,ns,duration_time,1,100.00,,\n"
+
+
+def intervals(clock, seconds):
+    return "".join(f" {second + 1}.000000000 {clock // seconds}.00 msec task-clock\n" for second in range(seconds))
+
+
+@pytest.mark.parametrize("first", [block, separated, intervals])
+@pytest.mark.parametrize("second", [block, separated, intervals])
+@pytest.mark.parametrize("mark", ["", "# started on Sat Jan 31 12:00:00 2026\n\n"])
+def test_appended_runs_keep_their_own_lengths(first, second, mark):
+    [row] = report(mark + first(8000, 8) + mark + second(6000, 2), "--metric", "one=task-clock / 1e9 / duration_time",
+                   "--metric", r"two=task\-clock\#2 / 1e9 / duration_time")["rows"]
+    assert (row["task-clock"], row["task-clock#2"], row["one"], row["two"]) == (8e9, 6e9, 1, 3)
+
+
+@pytest.mark.parametrize("label", ["[1,{}]<stderr>:", "[prterun-node-77@1,{}]<stderr>: ", " {}: ", "[{}] ", "nid01 {}: ",
+                                   "Sat Jan 31 12:00:00 2026[1,{}]<stderr>:"])
+@pytest.mark.parametrize("form", [block, separated, intervals])
+def test_a_launchers_labels_become_ranks(label, form):
+    ranks = [[label.format(rank) + line for line in form(2000 * (rank + 1), 2).splitlines(True)] for rank in (0, 1)]
+    rows = report("job started\n" + "".join(a + b for a, b in zip(*ranks)), "--by", "rank")["rows"]
+    assert {row["rank"]: row["task-clock"] for row in rows} == {0: 2e9, 1: 4e9}
+
+
+@pytest.mark.parametrize("label", ["node7: ", "2026-01-31T12:00:00.1234567Z "])
+def test_other_labels(label):
+    assert totals("".join(label + line for line in block(8, 1).splitlines(True))) == {"task-clock": 8e6}
+
+
+@pytest.mark.parametrize("launcher", ["mpirun.openmpi --allow-run-as-root --oversubscribe --tag-output",
+                                      "mpiexec.hydra -prepend-rank"])
+def test_counts_under_a_real_launcher(launcher):
+    done = subprocess.run([*launcher.split(), "-n", "2", "perf", "stat", "-e", "faults,task-clock", "true"],
+                          capture_output=True, text=True, timeout=120)
+    if "Access to performance monitoring" in done.stderr:
+        pytest.skip("perf cannot count here")
+    rows = report(done.stderr, "--by", "rank")["rows"]
+    assert sorted(row["rank"] for row in rows) == [0, 1], done.stderr
+    assert all(f" {row.get('faults') or row['faults:u']} " in done.stderr for row in rows)
+
+
+@pytest.mark.parametrize("separator", [" ", "  ", "XX", "/", "-", ".", ":", " | ", "#", "→", "=="])
+def test_any_separator(separator):
+    rows = [["1.66", "msec", "task-clock", "14.12%", "1657907", "100.00", "0.252", "CPUs utilized"],
+            ["49", "", "page-faults:u", "1.02%", "1657907", "50.00", "34.416", "K/sec"],
+            ["7", "", "cpu/event=1,umask=2/", "1657907", "100.00", "", ""],
+            ["<not supported>", "", "cycles", "0.00%", "0", "100.00", "", ""]]
+    assert totals("".join(separator.join(row) + "\n" for row in rows)) == {
+        "task-clock": 1660000, "page-faults:u": 49, "cpu/event=1,umask=2/": 7, "cycles": None}
+
+
+@pytest.mark.parametrize("name", ["1 worker", "12 34", "a,b;c", "#1 (io)", 'say "hi"', "S0", "CPU3", "x-1 y", "", "summary"])
+def test_any_thread_name(name):
+    for text in (f"{HEADING}{name:>16}-55   1,000      cycles   # 1.2 GHz\n", f"{name}-55,1000,,cycles,9,100.00,,\n",
+                 f'{{"thread" : "{name}-55", "counter-value" : "1000.000000", "unit" : "", "event" : "cycles"}}\n'):
+        rows = report(text, "--by", "thread")["rows"]
+        assert [(row["thread"].strip(), row["cycles"]) for row in rows] == [(f"{name} (55)".strip(), 1000)], text
+
+
+def test_a_thousands_mark_that_is_not_utf8():
+    Path("counts").write_bytes(f"{HEADING}CPU0  16\xa0196  faults\nCPU1  626  faults\n".encode("latin-1"))
+    assert view("report", "counts")["rows"][0]["faults"] == 16822
 
 
 def test_a_long_line_is_cut_between_characters():
