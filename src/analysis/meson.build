@@ -9,6 +9,7 @@ sources += files(
   'columns.c',
   'comparison.c',
   'counterparts.c',
+  'durations.c',
   'cube.c',
   'cube_code.c',
   'cube_landings.c',

@@ -3,11 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/repeats.h"
+#include "analysis/durations.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/number.h"
-#include "base/order.h"
 #include "base/text.h"
 #include "events/metric.h"
 
@@ -23,14 +22,15 @@ static const double slack = 1e-6;
 typedef struct {
     guint column;
     CtMetric *formula;
+    double seconds; /* its duration_time, except in a timeline's rows */
     bool is_usual;
     bool is_described; /* an analysis's */
 } Metric;
 
 struct CtMetrics {
     GArray *metrics;
-    double seconds;  /* that the query covers */
-    GArray *sources; /* of unsigned: for each event's column, the PMUs that it sums */
+    CtDurations *durations; /* NULL if no formula can need them */
+    GArray *sources;        /* of unsigned: for each event's column, the PMUs that it sums */
     char *cpu;
     char *literals;
 };
@@ -112,7 +112,8 @@ static bool add_metric(CtMetrics *metrics, CtTable *table, const char *name, con
         column.coverage = MIN(column.coverage, input->coverage);
         column.method = input->part_of ? CT_METHOD_ESTIMATED : column.method;
     }
-    Metric metric = {ct_table_add_column(table, &column), formula, .is_usual = unit != NULL};
+    Metric metric = {ct_table_add_column(table, &column), formula, ct_metrics_seconds(metrics, formula),
+                     .is_usual = unit != NULL};
     g_array_append_val(metrics->metrics, metric);
     note_missing(formula, name, table);
     return true;
@@ -175,45 +176,6 @@ static bool add_user_metric(CtMetrics *metrics, CtTable *table, const char *defi
     return add_metric(metrics, table, name, NULL, equals ? equals + 1 : NULL, error);
 }
 
-typedef struct {
-    int64_t start;
-    int64_t end;
-} Span;
-
-static int compare_spans(const void *a, const void *b)
-{
-    int64_t one = ((const Span *)a)->start, other = ((const Span *)b)->start;
-    return CT_COMPARE(one, other);
-}
-
-/* The time in which any run was being measured: ranks overlap, and repetitions are averaged. */
-static bool measure_duration(CtMetrics *metrics, const CtQuery *query, CtResults *results, GError **error)
-{
-    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(Span));
-    for (guint index = 0; index < ct_results_count(results); index++) {
-        const CtResult *result = ct_results_get(results, index, error);
-        if (!result)
-            return false;
-        for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++) {
-            const CtRun *run = ct_result_run(result, id);
-            if (run->repetition > 0)
-                continue;
-            uint64_t duration = ct_repeats_mean_duration(result, id, &(guint){0});
-            Span span = {run->started + MAX(query->from, run->delay),
-                         run->started + MIN(duration, query->to ?: duration)};
-            g_array_append_val(spans, span);
-        }
-    }
-    g_array_sort(spans, compare_spans);
-    int64_t covered = INT64_MIN;
-    for (guint i = 0; i < spans->len; i++) {
-        Span span = g_array_index(spans, Span, i);
-        metrics->seconds += MAX((double)(span.end - MAX(span.start, covered)), 0) / 1e9;
-        covered = MAX(covered, span.end);
-    }
-    return true;
-}
-
 static bool check_model(const char *name, GError **error)
 {
     g_autoptr(CtCatalogue) catalogue = ct_catalogue_open(error);
@@ -240,7 +202,7 @@ static bool describe_machine(CtMetrics *metrics, const CtQuery *query, CtResults
         g_array_append_val(metrics->sources, sources);
     }
     return !(query->analysis || (query->metrics && *query->metrics)) ||
-           measure_duration(metrics, query, results, error);
+           (metrics->durations = ct_durations_new(query, results, table, error));
 }
 
 CtMetrics *ct_metrics_new(const CtQuery *query, CtResults *results, CtTable *table, GError **error)
@@ -263,9 +225,9 @@ bool ct_metrics_add_asked(CtMetrics *metrics, const CtQuery *query, CtTable *tab
     return true;
 }
 
-double ct_metrics_seconds(const CtMetrics *metrics)
+double ct_metrics_seconds(const CtMetrics *metrics, const CtMetric *formula)
 {
-    return metrics->seconds;
+    return metrics->durations ? ct_durations_seconds(metrics->durations, formula->columns) : NAN;
 }
 
 void ct_metrics_derive(const CtMetrics *metrics, double seconds, double *values)
@@ -280,15 +242,16 @@ void ct_metrics_free(CtMetrics *metrics)
 {
     g_array_unref(metrics->metrics);
     g_array_unref(metrics->sources);
+    g_clear_pointer(&metrics->durations, ct_durations_free);
     g_free(metrics->cpu);
     g_free(metrics->literals);
     g_free(metrics);
 }
 
-static double seconds_of_row(const CtMetrics *metrics, const CtTable *table, const CtRow *row)
+static double seconds_of_row(const Metric *metric, const CtTable *table, const CtRow *row)
 {
     if (!table->axis.buckets)
-        return metrics->seconds;
+        return metric->seconds;
     return table->axis.by_instructions ? NAN : row->labels[1].real - row->labels[0].real;
 }
 
@@ -349,10 +312,10 @@ void ct_metrics_evaluate(const CtMetrics *metrics, CtTable *table)
             values[i] = ct_table_column(table, i)->total;
         for (guint i = 0; i < metric->formula->columns->len; i++)
             column->samples += ct_table_column(table, source_of(metric, table, i))->samples;
-        column->total = ct_metric_evaluate(metric->formula, values, metrics->seconds);
+        column->total = ct_metric_evaluate(metric->formula, values, metric->seconds);
         for (guint i = 0; i < table->rows->len; i++) {
             CtRow *row = table->rows->pdata[i];
-            evaluate_row(metric, table, seconds_of_row(metrics, table, row), row->cells, values);
+            evaluate_row(metric, table, seconds_of_row(metric, table, row), row->cells, values);
             if (row->cells[metric->column].impossible && !column->has_impossible) {
                 column->has_impossible = true;
                 if (metric->is_described)

@@ -24,8 +24,8 @@ bool ct_metrics_add_asked(CtMetrics *metrics, const CtQuery *query, CtTable *tab
 /* A formula over the table's columns that is no column itself; NULL if it names anything else. */
 CtMetric *ct_metrics_compile(const CtMetrics *metrics, const CtTable *table, const char *text);
 
-/* The time that the query covers. */
-double ct_metrics_seconds(const CtMetrics *metrics);
+/* The formula's duration_time over the whole query. */
+double ct_metrics_seconds(const CtMetrics *metrics, const CtMetric *formula);
 
 /* `values` has one for each column. Works out the metrics' from the events'. */
 void ct_metrics_derive(const CtMetrics *metrics, double seconds, double *values);

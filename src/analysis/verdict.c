@@ -31,7 +31,7 @@ static double value_in(const Judge *judge, const CtMetric *formula, const CtRow 
 {
     for (guint i = 0; i < judge->table->columns->len; i++)
         judge->values[i] = row ? row->cells[i].self : ct_table_column(judge->table, i)->total;
-    return ct_metric_evaluate(formula, judge->values, ct_metrics_seconds(judge->metrics));
+    return ct_metric_evaluate(formula, judge->values, ct_metrics_seconds(judge->metrics, formula));
 }
 
 /* The highest value in any bucket of time, with each bucket's rows summed. */

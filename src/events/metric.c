@@ -176,15 +176,16 @@ static bool bind_name(Binder *binder, const CtEntry *owner, Step *step, unsigned
 {
     const CtMetricScope *scope = binder->scope;
     const char *name = ct_formula_input(step->formula, index)->name;
+    /* Seconds, even where perf counted an event of that name, which is in nanoseconds. */
+    if (g_str_equal(name, "duration_time")) {
+        step->bindings[index] = (Binding){FROM_DURATION, .factor = 1};
+        return true;
+    }
     int column =
         find_column(scope, owner ? scope->event_count : g_strv_length((char **)scope->columns), name);
     if (column >= 0) {
         step->bindings[index] = (Binding){FROM_COLUMN, column, 1};
         g_array_append_val(binder->metric->columns, column);
-        return true;
-    }
-    if (g_str_equal(name, "duration_time")) {
-        step->bindings[index] = (Binding){FROM_DURATION, .factor = 1};
         return true;
     }
     if (!scope->cpu)
