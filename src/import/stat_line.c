@@ -34,7 +34,7 @@
     "^(?<s>.+)\\n(?:(?:" TIME "|summary)\\g{s})?"                                                            \
     "(?:(?<place>" AGGREGATE ")\\g{s}\\d+\\g{s}|(?<place>CPU\\d+|" THREAD ")\\g{s})?"                        \
     "(?:(?<whole>\\d+)(?:[.,](?<decimals>" DECIMALS "))?|" ABSENT ")\\g{s}"
-#define UNIT "(?<unit>(?:[a-zA-Z%]" FIELD "*)?)\\g{s}"
+#define UNIT "(?<unit>(?:(?=[a-zA-Z%])" FIELD "+)?)\\g{s}"
 #define NOT_A_PLACE "(?!(?:" AGGREGATE "|CPU\\d+)\\b)"
 /* The event may hold the separator, so it runs up to the time counted and its share. */
 #define SEPARATED_LINE                                                                                       \
@@ -80,7 +80,7 @@ CtStatParser *ct_stat_parser_new(void)
         [ELAPSED] = "^(?<seconds>\\d+(?:[.,]\\d+)?)\\s.*seconds\\s+time\\s+elapsed",
         [TIMED] = "^" TIME "\\s.*[a-zA-Z]",
         /* Comments, further ratios of the count above, the times of -r --table, and user and system time. */
-        [NO_COUNT] = "^(?:" TIME "\\s+)?(?:(?:" AGGREGATE "\\s+\\d+|CPU\\d+|" THREAD ")\\s+)?#|"
+        [NO_COUNT] = "^(?:" TIME "\\s+)?(?:(?:" AGGREGATE "\\s+\\d+|CPU\\d+|" THREAD ")\\s+)?#(?:\\s|$)|"
                      "^[^a-z]*([\\t;|,])\\g{-1}\\g{-1}|^[\\d.,]+ \\([+-]|^[\\d.,]+ seconds \\w+$",
     };
     CtStatParser *parser = g_new(CtStatParser, 1);
@@ -255,13 +255,13 @@ static bool parse_json(CtStatParser *parser, const char *text, CtStatLine *line)
 static bool is_generic_event(const char *word)
 {
     g_autofree char *name = g_strndup(word, strcspn(word, ":"));
-    return ct_generic_find(name);
+    return ct_generic_find(name) || g_str_equal(name, "duration_time");
 }
 
 bool ct_stat_parse_line(CtStatParser *parser, const char *text, CtStatLine *line)
 {
-    static bool (*const forms[])(CtStatParser *, const char *, CtStatLine *) = {
-        parse_json, parse_separated, parse_text, parse_resaved};
+    static bool (*const forms[])(CtStatParser *, const char *, CtStatLine *) = {parse_json, parse_separated,
+                                                                                parse_text, parse_resaved};
     g_ptr_array_set_size(parser->strings, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
         *line = (CtStatLine){
@@ -283,11 +283,11 @@ static bool has_fields_of_a_count(const char *text, const char *separator, bool 
     g_auto(GStrv) fields = g_strsplit(text, separator, -1);
     if (g_strv_length(fields) < FEWEST_FIELDS || (!follows_a_count && *separator == ' '))
         return false;
-    for (char **field = fields; *field; field++)
-        if (is_generic_event(*field))
-            return true;
     bool has_words = strpbrk(text, "abcdfghijklmnopqrstuvwxyzABCDFGHIJKLMNOPQRSTUVWXYZ"); /* not 1e5 */
-    return follows_a_count && *separator != ' ' && g_ascii_isdigit(*text) && has_words;
+    for (char **field = fields; *field; field++)
+        if (is_generic_event(*field) || (field > fields && g_str_equal(*field, "100.00") && has_words))
+            return true;
+    return follows_a_count && *separator != ' ' && (g_ascii_isdigit(*text) || *text == '"') && has_words;
 }
 
 bool ct_stat_looks_like_a_count(const CtStatParser *parser, const char *text, const CtStatContext *context)

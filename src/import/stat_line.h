@@ -15,9 +15,9 @@ typedef enum {
 typedef struct {
     CtStatFormat format;
     const char *separator; /* of -x */
-    double time;       /* in seconds, of the end of its interval; NAN without -I */
-    const char *place; /* "S0", "S0-D0-C1", "CPU3", "N0", "model-4711" or "" */
-    long double value; /* NAN if it was not counted or not supported */
+    double time;           /* in seconds, of the end of its interval; NAN without -I */
+    const char *place;     /* "S0", "S0-D0-C1", "CPU3", "N0", "model-4711" or "" */
+    long double value;     /* NAN if it was not counted or not supported */
     bool is_unsupported;
     const char *unit;
     const char *event;

@@ -62,8 +62,8 @@ static bool has_labelled_counts(CtStatParser *parser, const GPtrArray *streams, 
 {
     for (guint i = 0; i < streams->len; i++) {
         const CtStatStream *stream = streams->pdata[i];
-        bool may_be_labelled = stream->rank >= 0 || stream->host || style == CT_LABELS_OPEN_MPI ||
-                               style == CT_LABELS_TIME;
+        bool may_be_labelled =
+            stream->rank >= 0 || stream->host || style == CT_LABELS_OPEN_MPI || style == CT_LABELS_TIME;
         Survey survey = {0};
         /* A program's "step 3: 12 cycles" looks labelled, but it has no heading. */
         bool found = may_be_labelled && survey_stream(parser, stream, &survey) &&
@@ -144,7 +144,8 @@ static const char *take_line(Reading *reading, const char *text)
     } else if (ct_stat_looks_like_a_count(reading->parser, text, &context)) {
         return "it is not a whole count and an event, as perf prints them. Mend or delete the line";
     } else {
-        reading->follows_a_count = context.follows_a_count && (*text == '#' || reading->is_under_heading);
+        bool continues_it = *text == '#' || (*context.separator && g_str_has_prefix(text, context.separator));
+        reading->follows_a_count = context.follows_a_count && (continues_it || reading->is_under_heading);
     }
     return NULL;
 }
@@ -156,7 +157,8 @@ static bool take_lines(Reading *reading, const CtStatStream *stream, CtWriter *w
         const CtStreamLine *line = line_at(stream, i);
         const char *problem = take_line(reading, line->text);
         if (problem) {
-            g_autofree char *excerpt = g_utf8_substring(line->text, 0, MIN(80, g_utf8_strlen(line->text, -1)));
+            g_autofree char *excerpt =
+                g_utf8_substring(line->text, 0, MIN(80, g_utf8_strlen(line->text, -1)));
             return ct_fail(error, CT_ERROR_INPUT, "cannot read line %u of %s, '%s': %s.", line->number, file,
                            excerpt, problem);
         }
@@ -192,15 +194,17 @@ bool ct_stat_output_import(const CtInput *input, CtWriter *writer, GError **erro
     guint events = 0;
     for (guint i = 0; i < streams->len; i++) {
         const CtStatStream *stream = streams->pdata[i];
-        g_autoptr(CtStatRuns) runs = ct_stat_runs_new(writer, input->name, stream->host, stream->rank, &events);
+        g_autoptr(CtStatRuns) runs =
+            ct_stat_runs_new(writer, input->name, stream->host, stream->rank, &events);
         Reading reading = {input, parser, runs};
         survey_stream(parser, stream, &reading.survey);
         g_autofree char *separator = reading.survey.separator;
         if (!take_lines(&reading, stream, writer, error))
             return false;
     }
-    return events > 0 || refuse(input,
-                                "no line holds a count and an event. perf stat writes to standard error: save "
-                                "that with -o FILE, without --metric-only, and leave its numbers as they are.",
-                                error);
+    return events > 0 ||
+           refuse(input,
+                  "no line holds a count and an event. perf stat writes to standard error: save "
+                  "that with -o FILE, without --metric-only, and leave its numbers as they are.",
+                  error);
 }

@@ -112,7 +112,8 @@ def test_a_line_that_cannot_be_read_is_refused(line):
     assert f"line 4 of counts, '{line}'" in refusal(f"{HEADING} 5 cycles\n {line}\n")
 
 
-@pytest.mark.parametrize("line", ["n/a,,branches,100,100.00,,", ",,branches,100,100.00,,", "0.1,S0,2,1.0,5,x"])
+@pytest.mark.parametrize("line", ["n/a,,branches,100,100.00,,", ",,branches,100,100.00,,", "0.1,S0,2,1.0,5,x",
+                                  "#VALUE!,,my.event,100,100.00,,", '"1,234",,my.event,"9,830",50.00,,'])
 def test_a_separated_line_that_cannot_be_read_is_refused(line):
     assert "line 3 of counts" in refusal(f"5,,cycles,100,100.00,,\n,,,,,0.50,stalled cycles per insn\n{line}\n")
 
@@ -146,12 +147,12 @@ def intervals(clock, seconds):
 @pytest.mark.parametrize("mark", ["", "# started on Sat Jan 31 12:00:00 2026\n\n"])
 def test_appended_runs_keep_their_own_lengths(first, second, mark):
     [row] = report(mark + first(8000, 8) + mark + second(6000, 2), "--metric", "one=task-clock / 1e9 / duration_time",
-                   "--metric", r"two=task\-clock\#2 / 1e9 / duration_time")["rows"]
+                   "--metric", "two='task-clock#2' / 1e9 / duration_time")["rows"]
     assert (row["task-clock"], row["task-clock#2"], row["one"], row["two"]) == (8e9, 6e9, 1, 3)
 
 
-@pytest.mark.parametrize("label", ["[1,{}]<stderr>:", "[prterun-node-77@1,{}]<stderr>: ", " {}: ", "[{}] ", "nid01 {}: ",
-                                   "Sat Jan 31 12:00:00 2026[1,{}]<stderr>:"])
+@pytest.mark.parametrize("label", ["[1,{}]<stderr>:", "[prterun-node-77@1,{}]<stderr>: ", " {}: ", "[{}] ",
+                                   "nid01 {}: ", "Sat Jan 31 12:00:00 2026[1,{}]<stderr>:"])
 @pytest.mark.parametrize("form", [block, separated, intervals])
 def test_a_launchers_labels_become_ranks(label, form):
     ranks = [[label.format(rank) + line for line in form(2000 * (rank + 1), 2).splitlines(True)] for rank in (0, 1)]
@@ -186,7 +187,8 @@ def test_any_separator(separator):
         "task-clock": 1660000, "page-faults:u": 49, "cpu/event=1,umask=2/": 7, "cycles": None}
 
 
-@pytest.mark.parametrize("name", ["1 worker", "12 34", "a,b;c", "#1 (io)", 'say "hi"', "S0", "CPU3", "x-1 y", "", "summary"])
+@pytest.mark.parametrize("name", ["1 worker", "12 34", "a,b;c", "#1 (io)", 'say "hi"', "S0", "CPU3", "x-1 y", "",
+                                  "summary"])
 def test_any_thread_name(name):
     for text in (f"{HEADING}{name:>16}-55   1,000      cycles   # 1.2 GHz\n", f"{name}-55,1000,,cycles,9,100.00,,\n",
                  f'{{"thread" : "{name}-55", "counter-value" : "1000.000000", "unit" : "", "event" : "cycles"}}\n'):
