@@ -16,4 +16,5 @@ sources += files(
   'step.c',
   'suggest.c',
   'text.c',
+  'thread.c',
 )

@@ -3,6 +3,7 @@
 #include "cli/busy.h"
 
 #include "base/step.h"
+#include "base/thread.h"
 #include "cli/terminal.h"
 
 /* A line too long for the terminal is cut and not wrapped. The cursor is put back, which spares any half line
@@ -54,7 +55,7 @@ void ct_busy_set(gboolean is_busy)
         if (!last_ended || g_get_monotonic_time() - last_ended > QUIET_TIME / 2)
             began = g_get_monotonic_time();
         is_over = false;
-        ticker = g_thread_try_new("progress", tick, NULL, NULL);
+        ticker = ct_thread_new("progress", tick, NULL, NULL);
     } else if (ticker) {
         g_mutex_lock(&lock);
         is_over = true;

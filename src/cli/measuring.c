@@ -142,8 +142,10 @@ bool ct_series_run(CtSeries *series, CtSession *session, const CtSource *source,
                series->done, outcome->exit_status);
     outcome->samples += before.samples;
     outcome->seconds += before.seconds;
-    if (before.exit_status > 0 && before.ending == CT_ENDED_BY_EXIT && outcome->ending == CT_ENDED_BY_EXIT)
+    if (before.exit_status > 0 && before.ending == CT_ENDED_BY_EXIT && outcome->ending == CT_ENDED_BY_EXIT) {
         outcome->exit_status = before.exit_status;
+        outcome->fatal_signal = before.fatal_signal;
+    }
     return succeeded;
 }
 

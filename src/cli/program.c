@@ -7,11 +7,13 @@
 #include "base/step.h"
 #include "cli/busy.h"
 #include "cli/job.h"
+#include "collect/signals.h"
 
 enum {
     STATUS_FAILED = 1,
     STATUS_MISUSED = 2,
     STATUS_RUNNER_FAILED = 125,
+    STATUS_SIGNAL_MASK = 0x7f,
 };
 
 static void let_write_fail(int number G_GNUC_UNUSED)
@@ -38,10 +40,12 @@ int ct_program_end(int status, bool runs_program, GError **error)
 {
     if (!*error && (fflush(stdout) != 0 || ferror(stdout)))
         ct_fail_errno(error, "cannot write to standard output");
-    if (!*error)
-        return status;
-    ct_job_report(*error);
-    if (status > 0)
+    if (*error)
+        ct_job_report(*error);
+    /* A shell ends its loop, and a launcher names the signal, only for a real death. */
+    if (status & CT_STATUS_KILLED)
+        ct_signal_die(status & STATUS_SIGNAL_MASK);
+    if (!*error || status > 0)
         return status;
     if (runs_program)
         return STATUS_RUNNER_FAILED;

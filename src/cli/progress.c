@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/job.h"
 #include "cli/messages.h"
+#include "cli/program.h"
 #include "cli/terminal.h"
 
 enum {
@@ -71,7 +72,7 @@ int ct_outcome_status(const CtOutcome *outcome, bool succeeded)
 {
     if (outcome->ran && (!succeeded || outcome->ending == CT_ENDED_BY_DURATION))
         return 0;
-    return MAX(outcome->exit_status, 0);
+    return MAX(outcome->exit_status, 0) | (outcome->fatal_signal ? CT_STATUS_KILLED : 0);
 }
 
 char *ct_view_command(const char *view, const char *path)

@@ -15,6 +15,7 @@ static const uint64_t LISTING_INTERVAL = 100 * CT_NS_PER_MS;
 
 struct CtCensus {
     CtCensusVisitor visitor;
+    pid_t witness;
     GHashTable *threads; /* by id */
     GPtrArray *busy;
     GQueue sleepers;
@@ -30,7 +31,7 @@ CtCensusThread *ct_census_find(const CtCensus *census, pid_t tid)
 
 static void add_thread(CtCensus *census, pid_t pid, pid_t tid)
 {
-    if (ct_census_find(census, tid))
+    if (pid == census->witness || ct_census_find(census, tid))
         return;
     CtCensusThread *thread = g_new(CtCensusThread, 1);
     *thread = (CtCensusThread){.pid = pid, .tid = tid, .busy_until = ct_perf_now() + BUSY_TIME};
@@ -38,10 +39,11 @@ static void add_thread(CtCensus *census, pid_t pid, pid_t tid)
     g_ptr_array_add(census->busy, thread);
 }
 
-CtCensus *ct_census_new(pid_t launched, CtCensusVisitor visitor)
+CtCensus *ct_census_new(pid_t launched, pid_t witness, CtCensusVisitor visitor)
 {
     CtCensus *census = g_new(CtCensus, 1);
     *census = (CtCensus){.visitor = visitor,
+                         .witness = witness,
                          .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                          .busy = g_ptr_array_new(),
                          .newest_id = ct_process_newest_id(),

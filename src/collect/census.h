@@ -25,8 +25,9 @@ typedef struct {
 
 typedef struct CtCensus CtCensus;
 
-/* `launched` has one thread and no children yet. Orphans that this process adopts are counted in. */
-CtCensus *ct_census_new(pid_t launched, CtCensusVisitor visitor);
+/* `launched` has one thread and no children yet. Orphans that this process adopts are counted in, and
+ * its other child, `witness`, is not. */
+CtCensus *ct_census_new(pid_t launched, pid_t witness, CtCensusVisitor visitor);
 void ct_census_free(CtCensus *census);
 
 /* One round. */

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/notes.h"
+#include "base/thread.h"
 #include "collect/coverage.h"
 #include "collect/cpus.h"
 #include "collect/meters.h"
@@ -210,7 +211,7 @@ CtCounter *ct_counter_new(CtSession *session, const CtCounterOptions *options, G
     if (!options->companion)
         ct_target_note_protected(parts->target, parts->notes);
     add_events(counter);
-    counter->thread = g_thread_try_new("clocktick-count", run, counter, error);
+    counter->thread = ct_thread_new("clocktick-count", run, counter, error);
     return counter->thread ? g_steal_pointer(&counter) : NULL;
 }
 

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/order.h"
+#include "base/thread.h"
 #include "collect/snapshots.h"
 
 enum {
@@ -173,7 +174,7 @@ CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *inge
         if (cpu->samples)
             g_ptr_array_add(drain->rings, cpu->samples);
     }
-    drain->thread = g_thread_try_new("clocktick-drain", run, drain, error);
+    drain->thread = ct_thread_new("clocktick-drain", run, drain, error);
     if (!drain->thread)
         g_clear_pointer(&drain, ct_drain_free);
     return drain;

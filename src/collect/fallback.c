@@ -133,6 +133,7 @@ CtFallback *ct_fallback_new(const CtSessionParts *parts, CtPlan *plan, const GEr
     fallback->stream->event = ct_writer_add_event(parts->writer, &fallback->event);
     fallback->tracer =
         ct_tracer_new(&(CtTracerOptions){.launched = parts->launched,
+                                         .witness = parts->witness,
                                          .period = fallback->stream->attr.sample_period,
                                          .stack_size = MAX(plan->stack_size, sizeof(uint64_t)),
                                          .user_only = fallback->stream->spec->attr.exclude_kernel,

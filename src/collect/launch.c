@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "collect/process.h"
+#include "collect/signals.h"
 
 enum {
     STATUS_CANNOT_RUN = 126,
@@ -22,10 +23,12 @@ struct CtLaunch {
     pid_t pid;
     int gate; /* a byte out releases the child; back comes an errno, or nothing once exec has closed it */
     int status;
+    int fatal_signal;
 };
 
 G_GNUC_NORETURN static void wait_then_exec(int gate, char *const *command, CtExecutor executor)
 {
+    ct_signals_restore();
     char go;
     if (TEMP_FAILURE_RETRY(read(gate, &go, sizeof go)) == sizeof go) {
         if (executor.execute)
@@ -41,24 +44,11 @@ G_GNUC_NORETURN static void wait_then_exec(int gate, char *const *command, CtExe
 CtLaunch *ct_launch_new(char *const *command, CtExecutor executor, GError **error)
 {
     int gates[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gates) != 0) {
-        ct_fail_errno(error, "cannot start '%s'", command[0]);
-        return NULL;
-    }
-    pid_t pid = fork();
-    if (pid == 0) {
-        close(gates[0]);
-        wait_then_exec(gates[1], command, executor);
-    }
+    pid_t pid = ct_process_fork(command[0], gates, error);
     if (pid < 0)
-        ct_fail_errno(error, "cannot start a process for '%s' (see 'ulimit -u')", command[0]);
-    close(gates[1]);
-    if (pid < 0) {
-        close(gates[0]);
         return NULL;
-    }
-    /* If SIGCHLD came to us ignored, the kernel would discard the exit status. */
-    signal(SIGCHLD, SIG_DFL);
+    if (pid == 0)
+        wait_then_exec(gates[1], command, executor);
     CtLaunch *launch = g_new(CtLaunch, 1);
     *launch = (CtLaunch){.program = command[0], .pid = pid, .gate = gates[0], .status = -1};
     return launch;
@@ -71,10 +61,12 @@ static void await_exit(CtLaunch *launch, int flags)
     while (launch->status < 0 &&
            TEMP_FAILURE_RETRY(waitid(P_PID, launch->pid, &exit, WEXITED | WNOWAIT | flags)) == 0 &&
            exit.si_pid) {
-        if (exit.si_code != CLD_TRAPPED) /* as it is while the fallback sampler reads it */
-            launch->status = exit.si_status + (exit.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
-        else if (flags & WNOHANG)
+        if (exit.si_code != CLD_TRAPPED) { /* as it is while the fallback sampler reads it */
+            launch->fatal_signal = exit.si_code == CLD_EXITED ? 0 : exit.si_status;
+            launch->status = exit.si_status + (launch->fatal_signal ? STATUS_SIGNALLED : 0);
+        } else if (flags & WNOHANG) {
             return;
+        }
     }
 }
 
@@ -152,6 +144,11 @@ int ct_launch_status(CtLaunch *launch)
 {
     await_exit(launch, WNOHANG);
     return launch->status;
+}
+
+int ct_launch_fatal_signal(const CtLaunch *launch)
+{
+    return launch->fatal_signal;
 }
 
 /* Returns how many of them were still there. Signal 0 only counts. */

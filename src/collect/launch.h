@@ -1,6 +1,6 @@
 /* Starts a command in two steps, so that it can be measured from its first instruction. The program gets
- * this process's descriptors, signal mask, dispositions and limits as they were at ct_launch_new, and runs
- * on if this process dies. One thread at a time may call. */
+ * this process's descriptors and limits as they were at ct_launch_new, and the signal mask and dispositions
+ * that it was started with. It runs on if this process dies. One thread at a time may call. */
 #pragma once
 
 #include <glib.h>
@@ -16,8 +16,8 @@ typedef struct {
     void *data;
 } CtExecutor;
 
-/* Forks a process that waits to run `command`, which must outlive the launch. Call it before starting a
- * thread, blocking a signal or raising a limit. */
+/* Forks a process that waits to run `command`, which must outlive the launch. Call it after
+ * ct_signals_hold, and before starting a thread or raising a limit. */
 CtLaunch *ct_launch_new(char *const *command, CtExecutor executor, GError **error);
 
 /* A process that was never released ends without running anything. A running one is left alone. */
@@ -31,6 +31,9 @@ bool ct_launch_release(CtLaunch *launch, GError **error);
 
 /* The exit status as a shell gives it, or -1 while the program runs. Does not wait. */
 int ct_launch_status(CtLaunch *launch);
+
+/* Once there is a status: the signal that killed the program, or 0. */
+int ct_launch_fatal_signal(const CtLaunch *launch);
 
 /* Ends the program and its descendants: SIGTERM, then SIGKILL for those that outlast a few seconds. */
 void ct_launch_terminate(CtLaunch *launch);

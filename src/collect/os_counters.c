@@ -52,12 +52,12 @@ struct CtOsCounters {
     Reading written; /* the last that was */
     bool has_baseline;
     GArray *blind_spans; /* of CtMeasurement: the CPU time in each span whose switches were not seen */
-    GThread *thread;
 
     GMutex reading_lock; /* over the rest of this group */
-    GCond changed;
-    CtUsageTree *tree; /* NULL for CPUs */
-    uint64_t origin;   /* 0 until the start */
+    CtUsageTree *tree;   /* NULL for CPUs */
+    uint64_t origin;     /* 0 until the start */
+    uint64_t due;
+    uint64_t cost;
     bool is_stopped;
 
     GAsyncQueue *readings;
@@ -85,32 +85,26 @@ static uint64_t next_reading_time(uint64_t interval)
     return last_tick + (interval + tick - 1) / tick * tick + tick / 2;
 }
 
-static void *poll_usage(void *data)
+uint64_t ct_os_counters_poll(CtOsCounters *counters)
 {
-    CtOsCounters *counters = data;
-    g_mutex_lock(&counters->reading_lock);
-    while (!counters->origin && !counters->is_stopped)
-        g_cond_wait(&counters->changed, &counters->reading_lock);
-    for (uint64_t cost = 0, measured = 0; !counters->is_stopped;) {
-        uint64_t interval = MAX(measured / READINGS_PER_RUN_LENGTH, cost * INTERVAL_PER_COST);
-        int64_t due = next_reading_time(MAX(interval, SHORTEST_INTERVAL)) / CT_NS_PER_US;
-        while (!counters->is_stopped && g_cond_wait_until(&counters->changed, &counters->reading_lock, due))
-            continue;
-        if (counters->is_stopped)
-            break;
-        uint64_t time = ct_perf_now() - counters->origin;
-        uint64_t before = ct_clock_read(CLOCK_THREAD_CPUTIME_ID);
-        take_reading(counters, time);
-        cost =
-            (cost * (COST_SMOOTHING - 1) + ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - before) / COST_SMOOTHING;
-        measured = time - counters->start_time;
-    }
-    g_mutex_unlock(&counters->reading_lock);
-    return NULL;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->reading_lock);
+    if (!counters->origin || counters->is_stopped)
+        return UINT64_MAX;
+    uint64_t now = ct_perf_now();
+    if (now < counters->due)
+        return counters->due;
+    uint64_t time = now - counters->origin;
+    uint64_t before = ct_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    take_reading(counters, time);
+    uint64_t cost = ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
+    counters->cost = (counters->cost * (COST_SMOOTHING - 1) + cost) / COST_SMOOTHING;
+    uint64_t interval =
+        MAX((time - counters->start_time) / READINGS_PER_RUN_LENGTH, counters->cost * INTERVAL_PER_COST);
+    counters->due = next_reading_time(MAX(interval, SHORTEST_INTERVAL));
+    return counters->due;
 }
 
-CtOsCounters *ct_os_counters_new(const CtTarget *target, pid_t launched, CtWriter *writer, CtId run,
-                                 GError **error)
+CtOsCounters *ct_os_counters_new(const CtTarget *target, pid_t launched, CtWriter *writer, CtId run)
 {
     CtOsCounters *counters = g_new(CtOsCounters, 1);
     *counters = (CtOsCounters){
@@ -122,7 +116,6 @@ CtOsCounters *ct_os_counters_new(const CtTarget *target, pid_t launched, CtWrite
         .readings = g_async_queue_new_full(g_free),
     };
     g_mutex_init(&counters->reading_lock);
-    g_cond_init(&counters->changed);
     for (int kind = 0; kind < CT_USAGE_COUNT; kind++) {
         Series *series = &counters->series[kind];
         series->event = (CtEvent){.run = run,
@@ -135,21 +128,15 @@ CtOsCounters *ct_os_counters_new(const CtTarget *target, pid_t launched, CtWrite
                                   .is_background = true};
         series->id = ct_writer_add_event(writer, &series->event);
     }
-    counters->thread = g_thread_try_new("clocktick-os", poll_usage, counters, error);
-    if (!counters->thread)
-        g_clear_pointer(&counters, ct_os_counters_free);
     return counters;
 }
 
 void ct_os_counters_free(CtOsCounters *counters)
 {
-    ct_os_counters_stop(counters);
-    g_clear_pointer(&counters->thread, g_thread_join);
     g_clear_pointer(&counters->tree, ct_usage_tree_free);
     g_async_queue_unref(counters->readings);
     g_array_unref(counters->blind_spans);
     g_mutex_clear(&counters->reading_lock);
-    g_cond_clear(&counters->changed);
     g_free(counters->held);
     g_free(counters);
 }
@@ -159,7 +146,7 @@ void ct_os_counters_start(CtOsCounters *counters, uint64_t origin)
     g_mutex_lock(&counters->reading_lock);
     counters->origin = origin;
     take_reading(counters, counters->start_time);
-    g_cond_signal(&counters->changed);
+    counters->due = next_reading_time(SHORTEST_INTERVAL);
     g_mutex_unlock(&counters->reading_lock);
 }
 
@@ -170,7 +157,6 @@ void ct_os_counters_stop(CtOsCounters *counters)
     counters->is_stopped = true;
     if (was_running)
         take_reading(counters, UINT64_MAX);
-    g_cond_signal(&counters->changed);
     g_mutex_unlock(&counters->reading_lock);
 }
 

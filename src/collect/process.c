@@ -1,5 +1,10 @@
 #include "collect/process.h"
 
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.h"
 #include "base/proc.h"
 
 /* Fields of /proc/ID/stat, counted from the first after the name. */
@@ -95,4 +100,25 @@ int64_t ct_process_status(pid_t id, const char *field)
     g_autofree char *label = g_strdup_printf("\n%s:", field);
     const char *line = text ? strstr(text, label) : NULL;
     return line ? g_ascii_strtoll(line + strlen(label), NULL, 10) : -1;
+}
+
+pid_t ct_process_fork(const char *program, int sockets[2], GError **error)
+{
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0) {
+        ct_fail_errno(error, "cannot start '%s'", program);
+        return -1;
+    }
+    pid_t pid = fork();
+    if (pid < 0 && errno == EAGAIN)
+        ct_fail(error, CT_ERROR_SYSTEM,
+                "cannot start '%s': the limit on processes and threads ('ulimit -u', or the cgroup's "
+                "pids.max) is too low.",
+                program);
+    else if (pid < 0)
+        ct_fail_errno(error, "cannot start '%s'", program);
+    if (pid <= 0)
+        close(sockets[0]);
+    if (pid != 0)
+        close(sockets[1]);
+    return pid;
 }

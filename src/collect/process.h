@@ -35,3 +35,7 @@ GArray *ct_process_family(pid_t pid);
 
 /* The first number of a line of /proc/ID/status, such as "Tgid" or "Uid"; -1 if there is none. */
 int64_t ct_process_status(pid_t id, const char *field);
+
+/* As fork, for the sake of running `program`. The parent is left with sockets[0] and the child with
+ * sockets[1], which carry messages between them and close on exec. A failure names the limit. */
+pid_t ct_process_fork(const char *program, int sockets[2], GError **error);

@@ -10,13 +10,16 @@
 #include "collect/perf.h"
 #include "collect/rank.h"
 #include "collect/registers.h"
+#include "collect/signals.h"
 #include "events/cpu.h"
 #include "events/machine.h"
 #include "isa/native.h"
 
 static const uint64_t PROGRESS_INTERVAL = 200 * CT_NS_PER_MS;
 static const uint64_t COMMIT_INTERVAL = CT_NS_PER_SECOND;
-static const uint64_t PATIENCE = CT_NS_PER_SECOND;
+/* A signal may herald a SIGKILL. It is noticed within a step, and commits then come faster for a while. */
+static const uint64_t FEED_STEP = 50 * CT_NS_PER_MS;
+static const uint64_t HURRIED_TIME = 2 * CT_NS_PER_SECOND;
 
 struct CtSession {
     CtSessionParts parts;
@@ -24,7 +27,6 @@ struct CtSession {
     CtLaunch *launch;
     CtWatch *watch;
     const CtSource *source;
-    CtSource switches; /* what the watch starts and stops: the source and the counters */
     CtOsCounters *counters;
     CtLimits old_limits;
     struct utsname system;
@@ -33,6 +35,7 @@ struct CtSession {
     char *literals;
     CtRun run;
     guint notes_told;
+    bool has_told_of_ctrl_c;
     bool is_published;
 };
 
@@ -69,7 +72,10 @@ static bool prepare_target(CtSession *session, CtExecutor executor, GError **err
         return false;
     session->parts.launched = session->launch ? ct_launch_pid(session->launch) : 0;
     session->old_limits = ct_limits_raise(); /* after the fork, so that the command keeps its own */
-    return (session->watch = ct_watch_new(target, session->launch, error)) != NULL;
+    if (!(session->watch = ct_watch_new(target, session->launch, error)))
+        return false;
+    session->parts.witness = ct_watch_witness(session->watch);
+    return true;
 }
 
 static void release_target(CtSession *session)
@@ -87,6 +93,7 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
     CtSessionParts *parts = &session->parts;
     *parts = (CtSessionParts){.target = target, .notes = ct_notes_new()};
     session->observer = options->observer;
+    ct_signals_hold();
     if (!ct_target_check(target, parts->notes, error))
         return NULL;
     if (!prepare_target(session, options->executor, error) ||
@@ -105,6 +112,7 @@ void ct_session_free(CtSession *session)
     g_clear_pointer(&session->parts.ingest, ct_ingest_free);
     g_clear_pointer(&session->parts.writer, ct_writer_free);
     release_target(session);
+    ct_signals_release();
     g_clear_pointer(&session->cpu, ct_cpu_free);
     g_ptr_array_unref(session->parts.notes);
     g_free(session->description);
@@ -172,21 +180,41 @@ static bool commit(CtSession *session, const CtSource *source, bool last, GError
     return commit_run(session, error);
 }
 
+static void show_progress(CtSession *session, const CtWatchState *state, uint64_t now)
+{
+    if (state->awaits_ctrl_c && !session->has_told_of_ctrl_c)
+        tell(session, "the program is still running, and so is the recording. Ctrl-C now terminates it.");
+    session->has_told_of_ctrl_c = state->awaits_ctrl_c;
+    CtProgress progress = {.seconds = (double)(now - session->parts.origin) / CT_NS_PER_SECOND,
+                           .samples = session->source->samples(session->source->self),
+                           .is_delayed = !state->started};
+    session->observer.progress(&progress, session->observer.data);
+}
+
+static bool is_commit_due(const CtWatchState *state, uint64_t last_commit, uint64_t now)
+{
+    bool is_hurried = state->signal_time && last_commit < state->signal_time + HURRIED_TIME;
+    uint64_t interval = is_hurried ? PROGRESS_INTERVAL : COMMIT_INTERVAL;
+    return state->started && now - last_commit >= interval - FEED_STEP / 2;
+}
+
 static bool measure(CtSession *session, const CtSource *source, GError **error)
 {
     /* At once, or a recorder that is killed would leave an earlier result to be taken for this one. */
     if (ct_watch_state(session->watch).started && !commit_run(session, error))
         return false;
-    uint64_t next_commit = 0;
-    while (source->feed(source->self, ct_perf_now() + PROGRESS_INTERVAL)) {
+    uint64_t last_progress = ct_perf_now();
+    uint64_t last_commit = last_progress - (COMMIT_INTERVAL - PROGRESS_INTERVAL); /* the first comes early */
+    while (source->feed(source->self, ct_perf_now() + FEED_STEP)) {
         uint64_t now = ct_perf_now();
-        CtProgress progress = {.seconds = (double)(now - session->parts.origin) / CT_NS_PER_SECOND,
-                               .samples = source->samples(source->self),
-                               .is_delayed = !ct_watch_state(session->watch).started};
-        session->observer.progress(&progress, session->observer.data);
-        if (progress.is_delayed || now < next_commit)
+        CtWatchState state = ct_watch_state(session->watch);
+        if (now - last_progress >= PROGRESS_INTERVAL) {
+            last_progress = now;
+            show_progress(session, &state, now);
+        }
+        if (!is_commit_due(&state, last_commit, now))
             continue;
-        next_commit = now + COMMIT_INTERVAL - PROGRESS_INTERVAL / 2;
+        last_commit = now;
         if (!commit(session, source, false, error))
             return false;
     }
@@ -196,15 +224,10 @@ static bool measure(CtSession *session, const CtSource *source, GError **error)
 
 static void await_command(CtSession *session, const GError *failure)
 {
-    if (ct_watch_wait(session->watch, failure ? PROGRESS_INTERVAL : PATIENCE))
-        return;
-    CtEnding ending = ct_watch_state(session->watch).ending;
-    if (failure) {
+    if (failure && !ct_watch_wait(session->watch, PROGRESS_INTERVAL)) {
         g_autofree char *text =
             g_strdup_printf("recording has stopped, and the program runs on: %s", failure->message);
         tell(session, text);
-    } else if (ending != CT_ENDED_BY_DURATION) {
-        tell(session, "recording has finished, but the program is still running. Ctrl-C now terminates it.");
     }
     while (!ct_watch_wait(session->watch, COMMIT_INTERVAL))
         continue;
@@ -238,16 +261,22 @@ static void stop_measuring(void *self)
     ct_os_counters_stop(session->counters);
 }
 
+static uint64_t poll_counters(void *self)
+{
+    const CtSession *session = self;
+    return ct_os_counters_poll(session->counters);
+}
+
 static bool begin(CtSession *session, const CtSource *source, GError **error)
 {
     CtSessionParts *parts = &session->parts;
     session->source = source;
-    session->switches = (CtSource){.self = session, .start = start_measuring, .stop = stop_measuring};
-    session->counters = ct_os_counters_new(parts->target, parts->launched, parts->writer, parts->run, error);
+    session->counters = ct_os_counters_new(parts->target, parts->launched, parts->writer, parts->run);
     session->run.started = g_get_real_time() * (CT_NS_PER_SECOND / G_USEC_PER_SEC);
     parts->origin = ct_perf_now();
     ct_ingest_start(parts->ingest, session->run.started);
-    return session->counters && ct_watch_begin(session->watch, &session->switches, parts->origin, error);
+    CtWatchHooks hooks = {session, start_measuring, stop_measuring, poll_counters};
+    return ct_watch_begin(session->watch, hooks, parts->origin, error);
 }
 
 bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outcome, GError **error)
@@ -269,6 +298,7 @@ bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outco
     *outcome = (CtOutcome){
         .ending = state.ending,
         .exit_status = state.exit_status,
+        .fatal_signal = state.fatal_signal,
         .ran = ran,
         .saved = session->is_published,
         .displaced = displaced,

@@ -7,6 +7,7 @@
  * Free the source before the session. One thread calls all of these. */
 #pragma once
 
+#include "collect/source.h"
 #include "collect/watch.h"
 #include "ingest/ingest.h"
 
@@ -35,11 +36,12 @@ typedef struct {
 
 typedef struct {
     CtEnding ending;
-    int exit_status; /* the launched command's, 126 or 127 if it could not be run; otherwise -1 */
-    bool ran;        /* the command, if there is one, was executed */
-    bool saved;      /* the result is at its path. If not, whatever was there is untouched */
-    bool displaced;  /* something else has taken that path since; a note has said where the result is */
-    double seconds;  /* spent measuring */
+    int exit_status;  /* the launched command's, 126 or 127 if it could not be run; otherwise -1 */
+    int fatal_signal; /* what killed it, or 0 */
+    bool ran;         /* the command, if there is one, was executed */
+    bool saved;       /* the result is at its path. If not, whatever was there is untouched */
+    bool displaced;   /* something else has taken that path since; a note has said where the result is */
+    double seconds;   /* spent measuring */
     uint64_t samples;
 } CtOutcome;
 
@@ -57,6 +59,7 @@ bool ct_session_repeat(CtSession *session, GError **error);
 typedef struct {
     const CtTarget *target;
     pid_t launched; /* the process that runs the command, or 0 */
+    pid_t witness;  /* the other child of this process, which is not to be measured, or 0 */
     CtWriter *writer;
     CtId run;
     CtIngest *ingest;
@@ -66,6 +69,6 @@ typedef struct {
 
 const CtSessionParts *ct_session_parts(const CtSession *session);
 
-/* Measures until the end, committing every second, then waits for the command. If the result cannot be
- * written, measuring stops and the command runs on. `outcome` is filled even on failure. */
+/* Measures until the end, committing every second and at a signal, then waits for the command. If the result
+ * cannot be written, measuring stops and the command runs on. `outcome` is filled even on failure. */
 bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outcome, GError **error);

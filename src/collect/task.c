@@ -86,6 +86,13 @@ bool ct_task_stat(pid_t pid, pid_t tid, CtTaskStat *stat)
     return true;
 }
 
+char ct_task_state(pid_t pid)
+{
+    CtTaskStat stat = {0};
+    ct_task_stat(pid, pid, &stat);
+    return stat.state;
+}
+
 bool ct_task_schedule(pid_t pid, pid_t tid, CtTaskSchedule *schedule)
 {
     *schedule = (CtTaskSchedule){0};

@@ -35,6 +35,9 @@ typedef struct {
 
 bool ct_task_stat(pid_t pid, pid_t tid, CtTaskStat *stat);
 
+/* The letter that ps shows, or 0 if there is no such process. */
+char ct_task_state(pid_t pid);
+
 typedef struct {
     uint64_t time;  /* on a CPU, in nanoseconds. That of a running thread is as of the kernel's last tick */
     uint64_t turns; /* how often it was given one; 0 if the kernel does not say */

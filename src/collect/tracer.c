@@ -19,13 +19,14 @@
 
 #include "base/clock.h"
 #include "base/proc.h"
+#include "base/thread.h"
 #include "collect/census.h"
 #include "collect/maps.h"
 #include "collect/perf.h"
+#include "collect/signals.h"
 #include "collect/tracee.h"
 
 enum {
-    ALARM_SIGNAL = SIGURG, /* ends a wait for stops when the next round is due */
     TRACEES = __WALL | __WNOTHREAD,
     EVENT_SHIFT = 8,
     REFUSALS_TO_TELL = 3, /* a thread that is exiting refuses too */
@@ -259,10 +260,10 @@ static void *run(void *data)
     CtTracer *tracer = data;
     sigset_t alarms;
     sigemptyset(&alarms);
-    sigaddset(&alarms, ALARM_SIGNAL);
+    sigaddset(&alarms, CT_ALARM_SIGNAL);
     pthread_sigmask(SIG_UNBLOCK, &alarms, NULL);
     struct sigevent ring = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = ALARM_SIGNAL, ._sigev_un._tid = gettid()};
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = CT_ALARM_SIGNAL, ._sigev_un._tid = gettid()};
     timer_t alarm;
     if (timer_create(CLOCK_MONOTONIC, &ring, &alarm) == 0) {
         run_rounds(tracer, alarm);
@@ -273,25 +274,20 @@ static void *run(void *data)
     return NULL;
 }
 
-static void ignore_alarm(int number G_GNUC_UNUSED)
-{
-}
-
 CtTracer *ct_tracer_new(const CtTracerOptions *options, GError **error)
 {
     CtTracer *tracer = g_new0(CtTracer, 1);
     tracer->options = *options;
-    tracer->census = ct_census_new(options->launched, (CtCensusVisitor){interrupt, note_gone, tracer});
+    tracer->census =
+        ct_census_new(options->launched, options->witness, (CtCensusVisitor){interrupt, note_gone, tracer});
     tracer->maps = ct_maps_new(options->emit, options->data);
     tracer->stack = g_malloc(options->stack_size);
     CtTaskStat stat = {0};
     ct_task_stat(options->launched, 0, &stat);
     tracer->unreleased = stat.layout;
-    sigaction(ALARM_SIGNAL, &(struct sigaction){.sa_handler = ignore_alarm}, NULL);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
     /* Orphans come to this process, so that they can still be found, and traced under Yama. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    tracer->thread = g_thread_try_new("clocktick-trace", run, tracer, error);
+    tracer->thread = ct_thread_new("clocktick-trace", run, tracer, error);
     if (!tracer->thread)
         g_clear_pointer(&tracer, ct_tracer_free);
     return tracer;

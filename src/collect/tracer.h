@@ -9,6 +9,7 @@ enum {
 
 typedef struct {
     pid_t launched; /* not released yet */
+    pid_t witness;
     uint64_t period;
     size_t stack_size;
     bool is_delayed; /* the command runs for a while before the start */

@@ -1,32 +1,36 @@
 #include "collect/watch.h"
 
 #include <poll.h>
-#include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/thread.h"
 #include "collect/perf.h"
 #include "collect/process.h"
+#include "collect/relay.h"
+#include "collect/signals.h"
 
 static const uint64_t NEVER = UINT64_MAX;
 static const uint64_t LIVENESS_INTERVAL = 50 * CT_NS_PER_MS;
-/* Signals closer together than this are one request: a launcher may signal both us and our group. */
-static const uint64_t REPEAT_INTERVAL = CT_NS_PER_SECOND;
+/* A Ctrl-C that comes between these times after another is a repeat: not a bounce, and not a new request. */
+static const uint64_t EARLIEST_REPEAT = CT_NS_PER_SECOND;
+static const uint64_t LATEST_REPEAT = 10 * CT_NS_PER_SECOND;
 
 struct CtWatch {
     const CtTarget *target;
     CtLaunch *launch;
-    const CtSource *source;
+    CtWitness *witness; /* these two go with the launch */
+    CtRelay *relay;
+    CtWatchHooks hooks;
     GArray *attached; /* of CtProcess */
-    sigset_t blocked;
-    sigset_t old_mask;
     int signal_fd;
     uint64_t start_time;
     uint64_t deadline;
-    uint64_t first_signal_time;
+    uint64_t ctrl_c_time;
+    bool is_interrupted;
     GThread *thread;
+    GMutex launching; /* keeps the thread waiting until the command has been released */
 
     GMutex lock; /* over the rest */
     GCond changed;
@@ -34,23 +38,9 @@ struct CtWatch {
     bool is_over;
 };
 
-static void choose_signals(sigset_t *handled)
-{
-    /* SIGPIPE and SIGXFSZ are caught only so that a write fails instead of ending the recorder. */
-    static const int numbers[] = {SIGINT, SIGQUIT, SIGTERM, SIGCHLD, SIGPIPE, SIGXFSZ};
-    sigemptyset(handled);
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-        sigaddset(handled, numbers[i]);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as under nohup */
-        sigaddset(handled, SIGHUP);
-}
-
 CtWatch *ct_watch_new(const CtTarget *target, CtLaunch *launch, GError **error)
 {
-    sigset_t handled;
-    choose_signals(&handled);
-    int signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+    int signal_fd = ct_signals_open();
     if (signal_fd < 0) {
         ct_fail_errno(error, "cannot watch for signals");
         return NULL;
@@ -59,26 +49,32 @@ CtWatch *ct_watch_new(const CtTarget *target, CtLaunch *launch, GError **error)
     *watch = (CtWatch){.target = target,
                        .launch = launch,
                        .attached = g_array_new(false, false, sizeof(CtProcess)),
-                       .blocked = handled,
                        .signal_fd = signal_fd,
                        .state.exit_status = -1};
     g_mutex_init(&watch->lock);
     g_cond_init(&watch->changed);
-    pthread_sigmask(SIG_BLOCK, &handled, &watch->old_mask);
+    g_mutex_init(&watch->launching);
     for (guint i = 0; target->kind != CT_TARGET_CPUS && target->ids && i < target->ids->len; i++) {
         CtProcess task = {.id = g_array_index(target->ids, int, i)};
         ct_process_find(task.id, &task);
         g_array_append_val(watch->attached, task);
     }
+    if (!launch)
+        return watch;
+    watch->witness = ct_witness_new(ct_launch_pid(launch), target->command, error);
+    if (watch->witness)
+        watch->relay = ct_relay_new(ct_launch_pid(launch), watch->witness);
+    else
+        g_clear_pointer(&watch, ct_watch_free);
     return watch;
 }
 
 void ct_watch_free(CtWatch *watch)
 {
     g_clear_pointer(&watch->thread, g_thread_join);
-    while (sigtimedwait(&watch->blocked, NULL, &(struct timespec){0}) > 0)
-        continue;
-    pthread_sigmask(SIG_SETMASK, &watch->old_mask, NULL);
+    g_clear_pointer(&watch->relay, ct_relay_free);
+    g_clear_pointer(&watch->witness, ct_witness_free);
+    g_mutex_clear(&watch->launching);
     close(watch->signal_fd);
     g_array_unref(watch->attached);
     g_mutex_clear(&watch->lock);
@@ -86,11 +82,16 @@ void ct_watch_free(CtWatch *watch)
     g_free(watch);
 }
 
+pid_t ct_watch_witness(const CtWatch *watch)
+{
+    return watch->witness ? ct_witness_pid(watch->witness) : 0;
+}
+
 static void start_measuring(CtWatch *watch)
 {
     g_mutex_lock(&watch->lock);
     if (!watch->state.started && !watch->state.ended) {
-        watch->source->start(watch->source->self);
+        watch->hooks.start(watch->hooks.self);
         watch->state.started = true;
     }
     g_mutex_unlock(&watch->lock);
@@ -104,7 +105,7 @@ static void end_measuring(CtWatch *watch, CtEnding ending)
         watch->state.ended = true;
         watch->state.ending = ending;
         watch->state.end_time = ct_perf_now();
-        watch->source->stop(watch->source->self);
+        watch->hooks.stop(watch->hooks.self);
     }
     g_mutex_unlock(&watch->lock);
 }
@@ -112,7 +113,7 @@ static void end_measuring(CtWatch *watch, CtEnding ending)
 void ct_watch_fail(CtWatch *watch)
 {
     end_measuring(watch, CT_ENDED_BY_FAILURE);
-    kill(getpid(), SIGCHLD); /* wakes the thread */
+    ct_signals_wake();
 }
 
 CtWatchState ct_watch_state(CtWatch *watch)
@@ -123,39 +124,70 @@ CtWatchState ct_watch_state(CtWatch *watch)
     return state;
 }
 
-static void handle_signal(CtWatch *watch, const struct signalfd_siginfo *info)
+static bool is_repeat(const CtWatch *watch, uint64_t now)
 {
-    int number = info->ssi_signo;
-    if (number == SIGCHLD || number == SIGPIPE || number == SIGXFSZ)
-        return;
-    end_measuring(watch, CT_ENDED_BY_SIGNAL);
-    if (!watch->launch || ct_launch_status(watch->launch) >= 0)
-        return;
+    uint64_t gap = now - watch->ctrl_c_time;
+    return watch->ctrl_c_time && gap >= EARLIEST_REPEAT && gap <= LATEST_REPEAT;
+}
+
+static void handle_ctrl_c(CtWatch *watch)
+{
     uint64_t now = ct_perf_now();
-    if (watch->first_signal_time == 0) {
-        watch->first_signal_time = now;
-        pid_t pid = ct_launch_pid(watch->launch);
-        bool terminal_sent_it_too =
-            info->ssi_code == SI_KERNEL && number != SIGHUP && getpgid(pid) == getpgrp();
-        if (!terminal_sent_it_too)
-            kill(pid, number);
-    } else if (now - watch->first_signal_time >= REPEAT_INTERVAL) {
+    if (is_repeat(watch, now)) {
+        end_measuring(watch, CT_ENDED_BY_SIGNAL);
         ct_launch_terminate(watch->launch);
+    } else if (!watch->ctrl_c_time || now - watch->ctrl_c_time > LATEST_REPEAT) {
+        watch->ctrl_c_time = now;
     }
+}
+
+/* A batch system may warn with any signal that a program can catch. These few are everyday ones. */
+static bool may_herald_kill(int number)
+{
+    return number != SIGCHLD && number != SIGWINCH && number != SIGPROF && number != SIGVTALRM;
+}
+
+static void handle_signal(CtWatch *watch, const siginfo_t *signal)
+{
+    int number = signal->si_signo;
+    if (watch->relay && !ct_relay_add(watch->relay, signal))
+        return;
+    g_mutex_lock(&watch->lock);
+    if (may_herald_kill(number))
+        watch->state.signal_time = ct_perf_now();
+    g_mutex_unlock(&watch->lock);
+    /* A shell ignores SIGINT for a job in the background, and `kill -INT` must still end an attachment. */
+    if (!ct_signal_is_interrupt(number) ||
+        (ct_signal_was_ignored(number) && (watch->launch || number == SIGHUP)))
+        return;
+    watch->is_interrupted = true;
+    if (!watch->launch)
+        end_measuring(watch, CT_ENDED_BY_SIGNAL);
+    else if (number == SIGINT && signal->si_code == SI_KERNEL)
+        handle_ctrl_c(watch);
+}
+
+static void read_signals(CtWatch *watch)
+{
+    for (siginfo_t signal; ct_signals_next(&signal);)
+        handle_signal(watch, &signal);
 }
 
 static void await_signals(CtWatch *watch)
 {
+    uint64_t relay_time = watch->relay ? ct_relay_work(watch->relay) : NEVER;
+    uint64_t poll_time = watch->hooks.poll(watch->hooks.self);
     uint64_t now = ct_perf_now();
     uint64_t until = MIN(watch->start_time, watch->deadline);
-    if (watch->attached->len > 0)
+    until = MIN(until, MIN(relay_time, poll_time));
+    if (watch->attached->len > 0 || (watch->ctrl_c_time && now < watch->ctrl_c_time + LATEST_REPEAT))
         until = MIN(until, now + LIVENESS_INTERVAL);
     uint64_t wait = until > now ? until - now : 0;
     struct timespec timeout = {wait / CT_NS_PER_SECOND, wait % CT_NS_PER_SECOND};
-    ppoll(&(struct pollfd){watch->signal_fd, POLLIN}, 1, until == NEVER ? NULL : &timeout, NULL);
-    struct signalfd_siginfo info;
-    while (read(watch->signal_fd, &info, sizeof info) == sizeof info)
-        handle_signal(watch, &info);
+    struct pollfd waits[] = {{watch->signal_fd, POLLIN},
+                             {watch->witness ? ct_witness_fd(watch->witness) : -1, POLLIN}};
+    ppoll(waits, G_N_ELEMENTS(waits), until == NEVER ? NULL : &timeout, NULL);
+    read_signals(watch);
 }
 
 static bool attached_have_exited(const CtWatch *watch)
@@ -179,11 +211,15 @@ static bool check_target(CtWatch *watch)
             ct_launch_terminate(watch->launch);
     }
     int status = watch->launch ? ct_launch_status(watch->launch) : -1;
+    if (status >= 0)
+        read_signals(watch); /* the one that ended it may have come here a moment later */
     g_mutex_lock(&watch->lock);
     watch->state.exit_status = status;
+    watch->state.fatal_signal = status >= 0 ? ct_launch_fatal_signal(watch->launch) : 0;
+    watch->state.awaits_ctrl_c = is_repeat(watch, now);
     g_mutex_unlock(&watch->lock);
     if (status >= 0 || attached_have_exited(watch))
-        end_measuring(watch, CT_ENDED_BY_EXIT);
+        end_measuring(watch, watch->is_interrupted ? CT_ENDED_BY_SIGNAL : CT_ENDED_BY_EXIT);
     if (now >= watch->start_time)
         start_measuring(watch);
     return watch->launch ? status < 0 : !ct_watch_state(watch).ended;
@@ -192,6 +228,10 @@ static bool check_target(CtWatch *watch)
 static void *run(void *data)
 {
     CtWatch *watch = data;
+    g_mutex_lock(&watch->launching);
+    g_mutex_unlock(&watch->launching);
+    if (watch->is_over)
+        return NULL;
     do
         await_signals(watch);
     while (check_target(watch));
@@ -202,21 +242,23 @@ static void *run(void *data)
     return NULL;
 }
 
-bool ct_watch_begin(CtWatch *watch, const CtSource *source, uint64_t origin, GError **error)
+bool ct_watch_begin(CtWatch *watch, CtWatchHooks hooks, uint64_t origin, GError **error)
 {
     const CtTarget *target = watch->target;
-    watch->source = source;
+    watch->hooks = hooks;
     watch->start_time = origin + (uint64_t)(target->delay * CT_NS_PER_SECOND);
     watch->deadline =
         target->duration > 0 ? watch->start_time + (uint64_t)(target->duration * CT_NS_PER_SECOND) : NEVER;
+    g_autoptr(GMutexLocker) launching = g_mutex_locker_new(&watch->launching);
+    if (!(watch->thread = ct_thread_new("clocktick-watch", run, watch, error)))
+        return false;
     if (target->delay == 0)
         start_measuring(watch);
     if (watch->launch && !ct_launch_release(watch->launch, error)) {
         watch->state.exit_status = ct_launch_status(watch->launch);
-        return false;
+        watch->is_over = true;
     }
-    watch->thread = g_thread_try_new("clocktick-watch", run, watch, error);
-    return watch->thread != NULL;
+    return !watch->is_over;
 }
 
 bool ct_watch_wait(CtWatch *watch, uint64_t nanoseconds)

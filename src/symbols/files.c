@@ -88,7 +88,7 @@ static GSList *mapped_files;
 static struct sigaction earlier_action;
 static size_t page_size;
 
-static void replace_lost_page(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
+static void replace_lost_page(int number, siginfo_t *info, void *context)
 {
     char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_size;
     bool replaced = false;
@@ -103,7 +103,9 @@ static void replace_lost_page(int number, siginfo_t *info, void *context G_GNUC_
         }
         g_mutex_unlock(&mapped_lock);
     }
-    if (!replaced) {
+    if (!replaced && (earlier_action.sa_flags & SA_SIGINFO)) {
+        earlier_action.sa_sigaction(number, info, context);
+    } else if (!replaced) {
         sigaction(number, &earlier_action, NULL);
         raise(number);
     }

@@ -29,12 +29,13 @@ def plain_build_only(test):
 
 
 def run(*arguments, status=0, timeout=120, tool=CLOCKTICK, **options):
-    """Runs clocktick and checks its exit status, unless that is given as None."""
+    """Runs clocktick and checks its exit status, unless that is None. A signal's is 128 + its number."""
     options.setdefault("stdout", subprocess.PIPE)
     done = subprocess.run([tool, *map(str, arguments)], stderr=subprocess.PIPE, encoding="utf-8",
                           timeout=timeout, **options)
     assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
-    assert status is None or done.returncode == status, f"exit {done.returncode}\n{done.stderr}"
+    shown = done.returncode if done.returncode >= 0 else 128 - done.returncode
+    assert status in (None, shown), f"exit {done.returncode}\n{done.stderr}"
     return done
 
 

@@ -52,6 +52,10 @@ def about(milliseconds):
     return pytest.approx(milliseconds * MS, rel=0.45)
 
 
+def state(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 60
     while not condition():

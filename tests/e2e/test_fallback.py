@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from harness import CLOCKTICK, program, view
-from recording import IS_ROOT, MS, about, finish, needs_perf, ordinary_user, started, stored, totals, wait_for, work
+from recording import (IS_ROOT, MS, about, finish, needs_perf, ordinary_user, started, state, stored, totals, wait_for,
+                       work)
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has this")
 
@@ -75,7 +76,7 @@ def test_calls_are_not_disturbed(record, kind):
 
 def test_statuses_delay_and_duration(record):
     record("sh", "-c", "exit 7", status=7)
-    record("sh", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
+    record("sh", "-c", "kill -SEGV $$", status=-signal.SIGSEGV)
     record("./missing", status=127)
     record("--delay", 0.5, "-d", 0.3, "./work", "early", 30, "late", 100000)
     found = totals("cpu-clock")
@@ -101,10 +102,6 @@ def test_a_handler_that_interrupts_a_finished_write_is_counted(record):
     assert verdict == "intact" and [row["instructions"] for row in rows if row["mnemonic"] == "ret"] == [int(handled)]
 
 
-def state(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
-
-
 def test_job_control():
     with started(*denied("record", "-F", 2000, "sh", "-c", f"echo $$; exec {work()} early 100000")) as recorder:
         pid = int(recorder.stdout.readline())
@@ -117,7 +114,7 @@ def test_job_control():
             os.kill(pid, signal.SIGCONT)
             time.sleep(0.01)
         recorder.send_signal(signal.SIGINT)
-        finish(recorder, 128 + signal.SIGINT)
+        finish(recorder, -signal.SIGINT)
     assert stored("runs")[0]["complete"]
 
 

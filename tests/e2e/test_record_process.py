@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import CLOCKTICK, run, view
-from recording import (about, finish, needs_perf, ordinary_user, recording, started, stored, totals, wait_for,
+from recording import (finish, needs_perf, ordinary_user, recording, started, state, stored, totals, wait_for,
                        watchpoint, work)
 
 pytestmark = needs_perf
@@ -21,7 +21,7 @@ RESULT = Path("clocktick.ctk")
 
 def is_running(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        return state(pid) != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
 
@@ -110,27 +110,6 @@ def test_the_duration_leaves_an_attached_process_alone():
     with started("sleep", 100) as target:
         run("record", "-d", 0.1, "-p", target.pid)
         assert target.poll() is None
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_finishes_the_result_and_reaches_the_program(number):
-    with recording("-e", "cpu-clock", "--", work(), "early", 100, "say", 1, "read", 0,
-                   preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as recorder:
-        recorder.stdout.readline()
-        recorder.send_signal(number)
-        recorder.wait(60)
-        finish(recorder, 128 + number)
-    assert stored("runs")[0]["complete"] and totals("cpu-clock")["early"] == about(100)
-
-
-def test_a_program_that_outlives_the_signal_is_waited_for():
-    with recording("sh", "-c", "trap '' TERM; echo; read line; exit 5") as recorder:
-        recorder.stdout.readline()
-        recorder.terminate()
-        next(line for line in recorder.stderr if "still running" in line)
-        assert stored("runs")[0]["complete"]
-        finish(recorder, 5, send="\n")
-    assert stored("runs")[0]["exit_status"] == 5
 
 
 def test_a_terminal_shows_progress_and_ctrl_c_reaches_the_program_once():

@@ -141,7 +141,7 @@ def test_a_closed_pipe_does_not_stop_a_recording(line):
     assert Path("page.html").exists() == ("--html" in line)
 
 
-@pytest.mark.parametrize("ignored, status", [(False, 128 + signal.SIGPIPE), (True, 1)])
+@pytest.mark.parametrize("ignored, status", [(False, -signal.SIGPIPE), (True, 1)])
 def test_the_program_meets_a_closed_pipe_as_it_would_alone(ignored, status):
     assert into_closed_pipe(CLOCKTICK, "record", "yes", restore_signals=not ignored).returncode == status
 

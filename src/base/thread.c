@@ -1,0 +1,45 @@
+#include "base/thread.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+
+enum {
+    STACK_SIZE = 1024 * 1024,
+};
+
+static void keep_threads_small(void)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1); /* each further arena reserves 64 MiB */
+}
+
+/* pthread_create gives EAGAIN for either lack. */
+static const char *limit_in_the_way(void)
+{
+    size_t size = 2 * (size_t)STACK_SIZE;
+    void *room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return "memory ('ulimit -v' or 'ulimit -d')";
+    munmap(room, size);
+    return "processes and threads ('ulimit -u', or the cgroup's pids.max)";
+}
+
+GThread *ct_thread_new(const char *name, GThreadFunc function, void *data, GError **error)
+{
+    keep_threads_small();
+    GThread *thread = g_thread_try_new(name, function, data, NULL);
+    if (!thread)
+        ct_fail(error, CT_ERROR_SYSTEM, "cannot start a thread: the limit on %s is too low.",
+                limit_in_the_way());
+    return thread;
+}
