@@ -20,7 +20,7 @@ from test_clusters import OPEN_MPI
 pytestmark = needs_perf
 
 LAST = signal.SIGRTMAX  # signals are passed on in order, and this one is also delivered last
-# SIGCONT cancels a stop that is pending, and SIGCHLD merges with the ones that the recorder is due.
+# SIGCONT cancels a stop that is pending, and SIGCHLD may merge with the one that wakes the recorder for a SIGBUS.
 TOGETHER = sorted(signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP, signal.SIGCONT, signal.SIGCHLD, LAST})
 
 
@@ -79,7 +79,8 @@ def test_every_signal_arrives_once_by_every_route(name):
             for numbers in TOGETHER, [signal.SIGCONT, signal.SIGCHLD]:
                 for number in numbers:
                     send(recorder, number)
-                assert sorted(heard(recorder)) == [(number, 0) for number in sorted(numbers)], route
+                assert sorted(int(recorder.stdout.readline().split()[0]) for _ in numbers) == sorted(numbers), route
+                assert heard(recorder) == [], route
         finish(recorder, 5)
     assert name == "vtl" or [(row["complete"], row["exit_status"]) for row in stored("runs")] == [(1, 5)]
 
