@@ -9,6 +9,14 @@ static size_t plain_length(const char *text)
     return length;
 }
 
+bool ct_text_is_control(gunichar character)
+{
+    /* Unicode's Bidi_Control property, and between its ranges the line and paragraph separators. */
+    return g_unichar_iscntrl(character) || character == 0x061c || character == 0x200e ||
+           character == 0x200f || (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
 static char *printable(const char *text, bool keep_line_breaks)
 {
     if (!text[plain_length(text)])
@@ -17,8 +25,8 @@ static char *printable(const char *text, bool keep_line_breaks)
     GString *out = g_string_new_len(text, plain_length(text));
     for (const char *at = valid + out->len; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
-        if (g_unichar_iscntrl(character) && !(keep_line_breaks && character == '\n'))
-            g_string_append_printf(out, "\\x%02x", character);
+        if (ct_text_is_control(character) && !(keep_line_breaks && character == '\n'))
+            g_string_append_printf(out, character > 0xff ? "\\u%04x" : "\\x%02x", character);
         else
             g_string_append_unichar(out, character);
     }

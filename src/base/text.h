@@ -4,7 +4,10 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Valid UTF-8 in which every control character is spelled out, as in "\x1b". The caller frees it. */
+/* Whether it acts on a terminal, or on the order in which text is shown. */
+bool ct_text_is_control(gunichar character);
+
+/* Valid UTF-8 in which every such character is spelled out, as in "\x1b" or "\u202e". The caller frees it. */
 char *ct_text_printable(const char *text);
 
 /* The same, but keeping line breaks: for a message of several lines. */

@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <math.h>
 
+#include "base/text.h"
+
 void ct_json_string(const char *text, FILE *out)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
@@ -12,7 +14,7 @@ void ct_json_string(const char *text, FILE *out)
         gunichar character = g_utf8_get_char(at);
         gboolean quoted = character == '"' || character == '\\';
         gboolean opens_tag = character == '<' && (at[1] == '/' || at[1] == '!');
-        if (!quoted && !opens_tag && !g_unichar_iscntrl(character))
+        if (!quoted && !opens_tag && !ct_text_is_control(character))
             continue;
         fwrite(unwritten, 1, at - unwritten, out);
         fprintf(out, quoted ? "\\%c" : "\\u%04x", character);
