@@ -81,6 +81,50 @@ static Verdicts judge_events(const CtVtlOpts *opts)
     return verdicts;
 }
 
+/* The generic hardware event that the name stands for, or PERF_COUNT_HW_MAX. */
+static uint64_t generic_event(const char *name, bool *can_be_had)
+{
+    g_autoptr(GPtrArray) specs = ct_event_specs_parse((const char *[]){name, NULL}, NULL);
+    *can_be_had = specs && !any_spec(specs, true);
+    const CtEventSpec *spec = specs ? specs->pdata[0] : NULL;
+    return spec && spec->attr.type == PERF_TYPE_HARDWARE ? spec->attr.config & PERF_HW_EVENT_MASK
+                                                         : PERF_COUNT_HW_MAX;
+}
+
+/* Where there are no cycles, Clockticks becomes time and Instructions Retired goes with it, as when no event
+ * is named. Nothing changes if another event would stop the run anyway. */
+static void take_time_for_cycles(CtVtlOpts *opts)
+{
+    g_autofree char *why = opts->events->len > 0 ? ct_plan_why_no_cycles() : NULL;
+    g_autofree bool *can_be_had = g_new0(bool, opts->events->len);
+    bool has_cycles = false;
+    for (guint i = 0; why && i < opts->events->len; i++) {
+        uint64_t event = generic_event(g_array_index(opts->events, CtVtlEvent, i).name, &can_be_had[i]);
+        if (!can_be_had[i] && event != PERF_COUNT_HW_CPU_CYCLES && event != PERF_COUNT_HW_INSTRUCTIONS)
+            return;
+        has_cycles |= event == PERF_COUNT_HW_CPU_CYCLES;
+    }
+    if (!has_cycles)
+        return;
+    bool has_time = false;
+    for (guint i = opts->events->len; i-- > 0;) {
+        const CtVtlEvent *event = &g_array_index(opts->events, CtVtlEvent, i);
+        has_time |= g_str_equal(event->name, "cpu-clock");
+        if (can_be_had[i])
+            continue;
+        if (generic_event(event->name, &can_be_had[i]) == PERF_COUNT_HW_INSTRUCTIONS)
+            ct_say("note: %s is left out. 'clocktick record --exact' counts instructions.", event->name);
+        else if (event->sample_after && !opts->calibrates)
+            ct_say("note: the sa of %s has no effect on time. -si sets the interval.", event->name);
+        g_array_remove_index(opts->events, i);
+    }
+    if (opts->events->len == 0)
+        return;
+    ct_say("sampling time (cpu-clock) instead of cycles, because %s.", why);
+    if (!has_time)
+        g_array_prepend_vals(opts->events, &(CtVtlEvent){g_strdup("cpu-clock")}, 1);
+}
+
 static void add_events(const CtVtlLine *definition, const CtVtlOpts *opts, CtEquivalent *record)
 {
     for (guint i = 0; i < opts->events->len; i++) {
@@ -155,6 +199,7 @@ static int carry_out(const CtVtlLine *definition, CtVtlId id, bool runs, GError 
     g_autoptr(CtVtlOpts) opts = ct_vtl_opts_parse(definition->values[CT_VTL_OPTS] ?: "", error);
     if (!opts)
         return 0;
+    take_time_for_cycles(opts);
     Verdicts verdicts = judge_events(opts);
     if (!runs || verdicts.refused) {
         g_auto(CtEquivalent) record = translate(definition, opts, verdicts, NULL);
