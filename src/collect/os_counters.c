@@ -29,6 +29,8 @@ static const struct {
     [CT_USAGE_SWITCHES] = {"os.context-switches", "events"},
     [CT_USAGE_READ] = {"os.bytes-read", "bytes"},
     [CT_USAGE_WRITTEN] = {"os.bytes-written", "bytes"},
+    [CT_USAGE_KERNEL_TIME] = {"os.kernel-time", "ns"},
+    [CT_USAGE_READY_TIME] = {"os.ready-time", "ns"},
 };
 
 typedef struct {

@@ -78,6 +78,8 @@ bool ct_task_stat(pid_t pid, pid_t tid, CtTaskStat *stat)
         .child_faults = fields[STAT_CHILD_MINOR_FAULTS] + fields[STAT_CHILD_MAJOR_FAULTS],
         .time = (fields[STAT_USER_TICKS] + fields[STAT_SYSTEM_TICKS]) * tick,
         .child_time = (fields[STAT_CHILD_USER_TICKS] + fields[STAT_CHILD_SYSTEM_TICKS]) * tick,
+        .kernel_time = fields[STAT_SYSTEM_TICKS] * tick,
+        .child_kernel_time = fields[STAT_CHILD_SYSTEM_TICKS] * tick,
         .virtual_size = fields[STAT_VIRTUAL_SIZE],
         .resident_size = fields[STAT_RESIDENT_PAGES] * getpagesize(),
         .layout = {fields[STAT_CODE_START], fields[STAT_CODE_END], fields[STAT_STACK_START]},
@@ -100,7 +102,7 @@ bool ct_task_schedule(pid_t pid, pid_t tid, CtTaskSchedule *schedule)
     if (ct_task_read(pid, tid, "schedstat", text)) {
         char *at;
         schedule->time = g_ascii_strtoull(text, &at, 10);
-        g_ascii_strtoull(at, &at, 10); /* the time spent waiting for a CPU */
+        schedule->ready = g_ascii_strtoull(at, &at, 10);
         schedule->turns = g_ascii_strtoull(at, NULL, 10);
     }
     if (schedule->turns > 0)

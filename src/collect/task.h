@@ -28,6 +28,8 @@ typedef struct {
     int64_t child_faults; /* of the children that were waited for */
     int64_t time;         /* nanoseconds, in steps of 10 ms */
     int64_t child_time;
+    int64_t kernel_time; /* the part of `time` */
+    int64_t child_kernel_time;
     int64_t virtual_size;
     int64_t resident_size;
     CtTaskLayout layout;
@@ -40,6 +42,7 @@ char ct_task_state(pid_t pid);
 
 typedef struct {
     uint64_t time;  /* on a CPU, in nanoseconds. That of a running thread is as of the kernel's last tick */
+    uint64_t ready; /* waiting for one, up to its last turn */
     uint64_t turns; /* how often it was given one; 0 if the kernel does not say */
 } CtTaskSchedule;
 

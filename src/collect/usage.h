@@ -12,6 +12,8 @@ typedef enum {
     CT_USAGE_SWITCHES,
     CT_USAGE_READ,
     CT_USAGE_WRITTEN,
+    CT_USAGE_KERNEL_TIME, /* the part of the CPU time that was in the kernel */
+    CT_USAGE_READY_TIME,  /* nanoseconds that threads spent waiting for a CPU */
     CT_USAGE_COUNT,
 } CtUsageKind;
 

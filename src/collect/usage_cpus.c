@@ -16,7 +16,7 @@ static int64_t find_number(const char *text, const char *label)
     return line ? g_ascii_strtoll(line + strlen(label), NULL, 10) : -1;
 }
 
-static int64_t busy_ticks(char *stat, const CtTarget *target)
+static int64_t busy_ticks(char *stat, const CtTarget *target, bool kernel_only)
 {
     enum {
         USER,
@@ -35,8 +35,8 @@ static int64_t busy_ticks(char *stat, const CtTarget *target)
         for (int i = 0; i < COLUMNS; i++)
             ticks[i] = g_ascii_strtoll(at, &at, 10);
         if (ct_target_includes_cpu(target, cpu))
-            busy = MAX(busy, 0) + ticks[USER] + ticks[NICE] + ticks[SYSTEM] + ticks[INTERRUPTS] +
-                   ticks[SOFT_INTERRUPTS];
+            busy = MAX(busy, 0) + (kernel_only ? 0 : ticks[USER] + ticks[NICE]) + ticks[SYSTEM] +
+                   ticks[INTERRUPTS] + ticks[SOFT_INTERRUPTS];
     }
     return busy;
 }
@@ -62,7 +62,9 @@ CtUsage ct_usage_of_cpus(const CtTarget *target)
     for (int kind = 0; kind < CT_USAGE_COUNT; kind++)
         usage.is_missing[kind] = true;
     g_autofree char *stat = ct_proc_read("stat") ?: g_strdup("");
-    set(&usage, CT_USAGE_CPU_TIME, busy_ticks(stat, target), CT_NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    int64_t tick = (int64_t)CT_NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+    set(&usage, CT_USAGE_CPU_TIME, busy_ticks(stat, target, false), tick);
+    set(&usage, CT_USAGE_KERNEL_TIME, busy_ticks(stat, target, true), tick);
     usage.watched_time = usage.values[CT_USAGE_CPU_TIME];
     if (!is_whole_machine(target))
         return usage;

@@ -104,6 +104,7 @@ static void count_switches(CtUsageTree *tree, Member *member, bool has_one_threa
             continue;
         const CtTaskSchedule *old = g_hash_table_lookup(before, GINT_TO_POINTER(tid));
         tree->settled.values[CT_USAGE_SWITCHES] += now.turns - (old ? MIN(old->turns, now.turns) : 0);
+        tree->settled.values[CT_USAGE_READY_TIME] += now.ready - (old ? MIN(old->ready, now.ready) : 0);
         tree->settled.watched_time += now.time - (old ? MIN(old->time, now.time) : 0);
         g_hash_table_insert(member->schedules, GINT_TO_POINTER(tid), g_memdup2(&now, sizeof now));
     }
@@ -151,6 +152,7 @@ static bool read_member(CtUsageTree *tree, Member *member, bool last)
         return false;
     int64_t child_faults = tid ? 0 : stat.child_faults;
     values[CT_USAGE_CPU_TIME] = own_time + (tid ? 0 : stat.child_time);
+    values[CT_USAGE_KERNEL_TIME] = stat.kernel_time + (tid ? 0 : stat.child_kernel_time);
     values[CT_USAGE_FAULTS] = stat.faults + child_faults;
     values[CT_USAGE_RESIDENT] = member->is_outsider || member->shares_memory ? 0 : stat.resident_size;
     store_values(tree, member, values);
@@ -260,6 +262,7 @@ CtUsageTree *ct_usage_tree_new(const CtTarget *target, pid_t launched)
     CtTaskSchedule own;
     tree->settled.is_missing[CT_USAGE_SWITCHES] =
         !ct_task_schedule(getpid(), gettid(), &own) || own.turns == 0;
+    tree->settled.is_missing[CT_USAGE_READY_TIME] = tree->settled.is_missing[CT_USAGE_SWITCHES];
     if (tree->launched) {
         add_member(tree, launched, false)->io = ct_task_open(launched, 0, "io");
         adopt_children(tree, false);
@@ -294,6 +297,8 @@ static void add_final_account(const CtUsageTree *tree, CtUsage *usage)
         return;
     usage->values[CT_USAGE_CPU_TIME] +=
         nanoseconds(account.ru_utime) + nanoseconds(account.ru_stime) - command->values[CT_USAGE_CPU_TIME];
+    usage->values[CT_USAGE_KERNEL_TIME] +=
+        nanoseconds(account.ru_stime) - command->values[CT_USAGE_KERNEL_TIME];
     usage->late_switches = MAX(0, account.ru_nvcsw + account.ru_nivcsw - usage->values[CT_USAGE_SWITCHES]);
 }
 
