@@ -14,6 +14,7 @@ data_sources = embed.process(
   'explanations.ini',
   'metrics.ini',
   'pmus.ini',
+  'waiting.ini',
 )
 
 # And each analyses/NAME.ini as ct_data_analysis_NAME.

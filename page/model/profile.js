@@ -54,7 +54,14 @@
 
 /** @typedef {{name: string, unit: string, method: string, isLevel: boolean, values: (number | null)[]}} Track */
 /** @typedef {{table: string, field: string, start: number, count: number, isReal: boolean}} BulkField */
-/** @typedef {{number: number, label: string, occurrences: number | null, seconds: number | null}} Phase */
+/**
+ * @typedef {object} Phase
+ * @property {number} number
+ * @property {string} label
+ * @property {number | null} occurrences
+ * @property {number | null} seconds
+ * @property {{name: string, unit: string, value: number | null}[]} counters The OS counters, over the whole run.
+ */
 /** @typedef {{class: string, extension: string, mnemonic: string, amounts: number[]}} Work */
 
 /**

@@ -1,5 +1,5 @@
 // The table of phases under the timeline.
-import {count, grouped, percent} from '../model/format.js';
+import {count, grouped, percent, quantity} from '../model/format.js';
 import {grouping} from '../model/keys.js';
 import {profile} from '../model/profile.js';
 import {currentEvent, go, isChosen, toggled} from '../model/state.js';
@@ -38,11 +38,39 @@ function mixBars(column, selection) {
   return {bars, legend};
 }
 
+/** @typedef {import('../model/table.js').Series} Series */
+
+/**
+ * gflops per second of each row's phase, so that the columns divide, and not per second of CPU time.
+ * @param {Series} gflops
+ * @param {Series} flops
+ * @param {import('../model/keys.js').Label[]} labels
+ * @returns {Series}
+ */
+function perPhaseSecond(gflops, flops, labels) {
+  const values = flops.values.map((value, row) =>
+    value / (profile.phases[labels[row].phase ?? -1]?.seconds || NaN) / 1e9);
+  return {...gflops, values, isShaky: () => false};
+}
+
+export function phaseCounters() {
+  const phases = profile.phases.filter(({counters}) => counters.some(({value}) => value !== null));
+  return phases.length > 0 && element('div.card.flush', {}, element('table.phases', {id: 'phase-counters'},
+    element('thead', {}, element('tr', {}, element('th', {}, 'OS by phase, whole run, estimated'),
+      phases[0].counters.map(({name}) => element('th.number', {}, name.replace(/^os\./, ''))))),
+    element('tbody', {}, phases.map(({number, label, counters}) => element('tr', {},
+      element('td.name', {}, element('div.line', {}, swatch(tint(number - 1)), `${number} ${label}`)),
+      counters.map(({value, unit}) => element('td.number', {}, quantity(value ?? NaN, unit))))))));
+}
+
 /** @param {Selection} selection */
 export function phaseTable(selection) {
   const allPhases = {...selection, where: selection.where.filter(([key]) => key !== 'phase')};
   const {labels, seriesOf} = tableBy(allPhases, 'phase');
-  const shown = profile.columns.filter((column) => !column.minor).map(seriesOf);
+  const wholeRun = selection.time || allPhases.where.length > 0 ? ', whole run' : '';
+  const flops = !wholeRun && profile.columns.find(({name}) => name === 'flops');
+  const shown = profile.columns.filter((column) => !column.minor).map(seriesOf).map((series) =>
+    (flops && series.column.name === 'gflops' ? perPhaseSecond(series, seriesOf(flops), labels) : series));
   const mix = currentEvent(true) >= 0 && mixBars(currentEvent(true), allPhases);
   const rows = profile.phases.flatMap(({number, occurrences, seconds}, phase) => {
     const row = labels.findIndex((label) => label.phase === phase);
@@ -56,7 +84,6 @@ export function phaseTable(selection) {
       shown.map((series) => cell(series, row, 'count')),
       mix && element('td.mix', {}, mix.bars[row]));
   });
-  const wholeRun = selection.time || allPhases.where.length > 0 ? ', whole run' : '';
   const headings = [`occurrences${wholeRun}`, `time${wholeRun}`, ...shown.map(({column}) => column.name)];
   return element('div.card.flush', {}, element('table.phases', {id: 'phases'},
     element('thead', {},

@@ -15,7 +15,7 @@ import {
 } from '../parts/plot.js';
 import {hideTooltip, showTooltip} from '../parts/popups.js';
 import {unsplit, wholeRun} from '../parts/selection.js';
-import {phaseTable} from './phases.js';
+import {phaseCounters, phaseTable} from './phases.js';
 
 /** @typedef {import('../model/sums.js').Selection} Selection */
 /** @typedef {import('../parts/plot.js').Axis} Axis */
@@ -292,5 +292,6 @@ export function timeline() {
         `Each step is ${count(axis.width * profile.slice, 'ns')}.`,
         estimated && ' The totals of the run and of each phase are exact; their split over time is estimated.')),
     profile.phases.length > 0 && phaseTable(selection),
+    phaseCounters(),
   ];
 }

@@ -54,6 +54,8 @@ static void add_time_parts(CtTable *table, const char *time)
     ct_table_add_column(table, &part);
     part.name = CT_TIME_ON_LOADS;
     ct_table_add_column(table, &part);
+    part.name = CT_TIME_ON_STORES;
+    ct_table_add_column(table, &part);
 }
 
 CtAssessment *ct_assessment_new(const CtQuery *query, CtResults *results, CtTable *table, GError **error)

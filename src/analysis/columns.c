@@ -16,6 +16,7 @@ static CtColumn column_of(const CtEvent *event, bool raw_skid)
         .method = event->method,
         .coverage = event->coverage,
         .is_level = event->is_level,
+        .is_background = event->is_background,
         .period = event->period,
         .frequency = event->frequency,
         .skid = event->skid,
@@ -82,8 +83,9 @@ static bool is_wanted(const CtQuery *query, const CtEvent *event)
 {
     if (g_str_equal(event->name, CT_INTERVALS_EVENT) || g_str_equal(event->name, CT_TRANSITIONS_EVENT))
         return false;
-    bool whole_timeline = query->buckets && !query->by && !(query->where && *query->where);
-    return !event->is_background || whole_timeline || mentions(query->columns, event->name) ||
+    bool is_overview =
+        (query->phase_table || (query->buckets && !query->by)) && !(query->where && *query->where);
+    return !event->is_background || is_overview || mentions(query->columns, event->name) ||
            mentions(query->metrics, event->name) || (query->categories && *query->categories) ||
            (query->columns && g_strv_contains(query->columns, "all"));
 }

@@ -3,7 +3,8 @@
 
 #include "analysis/query.h"
 
-/* Background events are left out, unless the query names them or is a timeline of the whole run. */
+/* Background events are left out, unless the query names them or is a timeline or the phases of the whole
+ * run. */
 bool ct_columns_from_events(const CtQuery *query, CtResults *results, CtTable *table, GError **error);
 
 /* Whether the result measured the column at all. */

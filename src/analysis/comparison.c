@@ -4,6 +4,7 @@
 
 #include "analysis/counterparts.h"
 #include "analysis/noise.h"
+#include "analysis/phase_pairs.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/step.h"
@@ -114,15 +115,12 @@ static bool match_columns(Comparison *comparison, GError **error)
                ct_result_path(comparison->results[AFTER]), ct_table_column(after, 0)->name);
 }
 
-/* A phase goes by its number: its label names whichever functions were hottest. */
 static char *identity_of(const CtTable *table, const CtRow *row)
 {
-    int label = ct_table_find_heading(table, "phase") >= 0 ? ct_table_find_heading(table, "label") : -1;
     GString *identity = g_string_new(NULL);
     for (guint i = 0; i < table->headings->len; i++) {
         g_autofree char *text = ct_label_to_string(&row->labels[i]);
-        if ((int)i != label)
-            g_string_append_printf(identity, "%zu:%s", strlen(text), text);
+        g_string_append_printf(identity, "%zu:%s", strlen(text), text);
     }
     return g_string_free(identity, false);
 }
@@ -190,9 +188,6 @@ static void add_remarks(Comparison *comparison)
     if (ct_table_find_heading(table, "address") >= 0)
         ct_notes_add(table->notes,
                      "Addresses match only if the binary was not rebuilt. --by line survives that.");
-    if (ct_table_find_heading(table, "phase") >= 0)
-        ct_notes_add(table->notes,
-                     "Phases are found in each result by itself, and matched by their numbers.");
 }
 
 CtTable *ct_compare(const CtQuery *query, CtResults *before, CtResults *after, GError **error)
@@ -211,6 +206,13 @@ CtTable *ct_compare(const CtQuery *query, CtResults *before, CtResults *after, G
     CtResults *const results[] = {before, after};
     if (!run_queries(&comparison, &matched, results, error))
         return NULL;
+    /* The first run shows whether the query has to do with phases at all. */
+    CtPhases *old_phases = *ct_results_phase_cache(before), *new_phases = *ct_results_phase_cache(after);
+    if (old_phases && new_phases) {
+        ct_phases_pair(old_phases, new_phases);
+        if (!run_queries(&comparison, &matched, results, error))
+            return NULL;
+    }
     /* If only one of them knows functions, their totals are all that they share. */
     matched.by = "total";
     if (comparison.tables[BEFORE]->headings->len != comparison.tables[AFTER]->headings->len &&

@@ -78,7 +78,7 @@ static void add_event(Builder *builder, CtId id, int column)
     bool is_spread = is_exact && ct_result_find_event(source->result, event->run, CT_INTERVALS_EVENT);
     CtScope scope = {
         .needs = CT_NEED_STACK | CT_NEED_THREAD | CT_NEED_CPU | (is_spread ? CT_NEED_CLUSTER : 0) |
-                 (cube->phases ? CT_NEED_PHASE : 0),
+                 (cube->phases ? CT_NEED_PHASE | CT_NEED_SPIN : 0),
         .axis = is_spread ? NULL : &cube->axis,
         .phases = cube->phases ? cube->phases->maps[source->index] : NULL,
     };
@@ -262,7 +262,8 @@ static CtCube *empty_cube(CtTable *table, bool no_inline)
 
 CtCube *ct_cube_new(const CtQuery *query, CtResults *results, GError **error)
 {
-    CtTable *table = ct_query_run(&(CtQuery){.by = "total", .metrics = query->metrics}, results, error);
+    CtTable *table = ct_query_run(&(CtQuery){.by = "total", .metrics = query->metrics, .every_note = true},
+                                  results, error);
     if (!table)
         return NULL;
     g_autoptr(CtCube) cube = empty_cube(table, query->no_inline);

@@ -41,7 +41,7 @@ static void add_share(const CtPoint *point, void *data)
 {
     Walk *walk = data;
     CtCube *cube = walk->source->cube;
-    int *landing = &arrival_of(walk->landings, &point->key)->landings[point->spins];
+    int *landing = &arrival_of(walk->landings, &point->key)->landings[point->spins && cube->phases->spin];
     if (*landing == CT_CUBE_NONE) {
         *landing = (int)cube->landings->len;
         g_array_append_vals(cube->landings, &(CtCubeLanding){walk->column, walk->is_block}, 1);
@@ -76,7 +76,7 @@ static void walk_event(Walk *walk, CtId event, bool raw_too)
     g_autoptr(GArray) shares = g_array_new(FALSE, FALSE, sizeof(Share));
     walk->shares = shares;
     CtWalk settings = {
-        .needs = CT_NEED_SOURCE | CT_NEED_WORK | (cube->phases && cube->phases->spin ? CT_NEED_SPIN : 0),
+        .needs = CT_NEED_SOURCE | CT_NEED_WORK | (cube->phases ? CT_NEED_SPIN : 0),
         .to = G_MAXUINT64,
         .raw_skid = walk->raw,
         .no_inline = cube->no_inline,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/block.h"
 #include "analysis/columns.h"
 #include "analysis/exact_columns.h"
 #include "analysis/grouping.h"
@@ -24,6 +25,7 @@ typedef struct {
     double *squares; /* for each column */
     bool *measured;  /* for each result, for each column */
     double stack_ends[CT_STACK_END_COUNT];
+    CtTimeUse time_use;
 
     const CtAxis *axis;     /* NULL unless time matters */
     const CtPhases *phases; /* NULL unless they do */
@@ -33,7 +35,7 @@ typedef struct {
     guint columns[CT_BLOCK_COLUMN_COUNT];
     int column_count;
     bool counts_blocks;
-    bool has_parts;     /* the second and third columns are the time decoded and the time on loads */
+    bool has_parts;     /* the next columns are the time decoded, on loads and on stores */
     CtScatter *scatter; /* NULL for several results, whose runs do not repeat one another */
     CtSurvey *survey;
     CtSpread *spread; /* set if its counts have to be spread over time */
@@ -74,6 +76,14 @@ static void add_spread_values(CtRow *row, guint bucket, const double *values, vo
     add_values(gather, row, values);
 }
 
+/* A store that finds the store buffer full cannot start, so the sample stops at it and not after it. */
+static bool lands_on_store(const CtPoint *point)
+{
+    const CtLocation *landing = ct_result_location(point->result, point->key.location);
+    CtWork work;
+    return ct_classify_at(point->result, landing->function, landing->address, &work) && work.stores;
+}
+
 static void add_point(const CtPoint *point, void *data)
 {
     Gather *gather = data;
@@ -88,6 +98,7 @@ static void add_point(const CtPoint *point, void *data)
     if (gather->has_parts && point->work) {
         amounts[1] = 1;
         amounts[2] = point->work->loads;
+        amounts[3] = !point->work->loads && (point->work->stores || lands_on_store(point));
     }
     double values[CT_BLOCK_COLUMN_COUNT];
     for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
@@ -118,8 +129,8 @@ static void add_point(const CtPoint *point, void *data)
 static bool can_answer(const Gather *gather, const CtEvent *event)
 {
     if (event->is_background)
-        return gather->needs == 0;
-    return !ct_method_is_count(event->method) || !ct_needs(gather->needs, CT_NEED_CODE);
+        return (gather->needs & ~CT_NEED_PHASE) == 0;
+    return !ct_method_is_count(event->method) || !(gather->needs & (CT_NEED_CODE | CT_NEED_PHASE));
 }
 
 static void mark_as_estimate(Gather *gather)
@@ -160,6 +171,8 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         ct_spread_deal(spread, add_spread_values, gather);
     if (is_estimate)
         mark_as_estimate(gather);
+    if (event->is_background && gather->phases)
+        ct_table_column(gather->table, gather->columns[0])->method = CT_METHOD_ESTIMATED;
     gather->spread = NULL;
 }
 
@@ -223,6 +236,29 @@ static void gather_events(Gather *gather, CtResult *result, guint index)
     }
 }
 
+static void add_time_use(Gather *gather, CtResult *result, guint index)
+{
+    const CtQuery *query = gather->query;
+    for (CtId run = 1; run <= ct_result_count(result, CT_RUNS); run++)
+        if (ct_filter_accepts_run(gather->filter,
+                                  &(CtPoint){.result = result, .result_index = index, .run = run}))
+            ct_time_use_add(&gather->time_use, result, run, query->from, query->to ?: G_MAXUINT64);
+}
+
+/* Where the time went is a remark on whole runs, and none on a part of the code. */
+static void finish_notes(const Gather *gather)
+{
+    const CtQuery *query = gather->query;
+    if (query->every_note || ct_needs(gather->needs, CT_NEED_STACK))
+        ct_remark_on_stacks(gather->stack_ends, gather->table);
+    if (!query->every_note)
+        ct_drop_needless_notes(gather->needs, &gather->time_use, gather->table);
+    if (ct_filter_needs(gather->filter) || query->within || query->callers)
+        return;
+    ct_time_use_add_notes(&gather->time_use, gather->table->notes);
+    gather->table->reservation = ct_time_use_reservation(&gather->time_use);
+}
+
 static bool gather_results(Gather *gather, CtResults *results, GError **error)
 {
     g_auto(CtStep) step = ct_step_begin("results");
@@ -236,6 +272,7 @@ static bool gather_results(Gather *gather, CtResults *results, GError **error)
             gather->measured[index * table->columns->len + i] =
                 ct_column_is_measured(ct_table_column(table, i), result);
         gather_events(gather, result, index);
+        add_time_use(gather, result, index);
         ct_step_advance(&step, index + 1, ct_results_count(results));
         for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++)
             ct_job_add_run(job, ct_result_run(result, id));
@@ -304,7 +341,8 @@ static void finish_column(const Gather *gather, guint index, guint result_count)
         CtRow *row = table->rows->pdata[r];
         CtCell *cell = &row->cells[index];
         bool own_result_lacks_it = !gather->measured[row->result * table->columns->len + index];
-        bool is_unread = ct_method_is_count(column->method) && !column->is_level && !cell->was_counted;
+        bool is_unread = (ct_method_is_count(column->method) || column->is_background) && !column->is_level &&
+                         !cell->was_counted;
         if (measured_in == 0 || is_unread ||
             (rows_keep_to_one_result && own_result_lacks_it && cell->value == 0))
             cell->value = cell->self = NAN;
@@ -398,6 +436,8 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
     for (guint i = 0; i < table->columns->len; i++)
         if (!ct_table_column(table, i)->formula)
             finish_column(&gather, i, ct_results_count(results));
-    ct_remark_on_stacks(gather.stack_ends, table);
+    if (gather.phases && !query->buckets)
+        ct_phases_time_rows(gather.phases, results, query->from, to, table);
+    finish_notes(&gather);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "analysis/call_path.h"
 #include "analysis/counterparts.h"
 #include "analysis/filter.h"
+#include "analysis/spin_finder.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/suggest.h"
@@ -105,6 +106,7 @@ CtRow *ct_grouping_row(CtGrouping *grouping, const CtPoint *point, CtRow *parent
         ct_counterparts_rename(grouping->counterparts, grouping->keys, grouping->table, labels);
     CtRow *row = find_row(grouping, labels, point, parent);
     row->inlined |= point->site.inlined != 0;
+    row->in_kernel = ct_function_is_in_kernel(point->result, point->site.function);
     return row;
 }
 

@@ -37,6 +37,7 @@ struct CtMetrics {
 
 typedef enum {
     FOR_SAMPLED_OR_COUNTED,
+    FOR_EXACT_PHASES, /* whose seconds stand beside them; it comes before the same name for other rows */
     FOR_EXACT_ROWS,
     FOR_EXACT_INSTRUCTIONS,
 } Occasion;
@@ -52,6 +53,7 @@ static const struct {
     {"cpi", "cycles/instruction", "cycles / instructions"},
     {"ipc:u", "instructions/cycle", "instructions:u / cycles:u"},
     {"cpi:u", "cycles/instruction", "cycles:u / instructions:u"},
+    {"gflops", "GFLOP/s", "flops / duration_time / 1e9", FOR_EXACT_PHASES},
     {"gflops", "GFLOP/s", "flops / cpu-clock", FOR_EXACT_ROWS},
     {"flops-per-byte", "FLOPs/byte", "flops / (load-bytes + store-bytes)", FOR_EXACT_ROWS},
     {"ns-per-execution", "ns", "cpu-clock / instructions", FOR_EXACT_INSTRUCTIONS},
@@ -157,8 +159,9 @@ static void add_usual_metrics(CtMetrics *metrics, const CtQuery *query, CtTable 
                                                  : FOR_EXACT_ROWS;
     for (size_t i = 0; i < G_N_ELEMENTS(usual_metrics); i++) {
         const char *name = usual_metrics[i].name;
-        if (usual_metrics[i].occasion == occasion && !ct_query_defines_metric(query, name) &&
-            ct_table_find_column(table, name) < 0)
+        bool suits = usual_metrics[i].occasion == occasion ||
+                     (usual_metrics[i].occasion == FOR_EXACT_PHASES && exact && query->phase_table);
+        if (suits && !ct_query_defines_metric(query, name) && ct_table_find_column(table, name) < 0)
             add_metric(metrics, table, name, usual_metrics[i].unit, usual_metrics[i].formula, NULL);
     }
 }
@@ -201,7 +204,7 @@ static bool describe_machine(CtMetrics *metrics, const CtQuery *query, CtResults
         sources = MAX(sources, 1);
         g_array_append_val(metrics->sources, sources);
     }
-    return !(query->analysis || (query->metrics && *query->metrics)) ||
+    return !(query->analysis || query->phase_table || (query->metrics && *query->metrics)) ||
            (metrics->durations = ct_durations_new(query, results, table, error));
 }
 
@@ -251,7 +254,7 @@ void ct_metrics_free(CtMetrics *metrics)
 static double seconds_of_row(const Metric *metric, const CtTable *table, const CtRow *row)
 {
     if (!table->axis.buckets)
-        return metric->seconds;
+        return row->seconds != 0 ? row->seconds : metric->seconds;
     return table->axis.by_instructions ? NAN : row->labels[1].real - row->labels[0].real;
 }
 

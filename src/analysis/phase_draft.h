@@ -12,7 +12,7 @@ typedef struct {
     guint wanted;
     CtPhaseMap *
         *maps; /* one for each result, to fill. Until they are settled their "phases" are pieces + 1 */
-    CtLabeller *labeller;
+    CtLabeller *labeller; /* for the keys */
 
     guint count;
     guint phase_of_piece[CT_PIECE_LIMIT]; /* from 0 */
@@ -23,6 +23,9 @@ typedef struct {
 bool ct_phase_draft_from_counts(CtPhaseDraft *draft, GError **error);
 bool ct_phase_draft_from_samples(CtPhaseDraft *draft, GError **error);
 
-/* How a label speaks of the site's function, and whether it is a library's or otherwise says little to the
- * program's author. The caller frees it. */
-char *ct_phase_draft_name(CtResult *result, const CtSite *site, bool *in_library);
+/* What the innermost function at the location goes by in finding phases and in their keys, and whether it is
+ * a library's. The user's names for phases rest on this, so it must never change. The caller frees it. */
+char *ct_phase_draft_name(CtResult *result, const CtLocation *location, bool *in_library);
+
+/* That function's name as the result stores it. */
+const char *ct_stored_name(CtResult *result, const CtLocation *location);

@@ -1,7 +1,6 @@
 #include "analysis/phase_map.h"
 
 #include "base/order.h"
-#include "phases/finder.h"
 
 CtPhaseMap *ct_phase_map_new(void)
 {
@@ -49,14 +48,15 @@ void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers)
     GHashTableIter clusters;
     g_hash_table_iter_init(&clusters, map->clusters);
     for (void *phase; g_hash_table_iter_next(&clusters, NULL, &phase);)
-        g_hash_table_iter_replace(&clusters, GUINT_TO_POINTER(numbers[GPOINTER_TO_UINT(phase) - 1]));
+        g_hash_table_iter_replace(&clusters,
+                                  GUINT_TO_POINTER(phase ? numbers[GPOINTER_TO_UINT(phase) - 1] : 0));
 
     g_array_sort(map->stretches, compare_threads_then_starts);
     CtStretch *stretches = (CtStretch *)map->stretches->data;
     guint kept = 0;
     for (guint i = 0; i < map->stretches->len; i++) {
         CtStretch next = stretches[i];
-        next.phase = numbers[next.phase - 1];
+        next.phase = next.phase ? numbers[next.phase - 1] : 0;
         CtStretch *last = kept ? &stretches[kept - 1] : NULL;
         if (last && last->thread == next.thread && last->phase == next.phase && last->end >= next.start)
             last->end = MAX(last->end, next.end);
@@ -103,12 +103,13 @@ static int compare_runs(const void *left, const void *right, void *result)
     return CT_COMPARE(run_of(result, left), run_of(result, right)) ?: compare_starts(left, right);
 }
 
-void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, double *seconds)
+void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, uint64_t from, uint64_t to,
+                                double *seconds)
 {
     g_autoptr(GArray) stretches = g_array_copy(map->stretches);
     g_array_sort_with_data(stretches, compare_runs, (void *)result);
-    uint64_t covered_to[CT_PHASE_LIMIT + 1] = {0};
-    uint64_t covered[CT_PHASE_LIMIT + 1] = {0};
+    uint64_t covered_to[CT_PHASE_NUMBER_LIMIT] = {0};
+    uint64_t covered[CT_PHASE_NUMBER_LIMIT] = {0};
     for (guint i = 0; i < stretches->len; i++) {
         const CtStretch *stretch = &g_array_index(stretches, CtStretch, i);
         if (i > 0 && run_of(result, stretch) != run_of(result, stretch - 1)) {
@@ -116,10 +117,12 @@ void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, d
             memset(covered, 0, sizeof covered);
         }
         guint phase = stretch->phase;
-        if (stretch->end <= covered_to[phase])
+        uint64_t start = MAX(stretch->start, MAX(from, covered_to[phase]));
+        uint64_t end = MIN(stretch->end, to);
+        if (end <= start)
             continue;
-        covered[phase] += stretch->end - MAX(stretch->start, covered_to[phase]);
-        covered_to[phase] = stretch->end;
+        covered[phase] += end - start;
+        covered_to[phase] = end;
         seconds[phase] = MAX(seconds[phase], covered[phase] / 1e9);
     }
 }

@@ -1,7 +1,13 @@
 /* Which phase each measurement of one result belongs to. Phases count from 1, and 0 is none. */
 #pragma once
 
+#include "phases/finder.h"
 #include "result/reader.h"
+
+enum {
+    /* Above every phase's number, even where two results' phases and their spinning are numbered together. */
+    CT_PHASE_NUMBER_LIMIT = 2 * CT_PHASE_LIMIT + 3,
+};
 
 /* A time in which a thread worked in one phase: after `start`, up to and including `end`. */
 typedef struct {
@@ -29,6 +35,7 @@ void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers);
  * that was never in any, such as the one that launched the program, follows the first thread. */
 guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *measurement);
 
-/* Raises each of `seconds`, by phase from 1, to the time in which any thread of one run was in that
- * phase. Each run has a clock of its own, so the times of two cannot be joined. */
-void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, double *seconds);
+/* Raises each of `seconds`, by phase from 1, to the time between `from` and `to` in which any thread of one
+ * run was in that phase. Each run has a clock of its own, so the times of two cannot be joined. */
+void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, uint64_t from, uint64_t to,
+                                double *seconds);

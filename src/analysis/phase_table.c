@@ -22,7 +22,8 @@ static CtTable *copy_frame(const CtTable *from, bool is_usual)
     for (guint i = 0; i < from->columns->len; i++) {
         CtColumn column = *ct_table_column(from, i);
         /* Beside the seconds, the timer and further shares would only push the line off the screen. */
-        column.not_in_text |= is_usual && i > 0 && g_str_equal(column.name, "cpu-clock");
+        column.not_in_text |=
+            is_usual && i > 0 && (column.is_background || g_str_equal(column.name, "cpu-clock"));
         column.share_not_in_text = is_usual && i > 0;
         ct_table_add_column(table, &column);
     }
@@ -44,7 +45,7 @@ static void add_row(const CtRow *from, const CtPhases *phases, CtTable *table)
     row->labels[LABEL] = ct_table_text(table, phase->label);
     if (number != phases->spin) {
         row->labels[OCCURRENCES] = ct_label_integer(llround(phase->occurrences));
-        row->labels[SECONDS] = (CtLabel){CT_LABEL_REAL, .real = phase->seconds};
+        row->labels[SECONDS] = (CtLabel){CT_LABEL_REAL, .real = isnan(from->seconds) ? 0 : from->seconds};
     }
 }
 
@@ -53,7 +54,7 @@ CtTable *ct_phase_table(const CtQuery *query, CtResults *results, GError **error
     CtQuery by_phase = *query;
     by_phase.by = "phase";
     by_phase.sort = NULL;
-    by_phase.mix = true;
+    by_phase.mix = by_phase.phase_table = true;
     g_autoptr(CtTable) measured = ct_query_run(&by_phase, results, error);
     const CtPhases *phases = measured ? ct_phases_of(results, query->phases, error) : NULL;
     if (!phases)

@@ -5,17 +5,25 @@
 
 #include "analysis/exact_columns.h"
 #include "analysis/phase_draft.h"
+#include "analysis/phase_routines.h"
 #include "base/brief_name.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/step.h"
 #include "phases/spin.h"
 
-char *ct_phase_draft_name(CtResult *result, const CtSite *site, bool *in_library)
+const char *ct_stored_name(CtResult *result, const CtLocation *location)
 {
-    const CtFunction *function = ct_result_function(result, site->function);
-    const char *module = ct_site_module_name(result, site);
-    const char *name = ct_site_name(result, site);
+    uint32_t inlined = ct_result_span(result, location->function, location->address)->inlined;
+    return inlined ? ct_result_body(result, location->function)->inlines[inlined - 1].name
+                   : ct_result_function(result, location->function)->name;
+}
+
+char *ct_phase_draft_name(CtResult *result, const CtLocation *location, bool *in_library)
+{
+    const CtFunction *function = ct_result_function(result, location->function);
+    const char *module = ct_site_module_name(result, &(CtSite){location->function});
+    const char *name = ct_stored_name(result, location);
     *in_library = function->kind == CT_FUNCTION_STUB || strstr(module, ".so") ||
                   g_str_has_prefix(name, "std::") ||
                   ct_result_module(result, function->module)->kind != CT_MODULE_FILE;
@@ -82,22 +90,22 @@ static bool settle(CtPhaseDraft *draft, CtPhases *found, GError **error)
         number_of_piece[piece] = numbers[draft->phase_of_piece[piece]];
         index_of_piece[piece] = MAX(number_of_piece[piece], 1) - 1;
     }
-    double seconds[CT_PHASE_LIMIT + 1] = {0};
+    double seconds[CT_PHASE_NUMBER_LIMIT] = {0};
     for (guint index = 0; index < found->result_count; index++) {
         ct_phase_map_settle(found->maps[index], number_of_piece);
         const CtResult *result = ct_results_get(draft->results, index, error);
         if (!result)
             return false;
-        ct_phase_map_raise_seconds(found->maps[index], result, seconds);
+        ct_phase_map_raise_seconds(found->maps[index], result, 0, G_MAXUINT64, seconds);
     }
 
-    g_auto(GStrv) labels = ct_labeller_labels(draft->labeller, index_of_piece, found->count);
+    g_auto(GStrv) keys = ct_labeller_labels(draft->labeller, index_of_piece, found->count);
     found->phases = g_new0(CtPhase, found->count + 1);
     for (guint phase = 0; phase < draft->count; phase++) {
         guint number = numbers[phase];
         if (number)
             found->phases[number - 1] =
-                (CtPhase){NULL, g_strdup(labels[number - 1]), draft->occurrences[phase], seconds[number]};
+                (CtPhase){NULL, g_strdup(keys[number - 1]), draft->occurrences[phase], seconds[number]};
     }
     if (found->count < draft->wanted)
         ct_notes_add(found->notes, "Only %u of the %u phases asked for can be told apart in this run.",
@@ -109,14 +117,73 @@ static bool settle(CtPhaseDraft *draft, CtPhases *found, GError **error)
     return true;
 }
 
+static bool add_labels(CtPhases *found, CtResults *results, GError **error)
+{
+    guint working = found->count - (found->spin > 0);
+    found->routines = ct_routines_new(working);
+    found->lines = ct_routines_new(working);
+    for (guint index = 0; index < found->result_count; index++) {
+        CtResult *result = ct_results_get(results, index, error);
+        if (!result)
+            return false;
+        ct_phases_add_routines(found, result, index);
+    }
+    g_auto(GStrv) labels = ct_routines_labels(found->routines);
+    for (guint i = 0; i < found->count; i++)
+        found->phases[i].label = g_strdup(i < working ? labels[i] : CT_SPIN_LABEL);
+    return true;
+}
+
+static char *first_function_of(const char *key)
+{
+    const char *plus = strstr(key, " + ");
+    return plus ? g_strndup(key, plus - key) : g_strdup(key);
+}
+
+/* A phase's lesser function can change with what is taken for spinning. If just one phase then starts its key
+ * as the stored one does, it takes that key. */
+static void adopt_key(const char *key, const char *name G_GNUC_UNUSED, void *data)
+{
+    CtPhases *found = data;
+    g_autofree char *first = first_function_of(key);
+    CtPhase *heir = NULL;
+    for (CtPhase *phase = found->phases; phase < found->phases + found->count; phase++) {
+        g_autofree char *own_first = first_function_of(phase->key);
+        if (!g_str_equal(first, own_first))
+            continue;
+        if (heir || phase->is_named)
+            return;
+        heir = phase;
+    }
+    if (heir) {
+        g_free(heir->key);
+        heir->key = g_strdup(key);
+    }
+}
+
+static void take_names(CtPhases *found, CtResult *result)
+{
+    for (CtPhase *phase = found->phases; phase < found->phases + found->count; phase++) {
+        const char *name = ct_result_phase_name(result, phase->key);
+        if (name) {
+            g_free(phase->label);
+            phase->label = g_strdup(name);
+            phase->is_named = true;
+        }
+    }
+}
+
 static bool apply_names(CtPhases *found, CtResults *results, GError **error)
 {
     CtResult *result = ct_results_get(results, 0, error);
-    for (guint i = 0; result && i < found->count; i++) {
-        const char *name = ct_result_phase_name(result, found->phases[i].automatic_label);
-        found->phases[i].label = g_strdup(name ? name : found->phases[i].automatic_label);
+    if (!result)
+        return false;
+    take_names(found, result);
+    if (!found->wanted && found->spin) {
+        ct_result_each_phase_name(result, adopt_key, found);
+        take_names(found, result);
     }
-    return result != NULL;
+    return true;
 }
 
 static CtPhases *find_phases(CtResults *results, guint wanted, GError **error)
@@ -128,10 +195,10 @@ static CtPhases *find_phases(CtResults *results, guint wanted, GError **error)
     for (guint index = 0; index < found->result_count; index++)
         found->maps[index] = ct_phase_map_new();
 
-    g_autoptr(CtLabeller) labeller = ct_labeller_new();
+    g_autoptr(CtLabeller) labeller = ct_labeller_new(true);
     CtPhaseDraft draft = {results, wanted, found->maps, labeller};
     bool drafted = make_draft(&draft, found->notes, error) && settle(&draft, found, error);
-    if (!drafted || !apply_names(found, results, error))
+    if (!drafted || !add_labels(found, results, error) || !apply_names(found, results, error))
         g_clear_pointer(&found, ct_phases_free);
     return found;
 }
@@ -146,14 +213,37 @@ const CtPhases *ct_phases_of(CtResults *results, guint wanted, GError **error)
     return *cached;
 }
 
+void ct_phases_time_rows(const CtPhases *phases, CtResults *results, uint64_t from, uint64_t to,
+                         CtTable *table)
+{
+    int heading = ct_table_find_heading(table, "phase");
+    double seconds[CT_PHASE_NUMBER_LIMIT] = {0};
+    for (guint index = 0; heading >= 0 && index < phases->result_count; index++) {
+        const CtResult *result = ct_results_get(results, index, NULL);
+        if (result)
+            ct_phase_map_raise_seconds(phases->maps[index], result, from, to, seconds);
+    }
+    for (guint r = 0; heading >= 0 && r < table->rows->len; r++) {
+        CtRow *row = table->rows->pdata[r];
+        int64_t phase = row->labels[heading].integer;
+        row->seconds = phase > 0 && seconds[phase] > 0 ? seconds[phase] : NAN;
+    }
+}
+
+void ct_phase_clear(CtPhase *phase)
+{
+    g_free(phase->label);
+    g_free(phase->key);
+}
+
 void ct_phases_free(CtPhases *phases)
 {
-    for (guint i = 0; phases->phases && i < phases->count; i++) {
-        g_free(phases->phases[i].label);
-        g_free(phases->phases[i].automatic_label);
-    }
+    for (guint i = 0; phases->phases && i < phases->count; i++)
+        ct_phase_clear(&phases->phases[i]);
     for (guint index = 0; index < phases->result_count; index++)
         ct_phase_map_free(phases->maps[index]);
+    g_clear_pointer(&phases->routines, ct_routines_free);
+    g_clear_pointer(&phases->lines, ct_routines_free);
     g_free(phases->maps);
     g_free(phases->phases);
     g_ptr_array_unref(phases->notes);

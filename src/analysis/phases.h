@@ -4,12 +4,15 @@
 
 #include "analysis/phase_map.h"
 #include "analysis/results.h"
+#include "analysis/table.h"
+#include "phases/routines.h"
 
 typedef struct {
-    char *label;           /* the user's name for it, or else the automatic label */
-    char *automatic_label; /* which the user's name is stored under */
-    double occurrences;    /* in the thread that has most; NAN for spin-waiting */
-    double seconds;        /* in which any thread was in it; NAN for spin-waiting */
+    char *label;        /* the user's name for it, or else the automatic label */
+    char *key;          /* which the user's name is stored under */
+    double occurrences; /* in the thread that has most; NAN for spin-waiting */
+    double seconds;     /* in which any thread was in it; NAN for spin-waiting */
+    bool is_named;      /* by the user */
 } CtPhase;
 
 struct CtPhases {
@@ -18,7 +21,9 @@ struct CtPhases {
     CtPhase *phases; /* phase n is at n - 1; in order of first appearance */
     guint spin;      /* the last phase, if it stands for spin-waiting, or 0. No map holds it */
     guint result_count;
-    CtPhaseMap **maps; /* for each result */
+    CtPhaseMap **maps;    /* for each result */
+    CtRoutines *routines; /* of the phases but spin-waiting */
+    CtRoutines *lines;    /* likewise, with one for each line of each routine */
     GPtrArray *notes;
 };
 
@@ -26,4 +31,9 @@ struct CtPhases {
  * asked for with another `wanted`. */
 const CtPhases *ct_phases_of(CtResults *results, guint wanted, GError **error);
 
+/* If the table's rows are by phase, sets their `seconds` to their phase's between those times, or to NAN. */
+void ct_phases_time_rows(const CtPhases *phases, CtResults *results, uint64_t from, uint64_t to,
+                         CtTable *table);
+
+void ct_phase_clear(CtPhase *phase);
 void ct_phases_free(CtPhases *phases);

@@ -88,13 +88,13 @@ static Cluster *cluster_at(Reading *reading, CtId id)
     return *cluster;
 }
 
-static const Function *function_at(Reading *reading, const CtSite *site)
+static const Function *function_at(Reading *reading, const CtLocation *location)
 {
-    const char *name = ct_site_name(reading->result, site);
+    const char *name = ct_stored_name(reading->result, location);
     Function *function = g_hash_table_lookup(reading->functions, name);
     if (!function) {
         function = g_new(Function, 1);
-        function->name = ct_phase_draft_name(reading->result, site, &function->in_library);
+        function->name = ct_phase_draft_name(reading->result, location, &function->in_library);
         g_hash_table_insert(reading->functions, (void *)name, function);
     }
     return function;
@@ -104,9 +104,8 @@ static Block describe_block(Reading *reading, CtBlockReader *reader, const CtTal
 {
     const CtLocation *location = ct_result_location(reading->result, key->location);
     const CtFunction *holder = ct_result_function(reading->result, location->function);
-    CtSite site = ct_site_at(reading->result, location->function, location->address, false);
     Block block = {
-        .function = function_at(reading, &site),
+        .function = function_at(reading, location),
         .feature = ct_feature(holder->name, CT_CLASS_COUNT + location->address - holder->start),
     };
     ct_block_reader_read(reader, reading->result, key->location, key->extent);

@@ -71,9 +71,8 @@ static void free_track(void *data)
 
 static Symbol *symbol_at(Reading *reading, const CtLocation *location)
 {
-    CtSite site = ct_site_at(reading->result, location->function, location->address, false);
     bool in_library;
-    g_autofree char *name = ct_phase_draft_name(reading->result, &site, &in_library);
+    g_autofree char *name = ct_phase_draft_name(reading->result, location, &in_library);
     Symbol *symbol = g_hash_table_lookup(reading->symbol_by_name, name);
     if (!symbol) {
         symbol = g_new(Symbol, 1);
@@ -99,7 +98,7 @@ static void add_samples(const CtMeasurement *measurements, size_t count, void *d
     Reading *reading = data;
     for (const CtMeasurement *sample = measurements; sample < measurements + count; sample++) {
         const CtLocation *location = ct_result_location(reading->result, sample->location);
-        if (ct_spin_finder_spins(reading->spin, location->function)) {
+        if (ct_spin_finder_next_sample(reading->spin, sample)) {
             reading->draft->spins = true;
             continue;
         }

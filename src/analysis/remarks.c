@@ -110,6 +110,56 @@ void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTab
     ct_notes_extend(table->notes, ct_result_notes(result));
 }
 
+/* Whether it quotes events, and the table uses none of them. */
+static bool is_of_unused_events(const char *note, const CtTable *table)
+{
+    bool quotes_any = false;
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        g_autofree char *quoted = g_strdup_printf("'%s'", column->name);
+        if (strstr(note, quoted) && !column->is_unused)
+            return false;
+        quotes_any |= strstr(note, quoted) != NULL;
+    }
+    return quotes_any;
+}
+
+static bool uses_samples(const CtTable *table)
+{
+    for (guint i = 0; i < table->columns->len; i++)
+        if (ct_table_column(table, i)->method == CT_METHOD_SAMPLED && !ct_table_column(table, i)->is_unused)
+            return true;
+    return false;
+}
+
+/* A result stores its notes as text, so their words tell what they are about. One that is not known stays. */
+void ct_drop_needless_notes(unsigned needs, const CtTimeUse *use, CtTable *table)
+{
+    bool has_stacks = ct_needs(needs, CT_NEED_STACK);
+    bool has_samples = uses_samples(table);
+    const struct {
+        const char *words;
+        bool bears;
+    } subjects[] = {
+        {"samples have no call stack", has_stacks},
+        {"stacks are cut short", has_stacks},
+        {"call stacks come from frame pointers", has_stacks},
+        {"longer than --resolution", ct_needs(needs, CT_NEED_PHASE) || table->axis.buckets},
+        {"ever fewer timer samples", has_samples},
+        {"calibrated sample-after values", false}, /* the header has them */
+        {"time in the kernel is missing",
+         has_samples && (use->runs == 0 || use->runs_in_user_code < use->runs)},
+    };
+    for (guint n = table->notes->len; n-- > 0;) {
+        const char *note = table->notes->pdata[n];
+        bool bears = !is_of_unused_events(note, table);
+        for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
+            bears &= subjects[i].bears || !strstr(note, subjects[i].words);
+        if (!bears)
+            g_ptr_array_remove_index(table->notes, n);
+    }
+}
+
 static void remark_on_mix(const CtColumn *column, CtTable *table)
 {
     if (g_str_has_prefix(column->name, "instructions"))
@@ -131,7 +181,7 @@ void ct_remark_on_columns(bool by_instruction_kind, bool in_time_range, CtTable 
     bool has_any = false;
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
-        if (column->method != CT_METHOD_SAMPLED || isnan(column->total))
+        if (column->method != CT_METHOD_SAMPLED || isnan(column->total) || column->is_unused)
             continue;
         if (column->samples < FEW_SAMPLES && column->total == column->whole && column->period != 1) {
             ct_notes_add(sparse, "%s", column->name);

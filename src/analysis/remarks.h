@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/table.h"
+#include "analysis/time_use.h"
 #include "analysis/walk.h"
 
 /* Gathered from the points of one event. */
@@ -25,6 +26,9 @@ void ct_remark_on_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *t
 
 /* Adds a title line and the notes of one of `count` results, after it has been read. */
 void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTable *table);
+
+/* Drops the recorder's notes on what the table does not show. `needs` are the query's CtNeeds. */
+void ct_drop_needless_notes(unsigned needs, const CtTimeUse *use, CtTable *table);
 
 /* Adds notes on columns with too few samples, and on what a mix of sampled instructions means. */
 void ct_remark_on_columns(bool by_instruction_kind, bool in_time_range, CtTable *table);

@@ -1,26 +1,14 @@
 #include "analysis/study.h"
 
-#include <math.h>
-
 #include "analysis/advice.h"
+#include "analysis/close_up.h"
 #include "analysis/phase_table.h"
 #include "analysis/phases.h"
 #include "base/notes.h"
 
 enum {
     LEAST_BUCKETS_A_REPETITION = 8,
-    CLOSE_UP_REPETITIONS = 3,
-    SKIPPED_REPETITIONS = 10, /* past start-up, but where the stored timeline is still fine */
 };
-
-/* How often the phase that takes longest comes round. */
-static double repetitions(const CtPhases *phases)
-{
-    const CtPhase *longest = &phases->phases[0];
-    for (guint i = 1; i < phases->count; i++)
-        longest = phases->phases[i].seconds > longest->seconds ? &phases->phases[i] : longest;
-    return phases->count ? longest->occurrences : 0;
-}
 
 static bool add_strips(CtStudy *study, CtResults *results, guint wanted, guint buckets, GError **error)
 {
@@ -29,12 +17,12 @@ static bool add_strips(CtStudy *study, CtResults *results, guint wanted, guint b
     const CtPhases *phases = ct_phases_of(results, wanted, error);
     if (!phases || !(study->strip = ct_query_run(&query, results, error)))
         return false;
-    if (!(repetitions(phases) * LEAST_BUCKETS_A_REPETITION > buckets))
+    CtCloseUp close_up = ct_close_up(phases);
+    double bucket = (study->strip->axis.end - study->strip->axis.start) * 1e9 / buckets;
+    if (close_up.period == 0 || close_up.period >= LEAST_BUCKETS_A_REPETITION * bucket)
         return true;
-    double length = study->strip->axis.end - study->strip->axis.start;
-    double skipped = MIN(0.5, SKIPPED_REPETITIONS / repetitions(phases));
-    query.from = llround((study->strip->axis.start + skipped * length) * 1e9);
-    query.to = query.from + 1 + llround(CLOSE_UP_REPETITIONS * length / repetitions(phases) * 1e9);
+    query.from = close_up.from;
+    query.to = close_up.to;
     return (study->close_up = ct_query_run(&query, results, error)) != NULL;
 }
 

@@ -50,6 +50,7 @@ typedef struct {
     bool is_unused;          /* nothing that is shown depends on it, so it need not be read */
     bool has_impossible;     /* a metric, some of whose cells are marked so */
     bool is_level;           /* a mean over time, which has no shares either */
+    bool is_background;      /* an OS counter */
     bool not_in_text;        /* left out of text for room, unless it is asked for */
     guint ranks;             /* how many measured it, if its cells have `min` and `max`; otherwise 0 */
 
@@ -94,6 +95,8 @@ struct CtRow {
     CtCell *cells;   /* one for each column */
     CtRow *parent;   /* in a tree */
     bool inlined;    /* its function was, at least in part, inlined into another */
+    bool in_kernel;
+    double seconds;  /* that it covers, if it is a phase's; otherwise 0 */
     double samples;  /* of all events */
     double inferred; /* those of them in which its frame was inferred */
     /* Where the first code that was added to it lies: the index of its result, and its real function. */
@@ -120,9 +123,10 @@ typedef struct {
         double end;
         bool by_instructions; /* otherwise those are seconds */
     } axis;
-    GPtrArray *title; /* strings, owned: lines that text starts with */
-    GPtrArray *notes; /* likewise: the warnings */
-    char *verdict;    /* an analysis's, in sentences; owned, or NULL */
+    GPtrArray *title;        /* strings, owned: lines that text starts with */
+    GPtrArray *notes;        /* likewise: the warnings */
+    char *verdict;           /* an analysis's, in sentences; owned, or NULL */
+    const char *reservation; /* static: what the verdict starts with, or NULL */
     GStringChunk *strings;
     GPtrArray *lists;
 } CtTable;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/phase_shares.h"
+#include "analysis/spin_finder.h"
 #include "base/hash.h"
 #include "base/order.h"
 
@@ -12,6 +14,7 @@ typedef struct {
     const CtScope *scope;
     const CtAxis *axis;
     const CtEvent *event;
+    CtSpinFinder *spin; /* NULL unless samples are told apart by it */
 } Tally;
 
 static guint hash_key(const void *key)
@@ -44,6 +47,8 @@ static CtTallyKey key_of(const Tally *tally, const CtMeasurement *measurement)
         key.extent = measurement->extent;
         key.origin = measurement->origin;
     }
+    if (tally->spin && ct_spin_finder_next_sample(tally->spin, measurement))
+        key.flags |= CT_TALLY_SPINS;
     if (ct_needs(needs, CT_NEED_STACK))
         key.stack = measurement->stack;
     if (ct_needs(needs, CT_NEED_THREAD))
@@ -95,7 +100,8 @@ static guint bucket_at(const CtAxis *axis, uint64_t time)
 }
 
 /* Rounding the running total, rather than each part, keeps the parts whole and their sum exact. */
-static void add_span(Tally *tally, CtTallyKey key, const CtMeasurement *measurement, uint64_t span)
+static void add_span(Tally *tally, CtTallyKey key, const CtMeasurement *measurement, uint64_t span,
+                     double share)
 {
     const CtAxis *axis = tally->axis;
     uint64_t start = measurement->time - span;
@@ -105,7 +111,7 @@ static void add_span(Tally *tally, CtTallyKey key, const CtMeasurement *measurem
         double from = MAX(axis->edges[key.bucket - 1], start) - start;
         double to = MIN(axis->edges[key.bucket], measurement->time) - start;
         if (tally->event->is_level)
-            add(tally, &key, value * (to - from), to - from);
+            add(tally, &key, value * share * (to - from), share * (to - from));
         else
             add(tally, &key, round(value * (to / span)) - round(value * (from / span)), 1);
     }
@@ -118,12 +124,23 @@ static void add_measurements(const CtMeasurement *measurements, size_t count, vo
         CtTallyKey key = key_of(tally, measurement);
         uint64_t span = MIN(measurement->span, measurement->time);
         if (span > 0) {
-            add_span(tally, key, measurement, span);
+            add_span(tally, key, measurement, span, 1);
             continue;
         }
         key.bucket = bucket_at(tally->axis, measurement->time);
         if (key.bucket >= 1 && key.bucket <= tally->axis->count)
             add(tally, &key, measurement->value, 1);
+    }
+}
+
+static void add_by_phase(Tally *tally, CtResult *result, CtId event)
+{
+    g_autoptr(GArray) shares = ct_phase_shares(tally->scope->phases, result, event);
+    for (guint i = 0; i < shares->len; i++) {
+        const CtPhaseShare *share = &g_array_index(shares, CtPhaseShare, i);
+        uint64_t span = MIN(share->reading.span, share->reading.time);
+        if (span > 0)
+            add_span(tally, (CtTallyKey){.phase = share->phase}, &share->reading, span, share->share);
     }
 }
 
@@ -144,7 +161,17 @@ GPtrArray *ct_tally(CtResult *result, CtId event, const CtScope *scope)
     g_autofree CtTallyEntry **latest = g_new0(CtTallyEntry *, ct_result_count(result, CT_LOCATIONS) + 1);
     Tally tally = {index, g_ptr_array_new_with_free_func(g_free), latest, scope,
                    axis,  ct_result_event(result, event)};
-    ct_result_scan(result, event, axis->edges[0], axis->edges[axis->count], add_measurements, &tally);
+    g_auto(CtSpinFinder) spin = {0};
+    if (ct_needs(scope->needs, CT_NEED_SPIN) && tally.event->method == CT_METHOD_SAMPLED) {
+        spin = ct_spin_finder(result);
+        tally.spin = &spin;
+    }
+    /* Whether a sample spins may rest on those before the range. */
+    uint64_t from = tally.spin ? 0 : axis->edges[0];
+    if (ct_needs(scope->needs, CT_NEED_PHASE) && tally.event->is_background)
+        add_by_phase(&tally, result, event);
+    else
+        ct_result_scan(result, event, from, axis->edges[axis->count], add_measurements, &tally);
     g_ptr_array_sort(tally.entries, compare_entries);
     return tally.entries;
 }

@@ -14,7 +14,7 @@ typedef enum {
     CT_NEED_WORK = 1 << 4 | CT_NEED_CODE,   /* the decoded instruction */
     CT_NEED_STACK = 1 << 5 | CT_NEED_SOURCE,
     CT_NEED_SPIN = 1 << 6 | CT_NEED_CODE, /* whether it is spin-waiting */
-    CT_NEED_PHASE = 1 << 7 | CT_NEED_SPIN,
+    CT_NEED_PHASE = 1 << 7,               /* a walk adds CT_NEED_SPIN, since spinning is a phase */
     CT_NEED_CLUSTER = 1 << 8,
 } CtNeed;
 
@@ -22,6 +22,10 @@ static inline bool ct_needs(unsigned needs, CtNeed need)
 {
     return (needs & need) == need;
 }
+
+enum {
+    CT_TALLY_SPINS = 1 << 30, /* among a key's flags: the samples were taken while spin-waiting */
+};
 
 /* The members of CtMeasurement, or 0 where they are not needed. All are 32 bits wide: there is no padding. */
 typedef struct {

@@ -190,6 +190,12 @@ static const char *warning_for(const Judge *judge)
     return "";
 }
 
+/* As opposed to the sockets that it ran on. */
+static bool is_of_program(const CtFitting *fitting)
+{
+    return g_strcmp0(fitting->analysis->by, "socket") != 0;
+}
+
 char *ct_verdict_new(const CtFitting *fitting, const CtMetrics *metrics, const CtTable *table)
 {
     if (fitting->analysis->sentences->len == 0)
@@ -200,5 +206,6 @@ char *ct_verdict_new(const CtFitting *fitting, const CtMetrics *metrics, const C
     say_all(&judge, verdict);
     if (verdict->len == 0)
         return g_strdup("Too little was measured to reach one.");
-    return g_strconcat(warning_for(&judge), verdict->str, NULL);
+    return g_strconcat(warning_for(&judge), is_of_program(fitting) ? table->reservation ?: "" : "",
+                       verdict->str, NULL);
 }

@@ -25,8 +25,11 @@ static void place(const Walker *walker, CtId function, uint64_t address, CtPoint
     point->site = ct_needs(walker->walk->needs, CT_NEED_SOURCE)
                       ? ct_site_at(walker->result, function, address, walker->walk->no_inline)
                       : (CtSite){function, address};
+    if (!ct_needs(walker->walk->needs, CT_NEED_SPIN))
+        return;
+    CtSpinRule rule = ct_spin_finder_rule(walker->spin, function);
     point->spins =
-        ct_needs(walker->walk->needs, CT_NEED_SPIN) && ct_spin_finder_spins(walker->spin, function);
+        rule == CT_SPINS_ALWAYS || (rule == CT_SPINS_IF_ITS_CALLER_DOES && point->key.flags & CT_TALLY_SPINS);
 }
 
 static void visit_at(const Walker *walker, CtId function, uint64_t address, CtPoint point)
@@ -106,33 +109,35 @@ static CtSkidModel *weigh_evidence(CtCodeCache *code, CtId event, const CtAxis *
     return model;
 }
 
-void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtId id)
+void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, CtId id)
 {
+    CtWalk walk = *asked;
+    walk.needs |= ct_needs(walk.needs, CT_NEED_PHASE) ? CT_NEED_SPIN : 0;
     const CtEvent *event = ct_result_event(result, id);
     if (ct_run_is_left_out(ct_result_run(result, event->run)))
         return;
     double scale = ct_event_weight(result, event);
     bool sampled = event->method == CT_METHOD_SAMPLED;
     bool corrects =
-        sampled && !walk->raw_skid && event->skid != CT_SKID_NONE && ct_needs(walk->needs, CT_NEED_CODE);
+        sampled && !walk.raw_skid && event->skid != CT_SKID_NONE && ct_needs(walk.needs, CT_NEED_CODE);
     CtScope scope = {
-        .needs = walk->needs,
-        .axis = walk->axis ? walk->axis : &(CtAxis){1, (uint64_t[]){walk->from, walk->to}},
-        .phases = walk->phases ? walk->phases->maps[result_index] : NULL,
+        .needs = walk.needs,
+        .axis = walk.axis ? walk.axis : &(CtAxis){1, (uint64_t[]){walk.from, walk.to}},
+        .phases = walk.phases ? walk.phases->maps[result_index] : NULL,
     };
     g_autoptr(GPtrArray) entries = ct_tally(result, id, &scope);
     g_autoptr(CtCodeCache) code = corrects ? ct_code_cache_new(result) : NULL;
     g_autoptr(CtSkidModel) skid = corrects ? weigh_evidence(code, id, scope.axis, entries) : NULL;
     g_auto(CtBlockReader) block = ct_block_reader();
     g_auto(CtSpinFinder) spin = ct_spin_finder(result);
-    Walker walker = {walk, result, skid, &block, &spin};
+    Walker walker = {&walk, result, skid, &block, &spin};
 
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
         CtPoint point = {result, result_index, event->run, entry->key, .value = entry->value * scale};
         point.part = 1;
-        point.axis = walk->axis;
-        point.phases = walk->phases;
+        point.axis = walk.axis;
+        point.phases = walk.phases;
         if (sampled || event->is_level) {
             point.samples = entry->count;
             point.squares = entry->squares * scale * scale;

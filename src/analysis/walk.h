@@ -43,4 +43,4 @@ typedef struct {
     const CtPhases *phases; /* for CT_NEED_PHASE */
 } CtWalk;
 
-void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtId id);
+void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, CtId id);

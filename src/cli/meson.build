@@ -33,6 +33,7 @@ command_sources = files(
   'stat_view.c',
   'target_options.c',
   'terminal.c',
+  'time_use.c',
   'timeline.c',
   'view_options.c',
 )

@@ -40,9 +40,9 @@ static bool store_names(const CtArguments *arguments, guint wanted, GError **err
     for (guint index = 0; index < ct_results_count(results); index++) {
         const CtResult *result = ct_results_get(results, index, error);
         for (char *const *naming = namings; *naming; naming++)
-            if (!result || !ct_result_name_phase(ct_result_path(result),
-                                                 find_named(phases, *naming, NULL)->automatic_label,
-                                                 strchr(*naming, '=') + 1, error))
+            if (!result ||
+                !ct_result_name_phase(ct_result_path(result), find_named(phases, *naming, NULL)->key,
+                                      strchr(*naming, '=') + 1, error))
                 return false;
     }
     return true;

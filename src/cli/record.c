@@ -8,6 +8,7 @@
 #include "cli/progress.h"
 #include "cli/record_samples.h"
 #include "cli/target_options.h"
+#include "cli/time_use.h"
 #include "cli/view_options.h"
 
 enum {
@@ -81,6 +82,8 @@ static int run_exact(const CtArguments *arguments, const CtSessionOptions *optio
                            for_events[i]);
     CtExactOutcome outcome = ct_run_exactly(arguments, *options, sampling->frequency, error);
     g_autofree char *next = ct_view_command("report", options->path);
+    if (outcome.saved)
+        ct_say_time_use(options->path);
     if (outcome.saved)
         ct_say("counted %s instructions in %.2f s to %s. Next: %s",
                ct_format_number(outcome.instructions, CT_NUMBERS_GROUPED).text, outcome.seconds,

@@ -7,6 +7,7 @@
 #include "cli/measuring.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "cli/time_use.h"
 #include "cli/view_options.h"
 #include "collect/calibration.h"
 #include "collect/counter.h"
@@ -181,6 +182,8 @@ static void say_outcome(const Recording *recording, const CtOutcome *outcome)
     g_autofree char *view = g_strconcat("report", recording->options.stacks ? " --tree" : "",
                                         analysis ? " --analysis " : NULL, word, NULL);
     g_autofree char *next = ct_view_command(view, path);
+    if (!analysis)
+        ct_say_time_use(path);
     if (outcome->samples == 0)
         ct_say("recorded no samples of %s in %.2f s to %s: the target ran too little, or the events never "
                "happened. Try a longer run, a higher -F or a lower -c.",

@@ -12,6 +12,8 @@ static const CtOption report_options[] = {
      " rank, host, result, phase, activity, class, extension, mnemonic or total"},
     {"tree", 0, NULL, "The call tree from the top down, or with --callers from that function up"},
     {"callers", 0, "FUNCTION", "Who calls this function, and what it costs under each"},
+    {"unfold", 0, NULL,
+     "Keep a tree's kernel frames and its rows under 0.5%, as --top 0 and CSV and JSON do"},
     {"stdio", 0, NULL, NULL},
     {0},
 };
@@ -26,6 +28,7 @@ static int run_report(const CtArguments *arguments, GError **error)
     query.tree = ct_arguments_has(arguments, "tree");
     if (query.tree && !style.top_was_set)
         style.top = TREE_BRANCHES;
+    style.unfolds = style.top == 0 || ct_arguments_has(arguments, "unfold");
     query.callers = ct_arguments_value(arguments, "callers", NULL);
 
     g_autoptr(CtResults) results = ct_view_read_results(arguments);

@@ -9,7 +9,7 @@ static const CtOption timeline_options[] = {
     {"buckets", 0, "N", "How many steps to divide the run into (default: what fits, or 60)"},
     {"axis", 0, "AXIS", "time (default), or instructions for steps of equal work"},
     {"sort", 0, "COLUMN", "The column that --by draws (default: the first)"},
-    {"top", 0, "N", "Draw the N largest keys; 0 draws all (default: 20)"},
+    {"top", 0, "N", "Show the N largest keys; 0 shows all (default: 20 in text, all in CSV and JSON)"},
     {0},
 };
 
@@ -39,15 +39,20 @@ static int run_timeline(const CtArguments *arguments, GError **error)
 
     g_autoptr(CtResults) results = ct_view_read_results(arguments);
     g_autoptr(CtTable) table = ct_query_run(&query, results, error);
-    style.top_was_set = false;
-    if (table && has_only_totals(table))
+    if (!table)
+        return 0;
+    if (has_only_totals(table)) {
         ct_fail(error, CT_ERROR_INPUT,
                 "these counts have no times, so there is no timeline. 'clocktick report' shows their totals, "
                 "and 'perf stat -I 100' counts over time.");
-    else if (table && style.format == CT_FORMAT_TEXT)
+    } else if (style.format == CT_FORMAT_TEXT) {
         ct_render_timeline(table, &style, stdout);
-    else if (table)
+    } else {
+        if (style.top_was_set && style.top)
+            ct_timeline_keep_largest(table, style.top);
+        style.top = 0;
         ct_view_print(table, &style, stdout);
+    }
     return 0;
 }
 

@@ -15,7 +15,8 @@ enum {
 
 bool ct_is_time_part(const char *event)
 {
-    return g_str_equal(event, CT_TIME_DECODED) || g_str_equal(event, CT_TIME_ON_LOADS);
+    return g_str_equal(event, CT_TIME_DECODED) || g_str_equal(event, CT_TIME_ON_LOADS) ||
+           g_str_equal(event, CT_TIME_ON_STORES);
 }
 
 char *ct_event_on_core_type(const char *event, const char *core_type)

@@ -5,9 +5,10 @@
 #include "events/analysis.h"
 #include "events/model.h"
 
-/* No counter gives these two. They are parts of the sampled time, which a query works out. */
+/* No counter gives these. They are parts of the sampled time, which a query works out. */
 #define CT_TIME_DECODED "time-decoded"
 #define CT_TIME_ON_LOADS "time-on-loads"
+#define CT_TIME_ON_STORES "time-on-stores"
 
 enum {
     CT_LONGEST_FITTED_FORMULA = 8192, /* one that reaches it has been cut short */
@@ -57,7 +58,7 @@ char *ct_fitting_describe_gap(const CtFitting *fitting);
 /* The first few absent events, as a list in words. The caller frees it. */
 char *ct_fitting_describe_absent(const CtFitting *fitting);
 
-/* Whether an event is one of the two parts of the sampled time. */
+/* Whether an event is one of the parts of the sampled time. */
 bool ct_is_time_part(const char *event);
 
 /* The event on one core type: "cpu_core/IDQ.DSB_UOPS,cmask=1/". The caller frees it. */

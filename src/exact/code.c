@@ -125,7 +125,7 @@ static void add_traits(CtCode *code, const CtFragmentRecord *fragment)
     if (code->named_image != origin.image) {
         code->named_image = origin.image;
         code->image_feature = ct_feature(strrchr(path, '/') ?: path, 0);
-        code->image_waits = ct_spin_rule(path, "") != CT_SPINS_NEVER;
+        code->image_waits = ct_spin_rule(path, "") >= CT_SPINS_IF_IT_PAUSES;
     }
     bool waits =
         code->image_waits || ct_code_pauses(CT_ARCH_X86_64, ct_fragment_code(fragment), fragment->code_size);

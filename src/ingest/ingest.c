@@ -143,6 +143,10 @@ static void locate_sample(CtIngest *ingest, CtProcess *process, const CtRawSampl
         ct_jit_advance(ct_image_jit(process->jit), ingest->started + sample->time);
     ct_locations_sample(ingest->locations, process->space, &place, entry_return_address(ingest, sample),
                         measurement);
+    if (sample->in_kernel && sample->registers && !ingest->options.stacks) {
+        CtPlace entry = user_place(ingest, process, sample->registers->pc);
+        measurement->origin = ct_locations_place(ingest->locations, &entry);
+    }
 }
 
 void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)

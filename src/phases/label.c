@@ -28,6 +28,7 @@ typedef struct {
 struct CtLabeller {
     GHashTable *by_name;
     GPtrArray *functions; /* in the order first seen, which makes ties come out the same each time */
+    bool for_keys;
 };
 
 typedef struct {
@@ -50,11 +51,11 @@ static void free_function(void *data)
     g_free(function);
 }
 
-CtLabeller *ct_labeller_new(void)
+CtLabeller *ct_labeller_new(bool for_keys)
 {
     CtLabeller *labeller = g_new(CtLabeller, 1);
     *labeller = (CtLabeller){g_hash_table_new(g_str_hash, g_str_equal),
-                             g_ptr_array_new_with_free_func(free_function)};
+                             g_ptr_array_new_with_free_func(free_function), for_keys};
     return labeller;
 }
 
@@ -111,27 +112,31 @@ static void consider(const Function *function, double inside, double outside, do
         phase->own = candidate;
 }
 
-/* Without its parameters, and no longer than a label can bear. */
-static void append_name(GString *label, const Function *function)
+/* A key has it without its parameters, and cut to length. */
+static void append_name(GString *label, const Function *function, bool for_key)
 {
+    g_string_append(label, label->len ? " + " : "");
+    if (!for_key) {
+        g_string_append(label, function->name);
+        return;
+    }
     const char *parameters = strchr(function->name + (*function->name == '('), '(');
     bool trims = parameters && parameters[-1] != ' ';
     g_autofree char *name = g_utf8_make_valid(function->name, trims ? parameters - function->name : -1);
     g_autofree char *start = g_utf8_substring(name, 0, MIN(g_utf8_strlen(name, -1), LONGEST_NAME));
-    g_string_append_printf(label, "%s%s%s", label->len ? " + " : "", start,
-                           strlen(start) < strlen(name) ? "…" : "");
+    g_string_append_printf(label, "%s%s", start, strlen(start) < strlen(name) ? "…" : "");
 }
 
-static char *compose(const Phase *phase, char **earlier)
+static char *compose(const Phase *phase, char **earlier, bool for_key)
 {
     g_autoptr(GString) label = g_string_new(phase->first.function ? "" : "[unknown]");
     bool own_leads = phase->own.function && phase->first.function->in_library;
     if (own_leads)
-        append_name(label, phase->own.function);
+        append_name(label, phase->own.function, for_key);
     if (phase->first.function)
-        append_name(label, phase->first.function);
+        append_name(label, phase->first.function, for_key);
     if (!own_leads && phase->second.function && phase->second.score > SECOND_SCORE * phase->first.score)
-        append_name(label, phase->second.function);
+        append_name(label, phase->second.function, for_key);
     char *unique = g_strdup(label->str);
     for (int number = 2; g_strv_contains((const char *const *)earlier, unique); number++) {
         g_free(unique);
@@ -159,6 +164,6 @@ char **ct_labeller_labels(const CtLabeller *labeller, const guint *phase_of_piec
     }
     char **labels = g_new0(char *, count + 1);
     for (guint phase = 0; phase < count; phase++)
-        labels[phase] = compose(&phases[phase], labels);
+        labels[phase] = compose(&phases[phase], labels, labeller->for_keys);
     return labels;
 }

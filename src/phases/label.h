@@ -6,7 +6,8 @@
 
 typedef struct CtLabeller CtLabeller;
 
-CtLabeller *ct_labeller_new(void);
+/* With `for_keys`, its labels are those that results store the user's names under, and must never change. */
+CtLabeller *ct_labeller_new(bool for_keys);
 void ct_labeller_free(CtLabeller *labeller);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtLabeller, ct_labeller_free)
 

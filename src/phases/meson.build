@@ -2,6 +2,7 @@ sources += files(
   'clusterer.c',
   'finder.c',
   'label.c',
+  'routines.c',
   'sequence.c',
   'signature.c',
   'spin.c',

@@ -2,40 +2,39 @@
 
 #include <string.h>
 
-static const struct {
-    const char *module_prefix;
-    const char *function_prefix;
+#include "events/data.h"
+
+typedef struct {
+    const char *group;
     CtSpinRule rule;
-} rules[] = {
-    {"libgomp", "", CT_SPINS_IF_IT_PAUSES},
-    {"libomp.", "", CT_SPINS_IF_IT_PAUSES},
-    {"libomp-", "", CT_SPINS_IF_IT_PAUSES},
-    {"libiomp", "", CT_SPINS_IF_IT_PAUSES},
-    {"libnvomp", "", CT_SPINS_IF_IT_PAUSES},
-    {"", "gomp_", CT_SPINS_IF_IT_PAUSES},
-    {"", "__kmp_", CT_SPINS_IF_IT_PAUSES},
-    /* MPI waits by polling its transports through many functions, which cannot be told from moving messages.
-     */
-    {"libmpi.", "", CT_SPINS_ALWAYS},
-    {"libmpich.", "", CT_SPINS_ALWAYS},
-    {"libopen-pal", "", CT_SPINS_ALWAYS},
-    {"mca_btl_", "", CT_SPINS_ALWAYS},
-    {"mca_pml_", "", CT_SPINS_ALWAYS},
-    {"mca_mtl_", "", CT_SPINS_ALWAYS},
-    {"mca_coll_", "", CT_SPINS_ALWAYS},
-    {"libucp.", "", CT_SPINS_ALWAYS},
-    {"libuct", "", CT_SPINS_ALWAYS},
-    {"libfabric.", "", CT_SPINS_ALWAYS},
-    {"libpsm", "", CT_SPINS_ALWAYS},
-};
+    GRegex *modules;
+    GRegex *functions;
+} Rule;
+
+static void *load_rules(void *data G_GNUC_UNUSED)
+{
+    static Rule rules[] = {
+        {"spins", CT_SPINS_ALWAYS},
+        {"spins if it pauses", CT_SPINS_IF_IT_PAUSES},
+        {"spins if its caller does", CT_SPINS_IF_ITS_CALLER_DOES},
+        {0},
+    };
+    g_autoptr(GKeyFile) file = ct_data_load(ct_data_waiting);
+    for (Rule *rule = rules; rule->group; rule++) {
+        rule->modules = ct_data_regex(file, rule->group, "modules");
+        rule->functions = ct_data_regex(file, rule->group, "functions");
+    }
+    return rules;
+}
 
 CtSpinRule ct_spin_rule(const char *module_path, const char *function_name)
 {
+    static GOnce once = G_ONCE_INIT;
     const char *slash = strrchr(module_path, '/');
-    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
-        if (g_str_has_prefix(slash ? slash + 1 : module_path, rules[i].module_prefix) &&
-            g_str_has_prefix(function_name, rules[i].function_prefix))
-            return rules[i].rule;
+    for (const Rule *rule = g_once(&once, load_rules, NULL); rule->group; rule++)
+        if (g_regex_match(rule->modules, slash ? slash + 1 : module_path, 0, NULL) ||
+            g_regex_match(rule->functions, function_name, 0, NULL))
+            return rule->rule;
     return CT_SPINS_NEVER;
 }
 

@@ -8,10 +8,12 @@
 
 typedef enum {
     CT_SPINS_NEVER,
+    CT_SPINS_IF_ITS_CALLER_DOES,
     CT_SPINS_IF_IT_PAUSES, /* ask ct_code_pauses */
     CT_SPINS_ALWAYS,
 } CtSpinRule;
 
+/* By data/waiting.ini. Any thread may call. */
 CtSpinRule ct_spin_rule(const char *module_path, const char *function_name);
 
 /* Whether the code holds the instruction that a spinning loop uses to ease off: `pause`, or Arm's `yield`. */

@@ -42,6 +42,7 @@ typedef struct {
     double total;     /* heat, or NAN where the sort column has no shares */
     double threshold; /* the heat that gets an instruction shown */
     int left_out;
+    uint64_t ties; /* how many more of just that heat there is room for */
 
     const CtListing *listing;
     int address_width;
@@ -196,10 +197,20 @@ static void print_gap(Printer *printer, int from, int to)
     start_stretch(printer);
 }
 
-static bool is_wanted(const Printer *printer, int index)
+static bool is_bounded(const CtStyle *style)
+{
+    return style->top_was_set && style->top > 0;
+}
+
+static bool is_wanted(Printer *printer, int index)
 {
     const CtListingEntry *entry = &printer->listing->entries[index];
     double heat = ct_annotation_heat(printer->annotation, entry);
+    if (is_bounded(printer->style)) {
+        bool is_tie = heat == printer->threshold && printer->ties > 0;
+        printer->ties -= is_tie;
+        return entry->row && (is_tie || heat > printer->threshold);
+    }
     int loop_length = is_in_loop(printer, index) ? printer->loop.instructions : G_MAXINT;
     if (entry->is_candidate || loop_length <= SHORT_CODE || (loop_length <= LONG_LOOP && heat > 0))
         return true;
@@ -218,7 +229,7 @@ static void fill_short_gaps(bool *shown, int count)
 }
 
 /* NULL if none of the listing is worth showing. */
-static bool *choose_entries(const Printer *printer)
+static bool *choose_entries(Printer *printer)
 {
     int count = printer->listing->count;
     g_autofree bool *shown = g_new0(bool, count);
@@ -290,7 +301,8 @@ static void print_hot_lines(const Printer *printer)
     ct_grid_add_column(grid, "share", CT_ALIGN_RIGHT, 0);
     ct_grid_add_column(grid, "hottest lines", CT_ALIGN_PATH, 2);
     ct_grid_add_column(grid, "", CT_ALIGN_LEFT, 2);
-    for (guint i = 0; i < MIN(lines->len, HOT_LINE_LIMIT); i++) {
+    uint64_t limit = is_bounded(printer->style) ? MIN(printer->style->top, HOT_LINE_LIMIT) : HOT_LINE_LIMIT;
+    for (guint i = 0; i < MIN(lines->len, limit); i++) {
         const CtHotLine *hot = &g_array_index(lines, CtHotLine, i);
         if (i > 0 && hot->heat < least_hot_share * printer->total)
             break;
@@ -313,6 +325,17 @@ static double choose_threshold(const CtAnnotation *annotation, const CtStyle *st
     return MAX(threshold, MIN(least_hot_share * total, ct_heat_of_top(annotation, HOT_LINE_LIMIT)));
 }
 
+static uint64_t count_hotter(const CtAnnotation *annotation, double heat)
+{
+    uint64_t count = 0;
+    for (guint l = 0; l < annotation->listings->len; l++) {
+        const CtListing *listing = annotation->listings->pdata[l];
+        for (int i = 0; i < listing->count; i++)
+            count += ct_annotation_heat(annotation, &listing->entries[i]) > heat;
+    }
+    return count;
+}
+
 void ct_render_annotation(const CtAnnotation *annotation, const CtStyle *style, FILE *out)
 {
     const CtTable *table = annotation->table;
@@ -322,6 +345,7 @@ void ct_render_annotation(const CtAnnotation *annotation, const CtStyle *style, 
     Printer printer = {annotation, style, out, margin, .printed = printed};
     printer.total = sorted && ct_column_has_shares(sorted) && sorted->total > 0 ? sorted->total : NAN;
     printer.threshold = choose_threshold(annotation, style, printer.total);
+    printer.ties = style->top - MIN(style->top, count_hotter(annotation, printer.threshold));
     if (printer.total > 0)
         printer.loop = ct_hottest_loop(annotation);
 

@@ -1,7 +1,10 @@
 #include "render/mix.h"
 
+#include <math.h>
+
 #include "analysis/exact_columns.h"
 #include "render/grid.h"
+#include "render/text.h"
 
 /* The table's columns. */
 typedef struct {
@@ -45,7 +48,7 @@ static void add_shares(CtGrid *grid, const CtTable *table, const Mix *mix, const
     ct_grid_add_share(grid, value_of(table, row, mix->vector_flops) / value_of(table, row, mix->flops));
 }
 
-static void add_share_column(CtGrid *grid, const char *heading)
+static void add_number_column(CtGrid *grid, const char *heading)
 {
     ct_grid_add_column(grid, heading, CT_ALIGN_RIGHT, 2);
     ct_grid_group_from(grid, ct_grid_column_count(grid) - 1);
@@ -63,8 +66,8 @@ void ct_render_mix(const CtTable *table, const CtStyle *style, FILE *out)
     ct_grid_add_column(grid, title, heading->is_path ? CT_ALIGN_PATH : CT_ALIGN_LEFT, 0);
     for (int kind = 0; kind < CT_CLASS_COUNT; kind++)
         if (value_of(table, NULL, mix.classes[kind]) > 0)
-            add_share_column(grid, ct_class_name(kind));
-    add_share_column(grid, "FLOPs vectorised");
+            add_number_column(grid, ct_class_name(kind));
+    add_number_column(grid, "FLOPs vectorised");
 
     guint shown = 0;
     for (guint r = 0; r < table->rows->len && (!style->top || r < style->top); r++) {
@@ -79,6 +82,39 @@ void ct_render_mix(const CtTable *table, const CtStyle *style, FILE *out)
     if (shown != 1) {
         ct_grid_add_cell(grid, "all");
         add_shares(grid, table, &mix, NULL);
+    }
+    fputc('\n', out);
+    ct_grid_print(grid, style->width, style->colour, out);
+}
+
+static bool is_hidden_counter(const CtColumn *column)
+{
+    return column->is_background && column->not_in_text && !isnan(column->total);
+}
+
+void ct_render_os_counters(const CtTable *table, const CtStyle *style, FILE *out)
+{
+    if (ct_table_find_heading(table, "occurrences") < 0)
+        return;
+    g_autoptr(CtGrid) grid = ct_grid_new();
+    ct_grid_add_column(grid, "OS, estimated", CT_ALIGN_LEFT, 0);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const char *name = ct_table_column(table, i)->name;
+        if (is_hidden_counter(ct_table_column(table, i)))
+            add_number_column(grid, g_str_has_prefix(name, "os.") ? name + strlen("os.") : name);
+    }
+    if (ct_grid_column_count(grid) == 1)
+        return;
+    for (guint r = 0; r < table->rows->len && (!style->top || r < style->top); r++) {
+        const CtRow *row = table->rows->pdata[r];
+        if (row->labels[ct_table_find_heading(table, "occurrences")].type == CT_LABEL_MISSING)
+            continue;
+        ct_grid_add_cell(grid, "%d", (int)row->labels[0].integer);
+        for (guint i = 0; i < table->columns->len; i++)
+            if (is_hidden_counter(ct_table_column(table, i)))
+                ct_grid_add_text(
+                    grid,
+                    ct_render_value(ct_table_column(table, i), row->cells[i].value, style->numbers).text);
     }
     fputc('\n', out);
     ct_grid_print(grid, style->width, style->colour, out);

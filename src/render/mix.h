@@ -9,3 +9,6 @@
 /* For each row, the share of each class and of vectorised FLOPs, and then those of all rows. Nothing if the
  * table does not have the columns of the mix. */
 void ct_render_mix(const CtTable *table, const CtStyle *style, FILE *out);
+
+/* Prints the OS counters of a table of phases, which its rows leave out for room. Nothing if it has none. */
+void ct_render_os_counters(const CtTable *table, const CtStyle *style, FILE *out);

@@ -2,10 +2,13 @@
  * the largest tables in binary. That goes in as base64, so nothing in a profile can be taken for markup. */
 #include "render/page.h"
 
+#include <math.h>
+
 #include "analysis/advice.h"
 #include "analysis/assessment.h"
 #include "analysis/columns.h"
 #include "analysis/keys.h"
+#include "analysis/phase_table.h"
 #include "analysis/tracks.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -94,8 +97,29 @@ static bool write_contexts(CtDocument *document, const CtCube *cube, CtResults *
     return true;
 }
 
-static void write_phases(CtDocument *document, const CtPhases *phases)
+static void write_phase_counters(CtDocument *document, const CtTable *table, guint number)
 {
+    ct_document_open(document, "counters", '[');
+    for (guint r = 0; table && r < table->rows->len; r++) {
+        const CtRow *row = table->rows->pdata[r];
+        for (guint i = 0; row->labels[0].integer == number && i < table->columns->len; i++) {
+            const CtColumn *column = ct_table_column(table, i);
+            if (!column->is_background || isnan(column->total))
+                continue;
+            ct_document_open(document, NULL, '{');
+            ct_document_text(document, "name", column->name);
+            ct_document_text(document, "unit", column->unit);
+            ct_document_number(document, "value", row->cells[i].value);
+            ct_document_close(document, '}');
+        }
+    }
+    ct_document_close(document, ']');
+}
+
+static void write_phases(CtDocument *document, const CtPhases *phases, CtResults *results)
+{
+    g_autoptr(CtTable) table =
+        phases ? ct_phase_table(&(CtQuery){.phases = phases->wanted}, results, NULL) : NULL;
     ct_document_open(document, "phases", '[');
     for (guint i = 0; phases && i < phases->count; i++) {
         ct_document_open(document, NULL, '{');
@@ -103,6 +127,7 @@ static void write_phases(CtDocument *document, const CtPhases *phases)
         ct_document_text(document, "label", phases->phases[i].label);
         ct_document_number(document, "occurrences", round(phases->phases[i].occurrences));
         ct_document_number(document, "seconds", phases->phases[i].seconds);
+        write_phase_counters(document, table, i + 1);
         ct_document_close(document, '}');
     }
     ct_document_close(document, ']');
@@ -156,7 +181,7 @@ static bool write_profile(CtDocument *document, const CtExport *export, GByteArr
     ct_page_write_tables(document, cube, bulk);
     write_lines(document, "notes", cube->table->notes);
     write_lines(document, "findings", findings);
-    write_phases(document, cube->phases);
+    write_phases(document, cube->phases, results);
     ct_document_flag(document, "hasStacks", cube->has_stacks);
     ct_document_number(document, "cutShort", cube->cut_short);
     ct_document_number(document, "duration", cube->duration);

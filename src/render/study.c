@@ -62,6 +62,7 @@ void ct_render_study(const CtStudy *study, const CtStyle *style, FILE *out)
     fputc('\n', out);
     ct_render_text_rows(study->phases, style, out);
     ct_render_mix(study->phases, style, out);
+    ct_render_os_counters(study->phases, style, out);
     if (study->advice->len > 0)
         fputc('\n', out);
     for (guint i = 0; i < study->advice->len; i++)

@@ -22,6 +22,7 @@ typedef struct {
     CtNumberStyle numbers;
     uint64_t top;     /* the most rows to show; 0 means all */
     bool top_was_set; /* by the user, so CSV and JSON obey it too */
+    bool unfolds;     /* a tree in text keeps its kernel frames and its smallest rows */
     unsigned width;   /* of the terminal; 0 if there is none, and nothing is cut to fit */
     bool colour;
     bool no_headings; /* for CSV rows that continue an earlier table */

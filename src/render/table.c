@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "render/counts.h"
 #include "render/json.h"
+#include "render/outline.h"
 #include "render/text.h"
 
 typedef void MemberVisitor(guint index, const char *name, const CtLabel *value, FILE *out);
@@ -126,11 +127,6 @@ static void visit_members(const CtTable *table, const CtRow *row, const CtStyle 
     }
 }
 
-static guint shown_row_count(const CtTable *table, const CtStyle *style)
-{
-    return style->top_was_set && style->top ? MIN(style->top, table->rows->len) : table->rows->len;
-}
-
 static void write_csv_text(const char *text, FILE *out)
 {
     g_autofree char *printable = ct_text_printable(text);
@@ -171,8 +167,9 @@ static void render_csv(const CtTable *table, const CtStyle *style, FILE *out)
         visit_members(table, &(CtRow){no_labels, no_cells}, style, write_csv_name, out);
         fputc('\n', out);
     }
-    for (guint i = 0; i < shown_row_count(table, style); i++) {
-        visit_members(table, table->rows->pdata[i], style, write_csv_value, out);
+    g_autoptr(GPtrArray) rows = ct_outline_rows(table, style);
+    for (guint i = 0; i < rows->len; i++) {
+        visit_members(table, rows->pdata[i], style, write_csv_value, out);
         fputc('\n', out);
     }
 }
@@ -255,9 +252,10 @@ static void render_json(const CtTable *table, const CtStyle *style, FILE *out)
         fputc('}', out);
     }
     fputs("},\n \"rows\": [", out);
-    for (guint i = 0; i < shown_row_count(table, style); i++) {
+    g_autoptr(GPtrArray) rows = ct_outline_rows(table, style);
+    for (guint i = 0; i < rows->len; i++) {
         fputs(i ? ",\n  {" : "\n  {", out);
-        visit_members(table, table->rows->pdata[i], style, write_json_member, out);
+        visit_members(table, rows->pdata[i], style, write_json_member, out);
         fputc('}', out);
     }
     fputs("],\n \"notes\": ", out);

@@ -157,14 +157,21 @@ static void add_function_cell(CtGrid *grid, const char *name, const CtOutlineLin
     const CtRow *row = line->row;
     g_autoptr(GString) text = g_string_new(line->branch);
     g_autofree char *brief = ct_name_brief(name);
-    g_string_append_printf(text, "%s%s%s", brief, row->inlined ? " (inlined)" : "",
-                           line->repeats > 1 ? " (recursive)" : "");
+    g_string_append_printf(text, "%s%s%s%s%s", line->skips_frames ? "… " : "", brief,
+                           row->inlined ? " (inlined)" : "", line->is_recursive ? " (recursive)" : "",
+                           line->folds_kernel ? " (folded)" : "");
     long inferred = inferred_percent(row);
     if (inferred == 100)
         g_string_append(text, " (inferred)");
     else if (inferred > 0)
         g_string_append_printf(text, " (%ld%% inferred)", inferred);
     ct_grid_add_cell(grid, "%s", text->str);
+}
+
+static void add_brief_cell(CtGrid *grid, const char *name)
+{
+    g_autofree char *brief = ct_name_brief(name);
+    ct_grid_add_text(grid, brief);
 }
 
 static void add_label_cells(CtGrid *grid, const CtTable *table, const CtOutlineLine *line, bool leading)
@@ -175,6 +182,8 @@ static void add_label_cells(CtGrid *grid, const CtTable *table, const CtOutlineL
         g_autofree char *text = label_text(&line->row->labels[i]);
         if (g_str_equal(ct_table_heading(table, i)->name, "function"))
             add_function_cell(grid, text, line);
+        else if (g_str_equal(ct_table_heading(table, i)->name, "label"))
+            add_brief_cell(grid, text);
         else
             ct_grid_add_text(grid, text);
     }
@@ -215,6 +224,14 @@ static bool shortens_names(const CtTable *table, const GArray *lines)
     return false;
 }
 
+static bool folds_kernel(const GArray *lines)
+{
+    for (guint l = 0; l < lines->len; l++)
+        if (g_array_index(lines, CtOutlineLine, l).folds_kernel)
+            return true;
+    return false;
+}
+
 static void print_legend(const CtTable *table, const GArray *lines, guint left_out, const CtStyle *style,
                          FILE *out)
 {
@@ -226,8 +243,9 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
         margins |= choose_parts(table, column, style).margin;
-        hidden_count += column->not_in_text;
-        if (column->not_in_text)
+        bool is_hidden = column->not_in_text && !column->is_background;
+        hidden_count += is_hidden;
+        if (is_hidden)
             g_string_append_printf(hidden, "%s%s", hidden->len ? ", " : "", column->name);
         for (guint l = 0; l < lines->len && !column->not_in_text; l++) {
             const CtCell *cell = &g_array_index(lines, CtOutlineLine, l).cells[i];
@@ -244,6 +262,8 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
     if (left_out > 0)
         g_string_append_printf(legend, " %s more row%s with --top 0.",
                                ct_format_number(left_out, CT_NUMBERS_GROUPED).text, left_out == 1 ? "" : "s");
+    if (folds_kernel(lines))
+        g_string_append(legend, " --unfold shows the kernel's frames.");
     if (margins)
         g_string_append(legend, " ± is the share's 95% interval, in points.");
     if (table->columns->len > 0 &&
@@ -271,7 +291,7 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
 void ct_render_text_rows(const CtTable *table, const CtStyle *style, FILE *out)
 {
     guint left_out;
-    g_autoptr(GArray) lines = ct_outline_new(table, style->top, &left_out);
+    g_autoptr(GArray) lines = ct_outline_new(table, style, &left_out);
     if (lines->len > 0)
         print_rows(table, lines, style, out);
 }
@@ -286,10 +306,11 @@ void ct_render_text(const CtTable *table, const CtStyle *style, FILE *out)
         if (table->title->len + table->columns->len > 0)
             fputc('\n', out);
         guint left_out;
-        g_autoptr(GArray) lines = ct_outline_new(table, style->top, &left_out);
+        g_autoptr(GArray) lines = ct_outline_new(table, style, &left_out);
         print_rows(table, lines, style, out);
         print_legend(table, lines, left_out, style, out);
         ct_render_mix(table, style, out);
+        ct_render_os_counters(table, style, out);
     }
     ct_render_text_ending(table, style, out);
 }

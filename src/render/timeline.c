@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/brief_name.h"
 #include "base/order.h"
 #include "phases/spin.h"
 #include "render/grid.h"
@@ -100,7 +101,8 @@ static CtGrid *start_grid(const CtTable *table, const char *name_heading, const 
 static void add_strip(CtGrid *grid, const CtTable *table, const char *name, const char *number,
                       const char *strip)
 {
-    ct_grid_add_cell(grid, "%s", name);
+    g_autofree char *brief = ct_name_brief(name);
+    ct_grid_add_text(grid, brief);
     ct_grid_add_cell(grid, "%s", number);
     ct_grid_add_cell(grid, "%s%*s", strip, MAX(TICK_ROOM - (int)table->axis.buckets, 0), "");
 }
@@ -108,7 +110,8 @@ static void add_strip(CtGrid *grid, const CtTable *table, const char *name, cons
 static void add_column_strips(CtGrid *grid, const CtTable *table, bool with_metrics, const CtStyle *style)
 {
     g_autofree double *values = g_new0(double, table->axis.buckets);
-    for (guint i = 0; i < table->columns->len; i++) {
+    uint64_t room = style->top_was_set && style->top ? style->top : table->columns->len;
+    for (guint i = 0; i < table->columns->len && room > 0; i++) {
         const CtColumn *column = ct_table_column(table, i);
         if (column->not_in_text ||
             (!with_metrics && (column->formula || column->method == CT_METHOD_SAMPLED)))
@@ -117,6 +120,7 @@ static void add_column_strips(CtGrid *grid, const CtTable *table, bool with_metr
             const CtRow *row = table->rows->pdata[r];
             values[bucket_of(table, row)] = row->cells[i].value;
         }
+        room--;
         double peak = peak_of(values, table->axis.buckets);
         g_autofree char *strip = draw(values, table->axis.buckets, peak);
         add_strip(grid, table, column->name, ct_render_value(column, peak, style->numbers).text, strip);
@@ -171,6 +175,24 @@ static GPtrArray *gather_strips(const CtTable *table, guint column)
     }
     g_ptr_array_sort(strips, compare_totals);
     return strips;
+}
+
+void ct_timeline_keep_largest(CtTable *table, uint64_t top)
+{
+    g_autoptr(GPtrArray) strips = gather_strips(table, table->sort_column);
+    g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < MIN(top, strips->len); i++)
+        g_hash_table_add(kept, ((Strip *)strips->pdata[i])->name);
+    guint count = 0;
+    for (guint r = 0; r < table->rows->len; r++) {
+        CtRow *row = table->rows->pdata[r];
+        g_autofree char *name = name_of(table, row);
+        if (g_hash_table_contains(kept, name)) {
+            table->rows->pdata[r] = table->rows->pdata[count];
+            table->rows->pdata[count++] = row;
+        }
+    }
+    g_ptr_array_set_size(table->rows, (int)count);
 }
 
 static void print_key_strips(const CtTable *table, guint index, const CtStyle *style, FILE *out)

@@ -16,3 +16,6 @@ void ct_render_overview(const CtTable *timeline, const CtTable *by_phase, const 
 
 /* How many buckets fit beside the names. */
 unsigned ct_timeline_fitting_buckets(const CtStyle *style);
+
+/* Drops the rows of all but the `top` keys with the largest totals. */
+void ct_timeline_keep_largest(CtTable *table, uint64_t top);

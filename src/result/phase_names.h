@@ -4,5 +4,5 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Stores `name` for the phase whose automatic label is `label`. An empty name takes an earlier one away. */
+/* Stores `name` for the phase whose key is `label`. An empty name takes an earlier one away. */
 bool ct_result_name_phase(const char *path, const char *label, const char *name, GError **error);

@@ -65,9 +65,9 @@ def test_groups_that_do_not_fit_get_one_note():
 
 @needs_perf
 @pytest.mark.parametrize("machine, analysis, expected", [
-    ("sandybridge", "stalls", [CYCLES, *raw(0x60006a3, 0x50005a3)]),
-    ("ivybridge", "stalls", [CYCLES, *raw(0x60006a3, 0xc000ca3, 0x50005a3)]),
-    ("skylakex", "stalls", [CYCLES, *raw(0x140014a3, 0xc000ca3, 0x50005a3, 0x60006a3)]),
+    ("sandybridge", "stalls", [CYCLES, *raw(0x60006a3, 0x50005a3, 0x8a2)]),
+    ("ivybridge", "stalls", [CYCLES, *raw(0x60006a3, 0xc000ca3, 0x50005a3, 0x8a2)]),
+    ("skylakex", "stalls", [CYCLES, *raw(0x140014a3, 0xc000ca3, 0x50005a3, 0x60006a3, 0x40a6)]),
     ("zen4", "stalls", [CYCLES, *raw(0xa2d6)]),
     ("sandybridge", "frontend", [CYCLES, *raw(0x879, 0x1000879, 0x479, 0x1000479, 0x3079, 0x1003079, 0x10e, 0x100010e,
                                               0x1a8, 0x10001a8, 0x19c)]),

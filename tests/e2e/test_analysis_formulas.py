@@ -35,7 +35,7 @@ CASES = [
      "data-stalls 30 l2-stalls 25 beyond-l2-stalls 5", "L2 costs the most"),
     ("stalls", None, "cycles:u 1000 cycle_activity.stalls_mem_any:u 40 cycle_activity.stalls_l1d_miss:u 45 "
      "cycle_activity.stalls_l2_miss:u 30 cycle_activity.stalls_l3_miss:u 10 cycles:k 9000",
-     "data-stalls 4 l1-stalls 0 l2-stalls 1.5 l3-stalls 2 memory-stalls 1", "^Data is not the limit"),
+     "data-stalls 4 l1-stalls 0 l2-stalls 1.5 l3-stalls 2 memory-stalls 1", "^Loads are not.*stores were not"),
     # One raw code, with a different meaning on each.
     ("stalls", "ivybridge", "cycles 1000 r60006a3 250", "data-stalls 25", "waits for data"),
     ("stalls", "skylake", "cycles 1000 r60006a3 250", "memory-stalls 25", "from memory in 25%"),
