@@ -6,15 +6,15 @@
 
 /* At the stack pointer: the bytes that were done before, and the registers to put back. */
 typedef struct {
-    uint64_t done, rdi, rsi, rdx, rip, rsp;
+    uint64_t done, rdi, rsi, rdx, r10, r8, r9, rip, rsp;
 } CtDetour;
 
 /* Offsets in the stub, which ends where a page does. */
 enum {
     CT_STUB_CALLED = 2,
     CT_STUB_ADDED = 13,
-    CT_STUB_RESTORED = 38,
-    CT_STUB_SIZE = 40,
+    CT_STUB_RESTORED = 53,
+    CT_STUB_SIZE = 56,
 };
 
 static const uint8_t CT_STUB[CT_STUB_SIZE] = {
@@ -26,9 +26,13 @@ static const uint8_t CT_STUB[CT_STUB_SIZE] = {
     0x48, 0x8b, 0x7c, 0x24, 0x08, /* mov rdi, %rdi */
     0x48, 0x8b, 0x74, 0x24, 0x10, /* mov rsi, %rsi */
     0x48, 0x8b, 0x54, 0x24, 0x18, /* mov rdx, %rdx */
-    0x48, 0x8b, 0x4c, 0x24, 0x20, /* mov rip, %rcx, which every system call overwrites */
-    0x48, 0x8b, 0x64, 0x24, 0x28, /* mov rsp, %rsp */
+    0x4c, 0x8b, 0x54, 0x24, 0x20, /* mov r10, %r10 */
+    0x4c, 0x8b, 0x44, 0x24, 0x28, /* mov r8, %r8 */
+    0x4c, 0x8b, 0x4c, 0x24, 0x30, /* mov r9, %r9 */
+    0x48, 0x8b, 0x4c, 0x24, 0x38, /* mov rip, %rcx, which every system call overwrites */
+    0x48, 0x8b, 0x64, 0x24, 0x40, /* mov rsp, %rsp */
     0xff, 0xe1,                   /* jmp *%rcx */
+    0xcc,                         /* fills the last word */
 };
 
 /* What the whole call returns if it ends now, at that offset in the stub. */

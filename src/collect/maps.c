@@ -15,7 +15,6 @@ typedef struct {
 typedef struct {
     CtTaskLayout layout;
     GHashTable *lines; /* the executable mappings, as /proc shows them, each with its Range */
-    uint64_t vdso_end;
     uint64_t due;
 } Program;
 
@@ -63,8 +62,6 @@ static void read_mappings(const CtMaps *maps, Program *program, pid_t pid, pid_t
             continue;
         Range range = {record.mapping.start, record.mapping.start + record.mapping.size};
         g_hash_table_insert(program->lines, g_strdup(line), g_memdup2(&range, sizeof range));
-        if (g_str_equal(record.mapping.path, "[vdso]"))
-            program->vdso_end = range.end;
         if (!before || !g_hash_table_contains(before, line))
             maps->emit(&record, maps->data);
     }
@@ -103,12 +100,6 @@ void ct_maps_refresh(CtMaps *maps, pid_t pid, pid_t tid)
     if (ct_perf_now() >= program->due && ct_task_stat(pid, tid, &stat) &&
         memcmp(&program->layout, &stat.layout, sizeof stat.layout) == 0)
         read_mappings(maps, program, pid, tid);
-}
-
-uint64_t ct_maps_vdso_end(const CtMaps *maps, pid_t pid)
-{
-    const Program *program = find_program(maps, pid);
-    return program ? program->vdso_end : 0;
 }
 
 bool ct_maps_forget(CtMaps *maps, pid_t pid)

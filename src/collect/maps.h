@@ -18,8 +18,5 @@ bool ct_maps_cover(CtMaps *maps, pid_t pid, pid_t tid, const CtTaskStat *stat, u
 /* After ct_maps_cover: reads them if that is due, since a library may have taken another's place. */
 void ct_maps_refresh(CtMaps *maps, pid_t pid, pid_t tid);
 
-/* Where the process's vdso ends, or 0. */
-uint64_t ct_maps_vdso_end(const CtMaps *maps, pid_t pid);
-
 /* False if nothing was known of it. */
 bool ct_maps_forget(CtMaps *maps, pid_t pid);

@@ -28,7 +28,6 @@
 
 enum {
     TRACEES = __WALL | __WNOTHREAD,
-    EVENT_SHIFT = 8,
     REFUSALS_TO_TELL = 3, /* a thread that is exiting refuses too */
     INTERVAL_PER_COST = 10,
     MOST_PERIODS_KEPT = 6,
@@ -92,9 +91,8 @@ static void interrupt(CtCensusThread *thread, const CtTaskStat *stat, void *data
     ct_task_schedule(thread->pid, thread->tid, &schedule);
     thread->turns_when_seized = schedule.turns;
     bool is_64_bit = stat->layout.stack_start > UINT32_MAX;
-    thread->is_seized = is_64_bit && ptrace(PTRACE_SEIZE, thread->tid, 0, 0) == 0;
+    thread->is_seized = is_64_bit && ct_tracee_seize(thread->pid, thread->tid);
     if (thread->is_seized) {
-        ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
         thread->refusals = 0;
     } else if (++thread->refusals == REFUSALS_TO_TELL) {
         g_strlcpy(tracer->refused, stat->name, sizeof tracer->refused);
@@ -119,8 +117,8 @@ static bool is_wait(long call)
 }
 
 /* Fills in the record, and returns whether it is one to keep. `values` holds its registers. */
-static bool take_sample(CtTracer *tracer, CtCensusThread *thread, CtTracee *tracee,
-                        uint64_t values[CT_RAW_REGISTER_COUNT], CtRecord *record)
+static bool take_sample(CtTracer *tracer, CtCensusThread *thread, const CtTracee *tracee, long call,
+                        bool was_waiting, uint64_t values[CT_RAW_REGISTER_COUNT], CtRecord *record)
 {
     CtTaskStat stat;
     CtTaskSchedule schedule;
@@ -133,17 +131,14 @@ static bool take_sample(CtTracer *tracer, CtCensusThread *thread, CtTracee *trac
                          .tid = thread->tid,
                          .cpu = stat.cpu};
     CtRecordSample *sample = &record->sample;
-    ct_tracee_describe(tracee, values, sample);
+    uint64_t stack_pointer = ct_tracee_describe(tracee, values, sample);
     bool is_new = ct_maps_cover(tracer->maps, thread->pid, thread->tid, &stat, sample->address);
     if (is_new || !g_str_equal(thread->name, stat.name))
         emit(tracer,
              (CtRecord){.kind = CT_RECORD_RENAME, .pid = thread->pid, .tid = thread->tid, .name = stat.name});
     g_strlcpy(thread->name, stat.name, sizeof thread->name);
 
-    tracee->vdso = ct_maps_vdso_end(tracer->maps, thread->pid);
-    long call = ct_tracee_call(tracee);
-    bool was_waiting =
-        ct_tracee_mend_call(tracee) || (is_wait(call) && schedule.turns > thread->turns_when_seized);
+    was_waiting |= is_wait(call) && schedule.turns > thread->turns_when_seized;
     sample->period = schedule.time - MIN(thread->charged_time, schedule.time);
     /* A thread that was falling asleep, or in line for a CPU, did not spend its time here. The time is kept
      * for a better sample, unless the thread is never found anywhere else. */
@@ -152,7 +147,7 @@ static bool take_sample(CtTracer *tracer, CtCensusThread *thread, CtTracee *trac
     thread->charged_time = schedule.time;
 
     struct iovec local = {tracer->stack, tracer->options.stack_size};
-    struct iovec remote = {(void *)(uintptr_t)ct_tracee_describe(tracee, values, sample), local.iov_len};
+    struct iovec remote = {(void *)(uintptr_t)stack_pointer, local.iov_len};
     ssize_t copied = process_vm_readv(thread->tid, &local, 1, &remote, 1, 0); /* stops where the stack does */
     sample->stack = tracer->stack;
     sample->stack_size = MAX(copied, 0);
@@ -161,13 +156,16 @@ static bool take_sample(CtTracer *tracer, CtCensusThread *thread, CtTracee *trac
 
 static void serve_stop(CtTracer *tracer, const siginfo_t *stop)
 {
-    CtTracee tracee = {.tid = stop->si_pid, .signal = stop->si_status >> EVENT_SHIFT ? 0 : stop->si_status};
+    CtTracee tracee = ct_tracee_of(stop);
     CtCensusThread *thread = ct_census_find(tracer->census, tracee.tid);
     uint64_t values[CT_RAW_REGISTER_COUNT];
     CtRecord record;
+    bool is_read = ct_tracee_read(&tracee);
+    long call = is_read ? ct_tracee_call(&tracee) : -1;
+    bool was_waiting = is_read && ct_tracee_mend_call(&tracee);
     bool has_sample =
-        thread && ct_tracee_read(&tracee) && take_sample(tracer, thread, &tracee, values, &record);
-    ptrace(PTRACE_DETACH, tracee.tid, 0, (long)tracee.signal);
+        is_read && thread && take_sample(tracer, thread, &tracee, call, was_waiting, values, &record);
+    ct_tracee_release(&tracee);
     if (thread)
         thread->is_seized = false;
     if (has_sample && !tracer->is_stopped) {

@@ -66,12 +66,23 @@ def test_a_sleeping_thread_is_left_alone(record):
     assert switches < 100
 
 
-@pytest.mark.parametrize("kind", ["epoll_wait", "sigtimedwait", "signals",
-                                  *(pytest.param(kind, marks=on_x86)
-                                    for kind in ("write", "writev", "send", "sendmsg", "random", "nonblocking"))])
+@pytest.mark.parametrize("kind", ["epoll_wait", "sigtimedwait", "signals", "write", "writev", "send", "sendmsg",
+                                  "sendfile", "splice", "copy", "random", "nonblocking"])
 def test_calls_are_not_disturbed(record, kind):
     assert record("-F", 2000, "./calls", kind, 200).stdout == "intact\n"
     assert sum(totals("cpu-clock").values()) > 0
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="it takes a setuid program of another user's")
+def test_a_setuid_program_keeps_its_privilege():
+    """Few descriptors bring ptrace in here, since a seccomp filter would rule out setuid."""
+    with ordinary_user() as (folder, run_there):
+        if os.statvfs(folder).f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in Path("/proc/self/status").read_text():
+            pytest.skip("setuid has no effect here")
+        shutil.copy(calls(), folder)
+        os.chmod(shutil.copy(calls(), folder / "privileged"), 0o4755)
+        done = run_there("prlimit", "--nofile=24", "./clocktick", "record", "-F", 2000, "./calls", "setuid", 200)
+    assert done.stdout == "intact\n" and "ptrace" in done.stderr
 
 
 def test_statuses_delay_and_duration(record):

@@ -242,6 +242,9 @@ static void leave_detour(greg_t *saved)
         saved[REG_RDI] = (greg_t)detour->rdi;
         saved[REG_RSI] = (greg_t)detour->rsi;
         saved[REG_RDX] = (greg_t)detour->rdx;
+        saved[REG_R10] = (greg_t)detour->r10;
+        saved[REG_R8] = (greg_t)detour->r8;
+        saved[REG_R9] = (greg_t)detour->r9;
         saved[REG_RCX] = (greg_t)detour->rip;
         saved[REG_RSP] = (greg_t)detour->rsp;
     }

@@ -1,5 +1,5 @@
 /* Makes the system calls that a ptrace stop would disturb, and exits with 1 if one misbehaves.
- * Usage: calls KIND MILLISECONDS, of CPU time. */
+ * Usage: calls KIND MILLISECONDS, of CPU time; or calls setuid COUNT. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -10,8 +10,10 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -76,10 +78,18 @@ static void take_signals(void)
     }
 }
 
+static long receive_whole(void)
+{
+    static int turn;
+    struct iovec pieces[] = {{received, 40}, {received + 10, SIZE - 40}};
+    return turn++ % 2 ? recv(ends[0], received, SIZE, MSG_WAITALL)
+                      : recvmsg(ends[0], &(struct msghdr){.msg_iov = pieces, .msg_iovlen = 2}, MSG_WAITALL);
+}
+
 static void *check_stream(void *is_socket)
 {
     for (;;) {
-        long done = is_socket ? recv(ends[0], received, SIZE, MSG_WAITALL) : 0;
+        long done = is_socket ? receive_whole() : 0;
         for (long part = 1; !is_socket && done < SIZE && part > 0; done += part)
             part = read(ends[0], (char *)received + done, SIZE - done);
         if (done == 0)
@@ -98,9 +108,34 @@ static long write_patiently(void)
     return done;
 }
 
+static int sent_file(void)
+{
+    static int file;
+    if (!file) {
+        file = open(".", O_TMPFILE | O_RDWR, 0600);
+        expect(write(file, sent, SIZE), SIZE);
+    }
+    return file;
+}
+
+/* Asks for more than the pipe holds, which must not make it wait. */
+static long splice_in_parts(void)
+{
+    static int middle[2];
+    if (!middle[0]) {
+        expect(pipe(middle), 0);
+        fcntl(middle[0], F_SETPIPE_SZ, SIZE / 4);
+    }
+    for (off_t at = 0; at < SIZE;) {
+        long part = sendfile(middle[1], sent_file(), &at, SIZE);
+        expect(splice(middle[0], NULL, ends[1], NULL, SIZE, 0), part);
+    }
+    return SIZE;
+}
+
 static void send_stream(const char *kind)
 {
-    int is_socket = !strncmp(kind, "send", 4);
+    int is_socket = *kind == 's';
     expect(is_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends), 0);
     for (unsigned i = 0; i < WORDS; i++)
         sent[i] = i;
@@ -109,11 +144,13 @@ static void send_stream(const char *kind)
     struct iovec pieces[] = {{sent, 40}, {sent + 10, SIZE / 2 - 40}, {sent + WORDS / 2, SIZE / 2}};
     struct msghdr message = {.msg_iov = pieces, .msg_iovlen = 3};
     while (has_time())
-        expect(!strcmp(kind, "write")     ? write(ends[1], sent, SIZE)
-               : !strcmp(kind, "patient") ? write_patiently()
-               : !strcmp(kind, "writev")  ? writev(ends[1], pieces, 3)
-               : !strcmp(kind, "send")    ? send(ends[1], sent, SIZE, 0)
-                                          : sendmsg(ends[1], &message, 0),
+        expect(!strcmp(kind, "write")      ? write(ends[1], sent, SIZE)
+               : !strcmp(kind, "patient")  ? write_patiently()
+               : !strcmp(kind, "writev")   ? writev(ends[1], pieces, 3)
+               : !strcmp(kind, "sendfile") ? sendfile(ends[1], sent_file(), &(off_t){0}, SIZE)
+               : !strcmp(kind, "splice")   ? splice_in_parts()
+               : !strcmp(kind, "send")     ? send(ends[1], sent, SIZE, 0)
+                                           : sendmsg(ends[1], &message, 0),
                SIZE);
     close(ends[1]);
     pthread_join(reader, NULL);
@@ -162,11 +199,38 @@ static void read_devices(void)
     for (int device = open("/dev/urandom", O_RDONLY); has_time();) {
         expect(read(device, received, SIZE), SIZE);
         expect(getrandom(received, SIZE, 0), SIZE);
+        expect(pread(device, received, SIZE, 0), SIZE);
+        expect(readv(device, (struct iovec[]){{sent, SIZE}, {received, SIZE}}, 2), 2L * SIZE);
+    }
+}
+
+static void copy_files(void)
+{
+    for (int copy = open(".", O_TMPFILE | O_RDWR, 0600); has_time(); lseek(copy, 0, SEEK_SET)) {
+        expect(copy_file_range(sent_file(), &(off_t){0}, copy, NULL, SIZE, 0), SIZE);
+        expect(sendfile(copy, sent_file(), &(off_t){0}, 2L * SIZE), SIZE);
+        expect(lseek(copy, 0, SEEK_CUR), 2L * SIZE);
+    }
+}
+
+/* ./privileged is a setuid copy of this program. Long arguments keep the kernel in the exec for long. */
+static void execute_privileged(void)
+{
+    static char word[100000];
+    memset(word, 'x', sizeof word - 1);
+    for (int i = 0; i < budget; i++) {
+        int status = -1;
+        if (fork() == 0)
+            _exit(execl("./privileged", "privileged", word, word, word, word, word, word, word, word, NULL));
+        wait(&status);
+        expect(status, 0);
     }
 }
 
 int main(int argc, char **argv)
 {
+    if (!strcmp(argv[0], "privileged"))
+        return geteuid() == getuid() || argc != 9 || !getenv("PATH");
     if (argc != 3)
         return 2;
     budget = atol(argv[2]);
@@ -182,6 +246,10 @@ int main(int argc, char **argv)
         send_without_waiting();
     else if (!strcmp(argv[1], "random"))
         read_devices();
+    else if (!strcmp(argv[1], "copy"))
+        copy_files();
+    else if (!strcmp(argv[1], "setuid"))
+        execute_privileged();
     else
         send_stream(argv[1]);
     puts("intact");
