@@ -7,6 +7,7 @@
 #include "cli/job.h"
 #include "cli/manual.h"
 #include "cli/program.h"
+#include "cli/standby.h"
 
 static int run_command(const CtCommand *command, int argc, char **argv, GError **error)
 {
@@ -27,6 +28,7 @@ static int run_command(const CtCommand *command, int argc, char **argv, GError *
 
 int main(int argc, char **argv)
 {
+    ct_standby_if_asked(argv);
     char *help_only[] = {"help", NULL};
     bool wants_help = argc < 2 || g_str_equal(argv[1], "--help") || g_str_equal(argv[1], "-h");
     char **words = wants_help ? help_only : argv + 1;

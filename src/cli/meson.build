@@ -29,6 +29,7 @@ command_sources = files(
   'record_samples.c',
   'reference.c',
   'report.c',
+  'standby.c',
   'stat.c',
   'stat_view.c',
   'target_options.c',

@@ -7,12 +7,12 @@
 #include "base/step.h"
 #include "cli/busy.h"
 #include "cli/job.h"
+#include "cli/standby.h"
 #include "collect/signals.h"
 
 enum {
     STATUS_FAILED = 1,
     STATUS_MISUSED = 2,
-    STATUS_RUNNER_FAILED = 125,
     STATUS_SIGNAL_MASK = 0x7f,
 };
 
@@ -29,6 +29,8 @@ void ct_program_begin(const char *name, bool runs_program)
 {
     g_set_prgname(name);
     ct_steps_listen(ct_busy_set);
+    if (runs_program)
+        ct_standby_prepare();
     /* A recorder outlives its reader. Unlike SIG_IGN, a handler does not reach the profiled program. */
     if (!runs_program)
         ct_program_end_on_closed_pipe();
@@ -48,6 +50,6 @@ int ct_program_end(int status, bool runs_program, GError **error)
     if (!*error || status > 0)
         return status;
     if (runs_program)
-        return STATUS_RUNNER_FAILED;
+        return CT_STATUS_RUNNER_FAILED;
     return g_error_matches(*error, CT_ERROR, CT_ERROR_USAGE) ? STATUS_MISUSED : STATUS_FAILED;
 }

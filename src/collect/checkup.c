@@ -237,7 +237,7 @@ static void clear_finding(void *finding)
 
 GArray *ct_checkup_run(void)
 {
-    CtLimits limits = ct_limits_raise();
+    ct_limits_raise();
     GArray *findings = g_array_new(false, false, sizeof(CtFinding));
     g_array_set_clear_func(findings, clear_finding);
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
@@ -246,6 +246,5 @@ GArray *ct_checkup_run(void)
         finding.detail = g_string_free(detail, false);
         g_array_append_val(findings, finding);
     }
-    ct_limits_restore(&limits);
     return findings;
 }

@@ -7,6 +7,7 @@
 #include "base/notes.h"
 #include "base/number.h"
 #include "collect/feed.h"
+#include "collect/limits.h"
 #include "collect/snapshots.h"
 #include "collect/tracer.h"
 
@@ -33,6 +34,7 @@ struct CtFallback {
     CtSnapshots *snapshots; /* the tracer's thread's */
     GAsyncQueue *entries;
     atomic_size_t backlog;
+    size_t largest_backlog;
     CtFeed *feed;
     bool has_ended;
     atomic_bool is_stopped;
@@ -50,7 +52,7 @@ static void hold_record(const CtRecord *original, void *data)
     Entry entry = {0};
     if (original) {
         CtRecord record = *original;
-        if (record.kind == CT_RECORD_SAMPLE && fallback->backlog > LARGEST_BACKLOG) {
+        if (record.kind == CT_RECORD_SAMPLE && fallback->backlog > fallback->largest_backlog) {
             fallback->stream->shed++;
             return;
         }
@@ -125,6 +127,7 @@ CtFallback *ct_fallback_new(const CtSessionParts *parts, CtPlan *plan, const GEr
     CtFallback *fallback = g_new0(CtFallback, 1);
     fallback->parts = parts;
     fallback->plan = plan;
+    fallback->largest_backlog = ct_limits_fit_memory(LARGEST_BACKLOG);
     plan->stack_size = plan->asked.stack_size;
     fallback->snapshots = ct_snapshots_new();
     fallback->entries = g_async_queue_new_full(free_entry);

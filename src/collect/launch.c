@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "collect/limits.h"
 #include "collect/process.h"
 #include "collect/signals.h"
 
@@ -28,7 +29,6 @@ struct CtLaunch {
 
 G_GNUC_NORETURN static void wait_then_exec(int gate, char *const *command, CtExecutor executor)
 {
-    ct_signals_restore();
     char go;
     if (TEMP_FAILURE_RETRY(read(gate, &go, sizeof go)) == sizeof go) {
         if (executor.execute)
@@ -47,11 +47,21 @@ CtLaunch *ct_launch_new(char *const *command, CtExecutor executor, GError **erro
     pid_t pid = ct_process_fork(command[0], gates, error);
     if (pid < 0)
         return NULL;
-    if (pid == 0)
+    if (pid == 0) {
+        ct_signals_restore();
+        ct_limits_restore();
         wait_then_exec(gates[1], command, executor);
+    }
     CtLaunch *launch = g_new(CtLaunch, 1);
     *launch = (CtLaunch){.program = command[0], .pid = pid, .gate = gates[0], .status = -1};
     return launch;
+}
+
+CtLaunch *ct_launch_adopt(pid_t pid)
+{
+    if (waitid(P_PID, pid, &(siginfo_t){0}, WEXITED | WNOWAIT | WNOHANG) != 0)
+        return NULL;
+    return g_memdup2(&(CtLaunch){.pid = pid, .gate = -1, .status = -1}, sizeof(CtLaunch));
 }
 
 /* Leaves it a zombie, so that the OS counters can still read its totals. */

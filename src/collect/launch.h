@@ -1,5 +1,5 @@
 /* Starts a command in two steps, so that it can be measured from its first instruction. The program gets
- * this process's descriptors and limits as they were at ct_launch_new, and the signal mask and dispositions
+ * this process's descriptors as they were at ct_launch_new, and the limits, signal mask and dispositions
  * that it was started with. It runs on if this process dies. One thread at a time may call. */
 #pragma once
 
@@ -17,8 +17,11 @@ typedef struct {
 } CtExecutor;
 
 /* Forks a process that waits to run `command`, which must outlive the launch. Call it after
- * ct_signals_hold, and before starting a thread or raising a limit. */
+ * ct_signals_hold, and before starting a thread. */
 CtLaunch *ct_launch_new(char *const *command, CtExecutor executor, GError **error);
+
+/* For a child that has been released already. NULL if this process has no such child. */
+CtLaunch *ct_launch_adopt(pid_t pid);
 
 /* A process that was never released ends without running anything. A running one is left alone. */
 void ct_launch_free(CtLaunch *launch);

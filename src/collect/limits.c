@@ -1,22 +1,100 @@
 #include "collect/limits.h"
 
-static struct rlimit raise_limit(int resource)
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "collect/process.h"
+
+enum {
+    KIB = 1024,
+    FEWEST_DESCRIPTORS = 9,
+    LEAST_MEMORY = 24 * KIB * KIB,
+    PARTS_OF_MEMORY = 4,
+};
+
+static const int RAISED[] = {RLIMIT_NOFILE, RLIMIT_MEMLOCK, RLIMIT_NPROC, RLIMIT_AS,
+                             RLIMIT_DATA,   RLIMIT_STACK,   RLIMIT_FSIZE, RLIMIT_CPU};
+
+static bool is_raised;
+static struct rlimit first_limits[G_N_ELEMENTS(RAISED)];
+
+void ct_limits_raise(void)
 {
-    struct rlimit old = {0};
-    if (getrlimit(resource, &old) == 0)
-        setrlimit(resource, &(struct rlimit){old.rlim_max, old.rlim_max});
-    return old;
+    for (size_t i = 0; !is_raised && i < G_N_ELEMENTS(RAISED); i++) {
+        getrlimit(RAISED[i], &first_limits[i]);
+        setrlimit(RAISED[i], &(struct rlimit){first_limits[i].rlim_max, first_limits[i].rlim_max});
+    }
+    is_raised = true;
 }
 
-CtLimits ct_limits_raise(void)
+void ct_limits_restore(void)
 {
-    return (CtLimits){true, raise_limit(RLIMIT_NOFILE), raise_limit(RLIMIT_MEMLOCK)};
+    for (size_t i = 0; is_raised && i < G_N_ELEMENTS(RAISED); i++)
+        setrlimit(RAISED[i], &first_limits[i]);
 }
 
-void ct_limits_restore(const CtLimits *limits)
+static rlim_t limit_on(int resource)
 {
-    if (!limits->is_saved)
+    struct rlimit limit = {RLIM_INFINITY};
+    getrlimit(resource, &limit);
+    return limit.rlim_cur;
+}
+
+/* `field` is the line of /proc/self/status that the limit applies to. */
+static size_t room_under(int resource, const char *field)
+{
+    rlim_t limit = limit_on(resource);
+    if (limit == RLIM_INFINITY)
+        return SIZE_MAX;
+    int64_t used = ct_process_status(getpid(), field) * KIB;
+    return limit - MIN(limit, (rlim_t)MAX(used, 0));
+}
+
+static size_t memory_room(void)
+{
+    size_t space = room_under(RLIMIT_AS, "VmSize"), data = room_under(RLIMIT_DATA, "VmData");
+    return MIN(space, data);
+}
+
+bool ct_limits_leave_descriptors(unsigned count)
+{
+    g_autofree int *spares = g_new(int, count);
+    unsigned opened = 0;
+    while (opened < count && (spares[opened] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        opened++;
+    for (unsigned i = 0; i < opened; i++)
+        close(spares[i]);
+    return opened == count;
+}
+
+bool ct_limits_check(GError **error)
+{
+    if (!ct_limits_leave_descriptors(FEWEST_DESCRIPTORS))
+        return ct_fail(error, CT_ERROR_UNAVAILABLE,
+                       "cannot start measuring: it takes %d free file descriptors, and 'ulimit -n' is %ju.",
+                       FEWEST_DESCRIPTORS, (uintmax_t)limit_on(RLIMIT_NOFILE));
+    size_t room = memory_room();
+    return room >= LEAST_MEMORY ||
+           ct_fail(error, CT_ERROR_UNAVAILABLE,
+                   "cannot start measuring: it takes %zu KiB more memory than 'ulimit -%c' allows.",
+                   (LEAST_MEMORY - room) / KIB, room_under(RLIMIT_AS, "VmSize") < LEAST_MEMORY ? 'v' : 'd');
+}
+
+size_t ct_limits_fit_memory(size_t size)
+{
+    size_t part = memory_room() / PARTS_OF_MEMORY;
+    return MIN(size, part);
+}
+
+void ct_limits_explain(GError *error)
+{
+    sigset_t pending;
+    if (!error || sigpending(&pending) != 0 || !sigismember(&pending, SIGXFSZ))
         return;
-    setrlimit(RLIMIT_NOFILE, &limits->files);
-    setrlimit(RLIMIT_MEMLOCK, &limits->locked_memory);
+    g_autofree char *message = error->message;
+    error->message = g_strdup_printf("%s ('ulimit -f' allows a file only %ju bytes)", message,
+                                     (uintmax_t)limit_on(RLIMIT_FSIZE));
 }

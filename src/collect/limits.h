@@ -1,17 +1,22 @@
-/* Measuring takes many descriptors and some locked memory, so it takes all that the hard limits allow. */
+/* The limits that a cluster sets are meant for the program. The recorder takes all that the hard limits
+ * allow, and fits itself into that. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
-#include <sys/resource.h>
 
-typedef struct {
-    bool is_saved;
-    struct rlimit files;
-    struct rlimit locked_memory;
-} CtLimits;
+void ct_limits_raise(void);
 
-/* Returns the limits as they were. */
-CtLimits ct_limits_raise(void);
+/* In a forked child: puts back the limits that this process was started with. */
+void ct_limits_restore(void);
 
-/* Does nothing with zeroed limits. */
-void ct_limits_restore(const CtLimits *limits);
+/* Refuses, naming the limit, if too few descriptors or too little memory is left to record anything. */
+bool ct_limits_check(GError **error);
+
+bool ct_limits_leave_descriptors(unsigned count);
+
+/* `size`, or less if that would take a large part of the memory that the limits leave. */
+size_t ct_limits_fit_memory(size_t size);
+
+/* Names the limit in the error of a write that it has stopped. Call it on the thread that wrote. */
+void ct_limits_explain(GError *error);

@@ -52,6 +52,7 @@ struct CtOsCounters {
     Series series[CT_USAGE_COUNT];
     uint64_t start_time;
     Reading written; /* the last that was */
+    uint64_t cpu_time;
     bool has_baseline;
     GArray *blind_spans; /* of CtMeasurement: the CPU time in each span whose switches were not seen */
 
@@ -199,6 +200,7 @@ static void write_reading(CtOsCounters *counters, const Reading *reading, bool l
     int64_t values[CT_USAGE_COUNT];
     for (int kind = 0; kind < CT_USAGE_COUNT; kind++)
         values[kind] = write_span(counters, kind, reading);
+    counters->cpu_time += values[CT_USAGE_CPU_TIME];
     int64_t watched = reading->usage.watched_time - counters->written.usage.watched_time;
     CtMeasurement blind = {.event = counters->series[CT_USAGE_SWITCHES].id,
                            .time = reading->time,
@@ -262,4 +264,9 @@ void ct_os_counters_write(CtOsCounters *counters, uint64_t until, bool last)
         series->event.coverage = series->covered > 0 ? (double)series->covered / (double)measured : 0;
         ct_writer_update_event(counters->writer, series->id, &series->event);
     }
+}
+
+uint64_t ct_os_counters_cpu_time(const CtOsCounters *counters)
+{
+    return counters->cpu_time;
 }

@@ -22,3 +22,6 @@ uint64_t ct_os_counters_poll(CtOsCounters *counters);
 /* Writes what was read before `until`, in nanoseconds of the run. The `last` call, after the stop, ends the
  * last span there. */
 void ct_os_counters_write(CtOsCounters *counters, uint64_t until, bool last);
+
+/* The nanoseconds of CPU time in what has been written. */
+uint64_t ct_os_counters_cpu_time(const CtOsCounters *counters);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "collect/cpus.h"
+#include "collect/limits.h"
 #include "collect/refusal.h"
 
 enum {
@@ -52,6 +53,7 @@ CtRings *ct_rings_new(const CtTarget *target, size_t wanted_size, GError **error
     rings->cpus = g_array_new(false, false, sizeof(CtCpuRings));
     g_array_set_clear_func(rings->cpus, clear_cpu_rings);
     size_t page = getpagesize();
+    wanted_size = MAX(page, ct_limits_fit_memory(wanted_size * online->len) / MAX(online->len, 1));
     rings->sample_size = MAX(page, (size_t)1 << g_bit_storage(wanted_size - 1));
 
     int failure = map_all(rings, target, online);

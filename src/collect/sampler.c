@@ -1,8 +1,6 @@
 #include "collect/sampler.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/notes.h"
@@ -11,6 +9,7 @@
 #include "collect/drain.h"
 #include "collect/fallback.h"
 #include "collect/feed.h"
+#include "collect/limits.h"
 #include "collect/refusal.h"
 #include "collect/tally.h"
 
@@ -32,13 +31,8 @@ struct CtSampler {
 /* The binaries, their debug files and the result need some too. */
 static bool leaves_descriptors(GError **error)
 {
-    int spares[SPARE_DESCRIPTORS];
-    size_t count = 0;
-    while (count < G_N_ELEMENTS(spares) && (spares[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
-        count++;
-    for (size_t i = 0; i < count; i++)
-        close(spares[i]);
-    g_autofree char *cause = count < G_N_ELEMENTS(spares) ? ct_refusal_of_ring(EMFILE) : NULL;
+    g_autofree char *cause =
+        ct_limits_leave_descriptors(SPARE_DESCRIPTORS) ? NULL : ct_refusal_of_ring(EMFILE);
     return !cause || ct_fail(error, CT_ERROR_UNAVAILABLE, "cannot sample: %s", cause);
 }
 

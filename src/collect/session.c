@@ -28,7 +28,6 @@ struct CtSession {
     CtWatch *watch;
     const CtSource *source;
     CtOsCounters *counters;
-    CtLimits old_limits;
     struct utsname system;
     CtCpu *cpu;
     char *description;
@@ -38,6 +37,8 @@ struct CtSession {
     bool has_told_of_ctrl_c;
     bool is_published;
 };
+
+static CtSession *_Atomic running;
 
 static void describe_run(CtSession *session)
 {
@@ -71,7 +72,6 @@ static bool prepare_target(CtSession *session, CtExecutor executor, GError **err
     if (target->command && !(session->launch = ct_launch_new(target->command, executor, error)))
         return false;
     session->parts.launched = session->launch ? ct_launch_pid(session->launch) : 0;
-    session->old_limits = ct_limits_raise(); /* after the fork, so that the command keeps its own */
     if (!(session->watch = ct_watch_new(target, session->launch, error)))
         return false;
     session->parts.witness = ct_watch_witness(session->watch);
@@ -83,7 +83,6 @@ static void release_target(CtSession *session)
     g_clear_pointer(&session->watch, ct_watch_free);
     g_clear_pointer(&session->counters, ct_os_counters_free);
     g_clear_pointer(&session->launch, ct_launch_free);
-    ct_limits_restore(&session->old_limits);
 }
 
 CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
@@ -93,12 +92,15 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
     CtSessionParts *parts = &session->parts;
     *parts = (CtSessionParts){.target = target, .notes = ct_notes_new()};
     session->observer = options->observer;
+    ct_limits_raise();
     ct_signals_hold();
-    if (!ct_target_check(target, parts->notes, error))
+    if (!ct_limits_check(error) || !ct_target_check(target, parts->notes, error))
         return NULL;
     if (!prepare_target(session, options->executor, error) ||
-        !(parts->writer = ct_writer_new(options->path, error)))
+        !(parts->writer = ct_writer_new(options->path, error))) {
+        ct_limits_explain(error ? *error : NULL);
         return NULL;
+    }
     describe_run(session);
     parts->ingest = ct_ingest_new(parts->writer, &(CtIngestOptions){.run = parts->run,
                                                                     .arch = ct_registers_native_arch(),
@@ -169,11 +171,12 @@ static bool commit_run(CtSession *session, GError **error)
 
 static bool commit(CtSession *session, const CtSource *source, bool last, GError **error)
 {
-    source->account(source->self, last);
     uint64_t now = ct_perf_now();
     CtWatchState state = ct_watch_state(session->watch);
     ct_os_counters_write(session->counters, (state.ended ? state.end_time : now) - session->parts.origin,
                          last);
+    session->parts.cpu_time = ct_os_counters_cpu_time(session->counters);
+    source->account(source->self, last);
     ct_ingest_flush(session->parts.ingest, last);
     pass_on_notes(session);
     session->run.complete = last && !(session->run.repetition > 0 && state.ending == CT_ENDED_BY_SIGNAL);
@@ -284,8 +287,12 @@ bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outco
     pass_on_notes(session);
     g_autoptr(GError) failure = NULL;
     bool ran = begin(session, source, &failure);
-    if (ran && !measure(session, source, &failure))
+    running = ran ? session : NULL;
+    if (ran && !measure(session, source, &failure)) {
+        ct_limits_explain(failure);
         ct_watch_fail(session->watch);
+    }
+    running = NULL;
     if (source->release)
         source->release(source->self);
     if (ran)
@@ -309,4 +316,12 @@ bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outco
         return true;
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;
+}
+
+pid_t ct_session_abandon(void)
+{
+    const CtSession *session = running;
+    if (session && session->source->release)
+        session->source->release(session->source->self);
+    return session ? session->parts.launched : 0;
 }

@@ -63,8 +63,9 @@ typedef struct {
     CtWriter *writer;
     CtId run;
     CtIngest *ingest;
-    GPtrArray *notes; /* each is told to the user and stored in the result */
-    uint64_t origin;  /* when the run started, on ct_perf_now's clock; set before the source is started */
+    GPtrArray *notes;  /* each is told to the user and stored in the result */
+    uint64_t origin;   /* when the run started, on ct_perf_now's clock; set before the source is started */
+    uint64_t cpu_time; /* that the target had while it was measured, as of this commit */
 } CtSessionParts;
 
 const CtSessionParts *ct_session_parts(const CtSession *session);
@@ -72,3 +73,7 @@ const CtSessionParts *ct_session_parts(const CtSession *session);
 /* Measures until the end, committing every second and at a signal, then waits for the command. If the result
  * cannot be written, measuring stops and the command runs on. `outcome` is filled even on failure. */
 bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outcome, GError **error);
+
+/* For a process that cannot go on. Lets the command that a session is running do without it, and returns its
+ * id, or 0 if there is none. Any thread may call; it allocates nothing. */
+pid_t ct_session_abandon(void);

@@ -176,7 +176,7 @@ static void read_signals(CtWatch *watch)
 static void await_signals(CtWatch *watch)
 {
     uint64_t relay_time = watch->relay ? ct_relay_work(watch->relay) : NEVER;
-    uint64_t poll_time = watch->hooks.poll(watch->hooks.self);
+    uint64_t poll_time = ct_watch_state(watch).ended ? NEVER : watch->hooks.poll(watch->hooks.self);
     uint64_t now = ct_perf_now();
     uint64_t until = MIN(watch->start_time, watch->deadline);
     until = MIN(until, MIN(relay_time, poll_time));
@@ -270,4 +270,19 @@ bool ct_watch_wait(CtWatch *watch, uint64_t nanoseconds)
     bool is_over = watch->is_over;
     g_mutex_unlock(&watch->lock);
     return is_over;
+}
+
+void ct_watch_stand_by(pid_t program)
+{
+    ct_signals_hold();
+    g_autoptr(CtLaunch) launch = ct_launch_adopt(program);
+    CtTarget target = {.command = (char *[]){"", NULL}};
+    CtWatch *watch = launch ? ct_watch_new(&target, launch, NULL) : NULL;
+    if (!watch)
+        return;
+    watch->state.ended = true;
+    watch->start_time = watch->deadline = NEVER;
+    while (check_target(watch))
+        await_signals(watch);
+    ct_watch_free(watch);
 }

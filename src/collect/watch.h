@@ -55,3 +55,6 @@ void ct_watch_fail(CtWatch *watch);
 
 /* Whether measuring has ended and the command has exited, after waiting at most that long for it. */
 bool ct_watch_wait(CtWatch *watch, uint64_t nanoseconds);
+
+/* Measures nothing, and relays signals to a child that is running until it exits. */
+void ct_watch_stand_by(pid_t program);

@@ -3,6 +3,7 @@
 
 #include "cli/manual.h"
 #include "cli/program.h"
+#include "cli/standby.h"
 #include "cli/vtl/verbs.h"
 
 static int show_help(CtVtlLine *line G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
@@ -26,6 +27,7 @@ static int (*const verbs[CT_VTL_VERB_COUNT])(CtVtlLine *, GError **) = {
 
 int main(int argc, char **argv)
 {
+    ct_standby_if_asked(argv);
     g_autoptr(GError) error = NULL;
     g_autoptr(CtVtlLine) line = ct_vtl_line_parse((const char *const *)argv + (argc > 0), &error);
     bool runs_program = line && line->runs;
