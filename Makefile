@@ -11,9 +11,13 @@ FUZZ_TARGETS ?=
 
 .PHONY: all install uninstall deb docs example events demo test fuzz bench lint format clean
 
+.NOTPARALLEL:
+
+# The unit tests are built only with cmocka, which may have been installed since the build was configured.
 all:
 	@scripts/install-packages build
 	@test -f $(BUILD)/build.ninja || meson setup $(BUILD) $(MESON_OPTIONS)
+	@! pkg-config --exists cmocka || grep -q cmocka $(BUILD)/build.ninja || meson setup --reconfigure $(BUILD)
 	@ninja -C $(BUILD)
 
 # Some shells pass on the ~ of PREFIX=~/.local as it is.
@@ -74,6 +78,7 @@ lint: all
 	@scripts/lint $(BUILD)
 
 format:
+	@scripts/install-packages lint
 	git ls-files -co --exclude-standard '*.c' '*.h' '*.cc' | xargs clang-format -i
 
 clean:

@@ -1,10 +1,10 @@
-"""scripts/install-packages, against stand-ins for the package tools."""
+"""scripts/install-packages and the Makefile, against stand-ins for the package tools."""
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
-from harness import ROOT
+from harness import ROOT, plain_build_only
 
 PACKAGES = """\
 build  present   command:sh
@@ -42,3 +42,24 @@ def test_another_distribution_is_told_what_is_missing():
     assert done.returncode == 1 and done.stdout == ""
     assert "no-such-command" in done.stderr and "no/such/header.h" in done.stderr
     assert "present" not in done.stderr and "unasked" not in done.stderr
+
+
+@plain_build_only
+def test_the_unit_tests_are_built_though_cmocka_came_after_the_first_build():
+    """The real Makefile and list of units, round a project of empty programs."""
+    for folder in "scripts", "units", "installed":
+        Path(folder).mkdir()
+    shutil.copy(ROOT / "Makefile", ".")
+    shutil.copy(ROOT / "tests" / "unit" / "meson.build", "units")
+    for source in (ROOT / "tests" / "unit").glob("*.c"):
+        Path("units", source.name).write_text("int main(void) { return 0; }\n")
+    Path("meson.build").write_text("project('empty', 'c')\ncore = []\nsubdir('units')\n")
+    Path("scripts/install-packages").symlink_to("/bin/true")
+    environment = {"PATH": os.environ["PATH"], "PKG_CONFIG_LIBDIR": f"{Path.cwd()}/installed", "CMAKE": "false",
+                   "CC": "cc"}
+
+    subprocess.run(["make"], env=environment, check=True)
+    assert not Path("build/units/test_base").exists()
+    Path("installed/cmocka.pc").write_text("Name: cmocka\nDescription:\nVersion: 1\nCflags: -I/cmocka\n")
+    subprocess.run(["make"], env=environment, check=True)
+    assert Path("build/units/test_base").exists()
