@@ -8,6 +8,7 @@ sources += files(
   'brief_name.c',
   'cursor.c',
   'error.c',
+  'file.c',
   'lazy.c',
   'notes.c',
   'number.c',

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/notes.h"
 #include "base/number.h"
 #include "base/step.h"
 #include "cli/commands.h"
+#include "cli/earlier_export.h"
 #include "cli/messages.h"
 #include "cli/view_options.h"
 #include "render/export.h"
@@ -26,27 +28,32 @@ static const char *const format_names[] = {"html", "folded", "pprof", "perfetto"
 
 static const struct {
     CtExporter *write;
+    bool (*wrote)(const char *path);
     const char *suffix;
     const char *viewer; /* what to do with the file */
     const char *refused[6];
     const char *why_refused;
 } formats[FORMAT_COUNT] = {
     [FORMAT_HTML] = {ct_export_page,
+                     ct_is_exported_page,
                      ".html",
                      "Open it in a browser; it needs no server or network.",
                      {"where", "time", "columns", "skid"},
                      "the page holds the whole run, and has its own controls"},
     [FORMAT_FOLDED] = {ct_export_folded,
+                       ct_is_exported_folded,
                        ".folded",
                        "flamegraph.pl and speedscope read it.",
                        {"metric", "syntax", "analysis"},
                        "folded stacks hold only function names and one event"},
     [FORMAT_PPROF] = {ct_export_pprof,
+                      ct_is_exported_pprof,
                       ".pb.gz",
                       "'go tool pprof' reads it.",
                       {"metric", "syntax", "analysis"},
                       "pprof holds only call stacks and events that add up"},
     [FORMAT_PERFETTO] = {ct_export_perfetto,
+                         ct_is_exported_perfetto,
                          ".json",
                          "Perfetto's trace viewer opens it.",
                          {"where", "time", "skid", "syntax", "analysis"},
@@ -68,32 +75,45 @@ const CtOption ct_html_options[] = {
     {0},
 };
 
-static bool check_output(const char *path, GError **error)
+/* The stream that `path` is a name for, such as /dev/stdout, or NULL. */
+static FILE *stream_of(const char *path)
 {
-    if (!*path || g_file_test(path, G_FILE_TEST_IS_DIR))
+    if (g_str_equal(path, STANDARD_OUTPUT) || ct_file_is_open_as(path, STDOUT_FILENO))
+        return stdout;
+    return ct_file_is_open_as(path, STDERR_FILENO) ? stderr : NULL;
+}
+
+static bool check_output(Format format, const char *path, GError **error)
+{
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (stream_of(path) || (exists && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))))
+        return true;
+    if (!*path || (exists && !S_ISREG(status.st_mode)))
         return ct_fail(error, CT_ERROR_USAGE,
                        "'%s' is not the name of a file. Give one, such as profile.html.", path);
-    if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return true;
-    g_autoptr(CtResult) result = ct_result_open(path, NULL);
-    if (result)
-        return ct_fail(error, CT_ERROR_USAGE, "%s is a result, which would be lost. Write to another file.",
-                       path);
-    g_autofree char *folder = g_path_get_dirname(path);
+    if (exists && status.st_size > 0 && !formats[format].wrote(path))
+        return ct_fail(
+            error, CT_ERROR_USAGE,
+            "%s is not an earlier %s export, and would be lost. Remove it, or write to another file.", path,
+            format_names[format]);
+    g_autofree char *target = ct_file_target(path);
+    g_autofree char *folder = g_path_get_dirname(target);
     return access(folder, W_OK | X_OK) == 0 || ct_fail_errno(error, "cannot write %s", path);
 }
 
 /* A file appears whole or not at all. It is private, like the result that it repeats. */
 static bool save(const char *path, const char *bytes, size_t size, GError **error)
 {
-    if (g_str_equal(path, STANDARD_OUTPUT)) {
-        fwrite(bytes, 1, size, stdout);
+    FILE *stream = stream_of(path);
+    if (stream) {
+        fwrite(bytes, 1, size, stream);
         return true;
     }
     if (!g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-        g_autofree char *target = realpath(path, NULL);
-        return g_file_set_contents_full(target ? target : path, bytes, (gssize)size,
-                                        G_FILE_SET_CONTENTS_CONSISTENT, S_IRUSR | S_IWUSR, error);
+        g_autofree char *target = ct_file_target(path);
+        return g_file_set_contents_full(target, bytes, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT,
+                                        S_IRUSR | S_IWUSR, error);
     }
     FILE *device = fopen(path, "we");
     bool written = device && fwrite(bytes, 1, size, device) == size;
@@ -111,10 +131,11 @@ static bool export_to(Format format, const CtExport *export, const char *path, G
     bool written = formats[format].write(export, memory, error);
     ct_step_end(&step);
     fclose(memory);
-    if (!written || !save(path, bytes, size, error))
+    /* Checked again, since a recorded program may have made a file of that name by now. */
+    if (!written || !check_output(format, path, error) || !save(path, bytes, size, error))
         return false;
     ct_say_notes(export->notes);
-    if (!g_str_equal(path, STANDARD_OUTPUT)) {
+    if (!stream_of(path)) {
         g_autofree char *full_path = g_canonicalize_filename(path, NULL);
         ct_say("wrote %s (%sB). %s", full_path, ct_format_number(size, CT_NUMBERS_SI).text,
                formats[format].viewer);
@@ -129,7 +150,7 @@ static bool check_page(const char *path, const char *result_path, GError **error
     if (g_str_equal(page, result) || *path == '-')
         return ct_fail(error, CT_ERROR_USAGE,
                        "--html takes a file of its own, such as profile.html, not '%s'", path);
-    return check_output(path, error);
+    return check_output(FORMAT_HTML, path, error);
 }
 
 static bool write_page(const CtArguments *arguments, const char *path, const char *result_path,
@@ -217,7 +238,7 @@ static int run_export(const CtArguments *arguments, GError **error)
         return 0;
     g_autofree char *usual_path = g_strconcat("clocktick", formats[format].suffix, NULL);
     const char *path = ct_arguments_value(arguments, "output", usual_path);
-    if (!g_str_equal(path, STANDARD_OUTPUT) && !check_output(path, error))
+    if (!check_output(format, path, error))
         return 0;
     g_autoptr(CtResults) results = ct_view_read_results(arguments);
     g_autoptr(GPtrArray) notes = ct_notes_new();

@@ -8,6 +8,7 @@ command_sources = files(
   'diff.c',
   'doctor.c',
   'dry_run.c',
+  'earlier_export.c',
   'entry_table.c',
   'events.c',
   'exact_run.c',

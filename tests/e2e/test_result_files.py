@@ -16,7 +16,7 @@ from test_report import model
 ENDLESS = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 VIEWS = ["report --tree", "report --by line,thread,cpu,phase,class", "annotate", "timeline --by function", "phases",
          "diff clocktick.ctk clocktick.ctk", "merge clocktick.ctk -o merged.ctk",
-         *(f"export --to {format} -o out" for format in ("html", "folded", "pprof", "perfetto"))]
+         *(f"export --to {format} -o out.{format}" for format in ("html", "folded", "pprof", "perfetto"))]
 
 
 def alter(path, sql):
