@@ -123,6 +123,7 @@ static CtAnnotation *start_annotation(const char *function, const CtTable *measu
         ct_notes_add(table->notes, "%s", (char *)notes->pdata[i]);
     for (guint i = 0; i < measured->notes->len; i++)
         ct_notes_add(table->notes, "%s", (char *)measured->notes->pdata[i]);
+    ct_notes_extend(table->partial, measured->partial);
     return annotation;
 }
 

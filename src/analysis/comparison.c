@@ -1,9 +1,11 @@
 #include "analysis/comparison.h"
 
 #include <math.h>
+#include <signal.h>
 
 #include "analysis/counterparts.h"
 #include "analysis/noise.h"
+#include "analysis/partial.h"
 #include "analysis/phase_pairs.h"
 #include "base/error.h"
 #include "base/notes.h"
@@ -185,6 +187,7 @@ static void add_remarks(Comparison *comparison)
     CtTable *table = comparison->table;
     join_texts(comparison->tables[BEFORE]->title, comparison->tables[AFTER]->title, table->title);
     join_texts(comparison->tables[BEFORE]->notes, comparison->tables[AFTER]->notes, table->notes);
+    join_texts(comparison->tables[BEFORE]->partial, comparison->tables[AFTER]->partial, table->partial);
     if (ct_table_find_heading(table, "address") >= 0)
         ct_notes_add(table->notes,
                      "Addresses match only if the binary was not rebuilt. --by line survives that.");
@@ -228,6 +231,10 @@ CtTable *ct_compare(const CtQuery *query, CtResults *before, CtResults *after, G
     return ct_table_sort(table, query->sort, error) ? g_steal_pointer(&table) : NULL;
 }
 
+enum {
+    SIGNALLED_STATUS = 128, /* a shell adds the signal's number to it */
+};
+
 static int32_t worst_status(const CtResult *result)
 {
     int32_t status = 0;
@@ -236,17 +243,31 @@ static int32_t worst_status(const CtResult *result)
     return status;
 }
 
-bool ct_compare_check_runs(CtResults *before, CtResults *after, GError **error)
+static bool check_whole(const CtResult *result, const CtColumn *column, GError **error)
+{
+    g_autoptr(GPtrArray) reasons = ct_notes_new();
+    ct_partial_add_reasons(result, reasons);
+    if (column->method != CT_METHOD_EXACT)
+        ct_partial_add_lost_samples(result, reasons);
+    g_autoptr(CtJobs) jobs = ct_jobs_new();
+    ct_jobs_add(jobs, result, 0);
+    ct_jobs_add_missing(jobs, reasons);
+    int32_t status = worst_status(result);
+    if (status > SIGNALLED_STATUS && status < SIGNALLED_STATUS + NSIG)
+        ct_notes_add(reasons, "signal %d ended it, with status %d", status - SIGNALLED_STATUS, status);
+    g_autofree char *why = ct_partial_join(reasons);
+    return !*why || ct_fail(error, CT_ERROR_INPUT,
+                            "%s covers only part of the program (%s), so its total cannot be judged.",
+                            ct_result_path(result), why);
+}
+
+bool ct_compare_check_runs(CtResults *before, CtResults *after, const CtColumn *column, GError **error)
 {
     const CtResult *results[SIDE_COUNT];
     for (Side side = 0; side < SIDE_COUNT; side++) {
-        if (!(results[side] = ct_results_get(side == BEFORE ? before : after, 0, error)))
+        results[side] = ct_results_get(side == BEFORE ? before : after, 0, error);
+        if (!results[side] || !check_whole(results[side], column, error))
             return false;
-        for (CtId id = 1; id <= ct_result_count(results[side], CT_RUNS); id++)
-            if (!ct_result_run(results[side], id)->complete)
-                return ct_fail(error, CT_ERROR_INPUT,
-                               "%s is incomplete, so its total cannot be judged. Record it again.",
-                               ct_result_path(results[side]));
     }
     return worst_status(results[BEFORE]) == worst_status(results[AFTER]) ||
            ct_fail(

@@ -143,8 +143,9 @@ void ct_counterparts_rename(const CtCounterparts *counterparts, const CtKeyList 
             /* Ids differ from run to run, so "model (4711)" goes by "model". */
             g_autofree char *name = g_strndup(text, strrchr(text, ' ') - text);
             labels[i] = ct_table_text(table, name);
-        } else if ((key == CT_KEY_TID || key == CT_KEY_PID) && !(keys->asked & 1U << key)) {
-            labels[i] = (CtLabel){0};
+        } else if (key == CT_KEY_TID || key == CT_KEY_PID) {
+            labels[i] = keys->asked & 1U << key ? labels[i] : (CtLabel){0};
+            labels[i].holder = 0;
         }
     }
 }

@@ -6,7 +6,6 @@
 #include "analysis/columns.h"
 #include "analysis/exact_columns.h"
 #include "analysis/grouping.h"
-#include "analysis/job.h"
 #include "analysis/ranks.h"
 #include "analysis/remarks.h"
 #include "analysis/repeats.h"
@@ -262,7 +261,7 @@ static void finish_notes(const Gather *gather)
 static bool gather_results(Gather *gather, CtResults *results, GError **error)
 {
     g_auto(CtStep) step = ct_step_begin("results");
-    g_autoptr(CtJob) job = ct_job_new();
+    g_autoptr(CtJobs) jobs = ct_jobs_new();
     CtTable *table = gather->table;
     for (guint index = 0; index < ct_results_count(results); index++) {
         CtResult *result = ct_results_get(results, index, error);
@@ -274,14 +273,10 @@ static bool gather_results(Gather *gather, CtResults *results, GError **error)
         gather_events(gather, result, index);
         add_time_use(gather, result, index);
         ct_step_advance(&step, index + 1, ct_results_count(results));
-        for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++)
-            ct_job_add_run(job, ct_result_run(result, id));
+        ct_jobs_add(jobs, result, index);
         ct_remark_on_result(result, index, ct_results_count(results), table);
     }
-    char *ranks = ct_job_describe(job);
-    if (ranks)
-        g_ptr_array_add(table->title, ranks);
-    ct_job_add_notes(job, table->notes);
+    ct_remark_on_whole(results, jobs, table);
     if (gather->ranks)
         ct_ranks_finish(gather->ranks);
     return true;

@@ -40,7 +40,7 @@ static guint hash_identity(const void *key)
     const Identity *identity = key;
     uint64_t hash = (uintptr_t)identity->parent;
     for (unsigned i = 0; i < identity->count; i++)
-        hash = ct_hash_add(hash, identity->labels[i].integer);
+        hash = ct_hash_add(hash, identity->labels[i].integer + identity->labels[i].holder);
     return hash >> 32;
 }
 
@@ -50,7 +50,8 @@ static gboolean identities_equal(const void *left, const void *right)
     const Identity *a = left;
     const Identity *b = right;
     for (unsigned i = 0; i < a->count; i++)
-        if (a->labels[i].type != b->labels[i].type || a->labels[i].integer != b->labels[i].integer)
+        if (a->labels[i].type != b->labels[i].type || a->labels[i].integer != b->labels[i].integer ||
+            a->labels[i].holder != b->labels[i].holder)
             return FALSE;
     return a->parent == b->parent;
 }

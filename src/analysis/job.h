@@ -1,19 +1,26 @@
-/* Checks that a set of runs is one whole parallel job. */
+/* Sorts the runs of some results into the parallel jobs that they were ranks of. */
 #pragma once
 
-#include "result/model.h"
+#include "result/reader.h"
 
-typedef struct CtJob CtJob;
+typedef struct CtJobs CtJobs;
 
-CtJob *ct_job_new(void);
-void ct_job_free(CtJob *job);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtJob, ct_job_free)
+CtJobs *ct_jobs_new(void);
+void ct_jobs_free(CtJobs *jobs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtJobs, ct_jobs_free)
 
-/* One that is not a rank is ignored. */
-void ct_job_add_run(CtJob *job, const CtRun *run);
+/* Runs that are no ranks are ignored. `index` is the caller's for the result. Add all before asking. */
+void ct_jobs_add(CtJobs *jobs, const CtResult *result, guint index);
+
+/* Sets `left_over[index]` for each result that holds only what a later job has left of an earlier one. An
+ * earlier job that is whole is taken to be there on purpose, unless `newest_only`. */
+void ct_jobs_find_left_over(CtJobs *jobs, bool newest_only, bool *left_over);
 
 /* "4 ranks on 2 hosts", or NULL with fewer than two ranks. The caller frees it. */
-char *ct_job_describe(const CtJob *job);
+char *ct_jobs_describe(CtJobs *jobs);
 
-/* Warns of ranks that are missing, repeated or left over from another job. */
-void ct_job_add_notes(const CtJob *job, GPtrArray *notes);
+/* Warns if several jobs are summed. */
+void ct_jobs_add_notes(CtJobs *jobs, GPtrArray *notes);
+
+/* Adds a clause for each job that lacks some of its ranks. */
+void ct_jobs_add_missing(CtJobs *jobs, GPtrArray *reasons);

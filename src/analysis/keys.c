@@ -1,6 +1,7 @@
 #include "analysis/keys.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/suggest.h"
 #include "phases/spin.h"
 
@@ -112,15 +113,44 @@ static CtLabel number_if(bool known, int64_t number)
     return known ? ct_label_integer(number) : (CtLabel){0};
 }
 
+/* Ids are a host's own, so each run has its own threads. The runs that repeat one may have the same. */
+static guint run_identity(const CtPoint *point, const CtThread *thread)
+{
+    CtId first = thread->run - MIN(ct_result_run(point->result, thread->run)->repetition, thread->run);
+    return ct_hash_add(ct_hash_add(1, point->result_index), first) >> 32;
+}
+
+/* "model (4711)", then "model (4711#2)" for the id's next holder, and "model (4711/2)" in a further run. */
+static CtLabel holder_label(const char *name, int32_t id, uint32_t generation, guint run, CtTable *table)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s (%d", name, id);
+    if (generation > 0)
+        g_string_append_printf(text, "#%u", generation + 1);
+    const char *stem = ct_table_text(table, text->str).text;
+    GHashTable *runs = g_hash_table_lookup(table->holders, stem);
+    if (!runs)
+        g_hash_table_insert(table->holders, (void *)stem, runs = g_hash_table_new(NULL, NULL));
+    if (!g_hash_table_contains(runs, GUINT_TO_POINTER(run)))
+        g_hash_table_insert(runs, GUINT_TO_POINTER(run), GUINT_TO_POINTER(g_hash_table_size(runs) + 1));
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(runs, GUINT_TO_POINTER(run)));
+    if (place > 1)
+        g_string_append_printf(text, "/%u", place);
+    return ct_table_text(table, g_string_append_c(text, ')')->str);
+}
+
 static CtLabel thread_label(CtKey key, const CtPoint *point, CtTable *table)
 {
+    if (!point->key.thread)
+        return (CtLabel){0};
     const CtThread *thread = ct_result_thread(point->result, point->key.thread);
     bool of_process = key == CT_KEY_PROCESS || key == CT_KEY_PID;
     int32_t id = of_process ? thread->pid : thread->tid;
-    if (!point->key.thread || key == CT_KEY_TID || key == CT_KEY_PID)
-        return number_if(point->key.thread, id);
-    g_autofree char *text = g_strdup_printf("%s (%d)", of_process ? thread->process_name : thread->name, id);
-    return ct_table_text(table, text);
+    uint32_t generation = of_process ? thread->pid_generation : thread->tid_generation;
+    guint run = run_identity(point, thread);
+    if (key == CT_KEY_TID || key == CT_KEY_PID)
+        return (CtLabel){CT_LABEL_INTEGER, .holder = run + generation, .integer = id};
+    return holder_label(of_process ? thread->process_name : thread->name, id, generation, run, table);
 }
 
 static CtLabel phase_label(CtKey key, const CtPoint *point, CtTable *table)

@@ -32,6 +32,7 @@ sources += files(
   'metrics.c',
   'noise.c',
   'numbering.c',
+  'partial.c',
   'phase_map.c',
   'phase_pairs.c',
   'phase_routines.c',

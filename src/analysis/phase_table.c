@@ -29,6 +29,7 @@ static CtTable *copy_frame(const CtTable *from, bool is_usual)
     }
     ct_notes_extend(table->title, from->title);
     ct_notes_extend(table->notes, from->notes);
+    ct_notes_extend(table->partial, from->partial);
     return table;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/partial.h"
 #include "analysis/repeats.h"
 #include "base/notes.h"
 #include "base/number.h"
@@ -108,6 +109,19 @@ void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTab
                 ct_result_path(result), run->duration / 1e9);
     }
     ct_notes_extend(table->notes, ct_result_notes(result));
+    ct_partial_add_reasons(result, table->partial);
+    ct_partial_add_lost_samples(result, table->partial);
+}
+
+void ct_remark_on_whole(CtResults *results, CtJobs *jobs, CtTable *table)
+{
+    char *ranks = ct_jobs_describe(jobs);
+    if (ranks)
+        g_ptr_array_add(table->title, ranks);
+    ct_notes_extend(table->notes, ct_results_notes(results));
+    ct_jobs_add_notes(jobs, table->notes);
+    ct_jobs_add_missing(jobs, table->partial);
+    ct_partial_add_note(table->partial, table->notes);
 }
 
 /* Whether it quotes events, and the table uses none of them. */

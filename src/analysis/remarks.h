@@ -1,6 +1,8 @@
 /* What a reader must know to trust a table: its title, and notes on what weakens its numbers. */
 #pragma once
 
+#include "analysis/job.h"
+#include "analysis/results.h"
 #include "analysis/table.h"
 #include "analysis/time_use.h"
 #include "analysis/walk.h"
@@ -26,6 +28,9 @@ void ct_remark_on_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *t
 
 /* Adds a title line and the notes of one of `count` results, after it has been read. */
 void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTable *table);
+
+/* After the last of them: adds what they are together, and whether that is the whole program. */
+void ct_remark_on_whole(CtResults *results, CtJobs *jobs, CtTable *table);
 
 /* Drops the recorder's notes on what the table does not show. `needs` are the query's CtNeeds. */
 void ct_drop_needless_notes(unsigned needs, const CtTimeUse *use, CtTable *table);

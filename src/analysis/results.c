@@ -1,6 +1,7 @@
 #include "analysis/results.h"
 
 #include "analysis/phases.h"
+#include "base/notes.h"
 #include "import/import.h"
 
 enum {
@@ -15,6 +16,7 @@ struct CtResults {
     CtResult *open[OPEN_LIMIT]; /* a result's slot is its index modulo the limit */
     guint open_index[OPEN_LIMIT];
     CtPhases *phases;
+    GPtrArray *notes;
 };
 
 CtResults *ct_results_new(const char *const *paths, const char *symfs)
@@ -23,6 +25,7 @@ CtResults *ct_results_new(const char *const *paths, const char *symfs)
     results->paths = g_strdupv((char **)paths);
     results->count = g_strv_length(results->paths);
     results->symfs = symfs;
+    results->notes = ct_notes_new();
     results->piped = g_new0(CtResult *, results->count);
     return results;
 }
@@ -35,8 +38,14 @@ void ct_results_free(CtResults *results)
     for (guint index = 0; index < results->count; index++)
         g_clear_pointer(&results->piped[index], ct_result_free);
     g_free((void *)results->piped);
+    g_ptr_array_unref(results->notes);
     g_strfreev(results->paths);
     g_free(results);
+}
+
+GPtrArray *ct_results_notes(CtResults *results)
+{
+    return results->notes;
 }
 
 guint ct_results_count(const CtResults *results)

@@ -11,6 +11,9 @@ CtResults *ct_results_new(const char *const *paths, const char *symfs);
 void ct_results_free(CtResults *results);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResults, ct_results_free)
 
+/* Strings that every view of them shows, on how they were chosen. The caller may add to them. */
+GPtrArray *ct_results_notes(CtResults *results);
+
 guint ct_results_count(const CtResults *results);
 
 /* Worked out from the results and kept with them: see analysis/phases.h. */

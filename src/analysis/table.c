@@ -22,6 +22,8 @@ CtTable *ct_table_new(void)
         .rows = g_ptr_array_new_with_free_func(free_row),
         .title = ct_notes_new(),
         .notes = ct_notes_new(),
+        .partial = ct_notes_new(),
+        .holders = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
         .strings = g_string_chunk_new(4096),
         .lists = g_ptr_array_new_with_free_func(g_free),
     };
@@ -35,6 +37,8 @@ void ct_table_free(CtTable *table)
     g_ptr_array_unref(table->rows);
     g_ptr_array_unref(table->title);
     g_ptr_array_unref(table->notes);
+    g_ptr_array_unref(table->partial);
+    g_hash_table_unref(table->holders);
     g_free(table->verdict);
     g_ptr_array_unref(table->lists);
     g_string_chunk_free(table->strings);

@@ -15,6 +15,7 @@ typedef enum {
 
 typedef struct {
     CtLabelType type;
+    uint32_t holder; /* keeps apart the rows of an id that several threads had */
     union {
         const char *text;
         int64_t integer; /* hex and flags too */
@@ -125,10 +126,12 @@ typedef struct {
     } axis;
     GPtrArray *title;        /* strings, owned: lines that text starts with */
     GPtrArray *notes;        /* likewise: the warnings */
+    GPtrArray *partial;      /* likewise: why it does not cover the whole program, if it does not */
     char *verdict;           /* an analysis's, in sentences; owned, or NULL */
     const char *reservation; /* static: what the verdict starts with, or NULL */
     GStringChunk *strings;
     GPtrArray *lists;
+    GHashTable *holders; /* for each name and id of a thread or process, the runs that have one */
 } CtTable;
 
 CtTable *ct_table_new(void);

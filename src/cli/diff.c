@@ -2,7 +2,9 @@
 
 #include "analysis/comparison.h"
 #include "base/error.h"
+#include "base/notes.h"
 #include "cli/commands.h"
+#include "cli/inputs.h"
 #include "cli/messages.h"
 #include "cli/view_options.h"
 #include "render/comparison.h"
@@ -30,12 +32,16 @@ static bool read_limit(const CtArguments *arguments, double *limit, GError **err
                    text);
 }
 
-static int judge(const CtTable *table, const CtQuery *query, double limit, GError **error)
+static const CtColumn *judged_column(const CtTable *table, const CtQuery *query)
 {
     int index = query->sort ? ct_table_find_column(table, query->sort) : -1;
     if (index < 0 && !*query->columns)
         index = ct_table_find_column(table, "instructions");
-    const CtColumn *column = ct_table_column(table, MAX(index, 0));
+    return ct_table_column(table, MAX(index, 0));
+}
+
+static int judge(const CtColumn *column, double limit, GError **error)
+{
     if (isnan(column->total - column->before) || (column->total == 0 && column->before == 0)) {
         ct_fail(error, CT_ERROR_INPUT,
                 "--fail-above has nothing to judge: %s was not measured in both results.", column->name);
@@ -51,6 +57,18 @@ static int judge(const CtTable *table, const CtQuery *query, double limit, GErro
            column->method == CT_METHOD_EXACT ? ""
                                              : " It varies from run to run; 'record --exact' is steady.");
     return is_above && !is_noise ? STATUS_REGRESSION : 0;
+}
+
+/* The last two serial runs are not what the user means once a job has run after them. */
+static bool check_newest_is_serial(GError **error)
+{
+    g_autoptr(GPtrArray) unused = ct_notes_new();
+    g_auto(GStrv) newest = ct_inputs_choose((const char *[]){NULL}, unused);
+    return g_str_equal(*newest, CT_DEFAULT_RESULT) ||
+           ct_fail(
+               error, CT_ERROR_USAGE,
+               "the newest run here is a parallel job. Make one result of each job with 'clocktick merge -o "
+               "FILE', and give diff the two.");
 }
 
 static int run_diff(const CtArguments *arguments, GError **error)
@@ -69,6 +87,8 @@ static int run_diff(const CtArguments *arguments, GError **error)
                 "of a job's ranks.");
         return 0;
     }
+    if (count == 0 && !check_newest_is_serial(error))
+        return 0;
     if (style.show != CT_SHOW_EVENTS) {
         ct_fail(error, CT_ERROR_USAGE,
                 "diff compares events, so it takes no other --show: a share or a number "
@@ -86,8 +106,9 @@ static int run_diff(const CtArguments *arguments, GError **error)
     for (guint i = 0; i < table->columns->len; i++)
         ct_table_column(table, i)->not_in_text = i != table->sort_column && !*query.columns;
     ct_view_print(table, &style, stdout);
-    return !isnan(limit) && ct_compare_check_runs(before, after, error) ? judge(table, &query, limit, error)
-                                                                        : 0;
+    const CtColumn *column = judged_column(table, &query);
+    return !isnan(limit) && ct_compare_check_runs(before, after, column, error) ? judge(column, limit, error)
+                                                                                : 0;
 }
 
 const CtCommand ct_diff_command = {

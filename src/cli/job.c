@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/order.h"
 #include "base/text.h"
 #include "cli/messages.h"
 #include "collect/rank.h"
@@ -116,16 +115,4 @@ char *ct_job_describe_share(const char *path)
                      "this is rank %d alone. Once the job has ended, 'clocktick report %s' shows all ranks.",
                      ct_rank_identify().number, all)
                : NULL;
-}
-
-char **ct_job_find_results(void)
-{
-    GPtrArray *paths = g_ptr_array_new();
-    g_autoptr(GDir) folder = g_dir_open(".", 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));)
-        if (g_regex_match_simple("^clocktick\\.\\d+\\.ctk$", name, G_REGEX_RAW, 0))
-            g_ptr_array_add(paths, g_strdup(name));
-    g_ptr_array_sort(paths, ct_compare_numbered);
-    g_ptr_array_add(paths, NULL);
-    return (char **)g_ptr_array_free(paths, false);
 }

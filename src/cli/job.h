@@ -19,6 +19,3 @@ const char *ct_job_all_results(const char *path);
 
 /* A note for a view of this rank's own result; NULL outside a job. The caller frees it. */
 char *ct_job_describe_share(const char *path);
-
-/* The files that the ranks of a job wrote here without an -o, by rank. The caller frees them. */
-char **ct_job_find_results(void);

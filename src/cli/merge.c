@@ -1,11 +1,11 @@
 #include "result/merge.h"
 
-#include "analysis/job.h"
+#include "analysis/partial.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/step.h"
 #include "cli/commands.h"
-#include "cli/job.h"
+#include "cli/inputs.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "cli/progress.h"
@@ -17,29 +17,34 @@ static const CtOption options[] = {
     {0},
 };
 
-static bool merge_all(char *const *paths, const char *symfs, CtWriter *writer, CtJob *job, GError **error)
+static bool merge_all(char *const *paths, const char *symfs, CtWriter *writer, GPtrArray *notes,
+                      GError **error)
 {
     g_auto(CtStep) step = ct_step_begin("merging");
     g_autoptr(CtMerge) merge = ct_merge_new(writer);
+    g_autoptr(CtJobs) jobs = ct_jobs_new();
+    g_autoptr(GPtrArray) partial = ct_notes_new();
     for (guint done = 0, count = g_strv_length((char **)paths); *paths; paths++) {
         ct_step_advance(&step, done++, count);
         g_autoptr(CtResult) result = ct_import_open(&(CtImport){*paths, symfs, .sources = true}, error);
         if (!result || !ct_merge_add(merge, result, error))
             return false;
-        for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++) {
-            ct_job_add_run(job, ct_result_run(result, id));
-            if (!ct_result_run(result, id)->complete)
-                ct_say("note: %s is incomplete: it is still being recorded, or its recorder was killed.",
-                       *paths);
-        }
+        ct_jobs_add(jobs, result, done);
+        ct_partial_add_reasons(result, partial);
+        ct_partial_add_lost_samples(result, partial);
     }
+    ct_jobs_add_notes(jobs, notes);
+    ct_jobs_add_missing(jobs, partial);
+    ct_partial_add_note(partial, notes);
     return ct_writer_publish(writer, error);
 }
 
 static int run_merge(const CtArguments *arguments, GError **error)
 {
     char *const *operands = ct_arguments_operands(arguments);
-    g_auto(GStrv) paths = operands[0] ? g_strdupv((char **)operands) : ct_job_find_results();
+    g_autoptr(GPtrArray) notes = ct_notes_new();
+    g_auto(GStrv) paths =
+        operands[0] ? ct_inputs_choose((const char *const *)operands, notes) : ct_inputs_newest_job(notes);
     if (!paths[0]) {
         ct_fail(error, CT_ERROR_USAGE,
                 "there is nothing to merge. Give the results, as in: "
@@ -47,12 +52,10 @@ static int run_merge(const CtArguments *arguments, GError **error)
         return 0;
     }
     const char *path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT);
-    g_autoptr(CtWriter) writer = ct_output_writer(path, (const char *const *)paths, error);
-    g_autoptr(CtJob) job = ct_job_new();
-    if (!writer || !merge_all(paths, ct_arguments_value(arguments, "symfs", NULL), writer, job, error))
+    g_autoptr(CtWriter) writer =
+        ct_output_writer(path, (const char *const *)(operands[0] ? operands : paths), error);
+    if (!writer || !merge_all(paths, ct_arguments_value(arguments, "symfs", NULL), writer, notes, error))
         return 0;
-    g_autoptr(GPtrArray) notes = ct_notes_new();
-    ct_job_add_notes(job, notes);
     ct_say_notes(notes);
     g_autofree char *next = ct_view_command("report", path);
     ct_say("merged %u result%s into %s. Next: %s", g_strv_length(paths), paths[1] ? "s" : "", path, next);

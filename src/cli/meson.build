@@ -16,6 +16,7 @@ command_sources = files(
   'export.c',
   'help.c',
   'import.c',
+  'inputs.c',
   'isa.c',
   'job.c',
   'manual.c',

@@ -3,7 +3,8 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "cli/job.h"
+#include "base/notes.h"
+#include "cli/inputs.h"
 #include "cli/messages.h"
 #include "cli/terminal.h"
 #include "events/analysis.h"
@@ -145,14 +146,13 @@ CtResults *ct_view_read_results(const CtArguments *arguments)
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_addv(builder, (const char **)ct_arguments_values(arguments, "input"));
     g_strv_builder_addv(builder, (const char **)ct_arguments_operands(arguments));
-    g_auto(GStrv) paths = g_strv_builder_end(builder);
-    if (!paths[0] && !g_file_test(CT_DEFAULT_RESULT, G_FILE_TEST_EXISTS)) {
-        g_strfreev(paths);
-        paths = ct_job_find_results();
-    }
-    static const char *const usual[] = {CT_DEFAULT_RESULT, NULL};
-    return ct_results_new(paths[0] ? (const char *const *)paths : usual,
-                          ct_arguments_value(arguments, "symfs", NULL));
+    g_auto(GStrv) named = g_strv_builder_end(builder);
+    g_autoptr(GPtrArray) notes = ct_notes_new();
+    g_auto(GStrv) paths = ct_inputs_choose((const char *const *)named, notes);
+    CtResults *results =
+        ct_results_new((const char *const *)paths, ct_arguments_value(arguments, "symfs", NULL));
+    ct_notes_extend(ct_results_notes(results), notes);
+    return results;
 }
 
 void ct_view_print(const CtTable *table, const CtStyle *style, FILE *out)

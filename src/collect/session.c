@@ -169,6 +169,19 @@ static bool commit_run(CtSession *session, GError **error)
     return session->is_published;
 }
 
+static void mark_if_partial(const CtSessionParts *parts, CtEnding ending)
+{
+    const CtTarget *target = parts->target;
+    if (target->kind == CT_TARGET_CPUS && !target->command)
+        return;
+    if (target->kind == CT_TARGET_PROCESSES || target->kind == CT_TARGET_THREADS)
+        ct_writer_mark_partial(parts->writer, parts->run, "it was running before measuring began");
+    if (ending == CT_ENDED_BY_DURATION)
+        ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_DURATION);
+    if (ending == CT_ENDED_BY_SIGNAL)
+        ct_writer_mark_partial(parts->writer, parts->run, "it was interrupted");
+}
+
 static bool commit(CtSession *session, const CtSource *source, bool last, GError **error)
 {
     uint64_t now = ct_perf_now();
@@ -179,6 +192,8 @@ static bool commit(CtSession *session, const CtSource *source, bool last, GError
     source->account(source->self, last);
     ct_ingest_flush(session->parts.ingest, last);
     pass_on_notes(session);
+    if (last)
+        mark_if_partial(&session->parts, state.ending);
     session->run.complete = last && !(session->run.repetition > 0 && state.ending == CT_ENDED_BY_SIGNAL);
     return commit_run(session, error);
 }

@@ -11,12 +11,14 @@
 #include "collect/process.h"
 #include "exact/ledger.h"
 #include "exact/obstacles.h"
+#include "ingest/generations.h"
 
 typedef struct {
     uint32_t slot;
     CtCode *code;
     unsigned threads; /* that have not been retired */
     unsigned updated; /* in which update its journal was last read */
+    bool awaits_exec; /* it was not forked, and its first thread has yet to be introduced */
 } Space;
 
 /* One program's run in one process. */
@@ -36,6 +38,7 @@ typedef struct Thread {
     struct Thread *earlier; /* with the same id, before an exec */
     struct Thread *later;
     CtId id;
+    uint32_t pid_generation, tid_generation;
     uint64_t retired_at;
     bool was_busy; /* it has closed an interval since the last sweep */
     bool is_dead;
@@ -55,6 +58,7 @@ struct CtRoster {
     GPtrArray *threads; /* not yet retired, by slot */
     GQueue retired;
     GHashTable *latest; /* threads by id, in this pid namespace */
+    CtGenerations *generations;
     uint64_t updated_at;
     unsigned updates;
 };
@@ -91,6 +95,7 @@ CtRoster *ct_roster_new(const CtSharedFile *file, const CtSessionParts *parts)
         .spaces = g_hash_table_new_full(NULL, NULL, NULL, free_space),
         .threads = g_ptr_array_new(),
         .latest = g_hash_table_new(NULL, NULL),
+        .generations = ct_generations_new(),
     };
     ct_books_init(&roster->books, parts->writer, parts->run, ct_shared_file_resolution(file));
     return roster;
@@ -102,6 +107,7 @@ void ct_roster_free(CtRoster *roster)
     g_ptr_array_unref(roster->threads);
     g_queue_clear_full(&roster->retired, free_thread);
     g_hash_table_unref(roster->latest);
+    ct_generations_free(roster->generations);
     g_hash_table_unref(roster->spaces);
     g_array_unref(roster->unready);
     g_array_unref(roster->counts);
@@ -126,8 +132,20 @@ static Process *process_of(const CtRoster *roster, const Thread *thread)
     return process;
 }
 
+/* An exec keeps its ids. Every other thread has been given a new one. */
+static void find_generations(CtRoster *roster, Thread *thread)
+{
+    const CtThreadHeader *header = &thread->header;
+    if (!thread->space->awaits_exec)
+        ct_generations_advance(roster->generations, header->pid_namespace, header->tid);
+    thread->space->awaits_exec = false;
+    thread->pid_generation = ct_generations_current(roster->generations, header->pid_namespace, header->pid);
+    thread->tid_generation = ct_generations_current(roster->generations, header->pid_namespace, header->tid);
+}
+
 static void introduce(CtRoster *roster, Thread *thread)
 {
+    find_generations(roster, thread);
     thread->process = process_of(roster, thread);
     if (!has_our_ids(roster, thread))
         return;
@@ -141,7 +159,9 @@ static void introduce(CtRoster *roster, Thread *thread)
 static CtThread describe(const CtRoster *roster, const Thread *thread)
 {
     const CtThreadHeader *header = &thread->header;
-    return (CtThread){roster->parts->run, header->pid, header->tid, thread->process->name, header->name};
+    return (CtThread){roster->parts->run,    header->pid,  header->tid,
+                      thread->process->name, header->name, thread->pid_generation,
+                      thread->tid_generation};
 }
 
 static CtId id_of(const CtRoster *roster, Thread *thread)
@@ -193,7 +213,8 @@ static void add_space(CtRoster *roster, uint32_t slot)
     ct_shared_file_read(roster->services.file, slot, 0, &header, sizeof header);
     const Space *parent = g_hash_table_lookup(roster->spaces, GUINT_TO_POINTER(header.parent));
     Space *space = g_new(Space, 1);
-    *space = (Space){slot, ct_code_new(&roster->services, slot, &header, parent ? parent->code : NULL)};
+    *space = (Space){slot, ct_code_new(&roster->services, slot, &header, parent ? parent->code : NULL),
+                     .awaits_exec = !header.parent};
     g_hash_table_insert(roster->spaces, GUINT_TO_POINTER(slot), space);
 }
 

@@ -138,5 +138,7 @@ bool ct_perf_data_import(const CtInput *input, CtWriter *writer, GError **error)
         return ct_fail(error, CT_ERROR_INPUT, "%s, before its first sample. If it is a copy, copy it again.",
                        problem);
     note_damage(&reading, problem, writer);
+    if (problem || reading.unreadable > 0 || header->is_unfinished)
+        ct_writer_mark_partial(writer, ct_perf_feed_run(feed), "perf's file is damaged or unfinished");
     return true;
 }

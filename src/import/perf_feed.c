@@ -243,6 +243,11 @@ void ct_perf_feed_record(const CtPerfEvent *event, const CtRecord *record, void 
     }
 }
 
+CtId ct_perf_feed_run(const CtPerfFeed *feed)
+{
+    return feed->run_id;
+}
+
 uint64_t ct_perf_feed_finish(CtPerfFeed *feed)
 {
     ct_ingest_flush(feed->ingest, true);
@@ -260,6 +265,8 @@ uint64_t ct_perf_feed_finish(CtPerfFeed *feed)
     }
     /* Since 6.1 perf repeats a ring's losses by event at the end, so the two are not added. */
     uint64_t lost = MAX(feed->lost, feed->dropped);
+    if (lost > 0)
+        ct_writer_mark_partial(feed->writer, feed->run_id, "perf lost records");
     if (lost > 0)
         ct_writer_add_note(feed->writer,
                            "The recording lost %s of its records, so totals are too low. A lower rate, or a "

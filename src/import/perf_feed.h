@@ -16,3 +16,6 @@ void ct_perf_feed_record(const CtPerfEvent *event, const CtRecord *record, void 
 
 /* Gives the number of samples. */
 uint64_t ct_perf_feed_finish(CtPerfFeed *feed);
+
+/* The run that it adds to the result. */
+CtId ct_perf_feed_run(const CtPerfFeed *feed);

@@ -162,9 +162,11 @@ static bool take_lines(Reading *reading, const CtStatStream *stream, CtWriter *w
             return ct_fail(error, CT_ERROR_INPUT, "cannot read line %u of %s, '%s': %s.", line->number, file,
                            excerpt, problem);
         }
-        if (line->is_unended && reading->follows_a_count)
+        if (line->is_unended && reading->follows_a_count) {
             ct_writer_add_note(writer, "%s ends in the middle of line %u, so it may be cut off.", file,
                                line->number);
+            ct_stat_runs_mark_cut_off(reading->runs);
+        }
     }
     ct_stat_runs_end(reading->runs);
     return true;

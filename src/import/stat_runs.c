@@ -131,6 +131,12 @@ static void finish_counter(CtWriter *writer, Counter *counter)
                            counter->is_unsupported ? "not supported on that machine" : "not counted");
 }
 
+void ct_stat_runs_mark_cut_off(CtStatRuns *runs)
+{
+    if (runs->run)
+        ct_writer_mark_partial(runs->writer, runs->run->id, "perf's file may be cut off");
+}
+
 void ct_stat_runs_end(CtStatRuns *runs)
 {
     Run *run = runs->run;

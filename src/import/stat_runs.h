@@ -25,5 +25,8 @@ const char *ct_stat_runs_take_count(CtStatRuns *runs, const CtStatLine *line);
 
 void ct_stat_runs_take_elapsed(CtStatRuns *runs, double seconds);
 
+/* Marks the current run, if there is one, as partial. */
+void ct_stat_runs_mark_cut_off(CtStatRuns *runs);
+
 /* Writes what is left of the current run, if there is one. Call it at the end too. */
 void ct_stat_runs_end(CtStatRuns *runs);

@@ -1,6 +1,7 @@
 sources += files(
   'executed.c',
   'functions.c',
+  'generations.c',
   'ingest.c',
   'locations.c',
   'sources.c',

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "ingest/generations.h"
 
 typedef enum {
     ALIVE,
@@ -18,6 +19,7 @@ typedef enum {
 typedef struct {
     char *name;
     CtId id; /* 0 until it is measured */
+    uint32_t generation;
     Life life;
 } Thread;
 
@@ -27,6 +29,7 @@ struct CtTasks {
     CtId run;
     bool live;
     GHashTable *processes; /* by pid */
+    CtGenerations *generations;
 };
 
 static void free_thread(void *thread)
@@ -47,14 +50,19 @@ static void free_process(void *data)
 CtTasks *ct_tasks_new(CtWriter *writer, CtImages *images, const CtIngestOptions *options)
 {
     CtTasks *tasks = g_new(CtTasks, 1);
-    *tasks = (CtTasks){writer, images, options->run, !options->finder,
-                       g_hash_table_new_full(NULL, NULL, NULL, free_process)};
+    *tasks = (CtTasks){writer,
+                       images,
+                       options->run,
+                       !options->finder,
+                       g_hash_table_new_full(NULL, NULL, NULL, free_process),
+                       ct_generations_new()};
     return tasks;
 }
 
 void ct_tasks_free(CtTasks *tasks)
 {
     g_hash_table_unref(tasks->processes);
+    ct_generations_free(tasks->generations);
     g_free(tasks);
 }
 
@@ -63,6 +71,7 @@ static CtProcess *add_process(CtTasks *tasks, int32_t pid, const char *name, CtS
 {
     CtProcess *process = g_new(CtProcess, 1);
     *process = (CtProcess){.pid = pid,
+                           .generation = ct_generations_current(tasks->generations, 0, pid),
                            .name = g_strdup(name),
                            .space = space,
                            .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread)};
@@ -70,10 +79,11 @@ static CtProcess *add_process(CtTasks *tasks, int32_t pid, const char *name, CtS
     return process;
 }
 
-static Thread *add_thread(CtProcess *process, int32_t tid, const char *name)
+static Thread *add_thread(const CtTasks *tasks, CtProcess *process, int32_t tid, const char *name)
 {
     Thread *thread = g_new0(Thread, 1);
     thread->name = g_strdup(name);
+    thread->generation = ct_generations_current(tasks->generations, 0, tid);
     g_hash_table_insert(process->threads, GINT_TO_POINTER(tid), thread);
     return thread;
 }
@@ -90,7 +100,7 @@ static Thread *thread_of(const CtTasks *tasks, CtProcess *process, int32_t tid)
     if (thread)
         return thread;
     g_autofree char *name = read_name(tasks, process->pid, tid, process->name);
-    return add_thread(process, tid, name);
+    return add_thread(tasks, process, tid, name);
 }
 
 static void map_into(CtTasks *tasks, CtProcess *process, const CtRawMapping *raw)
@@ -163,7 +173,8 @@ bool ct_tasks_resolve(CtTasks *tasks, CtProcess *process, uint64_t address, CtPl
 
 static CtThread describe(const CtTasks *tasks, const CtProcess *process, int32_t tid, const Thread *thread)
 {
-    return (CtThread){tasks->run, process->pid, tid, process->name, thread->name};
+    return (CtThread){tasks->run,          process->pid,      tid, process->name, thread->name,
+                      process->generation, thread->generation};
 }
 
 CtId ct_tasks_thread(CtTasks *tasks, CtProcess *process, int32_t tid)
@@ -176,10 +187,20 @@ CtId ct_tasks_thread(CtTasks *tasks, CtProcess *process, int32_t tid)
     return thread->id;
 }
 
+/* /proc or another record may have told of a new thread before its fork does. */
+static bool is_just_announced(const CtTasks *tasks, int32_t pid, int32_t tid)
+{
+    const CtProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+    const Thread *thread = process ? g_hash_table_lookup(process->threads, GINT_TO_POINTER(tid)) : NULL;
+    return thread && thread->life == ALIVE && !thread->id;
+}
+
 void ct_tasks_fork(CtTasks *tasks, int32_t parent_pid, int32_t parent_tid, int32_t pid, int32_t tid)
 {
     CtProcess *parent = ct_tasks_process(tasks, parent_pid), *process = parent;
     const char *name = thread_of(tasks, parent, parent_tid)->name;
+    if (!is_just_announced(tasks, pid, tid))
+        ct_generations_advance(tasks->generations, 0, tid);
     if (pid != parent_pid) {
         process = add_process(tasks, pid, name, ct_space_copy(parent->space));
         if (parent->jit) {
@@ -187,12 +208,12 @@ void ct_tasks_fork(CtTasks *tasks, int32_t parent_pid, int32_t parent_tid, int32
             ct_space_replace_image(process->space, parent->jit, process->jit);
         }
     }
-    add_thread(process, tid, name);
+    add_thread(tasks, process, tid, name);
 }
 
 void ct_tasks_exec(CtTasks *tasks, int32_t pid, const char *name)
 {
-    add_thread(add_process(tasks, pid, name, ct_space_new()), pid, name);
+    add_thread(tasks, add_process(tasks, pid, name, ct_space_new()), pid, name);
 }
 
 void ct_tasks_rename(CtTasks *tasks, int32_t pid, int32_t tid, const char *name)

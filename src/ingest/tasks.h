@@ -8,6 +8,7 @@ typedef struct CtTasks CtTasks;
 
 typedef struct {
     int32_t pid;
+    uint32_t generation;
     char *name;
     CtSpace *space;
     CtImage *jit;        /* or NULL until it maps anonymous code */

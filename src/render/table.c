@@ -260,6 +260,8 @@ static void render_json(const CtTable *table, const CtStyle *style, FILE *out)
     }
     fputs("],\n \"notes\": ", out);
     ct_json_strings((const char *const *)table->notes->pdata, table->notes->len, out);
+    fputs(",\n \"partial\": ", out);
+    ct_json_strings((const char *const *)table->partial->pdata, table->partial->len, out);
     if (table->verdict) {
         fputs(",\n \"verdict\": ", out);
         ct_json_string(table->verdict, out);

@@ -9,9 +9,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/suggest.h"
 #include "result/packing.h"
 #include "result/placement.h"
+#include "result/salvage.h"
 
 enum {
     SCHEMA_STATEMENT_LIMIT = 10000, /* bytes */
@@ -78,9 +80,9 @@ void ct_database_rewind(sqlite3_stmt *statement)
 /* What SQLite's "Defense Against The Dark Arts" advises, but for a check of every page before the first read:
  * that would give up the whole result for one bad page. The bound on steps stands in for it, since a damaged
  * tree that shares its pages has rows without end. */
-static void harden(sqlite3 *database)
+static void harden_for_size(sqlite3 *database, uint64_t size)
 {
-    uint64_t steps = STEPS_PER_BYTE * ct_placement_size(sqlite3_db_filename(database, "main") ?: "");
+    uint64_t steps = STEPS_PER_BYTE * size;
     sqlite3_progress_handler(database, MIN(steps, G_MAXINT), interrupt, NULL);
     sqlite3_limit(database, SQLITE_LIMIT_SQL_LENGTH, SCHEMA_STATEMENT_LIMIT);
     sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
@@ -90,6 +92,11 @@ static void harden(sqlite3 *database)
     sqlite3_drop_modules(database, NULL);
     sqlite3_limit(database, SQLITE_LIMIT_LENGTH, CT_BLOB_LIMIT);
     sqlite3_exec(database, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0", NULL, NULL, NULL);
+}
+
+static void harden(sqlite3 *database)
+{
+    harden_for_size(database, ct_placement_size(sqlite3_db_filename(database, "main") ?: ""));
 }
 
 static bool read_number(sqlite3 *database, const char *sql, int *number)
@@ -131,17 +138,45 @@ typedef struct {
     uint8_t write_version; /* 2 with a write-ahead log, which needs locks */
     char between[9];
     uint32_t pages;
+    char more[36];
+    uint32_t application;
 } Header;
 
 /* Zeros for what cannot be read. */
 static Header header_of(const char *path)
 {
     Header header;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool whole = fd >= 0 && read(fd, &header, sizeof header) == sizeof header;
-    if (fd >= 0)
-        close(fd);
-    return whole ? header : (Header){0};
+    return ct_file_start(path, &header, sizeof header) == sizeof header ? header : (Header){0};
+}
+
+bool ct_database_is_result(const char *path)
+{
+    Header header = header_of(path);
+    return memcmp(header.magic, sqlite_magic, sizeof sqlite_magic) == 0 &&
+           GUINT32_FROM_BE(header.application) == CT_APPLICATION_ID;
+}
+
+static uint64_t page_size_of(const Header *header)
+{
+    uint64_t size = GUINT16_FROM_BE(header->page_size);
+    return size == 1 ? 1 << 16 : size;
+}
+
+static CtFileSize size_of(const char *path)
+{
+    Header header = header_of(path);
+    return (CtFileSize){ct_placement_size(path), page_size_of(&header) * GUINT32_FROM_BE(header.pages)};
+}
+
+/* During a commit the header and the size disagree too, which the journal or a second look shows. */
+static bool is_cut_off(const char *path)
+{
+    for (int look = 0; look < 2; look++) {
+        CtFileSize size = size_of(path);
+        if (size.size >= size.stated_size || ct_placement_is_mid_commit(path))
+            return false;
+    }
+    return ct_database_is_result(path);
 }
 
 static bool refuse_damaged(sqlite3 *database, const char *path, GError **error)
@@ -152,12 +187,12 @@ static bool refuse_damaged(sqlite3 *database, const char *path, GError **error)
                        "%s has been put in SQLite's WAL mode by another program. To undo that, open it with "
                        "sqlite3 and run 'PRAGMA journal_mode = DELETE'.",
                        path);
-    uint64_t page_size = GUINT16_FROM_BE(header.page_size);
-    uint64_t stated_size = (page_size == 1 ? 1 << 16 : page_size) * GUINT32_FROM_BE(header.pages);
-    if (ct_placement_size(path) < stated_size)
+    CtFileSize size = size_of(path);
+    if (size.size < size.stated_size)
         return ct_fail(error, CT_ERROR_INPUT,
-                       "%s is cut off at offset %" PRIu64 " of %" PRIu64 ". If it is a copy, copy it again.",
-                       path, ct_placement_size(path), stated_size);
+                       "%s is cut off at offset %" PRIu64 " of %" PRIu64
+                       ", before any measurement. If it is a copy, copy it again.",
+                       path, size.size, size.stated_size);
     return ct_fail(error, CT_ERROR_INPUT, "%s is damaged or cut short (%s). If it is a copy, copy it again.",
                    path, sqlite3_errmsg(database));
 }
@@ -195,7 +230,35 @@ static bool check_columns(sqlite3 *database, const char *path, GError **error)
                    path);
 }
 
-sqlite3 *ct_database_open(const char *path, uint64_t *size, GError **error)
+/* SQLite reads the whole pages that are left once a private mapping's header says that they are all. */
+static sqlite3 *open_cut_off(const char *path, GError **error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, true, error);
+    close(fd);
+    if (!file)
+        return NULL;
+    g_autoptr(sqlite3) damaged = NULL;
+    sqlite3_open_v2(":memory:", &damaged, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    Header *header = (Header *)g_mapped_file_get_contents(file);
+    uint64_t size = g_mapped_file_get_length(file);
+    if (size >= sizeof *header && page_size_of(header) > 0) {
+        size -= size % page_size_of(header);
+        header->pages = GUINT32_TO_BE(size / page_size_of(header));
+        sqlite3_deserialize(damaged, "main", (unsigned char *)header, size, size,
+                            SQLITE_DESERIALIZE_READONLY);
+    }
+    harden_for_size(damaged, size);
+    if (size > 0 && (!check_identity(damaged, path, error) || !check_columns(damaged, path, error)))
+        return NULL;
+    sqlite3_exec(damaged, "BEGIN", NULL, NULL, NULL);
+    sqlite3 *database = ct_salvage(damaged, ct_database_version(damaged), size);
+    if (!database)
+        refuse_damaged(damaged, path, error);
+    return database;
+}
+
+sqlite3 *ct_database_open(const char *path, CtFileSize *size, GError **error)
 {
     if (!check_file(path, error))
         return NULL;
@@ -205,10 +268,14 @@ sqlite3 *ct_database_open(const char *path, uint64_t *size, GError **error)
         ct_fail_errno(error, "cannot open %s", path);
         return NULL;
     }
+    if (is_cut_off(resolved)) {
+        *size = size_of(resolved);
+        return open_cut_off(path, error);
+    }
     g_autoptr(sqlite3) database = open_settled(resolved, error);
     if (!database || !check_identity(database, path, error) || !check_columns(database, path, error))
         return NULL;
-    *size = ct_placement_size(resolved);
+    size->size = size->stated_size = ct_placement_size(resolved);
     /* One transaction for all reads spares each of them a look for a journal. */
     sqlite3_exec(database, "BEGIN", NULL, NULL, NULL);
     return g_steal_pointer(&database);
@@ -219,6 +286,11 @@ sqlite3 *ct_database_open_to_change(const char *path, GError **error)
     g_autofree char *resolved = realpath(path, NULL);
     if (!resolved || access(resolved, W_OK) != 0) {
         ct_fail_errno(error, "cannot change %s", path);
+        return NULL;
+    }
+    if (is_cut_off(resolved)) {
+        ct_fail(error, CT_ERROR_INPUT,
+                "%s is cut off, and cannot be changed. 'clocktick merge' saves what it holds.", path);
         return NULL;
     }
     g_autoptr(sqlite3) database = NULL;

@@ -186,6 +186,8 @@ bool ct_merge_add(CtMerge *merge, CtResult *result, GError **error)
     }
     for (CtId event = 1; event <= ct_result_count(result, CT_EVENTS); event++)
         ct_result_scan(result, event, 0, G_MAXUINT64, copy_measurements, &copy);
+    for (CtId id = 1; ct_result_is_damaged(result) && id <= ct_result_count(result, CT_RUNS); id++)
+        ct_writer_mark_partial(merge->writer, copy.ids[CT_RUNS][id], "it was merged from a damaged file");
     for (CtEntity entity = 0; entity < CT_ENTITY_COUNT; entity++)
         g_free(copy.ids[entity]);
 

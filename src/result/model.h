@@ -24,6 +24,9 @@ typedef enum {
     CT_ENTITY_COUNT,
 } CtEntity;
 
+/* Why a run is partial if -d ended it. Its exit status is then no sign of failure. */
+#define CT_PARTIAL_DURATION "-d ended the measuring"
+
 /* One execution on one host. Ranks, repetitions and the passes of a multi-run are a run each. */
 typedef struct {
     const char *command; /* what was profiled, as the user would say it */
@@ -44,6 +47,7 @@ typedef struct {
     const char *job;      /* the launcher's name for the parallel job, or "" if it gave none */
     uint32_t rank_count;  /* of that job, or 0 if it is not known */
     const char *partial;  /* what of the program it does not cover, or "": see ct_writer_mark_partial */
+    int64_t written;      /* when it was recorded, imported or merged, as `started`. The writer sets it */
 } CtRun;
 
 typedef enum {

@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
+#include "result/eviction.h"
 
 enum {
     COPY_ATTEMPTS = 20,
@@ -30,11 +32,14 @@ char *ct_placement_destination(const char *path, GError **error)
                 "cannot write the result to '%s': it must be an ordinary file, such as %s", path, "run.ctk");
         return NULL;
     }
-    char *resolved = realpath(path, NULL);
-    if (resolved)
-        return resolved;
-    g_autofree char *directory = g_get_current_dir();
-    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(directory, path, NULL);
+    if (ct_file_is_open_as(path, STDOUT_FILENO) || ct_file_is_open_as(path, STDERR_FILENO)) {
+        ct_fail(error, CT_ERROR_USAGE,
+                "cannot write the result to '%s': standard output or error goes there. Give -o another name.",
+                path);
+        return NULL;
+    }
+    g_autofree char *destination = ct_file_target(path);
+    return ct_eviction_check(destination, error) ? g_steal_pointer(&destination) : NULL;
 }
 
 char *ct_placement_create_draft(const char *destination, GError **error)
@@ -69,16 +74,20 @@ static char *old_of(const char *path)
 
 bool ct_placement_publish(const char *draft, const char *destination, CtPlaced *placed, GError **error)
 {
+    /* Again, since the program may have made a file of that name by now. */
+    if (!ct_eviction_check(destination, error))
+        return false;
     g_autofree char *draft_journal = journal_of(draft);
     *placed = (CtPlaced){identify(draft), identify(draft_journal)};
     g_autofree char *journal = journal_of(destination);
     g_autofree char *old = old_of(destination);
     g_autofree char *old_journal = journal_of(old);
-    if (rename(destination, old) == 0) {
+    bool keeps = ct_eviction_keeps(destination, old);
+    if (keeps && rename(destination, old) == 0) {
         /* A journal beside the wrong file would be played back into it. */
         unlink(old_journal);
         rename(journal, old_journal);
-    } else if (errno != ENOENT) {
+    } else if (keeps && errno != ENOENT) {
         return ct_fail_errno(error, "cannot keep the earlier result as %s", old);
     }
     unlink(journal);
@@ -120,6 +129,12 @@ bool ct_placement_has_journal(const char *path)
 {
     g_autofree char *journal = journal_of(path);
     return g_file_test(journal, G_FILE_TEST_EXISTS); /* even a FIFO, on which SQLite would wait for ever */
+}
+
+bool ct_placement_is_mid_commit(const char *path)
+{
+    g_autofree char *journal = journal_of(path);
+    return ct_placement_size(journal) > 0;
 }
 
 uint64_t ct_placement_size(const char *path)
@@ -185,7 +200,7 @@ static bool copy_with_journal(const char *path, const char *copy, GError **error
  * file of that name, whatever it is. Only a transaction over several databases writes one. */
 static bool check_journal(const char *path, const char *copy, GError **error)
 {
-    static const char magic[] = "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7";
+    static const char magic[] = CT_JOURNAL_MAGIC;
     g_autofree char *journal = journal_of(copy);
     int fd = open(journal, O_RDONLY | O_CLOEXEC);
     if (fd < 0)

@@ -6,8 +6,8 @@
 
 #include "result/schema.h"
 
-/* The absolute name that a result written to `path` gets, with links followed. NULL if something other than
- * a file is there. The caller frees it. */
+/* The absolute name that a result written to `path` gets, with links followed. NULL if something is in
+ * the way: see ct_eviction_check. The caller frees it. */
 char *ct_placement_destination(const char *path, GError **error);
 
 /* Creates an empty file of mode 0600 beside `destination`. The caller frees its name. */
@@ -24,7 +24,8 @@ typedef struct {
     CtFileIdentity journal;
 } CtPlaced;
 
-/* Moves the draft to `destination`, and what was there to DESTINATION.old, each with any journal. */
+/* Moves the draft to `destination`, and what was there to DESTINATION.old if it is worth keeping, each with
+ * any journal. */
 bool ct_placement_publish(const char *draft, const char *destination, CtPlaced *placed, GError **error);
 
 /* The name that a published result has now: `destination` or, once another has taken that, DESTINATION.old.
@@ -38,6 +39,9 @@ void ct_placement_drop_journal(const char *destination, const CtPlaced *placed);
 void ct_placement_remove(const char *path);
 
 bool ct_placement_has_journal(const char *path);
+
+/* Whether its journal has something to roll back. */
+bool ct_placement_is_mid_commit(const char *path);
 
 /* A file's size in bytes; 0 if there is none. */
 uint64_t ct_placement_size(const char *path);

@@ -1,5 +1,7 @@
 #include "result/reader.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/step.h"
@@ -37,6 +39,7 @@ struct CtResult {
     const CtBody **bodies;    /* NULL until read */
     GHashTable *sources;      /* file id to GBytes, or to NULL */
     GPtrArray *notes;
+    bool is_damaged;
 };
 
 static const CtBody empty_body;
@@ -55,12 +58,14 @@ static const void *const placeholders[CT_ENTITY_COUNT] = {
 
 static void note_damage(CtResult *result, const char *part)
 {
+    result->is_damaged = true;
     ct_notes_add(result->notes, "%s is damaged: some of its %s could not be read and are left out.",
                  result->path, part);
 }
 
 static void note_limit(CtResult *result, const char *part, const char *limit)
 {
+    result->is_damaged = true;
     ct_notes_add(result->notes, "%s is past the limit of %s, so some of its %s are left out.", result->path,
                  limit, part);
 }
@@ -196,9 +201,9 @@ static bool load_notes(CtResult *result, GError **error)
     return true;
 }
 
-CtResult *ct_result_open(const char *path, GError **error)
+CtResult *ct_result_open_runs(const char *path, GError **error)
 {
-    uint64_t size;
+    CtFileSize size;
     sqlite3 *database = ct_database_open(path, &size, error);
     if (!database)
         return NULL;
@@ -207,24 +212,37 @@ CtResult *ct_result_open(const char *path, GError **error)
         .path = g_strdup(path),
         .database = database,
         .version = ct_database_version(database),
-        .size = size,
+        .size = size.size,
+        .is_damaged = size.size < size.stated_size,
         .codec = ct_codec_new(),
         .strings = g_string_chunk_new(4096),
         .sources = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref),
         .named_events = g_hash_table_new(hash_event, events_equal),
         .notes = ct_notes_new(),
     };
-    if (!load_notes(result, error) ||
-        !prepare(result, "SELECT data FROM bodies WHERE id = ?", &result->select_body, error) ||
+    if (result->is_damaged)
+        ct_notes_add(result->notes,
+                     "%s is cut off at offset %" PRIu64 " of %" PRIu64
+                     ", and this is what it still holds. If it is a copy, copy it again.",
+                     path, size.size, size.stated_size);
+    if (!load_notes(result, error) || !load_entity(result, CT_RUNS, error))
+        return NULL;
+    if (result->version == 1)
+        ct_upgrade_runs(result->rows[CT_RUNS], result->notes, result->strings);
+    return g_steal_pointer(&result);
+}
+
+CtResult *ct_result_open(const char *path, GError **error)
+{
+    g_autoptr(CtResult) result = ct_result_open_runs(path, error);
+    if (!result || !prepare(result, "SELECT data FROM bodies WHERE id = ?", &result->select_body, error) ||
         !prepare(result, "SELECT data FROM sources WHERE id = ?", &result->select_source, error) ||
         !prepare(result, "SELECT data FROM chunks WHERE event = ? AND last_time >= ? AND first_time <= ?",
                  &result->select_chunks, error))
         return NULL;
-    for (int entity = 0; entity < CT_ENTITY_COUNT; entity++)
+    for (int entity = CT_RUNS + 1; entity < CT_ENTITY_COUNT; entity++)
         if (!load_entity(result, entity, error))
             return NULL;
-    if (result->version == 1)
-        ct_upgrade_runs(result->rows[CT_RUNS], result->strings);
     repair(result);
     for (CtId id = result->counts[CT_EVENTS]; id > 0; id--)
         g_hash_table_add(result->named_events, (void *)ct_result_event(result, id));
@@ -267,6 +285,11 @@ void ct_result_set_path(CtResult *result, const char *path)
 const GPtrArray *ct_result_notes(const CtResult *result)
 {
     return result->notes;
+}
+
+bool ct_result_is_damaged(const CtResult *result)
+{
+    return result->is_damaged;
 }
 
 CtId ct_result_count(const CtResult *result, CtEntity entity)

@@ -11,6 +11,9 @@ typedef struct CtResult CtResult;
 
 /* Never changes the file, which may still be being recorded. */
 CtResult *ct_result_open(const char *path, GError **error);
+
+/* The same, but quick whatever the size: only the runs and the notes may be asked for. */
+CtResult *ct_result_open_runs(const char *path, GError **error);
 void ct_result_free(CtResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResult, ct_result_free)
 
@@ -21,6 +24,9 @@ void ct_result_set_path(CtResult *result, const char *path);
 
 /* Strings: the stored notes, then those on any damage found so far. */
 const GPtrArray *ct_result_notes(const CtResult *result);
+
+/* Whether something was found, so far, to be cut off, damaged or past a limit. */
+bool ct_result_is_damaged(const CtResult *result);
 
 /* The highest id of that kind. */
 CtId ct_result_count(const CtResult *result, CtEntity entity);

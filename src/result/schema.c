@@ -24,6 +24,7 @@ static const CtField run_fields[] = {
     FIELD(CtRun, job, CT_FIELD_TEXT, .since = 2),
     FIELD(CtRun, rank_count, CT_FIELD_INT32, .since = 2),
     FIELD(CtRun, partial, CT_FIELD_TEXT, .since = 2),
+    FIELD(CtRun, written, CT_FIELD_INT64, .since = 2),
     {0},
 };
 

@@ -15,6 +15,9 @@ enum {
 /* SQLite's own layer without file locks, which cluster file systems lack. */
 #define CT_SQLITE_VFS "unix-none"
 
+/* The first bytes of a rollback journal. */
+#define CT_JOURNAL_MAGIC "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"
+
 typedef enum {
     CT_FIELD_TEXT,
     CT_FIELD_REAL,

@@ -3,10 +3,34 @@
 /* Version 1 kept the delay as the last of a run's literals. */
 static const char delay_term[] = ",delay_ns=";
 
-void ct_upgrade_runs(GArray *rows, GStringChunk *strings)
+/* It said only in its notes, in these words, that something was not covered. */
+static const char *partial_by_notes(const GPtrArray *notes)
 {
+    static const struct {
+        const char *words;
+        const char *reason;
+    } signs[] = {
+        {" not counted: ", "some of it ran natively, and was not counted"},
+        {"not counted. Look for a stray pointer", "it overwrote some of its counts"},
+        {" was still running when recording ended", "it was still running when recording ended"},
+        {" is unfinished: perf was killed", "perf did not finish its file"},
+        {". Only the records before that are here", "perf's file is damaged or cut off"},
+        {"The recording lost ", "perf lost records"},
+    };
+    for (guint i = 0; i < notes->len; i++)
+        for (size_t sign = 0; sign < G_N_ELEMENTS(signs); sign++)
+            if (strstr(notes->pdata[i], signs[sign].words))
+                return signs[sign].reason;
+    return "";
+}
+
+void ct_upgrade_runs(GArray *rows, const GPtrArray *notes, GStringChunk *strings)
+{
+    const char *partial = partial_by_notes(notes);
     for (CtId id = 1; id < rows->len; id++) {
         CtRun *run = &g_array_index(rows, CtRun, id);
+        run->written = run->started;
+        run->partial = partial;
         const char *term = strstr(run->literals, delay_term);
         if (!term)
             continue;

@@ -4,4 +4,4 @@
 #include "result/model.h"
 
 /* For version 1. `rows` is indexed by id, and new text is kept in `strings`. */
-void ct_upgrade_runs(GArray *rows, GStringChunk *strings);
+void ct_upgrade_runs(GArray *rows, const GPtrArray *notes, GStringChunk *strings);

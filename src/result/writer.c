@@ -1,5 +1,6 @@
 #include "result/writer.h"
 
+#include "base/clock.h"
 #include "base/notes.h"
 #include "result/chunks.h"
 #include "result/placement.h"
@@ -8,6 +9,7 @@ struct CtWriter {
     char *destination;
     char *draft; /* NULL once published */
     CtPlaced placed;
+    int64_t created; /* nanoseconds since 1970 */
     CtConnection *connection;
     CtChunks *chunks;
     CtId counts[CT_ENTITY_COUNT];
@@ -33,6 +35,7 @@ CtWriter *ct_writer_new(const char *path, GError **error)
     *writer = (CtWriter){
         .destination = g_steal_pointer(&destination),
         .draft = draft,
+        .created = g_get_real_time() * (CT_NS_PER_SECOND / G_USEC_PER_SEC),
         .notes = ct_notes_new(),
         .partial = g_ptr_array_new_with_free_func(free_reasons),
     };
@@ -153,7 +156,9 @@ static CtId add_row(CtWriter *writer, CtEntity entity, const void *row)
 CtId ct_writer_add_run(CtWriter *writer, const CtRun *run)
 {
     g_ptr_array_add(writer->partial, g_string_new(run->partial));
-    return add_row(writer, CT_RUNS, run);
+    CtId id = ++writer->counts[CT_RUNS];
+    ct_writer_update_run(writer, id, run);
+    return id;
 }
 
 void ct_writer_mark_partial(CtWriter *writer, CtId run, const char *format, ...)
@@ -216,6 +221,7 @@ void ct_writer_update_run(CtWriter *writer, CtId id, const CtRun *run)
 {
     CtRun marked = *run;
     marked.partial = ((const GString *)writer->partial->pdata[id - 1])->str;
+    marked.written = writer->created;
     store_row(writer, CT_RUNS, id, &marked);
 }
 

@@ -9,11 +9,13 @@
 
 typedef struct CtWriter CtWriter;
 
-/* Creates the result under a temporary name beside `path`, which proves that it can be written. */
+/* Creates the result under a temporary name beside `path`, which proves that it can be written. Refuses a
+ * path where publishing would cost a file that is no result. */
 CtWriter *ct_writer_new(const char *path, GError **error);
 
-/* Commits, and moves the result to its path, keeping what was there as PATH.old. Call it once recording
- * has really started: a writer that is freed before this leaves nothing behind and harms nothing. */
+/* Commits, and moves the result to its path, keeping what was there as PATH.old unless that is of a run that
+ * failed at once and PATH.old of a better one. Call it once recording has really started: a writer that is
+ * freed before this leaves nothing behind and harms nothing. */
 bool ct_writer_publish(CtWriter *writer, GError **error);
 
 /* The absolute name that publishing gives the result. */

@@ -9,7 +9,7 @@ import pytest
 
 from harness import CLOCKTICK, ROOT, run, view
 from machines import become, mock_driver
-from recording import needs_cpus
+from recording import needs_cpus, stored
 from synthetic import COUNTED, Result
 
 OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--host", "localhost:4",
@@ -17,6 +17,7 @@ OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-
             "--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo",
             "--mca", "mpi_yield_when_idle", "1"]
 HYDRA = ["mpiexec.hydra", "-launcher", "fork", "-iface", "lo", "-hosts", "127.0.0.1"]
+SECOND = 10**9
 
 
 def rank(number, counts, path=None, **run_fields):
@@ -96,7 +97,7 @@ def test_files_that_are_not_one_whole_job():
     first, _, last = job()
     assert "first missing is 1" in run("merge", "-o", "gap.ctk", first, last).stderr
     assert "more than once" in run("report", "gap.ctk", first).stdout
-    assert "earlier job" in run("report", first, rank(1, {"f": 1}, "late.ctk", started=10**12)).stdout
+    assert "earlier job, and left out" in run("report", first, rank(1, {"f": 1}, "late.ctk", started=10**12)).stdout
     Path("broken.ctk").write_text("broken")
     assert "broken.ctk" in run("merge", "-o", "job.ctk", first, "broken.ctk", status=1).stderr
     assert not list(Path().glob("job.ctk*"))
@@ -131,6 +132,71 @@ def launch(launcher, ranks, *command):
                           stdin=subprocess.DEVNULL, timeout=200)
     assert done.returncode == 0, done.stderr
     return done
+
+
+@pytest.mark.parametrize("launcher", [OPEN_MPI, HYDRA], ids=["Open MPI", "Hydra"])
+def test_a_real_launchers_ranks_know_their_job(launcher):
+    for ranks in 3, 2:
+        launch(launcher, ranks, "stat", "-e", "page-faults", "true")
+    runs = [stored("runs", f"clocktick.{number}.ctk")[0] for number in range(3)]
+    assert "" != runs[0]["job"] == runs[1]["job"] != runs[2]["job"] != ""
+    assert [row["rank_count"] for row in runs] == [2, 2, 3]
+    report = view("report", "--by", "rank")
+    assert sorted(row["rank"] for row in report["rows"]) == [0, 1] and report["partial"] == []
+    assert "clocktick.2.ctk is from an earlier job, and left out." in report["notes"]
+
+
+@pytest.mark.parametrize("variables", [
+    "SLURM_PROCID={rank} SLURM_LOCALID={rank} SLURM_JOB_ID=7 SLURM_STEP_ID={job}",
+    "PALS_RANKID={rank} PALS_LOCAL_RANKID={rank} PALS_APID=app{job}",
+    "PMI_RANK={rank} MPI_LOCALRANKID={rank} I_MPI_HYDRA_UUID={job}",
+    "PMIX_RANK={rank} PMIX_NAMESPACE={job}",
+    "PMI_RANK={rank} PMI_SIZE={size}"])
+def test_a_smaller_job_is_not_summed_with_the_one_before(variables):
+    for number, size in enumerate([3, 2]):
+        for place in range(size):
+            pairs = variables.format(rank=place, job=number, size=size).split()
+            run("stat", "-e", "page-faults", "true", env=dict(os.environ, **dict(pair.split("=") for pair in pairs)))
+    every = sorted(os.listdir())
+    assert "clocktick.2.ctk is from an earlier job" in run("merge", "-o", "job.ctk", *every).stderr
+    for files in [], every, ["job.ctk"]:
+        assert sorted(row["rank"] for row in view("report", "--by", "rank", *files)["rows"]) == [0, 1]
+
+
+@pytest.mark.parametrize("started, command", [(SECOND * 200, "./model"), (SECOND * 11, "./model"),
+                                              (SECOND * 11, "./other")])
+def test_ranks_of_version_1_are_told_apart_by_their_times(started, command):
+    for number in range(4):
+        rank(number, {"old": 1})
+    for number in range(2):
+        os.remove(f"clocktick.{number}.ctk")
+        rank(number, {"new": 1}, started=started, command=command, host="node1")
+    for files in [], sorted(os.listdir()):
+        assert [row["function"] for row in view("report", *files)["rows"]] == ["new"]
+
+
+def test_whole_jobs_are_summed_only_when_they_are_named():
+    files = [rank(number, {"f": 1}, f"{name}.{number}.ctk", started=SECOND * started)
+             for name, started in (("first", 0), ("second", 100)) for number in range(2)]
+    run("merge", "-o", "both.ctk", *files)
+    for named in files, ["both.ctk"]:
+        assert view("report", *named)["rows"][0]["cycles"] == 4000
+        assert "4 ranks of 2 jobs" in run("report", *named).stdout
+
+
+def test_with_no_file_a_view_reads_the_newest_run():
+    def read():
+        report = view("report", "--by", "result")
+        return report["rows"][0]["result"], " ".join(report["notes"])
+    count = ["stat", "-e", "page-faults", "-o", "clocktick.ctk", "true"]
+    run(*count)
+    run(*count, env=dict(os.environ, PMIX_RANK="0"))
+    os.utime("clocktick.ctk")
+    assert read()[0] == "clocktick.0.ctk" and "clocktick.ctk is older" in read()[1]
+    assert "parallel job" in run("diff", status=2).stderr
+    for newer in count, ["merge", ROOT / "tests" / "results" / "1" / "counted.ctk"]:
+        run(*newer)
+        assert read()[0] == "clocktick.ctk" and "are older" in read()[1]
 
 
 def test_hydra_and_its_descriptor():

@@ -1,0 +1,12 @@
+/* Which results a view or a merge reads: never what is left of an earlier job together with a later one. */
+#pragma once
+
+#include <glib.h>
+
+/* The paths in `named`, less any ranks that are left over from another job. With none named, the newest run
+ * here: clocktick.ctk, or the clocktick.N.ctk of one job. `notes` gains what was passed over. The caller
+ * frees the paths, of which there is at least one. */
+char **ct_inputs_choose(const char *const *named, GPtrArray *notes);
+
+/* The clocktick.N.ctk of the newest job here, which may be none. Otherwise as above. */
+char **ct_inputs_newest_job(GPtrArray *notes);
