@@ -28,7 +28,7 @@ class Recording:
     seconds: float = 0
     cpu: float = 0  # the recorder's own
     peak: float = 0  # MB resident in the recorder
-    shared: float = 0  # MB at most in the file that it shares with the translator
+    shared: float = 0  # MB at most in the memory that it shares with the translator
     private: list[float] = field(default_factory=list)  # MB of both that no file on disk backs, over time
 
 
@@ -37,8 +37,8 @@ def look_at(pid: int, recording: Recording) -> None:
     times = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[11:13]
     recording.cpu = sum(map(int, times)) / os.sysconf("SC_CLK_TCK")
     recording.peak = int(status["VmHWM"].split()[0]) / 1024
-    shared = next((link.stat().st_blocks / 2048 for link in Path(f"/proc/{pid}/fd").iterdir()
-                   if "memfd:clocktick" in os.readlink(link)), 0)
+    names, *segments = (line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines())
+    shared = sum(int(row[names.index("rss")]) for row in segments if int(row[names.index("cpid")]) == pid) / 2**20
     recording.shared = max(recording.shared, shared)
     recording.private.append(int(status["RssAnon"].split()[0]) / 1024 + shared)
 

@@ -28,11 +28,28 @@ static CtExactOutcome run(CtSessionOptions options, CtExact *exact, uint64_t fre
     g_autoptr(CtSession) session = ct_session_new(&options, error);
     if (!session)
         return (CtExactOutcome){0};
-    g_autoptr(CtCounting) counting = ct_counting_new(exact, session, frequency);
+    g_autoptr(CtCounting) counting = ct_counting_new(exact, session, frequency, error);
+    if (!counting)
+        return (CtExactOutcome){0};
     CtSource source = ct_counting_source(counting);
     CtOutcome outcome;
     bool succeeded = ct_session_run(session, &source, &outcome, error);
     ct_progress_clear(&line);
+    const char *program = options.target->command[0];
+    g_autoptr(GError) refusal = NULL;
+    if (!outcome.ran && !ct_exact_check_start(exact, program, &refusal)) {
+        g_clear_error(error);
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return (CtExactOutcome){0};
+    }
+    /* A command that a signal ended before its first instruction has left nothing out. */
+    if (succeeded && ct_counting_instructions(counting) == 0 && options.target->delay == 0 &&
+        !outcome.fatal_signal) {
+        ct_fail(error, CT_ERROR_UNAVAILABLE,
+                "'%s' ran, but none of its instructions could be counted. To profile it, leave --exact out.",
+                program);
+        return (CtExactOutcome){0};
+    }
     if (succeeded && !outcome.saved)
         ct_say("nothing was counted, because the run ended before --delay had passed.");
     else if (!succeeded && outcome.saved)

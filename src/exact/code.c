@@ -4,14 +4,9 @@
 #include <inttypes.h>
 
 #include "base/notes.h"
-#include "exact/obstacles.h"
 #include "exact/shape.h"
 #include "phases/signature.h"
 #include "phases/spin.h"
-
-enum {
-    READ_SIZE = 1 << 20, /* more than any record */
-};
 
 typedef struct {
     CtId location;
@@ -21,10 +16,10 @@ typedef struct {
 struct CtCode {
     const CtCodeServices *services;
     CtCode *parent;
-    uint32_t slot;
     int32_t pid;
     CtSpaceHeader header;
-    uint64_t position; /* in the journal */
+    CtExtent journal;  /* the extent that is being read */
+    uint32_t position; /* among its records */
     bool is_damaged;
     GArray *modules; /* CtLoadedImage, after the parent's */
     CtLoadedImage generated;
@@ -38,14 +33,14 @@ struct CtCode {
     GHashTable *corrections; /* by thread slot */
 };
 
-CtCode *ct_code_new(const CtCodeServices *services, uint32_t slot, const CtSpaceHeader *header,
+CtCode *ct_code_new(const CtCodeServices *services, CtExtent journal, const CtSpaceHeader *header,
                     CtCode *parent)
 {
     CtCode *code = g_rc_box_new(CtCode);
     *code = (CtCode){
         .services = services,
         .parent = parent ? ct_code_ref(parent) : NULL,
-        .slot = slot,
+        .journal = journal,
         .header = *header,
         .modules = g_array_new(false, false, sizeof(CtLoadedImage)),
         .chunks = g_ptr_array_new_with_free_func(g_free),
@@ -102,7 +97,7 @@ static void note_obstacle(CtCode *code, CtObstacle obstacle, uint32_t module, ui
     CtLoadedImage origin = origin_of(code, module);
     g_autofree char *place =
         g_strdup_printf("0x%" PRIx64 " in %s", address - origin.bias, ct_image_path(origin.image));
-    ct_obstacle_note(code->services->notes, obstacle, place);
+    ct_obstacle_note(code->services->parts, obstacle, place);
 }
 
 static bool add_module(CtCode *code, const CtModuleRecord *module)
@@ -199,11 +194,10 @@ static bool add_record(CtCode *code, const CtJournalRecord *record)
     return true;
 }
 
-static bool read_chunk(CtCode *code, size_t size)
+/* From a copy, which the program cannot change once it has been checked. */
+static bool read_chunk(CtCode *code, const char *records, size_t size)
 {
-    const CtSharedFile *file = code->services->file;
-    g_autofree char *chunk = g_malloc(size);
-    ct_shared_file_read(file, code->slot, CT_SLOT_HEADER_SIZE + code->position, chunk, size);
+    g_autofree char *chunk = g_memdup2(records, size);
     guint fragments = code->fragments->len;
     size_t at = 0;
     for (const CtJournalRecord *record; at + sizeof *record <= size; at += record->size) {
@@ -213,26 +207,48 @@ static bool read_chunk(CtCode *code, size_t size)
     }
     if (code->fragments->len > fragments)
         g_ptr_array_add(code->chunks, g_steal_pointer(&chunk));
-    code->position += at;
-    ct_shared_file_release(file, code->slot, CT_SLOT_HEADER_SIZE, CT_SLOT_HEADER_SIZE + code->position);
-    return at > 0;
+    return at == size;
+}
+
+/* False if it is damaged. */
+static bool read_journal(CtCode *code)
+{
+    CtSharedMemory *memory = code->services->memory;
+    for (CtJournalHeader *header; (header = ct_shared_memory_at(memory, code->journal));) {
+        CtExtent next; /* first, since the length is final once there is one */
+        __atomic_load(&header->next, &next, __ATOMIC_ACQUIRE);
+        uint32_t length = __atomic_load_n(&header->length, __ATOMIC_ACQUIRE);
+        if (length < code->position || length > ct_extent_size(code->journal) - sizeof *header ||
+            !read_chunk(code, (const char *)(header + 1) + code->position, length - code->position))
+            return false;
+        code->position = length;
+        if (!next.count)
+            break;
+        ct_shared_memory_give_back(memory, code->journal);
+        code->journal = next;
+        code->position = 0;
+    }
+    return true;
 }
 
 void ct_code_update(CtCode *code, int32_t pid)
 {
-    uint64_t length;
     code->pid = pid;
-    ct_shared_file_read(code->services->file, code->slot, offsetof(CtSpaceHeader, length), &length,
-                        sizeof length);
-    while (!code->is_damaged && code->position < length) {
-        code->is_damaged = !read_chunk(code, MIN(length - code->position, READ_SIZE));
-        if (code->is_damaged)
-            ct_notes_add(
-                code->services->notes,
-                "process %d overwrote the translator's memory, so code that it first ran after that is "
-                "not counted. Look for a stray pointer in it.",
-                pid);
-    }
+    if (code->is_damaged || read_journal(code))
+        return;
+    code->is_damaged = true;
+    const CtSessionParts *parts = code->services->parts;
+    ct_notes_add(parts->notes,
+                 "process %d overwrote the translator's memory, so code that it first ran after that is not "
+                 "counted. Look for a stray pointer in it.",
+                 pid);
+    ct_writer_mark_partial(parts->writer, parts->run, "a process overwrote the translator's memory");
+}
+
+void ct_code_end(CtCode *code)
+{
+    ct_shared_memory_give_back(code->services->memory, code->journal);
+    code->journal = (CtExtent){0};
 }
 
 /* The last fragment whose member at `field` is at most `value`, or NULL. */

@@ -1,25 +1,30 @@
 /* The code that one address space has translated, as its journal tells it. */
 #pragma once
 
-#include "exact/shared_file.h"
+#include "exact/obstacles.h"
+#include "exact/shared_memory.h"
 #include "ingest/executed.h"
 
 typedef struct CtCode CtCode;
 
 typedef struct {
-    const CtSharedFile *file;
+    CtSharedMemory *memory;
     CtExecuted *executed;
-    GPtrArray *notes;
+    const CtSessionParts *parts;
 } CtCodeServices;
 
-/* Counted by reference. `parent` is that of header->parent, or NULL. `services` must outlive it. */
-CtCode *ct_code_new(const CtCodeServices *services, uint32_t slot, const CtSpaceHeader *header,
+/* Counted by reference. `journal` is the first extent, and `parent` is that of header->parent, or NULL.
+ * `services` must outlive it. */
+CtCode *ct_code_new(const CtCodeServices *services, CtExtent journal, const CtSpaceHeader *header,
                     CtCode *parent);
 CtCode *ct_code_ref(CtCode *code);
 void ct_code_unref(CtCode *code);
 
 /* Takes in what has been added to the journal. `pid` is a process that has this address space. */
 void ct_code_update(CtCode *code, int32_t pid);
+
+/* Gives back what is left of the journal, once the address space is gone. */
+void ct_code_end(CtCode *code);
 
 uint32_t ct_code_block_count(const CtCode *code);
 

@@ -3,25 +3,24 @@
 #include "base/cursor.h"
 
 enum {
-    PAGE_COUNTERS = 512,
-    PAGE_BYTES = PAGE_COUNTERS * sizeof(uint64_t),
+    PAGE_COUNTERS = CT_PAGE_SIZE / sizeof(uint64_t),
     /* A running thread adds to its log while it is being copied, but far more slowly. */
     FETCH_ROUNDS = 4,
     LARGE_BACKLOG = 1 << 20, /* whose pages the log will seldom need again */
 };
 
 struct CtCounters {
-    const CtSharedFile *file;
-    uint32_t slot;
+    const CtSharedMemory *memory;
+    CtThreadHeader *header;
     uint64_t fetched; /* bytes of the log, ever */
     GByteArray *records;
     size_t position; /* in those */
 };
 
-CtCounters *ct_counters_new(const CtSharedFile *file, uint32_t slot)
+CtCounters *ct_counters_new(const CtSharedMemory *memory, CtThreadHeader *header)
 {
     CtCounters *counters = g_new(CtCounters, 1);
-    *counters = (CtCounters){file, slot, 0, g_byte_array_new()};
+    *counters = (CtCounters){memory, header, 0, g_byte_array_new()};
     return counters;
 }
 
@@ -31,39 +30,37 @@ void ct_counters_free(CtCounters *counters)
     g_free(counters);
 }
 
-static uint64_t read_word(const CtCounters *counters, size_t offset)
-{
-    uint64_t word;
-    ct_shared_file_read(counters->file, counters->slot, offset, &word, sizeof word);
-    return word;
-}
-
-/* Twice, because a read through the kernel need not be atomic. */
 static uint64_t read_written(const CtCounters *counters)
 {
-    uint64_t written = read_word(counters, offsetof(CtThreadHeader, log.written));
-    for (uint64_t again; (again = read_word(counters, offsetof(CtThreadHeader, log.written))) != written;)
-        written = again;
-    return written;
+    return __atomic_load_n(&counters->header->log.written, __ATOMIC_SEQ_CST);
+}
+
+static bool copy_log(CtCounters *counters, uint64_t from, uint64_t to)
+{
+    bool is_large = to - from > LARGE_BACKLOG;
+    for (size_t size; from < to; from += size) {
+        size = to - from;
+        uint8_t *bytes = ct_shared_memory_in(counters->memory, &counters->header->log.memory, from, &size);
+        if (!bytes)
+            return false;
+        g_byte_array_append(counters->records, bytes, size);
+        if (is_large) /* now, because the thread may reuse them once it has been told */
+            ct_shared_memory_discard(bytes, size);
+    }
+    return true;
 }
 
 void ct_counters_fetch(CtCounters *counters)
 {
+    CtLogHeader *log = &counters->header->log;
     for (int round = 0; round < FETCH_ROUNDS; round++) {
         uint64_t written = read_written(counters) & ~CT_LOG_CLEARING;
-        if (written <= counters->fetched)
+        uint64_t base = __atomic_load_n(&log->base, __ATOMIC_RELAXED);
+        if (written <= counters->fetched || base > counters->fetched || written - base > CT_LOG_SIZE ||
+            !copy_log(counters, counters->fetched - base, written - base))
             return;
-        uint64_t base = read_word(counters, offsetof(CtThreadHeader, log.base));
-        if (base > counters->fetched || written - base > CT_LOG_SIZE)
-            return;
-        guint kept = counters->records->len;
-        uint64_t start = CT_LOG_OFFSET + counters->fetched - base, size = written - counters->fetched;
-        g_byte_array_set_size(counters->records, kept + size);
-        ct_shared_file_read(counters->file, counters->slot, start, counters->records->data + kept, size);
-        if (size > LARGE_BACKLOG) /* now, because the thread may reuse them once it has been told */
-            ct_shared_file_release(counters->file, counters->slot, start, start + size);
         counters->fetched = written;
-        ct_shared_file_write(counters->file, counters->slot, offsetof(CtThreadHeader, log.read), written);
+        __atomic_store_n(&log->read, written, __ATOMIC_RELEASE);
     }
 }
 
@@ -88,15 +85,20 @@ bool ct_counters_next(CtCounters *counters, GArray *counts, uint64_t *end)
     return !cursor.failed;
 }
 
-static void peek_page(const CtCounters *counters, uint32_t page, uint32_t blocks, GArray *counts)
+/* `values` starts a page, and holds the counters of `length` blocks from `first` on. */
+static void peek_extent(const int64_t *values, uint32_t first, uint32_t length, GArray *counts)
 {
-    int64_t values[PAGE_COUNTERS];
-    ct_shared_file_read(counters->file, counters->slot, CT_SLOT_HEADER_SIZE + (uint64_t)page * PAGE_BYTES,
-                        values, sizeof values);
-    uint32_t first = page * PAGE_COUNTERS;
-    for (uint32_t i = 0; i < MIN(PAGE_COUNTERS, blocks - first); i++)
-        if (values[i])
-            g_array_append_vals(counts, &(CtBlockCount){first + i, values[i]}, 1);
+    uint8_t is_used[CT_LARGEST_EXTENT / CT_PAGE_SIZE];
+    ct_shared_memory_find_used(values, (length + PAGE_COUNTERS - 1) / PAGE_COUNTERS, is_used);
+    for (uint32_t start = 0; start < length; start += PAGE_COUNTERS) {
+        if (!is_used[start / PAGE_COUNTERS])
+            continue;
+        for (uint32_t i = start; i < MIN(start + PAGE_COUNTERS, length); i++) {
+            CtBlockCount found = {first + i, __atomic_load_n(&values[i], __ATOMIC_RELAXED)};
+            if (found.count)
+                g_array_append_val(counts, found);
+        }
+    }
 }
 
 bool ct_counters_peek(const CtCounters *counters, uint32_t blocks, GArray *counts)
@@ -105,13 +107,13 @@ bool ct_counters_peek(const CtCounters *counters, uint32_t blocks, GArray *count
     /* While a thread clears its counters, whatever they still hold is in its log too. */
     if (read_written(counters) == (counters->fetched | CT_LOG_CLEARING))
         return true;
-    for (uint64_t page = 0;; page++) {
-        uint64_t offset = CT_SLOT_HEADER_SIZE + page * PAGE_BYTES;
-        page = (ct_shared_file_next_data(counters->file, counters->slot, offset) - CT_SLOT_HEADER_SIZE) /
-               PAGE_BYTES;
-        if (page * PAGE_COUNTERS >= blocks)
-            break;
-        peek_page(counters, page, blocks, counts);
+    for (uint32_t first = 0; first < blocks;) {
+        size_t size = (blocks - first) * sizeof(int64_t);
+        const int64_t *values = ct_shared_memory_in(counters->memory, &counters->header->memory,
+                                                    CT_SLOT_HEADER_SIZE + first * sizeof(int64_t), &size);
+        if (values)
+            peek_extent(values, first, size / sizeof *values, counts);
+        first += size / sizeof *values;
     }
     bool stood_still = read_written(counters) == counters->fetched;
     if (!stood_still)

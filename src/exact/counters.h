@@ -1,8 +1,8 @@
-/* Reads a thread's counts from the shared file: its log of closed intervals, and the counters of the open
+/* Reads a thread's counts from its slot: its log of closed intervals, and the counters of the open
  * one. */
 #pragma once
 
-#include "exact/shared_file.h"
+#include "exact/shared_memory.h"
 
 typedef struct {
     uint32_t block;
@@ -11,8 +11,8 @@ typedef struct {
 
 typedef struct CtCounters CtCounters;
 
-/* `file` must outlive them. */
-CtCounters *ct_counters_new(const CtSharedFile *file, uint32_t slot);
+/* The arguments must outlive them. `header` is the one in the shared memory. */
+CtCounters *ct_counters_new(const CtSharedMemory *memory, CtThreadHeader *header);
 void ct_counters_free(CtCounters *counters);
 
 /* Takes what has been added to the log, which lets the thread use that memory again. */

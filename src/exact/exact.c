@@ -1,8 +1,12 @@
 #include "exact/exact.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/notes.h"
 #include "collect/sampler.h"
+#include "exact/executor.h"
+#include "exact/obstacles.h"
 #include "exact/roster.h"
 #include "ingest/executed.h"
 
@@ -15,9 +19,14 @@ static const uint64_t SAMPLE_LATENESS = 500 * CT_NS_PER_MS;
  * result then grows with the logarithm of the run's length. A rate that the user chose is left alone. */
 static const uint64_t THINNING_STEP = 8 * CT_NS_PER_SECOND;
 
+struct CtExact {
+    CtSharedMemory *memory;
+    CtHandover handover;
+};
+
 struct CtCounting {
     const CtSessionParts *parts;
-    const CtSharedFile *file;
+    CtSharedMemory *memory;
     CtRoster *roster;
     CtPlan *plan;
     CtSampler *sampler; /* or NULL */
@@ -33,17 +42,33 @@ struct CtCounting {
 
 CtExact *ct_exact_new(uint64_t resolution, GError **error)
 {
-    return ct_shared_file_new(resolution, error);
+    CtHandover handover = {0};
+    if (!ct_executor_create_runtime(&handover, error))
+        return NULL;
+    g_autoptr(CtExact) exact = g_new(CtExact, 1);
+    *exact = (CtExact){ct_shared_memory_new(resolution, error), handover};
+    if (!exact->memory)
+        return NULL;
+    ct_shared_memory_describe(exact->memory, &exact->handover);
+    return g_steal_pointer(&exact);
 }
 
 void ct_exact_free(CtExact *exact)
 {
-    ct_shared_file_free(exact);
+    g_clear_pointer(&exact->memory, ct_shared_memory_free);
+    close((int)exact->handover.runtime);
+    g_free(exact);
 }
 
 CtExecutor ct_exact_executor(CtExact *exact)
 {
-    return (CtExecutor){ct_shared_file_execute, exact};
+    return ct_executor_for(&exact->handover);
+}
+
+bool ct_exact_check_start(const CtExact *exact, const char *program, GError **error)
+{
+    CtObstacle refusal = ct_shared_memory_control(exact->memory)->refusal;
+    return refusal == CT_OBSTACLE_NONE || ct_obstacle_refuse(refusal, program, error);
 }
 
 static bool claim_sample(const CtRawSample *sample, CtMeasurement *measurement, void *self)
@@ -65,13 +90,15 @@ static bool claim_sample(const CtRawSample *sample, CtMeasurement *measurement, 
     return true;
 }
 
-CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t frequency)
+CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t frequency, GError **error)
 {
+    if (!ct_shared_memory_serve(exact->memory, error))
+        return NULL;
     const CtSessionParts *parts = ct_session_parts(session);
     CtCounting *counting = g_new(CtCounting, 1);
     *counting = (CtCounting){.parts = parts,
-                             .file = exact,
-                             .roster = ct_roster_new(exact, parts),
+                             .memory = exact->memory,
+                             .roster = ct_roster_new(exact->memory, parts),
                              .thins = frequency == 0,
                              .chance = g_rand_new_with_seed(1)};
     g_mutex_init(&counting->mutex);
@@ -180,7 +207,7 @@ static uint64_t count_samples(void *self)
 static void release(void *self)
 {
     const CtCounting *counting = self;
-    ct_shared_file_abandon(counting->file);
+    ct_shared_memory_abandon(counting->memory);
 }
 
 CtSource ct_counting_source(CtCounting *counting)

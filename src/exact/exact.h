@@ -1,7 +1,8 @@
 /* Counts every instruction that a command runs. The pieces, in the order that they act:
  *
- *     shared_file   starts the command under the runtime, and reads what that writes (protocol.h)
+ *     executor      starts the command under the runtime
  *     runtime/      lives in the target: loads the program, translates it and counts its blocks
+ *     shared_memory where the runtime writes and the recorder reads (protocol.h)
  *     roster        the target's threads and address spaces
  *     code          what an address space has translated, and where that is in the program
  *     counters      a thread's intervals, as the runtime logs them
@@ -16,7 +17,7 @@
 
 #include "collect/session.h"
 
-typedef struct CtSharedFile CtExact;
+typedef struct CtExact CtExact;
 
 /* Says why if this machine cannot do it. `resolution` is the instructions in an interval. */
 CtExact *ct_exact_new(uint64_t resolution, GError **error);
@@ -25,11 +26,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtExact, ct_exact_free)
 
 CtExecutor ct_exact_executor(CtExact *exact);
 
+/* For when the command could not be run. False, with the reason, if that is because it cannot be counted. */
+bool ct_exact_check_start(const CtExact *exact, const char *program, GError **error);
+
 typedef struct CtCounting CtCounting;
 
 /* It samples time too, `frequency` times a second (0 for the default), or leaves a note on why it cannot. The
  * arguments must outlive it. */
-CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t frequency);
+CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t frequency, GError **error);
 void ct_counting_free(CtCounting *counting);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtCounting, ct_counting_free)
 

@@ -3,12 +3,13 @@ sources += files(
   'code.c',
   'counters.c',
   'exact.c',
+  'executor.c',
   'history.c',
   'ledger.c',
   'obstacles.c',
   'roster.c',
   'shape.c',
-  'shared_file.c',
+  'shared_memory.c',
 )
 
 if host_machine.cpu_family() == 'x86_64'

@@ -1,30 +1,77 @@
-/* What the runtime in the target and the recorder share: one sparse memory file, cut into slots.
+/* What the runtime in the target and the recorder share: a control block, and a pool of memory.
  *
- * Slot 0 holds the runtime's executable and the count of slots. Every address space then takes a slot for its
- * journal, and every thread one for its counters. Neither side needs the other to go on, and
- * the counts outlive the target. A slot's `kind` and the length of a journal or a log are stored last, so
- * whatever they announce is whole. */
+ * Both are System V segments, because those are reached by number: the program holds no descriptor, and no
+ * limit on file size applies. The recorder adds segments to the pool ahead of need. The runtime takes extents
+ * from them, and the recorder gives those back once it has read them.
+ *
+ * Every address space announces a slot for its journal, and every thread one for its counters. The counts
+ * outlive the target. The length of a journal, a log or a list is stored last, so whatever it announces is
+ * whole. */
 #pragma once
 
 #include <stdint.h>
 
-#define CT_SLOT_SIZE (1ULL << 36)
-#define CT_SLOT_LIMIT (1U << 26)
-#define CT_SLOT_COUNT_OFFSET (1ULL << 24) /* of a uint32_t, past the executable */
-#define CT_SLOT_HEADER_SIZE 4096          /* the journal or the counters follow */
-#define CT_BLOCK_LIMIT (1U << 22)
-#define CT_RESOLUTION_OFFSET (CT_SLOT_COUNT_OFFSET + 8) /* of a uint64_t: instructions in an interval */
+enum {
+    CT_PAGE_SIZE = 4096,
+    CT_UNIT_SIZE = 32 << 10,
+    CT_SEGMENT_UNITS = 1024,
+    CT_POOL_SEGMENT_SIZE = CT_SEGMENT_UNITS * CT_UNIT_SIZE,
+    CT_POOL_SEGMENT_LIMIT = 2048,
+    CT_WORD_UNITS = 64, /* in a word of the bitmap, and so in the largest extent */
+    CT_SEGMENT_WORDS = CT_SEGMENT_UNITS / CT_WORD_UNITS,
+    CT_LARGEST_EXTENT = CT_WORD_UNITS * CT_UNIT_SIZE,
+    CT_EXTENT_LIMIT = 80,
+    CT_SLOT_HEADER_SIZE = 4096, /* a thread's counters follow */
+    CT_BLOCK_LIMIT = 1 << 22,
+    /* Programs can start faster than the recorder takes in their code, and the backlog would fill memory. So
+     * a new program pauses, for a second at most, while more slots than this are unread. */
+    CT_UNREAD_SLOT_LIMIT = 256,
+};
 
-/* Programs can start faster than the recorder takes in their code, and the backlog would fill memory. So a
- * new program pauses, for a second at most, while more slots than this are unread. */
-#define CT_UNREAD_SLOT_LIMIT 256
-#define CT_SLOTS_READ_OFFSET (CT_SLOT_COUNT_OFFSET + 16) /* of a uint64_t */
-#define CT_PAUSED_OFFSET (CT_SLOT_COUNT_OFFSET + 24)     /* of a uint64_t: not 0 once a program has paused */
+/* A power of two of units, aligned to its size. Unit 0 is never taken: an extent that starts there stands for
+ * memory that is not shared. */
+typedef struct {
+    uint32_t unit : 24;
+    uint32_t count : 8;
+} CtExtent;
+
+/* The extents that make up a range of memory, in order. */
+typedef struct {
+    uint32_t count;
+    CtExtent extents[CT_EXTENT_LIMIT];
+} CtExtents;
+
+static inline uint64_t ct_extent_size(CtExtent extent)
+{
+    return (uint64_t)extent.count * CT_UNIT_SIZE;
+}
+
+/* Its bits, in its word of the bitmap. */
+static inline uint64_t ct_extent_bits(CtExtent extent)
+{
+    return UINT64_MAX >> (CT_WORD_UNITS - extent.count) << extent.unit % CT_WORD_UNITS;
+}
+
+typedef struct {
+    uint32_t recorder[16]; /* a robust mutex, whose first word the kernel marks when it stops reading */
+    uint64_t token;        /* a segment's number means another segment in another IPC namespace */
+    uint64_t resolution;   /* instructions in an interval */
+    uint32_t slot_count;
+    uint32_t slots_read;
+    CtExtent newest_slot; /* the head of the list of those that are unread */
+    uint32_t has_paused;
+    uint32_t has_lost;      /* something was counted in memory that is not shared, or not at all */
+    uint32_t refusal;       /* the CtObstacle for which the command was not started */
+    uint32_t demand;        /* a futex, raised to ask for more segments */
+    uint32_t is_exhausted;  /* the last attempt to add one failed */
+    uint32_t segment_count; /* a futex */
+    int32_t segments[CT_POOL_SEGMENT_LIMIT];
+    uint64_t taken[CT_POOL_SEGMENT_LIMIT * CT_SEGMENT_WORDS]; /* a bit for each unit */
+} CtControl;
 
 /* A thread's counters hold only its open interval. Closing that moves them to a record in its log: the time,
  * then for each block that ran its distance from the one before (at first from -1) and its count, and a 0.
  * All are LEB128 numbers. */
-#define CT_LOG_OFFSET (CT_SLOT_HEADER_SIZE + CT_BLOCK_LIMIT * sizeof(uint64_t))
 #define CT_LOG_SIZE (128ULL << 20)
 #define CT_LOG_ENTRY_LIMIT 14 /* bytes for one block */
 #define CT_LOG_CLEARING (1ULL << 63)
@@ -35,24 +82,42 @@ typedef struct {
     uint64_t base;    /* the position of the first byte */
     uint64_t read;    /* the one thing that the recorder writes */
     uint32_t was_full;
+    CtExtents memory;
 } CtLogHeader;
 
 /* The last environment string of the runtime's executable, which the program never sees. It goes on with the
- * shared file's descriptor, the program's descriptor and the signal mask, each in hex and followed by a
- * comma, and ends with the program's path. A program descriptor of 0 asks the runtime to execute the path,
- * and in place of the mask comes a descriptor that takes the errno if that fails. */
+ * words of a CtHandover, each in hex and followed by a comma, and ends with the program's path. */
 #define CT_HANDOVER_PREFIX "CLOCKTICK_EXACT="
+#define CT_RUNTIME_NAME "clocktick" /* of the file in memory that the runtime is executed from */
+
+typedef struct {
+    uint64_t control; /* its segment */
+    uint64_t token;
+    uint64_t recorder; /* a process, its descriptor of the runtime's executable, and which file that is */
+    uint64_t runtime;
+    uint64_t runtime_device;
+    uint64_t runtime_inode;
+    uint64_t program; /* a descriptor, or 0 to have the path executed */
+    uint64_t mask;    /* of signals, if there is a program */
+    uint64_t report;  /* for the command itself, a descriptor that takes the errno if it cannot start; or 0 */
+} CtHandover;
 
 typedef enum {
-    CT_SLOT_UNREADY,
-    CT_SLOT_SPACE,
+    CT_SLOT_SPACE = 1,
     CT_SLOT_THREAD,
 } CtSlotKind;
 
-/* After a fork, the modules, blocks and translated code that existed are still the parent's. */
+/* How a slot's first extent starts. */
 typedef struct {
     uint32_t kind;
-    uint32_t parent; /* a slot, or 0 after exec */
+    uint32_t number; /* from 1 */
+    CtExtent previous;
+} CtSlotHeader;
+
+/* After a fork, the modules, blocks and translated code that existed are still the parent's. */
+typedef struct {
+    CtSlotHeader slot;
+    uint32_t parent; /* a slot's number, or 0 after exec */
     uint32_t first_module;
     uint32_t first_block;
     uint32_t first_host;
@@ -62,8 +127,14 @@ typedef struct {
     uint64_t runtime_start;
     uint64_t runtime_end;
     uint64_t program_calls; /* from here to its end, the runtime makes system calls for the program */
-    uint64_t length;        /* of the journal */
 } CtSpaceHeader;
+
+/* A journal is a chain of extents, each with whole records after this header. */
+typedef struct {
+    CtSpaceHeader space; /* in the first */
+    uint32_t length;     /* of its records */
+    CtExtent next;       /* once it is full */
+} CtJournalHeader;
 
 typedef enum {
     CT_THREAD_RUNNING,
@@ -73,18 +144,27 @@ typedef enum {
 } CtThreadState;
 
 typedef enum {
+    CT_OBSTACLE_NONE,
+    /* A thread goes on natively. */
     CT_OBSTACLE_INSTRUCTION,
     CT_OBSTACLE_32_BIT_CODE,
     CT_OBSTACLE_TRAP_FLAG,
     CT_OBSTACLE_VSYSCALL,
+    CT_OBSTACLE_STRICT_SECCOMP,
     CT_OBSTACLE_FULL,
+    /* Only the recorder finds this one, and the instruction is still counted. */
     CT_OBSTACLE_UNCLASSIFIED,
+    /* A program is executed natively. */
     CT_OBSTACLE_32_BIT_PROGRAM,
     CT_OBSTACLE_ARCHITECTURE,
     CT_OBSTACLE_PRIVILEGED,
     CT_OBSTACLE_UNREADABLE,
     CT_OBSTACLE_FORMAT,
     CT_OBSTACLE_LOADING,
+    CT_OBSTACLE_DESCRIPTORS,
+    CT_OBSTACLE_ISOLATED,
+    CT_OBSTACLE_FILTERED,
+    CT_OBSTACLE_TRACED,
     CT_OBSTACLE_COUNT,
 } CtObstacle;
 
@@ -95,15 +175,18 @@ enum {
 
 /* Its creator announces a thread, which fills in its own ids: until then `tid` is 0. */
 typedef struct {
-    uint32_t kind;
+    CtSlotHeader slot;
     uint32_t space;
     uint32_t state;
     uint32_t obstacle;
     int32_t pid;
     int32_t tid;
+    int32_t helper;         /* a process that worked for the runtime while it loaded the program, or 0 */
+    uint32_t is_released;   /* the runtime will not touch the slot again */
     uint64_t pid_namespace; /* its inode, or 0 if that is not known */
     uint64_t started;       /* CLOCK_MONOTONIC */
     uint64_t ended;
+    CtExtents memory; /* this header, then the counters */
     CtLogHeader log;
     char name[CT_NAME_SIZE];
     char path[CT_LEAVING_PATH_SIZE];

@@ -16,6 +16,7 @@
 typedef struct {
     uint32_t slot;
     CtCode *code;
+    GPtrArray *left;  /* the shared headers of retired threads that the runtime has not released */
     unsigned threads; /* that have not been retired */
     unsigned updated; /* in which update its journal was last read */
     bool awaits_exec; /* it was not forked, and its first thread has yet to be introduced */
@@ -28,8 +29,9 @@ typedef struct {
 } Process;
 
 typedef struct Thread {
+    CtThreadHeader *shared; /* NULL once it has been retired */
+    CtThreadHeader header;  /* a copy of that */
     uint32_t slot;
-    CtThreadHeader header;
     Space *space;
     CtCode *code;
     CtCounters *counters;   /* NULL once it has been retired */
@@ -52,8 +54,6 @@ struct CtRoster {
     uint64_t counting_since;
     bool is_counting;
     uint64_t pid_namespace;
-    uint32_t last_slot;
-    GArray *unready;    /* slots */
     GHashTable *spaces; /* by slot */
     GPtrArray *threads; /* not yet retired, by slot */
     GQueue retired;
@@ -67,6 +67,7 @@ static void free_space(void *data)
 {
     Space *space = data;
     ct_code_unref(space->code);
+    g_ptr_array_unref(space->left);
     g_free(space);
 }
 
@@ -80,24 +81,23 @@ static void free_thread(void *data)
     g_free(thread);
 }
 
-CtRoster *ct_roster_new(const CtSharedFile *file, const CtSessionParts *parts)
+CtRoster *ct_roster_new(CtSharedMemory *memory, const CtSessionParts *parts)
 {
     struct stat status = {0};
     stat("/proc/self/ns/pid", &status);
     CtRoster *roster = g_new(CtRoster, 1);
     *roster = (CtRoster){
         .parts = parts,
-        .services = {file, ct_ingest_executed(parts->ingest), parts->notes},
+        .services = {memory, ct_ingest_executed(parts->ingest), parts},
         .counts = g_array_new(false, false, sizeof(CtBlockCount)),
         .is_counting = parts->target->delay == 0,
         .pid_namespace = status.st_ino,
-        .unready = g_array_new(false, false, sizeof(uint32_t)),
         .spaces = g_hash_table_new_full(NULL, NULL, NULL, free_space),
         .threads = g_ptr_array_new(),
         .latest = g_hash_table_new(NULL, NULL),
         .generations = ct_generations_new(),
     };
-    ct_books_init(&roster->books, parts->writer, parts->run, ct_shared_file_resolution(file));
+    ct_books_init(&roster->books, parts->writer, parts->run, ct_shared_memory_control(memory)->resolution);
     return roster;
 }
 
@@ -109,7 +109,6 @@ void ct_roster_free(CtRoster *roster)
     g_hash_table_unref(roster->latest);
     ct_generations_free(roster->generations);
     g_hash_table_unref(roster->spaces);
-    g_array_unref(roster->unready);
     g_array_unref(roster->counts);
     ct_books_clear(&roster->books);
     g_free(roster);
@@ -176,9 +175,14 @@ static void read_header(CtRoster *roster, Thread *thread)
 {
     CtThreadHeader *header = &thread->header;
     CtThreadHeader before = *header;
-    ct_shared_file_read(roster->services.file, thread->slot, 0, header, sizeof *header);
-    if (header->tid && !before.tid) /* what was stored before the id may have been read before it */
-        ct_shared_file_read(roster->services.file, thread->slot, 0, header, sizeof *header);
+    /* These three are each stored after what they vouch for, so they are read before it. */
+    uint32_t is_released = __atomic_load_n(&thread->shared->is_released, __ATOMIC_ACQUIRE);
+    uint32_t state = __atomic_load_n(&thread->shared->state, __ATOMIC_ACQUIRE);
+    int32_t tid = __atomic_load_n(&thread->shared->tid, __ATOMIC_ACQUIRE);
+    *header = *thread->shared;
+    header->is_released = is_released;
+    header->state = state;
+    header->tid = tid;
     header->name[sizeof header->name - 1] = header->path[sizeof header->path - 1] = '\0';
     if (header->tid && !thread->process)
         introduce(roster, thread);
@@ -203,56 +207,49 @@ static void find_deaths(CtRoster *roster)
     for (guint i = 0; i < roster->threads->len; i++) {
         Thread *thread = roster->threads->pdata[i];
         read_header(roster, thread);
-        thread->is_dead |= thread->header.state == CT_THREAD_ENDED;
+        thread->is_dead |= thread->header.is_released;
     }
 }
 
-static void add_space(CtRoster *roster, uint32_t slot)
+static void add_space(CtRoster *roster, CtExtent journal, CtSpaceHeader header)
 {
-    CtSpaceHeader header;
-    ct_shared_file_read(roster->services.file, slot, 0, &header, sizeof header);
     const Space *parent = g_hash_table_lookup(roster->spaces, GUINT_TO_POINTER(header.parent));
+    if (g_hash_table_contains(roster->spaces, GUINT_TO_POINTER(header.slot.number)))
+        return;
     Space *space = g_new(Space, 1);
-    *space = (Space){slot, ct_code_new(&roster->services, slot, &header, parent ? parent->code : NULL),
-                     .awaits_exec = !header.parent};
-    g_hash_table_insert(roster->spaces, GUINT_TO_POINTER(slot), space);
+    *space = (Space){header.slot.number,
+                     ct_code_new(&roster->services, journal, &header, parent ? parent->code : NULL),
+                     g_ptr_array_new(), .awaits_exec = !header.parent};
+    g_hash_table_insert(roster->spaces, GUINT_TO_POINTER(space->slot), space);
 }
 
-/* False if the slot is not ready. */
-static bool add_slot(CtRoster *roster, uint32_t slot)
+static void add_thread(CtRoster *roster, CtThreadHeader *shared)
 {
-    CtThreadHeader header;
-    ct_shared_file_read(roster->services.file, slot, 0, &header, offsetof(CtThreadHeader, state));
-    if (header.kind == CT_SLOT_SPACE) {
-        add_space(roster, slot);
-        return true;
-    }
-    Space *space = g_hash_table_lookup(roster->spaces, GUINT_TO_POINTER(header.space));
-    if (header.kind != CT_SLOT_THREAD || !space)
-        return false;
+    Space *space = g_hash_table_lookup(roster->spaces, GUINT_TO_POINTER(shared->space));
+    if (!space)
+        return;
     Thread *thread = g_new(Thread, 1);
-    *thread = (Thread){.slot = slot,
+    *thread = (Thread){.shared = shared,
+                       .slot = shared->slot.number,
                        .space = space,
                        .code = ct_code_ref(space->code),
-                       .counters = ct_counters_new(roster->services.file, slot)};
+                       .counters = ct_counters_new(roster->services.memory, shared)};
     space->threads++;
     g_ptr_array_add(roster->threads, thread);
     read_header(roster, thread);
-    return true;
 }
 
 static void find_slots(CtRoster *roster)
 {
-    for (uint32_t last = ct_shared_file_last_slot(roster->services.file); roster->last_slot < last;) {
-        roster->last_slot++;
-        g_array_append_val(roster->unready, roster->last_slot);
+    g_autoptr(GArray) slots = ct_shared_memory_take_slots(roster->services.memory);
+    for (guint i = 0; i < slots->len; i++) {
+        CtExtent extent = g_array_index(slots, CtExtent, i);
+        CtSlotHeader *slot = ct_shared_memory_at(roster->services.memory, extent);
+        if (slot->kind == CT_SLOT_SPACE)
+            add_space(roster, extent, *(CtSpaceHeader *)slot);
+        else if (slot->kind == CT_SLOT_THREAD)
+            add_thread(roster, (CtThreadHeader *)slot);
     }
-    uint32_t *slots = (uint32_t *)roster->unready->data;
-    guint kept = 0;
-    for (guint i = 0; i < roster->unready->len; i++)
-        if (!add_slot(roster, slots[i]))
-            slots[kept++] = slots[i];
-    g_array_set_size(roster->unready, kept);
 }
 
 static uint64_t run_time(const CtRoster *roster, uint64_t time)
@@ -321,16 +318,36 @@ static bool is_gone(const CtRoster *roster, const Thread *thread)
 
 static void note_ending(const CtRoster *roster, const Thread *thread)
 {
-    GPtrArray *notes = roster->parts->notes;
+    const CtSessionParts *parts = roster->parts;
     if (thread->header.state == CT_THREAD_LEAVING)
-        ct_obstacle_note(notes, thread->header.obstacle, thread->header.path);
+        ct_obstacle_note(parts, thread->header.obstacle, thread->header.path);
     if (thread->header.state != CT_THREAD_RUNNING || !thread->process || thread->process->is_ending)
         return;
+    bool was_killed = is_gone(roster, thread);
     ct_notes_add(
-        notes,
+        parts->notes,
         "%s was %s. It is counted up to that moment, but may be off by the block of instructions that "
         "each thread was in.",
-        thread->process->name, is_gone(roster, thread) ? "killed" : "still running when recording ended");
+        thread->process->name, was_killed ? "killed" : "still running when recording ended");
+    if (!was_killed)
+        ct_writer_mark_partial(parts->writer, parts->run, "a process was still running when recording ended");
+}
+
+/* Until the runtime has released a slot, any thread of its address space may add to it. */
+static void give_back_memory(CtRoster *roster, Space *space)
+{
+    for (guint i = space->left->len; i--;) {
+        const CtThreadHeader *shared = space->left->pdata[i];
+        if (space->threads > 0 && !__atomic_load_n(&shared->is_released, __ATOMIC_ACQUIRE))
+            continue;
+        ct_shared_memory_give_back_range(roster->services.memory, &shared->log.memory);
+        ct_shared_memory_give_back_range(roster->services.memory, &shared->memory);
+        g_ptr_array_remove_index_fast(space->left, i);
+    }
+    if (space->threads == 0) {
+        ct_code_end(space->code);
+        g_hash_table_remove(roster->spaces, GUINT_TO_POINTER(space->slot));
+    }
 }
 
 static void retire(CtRoster *roster, Thread *thread)
@@ -340,22 +357,20 @@ static void retire(CtRoster *roster, Thread *thread)
     sweep(roster, thread, true);
     note_ending(roster, thread);
     g_clear_pointer(&thread->counters, ct_counters_free);
-    ct_shared_file_release(roster->services.file, thread->slot, 0, CT_SLOT_SIZE);
     Space *space = g_steal_pointer(&thread->space);
-    if (--space->threads == 0) {
-        ct_shared_file_release(roster->services.file, space->slot, 0, CT_SLOT_SIZE);
-        g_hash_table_remove(roster->spaces, GUINT_TO_POINTER(space->slot));
-    }
+    space->threads--;
+    g_ptr_array_add(space->left, g_steal_pointer(&thread->shared));
+    give_back_memory(roster, space);
     thread->retired_at = roster->updated_at;
     g_queue_push_tail(&roster->retired, thread);
 }
 
-static void acknowledge_slots(const CtRoster *roster)
+static void note_shortages(const CtRoster *roster)
 {
-    uint64_t has_paused;
-    ct_shared_file_write(roster->services.file, 0, CT_SLOTS_READ_OFFSET, roster->last_slot);
-    ct_shared_file_read(roster->services.file, 0, CT_PAUSED_OFFSET, &has_paused, sizeof has_paused);
-    if (has_paused)
+    const CtControl *control = ct_shared_memory_control(roster->services.memory);
+    if (control->has_lost)
+        ct_obstacle_note_loss(roster->parts);
+    if (control->has_paused)
         ct_notes_add(roster->parts->notes,
                      "Some programs waited to start until the recorder had caught up, so "
                      "the run took longer. The counts are still exact.");
@@ -363,7 +378,6 @@ static void acknowledge_slots(const CtRoster *roster)
 
 void ct_roster_update(CtRoster *roster)
 {
-    uint32_t known_slots = roster->last_slot;
     roster->updated_at = ct_perf_now();
     roster->updates++;
     find_deaths(roster);
@@ -387,8 +401,6 @@ void ct_roster_update(CtRoster *roster)
             roster->threads->pdata[kept++] = thread;
     }
     g_ptr_array_set_size(roster->threads, (int)kept);
-    if (roster->last_slot > known_slots)
-        acknowledge_slots(roster);
 }
 
 void ct_roster_sweep(CtRoster *roster, bool last)
@@ -401,6 +413,7 @@ void ct_roster_sweep(CtRoster *roster, bool last)
         if (last)
             note_ending(roster, roster->threads->pdata[i]);
     }
+    note_shortages(roster);
     ct_books_flush(&roster->books);
 }
 
@@ -435,12 +448,25 @@ void ct_roster_forget(CtRoster *roster, uint64_t time)
     }
 }
 
+static Thread *find_helped(const CtRoster *roster, int32_t helper)
+{
+    for (guint i = roster->threads->len; i--;)
+        if (((Thread *)roster->threads->pdata[i])->header.helper == helper)
+            return roster->threads->pdata[i];
+    for (const GList *link = roster->retired.tail; link; link = link->prev)
+        if (((Thread *)link->data)->header.helper == helper)
+            return link->data;
+    return NULL;
+}
+
 void ct_roster_claim(CtRoster *roster, const CtRawSample *sample, CtMeasurement *measurement)
 {
     uint64_t time = roster->parts->origin + sample->time;
     if (time > roster->updated_at)
         ct_roster_update(roster);
     Thread *thread = g_hash_table_lookup(roster->latest, GINT_TO_POINTER(sample->tid));
+    if (!thread && sample->tid)
+        thread = find_helped(roster, sample->tid);
     while (thread && thread->earlier && thread->earlier->header.ended >= time)
         thread = thread->earlier;
     if (thread && thread->later && ct_code_block_count(thread->code) == 0)

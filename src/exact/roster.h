@@ -3,12 +3,12 @@
 #pragma once
 
 #include "collect/session.h"
-#include "exact/shared_file.h"
+#include "exact/shared_memory.h"
 
 typedef struct CtRoster CtRoster;
 
 /* The arguments must outlive it. With a delayed target, what runs before ct_roster_start is dropped. */
-CtRoster *ct_roster_new(const CtSharedFile *file, const CtSessionParts *parts);
+CtRoster *ct_roster_new(CtSharedMemory *memory, const CtSessionParts *parts);
 void ct_roster_free(CtRoster *roster);
 
 void ct_roster_start(CtRoster *roster);

@@ -62,12 +62,9 @@ def check_result(mode, table, end):
 
 
 def shared_memory(pid):
-    """Bytes in the file that the translator shares with the recorder."""
-    for link in Path(f"/proc/{pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            if "memfd:clocktick" in os.readlink(link):
-                return link.stat().st_blocks * 512
-    return 0
+    """Bytes that the translator has mapped to share with the recorder."""
+    ranges = [line.split()[0].split("-") for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if "/SYSV" in line]
+    return sum(int(end, 16) - int(start, 16) for start, end in ranges)
 
 
 def await_rounds(count):

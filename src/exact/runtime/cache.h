@@ -63,7 +63,7 @@ void ct_cache_describe(CtSpaceHeader *header);
 
 uint8_t *ct_cache_code(uint32_t host);
 
-/* Where the next fragment goes, and its first block's number. False if the cache is full. */
+/* Where the next fragment goes, and its first block's number. False if the cache cannot grow. */
 bool ct_cache_next(uint32_t *host, uint32_t *block);
 void ct_cache_add(const CtTranslation *translation);
 

@@ -75,7 +75,7 @@ enum {
 /* What threads share, but a child made by vfork does not. */
 typedef struct {
     CtAction actions[CT_SIGNAL_LIMIT]; /* as the program set them; a handler of 0 means "ask the kernel" */
-    int shared_file;
+    CtObstacle exec_obstacle;          /* why the programs that it executes must run natively */
 } CtProcessState;
 
 typedef struct CtContext {
@@ -91,7 +91,9 @@ typedef struct CtContext {
     uint32_t dither;
     uint64_t reserve; /* of the interval's budget, beyond CT_BUDGET_LIMIT */
     uint64_t granted;
-    uint32_t slot;
+    uint32_t slot;    /* its number */
+    size_t slot_size; /* what is mapped of its header and counters; 0 once it has been released */
+    size_t log_size;
     uint64_t clone_flags;
     struct CtContext *next;
     void *exec_vectors; /* left mapped by a vfork child's execve, for its parent to free */
@@ -125,10 +127,15 @@ static inline uint64_t *ct_context_counters(CtContext *context)
     return (uint64_t *)((char *)context + CT_CONTEXT_COUNTERS);
 }
 
+static inline uint8_t *ct_context_log(CtContext *context)
+{
+    return (uint8_t *)(ct_context_counters(context) + CT_BLOCK_LIMIT) + 2 * (size_t)CT_LARGEST_EXTENT;
+}
+
 /* Labels, in the order of their addresses. gates.S says what holds at each. */
 extern const char ct_gate_miss[], ct_gate_detour[], ct_gate_enter[], ct_gate_enter_spilled[],
     ct_gate_enter_blocking[], ct_gate_entered[], ct_gate_leaving[], ct_gate_left[], ct_gate_signal[],
-    ct_gate_signal_blocked[];
+    ct_gate_signal_blocked[], ct_syscall_made[];
 
 /* Loads the program's state and mask from the calling thread's context, and goes to its `resume`. */
 _Noreturn void ct_gate_leave(void);
@@ -151,6 +158,9 @@ _Noreturn void ct_gate_exit(uint32_t *in_use, long status);
 /* Makes the cloning call that `child`'s registers describe. The child calls ct_thread_begin on its own
  * runtime stack, with the stack pointer that the call gave it, if any, in its context. */
 long ct_gate_clone(CtContext *child);
+
+/* Clones a child that makes one prctl call and exits with its result, without using a stack. */
+long ct_gate_prctl_in_child(uint64_t clone_flags, const uint64_t arguments[6]);
 
 /* The gates call these. */
 _Noreturn void ct_start(uint64_t *stack);

@@ -1,24 +1,31 @@
 #include "exact/runtime/exec.h"
 
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exact/runtime/identity.h"
-#include "exact/runtime/journal.h"
+#include "exact/runtime/executable.h"
+#include "exact/runtime/image.h"
+#include "exact/runtime/pool.h"
 #include "exact/runtime/threads.h"
 
 enum {
     SCRIPT_DEPTH = 5, /* these two are the kernel's limits */
     FIRST_LINE_SIZE = 256,
-    NUMBERS_SIZE = 64,
+    NUMBER_SIZE = 24,
+    HANDOVER_WORDS = sizeof(CtHandover) / sizeof(uint64_t),
     LOWEST_PROGRAM_DESCRIPTOR = 3,
+    /* With less, the runtime could not even tell the recorder that the program does not fit. */
+    LEAST_ADDRESS_SPACE = 2 * CT_POOL_SEGMENT_SIZE,
+    LEAST_DATA = 8 << 20,
 };
 
 /* What a path comes down to: an ELF file and, for a script, the words that replace its first argument. */
 typedef struct {
     int descriptor;
-    char name[CT_PATH_SIZE + NUMBERS_SIZE]; /* the path, as the new program is told it */
+    char name[CT_PATH_SIZE + NUMBER_SIZE]; /* the path, as the new program is told it */
     char lines[SCRIPT_DEPTH][FIRST_LINE_SIZE + 1];
     const char *words[2 * SCRIPT_DEPTH + 1]; /* last first */
     size_t word_count;
@@ -55,7 +62,8 @@ static int open_executable(CtContext *context, int directory, const char *path, 
         CT_SYSCALL(SYS_close, opened);
     }
     if (descriptor < 0)
-        ct_exec_excuse(context, path, CT_OBSTACLE_UNREADABLE);
+        ct_exec_excuse(context, path,
+                       descriptor == -EMFILE ? CT_OBSTACLE_DESCRIPTORS : CT_OBSTACLE_UNREADABLE);
     return descriptor < 0 ? -1 : (int)descriptor;
 }
 
@@ -105,14 +113,14 @@ static bool can_follow(CtContext *context, int descriptor, const char *path, con
         ct_exec_excuse(context, path, CT_OBSTACLE_PRIVILEGED);
         return false;
     }
-    const Elf64_Phdr *segment = ct_elf_segment(&elf, PT_INTERP);
-    if (!segment)
-        return true;
-    int interpreter = ct_elf_open_interpreter(descriptor, segment);
-    bool usable = interpreter >= 0 && ct_elf_read(interpreter, &elf);
-    CT_SYSCALL(SYS_close, interpreter);
+    /* With arguments that cannot be read, the kernel gets as far as opening the file. */
+    if (CT_SYSCALL(SYS_execveat, descriptor, "", -1, -1, AT_EMPTY_PATH) == -ETXTBSY)
+        return false;
+    char interpreter[CT_PATH_SIZE];
+    bool usable = ct_elf_interpreter(descriptor, &elf, interpreter) &&
+                  (!interpreter[0] || CT_SYSCALL(SYS_access, interpreter, R_OK | X_OK) == 0);
     if (!usable)
-        ct_exec_excuse(context, path, CT_OBSTACLE_LOADING);
+        ct_exec_excuse(context, path, CT_OBSTACLE_FORMAT);
     return usable;
 }
 
@@ -151,8 +159,8 @@ static bool find_program(CtContext *context, const CtExec *exec, Program *progra
         end = ct_append(end, path[0] ? "/" : "");
     }
     ct_append(end, path);
-    if (ct_identity_is_link(exec->path))
-        return resolve(context, AT_FDCWD, ct_identity_path(), 0, program);
+    if (ct_executable_path(exec->directory, exec->path, path))
+        return resolve(context, AT_FDCWD, path, 0, program);
     if (!path[0] && (exec->flags & AT_EMPTY_PATH))
         return resolve(context, AT_FDCWD, program->name, 0, program);
     return resolve(context, exec->directory, path, exec->flags, program);
@@ -197,34 +205,57 @@ static long hand_over(CtContext *context, const CtExec *exec, const Program *pro
     const char **environment = next + 1;
     memcpy((void *)environment, (const void *)exec->environment, variable_count * sizeof(char *));
 
-    int shared_file = context->process->shared_file;
-    char handover[sizeof CT_HANDOVER_PREFIX + NUMBERS_SIZE + sizeof program->name];
+    CtHandover numbers = ct_image_handover();
+    numbers.program = program->descriptor;
+    numbers.mask = context->mask;
+    numbers.report = exec->report;
+    char handover[sizeof CT_HANDOVER_PREFIX + (size_t)HANDOVER_WORDS * NUMBER_SIZE + sizeof program->name];
     char *end = ct_append(handover, CT_HANDOVER_PREFIX);
-    const uint64_t numbers[] = {shared_file, program->descriptor, context->mask};
-    for (size_t i = 0; i < sizeof numbers / sizeof numbers[0]; i++)
-        end = ct_append(ct_append_number(end, numbers[i], 16), ",");
+    for (size_t i = 0; i < HANDOVER_WORDS; i++)
+        end = ct_append(ct_append_number(end, ((const uint64_t *)&numbers)[i], 16), ",");
     ct_append(end, program->name);
     environment[variable_count] = handover;
 
     ct_thread_set_state(context, CT_THREAD_ENDING);
-    CT_SYSCALL(SYS_fcntl, shared_file, F_SETFD, 0);
     CT_SYSCALL(SYS_fcntl, program->descriptor, F_SETFD, 0);
-    long error = CT_SYSCALL(SYS_execveat, shared_file, "", arguments, environment, AT_EMPTY_PATH);
-    CT_SYSCALL(SYS_fcntl, shared_file, F_SETFD, FD_CLOEXEC);
+    long error = ct_image_execute(arguments, environment);
     CT_SYSCALL(SYS_munmap, arguments, size);
     context->exec_vectors = NULL;
-    ct_exec_excuse(context, program->name, CT_OBSTACLE_LOADING);
+    ct_exec_excuse(context, program->name, error == -EMFILE ? CT_OBSTACLE_DESCRIPTORS : CT_OBSTACLE_LOADING);
     return error == -EFAULT ? error : 0;
+}
+
+static CtObstacle find_obstacle(const CtContext *context)
+{
+    if (context->process->exec_obstacle)
+        return context->process->exec_obstacle;
+    if (ct_limit(RLIMIT_AS) < LEAST_ADDRESS_SPACE || ct_limit(RLIMIT_DATA) < LEAST_DATA)
+        return CT_OBSTACLE_LOADING;
+    return ct_pool_is_reachable() ? CT_OBSTACLE_NONE : CT_OBSTACLE_ISOLATED;
 }
 
 long ct_exec(CtContext *context, const CtExec *exec)
 {
     Program program = {0};
-    if (!ct_recorder_is_alive(context->process->shared_file) && !ct_identity_is_link(exec->path))
+    if (!ct_recorder_is_alive() || !find_program(context, exec, &program))
         return 0;
-    if (!find_program(context, exec, &program))
-        return 0;
-    long result = hand_over(context, exec, &program);
+    long result = 0;
+    CtObstacle obstacle = find_obstacle(context);
+    if (obstacle)
+        ct_exec_excuse(context, program.name, obstacle);
+    else
+        result = hand_over(context, exec, &program);
     CT_SYSCALL(SYS_close, program.descriptor);
+    return result;
+}
+
+long ct_exec_natively(const CtExec *exec, uint64_t mask)
+{
+    uint64_t blocked;
+    CT_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &blocked, sizeof mask);
+    const uint64_t arguments[6] = {exec->directory, exec->path, exec->arguments, exec->environment,
+                                   exec->flags};
+    long result = ct_gate_syscall(SYS_execveat, arguments);
+    CT_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, 0, sizeof mask);
     return result;
 }

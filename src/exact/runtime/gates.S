@@ -147,6 +147,38 @@ label ct_gate_native
     load_from_rax %rax, 0
     iretq
 
+/* The runtime makes all its other calls here, so that seccomp.c can tell them from the program's. */
+label ct_syscall
+    mov %rdi, %rax
+    mov %rsi, %rdi
+    mov %rdx, %rsi
+    mov %rcx, %rdx
+    mov %r8, %r10
+    mov %r9, %r8
+    mov 8(%rsp), %r9
+    syscall
+label ct_syscall_made
+    ret
+
+label ct_gate_prctl_in_child
+    mov %rsi, %r9
+    xor %esi, %esi
+    mov $SYS_clone, %eax
+    syscall
+    test %rax, %rax
+    jz 1f
+    ret
+1:  mov (%r9), %rdi
+    mov 8(%r9), %rsi
+    mov 16(%r9), %rdx
+    mov 24(%r9), %r10
+    mov 32(%r9), %r8
+    mov $SYS_prctl, %eax
+    syscall
+    mov %eax, %edi
+    mov $SYS_exit, %eax
+    syscall
+
 /* These make the program's own system calls, whose time in the kernel is not the translator's. */
     .section program_calls, "ax"
 label ct_gate_syscall

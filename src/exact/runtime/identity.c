@@ -1,30 +1,5 @@
 #include "exact/runtime/identity.h"
 
-#include <sys/prctl.h>
-
-static char program_path[CT_PATH_SIZE];
-
-const char *ct_identity_path(void)
-{
-    return program_path;
-}
-
-bool ct_identity_is_link(uint64_t path)
-{
-    char text[sizeof "/proc/thread-self/exe"];
-    const char *rest =
-        ct_read_program_string(text, path, sizeof text) ? ct_after_prefix(text, "/proc/") : NULL;
-    if (!rest || !program_path[0])
-        return false;
-    char by_number[sizeof "2147483647/exe"];
-    ct_append(ct_append_number(by_number, CT_SYSCALL(SYS_getpid), 10), "/exe");
-    const char *spellings[] = {"self/exe", "thread-self/exe", by_number};
-    for (size_t i = 0; i < sizeof spellings / sizeof spellings[0]; i++)
-        if (ct_after_prefix(rest, spellings[i]) && strlen(rest) == strlen(spellings[i]))
-            return true;
-    return false;
-}
-
 char **ct_stack_environment(uint64_t *stack)
 {
     return (char **)(stack + 1 + stack[0] + 1);
@@ -53,21 +28,16 @@ static void set_auxiliary(Elf64_auxv_t *vector, uint64_t type, uint64_t value)
 
 void ct_identity_set_name(const char *path)
 {
-    const char *name = path;
-    for (; *path; path++)
-        if (*path == '/')
-            name = path + 1;
-    CT_SYSCALL(SYS_prctl, PR_SET_NAME, name);
+    CT_SYSCALL(SYS_prctl, PR_SET_NAME, ct_base_name(path));
 }
 
-/* Tells /proc where the arguments, the environment and the auxiliary vector are. Kernels built without
- * checkpoint and restore refuse. */
-static bool describe_to_kernel(uint64_t *stack, const CtLoaded *program, uint64_t arguments,
-                               uint64_t environment, uint64_t end)
+/* For telling /proc where the arguments, the environment and the auxiliary vector are. */
+static struct prctl_mm_map describe(uint64_t *stack, const CtLoaded *program, uint64_t arguments,
+                                    uint64_t environment, uint64_t end)
 {
     Elf64_auxv_t *vector = ct_stack_auxiliary(stack);
     uint64_t heap = CT_SYSCALL(SYS_brk, 0);
-    struct prctl_mm_map map = {
+    return (struct prctl_mm_map){
         .start_code = program->start,
         .end_code = program->end,
         .start_data = program->end,
@@ -83,12 +53,12 @@ static bool describe_to_kernel(uint64_t *stack, const CtLoaded *program, uint64_
         .auxv_size = (ct_auxiliary_find(vector, AT_NULL) + 1 - vector) * sizeof *vector,
         .exe_fd = -1,
     };
-    return CT_SYSCALL(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map) == 0;
 }
 
 /* The strings go where the kernel would have put them, since their alignment decides which instructions the
  * string functions run. */
-static void move_strings(uint64_t *stack, const CtLoaded *program, char *handover, const char *path)
+static struct prctl_mm_map move_strings(uint64_t *stack, const CtLoaded *program, char *handover,
+                                        const char *path)
 {
     Elf64_auxv_t *file_name = ct_auxiliary_find(ct_stack_auxiliary(stack), AT_EXECFN);
     char *top = (char *)file_name->a_un.a_val;
@@ -102,19 +72,21 @@ static void move_strings(uint64_t *stack, const CtLoaded *program, char *handove
     char **environment = ct_stack_environment(stack);
     char *first_variable = environment[0] ? environment[0] : handover;
     char *first = stack[0] ? (char *)stack[1] : first_variable;
-    if (!describe_to_kernel(stack, program, (uint64_t)first + shift, (uint64_t)first_variable + shift,
-                            (uint64_t)new_path))
-        return;
+    struct prctl_mm_map map = describe(stack, program, (uint64_t)first + shift,
+                                       (uint64_t)first_variable + shift, (uint64_t)new_path);
+    /* Kernels built without checkpoint and restore refuse. */
+    if (CT_SYSCALL(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map) != 0)
+        return map;
     memmove(first + shift, first, handover - first);
     for (char **string = (char **)stack + 1; string < environment || *string; string++)
         if (*string)
             *string += shift;
+    return map;
 }
 
-void ct_identity_assume(uint64_t *stack, const char *path, int descriptor, const CtLoaded *program,
-                        const CtLoaded *interpreter)
+struct prctl_mm_map ct_identity_assume(uint64_t *stack, const char *path, const CtLoaded *program,
+                                       const CtLoaded *interpreter)
 {
-    ct_descriptor_path(descriptor, program_path);
     Elf64_auxv_t *vector = ct_stack_auxiliary(stack);
     set_auxiliary(vector, AT_PHDR, program->headers);
     set_auxiliary(vector, AT_PHNUM, program->header_count);
@@ -124,5 +96,5 @@ void ct_identity_assume(uint64_t *stack, const char *path, int descriptor, const
     char **last = (char **)vector - 2;
     char *handover = *last;
     memmove(last, last + 1, (char *)(ct_auxiliary_find(vector, AT_NULL) + 1) - (char *)(last + 1));
-    move_strings(stack, program, handover, path);
+    return move_strings(stack, program, handover, path);
 }

@@ -2,20 +2,16 @@
  */
 #pragma once
 
+#include <sys/prctl.h>
+
 #include "exact/runtime/load.h"
 
 void ct_identity_set_name(const char *path);
 
-/* Rewrites the initial stack, whose last environment string is the handover. `path` is
- * what was given to execve, and `descriptor` the ELF file that it came down to. */
-void ct_identity_assume(uint64_t *stack, const char *path, int descriptor, const CtLoaded *program,
-                        const CtLoaded *interpreter);
-
-/* What /proc/self/exe should lead to. */
-const char *ct_identity_path(void);
-
-/* Whether the program's string at `path` names that link. */
-bool ct_identity_is_link(uint64_t path);
+/* Rewrites the initial stack, whose last environment string is the handover. `path` is what was given to
+ * execve. Gives the process's layout, as the kernel has been told it. */
+struct prctl_mm_map ct_identity_assume(uint64_t *stack, const char *path, const CtLoaded *program,
+                                       const CtLoaded *interpreter);
 
 /* The environment and the auxiliary vector of an initial stack. */
 char **ct_stack_environment(uint64_t *stack);

@@ -3,16 +3,18 @@
  * last such block. Every interval's true length then corrects the next one's budget. */
 #include "exact/runtime/intervals.h"
 
+#include <sys/resource.h>
+
 #include "exact/runtime/cache.h"
-#include "exact/runtime/journal.h"
+#include "exact/runtime/pool.h"
 
 enum {
     RATE_UNIT = 256,
     /* The guesses may be far better in the next phase, whose first interval must not be much too long. */
     HIGHEST_RATE = 2 * RATE_UNIT,
     LOWEST_RATE = RATE_UNIT / 64,
-    /* A log this long has a slow recorder, or a dead one. */
-    SUSPICIOUS_BACKLOG = 8 << 20,
+    FIRST_LOG_SIZE = 256 << 10,
+    BACKLOG_SHARE = 512, /* of a limited address space, for each thread */
     /* Closing costs about an instruction for each translated block and twenty for each byte logged. Where
      * there is much code, intervals are stretched to keep that to a small share. */
     COST_PER_BYTE = 20,
@@ -36,7 +38,7 @@ static void grant(CtContext *context, uint64_t rate, uint64_t cost)
         STEPS = 128
     };
     context->dither = (context->dither + GOLDEN_STEP) % STEPS;
-    uint64_t asked = ct_slots_resolution();
+    uint64_t asked = ct_control()->resolution;
     uint64_t length = CT_MIN(CT_MAX(asked, cost * LENGTH_PER_COST), LONGEST_STRETCH * asked);
     length = length * (3 * STEPS / 2 + context->dither) / (2 * STEPS);
     context->granted = context->reserve = length * rate / RATE_UNIT;
@@ -102,10 +104,19 @@ static void clear_recorded(uint64_t *counters, const uint8_t *record)
     }
 }
 
-static bool has_room(const CtContext *context, uint64_t used, uint32_t blocks)
+static bool make_room(CtContext *context, uint64_t backlog, uint32_t blocks)
 {
-    return used + (uint64_t)(blocks + LINE) * CT_LOG_ENTRY_LIMIT < CT_LOG_SIZE &&
-           (used < SUSPICIOUS_BACKLOG || ct_recorder_is_alive(context->process->shared_file));
+    uint64_t wanted = backlog + (uint64_t)(blocks + LINE) * CT_LOG_ENTRY_LIMIT;
+    if (backlog <= CT_LOG_SIZE && wanted <= context->log_size)
+        return true;
+    if (CT_MAX(backlog, wanted) > CT_LOG_SIZE || !ct_recorder_is_alive() ||
+        backlog > ct_limit(RLIMIT_AS) / BACKLOG_SHARE)
+        return false;
+    ct_lock();
+    bool has_room = ct_pool_extend(&ct_context_header(context)->log.memory, ct_context_log(context),
+                                   &context->log_size, CT_MAX(wanted, FIRST_LOG_SIZE), CT_NEED_SPARE);
+    ct_unlock();
+    return has_room;
 }
 
 void ct_interval_close(CtContext *context)
@@ -119,14 +130,14 @@ void ct_interval_close(CtContext *context)
     if (__atomic_load_n(&log->read, __ATOMIC_ACQUIRE) == written)
         log->base = written;
     uint32_t blocks = ct_cache_block_count();
-    if (!has_room(context, written - log->base, blocks)) {
+    if (!make_room(context, written - log->base, blocks)) {
         log->was_full = true;
         grant(context, HIGHEST_RATE, 0);
         return;
     }
 
     uint64_t *counters = ct_context_counters(context);
-    uint8_t *record = (uint8_t *)ct_context_header(context) + CT_LOG_OFFSET + (written - log->base);
+    uint8_t *record = ct_context_log(context) + (written - log->base);
     uint64_t instructions;
     uint64_t size = write_record(counters, blocks, record, &instructions) - record;
     written += size;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "exact/runtime/memory.h"
 #include "exact/runtime/regions.h"
 
 static bool read_exactly(int descriptor, void *to, size_t size, uint64_t offset)
@@ -30,13 +31,14 @@ const Elf64_Phdr *ct_elf_segment(const CtElf *elf, uint32_t type)
     return NULL;
 }
 
-int ct_elf_open_interpreter(int descriptor, const Elf64_Phdr *segment)
+bool ct_elf_interpreter(int descriptor, const CtElf *elf, char path[CT_PATH_SIZE])
 {
-    char path[CT_PATH_SIZE] = "";
-    if (segment->p_filesz >= sizeof path ||
-        !read_exactly(descriptor, path, segment->p_filesz, segment->p_offset))
-        return -ENOEXEC;
-    return (int)CT_SYSCALL(SYS_open, path, O_RDONLY | O_CLOEXEC);
+    const Elf64_Phdr *segment = ct_elf_segment(elf, PT_INTERP);
+    size_t size = segment ? segment->p_filesz : 0;
+    if (size >= CT_PATH_SIZE || (segment && !read_exactly(descriptor, path, size, segment->p_offset)))
+        return false;
+    path[size] = '\0';
+    return true;
 }
 
 static bool map(uint64_t start, uint64_t end, int protection, int descriptor, uint64_t offset)
@@ -50,10 +52,15 @@ static bool map(uint64_t start, uint64_t end, int protection, int descriptor, ui
     return true;
 }
 
+static int protection_of(const Elf64_Phdr *segment)
+{
+    return (segment->p_flags & (PF_R | PF_X) ? PROT_READ : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+           (segment->p_flags & PF_X ? PROT_EXEC : 0);
+}
+
 static bool map_segment(int descriptor, const Elf64_Phdr *segment, uint64_t bias)
 {
-    int protection = (segment->p_flags & (PF_R | PF_X) ? PROT_READ : 0) |
-                     (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    int protection = protection_of(segment);
     uint64_t address = bias + segment->p_vaddr;
     uint64_t file_end = address + segment->p_filesz;
     uint64_t zeros = segment->p_filesz ? CT_ALIGN(file_end, CT_PAGE) : CT_PAGE_START(address);
@@ -105,6 +112,18 @@ bool ct_elf_load(int descriptor, const CtElf *elf, CtLoaded *loaded)
             return false;
         if (elf->header.e_phoff - segment->p_offset < segment->p_filesz)
             loaded->headers = loaded->bias + segment->p_vaddr + elf->header.e_phoff - segment->p_offset;
+    }
+    return true;
+}
+
+bool ct_elf_detach(const CtElf *elf, uint64_t bias)
+{
+    for (const Elf64_Phdr *at = elf->segments; at < elf->segments + elf->header.e_phnum; at++) {
+        uint64_t start = bias + at->p_vaddr;
+        if (at->p_type == PT_LOAD && at->p_filesz && protection_of(at) &&
+            !ct_detach_from_file(CT_PAGE_START(start), CT_ALIGN(start + at->p_filesz, CT_PAGE),
+                                 protection_of(at)))
+            return false;
     }
     return true;
 }

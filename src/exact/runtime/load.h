@@ -29,7 +29,10 @@ bool ct_elf_read(int descriptor, CtElf *elf);
 /* NULL if it has no such segment. */
 const Elf64_Phdr *ct_elf_segment(const CtElf *elf, uint32_t type);
 
-/* Opens the dynamic loader that a PT_INTERP segment names, or gives a negated errno. */
-int ct_elf_open_interpreter(int descriptor, const Elf64_Phdr *segment);
+/* The dynamic loader that it names, or "" if it is static. */
+bool ct_elf_interpreter(int descriptor, const CtElf *elf, char path[CT_PATH_SIZE]);
 
 bool ct_elf_load(int descriptor, const CtElf *elf, CtLoaded *loaded);
+
+/* Replaces what has been mapped of the file with a copy. */
+bool ct_elf_detach(const CtElf *elf, uint64_t bias);

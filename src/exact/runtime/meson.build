@@ -9,15 +9,16 @@ runtime_flags = [
 
 runtime = custom_target(
   input: files(
-    '../shape.c', 'cache.c', 'count.c', 'dispatch.c', 'emit.c', 'exec.c', 'gates.S', 'identity.c', 'intervals.c',
-    'journal.c', 'load.c', 'lookup.c', 'plan.c', 'recover.c', 'regions.c', 'signals.c', 'start.c', 'syscalls.c',
-    'system.c', 'threads.c', 'translate.c',
+    '../shape.c', 'cache.c', 'count.c', 'dispatch.c', 'emit.c', 'exec.c', 'executable.c', 'gates.S', 'identity.c',
+    'image.c', 'intervals.c', 'journal.c', 'load.c', 'locking.c', 'lookup.c', 'memory.c', 'plan.c', 'pool.c',
+    'recover.c', 'regions.c', 'seccomp.c', 'signals.c', 'start.c', 'syscalls.c', 'system.c', 'threads.c', 'translate.c',
   ),
   depend_files: files(
     '../../collect/detour.h',
-    '../protocol.h', '../shape.h', 'cache.h', 'context.h', 'count.h', 'dispatch.h', 'emit.h', 'exec.h', 'identity.h',
-    'intervals.h', 'journal.h', 'load.h', 'lookup.h', 'plan.h', 'recover.h', 'regions.h', 'signals.h', 'syscalls.h',
-    'system.h', 'threads.h', 'translate.h',
+    '../protocol.h', '../shape.h', 'cache.h', 'context.h', 'count.h', 'dispatch.h', 'emit.h', 'exec.h',
+    'executable.h', 'identity.h', 'image.h', 'intervals.h', 'journal.h', 'load.h', 'locking.h', 'lookup.h',
+    'memory.h', 'plan.h', 'pool.h', 'recover.h', 'regions.h', 'seccomp.h', 'signals.h', 'syscalls.h', 'system.h', 'threads.h',
+    'translate.h',
   ),
   output: 'runtime',
   command: [cc.cmd_array(), runtime_flags, '@INPUT@', '-o', '@OUTPUT@'],

@@ -8,20 +8,23 @@
 
 #include "exact/runtime/cache.h"
 #include "exact/runtime/journal.h"
+#include "exact/runtime/memory.h"
 
 enum {
-    REGION_LIMIT = 1 << 20, /* sixteen times the kernel's usual limit on mappings */
+    FIRST_REGIONS = 4096,
     DEEPEST_STACK = 1 << 30,
 };
 
+static CtArena arena;
 static CtRegion *regions;
 static size_t region_count;
 static uint32_t module_count;
 
 bool ct_regions_init(void)
 {
-    regions = ct_reserve(REGION_LIMIT * sizeof *regions);
-    return regions != NULL;
+    arena = ct_arena_at(CT_PLACE_REGIONS);
+    regions = arena.start;
+    return ct_arena_grow(&arena, FIRST_REGIONS * sizeof *regions);
 }
 
 uint32_t ct_regions_module_count(void)
@@ -62,7 +65,7 @@ CtRegion *ct_constant_region_at(uint64_t address)
 
 static void insert(size_t index, CtRegion region)
 {
-    if (region_count == REGION_LIMIT)
+    if (!ct_arena_grow(&arena, (region_count + 1) * sizeof *regions))
         return;
     for (size_t i = region_count++; i > index; i--)
         regions[i] = regions[i - 1];
@@ -147,9 +150,7 @@ void ct_regions_map_vdso(uint64_t start, uint64_t size)
 /* As far down as the stack that ends at `end` can grow. */
 static uint64_t stack_floor(uint64_t end)
 {
-    struct rlimit limit = {0};
-    CT_SYSCALL(SYS_getrlimit, RLIMIT_STACK, &limit);
-    return CT_PAGE_START(end - CT_MIN(limit.rlim_cur, DEEPEST_STACK));
+    return CT_PAGE_START(end - CT_MIN(ct_limit(RLIMIT_STACK), DEEPEST_STACK));
 }
 
 void ct_regions_protect(uint64_t start, uint64_t size, int protection)

@@ -44,10 +44,17 @@ static uint64_t bit(int number)
     return 1ULL << (number - 1);
 }
 
-/* These are caught even when the program leaves them fatal, so that a crash is counted to the instruction. */
 static bool is_fault(int number)
 {
     return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL || number == SIGTRAP;
+}
+
+/* These are caught even when the program leaves them fatal, so that a crash is counted to the instruction and
+ * its core file shows the program's own state. */
+static bool dumps_core(int number)
+{
+    return is_fault(number) || number == SIGABRT || number == SIGQUIT || number == SIGSYS ||
+           number == SIGXCPU || number == SIGXFSZ;
 }
 
 static long set_kernel_action(int number, const CtAction *action, CtAction *old)
@@ -57,7 +64,7 @@ static long set_kernel_action(int number, const CtAction *action, CtAction *old)
 
 static long install(int number, CtAction action)
 {
-    if (action.handler == HANDLER_DEFAULT && is_fault(number))
+    if (action.handler == HANDLER_DEFAULT && dumps_core(number))
         action = (CtAction){(uint64_t)ct_gate_signal, SA_ONSTACK | FLAG_RESTORER, 0, UINT64_MAX};
     if (action.handler > HANDLER_IGNORE) {
         action.handler = (uint64_t)ct_gate_signal;
@@ -71,7 +78,7 @@ void ct_signals_reset(CtProcessState *process)
     memset(process->actions, 0, sizeof process->actions);
     for (int number = 1; number < CT_SIGNAL_LIMIT; number++) {
         CtAction inherited = {0};
-        if (is_fault(number) && set_kernel_action(number, NULL, &inherited) == 0 &&
+        if (dumps_core(number) && set_kernel_action(number, NULL, &inherited) == 0 &&
             inherited.handler != HANDLER_IGNORE)
             install(number, process->actions[number]);
     }
@@ -99,7 +106,7 @@ static long exchange_action(CtProcessState *process, int number, const CtAction 
         return 0;
     result = install(number, *new);
     /* A signal that is on its way to another thread still needs the handler that the kernel chose. */
-    if (result == 0 && (new->handler > HANDLER_IGNORE || is_fault(number)))
+    if (result == 0 && (new->handler > HANDLER_IGNORE || dumps_core(number)))
         *kept = *new;
     else if (result == 0)
         kept->flags = new->flags;
@@ -212,7 +219,7 @@ static void deliver(CtContext *context, Frame *frame, CtMachine *machine)
     machine->pc = action->handler;
     if (machine->pc <= HANDLER_IGNORE)
         die(context, frame);
-    if (is_fault(number) && (action->flags & SA_RESETHAND)) {
+    if (dumps_core(number) && (action->flags & SA_RESETHAND)) {
         action->handler = HANDLER_DEFAULT;
         install(number, *action);
     }

@@ -6,8 +6,12 @@
 
 #include "exact/runtime/cache.h"
 #include "exact/runtime/exec.h"
+#include "exact/runtime/executable.h"
 #include "exact/runtime/identity.h"
+#include "exact/runtime/image.h"
 #include "exact/runtime/journal.h"
+#include "exact/runtime/memory.h"
+#include "exact/runtime/pool.h"
 #include "exact/runtime/regions.h"
 #include "exact/runtime/signals.h"
 #include "exact/runtime/syscalls.h"
@@ -18,55 +22,43 @@ enum {
 };
 
 typedef struct {
-    char **variable;
-    int shared_file;
-    int program;
-    uint64_t mask;
-    int report; /* only without a program */
+    CtHandover handover;
+    char **variable; /* that held it */
     const char *path;
-} Handover;
+} Start;
 
-extern const char runtime_start[] __asm__("__ehdr_start");
-extern const char runtime_end[] __asm__("_etext");
-
-static uint64_t read_number(const char **text)
+static bool read_handover(uint64_t *stack, Start *start)
 {
-    uint64_t number = 0;
-    for (char digit; (digit = *(*text)++) != ',';)
-        number = number * 16 + (digit <= '9' ? digit - '0' : digit - 'a' + 10);
-    return number;
-}
-
-static bool read_handover(uint64_t *stack, Handover *handover)
-{
-    handover->variable = (char **)ct_stack_auxiliary(stack) - 2;
-    const char *text = *handover->variable ? ct_after_prefix(*handover->variable, CT_HANDOVER_PREFIX) : NULL;
+    start->variable = (char **)ct_stack_auxiliary(stack) - 2;
+    const char *text = *start->variable ? ct_after_prefix(*start->variable, CT_HANDOVER_PREFIX) : NULL;
     if (!text)
         return false;
-    handover->shared_file = (int)read_number(&text);
-    handover->program = (int)read_number(&text);
-    handover->mask = read_number(&text);
-    handover->report = (int)handover->mask;
-    handover->path = text;
+    for (size_t i = 0; i < sizeof start->handover / sizeof(uint64_t); i++)
+        ((uint64_t *)&start->handover)[i] = ct_read_hex(&text);
+    start->path = text;
     return true;
 }
 
-static CtContext *set_up(int shared_file)
+static CtContext *set_up(const CtHandover *handover)
 {
-    CtSpaceHeader header = {.runtime_start = (uint64_t)runtime_start,
-                            .runtime_end = (uint64_t)runtime_end,
+    CtSpaceHeader header = {.runtime_start = (uint64_t)ct_runtime_start,
+                            .runtime_end = (uint64_t)ct_runtime_code_end,
                             .program_calls = (uint64_t)ct_gate_syscall};
-    CtJournal journal;
-    if (!ct_slots_open(shared_file))
+    ct_memory_init();
+    ct_image_init(handover);
+    if (!ct_pool_open(handover) || !ct_regions_init())
         return NULL;
-    bool has_memory = ct_cache_init() && ct_regions_init();
-    if (has_memory)
+    if (handover->program && ct_cache_init())
         ct_cache_describe(&header);
-    if (!ct_journal_create(shared_file, &header, &journal))
+    CtJournal journal;
+    if (!ct_journal_create(&header, &journal))
         return NULL;
     ct_journal_adopt(&journal);
-    ct_syscalls_init();
-    return ct_thread_first(shared_file);
+    CtContext *context = ct_thread_first();
+    if (!context || !ct_context_header(context)->memory.extents[0].unit)
+        return NULL;
+    context->mask = handover->mask;
+    return context;
 }
 
 static void find_kernel_code(uint64_t *stack, const CtElf *program)
@@ -83,69 +75,83 @@ static void find_kernel_code(uint64_t *stack, const CtElf *program)
         ct_regions_protect(page, CT_PAGE, protection);
 }
 
-/* Gives the address of the first instruction, or 0. */
-static uint64_t load(uint64_t *stack, const Handover *handover)
+static bool load_interpreter(const char *path, CtLoaded *loaded)
 {
+    CtElf elf;
+    int descriptor = (int)CT_SYSCALL(SYS_open, path, O_RDONLY | O_CLOEXEC);
+    bool is_loaded = ct_elf_read(descriptor, &elf) && ct_elf_load(descriptor, &elf, loaded);
+    CT_SYSCALL(SYS_close, descriptor);
+    return is_loaded;
+}
+
+/* Gives the address of the first instruction, or 0. */
+static uint64_t load(CtContext *context, uint64_t *stack, const Start *start)
+{
+    int descriptor = (int)start->handover.program;
     CtElf elf;
     CtLoaded program;
     CtLoaded interpreter = {0};
-    if (!ct_elf_read(handover->program, &elf) || !ct_elf_load(handover->program, &elf, &program))
+    char interpreter_path[CT_PATH_SIZE];
+    if (!ct_elf_read(descriptor, &elf) || !ct_elf_interpreter(descriptor, &elf, interpreter_path) ||
+        !ct_elf_load(descriptor, &elf, &program))
         return 0;
     find_kernel_code(stack, &elf);
-    const Elf64_Phdr *segment = ct_elf_segment(&elf, PT_INTERP);
-    if (segment) {
-        int descriptor = ct_elf_open_interpreter(handover->program, segment);
-        bool loaded = ct_elf_read(descriptor, &elf) && ct_elf_load(descriptor, &elf, &interpreter);
-        CT_SYSCALL(SYS_close, descriptor);
-        if (!loaded)
-            return 0;
-    }
-    if (!ct_cache_init_table())
+    if ((interpreter_path[0] && !load_interpreter(interpreter_path, &interpreter)) || !ct_cache_init_table())
         return 0;
-    ct_identity_assume(stack, handover->path, handover->program, &program, &interpreter);
-    CT_SYSCALL(SYS_close, handover->program);
-    return segment ? interpreter.entry : program.entry;
+    struct prctl_mm_map layout = ct_identity_assume(stack, start->path, &program, &interpreter);
+    ct_context_header(context)->helper = ct_executable_adopt(descriptor, &elf, &program, &layout);
+    CT_SYSCALL(SYS_close, descriptor);
+    return interpreter_path[0] ? interpreter.entry : program.entry;
 }
 
-static void execute(CtContext *context, const CtExec *exec, uint64_t mask, long *error)
+/* The command is not started if it cannot be counted. Gives the errno to report. */
+static int refuse(CtObstacle obstacle)
 {
-    uint64_t blocked;
-    if (context)
-        ct_exec(context, exec);
-    CT_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &blocked, sizeof mask);
-    *error = -CT_SYSCALL(SYS_execveat, exec->directory, exec->path, exec->arguments, exec->environment,
-                         exec->flags);
-    CT_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, 0, sizeof mask);
+    if (ct_control())
+        ct_control()->refusal = obstacle;
+    return ECANCELED;
 }
 
-/* Does as execvp would, for the recorder's own child. */
-static void launch(CtContext *context, uint64_t *stack, const Handover *handover)
+/* Gives the errno. Whether a file of an unknown format can run at all is for the kernel to say. */
+static int execute_command(CtContext *context, const CtExec *exec)
 {
-    CtExec exec = {AT_FDCWD, (uint64_t)handover->path, (uint64_t)(stack + 1),
-                   (uint64_t)ct_stack_environment(stack)};
-    CT_SYSCALL(SYS_fcntl, handover->report, F_SETFD, FD_CLOEXEC);
-    long error = ENOMEM;
-    if (context)
-        execute(context, &exec, handover->mask, &error);
-    if (error == ENOEXEC && ct_context_header(context)->obstacle == CT_OBSTACLE_FORMAT) {
-        stack[1] = exec.path;
-        stack[0] = exec.path = (uint64_t) "/bin/sh";
-        exec.arguments = (uint64_t)stack;
-        execute(context, &exec, handover->mask, &error);
-    }
-    CT_SYSCALL(SYS_write, handover->report, &error, sizeof(int));
+    const CtThreadHeader *header = ct_context_header(context);
+    ct_thread_set_state(context, CT_THREAD_RUNNING);
+    ct_exec(context, exec);
+    if (header->state == CT_THREAD_LEAVING && header->obstacle != CT_OBSTACLE_FORMAT &&
+        header->obstacle != CT_OBSTACLE_ARCHITECTURE)
+        return refuse(header->obstacle);
+    CT_SYSCALL(SYS_fcntl, exec->report, F_SETFD, FD_CLOEXEC);
+    int error = (int)-ct_exec_natively(exec, context->mask);
+    CT_SYSCALL(SYS_fcntl, exec->report, F_SETFD, 0);
+    return error;
 }
 
-/* For a program that turned out not to fit beside the runtime. */
-static void run_natively(CtContext *context, uint64_t *stack, const Handover *handover)
+/* Does as execvp would, for the recorder's own child. Gives the errno. */
+static int launch(CtContext *context, uint64_t *stack, const Start *start)
 {
-    CtExec exec = {handover->program, (uint64_t) "", (uint64_t)(stack + 1),
+    CtExec exec = {AT_FDCWD, (uint64_t)start->path, (uint64_t)(stack + 1),
+                   (uint64_t)ct_stack_environment(stack), .report = (int)start->handover.report};
+    int error = execute_command(context, &exec);
+    if (error != ENOEXEC || ct_context_header(context)->obstacle != CT_OBSTACLE_FORMAT)
+        return error;
+    stack[1] = exec.path;
+    stack[0] = exec.path = (uint64_t) "/bin/sh";
+    exec.arguments = (uint64_t)stack;
+    return execute_command(context, &exec);
+}
+
+/* For a later program that turned out not to fit beside the runtime. The job matters more than its counts. */
+static void run_natively(CtContext *context, uint64_t *stack, const Start *start)
+{
+    CtExec exec = {(int)start->handover.program, (uint64_t) "", (uint64_t)(stack + 1),
                    (uint64_t)ct_stack_environment(stack), AT_EMPTY_PATH};
     if (context)
-        ct_exec_excuse(context, handover->path, CT_OBSTACLE_LOADING);
-    CT_SYSCALL(SYS_fcntl, handover->program, F_SETFD, FD_CLOEXEC);
-    long error;
-    execute(NULL, &exec, handover->mask, &error);
+        ct_exec_excuse(context, start->path, CT_OBSTACLE_LOADING);
+    else if (ct_control())
+        ct_control()->has_lost = true;
+    CT_SYSCALL(SYS_fcntl, exec.directory, F_SETFD, FD_CLOEXEC);
+    ct_exec_natively(&exec, start->handover.mask);
 }
 
 static _Noreturn void fail(void)
@@ -154,27 +160,37 @@ static _Noreturn void fail(void)
     __builtin_trap();
 }
 
-_Noreturn void ct_start(uint64_t *stack)
+static _Noreturn void start_without_loading(CtContext *context, uint64_t *stack, const Start *start)
 {
-    Handover handover;
-    if (!read_handover(stack, &handover))
-        fail();
-    ct_identity_set_name(handover.path);
-    uint64_t every_signal = UINT64_MAX;
-    CT_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &every_signal, handover.program ? NULL : &handover.mask,
-               sizeof every_signal);
-    CT_SYSCALL(SYS_fcntl, handover.shared_file, F_SETFD, FD_CLOEXEC);
-    CtContext *context = set_up(handover.shared_file);
-    if (context)
-        context->mask = handover.mask;
-    bool can_load = context && handover.program && ct_journal_current()->header->cache_start;
-    uint64_t entry = can_load ? load(stack, &handover) : 0;
-    if (!entry) {
-        *handover.variable = NULL;
-        (handover.program ? run_natively : launch)(context, stack, &handover);
+    *start->variable = NULL;
+    if (!start->handover.report) {
+        run_natively(context, stack, start);
         fail();
     }
+    int error =
+        context && !start->handover.program ? launch(context, stack, start) : refuse(CT_OBSTACLE_LOADING);
+    CT_SYSCALL(SYS_write, start->handover.report, &error, sizeof error);
+    fail();
+}
 
+_Noreturn void ct_start(uint64_t *stack)
+{
+    Start start;
+    CtHandover *handover = &start.handover;
+    if (!read_handover(stack, &start))
+        fail();
+    ct_identity_set_name(start.path);
+    uint64_t every_signal = UINT64_MAX;
+    CT_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &every_signal, handover->program ? NULL : &handover->mask,
+               sizeof every_signal);
+    CtContext *context = set_up(handover);
+    uint64_t entry = context && ct_journal_space()->cache_start ? load(context, stack, &start) : 0;
+    if (!entry)
+        start_without_loading(context, stack, &start);
+    if (handover->report)
+        CT_SYSCALL(SYS_close, handover->report);
+
+    ct_syscalls_init();
     ct_signals_reset(context->process);
     context->machine.registers[CT_RSP] = (uint64_t)stack;
     context->machine.flags = INITIAL_FLAGS;

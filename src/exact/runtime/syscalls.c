@@ -3,12 +3,18 @@
 #include <asm/prctl.h>
 #include <fcntl.h>
 #include <linux/mman.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/shm.h>
 
+#include "exact/runtime/dispatch.h"
 #include "exact/runtime/exec.h"
-#include "exact/runtime/identity.h"
+#include "exact/runtime/executable.h"
+#include "exact/runtime/locking.h"
+#include "exact/runtime/pool.h"
 #include "exact/runtime/regions.h"
+#include "exact/runtime/seccomp.h"
 #include "exact/runtime/signals.h"
 #include "exact/runtime/threads.h"
 
@@ -17,7 +23,7 @@
 
 enum {
     ENABLE_SHADOW_STACK = 0x5001,
-    LOWEST_SPARE_DESCRIPTOR = 3,
+    SYSCALL_LENGTH = 2,
 };
 
 typedef struct {
@@ -30,15 +36,18 @@ bool ct_syscall_is_watched[UINT16_MAX + 1];
 void ct_syscalls_init(void)
 {
     static const uint16_t watched[] = {
-        SYS_mmap,       SYS_mprotect,   SYS_pkey_mprotect, SYS_munmap,     SYS_mremap,       SYS_madvise,
-        SYS_shmat,      SYS_close,      SYS_close_range,   SYS_dup2,       SYS_dup3,         SYS_fcntl,
-        SYS_open,       SYS_openat,     SYS_openat2,       SYS_stat,       SYS_newfstatat,   SYS_statx,
-        SYS_readlink,   SYS_readlinkat, SYS_fork,          SYS_vfork,      SYS_clone,        SYS_clone3,
-        SYS_execve,     SYS_execveat,   SYS_exit,          SYS_exit_group, SYS_rt_sigaction, SYS_rt_sigreturn,
-        SYS_arch_prctl, SYS_prctl,      SYS_rseq,
+        SYS_mmap,  SYS_mprotect,   SYS_pkey_mprotect, SYS_munmap,       SYS_mremap,     SYS_madvise,
+        SYS_shmat, SYS_mlockall,   SYS_munlockall,    SYS_setuid,       SYS_setreuid,   SYS_setresuid,
+        SYS_fork,  SYS_vfork,      SYS_clone,         SYS_clone3,       SYS_execve,     SYS_execveat,
+        SYS_exit,  SYS_exit_group, SYS_rt_sigaction,  SYS_rt_sigreturn, SYS_arch_prctl, SYS_prctl,
+        SYS_rseq,  SYS_seccomp,    SYS_ptrace,
     };
+    static const uint16_t with_path[] = {SYS_open,       SYS_openat, SYS_openat2,  SYS_stat,
+                                         SYS_newfstatat, SYS_statx,  SYS_readlink, SYS_readlinkat};
     for (size_t i = 0; i < sizeof watched / sizeof watched[0]; i++)
         ct_syscall_is_watched[watched[i]] = true;
+    for (size_t i = 0; i < sizeof with_path / sizeof with_path[0]; i++)
+        ct_syscall_is_watched[with_path[i]] = ct_executable_is_emulated();
 }
 
 static long make(const Call *call)
@@ -51,9 +60,22 @@ static long attach_segment(const Call *call)
     long address = make(call);
     struct shmid_ds segment = {0};
     uint64_t flags = call->arguments[2];
-    if (!ct_failed(address) && CT_SYSCALL(SYS_shmctl, call->arguments[0], IPC_STAT, &segment) == 0)
-        ct_regions_map(address, segment.shm_segsz, flags & SHM_EXEC ? PROT_EXEC : 0, true, -1, 0);
+    if (ct_failed(address) || CT_SYSCALL(SYS_shmctl, call->arguments[0], IPC_STAT, &segment) != 0)
+        return address;
+    if (!ct_lock_new_memory(address, segment.shm_segsz)) {
+        CT_SYSCALL(SYS_shmdt, address);
+        return -EAGAIN;
+    }
+    ct_regions_map(address, segment.shm_segsz, flags & SHM_EXEC ? PROT_EXEC : 0, true, -1, 0);
     return address;
+}
+
+static long move_break(const Call *call)
+{
+    uint64_t old = CT_SYSCALL(SYS_brk, 0);
+    uint64_t new = make(call);
+    uint64_t fresh = CT_ALIGN(old, CT_PAGE);
+    return new <= fresh || ct_lock_new_memory(fresh, new - fresh) ? (long)new : CT_SYSCALL(SYS_brk, old);
 }
 
 /* Under the lock, so that no thread translates memory that is going away. */
@@ -65,9 +87,16 @@ static long change_memory(Call *call)
         a[2] |= PROT_READ;
     if (call->number == SYS_shmat)
         return attach_segment(call);
+    if (call->number == SYS_brk)
+        return move_break(call);
     long result = make(call);
     if (ct_failed(result))
         return result;
+    if (call->number == SYS_mmap && !ct_lock_new_memory(result, a[1])) {
+        CT_SYSCALL(SYS_munmap, result, a[1]);
+        ct_regions_unmap(result, a[1]);
+        return -EAGAIN;
+    }
     if (protects)
         ct_regions_protect(a[0], a[1], (int)a[2]);
     else if (call->number == SYS_mmap)
@@ -85,7 +114,8 @@ static long memory_call(Call *call)
     const uint64_t *a = call->arguments;
     long result = PASS;
     /* Fresh private data touches no region, and may take long to populate. */
-    if (call->number == SYS_mmap && !(a[2] & PROT_EXEC) && !(a[3] & (MAP_FIXED | MAP_SHARED)))
+    if (call->number == SYS_mmap && !(a[2] & PROT_EXEC) && !(a[3] & (MAP_FIXED | MAP_SHARED)) &&
+        !ct_locks_new_memory())
         return PASS;
     ct_lock();
     if (call->number != SYS_madvise)
@@ -96,65 +126,57 @@ static long memory_call(Call *call)
     return result;
 }
 
-static long close_range_around(const Call *call, unsigned kept)
-{
-    unsigned first = call->arguments[0];
-    unsigned last = call->arguments[1];
-    if (kept < first || kept > last)
-        return PASS;
-    long result = first < kept ? CT_SYSCALL(SYS_close_range, first, kept - 1, call->arguments[2]) : 0;
-    return result == 0 && kept < last ? CT_SYSCALL(SYS_close_range, kept + 1, last, call->arguments[2])
-                                      : result;
-}
-
-static void move_shared_file(CtProcessState *process)
+static long locking_call(const Call *call)
 {
     ct_lock();
-    int old = process->shared_file;
-    long moved = -1;
-    for (int from = old; moved < 0 && from >= LOWEST_SPARE_DESCRIPTOR; from /= 2)
-        moved = CT_SYSCALL(SYS_fcntl, old, F_DUPFD_CLOEXEC, from);
-    process->shared_file = (int)moved;
-    CT_SYSCALL(SYS_close, old);
+    long result = call->number == SYS_mlockall ? ct_lock_all_memory((int)call->arguments[0]) : PASS;
+    if (call->number == SYS_munlockall)
+        ct_stop_locking_memory();
     ct_unlock();
+    return result;
 }
 
-/* To the program, the shared file's descriptor is not open. */
-static long descriptor_call(CtProcessState *process, const Call *call)
+static long user_call(const Call *call)
 {
-    if (call->number == SYS_close_range)
-        return close_range_around(call, process->shared_file);
-    if ((int)call->arguments[0] == process->shared_file)
-        return -EBADF;
-    if ((call->number == SYS_dup2 || call->number == SYS_dup3) &&
-        (int)call->arguments[1] == process->shared_file)
-        move_shared_file(process);
+    uint32_t user = call->arguments[call->number == SYS_setuid ? 0 : 1];
+    if (user != 0 && user != UINT32_MAX && CT_SYSCALL(SYS_geteuid) == 0)
+        ct_pool_admit(user);
     return PASS;
 }
 
-static long read_own_link(uint64_t buffer, int size)
+static bool follows_link(const Call *call)
 {
-    size_t length = CT_MIN(strlen(ct_identity_path()), (size_t)size);
-    memcpy((void *)buffer, ct_identity_path(), length);
-    return (long)length;
+    const uint64_t *a = call->arguments;
+    uint64_t flags = 0;
+    switch (call->number) {
+    case SYS_open:
+        return !(a[1] & O_NOFOLLOW);
+    case SYS_openat:
+        return !(a[2] & O_NOFOLLOW);
+    case SYS_openat2:
+        return ct_read_program(&flags, a[2], sizeof flags) && !(flags & O_NOFOLLOW);
+    case SYS_newfstatat:
+        return !(a[3] & AT_SYMLINK_NOFOLLOW);
+    case SYS_statx:
+        return !(a[2] & AT_SYMLINK_NOFOLLOW);
+    default:
+        return call->number == SYS_stat;
+    }
 }
 
-/* /proc/self/exe leads to the runtime, so the program's path is put in its place. */
+/* Where /proc/PID/exe leads to the runtime, a path to the program is put in its place. */
 static long path_call(Call *call)
 {
     long number = call->number;
-    uint64_t *path =
-        &call->arguments[number == SYS_open || number == SYS_stat || number == SYS_readlink ? 0 : 1];
-    if (!ct_identity_is_link(*path))
+    bool has_directory = number != SYS_open && number != SYS_stat && number != SYS_readlink;
+    int directory = has_directory ? (int)call->arguments[0] : AT_FDCWD;
+    uint64_t *path = &call->arguments[has_directory];
+    char replacement[CT_PATH_SIZE];
+    if (number == SYS_readlink || number == SYS_readlinkat
+            ? !ct_executable_link(directory, *path, replacement)
+            : !follows_link(call) || !ct_executable_path(directory, *path, replacement))
         return PASS;
-    if (number == SYS_readlink || number == SYS_readlinkat) {
-        long result = make(call);
-        return ct_failed(result) ? result : read_own_link(path[1], (int)path[2]);
-    }
-    uint64_t flags = number == SYS_newfstatat ? path[2] : number == SYS_statx ? path[1] : 0;
-    if (flags & AT_SYMLINK_NOFOLLOW)
-        return PASS;
-    *path = (uint64_t)ct_identity_path();
+    *path = (uint64_t)replacement;
     return make(call);
 }
 
@@ -182,13 +204,43 @@ static long rename_thread(CtContext *context, const Call *call)
     return result;
 }
 
+static long seccomp_call(CtContext *context, Call *call)
+{
+    bool is_prctl = call->number == SYS_prctl;
+    uint32_t mode = call->arguments[is_prctl];
+    if (mode == (is_prctl ? SECCOMP_MODE_FILTER : SECCOMP_SET_MODE_FILTER))
+        return ct_seccomp_install(context, call->number, call->arguments);
+    /* libseccomp probes for the call with flags that make it fail. */
+    if (is_prctl ? mode != SECCOMP_MODE_STRICT : mode != SECCOMP_SET_MODE_STRICT || call->arguments[1])
+        return PASS;
+    context->machine.pc -= SYSCALL_LENGTH;
+    ct_give_up(context, CT_OBSTACLE_STRICT_SECCOMP);
+}
+
+static long ptrace_call(CtContext *context, const Call *call)
+{
+    if (call->arguments[0] != PTRACE_TRACEME)
+        return PASS;
+    long result = make(call);
+    if (result == 0)
+        context->process->exec_obstacle = CT_OBSTACLE_TRACED;
+    return result;
+}
+
 static long exec_call(CtContext *context, const Call *call)
 {
     const uint64_t *a = call->arguments;
     CtExec exec = call->number == SYS_execve ? (CtExec){AT_FDCWD, a[0], a[1], a[2], 0}
                                              : (CtExec){(int)a[0], a[1], a[2], a[3], (int)a[4]};
     long result = ct_exec(context, &exec);
-    return result == 0 ? PASS : result;
+    if (result != 0)
+        return result;
+    /* The kernel would take an exe link to the runtime, without a handover. */
+    char path[CT_PATH_SIZE];
+    if (!ct_executable_path(exec.directory, exec.path, path))
+        return PASS;
+    return ct_exec_natively(&(CtExec){AT_FDCWD, (uint64_t)path, exec.arguments, exec.environment},
+                            context->mask);
 }
 
 static long emulate(CtContext *context, Call *call)
@@ -202,13 +254,15 @@ static long emulate(CtContext *context, Call *call)
     case SYS_mremap:
     case SYS_madvise:
     case SYS_shmat:
+    case SYS_brk:
         return memory_call(call);
-    case SYS_close:
-    case SYS_close_range:
-    case SYS_dup2:
-    case SYS_dup3:
-    case SYS_fcntl:
-        return descriptor_call(context->process, call);
+    case SYS_mlockall:
+    case SYS_munlockall:
+        return locking_call(call);
+    case SYS_setuid:
+    case SYS_setreuid:
+    case SYS_setresuid:
+        return user_call(call);
     case SYS_open:
     case SYS_openat:
     case SYS_openat2:
@@ -238,7 +292,13 @@ static long emulate(CtContext *context, Call *call)
         return PASS;
     case SYS_arch_prctl:
         return arch_call(context, (int)a[0], a[1]);
+    case SYS_seccomp:
+        return seccomp_call(context, call);
+    case SYS_ptrace:
+        return ptrace_call(context, call);
     case SYS_prctl:
+        if ((int)a[0] == PR_SET_SECCOMP)
+            return seccomp_call(context, call);
         return (int)a[0] == PR_SET_NAME ? rename_thread(context, call) : PASS;
     case SYS_rseq: /* the kernel knows critical sections by address, and would miss their translations */
         return -ENOSYS;

@@ -3,19 +3,8 @@
 #include <linux/futex.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
-
-long ct_syscall(long number, long a, long b, long c, long d, long e, long f)
-{
-    register long r10 __asm__("r10") = d;
-    register long r8 __asm__("r8") = e;
-    register long r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-}
 
 void *memcpy(void *to, const void *from, size_t size)
 {
@@ -61,6 +50,28 @@ const char *ct_after_prefix(const char *text, const char *prefix)
     return text;
 }
 
+const char *ct_base_name(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++)
+        if (*path == '/')
+            name = path + 1;
+    return name;
+}
+
+uint64_t ct_read_hex(const char **text)
+{
+    for (uint64_t number = 0;;) {
+        char digit = *(*text)++;
+        if (digit >= '0' && digit <= '9')
+            number = number * 16 + digit - '0';
+        else if (digit >= 'a' && digit <= 'f')
+            number = number * 16 + digit - 'a' + 10;
+        else
+            return number;
+    }
+}
+
 char *ct_append(char *to, const char *text)
 {
     while ((*to = *text++))
@@ -84,6 +95,18 @@ void *ct_reserve(size_t size)
     long address = CT_SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     return ct_failed(address) ? NULL : (void *)address;
+}
+
+bool ct_move_pages(void *from, size_t size, void *to)
+{
+    return !ct_failed(CT_SYSCALL(SYS_mremap, from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to));
+}
+
+uint64_t ct_limit(int resource)
+{
+    struct rlimit limit = {RLIM_INFINITY};
+    CT_SYSCALL(SYS_prlimit64, 0, resource, 0, &limit);
+    return limit.rlim_cur;
 }
 
 void ct_descriptor_path(int descriptor, char *path)

@@ -40,12 +40,24 @@ size_t strlen(const char *text);
 /* What follows `prefix` in `text`, or NULL. */
 const char *ct_after_prefix(const char *text, const char *prefix);
 
+/* What follows the last slash. */
+const char *ct_base_name(const char *path);
+
+/* Reads lower-case hex digits, and steps over the character that ends them. */
+uint64_t ct_read_hex(const char **text);
+
 /* These write a terminated string and return its end. */
 char *ct_append(char *to, const char *text);
 char *ct_append_number(char *to, uint64_t number, unsigned base);
 
 /* Zeroed memory that costs nothing until it is touched, or NULL. */
 void *ct_reserve(size_t size);
+
+/* Moves a mapping, in place of whatever is at `to`. */
+bool ct_move_pages(void *from, size_t size, void *to);
+
+/* The soft limit on a resource. */
+uint64_t ct_limit(int resource);
 
 /* The file that a descriptor is open on, or "". `path` has CT_PATH_SIZE bytes. */
 void ct_descriptor_path(int descriptor, char *path);

@@ -1,4 +1,4 @@
-/* A thread's memory is its runtime stack, then its context, then its slot of the shared file. A child's slots
+/* A thread's memory is its runtime stack, then its context, then its counters and its log. A child's slots
  * are announced before it exists, so the recorder knows that it still needs the parent's journal. */
 #include "exact/runtime/threads.h"
 
@@ -12,18 +12,23 @@
 #include "exact/runtime/dispatch.h"
 #include "exact/runtime/intervals.h"
 #include "exact/runtime/journal.h"
+#include "exact/runtime/locking.h"
+#include "exact/runtime/memory.h"
+#include "exact/runtime/pool.h"
 #include "exact/runtime/regions.h"
 #include "exact/runtime/signals.h"
 
 enum {
     STACK_SIZE = 64 << 10,
-    SLOT_SIZE = CT_LOG_OFFSET + CT_LOG_SIZE,
-    WHOLE_SIZE = STACK_SIZE + CT_CONTEXT_HEADER + SLOT_SIZE,
+    PRIVATE_SIZE = STACK_SIZE + CT_CONTEXT_HEADER,
+    FIRST_SLOT_SIZE = 128 << 10,
 };
 
 static CtContext *contexts;
 static unsigned
     spare_contexts; /* free or about to be; without it, each new thread would look at all others */
+static unsigned next_place;
+static size_t slot_size; /* that every thread has at least */
 static CtProcessState process;
 static CtJournal forked_journal; /* from just before a fork until just after */
 
@@ -36,8 +41,14 @@ static CtContext *free_context(void)
             return context;
         }
     }
-    char *memory = ct_reserve(WHOLE_SIZE);
-    if (!memory)
+    char *memory;
+    long result;
+    do {
+        memory = ct_thread_place(next_place);
+        result = ct_map_private(memory, PRIVATE_SIZE, PROT_READ | PROT_WRITE);
+        next_place += result == 0 || result == -EEXIST;
+    } while (result == -EEXIST);
+    if (result != 0)
         return NULL;
     CtContext *context = (CtContext *)(memory + STACK_SIZE);
     context->self = context;
@@ -46,22 +57,56 @@ static CtContext *free_context(void)
     return context;
 }
 
-static CtContext *announce(int shared_file, uint32_t space, uint64_t pid_namespace)
+static void unmap_slot(CtContext *context)
+{
+    CT_SYSCALL(SYS_munmap, ct_context_header(context), context->slot_size);
+    CT_SYSCALL(SYS_munmap, ct_context_log(context), context->log_size);
+    context->slot_size = context->log_size = 0;
+}
+
+/* The recorder may give the memory to another thread from then on. */
+static void release_slot(CtContext *context)
+{
+    if (context->slot_size)
+        __atomic_store_n(&ct_context_header(context)->is_released, true, __ATOMIC_RELEASE);
+    unmap_slot(context);
+}
+
+static CtContext *announce(uint32_t space, uint64_t pid_namespace)
 {
     CtContext *context = free_context();
     if (!context)
         return NULL;
-    if (!ct_slot_claim(shared_file, ct_context_header(context), SLOT_SIZE, &context->slot)) {
+    CtThreadHeader *header = ct_context_header(context);
+    CtExtents memory = {0};
+    if (!ct_pool_extend(&memory, header, &context->slot_size, slot_size, CT_NEED_ESSENTIAL)) {
+        unmap_slot(context);
         __atomic_add_fetch(&spare_contexts, 1, __ATOMIC_RELAXED);
         return NULL;
     }
     context->in_use = true;
     ct_interval_open(context);
-    CtThreadHeader *header = ct_context_header(context);
+    header->memory = memory;
     header->space = space;
     header->pid_namespace = pid_namespace;
-    __atomic_store_n(&header->kind, CT_SLOT_THREAD, __ATOMIC_RELEASE);
+    context->slot = ct_pool_announce(&header->slot, CT_SLOT_THREAD, memory.extents[0]);
     return context;
+}
+
+bool ct_threads_make_room(uint32_t blocks)
+{
+    size_t wanted = CT_SLOT_HEADER_SIZE + blocks * sizeof(uint64_t);
+    if (wanted <= slot_size)
+        return true;
+    size_t larger = slot_size + CT_MIN(slot_size, CT_LARGEST_EXTENT);
+    for (CtContext *context = contexts; context; context = context->next) {
+        CtThreadHeader *header = ct_context_header(context);
+        if (context->slot_size &&
+            !ct_pool_extend(&header->memory, header, &context->slot_size, larger, CT_NEED_ESSENTIAL))
+            return false;
+    }
+    slot_size = larger;
+    return true;
 }
 
 static void introduce(CtContext *context, bool is_process)
@@ -79,12 +124,12 @@ static void introduce(CtContext *context, bool is_process)
     __atomic_store_n(&header->tid, CT_SYSCALL(SYS_gettid), __ATOMIC_RELEASE);
 }
 
-CtContext *ct_thread_first(int shared_file)
+CtContext *ct_thread_first(void)
 {
-    CtContext *context = announce(shared_file, ct_journal_current()->slot, 0);
+    slot_size = FIRST_SLOT_SIZE;
+    CtContext *context = announce(ct_journal_space()->slot.number, 0);
     if (!context)
         return NULL;
-    process.shared_file = shared_file;
     context->process = &process;
     ct_signals_adopt(&process);
     introduce(context, true);
@@ -107,25 +152,27 @@ static uint64_t clone_flags(const CtMachine *machine)
     }
 }
 
-static bool fork_journal(int shared_file)
+static bool fork_journal(void)
 {
-    CtSpaceHeader header = *ct_journal_current()->header;
-    header.parent = ct_journal_current()->slot;
+    CtSpaceHeader header = *ct_journal_space();
+    header.parent = header.slot.number;
     header.first_module = ct_regions_module_count();
     ct_cache_describe(&header);
-    return ct_journal_create(shared_file, &header, &forked_journal);
+    return ct_journal_create(&header, &forked_journal);
 }
 
 static void forget_other_threads(CtContext *survivor)
 {
     for (CtContext *context = contexts, *next; context; context = next) {
         next = context->next;
-        if (context != survivor)
-            CT_SYSCALL(SYS_munmap, (char *)context - STACK_SIZE, WHOLE_SIZE);
+        if (context != survivor) {
+            unmap_slot(context);
+            CT_SYSCALL(SYS_munmap, (char *)context - STACK_SIZE, PRIVATE_SIZE);
+        }
     }
     survivor->next = NULL;
     contexts = survivor;
-    spare_contexts = 0;
+    spare_contexts = next_place = 0;
 }
 
 _Noreturn void ct_thread_begin(CtContext *context)
@@ -136,6 +183,7 @@ _Noreturn void ct_thread_begin(CtContext *context)
         context->process = &process;
         forget_other_threads(context);
         ct_journal_adopt(&forked_journal);
+        ct_stop_locking_memory();
         ct_unlock();
     }
     introduce(context, !(flags & CLONE_THREAD));
@@ -150,11 +198,10 @@ _Noreturn void ct_thread_begin(CtContext *context)
 
 static CtContext *prepare_child(CtContext *parent, uint64_t flags)
 {
-    int shared_file = parent->process->shared_file;
-    if (!(flags & CLONE_VM) && !fork_journal(shared_file))
+    if (!(flags & CLONE_VM) && !fork_journal())
         return NULL;
-    uint32_t space = flags & CLONE_VM ? ct_journal_current()->slot : forked_journal.slot;
-    CtContext *child = announce(shared_file, space, ct_context_header(parent)->pid_namespace);
+    uint32_t space = (flags & CLONE_VM ? ct_journal_space() : &forked_journal.space)->slot.number;
+    CtContext *child = announce(space, ct_context_header(parent)->pid_namespace);
     if (!child)
         return NULL;
     child->machine = parent->machine;
@@ -169,6 +216,22 @@ static CtContext *prepare_child(CtContext *parent, uint64_t flags)
     return child;
 }
 
+/* For a child that was never made, has an address space of its own, or has left this one. */
+static void take_back(CtContext *child, uint64_t flags, long result)
+{
+    if (ct_failed(result))
+        ct_context_header(child)->state = CT_THREAD_ENDED;
+    if (ct_failed(result) || (flags & CLONE_VM))
+        release_slot(child);
+    else
+        unmap_slot(child);
+    if (child->exec_vectors)
+        CT_SYSCALL(SYS_munmap, child->exec_vectors, child->exec_vectors_size);
+    child->exec_vectors = NULL;
+    __atomic_add_fetch(&spare_contexts, 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&child->in_use, false, __ATOMIC_RELEASE);
+}
+
 /* A fork keeps the lock, so that the child's copy of the runtime is not half way through anything. */
 long ct_thread_clone(CtContext *context)
 {
@@ -178,19 +241,13 @@ long ct_thread_clone(CtContext *context)
     if (flags & CLONE_VM)
         ct_unlock();
     long result = child ? ct_gate_clone(child) : -ENOMEM;
-    if (child && ct_failed(result))
-        ct_context_header(child)->state = CT_THREAD_ENDED;
-    if (child && (ct_failed(result) || !(flags & CLONE_VM) || (flags & CLONE_VFORK))) {
-        if (child->exec_vectors)
-            CT_SYSCALL(SYS_munmap, child->exec_vectors, child->exec_vectors_size);
-        child->exec_vectors = NULL;
-        __atomic_add_fetch(&spare_contexts, 1, __ATOMIC_RELAXED);
-        __atomic_store_n(&child->in_use, false, __ATOMIC_RELEASE);
-    }
-    if (!(flags & CLONE_VM)) {
+    if (flags & CLONE_VM)
+        ct_lock();
+    if (child && (ct_failed(result) || !(flags & CLONE_VM) || (flags & CLONE_VFORK)))
+        take_back(child, flags, result);
+    if (!(flags & CLONE_VM))
         ct_journal_unmap(&forked_journal);
-        ct_unlock();
-    }
+    ct_unlock();
     return result;
 }
 
@@ -207,6 +264,9 @@ _Noreturn void ct_thread_exit(CtContext *context)
     /* The parent of a vfork frees the context itself. */
     uint32_t unused;
     ct_thread_set_state(context, CT_THREAD_ENDED);
+    ct_lock();
+    release_slot(context);
+    ct_unlock();
     if (!(context->clone_flags & CLONE_VFORK))
         __atomic_add_fetch(&spare_contexts, 1, __ATOMIC_RELAXED);
     ct_gate_exit(context->clone_flags & CLONE_VFORK ? &unused : &context->in_use,

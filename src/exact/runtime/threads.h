@@ -4,7 +4,10 @@
 #include "exact/runtime/context.h"
 
 /* The first thread of an address space, whose journal has been adopted. It takes over gs. NULL on failure. */
-CtContext *ct_thread_first(int shared_file);
+CtContext *ct_thread_first(void);
+
+/* Gives every thread, and those to come, counters for so many blocks. The caller holds the lock. */
+bool ct_threads_make_room(uint32_t blocks);
 
 /* Makes the program's fork, vfork, clone or clone3 call. Only the parent returns. */
 long ct_thread_clone(CtContext *context);

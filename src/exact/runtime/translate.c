@@ -6,6 +6,7 @@
 #include "exact/runtime/journal.h"
 #include "exact/runtime/lookup.h"
 #include "exact/runtime/syscalls.h"
+#include "exact/runtime/threads.h"
 
 enum {
     RAX_AND_RCX = CT_SPILL(CT_RAX) | CT_SPILL(CT_RCX),
@@ -251,7 +252,8 @@ bool ct_translate(CtPlan *plan, CtEntryKind kind)
     static Translator translator;
     Translator *t = &translator;
     uint32_t host;
-    if (!ct_cache_next(&host, &t->out.first_block))
+    if (!ct_cache_next(&host, &t->out.first_block) ||
+        !ct_threads_make_room(t->out.first_block + sizeof t->blocks / sizeof t->blocks[0]))
         return false;
     t->plan = plan;
     t->out.at = ct_cache_code(host);
