@@ -63,7 +63,8 @@ def check_result(mode, table, end):
 
 def shared_memory(pid):
     """Bytes that the translator has mapped to share with the recorder."""
-    ranges = [line.split()[0].split("-") for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if "/SYSV" in line]
+    lines = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    ranges = [line.split()[0].split("-") for line in lines if "/SYSV" in line]
     return sum(int(end, 16) - int(start, 16) for start, end in ranges)
 
 
