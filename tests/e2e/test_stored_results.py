@@ -12,6 +12,8 @@ from synthetic import MEASUREMENT
 
 STORED = ROOT / "tests" / "results"
 FIRST = STORED / "1"
+VERSIONS = sorted(folder for folder in STORED.iterdir() if folder.is_dir())
+of_each_version = pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
 STEPS = 2 * 30_000_000  # of each loop in program.c
 
 
@@ -71,8 +73,9 @@ def test_the_tables_change_only_with_the_version(tmp_path):
     assert select(tmp_path / "new.ctk", schema) == select(STORED / str(version) / "counted.ctk", schema)
 
 
-def test_samples_with_stacks():
-    path = FIRST / "sampled.ctk"
+@of_each_version
+def test_samples_with_stacks(folder):
+    path = folder / "sampled.ctk"
     rows = view("report", path, "--tree", "--no-inline", "--skid", "raw")["rows"]
     assert {tuple(row["path"]): row["cpu-clock:u:self"] for row in rows if row["cpu-clock:u:self"]} == {
         ("start", "simulate", name): time for (_, name), time in time_by_rank_and_function(path).items()}
@@ -81,8 +84,9 @@ def test_samples_with_stacks():
     assert "real = real * 0.5 + 1;" in listing and "mulsd" in listing
 
 
-def test_exact_counts_with_phases():
-    path = FIRST / "exact.ctk"
+@of_each_version
+def test_exact_counts_with_phases(folder):
+    path = folder / "exact.ctk"
     total, = view("report", path, "--by", "total")["rows"]
     assert total["instructions"] == sum(row["value"] * row["extent"] for row in measurements(path, "instructions"))
     assert (total["flops"], total["calls"]) == (2 * STEPS, 5)
@@ -91,15 +95,23 @@ def test_exact_counts_with_phases():
     assert "mixing" in run("export", path, "--to", "perfetto", "-o", "-").stdout
 
 
-def test_counts_of_repeated_runs():
-    path = FIRST / "counted.ctk"
+@of_each_version
+def test_counts_of_repeated_runs(folder):
+    path = folder / "counted.ctk"
     row, = view("report", path)["rows"]
     for event in "task-clock", "page-faults":
         assert row[event] == sum(count["value"] for count in measurements(path, event)) / 2 > 0
 
 
-def test_merged_ranks():
-    path = FIRST / "ranks.ctk"
+@of_each_version
+def test_merged_ranks(folder):
+    path = folder / "ranks.ctk"
     rows = view("report", path, "--by", "rank,host,function", "--no-inline", "--skid", "raw")["rows"]
     assert {(row["rank"], row["function"]): row["cpu-clock:u"] for row in rows} == time_by_rank_and_function(path)
     assert {row["rank"]: row["host"] for row in rows} == {0: "node1", 1: "node1", 2: "node2"}
+    assert view("report", path)["partial"] == []
+
+
+def test_a_partial_run():
+    reasons = " ".join(view("report", STORED / "2" / "partial.ctk")["partial"])
+    assert "--delay" in reasons and "-d " in reasons
