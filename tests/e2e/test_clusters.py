@@ -157,7 +157,7 @@ def test_a_smaller_job_is_not_summed_with_the_one_before(variables):
         for place in range(size):
             pairs = variables.format(rank=place, job=number, size=size).split()
             run("stat", "-e", "page-faults", "true", env=dict(os.environ, **dict(pair.split("=") for pair in pairs)))
-    every = sorted(os.listdir())
+    every = sorted(Path().glob("clocktick.*.ctk"))
     assert "clocktick.2.ctk is from an earlier job" in run("merge", "-o", "job.ctk", *every).stderr
     for files in [], every, ["job.ctk"]:
         assert sorted(row["rank"] for row in view("report", "--by", "rank", *files)["rows"]) == [0, 1]
