@@ -3,6 +3,7 @@
 #include "analysis/comparison.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "cli/budget.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/messages.h"
@@ -96,10 +97,11 @@ static int run_diff(const CtArguments *arguments, GError **error)
         return 0;
     }
     const char *symfs = ct_arguments_value(arguments, "symfs", NULL);
-    g_autoptr(CtResults) before =
-        ct_results_new((const char *[]){count ? files[0] : CT_DEFAULT_RESULT ".old", NULL}, symfs);
-    g_autoptr(CtResults) after =
-        ct_results_new((const char *[]){count ? files[1] : CT_DEFAULT_RESULT, NULL}, symfs);
+    const char *paths[] = {count ? files[0] : CT_DEFAULT_RESULT ".old", count ? files[1] : CT_DEFAULT_RESULT,
+                           NULL};
+    ct_budget_start(paths);
+    g_autoptr(CtResults) before = ct_results_new((const char *[]){paths[0], NULL}, symfs);
+    g_autoptr(CtResults) after = ct_results_new((const char *[]){paths[1], NULL}, symfs);
     g_autoptr(CtTable) table = ct_compare(&query, before, after, error);
     if (!table)
         return 0;

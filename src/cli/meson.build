@@ -2,6 +2,7 @@ command_sources = files(
   'analyses.c',
   'annotate.c',
   'arguments.c',
+  'budget.c',
   'busy.c',
   'commands.c',
   'completion.c',

@@ -111,6 +111,7 @@ static void append_entries(GString *page, const CtManual *manual)
 
 static const char environment[] =
     ".SH ENVIRONMENT\n"
+    ".TP\n.B CLOCKTICK_VIEW_BUDGET\nMultiplies the CPU time and memory that a view may take.\n"
     ".TP\n.B NO_COLOR\nUnless it is empty, turns off bold and colour.\n"
     ".TP\n.B TMPDIR\nWhere temporary files go.\n"
     ".TP\n.B XDG_DATA_HOME\nWhere imported event tables are kept, instead of \\(ti/.local/share.\n";

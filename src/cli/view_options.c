@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/notes.h"
+#include "cli/budget.h"
 #include "cli/inputs.h"
 #include "cli/messages.h"
 #include "cli/terminal.h"
@@ -149,6 +150,7 @@ CtResults *ct_view_read_results(const CtArguments *arguments)
     g_auto(GStrv) named = g_strv_builder_end(builder);
     g_autoptr(GPtrArray) notes = ct_notes_new();
     g_auto(GStrv) paths = ct_inputs_choose((const char *const *)named, notes);
+    ct_budget_start((const char *const *)paths);
     CtResults *results =
         ct_results_new((const char *const *)paths, ct_arguments_value(arguments, "symfs", NULL));
     ct_notes_extend(ct_results_notes(results), notes);

@@ -32,7 +32,7 @@ bool ct_view_read_analysis(const CtArguments *arguments, CtQuery *query, GError 
 /* Fits the style to `out`, which may be a terminal. */
 bool ct_view_read_style(const CtArguments *arguments, FILE *out, CtStyle *style, GError **error);
 
-/* The operands and -i, or the newest run here: see ct_inputs_choose. */
+/* The operands and -i, or the newest run here: see ct_inputs_choose. Starts the budget for them. */
 CtResults *ct_view_read_results(const CtArguments *arguments);
 
 /* Renders to `out`. The notes and verdict of a CSV go to standard error. */

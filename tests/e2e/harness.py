@@ -23,6 +23,11 @@ def is_sanitized():
     return any(option["name"] == "b_sanitize" and option["value"] not in ("none", []) for option in options)
 
 
+# The sanitizers multiply a view's time and memory.
+if is_sanitized():
+    os.environ["CLOCKTICK_VIEW_BUDGET"] = "10"
+
+
 def plain_build_only(test):
     """For a test that the sanitizers add nothing to, because others run the same code."""
     return pytest.mark.skipif(is_sanitized(), reason="the sanitizers add nothing to this")(test)
