@@ -127,7 +127,7 @@ static int add_meter(CtMeters *meters, guint index, struct perf_event_attr *attr
 static char *open_event(CtMeters *meters, guint index)
 {
     const CtEventSpec *spec = meters->specs->pdata[index];
-    if (spec->is_uncore && !ct_rank_identify().is_first_on_host) {
+    if (spec->is_uncore && !ct_rank_claim_host()) {
         meters->left_to_first_rank = true;
         return NULL;
     }

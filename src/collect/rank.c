@@ -2,6 +2,8 @@
 
 #include <glib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "collect/process.h"
@@ -112,12 +114,35 @@ CtRank ct_rank_identify(void)
 {
     const Launcher *launcher = find_launcher();
     if (!launcher)
-        return (CtRank){-1, true};
+        return (CtRank){-1};
     int32_t number = number_in(launcher->rank), count = number_in(launcher->count);
     return (CtRank){
         .number = number,
-        .is_first_on_host = number_in(launcher->rank_on_host ?: launcher->rank) == 0,
         .count = count > number ? count : 0,
         .job = name_job(launcher),
     };
+}
+
+/* One process on a host can hold an abstract socket's name, and the kernel frees it when that one ends. */
+static bool take_name(const char *job)
+{
+    struct sockaddr_un address = {AF_UNIX};
+    g_snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "clocktick-%u-%s", getuid(), job);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (bind(fd, (const struct sockaddr *)&address, sizeof address) == 0)
+        return true;
+    close(fd);
+    return false;
+}
+
+bool ct_rank_claim_host(void)
+{
+    const Launcher *launcher = find_launcher();
+    if (!launcher || launcher->rank_on_host)
+        return !launcher || number_in(launcher->rank_on_host) == 0;
+    static bool has_tried, has_name;
+    if (!has_tried)
+        has_name = take_name(name_job(launcher) ?: "");
+    has_tried = true;
+    return has_name;
 }

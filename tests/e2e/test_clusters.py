@@ -240,6 +240,18 @@ def test_one_rank_of_each_host_counts_the_uncore(monkeypatch, command):
     assert {row["rank"]: row[event] is not None for row in rows} == {0: True, 1: False, 2: True, 3: False}
 
 
+@needs_cpus
+def test_and_so_does_one_whose_launcher_does_not_say_who_shares_a_host(monkeypatch, tmp_path):
+    """Ranks 2 and 3 are a host's. The second runs while the first does, as its program."""
+    become("nehalem", monkeypatch)
+    event = "UNC_QMC_NORMAL_READS.ANY"
+    count = ["stat", "-e", f"page-faults,{event}", "--"]
+    run(*count, "env", "PMIX_RANK=3", CLOCKTICK, *count, "true",
+        env={**mock_driver(), "PMIX_RANK": "2", "PMIX_NAMESPACE": str(tmp_path)})
+    rows = view("report", "--by", "rank")["rows"]
+    assert {row["rank"]: row[event] is not None for row in rows} == {2: True, 3: False}
+
+
 @pytest.mark.parametrize("line", ["record --calibrate", "record --multi-run", "stat --multi-run", "stat -r 2"])
 def test_a_rank_is_not_run_again(line):
     done = run(*line.split(), "touch", "ran", status=125, env=dict(os.environ, PMIX_RANK="0"))
