@@ -14,8 +14,8 @@ enum {
     /* The interval in which a phase begins may go to the phase before, and the calls in it too. With this
      * many for each occurrence, those are few. */
     MANY_CALLS = 8,
-    /* Instructions. If a phase's library calls are longer, a few of them may hold all the work. */
-    LONGEST_LIBRARY_CALL = 20000,
+    /* Instructions. A longer call may have begun in another phase. */
+    LONGEST_LIBRARY_CALL = 2000000,
 };
 
 /* Less of a phase than this is not followed to its callers. */
@@ -57,6 +57,7 @@ static CtRoutine *routine_at(Reading *reading, const CtSite *site)
     bool in_library = is_nameless || kind == CT_FUNCTION_STUB || g_str_has_prefix(name, "std::") ||
                       ct_function_is_in_library(reading->result, site->function);
     routine = ct_routines_get(reading->phases->routines, shown, in_library);
+    routine->is_nameless = is_nameless;
     if (kind != CT_FUNCTION_UNKNOWN)
         g_hash_table_insert(reading->routine_of_name, (void *)name, routine);
     return routine;

@@ -54,7 +54,7 @@ static double score_of(const CtRoutines *routines, const CtRoutine *routine, gui
                        const double *weights)
 {
     static const char *const starts[] = {"_start", "main", "MAIN__", NULL};
-    if (g_strv_contains(starts, routine->name) || !(weights[phase] > 0))
+    if (routine->is_nameless || g_strv_contains(starts, routine->name) || !(weights[phase] > 0))
         return 0;
     double elsewhere = 0, rest = 0;
     for (guint other = 0; other < routines->phase_count; other++) {

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     char *name;
     bool in_library;
+    bool is_nameless;
     guint on_path;             /* for whoever adds the weights, so that recursion counts once */
     CtRoutineWeights phases[]; /* from 0 */
 } CtRoutine;

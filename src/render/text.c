@@ -224,12 +224,17 @@ static bool shortens_names(const CtTable *table, const GArray *lines)
     return false;
 }
 
-static bool folds_kernel(const GArray *lines)
+static void explain_folding(const GArray *lines, GString *legend)
 {
-    for (guint l = 0; l < lines->len; l++)
-        if (g_array_index(lines, CtOutlineLine, l).folds_kernel)
-            return true;
-    return false;
+    bool folds_kernel = false, skips_frames = false;
+    for (guint l = 0; l < lines->len; l++) {
+        folds_kernel |= g_array_index(lines, CtOutlineLine, l).folds_kernel;
+        skips_frames |= g_array_index(lines, CtOutlineLine, l).skips_frames;
+    }
+    if (folds_kernel)
+        g_string_append(legend, " --unfold shows the kernel's frames.");
+    if (skips_frames)
+        g_string_append(legend, " … stands for calls that only lead there.");
 }
 
 static void print_legend(const CtTable *table, const GArray *lines, guint left_out, const CtStyle *style,
@@ -262,8 +267,7 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
     if (left_out > 0)
         g_string_append_printf(legend, " %s more row%s with --top 0.",
                                ct_format_number(left_out, CT_NUMBERS_GROUPED).text, left_out == 1 ? "" : "s");
-    if (folds_kernel(lines))
-        g_string_append(legend, " --unfold shows the kernel's frames.");
+    explain_folding(lines, legend);
     if (margins)
         g_string_append(legend, " ± is the share's 95% interval, in points.");
     if (table->columns->len > 0 &&

@@ -68,7 +68,7 @@ def test_isa_shows_the_example_s_stages_on_one_screen():
     for part in ("vectorised", "SSE2", "largest phase", "os.resident-memory", "mix by phase", "radiation.f90:"):
         assert part in done.stderr
     phases = [row for row in view("phases")["rows"] if row["label"] != "spin-wait" and row["instructions"] > 1e8]
-    for phase, stage in zip(phases, ("dynamics::", "radiation::", "ocean::", "printf"), strict=True):
+    for phase, stage in zip(phases, ("dynamics::", "radiation::", "ocean::", "output::"), strict=True):
         assert stage in phase["label"] and phase["occurrences"] == 5
 
 
