@@ -255,7 +255,9 @@ static void finish_notes(const Gather *gather)
     if (ct_filter_needs(gather->filter) || query->within || query->callers)
         return;
     ct_time_use_add_notes(&gather->time_use, gather->table->notes);
-    gather->table->reservation = ct_time_use_reservation(&gather->time_use);
+    const CtTimeUse *use = &gather->time_use;
+    gather->table->is_mostly_asleep = ct_time_use_is_mostly(use, &use->asleep);
+    gather->table->is_mostly_in_kernel = ct_time_use_is_mostly(use, &use->in_kernel);
 }
 
 static bool gather_results(Gather *gather, CtResults *results, GError **error)

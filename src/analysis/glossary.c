@@ -18,7 +18,8 @@ static const Entry exact_terms[] = {
     {"spin-wait",
      "Instructions that ran while a thread was spin-waiting. The classes of the mix leave them out."},
     {"vector-flops", "The flops that packed instructions did."},
-    {"gflops", "flops / cpu-clock: 10^9 FLOPs for each second of CPU time, which exact counting slows."},
+    {"gflops", "10^9 FLOPs for each second of CPU time, or in the table of phases for each of the phase's "
+               "seconds. Exact counting slows both."},
     {"flops-per-byte", "flops / (load-bytes + store-bytes). The bytes include those that the caches serve."},
     {"ns-per-execution",
      "cpu-clock / instructions: the sampled time of an instruction, each time that it ran."},
@@ -27,6 +28,8 @@ static const Entry exact_terms[] = {
 
 static const Entry os_terms[] = {
     {"os.cpu-use", "How many CPUs were kept busy, in user and kernel code."},
+    {"os.kernel-time", "The CPU time that was spent in the kernel, on system calls and page faults."},
+    {"os.ready-time", "The time in which threads were ready to run, but had to wait for a CPU."},
     {"os.resident-memory",
      "Bytes in memory, summed over the processes. With -a, all memory less what is available."},
     {"os.page-faults", "Page faults, minor and major."},

@@ -124,11 +124,12 @@ typedef struct {
         double end;
         bool by_instructions; /* otherwise those are seconds */
     } axis;
-    GPtrArray *title;        /* strings, owned: lines that text starts with */
-    GPtrArray *notes;        /* likewise: the warnings */
-    GPtrArray *partial;      /* likewise: why it does not cover the whole program, if it does not */
-    char *verdict;           /* an analysis's, in sentences; owned, or NULL */
-    const char *reservation; /* static: what the verdict starts with, or NULL */
+    GPtrArray *title;   /* strings, owned: lines that text starts with */
+    GPtrArray *notes;   /* likewise: the warnings */
+    GPtrArray *partial; /* likewise: why it does not cover the whole program, if it does not */
+    char *verdict;      /* an analysis's, in sentences; owned, or NULL */
+    bool is_mostly_asleep;
+    bool is_mostly_in_kernel;
     GStringChunk *strings;
     GPtrArray *lists;
     GHashTable *holders; /* for each name and id of a thread or process, the runs that have one */

@@ -92,25 +92,15 @@ void ct_time_use_add_notes(const CtTimeUse *use, GPtrArray *notes)
     g_autofree char *sleeper = subject_of(use, &use->asleep);
     g_autofree char *caller = subject_of(use, &use->in_kernel);
     if (use->asleep.runs > 0)
-        ct_notes_add(
-            notes,
-            "%s was %s for %.0f%% of %.2f s. Samples and counts show only the rest; 'clocktick timeline' "
-            "shows when it ran.",
-            sleeper, use->may_have_been_ready ? "asleep, blocked or waiting for a CPU" : "asleep or blocked",
-            100 * use->asleep.part / use->asleep.whole, use->asleep.whole / use->asleep.runs / 1e9);
+        ct_notes_add(notes, "%s was %s for %.0f%% of %.2f s. Samples and counts show only the rest.", sleeper,
+                     use->may_have_been_ready ? "asleep, blocked or waiting for a CPU" : "asleep or blocked",
+                     100 * use->asleep.part / use->asleep.whole, use->asleep.whole / use->asleep.runs / 1e9);
     if (use->in_kernel.runs > 0)
-        ct_notes_add(
-            notes,
-            "%s spent %.0f%% of its CPU time in the kernel, on system calls and page faults. 'clocktick "
-            "timeline' shows its faults, switches and I/O.",
-            caller, 100 * use->in_kernel.part / use->in_kernel.whole);
+        ct_notes_add(notes, "%s spent %.0f%% of its CPU time in the kernel, on system calls and page faults.",
+                     caller, 100 * use->in_kernel.part / use->in_kernel.whole);
 }
 
-const char *ct_time_use_reservation(const CtTimeUse *use)
+bool ct_time_use_is_mostly(const CtTimeUse *use, const CtTimeShare *share)
 {
-    if (use->asleep.runs > MOSTLY * use->runs)
-        return "Most of the time is spent off the CPU, and what follows is only of the rest. ";
-    if (use->in_kernel.runs > MOSTLY * use->runs)
-        return "Most of the time goes to the kernel, so look first at the system calls and page faults. ";
-    return NULL;
+    return share->runs > MOSTLY * use->runs;
 }

@@ -26,5 +26,5 @@ void ct_time_use_add(CtTimeUse *use, CtResult *result, CtId run, uint64_t from, 
 /* Adds a note for each of the two that took most of the time. */
 void ct_time_use_add_notes(const CtTimeUse *use, GPtrArray *notes);
 
-/* What a verdict that rests on the running program's own code has to start with, or NULL. */
-const char *ct_time_use_reservation(const CtTimeUse *use);
+/* Whether the share, which is one of `use`'s, took most of the time in most runs. */
+bool ct_time_use_is_mostly(const CtTimeUse *use, const CtTimeShare *share);

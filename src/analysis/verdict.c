@@ -190,22 +190,44 @@ static const char *warning_for(const Judge *judge)
     return "";
 }
 
-/* As opposed to the sockets that it ran on. */
-static bool is_of_program(const CtFitting *fitting)
+/* An analysis of the sockets holds whatever the program did. */
+static const char *reservation_for(const CtFitting *fitting, const CtTable *table)
 {
-    return g_strcmp0(fitting->analysis->by, "socket") != 0;
+    if (g_strcmp0(fitting->analysis->by, "socket") == 0)
+        return "";
+    if (table->is_mostly_asleep)
+        return "Most of the time is spent off the CPU, and what follows is only of the rest. ";
+    if (table->is_mostly_in_kernel)
+        return "Most of the time goes to the kernel, so look first at the system calls and page faults. ";
+    return "";
+}
+
+/* Whether the verdict would rest on the kinds of instruction that were sampled, and most are not known. */
+static bool sees_too_little(const CtTable *table)
+{
+    int index = ct_table_find_column(table, CT_TIME_DECODED);
+    if (index < 0 || ct_table_column(table, index)->is_unused)
+        return false;
+    const CtColumn *decoded = ct_table_column(table, index);
+    const CtColumn *time = ct_table_column(table, ct_table_find_column(table, decoded->part_of));
+    return table->is_mostly_in_kernel || decoded->total < time->total / 2;
 }
 
 char *ct_verdict_new(const CtFitting *fitting, const CtMetrics *metrics, const CtTable *table)
 {
     if (fitting->analysis->sentences->len == 0)
         return NULL;
+    const char *reservation = reservation_for(fitting, table);
+    if (sees_too_little(table))
+        return g_strconcat(reservation,
+                           "The result lacks the instructions that took most of the CPU time, so it "
+                           "cannot tell what limits them.",
+                           NULL);
     g_autofree double *values = g_new(double, table->columns->len);
     Judge judge = {fitting, metrics, table, values};
     g_autoptr(GString) verdict = g_string_new(NULL);
     say_all(&judge, verdict);
     if (verdict->len == 0)
         return g_strdup("Too little was measured to reach one.");
-    return g_strconcat(warning_for(&judge), is_of_program(fitting) ? table->reservation ?: "" : "",
-                       verdict->str, NULL);
+    return g_strconcat(warning_for(&judge), reservation, verdict->str, NULL);
 }

@@ -36,6 +36,10 @@ CASES = [
     ("stalls", None, "cycles:u 1000 cycle_activity.stalls_mem_any:u 40 cycle_activity.stalls_l1d_miss:u 45 "
      "cycle_activity.stalls_l2_miss:u 30 cycle_activity.stalls_l3_miss:u 10 cycles:k 9000",
      "data-stalls 4 l1-stalls 0 l2-stalls 1.5 l3-stalls 2 memory-stalls 1", "^Loads are not.*stores were not"),
+    ("stalls", None, "cycles 1000 cycle_activity.stalls_mem_any 10 exe_activity.bound_on_stores 800",
+     "data-stalls 1 store-stalls 80", "^The program waits for its stores.* 80%"),
+    ("stalls", None, "cycles 1000 cycle_activity.stalls_mem_any 10 exe_activity.bound_on_stores 20",
+     "data-stalls 1 store-stalls 2", "^Data is not the limit"),
     # One raw code, with a different meaning on each.
     ("stalls", "ivybridge", "cycles 1000 r60006a3 250", "data-stalls 25", "waits for data"),
     ("stalls", "skylake", "cycles 1000 r60006a3 250", "memory-stalls 25", "from memory in 25%"),
@@ -83,6 +87,8 @@ CASES = [
      "dtlb_load_misses.walk_active 3000", "dtlb-mpki 3 itlb-mpki 0.1 dtlb-walking 15", "misses matter.*is no limit"),
     ("branch", None, "cycles 15000 instructions 10000 branches 2000 branch-misses 200",
      "mispredicted 10 branch-mpki 20 branch-share 20 mispredict-cost 20", "matter: 10%"),
+    ("branch", None, "branches 2000 branch-misses 200", "mispredicted 10", "takes cycles to tell"),
+    ("tlb", None, "instructions 10000 dTLB-load-misses 1", "dtlb-mpki 0.1", "of stores were not measured"),
     ("numa", None, "instructions 10000 mem_load_l3_miss_retired.local_dram 30 mem_load_l3_miss_retired.remote_dram 10",
      "remote-share 25 local-pki 3 remote-pki 1", "wrong socket: 25%"),
 ]

@@ -191,3 +191,11 @@ def test_running_showing_and_deleting():
 def test_refusals(line, status, words):
     assert words in run(*shlex.split(line), tool=VTL, status=status, stdin=subprocess.DEVNULL).stderr
     assert not Path("vtl-results").exists()
+
+
+@needs_no_pmu
+@pytest.mark.parametrize("events", ["en='Clockticks'", "en='Clockticks':sa=5000 en='Instructions Retired'"])
+def test_clockticks_samples_time_where_there_is_no_pmu(events):
+    done = shell(f"vtl activity -c sampling -o \"-ec {events}\" -app {work()},'early 100' run")
+    assert "sampling time (cpu-clock) instead of cycles" in " ".join(done.stderr.split())
+    assert view("report", FIRST, "--by", "total")["rows"][0]["cpu-clock"] > 50e6
