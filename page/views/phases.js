@@ -68,9 +68,12 @@ export function phaseTable(selection) {
   const allPhases = {...selection, where: selection.where.filter(([key]) => key !== 'phase')};
   const {labels, seriesOf} = tableBy(allPhases, 'phase');
   const wholeRun = selection.time || allPhases.where.length > 0 ? ', whole run' : '';
-  const flops = !wholeRun && profile.columns.find(({name}) => name === 'flops');
-  const shown = profile.columns.filter((column) => !column.minor).map(seriesOf).map((series) =>
-    (flops && series.column.name === 'gflops' ? perPhaseSecond(series, seriesOf(flops), labels) : series));
+  const flops = profile.columns.find(({name}) => name === 'flops');
+  const shown = profile.columns.filter((column) => !column.minor).map(seriesOf).flatMap((series) => {
+    if (!flops || series.column.name !== 'gflops') return series;
+    /* The page knows a phase's seconds only for the whole run. */
+    return selection.time ? [] : perPhaseSecond(series, seriesOf(flops), labels);
+  });
   const mix = currentEvent(true) >= 0 && mixBars(currentEvent(true), allPhases);
   const rows = profile.phases.flatMap(({number, occurrences, seconds}, phase) => {
     const row = labels.findIndex((label) => label.phase === phase);

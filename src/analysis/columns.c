@@ -83,6 +83,8 @@ static bool is_wanted(const CtQuery *query, const CtEvent *event)
 {
     if (g_str_equal(event->name, CT_INTERVALS_EVENT) || g_str_equal(event->name, CT_TRANSITIONS_EVENT))
         return false;
+    if (query->no_samples && event->method == CT_METHOD_SAMPLED)
+        return false;
     bool is_overview =
         (query->phase_table || (query->buckets && !query->by)) && !(query->where && *query->where);
     return !event->is_background || is_overview || mentions(query->columns, event->name) ||

@@ -33,9 +33,10 @@ CtStudy *ct_study_new(CtResults *results, guint phases, guint buckets, GError **
         .where = (const char *const[]){"activity=work", NULL},
         .columns = (const char *const[]){"instructions", NULL},
     };
+    const CtQuery phase_table = {.phases = phases, .no_samples = true};
     g_autoptr(CtStudy) study = g_new0(CtStudy, 1);
     study->advice = ct_notes_new();
-    bool whole = (study->phases = ct_phase_table(&(CtQuery){.phases = phases}, results, error)) &&
+    bool whole = (study->phases = ct_phase_table(&phase_table, results, error)) &&
                  (study->extensions = ct_query_run(&extensions, results, error)) &&
                  (study->timeline = ct_query_run(&(CtQuery){.buckets = buckets}, results, error)) &&
                  add_strips(study, results, phases, buckets, error) &&

@@ -64,6 +64,20 @@ def assert_table_is_reports(page, key, columns, estimated=False):
         assert {(row[0], row[1]) for row in shown} <= {(row["function"], row["module"]) for row in rows}
 
 
+def assert_phases_are_the_terminal_s(page):
+    phases = [row for row in view("phases")["rows"] if row["seconds"]]
+    page.open("page.html", "view=timeline")
+    gflops = page.texts("#phases th").index("gflops")
+    shown = {row[0]: row[gflops] for row in page.table("#phases")}
+    assert [float(shown[f"{row['phase']} {row['label']}"]) for row in phases] == pytest.approx(
+        [row["gflops"] for row in phases], rel=0.01)
+    switches = page.texts("#phase-counters th").index("context-switches")
+    shown = {row[0]: row[switches] for row in page.table("#phase-counters")}
+    for row in phases:
+        if row["os.context-switches"] is not None and row["os.context-switches"] < 1000:
+            assert int(shown[f"{row['phase']} {row['label']}"]) == row["os.context-switches"]
+
+
 def test_a_phase_and_a_range_filter_the_other_views_and_back_undoes_them(page):
     show(page, two_stages(), "view=timeline")
     page.click("#timeline .band[data-phase='2']")
@@ -177,6 +191,7 @@ def test_exact_counts_have_reports_numbers(page):
         page.open("page.html", f"view=hotspots&by={key}{selection}{in_full(*columns)}")
         assert_table_is_reports(page, key, columns, estimated="time=" in selection)
     assert page.texts(".subtitle")[0] == "estimated"
+    assert_phases_are_the_terminal_s(page)
     for name in VIEWS:
         page.click(f"#tab-{name}")
 
