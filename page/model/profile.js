@@ -8,7 +8,7 @@
  * @property {string} method
  * @property {number} coverage
  * @property {boolean} measured
- * @property {boolean} hasCode Whether it can be split by function, line or instruction.
+ * @property {boolean} hasCode Whether it can be split by function, line, instruction or phase.
  * @property {boolean} minor Hidden until it is asked for.
  * @property {number} period
  * @property {number} frequency

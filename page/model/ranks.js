@@ -40,7 +40,7 @@ export function spreadOverRanks(column, selection, key) {
   const index = profile.columns.indexOf(column);
   const {of, labels: {length: rows}, rowOf} = grouping(key);
   const ranks = ranksOf(index, selection);
-  if (column.steps || of === 'context' || (of === 'site' && !column.hasCode) || ranks.length < 2) return null;
+  if (column.steps || of === 'context' || !column.hasCode || ranks.length < 2) return null;
   const [min, mean, max, rank] = [Infinity, 0, 0, NaN].map((start) => new Float64Array(rows).fill(start));
   const atOnce = Math.ceil(MOST_SUMS / rows);
   for (let first = 0; first < ranks.length; first += atOnce) {

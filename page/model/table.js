@@ -151,7 +151,7 @@ export function seriesSource(selection, rows) {
  */
 export function tableBy(selection, key) {
   const {of, labels, rowOf} = grouping(key);
-  const source = seriesSource(selection, {[of]: rowOf, count: labels.length});
+  const source = seriesSource(selection, {[of]: rowOf, count: labels.length, byPhase: key === 'phase'});
 
   /** @param {Column} column */
   function seriesOf(column) {

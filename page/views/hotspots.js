@@ -82,11 +82,11 @@ function columnsButton() {
  * @param {Series[]} shown
  */
 function remarks(key, shown) {
-  const uncoded = shown.filter(({column}) => !column.hasCode && !column.steps && keys.get(key)?.of === 'site');
+  const uncoded = shown.filter(({column}) => !column.hasCode && !column.steps && keys.get(key)?.of !== 'context');
   const weighted = ['class', 'extension', 'mnemonic'].includes(key) ?
     shown.filter(({column}) => column.method === 'sampled' && !column.name.startsWith('instructions')) : [];
   return [
-    ...uncoded.map(({column}) => `${column.name} was counted, not sampled, so it belongs to no function or line.`),
+    ...uncoded.map(({column}) => `${column.name} was counted, not sampled, so it belongs to no ${key}.`),
     ...weighted.map(({column}) => `${column.name} gives each kind of instruction's share of the event, not a mix: ` +
       'slow instructions weigh more than their number.'),
   ].map((text) => element('p.note', {}, text));
