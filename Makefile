@@ -47,10 +47,7 @@ demo:
 	@scripts/install-packages build example
 	@$(MAKE) --no-print-directory all example
 	@mkdir -p $(BUILD)/demo
-	cd $(BUILD)/demo && ../clocktick isa --html climate.html -- ../examples/climate
-	cd $(BUILD)/demo && ../clocktick report --top 10
-	cd $(BUILD)/demo && ../clocktick annotate
-	@echo "Explore this run in a browser: $(abspath $(BUILD))/demo/climate.html"
+	@cd $(BUILD)/demo && "$(CURDIR)/scripts/demo" ..
 
 events: all
 	@scripts/install-packages events

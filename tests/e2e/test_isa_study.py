@@ -1,10 +1,11 @@
 """isa and exact phases, on real programs."""
 import os
 import platform
+from pathlib import Path
 
 import pytest
 
-from harness import BUILD, program, run, view
+from harness import BUILD, ROOT, program, run, view
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="exact counting needs x86-64")
 KINDS = ["scalar_work", "vector_work", "integer_work"]
@@ -70,6 +71,18 @@ def test_isa_shows_the_example_s_stages_on_one_screen():
     phases = [row for row in view("phases")["rows"] if row["label"] != "spin-wait" and row["instructions"] > 1e8]
     for phase, stage in zip(phases, ("dynamics::", "radiation::", "ocean::", "output::"), strict=True):
         assert stage in phase["label"] and phase["occurrences"] == 5
+
+
+def test_the_demo_ends_on_the_phases_the_hottest_lines_and_the_page():
+    ending = run(BUILD, 2, tool=ROOT / "scripts" / "demo", env={**os.environ, "OMP_NUM_THREADS": "1"}).stdout
+    screen = ending.splitlines()[-24:]
+    for part in "counted every instruction", "radiation::longwave", "dynamics.f90:49  carried =":
+        assert any(part in line for line in screen), part
+    assert Path(screen[-1].strip()).read_text().startswith("<!doctype html>")
+
+
+def test_isa_has_no_note_on_samples_which_it_does_not_show():
+    assert "samples," not in run("isa", "--", "true").stderr
 
 
 def test_sleep_is_no_part_of_a_phase():
