@@ -32,7 +32,7 @@ def ranks_with_different_events():
     for rank in range(2):
         result = two_stages(rank=rank, host=f"node{rank}")
         for cpu in range(1, 4):
-            result.measure(1, 40 * cpu, time=cpu * 10**8 + 1, cpu=cpu, socket=1 + cpu // 2, location=cpu)
+            result.measure(1, 40 * cpu, time=cpu * 10**8 + 1, cpu=cpu, socket=1 + cpu // 2, location=cpu, stack=1)
         if rank == 0:
             result.measure(result.event("reads", method=COUNTED), time=3 * 10**9, span=3 * 10**9, value=600, thread=0)
         files.append(result.save(f"{rank}.ctk"))

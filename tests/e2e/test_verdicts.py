@@ -16,7 +16,7 @@ ASLEEP, IN_KERNEL = "asleep or blocked for 95% of 2.00 s", "spent 95% of its CPU
 
 
 def accounted(code=ADD, cpus=1.0, kernel=0.0, ready=0.0, **run_fields):
-    """Two seconds in which that many CPUs were busy, in the kernel or waited for. The samples are of one instruction."""
+    """Two seconds in which that many CPUs were busy, in the kernel or waited for. Samples hit one instruction."""
     result = Result(duration=2 * SECOND, **run_fields)
     clock = result.event("cpu-clock", unit="ns", period=MS)
     location = result.at(result.function("solve", code))
@@ -107,8 +107,8 @@ def test_the_kernel_and_the_clock_are_waiting_only_where_a_polling_loop_calls_th
 
 def test_a_rank_that_yields_in_a_barrier_is_waiting():
     allowed = dict(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMPI_MCA_mpi_yield_when_idle="1")
-    run("--oversubscribe", "-n", 2, CLOCKTICK, "record", "--", program("verdicts/late_rank.c", compiler="mpicc.openmpi"),
-        tool="mpirun.openmpi", env={**os.environ, **allowed})
+    job = program("verdicts/late_rank.c", compiler="mpicc.openmpi")
+    run("--oversubscribe", "-n", 2, CLOCKTICK, "record", "--", job, tool="mpirun.openmpi", env=os.environ | allowed)
     buckets = view("timeline", "--buckets", 1, "--where", "rank=1")["rows"]
     waiting = f"{buckets[0]['end'] - 1.5}:{buckets[0]['end'] - 0.7}"
     rows = view("report", "--where", "rank=1", "--by", "activity", "--time", waiting)["rows"]
