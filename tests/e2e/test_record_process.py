@@ -11,12 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, run, view
+from harness import CLOCKTICK, ROOT, run, view
 from recording import (finish, needs_perf, ordinary_user, recording, started, state, stored, totals, wait_for,
                        watchpoint, work)
 
 pytestmark = needs_perf
 RESULT = Path("clocktick.ctk")
+EARLIER = (ROOT / "tests" / "results" / "1" / "counted.ctk").read_bytes()
 
 
 def is_running(pid):
@@ -62,12 +63,12 @@ def test_the_program_inherits_what_it_would_have(command):
     ("/", 126, "directory"),
 ])
 def test_a_command_that_cannot_run_harms_nothing(command, status, words):
-    RESULT.write_text("precious")
+    RESULT.write_bytes(EARLIER)
     Path("plain").write_text("")
     Path("orphan").write_text("#!/no/such/shell\n")
     Path("orphan").chmod(0o755)
     assert words in run("record", "--", command, status=status).stderr
-    assert RESULT.read_text() == "precious" and sorted(os.listdir()) == ["clocktick.ctk", "orphan", "plain"]
+    assert RESULT.read_bytes() == EARLIER and sorted(os.listdir()) == ["clocktick.ctk", "orphan", "plain"]
 
 
 def test_a_closed_directory_in_path_does_not_hide_that_a_command_is_missing():
@@ -85,9 +86,9 @@ def test_the_previous_result_is_kept():
 
 
 def test_a_run_that_ends_within_the_delay_harms_nothing():
-    RESULT.write_text("precious")
+    RESULT.write_bytes(EARLIER)
     assert "before --delay" in run("record", "--delay", 100, "sh", "-c", "exit 3", status=3).stderr
-    assert RESULT.read_text() == "precious" and os.listdir() == ["clocktick.ctk"]
+    assert RESULT.read_bytes() == EARLIER and os.listdir() == ["clocktick.ctk"]
 
 
 def test_a_dry_run_shows_the_events_and_runs_nothing():

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, program, run
+from harness import CLOCKTICK, ROOT, program, run
 from recording import (needs_no_pmu, needs_paranoid_2, needs_perf, ordinary_user, started, wait_for, watchpoint,
                        work)
 
 
 def refusal(*arguments):
-    Path("clocktick.ctk").write_text("precious")
+    precious = (ROOT / "tests" / "results" / "1" / "counted.ctk").read_bytes()
+    Path("clocktick.ctk").write_bytes(precious)
     errors = run("record", *arguments, "--", "touch", "ran", status=125).stderr
-    assert Path("clocktick.ctk").read_text() == "precious" and os.listdir() == ["clocktick.ctk"]
+    assert Path("clocktick.ctk").read_bytes() == precious and os.listdir() == ["clocktick.ctk"]
     assert errors.count("clocktick: ") == 1
     return errors
 
