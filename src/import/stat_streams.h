@@ -19,7 +19,7 @@ typedef struct {
 
 /* The ways to read a file, to be tried in this order until one gives counts. */
 typedef enum {
-    CT_LABELS_OPEN_MPI, /* "[1,0]<stderr>:", with or without a time */
+    CT_LABELS_OPEN_MPI, /* "[1,0]<STREAM>:", with or without a time */
     CT_LABELS_HYDRA,    /* "[0] " */
     CT_LABELS_SLURM,    /* "0: ", and PALS's "host 0: " */
     CT_LABELS_HOST,     /* "node7: ", from pdsh and clush */
