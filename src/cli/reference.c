@@ -1,4 +1,6 @@
 /* The manuals as man pages, and as docs/commands.md. */
+#include "base/error.h"
+#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/manual.h"
 
@@ -156,6 +158,9 @@ bool ct_manuals_write_man_pages(const char *folder, GError **error)
         g_autofree char *name = page_name(manuals->pdata[i]);
         g_autofree char *path = g_strconcat(folder, "/", name, ".1", NULL);
         g_autofree char *page = man_page(manuals->pdata[i], manuals);
+        char start[sizeof ".TH"] = {0};
+        if (ct_file_start(path, start, sizeof start - 1) > 0 && !g_str_has_prefix(page, start))
+            return ct_fail(error, CT_ERROR_USAGE, "%s is not a man page, and would be lost.", path);
         if (!g_file_set_contents(path, page, -1, error))
             return false;
     }

@@ -40,6 +40,14 @@ def test_nor_are_the_names_beside_a_result_taken(name):
     assert name in run("record", "-o", "run.ctk", "touch", "ran", status=125).stderr and files() == before
 
 
+def test_a_man_page_replaces_only_a_man_page():
+    for _ in range(2):
+        run("help", "--man-pages", ".")
+    Path("clocktick.1").write_text("the log of rank 1\n")
+    assert "would be lost" in run("help", "--man-pages", ".", status=2).stderr
+    assert Path("clocktick.1").read_text() == "the log of rank 1\n"
+
+
 def test_another_programs_database_is_no_result():
     with closing(sqlite3.connect("stations.db")) as database:
         database.execute("CREATE TABLE runs (x)")
