@@ -13,6 +13,7 @@ data_sources = embed.process(
   'events.ini',
   'explanations.ini',
   'metrics.ini',
+  'names.ini',
   'pmus.ini',
   'waiting.ini',
 )

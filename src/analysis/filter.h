@@ -3,6 +3,8 @@
 
 #include "analysis/keys.h"
 
+#define CT_REGION_MARK " [omp region"
+
 typedef struct CtFilter CtFilter;
 
 /* `conditions` are "KEY=VALUE" and end with NULL, or are NULL. `table` keeps the labels, and must outlive
@@ -24,5 +26,5 @@ bool ct_filter_accepts_run(CtFilter *filter, const CtPoint *point);
 void ct_filter_add_notes(const CtFilter *filter, GPtrArray *notes);
 
 /* Whether a user who types `typed` means the function `name`: the name itself, a pattern with `*`, or the
- * name without its module, namespace or parameters. */
+ * name without its module, namespace, parameters or file, or another name for a library's function. */
 bool ct_function_name_matches(const char *typed, const char *name);

@@ -13,12 +13,13 @@ enum {
     LISTED_NAME_LIMIT = 8,
 };
 
-static const char region_mark[] = " [omp region";
-
 bool ct_function_includes(const char *function, const char *name)
 {
-    return g_str_has_prefix(name, function) &&
-           (!name[strlen(function)] || g_str_has_prefix(name + strlen(function), region_mark));
+    if (!g_str_has_prefix(name, function))
+        return false;
+    const char *rest = name + strlen(function);
+    return !*rest ||
+           ((*rest == '(' || g_str_has_prefix(rest, " [")) && strlen(function) >= ct_name_stem_length(name));
 }
 
 static GHashTable *new_name_set(void)
@@ -101,7 +102,7 @@ static char *quoted_list(const GPtrArray *names)
 
 static char *without_region(const char *name)
 {
-    const char *region = strstr(name, region_mark);
+    const char *region = strstr(name, CT_REGION_MARK);
     return region ? g_strndup(name, region - name) : g_strdup(name);
 }
 
@@ -129,9 +130,11 @@ static char *complete_name(const char *typed, const GPtrArray *names, GError **e
     g_autoptr(GPtrArray) fitting = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *name = without_region(names->pdata[i]);
-        bool is_new = fitting->len == 0 || !g_str_equal(name, fitting->pdata[fitting->len - 1]);
-        if (is_new && (abbreviates(typed, name) || ct_function_name_matches(typed, name)))
-            g_ptr_array_add(fitting, g_steal_pointer(&name));
+        g_autofree char *stem = g_strndup(name, ct_name_stem_length(name));
+        char **fit = abbreviates(typed, stem) || ct_function_name_matches(typed, stem) ? &stem : &name;
+        if ((fit == &stem || ct_function_name_matches(typed, name)) &&
+            !g_ptr_array_find_with_equal_func(fitting, *fit, g_str_equal, NULL))
+            g_ptr_array_add(fitting, g_steal_pointer(fit));
     }
     if (fitting->len == 1)
         return g_strdup(fitting->pdata[0]);

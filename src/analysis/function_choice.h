@@ -15,7 +15,8 @@ typedef struct {
 bool ct_function_choose(const CtQuery *query, CtResults *results, const char *typed, GPtrArray *notes,
                         CtFunctionChoice *choice, GError **error);
 
-/* Whether `name` is the function itself or one of its OpenMP regions. */
+/* Whether `name` is the function itself or one of its OpenMP regions. A name without parameters or a
+ * file includes all that have them. */
 bool ct_function_includes(const char *function, const char *name);
 
 void ct_function_choice_clear(CtFunctionChoice *choice);

@@ -42,6 +42,31 @@ char *ct_name_without_arguments(const char *name)
     return keep_levels(name, 0);
 }
 
+/* Where the bracket opens that closes just before `end`, or `end` itself if none does. */
+static size_t opening_of(const char *name, size_t end, const char brackets[2])
+{
+    int depth = 0;
+    for (size_t at = end; at-- > 0 && name[end - 1] == brackets[1];) {
+        depth += (name[at] == brackets[1]) - (name[at] == brackets[0]);
+        if (depth == 0)
+            return at;
+    }
+    return end;
+}
+
+size_t ct_name_stem_length(const char *name)
+{
+    size_t end = strlen(name);
+    for (size_t mark; (mark = opening_of(name, end, "[]")) < end && mark > 0 && name[mark - 1] == ' ';)
+        end = mark - 1;
+    size_t close = end;
+    while (close > 0 && (g_ascii_islower(name[close - 1]) || strchr(" &", name[close - 1])))
+        close--;
+    size_t open = opening_of(name, close, "()");
+    g_autofree char *stem = g_strndup(name, open);
+    return open > 0 && open < close && !g_str_has_suffix(stem, "operator") ? open : end;
+}
+
 static bool fits(const char *name)
 {
     g_autofree char *printable = ct_text_printable(name);

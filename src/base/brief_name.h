@@ -8,6 +8,10 @@
 /* "std::map<…>::find". */
 char *ct_name_without_arguments(const char *name);
 
+/* The length without what may follow a name: parameters, as in "f(int) const", and marks in square brackets.
+ */
+size_t ct_name_stem_length(const char *name);
+
 /* The name itself if it is short; otherwise with as many levels of template arguments as there is room for.
  */
 char *ct_name_brief(const char *name);

@@ -167,9 +167,10 @@ static void store(CtFunctions *functions, const Module *module, CtStoredFunction
     bool has_source = has_body && symbol->kind != CT_FUNCTION_STUB;
     /* A cold part goes by its parent's name, which may be another alias than the one in its own. */
     CtSymbol named = *symbol, parent;
-    if (ct_image_find_parent(function->image, symbol, &parent))
-        named.name = parent.name;
-    g_autoptr(CtLines) lines = ct_lines_read(has_source ? ct_image_units(function->image) : NULL, &named);
+    if (!ct_image_find_parent(function->image, symbol, &parent))
+        parent = *symbol;
+    named.name = parent.name;
+    g_autoptr(CtLines) lines = ct_lines_read(has_source ? function->image : NULL, &named);
     store_files(functions, function->image, lines);
     function->has_lines = lines->spans->len > 0;
 
@@ -183,7 +184,7 @@ static void store(CtFunctions *functions, const Module *module, CtStoredFunction
     body.references = (CtReference *)references->data;
     body.reference_count = references->len;
 
-    g_autofree char *name = g_steal_pointer(&lines->name) ?: ct_symbol_name(&named);
+    g_autofree char *name = g_steal_pointer(&lines->name) ?: ct_image_name_function(function->image, &parent);
     CtFunction description = {module->id,   symbol->generation, name,
                               symbol->kind, symbol->start,      symbol->size};
     function->id = ct_writer_add_function(functions->writer, &description, &body);

@@ -26,6 +26,9 @@ void ct_image_free(CtImage *image)
     g_clear_pointer(&image->extents, g_array_unref);
     g_clear_pointer(&image->slots, g_array_unref);
     g_clear_pointer(&image->cold_parents, g_hash_table_unref);
+    g_clear_pointer(&image->namesakes, g_hash_table_unref);
+    g_clear_pointer(&image->variants, g_hash_table_unref);
+    g_clear_pointer(&image->namer, ct_namer_free);
     g_clear_pointer(&image->units, ct_units_free);
     g_clear_pointer(&image->jit, ct_jit_free);
     dwarf_cfi_end(image->eh_frame);
@@ -120,8 +123,17 @@ CtUnits *ct_image_units(CtImage *image)
     if (!dwarf(image))
         return NULL;
     if (!image->units)
-        image->units = ct_units_new(image->debug ?: image->binary, image->dwarf, &image->rights);
+        image->units = ct_units_new(image->debug ?: image->binary, image->dwarf,
+                                    &(CtSplitSearch){&image->rights, image->root, image->path,
+                                                     image->debug ? image->debug_path : NULL});
     return image->units;
+}
+
+CtNamer *ct_image_namer(CtImage *image)
+{
+    if (!image->namer && ct_image_units(image))
+        image->namer = ct_namer_new(image->units);
+    return image->namer;
 }
 
 Dwarf_CFI *ct_image_eh_frame(CtImage *image)

@@ -8,6 +8,7 @@
 
 #include "result/model.h"
 #include "symbols/binary.h"
+#include "symbols/namer.h"
 #include "symbols/units.h"
 
 typedef struct CtImage CtImage;
@@ -47,6 +48,7 @@ const CtUser *ct_image_user(CtImage *image);
 CtBinary *ct_image_binary(const CtImage *image);
 CtJit *ct_image_jit(const CtImage *image);
 CtUnits *ct_image_units(CtImage *image);
+CtNamer *ct_image_namer(CtImage *image);
 
 /* NULL if it has no file, or the right file could not be read. */
 Elf *ct_image_elf(CtImage *image);
@@ -70,6 +72,9 @@ bool ct_image_find_parent(CtImage *image, const CtSymbol *fragment, CtSymbol *pa
 char *ct_image_name_operand(CtImage *image, const CtInstruction *instruction);
 
 /* What views call a function that DWARF does not describe. The caller frees it. */
+char *ct_image_name_function(CtImage *image, const CtSymbol *function);
+
+/* The same, without what tells it from its namesakes. */
 char *ct_symbol_name(const CtSymbol *function);
 
 /* True, once, if the file turns out to have been overwritten in place. Nothing more is then taken from it. */

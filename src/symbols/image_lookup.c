@@ -1,11 +1,13 @@
 /* Finds and names what is at an address of an image. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "symbols/extents.h"
 #include "symbols/image_parts.h"
 #include "symbols/jit.h"
 #include "symbols/linkage.h"
 #include "symbols/names.h"
+#include "symbols/namesakes.h"
 
 static GArray *extents(CtImage *image)
 {
@@ -77,6 +79,35 @@ static const char *name_of_jumper(CtImage *image, uint64_t target)
     return NULL;
 }
 
+static void add_variants(CtImage *image, const CtSymtabEntry *resolver)
+{
+    size_t size;
+    const uint8_t *code = ct_image_bytes(image, resolver->range.start, &size);
+    size = MIN(size, resolver->range.size);
+    CtInstruction step;
+    for (size_t at = 0; at < size && ct_instruction_decode(image->arch, code + at, size - at,
+                                                           resolver->range.start + at, &step);
+         at += step.length) {
+        void *variant = GSIZE_TO_POINTER(step.operand);
+        const char *rival = g_hash_table_lookup(image->variants, variant);
+        if (step.operand_kind == CT_OPERAND_DATA && (!rival || strcmp(resolver->name, rival) < 0))
+            g_hash_table_insert(image->variants, variant, (void *)resolver->name);
+    }
+}
+
+/* A stripped library exports only the resolver of an ifunc, which takes the address of each variant. */
+static const char *name_of_resolver(CtImage *image, uint64_t variant)
+{
+    if (!image->variants) {
+        image->variants = g_hash_table_new(NULL, NULL);
+        GArray *symbols = ct_image_symtab(image, CT_SYMTAB_CODE);
+        for (guint i = 0; i < symbols->len; i++)
+            if (g_array_index(symbols, CtSymtabEntry, i).is_resolver)
+                add_variants(image, &g_array_index(symbols, CtSymtabEntry, i));
+    }
+    return g_hash_table_lookup(image->variants, GSIZE_TO_POINTER(variant));
+}
+
 /* For an address outside every symbol with a size: a label from assembly source, which reaches up to whatever
  * comes next, or else an extent from the unwind tables. */
 static bool find_unsized(CtImage *image, uint64_t address, CtSymbol *function)
@@ -104,6 +135,8 @@ static bool find_unsized(CtImage *image, uint64_t address, CtSymbol *function)
     *function = (CtSymbol){start, MIN(end, extent->start + extent->size) - start, NULL, CT_FUNCTION_EXTENT};
     if (image->kind == CT_MODULE_VDSO)
         function->name = name_of_jumper(image, start);
+    else if ((function->name = name_of_resolver(image, start)))
+        function->kind = CT_FUNCTION_SYMBOL;
     return true;
 }
 
@@ -156,6 +189,20 @@ char *ct_symbol_name(const CtSymbol *function)
     return with_suffix(function->name, function->kind == CT_FUNCTION_STUB ? "@plt" : "");
 }
 
+char *ct_image_name_function(CtImage *image, const CtSymbol *function)
+{
+    g_autofree char *name = ct_symbol_name(function);
+    if (!function->name || function->kind == CT_FUNCTION_STUB || !ct_image_binary(image))
+        return g_steal_pointer(&name);
+    GArray *symbols = ct_image_symtab(image, CT_SYMTAB_CODE);
+    const CtSymtabEntry *entry = ct_ranges_find(symbols, function->start);
+    if (!entry)
+        return g_steal_pointer(&name);
+    if (!image->namesakes)
+        image->namesakes = ct_namesakes_among_symbols(symbols);
+    return ct_namesakes_qualify_symbol(image->namesakes, entry, name);
+}
+
 static char *name_variable(CtImage *image, CtSymtabKind kind, uint64_t address)
 {
     const CtSymtabEntry *entry = ct_ranges_find(ct_image_symtab(image, kind), address);
@@ -171,7 +218,9 @@ static char *name_code(CtImage *image, uint64_t address)
     if (!ct_image_find_function(image, address, &function))
         return NULL;
     g_autofree char *name = ct_symbol_name(&function);
-    g_autofree char *part = g_strconcat(name, function.kind == CT_FUNCTION_FRAGMENT ? ".cold" : "", NULL);
+    g_autofree char *part =
+        g_strconcat(name, function.kind == CT_FUNCTION_FRAGMENT ? ".cold" : "",
+                    function.name && ct_name_is_simd_clone(function.name) ? " [simd]" : "", NULL);
     return with_offset(part, address - function.start);
 }
 

@@ -21,10 +21,13 @@ struct CtImage {
     Dwarf *dwarf, *shared_dwarf;
     Dwarf_CFI *eh_frame;
     CtUnits *units;
+    CtNamer *namer;
     GArray *symtabs[CT_SYMTAB_KIND_COUNT];
     GArray *extents;
     GArray *slots;
     GHashTable *cold_parents;
+    GHashTable *namesakes; /* as ct_namesakes_among_symbols gives */
+    GHashTable *variants;  /* from the address of each function that an ifunc may choose, to its name */
     char *kallsyms;
 };
 

@@ -71,5 +71,5 @@ char *ct_image_note(CtImage *image)
         return g_strdup_printf(
             "The debug information of %s is damaged, so it has no source lines. Build it again.",
             image->path);
-    return NULL;
+    return image->units ? g_strdup(ct_units_problem(image->units)) : NULL;
 }

@@ -113,8 +113,7 @@ static void run_program(const CtLineHeader *header, GArray *rows)
 CtLineTable *ct_line_table_read(const CtLineSections *sections, Dwarf_Die *unit)
 {
     CtLineTable *table = g_new(CtLineTable, 1);
-    *table = (CtLineTable){g_array_new(FALSE, FALSE, sizeof(CtLineRow)),
-                           g_array_new(FALSE, FALSE, sizeof(CtLineFile))};
+    *table = (CtLineTable){g_array_new(FALSE, FALSE, sizeof(CtLineFile))};
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
     CtLineHeader header;
@@ -122,14 +121,23 @@ CtLineTable *ct_line_table_read(const CtLineSections *sections, Dwarf_Die *unit)
         ct_line_header_read(sections, offset, &header)) {
         const char *compiled_in = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
         ct_line_header_files(&header, sections, compiled_in, table->files);
-        run_program(&header, table->rows);
+        table->header = header;
     }
     return table;
 }
 
+GArray *ct_line_table_rows(CtLineTable *table)
+{
+    if (!table->rows) {
+        table->rows = g_array_new(FALSE, FALSE, sizeof(CtLineRow));
+        run_program(&table->header, table->rows);
+    }
+    return table->rows;
+}
+
 void ct_line_table_free(CtLineTable *table)
 {
-    g_array_unref(table->rows);
+    g_clear_pointer(&table->rows, g_array_unref);
     g_array_unref(table->files);
     g_free(table);
 }

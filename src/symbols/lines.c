@@ -6,6 +6,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "symbols/known_names.h"
 #include "symbols/names.h"
 
 enum {
@@ -23,10 +24,12 @@ typedef struct {
 
 typedef struct {
     CtUnits *units;
+    CtNamer *namer;
+    bool is_system_library;
     const CtSymbol *function;
     Dwarf_Die unit;
     CtLines *lines;
-    const CtLineTable *table;
+    CtLineTable *table;
     CtId *file_numbers; /* in `lines`, for each file of the table; 0 until it is used */
     GArray *credits;
     uint32_t *paint; /* for each byte, an index into `credits` */
@@ -36,14 +39,10 @@ static CtId file_at(Reader *reader, uint64_t index)
 {
     if (index < reader->table->files->len && reader->file_numbers[index])
         return reader->file_numbers[index];
-    g_autofree char *path = ct_line_table_path(reader->table, index);
+    char *path = ct_units_file(reader->units, &reader->unit, index);
     if (!path)
         return 0;
-    const char *folder = ct_die_string(&reader->unit, DW_AT_comp_dir);
-    /* The files that lie directly in the folder already have it before them. */
-    bool whole = !folder || g_path_is_absolute(path) || (*path == '.' && g_str_has_prefix(path, folder));
-    g_ptr_array_add(reader->lines->files,
-                    whole ? g_steal_pointer(&path) : g_build_filename(folder, path, NULL));
+    g_ptr_array_add(reader->lines->files, path);
     return reader->file_numbers[index] = reader->lines->files->len;
 }
 
@@ -58,14 +57,13 @@ static Credit call_site(Reader *reader, Dwarf_Die *call)
     return site;
 }
 
-/* Lambdas and OpenMP regions are marked artificial too, but their code is the user's. */
-static bool is_wrapper(Dwarf_Die *call)
+/* One function of a system header, such as std::sort, has inlined another. */
+static bool is_system_internal(Reader *reader, Dwarf_Die *call, CtId calling_file)
 {
-    Dwarf_Attribute attribute;
-    bool artificial = false;
-    dwarf_formflag(dwarf_attr_integrate(call, DW_AT_artificial, &attribute), &artificial);
-    const char *name = artificial ? ct_die_string(call, DW_AT_name) : NULL;
-    return name && !g_str_has_prefix(name, "operator()") && !ct_name_is_region(name);
+    if (!calling_file || !ct_is_system_header(reader->lines->files->pdata[calling_file - 1]))
+        return false;
+    g_autofree char *path = ct_units_declaring_file(reader->units, call);
+    return path && ct_is_system_header(path);
 }
 
 /* False if none of the call's code is in this function, as when it is all in a cold part. */
@@ -73,10 +71,11 @@ static bool paint_call(Reader *reader, Dwarf_Die *call, uint32_t credit)
 {
     const CtSymbol *function = reader->function;
     bool painted = false;
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(call, next, &base, &start, &end)) > 0;) {
-        end = MIN(end, function->start + function->size);
-        for (uint64_t address = MAX(start, function->start); address < end; address++) {
+    g_autoptr(GArray) ranges = ct_units_ranges(reader->units, call);
+    for (guint i = 0; i < ranges->len; i++) {
+        const CtRange *range = &g_array_index(ranges, CtRange, i);
+        uint64_t end = MIN(range->start + range->size, function->start + function->size);
+        for (uint64_t address = MAX(range->start, function->start); address < end; address++) {
             reader->paint[address - function->start] = credit;
             painted = true;
         }
@@ -84,14 +83,23 @@ static bool paint_call(Reader *reader, Dwarf_Die *call, uint32_t credit)
     return painted;
 }
 
+static const char *name_credited(const Reader *reader, Credit credit)
+{
+    return credit.inlined ? g_array_index(reader->lines->inlines, CtInline, credit.inlined - 1).name
+                          : reader->lines->name;
+}
+
 static Credit credit_call(Reader *reader, Dwarf_Die *call, Credit caller)
 {
-    Credit credit = caller.folded ? caller : call_site(reader, call);
+    Credit site = call_site(reader, call), credit = caller.folded ? caller : site;
     credit.inlined = caller.inlined;
-    char *name = is_wrapper(call) ? NULL : ct_units_name(reader->units, call, NULL);
+    bool is_part = ct_die_is_part(call);
+    bool is_hidden = reader->is_system_library || is_system_internal(reader, call, site.file) ||
+                     (ct_die_flag(call, DW_AT_artificial) && !is_part && !ct_die_is_call_operator(call));
+    g_autofree char *name = is_hidden ? NULL : ct_namer_name(reader->namer, call, NULL);
     credit.folded = name == NULL;
-    if (name) {
-        CtInline inlined = {name, caller.inlined, credit.file, credit.line};
+    if (name && !(is_part && g_strcmp0(name, name_credited(reader, caller)) == 0)) {
+        CtInline inlined = {g_steal_pointer(&name), caller.inlined, credit.file, credit.line};
         g_array_append_val(reader->lines->inlines, inlined);
         credit.inlined = reader->lines->inlines->len;
     }
@@ -129,7 +137,8 @@ static void add_spans(Reader *reader)
     CtId row_file = 0;
     for (uint32_t offset = 0; offset < function->size; offset++) {
         if (!ct_range_holds(&row.range, function->start + offset)) {
-            const CtLineRow *found = ct_ranges_find(reader->table->rows, function->start + offset);
+            const CtLineRow *found =
+                ct_ranges_find(ct_line_table_rows(reader->table), function->start + offset);
             row = found ? *found : (CtLineRow){0};
             row_file = found ? file_at(reader, row.file) : 0;
         }
@@ -145,17 +154,20 @@ static void clear_inline(void *inlined)
     g_free((char *)((CtInline *)inlined)->name);
 }
 
-CtLines *ct_lines_read(CtUnits *units, const CtSymbol *function)
+CtLines *ct_lines_read(CtImage *image, const CtSymbol *function)
 {
     CtLines *lines = g_new0(CtLines, 1);
     lines->spans = g_array_new(FALSE, FALSE, sizeof(CtSpan));
     lines->inlines = g_array_new(FALSE, FALSE, sizeof(CtInline));
     g_array_set_clear_func(lines->inlines, clear_inline);
     lines->files = g_ptr_array_new_with_free_func(g_free);
+    CtUnits *units = image ? ct_image_units(image) : NULL;
     Reader reader = {.units = units, .function = function, .lines = lines};
     if (!units || !ct_units_find(units, function->start, &reader.unit))
         return lines;
 
+    reader.namer = ct_image_namer(image);
+    reader.is_system_library = ct_is_system_library(ct_image_path(image));
     reader.table = ct_units_line_table(units, &reader.unit);
     g_autofree CtId *file_numbers = reader.file_numbers = g_new0(CtId, reader.table->files->len);
     g_autoptr(GArray) credits = reader.credits = g_array_new(FALSE, TRUE, sizeof(Credit));
@@ -163,7 +175,9 @@ CtLines *ct_lines_read(CtUnits *units, const CtSymbol *function)
     g_array_set_size(credits, 1);
     Dwarf_Die die;
     if (ct_units_find_function(units, &reader.unit, function->start, &die)) {
-        lines->name = ct_units_name(units, &die, function->name);
+        /* A library's symbols have its public names, and are far quicker to search for namesakes. */
+        if (!reader.is_system_library || ct_die_is_fortran(&die))
+            lines->name = ct_namer_name(reader.namer, &die, function->name);
         paint_calls(&reader, &die, (Credit){0}, 0);
     }
     add_spans(&reader);

@@ -4,13 +4,53 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "symbols/known_names.h"
+
 #define GCC_REGION "_omp_fn"
 #define CLANG_REGION "omp_outlined"
+#define OLD_CLANG_REGION ".omp"
 #define GFORTRAN_MODULE "_MOD_"
+#define DIGITS "0123456789"
 
 static bool is_number(const char *text)
 {
-    return text[strspn(text, "0123456789")] == '\0';
+    return text[strspn(text, DIGITS)] == '\0';
+}
+
+const char *ct_name_after_master(const char *symbol)
+{
+    if (!g_str_has_prefix(symbol, "master."))
+        return symbol;
+    const char *number = symbol + strlen("master."), *end = number + strspn(number, DIGITS);
+    return end > number && *end == '.' && g_ascii_isalpha(end[1]) ? end + 1 : symbol;
+}
+
+/* The vector ABI's "_ZGV", instruction set, mask, length and parameters, then "_" and the scalar's name. */
+bool ct_name_is_simd_clone(const char *symbol)
+{
+    return g_str_has_prefix(symbol, "_ZGV") && g_ascii_islower(symbol[4]) &&
+           (symbol[5] == 'N' || symbol[5] == 'M') && strchr(symbol + strlen("_ZGV"), '_');
+}
+
+/* gcc's parts of a coroutine take a pointer to a type that is called "SYMBOL.Frame". NULL for others. */
+static const char *coroutine_in(const char *symbol)
+{
+    const char *frame = g_str_has_prefix(symbol, "_Z") ? strstr(symbol, ".Frame") : NULL;
+    for (const char *at = symbol; frame && at < frame; at++) {
+        char *name;
+        size_t length = g_ascii_isdigit(*at) ? strtoul(at, &name, 10) : 0;
+        if (length > 0 && length == (size_t)(frame + strlen(".Frame") - name) && g_str_has_prefix(name, "_Z"))
+            return name;
+    }
+    return NULL;
+}
+
+/* From where `symbol` spells the function that it was made from. */
+static const char *original_in(const char *symbol)
+{
+    if (ct_name_is_simd_clone(symbol))
+        return strchr(symbol + strlen("_ZGV"), '_') + 1;
+    return coroutine_in(symbol) ?: ct_name_after_master(symbol);
 }
 
 /* The length of the name proper, before any version and the compiler's dotted suffixes. */
@@ -36,9 +76,10 @@ static char *demangle_fortran(const char *stem)
 {
     const char *mark = strstr(stem, GFORTRAN_MODULE);
     if (mark && g_str_has_prefix(stem, "__") && g_ascii_islower(stem[2])) {
-        g_autofree char *module = g_strndup(stem + 2, mark - stem - 2);
-        const char *submodule = strrchr(module, '.');
-        return g_strconcat(submodule ? submodule + 1 : module, "::", mark + strlen(GFORTRAN_MODULE), NULL);
+        GString *name = g_string_new_len(stem + 2, mark - stem - 2);
+        g_string_replace(name, ".", "::", 0);
+        g_string_append_printf(name, "::%s", mark + strlen(GFORTRAN_MODULE));
+        return g_string_free(name, FALSE);
     }
     mark = strstr(stem, "_mp_");
     if (mark && g_ascii_islower(*stem) && g_str_has_suffix(mark + strlen("_mp_"), "_")) {
@@ -60,9 +101,8 @@ static char *demangle_fortran(const char *stem)
 
 char *ct_name_with_marks(const char *base, const char *symbol)
 {
-    static const char *const copies[] = {"cold",       "constprop",   "isra",     "part",
-                                         "lto_priv",   "clone",       "llvm",     "__uniq",
-                                         "localalias", "specialized", "_debug__", NULL};
+    if (g_str_has_prefix(symbol, OLD_CLANG_REGION))
+        return g_strdup("[omp region]");
     const char *rest = symbol + stem_length(symbol);
     g_autofree char *suffix = g_strndup(rest, strcspn(rest, "@"));
     g_auto(GStrv) words = g_strsplit(suffix, ".", -1);
@@ -71,15 +111,16 @@ char *ct_name_with_marks(const char *base, const char *symbol)
         if (strcmp(*word, GCC_REGION) == 0 && word[1])
             g_string_append_printf(name, " [omp region %s]", word[1]);
         else if (g_str_has_prefix(*word, CLANG_REGION))
-            g_string_append(name, name->len > 0 ? " [omp region]" : "[omp region]");
-        else if (!is_number(*word) && !g_strv_contains(copies, *word))
+            g_string_append(name, " [omp region]");
+        else if (!ct_is_part_suffix(*word, g_str_has_prefix(symbol, "_Z")))
             g_string_append_printf(name, ".%s", *word);
     }
     return g_string_free(name, FALSE);
 }
 
-char *ct_name_readable(const char *symbol)
+char *ct_name_written(const char *symbol)
 {
+    symbol = original_in(symbol);
     g_autofree char *stem = g_strndup(symbol, stem_length(symbol));
     g_autofree char *demangled = cplus_demangle(stem, DMGL_AUTO) ?: demangle_fortran(stem);
     /* Go has dots in its names, and nothing to demangle. */
@@ -88,9 +129,29 @@ char *ct_name_readable(const char *symbol)
     return ct_name_with_marks(demangled ?: stem, symbol);
 }
 
+char *ct_name_readable(const char *symbol)
+{
+    g_autofree char *written = ct_name_written(symbol);
+    return ct_public_name(written);
+}
+
+char *ct_name_parameters(const char *symbol)
+{
+    symbol = original_in(symbol);
+    if (!g_str_has_prefix(symbol, "_Z"))
+        return NULL;
+    g_autofree char *stem = g_strndup(symbol, stem_length(symbol));
+    g_autofree char *name = cplus_demangle(stem, DMGL_AUTO);
+    g_autofree char *whole = cplus_demangle(stem, DMGL_AUTO | DMGL_PARAMS | DMGL_RET_DROP);
+    return name && whole && g_str_has_prefix(whole, name) && whole[strlen(name)] == '('
+               ? g_strdup(whole + strlen(name))
+               : NULL;
+}
+
 bool ct_name_is_region(const char *symbol)
 {
-    return strstr(symbol, "." GCC_REGION) || strstr(symbol, "." CLANG_REGION);
+    return strstr(symbol, "." GCC_REGION) || strstr(symbol, "." CLANG_REGION) ||
+           g_str_has_prefix(symbol, OLD_CLANG_REGION);
 }
 
 char *ct_name_cold_parent(const char *symbol)

@@ -13,6 +13,12 @@ static int compare_starts(const void *left, const void *right)
     return CT_COMPARE(a->start, b->start);
 }
 
+void ct_ranges_add(GArray *ranges, uint64_t start, uint64_t end)
+{
+    if (end > start)
+        g_array_append_vals(ranges, &(CtRange){start, end - start}, 1);
+}
+
 void ct_ranges_sort(GArray *ranges)
 {
     for (guint i = 1; i < ranges->len; i++) {

@@ -15,6 +15,9 @@ static inline bool ct_range_holds(const CtRange *range, uint64_t address)
     return address >= range->start && address - range->start < range->size;
 }
 
+/* Appends to an array of CtRange itself, unless that would be empty. */
+void ct_ranges_add(GArray *ranges, uint64_t start, uint64_t end);
+
 void ct_ranges_sort(GArray *ranges);
 
 /* How many start at or before `address`. */

@@ -76,14 +76,26 @@ static void add_section(GArray *symtab, CtBinary *binary, const CtBinary *holder
     GElf_Shdr header;
     Elf_Data *data = elf_getdata(ct_binary_section(holder, section, &header), NULL);
     GElf_Sym symbol;
+    const char *file = NULL;
+    uint32_t file_index = 0;
     for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
+            file = elf_strptr(holder->elf, header.sh_link, symbol.st_name);
+            file_index = i;
+        }
         if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS || !is_of_kind(binary, &symbol, kind))
             continue;
         const char *name = elf_strptr(holder->elf, header.sh_link, symbol.st_name);
         /* "$x" marks a run of Arm code, and ".L" an assembler's own label. */
         if (!name || !*name || *name == '$' || g_str_has_prefix(name, ".L"))
             continue;
-        CtSymtabEntry entry = {{symbol.st_value, symbol.st_size}, name, GELF_ST_BIND(symbol.st_info)};
+        CtSymtabEntry entry = {{symbol.st_value, symbol.st_size},
+                               name,
+                               GELF_ST_BIND(symbol.st_info),
+                               GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
+                               file_index};
+        if (entry.binding == STB_LOCAL && file && *file)
+            entry.file = file;
         g_array_append_val(symtab, entry);
     }
 }

@@ -7,6 +7,9 @@ typedef struct {
     CtRange range; /* of size 0 if the symbol does not say */
     const char *name;
     uint8_t binding;
+    bool is_resolver;    /* an ifunc: its code chooses the function that bears the name */
+    uint32_t file_index; /* in the symbol table; files may share a name */
+    const char *file;    /* the source of a private symbol, or NULL */
 } CtSymtabEntry;
 
 typedef enum {

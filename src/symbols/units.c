@@ -4,16 +4,8 @@
 #include "symbols/units.h"
 
 #include <dwarf.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "symbols/files.h"
-#include "symbols/names.h"
 #include "symbols/ranges.h"
-
-enum {
-    NESTING_LIMIT = 64, /* of scopes and of references, which damaged DWARF can make circular */
-};
 
 typedef struct {
     CtRange range;
@@ -26,24 +18,40 @@ struct CtUnits {
     GHashTable *scopes;      /* from an entry's address to the Dwarf_Die of the named scope round it */
     GHashTable *line_tables; /* by Dwarf_CU */
     CtLineSections line_sections;
-    CtRights *rights;
+    Dwarf *dwarf;
+    CtSplits *splits;
 };
 
-static void add_extents(GArray *extents, Dwarf_Die *die)
+GArray *ct_units_ranges(CtUnits *units, Dwarf_Die *die)
 {
+    GArray *ranges = g_array_new(FALSE, FALSE, sizeof(CtRange));
+    const CtSplitUnit *split = ct_splits_holding(units->splits, die->cu);
+    if (split) {
+        ct_split_unit_add_ranges(split, die, ranges);
+        return ranges;
+    }
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-        Extent extent = {{start, end - start}, *die};
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        ct_ranges_add(ranges, start, end);
+    return ranges;
+}
+
+static void add_extents(CtUnits *units, GArray *extents, Dwarf_Die *die)
+{
+    g_autoptr(GArray) ranges = ct_units_ranges(units, die);
+    for (guint i = 0; i < ranges->len; i++) {
+        Extent extent = {g_array_index(ranges, CtRange, i), *die};
         /* Linkers put the code that they discard at 0. */
-        if (start > 0 && end > start)
+        if (extent.range.start > 0)
             g_array_append_val(extents, extent);
     }
 }
 
-CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf, CtRights *rights)
+CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf, const CtSplitSearch *search)
 {
     CtUnits *units = g_new(CtUnits, 1);
-    units->rights = rights;
+    units->dwarf = dwarf;
+    units->splits = ct_splits_new(binary, search);
     units->extents = g_array_new(FALSE, FALSE, sizeof(Extent));
     units->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     units->scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -54,7 +62,7 @@ CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf, CtRights *rights)
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         if (die.addr)
-            add_extents(units->extents, &die);
+            add_extents(units, units->extents, &die);
     ct_ranges_sort(units->extents);
     return units;
 }
@@ -65,7 +73,13 @@ void ct_units_free(CtUnits *units)
     g_hash_table_unref(units->functions);
     g_hash_table_unref(units->scopes);
     g_hash_table_unref(units->line_tables);
+    ct_splits_free(units->splits);
     g_free(units);
+}
+
+const char *ct_units_problem(const CtUnits *units)
+{
+    return ct_splits_problem(units->splits);
 }
 
 static bool find_extent(GArray *extents, uint64_t address, Dwarf_Die *die)
@@ -81,7 +95,7 @@ bool ct_units_find(CtUnits *units, uint64_t address, Dwarf_Die *unit)
     return find_extent(units->extents, address, unit);
 }
 
-const CtLineTable *ct_units_line_table(CtUnits *units, Dwarf_Die *unit)
+CtLineTable *ct_units_line_table(CtUnits *units, Dwarf_Die *unit)
 {
     CtLineTable *table = g_hash_table_lookup(units->line_tables, unit->cu);
     if (!table) {
@@ -97,6 +111,22 @@ const char *ct_die_string(Dwarf_Die *die, unsigned attribute)
     return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
 }
 
+uint64_t ct_die_number(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &number);
+    return number;
+}
+
+bool ct_die_flag(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    bool is_set = false;
+    dwarf_formflag(dwarf_attr_integrate(die, attribute, &value), &is_set);
+    return is_set;
+}
+
 static bool is_scope(int tag)
 {
     return tag == DW_TAG_subprogram || tag == DW_TAG_module || tag == DW_TAG_namespace ||
@@ -106,12 +136,12 @@ static bool is_scope(int tag)
 static void walk(CtUnits *units, GArray *functions, Dwarf_Die *parent, Dwarf_Die *scope, unsigned depth)
 {
     Dwarf_Die die;
-    if (depth > NESTING_LIMIT || dwarf_child(parent, &die) != 0)
+    if (depth > CT_NESTING_LIMIT || dwarf_child(parent, &die) != 0)
         return;
     do {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram)
-            add_extents(functions, &die);
+            add_extents(units, functions, &die);
         if (is_scope(tag)) {
             if (scope)
                 g_hash_table_insert(units->scopes, die.addr, g_memdup2(scope, sizeof *scope));
@@ -136,42 +166,23 @@ static GArray *functions_of(CtUnits *units, Dwarf_Die *member)
     return functions;
 }
 
-/* -gsplit-dwarf leaves a skeleton that names a .dwo file. libdw opens that itself, so it is tried here first.
- */
-static bool find_split_unit(CtUnits *units, Dwarf_Die *skeleton, Dwarf_Die *unit)
+/* The unit with the entries: itself, unless it is the skeleton that -gsplit-dwarf left. */
+static Dwarf_Die entries_of(CtUnits *units, Dwarf_Die *unit, bool is_needed)
 {
-    const char *name = ct_die_string(skeleton, DW_AT_dwo_name) ?: ct_die_string(skeleton, DW_AT_GNU_dwo_name);
-    if (!name)
-        return false;
-    const char *folder = g_path_is_absolute(name) ? "" : ct_die_string(skeleton, DW_AT_comp_dir) ?: "";
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    struct stat status;
-    const CtUser *user = ct_rights_user(units->rights);
-    int fd = ct_file_open_as(user, "", path, &status);
-    if (fd < 0)
-        return false;
-    close(fd);
-    if (!ct_user_assume(user))
-        return false;
-    bool found = dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, unit, NULL, NULL, NULL) == 0 && unit->addr;
-    if (found) /* or libdw would open the file that this one names whenever it first needs it */
-        dwarf_getalt(dwarf_cu_getdwarf(unit->cu));
-    ct_user_resume(user);
-    return found;
+    const CtSplitUnit *split = ct_splits_open(units->splits, unit, is_needed);
+    return split ? split->root : *unit;
 }
 
 bool ct_units_find_function(CtUnits *units, Dwarf_Die *unit, uint64_t address, Dwarf_Die *function)
 {
-    Dwarf_Die split;
-    return find_extent(functions_of(units, find_split_unit(units, unit, &split) ? &split : unit), address,
-                       function);
+    Dwarf_Die root = entries_of(units, unit, true);
+    return find_extent(functions_of(units, &root), address, function);
 }
 
-/* The entry that stands where `die` was declared. */
-static Dwarf_Die declaration_of(Dwarf_Die *die)
+Dwarf_Die ct_die_declaration(Dwarf_Die *die)
 {
     Dwarf_Die declaration = *die;
-    for (unsigned step = 0; step < NESTING_LIMIT; step++) {
+    for (unsigned step = 0; step < CT_NESTING_LIMIT; step++) {
         Dwarf_Attribute link;
         Dwarf_Die next;
         if (!(dwarf_attr(&declaration, DW_AT_abstract_origin, &link) ||
@@ -183,63 +194,70 @@ static Dwarf_Die declaration_of(Dwarf_Die *die)
     return declaration;
 }
 
-/* "ocean::advect::limit", or NULL. An OpenMP region adds nothing, so it gets the name of its procedure. */
-static char *qualified_name(CtUnits *units, Dwarf_Die *die)
+Dwarf_Die *ct_units_scope(CtUnits *units, Dwarf_Die *die)
 {
-    GString *name = g_string_new(NULL);
-    for (unsigned step = 0; die && step < NESTING_LIMIT; step++) {
-        Dwarf_Die declaration = declaration_of(die);
-        const char *part = ct_die_string(die, DW_AT_name);
-        if (!part)
-            part = dwarf_tag(die) == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
-        if (!ct_name_is_region(part)) {
-            g_string_prepend(name, name->len > 0 ? "::" : "");
-            g_string_prepend(name, part);
-        }
-        functions_of(units, &declaration);
-        die = g_hash_table_lookup(units->scopes, declaration.addr);
-    }
-    return g_string_free(name, name->len == 0);
+    Dwarf_Die declaration = ct_die_declaration(die);
+    functions_of(units, &declaration);
+    return g_hash_table_lookup(units->scopes, declaration.addr);
 }
 
-static bool is_fortran(Dwarf_Die *die)
+char *ct_units_file(CtUnits *units, Dwarf_Die *unit, uint64_t number)
 {
-    Dwarf_Die declaration = declaration_of(die), unit;
-    int language = dwarf_diecu(&declaration, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
-    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 || language == DW_LANG_Fortran95 ||
-           language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
+    g_autofree char *path = ct_line_table_path(ct_units_line_table(units, unit), number);
+    const char *folder = ct_die_string(unit, DW_AT_comp_dir);
+    /* The files that lie directly in the folder already have it before them. */
+    if (!path || !folder || g_path_is_absolute(path) || (*path == '.' && g_str_has_prefix(path, folder)))
+        return g_steal_pointer(&path);
+    return g_build_filename(folder, path, NULL);
 }
 
-/* Older clang does not say which function a region came from, so its place has to tell regions apart. */
-static char *name_region_by_place(Dwarf_Die *region)
+char *ct_units_declaring_file(CtUnits *units, Dwarf_Die *die)
 {
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
     Dwarf_Die unit;
-    /* libdw takes file 0, which in DWARF 5 is the unit's own, for none. */
-    const char *file = dwarf_decl_file(region) ?: dwarf_diename(dwarf_diecu(region, &unit, NULL, NULL));
-    int line;
-    if (!file || dwarf_decl_line(region, &line) != 0)
+    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) != 0)
         return NULL;
-    g_autofree char *name = g_path_get_basename(file);
-    return g_strdup_printf("[omp region at %s:%d]", name, line);
+    const CtSplitUnit *split = ct_splits_holding(units->splits, attribute.cu);
+    if (split)
+        unit = split->skeleton;
+    else if (dwarf_cu_getdwarf(attribute.cu) != units->dwarf) /* dwz moved it to a file with its own tables */
+        return g_strdup(dwarf_decl_file(die));
+    else if (!dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+        return NULL;
+    return ct_units_file(units, &unit, number);
 }
 
-char *ct_units_name(CtUnits *units, Dwarf_Die *function, const char *symbol)
+static void add_definitions(GArray *definitions, Dwarf_Die *parent, unsigned depth)
 {
-    const char *written = ct_die_string(function, DW_AT_name);
-    if (written && *written == '.' && ct_name_is_region(written))
-        return name_region_by_place(function);
-    if (written && is_fortran(function)) {
-        g_autofree char *name = qualified_name(units, function);
-        if (name)
-            return ct_name_with_marks(name, symbol ?: written);
+    Dwarf_Die die;
+    if (depth > CT_NESTING_LIMIT || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration))
+            g_array_append_val(definitions, die);
+        else if (tag == DW_TAG_namespace || tag == DW_TAG_module)
+            add_definitions(definitions, &die, depth + 1);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+GArray *ct_unit_definitions(Dwarf_Die *unit)
+{
+    GArray *definitions = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+    add_definitions(definitions, unit, 0);
+    return definitions;
+}
+
+GArray *ct_units_all(CtUnits *units)
+{
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(units->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+        if (!die.addr)
+            continue;
+        Dwarf_Die root = entries_of(units, &die, false);
+        g_array_append_val(all, root);
     }
-    if (symbol)
-        return ct_name_readable(symbol);
-    const char *linked =
-        ct_die_string(function, DW_AT_linkage_name) ?: ct_die_string(function, DW_AT_MIPS_linkage_name);
-    if (linked && (g_str_has_prefix(linked, "_Z") || g_str_has_prefix(linked, "_R")))
-        return ct_name_readable(linked);
-    if (!written)
-        return NULL;
-    return ct_name_is_region(written) ? ct_name_readable(written) : qualified_name(units, function);
+    return all;
 }

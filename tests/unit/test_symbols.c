@@ -17,7 +17,7 @@ UNIT_TEST(names_read_as_they_were_written)
         {"exp@@GLIBC_2.29", "exp"},
         {"solve.constprop.0.isra.0.cold", "solve"},
         {"solve.llvm.1234567", "solve"},
-        {"solve.avx2.1", "solve.avx2"},
+        {"solve.avx2.1", "solve"},
         {"solve._omp_fn.3", "solve [omp region 3]"},
         {"solve.omp_outlined", "solve [omp region]"},
         {"_ZN5ocean4GridIdE6advectEl.part.0", "ocean::Grid<double>::advect"},
@@ -28,7 +28,26 @@ UNIT_TEST(names_read_as_they_were_written)
         {"_RNvCs1234_5ocean6advect", "ocean::advect"},
         {"__ocean_MOD_advect", "ocean::advect"},
         {"__ocean_MOD_advect._omp_fn.1", "ocean::advect [omp region 1]"},
-        {"__ocean.tracers_MOD_mix", "tracers::mix"},
+        {"__ocean.tracers_MOD_mix", "ocean::tracers::mix"},
+        {"master.0.advect_", "advect_"},
+        {"_ZGVdN4v__ZN3sea3eosEd", "sea::eos"},
+        {"_ZGVnN2v_exp", "exp"},
+        {"_ZGVZ4mainE5depth", "guard variable for main::depth"},
+        {"_ZN3sea4stepEPZNS_4stepEiE20_ZN3sea4stepEi.Frame.actor.cold", "sea::step"},
+        {"_ZN3sea4stepEi.resume", "sea::step"},
+        {".omp_task_entry..2", "[omp region]"},
+        {"main.cleanup", "main.cleanup"},
+        {"__ieee754_pow_fma", "pow"},
+        {"__exp_finite@GLIBC_2.15", "exp"},
+        {"__sincosf_sse2", "sincosf"},
+        {"__memmove_avx_unaligned_erms", "memcpy"},
+        {"__memmove_generic", "memmove"},
+        {"__strcasecmp_l_avx2", "strcasecmp_l"},
+        {"__advect_avx2", "__advect_avx2"},
+        {"PMPI_Allreduce", "MPI_Allreduce"},
+        {"ompi_allreduce_f", "mpi_allreduce"},
+        {"pmpi_comm_rank_", "mpi_comm_rank"},
+        {"pmpi_allreduce_f08_", "mpi_allreduce"},
         {"ocean_mp_advect_", "ocean::advect"},
         {"_QMoceanFadvectPlimit", "ocean::advect::limit"},
         {"limit.2", "limit"},
@@ -143,7 +162,7 @@ UNIT_TEST(line_tables_name_the_files_that_libdw_does)
     g_autoptr(CtBinary) binary = ct_binary_open("", "/proc/self/exe");
     Dwarf *dwarf = ct_binary_begin_dwarf(binary);
     assert_non_null(dwarf);
-    CtUnits *units = ct_units_new(binary, dwarf, NULL);
+    CtUnits *units = ct_units_new(binary, dwarf, &(CtSplitSearch){0});
     size_t compared = 0, count;
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {

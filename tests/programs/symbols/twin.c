@@ -1,0 +1,18 @@
+/* Built once for each COUNT, from copies in different places. */
+#include "divide.h"
+
+static void solve(void)
+{
+    DIVIDE(COUNT);
+}
+
+__attribute__((constructor, noinline)) static void start(void)
+{
+    solve();
+    shared();
+}
+
+__attribute__((weak)) int main(void)
+{
+    return 0;
+}
