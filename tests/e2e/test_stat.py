@@ -51,7 +51,8 @@ def test_an_interrupted_repetition_is_left_out():
 def test_intervals_add_up_to_the_total():
     text = run("stat", "-I", 50, "--format", "csv", "-e", watchpoint(), work(),
                "store", 70, "nap", 1500, "store", 5).stderr
-    counts = [float(row[watchpoint()]) for row in csv.DictReader(text.splitlines())]
+    lines = [line for line in text.splitlines() if not line.startswith("clocktick: note:")]
+    counts = [float(row[watchpoint()]) for row in csv.DictReader(lines)]
     assert sum(counts) == 75 and 0 in counts
 
 
