@@ -3,7 +3,7 @@
  *     executor      starts the command under the runtime
  *     runtime/      lives in the target: loads the program, translates it and counts its blocks
  *     shared_memory where the runtime writes and the recorder reads (protocol.h)
- *     roster        the target's threads and address spaces
+ *     roster        the target's threads, and `spaces` their address spaces
  *     code          what an address space has translated, and where that is in the program
  *     counters      a thread's intervals, as the runtime logs them
  *     ledger        its counts by cluster of intervals, with `history` for when each cluster ran

@@ -10,6 +10,7 @@ sources += files(
   'roster.c',
   'shape.c',
   'shared_memory.c',
+  'spaces.c',
 )
 
 if host_machine.cpu_family() == 'x86_64'

@@ -11,16 +11,8 @@
 #include "collect/process.h"
 #include "exact/ledger.h"
 #include "exact/obstacles.h"
+#include "exact/spaces.h"
 #include "ingest/generations.h"
-
-typedef struct {
-    uint32_t slot;
-    CtCode *code;
-    GPtrArray *left;  /* the shared headers of retired threads that the runtime has not released */
-    unsigned threads; /* that have not been retired */
-    unsigned updated; /* in which update its journal was last read */
-    bool awaits_exec; /* it was not forked, and its first thread has yet to be introduced */
-} Space;
 
 /* One program's run in one process. */
 typedef struct {
@@ -32,7 +24,7 @@ typedef struct Thread {
     CtThreadHeader *shared; /* NULL once it has been retired */
     CtThreadHeader header;  /* a copy of that */
     uint32_t slot;
-    Space *space;
+    CtCountedSpace *space;
     CtCode *code;
     CtCounters *counters;   /* NULL once it has been retired */
     CtLedger *ledger;       /* NULL until it has something to count */
@@ -42,7 +34,8 @@ typedef struct Thread {
     CtId id;
     uint32_t pid_generation, tid_generation;
     uint64_t retired_at;
-    bool was_busy; /* it has closed an interval since the last sweep */
+    bool was_busy;    /* it has closed an interval since the last sweep */
+    bool is_replaced; /* its process has executed another program */
     bool is_dead;
 } Thread;
 
@@ -54,7 +47,7 @@ struct CtRoster {
     uint64_t counting_since;
     bool is_counting;
     uint64_t pid_namespace;
-    GHashTable *spaces; /* by slot */
+    CtSpaces spaces;
     GPtrArray *threads; /* not yet retired, by slot */
     GQueue retired;
     GHashTable *latest; /* threads by id, in this pid namespace */
@@ -62,14 +55,6 @@ struct CtRoster {
     uint64_t updated_at;
     unsigned updates;
 };
-
-static void free_space(void *data)
-{
-    Space *space = data;
-    ct_code_unref(space->code);
-    g_ptr_array_unref(space->left);
-    g_free(space);
-}
 
 static void free_thread(void *data)
 {
@@ -92,11 +77,11 @@ CtRoster *ct_roster_new(CtSharedMemory *memory, const CtSessionParts *parts)
         .counts = g_array_new(false, false, sizeof(CtBlockCount)),
         .is_counting = parts->target->delay == 0,
         .pid_namespace = status.st_ino,
-        .spaces = g_hash_table_new_full(NULL, NULL, NULL, free_space),
         .threads = g_ptr_array_new(),
         .latest = g_hash_table_new(NULL, NULL),
         .generations = ct_generations_new(),
     };
+    ct_spaces_init(&roster->spaces, &roster->services);
     ct_books_init(&roster->books, parts->writer, parts->run, ct_shared_memory_control(memory)->resolution);
     return roster;
 }
@@ -108,7 +93,7 @@ void ct_roster_free(CtRoster *roster)
     g_queue_clear_full(&roster->retired, free_thread);
     g_hash_table_unref(roster->latest);
     ct_generations_free(roster->generations);
-    g_hash_table_unref(roster->spaces);
+    ct_spaces_clear(&roster->spaces);
     g_array_unref(roster->counts);
     ct_books_clear(&roster->books);
     g_free(roster);
@@ -142,8 +127,19 @@ static void find_generations(CtRoster *roster, Thread *thread)
     thread->tid_generation = ct_generations_current(roster->generations, header->pid_namespace, header->tid);
 }
 
+static void find_replaced(CtRoster *roster, const Thread *first)
+{
+    for (guint i = 0; first->header.pid_namespace && roster->threads->pdata[i] != first; i++) {
+        Thread *thread = roster->threads->pdata[i];
+        thread->is_replaced |= thread->header.pid == first->header.pid &&
+                               thread->header.pid_namespace == first->header.pid_namespace;
+    }
+}
+
 static void introduce(CtRoster *roster, Thread *thread)
 {
+    if (thread->space->awaits_exec)
+        find_replaced(roster, thread);
     find_generations(roster, thread);
     thread->process = process_of(roster, thread);
     if (!has_our_ids(roster, thread))
@@ -194,38 +190,27 @@ static void read_header(CtRoster *roster, Thread *thread)
     }
 }
 
-/* An exec shows as a later thread with the same id. In another pid namespace only a thread's own word counts.
- */
+/* A later thread with the same id shows a death too. In another pid namespace, ids cannot be asked about. */
 static void find_deaths(CtRoster *roster)
 {
     for (guint i = 0; i < roster->threads->len; i++) {
         Thread *thread = roster->threads->pdata[i];
-        thread->is_dead =
-            thread->later || (has_our_ids(roster, thread) &&
-                              tgkill(thread->header.pid, thread->header.tid, 0) != 0 && errno == ESRCH);
+        thread->is_dead = thread->later || thread->is_replaced ||
+                          (has_our_ids(roster, thread) &&
+                           tgkill(thread->header.pid, thread->header.tid, 0) != 0 && errno == ESRCH);
     }
     for (guint i = 0; i < roster->threads->len; i++) {
         Thread *thread = roster->threads->pdata[i];
         read_header(roster, thread);
-        thread->is_dead |= thread->header.is_released;
+        /* A process that is exiting may still be sampled for long, while the kernel frees its memory. */
+        if (thread->header.state == CT_THREAD_ENDED || !has_our_ids(roster, thread))
+            thread->is_dead |= thread->header.is_released;
     }
-}
-
-static void add_space(CtRoster *roster, CtExtent journal, CtSpaceHeader header)
-{
-    const Space *parent = g_hash_table_lookup(roster->spaces, GUINT_TO_POINTER(header.parent));
-    if (g_hash_table_contains(roster->spaces, GUINT_TO_POINTER(header.slot.number)))
-        return;
-    Space *space = g_new(Space, 1);
-    *space = (Space){header.slot.number,
-                     ct_code_new(&roster->services, journal, &header, parent ? parent->code : NULL),
-                     g_ptr_array_new(), .awaits_exec = !header.parent};
-    g_hash_table_insert(roster->spaces, GUINT_TO_POINTER(space->slot), space);
 }
 
 static void add_thread(CtRoster *roster, CtThreadHeader *shared)
 {
-    Space *space = g_hash_table_lookup(roster->spaces, GUINT_TO_POINTER(shared->space));
+    CtCountedSpace *space = ct_spaces_enter(&roster->spaces, shared->space);
     if (!space)
         return;
     Thread *thread = g_new(Thread, 1);
@@ -234,7 +219,6 @@ static void add_thread(CtRoster *roster, CtThreadHeader *shared)
                        .space = space,
                        .code = ct_code_ref(space->code),
                        .counters = ct_counters_new(roster->services.memory, shared)};
-    space->threads++;
     g_ptr_array_add(roster->threads, thread);
     read_header(roster, thread);
 }
@@ -246,7 +230,7 @@ static void find_slots(CtRoster *roster)
         CtExtent extent = g_array_index(slots, CtExtent, i);
         CtSlotHeader *slot = ct_shared_memory_at(roster->services.memory, extent);
         if (slot->kind == CT_SLOT_SPACE)
-            add_space(roster, extent, *(CtSpaceHeader *)slot);
+            ct_spaces_add(&roster->spaces, extent);
         else if (slot->kind == CT_SLOT_THREAD)
             add_thread(roster, (CtThreadHeader *)slot);
     }
@@ -308,12 +292,27 @@ static void sweep(CtRoster *roster, Thread *thread, bool last)
     ct_ledger_flush(ledger, thread->slot, end);
 }
 
+static bool namespace_has_process(uint64_t inode)
+{
+    g_autoptr(GArray) processes = ct_process_list();
+    for (guint i = 0; i < processes->len; i++) {
+        g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", g_array_index(processes, pid_t, i));
+        struct stat status;
+        if (stat(path, &status) == 0 && status.st_ino == inode)
+            return true;
+    }
+    return false;
+}
+
 /* One that has not been waited for still takes signals, so it has not been found dead. */
 static bool is_gone(const CtRoster *roster, const Thread *thread)
 {
     CtProcess found;
-    return thread->is_dead ||
-           (has_our_ids(roster, thread) && (!ct_process_find(thread->header.tid, &found) || found.exited));
+    if (thread->is_dead)
+        return true;
+    if (has_our_ids(roster, thread))
+        return !ct_process_find(thread->header.tid, &found) || found.exited;
+    return thread->header.pid_namespace && !namespace_has_process(thread->header.pid_namespace);
 }
 
 static void note_ending(const CtRoster *roster, const Thread *thread)
@@ -333,23 +332,6 @@ static void note_ending(const CtRoster *roster, const Thread *thread)
         ct_writer_mark_partial(parts->writer, parts->run, "a process was still running when recording ended");
 }
 
-/* Until the runtime has released a slot, any thread of its address space may add to it. */
-static void give_back_memory(CtRoster *roster, Space *space)
-{
-    for (guint i = space->left->len; i--;) {
-        const CtThreadHeader *shared = space->left->pdata[i];
-        if (space->threads > 0 && !__atomic_load_n(&shared->is_released, __ATOMIC_ACQUIRE))
-            continue;
-        ct_shared_memory_give_back_range(roster->services.memory, &shared->log.memory);
-        ct_shared_memory_give_back_range(roster->services.memory, &shared->memory);
-        g_ptr_array_remove_index_fast(space->left, i);
-    }
-    if (space->threads == 0) {
-        ct_code_end(space->code);
-        g_hash_table_remove(roster->spaces, GUINT_TO_POINTER(space->slot));
-    }
-}
-
 static void retire(CtRoster *roster, Thread *thread)
 {
     if (has_run(thread) && roster->is_counting)
@@ -357,10 +339,7 @@ static void retire(CtRoster *roster, Thread *thread)
     sweep(roster, thread, true);
     note_ending(roster, thread);
     g_clear_pointer(&thread->counters, ct_counters_free);
-    Space *space = g_steal_pointer(&thread->space);
-    space->threads--;
-    g_ptr_array_add(space->left, g_steal_pointer(&thread->shared));
-    give_back_memory(roster, space);
+    ct_spaces_leave(&roster->spaces, g_steal_pointer(&thread->space), g_steal_pointer(&thread->shared));
     thread->retired_at = roster->updated_at;
     g_queue_push_tail(&roster->retired, thread);
 }

@@ -104,6 +104,17 @@ def test_counting_goes_on_in_a_container():
 
 
 @needs_namespaces
+def test_processes_that_end_in_a_container_give_their_memory_back():
+    script = "for i in $(seq 200); do /bin/true; done; yes | head -1; read line; exit 0"
+    with subprocess.Popen([*EXACT, "unshare", "-Urpf", "sh", "-c", script], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as recorder:
+        assert recorder.stdout.readline() == b"y\n"
+        wait_for(lambda: sum(int(row["rss"]) for row in segments_of(recorder.pid)) < 8 << 20)
+    table = view("report")
+    assert not table.get("partial") and "yes was killed" in "\n".join(table["notes"])
+
+
+@needs_namespaces
 def test_a_new_ipc_namespace_leaves_the_program_alone_and_the_result_partial():
     check_same(confined(), "ipc", 8, confined(), "free", 1)
     check_partial("IPC namespace")
@@ -182,7 +193,7 @@ def test_a_core_file_is_of_the_programs_size():
 
 def segments_of(pid):
     names, *rows = (line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines())
-    return [row for row in rows if int(row[names.index("cpid")]) == pid]
+    return [dict(zip(names, row)) for row in rows if int(row[names.index("cpid")]) == pid]
 
 
 @pytest.mark.parametrize("victims", [("recorder",), ("program",), ("recorder", "program")], ids="-".join)

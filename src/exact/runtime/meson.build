@@ -11,14 +11,15 @@ runtime = custom_target(
   input: files(
     '../shape.c', 'cache.c', 'count.c', 'dispatch.c', 'emit.c', 'exec.c', 'executable.c', 'gates.S', 'identity.c',
     'image.c', 'intervals.c', 'journal.c', 'load.c', 'locking.c', 'lookup.c', 'memory.c', 'plan.c', 'pool.c',
-    'recover.c', 'regions.c', 'seccomp.c', 'signals.c', 'start.c', 'syscalls.c', 'system.c', 'threads.c', 'translate.c',
+    'recover.c', 'regions.c', 'seccomp.c', 'signals.c',
+    'file_calls.c', 'memory_calls.c', 'start.c', 'syscalls.c', 'system.c', 'threads.c', 'translate.c',
   ),
   depend_files: files(
     '../../collect/detour.h',
     '../protocol.h', '../shape.h', 'cache.h', 'context.h', 'count.h', 'dispatch.h', 'emit.h', 'exec.h',
     'executable.h', 'identity.h', 'image.h', 'intervals.h', 'journal.h', 'load.h', 'locking.h', 'lookup.h',
     'memory.h', 'plan.h', 'pool.h', 'recover.h', 'regions.h', 'seccomp.h', 'signals.h', 'syscalls.h', 'system.h', 'threads.h',
-    'translate.h',
+    'calls.h', 'translate.h',
   ),
   output: 'runtime',
   command: [cc.cmd_array(), runtime_flags, '@INPUT@', '-o', '@OUTPUT@'],

@@ -259,6 +259,15 @@ void ct_thread_set_state(CtContext *context, CtThreadState state)
     __atomic_store_n(&header->state, state, __ATOMIC_RELEASE);
 }
 
+/* In another pid namespace the recorder could not see the death, and would hold the memory to the end. */
+void ct_thread_end_process(CtContext *context)
+{
+    ct_thread_set_state(context, CT_THREAD_ENDING);
+    ct_lock();
+    release_slot(context);
+    ct_unlock();
+}
+
 _Noreturn void ct_thread_exit(CtContext *context)
 {
     /* The parent of a vfork frees the context itself. */

@@ -15,4 +15,7 @@ long ct_thread_clone(CtContext *context);
 /* Also brings the thread's name up to date. */
 void ct_thread_set_state(CtContext *context, CtThreadState state);
 
+/* For just before exit_group. */
+void ct_thread_end_process(CtContext *context);
+
 _Noreturn void ct_thread_exit(CtContext *context);
