@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     GArray *stretches;    /* CtStretch; once settled, by thread and then by time */
     GHashTable *clusters; /* a run's cluster to its phase */
+    guint spin;           /* the number of spin-waiting, which no stretch or cluster has, or 0 */
 } CtPhaseMap;
 
 CtPhaseMap *ct_phase_map_new(void);

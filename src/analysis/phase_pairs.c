@@ -137,6 +137,8 @@ static void renumber(const Side *side, const GPtrArray *labels)
     for (guint i = 0; i < phases->count; i++)
         ct_phase_clear(&phases->phases[i]);
     phases->spin = phases->spin ? side->numbers[phases->spin - 1] : 0;
+    for (guint index = 0; index < phases->result_count; index++)
+        phases->maps[index]->spin = phases->spin;
     phases->count = labels->len;
     phases->phases = g_renew(CtPhase, phases->phases, labels->len + 1);
     for (guint i = 0; i < labels->len; i++)

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "analysis/spin_finder.h"
 #include "base/order.h"
 
 enum {
@@ -67,9 +68,39 @@ static double *time_phases(const CtPhaseMap *map, const CtResult *result, CtId r
     return times;
 }
 
-/* In order of reading. One in which no phase ran has a single overlap, of no time. */
-static GArray *find_overlaps(const CtPhaseMap *map, const CtResult *result, CtId run, const GArray *readings)
+typedef struct {
+    CtSpinFinder finder;
+    const GArray *readings;
+    bool *spins; /* for each reading */
+} SpinSearch;
+
+static void mark_spinning(const CtMeasurement *samples, size_t count, void *data)
 {
+    SpinSearch *search = data;
+    for (const CtMeasurement *sample = samples; sample < samples + count; sample++)
+        if (ct_spin_finder_next_sample(&search->finder, sample))
+            search->spins[reading_after(search->readings, sample->time)] = true;
+}
+
+/* For each reading, whether a thread was seen spin-waiting in it. */
+static bool *find_spinning(const CtPhaseMap *map, CtResult *result, CtId run, const GArray *readings)
+{
+    SpinSearch search = {ct_spin_finder(result), readings, g_new0(bool, readings->len + 1)};
+    for (CtId id = 1; map->spin && id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *event = ct_result_event(result, id);
+        if (event->run == run && event->method == CT_METHOD_SAMPLED) {
+            ct_result_scan(result, id, 0, G_MAXUINT64, mark_spinning, &search);
+            break;
+        }
+    }
+    ct_spin_finder_clear(&search.finder);
+    return search.spins;
+}
+
+/* In order of reading. One in which no phase ran has a single overlap, of no time. */
+static GArray *find_overlaps(const CtPhaseMap *map, CtResult *result, CtId run, const GArray *readings)
+{
+    g_autofree bool *spins = find_spinning(map, result, run, readings);
     guint width = 1;
     for (guint s = 0; s < map->stretches->len; s++)
         width = MAX(width, g_array_index(map->stretches, CtStretch, s).phase + 1);
@@ -80,9 +111,11 @@ static GArray *find_overlaps(const CtPhaseMap *map, const CtResult *result, CtId
         for (guint phase = 0; phase < width; phase++)
             if (times[(size_t)r * width + phase] > 0)
                 g_array_append_vals(overlaps, &(Overlap){r, phase, times[(size_t)r * width + phase]}, 1);
+        if (overlaps->len > before)
+            continue;
         CtMeasurement moment = {.time = g_array_index(readings, CtMeasurement, r).time};
-        if (overlaps->len == before)
-            g_array_append_vals(overlaps, &(Overlap){r, ct_phase_map_find(map, run, &moment)}, 1);
+        guint phase = spins[r] ? map->spin : ct_phase_map_find(map, run, &moment);
+        g_array_append_vals(overlaps, &(Overlap){r, phase}, 1);
     }
     return overlaps;
 }

@@ -10,6 +10,7 @@ typedef struct {
     double share;
 } CtPhaseShare;
 
-/* CtPhaseShare. The parts of a count add up to it exactly: a reading in which no phase ran goes to the one
- * before. A level's reading is left out then. */
+/* CtPhaseShare. The parts of a count add up to it exactly: a reading in which no phase ran goes to
+ * spin-waiting if that was sampled in it, and otherwise to the phase before. A level's reading is left out
+ * then. */
 GArray *ct_phase_shares(const CtPhaseMap *map, CtResult *result, CtId event);

@@ -113,6 +113,8 @@ static bool settle(CtPhaseDraft *draft, CtPhases *found, GError **error)
     if (draft->spins) {
         found->phases[found->count++] = (CtPhase){NULL, g_strdup(CT_SPIN_LABEL), NAN, NAN};
         found->spin = found->count;
+        for (guint index = 0; index < found->result_count; index++)
+            found->maps[index]->spin = found->spin;
     }
     return true;
 }

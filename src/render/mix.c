@@ -92,6 +92,14 @@ static bool is_hidden_counter(const CtColumn *column)
     return column->is_background && column->not_in_text && !isnan(column->total);
 }
 
+static bool has_counters(const CtTable *table, const CtRow *row)
+{
+    for (guint i = 0; i < table->columns->len; i++)
+        if (is_hidden_counter(ct_table_column(table, i)) && !isnan(row->cells[i].value))
+            return row->labels[0].type != CT_LABEL_MISSING;
+    return false;
+}
+
 void ct_render_os_counters(const CtTable *table, const CtStyle *style, FILE *out)
 {
     if (ct_table_find_heading(table, "occurrences") < 0)
@@ -107,7 +115,7 @@ void ct_render_os_counters(const CtTable *table, const CtStyle *style, FILE *out
         return;
     for (guint r = 0; r < table->rows->len && (!style->top || r < style->top); r++) {
         const CtRow *row = table->rows->pdata[r];
-        if (row->labels[ct_table_find_heading(table, "occurrences")].type == CT_LABEL_MISSING)
+        if (!has_counters(table, row))
             continue;
         ct_grid_add_cell(grid, "%d", (int)row->labels[0].integer);
         for (guint i = 0; i < table->columns->len; i++)

@@ -58,6 +58,21 @@ def test_a_reading_that_spans_phases_goes_to_the_one_that_causes_it():
     assert re.search(r"^OS, estimated +bytes-written\n1 ", run("phases").stdout, re.M)
 
 
+def test_what_the_os_counts_while_all_threads_spin_is_no_part_of_the_phase_before():
+    result = synthetic.Result(duration=1000 * MS)
+    clock = result.event("cpu-clock", unit="ns")
+    switches = result.event("os.context-switches", method=synthetic.COUNTED, is_background=1)
+    solve, yielding = (result.at(result.function(name)) for name in ("solve", "sched_yield"))
+    for step in range(1, 1001):
+        result.measure(clock, time=step * MS - 1, value=MS, location=solve if step <= 200 else yielding)
+        if step % 10 == 0:
+            result.measure(switches, time=step * MS, span=10 * MS, thread=0, value=1 if step <= 200 else 50)
+    result.save()
+    counts = {label: row["os.context-switches"] for label, row in by_label("phases").items()}
+    assert counts == {"solve": 20, "spin-wait": 4000}
+    assert re.search(r"^2 +4.00k$", run("phases").stdout, re.M)
+
+
 def test_sampled_phases_are_paired_by_their_code():
     files = sampled([DYNAMICS, PHYSICS]).save("a.ctk"), sampled([OUTPUT, PHYSICS, DYNAMICS]).save("b.ctk")
     changes = {label: row["cpu-clock:change"] / MS for label, row in by_label("diff", *files, "--by", "phase").items()}

@@ -107,7 +107,7 @@ def test_the_kernel_and_the_clock_are_waiting_only_where_a_polling_loop_calls_th
 
 def test_a_rank_that_yields_in_a_barrier_is_waiting():
     allowed = dict(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMPI_MCA_mpi_yield_when_idle="1")
-    job = program("verdicts/late_rank.c", compiler="mpicc.openmpi")
+    job = program("verdicts/late_rank.f90", compiler="mpif90.openmpi")
     run("--oversubscribe", "-n", 2, CLOCKTICK, "record", "--", job, tool="mpirun.openmpi", env=os.environ | allowed)
     buckets = view("timeline", "--buckets", 1, "--where", "rank=1")["rows"]
     waiting = f"{buckets[0]['end'] - 1.5}:{buckets[0]['end'] - 0.7}"
