@@ -48,10 +48,11 @@ void ct_remark_on_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *t
 {
     static const char *const reasons[CT_STACK_END_COUNT] = {
         [CT_STACK_NO_UNWIND_INFO] = "in code that has no unwind information",
-        [CT_STACK_BEYOND_COPY] = "beyond the copied part of the stack, with no sure way to recover the rest",
+        [CT_STACK_BEYOND_COPY] = "beyond the sample's copy of the stack",
         [CT_STACK_BAD_FRAME] = "at a frame whose unwind information led nowhere",
         [CT_STACK_TOO_DEEP] = "at the depth limit",
         [CT_STACK_NOT_CAPTURED] = "because the kernel could not copy the stack",
+        [CT_STACK_32_BIT] = "in 32-bit code, which clocktick does not unwind",
     };
     double all = 0;
     for (int end = CT_STACK_COMPLETE; end < CT_STACK_END_COUNT; end++)

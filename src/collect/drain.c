@@ -15,16 +15,14 @@
 #include "base/error.h"
 #include "base/order.h"
 #include "base/thread.h"
-#include "collect/snapshots.h"
 
 enum {
-    SNAPSHOT_BACKLOG = 64 * 1024 * 1024,
     TRIM_BACKLOG = 128 * 1024 * 1024,
     SHED_BACKLOG = 192 * 1024 * 1024,
     READ_INTERVAL_MS = 50,
-    /* Where a stack goes on beyond its copy, the unwinder reads the live one, which soon moves on. */
+    /* The holder must soon hear of a new thread, which may not last. */
     HURRIED_READ_INTERVAL_MS = 4,
-    HURRIED_READS = 500,
+    HURRIED_READS = 50,
 };
 
 typedef struct {
@@ -41,6 +39,7 @@ typedef struct {
 struct CtDrain {
     const CtTaps *taps;
     CtIngest *ingest;
+    CtHolder *holder; /* or NULL */
     int stop_fd;
     GPtrArray *rings;
     GThread *thread;
@@ -52,7 +51,6 @@ struct CtDrain {
     GArray *held;
     uint64_t newest;
     unsigned hurried_reads; /* still to make */
-    CtSnapshots *snapshots;
 
     /* The consumer's. */
     Batch *batch;
@@ -68,6 +66,14 @@ static void free_batch(void *data)
     g_free(batch);
 }
 
+static void keep(CtDrain *drain, const CtRecord *record)
+{
+    Entry entry = {.time = record->time};
+    entry.record = ct_record_copy(record, &entry.size);
+    g_array_append_val(drain->held, entry);
+    drain->backlog += entry.size;
+}
+
 static void hold_record(const struct perf_event_header *header, void *data)
 {
     CtDrain *drain = data;
@@ -77,9 +83,10 @@ static void hold_record(const struct perf_event_header *header, void *data)
         return;
     if (record.kind == CT_RECORD_MAP)
         ct_ingest_pin(drain->ingest, &record.mapping);
-    if (record.kind == CT_RECORD_SAMPLE && (tap->stream->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
-        record.sample.stack_size >= tap->stream->attr.sample_stack_user)
+    if (drain->holder && (record.kind == CT_RECORD_FORK || record.kind == CT_RECORD_EXEC))
         drain->hurried_reads = HURRIED_READS;
+    if (drain->holder)
+        ct_holder_follow(drain->holder, &record);
     if (record.kind == CT_RECORD_SAMPLE && drain->backlog > SHED_BACKLOG) {
         tap->stream->shed++;
         return;
@@ -89,15 +96,7 @@ static void hold_record(const struct perf_event_header *header, void *data)
         record.sample.stack_size = sizeof(uint64_t);
         drain->trimmed++;
     }
-    if (record.kind == CT_RECORD_SAMPLE && (tap->stream->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
-        drain->backlog < SNAPSHOT_BACKLOG)
-        ct_snapshots_take(drain->snapshots, g_async_queue_length(drain->batches) > 0, &record);
-    if (record.kind == CT_RECORD_EXIT || record.kind == CT_RECORD_EXEC)
-        ct_snapshots_forget(drain->snapshots, record.tid);
-    Entry entry = {.time = record.time};
-    entry.record = ct_record_copy(&record, &entry.size);
-    g_array_append_val(drain->held, entry);
-    drain->backlog += entry.size;
+    keep(drain, &record);
     drain->newest = MAX(drain->newest, record.time);
 }
 
@@ -105,6 +104,9 @@ static void read_rings(CtDrain *drain)
 {
     for (guint i = 0; i < drain->rings->len; i++)
         ct_ring_read(drain->rings->pdata[i], hold_record, drain);
+    for (CtRecord *reading; drain->holder && (reading = ct_holder_take(drain->holder)); g_free(reading))
+        if (drain->backlog <= SHED_BACKLOG)
+            keep(drain, reading);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -149,7 +151,7 @@ static void *run(void *data)
     return NULL;
 }
 
-CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *ingest, bool unwinds,
+CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *ingest, CtHolder *holder,
                         GError **error)
 {
     int stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -161,12 +163,12 @@ CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *inge
     *drain = (CtDrain){
         .taps = taps,
         .ingest = ingest,
-        .hurried_reads = unwinds ? HURRIED_READS : 0,
+        .holder = holder,
+        .hurried_reads = holder ? HURRIED_READS : 0,
         .stop_fd = stop_fd,
         .rings = g_ptr_array_new(),
         .batches = g_async_queue_new_full(free_batch),
         .held = g_array_new(false, false, sizeof(Entry)),
-        .snapshots = ct_snapshots_new(),
     };
     for (guint i = 0; i < rings->cpus->len; i++) {
         const CtCpuRings *cpu = &g_array_index(rings->cpus, CtCpuRings, i);
@@ -192,7 +194,6 @@ void ct_drain_free(CtDrain *drain)
     g_clear_pointer(&drain->batch, free_batch);
     g_async_queue_unref(drain->batches);
     g_array_unref(drain->held);
-    ct_snapshots_free(drain->snapshots);
     g_ptr_array_unref(drain->rings);
     close(drain->stop_fd);
     g_free(drain);

@@ -2,14 +2,14 @@
  * time order. */
 #pragma once
 
-#include "collect/records.h"
+#include "collect/holder.h"
 #include "collect/taps.h"
 
 typedef struct CtDrain CtDrain;
 
-/* Reads every few milliseconds while that helps the unwinder, and pins each mapping in `ingest`. The
- * arguments must outlive it. */
-CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *ingest, bool unwinds,
+/* Pins each mapping in `ingest`. `holder`, unless it is NULL, sees the records early and adds its readings,
+ * whose id is 0. The arguments must outlive it. */
+CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *ingest, CtHolder *holder,
                         GError **error);
 void ct_drain_free(CtDrain *drain);
 

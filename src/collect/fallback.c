@@ -8,12 +8,10 @@
 #include "base/number.h"
 #include "collect/feed.h"
 #include "collect/limits.h"
-#include "collect/snapshots.h"
 #include "collect/tracer.h"
 
 enum {
     LARGEST_BACKLOG = 192 * 1024 * 1024,
-    SNAPSHOT_BACKLOG = 64 * 1024 * 1024,
     HIGHEST_FREQUENCY = 2000,
 };
 
@@ -31,7 +29,6 @@ struct CtFallback {
     CtStream *stream;
     CtEvent event;
     CtTracer *tracer;
-    CtSnapshots *snapshots; /* the tracer's thread's */
     GAsyncQueue *entries;
     atomic_size_t backlog;
     size_t largest_backlog;
@@ -56,12 +53,7 @@ static void hold_record(const CtRecord *original, void *data)
             fallback->stream->shed++;
             return;
         }
-        if (record.kind == CT_RECORD_SAMPLE && fallback->plan->stack_size > 0 &&
-            record.sample.stack_size == fallback->plan->stack_size && fallback->backlog < SNAPSHOT_BACKLOG)
-            ct_snapshots_take(fallback->snapshots, fallback->backlog > 0, &record);
-        else if (record.kind == CT_RECORD_EXIT || record.kind == CT_RECORD_EXEC)
-            ct_snapshots_forget(fallback->snapshots, record.tid);
-        else if (record.kind == CT_RECORD_MAP)
+        if (record.kind == CT_RECORD_MAP)
             ct_ingest_pin(fallback->parts->ingest, &record.mapping);
         entry.record = ct_record_copy(&record, &entry.size);
     }
@@ -111,6 +103,7 @@ static void plan_event(CtFallback *fallback, const char *cause)
                                 .skid = CT_SKID_NEXT,
                                 .frequency = MAX(1, CT_NS_PER_SECOND / period),
                                 .coverage = 1};
+    stream->is_read_held = fallback->plan->stack_size > 0;
     stream->attr.freq = false;
     stream->attr.sample_period = period;
     ct_notes_add(fallback->parts->notes,
@@ -129,7 +122,6 @@ CtFallback *ct_fallback_new(const CtSessionParts *parts, CtPlan *plan, const GEr
     fallback->plan = plan;
     fallback->largest_backlog = ct_limits_fit_memory(LARGEST_BACKLOG);
     plan->stack_size = plan->asked.stack_size;
-    fallback->snapshots = ct_snapshots_new();
     fallback->entries = g_async_queue_new_full(free_entry);
     plan_event(fallback, strstr(refusal->message, ": ") ? strstr(refusal->message, ": ") + strlen(": ")
                                                         : refusal->message);
@@ -154,7 +146,6 @@ void ct_fallback_free(CtFallback *fallback)
     g_clear_pointer(&fallback->tracer, ct_tracer_free);
     g_clear_pointer(&fallback->feed, ct_feed_free);
     g_async_queue_unref(fallback->entries);
-    ct_snapshots_free(fallback->snapshots);
     g_free(fallback);
 }
 

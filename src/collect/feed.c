@@ -65,7 +65,22 @@ static int socket_of(CtFeed *feed, int cpu)
     return cpu < 0 ? -1 : g_array_index(feed->sockets, int, cpu);
 }
 
-static void feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
+static void feed_reading(CtFeed *feed, const CtRecord *record)
+{
+    CtRawRegisters registers;
+    ct_registers_decode(ct_registers_native_arch(), &record->sample, &registers);
+    ct_ingest_sample(feed->ingest, &(CtRawSample){.time = feed->latest - feed->origin,
+                                                  .pid = record->pid,
+                                                  .tid = record->tid,
+                                                  .address = record->sample.address,
+                                                  .registers = &registers,
+                                                  .stack = record->sample.stack,
+                                                  .stack_size = record->sample.stack_size,
+                                                  .walk = record->sample.walk,
+                                                  .is_reading = true});
+}
+
+static bool feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
 {
     const CtRecordSample *sample = &record->sample;
     /* A record is stamped a moment before it is written, so one can come just after a later one. */
@@ -86,7 +101,8 @@ static void feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
         .registers = has_registers ? &registers : NULL,
         .stack = sample->stack,
         .stack_size = sample->stack_size,
-        .snapshot = sample->snapshot,
+        .walk = sample->walk,
+        .may_wait = stream->is_read_held,
     };
     if (sample->in_kernel && stream->attr.exclude_kernel && has_registers) {
         /* The event happened in user code, and its interrupt skidded into the kernel. */
@@ -98,17 +114,20 @@ static void feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
     raw.user_chain = ct_record_chain(sample, PERF_CONTEXT_USER, &raw.user_chain_length);
     stream->samples++;
     stream->exact_samples += sample->exact;
-    ct_ingest_sample(feed->ingest, &raw);
+    return ct_ingest_sample(feed->ingest, &raw);
 }
 
-void ct_feed_record(CtFeed *feed, const CtTap *tap, const CtRecord *record)
+bool ct_feed_record(CtFeed *feed, const CtTap *tap, const CtRecord *record)
 {
+    if (!tap) {
+        feed_reading(feed, record);
+        return false;
+    }
     if (record->kind != CT_RECORD_LOST && is_echo(feed, tap, record))
-        return;
+        return false;
     switch (record->kind) {
     case CT_RECORD_SAMPLE:
-        feed_sample(feed, tap->stream, record);
-        break;
+        return feed_sample(feed, tap->stream, record);
     case CT_RECORD_LOST:
         tap->stream->lost += record->lost;
         break;
@@ -127,4 +146,5 @@ void ct_feed_record(CtFeed *feed, const CtTap *tap, const CtRecord *record)
         ct_record_follow_tasks(record, feed->ingest);
         break;
     }
+    return false;
 }

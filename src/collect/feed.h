@@ -10,5 +10,6 @@ typedef struct CtFeed CtFeed;
 CtFeed *ct_feed_new(const CtPlan *plan, const CtTarget *target, CtIngest *ingest, uint64_t origin);
 void ct_feed_free(CtFeed *feed);
 
-/* Records come in time order, each with the tap that wrote it. */
-void ct_feed_record(CtFeed *feed, const CtTap *tap, const CtRecord *record);
+/* Records come in time order, each with the tap that wrote it, or NULL for a reading. True for a sample that
+ * waits for a reading of its thread. */
+bool ct_feed_record(CtFeed *feed, const CtTap *tap, const CtRecord *record);

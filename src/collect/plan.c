@@ -114,8 +114,10 @@ static void choose_fields(struct perf_event_attr *attr, size_t stack_size)
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_stack_user = MAX(stack_size, TOP_WORD_SIZE);
     }
-    if (stack_size > 0)
+    if (stack_size > 0) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+        attr->exclude_callchain_user = attr->sample_regs_user != 0;
+    }
 }
 
 static bool plan_stream(CtStream *stream, const CtSampling *sampling, GPtrArray *notes, GError **error)

@@ -20,6 +20,7 @@ typedef struct {
     struct perf_event_attr attr;
     bool is_settled; /* it has opened once, so `attr` is final */
     bool is_alone;   /* taken out of its weak group */
+    bool is_read_held; /* a held thread's stack stands in for those that outgrow their copies */
     CtId event;
     uint64_t samples;
     uint64_t exact_samples; /* those that the hardware vouched for */

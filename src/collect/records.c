@@ -266,8 +266,8 @@ static void list_parts(const CtRecord *record, Part parts[PART_LIMIT])
         parts[1] = (Part){offsetof(CtRecord, sample.chain), sample->chain_length * WORD};
         parts[2] =
             (Part){offsetof(CtRecord, sample.readings), sample->reading_count * sample->reading_words * WORD};
-        parts[3] = (Part){offsetof(CtRecord, sample.stack), sample->stack_size};
-        parts[4] = (Part){offsetof(CtRecord, sample.snapshot.bytes), sample->snapshot.size};
+        parts[3] = (Part){offsetof(CtRecord, sample.walk.callers), sample->walk.length * WORD};
+        parts[4] = (Part){offsetof(CtRecord, sample.stack), sample->stack_size};
     } else if (record->kind == CT_RECORD_MAP) {
         parts[0] = (Part){offsetof(CtRecord, mapping.build_id), record->mapping.build_id_size};
         parts[1] = (Part){offsetof(CtRecord, mapping.path), strlen(record->mapping.path) + 1};

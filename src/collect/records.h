@@ -36,7 +36,7 @@ typedef struct {
     size_t chain_length;
     const uint8_t *stack;
     size_t stack_size;
-    CtRawSnapshot snapshot; /* never from the kernel: see snapshots.h */
+    CtRawWalk walk; /* never from the kernel: see stack_reader.h */
 } CtRecordSample;
 
 /* Its pointers lead into the bytes that were parsed. */

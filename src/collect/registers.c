@@ -55,7 +55,7 @@ bool ct_registers_decode(CtArch arch, const CtRecordSample *sample, CtRawRegiste
         return false;
     const RegisterMap *map = &maps[arch];
     const uint64_t *next = sample->registers;
-    *registers = (CtRawRegisters){0};
+    *registers = (CtRawRegisters){.is_32_bit = sample->register_abi == PERF_SAMPLE_REGS_ABI_32};
     for (unsigned slot = 0; slot < map->count; slot++) {
         if (!(sample->register_mask & BIT(slot)))
             continue;

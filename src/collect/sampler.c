@@ -23,9 +23,10 @@ struct CtSampler {
     GArray *cpus; /* at the start */
     CtRings *rings;
     CtTaps *taps;
+    CtHolder *holder; /* or NULL */
     CtDrain *drain;
     CtFeed *feed;
-    CtFallback *fallback; /* instead of those four */
+    CtFallback *fallback; /* instead of those five */
 };
 
 /* The binaries, their debug files and the result need some too. */
@@ -66,8 +67,10 @@ CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
     }
     ct_target_note_protected(parts->target, parts->notes);
     ct_tally_add_events(plan, parts->writer, parts->run);
-    sampler->drain =
-        ct_drain_start(sampler->rings, sampler->taps, parts->ingest, plan->stack_size > 0, error);
+    if (ct_holder_choose_streams(plan, parts->target) &&
+        !(sampler->holder = ct_holder_new(plan, parts->launched, error)))
+        return NULL;
+    sampler->drain = ct_drain_start(sampler->rings, sampler->taps, parts->ingest, sampler->holder, error);
     if (!sampler->drain)
         return NULL;
 
@@ -84,6 +87,7 @@ void ct_sampler_free(CtSampler *sampler)
     g_clear_pointer(&sampler->fallback, ct_fallback_free);
     g_clear_pointer(&sampler->feed, ct_feed_free);
     g_clear_pointer(&sampler->drain, ct_drain_free);
+    g_clear_pointer(&sampler->holder, ct_holder_free);
     g_clear_pointer(&sampler->taps, ct_taps_free);
     g_clear_pointer(&sampler->rings, ct_rings_free);
     g_array_unref(sampler->cpus);
@@ -100,6 +104,8 @@ static void stop(void *self)
 {
     const CtSampler *sampler = self;
     ct_taps_stop(sampler->taps);
+    if (sampler->holder)
+        ct_holder_stop(sampler->holder);
     ct_drain_stop(sampler->drain);
 }
 
@@ -110,7 +116,8 @@ static bool feed(void *self, uint64_t deadline)
     if (!sampler->feed)
         sampler->feed = ct_feed_new(sampler->plan, parts->target, parts->ingest, parts->origin);
     for (const CtRecord *record; (record = ct_drain_next(sampler->drain, deadline));)
-        ct_feed_record(sampler->feed, ct_taps_find(sampler->taps, record->id), record);
+        if (ct_feed_record(sampler->feed, ct_taps_find(sampler->taps, record->id), record))
+            ct_holder_request(sampler->holder, record->pid, record->tid);
     return !ct_drain_is_finished(sampler->drain);
 }
 
@@ -121,6 +128,8 @@ static void account(void *self, bool last)
     ct_tally_update(sampler->plan, sampler->taps, parts->writer, parts->run, last ? parts->notes : NULL);
     if (last)
         ct_cpus_note_newcomers(sampler->cpus, parts->target, parts->notes);
+    if (last && sampler->holder)
+        ct_holder_add_notes(sampler->holder, parts->notes);
     uint64_t trimmed = ct_drain_trimmed(sampler->drain);
     if (last && trimmed > 0)
         ct_notes_add(parts->notes,

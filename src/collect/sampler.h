@@ -4,6 +4,7 @@
  *     rings    the buffers that the kernel writes to
  *     taps     the events, opened on each thread and CPU
  *     drain    a thread that reads the rings and sorts their records
+ *     holder   a thread that reads the stacks that are too large for a sample
  *     feed     records to ingest
  *     tally    coverage, and what was lost */
 #pragma once

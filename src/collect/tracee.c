@@ -12,7 +12,8 @@ enum {
 
 bool ct_tracee_seize(pid_t pid, pid_t tid)
 {
-    if (ptrace(PTRACE_SEIZE, tid, 0, 0) != 0)
+    /* A first thread that ends before the others would otherwise have nothing to report until they do. */
+    if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACEEXIT) != 0)
         return false;
     if (ptrace(PTRACE_INTERRUPT, tid, 0, 0) != 0)
         ptrace(PTRACE_INTERRUPT, pid, 0, 0);
@@ -24,9 +25,9 @@ CtTracee ct_tracee_of(const siginfo_t *stop)
     return (CtTracee){.tid = stop->si_pid, .signal = stop->si_status >> EVENT_SHIFT ? 0 : stop->si_status};
 }
 
-void ct_tracee_release(const CtTracee *tracee)
+bool ct_tracee_release(const CtTracee *tracee)
 {
-    ptrace(PTRACE_DETACH, tracee->tid, 0, (long)tracee->signal);
+    return ptrace(PTRACE_DETACH, tracee->tid, 0, (long)tracee->signal) == 0;
 }
 
 bool ct_tracee_read(CtTracee *tracee)

@@ -25,7 +25,9 @@ typedef struct {
 bool ct_tracee_seize(pid_t pid, pid_t tid);
 
 CtTracee ct_tracee_of(const siginfo_t *stop);
-void ct_tracee_release(const CtTracee *tracee);
+
+/* False if it has been killed, and so has its end to report. */
+bool ct_tracee_release(const CtTracee *tracee);
 
 /* Fills in the registers. False if it has been killed, or runs 32-bit code. */
 bool ct_tracee_read(CtTracee *tracee);

@@ -24,6 +24,7 @@
 #include "collect/maps.h"
 #include "collect/perf.h"
 #include "collect/signals.h"
+#include "collect/stack_reader.h"
 #include "collect/tracee.h"
 
 enum {
@@ -43,6 +44,7 @@ struct CtTracer {
     CtMaps *maps;
     CtTaskLayout unreleased; /* of the command while it is still a copy of this program */
     uint8_t *stack;
+    CtStackReader *reader; /* NULL without call stacks */
     char refused[CT_PROCESS_NAME_SIZE];
     bool is_sampling;
     bool command_has_exited;
@@ -68,14 +70,22 @@ char *ct_tracer_obstacle(void)
                            g_strerror(failure));
 }
 
-static void emit(const CtTracer *tracer, CtRecord record)
+static void pass_on(const CtRecord *record, void *data)
 {
-    tracer->options.emit(&record, tracer->options.data);
+    const CtTracer *tracer = data;
+    if (tracer->reader)
+        ct_stack_reader_follow(tracer->reader, record);
+    tracer->options.emit(record, tracer->options.data);
+}
+
+static void emit(CtTracer *tracer, CtRecord record)
+{
+    pass_on(&record, tracer);
 }
 
 static void note_gone(const CtCensusThread *thread, void *data)
 {
-    const CtTracer *tracer = data;
+    CtTracer *tracer = data;
     if ((thread->tid == thread->pid && ct_maps_forget(tracer->maps, thread->pid)) || *thread->name)
         emit(tracer, (CtRecord){.kind = CT_RECORD_EXIT, .pid = thread->pid, .tid = thread->tid});
 }
@@ -151,6 +161,8 @@ static bool take_sample(CtTracer *tracer, CtCensusThread *thread, const CtTracee
     ssize_t copied = process_vm_readv(thread->tid, &local, 1, &remote, 1, 0); /* stops where the stack does */
     sample->stack = tracer->stack;
     sample->stack_size = MAX(copied, 0);
+    if (tracer->reader && ct_stack_reader_read(tracer->reader, record))
+        sample->stack_size = MIN(sample->stack_size, sizeof(uint64_t));
     return sample->period > 0 && !(tracer->options.user_only && call >= 0);
 }
 
@@ -172,6 +184,8 @@ static void serve_stop(CtTracer *tracer, const siginfo_t *stop)
         ct_maps_refresh(tracer->maps, record.pid, record.tid);
         emit(tracer, record);
     }
+    if (tracer->reader)
+        ct_stack_reader_catch_up(tracer->reader);
 }
 
 /* An exit that the command's parent must see is left where it is. */
@@ -278,7 +292,8 @@ CtTracer *ct_tracer_new(const CtTracerOptions *options, GError **error)
     tracer->options = *options;
     tracer->census =
         ct_census_new(options->launched, options->witness, (CtCensusVisitor){interrupt, note_gone, tracer});
-    tracer->maps = ct_maps_new(options->emit, options->data);
+    tracer->maps = ct_maps_new(pass_on, tracer);
+    tracer->reader = options->stack_size > sizeof(uint64_t) ? ct_stack_reader_new() : NULL;
     tracer->stack = g_malloc(options->stack_size);
     CtTaskStat stat = {0};
     ct_task_stat(options->launched, 0, &stat);
@@ -297,6 +312,7 @@ void ct_tracer_free(CtTracer *tracer)
     g_clear_pointer(&tracer->thread, g_thread_join);
     ct_census_free(tracer->census);
     ct_maps_free(tracer->maps);
+    g_clear_pointer(&tracer->reader, ct_stack_reader_free);
     g_free(tracer->stack);
     g_free(tracer);
 }

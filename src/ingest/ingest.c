@@ -149,7 +149,7 @@ static void locate_sample(CtIngest *ingest, CtProcess *process, const CtRawSampl
     }
 }
 
-void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
+bool ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
 {
     CtProcess *process = ct_tasks_process(ingest->tasks, sample->pid);
     CtMeasurement measurement = {
@@ -161,15 +161,15 @@ void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
         .flags = sample->precise ? CT_SAMPLE_PRECISE : 0,
     };
     if (ingest->claim && !ingest->claim(sample, &measurement, ingest->claim_data))
-        return;
+        return false;
     if (!measurement.thread)
         measurement.thread = ct_tasks_thread(ingest->tasks, process, sample->tid);
     if (!measurement.location)
         locate_sample(ingest, process, sample, &measurement);
     if (ingest->options.stacks)
-        ct_stacks_add(ingest->stacks, process->space, sample, &measurement);
-    else
-        ct_writer_add_measurement(ingest->writer, &measurement);
+        return ct_stacks_add(ingest->stacks, process->space, sample, &measurement);
+    ct_writer_add_measurement(ingest->writer, &measurement);
+    return false;
 }
 
 void ct_ingest_divert(CtIngest *ingest, CtSampleClaimer *claim, void *data)

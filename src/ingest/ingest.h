@@ -6,6 +6,7 @@
 
 #include "result/writer.h"
 #include "symbols/images.h"
+#include "symbols/unwind_frame.h"
 
 typedef struct CtIngest CtIngest;
 typedef struct CtExecuted CtExecuted;
@@ -33,15 +34,19 @@ typedef struct {
     uint64_t values[CT_RAW_REGISTER_COUNT]; /* by DWARF number */
     uint64_t known;                         /* a bit for each of `values` */
     uint64_t pc;
+    bool is_32_bit; /* and so only `pc` is given */
 } CtRawRegisters;
 
-/* A thread's stack, as it was read a little after a sample. */
+/* The innermost frame of a thread in that state. */
+CtUnwindFrame ct_raw_registers_frame(const CtRawRegisters *registers);
+
+/* A stack that was unwound while its thread was held. */
 typedef struct {
-    const uint8_t *bytes;
-    size_t size; /* or 0 if there is none */
-    uint64_t start;
-    int64_t taken_at; /* monotonic microseconds */
-} CtRawSnapshot;
+    const uint64_t *callers; /* innermost first: an address inside each one's current instruction */
+    size_t length;
+    CtStackEnd end; /* CT_STACK_NONE if there is no walk */
+    uint64_t reach; /* the bytes that a copy would have needed */
+} CtRawWalk;
 
 typedef struct {
     CtId event;
@@ -62,7 +67,9 @@ typedef struct {
     const uint64_t
         *user_chain; /* likewise, what the kernel found by following user frame pointers; or NULL */
     size_t user_chain_length;
-    CtRawSnapshot snapshot;
+    CtRawWalk walk;  /* if there is one, it is used instead of the copy */
+    bool may_wait;   /* if its stack outgrows the copy, a later walk may stand in for it */
+    bool is_reading; /* it is no sample, and is only there for its walk to stand in */
 } CtRawSample;
 
 /* Says when the samples' clock read 0, in nanoseconds since 1970. A JIT's map is dated by that clock. */
@@ -80,7 +87,9 @@ void ct_ingest_exec(CtIngest *ingest, int32_t pid, const char *name);
 void ct_ingest_rename(CtIngest *ingest, int32_t pid, int32_t tid, const char *name);
 void ct_ingest_exit(CtIngest *ingest, int32_t pid, int32_t tid);
 void ct_ingest_map(CtIngest *ingest, const CtRawMapping *mapping);
-void ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample);
+
+/* True if the sample waits for a reading of its thread. */
+bool ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample);
 
 /* Reads a line of /proc/PID/maps, to which the path then points. False unless it is executable. */
 bool ct_ingest_parse_map(const char *line, CtRawMapping *mapping);

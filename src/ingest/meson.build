@@ -1,12 +1,12 @@
 sources += files(
   'executed.c',
+  'frames.c',
   'functions.c',
   'generations.c',
   'ingest.c',
   'locations.c',
   'sources.c',
   'stacks.c',
-  'stacks_recovery.c',
-  'stacks_witness.c',
+  'stacks_waiting.c',
   'tasks.c',
 )

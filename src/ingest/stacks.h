@@ -9,12 +9,12 @@ typedef struct CtStacks CtStacks;
 CtStacks *ct_stacks_new(CtWriter *writer, CtLocations *locations, const CtIngestOptions *options);
 void ct_stacks_free(CtStacks *stacks);
 
-/* Writes the measurement with its `stack` and `stack_end` set: now, or within a few flushes if its
- * callers have to be recovered. `space` is that of the sample's process. */
-void ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
+/* Writes the measurement with its `stack` and `stack_end` set: now, or else, returning true, once a reading
+ * stands in for it. `space` is that of the sample's process. */
+bool ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
                    const CtMeasurement *measurement);
 
-/* Writes the measurements that are due or, with `last`, all that are held. */
+/* Writes the measurements that are due or, with `last`, all that are waiting. */
 void ct_stacks_flush(CtStacks *stacks, bool last);
 
 /* The thread has exited or called exec, so nothing known of its stack holds any longer. */

@@ -185,7 +185,7 @@ typedef struct {
 typedef struct {
     CtId parent; /* an earlier frame, or 0 at the outermost */
     CtId location;
-    bool inferred; /* recovered from something other than the sample's own copy of the stack */
+    bool inferred; /* only in version 1: worked out from other samples and from the code */
 } CtFrame;
 
 /* Why unwinding stopped. */
@@ -193,10 +193,11 @@ typedef enum {
     CT_STACK_NONE, /* no stack was asked for */
     CT_STACK_COMPLETE,
     CT_STACK_NO_UNWIND_INFO,
-    CT_STACK_BEYOND_COPY, /* the rest lay past the copied bytes and could not be soundly recovered */
+    CT_STACK_BEYOND_COPY, /* the rest lay past the copied bytes */
     CT_STACK_BAD_FRAME,   /* the unwind rules led outside the stack or the code */
     CT_STACK_TOO_DEEP,
     CT_STACK_NOT_CAPTURED, /* the kernel gave no user registers or stack */
+    CT_STACK_32_BIT,
     CT_STACK_END_COUNT,
 } CtStackEnd;
 

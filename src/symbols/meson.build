@@ -32,10 +32,9 @@ sources += files(
   'units.c',
   'unwind.c',
   'unwind_aarch64.c',
-  'unwind_callers.c',
   'unwind_expression.c',
   'unwind_frame.c',
-  'unwind_references.c',
   'unwind_rule.c',
+  'unwind_walk.c',
   'user.c',
 )

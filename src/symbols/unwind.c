@@ -9,6 +9,12 @@ enum {
     ENTRY_CODE_BYTES = 64,
 };
 
+/* What is slow to load of an image. */
+typedef enum {
+    SYMBOLS = 1 << 0,
+    DEBUG_FRAME = 1 << 1,
+} Tables;
+
 struct CtUnwinder {
     const CtUnwindArch *arch;
     GHashTable *sites;    /* CtPlace to CtSite */
@@ -16,6 +22,9 @@ struct CtUnwinder {
     CtUnwindRule *entered;
     CtUnwindRule *pushed;
     CtUnwindRule *linked;
+    GHashTable *loaded; /* only if loading is deferred: CtImage to Tables */
+    CtPlace deferred;   /* has no image if nothing is */
+    Tables deferred_tables;
 };
 
 static guint hash_place(const void *key)
@@ -61,10 +70,52 @@ void ct_unwinder_free(CtUnwinder *unwinder)
         return;
     g_hash_table_unref(unwinder->sites);
     g_hash_table_unref(unwinder->routines);
+    g_clear_pointer(&unwinder->loaded, g_hash_table_unref);
     ct_unwind_rule_free(unwinder->entered);
     ct_unwind_rule_free(unwinder->pushed);
     ct_unwind_rule_free(unwinder->linked);
     g_free(unwinder);
+}
+
+const CtUnwindArch *ct_unwinder_arch(const CtUnwinder *unwinder)
+{
+    return unwinder->arch;
+}
+
+void ct_unwinder_defer_loading(CtUnwinder *unwinder)
+{
+    unwinder->loaded = g_hash_table_new(NULL, NULL);
+}
+
+bool ct_unwinder_has_deferred(const CtUnwinder *unwinder)
+{
+    return unwinder->deferred.image != NULL;
+}
+
+static Tables loaded_of(const CtUnwinder *unwinder, CtImage *image)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(unwinder->loaded, image));
+}
+
+void ct_unwinder_load_deferred(CtUnwinder *unwinder)
+{
+    CtImage *image = g_steal_pointer(&unwinder->deferred.image);
+    if (!image)
+        return;
+    ct_image_find_function(image, unwinder->deferred.address, &(CtSymbol){0});
+    if (unwinder->deferred_tables & DEBUG_FRAME)
+        ct_unwind_rule_free(ct_unwind_rule_new(&(CtPlace){image, unwinder->deferred.address}, true));
+    g_hash_table_insert(unwinder->loaded, image,
+                        GUINT_TO_POINTER(loaded_of(unwinder, image) | unwinder->deferred_tables));
+}
+
+static bool may_use(CtUnwinder *unwinder, const CtPlace *place, Tables tables)
+{
+    if (!unwinder->loaded || (loaded_of(unwinder, place->image) & tables) == tables)
+        return true;
+    unwinder->deferred = *place;
+    unwinder->deferred_tables = tables;
+    return false;
 }
 
 static bool is_jit(const CtSite *site)
@@ -97,26 +148,37 @@ static bool is_entry_code(const CtSite *site)
     return header.e_type == ET_DYN && site->place.address - header.e_entry < ENTRY_CODE_BYTES;
 }
 
-static void read_tables(const CtUnwinder *unwinder, CtSite *site)
+/* False, with nothing to free, if that has been deferred. */
+static bool read_tables(CtUnwinder *unwinder, CtSite *site)
 {
+    const CtPlace *place = &site->place;
     bool is_arm = unwinder->arch == ct_unwind_arch(CT_ARCH_AARCH64);
-    site->rule = (is_arm ? ct_aarch64_known_rule(site) : NULL) ?: ct_unwind_rule_new(&site->place);
+    if (is_arm && !may_use(unwinder, place, SYMBOLS))
+        return false;
+    if (is_arm || !unwinder->loaded)
+        site->routine = find_routine(unwinder, place);
+    site->rule = (is_arm ? ct_aarch64_known_rule(site) : NULL) ?: ct_unwind_rule_new(place, false);
+    if (!site->rule) {
+        if (!may_use(unwinder, place, SYMBOLS | DEBUG_FRAME))
+            return false;
+        site->routine = find_routine(unwinder, place);
+        site->rule = ct_unwind_rule_new(place, true);
+    }
     site->is_outermost = site->rule ? ct_unwind_rule_is_outermost(site->rule) : is_entry_code(site);
-    site->is_linked = site->rule && ct_unwind_rule_is_linked(site->rule) &&
-                      (!is_arm || ct_aarch64_has_set_frame_pointer(site));
+    site->is_linked =
+        is_arm && site->rule && ct_unwind_rule_is_linked(site->rule) && ct_aarch64_has_set_frame_pointer(site);
+    return true;
 }
 
-CtSite *ct_unwinder_site(CtUnwinder *unwinder, const CtPlace *place)
+static CtSite *site_at(CtUnwinder *unwinder, const CtPlace *place)
 {
     CtSite *site = g_hash_table_lookup(unwinder->sites, place);
     if (site)
         return site;
-    site = g_new0(CtSite, 1);
-    site->place = *place;
-    if (!is_jit(site)) { /* whose functions come and go */
-        site->routine = find_routine(unwinder, place);
-        read_tables(unwinder, site);
-    }
+    CtSite found = {.place = *place};
+    if (!is_jit(&found) && !read_tables(unwinder, &found)) /* a JIT's functions come and go */
+        return NULL;
+    site = g_memdup2(&found, sizeof found);
     g_hash_table_insert(unwinder->sites, &site->place, site);
     return site;
 }
@@ -125,11 +187,12 @@ CtSite *ct_unwinder_locate(CtUnwinder *unwinder, CtSpace *space, const CtUnwindF
 {
     CtPlace place;
     return ct_space_resolve(space, ct_unwind_frame_address(frame), &place)
-               ? ct_unwinder_site(unwinder, &place)
+               ? site_at(unwinder, &place)
                : NULL;
 }
 
-bool ct_site_call(const CtSite *site, CtInstruction *call)
+/* The call instruction that ends at `site`. False if there is none. */
+static bool find_call(const CtSite *site, CtInstruction *call)
 {
     CtImage *image = site->place.image;
     const CtUnwindArch *arch = ct_unwind_arch(ct_image_arch(image));
@@ -149,6 +212,24 @@ bool ct_site_call(const CtSite *site, CtInstruction *call)
     return false;
 }
 
+/* makecontext and its like give a new stack a return address that no call left there: that of the code which
+ * ends the fiber. That is a function of its own, or in Boost a part of the one that made the stack. */
+CtSite *ct_unwinder_fiber_start(CtUnwinder *unwinder, CtSite *site)
+{
+    if (site->is_ordinary_caller || is_jit(site) || find_call(site, &(CtInstruction){0})) {
+        site->is_ordinary_caller = true;
+        return NULL;
+    }
+    CtPlace place = {site->place.image, site->place.address + 1};
+    if (!may_use(unwinder, &place, SYMBOLS))
+        return NULL;
+    const CtRoutine *routine = find_routine(unwinder, &place);
+    if (routine && g_strcmp0(routine->symbol.name, "make_fcontext") == 0)
+        return site_at(unwinder, &place);
+    CtSite *start = routine && routine->symbol.start == place.address ? site_at(unwinder, &place) : NULL;
+    return start && start->rule && !ct_unwind_rule_is_signal_frame(start->rule) ? start : NULL;
+}
+
 static CtSite *step_by(CtUnwinder *unwinder, CtSpace *space, const CtUnwindRule *rule, CtStackMemory *memory,
                        CtUnwindFrame *frame)
 {
@@ -163,7 +244,7 @@ static bool confirms(const CtSite *caller, const CtSite *site, bool by_frame_poi
     if (is_jit(caller))
         return by_frame_pointer && is_jit(site);
     CtInstruction call;
-    if (!ct_site_call(caller, &call))
+    if (!find_call(caller, &call))
         return false;
     if (call.operand_kind != CT_OPERAND_TARGET)
         return is_jit(site) || ct_image_kind(site->place.image) == CT_MODULE_VDSO;

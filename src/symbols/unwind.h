@@ -19,7 +19,8 @@ typedef struct {
     const CtUnwindRule *rule; /* or NULL */
     const CtRoutine *routine; /* or NULL */
     bool is_outermost;
-    bool is_linked; /* a link of the frame-pointer chain, by its tables */
+    bool is_ordinary_caller; /* known to be no fiber's start */
+    bool is_linked; /* with a link register: a link of the frame-pointer chain */
     CtId location;  /* for the unwinder's user to fill in */
 } CtSite;
 
@@ -27,7 +28,13 @@ typedef struct {
 CtUnwinder *ct_unwinder_new(CtArch arch);
 void ct_unwinder_free(CtUnwinder *unwinder);
 
-CtSite *ct_unwinder_site(CtUnwinder *unwinder, const CtPlace *place);
+const CtUnwindArch *ct_unwinder_arch(const CtUnwinder *unwinder);
+
+/* For use while a thread is held. From now on symbols and DWARF are loaded only by ct_unwinder_load_deferred.
+ * An answer that needed them is void, as ct_unwinder_has_deferred tells, and sites may lack their routine. */
+void ct_unwinder_defer_loading(CtUnwinder *unwinder);
+bool ct_unwinder_has_deferred(const CtUnwinder *unwinder);
+void ct_unwinder_load_deferred(CtUnwinder *unwinder);
 
 /* NULL if the frame is not in executable memory. */
 CtSite *ct_unwinder_locate(CtUnwinder *unwinder, CtSpace *space, const CtUnwindFrame *frame);
@@ -38,5 +45,5 @@ CtSite *ct_unwinder_locate(CtUnwinder *unwinder, CtSpace *space, const CtUnwindF
 CtSite *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtSite *site, CtStackMemory *memory,
                          CtUnwindFrame *frame);
 
-/* The call instruction that ends at `site`. False if there is none. */
-bool ct_site_call(const CtSite *site, CtInstruction *call);
+/* If the return address just after `site` marks the start of a fiber's stack, where it points; or NULL. */
+CtSite *ct_unwinder_fiber_start(CtUnwinder *unwinder, CtSite *site);

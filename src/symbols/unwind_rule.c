@@ -114,17 +114,14 @@ static CtUnwindRule *decode_row(const CtUnwindArch *arch, Dwarf_Frame *row)
     return rule;
 }
 
-static bool find_row(Dwarf_CFI *table, uint64_t address, Dwarf_Frame **row)
-{
-    return table && dwarf_cfi_addrframe(table, address, row) == 0;
-}
-
-CtUnwindRule *ct_unwind_rule_new(const CtPlace *place)
+CtUnwindRule *ct_unwind_rule_new(const CtPlace *place, bool from_debug_frame)
 {
     const CtUnwindArch *arch = ct_unwind_arch(ct_image_arch(place->image));
     Dwarf_Frame *row;
-    if (!arch || !(find_row(ct_image_eh_frame(place->image), place->address, &row) ||
-                   find_row(ct_image_debug_frame(place->image), place->address, &row)))
+    if (!arch)
+        return NULL;
+    Dwarf_CFI *table = from_debug_frame ? ct_image_debug_frame(place->image) : ct_image_eh_frame(place->image);
+    if (!table || dwarf_cfi_addrframe(table, place->address, &row) != 0)
         return NULL;
     CtUnwindRule *rule = decode_row(arch, row);
     free(row);
@@ -180,14 +177,6 @@ static bool is_saved_at(const Restore *restore, int64_t offset)
     return restore->source == SAVED_AT_OFFSET && restore->offset == offset;
 }
 
-/* libdw puts the CFA on the stack before a register's expression. */
-static bool is_saved_where_it_points(const Restore *restore)
-{
-    const CtExpression *expression = &restore->expression;
-    return restore->source == SAVED_AT_EXPRESSION && expression->count == 2 &&
-           expression->ops[1].atom == DW_OP_breg0 + restore->number && expression->ops[1].number == 0;
-}
-
 static const Restore *frame_pointer_of(const CtUnwindRule *rule)
 {
     for (size_t i = 0; i < rule->restore_count; i++)
@@ -199,32 +188,17 @@ static const Restore *frame_pointer_of(const CtUnwindRule *rule)
 bool ct_unwind_rule_is_linked(const CtUnwindRule *rule)
 {
     const Restore *frame_pointer = frame_pointer_of(rule);
-    if (!frame_pointer || rule->is_signal_frame)
-        return false;
-    if (rule->arch->link_register)
-        return frame_pointer->source == SAVED_AT_OFFSET &&
-               is_saved_at(&rule->return_address, frame_pointer->offset + (int64_t)sizeof(uint64_t));
-    /* Where GCC realigns the stack, it copies the return address down to make a link. */
-    if (rule->cfa_expression.ops)
-        return is_saved_where_it_points(frame_pointer);
-    const CtFrameShape *shape = &rule->arch->linked;
-    return rule->cfa_register == shape->cfa_register && rule->cfa_offset == (uint64_t)shape->cfa_offset &&
-           is_saved_at(&rule->return_address, shape->return_offset) &&
-           is_saved_at(frame_pointer, shape->frame_pointer_offset);
+    return frame_pointer && !rule->is_signal_frame && frame_pointer->source == SAVED_AT_OFFSET &&
+           is_saved_at(&rule->return_address, frame_pointer->offset + (int64_t)sizeof(uint64_t));
 }
 
 bool ct_unwind_rule_link_height(const CtUnwindRule *rule, uint64_t *height)
 {
     const Restore *frame_pointer = frame_pointer_of(rule);
-    uint64_t size = ct_unwind_rule_frame_size(rule);
-    *height = frame_pointer ? size + frame_pointer->offset : 0;
-    return frame_pointer && size > 0;
-}
-
-uint64_t ct_unwind_rule_frame_size(const CtUnwindRule *rule)
-{
-    return !rule->cfa_expression.ops && rule->cfa_register == rule->arch->stack_pointer ? rule->cfa_offset
-                                                                                        : 0;
+    if (!frame_pointer || rule->cfa_expression.ops || rule->cfa_register != rule->arch->stack_pointer)
+        return false;
+    *height = rule->cfa_offset + frame_pointer->offset;
+    return rule->cfa_offset > 0;
 }
 
 uint64_t ct_unwind_rule_cfa(const CtUnwindRule *rule, const CtUnwindFrame *frame, CtStackMemory *memory)

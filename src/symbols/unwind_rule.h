@@ -6,8 +6,8 @@
 
 typedef struct CtUnwindRule CtUnwindRule;
 
-/* From .eh_frame, or else .debug_frame. NULL if neither covers the place. */
-CtUnwindRule *ct_unwind_rule_new(const CtPlace *place);
+/* From .eh_frame, or from .debug_frame, which is costly at first. NULL if that does not cover the place. */
+CtUnwindRule *ct_unwind_rule_new(const CtPlace *place, bool from_debug_frame);
 CtUnwindRule *ct_unwind_rule_new_from_shape(const CtUnwindArch *arch, const CtFrameShape *shape);
 /* For a signal frame that holds every register in order and then the pc, `offset` above the stack pointer. */
 CtUnwindRule *ct_unwind_rule_new_for_context(const CtUnwindArch *arch, int64_t offset);
@@ -19,15 +19,11 @@ bool ct_unwind_rule_is_outermost(const CtUnwindRule *rule);
 /* Whether this is the code that a signal handler returns to. */
 bool ct_unwind_rule_is_signal_frame(const CtUnwindRule *rule);
 
-/* Whether the frame is a link of the frame-pointer chain. With a link register, the tables show only that it
- * is laid out as one. */
+/* With a link register: whether the frame is laid out as a link of the frame-pointer chain. */
 bool ct_unwind_rule_is_linked(const CtUnwindRule *rule);
 
 /* How far above the stack pointer a linked frame's link is. False if the tables do not say. */
 bool ct_unwind_rule_link_height(const CtUnwindRule *rule, uint64_t *height);
-
-/* From the stack pointer to the CFA, or 0 if the CFA is found in some other way. */
-uint64_t ct_unwind_rule_frame_size(const CtUnwindRule *rule);
 
 /* The frame's CFA, which is its caller's stack pointer; 0 if it cannot be found. */
 uint64_t ct_unwind_rule_cfa(const CtUnwindRule *rule, const CtUnwindFrame *frame, CtStackMemory *memory);
