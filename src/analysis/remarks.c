@@ -64,7 +64,8 @@ void ct_remark_on_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *t
                                    ct_format_number(100 * stack_ends[end] / all, CT_NUMBERS_PLAIN).text,
                                    reasons[end]);
     if (causes->len > 0)
-        ct_notes_add(table->notes, "%s%% of call stacks were cut short: %s.",
+        ct_notes_add(table->notes,
+                     "%s%% of call stacks were cut short, so a caller's share may be that much too low: %s.",
                      ct_format_number(100 * (1 - stack_ends[CT_STACK_COMPLETE] / all), CT_NUMBERS_PLAIN).text,
                      causes->str);
 }

@@ -40,7 +40,7 @@ static inline gboolean keys_equal(const void *left, const void *right)
 static CtTallyKey key_of(const Tally *tally, const CtMeasurement *measurement)
 {
     unsigned needs = tally->scope->needs;
-    CtTallyKey key = {.stack_end = measurement->stack_end, .flags = measurement->flags};
+    CtTallyKey key = {.stack_end = measurement->stack_end, .flags = measurement->flags % CT_SAMPLE_REPEAT};
     /* Exact counts need their code whatever the question, since most of their columns come from it. */
     if (ct_needs(needs, CT_NEED_CODE) || measurement->extent) {
         key.location = measurement->location;
@@ -75,7 +75,7 @@ static CtTallyEntry *entry_of(Tally *tally, CtTallyKey key)
     return entry;
 }
 
-static inline void add(Tally *tally, const CtTallyKey *key, double value, double count)
+static inline CtTallyEntry *add(Tally *tally, const CtTallyKey *key, double value, double count)
 {
     CtTallyEntry *entry = tally->latest[key->location];
     if (!entry || !keys_equal(&entry->key, key))
@@ -83,6 +83,18 @@ static inline void add(Tally *tally, const CtTallyKey *key, double value, double
     entry->value += value;
     entry->count += count;
     entry->squares += value * value;
+    return entry;
+}
+
+/* Samples that repeat one reading are one draw of the code, so their squares must add up to the square of
+ * their sum. */
+static void add_sample(Tally *tally, const CtTallyKey *key, const CtMeasurement *measurement)
+{
+    double value = measurement->value;
+    uint32_t repeats = key->location ? measurement->flags / CT_SAMPLE_REPEAT : 0;
+    CtTallyEntry *entry = add(tally, key, value, 1);
+    if (repeats > 0)
+        entry->squares += 2 * value * value * repeats;
 }
 
 /* The number of edges at or before `time`. */
@@ -129,7 +141,7 @@ static void add_measurements(const CtMeasurement *measurements, size_t count, vo
         }
         key.bucket = bucket_at(tally->axis, measurement->time);
         if (key.bucket >= 1 && key.bucket <= tally->axis->count)
-            add(tally, &key, measurement->value, 1);
+            add_sample(tally, &key, measurement);
     }
 }
 

@@ -2,14 +2,27 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
 enum {
     STACK_SIZE = 1024 * 1024,
+    SHORTEST_SLICE = 100000, /* nanoseconds */
 };
+
+/* The kernel's struct sched_attr, whose header clashes with the C library's. */
+typedef struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime, deadline, period;
+} Scheduling;
 
 static void keep_threads_small(void)
 {
@@ -42,4 +55,13 @@ GThread *ct_thread_new(const char *name, GThreadFunc function, void *data, GErro
         ct_fail(error, CT_ERROR_SYSTEM, "cannot start a thread: the limit on %s is too low.",
                 limit_in_the_way());
     return thread;
+}
+
+void ct_thread_ask_for_low_latency(void)
+{
+    Scheduling scheduling = {0};
+    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) != 0)
+        return;
+    scheduling.runtime = SHORTEST_SLICE;
+    syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }

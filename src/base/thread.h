@@ -6,3 +6,7 @@
 /* As g_thread_try_new, but the stack is small whatever `ulimit -s` says, the thread reserves no heap of its
  * own under `ulimit -v`, and a failure names the limit. */
 GThread *ct_thread_new(const char *name, GThreadFunc function, void *data, GError **error);
+
+/* Asks the scheduler to run the calling thread soon after it wakes, however many others are in line. It gets
+ * no more CPU time for that. Linux takes notice from 6.12 on. */
+void ct_thread_ask_for_low_latency(void);

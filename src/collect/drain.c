@@ -138,6 +138,7 @@ static void read_and_release(CtDrain *drain, bool is_last)
 static void *run(void *data)
 {
     CtDrain *drain = data;
+    ct_thread_ask_for_low_latency();
     guint count = drain->rings->len;
     g_autofree struct pollfd *waits = g_new(struct pollfd, count + 1);
     for (guint i = 0; i <= count; i++)

@@ -1,4 +1,4 @@
-/* One thread is held at a time, and between holds nothing is traced. All of them share one budget, since
+/* One thread is held at a time, and between holds nothing is traced. All of them share the budgets, since
  * threads that wait for one another are all delayed by each hold. */
 #include "collect/holder.h"
 
@@ -13,7 +13,6 @@
 #include "collect/tracee.h"
 
 enum {
-    INTERVAL_PER_COST = 50,
     PERIODS_PER_REQUEST = 500, /* so a thread is held for as long as one in this many of its samples is cut */
     /* A thread's first samples are looked at here, each time that their number doubles. */
     FIRST_LOOK_AT_SHORT_COPY = 8,
@@ -24,11 +23,29 @@ enum {
 
 static const uint64_t USUAL_PERIOD = CT_NS_PER_MS;
 static const uint64_t LONGEST_REQUEST = 60 * CT_NS_PER_SECOND;
-static const uint64_t SAVED_BUDGET = CT_NS_PER_SECOND / 2; /* lets a brief program be read often enough */
-static const double JITTER = 0.5;                          /* keeps out of step with a periodic program */
+static const double JITTER = 0.5; /* keeps out of step with a periodic program */
+
+/* Limits something to a share of the time. */
+typedef struct {
+    unsigned interval_per_cost;
+    uint64_t saved;   /* how much unused time counts, which lets a brief program be read often enough */
+    uint64_t paid_at; /* when the costs so far will be within the share */
+} Budget;
+
+/* This thread's CPU time in a hold, which is about what the held one loses. */
+static const Budget WORK_BUDGET = {50, CT_NS_PER_SECOND / 2};
+
+/* No debugger can attach to a seized thread. On an overloaded machine it waits long for the CPU to stop on.
+ */
+static const Budget SEIZURE_BUDGET = {10, 10 * CT_NS_PER_SECOND};
 
 typedef struct {
-    enum { LOOK, REQUEST, FORGET, STOP } kind;
+    enum {
+        LOOK,
+        REQUEST,
+        FORGET,
+        STOP
+    } kind;
     pid_t pid, tid;
     CtRecord *sample; /* to look at */
 } Message;
@@ -56,15 +73,16 @@ struct CtHolder {
     CtStackReader *reader;
     GHashTable *wanted; /* by tid */
     GQueue turns;       /* the same, in order */
-    uint64_t paid_at;   /* when the holds so far will be within the budget */
+    Budget work, seizure;
     bool is_over;
 };
 
 static bool falls_evenly_in_time(const struct perf_event_attr *attr)
 {
     uint32_t id = (uint32_t)attr->config; /* the rest names a hybrid CPU's PMU */
-    return ct_event_is_timer(attr) || (attr->type == PERF_TYPE_HARDWARE &&
-                                       (id == PERF_COUNT_HW_CPU_CYCLES || id == PERF_COUNT_HW_REF_CPU_CYCLES));
+    return ct_event_is_timer(attr) ||
+           (attr->type == PERF_TYPE_HARDWARE &&
+            (id == PERF_COUNT_HW_CPU_CYCLES || id == PERF_COUNT_HW_REF_CPU_CYCLES));
 }
 
 bool ct_holder_choose_streams(CtPlan *plan, const CtTarget *target)
@@ -86,7 +104,8 @@ static void want(CtHolder *holder, pid_t pid, pid_t tid)
     uint64_t now = ct_perf_now();
     thread->pid = pid;
     thread->tid = tid;
-    thread->until = MIN(MAX(thread->until, now) + PERIODS_PER_REQUEST * holder->period, now + LONGEST_REQUEST);
+    thread->until =
+        MIN(MAX(thread->until, now) + PERIODS_PER_REQUEST * holder->period, now + LONGEST_REQUEST);
 }
 
 /* Brings the reader up to date with a thread's process. False if the thread is not in a program. */
@@ -102,7 +121,8 @@ static void look(CtHolder *holder, const CtRecord *sample)
 {
     CtTaskStat stat;
     if (!g_hash_table_contains(holder->wanted, GINT_TO_POINTER(sample->tid)) &&
-        cover(holder, sample->pid, sample->tid, sample->sample.in_kernel ? 0 : sample->sample.address, &stat) &&
+        cover(holder, sample->pid, sample->tid, sample->sample.in_kernel ? 0 : sample->sample.address,
+              &stat) &&
         ct_stack_reader_is_cut(holder->reader, sample))
         want(holder, sample->pid, sample->tid);
 }
@@ -183,32 +203,43 @@ static uint64_t hold(CtHolder *holder, Wanted *thread)
     return reading.sample.address;
 }
 
-/* Holds the next thread if it is running, and returns what that cost. */
-static uint64_t take_turn(CtHolder *holder)
+static void charge(Budget *budget, uint64_t cost)
+{
+    uint64_t now = ct_perf_now();
+    budget->paid_at = MAX(budget->paid_at, now - MIN(now, budget->saved)) + cost * budget->interval_per_cost;
+}
+
+/* A 32-bit program's calls cannot be mended, and a setuid one shows no stack. */
+static bool is_fit_to_hold(const CtTaskStat *stat)
+{
+    return stat->state == 'R' && stat->layout.code_start && stat->layout.stack_start > UINT32_MAX;
+}
+
+static void take_turn(CtHolder *holder)
 {
     Wanted *thread = g_queue_pop_head(&holder->turns);
     CtTaskStat stat;
-    uint64_t start = ct_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (ct_perf_now() > thread->until || !ct_task_stat(thread->pid, thread->tid, &stat)) {
+    uint64_t start = ct_perf_now(), work_before = ct_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (start > thread->until || !ct_task_stat(thread->pid, thread->tid, &stat)) {
         g_hash_table_remove(holder->wanted, GINT_TO_POINTER(thread->tid));
-        return 0;
+        return;
     }
     g_queue_push_tail(&holder->turns, thread);
-    uint64_t address = stat.state == 'R' && stat.layout.code_start ? hold(holder, thread) : 0;
-    uint64_t cost = ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    uint64_t address = is_fit_to_hold(&stat) ? hold(holder, thread) : 0;
+    charge(&holder->work, ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - work_before);
+    charge(&holder->seizure, ct_perf_now() - start);
     /* None of this delays the program. */
     if (address && cover(holder, thread->pid, thread->tid, address, &stat))
         ct_maps_refresh(holder->maps, thread->pid, thread->tid);
     ct_stack_reader_catch_up(holder->reader);
-    return cost;
 }
 
-static uint64_t next_turn_at(CtHolder *holder, uint64_t cost)
+static uint64_t next_turn_at(const CtHolder *holder)
 {
     uint64_t now = ct_perf_now();
-    holder->paid_at = MAX(holder->paid_at, now - MIN(now, SAVED_BUDGET)) + cost * INTERVAL_PER_COST;
+    uint64_t paid_at = MAX(holder->work.paid_at, holder->seizure.paid_at);
     uint64_t interval = holder->period / 2 / MAX(1, holder->turns.length);
-    interval = MAX(interval, holder->paid_at - MIN(holder->paid_at, now));
+    interval = MAX(interval, paid_at - MIN(paid_at, now));
     return now + (uint64_t)((double)interval * g_random_double_range(1 - JITTER, 1 + JITTER));
 }
 
@@ -222,6 +253,7 @@ static void free_message(void *data)
 static void *run(void *data)
 {
     CtHolder *holder = data;
+    ct_thread_ask_for_low_latency(); /* a thread that has stopped waits for this one */
     for (uint64_t due = 0; !holder->is_over;) {
         uint64_t now = ct_perf_now();
         Message *message =
@@ -232,7 +264,8 @@ static void *run(void *data)
             obey(holder, message);
             free_message(message);
         } else {
-            due = next_turn_at(holder, take_turn(holder));
+            take_turn(holder);
+            due = next_turn_at(holder);
         }
     }
     return NULL;
@@ -250,7 +283,8 @@ static uint64_t period_of(const CtPlan *plan)
         stream++;
     if (stream->attr.freq)
         return CT_NS_PER_SECOND / stream->attr.sample_freq;
-    return ct_event_is_timer(&stream->attr) ? MIN(stream->attr.sample_period, CT_NS_PER_SECOND) : USUAL_PERIOD;
+    return ct_event_is_timer(&stream->attr) ? MIN(stream->attr.sample_period, CT_NS_PER_SECOND)
+                                            : USUAL_PERIOD;
 }
 
 CtHolder *ct_holder_new(const CtPlan *plan, pid_t launched, GError **error)
@@ -267,6 +301,8 @@ CtHolder *ct_holder_new(const CtPlan *plan, pid_t launched, GError **error)
         .sample_counts = g_hash_table_new(NULL, NULL),
         .maps = ct_maps_new(follow_maps, reader),
         .reader = reader,
+        .work = WORK_BUDGET,
+        .seizure = SEIZURE_BUDGET,
         .wanted = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     holder->thread = ct_thread_new("clocktick-hold", run, holder, error);
@@ -329,9 +365,10 @@ void ct_holder_stop(CtHolder *holder)
 void ct_holder_add_notes(const CtHolder *holder, GPtrArray *notes)
 {
     if (holder->refusal)
-        ct_notes_add(notes,
-                     "stacks that are larger than a sample's copy are cut short, because ptrace may not hold the "
-                     "program (%s). It takes a debugger's rights: no other debugger, no seccomp filter in its "
-                     "way, and kernel.yama.ptrace_scope at 1 or less, or 0 with -p or -t.",
-                     g_strerror(holder->refusal));
+        ct_notes_add(
+            notes,
+            "large stacks are cut short, because ptrace may not hold the "
+            "program (%s). It takes a debugger's rights: no other debugger, no seccomp filter in its "
+            "way, and kernel.yama.ptrace_scope at 1 or less, or 0 with -p or -t.",
+            g_strerror(holder->refusal));
 }

@@ -8,8 +8,8 @@
 
 typedef struct CtHolder CtHolder;
 
-/* Marks the streams that readings can stand in for: those with stacks, whose samples fall evenly in a thread's
- * running time. False if there are none, or the target is whatever runs on some CPUs. */
+/* Marks the streams that readings can stand in for: those with stacks, whose samples fall evenly in a
+ * thread's running time. False if there are none, or the target is whatever runs on some CPUs. */
 bool ct_holder_choose_streams(CtPlan *plan, const CtTarget *target);
 
 /* `launched` is the command's process, or 0. */

@@ -18,8 +18,8 @@ typedef struct {
 typedef struct {
     const CtEventSpec *spec; /* NULL for the tracker: the dummy that reports forks, execs and mappings */
     struct perf_event_attr attr;
-    bool is_settled; /* it has opened once, so `attr` is final */
-    bool is_alone;   /* taken out of its weak group */
+    bool is_settled;   /* it has opened once, so `attr` is final */
+    bool is_alone;     /* taken out of its weak group */
     bool is_read_held; /* a held thread's stack stands in for those that outgrow their copies */
     CtId event;
     uint64_t samples;

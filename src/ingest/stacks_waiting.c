@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     GArray *samples;
     CtUnwound reading; /* the latest that is of use. It has no path until there is one */
+    uint16_t uses;     /* of that reading */
 } Function;
 
 typedef struct {
@@ -113,9 +114,12 @@ static CtId stack_of(CtWaiting *waiting, CtUnwound *unwound)
     return *stack;
 }
 
-static CtMeasurement replace_user_part(CtWaiting *waiting, const CtUnwound *sample, CtUnwound *reading)
+static CtMeasurement replace_user_part(CtWaiting *waiting, const CtUnwound *sample, Function *function)
 {
+    CtUnwound *reading = &function->reading;
     CtMeasurement measurement = sample->measurement;
+    measurement.flags |= function->uses * CT_SAMPLE_REPEAT;
+    function->uses += function->uses < UINT16_MAX;
     measurement.stack = stack_of(waiting, reading);
     measurement.stack_end = reading->measurement.stack_end;
     if (sample->in_kernel) {
@@ -144,9 +148,8 @@ static void release(CtWaiting *waiting, Function *function, unsigned wait, unsig
         }
         if (!is_replaced)
             stack_of(waiting, &sample->unwound);
-        CtMeasurement measurement = is_replaced
-                                        ? replace_user_part(waiting, &sample->unwound, &function->reading)
-                                        : sample->unwound.measurement;
+        CtMeasurement measurement = is_replaced ? replace_user_part(waiting, &sample->unwound, function)
+                                                : sample->unwound.measurement;
         ct_writer_add_measurement(waiting->writer, &measurement);
         clear_unwound(&sample->unwound);
     }
@@ -176,6 +179,7 @@ void ct_waiting_add_reading(CtWaiting *waiting, const CtUnwound *reading)
         return;
     clear_unwound(&function->reading);
     function->reading = copy_unwound(reading);
+    function->uses = 0;
     release(waiting, function, 0, UINT_MAX);
 }
 

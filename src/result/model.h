@@ -203,6 +203,9 @@ typedef enum {
 
 enum {
     CT_SAMPLE_PRECISE = 1 << 0,
+    /* The flags hold, in this unit, how many earlier samples took their address and stack from the same
+     * reading of a held thread. */
+    CT_SAMPLE_REPEAT = 1 << 8,
 };
 
 /* `value` occurrences of an event: a sample and its period, or a count over a span of time. */

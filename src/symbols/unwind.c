@@ -165,8 +165,8 @@ static bool read_tables(CtUnwinder *unwinder, CtSite *site)
         site->rule = ct_unwind_rule_new(place, true);
     }
     site->is_outermost = site->rule ? ct_unwind_rule_is_outermost(site->rule) : is_entry_code(site);
-    site->is_linked =
-        is_arm && site->rule && ct_unwind_rule_is_linked(site->rule) && ct_aarch64_has_set_frame_pointer(site);
+    site->is_linked = is_arm && site->rule && ct_unwind_rule_is_linked(site->rule) &&
+                      ct_aarch64_has_set_frame_pointer(site);
     return true;
 }
 
@@ -186,9 +186,7 @@ static CtSite *site_at(CtUnwinder *unwinder, const CtPlace *place)
 CtSite *ct_unwinder_locate(CtUnwinder *unwinder, CtSpace *space, const CtUnwindFrame *frame)
 {
     CtPlace place;
-    return ct_space_resolve(space, ct_unwind_frame_address(frame), &place)
-               ? site_at(unwinder, &place)
-               : NULL;
+    return ct_space_resolve(space, ct_unwind_frame_address(frame), &place) ? site_at(unwinder, &place) : NULL;
 }
 
 /* The call instruction that ends at `site`. False if there is none. */

@@ -20,8 +20,8 @@ typedef struct {
     const CtRoutine *routine; /* or NULL */
     bool is_outermost;
     bool is_ordinary_caller; /* known to be no fiber's start */
-    bool is_linked; /* with a link register: a link of the frame-pointer chain */
-    CtId location;  /* for the unwinder's user to fill in */
+    bool is_linked;          /* with a link register: a link of the frame-pointer chain */
+    CtId location;           /* for the unwinder's user to fill in */
 } CtSite;
 
 /* NULL if stacks cannot be unwound on that architecture. */

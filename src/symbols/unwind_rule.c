@@ -120,7 +120,8 @@ CtUnwindRule *ct_unwind_rule_new(const CtPlace *place, bool from_debug_frame)
     Dwarf_Frame *row;
     if (!arch)
         return NULL;
-    Dwarf_CFI *table = from_debug_frame ? ct_image_debug_frame(place->image) : ct_image_eh_frame(place->image);
+    Dwarf_CFI *table =
+        from_debug_frame ? ct_image_debug_frame(place->image) : ct_image_eh_frame(place->image);
     if (!table || dwarf_cfi_addrframe(table, place->address, &row) != 0)
         return NULL;
     CtUnwindRule *rule = decode_row(arch, row);

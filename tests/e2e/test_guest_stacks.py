@@ -96,7 +96,7 @@ def test_a_large_frame_keeps_its_return_address_within_the_copy(ran):
     stacks = working_in(stacks_of(ran, "two-callers 5000 5000"), "work_for_")
     for stack in stacks:
         assert stack.agrees_with("main", "caller_" + stack.path[-1][-1], "large", stack.path[-1])
-    assert whole_share(stacks) >= 0.9  # the rest of the stack is read from a program that may have moved on
+    assert whole_share(stacks) >= 0.9
 
 
 def test_frames_that_hold_sve_vectors_are_unwound(ran):

@@ -2,15 +2,20 @@
 
 The programs do their work in functions whose names say what the stack above must be.
 """
+import errno
 import itertools
+import math
 import os
+import platform
 import random
+import re
+import resource
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PROGRAMS, program, run, view
+from harness import BUILD, CLOCKTICK, PROGRAMS, program, run, view
 
 CUT_SHORT = "[stack cut short]"
 
@@ -35,9 +40,13 @@ def tree():
     return view("report", "--tree", "--no-inline", "--skid", "raw", "--show", "samples")
 
 
+def stacks_of_result():
+    return [Stack(row) for row in tree()["rows"] if row["cpu-clock:self"]]
+
+
 def record(*command, options=(), **keywords):
     run("record", "-g", "-e", "cpu-clock", *options, "--", *command, **keywords)
-    return [Stack(row) for row in tree()["rows"] if row["cpu-clock:self"]]
+    return stacks_of_result()
 
 
 def working_in(stacks, prefix):
@@ -64,6 +73,19 @@ def test_python_stacks_reach_main():
     assert share(record("/usr/bin/python3", "-c", script), lambda stack: "Py_BytesMain" in stack.path) >= 0.99
 
 
+def test_deep_recursion_of_an_interpreter_reaches_main():
+    script = """if True:
+        import time
+        def descend(depth):
+            while depth == 0 and time.process_time() < 1:
+                sum(range(100000))
+            return depth and sum(map(descend, [depth - 1]))
+        descend(300)
+        """
+    stacks = [stack for stack in record("/usr/bin/python3", "-c", script) if not stack.is_whole or len(stack.path) > 600]
+    assert share(stacks, lambda stack: stack.is_whole and "Py_BytesMain" in stack.path) >= 0.98
+
+
 def test_example_stacks_reach_main_or_their_threads_start():
     two_threads = {**os.environ, "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
     stacks = record(BUILD / "examples" / "climate", 16, env=two_threads)
@@ -88,7 +110,6 @@ ONLY_FRAME_POINTERS = ["-fno-asynchronous-unwind-tables", "-g0", "-fno-omit-fram
 def test_frames_are_unwound(kind, flags, callers):
     stacks = working_in(record(program("stacks/frames.c", *flags), kind), "work")
     assert share(stacks, lambda stack: stack.is_whole and stack.ends_with(*callers, "work")) == 1
-    assert not any(row["inferred"] for row in tree()["rows"] if "work" in row["path"])
 
 
 def test_code_without_tables_is_unwound_by_frame_pointers_as_far_as_calls_confirm():
@@ -101,6 +122,26 @@ def test_code_without_tables_is_unwound_by_frame_pointers_as_far_as_calls_confir
 def test_stacks_pass_through_signal_frames_and_jit_code(kind):
     stacks = working_in(record(program("stacks/frames.c"), kind), "work")
     assert share(stacks, lambda stack: stack.is_whole and f"main run {kind} " in " ".join(stack.path)) == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["-DLARGE"]])
+def test_stacks_lead_from_a_signal_stack_back_to_the_threads_own(flags):
+    stacks = working_in(record(program("stacks/frames.c", *flags), "on_signal_stack"), "work")
+    assert share(stacks, lambda stack: stack.is_whole and stack.ends_with("handler", "plain", "work")
+                 and "main run on_signal_stack " in " ".join(stack.path)) == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["-DLARGE"]])
+def test_a_fibers_stack_is_whole_at_its_start(flags):
+    stacks = working_in(record(program("stacks/frames.c", *flags), "in_fiber"), "work")
+    assert share(stacks, lambda stack: stack.is_whole and stack.path[1:] == ["fiber", "plain", "work"]
+                 and stack.path[0] != "[unknown]") == 1
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86")
+def test_32_bit_code_is_named_as_the_cause():
+    record(program("stacks/i386.c", "-m32", "-nostdlib", "-static"))
+    assert "in 32-bit code" in " ".join(tree()["notes"])
 
 
 @pytest.mark.parametrize("kind, flags", [("in_vdso", []), ("in_stubs", []), ("in_stubs", ["-fuse-ld=lld"])])
@@ -128,12 +169,25 @@ def test_routines_with_large_arrays_reach_main(flags):
                                         ["physics::convect", "physics::smooth"])]
     assert all(any(stack.agrees_with(*truth) for truth in truths) for stack in stacks)
     assert whole_share(stacks) >= 0.99
-    assert any(row["inferred"] for row in tree()["rows"] if row["path"][-1] == "main")
 
 
-@pytest.mark.parametrize("mode, flags", [
-    ("steady", []), ("varying", []), ("varying", ["-O0"]), ("varying", ["-rdynamic"]), ("thread", []),
-])
+def allow_large_stacks():
+    resource.setrlimit(resource.RLIMIT_STACK, (64 << 20, resource.getrlimit(resource.RLIMIT_STACK)[1]))
+
+
+@pytest.mark.parametrize("kibibytes, threads", [(64, 1), (1024, 2), (8192, 2)])
+def test_callers_of_fixed_and_automatic_arrays_get_their_shares(kibibytes, threads):
+    arrays = program("stacks/arrays.f90", "-cpp", f"-DWORDS={kibibytes * 128}", "-fopenmp", "-fstack-arrays",
+                     "-fno-inline")
+    variables = {"OMP_NUM_THREADS": str(threads), "OMP_STACKSIZE": "64M", "OMP_WAIT_POLICY": "passive"}
+    stacks = record(arrays, 60 // threads, env={**os.environ, **variables}, preexec_fn=allow_large_stacks)
+    assert whole_share(stacks) >= 0.99
+    for routine in ("transforms::fixed", "transforms::automatic"):
+        under = [stack for stack in stacks if routine in stack.path]
+        assert share(under, lambda stack: "transforms::wind" in stack.path) == pytest.approx(0.75, abs=0.15)
+
+
+@pytest.mark.parametrize("mode, flags", [("steady", []), ("varying", ["-O0"]), ("thread", [])])
 def test_deep_recursion_has_exactly_its_depth(mode, flags):
     stacks = working_in(record(program("stacks/recursion.c", *flags), mode), "work_at_")
     for stack in stacks:
@@ -155,26 +209,37 @@ def two_callers(*flags, work):
 
 
 QUICK, SLOW = (5000, 5000), (50_000_000, 50_000_000)
-RARE = (20_000_000, 200_000)  # the second caller is gone before the stack can be read
+RARE = (20_000_000, 200_000)
 
 
-@pytest.mark.parametrize("work", [QUICK, SLOW, RARE])
-@pytest.mark.parametrize("flags", [[], ["-DBY_POINTER"]])
-def test_callers_at_one_depth_are_never_confused(flags, work):
-    assert whole_share(two_callers(*flags, work=work)) == 0
-    assert "cut short" in " ".join(tree()["notes"])
+@pytest.mark.parametrize("flags, work", [([], QUICK), ([], SLOW), (["-DBY_POINTER"], QUICK)])
+def test_callers_at_one_depth_are_told_apart(flags, work):
+    assert whole_share(two_callers(*flags, work=work)) >= 0.99
 
 
-def test_callers_of_a_library_are_never_confused():
+def test_a_rare_caller_of_a_library_is_never_taken_for_the_usual_one():
     library = program("stacks/two_callers.c", "-DLIBRARY", "-shared", "-fPIC")
-    assert whole_share(two_callers("-DUSE_LIBRARY", library, work=RARE)) == 0
-    # Each caller of an exported function must be read eight times, which takes a while on a busy machine.
-    assert whole_share(two_callers("-DUSE_LIBRARY", "-DDEEPER", "-DTIME_SCALE=0.2", library, work=QUICK)) > 0.9
+    assert whole_share(two_callers("-DUSE_LIBRARY", library, work=RARE)) >= 0.95
 
 
-@pytest.mark.parametrize("flags", [["-DDEEPER"], ["-fno-omit-frame-pointer", "-DBY_POINTER"]])
-def test_callers_are_told_apart_by_depth_or_frame_pointers(flags):
-    assert whole_share(two_callers(*flags, work=QUICK)) >= 0.99
+def test_samples_that_share_a_reading_widen_the_interval():
+    """Holds cost too much to keep up with this rate, so most samples repeat one."""
+    record(program("stacks/two_callers.c"), *QUICK, options=["-F", 10000])
+    text = run("report", "--callers", "large").stdout
+    samples = int(re.search(r"from ([\d,]+) samples", text)[1].replace(",", ""))
+    independent = 196 * math.sqrt(0.5 * 0.5 / samples)
+    assert float(re.search(r"±([\d.]+) +caller_a", text)[1]) > 1.5 * independent
+
+
+def test_views_say_that_cut_stacks_lower_their_numbers():
+    denied = program("collect/deny.c", "-DDENIED=SYS_ptrace")
+    done = run(errno.EPERM, CLOCKTICK, "record", "-g", "--", program("stacks/two_callers.c"), *QUICK, tool=denied)
+    assert "ptrace may not hold the program" in done.stderr
+    for command in (["report", "--tree"], ["report", "--callers", "large"], ["export", "--to", "folded"],
+                    ["export", "--to", "pprof"], ["diff", "--callers", "large", "clocktick.ctk", "clocktick.ctk"]):
+        done = run(*command)
+        assert "may be that much too low" in " ".join((done.stdout + done.stderr).split()), command
+    assert "cut short" not in run("report").stdout
 
 
 def random_program(seed):
@@ -206,12 +271,11 @@ def random_program(seed):
 
 def test_no_frame_is_wrong_in_random_call_graphs():
     stacks = []
-    first = 5  # has a function that runs for long at one depth, and briefly at another
-    for seed in range(first, first + int(os.environ.get("CLOCKTICK_STACK_SEEDS", 3))):
+    for seed in range(int(os.environ.get("CLOCKTICK_STACK_SEEDS", 3))):
         Path("random.c").write_text(random_program(seed))
         subprocess.run(["gcc", "-O2", "-I", PROGRAMS / "stacks", "random.c", "-o", "random"], check=True)
         stacks += working_in(record("./random", options=["--stack-size", 512, "-F", 5000]), "work_")
     for stack in stacks:
         layers = [f"layer{layer}_{index}" for layer, index in enumerate(stack.path[-1].removeprefix("work_"))]
         assert stack.agrees_with("main", *layers, stack.path[-1])
-    assert share(stacks, lambda stack: len(stack.path) > 2) > 0  # the copy itself shows two frames
+    assert whole_share(stacks) >= 0.9

@@ -1,5 +1,5 @@
 /* Makes the system calls that a ptrace stop would disturb, and exits with 1 if one misbehaves.
- * Usage: calls KIND MILLISECONDS, of CPU time; or calls setuid COUNT. */
+ * Usage: calls KIND MILLISECONDS, of CPU time; or calls setuid|busy-setuid COUNT. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -214,14 +214,17 @@ static void copy_files(void)
 }
 
 /* ./privileged is a setuid copy of this program. Long arguments keep the kernel in the exec for long. */
-static void execute_privileged(void)
+static void execute_privileged(int works_first)
 {
     static char word[100000];
     memset(word, 'x', sizeof word - 1);
     for (int i = 0; i < budget; i++) {
         int status = -1;
-        if (fork() == 0)
+        if (fork() == 0) {
+            while (works_first && clock() < CLOCKS_PER_SEC / 50)
+                memset(sent, i, SIZE);
             _exit(execl("./privileged", "privileged", word, word, word, word, word, word, word, word, NULL));
+        }
         wait(&status);
         expect(status, 0);
     }
@@ -248,8 +251,8 @@ int main(int argc, char **argv)
         read_devices();
     else if (!strcmp(argv[1], "copy"))
         copy_files();
-    else if (!strcmp(argv[1], "setuid"))
-        execute_privileged();
+    else if (strstr(argv[1], "setuid"))
+        execute_privileged(*argv[1] == 'b');
     else
         send_stream(argv[1]);
     puts("intact");

@@ -1,29 +1,38 @@
-/* frames KIND: spends its time under, or in, one kind of frame that is hard to unwind. */
+/* frames KIND: spends its time under, or in, one kind of frame that is hard to unwind.
+ * With -DLARGE, `plain` has a frame that is larger than a sample's copy. */
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "work.h"
 
 enum {
     TURNS = 100000,
+    OTHER_STACK_BYTES = 4 * LARGE_FRAME_BYTES,
 };
 
 WORK(work)
 
+static char other_stack[OTHER_STACK_BYTES];
+
 WHOLE static void plain(void)
 {
+#ifdef LARGE
+    char array[LARGE_FRAME_BYTES];
+    KEEP(array);
+#endif
     work(TURNS);
     KEEP(0);
 }
 
 static void handler(int number)
 {
-    work(TURNS);
+    plain();
     KEEP(number);
 }
 
@@ -32,6 +41,30 @@ WHOLE static void signalled(void)
     signal(SIGUSR1, handler);
     raise(SIGUSR1);
     KEEP(0);
+}
+
+WHOLE static void on_signal_stack(void)
+{
+    sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+    KEEP(0);
+}
+
+static void fiber(void)
+{
+    plain();
+    KEEP(0);
+}
+
+WHOLE static void in_fiber(void)
+{
+    ucontext_t home, away;
+    getcontext(&away);
+    away.uc_stack = (stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack};
+    away.uc_link = &home;
+    makecontext(&away, fiber, 0);
+    swapcontext(&home, &away);
 }
 
 /* With both of these, GCC finds the frame through a DWARF expression. */
@@ -88,6 +121,10 @@ WHOLE static void *run(void *kind)
     while (cpu_seconds() < 0.2) {
         if (strcmp(kind, "signalled") == 0)
             signalled();
+        else if (strcmp(kind, "on_signal_stack") == 0)
+            on_signal_stack();
+        else if (strcmp(kind, "in_fiber") == 0)
+            in_fiber();
         else if (strcmp(kind, "realigned") == 0)
             realigned(strlen(kind));
         else if (strcmp(kind, "in_vdso") == 0)

@@ -1,6 +1,6 @@
 /* two_callers WORK_A WORK_B: a function with a large frame is called in turn from two callers at the same
- * depth, and does work that tells which. With -DBY_POINTER they call it through a pointer; with -DDEEPER
- * their depths differ; with -DLIBRARY this is the function alone, and with -DUSE_LIBRARY all the rest. */
+ * depth, and does work that tells which. With -DBY_POINTER they call it through a pointer; with -DLIBRARY
+ * this is the function alone, and with -DUSE_LIBRARY all the rest. */
 #include <stdlib.h>
 
 #include "work.h"
@@ -37,10 +37,6 @@ WHOLE static void caller_a(long count)
 
 WHOLE static void caller_b(long count)
 {
-#ifdef DEEPER
-    char padding[256];
-    KEEP(padding);
-#endif
     large(1, count);
     KEEP(0);
 }
