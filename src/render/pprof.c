@@ -265,7 +265,9 @@ static bool add_results(Pprof *pprof, CtResults *results, GError **error)
 
 bool ct_export_pprof(const CtExport *export, FILE *out, GError **error)
 {
-    g_autoptr(CtTable) table = ct_query_run(&export->query, export->results, error);
+    CtQuery query = export->query;
+    query.every_note = true; /* the viewer shows stacks and all else */
+    g_autoptr(CtTable) table = ct_query_run(&query, export->results, error);
     g_autoptr(CtFilter) filter = table ? ct_filter_new(export->query.where, table, error) : NULL;
     if (!filter)
         return false;

@@ -1,6 +1,6 @@
 ! arrays STEPS: two callers at one depth, wind and heat, call a routine with a fixed local array of WORDS numbers and
 ! one with an automatic array. wind does three quarters of the work. Prints the steps' elapsed and CPU seconds.
-! Build it with -cpp -DWORDS=N -frecursive -fstack-arrays -fno-inline, and -fopenmp for threads.
+! Build it with -cpp -DWORDS=N -fopenmp -fstack-arrays -fno-inline.
 module transforms
   implicit none
   integer, parameter :: words = WORDS, turns = 2**20 / words
