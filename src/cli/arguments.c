@@ -198,6 +198,14 @@ bool ct_arguments_count(const CtArguments *arguments, const char *name, uint64_t
     return true;
 }
 
+bool ct_arguments_check_folders(const CtArguments *arguments, const char *name, GError **error)
+{
+    for (char *const *value = ct_arguments_values(arguments, name); *value; value++)
+        if (!g_file_test(*value, G_FILE_TEST_IS_DIR))
+            return ct_fail(error, CT_ERROR_USAGE, "--%s takes a folder, and '%s' is not one.", name, *value);
+    return true;
+}
+
 bool ct_arguments_seconds(const CtArguments *arguments, const char *name, double *seconds, GError **error)
 {
     const char *text = ct_arguments_value(arguments, name, NULL);

@@ -57,6 +57,9 @@ const char *ct_arguments_value(const CtArguments *arguments, const char *name, c
 char *const *ct_arguments_values(const CtArguments *arguments, const char *name);
 char *const *ct_arguments_operands(const CtArguments *arguments);
 
+/* False if one of the option's values is not a folder. */
+bool ct_arguments_check_folders(const CtArguments *arguments, const char *name, GError **error);
+
 /* These leave the output alone if the option was not given. A count may be written 1e6, 1M or 1,000,000;
  * seconds may end in s, ms or m; `choices` ends with NULL. */
 bool ct_arguments_count(const CtArguments *arguments, const char *name, uint64_t least, uint64_t most,

@@ -9,6 +9,7 @@
 static const CtOption options[] = {
     {"output", 'o', "FILE", "Where to write the result (" CT_DEFAULT_RESULT ")"},
     {"symfs", 0, "DIR", "Look for the recorded machine's binaries under this folder"},
+    {"source-path", 0, "DIR", "Also look for source files under this folder; may be repeated"},
     {"no-sources", 0, NULL, "Leave source text out of the result"},
     {"input", 'i', "FILE", NULL},
     {0},
@@ -21,12 +22,15 @@ static int run_import(const CtArguments *arguments, GError **error)
         .path = operands[0] ?: ct_arguments_value(arguments, "input", "perf.data"),
         .symfs = ct_arguments_value(arguments, "symfs", NULL),
         .sources = !ct_arguments_has(arguments, "no-sources"),
+        .source_path = ct_arguments_values(arguments, "source-path"),
     };
     if (operands[0] && operands[1]) {
         ct_fail(error, CT_ERROR_USAGE,
                 "import takes one file, and -o names the result. 'clocktick merge' joins several.");
         return 0;
     }
+    if (!ct_arguments_check_folders(arguments, "source-path", error))
+        return 0;
     const char *path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT);
     g_autoptr(CtWriter) writer = ct_output_writer(path, (const char *[]){import.path, NULL}, error);
     if (!writer || !ct_import(&import, writer, error) || !ct_writer_publish(writer, error))

@@ -14,6 +14,7 @@ static const CtOption isa_options[] = {
     {"output", 'o', "FILE", "Where to write the result (" CT_DEFAULT_RESULT ")"},
     {"phases", 0, "N", "Split the run into N phases, rather than as many as it seems to have"},
     {"numbers", 0, "STYLE", "si (13.0G, default), sci (1.30e10), grouped or plain"},
+    {"source-path", 0, "DIR", "Also look for source files under this folder; may be repeated"},
     {"no-sources", 0, NULL, "Leave source text out of the result"},
     /* Hidden: they are known only so that they can be refused with a reason. */
     {"pid", 'p', "PID,...", NULL},
@@ -48,6 +49,7 @@ static int run_isa(const CtArguments *arguments, GError **error)
     uint64_t phases = 0;
     if (!ct_target_from_arguments(arguments, &target, error) ||
         !ct_view_read_style(arguments, stderr, &style, error) ||
+        !ct_arguments_check_folders(arguments, "source-path", error) ||
         !ct_arguments_count(arguments, "phases", 1, CT_PHASE_LIMIT, &phases, error))
         return 0;
     style.top = 0;
@@ -55,6 +57,7 @@ static int run_isa(const CtArguments *arguments, GError **error)
         .target = &target,
         .path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT),
         .sources = !ct_arguments_has(arguments, "no-sources"),
+        .source_path = ct_arguments_values(arguments, "source-path"),
         .observer.omits_stored_notes = true,
     };
     CtExactOutcome outcome = ct_run_exactly(arguments, options, 0, error);

@@ -28,6 +28,7 @@ static const CtOption record_options[] = {
     {"stacks", 'g', NULL, "Record call stacks; no frame pointers are needed"},
     {"stack-size", 0, "BYTES", "How much stack each sample copies for -g (32768)"},
     {"exact", 0, NULL, "Count every instruction that the command runs (x86-64)"},
+    {"source-path", 0, "DIR", "Also look for source files under this folder; may be repeated"},
     {"no-sources", 0, NULL, "Leave source text out of the result"},
     {"freq", 0, "HZ", NULL},
     {"call-graph", 0, "METHOD", NULL},
@@ -102,7 +103,10 @@ static int run_record(const CtArguments *arguments, GError **error)
         .path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT),
         .stacks = sampling.stack_size > 0,
         .sources = !ct_arguments_has(arguments, "no-sources"),
+        .source_path = ct_arguments_values(arguments, "source-path"),
     };
+    if (!ct_arguments_check_folders(arguments, "source-path", error))
+        return 0;
     if (ct_arguments_has(arguments, "exact"))
         return run_exact(arguments, &options, &sampling, error);
     if (ct_arguments_has(arguments, "resolution"))

@@ -105,7 +105,8 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
     parts->ingest = ct_ingest_new(parts->writer, &(CtIngestOptions){.run = parts->run,
                                                                     .arch = ct_registers_native_arch(),
                                                                     .stacks = options->stacks,
-                                                                    .sources = options->sources});
+                                                                    .sources = options->sources,
+                                                                    .source_path = options->source_path});
     return g_steal_pointer(&session);
 }
 

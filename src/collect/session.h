@@ -30,6 +30,7 @@ typedef struct {
     const char *path;
     bool stacks;
     bool sources;
+    char *const *source_path;
     CtObserver observer;
     CtExecutor executor;
 } CtSessionOptions;

@@ -267,8 +267,14 @@ static const CtFragmentRecord *find_fragment(const CtCode *code, size_t field, u
 
 static CtExecutedCode code_of(CtCode *code, const CtFragmentRecord *fragment)
 {
-    return (CtExecutedCode){origin_of(code, fragment->module), fragment->address, ct_fragment_code(fragment),
+    CtExecutedCode bytes = {origin_of(code, fragment->module), fragment->address, ct_fragment_code(fragment),
                             fragment->code_size};
+    for (const CtCode *owner = code; owner && bytes.origin.image == code->generated.image;
+         owner = owner->parent)
+        for (guint i = owner->modules->len; i-- > 0;)
+            if (ct_executed_trace_to(&bytes, &g_array_index(owner->modules, CtLoadedImage, i)))
+                return bytes;
+    return bytes;
 }
 
 static CtShape shape_at(const CtExecutedCode *bytes, size_t offset)

@@ -6,9 +6,10 @@
 #include "result/writer.h"
 
 typedef struct {
-    const char *path;  /* "-" is standard input */
-    const char *symfs; /* a folder that holds the recorded machine's files, or NULL */
-    bool sources;      /* store source text */
+    const char *path;         /* "-" is standard input */
+    const char *symfs;        /* a folder that holds the recorded machine's files, or NULL */
+    bool sources;             /* store source text */
+    char *const *source_path; /* more folders to look for it in, up to a NULL; or NULL */
 } CtImport;
 
 /* Adds one run and its measurements. Publishing the writer is left to the caller. */

@@ -129,7 +129,8 @@ CtPerfFeed *ct_perf_feed_new(const CtInput *input, const CtPerfHeader *header, C
                                                             .arch = feed->arch,
                                                             .finder = feed->finder,
                                                             .stacks = add_events(feed),
-                                                            .sources = input->options->sources});
+                                                            .sources = input->options->sources,
+                                                            .source_path = input->options->source_path});
     ct_ingest_start(feed->ingest, G_MAXINT64 / 2); /* a JIT's map is finished, so all of it applies */
     return feed;
 }

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "symbols/jit.h"
+#include "symbols/lines.h"
+#include "symbols/trampoline.h"
 
 /* Bytes that are stored as a function of their own. */
 typedef struct {
@@ -76,6 +78,23 @@ CtLoadedImage ct_executed_generated(CtExecuted *executed, int32_t pid)
     return (CtLoadedImage){ct_images_new_jit(executed->images, pid, NULL), 0};
 }
 
+bool ct_executed_trace_to(CtExecutedCode *code, const CtLoadedImage *file)
+{
+    if (!file->image)
+        return false;
+    size_t available;
+    const uint8_t *in_file = ct_image_bytes(file->image, code->address - file->bias, &available);
+    if (available >= code->size && memcmp(in_file, code->bytes, code->size) == 0) {
+        code->origin = *file;
+        return true;
+    }
+    uint64_t target = ct_trampoline_target(code->bytes, code->size, 0);
+    if (!target || !ct_image_bytes(file->image, target - file->bias, &available))
+        return false;
+    code->leads_to = (CtPlace){file->image, target - file->bias};
+    return true;
+}
+
 /* How many of the bytes are those of the file's function at `place`. */
 static size_t vouched_for(const CtPlace *place, const uint8_t *bytes, size_t size)
 {
@@ -91,15 +110,16 @@ static size_t vouched_for(const CtPlace *place, const uint8_t *bytes, size_t siz
     return same;
 }
 
-static CtId store_copy(CtExecuted *executed, const Copy *copy)
+static CtId store_copy(CtExecuted *executed, const Copy *copy, const CtPlace *named_after)
 {
-    CtImage *image = copy->place.image;
+    CtImage *image = named_after->image;
     if (ct_image_jit(image))
         ct_jit_advance(ct_image_jit(image), g_get_real_time() * CT_NS_PER_US);
     CtSymbol symbol;
-    if (!ct_image_find_function(image, copy->place.address, &symbol))
+    if (!ct_image_find_function(image, named_after->address, &symbol))
         symbol = (CtSymbol){.kind = CT_FUNCTION_UNKNOWN};
-    g_autofree char *name = ct_symbol_name(&symbol);
+    g_autoptr(CtLines) lines = ct_lines_read(symbol.kind == CT_FUNCTION_SYMBOL ? image : NULL, &symbol);
+    g_autofree char *name = g_steal_pointer(&lines->name) ?: ct_image_name_function(image, &symbol);
     CtBody body = {0};
     body.code = g_bytes_get_data(copy->bytes, &body.code_size);
     CtFunction function = {ct_locations_module(executed->locations, image),
@@ -111,15 +131,15 @@ static CtId store_copy(CtExecuted *executed, const Copy *copy)
     return ct_writer_add_function(executed->writer, &function, &body);
 }
 
-static CtId locate_in_copy(CtExecuted *executed, const CtPlace *place, const uint8_t *bytes, size_t size,
-                           size_t offset)
+static CtId locate_in_copy(CtExecuted *executed, const CtPlace *place, const CtPlace *named_after,
+                           const uint8_t *bytes, size_t size, size_t offset)
 {
     g_autoptr(GBytes) borrowed = g_bytes_new_static(bytes, size);
     Copy *copy = g_hash_table_lookup(executed->copies, &(Copy){*place, borrowed});
     if (!copy) {
         copy = g_new(Copy, 1);
         *copy = (Copy){*place, g_bytes_new(bytes, size)};
-        copy->function = store_copy(executed, copy);
+        copy->function = store_copy(executed, copy, named_after);
         g_hash_table_add(executed->copies, copy);
     }
     void *key = (char *)g_bytes_get_data(copy->bytes, NULL) + offset;
@@ -149,10 +169,11 @@ CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t
                                 !ct_image_find_function(start.image, place.address + size, &function);)
             size++;
         *end = offset + size;
-        return locate_in_copy(executed, &place, code->bytes + offset, size, 0);
+        return locate_in_copy(executed, &place, &place, code->bytes + offset, size, 0);
     }
     *end = code->size;
-    return locate_in_copy(executed, &start, code->bytes, code->size, offset);
+    return locate_in_copy(executed, &start, code->leads_to.image ? &code->leads_to : &start, code->bytes,
+                          code->size, offset);
 }
 
 static CtId add_stand_in(CtExecuted *executed, const CtModule *module, const char *name)

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t address; /* in the process */
     const uint8_t *bytes;
     size_t size;
+    CtPlace leads_to; /* for a trampoline; its image is otherwise NULL */
 } CtExecutedCode;
 
 /* The arguments must outlive it. */
@@ -27,6 +28,10 @@ CtLoadedImage ct_executed_file(CtExecuted *executed, const CtRawMapping *mapping
 
 /* A new image for the code that a process generates. */
 CtLoadedImage ct_executed_generated(CtExecuted *executed, int32_t pid);
+
+/* For code in memory that has no file: true if it is a copy of `file`'s code, or a trampoline into that, and
+ * then `code` is changed to say so. */
+bool ct_executed_trace_to(CtExecutedCode *code, const CtLoadedImage *file);
 
 /* The location of the instruction of `length` bytes at `offset`. Its function holds `code` up to `*end`. */
 CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t offset, size_t length,

@@ -8,8 +8,8 @@
 
 enum {
     BODY_LIMIT = 64 << 20, /* a larger function is a damaged symbol, and is stored by name alone */
-    LINELESS_PERCENT = 10, /* of a module's samples, from which code built without -g is worth a note */
-    LINELESS_SAMPLES = 10, /* and so many at least */
+    NOTED_PERCENT = 10,    /* of a module's samples, from which code without lines or names is worth a note */
+    NOTED_SAMPLES = 10,    /* and so many at least */
 };
 
 typedef struct {
@@ -57,10 +57,10 @@ static void free_module(void *data)
     g_free(module);
 }
 
-CtFunctions *ct_functions_new(CtWriter *writer, bool store_sources)
+CtFunctions *ct_functions_new(CtWriter *writer, const CtIngestOptions *options)
 {
     CtFunctions *functions = g_new(CtFunctions, 1);
-    *functions = (CtFunctions){writer, ct_sources_new(writer, store_sources),
+    *functions = (CtFunctions){writer, ct_sources_new(writer, options),
                                g_hash_table_new_full(NULL, NULL, NULL, free_module)};
     return functions;
 }
@@ -149,7 +149,7 @@ static void store_files(CtFunctions *functions, CtImage *image, CtLines *lines)
 {
     g_autofree CtId *ids = g_new0(CtId, lines->files->len + 1);
     for (guint i = 0; i < lines->files->len; i++)
-        ids[i + 1] = ct_sources_add(functions->sources, image, lines->files->pdata[i]);
+        ids[i + 1] = ct_sources_add(functions->sources, image, lines->files->pdata[i], lines->compiled_in);
     for (guint i = 0; i < lines->spans->len; i++) {
         CtSpan *span = &g_array_index(lines->spans, CtSpan, i);
         span->file = ids[span->file];
@@ -233,24 +233,36 @@ static void name_late_arrivals(CtFunctions *functions, Module *module)
     }
 }
 
+static bool is_worth_a_note(const Module *module, uint64_t samples)
+{
+    if (samples < NOTED_SAMPLES)
+        return false;
+    uint64_t total = 0;
+    const CtStoredFunction *function;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, module->functions);
+    while (g_hash_table_iter_next(&iterator, (void **)&function, NULL))
+        total += function->samples;
+    return samples * 100 >= total * NOTED_PERCENT;
+}
+
 /* For a module that has debug information, but not for the code where its time goes. */
 static char *note_missing_lines(const Module *module)
 {
     if (ct_image_kind(module->image) != CT_MODULE_FILE)
         return NULL;
-    uint64_t total = 0, lineless = 0;
+    uint64_t lineless = 0;
     const CtStoredFunction *hottest = NULL, *function;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, module->functions);
     while (g_hash_table_iter_next(&iterator, (void **)&function, NULL)) {
-        total += function->samples;
         if (function->has_lines || function->symbol.kind != CT_FUNCTION_SYMBOL)
             continue;
         lineless += function->samples;
         if (!hottest || function->samples > hottest->samples)
             hottest = function;
     }
-    if (!hottest || lineless < LINELESS_SAMPLES || lineless * 100 < total * LINELESS_PERCENT)
+    if (!hottest || !is_worth_a_note(module, lineless))
         return NULL;
     g_autofree char *module_name = g_path_get_basename(ct_image_path(module->image));
     g_autofree char *name = ct_symbol_name(&hottest->symbol);
@@ -258,6 +270,20 @@ static char *note_missing_lines(const Module *module)
         "Part of %s, such as %s, has no debug information, so it has no source lines. Build "
         "every file and static library in it with -g (-O2 -g is fine) and record again.",
         module_name, name);
+}
+
+/* For a JIT that announces some of its code, but not that where its time goes. */
+static char *note_unannounced_code(const Module *module)
+{
+    uint64_t unnamed = 0;
+    for (guint i = 0; i < module->unnamed->len; i++)
+        unnamed += ((const CtStoredFunction *)module->unnamed->pdata[i])->samples;
+    if (!is_worth_a_note(module, unnamed))
+        return NULL;
+    return g_strdup(
+        "Some code that was generated at run time has no names, because the runtime had not listed it "
+        "when the recording ended. A JVM lists only the code that it has at exit, or when it is told "
+        "to by 'jcmd PID Compiler.perfmap'.");
 }
 
 void ct_functions_flush(CtFunctions *functions)
@@ -269,7 +295,7 @@ void ct_functions_flush(CtFunctions *functions)
         if (module->unnamed->len > 0)
             name_late_arrivals(functions, module);
         g_autofree char *earlier = module->note;
-        module->note = ct_image_note(module->image) ?: note_missing_lines(module);
+        module->note = ct_image_note(module->image) ?: note_missing_lines(module) ?: note_unannounced_code(module);
         if (g_strcmp0(module->note, earlier) != 0) {
             CtModule description = describe_module(module);
             ct_writer_update_module(functions->writer, module->id, &description);

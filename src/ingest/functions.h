@@ -1,8 +1,7 @@
 /* Stores modules and their functions in the result, each once, with all that is needed to show them. */
 #pragma once
 
-#include "result/writer.h"
-#include "symbols/image.h"
+#include "ingest/ingest.h"
 
 typedef struct CtFunctions CtFunctions;
 
@@ -22,7 +21,7 @@ typedef struct {
     uint64_t samples;
 } CtStoredFunction;
 
-CtFunctions *ct_functions_new(CtWriter *writer, bool store_sources);
+CtFunctions *ct_functions_new(CtWriter *writer, const CtIngestOptions *options);
 void ct_functions_free(CtFunctions *functions);
 
 /* The function round `address`, or one that stands for unknown code. It lasts as long as `functions`. */

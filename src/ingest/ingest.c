@@ -5,6 +5,8 @@
 #include "ingest/stacks.h"
 #include "ingest/tasks.h"
 #include "symbols/jit.h"
+#include "symbols/trampoline.h"
+#include "symbols/unwind_frame.h"
 
 enum {
     AARCH64_LINK_REGISTER = 30,
@@ -30,7 +32,7 @@ CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options)
     ingest->options = *options;
     ingest->images = ct_images_new(options->arch, options->finder);
     ingest->tasks = ct_tasks_new(writer, ingest->images, options);
-    ingest->locations = ct_locations_new(writer, ingest->images, options->sources);
+    ingest->locations = ct_locations_new(writer, ingest->images, options);
     ingest->stacks = ct_stacks_new(writer, ingest->locations, options);
     ingest->executed = ct_executed_new(writer, ingest->images, ingest->locations);
     return ingest;
@@ -134,11 +136,28 @@ static uint64_t entry_return_address(const CtIngest *ingest, const CtRawSample *
     return ct_cursor_u64(&stack);
 }
 
+/* A trampoline is credited to the procedure that it leads to, if the sample's copy of the stack shows which.
+ */
+static CtPlace sampled_place(CtIngest *ingest, CtProcess *process, const CtRawSample *sample)
+{
+    CtPlace place = user_place(ingest, process, sample->address);
+    const CtUnwindArch *arch = ct_unwind_arch(ingest->options.arch);
+    if (ct_image_kind(place.image) != CT_MODULE_JIT || !arch || !sample->registers)
+        return place;
+    uint64_t top = sample->registers->values[arch->stack_pointer];
+    uint64_t target = ct_trampoline_target(sample->stack, sample->stack_size, sample->address - top);
+    if (target)
+        return user_place(ingest, process, target);
+    if (ct_space_is_one_piece(process->space, top, sample->address))
+        place.image = ct_images_stack(ingest->images);
+    return place;
+}
+
 static void locate_sample(CtIngest *ingest, CtProcess *process, const CtRawSample *sample,
                           CtMeasurement *measurement)
 {
     CtPlace place = sample->in_kernel ? (CtPlace){ct_images_kernel(ingest->images), sample->address}
-                                      : user_place(ingest, process, sample->address);
+                                      : sampled_place(ingest, process, sample);
     if (process->jit && ct_image_jit(process->jit))
         ct_jit_advance(ct_image_jit(process->jit), ingest->started + sample->time);
     ct_locations_sample(ingest->locations, process->space, &place, entry_return_address(ingest, sample),

@@ -16,8 +16,9 @@ typedef struct {
     CtArch arch;
     /* NULL if the processes run on this machine now, so that /proc and the kernel's symbols are theirs. */
     const CtImageFinder *finder;
-    bool stacks;  /* unwind each sample */
-    bool sources; /* store source text */
+    bool stacks;              /* unwind each sample */
+    bool sources;             /* store source text */
+    char *const *source_path; /* more folders to look for it in, up to a NULL; or NULL */
 } CtIngestOptions;
 
 /* `writer` must outlive it. */

@@ -30,10 +30,10 @@ static gboolean same_location(const void *left, const void *right)
            a->generation == b->generation;
 }
 
-CtLocations *ct_locations_new(CtWriter *writer, CtImages *images, bool store_sources)
+CtLocations *ct_locations_new(CtWriter *writer, CtImages *images, const CtIngestOptions *options)
 {
     CtLocations *locations = g_new(CtLocations, 1);
-    *locations = (CtLocations){writer, images, ct_functions_new(writer, store_sources),
+    *locations = (CtLocations){writer, images, ct_functions_new(writer, options),
                                g_hash_table_new_full(hash_location, same_location, g_free, NULL)};
     return locations;
 }

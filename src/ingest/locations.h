@@ -8,7 +8,7 @@
 typedef struct CtLocations CtLocations;
 
 /* `writer` and `images` must outlive it. */
-CtLocations *ct_locations_new(CtWriter *writer, CtImages *images, bool store_sources);
+CtLocations *ct_locations_new(CtWriter *writer, CtImages *images, const CtIngestOptions *options);
 void ct_locations_free(CtLocations *locations);
 
 /* The id of the module that `image` is. */

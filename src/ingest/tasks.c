@@ -9,6 +9,8 @@
 
 #include "base/proc.h"
 #include "ingest/generations.h"
+#include "symbols/jit.h"
+#include "symbols/moved_text.h"
 
 typedef enum {
     ALIVE,
@@ -105,11 +107,13 @@ static Thread *thread_of(const CtTasks *tasks, CtProcess *process, int32_t tid)
 
 static void map_into(CtTasks *tasks, CtProcess *process, const CtRawMapping *raw)
 {
-    CtImage *image = ct_images_get(tasks->images, raw);
+    CtImage *image = g_str_equal(raw->path, CT_STACK_MODULE) ? ct_images_stack(tasks->images)
+                                                             : ct_images_get(tasks->images, raw);
     if (!image && !process->jit)
         process->jit = ct_images_new_jit(tasks->images, process->pid, NULL);
-    CtMapping mapping = {raw->start, raw->start + raw->size, raw->file_offset, image ?: process->jit};
-    ct_space_map(process->space, &mapping);
+    if (!image && ct_image_jit(process->jit))
+        ct_jit_notice_mapping(ct_image_jit(process->jit), raw->path);
+    ct_space_map_keeping_text(process->space, tasks->images, raw, image ?: process->jit);
 }
 
 bool ct_ingest_parse_map(const char *line, CtRawMapping *mapping)
@@ -131,7 +135,7 @@ bool ct_ingest_parse_map(const char *line, CtRawMapping *mapping)
 /* Adds what is mapped now where nothing is known, since the records are the better witness of the past. */
 static void read_maps(CtTasks *tasks, CtProcess *process)
 {
-    g_autofree char *text = tasks->live ? ct_proc_read("%d/maps", process->pid) : NULL;
+    g_autofree char *text = tasks->live ? ct_proc_read("%d/maps", ct_proc_live_thread(process->pid)) : NULL;
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         CtRawMapping mapping = {.pid = process->pid};
         CtPlace known;

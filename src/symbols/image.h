@@ -11,6 +11,8 @@
 #include "symbols/namer.h"
 #include "symbols/units.h"
 
+#define CT_STACK_MODULE "[stack]"
+
 typedef struct CtImage CtImage;
 typedef struct CtJit CtJit;
 

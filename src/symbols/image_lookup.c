@@ -191,6 +191,8 @@ char *ct_symbol_name(const CtSymbol *function)
 
 char *ct_image_name_function(CtImage *image, const CtSymbol *function)
 {
+    if (g_str_equal(image->path, CT_STACK_MODULE))
+        return g_strdup("[trampoline]");
     g_autofree char *name = ct_symbol_name(function);
     if (!function->name || function->kind == CT_FUNCTION_STUB || !ct_image_binary(image))
         return g_steal_pointer(&name);

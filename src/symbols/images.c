@@ -1,7 +1,6 @@
 #include "symbols/images.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,25 +10,23 @@
 #include "base/proc.h"
 #include "symbols/files.h"
 #include "symbols/jit.h"
+#include "symbols/jitdump.h"
+#include "symbols/roots.h"
 
 #define DELETED " (deleted)"
-
-enum {
-    HELD_ROOT_LIMIT = 16, /* two descriptors each */
-};
 
 struct CtImages {
     CtArch arch;
     const CtImageFinder *finder;
-    CtImage *kernel, *unknown;
+    CtImage *kernel, *unknown, *stack;
 
     GMutex lock;        /* over the rest */
     GPtrArray *all;     /* owns the images */
     GHashTable *by_key; /* the image for each file's identity */
     GHashTable *failed; /* the same for files that could not be had, which are tried again */
     GHashTable *pinned; /* the image for each mapping, from its pinning to its use */
-    GHashTable *roots;  /* for each foreign mount namespace, a path to its root */
-    GArray *held;       /* the descriptors behind those */
+    GHashTable *owners; /* by pid, the CtJitOwner of each process that has mapped anonymous code */
+    CtRoots *roots;
 };
 
 static CtImage *add(CtImages *images, CtImageSource source)
@@ -50,8 +47,8 @@ CtImages *ct_images_new(CtArch arch, const CtImageFinder *finder)
         .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .failed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .pinned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .roots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .held = g_array_new(FALSE, FALSE, sizeof(int)),
+        .owners = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ct_jit_owner_free),
+        .roots = ct_roots_new(),
     };
     g_mutex_init(&images->lock);
     const char *kallsyms = finder ? finder->kallsyms : NULL;
@@ -66,15 +63,17 @@ CtImages *ct_images_new(CtArch arch, const CtImageFinder *finder)
               "dropped the records of those mappings; a lower sampling rate helps.";
     images->unknown =
         add(images, (CtImageSource){CT_MODULE_UNKNOWN, .path = "[unknown]", .problem = problem});
+    problem =
+        "Code on a stack is the trampoline through which an internal procedure is called when it is passed "
+        "as an argument. With -g or --exact, record credits it to that procedure.";
+    images->stack = add(images, (CtImageSource){CT_MODULE_JIT, .path = CT_STACK_MODULE, .problem = problem});
     return images;
 }
 
 void ct_images_free(CtImages *images)
 {
-    for (guint i = 0; i < images->held->len; i++)
-        close(g_array_index(images->held, int, i));
-    g_array_unref(images->held);
-    g_hash_table_unref(images->roots);
+    ct_roots_free(images->roots);
+    g_hash_table_unref(images->owners);
     g_hash_table_unref(images->pinned);
     g_hash_table_unref(images->failed);
     g_hash_table_unref(images->by_key);
@@ -93,46 +92,14 @@ CtImage *ct_images_unknown(const CtImages *images)
     return images->unknown;
 }
 
-/* Tells one view of the file system from another. NULL if the process has gone or is not ours to see. */
-static char *view_of(const char *process)
+CtImage *ct_images_stack(const CtImages *images)
 {
-    g_autofree char *namespace_path = g_strconcat(process, "/ns/mnt", NULL);
-    g_autofree char *root_path = g_strconcat(process, "/root", NULL);
-    struct stat space, root;
-    if (stat(namespace_path, &space) != 0 || stat(root_path, &root) != 0)
-        return NULL;
-    return g_strdup_printf("%ju %ju %ju", (uintmax_t)space.st_ino, (uintmax_t)root.st_dev,
-                           (uintmax_t)root.st_ino);
+    return images->stack;
 }
 
-static int hold(CtImages *images, const char *process, const char *name)
+bool ct_images_are_live(const CtImages *images)
 {
-    g_autofree char *path = g_strconcat(process, name, NULL);
-    int fd = open(path, O_PATH | O_CLOEXEC);
-    if (fd >= 0)
-        g_array_append_val(images->held, fd);
-    return fd;
-}
-
-/* Where a process's "/" is seen from here: "" unless it is in a container. Debug files and sources are read
- * later, perhaps after its exit, so the namespace is held open, which keeps its mounts. */
-static char *root_of(CtImages *images, int32_t pid)
-{
-    g_autofree char *process = g_strdup_printf("/proc/%d", pid);
-    g_autofree char *view = view_of(process);
-    g_autofree char *own_view = view ? view_of("/proc/self") : NULL;
-    if (!view || g_strcmp0(view, own_view) == 0)
-        return g_strdup("");
-    const char *known = g_hash_table_lookup(images->roots, view);
-    if (known)
-        return g_strdup(known);
-    int fd = images->held->len < 2 * HELD_ROOT_LIMIT ? hold(images, process, "/root") : -1;
-    if (fd < 0)
-        return g_strconcat(process, "/root", NULL);
-    hold(images, process, "/ns/mnt");
-    char *root = g_strdup_printf("/proc/self/fd/%d", fd);
-    g_hash_table_insert(images->roots, g_steal_pointer(&view), root);
-    return g_strdup(root);
+    return !images->finder;
 }
 
 static bool is_mapped_file(const CtBinary *binary, const CtRawMapping *mapping)
@@ -147,7 +114,7 @@ static bool is_mapped_file(const CtBinary *binary, const CtRawMapping *mapping)
 static CtBinary *open_mapped_file(const CtRawMapping *mapping, const char *root, const char *path,
                                   int *failure)
 {
-    g_autofree char *process = g_strdup_printf("/proc/%d", mapping->pid);
+    g_autofree char *process = g_strdup_printf("/proc/%d", ct_proc_live_thread(mapping->pid));
     g_autofree char *map_file =
         g_strdup_printf("/map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->start + mapping->size);
     const struct {
@@ -178,7 +145,7 @@ static char *explain_failure(const char *path, int failure)
 
 static bool still_maps(const CtRawMapping *mapping, const char *path, ino_t inode)
 {
-    g_autofree char *text = ct_proc_read("%d/maps", mapping->pid);
+    g_autofree char *text = ct_proc_read("%d/maps", ct_proc_live_thread(mapping->pid));
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         uintmax_t found;
         int path_at = 0;
@@ -204,7 +171,7 @@ static CtRights rights_for(const CtRawMapping *mapping, const CtUser *runner, co
 static CtImage *add_file(CtImages *images, const CtRawMapping *mapping, const CtUser *runner,
                          const char *path, const char *key)
 {
-    g_autofree char *root = root_of(images, mapping->pid);
+    g_autofree char *root = ct_roots_find(images->roots, mapping->pid);
     int failure = 0;
     CtBinary *binary = open_mapped_file(mapping, root, path, &failure);
     if (!binary && g_hash_table_contains(images->failed, key))
@@ -238,13 +205,13 @@ static bool is_anonymous(const char *path)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (g_str_has_prefix(path, names[i]))
             return true;
-    return *path != '/' && strcmp(path, "[vdso]") != 0;
+    return (*path != '/' && strcmp(path, "[vdso]") != 0) || ct_jitdump_is_named(path);
 }
 
 /* An inode can be overwritten, or reused by the next build, so its time is part of the identity. */
 static char *version_of(CtImages *images, const CtRawMapping *mapping, const char *path)
 {
-    g_autofree char *root = root_of(images, mapping->pid);
+    g_autofree char *root = ct_roots_find(images->roots, mapping->pid);
     struct stat status;
     int fd = ct_file_open(root, path, &status);
     if (fd >= 0)
@@ -285,12 +252,23 @@ static char *pin_key(const CtRawMapping *mapping)
                            id, mapping->path);
 }
 
+static void pin_owner(CtImages *images, int32_t pid)
+{
+    g_autofree char *root = ct_roots_find(images->roots, pid);
+    CtJitOwner *owner = ct_jit_owner_new(pid, root);
+    if (ct_proc_live_thread(pid))
+        g_hash_table_insert(images->owners, GINT_TO_POINTER(pid), owner);
+    else
+        ct_jit_owner_free(owner);
+}
+
 void ct_images_pin(CtImages *images, const CtRawMapping *mapping)
 {
-    if (is_anonymous(mapping->path))
-        return;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&images->lock);
-    g_hash_table_insert(images->pinned, pin_key(mapping), find_or_add(images, mapping));
+    if (is_anonymous(mapping->path))
+        pin_owner(images, mapping->pid);
+    else
+        g_hash_table_insert(images->pinned, pin_key(mapping), find_or_add(images, mapping));
 }
 
 CtImage *ct_images_get(CtImages *images, const CtRawMapping *mapping)
@@ -305,28 +283,18 @@ CtImage *ct_images_get(CtImages *images, const CtRawMapping *mapping)
     return g_str_has_prefix(mapping->path, "/memfd:") && !ct_image_binary(image) ? NULL : image;
 }
 
-/* The id by which a process knows itself, which differs in a pid namespace. */
-static int32_t own_pid(int32_t pid)
-{
-    g_autofree char *status = ct_proc_read("%d/status", pid);
-    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
-    if (!line)
-        return pid;
-    *strchrnul(line + 1, '\n') = '\0';
-    return g_ascii_strtoll(strrchr(line, '\t'), NULL, 10);
-}
-
 CtImage *ct_images_new_jit(CtImages *images, int32_t pid, CtImage *parent)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&images->lock);
     CtImageSource source = {CT_MODULE_JIT, .path = "[jit]"};
+    CtJitOwner *owner = NULL;
     if (!images->finder) {
-        g_autofree char *root = root_of(images, pid);
-        g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", own_pid(pid));
-        source.jit = ct_jit_new(pid, root, path, parent ? ct_image_jit(parent) : NULL);
+        pin_owner(images, pid);
+        if (!g_hash_table_steal_extended(images->owners, GINT_TO_POINTER(pid), NULL, (void **)&owner))
+            owner = ct_jit_owner_new(pid, "");
     } else if (images->finder->jit_root) {
-        g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", pid);
-        source.jit = ct_jit_new(-1, images->finder->jit_root, path, parent ? ct_image_jit(parent) : NULL);
+        owner = ct_jit_owner_new_past(pid, images->finder->jit_root);
     }
+    source.jit = owner ? ct_jit_new(owner, parent ? ct_image_jit(parent) : NULL) : NULL;
     return add(images, source);
 }

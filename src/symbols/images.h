@@ -35,7 +35,8 @@ struct CtImageFinder {
 CtImages *ct_images_new(CtArch arch, const CtImageFinder *finder);
 void ct_images_free(CtImages *images);
 
-/* Takes hold of a mapping's file while it can be had. Unlike the rest, any thread may call this. */
+/* Takes hold of a mapping's file, or of the way to a JIT's map, while it can be had. Unlike the rest, any
+ * thread may call this. */
 void ct_images_pin(CtImages *images, const CtRawMapping *mapping);
 
 /* The image behind a mapping, or NULL if it is anonymous memory, which belongs to the process's JIT image. */
@@ -45,6 +46,12 @@ CtImage *ct_images_get(CtImages *images, const CtRawMapping *mapping);
 CtImage *ct_images_new_jit(CtImages *images, int32_t pid, CtImage *parent);
 
 CtImage *ct_images_kernel(const CtImages *images);
+
+/* Stands for code on a thread's stack. */
+CtImage *ct_images_stack(const CtImages *images);
+
+/* Whether the processes run on this machine now. */
+bool ct_images_are_live(const CtImages *images);
 
 /* Stands for addresses outside every mapping. */
 CtImage *ct_images_unknown(const CtImages *images);

@@ -1,18 +1,20 @@
-/* The code that a JIT compiler announces in /tmp/perf-PID.map, a line for each function: "START SIZE NAME".
- */
+/* The code that a JIT compiler announces, in a perf map or a jitdump file. */
 #pragma once
 
 #include "symbols/image.h"
+#include "symbols/jit_owner.h"
 
-/* `path` is the map's under `root`, as for ct_file_open. A map that is older than the process is another's,
- * and is ignored. A forked process inherits the code of `parent`, which may be NULL and must outlive it. */
-CtJit *ct_jit_new(int32_t pid, const char *root, const char *path, CtJit *parent);
+/* Takes `owner`. A forked process inherits the code of `parent`, which may be NULL and must outlive it. */
+CtJit *ct_jit_new(CtJitOwner *owner, CtJit *parent);
 void ct_jit_free(CtJit *jit);
 
-/* Reads what has been added to the map, and gives the number of functions announced so far. */
+/* Tells it of a mapping that is no binary, which may be its jitdump file. */
+void ct_jit_notice_mapping(CtJit *jit, const char *path);
+
+/* Reads what is new in its files, and gives the number of functions announced so far. */
 uint32_t ct_jit_read(CtJit *jit);
 
-/* Moves on to the code as it was at `time`, in nanoseconds since 1970, reading the map if that is due. */
+/* Moves on to the code as it was at `time`, in nanoseconds since 1970, reading its files if that is due. */
 void ct_jit_advance(CtJit *jit, int64_t time);
 
 /* The function at `address` now or, failing that, the first announced there later. Its name lasts until the

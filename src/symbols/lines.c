@@ -166,6 +166,7 @@ CtLines *ct_lines_read(CtImage *image, const CtSymbol *function)
     if (!units || !ct_units_find(units, function->start, &reader.unit))
         return lines;
 
+    lines->compiled_in = ct_die_string(&reader.unit, DW_AT_comp_dir);
     reader.namer = ct_image_namer(image);
     reader.is_system_library = ct_is_system_library(ct_image_path(image));
     reader.table = ct_units_line_table(units, &reader.unit);

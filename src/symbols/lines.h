@@ -9,7 +9,8 @@ typedef struct {
     char *name; /* the function's, as it was written, or NULL if its symbol has to do */
     GArray *spans;
     GArray *inlines;
-    GPtrArray *files; /* paths, absolute unless the compiler was told to leave them relative */
+    GPtrArray *files;        /* paths, absolute unless the compiler was told to leave them relative */
+    const char *compiled_in; /* the compiler's working directory, or NULL. The image owns it */
 } CtLines;
 
 /* `image` may be NULL, which gives no lines. */

@@ -58,6 +58,24 @@ void ct_space_map(CtSpace *space, const CtMapping *mapping)
     g_array_insert_val(space->regions, first, region);
 }
 
+GArray *ct_space_between(CtSpace *space, uint64_t start, uint64_t end)
+{
+    GArray *pieces = g_array_new(FALSE, FALSE, sizeof(CtMapping));
+    for (guint i = split_at(space->regions, start), after = split_at(space->regions, end); i < after; i++) {
+        const Region *region = &g_array_index(space->regions, Region, i);
+        CtMapping piece = {region->range.start, region->range.start + region->range.size, region->file_offset,
+                           region->image};
+        g_array_append_val(pieces, piece);
+    }
+    return pieces;
+}
+
+bool ct_space_is_one_piece(CtSpace *space, uint64_t low, uint64_t high)
+{
+    const Region *region = ct_ranges_find(space->regions, low);
+    return region && low <= high && ct_range_holds(&region->range, high);
+}
+
 bool ct_space_resolve(CtSpace *space, uint64_t address, CtPlace *place)
 {
     const Region *region = ct_ranges_find(space->regions, address);

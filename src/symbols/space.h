@@ -26,6 +26,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtSpace, ct_space_free)
 /* Replaces whatever was at those addresses. */
 void ct_space_map(CtSpace *space, const CtMapping *mapping);
 
+/* A CtMapping for each piece that lies between those addresses. The caller frees the array. */
+GArray *ct_space_between(CtSpace *space, uint64_t start, uint64_t end);
+
+/* Whether one mapping reaches from `low` up to `high`. */
+bool ct_space_is_one_piece(CtSpace *space, uint64_t low, uint64_t high);
+
 /* False if no executable memory is known at `address`. */
 bool ct_space_resolve(CtSpace *space, uint64_t address, CtPlace *place);
 

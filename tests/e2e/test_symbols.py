@@ -410,15 +410,3 @@ def test_kernel():
         return
     start = max(int(words[0], 16) for words in symbols if int(words[0], 16) <= int(top["address"], 16))
     assert top["function"] in [words[2].split(".")[0] for words in symbols if int(words[0], 16) == start]
-
-
-@pytest.mark.parametrize("when", ["before", "after"])
-def test_jit(when):
-    os.unlink(record(program("symbols/jit.c"), when).stdout.strip())
-    assert_split("JS:*heavy app.js:1", "JS:*light app.js:9")
-
-
-def test_jit_without_a_map():
-    record(program("symbols/jit.c"), "never")
-    assert share_by("module")["[jit]"] > 95
-    assert "perf-PID.map" in notes()

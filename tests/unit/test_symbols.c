@@ -137,7 +137,10 @@ UNIT_TEST(generated_code_is_named_as_of_the_sample)
 {
     g_autofree char *path = NULL;
     int fd = g_file_open_tmp(NULL, &path, NULL);
-    CtJit *jit = ct_jit_new(getpid(), "", path, NULL);
+    CtJitOwner *owner = ct_jit_owner_new(getpid(), "");
+    g_free(owner->map_path);
+    owner->map_path = g_strdup(path);
+    CtJit *jit = ct_jit_new(owner, NULL);
     time_t now = time(NULL);
     append(fd, "1000 100 left by an earlier process\n", now - 3600);
     assert_string_equal(name_at(jit, now, 0x1010), "");
