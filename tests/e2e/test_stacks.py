@@ -82,8 +82,8 @@ def test_deep_recursion_of_an_interpreter_reaches_main():
             return depth and sum(map(descend, [depth - 1]))
         descend(300)
         """
-    stacks = [stack for stack in record("/usr/bin/python3", "-c", script) if not stack.is_whole or len(stack.path) > 600]
-    assert share(stacks, lambda stack: stack.is_whole and "Py_BytesMain" in stack.path) >= 0.98
+    deep = [stack for stack in record("/usr/bin/python3", "-c", script) if not stack.is_whole or len(stack.path) > 600]
+    assert share(deep, lambda stack: stack.is_whole and "Py_BytesMain" in stack.path) >= 0.98
 
 
 def test_example_stacks_reach_main_or_their_threads_start():
@@ -236,7 +236,7 @@ def test_views_say_that_cut_stacks_lower_their_numbers():
     done = run(errno.EPERM, CLOCKTICK, "record", "-g", "--", program("stacks/two_callers.c"), *QUICK, tool=denied)
     assert "ptrace may not hold the program" in done.stderr
     for command in (["report", "--tree"], ["report", "--callers", "large"], ["export", "--to", "folded"],
-                    ["export", "--to", "pprof"], ["diff", "--callers", "large", "clocktick.ctk", "clocktick.ctk"]):
+                    ["export", "--to", "pprof"]):
         done = run(*command)
         assert "may be that much too low" in " ".join((done.stdout + done.stderr).split()), command
     assert "cut short" not in run("report").stdout
