@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 
 #include "collect/registers.h"
+#include "symbols/moved_text.h"
 #include "symbols/unwind_walk.h"
 
 enum {
@@ -71,7 +72,7 @@ void ct_stack_reader_follow(CtStackReader *reader, const CtRecord *record)
     } else if (record->kind == CT_RECORD_MAP && space) {
         const CtRawMapping *raw = &record->mapping;
         CtImage *image = ct_images_get(reader->images, raw) ?: reader->jit;
-        ct_space_map(space, &(CtMapping){raw->start, raw->start + raw->size, raw->file_offset, image});
+        ct_space_map_keeping_text(space, reader->images, raw, image);
     }
 }
 
