@@ -8,6 +8,7 @@
 #include "base/notes.h"
 #include "base/order.h"
 #include "base/suggest.h"
+#include "symbols/known_names.h"
 
 enum {
     LISTED_NAME_LIMIT = 8,
@@ -136,6 +137,10 @@ static char *complete_name(const char *typed, const GPtrArray *names, GError **e
             !g_ptr_array_find_with_equal_func(fitting, *fit, g_str_equal, NULL))
             g_ptr_array_add(fitting, g_steal_pointer(fit));
     }
+    g_autofree char *public_name = ct_public_name(typed);
+    if (g_ptr_array_find_with_equal_func(fitting, public_name, g_str_equal, NULL) &&
+        !g_str_equal(typed, public_name))
+        return g_steal_pointer(&public_name);
     if (fitting->len == 1)
         return g_strdup(fitting->pdata[0]);
     g_autofree char *hint = fitting->len > 1 ? quoted_list(fitting) : suggest_name(typed, names);

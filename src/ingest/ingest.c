@@ -148,7 +148,8 @@ static CtPlace sampled_place(CtIngest *ingest, CtProcess *process, const CtRawSa
     uint64_t target = ct_trampoline_target(sample->stack, sample->stack_size, sample->address - top);
     if (target)
         return user_place(ingest, process, target);
-    if (ct_space_is_one_piece(process->space, top, sample->address))
+    if (ct_space_is_one_piece(process->space, top, sample->address) &&
+        !ct_image_find_function(place.image, place.address, &(CtSymbol){0}))
         place.image = ct_images_stack(ingest->images);
     return place;
 }

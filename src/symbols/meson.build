@@ -8,6 +8,7 @@ libraries += [
 sources += files(
   'binary.c',
   'debug_file.c',
+  'die.c',
   'extents.c',
   'files.c',
   'image.c',

@@ -35,85 +35,27 @@ void ct_namer_free(CtNamer *namer)
     g_free(namer);
 }
 
-static const char *written_name(Dwarf_Die *die)
-{
-    return ct_die_string(die, DW_AT_name) ?: "";
-}
-
-static const char *linkage_name(Dwarf_Die *die)
-{
-    return ct_die_string(die, DW_AT_linkage_name) ?: ct_die_string(die, DW_AT_MIPS_linkage_name) ?: "";
-}
-
-/* Some of clang's regions have only a linkage name. */
-static const char *any_name(Dwarf_Die *die)
-{
-    return *written_name(die) ? written_name(die) : linkage_name(die);
-}
-
 static bool is_mangled(const char *symbol)
 {
     return g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
-}
-
-static int language_of(Dwarf_Die *die)
-{
-    Dwarf_Die declaration = ct_die_declaration(die), unit;
-    return dwarf_diecu(&declaration, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
-}
-
-bool ct_die_is_fortran(Dwarf_Die *die)
-{
-    int language = language_of(die);
-    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 || language == DW_LANG_Fortran95 ||
-           language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
-}
-
-static bool is_cplusplus(Dwarf_Die *die)
-{
-    int language = language_of(die);
-    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
-}
-
-bool ct_die_is_call_operator(Dwarf_Die *function)
-{
-    return g_str_has_prefix(written_name(function), "operator()");
-}
-
-static bool is_coroutine_body(Dwarf_Die *function)
-{
-    Dwarf_Die parameter;
-    return ct_die_flag(function, DW_AT_artificial) && dwarf_child(function, &parameter) == 0 &&
-           g_str_equal(written_name(&parameter), "frame_ptr");
-}
-
-bool ct_die_is_part(Dwarf_Die *function)
-{
-    const char *name = any_name(function);
-    return ct_name_is_region(name) || ct_name_after_master(name) != name || is_coroutine_body(function);
 }
 
 /* The scope round `die`, passing over the OpenMP regions that gcc nests there. */
 static Dwarf_Die *scope_of(CtNamer *namer, Dwarf_Die *die)
 {
     Dwarf_Die *scope = ct_units_scope(namer->units, die);
-    for (unsigned step = 0; scope && step < CT_NESTING_LIMIT && ct_name_is_region(any_name(scope)); step++)
+    for (unsigned step = 0; scope && step < CT_NESTING_LIMIT && ct_name_is_region(ct_die_any_name(scope));
+         step++)
         scope = ct_units_scope(namer->units, scope);
     return scope;
-}
-
-static bool is_function(Dwarf_Die *die)
-{
-    return die && dwarf_tag(die) == DW_TAG_subprogram;
 }
 
 /* "ocean::advect::limit" */
 static char *scoped_name(CtNamer *namer, Dwarf_Die *die)
 {
-    GString *name = g_string_new(ct_name_after_master(written_name(die)));
+    GString *name = g_string_new(ct_name_after_master(ct_die_name(die)));
     for (unsigned step = 0; (die = scope_of(namer, die)) && step < CT_NESTING_LIMIT; step++) {
-        g_autofree char *function = is_function(die) ? ct_namer_name(namer, die, NULL) : NULL;
+        g_autofree char *function = ct_die_is_function(die) ? ct_namer_name(namer, die, NULL) : NULL;
         const char *nameless = dwarf_tag(die) == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
         g_autoptr(GString) part = g_string_new(function ?: ct_die_string(die, DW_AT_name) ?: nameless);
         if (dwarf_tag(die) == DW_TAG_module) /* a submodule is "parent.child" */
@@ -128,11 +70,11 @@ static char *scoped_name(CtNamer *namer, Dwarf_Die *die)
 /* Without what tells it from its namesakes. */
 static char *plain_name(CtNamer *namer, Dwarf_Die *function, const char *symbol)
 {
-    const char *linked = linkage_name(function);
+    const char *linked = ct_die_linkage_name(function);
     /* The linker's name has the module of a separate module procedure, and of an ENTRY. */
     if (ct_die_is_fortran(function))
         return strstr(linked, "_MOD_") ? ct_name_written(linked) : scoped_name(namer, function);
-    if (g_str_has_prefix(written_name(function), "{closure#")) /* Rust's symbols do not number them */
+    if (g_str_has_prefix(ct_die_name(function), "{closure#")) /* Rust's symbols do not number them */
         return scoped_name(namer, function);
     if (symbol || is_mangled(linked))
         return ct_name_readable(symbol ?: linked);
@@ -141,9 +83,9 @@ static char *plain_name(CtNamer *namer, Dwarf_Die *function, const char *symbol)
 
 static char *parameters_of(CtNamer *namer, Dwarf_Die *function)
 {
-    if (is_mangled(linkage_name(function)))
-        return ct_name_parameters(linkage_name(function));
-    if (!is_cplusplus(function) || ct_die_flag(function, DW_AT_external))
+    if (is_mangled(ct_die_linkage_name(function)))
+        return ct_name_parameters(ct_die_linkage_name(function));
+    if (!ct_die_is_cplusplus(function) || ct_die_flag(function, DW_AT_external))
         return NULL;
     g_autofree char *parameters = ct_parameters_spell(namer->units, function);
     return g_strconcat(parameters, ct_parameters_have_const_this(function) ? " const" : "", NULL);
@@ -160,7 +102,7 @@ static CtNamesake describe(CtNamer *namer, Dwarf_Die *function)
         .file = path ? g_canonicalize_filename(path, "/") : NULL,
         .position = g_strdup_printf(":%" PRIu64, ct_die_number(function, DW_AT_decl_line)),
         .is_in_header =
-            !dwarf_diecu(&declaration, &unit, NULL, NULL) || !g_str_has_suffix(written_name(&unit), file),
+            !dwarf_diecu(&declaration, &unit, NULL, NULL) || !g_str_has_suffix(ct_die_name(&unit), file),
         .is_global = ct_die_flag(function, DW_AT_external),
         .is_fortran = ct_die_is_fortran(function),
     };
@@ -177,7 +119,7 @@ static void free_group(void *data)
 /* Every unit that uses an inline function defines it again, so `seen` keeps the linkage names. */
 static void add_definition(CtNamer *namer, Dwarf_Die *function, GHashTable *seen)
 {
-    const char *name = written_name(function), *linked = linkage_name(function);
+    const char *name = ct_die_name(function), *linked = ct_die_linkage_name(function);
     if (!*name || ct_die_flag(function, DW_AT_artificial) ||
         (*linked && ct_die_flag(function, DW_AT_external) && !g_hash_table_add(seen, (void *)linked)))
         return;
@@ -207,7 +149,7 @@ static const GArray *namesakes_of(CtNamer *namer, Dwarf_Die *function)
 {
     if (!namer->groups)
         find_groups(namer);
-    Group *group = g_hash_table_lookup(namer->groups, written_name(function));
+    Group *group = g_hash_table_lookup(namer->groups, ct_die_name(function));
     if (!group || group->entries->len < 2)
         return NULL;
     if (group->namesakes)
@@ -227,7 +169,7 @@ static char *function_name(CtNamer *namer, Dwarf_Die *function, const char *symb
     if (!namesakes)
         return g_steal_pointer(&name);
     g_auto(CtNamesake) described = describe(namer, function);
-    if (!is_coroutine_body(function))
+    if (!ct_die_is_coroutine_body(function))
         return ct_namesakes_qualify(namesakes, &described, name);
     /* Its own parameter is the frame, so the coroutine is known by its place. */
     for (guint i = 0; i < namesakes->len; i++) {
@@ -246,60 +188,25 @@ static char *place_of(CtNamer *namer, Dwarf_Die *die)
     return g_strdup_printf("%s:%" PRIu64, file, ct_die_number(die, DW_AT_decl_line));
 }
 
-static bool is_closure(Dwarf_Die *type)
-{
-    Dwarf_Die member;
-    int tag = dwarf_tag(type);
-    if ((tag != DW_TAG_structure_type && tag != DW_TAG_class_type) || *written_name(type))
-        return false;
-    for (int status = dwarf_child(type, &member); status == 0; status = dwarf_siblingof(&member, &member))
-        if (ct_die_is_call_operator(&member))
-            return true;
-    return false;
-}
-
-static bool comes_before(Dwarf_Die *a, Dwarf_Die *b)
-{
-    static const unsigned attributes[] = {DW_AT_decl_line, DW_AT_decl_column};
-    for (size_t i = 0; i < G_N_ELEMENTS(attributes); i++)
-        if (ct_die_number(a, attributes[i]) != ct_die_number(b, attributes[i]))
-            return ct_die_number(a, attributes[i]) < ct_die_number(b, attributes[i]);
-    return a->addr < b->addr;
-}
-
-static unsigned closures_before(Dwarf_Die *scope, Dwarf_Die *closure, unsigned depth)
-{
-    unsigned count = 0;
-    Dwarf_Die child;
-    for (int status = dwarf_child(scope, &child); status == 0 && depth < CT_NESTING_LIMIT;
-         status = dwarf_siblingof(&child, &child)) {
-        if (dwarf_tag(&child) == DW_TAG_lexical_block || (is_function(&child) && ct_die_is_part(&child)))
-            count += closures_before(&child, closure, depth + 1);
-        else
-            count += is_closure(&child) && comes_before(&child, closure);
-    }
-    return count;
-}
-
 /* As gcc's symbols have it: "main::{lambda(int)#2}::operator()". A number survives edits that a line would
  * not. NULL if the function is no lambda, or if its linkage name says as much. */
 static char *lambda_name(CtNamer *namer, Dwarf_Die *function)
 {
-    const char *linked = linkage_name(function);
+    const char *linked = ct_die_linkage_name(function);
     if (!ct_die_is_call_operator(function) || (is_mangled(linked) && !strstr(linked, "$_")))
         return NULL;
     Dwarf_Die *closure = ct_units_scope(namer->units, function);
-    if (!closure || !is_closure(closure))
+    if (!closure || !ct_die_is_closure(closure))
         return NULL;
     Dwarf_Die *scope = scope_of(namer, closure);
-    g_autofree char *host = is_function(scope) ? ct_namer_name(namer, scope, NULL) : NULL;
+    g_autofree char *host = ct_die_is_function(scope) ? ct_namer_name(namer, scope, NULL) : NULL;
     if (!host) {
         g_autofree char *place = place_of(namer, closure);
-        return g_strdup_printf("{lambda at %s}::%s", place, written_name(function));
+        return g_strdup_printf("{lambda at %s}::%s", place, ct_die_name(function));
     }
     g_autofree char *parameters = ct_parameters_spell(namer->units, function);
-    return g_strdup_printf("%s::{lambda%s#%u}::%s", host, parameters, closures_before(scope, closure, 0) + 1,
-                           written_name(function));
+    return g_strdup_printf("%s::{lambda%s#%u}::%s", host, parameters, ct_die_closure_number(scope, closure),
+                           ct_die_name(function));
 }
 
 /* clang does not say which function a region came from. It is the last that starts before it in its file, and
@@ -318,11 +225,11 @@ static char *name_region_by_order(CtNamer *namer, Dwarf_Die *region)
         uint64_t at = ct_die_number(other, DW_AT_decl_line);
         if (at > line || at < start || ct_die_number(other, DW_AT_decl_file) != file)
             continue;
-        const char *name = any_name(other);
+        const char *name = ct_die_any_name(other);
         Dwarf_Die *scope = ct_units_scope(namer->units, other);
         if (strstr(name, "omp_outlined") && !strstr(name, "_debug__")) {
             g_hash_table_add(pragmas, GSIZE_TO_POINTER(at));
-        } else if (!ct_name_is_region(name) && !(scope && is_closure(scope))) {
+        } else if (!ct_name_is_region(name) && !(scope && ct_die_is_closure(scope))) {
             g_autofree char *earlier = host;
             host = ct_namer_name(namer, other, NULL);
             if (at == start && g_strcmp0(host, earlier) != 0)
@@ -342,7 +249,7 @@ static char *region_name(CtNamer *namer, Dwarf_Die *region, const char *label)
 {
     if (strstr(label, "._omp_fn")) {
         Dwarf_Die *scope = scope_of(namer, region);
-        g_autofree char *host = is_function(scope) ? ct_namer_name(namer, scope, NULL) : NULL;
+        g_autofree char *host = ct_die_is_function(scope) ? ct_namer_name(namer, scope, NULL) : NULL;
         return host ? ct_name_with_marks(host, ct_name_after_master(label)) : ct_name_written(label);
     }
     g_autofree char *place = place_of(namer, region);
@@ -351,7 +258,7 @@ static char *region_name(CtNamer *namer, Dwarf_Die *region, const char *label)
 
 static char *find_name(CtNamer *namer, Dwarf_Die *function, const char *symbol)
 {
-    const char *label = symbol && ct_name_is_region(symbol) ? symbol : any_name(function);
+    const char *label = symbol && ct_name_is_region(symbol) ? symbol : ct_die_any_name(function);
     if (ct_name_is_region(label))
         return region_name(namer, function, label);
     if (!*label)

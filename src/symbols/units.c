@@ -105,28 +105,6 @@ CtLineTable *ct_units_line_table(CtUnits *units, Dwarf_Die *unit)
     return table;
 }
 
-const char *ct_die_string(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Attribute value;
-    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
-}
-
-uint64_t ct_die_number(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Attribute value;
-    Dwarf_Word number = 0;
-    dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &number);
-    return number;
-}
-
-bool ct_die_flag(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Attribute value;
-    bool is_set = false;
-    dwarf_formflag(dwarf_attr_integrate(die, attribute, &value), &is_set);
-    return is_set;
-}
-
 static bool is_scope(int tag)
 {
     return tag == DW_TAG_subprogram || tag == DW_TAG_module || tag == DW_TAG_namespace ||
@@ -177,21 +155,6 @@ bool ct_units_find_function(CtUnits *units, Dwarf_Die *unit, uint64_t address, D
 {
     Dwarf_Die root = entries_of(units, unit, true);
     return find_extent(functions_of(units, &root), address, function);
-}
-
-Dwarf_Die ct_die_declaration(Dwarf_Die *die)
-{
-    Dwarf_Die declaration = *die;
-    for (unsigned step = 0; step < CT_NESTING_LIMIT; step++) {
-        Dwarf_Attribute link;
-        Dwarf_Die next;
-        if (!(dwarf_attr(&declaration, DW_AT_abstract_origin, &link) ||
-              dwarf_attr(&declaration, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &next))
-            break;
-        declaration = next;
-    }
-    return declaration;
 }
 
 Dwarf_Die *ct_units_scope(CtUnits *units, Dwarf_Die *die)

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "symbols/binary.h"
+#include "symbols/die.h"
 #include "symbols/line_table.h"
 #include "symbols/splits.h"
-
-enum {
-    CT_NESTING_LIMIT = 64, /* of scopes and of references, which damaged DWARF can make circular */
-};
 
 typedef struct CtUnits CtUnits;
 
@@ -40,11 +37,3 @@ Dwarf_Die *ct_units_scope(CtUnits *units, Dwarf_Die *die);
 GArray *ct_units_ranges(CtUnits *units, Dwarf_Die *die);
 GArray *ct_units_all(CtUnits *units);
 GArray *ct_unit_definitions(Dwarf_Die *unit);
-
-/* The entry that stands where `die` was declared. */
-Dwarf_Die ct_die_declaration(Dwarf_Die *die);
-
-/* An attribute, also from the entries that `die` completes; or NULL, 0 or false. */
-const char *ct_die_string(Dwarf_Die *die, unsigned attribute);
-uint64_t ct_die_number(Dwarf_Die *die, unsigned attribute);
-bool ct_die_flag(Dwarf_Die *die, unsigned attribute);

@@ -100,7 +100,7 @@ def test_mpi_goes_by_its_public_names():
         int main(void) { MPI_Allreduce(); }""")
     tool("gcc", "-g", "-I", PROGRAMS / "symbols", "mpi.c", "-o", "mpi")
     count("./mpi")
-    for name in "MPI_Allreduce", "PMPI_Allreduce", "mpi_allreduce", "MPI_*":
+    for name in "MPI_Allreduce", "PMPI_Allreduce", "mpi_allreduce", "mpi_allreduce_", "MPI_*":
         assert flops("--where", f"function={name}") == {"MPI_Allreduce": 100}
 
 
