@@ -31,8 +31,10 @@ static void print_overview(void)
     g_autoptr(CtManual) manual = ct_manual_of(NULL);
     for (const CtTopic *topic = ct_topics; topic->name; topic++) {
         g_autofree char *title = title_of(topic->text);
+        bool starts_group = topic == ct_topics || topic->is_internal != topic[-1].is_internal;
+        const char *group = topic->is_internal ? "Topics on how it works" : "Topics";
         CtManualEntry entry = {g_strdup(topic->name), .help = g_intern_string(title),
-                               .heading = topic == ct_topics ? "Topics" : NULL};
+                               .heading = starts_group ? group : NULL};
         g_array_append_val(manual->entries, entry);
     }
     ct_manual_print_help(manual);
@@ -137,7 +139,7 @@ static void print_sections(const GArray *sections, const char *typed)
     putchar('\n');
     for (guint i = 0; i < MIN(sections->len, MOST_SECTIONS_LISTED); i++) {
         const Section *section = &g_array_index(sections, Section, i);
-        g_autofree char *lead = g_strdup_printf("  clocktick help %-14s ", section->topic->name);
+        g_autofree char *lead = g_strdup_printf("  clocktick help %-16s ", section->topic->name);
         g_autofree char *title = title_of(section->start);
         ct_render_paragraph(lead, title, &style, stdout);
     }

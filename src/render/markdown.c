@@ -45,11 +45,12 @@ static void append_link(const char *label, const char *target, const CtStyle *st
 {
     g_autofree char *text = reduce(label, style);
     g_string_append(out, text);
-    const char *suffix = strstr(target, ".md");
+    g_autofree char *name = g_path_get_basename(target);
+    const char *suffix = strstr(name, ".md");
     if (strstr(target, "://"))
         g_string_append_printf(out, " (%s)", target);
-    else if (suffix && !strchr(target, '/'))
-        g_string_append_printf(out, " (help %.*s)", (int)(suffix - target), target);
+    else if (suffix && g_ascii_islower(*name)) /* README.md and its like are not topics */
+        g_string_append_printf(out, " (help %.*s)", (int)(suffix - name), name);
 }
 
 static gboolean replace_span(const GMatchInfo *match, GString *out, void *style)

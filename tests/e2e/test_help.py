@@ -10,7 +10,8 @@ from harness import ROOT, VTL, plain_build_only, run
 
 REFERENCE = (ROOT / "docs/commands.md").read_text()
 COMMANDS = re.findall(r"^## clocktick (\w+)$", REFERENCE, re.M)
-TOPICS = sorted(path.stem for path in (ROOT / "docs").glob("*.md"))
+PAGES = {path.stem: path for folder in ("docs", "docs/internals") for path in sorted((ROOT / folder).glob("*.md"))}
+TOPICS = list(PAGES)
 
 
 def words(text):
@@ -54,7 +55,7 @@ def test_help_leaves_out_what_a_command_refuses():
 @plain_build_only
 @pytest.mark.parametrize("topic", TOPICS)
 def test_a_topic_loses_no_word_of_its_page(topic):
-    page = re.sub(r"!\[.*?\)|(?<=\])\([^)]*\)|```\w*", "", (ROOT / "docs" / f"{topic}.md").read_text())
+    page = re.sub(r"!\[.*?\)|(?<=\])\([^)]*\)|```\w*", "", PAGES[topic].read_text())
     shown = run("help", topic).stdout
     assert set(words(page)) <= set(words(shown)) and "|---" not in shown
 
