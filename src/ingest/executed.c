@@ -10,7 +10,14 @@ typedef struct {
     CtPlace place;
     GBytes *bytes;
     CtId function;
+    uint32_t generation;
 } Copy;
+
+/* The copies that a JIT's map may yet name. */
+typedef struct {
+    GPtrArray *copies;
+    uint32_t announced; /* how many functions the map had when those were last looked up */
+} Unnamed;
 
 struct CtExecuted {
     CtWriter *writer;
@@ -18,6 +25,7 @@ struct CtExecuted {
     CtLocations *locations;
     GHashTable *copies;         /* a set of Copy */
     GHashTable *copy_locations; /* by the address of the byte in its copy */
+    GHashTable *unnamed;        /* for each JIT's image, its Unnamed */
     CtId translator;
     CtId kernel;
 };
@@ -41,17 +49,27 @@ static void free_copy(void *copy)
     g_free(copy);
 }
 
+static void free_unnamed(void *unnamed)
+{
+    g_ptr_array_unref(((Unnamed *)unnamed)->copies);
+    g_free(unnamed);
+}
+
 CtExecuted *ct_executed_new(CtWriter *writer, CtImages *images, CtLocations *locations)
 {
     CtExecuted *executed = g_new(CtExecuted, 1);
-    *executed =
-        (CtExecuted){writer, images, locations, g_hash_table_new_full(hash_copy, same_copy, free_copy, NULL),
-                     g_hash_table_new(NULL, NULL)};
+    *executed = (CtExecuted){writer,
+                             images,
+                             locations,
+                             g_hash_table_new_full(hash_copy, same_copy, free_copy, NULL),
+                             g_hash_table_new(NULL, NULL),
+                             g_hash_table_new_full(NULL, NULL, NULL, free_unnamed)};
     return executed;
 }
 
 void ct_executed_free(CtExecuted *executed)
 {
+    g_hash_table_unref(executed->unnamed);
     g_hash_table_unref(executed->copy_locations);
     g_hash_table_unref(executed->copies);
     g_free(executed);
@@ -110,7 +128,28 @@ static size_t vouched_for(const CtPlace *place, const uint8_t *bytes, size_t siz
     return same;
 }
 
-static CtId store_copy(CtExecuted *executed, const Copy *copy, const CtPlace *named_after)
+static CtFunction describe_copy(CtExecuted *executed, const Copy *copy, CtImage *image, const char *name)
+{
+    return (CtFunction){ct_locations_module(executed->locations, image),
+                        copy->generation,
+                        name,
+                        CT_FUNCTION_FRAGMENT,
+                        copy->place.address,
+                        g_bytes_get_size(copy->bytes)};
+}
+
+static void await_name(CtExecuted *executed, Copy *copy)
+{
+    Unnamed *unnamed = g_hash_table_lookup(executed->unnamed, copy->place.image);
+    if (!unnamed) {
+        unnamed = g_new(Unnamed, 1);
+        *unnamed = (Unnamed){g_ptr_array_new()};
+        g_hash_table_insert(executed->unnamed, copy->place.image, unnamed);
+    }
+    g_ptr_array_add(unnamed->copies, copy);
+}
+
+static CtId store_copy(CtExecuted *executed, Copy *copy, const CtPlace *named_after)
 {
     CtImage *image = named_after->image;
     if (ct_image_jit(image))
@@ -118,17 +157,39 @@ static CtId store_copy(CtExecuted *executed, const Copy *copy, const CtPlace *na
     CtSymbol symbol;
     if (!ct_image_find_function(image, named_after->address, &symbol))
         symbol = (CtSymbol){.kind = CT_FUNCTION_UNKNOWN};
+    if (ct_image_jit(image) && symbol.kind == CT_FUNCTION_UNKNOWN)
+        await_name(executed, copy);
     g_autoptr(CtLines) lines = ct_lines_read(symbol.kind == CT_FUNCTION_SYMBOL ? image : NULL, &symbol);
     g_autofree char *name = g_steal_pointer(&lines->name) ?: ct_image_name_function(image, &symbol);
     CtBody body = {0};
     body.code = g_bytes_get_data(copy->bytes, &body.code_size);
-    CtFunction function = {ct_locations_module(executed->locations, image),
-                           g_hash_table_size(executed->copies) + 1,
-                           name,
-                           CT_FUNCTION_FRAGMENT,
-                           copy->place.address,
-                           body.code_size};
+    CtFunction function = describe_copy(executed, copy, image, name);
     return ct_writer_add_function(executed->writer, &function, &body);
+}
+
+static void name_late_arrivals(void *image, void *value, void *data)
+{
+    CtExecuted *executed = data;
+    Unnamed *unnamed = value;
+    uint32_t announced = ct_jit_read(ct_image_jit(image));
+    if (announced == unnamed->announced)
+        return;
+    unnamed->announced = announced;
+    ct_jit_advance(ct_image_jit(image), g_get_real_time() * CT_NS_PER_US);
+    for (guint i = unnamed->copies->len; i-- > 0;) {
+        const Copy *copy = unnamed->copies->pdata[i];
+        CtSymbol found;
+        if (!ct_image_find_function(image, copy->place.address, &found))
+            continue;
+        CtFunction function = describe_copy(executed, copy, image, found.name);
+        ct_writer_update_function(executed->writer, copy->function, &function, NULL);
+        g_ptr_array_remove_index_fast(unnamed->copies, i);
+    }
+}
+
+void ct_executed_flush(CtExecuted *executed)
+{
+    g_hash_table_foreach(executed->unnamed, name_late_arrivals, executed);
 }
 
 static CtId locate_in_copy(CtExecuted *executed, const CtPlace *place, const CtPlace *named_after,
@@ -138,7 +199,8 @@ static CtId locate_in_copy(CtExecuted *executed, const CtPlace *place, const CtP
     Copy *copy = g_hash_table_lookup(executed->copies, &(Copy){*place, borrowed});
     if (!copy) {
         copy = g_new(Copy, 1);
-        *copy = (Copy){*place, g_bytes_new(bytes, size)};
+        *copy =
+            (Copy){*place, g_bytes_new(bytes, size), .generation = g_hash_table_size(executed->copies) + 1};
         copy->function = store_copy(executed, copy, named_after);
         g_hash_table_add(executed->copies, copy);
     }

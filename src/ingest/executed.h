@@ -37,6 +37,9 @@ bool ct_executed_trace_to(CtExecutedCode *code, const CtLoadedImage *file);
 CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t offset, size_t length,
                         size_t *end);
 
+/* Names the generated code that was announced after it had run. */
+void ct_executed_flush(CtExecuted *executed);
+
 /* Stands for the time that the translator takes. */
 CtId ct_executed_translator(CtExecuted *executed);
 

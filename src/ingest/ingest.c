@@ -206,6 +206,7 @@ CtExecuted *ct_ingest_executed(CtIngest *ingest)
 void ct_ingest_flush(CtIngest *ingest, bool last)
 {
     ct_stacks_flush(ingest->stacks, last);
+    ct_executed_flush(ingest->executed);
     ct_locations_flush(ingest->locations);
     if (!last)
         ct_tasks_sweep(ingest->tasks);

@@ -24,6 +24,12 @@ def test_code_that_is_not_announced(manner, cause):
     assert cause in notes()
 
 
+def test_exact_counts_of_code_that_is_listed_late():
+    os.unlink(run("record", "--exact", "--", program("symbols/jit.c"), "after").stdout.strip())
+    rows = view("report", "--columns", "instructions", "--where", "module=[jit]")["rows"]
+    assert {row["function"] for row in rows} == set(JIT_NAMES)
+
+
 def test_the_map_of_a_short_lived_container():
     script = """exec 3<"$1"; mount -t tmpfs none /tmp; cat <&3 >/tmp/jit; chmod +x /tmp/jit
         exec unshare --pid --fork /tmp/jit after"""
