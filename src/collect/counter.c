@@ -10,6 +10,7 @@
 #include "collect/meters.h"
 #include "collect/process.h"
 #include "collect/scaling.h"
+#include "collect/unmeasured.h"
 
 /* What has come of one spec. */
 typedef struct {
@@ -208,8 +209,8 @@ CtCounter *ct_counter_new(CtSession *session, const CtCounterOptions *options, G
                                      !options->companion, parts->notes, error);
     if (!counter->meters)
         return NULL;
-    if (!options->companion)
-        ct_target_note_protected(parts->target, parts->notes);
+    if (!options->companion && ct_target_note_protected(parts->target, parts->notes))
+        ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_PROTECTED);
     add_events(counter);
     counter->thread = ct_thread_new("clocktick-count", run, counter, error);
     return counter->thread ? g_steal_pointer(&counter) : NULL;
@@ -282,6 +283,20 @@ static bool feed(void *self, uint64_t deadline)
     return goes_on || companion_goes_on;
 }
 
+/* Only a meter that follows its threads to any CPU is enabled for all of their time. */
+static void check_time_seen(const CtCounter *counter)
+{
+    const GArray *meters = ct_meters_list(counter->meters);
+    for (guint i = 0; i < meters->len; i++) {
+        const CtMeter *meter = &g_array_index(meters, CtMeter, i);
+        CtPerfReading reading;
+        if (meter->site.cpu == CT_ANY_CPU && ct_meter_read(meter, &reading)) {
+            ct_unmeasured_check(counter->parts, reading.enabled);
+            return;
+        }
+    }
+}
+
 static void account(void *self, bool last)
 {
     CtCounter *counter = self;
@@ -304,6 +319,8 @@ static void account(void *self, bool last)
     }
     if (last && (counter->options.per_cpu || counter->parts->target->kind == CT_TARGET_CPUS))
         ct_cpus_note_newcomers(counter->cpus, counter->parts->target, counter->parts->notes);
+    if (last && !companion)
+        check_time_seen(counter);
     ct_coverage_add_notes(&coverage, counter->parts->notes);
 }
 

@@ -9,6 +9,7 @@
 #include "collect/feed.h"
 #include "collect/limits.h"
 #include "collect/tracer.h"
+#include "collect/unmeasured.h"
 
 enum {
     LARGEST_BACKLOG = 192 * 1024 * 1024,
@@ -33,6 +34,7 @@ struct CtFallback {
     atomic_size_t backlog;
     size_t largest_backlog;
     CtFeed *feed;
+    CtUnsampled *unsampled;
     bool has_ended;
     atomic_bool is_stopped;
 };
@@ -125,6 +127,7 @@ CtFallback *ct_fallback_new(const CtSessionParts *parts, CtPlan *plan, const GEr
     fallback->entries = g_async_queue_new_full(free_entry);
     plan_event(fallback, strstr(refusal->message, ": ") ? strstr(refusal->message, ": ") + strlen(": ")
                                                         : refusal->message);
+    fallback->unsampled = ct_unsampled_new(parts, fallback->stream->attr.sample_period);
     fallback->stream->event = ct_writer_add_event(parts->writer, &fallback->event);
     fallback->tracer =
         ct_tracer_new(&(CtTracerOptions){.launched = parts->launched,
@@ -145,6 +148,7 @@ void ct_fallback_free(CtFallback *fallback)
 {
     g_clear_pointer(&fallback->tracer, ct_tracer_free);
     g_clear_pointer(&fallback->feed, ct_feed_free);
+    ct_unsampled_free(fallback->unsampled);
     g_async_queue_unref(fallback->entries);
     g_free(fallback);
 }
@@ -187,6 +191,25 @@ static bool feed(void *self, uint64_t deadline)
     return true;
 }
 
+static void account_for_unsampled(const CtFallback *fallback)
+{
+    const CtSessionParts *parts = fallback->parts;
+    if (!ct_unsampled_matters(fallback->unsampled))
+        return;
+    const char *refused = ct_tracer_refused(fallback->tracer);
+    if (*refused) {
+        ct_notes_add(parts->notes,
+                     "'%s' has no samples: ptrace cannot sample a program that is setuid, non-dumpable, "
+                     "32-bit or under a debugger.",
+                     refused);
+        ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_PROTECTED);
+    }
+    if (fallback->stream->spec->attr.exclude_kernel) /* how much of it was in user code is not known */
+        ct_writer_mark_partial(parts->writer, parts->run, "threads ended before they could be sampled");
+    else
+        fallback->stream->samples += ct_unsampled_write(fallback->unsampled, fallback->stream->event);
+}
+
 static void account(void *self, bool last)
 {
     CtFallback *fallback = self;
@@ -198,12 +221,9 @@ static void account(void *self, bool last)
                      "%s samples were lost, because they came faster than they could be stored. Sample less "
                      "often (-F).",
                      ct_format_number(fallback->event.lost, CT_NUMBERS_GROUPED).text);
-    if (last && *ct_tracer_refused(fallback->tracer))
-        ct_notes_add(
-            parts->notes,
-            "the time of '%s' is missing: ptrace cannot sample a program that is setuid, non-dumpable, "
-            "32-bit or under a debugger.",
-            ct_tracer_refused(fallback->tracer));
+    ct_unsampled_update(fallback->unsampled, ct_tracer_charged_time(fallback->tracer));
+    if (last)
+        account_for_unsampled(fallback);
 }
 
 static uint64_t count_samples(void *self)

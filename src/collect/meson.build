@@ -42,6 +42,7 @@ sources += files(
   'tracer.c',
   'transfer.c',
   'trial.c',
+  'unmeasured.c',
   'usage_cpus.c',
   'usage_tree.c',
   'watch.c',

@@ -12,6 +12,7 @@
 #include "collect/limits.h"
 #include "collect/refusal.h"
 #include "collect/tally.h"
+#include "collect/unmeasured.h"
 
 enum {
     SPARE_DESCRIPTORS = 16,
@@ -65,7 +66,8 @@ CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
         sampler->fallback = ct_fallback_new(parts, plan, refusal, error);
         return sampler->fallback ? g_steal_pointer(&sampler) : NULL;
     }
-    ct_target_note_protected(parts->target, parts->notes);
+    if (ct_target_note_protected(parts->target, parts->notes))
+        ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_PROTECTED);
     ct_tally_add_events(plan, parts->writer, parts->run);
     if (ct_holder_choose_streams(plan, parts->target) &&
         !(sampler->holder = ct_holder_new(plan, parts->launched, error)))
@@ -125,7 +127,10 @@ static void account(void *self, bool last)
 {
     const CtSampler *sampler = self;
     const CtSessionParts *parts = sampler->parts;
-    ct_tally_update(sampler->plan, sampler->taps, parts->writer, parts->run, last ? parts->notes : NULL);
+    uint64_t seen_time =
+        ct_tally_update(sampler->plan, sampler->taps, parts->writer, parts->run, last ? parts->notes : NULL);
+    if (last)
+        ct_unmeasured_check(parts, seen_time);
     if (last)
         ct_cpus_note_newcomers(sampler->cpus, parts->target, parts->notes);
     if (last && sampler->holder)

@@ -187,8 +187,8 @@ static bool commit(CtSession *session, const CtSource *source, bool last, GError
 {
     uint64_t now = ct_perf_now();
     CtWatchState state = ct_watch_state(session->watch);
-    ct_os_counters_write(session->counters, (state.ended ? state.end_time : now) - session->parts.origin,
-                         last);
+    session->parts.commit_time = (state.ended ? state.end_time : now) - session->parts.origin;
+    ct_os_counters_write(session->counters, session->parts.commit_time, last);
     session->parts.cpu_time = ct_os_counters_cpu_time(session->counters);
     source->account(source->self, last);
     ct_ingest_flush(session->parts.ingest, last);

@@ -64,9 +64,12 @@ typedef struct {
     CtWriter *writer;
     CtId run;
     CtIngest *ingest;
-    GPtrArray *notes;  /* each is told to the user and stored in the result */
-    uint64_t origin;   /* when the run started, on ct_perf_now's clock; set before the source is started */
-    uint64_t cpu_time; /* that the target had while it was measured, as of this commit */
+    GPtrArray *notes; /* each is told to the user and stored in the result */
+    uint64_t origin;  /* when the run started, on ct_perf_now's clock; set before the source is started */
+    /* For a source's `account`: the time of the run that the commit reaches, and the target's CPU time from
+     * the start of measuring until then. */
+    uint64_t commit_time;
+    uint64_t cpu_time;
 } CtSessionParts;
 
 const CtSessionParts *ct_session_parts(const CtSession *session);

@@ -148,7 +148,7 @@ static void note_losses(const CtStream *stream, const CtEvent *event, GPtrArray 
             event->name, grouped(event->throttled).text, grouped(ct_perf_max_sample_rate()).text);
 }
 
-void ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *writer, CtId run, GPtrArray *notes)
+uint64_t ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *writer, CtId run, GPtrArray *notes)
 {
     g_autofree Sum *sums = g_new0(Sum, plan->stream_count);
     const GArray *list = ct_taps_list(taps);
@@ -180,4 +180,5 @@ void ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *writer, C
             "%s records of new processes and mappings were lost, so some samples may have no name or "
             "a wrong one. Allow larger buffers with 'ulimit -l'.",
             grouped(untracked).text);
+    return sums[0].total.running;
 }

@@ -129,17 +129,19 @@ GArray *ct_target_processes(const CtTarget *target)
     return pids;
 }
 
-void ct_target_note_protected(const CtTarget *target, GPtrArray *notes)
+bool ct_target_note_protected(const CtTarget *target, GPtrArray *notes)
 {
     g_autofree char *path =
         target->kind == CT_TARGET_COMMAND ? g_find_program_in_path(target->command[0]) : NULL;
     struct stat file;
     if (!path || stat(path, &file) != 0)
-        return;
-    if (((file.st_mode & S_ISUID) && file.st_uid != getuid()) ||
-        ((file.st_mode & S_ISGID) && file.st_gid != getgid()) || access(path, R_OK) != 0)
+        return false;
+    bool is_protected = ((file.st_mode & S_ISUID) && file.st_uid != getuid()) ||
+                        ((file.st_mode & S_ISGID) && file.st_gid != getgid()) || access(path, R_OK) != 0;
+    if (is_protected)
         ct_notes_add(notes,
                      "%s is setuid, setgid or unreadable, and the kernel does not let such a program be "
                      "measured. Use a plain copy of it, or measure the whole machine with -a.",
                      path);
+    return is_protected;
 }

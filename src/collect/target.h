@@ -38,5 +38,8 @@ GArray *ct_target_threads(const CtTarget *target);
 /* An array of pid_t: the running processes whose code may be sampled. */
 GArray *ct_target_processes(const CtTarget *target);
 
-/* Warns of a setuid or unreadable command: the kernel takes every event off a process that executes one. */
-void ct_target_note_protected(const CtTarget *target, GPtrArray *notes);
+#define CT_PARTIAL_PROTECTED "a protected program could not be measured"
+
+/* Warns of a setuid or unreadable command, and returns whether it is one: the kernel takes every event off a
+ * process that executes it. */
+bool ct_target_note_protected(const CtTarget *target, GPtrArray *notes);

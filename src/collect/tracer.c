@@ -49,6 +49,7 @@ struct CtTracer {
     bool is_sampling;
     bool command_has_exited;
     GThread *thread;
+    _Atomic uint64_t charged_time;
     atomic_bool is_started;
     atomic_bool is_stopped;
 };
@@ -155,6 +156,7 @@ static bool take_sample(CtTracer *tracer, CtCensusThread *thread, const CtTracee
     if (was_waiting && sample->period < tracer->options.period * MOST_PERIODS_KEPT)
         return false;
     thread->charged_time = schedule.time;
+    tracer->charged_time += sample->period;
 
     struct iovec local = {tracer->stack, tracer->options.stack_size};
     struct iovec remote = {(void *)(uintptr_t)stack_pointer, local.iov_len};
@@ -325,6 +327,11 @@ void ct_tracer_start(CtTracer *tracer)
 void ct_tracer_stop(CtTracer *tracer)
 {
     tracer->is_stopped = true;
+}
+
+uint64_t ct_tracer_charged_time(const CtTracer *tracer)
+{
+    return tracer->charged_time;
 }
 
 const char *ct_tracer_refused(const CtTracer *tracer)

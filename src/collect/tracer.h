@@ -32,5 +32,9 @@ void ct_tracer_free(CtTracer *tracer);
 void ct_tracer_start(CtTracer *tracer);
 void ct_tracer_stop(CtTracer *tracer);
 
+/* The CPU time that the samples so far stand for, with those that `user_only` left out. Any thread may call.
+ */
+uint64_t ct_tracer_charged_time(const CtTracer *tracer);
+
 /* After the end: the name of a program that could not be sampled, or "". */
 const char *ct_tracer_refused(const CtTracer *tracer);

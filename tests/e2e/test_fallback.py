@@ -3,6 +3,7 @@ import errno
 import os
 import platform
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -54,6 +55,14 @@ def test_programs_that_are_executed_or_orphaned(record):
     found = totals("cpu-clock")
     assert (found["late"], found["early"]) == (about(150), about(150))
     assert "[unknown]" not in totals("cpu-clock", "module")
+
+
+def test_processes_too_short_to_sample_keep_their_share(record):
+    script = "./work early 150; for i in $(seq 300); do ./work late 1; done; times"
+    spent = re.findall(r"(\d+)m([\d.]+)s", record("-g", "bash", "-c", script).stdout)
+    found = totals("cpu-clock")
+    assert sum(found.values()) == pytest.approx(sum(1000 * MS * float(seconds) for _, seconds in spent), rel=0.1)
+    assert found["early"] == about(150) and found["[unsampled]"] > 0 and not stored("runs")[0]["partial"]
 
 
 def test_threads_that_share_a_cpu_are_not_overcounted(record):

@@ -1,7 +1,9 @@
 """How record treats the program, the terminal and the files that are already there."""
+import errno
 import os
 import pty
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, ROOT, run, view
-from recording import (finish, needs_perf, ordinary_user, recording, started, state, stored, totals, wait_for,
+from harness import CLOCKTICK, ROOT, program, run, view
+from recording import (IS_ROOT, finish, needs_perf, ordinary_user, recording, started, state, stored, totals, wait_for,
                        watchpoint, work)
 
 pytestmark = needs_perf
@@ -185,3 +187,16 @@ def test_recorders_that_share_a_path_each_keep_their_result(later):
     assert [(row["complete"], row["command"]) for row in stored("runs")] == [(1, "true")]
     run("report", kept)
     assert not list(Path().glob("*-journal"))
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="it takes a program that another user may not read")
+@pytest.mark.parametrize("command", ["record", "stat", "ptrace"])
+def test_a_run_that_loses_a_protected_child_is_partial(command):
+    with ordinary_user() as (folder, run_there):
+        os.chmod(shutil.copy(work(), folder / "unreadable"), 0o711)
+        line = ["./clocktick", command]
+        if command == "ptrace":
+            line = [shutil.copy(program("collect/deny.c"), folder), errno.EPERM, "./clocktick", "record"]
+        for child in "work", "unreadable":
+            run_there(*line, "-o", "run.ctk", "sh", "-c", f"./work early 20; ./{child} late 200")
+            assert ("protected" in stored("runs", folder / "run.ctk")[0]["partial"]) == (child == "unreadable")
