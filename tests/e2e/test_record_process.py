@@ -168,7 +168,7 @@ def test_a_stalled_recorder_gives_up_stacks_before_samples():
         recorder.stdout.readline()
         os.close(terminal)
         assert recorder.wait(60) == 0
-    kept, notes = totals(watchpoint())["store"], view("report")["notes"]
+    kept, notes = totals(watchpoint())["store"], view("report", "--tree")["notes"]
     assert kept + stored("events")[0]["lost"] == 6000
     if kept < 2500 or any("little memory" in note for note in notes):
         pytest.skip("the rings let too little through to build a backlog")
