@@ -1,9 +1,9 @@
-/* A recorder that runs out of memory must not end before its program: a launcher would abort the job, and a
- * script would go on without its output. So it executes itself afresh, and then only relays signals and
- * waits. */
+/* A recorder that crashes or runs out of memory must not end before its program: a launcher would abort the
+ * job, and a script would go on without its output. So it executes itself afresh, and then only relays
+ * signals and waits. */
 #pragma once
 
-/* From now on, running out of memory is reported, and leads to that. */
+/* From now on, either failure is reported, and leads to that. */
 void ct_standby_prepare(void);
 
 /* Call it first in main. Returns at once, unless this is that fresh process. */

@@ -59,23 +59,30 @@ static size_t memory_room(void)
     return MIN(space, data);
 }
 
-bool ct_limits_leave_descriptors(unsigned count)
+bool ct_limits_bound_memory(void)
 {
-    g_autofree int *spares = g_new(int, count);
+    return limit_on(RLIMIT_AS) != RLIM_INFINITY || limit_on(RLIMIT_DATA) != RLIM_INFINITY;
+}
+
+unsigned ct_limits_missing_descriptors(unsigned wanted)
+{
+    g_autofree int *spares = g_new(int, wanted);
     unsigned opened = 0;
-    while (opened < count && (spares[opened] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+    while (opened < wanted && (spares[opened] = open("/", O_PATH | O_CLOEXEC)) >= 0)
         opened++;
     for (unsigned i = 0; i < opened; i++)
         close(spares[i]);
-    return opened == count;
+    return wanted - opened;
 }
 
 bool ct_limits_check(GError **error)
 {
-    if (!ct_limits_leave_descriptors(FEWEST_DESCRIPTORS))
+    unsigned missing = ct_limits_missing_descriptors(FEWEST_DESCRIPTORS);
+    if (missing > 0)
         return ct_fail(error, CT_ERROR_UNAVAILABLE,
-                       "cannot start measuring: it takes %d free file descriptors, and 'ulimit -n' is %ju.",
-                       FEWEST_DESCRIPTORS, (uintmax_t)limit_on(RLIMIT_NOFILE));
+                       "cannot start measuring: it takes more open files than 'ulimit -n' allows. Raise that "
+                       "to %ju or more.",
+                       (uintmax_t)limit_on(RLIMIT_NOFILE) + missing);
     size_t room = memory_room();
     return room >= LEAST_MEMORY ||
            ct_fail(error, CT_ERROR_UNAVAILABLE,

@@ -13,7 +13,11 @@ void ct_limits_restore(void);
 /* Refuses, naming the limit, if too few descriptors or too little memory is left to record anything. */
 bool ct_limits_check(GError **error);
 
-bool ct_limits_leave_descriptors(unsigned count);
+/* How many of `wanted` more descriptors cannot be opened. */
+unsigned ct_limits_missing_descriptors(unsigned wanted);
+
+/* Whether there is a limit on memory. It allocates nothing. */
+bool ct_limits_bound_memory(void);
 
 /* `size`, or less if that would take a large part of the memory that the limits leave. */
 size_t ct_limits_fit_memory(size_t size);

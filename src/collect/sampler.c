@@ -34,7 +34,7 @@ struct CtSampler {
 static bool leaves_descriptors(GError **error)
 {
     g_autofree char *cause =
-        ct_limits_leave_descriptors(SPARE_DESCRIPTORS) ? NULL : ct_refusal_of_ring(EMFILE);
+        ct_limits_missing_descriptors(SPARE_DESCRIPTORS) ? ct_refusal_of_ring(EMFILE) : NULL;
     return !cause || ct_fail(error, CT_ERROR_UNAVAILABLE, "cannot sample: %s", cause);
 }
 

@@ -1,5 +1,5 @@
-/* Signals are held by blocking them. Three cannot be blocked in every thread, because the recorder needs them
- * itself: the two faults, and the alarm. Their handler keeps one that was sent from outside. */
+/* Signals are held by blocking them. Four cannot be blocked in every thread, because the recorder needs them
+ * itself: the two faults, abort's, and the alarm. Their handler keeps one that was sent from outside. */
 #include "collect/signals.h"
 
 #include <errno.h>
@@ -9,8 +9,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-static const int HANDLED[] = {SIGSEGV, SIGBUS, CT_ALARM_SIGNAL};
+static const int HANDLED[] = {SIGSEGV, SIGBUS, SIGABRT, CT_ALARM_SIGNAL};
 
+static void (*crash_handler)(void);
 static bool is_saved;
 static sigset_t first_mask;
 static struct sigaction first_actions[NSIG];
@@ -34,12 +35,21 @@ static void handle(int number, siginfo_t *signal, void *context)
 {
     if (signal->si_code == SI_TIMER)
         return;
-    if (signal->si_code <= 0 || number == CT_ALARM_SIGNAL)
+    bool is_own_abort = number == SIGABRT && signal->si_pid == getpid();
+    if ((signal->si_code <= 0 && !is_own_abort) || number == CT_ALARM_SIGNAL) {
         keep(signal);
-    else if (first_actions[number].sa_flags & SA_SIGINFO)
+    } else if (first_actions[number].sa_flags & SA_SIGINFO) {
         first_actions[number].sa_sigaction(number, signal, context);
-    else
-        sigaction(number, &first_actions[number], NULL); /* and the fault happens again */
+    } else {
+        if (crash_handler)
+            crash_handler();
+        sigaction(number, &first_actions[number], NULL); /* and it happens again */
+    }
+}
+
+void ct_signals_on_crash(void (*handler)(void))
+{
+    crash_handler = handler;
 }
 
 static void save_and_handle(void)

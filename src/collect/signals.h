@@ -13,6 +13,10 @@ enum {
 /* From now on signals wait for ct_signals_next. Call it before starting a thread. */
 void ct_signals_hold(void);
 
+/* Has a fault or abort of this process, once signals have been held, call `handler` before it takes effect.
+ */
+void ct_signals_on_crash(void (*handler)(void));
+
 /* Drops those that wait, and lets those act again by which a user ends or suspends a command. The rest stay
  * held, since a late one was meant for the program. */
 void ct_signals_release(void);

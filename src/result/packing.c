@@ -42,7 +42,8 @@ GBytes *ct_codec_compress(CtCodec *codec, const void *data, size_t size)
     size_t room = ZSTD_compressBound(size);
     void *frame = g_malloc(room);
     size_t used = ZSTD_compress2(codec->compressor, frame, room, data, size);
-    g_assert(!ZSTD_isError(used)); /* with this much room, only memory can run out */
+    if (ZSTD_isError(used)) /* with this much room, only memory can run out */
+        g_error("failed to allocate memory for compression");
     return g_bytes_new_take(frame, used);
 }
 

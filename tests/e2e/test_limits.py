@@ -79,3 +79,16 @@ def test_a_recorder_that_runs_out_of_memory_stands_by_the_program():
         assert recorder.stdout.readline() == "got\n"
         assert recorder.communicate("\n", timeout=60)[0] == "done\n" and recorder.returncode == 125
     assert not stored("runs")[0]["complete"]
+
+
+@plain_build_only
+@pytest.mark.parametrize("variable", ["CRASH_BY_ABORT", "CRASH_BY_FAULT"])
+def test_a_recorder_that_crashes_stands_by_the_program(variable):
+    environment = {**os.environ, variable: "1", "LD_PRELOAD": str(program("collect/crash.c", "-shared", "-fPIC"))}
+    script = f"trap 'echo got' USR1; echo; {work()} early 300; until read line; do :; done; echo done"
+    with started(CLOCKTICK, "record", "sh", "-c", script, env=environment) as recorder:
+        recorder.stdout.readline()
+        next(line for line in recorder.stderr if "crashed" in line and "the program runs on" in line)
+        recorder.send_signal(signal.SIGUSR1)
+        assert recorder.stdout.readline() == "got\n"
+        assert recorder.communicate("\n", timeout=60)[0] == "done\n" and recorder.returncode == 125

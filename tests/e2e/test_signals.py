@@ -197,9 +197,10 @@ def test_a_warning_puts_the_result_on_disk_before_the_kill():
     assert totals("cpu-clock")["late"] > 0
 
 
-def test_an_mpi_job_checkpoints_on_a_warning():
+@pytest.mark.parametrize("name", ["record", "ptrace", "exact", "stat"])
+def test_an_mpi_job_checkpoints_on_a_warning(name):
     model = program("collect/checkpoint.c", compiler="mpicc.openmpi")
-    with started(*OPEN_MPI, "-n", 2, CLOCKTICK, "record", "--", model) as mpirun:
+    with started(*OPEN_MPI, "-n", 2, *recorder_line(name), model) as mpirun:
         assert mpirun.stdout.readline() == "ready\n"
         mpirun.send_signal(signal.SIGUSR1)
         finish(mpirun)
