@@ -207,3 +207,13 @@ def test_an_mpi_job_checkpoints_on_a_warning(name):
     for rank in 0, 1:
         assert Path(f"checkpoint.{rank}").read_text() == "1"
         assert [(row["complete"], row["exit_status"]) for row in stored("runs", f"clocktick.{rank}.ctk")] == [(1, 0)]
+
+
+def test_an_interrupted_or_attached_run_is_partial():
+    with listening() as (recorder, pid):
+        run("stat", "-e", "cs", "-o", "attached.ctk", "-p", pid, "--", "true")
+        recorder.terminate()
+        assert heard(recorder) == [(signal.SIGTERM, 0)]
+        finish(recorder, 5)
+    assert "interrupted" in stored("runs")[0]["partial"]
+    assert "running before" in stored("runs", "attached.ctk")[0]["partial"]
