@@ -22,7 +22,7 @@ enum {
     CT_LARGEST_EXTENT = CT_WORD_UNITS * CT_UNIT_SIZE,
     CT_EXTENT_LIMIT = 80,
     CT_SLOT_HEADER_SIZE = 4096, /* a thread's counters follow */
-    CT_BLOCK_LIMIT = 1 << 22,
+    CT_COUNTER_LIMIT = 1 << 22,
     /* Programs can start faster than the recorder takes in their code, and the backlog would fill memory. So
      * a new program pauses, for a second at most, while more slots than this are unread. */
     CT_UNREAD_SLOT_LIMIT = 256,
@@ -56,6 +56,7 @@ typedef struct {
     uint32_t recorder[16]; /* a robust mutex, whose first word the kernel marks when it stops reading */
     uint64_t token;        /* a segment's number means another segment in another IPC namespace */
     uint64_t resolution;   /* instructions in an interval */
+    uint64_t hot_threshold; /* executions after which a block is hot; with 0, before it has run */
     uint32_t slot_count;
     uint32_t slots_read;
     CtExtent newest_slot; /* the head of the list of those that are unread */
@@ -70,11 +71,21 @@ typedef struct {
 } CtControl;
 
 /* A thread's counters hold only its open interval. Closing that moves them to a record in its log: the time,
- * then for each block that ran its distance from the one before (at first from -1) and its count, and a 0.
- * All are LEB128 numbers. */
+ * then for each that is not 0 its distance from the one before (at first from -1) and its value, and a 0.
+ * All are LEB128 numbers. A value may be negative, and is stored doubled with its sign in the lowest bit. */
 #define CT_LOG_SIZE (128ULL << 20)
-#define CT_LOG_ENTRY_LIMIT 14 /* bytes for one block */
+#define CT_LOG_ENTRY_LIMIT 14 /* bytes for one counter */
 #define CT_LOG_CLEARING (1ULL << 63)
+
+static inline uint64_t ct_log_encode(int64_t value)
+{
+    return value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1;
+}
+
+static inline int64_t ct_log_decode(uint64_t number)
+{
+    return (int64_t)(number & 1 ? ~(number >> 1) : number >> 1);
+}
 
 /* Positions count the bytes ever logged. When all has been read, the log starts again at its first byte. */
 typedef struct {
@@ -114,12 +125,12 @@ typedef struct {
     CtExtent previous;
 } CtSlotHeader;
 
-/* After a fork, the modules, blocks and translated code that existed are still the parent's. */
+/* After a fork, the modules, counters and translated code that existed are still the parent's. */
 typedef struct {
     CtSlotHeader slot;
     uint32_t parent; /* a slot's number, or 0 after exec */
     uint32_t first_module;
-    uint32_t first_block;
+    uint32_t first_counter;
     uint32_t first_host;
     uint64_t cache_start; /* translated code, then from `cache_code_end` the stubs that leave it */
     uint64_t cache_code_end;
@@ -194,7 +205,8 @@ typedef struct {
 
 typedef enum {
     CT_JOURNAL_MODULE,
-    CT_JOURNAL_FRAGMENT,
+    CT_JOURNAL_FRAGMENT, /* these two are in translation.h */
+    CT_JOURNAL_REGION,
     CT_JOURNAL_CORRECTION,
     CT_JOURNAL_OBSTACLE,
 } CtJournalKind;
@@ -216,46 +228,6 @@ typedef struct {
     char path[];
 } CtModuleRecord;
 
-/* Instructions that run together. A block's number is that of its counter. One of no instructions stands for
- * the `rep` instruction at its offset, and counts its iterations. */
-typedef struct {
-    uint16_t offset; /* from the fragment's address */
-    uint16_t size;
-    uint16_t instructions;
-} CtBlock;
-
-enum {
-    CT_PIECE_COPIED = 1 << 0,    /* the program's own bytes: the offset advances with the address */
-    CT_PIECE_COUNTED = 1 << 1,   /* the block's counter has been raised */
-    CT_PIECE_PUSHED = 1 << 2,    /* a call has moved the stack pointer */
-    CT_PIECE_LOOKING = 1 << 3,   /* an indirect branch is done, and its target is in r11 */
-    CT_PIECE_TAKEN = 1 << 4,     /* the block's closing `loop` or `jrcxz` has jumped */
-    CT_PIECE_REPEATING = 1 << 5, /* a `rep` instruction's iterations are yet to be counted */
-    CT_PIECE_SYSCALL = 1 << 6,   /* rcx should hold the address after the block */
-};
-
-/* A stretch of translated code, and the state of the program anywhere in it: just before the instruction at
- * `offset` in the fragment's `block`. */
-typedef struct {
-    uint8_t length;
-    uint8_t block;
-    uint16_t offset;
-    uint8_t spilled; /* the registers whose values are in the thread's context: see CT_SPILL */
-    uint8_t flags;
-} CtPiece;
-
-/* Consecutive blocks that were translated together. Its CtBlocks, CtPieces and the program's bytes follow. */
-typedef struct {
-    CtJournalRecord record;
-    uint64_t address;
-    uint32_t module; /* or 0 */
-    uint32_t first_block;
-    uint32_t host; /* from the start of the cache */
-    uint16_t block_count;
-    uint16_t piece_count;
-    uint16_t code_size;
-} CtFragmentRecord;
-
 /* A signal stopped a block at `offset`. If it was counted the rest did not run; if not, the start did. */
 typedef struct {
     CtJournalRecord record;
@@ -273,33 +245,3 @@ typedef struct {
     uint32_t thread;
     uint32_t obstacle;
 } CtObstacleRecord;
-
-static inline const CtBlock *ct_fragment_blocks(const CtFragmentRecord *fragment)
-{
-    return (const CtBlock *)(fragment + 1);
-}
-
-static inline const CtPiece *ct_fragment_pieces(const CtFragmentRecord *fragment)
-{
-    return (const CtPiece *)(ct_fragment_blocks(fragment) + fragment->block_count);
-}
-
-static inline const uint8_t *ct_fragment_code(const CtFragmentRecord *fragment)
-{
-    return (const uint8_t *)(ct_fragment_pieces(fragment) + fragment->piece_count);
-}
-
-/* The piece at `host`, with its offset advanced to there. Its length is 0 if `host` is past the fragment. */
-static inline CtPiece ct_fragment_piece_at(const CtFragmentRecord *fragment, uint32_t host)
-{
-    uint32_t left = host - fragment->host;
-    for (unsigned i = 0; i < fragment->piece_count; i++) {
-        CtPiece piece = ct_fragment_pieces(fragment)[i];
-        if (left < piece.length) {
-            piece.offset += piece.flags & CT_PIECE_COPIED ? left : 0;
-            return piece;
-        }
-        left -= piece.length;
-    }
-    return (CtPiece){0};
-}

@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "exact/runtime/memory.h"
-
 enum {
     /* What translated code reaches lies together, in these shares. */
     CODE_SHARE = 48,
@@ -11,42 +9,41 @@ enum {
     LITERAL_SHARE = 4,
     ALL_SHARES = CODE_SHARE + STUB_SHARE + LITERAL_SHARE,
     LARGEST_SHARE = 8 << 20,
-    FRAGMENT_ITEMS = 2048, /* more blocks, entries, links or literals than any fragment has */
-    BUCKET_COUNT = 1 << 18,
-    STUB_SIZE = 17,
     /* Under any executable, for when a program's own data fills the usual place for low mappings. */
     LOWEST_TABLE = 1 << 20,
 };
 
 typedef struct {
-    uint64_t low;
-    uint64_t high; /* 0 once it has been discarded */
     uint32_t host;
-    uint32_t record;
-    uint32_t first_entry;
-} Fragment;
+    uint32_t first_counter;
+    uint32_t record : 31;
+    uint32_t is_discarded : 1;
+    uint32_t first_dependency;
+    CtLinkMark first;
+} Translation;
 
-/* Entry 0 and the links below CT_EXIT_FIRST_LINK are not used. */
+typedef struct {
+    uint64_t pads[CT_PAD_TABLE_SIZE];
+    uint64_t histories[CT_HISTORY_COUNT][CT_HISTORY_LENGTH];
+} LowTables;
+
 static struct {
     uint8_t *code;
-    uint8_t (*stubs)[STUB_SIZE]; /* one for each link */
+    uint8_t *stubs;
     uint64_t *literals;
-    uint32_t *buckets;
-    uint32_t *first_pads;
-    CtEntry *entries;
-    CtLink *links;
-    Fragment *fragments;
-    uint8_t *block_lengths;
+    LowTables *low;
+    Translation *translations;
+    CtDependency *dependencies;
+    CtCounterUse *counters;
     uint8_t *records; /* without the program's bytes */
 } cache;
 
 static struct {
-    CtArena code, stubs, literals, entries, links, fragments, block_lengths, records;
+    CtArena code, literals, translations, dependencies, counters, records;
 } arenas;
 
-static uint64_t *pad_table;
 static struct {
-    uint32_t code, records, blocks, entries, links, fragments, literals;
+    uint32_t code, literals, translations, dependencies, counters, records;
 } used;
 
 static void *start_arena(CtArena *arena, CtArena value)
@@ -65,66 +62,51 @@ static bool place_code(void)
         return false;
     size_t share = CT_PAGE_START(size / ALL_SHARES);
     int data = PROT_READ | PROT_WRITE;
-    uint8_t *stubs = code + CODE_SHARE * share;
-    uint8_t *literals = stubs + STUB_SHARE * share;
-    cache.code =
-        start_arena(&arenas.code, (CtArena){code, CODE_SHARE * share, data | PROT_EXEC, is_reserved});
-    cache.stubs =
-        start_arena(&arenas.stubs, (CtArena){stubs, STUB_SHARE * share, data | PROT_EXEC, is_reserved});
-    cache.literals =
-        start_arena(&arenas.literals, (CtArena){literals, LITERAL_SHARE * share, data, is_reserved});
-    return true;
+    cache.code = start_arena(&arenas.code, (CtArena){code, CODE_SHARE * share, data | PROT_EXEC, is_reserved});
+    cache.stubs = code + CODE_SHARE * share;
+    uint8_t *literals = cache.stubs + STUB_SHARE * share;
+    cache.literals = start_arena(&arenas.literals, (CtArena){literals, LITERAL_SHARE * share, data, is_reserved});
+    return ct_links_init(code, (CtArena){cache.stubs, STUB_SHARE * share, data | PROT_EXEC, is_reserved});
 }
 
 static bool make_room(void)
 {
-    size_t links = used.links + FRAGMENT_ITEMS;
-    return used.blocks + FRAGMENT_ITEMS < CT_BLOCK_LIMIT &&
-           ct_arena_grow(&arenas.code, used.code + CT_FRAGMENT_ROOM) &&
-           ct_arena_grow(&arenas.records, used.records + CT_FRAGMENT_ROOM) &&
-           ct_arena_grow(&arenas.stubs, links * STUB_SIZE) &&
-           ct_arena_grow(&arenas.links, links * sizeof(CtLink)) &&
-           ct_arena_grow(&arenas.literals, (used.literals + FRAGMENT_ITEMS) * sizeof(uint64_t)) &&
-           ct_arena_grow(&arenas.entries, (used.entries + FRAGMENT_ITEMS) * sizeof(CtEntry)) &&
-           ct_arena_grow(&arenas.fragments, (used.fragments + 1) * sizeof(Fragment)) &&
-           ct_arena_grow(&arenas.block_lengths, used.blocks + FRAGMENT_ITEMS);
+    return used.counters + CT_TRANSLATION_ITEMS < CT_COUNTER_LIMIT && ct_links_make_room(CT_TRANSLATION_ITEMS) &&
+           ct_arena_grow(&arenas.code, used.code + CT_TRANSLATION_BYTES) &&
+           ct_arena_grow(&arenas.records, used.records + CT_TRANSLATION_BYTES) &&
+           ct_arena_grow(&arenas.literals, (used.literals + CT_TRANSLATION_ITEMS) * sizeof(uint64_t)) &&
+           ct_arena_grow(&arenas.translations, (used.translations + 1) * sizeof(Translation)) &&
+           ct_arena_grow(&arenas.dependencies, (used.dependencies + CT_DEPENDENCY_LIMIT) * sizeof(CtDependency)) &&
+           ct_arena_grow(&arenas.counters, (used.counters + CT_TRANSLATION_ITEMS) * sizeof(CtCounterUse));
 }
 
 bool ct_cache_init(void)
 {
-    used.entries = 1;
-    used.links = CT_EXIT_FIRST_LINK;
-    cache.buckets = ct_place(CT_PLACE_INDEX);
-    cache.first_pads = cache.buckets + BUCKET_COUNT;
-    cache.entries = start_arena(&arenas.entries, ct_arena_at(CT_PLACE_ENTRIES));
-    cache.links = start_arena(&arenas.links, ct_arena_at(CT_PLACE_LINKS));
-    cache.fragments = start_arena(&arenas.fragments, ct_arena_at(CT_PLACE_FRAGMENTS));
-    cache.block_lengths = start_arena(&arenas.block_lengths, ct_arena_at(CT_PLACE_BLOCK_LENGTHS));
+    cache.translations = start_arena(&arenas.translations, ct_arena_at(CT_PLACE_TRANSLATIONS));
+    cache.dependencies = start_arena(&arenas.dependencies, ct_arena_at(CT_PLACE_DEPENDENCIES));
+    cache.counters = start_arena(&arenas.counters, ct_arena_at(CT_PLACE_COUNTERS));
     cache.records = start_arena(&arenas.records, ct_arena_at(CT_PLACE_RECORDS));
-    size_t index_size = (BUCKET_COUNT + CT_PAD_TABLE_SIZE) * sizeof(uint32_t);
-    return place_code() && ct_map_private(cache.buckets, index_size, PROT_READ | PROT_WRITE) == 0 &&
-           make_room();
+    return place_code() && make_room();
 }
 
 bool ct_cache_init_table(void)
 {
-    size_t size = CT_PAD_TABLE_SIZE * sizeof *pad_table;
+    size_t size = sizeof *cache.low;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
     long address = CT_SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, flags | MAP_32BIT, -1);
     if (ct_failed(address))
         address = CT_SYSCALL(SYS_mmap, LOWEST_TABLE, size, PROT_READ | PROT_WRITE, flags, -1);
     if ((uint64_t)address > INT32_MAX - size)
         return false;
-    pad_table = (void *)address;
-    ct_memory_claim(pad_table, size);
-    for (size_t i = 0; i < CT_PAD_TABLE_SIZE; i++)
-        pad_table[i] = (uint64_t)ct_gate_miss;
+    cache.low = (LowTables *)address;
+    ct_memory_claim(cache.low, size);
+    ct_links_use_table(cache.low->pads);
     return true;
 }
 
 void ct_cache_describe(CtSpaceHeader *header)
 {
-    header->first_block = used.blocks;
+    header->first_counter = used.counters;
     header->first_host = used.code;
     header->cache_start = (uint64_t)cache.code;
     header->cache_code_end = (uint64_t)cache.stubs;
@@ -136,19 +118,24 @@ uint8_t *ct_cache_code(uint32_t host)
     return cache.code + host;
 }
 
-uint32_t ct_cache_block_count(void)
+uint32_t ct_cache_counter_count(void)
 {
-    return __atomic_load_n(&used.blocks, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&used.counters, __ATOMIC_ACQUIRE);
 }
 
-const uint8_t *ct_cache_block_lengths(void)
+const CtCounterUse *ct_cache_counters(void)
 {
-    return cache.block_lengths;
+    return cache.counters;
 }
 
-uint32_t ct_cache_pad_table(void)
+const uint64_t *ct_cache_pad_table(void)
 {
-    return (uintptr_t)pad_table;
+    return cache.low->pads;
+}
+
+const uint64_t *ct_cache_history(uint32_t block)
+{
+    return cache.low->histories[block % CT_HISTORY_COUNT];
 }
 
 const uint64_t *ct_cache_literal(uint64_t value)
@@ -157,171 +144,90 @@ const uint64_t *ct_cache_literal(uint64_t value)
     return &cache.literals[used.literals++];
 }
 
-bool ct_cache_next(uint32_t *host, uint32_t *block)
+bool ct_cache_next(uint32_t *host, uint32_t *counter)
 {
     *host = used.code;
-    *block = used.blocks;
+    *counter = used.counters;
     return make_room();
-}
-
-/* Neighbouring code gets neighbouring buckets, which are then in the processor's cache together. */
-static uint32_t *bucket_of(uint64_t address)
-{
-    return &cache.buckets[((address >> 2) + (address >> 20) * 1021) % BUCKET_COUNT];
-}
-
-CtEntry *ct_cache_find(uint64_t address, CtEntryKind kind)
-{
-    for (uint32_t id = *bucket_of(address); id; id = cache.entries[id].next)
-        if (cache.entries[id].address == address && cache.entries[id].kind == kind)
-            return &cache.entries[id];
-    return NULL;
-}
-
-const CtLink *ct_cache_link(uint32_t exit)
-{
-    return &cache.links[exit];
-}
-
-/* One store, within one cache line, so a thread that is running the jump sees the old target or the new. */
-static void aim(uint8_t *operand, const void *target)
-{
-    int32_t distance = (int32_t)((const uint8_t *)target - (operand + sizeof distance));
-    __asm__ volatile("movl %1, (%0)" : : "r"(operand), "r"(distance) : "memory");
-}
-
-/* movl $exit, %gs:CT_CONTEXT_EXIT; jmp ct_gate_enter */
-static void aim_at_stub(uint32_t exit)
-{
-    static const uint8_t store[] = {0x65, 0xc7, 0x04, 0x25, CT_CONTEXT_EXIT, 0, 0, 0};
-    uint8_t *stub = cache.stubs[exit];
-    memcpy(stub, store, sizeof store);
-    memcpy(stub + sizeof store, &exit, sizeof exit);
-    stub[sizeof store + sizeof exit] = 0xe9;
-    aim(stub + STUB_SIZE - sizeof(int32_t), ct_gate_enter);
-    aim(cache.code + cache.links[exit].operand, stub);
-}
-
-static bool is_in_stub(const CtLink *link)
-{
-    int32_t distance;
-    memcpy(&distance, cache.code + link->operand, sizeof distance);
-    return link->operand + sizeof distance + distance >= arenas.code.limit;
-}
-
-static void join(uint32_t exit, CtEntry *block)
-{
-    CtLink *link = &cache.links[exit];
-    link->next = block->chain;
-    block->chain = exit;
-    aim(cache.code + link->operand, cache.code + block->host);
-}
-
-/* Replaces `old` with `new` among the pads that share a table entry with `pad`. 0 is the end of the chain. A
- * new pad goes last, since hot code tends to have been reached early. */
-static void replace_pad(const CtEntry *pad, uint32_t old, uint32_t new)
-{
-    size_t index = pad->address % CT_PAD_TABLE_SIZE;
-    uint32_t *place = &cache.first_pads[index];
-    const CtEntry *previous = NULL;
-    for (; *place != old; place = &cache.entries[*place].chain) {
-        if (*place == 0 || *place == new)
-            return;
-        previous = &cache.entries[*place];
-    }
-    *place = new;
-    const void *target = new ? (const void *)(cache.code + cache.entries[new].host) : ct_gate_miss;
-    if (previous)
-        aim(cache.code + previous->host + previous->pass_at, target);
-    else
-        __atomic_store_n(&pad_table[index], (uint64_t)target, __ATOMIC_RELEASE);
-}
-
-void ct_cache_connect(uint32_t exit, CtEntry *entry)
-{
-    if (entry->kind == CT_ENTRY_PAD)
-        replace_pad(entry, 0, entry - cache.entries);
-    else if (exit >= CT_EXIT_FIRST_LINK && is_in_stub(&cache.links[exit]))
-        join(exit, entry);
 }
 
 void ct_cache_add(const CtTranslation *translation)
 {
-    const CtFragmentRecord *record = translation->record;
-    size_t record_size = ct_fragment_code(record) - (const uint8_t *)record;
-    memcpy(cache.records + used.records, record, record_size);
-    cache.fragments[used.fragments++] =
-        (Fragment){translation->low, translation->high, used.code, used.records, used.entries};
-    used.records += CT_ALIGN(record_size, sizeof(uint64_t));
+    const CtTranslationRecord *record = translation->record;
+    cache.translations[used.translations] =
+        (Translation){used.code, used.counters, used.records, false, used.dependencies, ct_links_mark()};
+    __atomic_store_n(&used.translations, used.translations + 1, __ATOMIC_RELEASE);
     used.code += translation->size;
-    for (unsigned i = 0; i < record->block_count; i++)
-        cache.block_lengths[used.blocks + i] = ct_fragment_blocks(record)[i].instructions;
-    __atomic_store_n(&used.blocks, used.blocks + record->block_count, __ATOMIC_RELEASE);
 
-    for (size_t i = 0; i < translation->entry_count; i++) {
-        CtEntry *entry = &cache.entries[used.entries];
-        *entry = translation->entries[i];
-        entry->next = *bucket_of(entry->address);
-        *bucket_of(entry->address) = used.entries++;
-    }
-    for (size_t i = 0; i < translation->link_count; i++) {
-        const CtLink *link = &translation->links[i];
-        CtEntry *block = link->kind == CT_LINK_BRANCH ? ct_cache_find(link->target, CT_ENTRY_BLOCK) : NULL;
-        cache.links[used.links] = *link;
-        if (block)
-            join(used.links++, block);
-        else
-            aim_at_stub(used.links++);
-    }
+    size_t record_size = record->pieces_at + record->piece_count * sizeof(CtPiece);
+    memcpy(cache.records + used.records, record, record_size);
+    used.records += CT_ALIGN(record_size, sizeof(uint64_t));
+
+    const CtDependencies *dependencies = translation->dependencies;
+    memcpy(cache.dependencies + used.dependencies, dependencies->ranges,
+           dependencies->count * sizeof(CtDependency));
+    used.dependencies += dependencies->count;
+
+    memcpy(cache.counters + used.counters, translation->counters, record->counter_count * sizeof(CtCounterUse));
+    __atomic_store_n(&used.counters, used.counters + record->counter_count, __ATOMIC_RELEASE);
+    ct_links_add(translation->entries, translation->entry_count, translation->links, translation->link_count);
 }
 
-static void remove_entry(uint32_t id)
+/* Where the parts of a translation end. */
+static Translation successor(const Translation *translation)
 {
-    const CtEntry *entry = &cache.entries[id];
-    uint32_t *place = bucket_of(entry->address);
-    while (*place != id)
-        place = &cache.entries[*place].next;
-    *place = entry->next;
-    if (entry->kind == CT_ENTRY_PAD)
-        replace_pad(entry, id, entry->chain);
-    else
-        for (uint32_t exit = entry->chain; exit; exit = cache.links[exit].next)
-            aim_at_stub(exit);
+    if (translation + 1 < cache.translations + used.translations)
+        return translation[1];
+    return (Translation){.first_dependency = used.dependencies, .first = ct_links_mark()};
 }
 
-static void discard(Fragment *fragment)
+static void discard(Translation *translation)
 {
-    if (!fragment->high)
-        return;
-    fragment->high = 0;
-    uint32_t end = fragment + 1 < cache.fragments + used.fragments ? fragment[1].first_entry : used.entries;
-    for (uint32_t id = fragment->first_entry; id < end; id++)
-        remove_entry(id);
+    if (!translation->is_discarded)
+        ct_links_remove(translation->first, successor(translation).first);
+    translation->is_discarded = true;
 }
 
 void ct_cache_discard(uint64_t start, uint64_t end)
 {
-    for (uint32_t i = 0; i < used.fragments; i++)
-        if (cache.fragments[i].low < end && cache.fragments[i].high > start)
-            discard(&cache.fragments[i]);
+    Translation *owner = cache.translations;
+    for (uint32_t i = 0; i < used.dependencies; i++) {
+        if (cache.dependencies[i].start >= end || cache.dependencies[i].end <= start)
+            continue;
+        while (successor(owner).first_dependency <= i)
+            owner++;
+        discard(owner);
+    }
 }
 
-static Fragment *fragment_at(uint32_t host)
+/* The last translation whose member at `offset` is at most `value`. */
+static Translation *search(size_t offset, uint32_t value)
 {
     uint32_t low = 0;
-    for (uint32_t high = used.fragments; high - low > 1;) {
+    for (uint32_t high = __atomic_load_n(&used.translations, __ATOMIC_ACQUIRE); high - low > 1;) {
         uint32_t middle = (low + high) / 2;
-        if (cache.fragments[middle].host <= host)
+        if (*(const uint32_t *)((const char *)&cache.translations[middle] + offset) <= value)
             low = middle;
         else
             high = middle;
     }
-    return &cache.fragments[low];
+    return &cache.translations[low];
+}
+
+static const CtTranslationRecord *record_of(const Translation *translation)
+{
+    return (const CtTranslationRecord *)(cache.records + translation->record);
+}
+
+uint64_t ct_cache_block_address(uint32_t block)
+{
+    const CtTranslationRecord *record = record_of(search(offsetof(Translation, first_counter), block));
+    return ct_translation_position(record, block - record->first_counter).address;
 }
 
 void ct_cache_discard_at(uint32_t host)
 {
-    discard(fragment_at(host));
+    discard(search(offsetof(Translation, host), host));
 }
 
 bool ct_cache_holds(uint64_t address)
@@ -329,12 +235,11 @@ bool ct_cache_holds(uint64_t address)
     return address >= (uint64_t)cache.code && address < (uint64_t)cache.literals;
 }
 
-const CtFragmentRecord *ct_cache_locate(uint64_t address, CtPiece *piece)
+const CtTranslationRecord *ct_cache_locate(uint64_t address, CtPiece *piece)
 {
-    uint32_t host = address - (uint64_t)cache.code;
-    if (host >= arenas.code.limit)
-        host = cache.links[(host - arenas.code.limit) / STUB_SIZE].operand;
-    const CtFragmentRecord *record = (const CtFragmentRecord *)(cache.records + fragment_at(host)->record);
-    *piece = ct_fragment_piece_at(record, host);
+    bool is_stub = address >= (uint64_t)cache.stubs;
+    uint32_t host = is_stub ? ct_link_of_stub(address)->operand : address - (uint64_t)cache.code;
+    const CtTranslationRecord *record = record_of(search(offsetof(Translation, host), host));
+    *piece = ct_translation_piece_at(record, host);
     return record;
 }

@@ -122,14 +122,14 @@ static inline CtThreadHeader *ct_context_header(CtContext *context)
     return (CtThreadHeader *)((char *)context + CT_CONTEXT_HEADER);
 }
 
-static inline uint64_t *ct_context_counters(CtContext *context)
+static inline int64_t *ct_context_counters(CtContext *context)
 {
-    return (uint64_t *)((char *)context + CT_CONTEXT_COUNTERS);
+    return (int64_t *)((char *)context + CT_CONTEXT_COUNTERS);
 }
 
 static inline uint8_t *ct_context_log(CtContext *context)
 {
-    return (uint8_t *)(ct_context_counters(context) + CT_BLOCK_LIMIT) + 2 * (size_t)CT_LARGEST_EXTENT;
+    return (uint8_t *)(ct_context_counters(context) + CT_COUNTER_LIMIT) + 2 * (size_t)CT_LARGEST_EXTENT;
 }
 
 /* Labels, in the order of their addresses. gates.S says what holds at each. */

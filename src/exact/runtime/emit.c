@@ -1,7 +1,9 @@
 #include "exact/runtime/emit.h"
 
+#include "exact/runtime/journal.h"
+#include "exact/runtime/threads.h"
+
 enum {
-    CACHE_LINE = 64,
     MODE_DISPLACEMENT_32 = 0x80,
     MODRM_REGISTER = 0x38,
     MODRM_SIB = 4,
@@ -11,10 +13,54 @@ enum {
     OPCODE_LEA = 0x8d,
 };
 
+CtEmitter *ct_emit_begin(void)
+{
+    static CtEmitter emitter;
+    memset(&emitter, 0, offsetof(CtEmitter, pieces));
+    if (!ct_cache_next(&emitter.host, &emitter.first_counter) ||
+        !ct_threads_make_room(emitter.first_counter + CT_TRANSLATION_ITEMS))
+        return NULL;
+    emitter.at = ct_cache_code(emitter.host);
+    return &emitter;
+}
+
+void *ct_emit_record(const CtEmitter *emitter, CtJournalKind kind, size_t before, size_t after)
+{
+    size_t pieces_size = emitter->piece_count * sizeof(CtPiece);
+    CtTranslationRecord *record = ct_journal_begin(kind, before + pieces_size + after);
+    if (!record)
+        return NULL;
+    *record = (CtTranslationRecord){record->record,         emitter->host,        emitter->first_counter,
+                                    emitter->counter_count, emitter->piece_count, before};
+    memcpy((char *)record + before, emitter->pieces, pieces_size);
+    return record;
+}
+
+/* The recorder may free a record as soon as it is committed, and must know it before its code can run. */
+void ct_emit_end(const CtEmitter *emitter, const CtTranslationRecord *record, const CtDependencies *dependencies)
+{
+    ct_cache_add(&(CtTranslation){record, ct_emit_place(emitter) - emitter->host, dependencies, emitter->counters,
+                                  emitter->entries, emitter->entry_count, emitter->links, emitter->link_count});
+    ct_journal_commit(record);
+}
+
+uint32_t ct_emit_counter(CtEmitter *emitter, CtCounterKind kind, int instructions)
+{
+    emitter->counters[emitter->counter_count] = (CtCounterUse){instructions, kind};
+    return emitter->first_counter + emitter->counter_count++;
+}
+
+CtCacheEntry *ct_emit_entry(CtEmitter *emitter, CtEntryKind kind, uint64_t address)
+{
+    CtCacheEntry *entry = &emitter->entries[emitter->entry_count++];
+    *entry = (CtCacheEntry){.address = address, .host = ct_emit_place(emitter), .kind = kind};
+    return entry;
+}
+
 static bool continues(const CtPiece *piece, const CtPiece *state)
 {
     unsigned offset = piece->offset + (piece->flags & CT_PIECE_COPIED ? piece->length : 0);
-    return piece->flags == state->flags && piece->spilled == state->spilled && piece->block == state->block &&
+    return piece->flags == state->flags && piece->spilled == state->spilled && piece->position == state->position &&
            offset == state->offset;
 }
 
@@ -102,11 +148,28 @@ void ct_emit_distance(CtEmitter *emitter, const void *target)
     ct_emit(emitter, &distance, sizeof distance);
 }
 
+void ct_emit_aim(uint8_t *after, const void *target)
+{
+    ct_patch_jump(after - sizeof(int32_t), target);
+}
+
+/* Pads so that `size` bytes, from `skipped` bytes on, lie in one cache line. */
+static void keep_in_line(CtEmitter *emitter, size_t skipped, size_t size)
+{
+    size_t room = CT_CACHE_LINE - (uintptr_t)(emitter->at + skipped) % CT_CACHE_LINE;
+    if (room < size)
+        ct_emit_nops(emitter, room);
+}
+
+void ct_emit_guard(CtEmitter *emitter)
+{
+    keep_in_line(emitter, 0, CT_JUMP_SIZE);
+    emitter->links[emitter->link_count++] = (CtLink){.operand = ct_emit_place(emitter) + 1, .kind = CT_LINK_GUARD};
+}
+
 void ct_emit_align_jump(CtEmitter *emitter, size_t opcode_size)
 {
-    size_t room = CACHE_LINE - (uintptr_t)(emitter->at + opcode_size) % CACHE_LINE;
-    if (room < sizeof(int32_t))
-        ct_emit_nops(emitter, room);
+    keep_in_line(emitter, opcode_size, sizeof(int32_t));
 }
 
 uint32_t ct_emit_place(const CtEmitter *emitter)
@@ -253,7 +316,7 @@ static bool emit_copy(CtEmitter *emitter, const uint8_t *code, const CtShape *sh
     return true;
 }
 
-void ct_emit_instruction(CtEmitter *emitter, const uint8_t *code, const CtStep *step, unsigned advance)
+void ct_emit_instruction(CtEmitter *emitter, const uint8_t *code, const CtDecoded *step, unsigned advance)
 {
     const CtShape *shape = &step->shape;
     uint64_t target = 0;
@@ -280,7 +343,7 @@ void ct_emit_instruction(CtEmitter *emitter, const uint8_t *code, const CtStep *
     emitter->state.offset += advance;
 }
 
-void ct_emit_target(CtEmitter *emitter, const uint8_t *code, const CtStep *step)
+void ct_emit_target(CtEmitter *emitter, const uint8_t *code, const CtDecoded *step)
 {
     const CtShape *shape = &step->shape;
     uint8_t load[2 * CT_LONGEST_INSTRUCTION + 2] = {0};
@@ -294,7 +357,7 @@ void ct_emit_target(CtEmitter *emitter, const uint8_t *code, const CtStep *step)
     memcpy(load + size, code + shape->modrm_at, shape->operand_end - shape->modrm_at);
     load[size] = (load[size] & ~MODRM_REGISTER) | (CT_R11 & 7) << 3;
 
-    CtStep moved = {0};
+    CtDecoded moved = {0};
     ct_shape_decode(load, sizeof load, &moved.shape);
     moved.address = ct_step_end(step) - moved.shape.length;
     ct_emit_instruction(emitter, load, &moved, 0);

@@ -3,7 +3,7 @@
 
 #include "exact/runtime/calls.h"
 #include "exact/runtime/executable.h"
-#include "exact/runtime/regions.h"
+#include "exact/runtime/mappings.h"
 #include "exact/runtime/syscalls.h"
 
 static bool follows_link(const CtCall *call)
@@ -64,7 +64,7 @@ long ct_call_write(const CtCall *call)
     long offset = call->number == SYS_pwrite64 ? (long)a[3] : CT_SYSCALL(SYS_lseek, a[0], 0, SEEK_CUR);
     ct_lock();
     if (offset > 0)
-        ct_regions_discard(offset, a[2]);
+        ct_mappings_discard(offset, a[2]);
     ct_unlock();
     return CT_CALL_PASS;
 }

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "exact/runtime/memory.h"
-#include "exact/runtime/regions.h"
+#include "exact/runtime/mappings.h"
 
 static bool read_exactly(int descriptor, void *to, size_t size, uint64_t offset)
 {
@@ -48,7 +48,7 @@ static bool map(uint64_t start, uint64_t end, int protection, int descriptor, ui
         return true;
     if (ct_failed(CT_SYSCALL(SYS_mmap, start, end - start, protection, flags, descriptor, offset)))
         return false;
-    ct_regions_map(start, end - start, protection, false, descriptor, offset);
+    ct_mappings_map(start, end - start, protection, false, descriptor, offset);
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "exact/runtime/calls.h"
 #include "exact/runtime/locking.h"
-#include "exact/runtime/regions.h"
+#include "exact/runtime/mappings.h"
 
 static long attach_segment(const CtCall *call)
 {
@@ -16,7 +16,7 @@ static long attach_segment(const CtCall *call)
         CT_SYSCALL(SYS_shmdt, address);
         return -EAGAIN;
     }
-    ct_regions_map(address, segment.shm_segsz, flags & SHM_EXEC ? PROT_EXEC : 0, true, -1, 0);
+    ct_mappings_map(address, segment.shm_segsz, flags & SHM_EXEC ? PROT_EXEC : 0, true, -1, 0);
     return address;
 }
 
@@ -44,18 +44,18 @@ static long change_memory(CtCall *call)
         return result;
     if (call->number == SYS_mmap && !ct_lock_new_memory(result, a[1])) {
         CT_SYSCALL(SYS_munmap, result, a[1]);
-        ct_regions_unmap(result, a[1]);
+        ct_mappings_unmap(result, a[1]);
         return -EAGAIN;
     }
     if (protects)
-        ct_regions_protect(a[0], a[1], (int)a[2]);
+        ct_mappings_protect(a[0], a[1], (int)a[2]);
     else if (call->number == SYS_mmap)
-        ct_regions_map(result, a[1], (int)a[2], a[3] & MAP_SHARED, a[3] & MAP_ANONYMOUS ? -1 : (int)a[4],
+        ct_mappings_map(result, a[1], (int)a[2], a[3] & MAP_SHARED, a[3] & MAP_ANONYMOUS ? -1 : (int)a[4],
                        a[5]);
     else if (call->number == SYS_mremap)
-        ct_regions_move(a[0], a[1], result, a[2]);
+        ct_mappings_move(a[0], a[1], result, a[2]);
     else
-        ct_regions_unmap(a[0], a[1]);
+        ct_mappings_unmap(a[0], a[1]);
     return result;
 }
 
@@ -63,7 +63,7 @@ long ct_call_memory(CtCall *call)
 {
     const uint64_t *a = call->arguments;
     long result = CT_CALL_PASS;
-    /* Fresh private data touches no region, and may take long to populate. */
+    /* Fresh private data touches no mapping that is tracked, and may take long to populate. */
     if (call->number == SYS_mmap && !(a[2] & PROT_EXEC) && !(a[3] & (MAP_FIXED | MAP_SHARED)) &&
         !ct_locks_new_memory())
         return CT_CALL_PASS;
@@ -71,7 +71,7 @@ long ct_call_memory(CtCall *call)
     if (call->number != SYS_madvise)
         result = change_memory(call);
     else if (a[2] == MADV_DONTNEED)
-        ct_regions_discard(a[0], a[1]);
+        ct_mappings_discard(a[0], a[1]);
     ct_unlock();
     return result;
 }

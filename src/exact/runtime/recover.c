@@ -43,30 +43,44 @@ static void correct(const CtContext *context, uint32_t block, unsigned offset, b
     ct_journal_commit(record);
 }
 
+static void settle(CtContext *context, const CtTranslationRecord *translation, CtPiece piece, int times)
+{
+    CtCounterPlan plan = ct_translation_plan(translation);
+    unsigned vertex = ct_translation_position(translation, piece.position).vertex;
+    ct_counter_plan_add_trip(&plan, vertex, times, ct_context_counters(context));
+}
+
+void ct_settle_counters(CtContext *context, uint64_t address, int times)
+{
+    CtPiece piece;
+    const CtTranslationRecord *translation = ct_cache_locate(address, &piece);
+    settle(context, translation, piece, times);
+}
+
 static void recover_from_cache(CtContext *context, CtMachine *machine)
 {
     CtPiece piece;
-    const CtFragmentRecord *fragment = ct_cache_locate(machine->pc, &piece);
+    const CtTranslationRecord *translation = ct_cache_locate(machine->pc, &piece);
     if (piece.flags & CT_PIECE_LOOKING) {
         finish_lookup(context, machine);
         return;
     }
-    const CtBlock *block = &ct_fragment_blocks(fragment)[piece.block];
-    uint32_t number = fragment->first_block + piece.block;
+    settle(context, translation, piece, 1);
+    CtPosition position = ct_translation_position(translation, piece.position);
     uint64_t *registers = machine->registers;
-    machine->pc = fragment->address + block->offset + piece.offset;
+    machine->pc = position.address + piece.offset;
     restore(context, piece.spilled, machine);
     if (piece.flags & CT_PIECE_PUSHED)
         registers[CT_RSP] += sizeof(uint64_t);
     if (piece.flags & CT_PIECE_TAKEN)
         machine->pc += ((const int8_t *)machine->pc)[-1];
     if (piece.flags & CT_PIECE_REPEATING)
-        ct_context_counters(context)[number + 1] += context->repeat_count - registers[CT_RCX];
+        ct_context_counters(context)[position.block + 1] += context->repeat_count - registers[CT_RCX];
     if (piece.flags & CT_PIECE_SYSCALL)
-        registers[CT_RCX] = fragment->address + block->offset + block->size;
+        registers[CT_RCX] = position.address + position.size;
     bool counted = piece.flags & CT_PIECE_COUNTED;
-    if (counted ? piece.offset < block->size : piece.offset > 0)
-        correct(context, number, piece.offset, counted);
+    if (counted ? piece.offset < position.size : piece.offset > 0)
+        correct(context, position.block, piece.offset, counted);
 }
 
 /* Leaves `pc` in the cache, or returns true with it at one of the program's addresses. */
@@ -87,7 +101,7 @@ static bool recover_from_gate(const CtContext *context, CtMachine *machine)
         restore(context, at >= (uint64_t)ct_gate_enter_blocking ? CALL_REGISTERS : CT_SPILL_LOOKUP, machine);
     bool at_link = at >= (uint64_t)ct_gate_enter && context->exit >= CT_EXIT_FIRST_LINK;
     machine->pc =
-        at_link ? (uint64_t)ct_cache_code(ct_cache_link(context->exit)->operand) : context->machine.pc;
+        at_link ? (uint64_t)ct_cache_code(ct_link_of_exit(context->exit)->operand) : context->machine.pc;
     return !at_link;
 }
 

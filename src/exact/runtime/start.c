@@ -12,7 +12,7 @@
 #include "exact/runtime/journal.h"
 #include "exact/runtime/memory.h"
 #include "exact/runtime/pool.h"
-#include "exact/runtime/regions.h"
+#include "exact/runtime/mappings.h"
 #include "exact/runtime/signals.h"
 #include "exact/runtime/syscalls.h"
 #include "exact/runtime/threads.h"
@@ -46,7 +46,7 @@ static CtContext *set_up(const CtHandover *handover)
                             .program_calls = (uint64_t)ct_gate_syscall};
     ct_memory_init();
     ct_image_init(handover);
-    if (!ct_pool_open(handover) || !ct_regions_init())
+    if (!ct_pool_open(handover) || !ct_mappings_init())
         return NULL;
     if (handover->program && ct_cache_init())
         ct_cache_describe(&header);
@@ -66,13 +66,13 @@ static void find_kernel_code(uint64_t *stack, const CtElf *program)
     const Elf64_Ehdr *vdso =
         (void *)ct_auxiliary_find(ct_stack_auxiliary(stack), AT_SYSINFO_EHDR)->a_un.a_val;
     if (vdso)
-        ct_regions_map_vdso((uint64_t)vdso,
+        ct_mappings_map_vdso((uint64_t)vdso,
                             CT_ALIGN(vdso->e_shoff + vdso->e_shnum * sizeof(Elf64_Shdr), CT_PAGE));
     const Elf64_Phdr *segment = ct_elf_segment(program, PT_GNU_STACK);
     uint64_t page = CT_PAGE_START((uint64_t)stack);
     int protection = PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN;
     if (segment && (segment->p_flags & PF_X) && CT_SYSCALL(SYS_mprotect, page, CT_PAGE, protection) == 0)
-        ct_regions_protect(page, CT_PAGE, protection);
+        ct_mappings_protect(page, CT_PAGE, protection);
 }
 
 static bool load_interpreter(const char *path, CtLoaded *loaded)

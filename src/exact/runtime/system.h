@@ -67,7 +67,7 @@ bool ct_read_program(void *to, uint64_t from, size_t size);
 bool ct_write_program(uint64_t to, const void *from, size_t size);
 bool ct_read_program_string(char *to, uint64_t from, size_t size);
 
-/* One lock guards all that threads share: the regions, the cache, the journal and the list of threads. */
+/* One lock guards all that threads share: the mappings, the cache, the journal and the list of threads. */
 void ct_lock(void);
 void ct_unlock(void);
 

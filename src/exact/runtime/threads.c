@@ -15,7 +15,7 @@
 #include "exact/runtime/locking.h"
 #include "exact/runtime/memory.h"
 #include "exact/runtime/pool.h"
-#include "exact/runtime/regions.h"
+#include "exact/runtime/mappings.h"
 #include "exact/runtime/signals.h"
 
 enum {
@@ -93,9 +93,9 @@ static CtContext *announce(uint32_t space, uint64_t pid_namespace)
     return context;
 }
 
-bool ct_threads_make_room(uint32_t blocks)
+bool ct_threads_make_room(uint32_t counters)
 {
-    size_t wanted = CT_SLOT_HEADER_SIZE + blocks * sizeof(uint64_t);
+    size_t wanted = CT_SLOT_HEADER_SIZE + counters * sizeof(uint64_t);
     if (wanted <= slot_size)
         return true;
     size_t larger = slot_size + CT_MIN(slot_size, CT_LARGEST_EXTENT);
@@ -156,7 +156,7 @@ static bool fork_journal(void)
 {
     CtSpaceHeader header = *ct_journal_space();
     header.parent = header.slot.number;
-    header.first_module = ct_regions_module_count();
+    header.first_module = ct_mappings_module_count();
     ct_cache_describe(&header);
     return ct_journal_create(&header, &forked_journal);
 }

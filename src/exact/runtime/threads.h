@@ -6,8 +6,8 @@
 /* The first thread of an address space, whose journal has been adopted. It takes over gs. NULL on failure. */
 CtContext *ct_thread_first(void);
 
-/* Gives every thread, and those to come, counters for so many blocks. The caller holds the lock. */
-bool ct_threads_make_room(uint32_t blocks);
+/* Gives every thread, and those to come, so many counters. The caller holds the lock. */
+bool ct_threads_make_room(uint32_t counters);
 
 /* Makes the program's fork, vfork, clone or clone3 call. Only the parent returns. */
 long ct_thread_clone(CtContext *context);

@@ -1,0 +1,127 @@
+/* The journal's records of translated code.
+ *
+ * Code is first translated in fragments, where every block has a counter, and is known by that counter's
+ * number. Hot blocks are translated again in regions, which have fewer counters (counter_plan.h). Both say
+ * what state the program is in at every byte, for signals and for samples. */
+#pragma once
+
+#include "exact/counter_plan.h"
+#include "exact/protocol.h"
+
+/* How both kinds of record start. */
+typedef struct {
+    CtJournalRecord record;
+    uint32_t host; /* from the start of the cache */
+    uint32_t first_counter;
+    uint16_t counter_count;
+    uint16_t piece_count;
+    uint32_t pieces_at; /* from the start of the record */
+} CtTranslationRecord;
+
+/* Instructions that run together. One of no instructions stands for the `rep` instruction that ends the block
+ * before, and counts its iterations. */
+typedef struct {
+    uint16_t offset; /* from the fragment's address */
+    uint16_t size;
+    uint16_t instructions;
+} CtFragmentBlock;
+
+/* Consecutive blocks. A CtFragmentBlock for each counter follows, then the pieces and the program's bytes. */
+typedef struct {
+    CtTranslationRecord translation;
+    uint64_t address;
+    uint32_t module; /* or 0 */
+    uint32_t code_size;
+} CtFragmentRecord;
+
+/* Where a thread is, in the program and in the counter plan. On the way from one block to the next, `address`
+ * is that of the next, `size` is 0, and `block` may be either. */
+typedef struct {
+    uint64_t address;
+    uint32_t block;
+    uint16_t size;
+    uint16_t vertex;
+} CtPosition;
+
+/* Its CtPositions follow, then its CtVertexes, a CtCountedEdge for each counter, and the pieces. */
+typedef struct {
+    CtTranslationRecord translation;
+    uint32_t position_count;
+    uint32_t vertex_count;
+} CtRegionRecord;
+
+enum {
+    CT_PIECE_COPIED = 1 << 0,    /* the program's own bytes: the offset advances with the address */
+    CT_PIECE_COUNTED = 1 << 1,   /* the whole block has been counted */
+    CT_PIECE_PUSHED = 1 << 2,    /* a call has moved the stack pointer */
+    CT_PIECE_LOOKING = 1 << 3,   /* an indirect branch is done, and its target is in r11 */
+    CT_PIECE_TAKEN = 1 << 4,     /* the block's closing `loop` or `jrcxz` has jumped */
+    CT_PIECE_REPEATING = 1 << 5, /* a `rep` instruction's iterations are yet to be counted */
+    CT_PIECE_SYSCALL = 1 << 6,   /* rcx should hold the address after the block */
+};
+
+/* A stretch of translated code, and the state of the program anywhere in it: just before the instruction at
+ * `offset` from a position. */
+typedef struct __attribute__((packed, aligned(2))) {
+    uint32_t length : 8;
+    uint32_t position : 12; /* in a fragment, each block is one */
+    uint32_t offset : 12;
+    uint8_t spilled; /* the registers whose values are in the thread's context: see CT_SPILL */
+    uint8_t flags;
+} CtPiece;
+
+static inline const CtPiece *ct_translation_pieces(const CtTranslationRecord *translation)
+{
+    return (const CtPiece *)((const char *)translation + translation->pieces_at);
+}
+
+static inline const CtFragmentBlock *ct_fragment_blocks(const CtFragmentRecord *fragment)
+{
+    return (const CtFragmentBlock *)(fragment + 1);
+}
+
+static inline const uint8_t *ct_fragment_code(const CtFragmentRecord *fragment)
+{
+    const CtTranslationRecord *translation = &fragment->translation;
+    return (const uint8_t *)(ct_translation_pieces(translation) + translation->piece_count);
+}
+
+static inline const CtPosition *ct_region_positions(const CtRegionRecord *region)
+{
+    return (const CtPosition *)(region + 1);
+}
+
+/* A fragment's is empty, since it counts every block. */
+static inline CtCounterPlan ct_translation_plan(const CtTranslationRecord *translation)
+{
+    if (translation->record.kind != CT_JOURNAL_REGION)
+        return (CtCounterPlan){0};
+    const CtRegionRecord *region = (const CtRegionRecord *)translation;
+    const CtVertex *vertices = (const CtVertex *)(ct_region_positions(region) + region->position_count);
+    const CtCountedEdge *edges = (const CtCountedEdge *)(vertices + region->vertex_count);
+    return (CtCounterPlan){vertices, region->vertex_count, edges, translation->counter_count};
+}
+
+static inline CtPosition ct_translation_position(const CtTranslationRecord *translation, unsigned index)
+{
+    if (translation->record.kind == CT_JOURNAL_REGION)
+        return ct_region_positions((const CtRegionRecord *)translation)[index];
+    const CtFragmentRecord *fragment = (const CtFragmentRecord *)translation;
+    const CtFragmentBlock *block = &ct_fragment_blocks(fragment)[index];
+    return (CtPosition){fragment->address + block->offset, translation->first_counter + index, block->size};
+}
+
+/* The piece at `host`, with its offset advanced to there. Its length is 0 if `host` is past the end. */
+static inline CtPiece ct_translation_piece_at(const CtTranslationRecord *translation, uint32_t host)
+{
+    const CtPiece *pieces = ct_translation_pieces(translation);
+    uint32_t left = host - translation->host;
+    for (unsigned i = 0; i < translation->piece_count; left -= pieces[i++].length) {
+        if (left < pieces[i].length) {
+            CtPiece piece = pieces[i];
+            piece.offset += piece.flags & CT_PIECE_COPIED ? left : 0;
+            return piece;
+        }
+    }
+    return (CtPiece){0};
+}
