@@ -5,6 +5,7 @@
 
 #include "base/notes.h"
 #include "exact/shape.h"
+#include "exact/translation.h"
 #include "phases/signature.h"
 #include "phases/spin.h"
 
@@ -26,10 +27,10 @@ struct CtCode {
     const CtImage *named_image; /* the latest fragment's, which the next two describe */
     uint32_t image_feature;
     bool image_waits;
-    GPtrArray *chunks;       /* of the journal, which hold the fragments */
-    GPtrArray *fragments;    /* CtFragmentRecord, in the order of both their blocks and their translations */
-    GArray *locations;       /* a Known for each block */
-    GArray *traits;          /* CtBlockTraits, for each block */
+    GPtrArray *chunks;       /* of the journal, which hold the translations */
+    GPtrArray *translations; /* CtTranslationRecord, in the order of both their counters and their code */
+    GArray *locations;       /* a Known for each counter */
+    GArray *traits;          /* CtBlockTraits, for each counter */
     GHashTable *corrections; /* by thread slot */
 };
 
@@ -44,9 +45,9 @@ CtCode *ct_code_new(const CtCodeServices *services, CtExtent journal, const CtSp
         .header = *header,
         .modules = g_array_new(false, false, sizeof(CtLoadedImage)),
         .chunks = g_ptr_array_new_with_free_func(g_free),
-        .fragments = g_ptr_array_new(),
+        .translations = g_ptr_array_new(),
         .locations = g_array_new(false, true, sizeof(Known)),
-        .traits = g_array_new(false, false, sizeof(CtBlockTraits)),
+        .traits = g_array_new(false, true, sizeof(CtBlockTraits)),
         .corrections = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     return code;
@@ -63,7 +64,7 @@ static void clear_code(void *data)
     g_clear_pointer(&code->parent, ct_code_unref);
     g_array_unref(code->modules);
     g_ptr_array_unref(code->chunks);
-    g_ptr_array_unref(code->fragments);
+    g_ptr_array_unref(code->translations);
     g_array_unref(code->locations);
     g_array_unref(code->traits);
     g_hash_table_unref(code->corrections);
@@ -74,9 +75,9 @@ void ct_code_unref(CtCode *code)
     g_rc_box_release_full(code, clear_code);
 }
 
-uint32_t ct_code_block_count(const CtCode *code)
+uint32_t ct_code_counter_count(const CtCode *code)
 {
-    return MIN(code->header.first_block + code->locations->len, CT_BLOCK_LIMIT);
+    return MIN(code->header.first_counter + code->locations->len, CT_COUNTER_LIMIT);
 }
 
 static CtLoadedImage origin_of(CtCode *code, uint32_t module)
@@ -124,37 +125,68 @@ static void add_traits(CtCode *code, const CtFragmentRecord *fragment)
     }
     bool waits =
         code->image_waits || ct_code_pauses(CT_ARCH_X86_64, ct_fragment_code(fragment), fragment->code_size);
-    for (unsigned i = 0; i < fragment->block_count; i++) {
-        const CtBlock *block = &ct_fragment_blocks(fragment)[i];
+    for (unsigned i = 0; i < fragment->translation.counter_count; i++) {
+        const CtFragmentBlock *block = &ct_fragment_blocks(fragment)[i];
         uint32_t feature =
             code->image_feature ^ ct_feature("", fragment->address + block->offset - origin.bias);
         g_array_append_vals(code->traits, &(CtBlockTraits){feature, block->instructions, waits}, 1);
     }
 }
 
-CtBlockTraits ct_code_traits(CtCode *code, uint32_t block)
+CtBlockTraits ct_code_traits(const CtCode *code, uint32_t block)
 {
-    while (code && block < code->header.first_block)
+    while (code && block < code->header.first_counter)
         code = code->parent;
-    if (!code || block - code->header.first_block >= code->traits->len)
+    if (!code || block - code->header.first_counter >= code->traits->len)
         return (CtBlockTraits){0};
-    return g_array_index(code->traits, CtBlockTraits, block - code->header.first_block);
+    return g_array_index(code->traits, CtBlockTraits, block - code->header.first_counter);
+}
+
+/* `before` and `after` are the sizes on either side of its pieces. */
+static bool has_layout(const CtCode *code, const CtTranslationRecord *translation, size_t before, size_t after)
+{
+    return translation->first_counter == ct_code_counter_count(code) && translation->pieces_at == before &&
+           translation->record.size >= before + translation->piece_count * sizeof(CtPiece) + after;
+}
+
+static void add_translation(CtCode *code, const CtTranslationRecord *translation)
+{
+    g_ptr_array_add(code->translations, (void *)translation);
+    g_array_set_size(code->locations, code->locations->len + translation->counter_count);
 }
 
 static bool add_fragment(CtCode *code, const CtFragmentRecord *fragment)
 {
-    size_t size = fragment->record.size;
-    if (size < sizeof *fragment || fragment->first_block != ct_code_block_count(code) ||
-        size < sizeof *fragment + fragment->block_count * sizeof(CtBlock) +
-                   fragment->piece_count * sizeof(CtPiece) + fragment->code_size)
+    const CtTranslationRecord *translation = &fragment->translation;
+    if (translation->record.size < sizeof *fragment)
         return false;
-    for (const CtBlock *block = ct_fragment_blocks(fragment); block != (void *)ct_fragment_pieces(fragment);
-         block++)
+    size_t blocks_size = translation->counter_count * sizeof(CtFragmentBlock);
+    if (!has_layout(code, translation, sizeof *fragment + blocks_size, fragment->code_size))
+        return false;
+    for (unsigned i = 0; i < translation->counter_count; i++) {
+        const CtFragmentBlock *block = &ct_fragment_blocks(fragment)[i];
         if (block->size == 0 || block->offset + block->size > fragment->code_size)
             return false;
-    g_ptr_array_add(code->fragments, (void *)fragment);
-    g_array_set_size(code->locations, code->locations->len + fragment->block_count);
+    }
+    add_translation(code, translation);
     add_traits(code, fragment);
+    return true;
+}
+
+static bool add_region(CtCode *code, const CtRegionRecord *region)
+{
+    const CtTranslationRecord *translation = &region->translation;
+    if (translation->record.size < sizeof *region)
+        return false;
+    size_t size = sizeof *region + region->position_count * sizeof(CtPosition) +
+                  region->vertex_count * sizeof(CtVertex) + translation->counter_count * sizeof(CtCountedEdge);
+    if (!has_layout(code, translation, size, 0))
+        return false;
+    CtCounterPlan plan = ct_translation_plan(translation);
+    if (!ct_counter_plan_is_valid(&plan, translation->first_counter))
+        return false;
+    add_translation(code, translation);
+    g_array_set_size(code->traits, code->locations->len);
     return true;
 }
 
@@ -185,6 +217,8 @@ static bool add_record(CtCode *code, const CtJournalRecord *record)
         return add_module(code, (const void *)record);
     if (record->kind == CT_JOURNAL_FRAGMENT)
         return add_fragment(code, (const void *)record);
+    if (record->kind == CT_JOURNAL_REGION)
+        return add_region(code, (const void *)record);
     if (record->kind == CT_JOURNAL_CORRECTION && record->size >= sizeof(CtCorrectionRecord))
         add_correction(code, (const void *)record);
     else if (record->kind == CT_JOURNAL_OBSTACLE && record->size >= sizeof *obstacle)
@@ -198,14 +232,14 @@ static bool add_record(CtCode *code, const CtJournalRecord *record)
 static bool read_chunk(CtCode *code, const char *records, size_t size)
 {
     g_autofree char *chunk = g_memdup2(records, size);
-    guint fragments = code->fragments->len;
+    guint translations = code->translations->len;
     size_t at = 0;
     for (const CtJournalRecord *record; at + sizeof *record <= size; at += record->size) {
         record = (const void *)(chunk + at);
         if (record->size > size - at || !add_record(code, record))
             break;
     }
-    if (code->fragments->len > fragments)
+    if (code->translations->len > translations)
         g_ptr_array_add(code->chunks, g_steal_pointer(&chunk));
     return at == size;
 }
@@ -251,18 +285,57 @@ void ct_code_end(CtCode *code)
     code->journal = (CtExtent){0};
 }
 
-/* The last fragment whose member at `field` is at most `value`, or NULL. */
-static const CtFragmentRecord *find_fragment(const CtCode *code, size_t field, uint32_t value)
+/* The last translation whose member at `field` is at most `value`, or NULL. */
+static const CtTranslationRecord *find_translation(const CtCode *code, size_t field, uint32_t value)
 {
     guint low = 0;
-    for (guint high = code->fragments->len; low < high;) {
+    for (guint high = code->translations->len; low < high;) {
         guint middle = (low + high) / 2;
-        if (G_STRUCT_MEMBER(uint32_t, code->fragments->pdata[middle], field) <= value)
+        if (G_STRUCT_MEMBER(uint32_t, code->translations->pdata[middle], field) <= value)
             low = middle + 1;
         else
             high = middle;
     }
-    return low > 0 ? code->fragments->pdata[low - 1] : NULL;
+    return low > 0 ? code->translations->pdata[low - 1] : NULL;
+}
+
+/* That of `code` or an ancestor. NULL if the counter is not known. */
+static const CtTranslationRecord *translation_of(const CtCode *code, uint32_t counter)
+{
+    while (code && counter < code->header.first_counter)
+        code = code->parent;
+    if (!code || counter >= ct_code_counter_count(code))
+        return NULL;
+    return find_translation(code, offsetof(CtTranslationRecord, first_counter), counter);
+}
+
+static const CtFragmentRecord *fragment_of(const CtCode *code, uint32_t block)
+{
+    const CtTranslationRecord *translation = translation_of(code, block);
+    return translation && translation->record.kind == CT_JOURNAL_FRAGMENT ? (const void *)translation : NULL;
+}
+
+void ct_code_derive_counts(const CtCode *code, const GArray *counters, GArray *blocks)
+{
+    g_array_set_size(blocks, 0);
+    const CtBlockCount *at = (const void *)counters->data;
+    for (const CtBlockCount *end = at + counters->len; at < end;) {
+        const CtBlockCount *first = at;
+        while (at < end && ct_code_traits(code, at->counter).instructions > 0)
+            at++;
+        g_array_append_vals(blocks, first, at - first);
+        const CtTranslationRecord *translation = at < end ? translation_of(code, at->counter) : NULL;
+        if (!translation)
+            return;
+        first = at;
+        while (at < end && at->counter - translation->first_counter < translation->counter_count)
+            at++;
+        CtCounterPlan plan = ct_translation_plan(translation);
+        if (plan.edges)
+            ct_derive_counts(&plan, translation->first_counter, first, at - first, blocks);
+        else
+            g_array_append_vals(blocks, first, at - first);
+    }
 }
 
 static CtExecutedCode code_of(CtCode *code, const CtFragmentRecord *fragment)
@@ -319,18 +392,20 @@ static size_t split(CtCode *code, const CtFragmentRecord *fragment, size_t from,
 size_t ct_code_describe(CtCode *code, uint32_t block, unsigned from, unsigned to,
                         CtStretch stretches[CT_STRETCH_LIMIT])
 {
-    while (code && block < code->header.first_block)
+    while (code && block < code->header.first_counter)
         code = code->parent;
-    if (!code || block >= ct_code_block_count(code))
+    if (!code || block >= ct_code_counter_count(code))
         return 0;
-    Known *known = &g_array_index(code->locations, Known, block - code->header.first_block);
+    Known *known = &g_array_index(code->locations, Known, block - code->header.first_counter);
     bool is_whole = from == 0 && to == UINT_MAX;
     if (is_whole && known->extent) {
         stretches[0] = (CtStretch){known->location, known->extent};
         return 1;
     }
-    const CtFragmentRecord *fragment = find_fragment(code, offsetof(CtFragmentRecord, first_block), block);
-    const CtBlock *shape = &ct_fragment_blocks(fragment)[block - fragment->first_block];
+    const CtFragmentRecord *fragment = fragment_of(code, block);
+    if (!fragment)
+        return 0;
+    const CtFragmentBlock *shape = &ct_fragment_blocks(fragment)[block - fragment->translation.first_counter];
     size_t count =
         split(code, fragment, shape->offset + from, shape->offset + MIN(to, shape->size), stretches);
     if (is_whole && count == 1)
@@ -356,6 +431,23 @@ bool ct_code_is_overhead(const CtCode *code, uint64_t address)
     return address >= code->header.runtime_start && address < code->header.program_calls;
 }
 
+/* The block that was running at `host` in the cache, and the offset in that. False if there is none. */
+static bool find_instruction(const CtCode *code, uint32_t host, uint32_t *block, size_t *offset)
+{
+    while (code && host < code->header.first_host)
+        code = code->parent;
+    const CtTranslationRecord *translation =
+        code ? find_translation(code, offsetof(CtTranslationRecord, host), host) : NULL;
+    if (!translation)
+        return false;
+    CtPiece piece = ct_translation_piece_at(translation, host);
+    if (piece.length == 0 || piece.position >= ct_translation_position_count(translation))
+        return false;
+    *block = ct_translation_position(translation, piece.position).block;
+    *offset = piece.offset;
+    return true;
+}
+
 CtId ct_code_sample_location(CtCode *code, uint64_t address)
 {
     CtExecuted *executed = code->services->executed;
@@ -363,19 +455,19 @@ CtId ct_code_sample_location(CtCode *code, uint64_t address)
         return ct_executed_translator(executed);
     if (address < code->header.cache_start || address >= code->header.cache_code_end)
         return 0;
-    uint32_t host = address - code->header.cache_start;
-    while (code && host < code->header.first_host)
-        code = code->parent;
-    const CtFragmentRecord *fragment =
-        code ? find_fragment(code, offsetof(CtFragmentRecord, host), host) : NULL;
-    CtPiece piece = fragment ? ct_fragment_piece_at(fragment, host) : (CtPiece){0};
-    if (piece.length == 0 || piece.block >= fragment->block_count)
+    uint32_t block;
+    size_t offset;
+    bool is_found = find_instruction(code, address - code->header.cache_start, &block, &offset);
+    const CtFragmentRecord *fragment = is_found ? fragment_of(code, block) : NULL;
+    if (!fragment)
         return ct_executed_translator(executed);
+    while (block < code->header.first_counter)
+        code = code->parent;
 
     /* Past the fragment's last instruction, that instruction stands in for the next. */
     CtExecutedCode bytes = code_of(code, fragment);
-    size_t at = ct_fragment_blocks(fragment)[piece.block].offset;
-    size_t wanted = MIN(at + piece.offset, bytes.size - 1);
+    size_t at = ct_fragment_blocks(fragment)[block - fragment->translation.first_counter].offset;
+    size_t wanted = MIN(at + offset, bytes.size - 1);
     size_t length = shape_at(&bytes, at).length;
     for (; at + length <= wanted; length = shape_at(&bytes, at).length)
         at += length;

@@ -1,6 +1,7 @@
 /* The code that one address space has translated, as its journal tells it. */
 #pragma once
 
+#include "exact/derived_counts.h"
 #include "exact/obstacles.h"
 #include "exact/shared_memory.h"
 #include "ingest/executed.h"
@@ -26,7 +27,11 @@ void ct_code_update(CtCode *code, int32_t pid);
 /* Gives back what is left of the journal, once the address space is gone. */
 void ct_code_end(CtCode *code);
 
-uint32_t ct_code_block_count(const CtCode *code);
+uint32_t ct_code_counter_count(const CtCode *code);
+
+/* Fills `blocks` with the CtBlockCounts that follow from those in `counters`, which are in order. A block may
+ * come several times. Counters that are not known are left out. */
+void ct_code_derive_counts(const CtCode *code, const GArray *counters, GArray *blocks);
 
 /* An array of the CtCorrectionRecords of that thread's slot since the last call, or NULL. The caller frees
  * it. */
@@ -57,7 +62,7 @@ typedef struct {
 } CtBlockTraits;
 
 /* All zeros for a block that is not known. */
-CtBlockTraits ct_code_traits(CtCode *code, uint32_t block);
+CtBlockTraits ct_code_traits(const CtCode *code, uint32_t block);
 
 /* Whether the kernel, entered from `address`, is working for the translator. */
 bool ct_code_is_overhead(const CtCode *code, uint64_t address);

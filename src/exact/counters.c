@@ -76,7 +76,7 @@ bool ct_counters_next(CtCounters *counters, GArray *counts, uint64_t *end)
             g_array_set_size(counts, 2 * used + PAGE_COUNTERS);
         after_last += step;
         g_array_index(counts, CtBlockCount, used) =
-            (CtBlockCount){after_last - 1, (int64_t)ct_cursor_varint(&cursor)};
+            (CtBlockCount){after_last - 1, ct_log_decode(ct_cursor_varint(&cursor))};
     }
     g_array_set_size(counts, used);
     counters->position = cursor.failed ? 0 : cursor.offset;

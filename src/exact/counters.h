@@ -2,12 +2,8 @@
  * one. */
 #pragma once
 
+#include "exact/derived_counts.h"
 #include "exact/shared_memory.h"
-
-typedef struct {
-    uint32_t block;
-    int64_t count;
-} CtBlockCount;
 
 typedef struct CtCounters CtCounters;
 

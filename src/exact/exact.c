@@ -40,13 +40,24 @@ struct CtCounting {
     bool is_stopped;
 };
 
+/* Translating a block again costs about what this many of its executions save. The environment may say otherwise,
+ * to test the second tier. */
+static uint64_t hot_threshold(void)
+{
+    enum {
+        USUAL_THRESHOLD = 4000
+    };
+    const char *text = g_getenv("CLOCKTICK_HOT_THRESHOLD");
+    return text ? g_ascii_strtoull(text, NULL, 10) : USUAL_THRESHOLD;
+}
+
 CtExact *ct_exact_new(uint64_t resolution, GError **error)
 {
     CtHandover handover = {0};
     if (!ct_executor_create_runtime(&handover, error))
         return NULL;
     g_autoptr(CtExact) exact = g_new(CtExact, 1);
-    *exact = (CtExact){ct_shared_memory_new(resolution, error), handover};
+    *exact = (CtExact){ct_shared_memory_new(resolution, hot_threshold(), error), handover};
     if (!exact->memory)
         return NULL;
     ct_shared_memory_describe(exact->memory, &exact->handover);

@@ -58,17 +58,17 @@ static void enter(CtLedger *ledger, CtId cluster, const GArray *counts, int sign
     if (!ledger->sheets[cluster])
         ledger->sheets[cluster] = g_ptr_array_new_with_free_func(g_free);
     GPtrArray *sheet = ledger->sheets[cluster];
-    uint32_t blocks = ct_code_block_count(ledger->code);
+    uint32_t blocks = ct_code_counter_count(ledger->code);
     if (sheet->len <= blocks / PAGE_BLOCKS)
         g_ptr_array_set_size(sheet, (int)(blocks / PAGE_BLOCKS + 1));
     for (const CtBlockCount *at = (void *)counts->data, *end = at + counts->len;
-         at < end && at->block < blocks; at++) {
-        Page **page = (Page **)&sheet->pdata[at->block / PAGE_BLOCKS];
+         at < end && at->counter < blocks; at++) {
+        Page **page = (Page **)&sheet->pdata[at->counter / PAGE_BLOCKS];
         if (!*page) {
             *page = g_new0(Page, 1);
             ledger->page_count++;
         }
-        (*page)->counts[at->block % PAGE_BLOCKS] += sign * at->count;
+        (*page)->counts[at->counter % PAGE_BLOCKS] += sign * at->count;
     }
 }
 
@@ -95,7 +95,7 @@ static int64_t count_instructions(const CtLedger *ledger, const GArray *counts, 
 {
     int64_t instructions = 0;
     for (const CtBlockCount *at = (void *)counts->data, *end = at + counts->len; at < end; at++) {
-        CtBlockTraits traits = ct_code_traits(ledger->code, at->block);
+        CtBlockTraits traits = ct_code_traits(ledger->code, at->counter);
         int64_t weight = at->count * traits.instructions;
         instructions += weight;
         if (traits.waits)

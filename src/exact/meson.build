@@ -2,6 +2,7 @@ sources += files(
   'books.c',
   'code.c',
   'counters.c',
+  'derived_counts.c',
   'exact.c',
   'executor.c',
   'history.c',

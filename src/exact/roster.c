@@ -43,7 +43,8 @@ struct CtRoster {
     const CtSessionParts *parts;
     CtCodeServices services;
     CtBooks books;
-    GArray *counts; /* CtBlockCount, of whichever interval is being read */
+    GArray *counters; /* CtBlockCount, of whichever interval is being read */
+    GArray *counts; /* the same, derived */
     uint64_t counting_since;
     bool is_counting;
     uint64_t pid_namespace;
@@ -74,6 +75,7 @@ CtRoster *ct_roster_new(CtSharedMemory *memory, const CtSessionParts *parts)
     *roster = (CtRoster){
         .parts = parts,
         .services = {memory, ct_ingest_executed(parts->ingest), parts},
+        .counters = g_array_new(false, false, sizeof(CtBlockCount)),
         .counts = g_array_new(false, false, sizeof(CtBlockCount)),
         .is_counting = parts->target->delay == 0,
         .pid_namespace = status.st_ino,
@@ -94,6 +96,7 @@ void ct_roster_free(CtRoster *roster)
     g_hash_table_unref(roster->latest);
     ct_generations_free(roster->generations);
     ct_spaces_clear(&roster->spaces);
+    g_array_unref(roster->counters);
     g_array_unref(roster->counts);
     ct_books_clear(&roster->books);
     g_free(roster);
@@ -243,7 +246,7 @@ static uint64_t run_time(const CtRoster *roster, uint64_t time)
 
 static bool has_run(const Thread *thread)
 {
-    return thread->process && ct_code_block_count(thread->code) > 0;
+    return thread->process && ct_code_counter_count(thread->code) > 0;
 }
 
 static CtLedger *ledger_of(CtRoster *roster, Thread *thread)
@@ -257,7 +260,8 @@ static CtLedger *ledger_of(CtRoster *roster, Thread *thread)
 /* Those that were fetched before its journal was read, so that their blocks are known. */
 static void take_intervals(CtRoster *roster, Thread *thread)
 {
-    for (uint64_t end; has_run(thread) && ct_counters_next(thread->counters, roster->counts, &end);) {
+    for (uint64_t end; has_run(thread) && ct_counters_next(thread->counters, roster->counters, &end);) {
+        ct_code_derive_counts(thread->code, roster->counters, roster->counts);
         thread->was_busy = true;
         if (roster->is_counting)
             ct_ledger_add_interval(ledger_of(roster, thread), roster->counts, run_time(roster, end));
@@ -271,7 +275,11 @@ static void take_intervals(CtRoster *roster, Thread *thread)
 
 static bool peek(CtRoster *roster, const Thread *thread)
 {
-    return ct_counters_peek(thread->counters, ct_code_block_count(thread->code), roster->counts);
+    if (!ct_counters_peek(thread->counters, ct_code_counter_count(thread->code), roster->counters))
+        return false;
+    ct_code_derive_counts(thread->code, roster->counters, roster->counts);
+    ct_merge_counts(roster->counts);
+    return true;
 }
 
 /* A busy thread's open interval is a moment's work, but a sleeping one's may be all that it ever did. */
@@ -325,7 +333,7 @@ static void note_ending(const CtRoster *roster, const Thread *thread)
     bool was_killed = is_gone(roster, thread);
     ct_notes_add(
         parts->notes,
-        "%s was %s. It is counted up to that moment, but may be off by the block of instructions that "
+        "%s was %s. It is counted up to that moment, but may be off by one pass through the code that "
         "each thread was in.",
         thread->process->name, was_killed ? "killed" : "still running when recording ended");
     if (!was_killed)
@@ -448,7 +456,7 @@ void ct_roster_claim(CtRoster *roster, const CtRawSample *sample, CtMeasurement 
         thread = find_helped(roster, sample->tid);
     while (thread && thread->earlier && thread->earlier->header.ended >= time)
         thread = thread->earlier;
-    if (thread && thread->later && ct_code_block_count(thread->code) == 0)
+    if (thread && thread->later && ct_code_counter_count(thread->code) == 0)
         thread = thread->later;
     if (!thread || (thread->header.state == CT_THREAD_LEAVING && thread->header.ended < time))
         return;

@@ -69,7 +69,7 @@ static const char *remedy(int failure)
                                                     : "This system forbids it, so sample: leave --exact out";
 }
 
-CtSharedMemory *ct_shared_memory_new(uint64_t resolution, GError **error)
+CtSharedMemory *ct_shared_memory_new(uint64_t resolution, uint64_t hot_threshold, GError **error)
 {
     CtSharedMemory *memory = g_new0(CtSharedMemory, 1);
     CtControl *control = memory->control = create_segment(sizeof *control, &memory->control_id);
@@ -84,6 +84,7 @@ CtSharedMemory *ct_shared_memory_new(uint64_t resolution, GError **error)
     }
     control->token = (uint64_t)g_random_int() << 32 | g_random_int();
     control->resolution = resolution;
+    control->hot_threshold = hot_threshold;
     control->taken[0] = 1;
     return memory;
 }

@@ -9,8 +9,8 @@
 
 typedef struct CtSharedMemory CtSharedMemory;
 
-/* `resolution` is the instructions in an interval. */
-CtSharedMemory *ct_shared_memory_new(uint64_t resolution, GError **error);
+/* The two numbers are those of CtControl. */
+CtSharedMemory *ct_shared_memory_new(uint64_t resolution, uint64_t hot_threshold, GError **error);
 void ct_shared_memory_free(CtSharedMemory *memory);
 
 /* Starts the thread that adds to the pool on demand. Call it before the command is released. */

@@ -102,6 +102,12 @@ static inline CtCounterPlan ct_translation_plan(const CtTranslationRecord *trans
     return (CtCounterPlan){vertices, region->vertex_count, edges, translation->counter_count};
 }
 
+static inline uint32_t ct_translation_position_count(const CtTranslationRecord *translation)
+{
+    bool is_region = translation->record.kind == CT_JOURNAL_REGION;
+    return is_region ? ((const CtRegionRecord *)translation)->position_count : translation->counter_count;
+}
+
 static inline CtPosition ct_translation_position(const CtTranslationRecord *translation, unsigned index)
 {
     if (translation->record.kind == CT_JOURNAL_REGION)

@@ -34,11 +34,12 @@ class Generator:
     def statement(self, function, depth):
         if depth == 3 or self.random.random() < 0.6:
             return self.plain()
-        self.labels += 2
-        a, b = f".L{self.labels}", f".L{self.labels + 1}"
+        self.labels += 4
+        a, b, c, d = (f".L{self.labels + i}" for i in range(4))
         one, other = (self.sequence(function, depth + 1) for _ in range(2))
         condition = self.random.choice(CONDITIONS)
-        callee = f"f{self.random.randint(function + 1, FUNCTIONS)}"
+        callee, rare = (f"f{self.random.randint(function + 1, FUNCTIONS)}" for _ in range(2))
+        leaf = "; ".join(self.plain() for _ in range(self.random.randint(0, 3)))
         return self.random.choice([
             f"j{condition} {a}\n{one}\n{a}:",
             f"j{condition} {a}\n{one}\njmp {b}\n{a}:\n{other}\n{b}:",
@@ -49,6 +50,20 @@ class Generator:
             f"lea r15, [rip + {callee}]; call r15",
             f"lea r15, [rip + {a}]; push r15; ret\n{a}:",
             f"push rax; call {a}; jmp {b}\n{a}:\n{one}\nret 8\n{b}:",
+            # Loops of one block, with a fixed and a varying number of trips.
+            f"push r14; mov r14d, {self.random.randint(1, 20)}\n{a}: {leaf}; sub r14, 1; jnz {a}; pop r14",
+            f"push r14; movzx r14d, al\n{a}: {leaf}; sub r14, 9; jns {a}; pop r14",
+            # Branches that nearly always go to one place.
+            f"lea r15, [rip + {callee}]; test al, 31; jnz {a}; lea r15, [rip + {rare}]\n{a}: call r15",
+            f"lea r15, [rip + {b}]; test al, 31; jnz {a}; lea r15, [rip + {c}]\n{a}: {leaf}; jmp r15\n{c}: {one}\n{b}:",
+            # Leaves, with a frame and without, and some that may return to another place.
+            f"call {a}; jmp {b}\n{a}: {leaf}; ret\n{b}:",
+            f"call {a}; jmp {b}\n{a}: push rbx; lea rsp, [rsp - 24]; mov [rsp + 16], rax; {leaf}\n"
+            f"lea rsp, [rsp + 24]; pop rbx; ret\n{b}:",
+            *(f"lea r15, [rip + {c}]; call {a}\n{one}\njmp {c}\n{a}: j{condition} {d}; {change}\n{d}: ret\n{c}:"
+              for change in ("mov [rsp], r15", "lea rsp, [rsp + 8]; push r15", "push rax; mov [rsp + 8], r15; pop rax")),
+            # A load that now and then faults, and that the handler skips.
+            f"lea r15, [rip + memory]; test al, 15; jnz {a}; mov r15d, 0\n{a}: inc rbx; mov r15, [r15]; inc rdx",
         ])
 
     def sequence(self, function, depth):

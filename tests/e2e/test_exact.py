@@ -1,5 +1,4 @@
-"""record --exact: the counts, against arithmetic and single-stepping, and what it says when it cannot count."""
-import collections
+"""record --exact: the counts, against arithmetic, and what it says when it cannot count."""
 import errno
 import os
 import platform
@@ -11,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from harness import CLOCKTICK, PROGRAMS, program, run, view
-from random_program import generate
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="--exact needs x86-64")
 BARE = ("-nostdlib", "-static")
@@ -50,35 +48,6 @@ def test_every_column_matches_arithmetic():
 def test_masked_fused_multiply_add():
     count(program("exact/arithmetic.S", *BARE, "-DWIDE"))
     assert totals() == [9014, 3016, 1, 1, 2003, 2001, 16047 + 64, 24040, 3000, 1000]
-
-
-@pytest.mark.parametrize("arguments, status", [([], 0), (["crash"], 128 + signal.SIGSEGV)])
-def test_addresses_match_single_stepping(arguments, status):
-    command = [program("exact/stepped.c", "-static"), *arguments]
-    # Now and then the random stack puts a string at a page's end in one run, and strlen takes another path.
-    for _ in range(4):
-        subprocess.run([program("exact/oracle.c"), "steps", *command], check=True, capture_output=True)
-        count(*command, status=status)
-        stepped = collections.Counter(int(line, 16) for line in Path("steps").read_text().split())
-        counted = {int(address, 16): value for address, value in instructions("address").items()}
-        if counted == stepped:
-            break
-    assert len(stepped) > 2000 and counted == stepped
-    assert "killed" not in notes()
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_random_programs_end_the_same_and_signals_change_no_count(seed):
-    Path("generated.s").write_text(generate(seed))
-    subprocess.run(["gcc", "-O1", "-pie" if seed % 2 else "-no-pie", PROGRAMS / "exact/random_driver.c", "generated.s"],
-                   check=True)
-    native = subprocess.check_output(["./a.out", "3000"], text=True)
-    counts = []
-    for storm in ([], ["storm"]):
-        assert count("./a.out", 3000, *storm).stdout == native
-        found = rows("address", "--where", "function=generated", columns="instructions,load-bytes,store-bytes")
-        counts.append({tuple(row.values()) for row in found if row["instructions"]})
-    assert counts[0] and counts[0] == counts[1]
 
 
 def test_each_thread_has_its_own_counts():

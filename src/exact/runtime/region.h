@@ -45,7 +45,6 @@ typedef struct {
     uint16_t frame;
     bool is_copy;     /* a later pass of an unrolled loop */
     bool is_returned_to; /* from a call that is not inlined */
-    bool is_certain;  /* its return cannot go anywhere but where it is expected to */
     uint16_t guessed_taken; /* the share of its block's branch */
     uint16_t taken; /* that of this copy */
     CtRegionEdge edges[CT_EDGE_KINDS];

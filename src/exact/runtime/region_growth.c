@@ -24,6 +24,8 @@ enum {
     ASSUMED_COUNT = 1 << 20,
 };
 
+#define HIGHEST_FREQUENCY (1ULL << 40)
+
 typedef struct {
     uint64_t return_address;
     uint64_t calls;
@@ -129,6 +131,7 @@ static void add_edges(const Growth *g, CtRegionNode *node, Block block)
 
 static void set_frequency(CtRegionNode *node, uint64_t frequency)
 {
+    frequency = CT_MIN(frequency, HIGHEST_FREQUENCY);
     node->edges[CT_EDGE_BLOCK].frequency = frequency;
     node->edges[CT_EDGE_OTHER].frequency = share_of(frequency, node->taken);
     node->edges[CT_EDGE_NEXT].frequency = frequency - node->edges[CT_EDGE_OTHER].frequency;
@@ -199,6 +202,7 @@ static void unroll(Growth *g, CtRegionNode *loop)
     for (unsigned i = 1; i < copies; i++) {
         loop[i] = *loop;
         loop[i].is_copy = true;
+        loop[i].edges[CT_EDGE_BLOCK].node += i;
     }
     for (unsigned i = 0; i < copies; i++) {
         if (is_complete && copies > 1)
@@ -306,12 +310,22 @@ static bool inline_call(Growth *g, CtRegionNode *call)
     return false;
 }
 
+/* Of all the edges that lead where this one does. */
+static uint64_t inflow_of(const CtRegion *region, const CtRegionEdge *one)
+{
+    uint64_t inflow = 0;
+    for (const CtRegionNode *node = region->nodes; node < region->nodes + region->node_count; node++)
+        for (const CtRegionEdge *edge = &node->edges[CT_EDGE_NEXT]; edge <= &node->edges[CT_EDGE_OTHER]; edge++)
+            inflow += edge->target == one->target && edge->frame == one->frame ? edge->frequency : 0;
+    return inflow;
+}
+
 /* Whether threads that take the edge stay in the region. */
 static bool follow(Growth *g, CtRegionNode *node, CtRegionEdge *edge)
 {
     edge->is_open = false;
     if (!ct_step_is_call(ct_node_last(node))) {
-        edge->node = reach(g, edge->target, edge->frame, edge->frequency);
+        edge->node = reach(g, edge->target, edge->frame, inflow_of(g->region, edge));
         return edge->node != CT_NO_NODE;
     }
     return inline_call(g, node);
@@ -368,7 +382,7 @@ static bool grow(Growth *g, unsigned frame, size_t first_node)
             if (!node->edges[CT_EDGE_NEXT].exists)
                 add_continuation(g, node);
         }
-        CtRegionNode *node;
+        CtRegionNode *node = NULL;
         CtRegionEdge *edge = hottest_open_edge(region, frame, first_node, &node);
         if (!edge)
             return true;

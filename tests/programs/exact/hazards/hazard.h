@@ -1,4 +1,5 @@
-/* Each program here exits with 0, and prints the same, natively and translated. */
+/* Each program here exits with 0, and prints the same, natively and translated. It runs the same
+ * instructions each time, except in functions whose names start with `timed_`. */
 #pragma once
 
 #ifndef _GNU_SOURCE

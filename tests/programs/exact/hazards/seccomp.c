@@ -31,7 +31,7 @@ int main(void)
     assert(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     assert(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
                  &(struct sock_fprog){sizeof filter / sizeof *filter, filter}) == 0);
-    for (volatile int i = 0; i < 3000000; i++)
+    for (volatile int i = 0; i < 30000; i++)
         continue;
     assert(map_page(PROT_EXEC) == MAP_FAILED && errno == EDOM);
     char text[64];

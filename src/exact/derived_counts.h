@@ -1,0 +1,25 @@
+/* Works out the counts of blocks from a region's counters, as counter_plan.h describes. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "exact/counter_plan.h"
+
+/* The count of a block or, before the counts are derived, the value of any counter. */
+typedef struct {
+    uint32_t counter;
+    int64_t count;
+} CtBlockCount;
+
+/* Whether a plan from outside can be followed safely, and names only blocks under `block_limit`. */
+bool ct_counter_plan_is_valid(const CtCounterPlan *plan, uint32_t block_limit);
+
+/* Appends CtBlockCounts to `blocks`, where a block may come several times. `counters` are some of the plan's,
+ * whose first has the number `first_counter`. */
+void ct_derive_counts(const CtCounterPlan *plan, uint32_t first_counter, const CtBlockCount *counters,
+                      size_t counter_count, GArray *blocks);
+
+/* Leaves each block once, and drops the negative counts that come of reading a thread's counters while it is in
+ * a region. */
+void ct_merge_counts(GArray *blocks);

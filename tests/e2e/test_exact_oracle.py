@@ -1,0 +1,102 @@
+"""Single-stepping judges the count of every instruction, in each tier of the translator."""
+import collections
+import os
+import platform
+import signal
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import PROGRAMS, plain_build_only, program, run, view
+from random_program import generate
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="--exact needs x86-64")
+HAZARDS = sorted(path.name for path in (PROGRAMS / "exact/hazards").iterdir() if path.suffix != ".h")
+# Executions after which a block is promoted: never, before the first, and as soon as an interval has shown it.
+THRESHOLDS = {"fragments": 1 << 40, "regions at once": 0, "regions by profile": 1}
+
+
+@pytest.fixture(autouse=True)
+def same_start_up(monkeypatch):
+    """The translator refuses rseq, which would send the C library another way. So would one variable more."""
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.pthread.rseq=0")
+    monkeypatch.setenv("CLOCKTICK_HOT_THRESHOLD", "0")
+
+
+def step(command, status=0):
+    """How often each address of the executable ran."""
+    done = subprocess.run([program("exact/oracle.c"), "steps", *map(str, command)], capture_output=True, timeout=300)
+    assert done.returncode == status, done.stderr
+    entry, = struct.unpack_from("Q", Path(command[0]).read_bytes(), 24)
+    return collections.Counter(entry + int(line) for line in Path("steps").read_text().split())
+
+
+def translate(command, tier, status=0):
+    environment = {**os.environ, "CLOCKTICK_HOT_THRESHOLD": str(THRESHOLDS[tier])}
+    done = run("record", "--exact", "--resolution", "10k", "--", *command, status=status, env=environment)
+    assert "natively" not in done.stderr and "killed" not in done.stderr
+    return done.stdout
+
+
+def rows(*options, columns="instructions"):
+    return view("report", "--by", "address", "--columns", columns, *options)["rows"]
+
+
+def counts(found):
+    return {int(row["address"], 16): row["instructions"] for row in found if row["instructions"]}
+
+
+def addresses_of(path, prefix):
+    """Of the functions whose names start with it."""
+    lines = [line.split() for line in subprocess.check_output(["nm", "-S", path], text=True).splitlines()]
+    return {address for start, size, _, name in (line for line in lines if len(line) == 4) if name.startswith(prefix)
+            for address in range(int(start, 16), int(start, 16) + int(size, 16))}
+
+
+@pytest.mark.parametrize("arguments, status", [([], 0), (["crash"], 128 + signal.SIGSEGV)])
+def test_a_whole_program_with_its_c_library(arguments, status):
+    command = [program("exact/stepped.c", "-static"), *arguments]
+    stepped = step(command, status)
+    for tier in THRESHOLDS:
+        # Now and then the random stack puts a string at a page's end in one run, and strlen takes another path.
+        for _ in range(4):
+            translate(command, tier, status)
+            if counts(rows()) == stepped:
+                break
+            stepped = step(command, status)
+        assert len(stepped) > 2000 and counts(rows()) == stepped, tier
+
+
+@plain_build_only
+@pytest.mark.parametrize("name", HAZARDS)
+def test_hazard(name):
+    path = program(f"exact/hazards/{name}", "-pthread", "-O0", "-U_FORTIFY_SOURCE")
+    timed = addresses_of(path, "timed_")
+    stepped = {address: count for address, count in step([path]).items() if address not in timed}
+    assert len(stepped) > 50
+    for tier in THRESHOLDS:
+        translate([path], tier)
+        counted = counts(rows("--where", f"module={path.name}"))
+        assert {address: count for address, count in counted.items() if address not in timed} == stepped, tier
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CLOCKTICK_RANDOM_PROGRAMS", 8))))
+def test_random_program_with_and_without_a_storm_of_signals(seed):
+    runs, rounds = 20, 150
+    Path("generated.s").write_text(generate(seed))
+    subprocess.run(["gcc", "-O1", "-pie" if seed % 2 else "-no-pie", PROGRAMS / "exact/random_driver.c", "generated.s"],
+                   check=True)
+    generated = addresses_of("a.out", "generated")
+    expected = {address: rounds * count for address, count in step(["./a.out", runs, 1]).items() if address in generated}
+    assert len(expected) > 30
+    native = subprocess.check_output(["./a.out", str(runs), str(rounds)], text=True)
+    bytes_moved = set()
+    for tier in THRESHOLDS:
+        for storm in ([], ["storm"]):
+            assert translate(["./a.out", runs, rounds, *storm], tier) == native, (tier, storm)
+            found = rows("--where", "function=generated", columns="instructions,load-bytes,store-bytes")
+            assert counts(found) == expected, (tier, storm)
+            bytes_moved.add(frozenset(tuple(row.values()) for row in found if row["instructions"]))
+    assert len(bytes_moved) == 1
