@@ -10,6 +10,7 @@ from pathlib import Path
 
 from paired import BUILD, CLOCKTICK, cpu_ratio, repeat
 
+PROGRAMS = Path(__file__).resolve().parent / "programs"
 RECORD = [CLOCKTICK, "record", "--exact", "--"]
 PYTHON_LOOP = "d = {}\nfor i in range(10_000_000): d[i & 1023] = d.get(i & 511, 0) + i % 7"
 QUERY = "with recursive c(x) as (select 1 union all select x + 1 from c where x < 7000000) select sum(x % 7) from c"
@@ -41,13 +42,15 @@ def workloads() -> list[Workload]:
     model = [str(BUILD / "examples/climate")]
     cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
     return [
-        Workload("model", 1.2, model, {"OMP_NUM_THREADS": "1"}),
-        Workload("model-2-threads", 1.2, model, {"OMP_NUM_THREADS": "2"}),
-        Workload("xz", 1.2, ["xz", "-6", "-T1", "-c", "words.txt"]),
+        Workload("model", 1.12, model, {"OMP_NUM_THREADS": "1"}),
+        Workload("model-2-threads", 1.12, model, {"OMP_NUM_THREADS": "2"}),
+        Workload("xz", 1.12, ["xz", "-6", "-T1", "-c", "words.txt"]),
+        Workload("small-calls", 1.2, ["./small_calls"]),
+        Workload("short-loops", 1.2, ["./short_loops"]),
         Workload("cdo", 1.4, ["cdo", "-s", "-f", "nc", "-remapcon,r720x360", "-topo,r360x180", "remapped.nc"]),
-        Workload("python", 2, ["/usr/bin/python3", "-c", PYTHON_LOOP]),
-        Workload("sqlite3", 2, ["sqlite3", ":memory:", QUERY]),
-        Workload("cc1", 3, [cc1, "-quiet", "-O2", "-w", "generated.i", "-o", "generated.s"]),
+        Workload("python", 1.8, ["/usr/bin/python3", "-c", PYTHON_LOOP]),
+        Workload("sqlite3", 1.6, ["sqlite3", ":memory:", QUERY]),
+        Workload("cc1", 2.2, [cc1, "-quiet", "-O2", "-w", "generated.i", "-o", "generated.s"]),
     ]
 
 
@@ -59,6 +62,12 @@ def write_inputs(folder: Path) -> None:
                  for number in range(90))
     (folder / "generated.i").write_text("struct node { struct node *next; double weight; int key; };\n" +
                                         "".join(functions))
+    (folder / "netcdf.c").write_text("int puts(const char *); char *nc_inq_libvers(void);\n"
+                                     "int main(void) { puts(nc_inq_libvers()); }")
+    for command in (["gcc", PROGRAMS / "small_calls.c", "-lm", "-o", "small_calls"],
+                    ["gfortran", PROGRAMS / "short_loops.f90", "-o", "short_loops"],
+                    ["gcc", "netcdf.c", "-lnetcdf", "-o", "netcdf"]):
+        subprocess.run([*map(str, command), "-O2", "-g"], cwd=folder, check=True)
 
 
 def resident(pid: int) -> float:
@@ -86,7 +95,13 @@ def peak_memory(command: list[str], workload: Workload, folder: Path) -> float:
 
 def added_memory(workload: Workload, folder: Path) -> str:
     native = peak_memory(workload.command, workload, folder)
-    return f", {peak_memory(RECORD + workload.command, workload, folder) - native:+.0f} MB (target 100)"
+    return f", {peak_memory(RECORD + workload.command, workload, folder) - native:+.0f} MB (target 80)"
+
+
+def fixed_cost(command: list[str], folder: Path) -> float:
+    """Milliseconds of CPU time."""
+    native, exact = repeat([command, RECORD + command], 9, folder)
+    return 1000 * statistics.median(cost.cpu - base.cpu for cost, base in zip(exact, native))
 
 
 def main() -> None:
@@ -98,8 +113,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_inputs(folder)
-        start, = repeat([[*RECORD, "true"]], 9, folder)
-        print(f"true: {1000 * statistics.median(cost.wall for cost in start):.0f} ms (target 100)")
+        for label, command in ("true", "true"), ("netcdf", "./netcdf"):
+            if not options.names or label in options.names:
+                print(f"{label}: {fixed_cost([command], folder):.0f} ms more", flush=True)
         for workload in workloads():
             if options.names and workload.name not in options.names:
                 continue

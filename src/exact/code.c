@@ -143,7 +143,8 @@ CtBlockTraits ct_code_traits(const CtCode *code, uint32_t block)
 }
 
 /* `before` and `after` are the sizes on either side of its pieces. */
-static bool has_layout(const CtCode *code, const CtTranslationRecord *translation, size_t before, size_t after)
+static bool has_layout(const CtCode *code, const CtTranslationRecord *translation, size_t before,
+                       size_t after)
 {
     return translation->first_counter == ct_code_counter_count(code) && translation->pieces_at == before &&
            translation->record.size >= before + translation->piece_count * sizeof(CtPiece) + after;
@@ -179,7 +180,8 @@ static bool add_region(CtCode *code, const CtRegionRecord *region)
     if (translation->record.size < sizeof *region)
         return false;
     size_t size = sizeof *region + region->position_count * sizeof(CtPosition) +
-                  region->vertex_count * sizeof(CtVertex) + translation->counter_count * sizeof(CtCountedEdge);
+                  region->vertex_count * sizeof(CtVertex) +
+                  translation->counter_count * sizeof(CtCountedEdge);
     if (!has_layout(code, translation, size, 0))
         return false;
     CtCounterPlan plan = ct_translation_plan(translation);

@@ -18,8 +18,8 @@ bool ct_counter_plan_is_valid(const CtCounterPlan *plan, uint32_t block_limit)
     return true;
 }
 
-/* Each count is a trip from outside to the edge, and back from its other end. The sums wrap, since the program
- * could have overwritten its counters. */
+/* Each count is a trip from outside to the edge, and back from its other end. The sums wrap, since the
+ * program could have overwritten its counters. */
 void ct_derive_counts(const CtCounterPlan *plan, uint32_t first_counter, const CtBlockCount *counters,
                       size_t counter_count, GArray *blocks)
 {

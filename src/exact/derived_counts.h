@@ -20,6 +20,6 @@ bool ct_counter_plan_is_valid(const CtCounterPlan *plan, uint32_t block_limit);
 void ct_derive_counts(const CtCounterPlan *plan, uint32_t first_counter, const CtBlockCount *counters,
                       size_t counter_count, GArray *blocks);
 
-/* Leaves each block once, and drops the negative counts that come of reading a thread's counters while it is in
- * a region. */
+/* Leaves each block once, and drops the negative counts that come of reading a thread's counters while it is
+ * in a region. */
 void ct_merge_counts(GArray *blocks);

@@ -40,8 +40,8 @@ struct CtCounting {
     bool is_stopped;
 };
 
-/* Translating a block again costs about what this many of its executions save. The environment may say otherwise,
- * to test the second tier. */
+/* Translating a block again costs about what this many of its executions save. The environment may say
+ * otherwise, to test the second tier. */
 static uint64_t hot_threshold(void)
 {
     enum {

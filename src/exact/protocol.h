@@ -53,9 +53,9 @@ static inline uint64_t ct_extent_bits(CtExtent extent)
 }
 
 typedef struct {
-    uint32_t recorder[16]; /* a robust mutex, whose first word the kernel marks when it stops reading */
-    uint64_t token;        /* a segment's number means another segment in another IPC namespace */
-    uint64_t resolution;   /* instructions in an interval */
+    uint32_t recorder[16];  /* a robust mutex, whose first word the kernel marks when it stops reading */
+    uint64_t token;         /* a segment's number means another segment in another IPC namespace */
+    uint64_t resolution;    /* instructions in an interval */
     uint64_t hot_threshold; /* executions after which a block is hot; with 0, before it has run */
     uint32_t slot_count;
     uint32_t slots_read;

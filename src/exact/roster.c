@@ -44,7 +44,7 @@ struct CtRoster {
     CtCodeServices services;
     CtBooks books;
     GArray *counters; /* CtBlockCount, of whichever interval is being read */
-    GArray *counts; /* the same, derived */
+    GArray *counts;   /* the same, derived */
     uint64_t counting_since;
     bool is_counting;
     uint64_t pid_namespace;

@@ -62,21 +62,25 @@ static bool place_code(void)
         return false;
     size_t share = CT_PAGE_START(size / ALL_SHARES);
     int data = PROT_READ | PROT_WRITE;
-    cache.code = start_arena(&arenas.code, (CtArena){code, CODE_SHARE * share, data | PROT_EXEC, is_reserved});
+    cache.code =
+        start_arena(&arenas.code, (CtArena){code, CODE_SHARE * share, data | PROT_EXEC, is_reserved});
     cache.stubs = code + CODE_SHARE * share;
     uint8_t *literals = cache.stubs + STUB_SHARE * share;
-    cache.literals = start_arena(&arenas.literals, (CtArena){literals, LITERAL_SHARE * share, data, is_reserved});
+    cache.literals =
+        start_arena(&arenas.literals, (CtArena){literals, LITERAL_SHARE * share, data, is_reserved});
     return ct_links_init(code, (CtArena){cache.stubs, STUB_SHARE * share, data | PROT_EXEC, is_reserved});
 }
 
 static bool make_room(void)
 {
-    return used.counters + CT_TRANSLATION_ITEMS < CT_COUNTER_LIMIT && ct_links_make_room(CT_TRANSLATION_ITEMS) &&
+    return used.counters + CT_TRANSLATION_ITEMS < CT_COUNTER_LIMIT &&
+           ct_links_make_room(CT_TRANSLATION_ITEMS) &&
            ct_arena_grow(&arenas.code, used.code + CT_TRANSLATION_BYTES) &&
            ct_arena_grow(&arenas.records, used.records + CT_TRANSLATION_BYTES) &&
            ct_arena_grow(&arenas.literals, (used.literals + CT_TRANSLATION_ITEMS) * sizeof(uint64_t)) &&
            ct_arena_grow(&arenas.translations, (used.translations + 1) * sizeof(Translation)) &&
-           ct_arena_grow(&arenas.dependencies, (used.dependencies + CT_DEPENDENCY_LIMIT) * sizeof(CtDependency)) &&
+           ct_arena_grow(&arenas.dependencies,
+                         (used.dependencies + CT_DEPENDENCY_LIMIT) * sizeof(CtDependency)) &&
            ct_arena_grow(&arenas.counters, (used.counters + CT_TRANSLATION_ITEMS) * sizeof(CtCounterUse));
 }
 
@@ -168,7 +172,8 @@ void ct_cache_add(const CtTranslation *translation)
            dependencies->count * sizeof(CtDependency));
     used.dependencies += dependencies->count;
 
-    memcpy(cache.counters + used.counters, translation->counters, record->counter_count * sizeof(CtCounterUse));
+    memcpy(cache.counters + used.counters, translation->counters,
+           record->counter_count * sizeof(CtCounterUse));
     __atomic_store_n(&used.counters, used.counters + record->counter_count, __ATOMIC_RELEASE);
     ct_links_add(translation->entries, translation->entry_count, translation->links, translation->link_count);
 }

@@ -19,8 +19,9 @@ static void mark_raised(CtEmitter *out, const CtIncrement *increment)
 
 static void emit_charge(CtEmitter *out, int32_t amount)
 {
-    CT_EMIT(out, CT_PREFIX_GS, 0x81, 0x2c, 0x25, CT_LE32(BUDGET), CT_LE32(amount), /* subl $amount, %gs:budget */
-            0x0f, 0x88);                                                           /* js */
+    CT_EMIT(out, CT_PREFIX_GS, 0x81, 0x2c, 0x25, CT_LE32(BUDGET),
+            CT_LE32(amount), /* subl $amount, %gs:budget */
+            0x0f, 0x88);     /* js */
     ct_emit_link_operand(out, CT_LINK_INTERVAL, 0);
 }
 

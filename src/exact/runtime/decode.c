@@ -29,7 +29,8 @@ void ct_decode(const uint8_t *code, size_t size, CtDependencies *dependencies, C
 {
     ct_shape_decode(code, size, &step->shape);
     step->target = ct_step_end(step) + step->shape.immediate;
-    if (dependencies && (step->shape.kind == CT_SHAPE_CALL_INDIRECT || step->shape.kind == CT_SHAPE_JUMP_INDIRECT))
+    if (dependencies &&
+        (step->shape.kind == CT_SHAPE_CALL_INDIRECT || step->shape.kind == CT_SHAPE_JUMP_INDIRECT))
         make_direct(code, dependencies, step);
 }
 

@@ -14,7 +14,8 @@ static uint64_t gap(const CtDependency *range, uint64_t start, uint64_t end)
 void ct_dependencies_add(CtDependencies *dependencies, uint64_t start, uint64_t end)
 {
     CtDependency *nearest = NULL;
-    for (CtDependency *range = dependencies->ranges; range < dependencies->ranges + dependencies->count; range++)
+    for (CtDependency *range = dependencies->ranges; range < dependencies->ranges + dependencies->count;
+         range++)
         if (!nearest || gap(range, start, end) < gap(nearest, start, end))
             nearest = range;
     bool has_room = dependencies->count < CT_DEPENDENCY_LIMIT;

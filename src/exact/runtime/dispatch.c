@@ -19,8 +19,8 @@ _Noreturn void ct_give_up(CtContext *context, CtObstacle obstacle)
     const CtProgramMapping *mapping = ct_code_mapping_at(address);
     CtObstacleRecord *record = ct_journal_begin(CT_JOURNAL_OBSTACLE, sizeof *record);
     if (record) {
-        *record =
-            (CtObstacleRecord){record->record, address, mapping ? mapping->module : 0, context->slot, obstacle};
+        *record = (CtObstacleRecord){record->record, address, mapping ? mapping->module : 0, context->slot,
+                                     obstacle};
         ct_journal_commit(record);
     }
     ct_unlock();

@@ -37,10 +37,12 @@ void *ct_emit_record(const CtEmitter *emitter, CtJournalKind kind, size_t before
 }
 
 /* The recorder may free a record as soon as it is committed, and must know it before its code can run. */
-void ct_emit_end(const CtEmitter *emitter, const CtTranslationRecord *record, const CtDependencies *dependencies)
+void ct_emit_end(const CtEmitter *emitter, const CtTranslationRecord *record,
+                 const CtDependencies *dependencies)
 {
-    ct_cache_add(&(CtTranslation){record, ct_emit_place(emitter) - emitter->host, dependencies, emitter->counters,
-                                  emitter->entries, emitter->entry_count, emitter->links, emitter->link_count});
+    ct_cache_add(&(CtTranslation){record, ct_emit_place(emitter) - emitter->host, dependencies,
+                                  emitter->counters, emitter->entries, emitter->entry_count, emitter->links,
+                                  emitter->link_count});
     ct_journal_commit(record);
 }
 
@@ -60,8 +62,8 @@ CtCacheEntry *ct_emit_entry(CtEmitter *emitter, CtEntryKind kind, uint64_t addre
 static bool continues(const CtPiece *piece, const CtPiece *state)
 {
     unsigned offset = piece->offset + (piece->flags & CT_PIECE_COPIED ? piece->length : 0);
-    return piece->flags == state->flags && piece->spilled == state->spilled && piece->position == state->position &&
-           offset == state->offset;
+    return piece->flags == state->flags && piece->spilled == state->spilled &&
+           piece->position == state->position && offset == state->offset;
 }
 
 void ct_emit(CtEmitter *emitter, const void *bytes, size_t size)
@@ -164,7 +166,8 @@ static void keep_in_line(CtEmitter *emitter, size_t skipped, size_t size)
 void ct_emit_guard(CtEmitter *emitter)
 {
     keep_in_line(emitter, 0, CT_JUMP_SIZE);
-    emitter->links[emitter->link_count++] = (CtLink){.operand = ct_emit_place(emitter) + 1, .kind = CT_LINK_GUARD};
+    emitter->links[emitter->link_count++] =
+        (CtLink){.operand = ct_emit_place(emitter) + 1, .kind = CT_LINK_GUARD};
 }
 
 void ct_emit_align_jump(CtEmitter *emitter, size_t opcode_size)

@@ -44,7 +44,8 @@ CtEmitter *ct_emit_begin(void);
 void *ct_emit_record(const CtEmitter *emitter, CtJournalKind kind, size_t before, size_t after);
 
 /* Adds it to the cache and the journal. The record may not be read afterwards. */
-void ct_emit_end(const CtEmitter *emitter, const CtTranslationRecord *record, const CtDependencies *dependencies);
+void ct_emit_end(const CtEmitter *emitter, const CtTranslationRecord *record,
+                 const CtDependencies *dependencies);
 
 /* Gives the number of a new counter. */
 uint32_t ct_emit_counter(CtEmitter *emitter, CtCounterKind kind, int instructions);

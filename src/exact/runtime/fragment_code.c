@@ -20,7 +20,7 @@ typedef struct {
 static uint32_t add_block(Translator *t, const CtDecoded *first, const CtDecoded *last, unsigned instructions)
 {
     t->blocks[t->out->counter_count] = (CtFragmentBlock){first->address - t->fragment->steps[0].address,
-                                                        ct_step_end(last) - first->address, instructions};
+                                                         ct_step_end(last) - first->address, instructions};
     CtShapeKind kind = last->shape.kind;
     bool is_fixed = t->fragment->changeable || instructions == 0 || kind == CT_SHAPE_LOOP ||
                     kind == CT_SHAPE_SYSCALL || kind == CT_SHAPE_TRAP;
@@ -203,7 +203,8 @@ bool ct_translate_fragment(CtFragment *fragment, bool with_pad)
     uint64_t address = fragment->steps[0].address;
     size_t blocks_size = out->counter_count * sizeof(CtFragmentBlock);
     size_t code_size = ct_step_end(&fragment->steps[fragment->count - 1]) - address;
-    CtFragmentRecord *record = ct_emit_record(out, CT_JOURNAL_FRAGMENT, sizeof *record + blocks_size, code_size);
+    CtFragmentRecord *record =
+        ct_emit_record(out, CT_JOURNAL_FRAGMENT, sizeof *record + blocks_size, code_size);
     if (!record)
         return false;
     *record = (CtFragmentRecord){record->translation, address, fragment->mapping->module, code_size};

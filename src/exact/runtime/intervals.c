@@ -71,7 +71,8 @@ static uint8_t *put_number(uint8_t *out, uint64_t value)
 }
 
 /* Gives the end of the record. */
-static uint8_t *write_record(const int64_t *counters, uint32_t count, uint8_t *out, Instructions *instructions)
+static uint8_t *write_record(const int64_t *counters, uint32_t count, uint8_t *out,
+                             Instructions *instructions)
 {
     const CtCounterUse *uses = ct_cache_counters();
     Instructions sum = {0};

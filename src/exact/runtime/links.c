@@ -142,7 +142,8 @@ void ct_entry_connect(CtCacheEntry *entry, uint32_t exit)
         join(exit, entry);
 }
 
-/* If code is hot before it has run, a link to a block must first give the runtime the chance to promote it. */
+/* If code is hot before it has run, a link to a block must first give the runtime the chance to promote it.
+ */
 static CtCacheEntry *entry_for_link(const CtLink *link)
 {
     if (link->kind != CT_LINK_BRANCH)

@@ -32,7 +32,7 @@ typedef enum {
     CT_LINK_SYSCALL,  /* the runtime must see this call; the `syscall` instruction follows the jump */
     CT_LINK_STALE,    /* the block's bytes have changed */
     CT_LINK_INTERVAL, /* the thread's budget has run out; it goes on after the jump */
-    CT_LINK_GUARD,    /* an instruction that becomes a jump when its region is discarded, to drive threads out */
+    CT_LINK_GUARD, /* an instruction that becomes a jump when its region is discarded, to drive threads out */
 } CtLinkKind;
 
 /* A jump out of a block. It leads to a stub that enters the runtime, until its target has been translated. */

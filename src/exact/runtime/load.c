@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "exact/runtime/memory.h"
 #include "exact/runtime/mappings.h"
+#include "exact/runtime/memory.h"
 
 static bool read_exactly(int descriptor, void *to, size_t size, uint64_t offset)
 {

@@ -9,7 +9,8 @@ void ct_lookup_pad(CtEmitter *out, uint64_t address);
 /* Pushes the return address of a call. */
 void ct_lookup_push(CtEmitter *out, const CtDecoded *step);
 
-/* Starts an indirect branch: frees the registers of CT_SPILL_LOOKUP, and loads the target of a jump or call. */
+/* Starts an indirect branch: frees the registers of CT_SPILL_LOOKUP, and loads the target of a jump or call.
+ */
 void ct_lookup_begin(CtEmitter *out, const uint8_t *code, const CtDecoded *step);
 
 /* Keeps the target of a jump or call in the block's history. rcx holds the block's count. */

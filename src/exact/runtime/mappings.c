@@ -126,10 +126,11 @@ static uint32_t add_module(const CtModuleRecord *module, const char *path)
 }
 
 void ct_mappings_map(uint64_t start, uint64_t size, int protection, bool shared, int descriptor,
-                    uint64_t offset)
+                     uint64_t offset)
 {
     size = CT_ALIGN(size, CT_PAGE);
-    CtProgramMapping mapping = {start, start + size, 0, protection & PROT_EXEC, protection & PROT_WRITE, shared};
+    CtProgramMapping mapping = {start, start + size, 0, protection & PROT_EXEC, protection & PROT_WRITE,
+                                shared};
     struct stat status = {0};
     if (mapping.executable && descriptor >= 0 && CT_SYSCALL(SYS_fstat, descriptor, &status) == 0) {
         char path[CT_PATH_SIZE];
@@ -170,8 +171,8 @@ void ct_mappings_protect(uint64_t start, uint64_t size, int protection)
         bool constant = protection == PROT_READ && !mapping.shared && index > 0 && mappings[index - 1].module;
         if (mapping.executable != executable || (mapping.writable != writable && executable) ||
             mapping.constant != constant)
-            replace((CtProgramMapping){mapping.start, mapping.end, mapping.module, executable, writable, mapping.shared,
-                               constant});
+            replace((CtProgramMapping){mapping.start, mapping.end, mapping.module, executable, writable,
+                                       mapping.shared, constant});
     }
 }
 
@@ -181,5 +182,5 @@ void ct_mappings_move(uint64_t start, uint64_t size, uint64_t new_start, uint64_
     CtProgramMapping moved = old ? *old : (CtProgramMapping){0};
     ct_mappings_unmap(start, size);
     replace((CtProgramMapping){new_start, new_start + CT_ALIGN(new_size, CT_PAGE), 0, moved.executable,
-                       moved.writable, moved.shared});
+                               moved.writable, moved.shared});
 }

@@ -31,7 +31,7 @@ CtProgramMapping *ct_constant_mapping_at(uint64_t address);
 
 /* These follow the system calls. `descriptor` is -1 for anonymous memory. */
 void ct_mappings_map(uint64_t start, uint64_t size, int protection, bool shared, int descriptor,
-                    uint64_t offset);
+                     uint64_t offset);
 void ct_mappings_protect(uint64_t start, uint64_t size, int protection);
 void ct_mappings_unmap(uint64_t start, uint64_t size);
 void ct_mappings_move(uint64_t start, uint64_t size, uint64_t new_start, uint64_t new_size);

@@ -51,7 +51,7 @@ static long change_memory(CtCall *call)
         ct_mappings_protect(a[0], a[1], (int)a[2]);
     else if (call->number == SYS_mmap)
         ct_mappings_map(result, a[1], (int)a[2], a[3] & MAP_SHARED, a[3] & MAP_ANONYMOUS ? -1 : (int)a[4],
-                       a[5]);
+                        a[5]);
     else if (call->number == SYS_mremap)
         ct_mappings_move(a[0], a[1], result, a[2]);
     else

@@ -43,10 +43,10 @@ typedef struct {
     const CtDecoded *first;
     const CtDecoded *end;
     uint16_t frame;
-    bool is_copy;     /* a later pass of an unrolled loop */
-    bool is_returned_to; /* from a call that is not inlined */
+    bool is_copy;           /* a later pass of an unrolled loop */
+    bool is_returned_to;    /* from a call that is not inlined */
     uint16_t guessed_taken; /* the share of its block's branch */
-    uint16_t taken; /* that of this copy */
+    uint16_t taken;         /* that of this copy */
     CtRegionEdge edges[CT_EDGE_KINDS];
 
     uint16_t rank; /* in the layout */

@@ -1,5 +1,5 @@
-/* Writes a region: its nodes in their order, and after them the detours, which are the edges that have code of
- * their own and cannot fall through. */
+/* Writes a region: its nodes in their order, and after them the detours, which are the edges that have code
+ * of their own and cannot fall through. */
 #include "exact/runtime/count.h"
 #include "exact/runtime/lookup.h"
 #include "exact/runtime/pool.h"
@@ -10,7 +10,7 @@ enum {
     LOOP_ALIGNMENT = 32,
     OPPOSITE_CONDITION = 1,
     ALWAYS = -1,
-    COLD_SHARE = 32,     /* of the hottest node, under which an edge charges the budget at every pass */
+    COLD_SHARE = 32,         /* of the hottest node, under which an edge charges the budget at every pass */
     CHARGES_IN_INTERVAL = 8, /* at least */
 };
 
@@ -61,7 +61,8 @@ static unsigned add_position(Writer *w, CtPosition position)
 static unsigned position_in(Writer *w, const CtRegionNode *node, unsigned vertex)
 {
     uint64_t address = node->first->address;
-    return add_position(w, (CtPosition){address, node->block, ct_step_end(ct_node_last(node)) - address, vertex});
+    return add_position(
+        w, (CtPosition){address, node->block, ct_step_end(ct_node_last(node)) - address, vertex});
 }
 
 static unsigned position_on(Writer *w, const CtRegionNode *node, const CtRegionEdge *edge, unsigned vertex)
@@ -76,7 +77,8 @@ static void emit_count(Writer *w, const CtRegionEdge *edge, unsigned position, u
     uint64_t size = edge->instructions < 0 ? -edge->instructions : edge->instructions;
     while (period > 1 && period * size * CHARGES_IN_INTERVAL > ct_control()->resolution)
         period /= 2;
-    CtIncrement increment = {w->out->first_counter + edge->counter, edge->instructions, period, position, flags};
+    CtIncrement increment = {w->out->first_counter + edge->counter, edge->instructions, period, position,
+                             flags};
     if (edge->flags_are_dead)
         ct_count(w->out, &increment);
     else
@@ -146,7 +148,8 @@ static CtEdgeKind branching_edge(const CtRegionNode *node)
 static void emit_branch(Writer *w, const CtRegionNode *node)
 {
     CtEdgeKind branching = branching_edge(node);
-    int condition = (ct_node_last(node)->shape.opcode & 0x0f) ^ (branching == CT_EDGE_NEXT ? OPPOSITE_CONDITION : 0);
+    int condition =
+        (ct_node_last(node)->shape.opcode & 0x0f) ^ (branching == CT_EDGE_NEXT ? OPPOSITE_CONDITION : 0);
     if (node->edges[branching].is_counted) {
         CT_EMIT(w->out, 0x0f, 0x80 | condition, CT_LE32(0));
         w->detours[w->detour_count++] = (Detour){w->out->at, node, branching};
@@ -189,7 +192,8 @@ static void emit_transfer(Writer *w, const CtRegionNode *node)
     if (ct_step_is_indirect(last) && node->edges[CT_EDGE_OTHER].exists) {
         Detour *miss = &w->detours[w->detour_count++];
         *miss = (Detour){.node = node, .kind = CT_EDGE_OTHER};
-        miss->jump_end = ct_lookup_check(out, (const uint8_t *)last->address, last, next->target, &miss->state);
+        miss->jump_end =
+            ct_lookup_check(out, (const uint8_t *)last->address, last, next->target, &miss->state);
     }
     if (ct_step_is_call(last) && next->node != CT_NO_NODE)
         ct_emit_guard(out);

@@ -68,7 +68,8 @@ static bool is_lookup(const CtRegionNode *node, CtEdgeKind kind)
 static uint64_t cost_of_counting(CtRegion *region, CtRegionNode *node, CtEdgeKind kind)
 {
     CtRegionEdge *edge = &node->edges[kind];
-    /* A look-up that is the only way on has nowhere to count. These edges all lead outside, so make no cycle. */
+    /* A look-up that is the only way on has nowhere to count. These edges all lead outside, so make no cycle.
+     */
     if (is_lookup(node, kind) && !node->edges[CT_EDGE_NEXT].exists)
         return CT_HEAVIEST_EDGE;
     if (kind == CT_EDGE_BLOCK) {

@@ -85,7 +85,8 @@ static unsigned guess_taken(const Growth *g, Block block, const CtDecoded *branc
     Block next = find_block(g, ct_step_end(branch));
     uint64_t to_taken = CT_MIN(taken.count, block.count);
     uint64_t to_next = CT_MIN(next.count, block.count);
-    /* A promoted block's count lacks what ran in regions, and the hotter one's may have come from elsewhere. */
+    /* A promoted block's count lacks what ran in regions, and the hotter one's may have come from elsewhere.
+     */
     bool is_short = to_taken + to_next < block.count;
     if (is_short ? taken.was_promoted && !next.was_promoted : to_taken > to_next)
         to_taken = block.count - to_next;
@@ -315,7 +316,8 @@ static uint64_t inflow_of(const CtRegion *region, const CtRegionEdge *one)
 {
     uint64_t inflow = 0;
     for (const CtRegionNode *node = region->nodes; node < region->nodes + region->node_count; node++)
-        for (const CtRegionEdge *edge = &node->edges[CT_EDGE_NEXT]; edge <= &node->edges[CT_EDGE_OTHER]; edge++)
+        for (const CtRegionEdge *edge = &node->edges[CT_EDGE_NEXT]; edge <= &node->edges[CT_EDGE_OTHER];
+             edge++)
             inflow += edge->target == one->target && edge->frame == one->frame ? edge->frequency : 0;
     return inflow;
 }
@@ -335,7 +337,8 @@ static bool follow(Growth *g, CtRegionNode *node, CtRegionEdge *edge)
 static void add_continuation(Growth *g, const CtRegionNode *call)
 {
     uint64_t address = ct_step_end(ct_node_last(call));
-    if (call->frame != OUTERMOST || !ct_step_is_call(ct_node_last(call)) || ct_entry_find(address, CT_ENTRY_HOT))
+    if (call->frame != OUTERMOST || !ct_step_is_call(ct_node_last(call)) ||
+        ct_entry_find(address, CT_ENTRY_HOT))
         return;
     uint64_t returns = CT_MIN(find_block(g, address).count, ct_node_frequency(call));
     unsigned node = reach(g, address, OUTERMOST, returns);
@@ -343,7 +346,8 @@ static void add_continuation(Growth *g, const CtRegionNode *call)
         g->region->nodes[node].is_returned_to = true;
 }
 
-static CtRegionEdge *hottest_open_edge(CtRegion *region, unsigned frame, size_t first_node, CtRegionNode **owner)
+static CtRegionEdge *hottest_open_edge(CtRegion *region, unsigned frame, size_t first_node,
+                                       CtRegionNode **owner)
 {
     CtRegionEdge *hottest = NULL;
     for (CtRegionNode *node = region->nodes + first_node; node < region->nodes + region->node_count; node++) {
@@ -398,7 +402,8 @@ static void sum_inflows(const CtRegion *region, uint64_t *inflows, bool *heads_l
 {
     memset(inflows, 0, (CT_NO_NODE + 1) * sizeof *inflows);
     for (const CtRegionNode *node = region->nodes; node < region->nodes + region->node_count; node++) {
-        for (const CtRegionEdge *edge = &node->edges[CT_EDGE_NEXT]; edge <= &node->edges[CT_EDGE_OTHER]; edge++) {
+        for (const CtRegionEdge *edge = &node->edges[CT_EDGE_NEXT]; edge <= &node->edges[CT_EDGE_OTHER];
+             edge++) {
             if (!edge->exists)
                 continue;
             inflows[edge->node] += edge->frequency;

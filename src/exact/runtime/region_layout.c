@@ -54,7 +54,8 @@ static void try_to_join(Chains *chains, unsigned source, CtEdgeKind kind, CtRegi
 static void align_loops(CtRegion *region)
 {
     for (const CtRegionNode *node = region->nodes; node < region->nodes + region->node_count; node++) {
-        for (const CtRegionEdge *edge = &node->edges[CT_EDGE_NEXT]; edge <= &node->edges[CT_EDGE_OTHER]; edge++) {
+        for (const CtRegionEdge *edge = &node->edges[CT_EDGE_NEXT]; edge <= &node->edges[CT_EDGE_OTHER];
+             edge++) {
             if (!edge->exists || edge->node == CT_NO_NODE)
                 continue;
             CtRegionNode *head = &region->nodes[edge->node];

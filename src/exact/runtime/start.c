@@ -10,9 +10,9 @@
 #include "exact/runtime/identity.h"
 #include "exact/runtime/image.h"
 #include "exact/runtime/journal.h"
+#include "exact/runtime/mappings.h"
 #include "exact/runtime/memory.h"
 #include "exact/runtime/pool.h"
-#include "exact/runtime/mappings.h"
 #include "exact/runtime/signals.h"
 #include "exact/runtime/syscalls.h"
 #include "exact/runtime/threads.h"
@@ -67,7 +67,7 @@ static void find_kernel_code(uint64_t *stack, const CtElf *program)
         (void *)ct_auxiliary_find(ct_stack_auxiliary(stack), AT_SYSINFO_EHDR)->a_un.a_val;
     if (vdso)
         ct_mappings_map_vdso((uint64_t)vdso,
-                            CT_ALIGN(vdso->e_shoff + vdso->e_shnum * sizeof(Elf64_Shdr), CT_PAGE));
+                             CT_ALIGN(vdso->e_shoff + vdso->e_shnum * sizeof(Elf64_Shdr), CT_PAGE));
     const Elf64_Phdr *segment = ct_elf_segment(program, PT_GNU_STACK);
     uint64_t page = CT_PAGE_START((uint64_t)stack);
     int protection = PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN;

@@ -13,9 +13,9 @@
 #include "exact/runtime/intervals.h"
 #include "exact/runtime/journal.h"
 #include "exact/runtime/locking.h"
+#include "exact/runtime/mappings.h"
 #include "exact/runtime/memory.h"
 #include "exact/runtime/pool.h"
-#include "exact/runtime/mappings.h"
 #include "exact/runtime/signals.h"
 
 enum {

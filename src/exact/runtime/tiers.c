@@ -11,7 +11,8 @@ enum {
     CANDIDATE_LIMIT = 1024, /* the rest wait for the next interval */
 };
 
-/* In the order in which they were translated, which puts a caller or a loop's head before what it leads to. */
+/* In the order in which they were translated, which puts a caller or a loop's head before what it leads to.
+ */
 static uint32_t candidates[CANDIDATE_LIMIT];
 static size_t candidate_count;
 
@@ -20,7 +21,8 @@ static bool add_fragment(uint64_t address, bool with_pad, CtTranslationFailure *
     static CtFragment fragment;
     CtProgramMapping *mapping = ct_code_mapping_at(address);
     if (!mapping) {
-        *failure = (CtTranslationFailure){CT_PAGE_START(address) != VSYSCALL_PAGE, address, CT_OBSTACLE_VSYSCALL};
+        *failure =
+            (CtTranslationFailure){CT_PAGE_START(address) != VSYSCALL_PAGE, address, CT_OBSTACLE_VSYSCALL};
         return false;
     }
     ct_fragment_read(mapping, address, &fragment);

@@ -148,7 +148,8 @@ int main(int count, char **arguments)
     int status, result = 0;
     waitpid(first, &status, 0);
     ptrace(PTRACE_SETOPTIONS, first, 0,
-           PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL);
+           PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
+               PTRACE_O_EXITKILL);
     step_on(thread_of(first), status | PTRACE_EVENT_EXEC << 16);
     for (pid_t id; (id = waitpid(-1, &status, __WALL)) > 0;) {
         if (WIFSTOPPED(status))

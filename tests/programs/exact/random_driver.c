@@ -1,6 +1,6 @@
 /* random_driver RUNS ROUNDS [storm]: runs a generated function that many times in each round, and prints a
- * digest of the registers, flags and memory that the runs left. Every round is the same. With a third argument
- * there is a storm of signals. */
+ * digest of the registers, flags and memory that the runs left. Every round is the same. With a third
+ * argument there is a storm of signals. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
