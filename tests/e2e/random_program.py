@@ -16,6 +16,7 @@ PLAIN = [
     "ucomisd xmm0, {m}", "lock xadd {m}, {r}",
     "lea rsi, [rip + memory + 200]; lea rdi, [rip + memory + 300]; movzx ecx, cl; {string}; mov esi, 1; mov edi, 2",
 ]
+RETURN_CHANGES = ["mov [rsp], r15", "lea rsp, [rsp + 8]; push r15", "push rax; mov [rsp + 8], r15; pop rax"]
 
 
 class Generator:
@@ -61,7 +62,7 @@ class Generator:
             f"call {a}; jmp {b}\n{a}: push rbx; lea rsp, [rsp - 24]; mov [rsp + 16], rax; {leaf}\n"
             f"lea rsp, [rsp + 24]; pop rbx; ret\n{b}:",
             *(f"lea r15, [rip + {c}]; call {a}\n{one}\njmp {c}\n{a}: j{condition} {d}; {change}\n{d}: ret\n{c}:"
-              for change in ("mov [rsp], r15", "lea rsp, [rsp + 8]; push r15", "push rax; mov [rsp + 8], r15; pop rax")),
+              for change in RETURN_CHANGES),
             # A load that now and then faults, and that the handler skips.
             f"lea r15, [rip + memory]; test al, 15; jnz {a}; mov r15d, 0\n{a}: inc rbx; mov r15, [r15]; inc rdx",
         ])

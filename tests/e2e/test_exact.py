@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, PROGRAMS, program, run, view
+from harness import CLOCKTICK, program, run, view
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="--exact needs x86-64")
 BARE = ("-nostdlib", "-static")

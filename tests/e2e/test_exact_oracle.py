@@ -48,6 +48,10 @@ def counts(found):
     return {int(row["address"], 16): row["instructions"] for row in found if row["instructions"]}
 
 
+def without(addresses, found):
+    return {address: count for address, count in found.items() if address not in addresses}
+
+
 def addresses_of(path, prefix):
     """Of the functions whose names start with it."""
     lines = [line.split() for line in subprocess.check_output(["nm", "-S", path], text=True).splitlines()]
@@ -57,16 +61,14 @@ def addresses_of(path, prefix):
 
 @pytest.mark.parametrize("arguments, status", [([], 0), (["crash"], 128 + signal.SIGSEGV)])
 def test_a_whole_program_with_its_c_library(arguments, status):
-    command = [program("exact/stepped.c", "-static"), *arguments]
-    stepped = step(command, status)
+    path = program("exact/stepped.c", "-static")
+    # These take other paths for a string at another address, and the arguments lie elsewhere in each run.
+    unsteady = addresses_of(path, "__str")
+    stepped = without(unsteady, step([path, *arguments], status))
+    assert len(stepped) > 2000
     for tier in THRESHOLDS:
-        # Now and then the random stack puts a string at a page's end in one run, and strlen takes another path.
-        for _ in range(4):
-            translate(command, tier, status)
-            if counts(rows()) == stepped:
-                break
-            stepped = step(command, status)
-        assert len(stepped) > 2000 and counts(rows()) == stepped, tier
+        translate([path, *arguments], tier, status)
+        assert without(unsteady, counts(rows())) == stepped, tier
 
 
 @plain_build_only
@@ -74,12 +76,14 @@ def test_a_whole_program_with_its_c_library(arguments, status):
 def test_hazard(name):
     path = program(f"exact/hazards/{name}", "-pthread", "-O0", "-U_FORTIFY_SOURCE")
     timed = addresses_of(path, "timed_")
-    stepped = {address: count for address, count in step([path]).items() if address not in timed}
+    stepped = without(timed, step([path]))
     assert len(stepped) > 50
     for tier in THRESHOLDS:
         translate([path], tier)
         counted = counts(rows("--where", f"module={path.name}"))
-        assert {address: count for address, count in counted.items() if address not in timed} == stepped, tier
+        # Code on the stack is credited to the executable too, but is not stepped.
+        on_stack = {address for address in counted if address > path.stat().st_size}
+        assert without(timed | on_stack, counted) == stepped, tier
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CLOCKTICK_RANDOM_PROGRAMS", 8))))
@@ -89,7 +93,8 @@ def test_random_program_with_and_without_a_storm_of_signals(seed):
     subprocess.run(["gcc", "-O1", "-pie" if seed % 2 else "-no-pie", PROGRAMS / "exact/random_driver.c", "generated.s"],
                    check=True)
     generated = addresses_of("a.out", "generated")
-    expected = {address: rounds * count for address, count in step(["./a.out", runs, 1]).items() if address in generated}
+    stepped = step(["./a.out", runs, 1])
+    expected = {address: rounds * count for address, count in stepped.items() if address in generated}
     assert len(expected) > 30
     native = subprocess.check_output(["./a.out", str(runs), str(rounds)], text=True)
     bytes_moved = set()
