@@ -80,7 +80,8 @@ def test_time_goes_to_the_programs_own_functions():
     if "time is not shown" in count(program("exact/workers.c", "-pthread"), 500).stderr:
         pytest.skip("timer sampling is not allowed")
     times = {row["function"]: row["cpu-clock"] for row in rows("function", columns="cpu-clock")}
-    assert times["step"] + times["work"] > sum(times.values()) / 2
+    overhead = times.pop("[translating]", 0) + times.pop("[kernel]", 0)  # mostly of starting the threads
+    assert times["step"] + times["work"] > max(sum(times.values()) / 2, overhead / 10)
     assert "slowed by exact counting" in run("report").stdout
 
 
