@@ -1,5 +1,5 @@
 /* The phases of a set of results. They are found when reading, and for all the results together, so that a
- * phase has the same number on every rank. docs/phases.md describes the method. */
+ * phase has the same number on every rank. docs/internals/phase-detection.md has the method. */
 #pragma once
 
 #include "analysis/phase_map.h"

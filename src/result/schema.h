@@ -1,5 +1,5 @@
 /* How the model is laid out in the file. The writer and the reader both work from these tables, and
- * docs/result-format.md describes them. Private to result/. */
+ * docs/internals/result-format.md describes them. Private to result/. */
 #pragma once
 
 #include <sqlite3.h>

@@ -1,4 +1,4 @@
-"""Writes results from docs/result-format.md alone, so that views can be checked by arithmetic."""
+"""Writes results from docs/internals/result-format.md alone, so that views can be checked by arithmetic."""
 import sqlite3
 from collections import defaultdict
 

@@ -106,7 +106,7 @@ def test_encodings_agree_with_libpfm_or_the_difference_is_known(source, tmp_path
             if differs and part == "core":
                 assert any(re.fullmatch(names, row["name"]) for names in DIFFERENCES.values()), (cpu, row["name"])
             assert not (differs and row["name"] in ("UNC_M_CAS_COUNT.RD", "UNC_M_CAS_COUNT.WR")), (cpu, row["name"])
-    print(tally)  # docs/catalogue.md quotes it; pytest -rP shows it
+    print(tally)  # docs/internals/event-tables.md quotes it; pytest -rP shows it
     assert tally["core", False] > 2000 and tally["uncore", True] < 0.1 * tally["uncore", False]
 
 
@@ -173,7 +173,7 @@ def test_top_down_from_known_counts():
 
 
 def documented_coverage():
-    page = (ROOT / "docs/analyses.md").read_text()
+    page = (ROOT / "docs/internals/event-tables.md").read_text()
     rows = re.findall(r"(?m)^\| `([\w-]+)`[^|]*((?:\| (?:yes|part|-) ){10})\|$", page)
     assert len(rows) > 10
     return [(cpu, cells.replace("|", "").split()) for cpu, cells in rows]

@@ -33,6 +33,6 @@ def test_every_file_of_the_tree_that_is_named_exists():
 
 
 def test_the_architecture_names_every_folder():
-    text = (ROOT / "docs/architecture.md").read_text()
+    text = (ROOT / "docs/internals/architecture.md").read_text()
     assert [folder.name for folder in (ROOT / "src").iterdir()
             if folder.is_dir() and f"`{folder.name}/`" not in text] == []

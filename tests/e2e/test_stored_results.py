@@ -1,4 +1,4 @@
-"""Results that earlier versions wrote, against a reading of them by docs/result-format.md alone."""
+"""Results that earlier versions wrote, against a reading of them by docs/internals/result-format.md alone."""
 import sqlite3
 from collections import Counter
 from contextlib import closing
