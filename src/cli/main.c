@@ -1,4 +1,4 @@
-/* Picks the command, runs it and turns its outcome into an exit status. docs/internals/architecture.md maps the rest.
+/* Picks the command, runs it and turns its outcome into an exit status. docs/internals/ maps the rest.
  */
 #include <stdio.h>
 
