@@ -130,7 +130,7 @@ int ct_vtl_view(CtVtlLine *line, GError **error)
     }
     if (line->values[CT_VTL_SYMBOL_FOLDER])
         ct_say("note: -sd has no effect: symbols and sources were stored in the result when it was recorded. "
-               "'clocktick help symbols' says where they are sought.");
+               "'clocktick help naming' says where they are sought.");
     const char *module = line->values[CT_VTL_MODULE];
     if (!module && line->view >= CT_VTL_HOT_FUNCTIONS && line->view <= CT_VTL_CODE)
         module = definition->values[CT_VTL_MODULE_OF_INTEREST];
