@@ -59,6 +59,7 @@ GThread *ct_thread_new(const char *name, GThreadFunc function, void *data, GErro
 
 void ct_thread_ask_for_low_latency(void)
 {
+    setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
     Scheduling scheduling = {0};
     if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) != 0)
         return;

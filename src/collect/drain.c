@@ -3,8 +3,9 @@
  * whatever caused a record of the first reading is in hand after the second, and everything up to the first
  * reading's newest time can be sorted and released, with no waiting.
  *
- * Memory is bounded in two steps. When the consumer falls far behind, samples give up their stack copy; if
- * that is not enough they are shed, and counted as lost. */
+ * Memory is bounded in two steps. When the consumer falls far behind, samples of time are thinned at random
+ * and the rest weigh more, and others give up their stack copy. If that is not enough they are shed, and
+ * counted as lost. */
 #include "collect/drain.h"
 
 #include <poll.h>
@@ -15,10 +16,12 @@
 #include "base/error.h"
 #include "base/order.h"
 #include "base/thread.h"
+#include "collect/limits.h"
 
 enum {
-    TRIM_BACKLOG = 128 * 1024 * 1024,
-    SHED_BACKLOG = 192 * 1024 * 1024,
+    LARGEST_BACKLOG = 192 * 1024 * 1024,
+    /* The last third of that has this many steps, and each halves the samples that are kept. */
+    THINNING_STEPS = 8,
     READ_INTERVAL_MS = 50,
     /* The holder must soon hear of a new thread, which may not last. */
     HURRIED_READ_INTERVAL_MS = 4,
@@ -45,6 +48,8 @@ struct CtDrain {
     GThread *thread;
     GAsyncQueue *batches;
     atomic_size_t backlog; /* bytes in records that have been read and not yet consumed */
+    size_t high_backlog;
+    size_t largest_backlog;
     atomic_uint_least64_t trimmed;
 
     /* The reading thread's. */
@@ -74,6 +79,30 @@ static void keep(CtDrain *drain, const CtRecord *record)
     drain->backlog += entry.size;
 }
 
+/* False if the sample is not to be kept. */
+static bool lighten(CtDrain *drain, CtStream *stream, CtRecordSample *sample)
+{
+    size_t backlog = drain->backlog;
+    if (backlog <= drain->high_backlog)
+        return true;
+    if (backlog >= drain->largest_backlog) {
+        stream->shed++;
+        return false;
+    }
+    if (stream->is_read_held) {
+        size_t step =
+            (backlog - drain->high_backlog) * THINNING_STEPS / (drain->largest_backlog - drain->high_backlog);
+        int one_in = 2 << step;
+        bool is_kept = g_random_int_range(0, one_in) == 0;
+        sample->period *= one_in;
+        stream->thinned += !is_kept;
+        return is_kept;
+    }
+    drain->trimmed += sample->stack_size > sizeof(uint64_t);
+    sample->stack_size = MIN(sample->stack_size, sizeof(uint64_t));
+    return true;
+}
+
 static void hold_record(const struct perf_event_header *header, void *data)
 {
     CtDrain *drain = data;
@@ -87,15 +116,8 @@ static void hold_record(const struct perf_event_header *header, void *data)
         drain->hurried_reads = HURRIED_READS;
     if (drain->holder)
         ct_holder_follow(drain->holder, &record);
-    if (record.kind == CT_RECORD_SAMPLE && drain->backlog > SHED_BACKLOG) {
-        tap->stream->shed++;
+    if (record.kind == CT_RECORD_SAMPLE && !lighten(drain, tap->stream, &record.sample))
         return;
-    }
-    if (record.kind == CT_RECORD_SAMPLE && drain->backlog > TRIM_BACKLOG &&
-        record.sample.stack_size > sizeof(uint64_t)) {
-        record.sample.stack_size = sizeof(uint64_t);
-        drain->trimmed++;
-    }
     keep(drain, &record);
     drain->newest = MAX(drain->newest, record.time);
 }
@@ -105,7 +127,7 @@ static void read_rings(CtDrain *drain)
     for (guint i = 0; i < drain->rings->len; i++)
         ct_ring_read(drain->rings->pdata[i], hold_record, drain);
     for (CtRecord *reading; drain->holder && (reading = ct_holder_take(drain->holder)); g_free(reading))
-        if (drain->backlog <= SHED_BACKLOG)
+        if (drain->backlog < drain->largest_backlog)
             keep(drain, reading);
 }
 
@@ -161,7 +183,10 @@ CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *inge
         return NULL;
     }
     CtDrain *drain = g_new(CtDrain, 1);
+    size_t largest_backlog = ct_limits_fit_memory(LARGEST_BACKLOG);
     *drain = (CtDrain){
+        .high_backlog = largest_backlog / 3 * 2,
+        .largest_backlog = largest_backlog,
         .taps = taps,
         .ingest = ingest,
         .holder = holder,

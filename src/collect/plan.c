@@ -17,8 +17,7 @@ enum {
     SHORTEST_TIMER_PERIOD = 10000, /* nanoseconds; the kernel lengthens a shorter one and does not say */
     TOP_WORD_SIZE = sizeof(uint64_t),
     BARE_SAMPLE_SIZE = 128,
-    GUESSED_RATE = 50000, /* samples a second of an event with a sample-after value */
-    RING_LAPS_PER_SECOND = 8,
+    GUESSED_RATE = 8000, /* samples a second of an event with a sample-after value */
     SMALLEST_RING = 256 * 1024,
     LARGEST_RING = 4 * 1024 * 1024,
     FEWEST_SAMPLES_IN_RING = 8,
@@ -196,7 +195,7 @@ size_t ct_plan_ring_size(const CtPlan *plan)
         else
             rate += ct_event_is_timer(attr) ? CT_NS_PER_SECOND / attr->sample_period + 1 : GUESSED_RATE;
     }
-    uint64_t size = rate * (BARE_SAMPLE_SIZE + plan->stack_size) / RING_LAPS_PER_SECOND;
+    uint64_t size = rate * (BARE_SAMPLE_SIZE + plan->stack_size); /* a second's worth */
     return CLAMP(size, SMALLEST_RING, LARGEST_RING);
 }
 

@@ -27,7 +27,8 @@ typedef struct {
     uint64_t lost;          /* by the ring's own account */
     uint64_t dropped;       /* by the hardware */
     uint64_t throttled;
-    atomic_uint_least64_t shed; /* by this process, because it had fallen too far behind */
+    atomic_uint_least64_t shed;    /* by this process, because it had fallen too far behind */
+    atomic_uint_least64_t thinned; /* likewise, but at random, and the others make up their weight */
 } CtStream;
 
 typedef struct {

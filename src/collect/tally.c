@@ -112,8 +112,8 @@ static void note_shortfall(const CtStream *stream, const CtEvent *event, const S
     if (!ct_event_is_timer(&stream->attr) || event->throttled > 0)
         return;
     double expected = (double)sum->total.running / event->period;
-    double share = stream->samples / expected;
-    double explained = (stream->samples + event->lost) / expected;
+    double share = (stream->samples + stream->thinned) / expected;
+    double explained = share + event->lost / expected;
     bool is_partial = stream->attr.exclude_kernel || stream->attr.exclude_user;
     if (expected < FEWEST_TO_JUDGE)
         return;
@@ -140,6 +140,11 @@ static void note_losses(const CtStream *stream, const CtEvent *event, GPtrArray 
             "and stored. Sample less often (-F, -c)%s.",
             grouped(event->lost).text, event->name, 100.0 * event->lost / (event->lost + stream->samples),
             stream->lost > 0 ? ", or allow larger buffers with 'ulimit -l'" : "");
+    if (stream->thinned > 0)
+        ct_notes_add(
+            notes,
+            "unwinding fell behind, so %s samples of '%s' were left out at random, and others weigh more.",
+            grouped(stream->thinned).text, event->name);
     if (event->throttled > 0)
         ct_notes_add(
             notes,

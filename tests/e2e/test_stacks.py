@@ -7,15 +7,18 @@ import itertools
 import math
 import os
 import platform
+import pty
 import random
 import re
 import resource
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CLOCKTICK, PROGRAMS, program, run, view
+from harness import BUILD, CLOCKTICK, PROGRAMS, is_sanitized, program, run, view
+from recording import MS, started, stored, totals
 
 CUT_SHORT = "[stack cut short]"
 
@@ -279,3 +282,32 @@ def test_no_frame_is_wrong_in_random_call_graphs():
         layers = [f"layer{layer}_{index}" for layer, index in enumerate(stack.path[-1].removeprefix("work_"))]
         assert stack.agrees_with("main", *layers, stack.path[-1])
     assert whole_share(stacks) >= 0.9
+
+
+def may_raise_priority():
+    return int(subprocess.check_output(["nice", "-n", "-40", "nice"], stderr=subprocess.DEVNULL)) == -20
+
+
+@pytest.mark.skipif(not may_raise_priority(), reason="it takes the right to raise a thread's priority")
+def test_a_thousand_busy_threads_keep_their_stacks():
+    stacks = record(program("stacks/many_threads.c", "-pthread"), 1000, 2, start_new_session=True)
+    assert whole_share(stacks) >= 0.99
+    assert stored("events")[0]["lost"] < 0.25 * sum(stack.samples for stack in stacks)
+
+
+@pytest.mark.skipif(is_sanitized(), reason="the sanitizers cannot run under a limit on memory")
+def test_a_stalled_recorder_thins_samples_of_time_and_keeps_their_total():
+    """A stopped terminal blocks the progress line, and with it unwinding. The limit keeps the backlog short."""
+    terminal, side = pty.openpty()
+    termios.tcflow(side, termios.TCOOFF)
+    command = ["record", "-g", "-e", "cpu-clock", "-F", 2000, "sh", "-c",
+               f"sleep 0.5; {program('stacks/two_callers.c', '-DTIME_SCALE=0.4')} 50000 50000; echo"]
+    with started("prlimit", "--data=200000000", CLOCKTICK, *command, stderr=side,
+                 env={**os.environ, "TERM": "xterm"}) as recorder:
+        os.close(side)
+        recorder.stdout.readline()
+        os.close(terminal)
+        assert recorder.wait(60) == 0
+    assert "left out at random" in " ".join(tree()["notes"])
+    assert sum(totals("cpu-clock").values()) == pytest.approx(1000 * MS, rel=0.3)
+    assert whole_share(stacks_of_result()) >= 0.95
