@@ -50,6 +50,13 @@ def test_threads_and_children_are_sampled_with_stacks(record):
     assert "main" in paths["early"] and "main" in paths["in_child"] and len(paths["in_thread"]) > 1
 
 
+def test_large_frames_are_read_whole(record):
+    shutil.copy(program("stacks/two_callers.c"), ".")
+    record("-g", "-F", 1000, "./two_callers", 50000, 50000)
+    paths = [row["path"] for row in view("report", "--tree")["rows"] if row["path"][-1].startswith("work_for_")]
+    assert sorted(path[-4:] for path in paths) == [["main", f"caller_{x}", "large", f"work_for_{x}"] for x in "ab"]
+
+
 def test_programs_that_are_executed_or_orphaned(record):
     record("sh", "-c", "(./work late 150 say 1 &) | cat; exec ./work early 150")
     found = totals("cpu-clock")

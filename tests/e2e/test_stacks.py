@@ -301,7 +301,7 @@ def test_a_stalled_recorder_thins_samples_of_time_and_keeps_their_total():
     terminal, side = pty.openpty()
     termios.tcflow(side, termios.TCOOFF)
     command = ["record", "-g", "-e", "cpu-clock", "-F", 2000, "sh", "-c",
-               f"sleep 0.5; {program('stacks/two_callers.c', '-DTIME_SCALE=0.4')} 50000 50000; echo"]
+               f"sleep 0.5; {program('stacks/recursion.c', '-DTIME_SCALE=0.4')} steady; echo"]
     with started("prlimit", "--data=200000000", CLOCKTICK, *command, stderr=side,
                  env={**os.environ, "TERM": "xterm"}) as recorder:
         os.close(side)
