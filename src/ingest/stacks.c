@@ -5,6 +5,10 @@
 
 G_STATIC_ASSERT((int)CT_UNWIND_REGISTER_COUNT == (int)CT_RAW_REGISTER_COUNT);
 
+enum {
+    THREAD_START_DEPTH = 3, /* a thread's own function comes after clone and start_thread */
+};
+
 struct CtStacks {
     CtWriter *writer;
     CtLocations *locations;
@@ -107,6 +111,19 @@ static CtStackEnd unwind_copy(CtStacks *stacks, CtSpace *space, const CtRawSampl
     return end;
 }
 
+static const void *function_at(const CtSite *site)
+{
+    return site->routine ? (void *)site->routine : (void *)site->place.image;
+}
+
+static const void *thread_start(CtStacks *stacks, CtSpace *space, const CtRawWalk *walk)
+{
+    if (walk->end != CT_STACK_COMPLETE || walk->length < THREAD_START_DEPTH)
+        return NULL;
+    const CtSite *site = site_at(stacks, space, walk->callers[walk->length - THREAD_START_DEPTH]);
+    return site ? function_at(site) : NULL;
+}
+
 /* Sets `function` if it gets as far as the sample's own frame. */
 static CtStackEnd unwind_user(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
                               const void **function)
@@ -125,7 +142,7 @@ static CtStackEnd unwind_user(CtStacks *stacks, CtSpace *space, const CtRawSampl
     bool has_stack_pointer = registers->known >> ct_unwinder_arch(stacks->unwinder)->stack_pointer & 1;
     if (!site || !has_stack_pointer || !registers_match(stacks, space, sample, site))
         return CT_STACK_NOT_CAPTURED;
-    *function = site->routine ? (void *)site->routine : (void *)site->place.image;
+    *function = function_at(site);
     if (sample->in_kernel)
         add_site(stacks, site);
     return sample->walk.end ? follow_walk(stacks, space, &sample->walk)
@@ -141,6 +158,7 @@ static CtUnwound unwind(CtStacks *stacks, CtSpace *space, const CtRawSample *sam
         add_location(stacks, ct_locations_kernel(stacks->locations, sample->kernel_chain[i] - 1));
     CtUnwound unwound = {
         .measurement = *measurement,
+        .pid = sample->pid,
         .tid = sample->tid,
         .path = stacks->path,
         .in_kernel = sample->in_kernel,
@@ -159,8 +177,10 @@ bool ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
         ct_waiting_add_sample(stacks->waiting, &unwound);
         return true;
     }
-    if (sample->walk.end && unwound.function)
+    if (sample->walk.end && unwound.function) {
+        unwound.start = thread_start(stacks, space, &sample->walk);
         ct_waiting_add_reading(stacks->waiting, &unwound);
+    }
     if (sample->is_reading)
         return false;
     unwound.measurement.stack =

@@ -3,7 +3,10 @@
  *
  * Only a reading of the same thread in the same function will do. So each function's total is the sampler's
  * own, and the readings, which fall at random, divide it among lines and callers. A reading takes the samples
- * since the one before it: taking the nearest in time would favour callers that run for long at a stretch. */
+ * since the one before it: taking the nearest in time would favour callers that run for long at a stretch.
+ *
+ * The more threads there are, the less often each is read. So a function in which a thread was never found
+ * takes a reading of its team: the threads of its process that started in the same function. */
 #include "ingest/stacks_waiting.h"
 
 enum {
@@ -25,14 +28,22 @@ typedef struct {
 } Function;
 
 typedef struct {
+    int32_t pid;
+    const void *start;
+    unsigned members;
+    GHashTable *functions; /* with readings and no samples */
+} Team;
+
+typedef struct {
     GHashTable *functions;
-    bool has_been_read;
+    Team *team; /* NULL until it has been read */
 } Thread;
 
 struct CtWaiting {
     CtWriter *writer;
     CtFrames *frames;
     GHashTable *threads; /* by tid */
+    GHashTable *teams;   /* a set */
 };
 
 static void clear_unwound(CtUnwound *unwound)
@@ -65,16 +76,37 @@ static void free_thread(void *data)
     g_free(thread);
 }
 
+static guint hash_team(const void *key)
+{
+    const Team *team = key;
+    return team->pid ^ g_direct_hash(team->start);
+}
+
+static gboolean same_team(const void *left, const void *right)
+{
+    const Team *a = left, *b = right;
+    return a->pid == b->pid && a->start == b->start;
+}
+
+static void free_team(void *data)
+{
+    Team *team = data;
+    g_hash_table_unref(team->functions);
+    g_free(team);
+}
+
 CtWaiting *ct_waiting_new(CtWriter *writer, CtFrames *frames)
 {
     CtWaiting *waiting = g_new(CtWaiting, 1);
-    *waiting = (CtWaiting){writer, frames, g_hash_table_new_full(NULL, NULL, NULL, free_thread)};
+    *waiting = (CtWaiting){writer, frames, g_hash_table_new_full(NULL, NULL, NULL, free_thread),
+                           g_hash_table_new_full(hash_team, same_team, free_team, NULL)};
     return waiting;
 }
 
 void ct_waiting_free(CtWaiting *waiting)
 {
     g_hash_table_unref(waiting->threads);
+    g_hash_table_unref(waiting->teams);
     g_free(waiting);
 }
 
@@ -89,13 +121,26 @@ static Thread *thread_of(CtWaiting *waiting, int32_t tid)
     return thread;
 }
 
-static Function *function_of(Thread *thread, const void *key)
+static Team *join_team(CtWaiting *waiting, const CtUnwound *reading)
 {
-    Function *function = g_hash_table_lookup(thread->functions, key);
+    Team key = {reading->pid, reading->start};
+    Team *team = g_hash_table_lookup(waiting->teams, &key);
+    if (!team) {
+        team = g_memdup2(&key, sizeof key);
+        team->functions = g_hash_table_new_full(NULL, NULL, NULL, free_function);
+        g_hash_table_add(waiting->teams, team);
+    }
+    team->members++;
+    return team;
+}
+
+static Function *function_of(GHashTable *functions, const void *key)
+{
+    Function *function = g_hash_table_lookup(functions, key);
     if (!function) {
         function = g_new(Function, 1);
         *function = (Function){g_array_new(false, false, sizeof(Sample))};
-        g_hash_table_insert(thread->functions, (void *)key, function);
+        g_hash_table_insert(functions, (void *)key, function);
     }
     return function;
 }
@@ -134,31 +179,40 @@ static CtMeasurement replace_user_part(CtWaiting *waiting, const CtUnwound *samp
     return measurement;
 }
 
-/* Writes the samples that the reading stands for if they have sat out `wait` flushes, and the others, cut
- * short, if they have sat out `longest_wait`. */
-static void release(CtWaiting *waiting, Function *function, unsigned wait, unsigned longest_wait)
+/* With the reading of `source` if there is one that stands for it, or else cut short. */
+static void write_sample(CtWaiting *waiting, CtUnwound *sample, Function *source)
+{
+    if (source && stands_for(&source->reading, sample))
+        sample->measurement = replace_user_part(waiting, sample, source);
+    else
+        stack_of(waiting, sample);
+    ct_writer_add_measurement(waiting->writer, &sample->measurement);
+    clear_unwound(sample);
+}
+
+/* Writes the samples that the reading stands for if they have sat out `wait` flushes, and the others if they
+ * have sat out `longest_wait`. */
+static void release(CtWaiting *waiting, const Team *team, Function *function, unsigned wait,
+                    unsigned longest_wait)
 {
     guint kept = 0;
     for (guint i = 0; i < function->samples->len; i++) {
         Sample *sample = &g_array_index(function->samples, Sample, i);
-        bool is_replaced = stands_for(&function->reading, &sample->unwound);
-        if (sample->flushes < (is_replaced ? wait : longest_wait)) {
+        bool has_own = stands_for(&function->reading, &sample->unwound);
+        if (sample->flushes < (has_own ? wait : longest_wait))
             g_array_index(function->samples, Sample, kept++) = *sample;
-            continue;
-        }
-        if (!is_replaced)
-            stack_of(waiting, &sample->unwound);
-        CtMeasurement measurement = is_replaced ? replace_user_part(waiting, &sample->unwound, function)
-                                                : sample->unwound.measurement;
-        ct_writer_add_measurement(waiting->writer, &measurement);
-        clear_unwound(&sample->unwound);
+        else if (has_own || !team)
+            write_sample(waiting, &sample->unwound, function);
+        else
+            write_sample(waiting, &sample->unwound,
+                         g_hash_table_lookup(team->functions, sample->unwound.function));
     }
     g_array_set_size(function->samples, kept);
 }
 
 void ct_waiting_add_sample(CtWaiting *waiting, const CtUnwound *sample)
 {
-    Function *function = function_of(thread_of(waiting, sample->tid), sample->function);
+    Function *function = function_of(thread_of(waiting, sample->tid)->functions, sample->function);
     g_array_append_vals(function->samples, &(Sample){copy_unwound(sample)}, 1);
 }
 
@@ -170,27 +224,35 @@ static bool is_of_use(const Function *function, const CtUnwound *reading)
     return reading->bytes >= function->reading.bytes;
 }
 
-void ct_waiting_add_reading(CtWaiting *waiting, const CtUnwound *reading)
+static void keep_reading(Function *function, const CtUnwound *reading)
 {
-    Thread *thread = thread_of(waiting, reading->tid);
-    thread->has_been_read = true;
-    Function *function = function_of(thread, reading->function);
-    if (!is_of_use(function, reading))
-        return;
     clear_unwound(&function->reading);
     function->reading = copy_unwound(reading);
     function->uses = 0;
-    release(waiting, function, 0, UINT_MAX);
+}
+
+void ct_waiting_add_reading(CtWaiting *waiting, const CtUnwound *reading)
+{
+    Thread *thread = thread_of(waiting, reading->tid);
+    if (!thread->team)
+        thread->team = join_team(waiting, reading);
+    Function *function = function_of(thread->functions, reading->function);
+    if (!is_of_use(function, reading))
+        return;
+    keep_reading(function, reading);
+    release(waiting, NULL, function, 0, UINT_MAX);
+    if (reading->start && reading->start == thread->team->start)
+        keep_reading(function_of(thread->team->functions, reading->function), reading);
 }
 
 static void flush_thread(CtWaiting *waiting, const Thread *thread, bool last)
 {
     unsigned wait = last ? 0 : USUAL_WAIT;
-    unsigned longest_wait = thread->has_been_read && !last ? WAIT_FOR_FIRST_READING : wait;
+    unsigned longest_wait = thread->team && !last ? WAIT_FOR_FIRST_READING : wait;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, thread->functions);
     for (Function *function; g_hash_table_iter_next(&iterator, NULL, (void **)&function);) {
-        release(waiting, function, wait, longest_wait);
+        release(waiting, thread->team, function, wait, longest_wait);
         for (guint i = 0; i < function->samples->len; i++)
             g_array_index(function->samples, Sample, i).flushes++;
     }
@@ -207,7 +269,10 @@ void ct_waiting_flush(CtWaiting *waiting, bool last)
 void ct_waiting_forget(CtWaiting *waiting, int32_t tid)
 {
     const Thread *thread = g_hash_table_lookup(waiting->threads, GINT_TO_POINTER(tid));
-    if (thread)
-        flush_thread(waiting, thread, true);
+    if (!thread)
+        return;
+    flush_thread(waiting, thread, true);
+    if (thread->team && --thread->team->members == 0)
+        g_hash_table_remove(waiting->teams, thread->team);
     g_hash_table_remove(waiting->threads, GINT_TO_POINTER(tid));
 }

@@ -9,7 +9,8 @@ typedef struct CtWaiting CtWaiting;
 /* A sample or a reading, unwound as far as it goes. */
 typedef struct {
     CtMeasurement measurement; /* all but its stack */
-    int32_t tid;
+    int32_t pid, tid;
+    const void *start;    /* in a whole reading, stands for the function that the thread was started in */
     const void *function; /* stands for the user function that was running */
     GArray *path;         /* of CtId: the callers, innermost first */
     bool in_kernel;
