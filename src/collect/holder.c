@@ -1,5 +1,5 @@
-/* One thread is held at a time, and between holds nothing is traced. All of them share the budgets, since
- * threads that wait for one another are all delayed by each hold. */
+/* Between holds nothing is traced. Only one thread is seized at a time: seizing a second waits for any exec
+ * in its process, which in turn waits for the tracer to see the end of the first. */
 #include "collect/holder.h"
 
 #include <errno.h>
@@ -8,12 +8,12 @@
 #include "base/clock.h"
 #include "base/notes.h"
 #include "base/thread.h"
+#include "collect/hold_schedule.h"
 #include "collect/maps.h"
 #include "collect/stack_reader.h"
 #include "collect/tracee.h"
 
 enum {
-    PERIODS_PER_REQUEST = 500, /* so a thread is held for as long as one in this many of its samples is cut */
     /* A thread's first samples are looked at here, each time that their number doubles. */
     FIRST_LOOK_AT_SHORT_COPY = 8,
     LAST_LOOK = 512,
@@ -22,22 +22,7 @@ enum {
 };
 
 static const uint64_t USUAL_PERIOD = CT_NS_PER_MS;
-static const uint64_t LONGEST_REQUEST = 60 * CT_NS_PER_SECOND;
-static const double JITTER = 0.5; /* keeps out of step with a periodic program */
-
-/* Limits something to a share of the time. */
-typedef struct {
-    unsigned interval_per_cost;
-    uint64_t saved;   /* how much unused time counts, which lets a brief program be read often enough */
-    uint64_t paid_at; /* when the costs so far will be within the share */
-} Budget;
-
-/* This thread's CPU time in a hold, which is about what the held one loses. */
-static const Budget WORK_BUDGET = {50, CT_NS_PER_SECOND / 2};
-
-/* No debugger can attach to a seized thread. On an overloaded machine it waits long for the CPU to stop on.
- */
-static const Budget SEIZURE_BUDGET = {10, 10 * CT_NS_PER_SECOND};
+static const uint64_t LONGEST_SPIN = 100 * CT_NS_PER_US;
 
 typedef struct {
     enum {
@@ -50,15 +35,8 @@ typedef struct {
     CtRecord *sample; /* to look at */
 } Message;
 
-typedef struct {
-    pid_t pid, tid;
-    uint64_t until;
-    unsigned refusals; /* in a row */
-} Wanted;
-
 struct CtHolder {
     pid_t launched;
-    uint64_t period;
     size_t copy_size;
     int64_t clock_offset;
     GThread *thread;
@@ -71,9 +49,7 @@ struct CtHolder {
     /* The holding thread's. */
     CtMaps *maps;
     CtStackReader *reader;
-    GHashTable *wanted; /* by tid */
-    GQueue turns;       /* the same, in order */
-    Budget work, seizure;
+    CtHoldSchedule *schedule;
     bool is_over;
 };
 
@@ -93,21 +69,6 @@ bool ct_holder_choose_streams(CtPlan *plan, const CtTarget *target)
     return has_any;
 }
 
-static void want(CtHolder *holder, pid_t pid, pid_t tid)
-{
-    Wanted *thread = g_hash_table_lookup(holder->wanted, GINT_TO_POINTER(tid));
-    if (!thread) {
-        thread = g_new0(Wanted, 1);
-        g_hash_table_insert(holder->wanted, GINT_TO_POINTER(tid), thread);
-        g_queue_push_head(&holder->turns, thread);
-    }
-    uint64_t now = ct_perf_now();
-    thread->pid = pid;
-    thread->tid = tid;
-    thread->until =
-        MIN(MAX(thread->until, now) + PERIODS_PER_REQUEST * holder->period, now + LONGEST_REQUEST);
-}
-
 /* Brings the reader up to date with a thread's process. False if the thread is not in a program. */
 static bool cover(CtHolder *holder, pid_t pid, pid_t tid, uint64_t address, CtTaskStat *stat)
 {
@@ -120,18 +81,16 @@ static bool cover(CtHolder *holder, pid_t pid, pid_t tid, uint64_t address, CtTa
 static void look(CtHolder *holder, const CtRecord *sample)
 {
     CtTaskStat stat;
-    if (!g_hash_table_contains(holder->wanted, GINT_TO_POINTER(sample->tid)) &&
+    if (!ct_hold_schedule_has(holder->schedule, sample->tid) &&
         cover(holder, sample->pid, sample->tid, sample->sample.in_kernel ? 0 : sample->sample.address,
               &stat) &&
         ct_stack_reader_is_cut(holder->reader, sample))
-        want(holder, sample->pid, sample->tid);
+        ct_hold_schedule_add(holder->schedule, sample->pid, sample->tid);
 }
 
 static void forget(CtHolder *holder, pid_t pid, pid_t tid)
 {
-    Wanted *thread = g_hash_table_lookup(holder->wanted, GINT_TO_POINTER(tid));
-    if (thread)
-        thread->until = 0;
+    ct_hold_schedule_remove(holder->schedule, tid);
     if (tid == pid && ct_maps_forget(holder->maps, pid))
         ct_stack_reader_follow(holder->reader, &(CtRecord){.kind = CT_RECORD_EXIT, .pid = pid, .tid = tid});
 }
@@ -141,7 +100,7 @@ static void obey(CtHolder *holder, const Message *message)
     if (message->kind == LOOK)
         look(holder, message->sample);
     else if (message->kind == REQUEST)
-        want(holder, message->pid, message->tid);
+        ct_hold_schedule_add(holder->schedule, message->pid, message->tid);
     else if (message->kind == FORGET)
         forget(holder, message->pid, message->tid);
     else
@@ -150,11 +109,15 @@ static void obey(CtHolder *holder, const Message *message)
 
 /* False if the thread ended instead. A stop is only looked at: a signal that it holds is then delivered even
  * if this process dies. The command's exit is left for its parent to see. */
-static bool await_stop(CtHolder *holder, CtTracee *tracee)
+static bool await_stop(CtHolder *holder, uint64_t spin_until, CtTracee *tracee)
 {
     siginfo_t change = {0};
-    if (TEMP_FAILURE_RETRY(waitid(P_ALL, 0, &change, WEXITED | WSTOPPED | WNOWAIT | TRACEES)) != 0)
-        return false;
+    while (!change.si_pid) {
+        int patience = ct_perf_now() < spin_until ? WNOHANG : 0;
+        if (waitid(P_ALL, 0, &change, WEXITED | WSTOPPED | WNOWAIT | TRACEES | patience) != 0 &&
+            errno != EINTR)
+            return false;
+    }
     *tracee = ct_tracee_of(&change);
     if (change.si_code == CLD_TRAPPED)
         return true;
@@ -178,7 +141,7 @@ static bool read_held(CtHolder *holder, CtTracee *tracee, uint64_t values[CT_RAW
 }
 
 /* Returns where the thread was, or 0. */
-static uint64_t hold(CtHolder *holder, Wanted *thread)
+static uint64_t hold(CtHolder *holder, CtWantedThread *thread)
 {
     if (!ct_tracee_seize(thread->pid, thread->tid)) {
         if (errno != ESRCH && ++thread->refusals == REFUSALS_TO_TELL)
@@ -189,8 +152,10 @@ static uint64_t hold(CtHolder *holder, Wanted *thread)
     uint64_t values[CT_RAW_REGISTER_COUNT];
     CtRecord reading = {.kind = CT_RECORD_SAMPLE, .pid = thread->pid, .tid = thread->tid, .cpu = -1};
     bool is_read = false;
+    /* If this thread slept, the other would stay stopped until it had a CPU again. */
+    uint64_t spin_until = thread->is_on_own_cpu ? 0 : ct_perf_now() + LONGEST_SPIN;
     /* One that is killed while it is held cannot be let go, and has its end to report. */
-    for (CtTracee tracee; await_stop(holder, &tracee);) {
+    for (CtTracee tracee; await_stop(holder, spin_until, &tracee);) {
         is_read = read_held(holder, &tracee, values, &reading);
         if (ct_tracee_release(&tracee))
             break;
@@ -198,15 +163,9 @@ static uint64_t hold(CtHolder *holder, Wanted *thread)
     if (is_read) {
         g_async_queue_push(holder->readings, ct_record_copy(&reading, &(size_t){0}));
         if (reading.sample.walk.reach > holder->copy_size) /* ingest may be too far behind to ask */
-            want(holder, thread->pid, thread->tid);
+            ct_hold_schedule_add(holder->schedule, thread->pid, thread->tid);
     }
     return reading.sample.address;
-}
-
-static void charge(Budget *budget, uint64_t cost)
-{
-    uint64_t now = ct_perf_now();
-    budget->paid_at = MAX(budget->paid_at, now - MIN(now, budget->saved)) + cost * budget->interval_per_cost;
 }
 
 /* A 32-bit program's calls cannot be mended, and a setuid one shows no stack. */
@@ -217,30 +176,15 @@ static bool is_fit_to_hold(const CtTaskStat *stat)
 
 static void take_turn(CtHolder *holder)
 {
-    Wanted *thread = g_queue_pop_head(&holder->turns);
+    CtWantedThread *thread = ct_hold_schedule_start_turn(holder->schedule);
     CtTaskStat stat;
-    uint64_t start = ct_perf_now(), work_before = ct_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (start > thread->until || !ct_task_stat(thread->pid, thread->tid, &stat)) {
-        g_hash_table_remove(holder->wanted, GINT_TO_POINTER(thread->tid));
-        return;
-    }
-    g_queue_push_tail(&holder->turns, thread);
-    uint64_t address = is_fit_to_hold(&stat) ? hold(holder, thread) : 0;
-    charge(&holder->work, ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - work_before);
-    charge(&holder->seizure, ct_perf_now() - start);
+    bool is_fit = thread && ct_task_stat(thread->pid, thread->tid, &stat) && is_fit_to_hold(&stat);
+    uint64_t address = is_fit ? hold(holder, thread) : 0;
+    ct_hold_schedule_end_turn(holder->schedule);
     /* None of this delays the program. */
     if (address && cover(holder, thread->pid, thread->tid, address, &stat))
         ct_maps_refresh(holder->maps, thread->pid, thread->tid);
     ct_stack_reader_catch_up(holder->reader);
-}
-
-static uint64_t next_turn_at(const CtHolder *holder)
-{
-    uint64_t now = ct_perf_now();
-    uint64_t paid_at = MAX(holder->work.paid_at, holder->seizure.paid_at);
-    uint64_t interval = holder->period / 2 / MAX(1, holder->turns.length);
-    interval = MAX(interval, paid_at - MIN(paid_at, now));
-    return now + (uint64_t)((double)interval * g_random_double_range(1 - JITTER, 1 + JITTER));
 }
 
 static void free_message(void *data)
@@ -254,18 +198,16 @@ static void *run(void *data)
 {
     CtHolder *holder = data;
     ct_thread_ask_for_low_latency(); /* a thread that has stopped waits for this one */
-    for (uint64_t due = 0; !holder->is_over;) {
-        uint64_t now = ct_perf_now();
-        Message *message =
-            holder->turns.length == 0
-                ? g_async_queue_pop(holder->messages)
-                : g_async_queue_timeout_pop(holder->messages, (due - MIN(due, now)) / CT_NS_PER_US);
+    while (!holder->is_over) {
+        uint64_t wait;
+        Message *message = ct_hold_schedule_next_turn(holder->schedule, &wait)
+                               ? g_async_queue_timeout_pop(holder->messages, wait / CT_NS_PER_US)
+                               : g_async_queue_pop(holder->messages);
         if (message) {
             obey(holder, message);
             free_message(message);
         } else {
             take_turn(holder);
-            due = next_turn_at(holder);
         }
     }
     return NULL;
@@ -287,13 +229,12 @@ static uint64_t period_of(const CtPlan *plan)
                                             : USUAL_PERIOD;
 }
 
-CtHolder *ct_holder_new(const CtPlan *plan, pid_t launched, GError **error)
+CtHolder *ct_holder_new(const CtPlan *plan, const CtRings *rings, pid_t launched, GError **error)
 {
     CtHolder *holder = g_new(CtHolder, 1);
     CtStackReader *reader = ct_stack_reader_new();
     *holder = (CtHolder){
         .launched = launched,
-        .period = period_of(plan),
         .copy_size = plan->stack_size,
         .clock_offset = ct_perf_clock_offset(),
         .messages = g_async_queue_new_full(free_message),
@@ -301,9 +242,7 @@ CtHolder *ct_holder_new(const CtPlan *plan, pid_t launched, GError **error)
         .sample_counts = g_hash_table_new(NULL, NULL),
         .maps = ct_maps_new(follow_maps, reader),
         .reader = reader,
-        .work = WORK_BUDGET,
-        .seizure = SEIZURE_BUDGET,
-        .wanted = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .schedule = ct_hold_schedule_new(rings, period_of(plan)),
     };
     holder->thread = ct_thread_new("clocktick-hold", run, holder, error);
     if (!holder->thread)
@@ -315,8 +254,7 @@ void ct_holder_free(CtHolder *holder)
 {
     ct_holder_stop(holder);
     g_clear_pointer(&holder->thread, g_thread_join);
-    g_queue_clear(&holder->turns);
-    g_hash_table_unref(holder->wanted);
+    ct_hold_schedule_free(holder->schedule);
     ct_maps_free(holder->maps);
     ct_stack_reader_free(holder->reader);
     g_hash_table_unref(holder->sample_counts);

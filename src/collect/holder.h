@@ -4,6 +4,7 @@
 
 #include "collect/plan.h"
 #include "collect/records.h"
+#include "collect/rings.h"
 #include "collect/target.h"
 
 typedef struct CtHolder CtHolder;
@@ -12,8 +13,8 @@ typedef struct CtHolder CtHolder;
  * thread's running time. False if there are none, or the target is whatever runs on some CPUs. */
 bool ct_holder_choose_streams(CtPlan *plan, const CtTarget *target);
 
-/* `launched` is the command's process, or 0. */
-CtHolder *ct_holder_new(const CtPlan *plan, pid_t launched, GError **error);
+/* `launched` is the command's process, or 0. `rings` must outlive it. */
+CtHolder *ct_holder_new(const CtPlan *plan, const CtRings *rings, pid_t launched, GError **error);
 void ct_holder_free(CtHolder *holder);
 
 /* Shows it the kernel's records, so that it can start before ingest has come to them. One thread may call. */

@@ -9,7 +9,7 @@ sources += files(
   'fallback.c',
   'feed.c',
   'fit.c',
-  'holder.c',
+  'hold_schedule.c', 'holder.c',
   'launch.c',
   'limits.c',
   'meters.c',

@@ -3,6 +3,7 @@
 #include "collect/ring.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,7 +14,16 @@ struct CtRing {
     size_t mapped_size;
     const uint8_t *data;
     size_t size;
+    atomic_uint_least64_t last_read; /* where the last record that was read starts */
 };
+
+/* How every sample starts, given the fields that a plan asks for. */
+typedef struct {
+    struct perf_event_header header;
+    uint64_t id, address;
+    uint32_t pid, tid;
+    uint64_t time;
+} SampleStart;
 
 CtRing *ct_ring_new(int cpu, size_t size, size_t wake_after)
 {
@@ -77,7 +87,31 @@ void ct_ring_read(CtRing *ring, CtRingVisitor *visit, void *data)
             visit_wrapped(ring, offset, size, visit, data);
         else
             visit(header, data);
+        atomic_store_explicit(&ring->last_read, tail, memory_order_relaxed);
         tail += size;
         __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
     }
+}
+
+static void copy_out(const CtRing *ring, uint64_t position, void *bytes, size_t size)
+{
+    size_t offset = position & (ring->size - 1);
+    size_t first_part = MIN(size, ring->size - offset);
+    memcpy(bytes, ring->data + offset, first_part);
+    memcpy((uint8_t *)bytes + first_part, ring->data, size - first_part);
+}
+
+CtSighting ct_ring_newest_sample(const CtRing *ring)
+{
+    uint64_t position = ring->last_read;
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    CtSighting newest = {0};
+    for (SampleStart start; position < head; position += start.header.size) {
+        copy_out(ring, position, &start, sizeof start);
+        if (start.header.size < sizeof start.header)
+            break;
+        if (start.header.type == PERF_RECORD_SAMPLE)
+            newest = (CtSighting){start.tid, start.time};
+    }
+    return newest;
 }

@@ -20,3 +20,11 @@ typedef void CtRingVisitor(const struct perf_event_header *record, void *data);
 
 /* Takes out every record that is there now. */
 void ct_ring_read(CtRing *ring, CtRingVisitor *visit, void *data);
+
+typedef struct {
+    pid_t tid; /* 0 if there is no sample */
+    uint64_t time;
+} CtSighting;
+
+/* Any thread may call, even during a read. It is only a hint: the kernel may be writing over that record. */
+CtSighting ct_ring_newest_sample(const CtRing *ring);

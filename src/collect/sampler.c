@@ -70,7 +70,7 @@ CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
         ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_PROTECTED);
     ct_tally_add_events(plan, parts->writer, parts->run);
     if (ct_holder_choose_streams(plan, parts->target) &&
-        !(sampler->holder = ct_holder_new(plan, parts->launched, error)))
+        !(sampler->holder = ct_holder_new(plan, sampler->rings, parts->launched, error)))
         return NULL;
     sampler->drain = ct_drain_start(sampler->rings, sampler->taps, parts->ingest, sampler->holder, error);
     if (!sampler->drain)

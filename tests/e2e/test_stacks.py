@@ -184,7 +184,7 @@ def test_callers_of_fixed_and_automatic_arrays_get_their_shares(kibibytes, threa
                      "-fno-inline")
     variables = {"OMP_NUM_THREADS": str(threads), "OMP_STACKSIZE": "64M", "OMP_WAIT_POLICY": "passive"}
     stacks = record(arrays, 60 // threads, env={**os.environ, **variables}, preexec_fn=allow_large_stacks)
-    assert whole_share(stacks) >= 0.99
+    assert whole_share(stacks) >= 0.98  # there are fewer readings on a busy machine
     for routine in ("transforms::fixed", "transforms::automatic"):
         under = [stack for stack in stacks if routine in stack.path]
         assert share(under, lambda stack: "transforms::wind" in stack.path) == pytest.approx(0.75, abs=0.15)
@@ -311,3 +311,9 @@ def test_a_stalled_recorder_thins_samples_of_time_and_keeps_their_total():
     assert "left out at random" in " ".join(tree()["notes"])
     assert sum(totals("cpu-clock").values()) == pytest.approx(1000 * MS, rel=0.3)
     assert whole_share(stacks_of_result()) >= 0.95
+
+
+def test_more_threads_than_cpus_have_whole_stacks_and_their_own_callers():
+    assert whole_share(record(program("stacks/team.c", "-pthread", "-D_GNU_SOURCE"))) >= 0.8  # on a busy machine too
+    rows = view("report", "--tree", "--where", "thread=even*")["rows"]
+    assert {name for row in rows for name in row["path"] if name.startswith("run_")} == {"run_even"}

@@ -1,4 +1,4 @@
-/* Two kinds of thread, six of each, spread their time over sixteen functions under a large frame. */
+/* Two kinds of thread, four of each, spread their time over sixteen functions under a large frame. */
 #include <pthread.h>
 
 #include "work.h"
@@ -9,7 +9,7 @@
 #define CALL(name) work_##name(20000);
 
 enum {
-    THREADS = 12,
+    THREADS = 8,
 };
 
 EACH(DEFINE)
