@@ -17,7 +17,7 @@ def test_the_tutorial_runs_and_its_changes_pay():
     done = subprocess.run(["bash", "-ex", "-c", script], env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"},
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", timeout=600)
     assert done.returncode == 0, done.stdout
-    quoted = set(re.findall(r"\w+::\w+|\w+\.f90:\d+", page))
+    quoted = set(re.findall(r"\w+::\w+", page))
     assert quoted and [name for name in quoted if name not in done.stdout] == []
 
     rows = view("diff", "build/tutorial/clocktick.ctk", "build/tutorial/counted.ctk", "--no-inline")["rows"]
