@@ -174,7 +174,7 @@ def test_top_down_from_known_counts():
 
 def documented_coverage():
     page = (ROOT / "docs/internals/event-tables.md").read_text()
-    rows = re.findall(r"(?m)^\| `([\w-]+)`[^|]*((?:\| (?:yes|part|-) ){10})\|$", page)
+    rows = re.findall(r"(?m)^\| `([\w-]+)`[^|]*((?:\| (?:yes|part|-) )+)\|$", page)
     assert len(rows) > 10
     return [(cpu, cells.replace("|", "").split()) for cpu, cells in rows]
 
