@@ -64,7 +64,7 @@ void ct_builtin_collect_metrics(GKeyFile *metrics, const char *family, GPtrArray
     }
 }
 
-void ct_builtin_collect_events(const char *group, const char *family, GPtrArray *entries)
+static void collect_group(const char *group, const char *pmu, const char *family, GPtrArray *entries)
 {
     g_autoptr(GKeyFile) file = ct_data_load(ct_data_events);
     g_auto(GStrv) names = g_key_file_get_keys(file, group, NULL, NULL);
@@ -76,7 +76,7 @@ void ct_builtin_collect_events(const char *group, const char *family, GPtrArray 
         g_autofree char *terms = g_strconcat("config=", fields[FIELD_CODE], NULL);
         CtEntry entry = {
             .name = *name,
-            .pmu = "cpu",
+            .pmu = pmu,
             .definition = terms,
             .description = fields[FIELD_DESCRIPTION],
             .counters = fields[FIELD_COUNTERS],
@@ -84,6 +84,15 @@ void ct_builtin_collect_events(const char *group, const char *family, GPtrArray 
             .precision = *fields[FIELD_PRECISE] ? CT_PRECISION_ALWAYS : CT_PRECISION_NONE,
         };
         ct_entries_add(entries, &entry);
+    }
+}
+
+void ct_builtin_collect_events(const char *groups, const char *family, GPtrArray *entries)
+{
+    g_auto(GStrv) words = g_strsplit(groups, " ", -1);
+    for (char **word = words; *word; word++) {
+        g_auto(GStrv) parts = g_strsplit(*word, "/", 2);
+        collect_group(parts[1] ?: parts[0], parts[1] ? parts[0] : "cpu", family, entries);
     }
 }
 

@@ -11,8 +11,8 @@ void ct_builtin_collect_generic(const char *family, GPtrArray *entries);
 /* The metrics of data/metrics.ini, which `metrics` is. */
 void ct_builtin_collect_metrics(GKeyFile *metrics, const char *family, GPtrArray *entries);
 
-/* A group of data/events.ini. */
-void ct_builtin_collect_events(const char *group, const char *family, GPtrArray *entries);
+/* Groups of data/events.ini, as data/cpus.ini lists them. */
+void ct_builtin_collect_events(const char *groups, const char *family, GPtrArray *entries);
 
 /* This machine's own: the named events of `pmus`, which holds CtPmu, and the tracepoints. */
 void ct_builtin_collect_local(const GPtrArray *pmus, const char *family, GPtrArray *entries);

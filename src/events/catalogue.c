@@ -129,6 +129,10 @@ char *ct_catalogue_gap(CtCatalogue *catalogue, const CtModel *model)
             model->title);
     if (!*model->table || model->is_imported)
         return NULL;
+    if (ct_store_uses(catalogue->store)->len > 0)
+        return g_strdup_printf("The imported tables lack %s. A newer kernel's source may have more of its "
+                               "events: clocktick events --import PATH",
+                               model->title);
     return g_strdup_printf("%s has %s in the Linux kernel's tables. To import them, run " CT_IMPORT_COMMANDS
                            " or give --import a tarball from kernel.org.",
                            model->title,
@@ -164,12 +168,25 @@ static void correct_entry(const CtCatalogue *catalogue, const CtModel *model, co
     }
 }
 
+static CtPrecision precision_of(const CtCatalogue *catalogue, const CtModel *model, const CtEntry *entry)
+{
+    GKeyFile *file = catalogue->layouts;
+    if (entry->is_metric || !ct_entry_is_core(entry))
+        return entry->precision;
+    if (ct_data_lists(file, "precise", "required", entry->name))
+        return CT_PRECISION_REQUIRED;
+    bool is_able = entry->precision == CT_PRECISION_NONE &&
+                   (ct_data_lists(file, "precise", model->vendor, entry->name) ||
+                    (ct_data_lists(file, "precise", "models", model->name) &&
+                     ct_data_lists(file, "precise", "on-models", entry->name)));
+    return is_able ? CT_PRECISION_OPTIONAL : entry->precision;
+}
+
 /* Drops the entries that an earlier source has too, and adds the precision that no table states. */
 static GPtrArray *merge(const CtCatalogue *catalogue, const CtModel *model, GPtrArray *found)
 {
     GPtrArray *entries = ct_entries_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(hash_entry, is_same_event);
-    g_auto(GStrv) precise = ct_data_words(catalogue->layouts, "precise", model->vendor);
     for (unsigned i = 0; i < found->len; i++) {
         CtEntry *entry = found->pdata[i];
         CtEntry *earlier = g_hash_table_lookup(seen, entry);
@@ -177,8 +194,7 @@ static GPtrArray *merge(const CtCatalogue *catalogue, const CtModel *model, GPtr
             correct_entry(catalogue, model, entry, earlier);
             continue;
         }
-        if (g_strv_contains((const char *const *)precise, entry->name))
-            entry->precision = CT_PRECISION_OPTIONAL;
+        entry->precision = precision_of(catalogue, model, entry);
         g_hash_table_add(seen, entry);
         g_ptr_array_add(entries, g_steal_pointer(&found->pdata[i]));
     }
@@ -190,8 +206,7 @@ static GPtrArray *collect(CtCatalogue *catalogue, const CtModel *model, const ch
     g_autoptr(GPtrArray) found = ct_entries_new();
     if (model->is_imported)
         ct_store_collect(catalogue->store, model->table, family, false, found);
-    else if (*model->events)
-        ct_builtin_collect_events(model->events, family, found);
+    ct_builtin_collect_events(model->events, family, found);
     if (has_libpfm(catalogue, model))
         ct_libpfm_collect(catalogue->layouts, model, family, found);
     if (*model->ids)
@@ -218,8 +233,7 @@ GPtrArray *ct_catalogue_pmus(CtCatalogue *catalogue, const CtModel *model)
     g_autoptr(GPtrArray) own = ct_entries_new();
     if (model->is_imported)
         ct_store_collect_pmus(catalogue->store, model->table, names);
-    else if (*model->events)
-        ct_builtin_collect_events(model->events, NULL, own);
+    ct_builtin_collect_events(model->events, NULL, own);
     for (unsigned i = 0; i < own->len; i++)
         g_ptr_array_add(names, g_strdup(((const CtEntry *)own->pdata[i])->pmu));
     if (has_libpfm(catalogue, model))

@@ -1,5 +1,7 @@
 #include "events/data.h"
 
+#include <fnmatch.h>
+
 static GKeyFile *parse(const char *text)
 {
     g_auto(GStrv) parts = g_strsplit(text, "\n    ", -1);
@@ -34,6 +36,15 @@ GStrv ct_data_words(GKeyFile *file, const char *group, const char *key)
 {
     g_autofree char *value = ct_data_value(file, group, key);
     return g_strsplit(value ?: "", " ", -1);
+}
+
+bool ct_data_lists(GKeyFile *file, const char *group, const char *key, const char *name)
+{
+    g_auto(GStrv) patterns = ct_data_words(file, group, key);
+    for (char **pattern = patterns; *pattern; pattern++)
+        if (fnmatch(*pattern, name, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
 }
 
 GRegex *ct_data_regex(GKeyFile *file, const char *group, const char *key)

@@ -47,7 +47,11 @@ static bool serves(const CtPmu *pmu, const CtBuild *build, const CtEntry *entry)
 {
     if (build->is_hybrid && g_str_has_prefix(pmu->name, "cpu_") && g_str_equal(entry->pmu, "cpu"))
         return false;
-    return !entry->is_metric && entry->source != CT_SOURCE_TRACEFS && ct_pmu_answers_to(pmu, entry->pmu);
+    /* A model of it that has only the large cores, or a guest on one, shows them as the plain PMU. */
+    bool is_only_type =
+        !build->is_hybrid && g_str_equal(pmu->name, "cpu") && g_str_equal(entry->pmu, "cpu_core");
+    return !entry->is_metric && entry->source != CT_SOURCE_TRACEFS &&
+           (is_only_type || ct_pmu_answers_to(pmu, entry->pmu));
 }
 
 static bool build_on_pmu(const CtBuild *build, const CtPmu *pmu, const GPtrArray *entries, GError **error)

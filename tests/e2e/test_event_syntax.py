@@ -154,7 +154,7 @@ def test_a_hybrid_cpu_opens_an_event_on_each_core_type(monkeypatch):
     ("sandybridgeep", "UNC_QMC_WRITES.FULL.ANY", ["Nehalem", "uncore", "is UNC_M_CAS_COUNT.WR"]),
     ("sandybridge", "UNC_CBO_XSNP_RESPONSE.MISS", ["uncore event", "cannot be sampled", "stat -a", "uncore_cbox"]),
     ("ivybridge", "MOVE_ELIMINATION.INT_ELIMINATED", ["libpfm4 encodes it differently", "--import"]),
-    ("alderlake", "IDQ.DSB_UOPS", ["as far as is known", "--import"]),
+    ("alderlake", "ARITH.DIV_ACTIVE", ["as far as is known", "--import"]),
     ("unknown", "IDQ.DSB_UOPS", ["No table knows the CPU GenuineIntel-99-1-0"]),
     ("virtual", "IDQ.DSB_UOPS", ["no PMU", "cpu-clock"]),
     ("virtual", "cpu/event=0x3c/", ["no PMU"]),

@@ -18,6 +18,8 @@ BOTH = {
     **{cpu: f"x86/{cpu}" for cpu in "sandybridge ivybridge haswell haswellx broadwellx skylake skylakex icelake "
                                     "sapphirerapids silvermont goldmont snowridgex knightslanding".split()},
     **{f"zen{n}": f"x86/amdzen{n}" for n in range(1, 5)},
+    **{cpu: f"x86/{cpu}" for cpu in "emeraldrapids graniterapids alderlake alderlaken meteorlake lunarlake "
+                                    "sierraforest grandridge".split()}, "zen5": "x86/amdzen5",
     "nehalem": "x86/nehalemep", "westmere": "x86/westmereep-sp", "sandybridgeep": "x86/jaketown",
     "ivybridgeep": "x86/ivytown", "neoverse-n1": "arm64/arm/neoverse-n1", "neoverse-v1": "arm64/arm/neoverse-v1",
     "neoverse-v2": "arm64/arm/neoverse-n2-v2",
@@ -100,7 +102,7 @@ def test_encodings_agree_with_libpfm_or_the_difference_is_known(source, tmp_path
         for place, row in listing(cpu, env={**os.environ, "XDG_DATA_HOME": str(tmp_path)}).items():
             if not row["config"] or "-" in row["name"] or place[0] not in in_table or place not in vendors:
                 continue
-            part = "core" if row["pmu"] == "cpu" else "uncore"
+            part = "core" if row["pmu"].startswith("cpu") else "uncore"
             differs = vendors[place]["config"] != row["config"]
             tally[part, differs] += 1
             if differs and part == "core":
@@ -108,6 +110,18 @@ def test_encodings_agree_with_libpfm_or_the_difference_is_known(source, tmp_path
             assert not (differs and row["name"] in ("UNC_M_CAS_COUNT.RD", "UNC_M_CAS_COUNT.WR")), (cpu, row["name"])
     print(tally)  # docs/internals/event-tables.md quotes it; pytest -rP shows it
     assert tally["core", False] > 2000 and tally["uncore", True] < 0.1 * tally["uncore", False]
+
+
+@pytest.mark.parametrize("cpu", "emeraldrapids graniterapids alderlake meteorlake sierraforest zen5".split())
+def test_the_import_adds_no_column_of_the_core(cpu, tmp_path):
+    def columns(**options):
+        return {row["name"]: row["columns"] for row in view("analyses", "--cpu", cpu, **options)["rows"]
+                if row["name"] != "bandwidth"}
+    assert columns(env={**os.environ, "XDG_DATA_HOME": str(tmp_path)}) == columns()
+
+
+def test_precision_that_the_tables_leave_out():
+    assert view("explain", "MEM_LOAD_UOPS_RETIRED.L1_HIT", "--cpu", "sierraforest")["rows"][0]["precise"]
 
 
 def test_the_data_files_name_real_events(source):
