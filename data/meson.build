@@ -8,6 +8,7 @@ embed = generator(
 data_sources = embed.process(
   'aarch64.txt',
   'categories.ini',
+  'checks.ini',
   'cpus.ini',
   'equivalents.ini',
   'events.ini',

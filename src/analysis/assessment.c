@@ -6,6 +6,7 @@
 #include "analysis/columns.h"
 #include "analysis/holdings.h"
 #include "analysis/verdict.h"
+#include "analysis/zeros.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/text.h"
@@ -143,6 +144,11 @@ bool ct_assessment_add_columns(CtAssessment *assessment, CtMetrics *metrics, CtT
 const char *ct_assessment_lead(const CtAssessment *assessment)
 {
     return assessment->lead;
+}
+
+void ct_assessment_screen(const CtAssessment *assessment, CtResults *results, CtTable *table)
+{
+    ct_drop_implausible_zeros(assessment->fitting, results, table);
 }
 
 /* Samples that were taken beside a socket's counts know no socket, and give the analysis nothing. */

@@ -17,6 +17,9 @@ bool ct_assessment_add_columns(CtAssessment *assessment, CtMetrics *metrics, CtT
 /* The name of the column that rows are best sorted by. */
 const char *ct_assessment_lead(const CtAssessment *assessment);
 
+/* Takes out the events that cannot be believed, once they have been gathered. */
+void ct_assessment_screen(const CtAssessment *assessment, CtResults *results, CtTable *table);
+
 /* Adds the notes and the verdict, once the metrics have been evaluated. */
 void ct_assessment_conclude(const CtAssessment *assessment, const CtMetrics *metrics, CtTable *table);
 

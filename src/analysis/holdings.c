@@ -13,7 +13,6 @@ typedef struct {
     char *privilege; /* "u", or "" */
     char *identity;  /* without those two */
     char *code;      /* as ct_offer_code gives it, once there is an offer */
-    double coverage; /* the share of the event that its column holds */
 } Held;
 
 struct CtHoldings {
@@ -100,9 +99,6 @@ CtHoldings *ct_holdings_new(const CtQuery *query, CtResults *results, const CtTa
             continue;
         Held held = read_name(column->name);
         held.spelling = spelling_of(result, column->name);
-        bool is_partial =
-            column->method == CT_METHOD_SAMPLED && column->coverage > 0; /* counts come scaled */
-        held.coverage = is_partial ? column->coverage : 1;
         g_array_append_val(holdings->held, held);
     }
     /* An exact run's timer saw translated code. */
@@ -149,7 +145,7 @@ static const Held *find_held(const CtHoldings *holdings, const char *identity, c
     return NULL;
 }
 
-static const char *find_event(const char *event, void *data, double *coverage)
+static const char *find_event(const char *event, void *data)
 {
     CtHoldings *holdings = data;
     if (ct_is_time_part(event))
@@ -162,7 +158,6 @@ static const char *find_event(const char *event, void *data, double *coverage)
     g_autofree char *code = held ? NULL : code_of(holdings, event);
     held = held ?: find_held(holdings, wanted.identity, code);
     holdings->like = usual;
-    *coverage = held ? held->coverage : 1;
     return held ? held->name : NULL;
 }
 

@@ -58,4 +58,5 @@ sources += files(
   'tracks.c',
   'verdict.c',
   'walk.c',
+  'zeros.c',
 )

@@ -177,6 +177,8 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
         !ct_gather(query, &keys, filter, results, table, error))
         return NULL;
 
+    if (assessment)
+        ct_assessment_screen(assessment, results, table);
     ct_metrics_evaluate(metrics, table);
     if (assessment)
         ct_assessment_conclude(assessment, metrics, table);

@@ -45,7 +45,8 @@ double ct_event_weight(const CtResult *result, const CtEvent *event)
     if (event->is_level) /* averaged over time, in whichever run */
         return event->scale;
     guint repeats = ct_event_repeats(result, event);
-    return repeats > 0 ? event->scale / repeats : 0;
+    bool took_turns = event->method == CT_METHOD_SAMPLED && event->coverage > 0; /* counts come scaled */
+    return repeats > 0 ? event->scale / repeats / (took_turns ? event->coverage : 1) : 0;
 }
 
 uint64_t ct_repeats_mean_duration(const CtResult *result, CtId first, guint *count)

@@ -14,7 +14,8 @@ static inline bool ct_run_is_left_out(const CtRun *run)
 /* The number of runs that an event is averaged over: 1 if it was not repeated, and 0 if it is left out. */
 guint ct_event_repeats(const CtResult *result, const CtEvent *event);
 
-/* What its measurements are multiplied by: its unit's scale, and its run's part in the mean. */
+/* What its measurements are multiplied by: its unit's scale, its run's part in the mean and, for samples, the
+ * time that it had no counter. */
 double ct_event_weight(const CtResult *result, const CtEvent *event);
 
 /* The mean duration of a run and its repetitions, and how many they are. */

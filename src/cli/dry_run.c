@@ -43,7 +43,7 @@ static char *describe_method(const CtPlan *plan, const CtEventSpec *spec)
         if (stream->spec == spec)
             return g_strdup_printf(stream->attr.freq ? "sampled at %s Hz%s" : "sampled every %s%s",
                                    ct_format_number(stream->attr.sample_period, CT_NUMBERS_GROUPED).text,
-                                   spec->wants_max_precise ? ", precisely if it can be" : "");
+                                   spec->sought_precision ? ", precisely if it can be" : "");
     }
     return g_strdup("counted");
 }

@@ -8,6 +8,7 @@ command_sources = files(
   'completion.c',
   'diff.c',
   'doctor.c',
+  'doctor_verify.c',
   'dry_run.c',
   'earlier_export.c',
   'entry_table.c',

@@ -73,8 +73,9 @@ static bool select_events(const CtArguments *arguments, Recording *recording, GE
         return false;
     g_autofree char *sampled = names_that(selection->specs, true);
     bool is_timer = g_str_equal(sampled, "cpu-clock");
+    bool needs_its_events = recording->query.analysis || ct_arguments_has(arguments, "metric");
     recording->sampling.has_default_events =
-        !ct_arguments_has(arguments, "event") && (!recording->query.analysis || is_timer);
+        !ct_arguments_has(arguments, "event") && (!needs_its_events || is_timer);
     if (!is_timer)
         g_clear_pointer(&recording->why_timer, g_free);
     g_autofree char *counted = names_that(selection->specs, false);
@@ -87,8 +88,6 @@ static bool select_events(const CtArguments *arguments, Recording *recording, GE
                      "%s cannot be sampled, and %s counted on the same time axis instead. 'clocktick "
                      "timeline' and 'clocktick report --by total' show the counts.",
                      counted, strchr(counted, ' ') ? "are" : "is");
-    if (!selection->cpu && !ct_arguments_has(arguments, "no-precise"))
-        ct_precision_ask_highest(selection);
     return true;
 }
 
@@ -104,8 +103,13 @@ static bool make_plans(const CtArguments *arguments, Recording *recording, GErro
     g_clear_pointer(&recording->passes, g_ptr_array_unref);
     recording->plans = g_ptr_array_new_with_free_func(release_plan);
     recording->passes = ct_measuring_schedule(arguments, recording->selection, true, recording->notes, error);
+    /* A precise sample's stack is that of a later moment, when the function may have returned. */
+    bool seeks_precision = !recording->selection->cpu && !ct_arguments_has(arguments, "no-precise") &&
+                           recording->sampling.stack_size == 0;
     for (guint i = 0; recording->passes && i < recording->passes->len; i++) {
         g_autoptr(GPtrArray) specs = specs_that(recording->passes->pdata[i], true);
+        if (seeks_precision)
+            ct_precision_seek(specs);
         CtPlan *plan =
             specs->len > 0 ? ct_plan_new(specs, &recording->sampling, recording->notes, error) : NULL;
         if (!plan && specs->len > 0)

@@ -313,9 +313,10 @@ static void account(void *self, bool last)
     g_mutex_unlock(&counter->lock);
     g_auto(CtCoverage) coverage = ct_coverage_start();
     for (guint i = 0; i < count; i++) {
-        ct_writer_update_event(counter->parts->writer, counter->accounts[i].event, &events[i]);
-        if (last && counter->accounts[i].is_open)
-            ct_coverage_add(&coverage, &events[i]);
+        const Account *account = &counter->accounts[i];
+        if (last && account->is_open)
+            ct_coverage_add(&coverage, spec_at(counter, i), account->total == 0, &events[i]);
+        ct_writer_update_event(counter->parts->writer, account->event, &events[i]);
     }
     if (last && (counter->options.per_cpu || counter->parts->target->kind == CT_TARGET_CPUS))
         ct_cpus_note_newcomers(counter->cpus, counter->parts->target, counter->parts->notes);

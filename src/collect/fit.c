@@ -1,12 +1,11 @@
 #include "collect/fit.h"
 
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "collect/affinity.h"
 #include "collect/open.h"
-#include "collect/precision.h"
 #include "events/selection.h"
 
 /* Long enough for the kernel to rotate the events of other profilers out of the way. */
@@ -20,7 +19,7 @@ static bool settle(const CtEventSpec *spec, bool for_sampling, CtPerfSite site, 
     attr->read_format = CT_PERF_READ_TIMES;
     attr->disabled = true;
     attr->pinned = attr->exclusive = false;
-    if (for_sampling && spec->can_sample && ct_precision_uses_counters(spec))
+    if (for_sampling && spec->can_sample)
         attr->sample_period = ENDLESS_PERIOD;
     else
         attr->precise_ip = 0;
@@ -66,21 +65,10 @@ static CtFit try_at(const GPtrArray *specs, bool for_sampling, CtPerfSite site)
 CtFit ct_fit_try(const GPtrArray *specs, bool for_sampling)
 {
     const CtEventSpec *first = specs->pdata[0];
-    if (!first->cpus)
-        return try_at(specs, for_sampling, CT_PERF_SELF);
-    const int *cpus = (const int *)first->cpus->data;
-    if (first->is_uncore)
-        return try_at(specs, for_sampling, (CtPerfSite){CT_ANY_THREAD, cpus[0], CT_NO_GROUP});
-
-    /* A core type's events run only while this thread is on such a core. */
-    cpu_set_t before, wanted;
-    CPU_ZERO(&wanted);
-    for (guint i = 0; i < first->cpus->len; i++)
-        CPU_SET(cpus[i], &wanted);
-    if (sched_getaffinity(0, sizeof before, &before) != 0 ||
-        sched_setaffinity(0, sizeof wanted, &wanted) != 0)
-        return CT_FIT_UNKNOWN;
-    CtFit fit = try_at(specs, for_sampling, CT_PERF_SELF);
-    sched_setaffinity(0, sizeof before, &before);
-    return fit;
+    if (first->is_uncore && first->cpus)
+        return try_at(specs, for_sampling,
+                      (CtPerfSite){CT_ANY_THREAD, g_array_index(first->cpus, int, 0), CT_NO_GROUP});
+    g_auto(CtAffinity) affinity = {0};
+    return ct_affinity_narrow(&affinity, first->cpus) ? try_at(specs, for_sampling, CT_PERF_SELF)
+                                                      : CT_FIT_UNKNOWN;
 }

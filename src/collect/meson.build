@@ -1,4 +1,5 @@
 sources += files(
+  'affinity.c',
   'calibration.c',
   'census.c',
   'checkup.c',
@@ -19,6 +20,7 @@ sources += files(
   'perf.c',
   'plan.c',
   'precision.c',
+  'probe.c',
   'process.c',
   'rank.c',
   'records.c',
@@ -45,6 +47,8 @@ sources += files(
   'unmeasured.c',
   'usage_cpus.c',
   'usage_tree.c',
+  'verification.c',
   'watch.c',
   'witness.c',
+  'workloads.c',
 )

@@ -2,10 +2,6 @@
 
 #include <errno.h>
 
-enum {
-    HIGHEST_PRECISION = 3,
-};
-
 /* Such an event would open for user code alone, and then read a false 0. */
 static bool happens_only_in_kernel(const CtEventSpec *spec)
 {
@@ -42,11 +38,11 @@ static int open_on_this_kernel(struct perf_event_attr *attr, CtPerfSite site)
 
 static int open_most_precise(const CtEventSpec *spec, struct perf_event_attr *attr, CtPerfSite site)
 {
-    bool searches = spec && spec->wants_max_precise && attr->sample_period > 0;
+    bool searches = spec && spec->sought_precision > spec->attr.precise_ip && attr->sample_period > 0;
     if (searches)
-        attr->precise_ip = HIGHEST_PRECISION;
+        attr->precise_ip = spec->sought_precision;
     int fd = open_on_this_kernel(attr, site);
-    while (fd < 0 && searches && attr->precise_ip > 0) {
+    while (fd < 0 && searches && attr->precise_ip > spec->attr.precise_ip) {
         attr->precise_ip--;
         fd = open_on_this_kernel(attr, site);
     }

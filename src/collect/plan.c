@@ -99,8 +99,9 @@ static bool check_rate(const CtStream *stream, GError **error)
     return true;
 }
 
-static void choose_fields(struct perf_event_attr *attr, size_t stack_size)
+static void choose_fields(CtStream *stream, size_t stack_size)
 {
+    struct perf_event_attr *attr = &stream->attr;
     attr->disabled = attr->sample_id_all = attr->use_clockid = true;
     attr->clockid = CLOCK_MONOTONIC;
     attr->read_format = CT_PERF_READ_TIMES | PERF_FORMAT_LOST;
@@ -115,7 +116,9 @@ static void choose_fields(struct perf_event_attr *attr, size_t stack_size)
     }
     if (stack_size > 0) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-        attr->exclude_callchain_user = attr->sample_regs_user != 0;
+        /* Only the chain tells where a precise sample's interrupt came. */
+        attr->exclude_callchain_user =
+            attr->sample_regs_user && !attr->precise_ip && !stream->spec->sought_precision;
     }
 }
 
@@ -132,7 +135,7 @@ static bool plan_stream(CtStream *stream, const CtSampling *sampling, GPtrArray 
         ct_notes_add(notes, "the S modifier has no effect: each event of a group takes its own samples.");
     stream->attr = spec->attr;
     choose_rate(stream, sampling, notes);
-    choose_fields(&stream->attr, sampling->stack_size);
+    choose_fields(stream, sampling->stack_size);
     return check_rate(stream, error);
 }
 
@@ -206,9 +209,9 @@ void ct_plan_fit_ring(CtPlan *plan, size_t ring_size, GPtrArray *notes)
         return;
     ct_notes_add(notes,
                  "little memory may be locked, so samples copy %zu bytes of stack and not %zu. "
-                 "Raise 'ulimit -l' if stacks are cut short.",
+                 "If stacks are cut short, raise 'ulimit -l' or bind each rank to its cores.",
                  most, plan->stack_size);
     plan->stack_size = most;
     for (size_t i = 1; i < plan->stream_count; i++)
-        choose_fields(&plan->streams[i].attr, most);
+        choose_fields(&plan->streams[i], most);
 }

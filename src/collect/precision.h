@@ -1,11 +1,11 @@
-/* Asks for the precision that an event really has. Many PMUs accept precise_ip and ignore it, so opening an
- * event proves nothing: it is asked for only where the hardware has PEBS or IBS for that event. */
+/* Asks for the precision that an event really has, as far as it costs nothing. Many PMUs accept precise_ip
+ * and ignore it, so opening an event proves nothing: it is asked for only where the event has Intel's PEBS.
+ * AMD's IBS is another unit, which samples in another way and cannot leave the kernel out, so it takes a
+ * modifier. */
 #pragma once
 
-#include "events/selection.h"
+#include <glib.h>
 
-/* Sets wants_max_precise wherever that is so and the user has not chosen a level. */
-void ct_precision_ask_highest(CtSelection *selection);
-
-/* False where precise samples come from a unit of their own, as IBS is, or from nowhere. */
-bool ct_precision_uses_counters(const CtEventSpec *spec);
+/* `pass` holds CtEventSpec, as ct_schedule gives them. Sets sought_precision where the user has not chosen a
+ * level, unless that would make events take turns that otherwise fit the counters together. */
+void ct_precision_seek(const GPtrArray *pass);

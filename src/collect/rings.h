@@ -14,10 +14,11 @@ typedef struct {
 
 typedef struct {
     GArray *cpus;       /* of CtCpuRings, for each online CPU */
-    size_t sample_size; /* of each ring of samples */
+    size_t sample_size; /* of each ring of samples, on the CPUs where the target is expected */
 } CtRings;
 
-/* Rings of samples get `wanted_size` bytes, or as many as may be locked. */
+/* Rings of samples get `wanted_size` bytes, or as many as may be locked. The ranks of a parallel job share a
+ * budget. */
 CtRings *ct_rings_new(const CtTarget *target, size_t wanted_size, GError **error);
 void ct_rings_free(CtRings *rings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtRings, ct_rings_free)

@@ -18,16 +18,21 @@ typedef struct {
     CtPerfReading total;
     pid_t tid;
     uint64_t thread_enabled;
+    uint64_t present; /* how long the threads ran on the CPUs of its taps */
     bool is_system_wide;
     bool is_evicted;
 } Sum;
 
 /* A thread's taps are all enabled whenever it runs, and each is running while it is on that tap's CPU. So
- * the time enabled counts once for a thread, and the times running add up. */
-static void add_reading(Sum *sum, const CtTap *tap)
+ * the time enabled counts once for a thread, and the times running add up. `present` is the time on this
+ * CPU, which its tracker sets for the taps that follow. */
+static void add_reading(Sum *sum, const CtTap *tap, uint64_t *present)
 {
     CtPerfReading reading;
     sum->is_evicted |= !ct_perf_read(tap->fd, &reading);
+    if (!tap->stream->spec)
+        *present = reading.running - MIN(tap->head_start, reading.running);
+    sum->present += *present;
     sum->is_system_wide = tap->tid == CT_ANY_THREAD;
     if (sum->is_system_wide || tap->tid != sum->tid)
         sum->thread_enabled = 0;
@@ -41,18 +46,16 @@ static void add_reading(Sum *sum, const CtTap *tap)
     sum->total.lost += reading.lost;
 }
 
-/* The core types of a hybrid CPU each run an event for part of a thread's time, and cover it together. */
+/* A core type's event could run only for the part of the time that its threads spent on such cores. */
 static double coverage_of(const CtPlan *plan, const Sum *sums, size_t index)
 {
-    const CtEventSpec *spec = plan->streams[index].spec;
     const Sum *sum = &sums[index];
-    if (sum->total.enabled == 0)
+    double possible = sum->total.enabled;
+    if (plan->streams[index].spec->cpus && !sum->is_system_wide && sums[0].present > 0)
+        possible *= (double)sum->present / sums[0].present;
+    if (possible == 0)
         return sum->is_evicted ? 0 : 1;
-    uint64_t running = 0;
-    for (size_t i = 1; i < plan->stream_count; i++)
-        if (i == index || (!sum->is_system_wide && g_str_equal(plan->streams[i].spec->name, spec->name)))
-            running += sums[i].total.running;
-    double coverage = (double)running / sum->total.enabled;
+    double coverage = sum->total.running / possible;
     return coverage >= FULL_COVERAGE ? 1 : coverage;
 }
 
@@ -157,9 +160,10 @@ uint64_t ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *write
 {
     g_autofree Sum *sums = g_new0(Sum, plan->stream_count);
     const GArray *list = ct_taps_list(taps);
+    uint64_t present = 0;
     for (guint i = 0; (notes || list->len <= MOST_TAPS_READ_EACH_SECOND) && i < list->len; i++) {
         const CtTap *tap = &g_array_index(list, CtTap, i);
-        add_reading(&sums[tap->stream - plan->streams], tap);
+        add_reading(&sums[tap->stream - plan->streams], tap, &present);
     }
     g_auto(CtCoverage) coverage = ct_coverage_start();
     for (size_t i = 1; i < plan->stream_count; i++) {
@@ -169,12 +173,12 @@ uint64_t ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *write
         /* Only hardware counters are scarce. */
         if (stream->spec->is_core || stream->spec->group)
             event.coverage = coverage_of(plan, sums, i);
-        ct_writer_update_event(writer, stream->event, &event);
         if (notes) {
-            ct_coverage_add(&coverage, &event);
+            ct_coverage_add(&coverage, stream->spec, sums[i].total.count == 0, &event);
             note_losses(stream, &event, notes);
             note_shortfall(stream, &event, &sums[i], notes);
         }
+        ct_writer_update_event(writer, stream->event, &event);
     }
     if (notes)
         ct_coverage_add_notes(&coverage, notes);

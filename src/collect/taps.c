@@ -204,6 +204,12 @@ void ct_taps_start_tracking(const CtTaps *taps)
 
 void ct_taps_start_sampling(const CtTaps *taps)
 {
+    for (guint i = 0; taps->target->delay > 0 && i < taps->list->len; i++) {
+        CtTap *tap = &g_array_index(taps->list, CtTap, i);
+        CtPerfReading reading;
+        if (!tap->stream->spec && ct_perf_read(tap->fd, &reading))
+            tap->head_start = reading.running;
+    }
     enable(taps, false);
 }
 

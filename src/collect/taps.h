@@ -10,6 +10,7 @@ typedef struct {
     uint64_t id; /* as its records, and those of its inherited copies, carry it */
     pid_t tid;
     CtStream *stream;
+    uint64_t head_start; /* a tracker's time running when sampling began */
 } CtTap;
 
 typedef struct CtTaps CtTaps;
@@ -26,7 +27,7 @@ void ct_taps_start_tracking(const CtTaps *taps);
 void ct_taps_start_sampling(const CtTaps *taps);
 void ct_taps_stop(const CtTaps *taps);
 
-/* Of CtTap; those of one thread are adjacent. */
+/* Of CtTap; those of one thread are adjacent, and on each CPU the tracker's comes first. */
 const GArray *ct_taps_list(const CtTaps *taps);
 
 /* NULL for an id that is not one of these. */

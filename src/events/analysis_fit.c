@@ -73,18 +73,14 @@ static const CtFitted *find_earlier(const CtFitting *fitting, const char *name)
 static bool append_event(const CtFitting *fitting, const CtVenue *venue, const char *event, GString *text,
                          CtFitted *fitted)
 {
-    double coverage = 1;
-    const char *name = venue ? venue->find(event, venue->data, &coverage) : NULL;
+    const char *name = venue ? venue->find(event, venue->data) : NULL;
     if (!name) {
         if (!ct_is_time_part(event))
             ct_notes_add(fitting->absent, "%s", event);
         return false;
     }
     g_string_append_printf(text, strpbrk(name, "/, ") ? "'%s'" : "%s", name);
-    if (coverage < 1)
-        g_string_append_printf(
-            text, " / %s",
-            g_ascii_formatd((char[G_ASCII_DTOSTR_BUF_SIZE]){0}, G_ASCII_DTOSTR_BUF_SIZE, "%.6g", coverage));
+    g_hash_table_insert(fitting->spellings, g_strdup(name), g_strdup(event));
     ct_notes_add(fitted->events, "%s", name);
     return true;
 }
@@ -192,6 +188,7 @@ CtFitting *ct_fitting_new(const CtAnalysis *analysis, const CtVenue *venue)
         .absent = ct_notes_new(),
         .events = ct_notes_new(),
         .caveats = ct_notes_new(),
+        .spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     g_array_set_clear_func(fitting->quantities, release_fitted);
     for (guint i = 0; i < analysis->quantities->len; i++) {
@@ -218,6 +215,7 @@ void ct_fitting_free(CtFitting *fitting)
     g_ptr_array_unref(fitting->absent);
     g_ptr_array_unref(fitting->events);
     g_ptr_array_unref(fitting->caveats);
+    g_hash_table_unref(fitting->spellings);
     g_free(fitting);
 }
 

@@ -14,9 +14,8 @@ enum {
     CT_LONGEST_FITTED_FORMULA = 8192, /* one that reaches it has been cut short */
 };
 
-/* What the event is called here, or NULL if it is not to be had. The name outlives the fitting. If what was
- * measured is only a share of the event, it sets `coverage`. */
-typedef const char *CtEventFinder(const char *event, void *data, double *coverage);
+/* What the event is called here, or NULL if it is not to be had. The name outlives the fitting. */
+typedef const char *CtEventFinder(const char *event, void *data);
 
 typedef struct {
     const CtModel *model;  /* NULL if it is not known */
@@ -41,6 +40,7 @@ typedef struct {
     GPtrArray *absent;          /* the events that were sought in vain */
     GPtrArray *events;          /* of all the columns */
     GPtrArray *caveats;
+    GHashTable *spellings; /* by an event's name here: what the analysis calls it */
 } CtFitting;
 
 CtFitting *ct_fitting_new(const CtAnalysis *analysis, const CtVenue *venue);

@@ -51,7 +51,7 @@ static char *look_up(const CtOffer *offer, const char *event)
     return g_strdup(try_event(offer, typed, &typed_specs) ? typed : "");
 }
 
-static const char *find_event(const char *event, void *data, double *coverage G_GNUC_UNUSED)
+static const char *find_event(const char *event, void *data)
 {
     CtOffer *offer = data;
     if (ct_is_time_part(event))

@@ -79,7 +79,7 @@ bool ct_build_on_pmu(const CtBuild *build, const CtPmu *pmu, const char *definit
     spec->counters = entry ? ct_counters_parse(entry->counters) : 0;
     spec->has_precise_mode = entry && entry->precision != CT_PRECISION_NONE;
     if (entry && entry->precision == CT_PRECISION_REQUIRED && !spec->attr.precise_ip)
-        spec->wants_max_precise = true;
+        spec->sought_precision = spec->sought_precision ?: CT_ZERO_SKID;
     return true;
 }
 

@@ -15,6 +15,7 @@ sources += files(
   'capacity.c',
   'catalogue.c',
   'category.c',
+  'checks.c',
   'cpu.c',
   'data.c',
   'entry.c',

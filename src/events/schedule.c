@@ -162,16 +162,28 @@ static void bundle_braces(Scheduler *scheduler)
     }
 }
 
-/* Those of a set's events that are not running all the time anyway. */
+static bool is_of_slots(const CtEventSpec *spec)
+{
+    return ct_spec_is_slots(spec) || ct_spec_is_slots_fraction(spec);
+}
+
+/* Those of a set's events that are not running all the time anyway. A fraction of the slots opens only behind
+ * `slots`, and they all share one counter, so one of them brings the rest. */
 static GPtrArray *names_that_take_turns(const Scheduler *scheduler, const GPtrArray *set)
 {
     g_autoptr(GPtrArray) specs = specs_named(scheduler, set);
     GPtrArray *names = g_ptr_array_new();
+    bool has_slots = false;
     for (guint i = 0; i < specs->len; i++) {
         const CtEventSpec *spec = specs->pdata[i];
         if (ct_spec_needs_counter(spec) && !spec->attr.pinned)
             add_name(names, spec->name);
+        has_slots |= is_of_slots(spec);
     }
+    const GPtrArray *all = scheduler->selection->specs;
+    for (guint i = 0; has_slots && i < all->len; i++)
+        if (is_of_slots(all->pdata[i]))
+            add_name(names, ((const CtEventSpec *)all->pdata[i])->name);
     return names;
 }
 
@@ -221,6 +233,27 @@ static void bundle_set(Scheduler *scheduler, const GPtrArray *set, bool multi_ru
     add_bundles(scheduler, names);
     if (!multi_run || !fits_alone)
         ct_notes_add(scheduler->parted, "%s", list);
+}
+
+/* The sets that can be whole go first, or one that cannot would scatter their events. Of that one, neighbours
+ * are then joined where there is room, since they are the likeliest to be subtracted from each other. */
+static void bundle_sets(Scheduler *scheduler, bool multi_run)
+{
+    const GPtrArray *sets = scheduler->selection->sets;
+    g_autoptr(GPtrArray) too_large = g_ptr_array_new_with_free_func(release_array);
+    for (guint i = 0; i < sets->len; i++) {
+        g_autoptr(GPtrArray) names = names_that_take_turns(scheduler, sets->pdata[i]);
+        if (names_fit(scheduler, names))
+            bundle_set(scheduler, names, multi_run);
+        else
+            g_ptr_array_add(too_large, g_steal_pointer(&names));
+    }
+    for (guint i = 0; i < too_large->len; i++) {
+        const GPtrArray *names = too_large->pdata[i];
+        for (guint n = 0; n + 1 < names->len; n++)
+            merge(scheduler, &(GPtrArray){names->pdata + n, 2});
+        bundle_set(scheduler, names, multi_run);
+    }
 }
 
 /* With several runs, what is in a group already may join another that has room, in another run. */
@@ -325,8 +358,7 @@ GPtrArray *ct_schedule(const CtSelection *selection, bool multi_run, CtFitTest *
     g_autoptr(GPtrArray) parted = ct_notes_new();
     Scheduler scheduler = {selection, fits, data, notes, bundles, parted};
     bundle_braces(&scheduler);
-    for (guint i = 0; i < selection->sets->len; i++)
-        bundle_set(&scheduler, selection->sets->pdata[i], multi_run);
+    bundle_sets(&scheduler, multi_run);
     for (guint i = 0; i < selection->wishes->len; i++)
         bundle_wish(&scheduler, selection->wishes->pdata[i], multi_run);
     note_parted(&scheduler, multi_run);

@@ -5,9 +5,8 @@
 #include "events/name.h"
 #include "formula/formula.h"
 
-/* Linux's codes for them, which no real event has. */
+/* Linux's codes for the fractions of the slots, which no real event has. */
 enum {
-    SLOTS_CONFIG = 0x400,
     FIRST_FRACTION_CONFIG = 0x8000,
     FRACTION_NUMBER_BITS = 0x700,
 };
@@ -20,7 +19,7 @@ static bool is_intel_raw(const CtEventSpec *spec)
 
 bool ct_spec_is_slots(const CtEventSpec *spec)
 {
-    return is_intel_raw(spec) && spec->attr.config == SLOTS_CONFIG;
+    return is_intel_raw(spec) && spec->attr.config == CT_SLOTS_CONFIG;
 }
 
 bool ct_spec_is_slots_fraction(const CtEventSpec *spec)
@@ -133,7 +132,7 @@ static bool lead_fractions_with_slots(CtSelection *selection, GError **error)
     }
     if (!pmu)
         return true;
-    g_autofree char *slots = g_strdup_printf("%s/config=%#x,name=slots/", pmu, SLOTS_CONFIG);
+    g_autofree char *slots = g_strdup_printf("%s/config=%#x,name=slots/", pmu, CT_SLOTS_CONFIG);
     if (!has_slots && !add_member(selection, set, slots, error))
         return false;
     g_ptr_array_insert(selection->sets, 0, g_steal_pointer(&set));

@@ -41,6 +41,10 @@ static inline bool ct_spec_needs_counter(const CtEventSpec *spec)
     return spec->is_core || spec->is_uncore;
 }
 
+enum {
+    CT_SLOTS_CONFIG = 0x400, /* Linux's code for `slots` */
+};
+
 /* From Ice Lake on, Intel's top-down events are fractions of `slots`, and count only in a group it leads. */
 bool ct_spec_is_slots(const CtEventSpec *spec);
 bool ct_spec_is_slots_fraction(const CtEventSpec *spec);

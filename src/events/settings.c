@@ -4,12 +4,9 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "events/data.h"
 
 #define MODIFIER_LETTERS "ukhIGHpPSDWe"
-
-enum {
-    MOST_PRECISE = 3,
-};
 
 static const char *const common_terms[] = {"name",   "period",  "sa",      "freq",
                                            "config", "config1", "config2", NULL};
@@ -56,7 +53,7 @@ bool ct_spec_apply_modifiers(CtEventSpec *spec, const char *letters, GError **er
     for (const char *letter = letters; *letter; letter++) {
         if (strchr("ukh", *letter))
             apply_privilege(spec, *letter);
-        if (*letter == 'p' && attr->precise_ip == MOST_PRECISE)
+        if (*letter == 'p' && attr->precise_ip == CT_MOST_PRECISE)
             return ct_fail(error, CT_ERROR_USAGE,
                            "the most precise is ':ppp'; ':P' takes the best there is.");
         attr->precise_ip += *letter == 'p';
@@ -68,7 +65,7 @@ bool ct_spec_apply_modifiers(CtEventSpec *spec, const char *letters, GError **er
     attr->exclude_idle |= strchr(letters, 'I') != NULL;
     attr->pinned |= strchr(letters, 'D') != NULL;
     attr->exclusive |= strchr(letters, 'e') != NULL;
-    spec->wants_max_precise |= strchr(letters, 'P') != NULL;
+    spec->sought_precision = strchr(letters, 'P') ? CT_MOST_PRECISE : spec->sought_precision;
     spec->reads_group |= strchr(letters, 'S') != NULL;
     spec->is_weak |= strchr(letters, 'W') != NULL;
     return true;
@@ -123,6 +120,9 @@ static bool apply_alias(CtEventSpec *spec, const CtPmu *pmu, const char *alias, 
         if (!place(spec, format, term, error))
             return false;
     }
+    g_autoptr(GKeyFile) pmus = ct_data_load(ct_data_pmus);
+    if (ct_data_lists(pmus, "precise", "required", alias) && !spec->attr.precise_ip)
+        spec->sought_precision = spec->sought_precision ?: CT_ZERO_SKID;
     g_autofree char *scale = ct_pmu_read_about(pmu, alias, "scale");
     char *unit = ct_pmu_read_about(pmu, alias, "unit");
     if (scale)

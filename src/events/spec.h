@@ -8,6 +8,11 @@
 
 #include "result/model.h"
 
+enum {
+    CT_ZERO_SKID = 2,    /* the precise_ip that names the very instruction */
+    CT_MOST_PRECISE = 3, /* also spreads the samples evenly, but on one or two counters only */
+};
+
 /* One event on one PMU. A name that several PMUs serve (the core types of a hybrid CPU, the boxes of an
  * uncore) gives one of these for each, all with that name. */
 typedef struct {
@@ -25,18 +30,18 @@ typedef struct {
     uint64_t frequency; /* its own samples a second, or 0 */
     char *unit;         /* of count x scale: "ns", "MiB", "events" */
     double scale;
-    uint64_t counters;      /* a bit for each general counter that can count it; 0 if any can */
-    char *note;             /* what the user should know of how the name was understood, or NULL */
-    CtSkid skid;            /* with attr.precise_ip as it stands */
-    bool can_sample;        /* false for an uncore, msr and their like, which only count */
-    bool is_core;           /* needs the processor's own counters, which a virtual machine may lack */
-    bool is_uncore;         /* counts for a whole socket, on each of `cpus`, and never for one task */
-    bool is_occasional;     /* a tracepoint or breakpoint: sample every one, unless told otherwise */
-    bool has_privilege;     /* u, k or h was given, so the exclude bits are the user's choice */
-    bool has_precise_mode;  /* by its table */
-    bool wants_max_precise; /* P: the highest precise_ip that opens */
-    bool reads_group;       /* S: only the leader samples, and each sample reads the whole group */
-    bool is_weak;           /* W: if the group does not open, its events may be opened singly */
+    uint64_t counters;         /* a bit for each general counter that can count it; 0 if any can */
+    char *note;                /* what the user should know of how the name was understood, or NULL */
+    CtSkid skid;               /* with attr.precise_ip as it stands */
+    unsigned sought_precision; /* sample it at the highest precise_ip up to this that opens */
+    bool can_sample;           /* false for an uncore, msr and their like, which only count */
+    bool is_core;              /* needs the processor's own counters, which a virtual machine may lack */
+    bool is_uncore;            /* counts for a whole socket, on each of `cpus`, and never for one task */
+    bool is_occasional;        /* a tracepoint or breakpoint: sample every one, unless told otherwise */
+    bool has_privilege;        /* u, k or h was given, so the exclude bits are the user's choice */
+    bool has_precise_mode;     /* by its table */
+    bool reads_group;          /* S: only the leader samples, and each sample reads the whole group */
+    bool is_weak;              /* W: if the group does not open, its events may be opened singly */
 } CtEventSpec;
 
 /* `lists` ends with NULL, and each is one -e value, such as "cycles:u,{r3c,msr/tsc/}". Gives an array that

@@ -1,6 +1,7 @@
 #include "ingest/stacks.h"
 
 #include "ingest/stacks_waiting.h"
+#include "isa/instruction.h"
 #include "symbols/unwind_walk.h"
 
 G_STATIC_ASSERT((int)CT_UNWIND_REGISTER_COUNT == (int)CT_RAW_REGISTER_COUNT);
@@ -65,14 +66,46 @@ static CtSite *site_at(CtStacks *stacks, CtSpace *space, uint64_t address)
     return ct_unwinder_locate(stacks->unwinder, space, &(CtUnwindFrame){.pc = address, .interrupted = true});
 }
 
-/* A precise sample names an instruction that has finished, so after a call or a return the registers are
- * those of another function. */
-static bool registers_match(CtStacks *stacks, CtSpace *space, const CtRawSample *sample, const CtSite *site)
+/* 0 if it cannot be found. */
+static uint64_t cfa_at(const CtStacks *stacks, const CtRawSample *sample, const CtSite *site)
 {
-    if (sample->in_kernel || sample->address == sample->registers->pc)
-        return true;
-    const CtSite *sampled_site = site_at(stacks, space, sample->address);
-    return sampled_site && sampled_site->routine == site->routine;
+    CtUnwindFrame frame = ct_raw_registers_frame(sample->registers);
+    uint64_t start = frame.values[ct_unwinder_arch(stacks->unwinder)->stack_pointer];
+    CtStackCopy copy = ct_stack_copy(start, sample->stack, sample->stack_size);
+    return site && site->rule ? ct_unwind_rule_cfa(site->rule, &frame, &copy.memory) : 0;
+}
+
+/* A place whose frame is as the instruction at `address` leaves it; NULL after a call or a return. */
+static const CtSite *site_after(CtStacks *stacks, CtSpace *space, const CtSite *site, uint64_t address)
+{
+    size_t size;
+    const uint8_t *code = ct_image_bytes(site->place.image, site->place.address, &size);
+    CtInstruction instruction;
+    if (!code ||
+        !ct_instruction_decode(ct_image_arch(site->place.image), code, size, address, &instruction) ||
+        instruction.flow == CT_FLOW_CALL || instruction.flow == CT_FLOW_RETURN)
+        return NULL;
+    return instruction.flow == CT_FLOW_NEXT ? site_at(stacks, space, address + instruction.length) : site;
+}
+
+/* Where to unwind from, or NULL if the registers may be those of another frame than the sample's.
+ *
+ * With PEBS or IBS the interrupt comes late, and the kernel writes the precise address over its pc. The other
+ * registers are the interrupt's or, on some CPUs and kernels, those just after the precise instruction, and
+ * only the call chain starts at the interrupt's own address. So both places must agree on the frame. */
+static CtSite *site_of_registers(CtStacks *stacks, CtSpace *space, const CtRawSample *sample)
+{
+    uint64_t interrupt = sample->user_chain_length > 0 ? sample->user_chain[0] : sample->registers->pc;
+    if (sample->in_kernel)
+        return site_at(stacks, space, sample->registers->pc);
+    CtSite *site = site_at(stacks, space, interrupt);
+    if (!site || (interrupt == sample->address && !(sample->precise && sample->user_chain_length > 0)))
+        return site;
+    const CtSite *sampled = site_at(stacks, space, sample->address);
+    if (!sampled || sampled->routine != site->routine || sampled->place.image != site->place.image)
+        return NULL;
+    const CtSite *after = site_after(stacks, space, sampled, sample->address);
+    return after && cfa_at(stacks, sample, after) == cfa_at(stacks, sample, site) ? site : NULL;
 }
 
 /* All there is in a recording of perf's without copies of the stack. The chain runs on into whatever the
@@ -138,9 +171,9 @@ static CtStackEnd unwind_user(CtStacks *stacks, CtSpace *space, const CtRawSampl
     if (registers->is_32_bit)
         return CT_STACK_32_BIT;
 
-    CtSite *site = space ? site_at(stacks, space, registers->pc) : NULL;
     bool has_stack_pointer = registers->known >> ct_unwinder_arch(stacks->unwinder)->stack_pointer & 1;
-    if (!site || !has_stack_pointer || !registers_match(stacks, space, sample, site))
+    CtSite *site = space && has_stack_pointer ? site_of_registers(stacks, space, sample) : NULL;
+    if (!site)
         return CT_STACK_NOT_CAPTURED;
     *function = function_at(site);
     if (sample->in_kernel)

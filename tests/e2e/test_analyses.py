@@ -25,6 +25,8 @@ def raw(*configs):
 @pytest.mark.parametrize("cpu, row", {
     "nehalem": "ppp-YYYpYY", "sandybridge": "pYYYpYYYY-", "ivybridgeep": "pYYYYYYYYY", "haswellx": "pYYYYpYYYY",
     "skylakex": "YYYYYYYYYY", "icelakex": "YYYYpYYYYY", "sapphirerapids": "YYYYpYYYYY", "zen2": "ppp-ppYpYY",
+    "emeraldrapids": "YYYYpYYYYY", "graniterapids": "YYYYpYYYYY", "alderlake": "YYYYpYYYY-",
+    "meteorlake": "YYYYpYYYY-", "lunarlake": "pYpYpYYpY-", "arrowlake": "pYpYpYYpY-", "zen5": "pppYpYYpYY",
     "zen4": "pppYppYpYY", "neoverse-n1": "ppppppYpY-", "itanium2": "----------"}.items())
 def test_coverage_without_an_import(cpu, row):
     rows = view("analyses", "--cpu", cpu)["rows"]
@@ -58,6 +60,12 @@ def test_top_down_level_1_keeps_its_run_though_level_2_shares_its_events():
     assert set.intersection(*runs)
 
 
+def test_the_nested_stalls_stay_in_one_group_beside_a_formula_that_fits_in_none():
+    rows = json.loads(run("stat", "--dry-run", "--cpu", "skylake", "--analysis", "stalls", "--format",
+                          "json").stderr)["rows"]
+    assert [row["group"] for row in rows if row["event"].startswith("CYCLE_ACTIVITY")] == [1] * 4
+
+
 def test_groups_that_do_not_fit_get_one_note():
     text = run("stat", "--dry-run", "--cpu", "skylake", "--analysis", "topdown").stderr
     assert text.count("fit in one group") == 1
@@ -67,7 +75,8 @@ def test_groups_that_do_not_fit_get_one_note():
 @pytest.mark.parametrize("machine, analysis, expected", [
     ("sandybridge", "stalls", [CYCLES, *raw(0x60006a3, 0x50005a3, 0x8a2)]),
     ("ivybridge", "stalls", [CYCLES, *raw(0x60006a3, 0xc000ca3, 0x50005a3, 0x8a2)]),
-    ("skylakex", "stalls", [CYCLES, *raw(0x140014a3, 0xc000ca3, 0x50005a3, 0x60006a3, 0x40a6)]),
+    ("skylakex", "stalls", [CYCLES, *raw(0x140014a3, 0xc000ca3, 0x50005a3, 0x60006a3, 0x40a6, 0x1000248, 0x2d1,
+                                         0x40d1, 0x8d1)]),
     ("zen4", "stalls", [CYCLES, *raw(0xa2d6)]),
     ("sandybridge", "frontend", [CYCLES, *raw(0x879, 0x1000879, 0x479, 0x1000479, 0x3079, 0x1003079, 0x10e, 0x100010e,
                                               0x1a8, 0x10001a8, 0x19c)]),

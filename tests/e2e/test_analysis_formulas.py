@@ -40,6 +40,12 @@ CASES = [
      "data-stalls 1 store-stalls 80", "^The program waits for its stores.* 80%"),
     ("stalls", None, "cycles 1000 cycle_activity.stalls_mem_any 10 exe_activity.bound_on_stores 20",
      "data-stalls 1 store-stalls 2", "^Data is not the limit"),
+    # A streaming loop: nine in ten of the stalls that seem to be on L2 are for a fill buffer.
+    *(("stalls", cpu, "cycles 1000 cycle_activity.stalls_mem_any 700 cycle_activity.stalls_l1d_miss 700 "
+       "cycle_activity.stalls_l2_miss 100 cycle_activity.stalls_l3_miss 80 mem_load_retired.l2_hit 10 "
+       f"mem_load_retired.fb_hit 60 mem_load_retired.l1_miss 20 l1d_pend_miss.{waits} 360",
+       "data-stalls 70 l1-stalls 0 l2-stalls 6 l3-stalls 2 memory-stalls 62", "Memory costs the most, 62%")
+      for cpu, waits in (("skylakex", "fb_full:c=1"), ("icelakex", "fb_full_periods"))),
     # One raw code, with a different meaning on each.
     ("stalls", "ivybridge", "cycles 1000 r60006a3 250", "data-stalls 25", "waits for data"),
     ("stalls", "skylake", "cycles 1000 r60006a3 250", "memory-stalls 25", "from memory in 25%"),
@@ -78,6 +84,11 @@ CASES = [
             "256b_packed_double": 3, "256b_packed_single": 5, "512b_packed_double": 7,
             "512b_packed_single": 11}.items()),
      "flops 594 gflops 297e-9 scalar-fp 30 vector-128 0.3 vector-256 0.8 vector-512 1.8", "mostly scalar"),
+    ("isa", "sapphirerapids", "instructions 1000 " + " ".join(
+        f"fp_arith_inst_retired.{kind}_{type} 0" for kind in ("scalar", "128b_packed", "256b_packed", "512b_packed")
+        for type in ("double", "single")) + "".join(f" fp_arith_inst_retired2.{kind}_half {count}" for kind, count in {
+            "scalar": 1, "complex_scalar": 2, "128b_packed": 3, "256b_packed": 5, "512b_packed": 100}.items()),
+     "flops 3309 gflops 1654.5e-9 scalar-fp 0.3 vector-128 0.3 vector-256 0.5 vector-512 10", "mostly vectorised"),
     ("isa", "neoverse-v1", "inst_spec 1000 fp_fixed_ops_spec 100 fp_scale_ops_spec 800 vfp_spec 50 ase_spec 20 "
      "sve_inst_spec 400", "flops 1700 gflops 850e-9 scalar-fp 5 vector-128 2 vector-sve 40", "vectorised: 42%"),
     ("cache", None, "instructions 10000 mem_inst_retired.all_loads 4000 mem_load_retired.l1_miss 400 "
@@ -90,7 +101,7 @@ CASES = [
     ("branch", None, "branches 2000 branch-misses 200", "mispredicted 10", "takes cycles to tell"),
     ("tlb", None, "instructions 10000 dTLB-load-misses 1", "dtlb-mpki 0.1", "of stores were not measured"),
     ("numa", None, "instructions 10000 mem_load_l3_miss_retired.local_dram 30 mem_load_l3_miss_retired.remote_dram 10",
-     "remote-share 25 local-pki 3 remote-pki 1", "wrong socket: 25%"),
+     "remote-share 25 local-pki 3 remote-pki 1", "wrong NUMA node: 25%"),
 ]
 
 
@@ -117,6 +128,34 @@ def test_what_is_missing_or_impossible_is_said():
     assert "leaves out l1-stalls, l2-stalls" in notes and "leaves out the stalls on loads that hit L1" in notes
     refusal = run("report", "counts.txt", "--analysis", "topdown", status=1).stderr
     assert "stat --analysis topdown" in refusal and "--cpu MODEL" in refusal
+
+
+@pytest.mark.parametrize("analysis, counts", [
+    ("stalls", "cycle_activity.stalls_mem_any 0 exe_activity.bound_on_stores 0"), ("branch", "branch-misses 0"),
+    ("frontend", "idq_uops_not_delivered.core 0"), ("cache", "r20d1 0"), ("tlb", "dTLB-load-misses 0"),
+    ("uops", ladder("idq_uops_not_delivered.core", 0, 0, 0, 0)),
+    ("numa", "mem_load_l3_miss_retired.local_dram 0 mem_load_l3_miss_retired.remote_dram 0")])
+def test_no_verdict_rests_on_an_implausible_0(analysis, counts):
+    table = analyse(analysis, "skylakex", f"cycles {SECOND} instructions {SECOND} {counts}")
+    assert table["verdict"].startswith("Too little") and "doctor --verify" in " ".join(table["notes"])
+
+
+def test_a_part_of_the_program_may_have_no_misses():
+    result = Result(cpu_id=IVY_BRIDGE)
+    instructions, misses = result.event("instructions"), result.event("branch-misses")
+    result.measure(instructions, 1000, value=10**6, location=result.at(result.function("straight")))
+    result.measure(misses, 1000, location=result.at(result.function("twisty")))
+    result.save()
+    assert derived(view("report", "--analysis", "branch", "--where", "function=straight")) == {"branch-mpki": 0}
+
+
+def test_each_result_is_scaled_by_its_own_coverage():
+    for path, coverage in ("a.ctk", 0.25), ("b.ctk", 1):
+        result = Result()
+        result.measure(result.event("cycles", coverage=coverage), int(400 * coverage))
+        result.measure(result.event("instructions", coverage=0.5), 400)
+        result.save(path)
+    assert view("report", "a.ctk", "b.ctk", "--by", "total")["rows"][0]["ipc"] == 2
 
 
 def test_a_metric_may_use_an_analysis_and_each_format_ends_with_the_verdict():

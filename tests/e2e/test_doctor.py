@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import CLOCKTICK, program, run
+from harness import CLOCKTICK, program, run, view
 from recording import needs_no_pmu, needs_paranoid_2, needs_perf, ordinary_user
 
 RECORDS = {
@@ -54,6 +54,16 @@ def test_a_seccomp_filter_is_named_once():
     found = findings(text)
     assert not any(found[subject][0] for subject in RECORDS if subject not in ("Time sampling", "Call stacks"))
     assert text.count("a seccomp filter") == 1
+
+
+def test_json_has_the_same_findings():
+    assert {row["subject"]: row["works"] for row in view("doctor")["rows"]} == {
+        subject: works for subject, (works, _) in findings(run("doctor").stdout).items()}
+
+
+@needs_no_pmu
+def test_there_is_nothing_to_verify_without_a_pmu():
+    assert "no PMU" in run("doctor", "--verify", status=1).stderr
 
 
 @pytest.mark.parametrize("argument", ["extra", "--fix"])

@@ -62,7 +62,8 @@ def test_annotate_marks_the_skid_window_of_a_counter(ran):
 
 
 def test_sampled_events_that_share_counters_show_their_coverage(ran):
-    _, columns = total(ran, "shared")
+    row, columns = total(ran, "shared")
+    assert max(row[name] for name in NAMES) < 1.15 * min(row[name] for name in NAMES)
     assert sum(columns[name]["coverage"] for name in NAMES) == pytest.approx(7, rel=0.05)  # the counters
     assert all(0.4 < columns[name]["coverage"] < 0.8 for name in NAMES)
     assert ran["shared"].stderr.count("hardware counter") == 1 and "took turns" in ran["shared"].stderr

@@ -25,6 +25,8 @@ ran = guest.fixture({
     "analysed": "printf '[work]\\ndescription = d\\nformula = instructions / cycles\\n' >ipc.ini\n"
                 "printf '[verdict]\\nsay = IPC {work}' >>ipc.ini\n"
                 f"clocktick stat -o analysed.ctk --analysis ipc.ini -- {LOOP}",
+    "silent": "clocktick stat -o silent.ctk -e instructions,VFP_SPEC -- true",
+    "verify": "clocktick doctor --verify --format json",
     "refused": "as-user clocktick stat -e instructions -- true",
 }, programs=lambda: [guest.program("guest/loops.c", "-static")], shift=1)
 
@@ -69,6 +71,18 @@ def test_calibration_gives_a_thousand_samples_a_second(ran):
 
 def test_an_analysis_counts_its_events_and_gives_its_verdict(ran):
     assert float(ran.step("analysed").stderr.split("verdict: IPC ")[1]) == pytest.approx(0.5, rel=0.02)
+
+
+def test_verify_passes_and_names_the_events_that_qemu_does_not_count(ran):
+    rows = {row["event"]: row for row in ran.json("verify")["rows"]}
+    assert rows["instructions"]["outcome"] == "true" and rows["cycles"]["outcome"] == "counts"
+    assert rows["instructions"]["measured"] == pytest.approx(10, rel=0.002)
+    assert rows["VFP_SPEC"]["outcome"] == rows["STALL_BACKEND"]["outcome"] == "zero"
+
+
+def test_an_event_that_qemu_does_not_count_is_missing(ran):
+    row, _ = total(ran, "silent")
+    assert row["VFP_SPEC"] is None and "counted nothing, even in a test" in " ".join(ran["silent"].stderr.split())
 
 
 def test_an_ordinary_user_at_paranoid_3_is_told_why(ran):

@@ -57,6 +57,10 @@ def test_calibrated_cycles_split_75_to_25():
     assert table["columns"]["cycles:u"]["samples"] == pytest.approx(table["columns"]["cpu-clock"]["samples"], rel=0.2)
 
 
+def test_the_analyses_events_count_true():
+    run("doctor", "--verify")
+
+
 def test_each_analysis_of_the_core_gives_a_verdict():
     rows = view("analyses")["rows"]
     names = [row["name"] for row in rows if row["available"] == "yes" and row["name"] != "bandwidth"]

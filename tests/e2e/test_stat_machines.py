@@ -41,9 +41,9 @@ def test_core_events(monkeypatch, machine, events, expected):
 
 @needs_perf
 @pytest.mark.parametrize("machine, files, options, expected", [
-    ("skylakex", {"cpu/caps/max_precise": 3}, (), {0: 3, 0x879: 0}),
+    ("skylakex", {"cpu/caps/max_precise": 3}, (), {0: 2, 0x879: 0}),
+    ("skylakex", {"cpu/caps/max_precise": 3}, ("-g",), {0: 0, 0x879: 0}),
     ("skylakex", {"cpu/caps/max_precise": 3}, ("--no-precise",), {0: 0, 0x879: 0}),
-    ("zen4", {"ibs_op/type": 11}, (), {0: 3, 0x879: 0}),
     ("zen4", {}, (), {0: 0, 0x879: 0})])
 def test_precision_is_asked_for_only_where_there_is_some(monkeypatch, machine, files, options, expected):
     write_files(become(machine, monkeypatch) / "bus/event_source/devices", files)
