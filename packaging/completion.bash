@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for clocktick and vtl. clocktick itself knows the words: see src/cli/completion.h.
+# Completion for clocktick and vtl. clocktick itself knows the words: see src/cli/help/completion.h.
 
 _clocktick() {
     local program=${1/#\~\//$HOME/} answer word

@@ -1,4 +1,4 @@
-// The profile that src/render/page.c put in the page. src/analysis/cube.h explains its tables. A table is an object
+// The profile that src/render/page.c put in the page. src/analysis/page/page_data.h explains its tables. A table is an object
 // with an array for each field, and -1 stands for "none" wherever an index is expected.
 
 /**

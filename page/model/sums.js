@@ -213,7 +213,7 @@ export function sum(column, selection, rows) {
     stretchRow: filteredRows(selection, rows, 'stretch'),
     inRange: stretchWeights(selection.time),
   }, sums);
-  /* Instructions come in whole numbers, so an estimate of them is rounded as in src/analysis/spread.c. */
+  /* Instructions come in whole numbers, so an estimate of them is rounded as in src/analysis/tally/time_split.c. */
   if (selection.time && isEstimatedOverTime(column)) sums.values = sums.values.map(Math.round);
   return sums;
 }

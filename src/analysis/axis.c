@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "analysis/exact_columns.h"
-#include "analysis/repeats.h"
-#include "analysis/tally.h"
+#include "analysis/code/exact_columns.h"
+#include "analysis/runs/repeats.h"
+#include "analysis/tally/tally.h"
 #include "base/error.h"
 
 enum {

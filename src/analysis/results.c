@@ -1,6 +1,6 @@
 #include "analysis/results.h"
 
-#include "analysis/phases.h"
+#include "analysis/phases/phases.h"
 #include "base/notes.h"
 #include "import/import.h"
 

@@ -16,7 +16,7 @@ GPtrArray *ct_results_notes(CtResults *results);
 
 guint ct_results_count(const CtResults *results);
 
-/* Worked out from the results and kept with them: see analysis/phases.h. */
+/* Worked out from the results and kept with them: see analysis/phases/phases.h. */
 typedef struct CtPhases CtPhases;
 CtPhases **ct_results_phase_cache(CtResults *results);
 

@@ -4,14 +4,17 @@ libraries += [
   dependency('threads'),
   cc.find_library('m'),
 ]
+sources += data_sources
 sources += files(
   'brief_name.c',
   'cursor.c',
+  'data.c',
   'error.c',
   'file.c',
   'lazy.c',
   'notes.c',
   'number.c',
+  'numbering.c',
   'order.c',
   'proc.c',
   'step.c',

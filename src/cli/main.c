@@ -3,11 +3,11 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
-#include "cli/export.h"
-#include "cli/job.h"
-#include "cli/manual.h"
-#include "cli/program.h"
-#include "cli/standby.h"
+#include "cli/commands/export.h"
+#include "cli/help/manual.h"
+#include "cli/process/job.h"
+#include "cli/process/program.h"
+#include "cli/process/standby.h"
 
 static int run_command(const CtCommand *command, int argc, char **argv, GError **error)
 {

@@ -1,48 +1,20 @@
 command_sources = files(
-  'analyses.c',
-  'annotate.c',
   'arguments.c',
-  'budget.c',
-  'busy.c',
   'commands.c',
-  'completion.c',
-  'diff.c',
-  'doctor.c',
-  'doctor_verify.c',
-  'dry_run.c',
-  'earlier_export.c',
-  'entry_table.c',
-  'events.c',
-  'exact_run.c',
-  'explain.c',
-  'export.c',
-  'help.c',
-  'import.c',
-  'inputs.c',
-  'isa.c',
-  'job.c',
-  'manual.c',
-  'merge.c',
-  'measuring.c',
-  'messages.c',
-  'output.c',
-  'phases.c',
-  'program.c',
-  'progress.c',
-  'record.c',
-  'record_samples.c',
-  'reference.c',
-  'report.c',
-  'standby.c',
-  'stat.c',
-  'stat_view.c',
-  'target_options.c',
-  'terminal.c',
-  'time_use.c',
-  'timeline.c',
-  'view_options.c',
 )
-subdir('vtl')
+
+parts = [
+  'terminal',
+  'process',
+  'options',
+  'measure',
+  'vtl',
+  'help',
+  'commands',
+]
+foreach part : parts
+  subdir(part)
+endforeach
 
 # Every page of docs/ is a topic of `help`.
 command_sources += custom_target(

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "events/pmu.h"
+#include "events/host/pmu.h"
 
 char *ct_name_key(const char *name)
 {

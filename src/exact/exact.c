@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/notes.h"
-#include "collect/sampler.h"
+#include "collect/sample/sampler.h"
 #include "exact/executor.h"
 #include "exact/obstacles.h"
-#include "exact/roster.h"
+#include "exact/threads.h"
 #include "ingest/executed.h"
 
 /* Often enough to open a short-lived program's files before they are deleted. */

@@ -15,7 +15,7 @@
  *     ct_session_run(session, ct_counting_source(counting)); */
 #pragma once
 
-#include "collect/session.h"
+#include "collect/session/session.h"
 
 typedef struct CtExact CtExact;
 

@@ -1,7 +1,7 @@
 /* Starts a command under the runtime, whose executable it keeps in a file in memory. */
 #pragma once
 
-#include "collect/launch.h"
+#include "collect/target/launch.h"
 #include "exact/protocol.h"
 
 /* Fills in where that file is. The caller closes the descriptor `runtime` once no program will start. */

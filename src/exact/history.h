@@ -1,7 +1,7 @@
 /* When one thread was in which cluster. Times are nanoseconds from the start of the run. */
 #pragma once
 
-#include "exact/books.h"
+#include "exact/count_writer.h"
 
 typedef struct CtHistory CtHistory;
 

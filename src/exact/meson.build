@@ -1,17 +1,17 @@
 sources += files(
-  'books.c',
-  'code.c',
+  'count_writer.c',
   'counters.c',
   'derived_counts.c',
   'exact.c',
   'executor.c',
   'history.c',
-  'ledger.c',
   'obstacles.c',
-  'roster.c',
   'shape.c',
   'shared_memory.c',
   'spaces.c',
+  'thread_counts.c',
+  'threads.c',
+  'translated_code.c',
 )
 
 if host_machine.cpu_family() == 'x86_64'

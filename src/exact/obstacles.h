@@ -1,7 +1,7 @@
 /* Tells the user what could not be counted, and what to do about it. */
 #pragma once
 
-#include "collect/session.h"
+#include "collect/session/session.h"
 #include "exact/protocol.h"
 
 /* Leaves a note and, if something ran uncounted, marks the run as partial. `subject` is a program's path, or

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "exact/code.h"
+#include "exact/translated_code.h"
 
 typedef struct {
     uint32_t slot;

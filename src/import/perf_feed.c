@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
-#include "collect/registers.h"
+#include "collect/perf/registers.h"
 #include "import/binaries.h"
 #include "import/perf_events.h"
 

@@ -1,7 +1,7 @@
 /* Gives a recording's records to ingest, and describes its events and its run in the result. */
 #pragma once
 
-#include "collect/records.h"
+#include "collect/perf/records.h"
 #include "import/perf_header.h"
 
 typedef struct CtPerfFeed CtPerfFeed;

@@ -1,7 +1,7 @@
 /* Puts records back in time order. perf empties one CPU's ring after another, and marks each round. */
 #pragma once
 
-#include "collect/records.h"
+#include "collect/perf/records.h"
 #include "import/perf_header.h"
 
 typedef struct CtPerfOrder CtPerfOrder;

@@ -1,4 +1,5 @@
 sources += files(
+  'cut_samples.c',
   'executed.c',
   'frames.c',
   'functions.c',
@@ -7,6 +8,5 @@ sources += files(
   'locations.c',
   'sources.c',
   'stacks.c',
-  'stacks_waiting.c',
   'tasks.c',
 )

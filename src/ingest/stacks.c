@@ -1,6 +1,6 @@
 #include "ingest/stacks.h"
 
-#include "ingest/stacks_waiting.h"
+#include "ingest/cut_samples.h"
 #include "isa/instruction.h"
 #include "symbols/unwind_walk.h"
 

@@ -6,7 +6,7 @@ sources += files(
   'aarch64_decode.c',
   'aarch64_patterns.c',
   'aarch64_text.c',
-  'instruction.c',
+  'dispatch.c',
   'x86_classify.c',
   'x86_common.c',
   'x86_decode.c',

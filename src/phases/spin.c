@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "events/data.h"
+#include "base/data.h"
 
 typedef struct {
     const char *group;

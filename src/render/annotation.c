@@ -7,12 +7,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/function_choice.h"
-#include "analysis/hot_spots.h"
+#include "analysis/annotate/function_choice.h"
+#include "analysis/annotate/hot_spots.h"
 #include "base/brief_name.h"
 #include "base/text.h"
 #include "render/grid.h"
-#include "render/margin.h"
+#include "render/gutter.h"
 #include "render/text.h"
 
 enum {

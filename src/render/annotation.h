@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/annotation.h"
+#include "analysis/annotate/annotation.h"
 #include "render/style.h"
 
 /* Of a long function it shows the hottest loop and the style's `top` hottest instructions, in context. */

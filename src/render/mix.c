@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/exact_columns.h"
+#include "analysis/code/exact_columns.h"
 #include "render/grid.h"
 #include "render/text.h"
 

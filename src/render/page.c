@@ -4,12 +4,12 @@
 
 #include <math.h>
 
-#include "analysis/advice.h"
-#include "analysis/assessment.h"
-#include "analysis/columns.h"
-#include "analysis/keys.h"
-#include "analysis/phase_table.h"
-#include "analysis/tracks.h"
+#include "analysis/columns/columns.h"
+#include "analysis/query/keys.h"
+#include "analysis/study/advice.h"
+#include "analysis/study/phase_table.h"
+#include "analysis/tally/tracks.h"
+#include "analysis/verdicts/assessment.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/notes.h"

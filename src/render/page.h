@@ -1,7 +1,7 @@
 /* The parts of the page's profile, which page/model/profile.js describes and reads. */
 #pragma once
 
-#include "analysis/cube.h"
+#include "analysis/page/page_data.h"
 #include "render/document.h"
 
 /* Refuses the metrics that need more than the page has: the vendors' own, and facts about the machine. */

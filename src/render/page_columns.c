@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "events/advice.h"
-#include "events/catalogue.h"
-#include "events/metric.h"
+#include "events/catalogue/advice.h"
+#include "events/catalogue/catalogue.h"
+#include "events/catalogue/metric.h"
 #include "formula/tree.h"
 
 static const char *const step_names[] = {

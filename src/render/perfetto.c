@@ -1,7 +1,7 @@
 /* A trace in the JSON trace event format: a slice on its thread for each occurrence of a phase, and a counter
  * track for each column of `timeline`. Times are in microseconds. */
 #include "analysis/axis.h"
-#include "analysis/phases.h"
+#include "analysis/phases/phases.h"
 #include "base/notes.h"
 #include "render/document.h"
 #include "render/export.h"

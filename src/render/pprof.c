@@ -1,11 +1,11 @@
 /* pprof's profile.proto, gzipped. The fields of a message may come in any order, so each string, mapping,
  * function and location is written when it is first needed. */
-#include "analysis/call_path.h"
-#include "analysis/exact_columns.h"
-#include "analysis/filter.h"
-#include "analysis/numbering.h"
+#include "analysis/code/exact_columns.h"
+#include "analysis/query/call_path.h"
+#include "analysis/query/filter.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/numbering.h"
 #include "base/text.h"
 #include "render/export.h"
 #include "render/gzip.h"

@@ -1,6 +1,6 @@
 #include "render/study.h"
 
-#include "analysis/exact_columns.h"
+#include "analysis/code/exact_columns.h"
 #include "render/mix.h"
 #include "render/text.h"
 #include "render/timeline.h"

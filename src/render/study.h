@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/study.h"
+#include "analysis/study/study.h"
 #include "render/style.h"
 
 void ct_render_study(const CtStudy *study, const CtStyle *style, FILE *out);

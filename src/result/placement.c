@@ -12,7 +12,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "result/eviction.h"
+#include "result/replacement.h"
 
 enum {
     COPY_ATTEMPTS = 20,

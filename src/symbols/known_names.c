@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "events/data.h"
+#include "base/data.h"
 #include "symbols/files.h"
 
 extern const char ct_data_names[];

@@ -4,7 +4,7 @@
 #include "symbols/binary.h"
 #include "symbols/die.h"
 #include "symbols/line_table.h"
-#include "symbols/splits.h"
+#include "symbols/split_dwarf.h"
 
 typedef struct CtUnits CtUnits;
 

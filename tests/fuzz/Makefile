@@ -4,11 +4,11 @@ BUILD ?= build
 OUT := $(BUILD)/fuzz
 
 PARSERS := $(addprefix src/,base/cursor.c result/packing.c result/reader.c result/repair.c result/schema.c \
-    collect/records.c import/perf_data.c import/perf_feed.c import/perf_header.c import/perf_stream.c \
+    collect/perf/records.c import/perf_data.c import/perf_feed.c import/perf_header.c import/perf_stream.c \
     import/stat_line.c import/stat_output.c import/stat_runs.c import/stat_streams.c \
-    events/build.c events/import.c events/record.c events/resolve.c \
-    events/settings.c events/syntax.c events/terms.c events/unpack.c formula/evaluate.c formula/parse.c \
-    formula/token.c events/analysis_parse.c events/sections.c cli/vtl/line.c)
+    events/resolve/spec_builder.c events/kernel_tables/import.c events/kernel_tables/json_entry.c events/resolve/resolve.c \
+    events/resolve/settings.c events/syntax/syntax.c events/syntax/terms.c events/kernel_tables/unpack.c formula/evaluate.c formula/parse.c \
+    formula/token.c events/analyses/parse.c events/analyses/sections.c cli/vtl/line.c)
 READERS := $(wildcard $(patsubst %,src/%/*.c,base formula isa result events phases ingest import analysis render))
 INSTRUMENTED := $(sort $(PARSERS) $(if $(BRIEF),,$(READERS)))
 

@@ -1,7 +1,7 @@
 /* An input is the file of an analysis. What parses is described for a CPU, and applied to some counts. */
 #include <string.h>
 
-#include "events/analysis.h"
+#include "events/analyses/analysis.h"
 #include "support.h"
 
 static const char *import_counts(void)

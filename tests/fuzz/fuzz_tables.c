@@ -2,9 +2,9 @@
  * imports is then listed, explained and encoded. */
 #include <string.h>
 
-#include "events/catalogue.h"
-#include "events/import.h"
-#include "events/metric.h"
+#include "events/catalogue/catalogue.h"
+#include "events/catalogue/metric.h"
+#include "events/kernel_tables/import.h"
 #include "events/spec.h"
 #include "support.h"
 

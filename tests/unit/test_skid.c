@@ -2,9 +2,9 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#include "analysis/annotation.h"
-#include "analysis/hot_spots.h"
-#include "analysis/skid.h"
+#include "analysis/annotate/annotation.h"
+#include "analysis/annotate/hot_spots.h"
+#include "analysis/code/skid.h"
 #include "render/annotation.h"
 #include "result/writer.h"
 #include "unit.h"

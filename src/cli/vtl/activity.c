@@ -5,14 +5,14 @@
 #include "base/error.h"
 #include "base/notes.h"
 #include "cli/commands.h"
-#include "cli/messages.h"
+#include "cli/terminal/messages.h"
 #include "cli/vtl/equivalent.h"
 #include "cli/vtl/project.h"
 #include "cli/vtl/verbs.h"
-#include "collect/plan.h"
-#include "events/machine.h"
-#include "events/pmu.h"
-#include "events/selection.h"
+#include "collect/sample/plan.h"
+#include "events/host/machine.h"
+#include "events/host/pmu.h"
+#include "events/schedule/selection.h"
 
 /* The activity keeps the file's text, and so does not change when the file does. */
 static bool take_opts_file(CtVtlLine *line, GError **error)

@@ -1,5 +1,5 @@
 /* Folds a call tree into a line for each function. */
-#include "analysis/filter.h"
+#include "analysis/query/filter.h"
 #include "base/brief_name.h"
 #include "base/order.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 #include "cli/vtl/equivalent.h"
 
 #include "base/text.h"
-#include "cli/messages.h"
+#include "cli/terminal/messages.h"
 
 CtEquivalent ct_equivalent_start(const CtCommand *command)
 {

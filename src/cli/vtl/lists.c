@@ -1,12 +1,12 @@
 /* `vtl show`, `vtl delete` and `vtl query`. */
 #include <stdio.h>
 
+#include "analysis/explain/entry_table.h"
 #include "base/error.h"
 #include "base/order.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/entry_table.h"
-#include "cli/messages.h"
+#include "cli/terminal/messages.h"
 #include "cli/vtl/equivalent.h"
 #include "cli/vtl/project.h"
 #include "cli/vtl/verbs.h"

@@ -1,9 +1,9 @@
 /* `vtl`, the old VTune's command line. docs/vtl.md says what each part of it becomes. */
 #include <stdio.h>
 
-#include "cli/manual.h"
-#include "cli/program.h"
-#include "cli/standby.h"
+#include "cli/help/manual.h"
+#include "cli/process/program.h"
+#include "cli/process/standby.h"
 #include "cli/vtl/verbs.h"
 
 static int show_help(CtVtlLine *line G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)

@@ -17,7 +17,7 @@ runtime = custom_target(
     'tiers.c',
   ),
   depend_files: files(
-    '../../collect/detour.h', '../counter_plan.h', '../protocol.h', '../shape.h', '../translation.h', 'cache.h',
+    '../../collect/ptrace/restart_stub.h', '../counter_plan.h', '../protocol.h', '../shape.h', '../translation.h', 'cache.h',
     'calls.h', 'context.h', 'count.h', 'decode.h', 'dependencies.h', 'dispatch.h', 'emit.h', 'exec.h', 'executable.h',
     'fragment.h', 'heat.h', 'identity.h', 'image.h', 'intervals.h', 'journal.h', 'links.h', 'load.h', 'locking.h',
     'lookup.h', 'mappings.h', 'memory.h', 'patch.h', 'pool.h', 'recover.h', 'region.h', 'seccomp.h', 'signals.h',

@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <sys/ucontext.h>
 
-#include "collect/detour.h"
+#include "collect/ptrace/restart_stub.h"
 #include "exact/runtime/dispatch.h"
 #include "exact/runtime/recover.h"
 #include "exact/runtime/threads.h"

@@ -1,0 +1,71 @@
+/* One function's instructions with their source and measurements, ready for any renderer. It holds copies,
+ * so it may outlive the results. */
+#pragma once
+
+#include "analysis/code/code_cache.h"
+#include "analysis/query.h"
+#include "isa/classify.h"
+#include "isa/disassemble.h"
+
+enum {
+    CT_SKID_WINDOW_LENGTH = 10, /* a hot instruction and those before it, shown as its possible causes */
+};
+
+typedef struct {
+    const char *function; /* whose line it is */
+    const char *file;
+    uint32_t line;
+    const char *text; /* NULL if the source is not stored */
+} CtSourceLine;
+
+typedef struct {
+    uint64_t address;
+    const char *text;  /* NULL if the result has no code there */
+    const char *label; /* NULL unless something jumps here */
+    int target;        /* the entry that it jumps to, or CT_CODE_NOWHERE */
+    int loop;          /* the entry at the head of its innermost loop, or CT_CODE_NOWHERE */
+    CtWork work;
+    /* Its own line, and if it was inlined, the line of the annotated function that it came from. Equal lines
+     * have equal pointers, and either may be NULL. */
+    const CtSourceLine *source;
+    const CtSourceLine *call_site;
+    const CtRow *row;  /* NULL for the code around an inlined function */
+    bool is_candidate; /* for the samples of a hot instruction, of an event that skids further than one */
+} CtListingEntry;
+
+/* One run of code: a function, its cold part or another copy of it, or a function that it was inlined into.
+ */
+typedef struct {
+    const char *function;
+    const char *module;
+    bool is_cold_part;
+    CtListingEntry *entries; /* by address */
+    int count;
+    double heat; /* its sum in the table's sort column */
+} CtListing;
+
+typedef struct {
+    const char *function;
+    CtTable *table;      /* a row for each instruction, listing by listing */
+    GPtrArray *listings; /* CtListing, hottest first */
+    GHashTable *lines;   /* owns each CtSourceLine */
+} CtAnnotation;
+
+/* `function` is a name as the user typed it, or NULL for the hottest. The query's keys are ignored. */
+CtAnnotation *ct_annotation_new(const CtQuery *query, CtResults *results, const char *function,
+                                CtSyntax syntax, GError **error);
+
+/* One listing of a real function, with no columns. */
+CtAnnotation *ct_annotation_of_code(CtCodeCache *code, CtId function, CtSyntax syntax);
+
+void ct_annotation_free(CtAnnotation *annotation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtAnnotation, ct_annotation_free)
+
+/* Its value in the table's sort column; 0 where that is missing. */
+double ct_annotation_heat(const CtAnnotation *annotation, const CtListingEntry *entry);
+
+/* Whether some of a column's samples may lie several instructions past their cause. */
+static inline bool ct_column_has_window(const CtColumn *column)
+{
+    return column->skid == CT_SKID_WINDOW && column->precise_samples < column->samples;
+}

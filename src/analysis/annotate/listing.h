@@ -1,0 +1,17 @@
+/* Builds one listing of an annotation. */
+#pragma once
+
+#include "analysis/annotate/annotation.h"
+
+/* Disassembles `function`, and adds a row to the annotation's table for each instruction that is part of
+ * the annotated function. `measured` holds the query's rows (CtRow) that lie in it, whose label number
+ * `address_heading` is their address. */
+CtListing *ct_listing_new(CtAnnotation *annotation, CtCodeCache *code, CtId function, CtSyntax syntax,
+                          const GPtrArray *measured, guint address_heading);
+void ct_listing_free(CtListing *listing);
+
+/* Gives an empty table the headings that the listings fill in. */
+void ct_listing_add_headings(CtTable *table);
+
+/* The lines of a file, without a byte order mark or the space at their ends. `source` may be NULL. */
+GPtrArray *ct_split_source(GBytes *source);

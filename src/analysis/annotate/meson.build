@@ -1,0 +1,6 @@
+sources += files(
+  'annotate.c',
+  'function_choice.c',
+  'hot_spots.c',
+  'listing.c',
+)

@@ -1,0 +1,120 @@
+#include "analysis/code/flow_graph.h"
+
+static bool is_jump(const CtInstruction *instruction)
+{
+    return instruction->flow == CT_FLOW_JUMP || instruction->flow == CT_FLOW_BRANCH;
+}
+
+static bool can_continue(const CtInstruction *instruction)
+{
+    return instruction->flow == CT_FLOW_NEXT || instruction->flow == CT_FLOW_BRANCH ||
+           instruction->flow == CT_FLOW_CALL;
+}
+
+int ct_flow_target(const CtCode *code, int index)
+{
+    const CtInstruction *instruction = &code->instructions[index];
+    if (!is_jump(instruction) || instruction->operand_kind != CT_OPERAND_TARGET)
+        return CT_CODE_NOWHERE;
+    return ct_code_containing(code, instruction->operand); /* some jumps skip a lock prefix */
+}
+
+static int compare_jumps(const void *left, const void *right)
+{
+    const CtJump *a = left, *b = right;
+    return a->target != b->target ? a->target - b->target : a->source - b->source;
+}
+
+static void find_jumps(CtFlowGraph *graph, bool *is_target)
+{
+    const CtCode *code = graph->code;
+    for (int i = 0; i < code->count; i++) {
+        const CtInstruction *instruction = &code->instructions[i];
+        if (!is_jump(instruction) && instruction->flow != CT_FLOW_RETURN)
+            continue;
+        CtJump jump = {.target = ct_flow_target(code, i), .source = i};
+        if (jump.target != CT_CODE_NOWHERE) {
+            g_array_append_val(graph->jumps, jump);
+            is_target[jump.target] = true;
+        } else if (is_jump(instruction) && instruction->operand_kind != CT_OPERAND_TARGET) {
+            g_array_append_val(graph->computed_jumps, i);
+        } else {
+            g_array_append_val(graph->exits, i);
+        }
+    }
+    g_array_sort(graph->jumps, compare_jumps);
+}
+
+static void find_blocks(CtFlowGraph *graph, const bool *is_target)
+{
+    const CtCode *code = graph->code;
+    GArray *blocks = g_array_new(false, false, sizeof(CtBlock));
+    CtBlock *block = NULL;
+    for (int i = 0; i < code->count; i++) {
+        const CtInstruction *instruction = &code->instructions[i];
+        bool is_reached = !block || is_target[i] || (!block->is_dead && can_continue(instruction - 1));
+        bool is_dead = instruction->padding && !is_reached;
+        bool goes_on = block && !is_target[i] && is_dead == block->is_dead &&
+                       (is_dead || (is_reached && !is_jump(instruction - 1)));
+        if (!goes_on) {
+            CtBlock next = {.first = i, .is_dead = is_dead};
+            g_array_append_val(blocks, next);
+            block = &g_array_index(blocks, CtBlock, blocks->len - 1);
+        }
+        block->last = i;
+        graph->block_of[i] = blocks->len - 1;
+    }
+    graph->block_count = blocks->len;
+    graph->blocks = (CtBlock *)g_array_free(blocks, false);
+}
+
+CtFlowGraph *ct_flow_graph_new(const CtCode *code)
+{
+    CtFlowGraph *graph = g_new(CtFlowGraph, 1);
+    *graph = (CtFlowGraph){
+        .code = code,
+        .block_of = g_new(int, code->count),
+        .jumps = g_array_new(false, false, sizeof(CtJump)),
+        .computed_jumps = g_array_new(false, false, sizeof(int)),
+        .exits = g_array_new(false, false, sizeof(int)),
+    };
+    g_autofree bool *is_target = g_new0(bool, code->count);
+    find_jumps(graph, is_target);
+    find_blocks(graph, is_target);
+    return graph;
+}
+
+void ct_flow_graph_free(CtFlowGraph *graph)
+{
+    if (!graph)
+        return;
+    g_free(graph->blocks);
+    g_free(graph->block_of);
+    g_array_unref(graph->jumps);
+    g_array_unref(graph->computed_jumps);
+    g_array_unref(graph->exits);
+    g_free(graph);
+}
+
+const CtJump *ct_flow_jumps_to(const CtFlowGraph *graph, int index, int *count)
+{
+    const CtJump *jumps = (const CtJump *)graph->jumps->data;
+    int total = graph->jumps->len, low = 0;
+    for (int high = total; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (jumps[middle].target < index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *count = 0;
+    while (low + *count < total && jumps[low + *count].target == index)
+        ++*count;
+    return *count > 0 ? jumps + low : NULL;
+}
+
+bool ct_flow_falls_into(const CtFlowGraph *graph, int index)
+{
+    return index > 0 && can_continue(&graph->code->instructions[index - 1]) &&
+           !graph->blocks[graph->block_of[index - 1]].is_dead;
+}

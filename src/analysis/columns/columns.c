@@ -1,0 +1,198 @@
+#include "analysis/columns/columns.h"
+
+#include <string.h>
+
+#include "analysis/code/exact_columns.h"
+#include "analysis/runs/repeats.h"
+#include "base/error.h"
+#include "base/notes.h"
+#include "events/catalogue/category.h"
+
+static CtColumn column_of(const CtEvent *event, bool raw_skid)
+{
+    return (CtColumn){
+        .name = event->name,
+        .unit = event->unit,
+        .method = event->method,
+        .coverage = event->coverage,
+        .is_level = event->is_level,
+        .is_background = event->is_background,
+        .period = event->period,
+        .frequency = event->frequency,
+        .skid = event->skid,
+        .skid_corrected = !raw_skid,
+    };
+}
+
+static void join(CtTable *table, CtColumn *column, const CtColumn *other)
+{
+    if (ct_method_is_count(column->method) && ct_method_is_count(other->method)) {
+        column->method = MAX(column->method, other->method);
+    } else if (column->method != other->method) {
+        ct_notes_add(table->notes,
+                     "%s was not obtained in the same way everywhere, so it is marked as the "
+                     "less certain kind. Report on each result alone to see how.",
+                     column->name);
+        column->method = MAX(column->method, other->method);
+    }
+    column->coverage = MIN(column->coverage, other->coverage) > 0 ? MIN(column->coverage, other->coverage)
+                                                                  : MAX(column->coverage, other->coverage);
+    column->period = column->period == other->period ? column->period : 0;
+    column->frequency = column->frequency == other->frequency ? column->frequency : 0;
+    column->skid = MAX(column->skid, other->skid);
+    column->under_translator |= other->under_translator;
+}
+
+static void add_column(CtTable *table, const CtColumn *column)
+{
+    int index = ct_table_find_column(table, column->name);
+    if (index >= 0)
+        join(table, ct_table_column(table, index), column);
+    else
+        ct_table_add_column(table, column);
+}
+
+static bool mentions(const char *const *texts, const char *name)
+{
+    for (; texts && *texts; texts++)
+        for (const char *at = *texts; (at = strcasestr(at, name)); at++)
+            if (!g_ascii_isalnum(at[strlen(name)]) && at[strlen(name)] != '-')
+                return true;
+    return false;
+}
+
+static bool wants_mix(const CtQuery *query)
+{
+    bool wanted = query->mix || (query->by && g_str_equal(query->by, "result"));
+    for (int i = CT_EXACT_COLUMN_COUNT; i < CT_BLOCK_COLUMN_COUNT; i++)
+        wanted |= mentions(query->columns, ct_exact_columns[i].name) ||
+                  mentions(query->metrics, ct_exact_columns[i].name);
+    return wanted;
+}
+
+static void add_exact_columns(const CtQuery *query, CtTable *table, const CtEvent *blocks)
+{
+    for (int i = 0; i < (wants_mix(query) ? CT_BLOCK_COLUMN_COUNT : CT_EXACT_COLUMN_COUNT); i++) {
+        const CtExactColumn *exact = &ct_exact_columns[i];
+        add_column(table, &(CtColumn){exact->name, exact->unit, CT_METHOD_EXACT, blocks->coverage,
+                                      .not_in_text = exact->not_in_text});
+    }
+}
+
+static bool is_wanted(const CtQuery *query, const CtEvent *event)
+{
+    if (g_str_equal(event->name, CT_INTERVALS_EVENT) || g_str_equal(event->name, CT_TRANSITIONS_EVENT))
+        return false;
+    if (query->no_samples && event->method == CT_METHOD_SAMPLED)
+        return false;
+    bool is_overview =
+        (query->phase_table || (query->buckets && !query->by)) && !(query->where && *query->where);
+    return !event->is_background || is_overview || mentions(query->columns, event->name) ||
+           mentions(query->metrics, event->name) || (query->categories && *query->categories) ||
+           (query->columns && g_strv_contains(query->columns, "all"));
+}
+
+static void add_event_columns(const CtQuery *query, const CtResult *result, bool background, CtTable *table)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *event = ct_result_event(result, id);
+        CtColumn column = column_of(event, query->raw_skid);
+        column.under_translator = event->method == CT_METHOD_SAMPLED &&
+                                  ct_result_find_event(result, event->run, CT_INTERVALS_EVENT);
+        if (event->is_background == background && is_wanted(query, event))
+            add_column(table, &column);
+    }
+}
+
+bool ct_columns_from_events(const CtQuery *query, CtResults *results, CtTable *table, GError **error)
+{
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        CtResult *result = ct_results_get(results, index, error);
+        if (!result)
+            return false;
+        /* Exact counts lead, whatever order the recorder added its events in. */
+        for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
+            if (ct_event_counts_blocks(ct_result_event(result, id)))
+                add_exact_columns(query, table, ct_result_event(result, id));
+        add_event_columns(query, result, false, table);
+        add_event_columns(query, result, true, table);
+    }
+    return true;
+}
+
+bool ct_column_is_measured(const CtColumn *column, const CtResult *result)
+{
+    return ct_column_is_measured_by(column, result, 0);
+}
+
+bool ct_column_is_measured_by(const CtColumn *column, const CtResult *result, CtId run)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *event = ct_result_event(result, id);
+        if (run && event->run != run)
+            continue;
+        if (event->coverage > 0 && !ct_run_is_left_out(ct_result_run(result, event->run)) &&
+            g_ascii_strcasecmp(event->name, column->part_of ?: column->name) == 0)
+            return true;
+        for (int i = 0; ct_event_counts_blocks(event) && i < CT_BLOCK_COLUMN_COUNT; i++)
+            if (g_str_equal(ct_exact_columns[i].name, column->name))
+                return true;
+    }
+    return false;
+}
+
+/* A column's PMU, by how the first result encoded it; "" if it did not. The caller frees it. */
+static char *pmu_of(const CtColumn *column, const CtResult *result)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *event = ct_result_event(result, id);
+        if (g_str_equal(event->name, column->name))
+            return event->is_background ? g_strdup("software")
+                                        : g_strndup(event->encoding, strcspn(event->encoding, "/"));
+    }
+    return g_strdup("");
+}
+
+bool ct_columns_in_categories(const CtQuery *query, CtResults *results, const CtTable *table, GArray *chosen,
+                              GError **error)
+{
+    if (!query->categories || !*query->categories)
+        return true;
+    g_autoptr(CtCategories) categories = ct_categories_load();
+    g_autoptr(GArray) wanted = ct_categories_choose(categories, query->categories, error);
+    const CtResult *result = wanted ? ct_results_get(results, 0, error) : NULL;
+    if (!result)
+        return false;
+    bool found = false;
+    for (guint index = 0; index < table->columns->len; index++) {
+        const CtColumn *column = ct_table_column(table, index);
+        g_autofree char *pmu = pmu_of(column, result);
+        bool belongs = ct_categories_hold(categories, wanted, column->name, pmu);
+        bool add = belongs;
+        for (guint i = 0; i < chosen->len; i++)
+            add &= g_array_index(chosen, guint, i) != index;
+        if (add)
+            g_array_append_val(chosen, index);
+        found |= belongs;
+    }
+    return found ||
+           ct_fail(error, CT_ERROR_USAGE,
+                   "no event of the category %s was measured. 'clocktick events --category \"%s\"' lists "
+                   "those that can be recorded.",
+                   *query->categories, *query->categories);
+}
+
+bool ct_results_hold_only_counts(CtResults *results)
+{
+    bool has_count = false;
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        const CtResult *result = ct_results_get(results, index, NULL);
+        for (CtId id = 1; result && id <= ct_result_count(result, CT_EVENTS); id++) {
+            const CtEvent *event = ct_result_event(result, id);
+            if (!event->is_background && !ct_method_is_count(event->method))
+                return false;
+            has_count |= !event->is_background;
+        }
+    }
+    return has_count;
+}

@@ -1,0 +1,100 @@
+#include "analysis/columns/durations.h"
+
+#include <math.h>
+
+#include "analysis/runs/repeats.h"
+#include "base/clock.h"
+#include "base/order.h"
+
+typedef struct {
+    int64_t start;
+    int64_t end;
+    int column; /* of one of the run's events, or -1 for the run itself */
+    bool is_unknown;
+} Span;
+
+struct CtDurations {
+    GArray *spans; /* by start */
+};
+
+static int compare_spans(const void *a, const void *b)
+{
+    return CT_COMPARE(((const Span *)a)->start, ((const Span *)b)->start);
+}
+
+static void add_spans(GArray *spans, const CtQuery *query, const CtResult *result, const CtTable *table)
+{
+    CtId runs = ct_result_count(result, CT_RUNS);
+    g_autofree Span *of_run = g_new0(Span, runs + 1);
+    for (CtId id = 1; id <= runs; id++) {
+        const CtRun *run = ct_result_run(result, id);
+        if (run->repetition > 0) {
+            of_run[id] = of_run[id - MIN(run->repetition, id)];
+            continue;
+        }
+        uint64_t duration = ct_repeats_mean_duration(result, id, &(guint){0});
+        of_run[id] = (Span){.start = run->started + MAX(query->from, run->delay),
+                            .end = run->started + MIN(duration, query->to ?: duration),
+                            .column = -1,
+                            .is_unknown = duration == 0 && run->complete};
+        g_array_append_val(spans, of_run[id]);
+    }
+    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *event = ct_result_event(result, id);
+        Span span = of_run[event->run];
+        span.column = ct_table_find_column(table, event->name);
+        if (span.column >= 0)
+            g_array_append_val(spans, span);
+    }
+}
+
+CtDurations *ct_durations_new(const CtQuery *query, CtResults *results, const CtTable *table, GError **error)
+{
+    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(Span));
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        const CtResult *result = ct_results_get(results, index, error);
+        if (!result)
+            return NULL;
+        add_spans(spans, query, result, table);
+    }
+    g_array_sort(spans, compare_spans);
+    CtDurations *durations = g_new(CtDurations, 1);
+    durations->spans = g_steal_pointer(&spans);
+    return durations;
+}
+
+void ct_durations_free(CtDurations *durations)
+{
+    g_array_unref(durations->spans);
+    g_free(durations);
+}
+
+static bool is_among(int column, const GArray *columns)
+{
+    for (guint i = 0; i < columns->len; i++)
+        if ((int)g_array_index(columns, guint, i) == column)
+            return true;
+    return false;
+}
+
+double ct_durations_seconds(const CtDurations *durations, const GArray *columns)
+{
+    const GArray *spans = durations->spans;
+    bool has_event = false;
+    for (guint i = 0; i < spans->len && !has_event; i++)
+        has_event = is_among(g_array_index(spans, Span, i).column, columns);
+
+    double nanoseconds = 0;
+    int64_t covered = INT64_MIN;
+    for (guint i = 0; i < spans->len; i++) {
+        const Span *span = &g_array_index(spans, Span, i);
+        if (has_event && !is_among(span->column, columns))
+            continue;
+        if (span->is_unknown)
+            return NAN;
+        int64_t start = MAX(span->start, covered);
+        nanoseconds += span->end > start ? (double)((uint64_t)span->end - (uint64_t)start) : 0;
+        covered = MAX(covered, span->end);
+    }
+    return nanoseconds / CT_NS_PER_SECOND;
+}

@@ -1,0 +1,5 @@
+sources += files(
+  'columns.c',
+  'durations.c',
+  'metrics.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'comparison.c',
+  'noise.c',
+  'phase_pairs.c',
+)

@@ -1,0 +1,95 @@
+/* Samples arrive at random, so a sum of periods has a variance of about itself times the period; where
+ * periods differ, the one that counts is the sum of their squares over their sum. If nothing has changed,
+ * both results estimate the same value, and their pooled estimate gives the variance even of a side that has
+ * no samples. */
+#include "analysis/diff/noise.h"
+
+#include <math.h>
+
+#include "formula/formula.h"
+
+/* At two standard errors, one row in twenty would be a false alarm, and a table has more rows than that. */
+static const double STANDARD_ERRORS = 3;
+
+static const CtColumn *column_of(CtObservation seen)
+{
+    return ct_table_column(seen.table, seen.column);
+}
+
+static double value_of(CtObservation seen)
+{
+    return seen.cells ? seen.cells[seen.column].value : column_of(seen)->total;
+}
+
+/* 0 for exact counts. NAN for a counter, whose noise one run cannot show. */
+static double period_of(const CtColumn *column)
+{
+    if (column->method != CT_METHOD_SAMPLED)
+        return column->method == CT_METHOD_EXACT ? 0 : NAN;
+    return column->effective_samples > 0 ? column->total / column->effective_samples
+           : column->period              ? column->period
+                                         : NAN;
+}
+
+/* A metric's variance is the sum of what each input's standard error moves it by, squared. */
+static double variance_of(CtObservation seen)
+{
+    const CtColumn *column = column_of(seen);
+    if (!column->formula)
+        return value_of(seen) * period_of(column);
+    g_autofree const char **names = g_new0(const char *, seen.table->columns->len + 1);
+    for (guint i = 0; i < seen.table->columns->len; i++)
+        names[i] = ct_table_column(seen.table, i)->name;
+    g_autoptr(CtFormula) formula = ct_formula_parse(column->formula, names, NULL);
+    if (!formula)
+        return NAN;
+    unsigned count = ct_formula_input_count(formula);
+    g_autofree double *values = g_new(double, count);
+    g_autofree double *errors = g_new(double, count);
+    for (unsigned i = 0; i < count; i++) {
+        int index = ct_table_find_column(seen.table, ct_formula_input(formula, i)->name);
+        if (index < 0 || (guint)index >= seen.column)
+            return NAN;
+        CtObservation input = {seen.table, index, seen.cells};
+        values[i] = value_of(input);
+        errors[i] = sqrt(variance_of(input));
+    }
+    double variance = 0;
+    for (unsigned i = 0; i < count; i++) {
+        double value = values[i];
+        values[i] += errors[i];
+        variance += pow(ct_formula_evaluate(formula, values) - value_of(seen), 2);
+        values[i] = value;
+    }
+    return variance;
+}
+
+static double pooled_variance(CtObservation before, CtObservation after)
+{
+    double old_period = period_of(column_of(before)), new_period = period_of(column_of(after));
+    /* A result with no samples at all has no period of its own to go by. */
+    if (isnan(old_period) && column_of(before)->method == CT_METHOD_SAMPLED)
+        old_period = new_period;
+    if (isnan(new_period) && column_of(after)->method == CT_METHOD_SAMPLED)
+        new_period = old_period;
+    return value_of(before) * new_period + value_of(after) * old_period;
+}
+
+static bool has_few_samples(CtObservation seen)
+{
+    return seen.cells && seen.cells[seen.column].few_samples;
+}
+
+CtVerdict ct_noise_judge(CtObservation before, CtObservation after)
+{
+    double change = fabs(value_of(after) - value_of(before));
+    if (isnan(change))
+        return CT_VERDICT_UNKNOWN;
+    if (change == 0 || has_few_samples(before) || has_few_samples(after))
+        return CT_VERDICT_NOISE;
+    double variance =
+        column_of(after)->formula ? variance_of(before) + variance_of(after) : pooled_variance(before, after);
+    if (isnan(variance))
+        return CT_VERDICT_UNKNOWN;
+    return change > STANDARD_ERRORS * sqrt(variance) ? CT_VERDICT_SIGNIFICANT : CT_VERDICT_NOISE;
+}

@@ -1,0 +1,93 @@
+#include "analysis/explain/glossary.h"
+
+#include "analysis/code/exact_columns.h"
+#include "events/analyses/analysis.h"
+
+typedef struct {
+    const char *name;
+    const char *meaning;
+} Entry;
+
+static const Entry exact_terms[] = {
+    {"integer", "Instructions of no other class: integer arithmetic, logic and moves."},
+    {"scalar-fp", "x87 instructions, and scalar SSE and AVX ones with their moves and conversions."},
+    {"vector-128", "Packed instructions, integer ones too, whose widest register has 128 bits."},
+    {"vector-256", "Packed instructions, integer ones too, whose widest register has 256 bits."},
+    {"vector-512", "Packed instructions, integer ones too, whose widest register has 512 bits."},
+    {"other", "Mask, tile and system instructions."},
+    {"spin-wait",
+     "Instructions that ran while a thread was spin-waiting. The classes of the mix leave them out."},
+    {"vector-flops", "The flops that packed instructions did."},
+    {"gflops", "10^9 FLOPs for each second of CPU time, or in the table of phases for each of the phase's "
+               "seconds. Exact counting slows both."},
+    {"flops-per-byte", "flops / (load-bytes + store-bytes). The bytes include those that the caches serve."},
+    {"ns-per-execution",
+     "cpu-clock / instructions: the sampled time of an instruction, each time that it ran."},
+    {0},
+};
+
+static const Entry os_terms[] = {
+    {"os.cpu-use", "How many CPUs were kept busy, in user and kernel code."},
+    {"os.kernel-time", "The CPU time that was spent in the kernel, on system calls and page faults."},
+    {"os.ready-time", "The time in which threads were ready to run, but had to wait for a CPU."},
+    {"os.resident-memory",
+     "Bytes in memory, summed over the processes. With -a, all memory less what is available."},
+    {"os.page-faults", "Page faults, minor and major."},
+    {"os.context-switches", "Context switches, voluntary and forced."},
+    {"os.bytes-read",
+     "Bytes through read and its kin, cached or not, but not mmap. With -a, from block devices."},
+    {"os.bytes-written",
+     "Bytes through write and its kin, cached or not, but not mmap. With -a, to block devices."},
+    {0},
+};
+
+static const char *meaning_in(const Entry *entries, const char *name)
+{
+    while (entries->name && g_ascii_strcasecmp(entries->name, name) != 0)
+        entries++;
+    return entries->meaning;
+}
+
+static bool find_in_analysis(const char *analysis_name, const char *name, CtGloss *gloss)
+{
+    g_autoptr(CtAnalysis) analysis = ct_analysis_load(analysis_name, NULL);
+    for (guint i = 0; analysis && i < analysis->quantities->len; i++) {
+        const CtQuantity *quantity = analysis->quantities->pdata[i];
+        if (!quantity->description || g_ascii_strcasecmp(quantity->name, name) != 0)
+            continue;
+        *gloss = (CtGloss){"analysis column", g_strdup_printf("column of '--analysis %s'", analysis_name),
+                           quantity->unit && *quantity->unit
+                               ? g_strdup_printf("In %s: %s.", quantity->unit, quantity->description)
+                               : g_strconcat(quantity->description, ".", NULL),
+                           "'clocktick analyses NAME --cpu MODEL' gives an analysis's formulas on each."};
+        gloss->meaning[0] = g_ascii_toupper(gloss->meaning[0]);
+        return true;
+    }
+    return false;
+}
+
+bool ct_glossary_find(const char *name, CtGloss *gloss)
+{
+    const char *exact = ct_exact_meaning(name) ?: meaning_in(exact_terms, name);
+    if (exact) {
+        *gloss = (CtGloss){"exact column", g_strdup("column of 'record --exact' and 'isa'"), g_strdup(exact),
+                           "Any x86-64, with or without counters. 'clocktick help exact' says more."};
+        return true;
+    }
+    const char *os = meaning_in(os_terms, name);
+    if (os) {
+        *gloss = (CtGloss){"OS counter", g_strdup("OS counter, kept beside a recording"), g_strdup(os),
+                           "Any. 'clocktick help recording' says more."};
+        return true;
+    }
+    for (size_t i = 0; ct_analysis_built_in(i); i++)
+        if (find_in_analysis(ct_analysis_built_in(i), name, gloss))
+            return true;
+    return false;
+}
+
+void ct_gloss_clear(CtGloss *gloss)
+{
+    g_clear_pointer(&gloss->origin, g_free);
+    g_clear_pointer(&gloss->meaning, g_free);
+}

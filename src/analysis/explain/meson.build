@@ -1,0 +1,4 @@
+sources += files(
+  'entry_table.c',
+  'glossary.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'build.c',
+  'code_tables.c',
+  'landings.c',
+)

@@ -1,0 +1,174 @@
+/* Everything that a page needs to answer `report`'s questions by adding alone.
+ *
+ * A FACT is a sum of measurements that agree in when (a stretch), who (a context) and where (a trace). A
+ * TRACE is a stack of callers and a LANDING: the place where samples landed, or a block that was counted. A
+ * landing is divided into SHARES, once corrected for skid and once raw, and each goes to a SITE, one
+ * instruction. So the engine's work is stored once for each landing, however many facts there are.
+ *
+ * A STRETCH is a slice of time within one phase or, for exact counts, all the intervals in which a thread ran
+ * one cluster. Its PORTIONS say how it is spread over the slices.
+ *
+ * Each table is a CtNumbering of the structure named after it. Texts belong to the cube's `table`. */
+#pragma once
+
+#include "analysis/annotate/annotation.h"
+#include "analysis/code/exact_columns.h"
+#include "analysis/query/walk.h"
+#include "base/numbering.h"
+
+enum {
+    CT_CUBE_NONE = -1, /* in place of an index */
+};
+
+typedef struct {
+    const char *name;
+    const char *module;
+} CtCubeFunction;
+
+typedef struct {
+    const char *path;
+    guint result; /* with `id`, where its text is */
+    CtId id;
+    const char *note;
+    GPtrArray *lines; /* from line 1, with NULL for those left out; or NULL */
+} CtCubeFile;
+
+/* A line of a function, and the place that it was inlined at. */
+typedef struct {
+    int function;
+    int file;
+    int line;
+    int caller;
+} CtCubePlace;
+
+typedef struct {
+    const char *class;
+    const char *extension;
+    const char *mnemonic;
+    uint32_t amounts[CT_EXACT_COLUMN_COUNT];
+} CtCubeWork;
+
+typedef struct {
+    uint64_t address;
+    const char *text;
+    const char *label;
+    int place;
+    int target;
+} CtCubeInstruction;
+
+/* One real function's code. */
+typedef struct {
+    uint64_t start;
+    const char *build_id;
+    int function;
+    uint32_t generation;
+    guint result; /* with `id`, where its code is */
+    CtId id;
+    double heat;          /* the sum of its shares of the events */
+    const char *note;     /* why it has no instructions, or NULL */
+    GArray *instructions; /* CtCubeInstruction, or NULL */
+} CtCubeListing;
+
+typedef struct {
+    uint64_t address;
+    int listing;
+    int place;
+    int work;
+} CtCubeSite;
+
+typedef struct {
+    double weight;
+    int site;
+    int marks;  /* as in CtCell */
+    int leaves; /* whether the site lies in the trace's innermost caller */
+    int via;    /* the place of a call that comes between the trace's callers and the site */
+} CtCubeShare;
+
+typedef struct {
+    int column;
+    int is_block; /* it adds to every exact column, by the work of each site */
+    int first;    /* shares */
+    int count;
+    int raw_first;
+    int raw_count;
+} CtCubeLanding;
+
+typedef struct {
+    int parent;
+    int function;
+    int inlined;
+    int inferred;
+} CtCubeFrame;
+
+typedef struct {
+    int landing;
+    int frame;
+    int first_fact; /* its facts run up to the next trace's first */
+} CtCubeTrace;
+
+typedef struct {
+    int phase;
+    int is_estimate;
+    int slice; /* or CT_CUBE_NONE, with these three */
+    guint result;
+    CtId thread;
+    CtId cluster;
+} CtCubeStretch;
+
+typedef struct {
+    double share;
+    int stretch;
+    int slice;
+} CtCubePortion;
+
+typedef struct {
+    guint result;
+    CtId run;
+    CtId thread;
+    uint32_t cpu;
+    uint32_t socket;
+} CtCubeContext;
+
+typedef struct {
+    int landing;
+    int frame;
+    int stretch;
+    int context;
+    int samples;
+    double value;
+} CtCubeFact;
+
+typedef struct {
+    CtTable *table;         /* of the total: the columns and the notes */
+    const CtPhases *phases; /* NULL if there are none; belongs to the results */
+    bool no_inline;
+    bool has_stacks;
+    int cut_short; /* the function that stands above a stack that was cut short */
+    uint64_t duration;
+    uint64_t slice; /* a round number of nanoseconds */
+    CtAxis axis;    /* a bucket for each slice, from time 0 */
+
+    CtNumbering *functions;
+    CtNumbering *files;
+    CtNumbering *places;
+    CtNumbering *works;
+    CtNumbering *listings;
+    CtNumbering *sites;
+    CtNumbering *frames;
+    CtNumbering *stretches;
+    CtNumbering *contexts;
+    GArray *shares;
+    GArray *landings;
+    GArray *portions;
+    /* Both in order of landing and then of frame, so that the page goes through memory from end to end. */
+    GArray *traces;
+    GArray *facts;
+} CtCube;
+
+/* Takes the query's metrics, phases and inlining, and none of its filters. The results must outlive it. */
+CtCube *ct_cube_new(const CtQuery *query, CtResults *results, GError **error);
+void ct_cube_free(CtCube *cube);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtCube, ct_cube_free)
+
+/* Disassembles the hottest functions, up to a limit, and with `sources` keeps the lines round their code. */
+bool ct_cube_add_code(CtCube *cube, CtResults *results, CtSyntax syntax, bool sources, GError **error);

@@ -1,7 +1,0 @@
-/* Which code each phase ran, and under which callers. Private to phases.c. */
-#pragma once
-
-#include "analysis/phases.h"
-
-/* Adds one result to `routines` and `lines` of the phases, whose maps are settled. */
-void ct_phases_add_routines(CtPhases *phases, CtResult *result, guint result_index);

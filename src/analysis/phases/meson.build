@@ -1,0 +1,7 @@
+sources += files(
+  'call_counts.c',
+  'find.c',
+  'from_counts.c',
+  'from_samples.c',
+  'routines.c',
+)

@@ -1,0 +1,210 @@
+#include "analysis/query/filter.h"
+
+#include <string.h>
+
+#include "base/brief_name.h"
+#include "base/error.h"
+#include "base/notes.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "symbols/known_names.h"
+
+typedef struct {
+    CtKey key;
+    char *value;
+    char *file; /* from "line=FILE:N", or NULL */
+    int64_t number;
+    bool is_number;
+    bool matched;
+    GHashTable *verdicts; /* the table's own text of each label seen, to whether it matches */
+} Condition;
+
+struct CtFilter {
+    GArray *conditions;
+    CtTable *table;
+};
+
+static void clear_condition(void *data)
+{
+    Condition *condition = data;
+    g_free(condition->value);
+    g_free(condition->file);
+    g_hash_table_unref(condition->verdicts);
+}
+
+static bool takes_number(CtKey key)
+{
+    return key == CT_KEY_LINE || key == CT_KEY_ADDRESS || key == CT_KEY_TID || key == CT_KEY_PID ||
+           key == CT_KEY_CPU || key == CT_KEY_SOCKET || key == CT_KEY_RANK || key == CT_KEY_PHASE;
+}
+
+static bool add_condition(CtFilter *filter, const char *text, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "=", 2);
+    if (g_strv_length(parts) != 2 || !*parts[1])
+        return ct_fail(error, CT_ERROR_USAGE, "--where takes KEY=VALUE, such as module=libm.so.6, not '%s'",
+                       text);
+    Condition condition = {0};
+    if (!ct_key_find(parts[0], &condition.key, error))
+        return false;
+
+    const char *colon = condition.key == CT_KEY_LINE ? strrchr(parts[1], ':') : NULL;
+    const char *digits = colon ? colon + 1 : parts[1];
+    bool hex = condition.key == CT_KEY_ADDRESS;
+    digits += hex && g_str_has_prefix(digits, "0x") ? 2 : 0;
+    condition.is_number = g_ascii_string_to_unsigned(digits, hex ? 16 : 10, 0, G_MAXUINT64,
+                                                     (uint64_t *)&condition.number, NULL);
+    if (takes_number(condition.key) && !condition.is_number)
+        return ct_fail(error, CT_ERROR_USAGE, "--where %s takes a %s, not '%s'. Repeat --where for several.",
+                       ct_key_name(condition.key), hex ? "hexadecimal address" : "number", parts[1]);
+    condition.value = g_strdup(parts[1]);
+    condition.file = colon ? g_strndup(parts[1], colon - parts[1]) : NULL;
+    condition.verdicts = g_hash_table_new(NULL, NULL);
+    g_array_append_val(filter->conditions, condition);
+    return true;
+}
+
+CtFilter *ct_filter_new(const char *const *conditions, CtTable *table, GError **error)
+{
+    g_autoptr(CtFilter) filter = g_new(CtFilter, 1);
+    *filter = (CtFilter){g_array_new(FALSE, FALSE, sizeof(Condition)), table};
+    g_array_set_clear_func(filter->conditions, clear_condition);
+    for (; conditions && *conditions; conditions++)
+        if (!add_condition(filter, *conditions, error))
+            return NULL;
+    return g_steal_pointer(&filter);
+}
+
+void ct_filter_free(CtFilter *filter)
+{
+    g_array_unref(filter->conditions);
+    g_free(filter);
+}
+
+unsigned ct_filter_needs(const CtFilter *filter)
+{
+    unsigned needs = 0;
+    for (guint i = 0; i < filter->conditions->len; i++)
+        needs |= ct_key_need(g_array_index(filter->conditions, Condition, i).key);
+    return needs;
+}
+
+/* The whole text, or what follows some `separator` in it. */
+static bool tail_matches(const char *typed, const char *text, const char *separator)
+{
+    for (;; text += strlen(separator)) {
+        if (ct_text_matches(typed, text))
+            return true;
+        text = strstr(text, separator);
+        if (!text)
+            return false;
+    }
+}
+
+/* A name with parameters is taken literally: in "f(char*)" the star is no wildcard. */
+static bool is_signature(const char *typed)
+{
+    const char *open = strchr(typed, '('), *star = strchr(typed, '*');
+    return open && (!star || (star > open && strchr(strrchr(typed, '*'), ')')));
+}
+
+static bool form_matches(const char *typed, const char *form)
+{
+    if (!is_signature(typed))
+        return strchr(typed, '*') ? ct_text_matches(typed, form) : tail_matches(typed, form, "::");
+    g_autofree char *tail = g_strconcat("::", typed, NULL);
+    return g_str_equal(typed, form) || g_str_has_suffix(form, tail);
+}
+
+bool ct_function_name_matches(const char *typed, const char *name)
+{
+    /* What tells a function from its namesakes may be left out, but not what makes it an OpenMP region. */
+    g_autofree char *stem = g_strndup(name, ct_name_stem_length(name));
+    g_autofree char *public_name = ct_public_name(stem);
+    g_autofree char *bare = g_strconcat(public_name, strstr(name + strlen(stem), CT_REGION_MARK), NULL);
+    return ct_name_elides(typed, name) || form_matches(typed, name) || form_matches(typed, bare) ||
+           ct_names_are_synonyms(typed, bare);
+}
+
+/* The label is "NAME (ID)", and either part will do. */
+static bool thread_matches(const Condition *condition, const char *label)
+{
+    const char *id = strrchr(label, '(');
+    g_autofree char *name = g_strndup(label, id - 1 - label);
+    return g_str_equal(condition->value, label) || ct_text_matches(condition->value, name) ||
+           (condition->is_number && g_ascii_strtoll(id + 1, NULL, 10) == condition->number);
+}
+
+static bool text_matches(const Condition *condition, const char *text)
+{
+    switch (condition->key) {
+    case CT_KEY_FUNCTION:
+        return ct_function_name_matches(condition->value, text);
+    case CT_KEY_THREAD:
+    case CT_KEY_PROCESS:
+        return thread_matches(condition, text);
+    case CT_KEY_LINE:
+        return tail_matches(condition->file, text, "/");
+    case CT_KEY_FILE:
+    case CT_KEY_RESULT:
+        return tail_matches(condition->value, text, "/");
+    case CT_KEY_MODULE:
+        return ct_text_matches(condition->value, text);
+    default:
+        return g_ascii_strcasecmp(condition->value, text) == 0 || ct_text_matches(condition->value, text);
+    }
+}
+
+static bool label_matches(Condition *condition, CtLabel label)
+{
+    if (label.type != CT_LABEL_TEXT)
+        return label.type != CT_LABEL_MISSING && condition->is_number && label.integer == condition->number;
+    void *verdict;
+    if (!g_hash_table_lookup_extended(condition->verdicts, label.text, NULL, &verdict)) {
+        verdict = GINT_TO_POINTER(text_matches(condition, label.text));
+        g_hash_table_insert(condition->verdicts, (void *)label.text, verdict);
+    }
+    return verdict != NULL;
+}
+
+static bool accepts(CtFilter *filter, const CtPoint *point, bool run_only)
+{
+    unsigned asked = 0;
+    unsigned met = 0;
+    for (guint i = 0; i < filter->conditions->len; i++) {
+        Condition *condition = &g_array_index(filter->conditions, Condition, i);
+        if (run_only && ct_key_need(condition->key))
+            continue;
+        asked |= 1U << condition->key;
+        if (label_matches(condition, ct_key_label(condition->key, point, filter->table)) &&
+            (!condition->file || label_matches(condition, ct_key_label(CT_KEY_FILE, point, filter->table)))) {
+            met |= 1U << condition->key;
+            condition->matched = true;
+        }
+    }
+    return met == asked;
+}
+
+bool ct_filter_accepts(CtFilter *filter, const CtPoint *point)
+{
+    return accepts(filter, point, false);
+}
+
+bool ct_filter_accepts_run(CtFilter *filter, const CtPoint *point)
+{
+    return accepts(filter, point, true);
+}
+
+void ct_filter_add_notes(const CtFilter *filter, GPtrArray *notes)
+{
+    for (guint i = 0; i < filter->conditions->len; i++) {
+        const Condition *condition = &g_array_index(filter->conditions, Condition, i);
+        if (condition->matched)
+            continue;
+        g_autofree void **seen = g_hash_table_get_keys_as_array(condition->verdicts, NULL);
+        g_autofree char *suggestion = ct_suggest(condition->value, (const char *const *)seen);
+        const char *key = ct_key_name(condition->key);
+        ct_notes_add(notes, "Nothing measured has %s=%s.%s 'clocktick report --by %s' shows what there is.",
+                     key, condition->value, suggestion, key);
+    }
+}

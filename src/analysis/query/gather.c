@@ -1,0 +1,440 @@
+#include "analysis/query/gather.h"
+
+#include <math.h>
+
+#include "analysis/code/block.h"
+#include "analysis/code/exact_columns.h"
+#include "analysis/columns/columns.h"
+#include "analysis/query/grouping.h"
+#include "analysis/query/ranks.h"
+#include "analysis/query/table_notes.h"
+#include "analysis/runs/repeats.h"
+#include "analysis/tally/time_split.h"
+#include "base/error.h"
+#include "base/notes.h"
+#include "base/step.h"
+
+typedef struct {
+    const CtQuery *query;
+    const CtKeyList *keys;
+    CtFilter *filter;
+    CtGrouping *grouping;
+    CtTable *table;
+    unsigned needs;
+    double *squares; /* for each column */
+    bool *measured;  /* for each result, for each column */
+    double stack_ends[CT_STACK_END_COUNT];
+    CtTimeUse time_use;
+
+    const CtAxis *axis;     /* NULL unless time matters */
+    const CtPhases *phases; /* NULL unless they do */
+    CtRanks *ranks;         /* NULL unless rows span them */
+
+    /* The event being walked, and the columns that it adds to. */
+    guint columns[CT_BLOCK_COLUMN_COUNT];
+    int column_count;
+    bool counts_blocks;
+    bool has_parts;     /* the next columns are the time decoded, on loads and on stores */
+    CtScatter *scatter; /* NULL for several results, whose runs do not repeat one another */
+    CtSurvey *survey;
+    CtSpread *spread; /* set if its counts have to be spread over time */
+} Gather;
+
+static CtRow *row_for(Gather *gather, const CtPoint *point)
+{
+    GHashTable *within = gather->query->within;
+    if (within &&
+        !g_hash_table_contains(within, ct_result_function(point->result, point->site.function)->name))
+        return NULL;
+    if (!ct_filter_accepts(gather->filter, point))
+        return NULL;
+    if (gather->query->callers)
+        return ct_grouping_callers_row(gather->grouping, point, gather->query->callers);
+    return gather->query->tree ? ct_grouping_tree_row(gather->grouping, point)
+                               : ct_grouping_row(gather->grouping, point, NULL);
+}
+
+/* `row` is NULL for what the filter refused. */
+static void add_values(Gather *gather, CtRow *row, const double *values)
+{
+    for (int i = 0; i < gather->column_count; i++) {
+        CtColumn *column = ct_table_column(gather->table, gather->columns[i]);
+        column->whole += values[i];
+        if (row) {
+            column->total += values[i];
+            row->cells[gather->columns[i]].self += values[i];
+        }
+    }
+}
+
+static void add_spread_values(CtRow *row, guint bucket, const double *values, void *data)
+{
+    Gather *gather = data;
+    if (row && gather->query->buckets)
+        row = ct_grouping_row_in_bucket(gather->grouping, row, gather->axis, bucket);
+    add_values(gather, row, values);
+}
+
+/* A store that finds the store buffer full cannot start, so the sample stops at it and not after it. */
+static bool lands_on_store(const CtPoint *point)
+{
+    const CtLocation *landing = ct_result_location(point->result, point->key.location);
+    CtWork work;
+    return ct_classify_at(point->result, landing->function, landing->address, &work) && work.stores;
+}
+
+static void add_point(const CtPoint *point, void *data)
+{
+    Gather *gather = data;
+    uint32_t amounts[CT_BLOCK_COLUMN_COUNT] = {1};
+    if (gather->counts_blocks && point->work)
+        ct_exact_amounts(point->work, amounts);
+    if (gather->column_count == CT_BLOCK_COLUMN_COUNT && point->work)
+        ct_mix_amounts(point->work, point->spins, amounts);
+    if (gather->counts_blocks && !point->work)
+        ct_notes_add(gather->table->notes, "Some instructions could not be decoded. They count in "
+                                           "instructions, but in no other exact column.");
+    if (gather->has_parts && point->work) {
+        amounts[1] = 1;
+        amounts[2] = point->work->loads;
+        amounts[3] = !point->work->loads && (point->work->stores || lands_on_store(point));
+    }
+    double values[CT_BLOCK_COLUMN_COUNT];
+    for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
+        values[i] = point->value * amounts[i];
+    CtRow *row = row_for(gather, point);
+    if (gather->spread)
+        ct_spread_add(gather->spread, row, &point->key, values);
+    else
+        add_values(gather, row, values);
+    if (!row)
+        return;
+    CtColumn *column = ct_table_column(gather->table, gather->columns[0]);
+    column->samples += point->samples;
+    column->precise_samples += point->key.flags & CT_SAMPLE_PRECISE ? point->samples : 0;
+    gather->squares[gather->columns[0]] += point->squares;
+    row->cells[gather->columns[0]].self_samples += point->samples;
+    row->cells[gather->columns[0]].marks |= point->marks;
+    row->cells[gather->columns[0]].was_counted = true;
+    if (column->runs > 1) {
+        ct_scatter_add(gather->scatter, point->run, column->runs, point->value, &column->deviation);
+        ct_scatter_add(gather->scatter, point->run, column->runs, point->value,
+                       &row->cells[gather->columns[0]].deviation);
+    }
+    ct_survey_add(gather->survey, point);
+}
+
+/* A count knows no code, so it can be neither split nor filtered by any. */
+static bool can_answer(const Gather *gather, const CtEvent *event)
+{
+    if (event->is_background)
+        return (gather->needs & ~CT_NEED_PHASE) == 0;
+    return !ct_method_is_count(event->method) || !(gather->needs & (CT_NEED_CODE | CT_NEED_PHASE));
+}
+
+static void mark_as_estimate(Gather *gather)
+{
+    for (int i = 0; i < gather->column_count; i++)
+        ct_table_column(gather->table, gather->columns[i])->method = CT_METHOD_ESTIMATED;
+    ct_notes_add(gather->table->notes,
+                 "The counts are exact for the whole run and for each phase. Their split over time is an "
+                 "estimate, from when each kind of interval ran.");
+}
+
+static void walk_event(Gather *gather, CtResult *result, guint result_index, CtId id)
+{
+    const CtEvent *event = ct_result_event(result, id);
+    CtWalk walk = {
+        .needs = gather->needs,
+        .to = G_MAXUINT64,
+        .raw_skid = gather->query->raw_skid,
+        .no_inline = gather->query->no_inline,
+        .visit = add_point,
+        .data = gather,
+        .axis = gather->axis,
+        .phases = gather->phases,
+    };
+    bool is_estimate = gather->axis && event->method == CT_METHOD_EXACT;
+    g_autoptr(CtSpread) spread = is_estimate ? ct_spread_new(result, event->run, gather->axis) : NULL;
+    gather->spread = spread;
+    if (spread) {
+        walk.axis = NULL;
+        walk.needs |= CT_NEED_THREAD | CT_NEED_CLUSTER;
+    }
+    if (gather->column_count == CT_BLOCK_COLUMN_COUNT)
+        walk.needs |= CT_NEED_SPIN;
+    if (gather->has_parts)
+        walk.needs |= CT_NEED_WORK;
+    ct_walk_event(&walk, result, result_index, id);
+    if (spread)
+        ct_spread_deal(spread, add_spread_values, gather);
+    if (is_estimate)
+        mark_as_estimate(gather);
+    if (event->is_background && gather->phases)
+        ct_table_column(gather->table, gather->columns[0])->method = CT_METHOD_ESTIMATED;
+    gather->spread = NULL;
+}
+
+static void gather_event(Gather *gather, CtResult *result, guint result_index, CtId id)
+{
+    const CtEvent *event = ct_result_event(result, id);
+    int column = ct_table_find_column(gather->table, event->name);
+    if (column < 0 || (ct_table_column(gather->table, column)->is_unused && !ct_event_counts_blocks(event)))
+        return;
+    gather->columns[0] = column;
+    if (!can_answer(gather, event)) {
+        gather->measured[result_index * gather->table->columns->len + column] = false;
+        ct_notes_add(gather->table->notes,
+                     "%s was counted, not sampled, so it belongs to no function or %s. "
+                     "--by total shows it.",
+                     event->name, event->is_background ? "thread" : "line");
+        return;
+    }
+    CtId runs = ct_result_count(result, CT_RUNS);
+    bool is_one_series = gather->scatter && ct_result_run(result, runs)->repetition + 1 == runs;
+    if (is_one_series && ct_method_is_count(event->method) && !event->is_level)
+        ct_table_column(gather->table, column)->runs =
+            MAX(ct_table_column(gather->table, column)->runs, ct_event_repeats(result, event));
+    gather->counts_blocks = ct_event_counts_blocks(event);
+    for (gather->column_count = 1; gather->counts_blocks && gather->column_count < CT_BLOCK_COLUMN_COUNT;
+         gather->column_count++) {
+        column = ct_table_find_column(gather->table, ct_exact_columns[gather->column_count].name);
+        if (column < 0 || ct_table_column(gather->table, column)->formula)
+            break;
+        gather->columns[gather->column_count] = column;
+    }
+    for (guint i = 0; event->method == CT_METHOD_SAMPLED && i < gather->table->columns->len; i++)
+        if (g_strcmp0(ct_table_column(gather->table, i)->part_of, event->name) == 0)
+            gather->columns[gather->column_count++] = i;
+    gather->has_parts = !gather->counts_blocks && gather->column_count > 1;
+
+    g_auto(CtSurvey) survey;
+    ct_survey_init(&survey, result);
+    gather->survey = &survey;
+    walk_event(gather, result, result_index, id);
+    CtPoint of_run = {.result = result, .result_index = result_index, .run = event->run};
+    if (gather->ranks && event->coverage > 0 && ct_filter_accepts_run(gather->filter, &of_run))
+        for (int i = 0; i < gather->column_count; i++)
+            ct_ranks_count_column(gather->ranks, gather->columns[i]);
+    gather->survey = NULL;
+    if (ct_needs(gather->needs, CT_NEED_SOURCE))
+        ct_remark_on_modules(&survey, result, gather->table);
+    for (int end = 0; end < CT_STACK_END_COUNT; end++)
+        gather->stack_ends[end] += survey.stack_ends[end];
+}
+
+/* The events of a rank stand together. */
+static void gather_events(Gather *gather, CtResult *result, guint index)
+{
+    CtId count = ct_result_count(result, CT_EVENTS);
+    for (CtId id = 1; id <= count; id++) {
+        gather_event(gather, result, index, id);
+        CtId run = ct_result_event(result, id)->run;
+        if (gather->ranks && (id == count || ct_result_event(result, id + 1)->run != run))
+            ct_ranks_end_run(gather->ranks, ct_result_run(result, run)->rank);
+    }
+}
+
+static void add_time_use(Gather *gather, CtResult *result, guint index)
+{
+    const CtQuery *query = gather->query;
+    for (CtId run = 1; run <= ct_result_count(result, CT_RUNS); run++)
+        if (ct_filter_accepts_run(gather->filter,
+                                  &(CtPoint){.result = result, .result_index = index, .run = run}))
+            ct_time_use_add(&gather->time_use, result, run, query->from, query->to ?: G_MAXUINT64);
+}
+
+/* Where the time went is a remark on whole runs, and none on a part of the code. */
+static void finish_notes(const Gather *gather)
+{
+    const CtQuery *query = gather->query;
+    if (query->every_note || ct_needs(gather->needs, CT_NEED_STACK))
+        ct_remark_on_stacks(gather->stack_ends, gather->table);
+    if (!query->every_note)
+        ct_drop_needless_notes(gather->needs, &gather->time_use, gather->table);
+    if (ct_filter_needs(gather->filter) || query->within || query->callers)
+        return;
+    ct_time_use_add_notes(&gather->time_use, gather->table->notes);
+    const CtTimeUse *use = &gather->time_use;
+    gather->table->is_mostly_asleep = ct_time_use_is_mostly(use, &use->asleep);
+    gather->table->is_mostly_in_kernel = ct_time_use_is_mostly(use, &use->in_kernel);
+}
+
+static bool gather_results(Gather *gather, CtResults *results, GError **error)
+{
+    g_auto(CtStep) step = ct_step_begin("results");
+    g_autoptr(CtJobs) jobs = ct_jobs_new();
+    CtTable *table = gather->table;
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        CtResult *result = ct_results_get(results, index, error);
+        if (!result)
+            return false;
+        for (guint i = 0; i < table->columns->len; i++)
+            gather->measured[index * table->columns->len + i] =
+                ct_column_is_measured(ct_table_column(table, i), result);
+        gather_events(gather, result, index);
+        add_time_use(gather, result, index);
+        ct_step_advance(&step, index + 1, ct_results_count(results));
+        ct_jobs_add(jobs, result, index);
+        ct_remark_on_result(result, index, ct_results_count(results), table);
+    }
+    ct_remark_on_whole(results, jobs, table);
+    if (gather->ranks)
+        ct_ranks_finish(gather->ranks);
+    return true;
+}
+
+/* Rows are made after their parents, so going backwards every child is whole before it is added. */
+static void sum_children(CtTable *table)
+{
+    for (guint r = table->rows->len; r-- > 0;) {
+        CtRow *row = table->rows->pdata[r];
+        for (guint i = 0; i < table->columns->len; i++) {
+            CtCell *cell = &row->cells[i];
+            cell->value += cell->self;
+            cell->samples += cell->self_samples;
+            row->samples += cell->samples;
+            if (row->parent) {
+                row->parent->cells[i].value += cell->value;
+                row->parent->cells[i].samples += cell->samples;
+            }
+        }
+    }
+}
+
+/* Its values were summed with the time they held for, which stands where samples would. */
+static void average_level(CtTable *table, guint index)
+{
+    CtColumn *column = ct_table_column(table, index);
+    column->total = column->whole = column->total / column->samples;
+    column->samples = 0;
+    for (guint r = 0; r < table->rows->len; r++) {
+        CtCell *cell = &((CtRow *)table->rows->pdata[r])->cells[index];
+        double mean = cell->value / cell->samples;
+        *cell = (CtCell){.value = mean, .self = mean};
+    }
+}
+
+static void finish_column(const Gather *gather, guint index, guint result_count)
+{
+    CtTable *table = gather->table;
+    CtColumn *column = ct_table_column(table, index);
+    guint measured_in = 0;
+    for (guint result = 0; result < result_count; result++)
+        measured_in += gather->measured[result * table->columns->len + index];
+    if (gather->squares[index] > 0)
+        column->effective_samples = column->total * column->total / gather->squares[index];
+    if (column->is_level)
+        average_level(table, index);
+    if (measured_in == 0)
+        column->total = NAN;
+
+    bool rows_keep_to_one_result =
+        ct_key_list_has(gather->keys, CT_KEY_RESULT) || ct_key_list_has(gather->keys, CT_KEY_RANK);
+    if (measured_in > 0 && measured_in < result_count && !rows_keep_to_one_result)
+        ct_notes_add(table->notes, "%s was measured in only %u of the %u results. --by result shows which.",
+                     column->name, measured_in, result_count);
+    for (guint r = 0; r < table->rows->len; r++) {
+        CtRow *row = table->rows->pdata[r];
+        CtCell *cell = &row->cells[index];
+        bool own_result_lacks_it = !gather->measured[row->result * table->columns->len + index];
+        bool is_unread = (ct_method_is_count(column->method) || column->is_background) && !column->is_level &&
+                         !cell->was_counted;
+        if (measured_in == 0 || is_unread ||
+            (rows_keep_to_one_result && own_result_lacks_it && cell->value == 0))
+            cell->value = cell->self = NAN;
+    }
+}
+
+/* A block that was counted and then taken back, as after a fault, leaves rows of nothing. So do counts that
+ * were spread from their rows to the buckets of a timeline. */
+static void drop_empty_rows(CtTable *table)
+{
+    for (guint r = table->rows->len; r-- > 0;) {
+        const CtRow *row = table->rows->pdata[r];
+        bool empty = row->function != 0;
+        for (guint i = 0; i < table->columns->len; i++)
+            empty &= row->cells[i].value == 0 && row->cells[i].samples == 0;
+        if (empty)
+            g_ptr_array_remove_index_fast(table->rows, r);
+    }
+}
+
+static bool check_stacks(const Gather *gather, GError **error)
+{
+    double with_stacks = 0;
+    for (int end = CT_STACK_COMPLETE; end < CT_STACK_END_COUNT; end++)
+        with_stacks += gather->stack_ends[end];
+    bool exact =
+        gather->table->columns->len > 0 && ct_table_column(gather->table, 0)->method == CT_METHOD_EXACT;
+    if (with_stacks == 0 && (gather->stack_ends[CT_STACK_NONE] > 0 || exact))
+        return ct_fail(
+            error, CT_ERROR_INPUT,
+            "this result has no call stacks. Record them with 'clocktick record -g -- ./program'.");
+    return !gather->query->callers ||
+           ct_grouping_check_callee(gather->grouping, gather->query->callers, error);
+}
+
+/* The total of nothing is still a row, and so is a bucket in which nothing happened. */
+static bool add_certain_rows(Gather *gather, CtResults *results, GError **error)
+{
+    for (unsigned i = 0; i < gather->keys->count; i++)
+        if (gather->keys->keys[i] < CT_KEY_TOTAL)
+            return true;
+    CtPoint nothing = {.result = ct_results_get(results, 0, error), .axis = gather->axis};
+    for (nothing.key.bucket = 1; nothing.result && nothing.key.bucket <= MAX(gather->query->buckets, 1);
+         nothing.key.bucket++)
+        ct_grouping_row(gather->grouping, &nothing, NULL);
+    return nothing.result != NULL;
+}
+
+bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, CtResults *results,
+               CtTable *table, GError **error)
+{
+    g_autoptr(CtGrouping) grouping = ct_grouping_new(table, keys, query);
+    g_autofree double *squares = g_new0(double, table->columns->len);
+    g_autofree bool *measured = g_malloc0_n(table->columns->len, ct_results_count(results));
+    Gather gather = {query, keys, filter, grouping, table, ct_filter_needs(filter), squares, measured};
+    g_autoptr(CtScatter) scatter = gather.scatter = ct_results_count(results) == 1 ? ct_scatter_new() : NULL;
+    for (unsigned i = 0; i < keys->count; i++)
+        gather.needs |= ct_key_need(keys->keys[i]);
+    if (query->tree || query->callers)
+        gather.needs |= CT_NEED_STACK;
+
+    uint64_t to = query->to ? query->to : G_MAXUINT64;
+    g_autoptr(CtAxis) equal = NULL;
+    const CtAxis *buckets = query->axis;
+    if (query->buckets && !buckets &&
+        !(buckets = equal =
+              ct_axis_new(results, query->buckets, query->instruction_axis, query->from, to, error)))
+        return false;
+    if (buckets)
+        table->axis = (typeof(table->axis)){buckets->count, buckets->marks[0], buckets->marks[buckets->count],
+                                            query->instruction_axis};
+    const CtAxis range = {1, (uint64_t[]){query->from, to}};
+    gather.axis = buckets ? buckets : query->from || query->to ? &range : NULL;
+    if (ct_needs(gather.needs, CT_NEED_PHASE) &&
+        !(gather.phases = ct_phases_of(results, query->phases, error)))
+        return false;
+    if (gather.phases)
+        ct_notes_extend(table->notes, gather.phases->notes);
+
+    g_autoptr(CtRanks) ranks = ct_ranks_new(table, keys);
+    gather.ranks = ranks;
+    if (!add_certain_rows(&gather, results, error))
+        return false;
+    if (!gather_results(&gather, results, error) ||
+        (ct_needs(gather.needs, CT_NEED_STACK) && !check_stacks(&gather, error)))
+        return false;
+
+    sum_children(table);
+    if (table->shape == CT_TABLE_FLAT)
+        drop_empty_rows(table);
+    for (guint i = 0; i < table->columns->len; i++)
+        if (!ct_table_column(table, i)->formula)
+            finish_column(&gather, i, ct_results_count(results));
+    if (gather.phases && !query->buckets)
+        ct_phases_time_rows(gather.phases, results, query->from, to, table);
+    finish_notes(&gather);
+    return true;
+}

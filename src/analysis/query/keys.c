@@ -1,0 +1,217 @@
+#include "analysis/query/keys.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/suggest.h"
+#include "phases/spin.h"
+
+#define BIT(key) (1U << (key))
+
+static const struct {
+    const char *name;
+    const char *perf_name;
+    CtNeed need;
+    unsigned brings;
+} keys[CT_KEY_COUNT] = {
+    [CT_KEY_FUNCTION] = {"function", "sym", CT_NEED_SOURCE, BIT(CT_KEY_MODULE)},
+    [CT_KEY_MODULE] = {"module", "dso", CT_NEED_CODE},
+    [CT_KEY_FILE] = {"file", "srcfile", CT_NEED_SOURCE},
+    [CT_KEY_LINE] = {"line", "srcline", CT_NEED_SOURCE, BIT(CT_KEY_FILE)},
+    [CT_KEY_ADDRESS] = {"address", "addr", CT_NEED_CODE, BIT(CT_KEY_FUNCTION) | BIT(CT_KEY_MODULE)},
+    [CT_KEY_THREAD] = {"thread", NULL, CT_NEED_THREAD, BIT(CT_KEY_TID)},
+    [CT_KEY_TID] = {"tid", NULL, CT_NEED_THREAD},
+    [CT_KEY_PROCESS] = {"process", "comm", CT_NEED_THREAD, BIT(CT_KEY_PID)},
+    [CT_KEY_PID] = {"pid", NULL, CT_NEED_THREAD},
+    [CT_KEY_CPU] = {"cpu", NULL, CT_NEED_CPU},
+    [CT_KEY_SOCKET] = {"socket", NULL, CT_NEED_CPU},
+    [CT_KEY_RANK] = {"rank"},
+    [CT_KEY_HOST] = {"host"},
+    [CT_KEY_RESULT] = {"result"},
+    [CT_KEY_PHASE] = {"phase", NULL, CT_NEED_PHASE, BIT(CT_KEY_LABEL)},
+    [CT_KEY_LABEL] = {"label", NULL, CT_NEED_PHASE},
+    [CT_KEY_ACTIVITY] = {"activity", NULL, CT_NEED_SPIN},
+    [CT_KEY_CLASS] = {"class", NULL, CT_NEED_WORK},
+    [CT_KEY_EXTENSION] = {"extension", NULL, CT_NEED_WORK},
+    [CT_KEY_MNEMONIC] = {"mnemonic", NULL, CT_NEED_WORK},
+    [CT_KEY_TOTAL] = {"total"},
+    [CT_KEY_START] = {"start"},
+    [CT_KEY_END] = {"end"},
+};
+
+bool ct_key_find(const char *name, CtKey *key, GError **error)
+{
+    g_autofree char *word = g_strstrip(g_ascii_strdown(name, -1));
+    const char *sought = g_str_equal(word, "symbol") ? "function" : word;
+    const char *names[CT_KEY_COUNT + 1] = {0};
+    for (*key = 0; *key < CT_KEY_START; (*key)++) {
+        names[*key] = keys[*key].name;
+        if (g_str_equal(sought, keys[*key].name) || g_strcmp0(sought, keys[*key].perf_name) == 0)
+            return true;
+    }
+    g_autofree char *suggestion = ct_suggest(word, names);
+    g_autofree char *all = g_strjoinv(", ", (char **)names);
+    return ct_fail(error, CT_ERROR_USAGE, "there is no key '%s'.%s The keys are %s.", name, suggestion, all);
+}
+
+bool ct_key_list_has(const CtKeyList *list, CtKey key)
+{
+    for (unsigned i = 0; i < list->count; i++)
+        if (list->keys[i] == key)
+            return true;
+    return false;
+}
+
+static void add_key(CtKeyList *list, CtKey key)
+{
+    if (!ct_key_list_has(list, key))
+        list->keys[list->count++] = key;
+}
+
+bool ct_key_list_parse(const char *text, CtKeyList *list, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(*text ? text : " ", ",", -1);
+    unsigned brought = 0;
+    for (char **name = names; *name; name++) {
+        CtKey key;
+        if (!ct_key_find(*name, &key, error))
+            return false;
+        add_key(list, key);
+        list->asked |= BIT(key);
+        brought |= keys[key].brings;
+    }
+    for (CtKey key = 0; key < CT_KEY_COUNT; key++)
+        if (brought & BIT(key))
+            add_key(list, key);
+    return true;
+}
+
+const char *ct_key_name(CtKey key)
+{
+    return keys[key].name;
+}
+
+CtNeed ct_key_need(CtKey key)
+{
+    return keys[key].need;
+}
+
+void ct_key_list_add_headings(const CtKeyList *list, CtTable *table)
+{
+    for (unsigned i = 0; i < list->count; i++) {
+        CtKey key = list->keys[i];
+        CtLabelHeading heading = {
+            .name = keys[key].name,
+            .not_in_text = (key == CT_KEY_TID || key == CT_KEY_PID) && !(list->asked & BIT(key)),
+            .is_path = key == CT_KEY_FILE || key == CT_KEY_RESULT,
+        };
+        ct_table_add_heading(table, &heading);
+    }
+}
+
+static CtLabel number_if(bool known, int64_t number)
+{
+    return known ? ct_label_integer(number) : (CtLabel){0};
+}
+
+/* Ids are a host's own, so each run has its own threads. The runs that repeat one may have the same. */
+static guint run_identity(const CtPoint *point, const CtThread *thread)
+{
+    CtId first = thread->run - MIN(ct_result_run(point->result, thread->run)->repetition, thread->run);
+    return ct_hash_add(ct_hash_add(1, point->result_index), first) >> 32;
+}
+
+/* "model (4711)", then "model (4711#2)" for the id's next holder, and "model (4711/2)" in a further run. */
+static CtLabel holder_label(const char *name, int32_t id, uint32_t generation, guint run, CtTable *table)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s (%d", name, id);
+    if (generation > 0)
+        g_string_append_printf(text, "#%u", generation + 1);
+    const char *stem = ct_table_text(table, text->str).text;
+    GHashTable *runs = g_hash_table_lookup(table->holders, stem);
+    if (!runs)
+        g_hash_table_insert(table->holders, (void *)stem, runs = g_hash_table_new(NULL, NULL));
+    if (!g_hash_table_contains(runs, GUINT_TO_POINTER(run)))
+        g_hash_table_insert(runs, GUINT_TO_POINTER(run), GUINT_TO_POINTER(g_hash_table_size(runs) + 1));
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(runs, GUINT_TO_POINTER(run)));
+    if (place > 1)
+        g_string_append_printf(text, "/%u", place);
+    return ct_table_text(table, g_string_append_c(text, ')')->str);
+}
+
+static CtLabel thread_label(CtKey key, const CtPoint *point, CtTable *table)
+{
+    if (!point->key.thread)
+        return (CtLabel){0};
+    const CtThread *thread = ct_result_thread(point->result, point->key.thread);
+    bool of_process = key == CT_KEY_PROCESS || key == CT_KEY_PID;
+    int32_t id = of_process ? thread->pid : thread->tid;
+    uint32_t generation = of_process ? thread->pid_generation : thread->tid_generation;
+    guint run = run_identity(point, thread);
+    if (key == CT_KEY_TID || key == CT_KEY_PID)
+        return (CtLabel){CT_LABEL_INTEGER, .holder = run + generation, .integer = id};
+    return holder_label(of_process ? thread->process_name : thread->name, id, generation, run, table);
+}
+
+static CtLabel phase_label(CtKey key, const CtPoint *point, CtTable *table)
+{
+    guint phase = point->spins ? point->phases->spin : point->key.phase;
+    if (key == CT_KEY_PHASE || !phase)
+        return number_if(phase, phase);
+    return ct_table_text(table, point->phases->phases[phase - 1].label);
+}
+
+CtLabel ct_bucket_label(CtKey key, const CtAxis *axis, guint bucket)
+{
+    return axis ? (CtLabel){CT_LABEL_REAL, .real = axis->marks[bucket - (key == CT_KEY_START)]}
+                : (CtLabel){0};
+}
+
+CtLabel ct_key_label(CtKey key, const CtPoint *point, CtTable *table)
+{
+    const CtSite *site = &point->site;
+    const CtRun *run = ct_result_run(point->result, point->run);
+    switch (key) {
+    case CT_KEY_FUNCTION:
+        return ct_table_text(table, ct_site_name(point->result, site));
+    case CT_KEY_MODULE:
+        return ct_table_text(table, ct_site_module_name(point->result, site));
+    case CT_KEY_FILE:
+        return ct_table_text(table, site->file ? ct_result_file(point->result, site->file)->path : NULL);
+    case CT_KEY_LINE:
+        return number_if(site->line > 0, site->line);
+    case CT_KEY_ADDRESS:
+        return (CtLabel){CT_LABEL_HEX, .integer = site->address};
+    case CT_KEY_THREAD:
+    case CT_KEY_TID:
+    case CT_KEY_PROCESS:
+    case CT_KEY_PID:
+        return thread_label(key, point, table);
+    case CT_KEY_CPU:
+        return number_if(point->key.cpu > 0, point->key.cpu - 1);
+    case CT_KEY_SOCKET:
+        return number_if(point->key.socket > 0, point->key.socket - 1);
+    case CT_KEY_RANK:
+        return number_if(run->rank >= 0, run->rank);
+    case CT_KEY_HOST:
+        return ct_table_text(table, run->host);
+    case CT_KEY_RESULT:
+        return ct_table_text(table, ct_result_path(point->result));
+    case CT_KEY_PHASE:
+    case CT_KEY_LABEL:
+        return phase_label(key, point, table);
+    case CT_KEY_ACTIVITY:
+        return ct_table_text(table, point->spins ? CT_SPIN_LABEL : "work");
+    case CT_KEY_START:
+    case CT_KEY_END:
+        return ct_bucket_label(key, point->axis, point->key.bucket);
+    case CT_KEY_CLASS:
+        return ct_table_text(table, point->work ? ct_class_name(point->work->class) : NULL);
+    case CT_KEY_EXTENSION:
+        return ct_table_text(table, point->work ? point->work->extension : NULL);
+    case CT_KEY_MNEMONIC:
+        return ct_table_text(table, point->work ? point->work->mnemonic : NULL);
+    default:
+        return ct_table_text(table, "total");
+    }
+}

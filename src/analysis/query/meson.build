@@ -1,0 +1,12 @@
+sources += files(
+  'call_path.c',
+  'counterparts.c',
+  'filter.c',
+  'gather.c',
+  'grouping.c',
+  'keys.c',
+  'ranks.c',
+  'run.c',
+  'table_notes.c',
+  'walk.c',
+)

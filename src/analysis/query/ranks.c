@@ -1,0 +1,81 @@
+#include "analysis/query/ranks.h"
+
+typedef struct {
+    bool in_this_run;
+    bool outside_job; /* some of it comes from a run that is no rank, so it has no mean over ranks */
+    guint count;
+    GArray *before; /* double: each row's value after the last run that measured it */
+} Column;
+
+struct CtRanks {
+    CtTable *table;
+    Column *columns;
+};
+
+CtRanks *ct_ranks_new(CtTable *table, const CtKeyList *keys)
+{
+    static const CtKey of_one_rank[] = {CT_KEY_THREAD, CT_KEY_TID,    CT_KEY_PROCESS, CT_KEY_PID,
+                                        CT_KEY_CPU,    CT_KEY_SOCKET, CT_KEY_RANK,    CT_KEY_HOST,
+                                        CT_KEY_RESULT, CT_KEY_START};
+    for (size_t i = 0; i < G_N_ELEMENTS(of_one_rank); i++)
+        if (ct_key_list_has(keys, of_one_rank[i]))
+            return NULL;
+    if (table->shape != CT_TABLE_FLAT)
+        return NULL;
+    CtRanks *ranks = g_new(CtRanks, 1);
+    *ranks = (CtRanks){table, g_new0(Column, table->columns->len)};
+    for (guint i = 0; i < table->columns->len; i++)
+        ranks->columns[i].before = g_array_new(false, true, sizeof(double));
+    return ranks;
+}
+
+void ct_ranks_free(CtRanks *ranks)
+{
+    for (guint i = 0; i < ranks->table->columns->len; i++)
+        g_array_unref(ranks->columns[i].before);
+    g_free(ranks->columns);
+    g_free(ranks);
+}
+
+void ct_ranks_count_column(CtRanks *ranks, guint column)
+{
+    ranks->columns[column].in_this_run = true;
+}
+
+/* A row that is new had 0 on every earlier rank, which is what its cell starts with. */
+static void take_growth(CtTable *table, guint index, Column *column, int32_t rank)
+{
+    g_array_set_size(column->before, table->rows->len);
+    for (guint r = 0; r < table->rows->len; r++) {
+        CtCell *cell = &((CtRow *)table->rows->pdata[r])->cells[index];
+        double *before = &g_array_index(column->before, double, r);
+        double own = cell->self - *before;
+        *before = cell->self;
+        cell->min = column->count == 0 ? own : MIN(cell->min, own);
+        if (own > cell->max) {
+            cell->max = own;
+            cell->max_rank = rank;
+        }
+    }
+    column->count++;
+}
+
+void ct_ranks_end_run(CtRanks *ranks, int32_t rank)
+{
+    for (guint i = 0; i < ranks->table->columns->len; i++) {
+        Column *column = &ranks->columns[i];
+        column->outside_job |= column->in_this_run && rank < 0;
+        if (column->in_this_run && !column->outside_job)
+            take_growth(ranks->table, i, column, rank);
+        column->in_this_run = false;
+    }
+}
+
+void ct_ranks_finish(const CtRanks *ranks)
+{
+    for (guint i = 0; i < ranks->table->columns->len; i++) {
+        CtColumn *column = ct_table_column(ranks->table, i);
+        if (!ranks->columns[i].outside_job && ranks->columns[i].count > 1 && ct_column_has_shares(column))
+            column->ranks = ranks->columns[i].count;
+    }
+}

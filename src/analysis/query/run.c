@@ -1,0 +1,193 @@
+#include "analysis/query.h"
+
+#include "analysis/columns/columns.h"
+#include "analysis/columns/metrics.h"
+#include "analysis/query/gather.h"
+#include "analysis/query/table_notes.h"
+#include "analysis/verdicts/assessment.h"
+#include "base/error.h"
+#include "base/notes.h"
+#include "base/step.h"
+
+static void choose_once(GArray *chosen, guint index)
+{
+    for (guint i = 0; i < chosen->len; i++)
+        if (g_array_index(chosen, guint, i) == index)
+            return;
+    g_array_append_val(chosen, index);
+}
+
+/* An event's name may hold commas, as in cpu/event=0x3c,umask=1/, so the longest run of parts that names a
+ * column is taken. Gives the number of parts used, or 0. */
+static guint take_column(const CtTable *table, char **parts, GArray *chosen)
+{
+    guint used = 0;
+    int found = -1;
+    g_autoptr(GString) name = g_string_new(NULL);
+    for (guint count = 1; parts[count - 1]; count++) {
+        g_string_append_printf(name, "%s%s", count > 1 ? "," : "", g_strstrip(parts[count - 1]));
+        int index = ct_table_find_column(table, name->str);
+        if (index >= 0) {
+            used = count;
+            found = index;
+        }
+    }
+    bool all = found < 0 && g_str_equal(parts[0], "all");
+    for (guint index = 0; index < table->columns->len; index++)
+        if (all || (int)index == found)
+            choose_once(chosen, index);
+    return all ? 1 : used;
+}
+
+/* The indices that --columns and --category name, then those of --metric; none if neither was given. */
+static GArray *choose_columns(const CtQuery *query, CtResults *results, CtTable *table, GError **error)
+{
+    g_autoptr(GArray) chosen = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (const char *const *list = query->columns; list && *list; list++) {
+        g_auto(GStrv) parts = g_strsplit(*list, ",", -1);
+        for (char **part = parts; *part;) {
+            guint used = take_column(table, part, chosen);
+            if (used == 0) {
+                g_autofree char *suggestion = ct_table_suggest_column(table, *part);
+                ct_fail(error, CT_ERROR_USAGE, "there is no column '%s'.%s", *part, suggestion);
+                return NULL;
+            }
+            part += used;
+        }
+    }
+    if (!ct_columns_in_categories(query, results, table, chosen, error))
+        return NULL;
+    for (guint index = 0; chosen->len > 0 && index < table->columns->len; index++) {
+        const CtColumn *column = ct_table_column(table, index);
+        if (column->formula && ct_query_defines_metric(query, column->name))
+            choose_once(chosen, index);
+    }
+    for (guint i = 0; i < chosen->len; i++)
+        ct_table_column(table, g_array_index(chosen, guint, i))->not_in_text = false;
+    return g_steal_pointer(&chosen);
+}
+
+static void mark_unused_columns(const CtQuery *query, const GArray *chosen, CtTable *table)
+{
+    for (guint i = 0; i < chosen->len; i++)
+        if (ct_table_column(table, g_array_index(chosen, guint, i))->formula)
+            return;
+    for (guint i = 0; i < table->columns->len; i++)
+        ct_table_column(table, i)->is_unused = chosen->len > 0 && !query->sort;
+    for (guint i = 0; i < chosen->len; i++)
+        ct_table_column(table, g_array_index(chosen, guint, i))->is_unused = false;
+}
+
+/* Counts belong to no function, so results that hold nothing else show their totals. */
+static const char *usual_key(const CtQuery *query, CtResults *results, GError **error)
+{
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        const CtResult *result = ct_results_get(results, index, error);
+        if (!result)
+            return NULL;
+        for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+            const CtEvent *event = ct_result_event(result, id);
+            if (event->method != CT_METHOD_COUNTED && event->method != CT_METHOD_SCALED &&
+                !event->is_background)
+                return "function";
+        }
+    }
+    return query->tree || query->callers ? "function" : "total";
+}
+
+static bool read_keys(const CtQuery *query, CtResults *results, CtKeyList *keys, GError **error)
+{
+    const char *by = query->by ?: usual_key(query, results, error);
+    if (!by)
+        return false;
+    *keys = query->buckets ? (CtKeyList){{CT_KEY_START, CT_KEY_END}, 2} : (CtKeyList){0};
+    if ((query->by || !query->buckets) && !ct_key_list_parse(by, keys, error))
+        return false;
+    if (query->tree && (keys->keys[0] != CT_KEY_FUNCTION || keys->count > 2))
+        return ct_fail(
+            error, CT_ERROR_USAGE,
+            "--tree groups by call path, so it cannot also group by '%s'. Filter with --where instead.",
+            query->by);
+    return true;
+}
+
+static void describe_selection(const CtQuery *query, CtTable *table)
+{
+    g_autoptr(GString) selection = g_string_new(NULL);
+    if (query->from || query->to)
+        g_string_append_printf(selection, " from %g s", query->from / 1e9);
+    if (query->to)
+        g_string_append_printf(selection, " to %g s", query->to / 1e9);
+    for (const char *const *condition = query->where; condition && *condition; condition++)
+        g_string_append_printf(selection, "%s %s", condition == query->where ? " where" : ",", *condition);
+    if (query->callers)
+        ct_notes_add(table->title, "The callers of %s, with what it and its callees cost under each%s",
+                     query->callers, selection->str);
+    else if (selection->len > 0)
+        ct_notes_add(table->title, "Only%s", selection->str);
+}
+
+/* By a column that --columns leaves out, too. `lead` is the column to go by if none is named, or NULL. */
+static bool sort_and_select(const CtQuery *query, const char *lead, const GArray *chosen, CtTable *table,
+                            GError **error)
+{
+    lead = chosen->len > 0 ? ct_table_column(table, g_array_index(chosen, guint, 0))->name : lead;
+    const char *name = query->sort ?: lead;
+    bool is_by_key = name && ct_table_find_heading(table, name) >= 0;
+    if (!ct_table_sort(table, name, error) ||
+        (query->buckets && !is_by_key && !ct_table_sort(table, "start", error)))
+        return false;
+    if (chosen->len > 0)
+        ct_table_select_columns(table, chosen);
+    name = name && ct_table_find_column(table, name) >= 0 ? name : lead;
+    table->sort_column = name ? MAX(ct_table_find_column(table, name), 0) : 0;
+    if (table->columns->len > 0)
+        ct_table_column(table, table->sort_column)->not_in_text = false;
+    return true;
+}
+
+CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
+{
+    g_auto(CtStep) step = ct_step_begin("reading");
+    g_autoptr(CtTable) table = ct_table_new();
+    table->shape = !query->tree ? CT_TABLE_FLAT : query->callers ? CT_TABLE_CALLERS_TREE : CT_TABLE_TREE;
+    CtKeyList keys;
+    if (!read_keys(query, results, &keys, error))
+        return NULL;
+    ct_key_list_add_headings(&keys, table);
+    g_autoptr(CtFilter) filter = ct_filter_new(query->where, table, error);
+    if (!filter || !ct_columns_from_events(query, results, table, error))
+        return NULL;
+    if (table->columns->len == 0) {
+        ct_fail(error, CT_ERROR_INPUT, "this result holds no events: its recording ended before it began.");
+        return NULL;
+    }
+    g_autoptr(CtAssessment) assessment = NULL;
+    if (query->analysis && !(assessment = ct_assessment_new(query, results, table, error)))
+        return NULL;
+    g_autoptr(CtMetrics) metrics = ct_metrics_new(query, results, table, error);
+    if (!metrics || (assessment && !ct_assessment_add_columns(assessment, metrics, table, error)) ||
+        !ct_metrics_add_asked(metrics, query, table, error))
+        return NULL;
+    g_autoptr(GArray) chosen = choose_columns(query, results, table, error);
+    if (chosen && !assessment)
+        mark_unused_columns(query, chosen, table);
+    /* Sorting the empty table refuses a wrong --sort before the long part. */
+    if (!chosen || !ct_table_sort(table, query->sort, error) ||
+        !ct_gather(query, &keys, filter, results, table, error))
+        return NULL;
+
+    if (assessment)
+        ct_assessment_screen(assessment, results, table);
+    ct_metrics_evaluate(metrics, table);
+    if (assessment)
+        ct_assessment_conclude(assessment, metrics, table);
+    if (!sort_and_select(query, assessment ? ct_assessment_lead(assessment) : NULL, chosen, table, error))
+        return NULL;
+    describe_selection(query, table);
+    ct_filter_add_notes(filter, table->notes);
+    ct_remark_on_columns(ct_key_list_has(&keys, CT_KEY_CLASS) || ct_key_list_has(&keys, CT_KEY_EXTENSION) ||
+                             ct_key_list_has(&keys, CT_KEY_MNEMONIC),
+                         query->from || query->to, table);
+    return g_steal_pointer(&table);
+}

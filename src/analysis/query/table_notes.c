@@ -1,0 +1,215 @@
+#include "analysis/query/table_notes.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/runs/partial.h"
+#include "analysis/runs/repeats.h"
+#include "base/notes.h"
+#include "base/number.h"
+#include "base/text.h"
+
+enum {
+    TITLED_RESULTS = 4,
+    FEW_SAMPLES = 100,
+    LISTED_EVENTS = 4,
+};
+
+/* Below this share of an event, what a module lacks is not worth the reader's attention. */
+static const double notable_share = 0.05;
+
+void ct_survey_init(CtSurvey *survey, const CtResult *result)
+{
+    *survey = (CtSurvey){.modules = g_new0(double, ct_result_count(result, CT_MODULES) + 1)};
+}
+
+void ct_survey_clear(CtSurvey *survey)
+{
+    g_free(survey->modules);
+}
+
+void ct_survey_add(CtSurvey *survey, const CtPoint *point)
+{
+    survey->total += point->value;
+    survey->stack_ends[point->key.stack_end] += point->samples;
+    survey->modules[ct_result_function(point->result, point->site.function)->module] += point->value;
+}
+
+void ct_remark_on_modules(const CtSurvey *survey, const CtResult *result, CtTable *table)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_MODULES); id++) {
+        const char *note = ct_result_module(result, id)->note;
+        if (*note && survey->modules[id] > notable_share * survey->total)
+            ct_notes_add(table->notes, "%s", note);
+    }
+}
+
+void ct_remark_on_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *table)
+{
+    static const char *const reasons[CT_STACK_END_COUNT] = {
+        [CT_STACK_NO_UNWIND_INFO] = "in code that has no unwind information",
+        [CT_STACK_BEYOND_COPY] = "beyond the sample's copy of the stack",
+        [CT_STACK_BAD_FRAME] = "at a frame whose unwind information led nowhere",
+        [CT_STACK_TOO_DEEP] = "at the depth limit",
+        [CT_STACK_NOT_CAPTURED] = "because the kernel could not copy the stack",
+        [CT_STACK_32_BIT] = "in 32-bit code, which clocktick does not unwind",
+    };
+    double all = 0;
+    for (int end = CT_STACK_COMPLETE; end < CT_STACK_END_COUNT; end++)
+        all += stack_ends[end];
+    g_autoptr(GString) causes = g_string_new(NULL);
+    for (int end = CT_STACK_COMPLETE + 1; end < CT_STACK_END_COUNT; end++)
+        if (stack_ends[end] > 0)
+            g_string_append_printf(causes, "%s%s%% %s", causes->len ? "; " : "",
+                                   ct_format_number(100 * stack_ends[end] / all, CT_NUMBERS_PLAIN).text,
+                                   reasons[end]);
+    if (causes->len > 0)
+        ct_notes_add(table->notes,
+                     "%s%% of call stacks were cut short, so a caller's share may be that much too low: %s.",
+                     ct_format_number(100 * (1 - stack_ends[CT_STACK_COMPLETE] / all), CT_NUMBERS_PLAIN).text,
+                     causes->str);
+}
+
+static void add_title(const CtResult *result, CtTable *table)
+{
+    CtId runs = ct_result_count(result, CT_RUNS);
+    const CtRun *run = ct_result_run(result, MIN(runs, 1));
+    GString *title = g_string_new(NULL);
+    guint repeats;
+    double seconds = ct_repeats_mean_duration(result, 1, &repeats) / 1e9;
+    g_string_printf(title, "%s: %s,", ct_result_path(result), run->command);
+    if (seconds > 0)
+        g_string_append_printf(title, " %.2f s", seconds);
+    g_string_append_printf(title, " on %s", run->host);
+    if (*run->cpu_name)
+        g_string_append_printf(title, " (%s)", run->cpu_name);
+    if (run->exit_status > 0)
+        g_string_append_printf(title, ", exit status %d", run->exit_status);
+    if (repeats > 1)
+        g_string_append_printf(title, ", averaged over %u runs", repeats);
+    else if (runs > 1)
+        g_string_append_printf(title, ", the first of %u runs", runs);
+    g_ptr_array_add(table->title, g_string_free(title, FALSE));
+}
+
+void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTable *table)
+{
+    if (index < TITLED_RESULTS)
+        add_title(result, table);
+    else if (index == TITLED_RESULTS)
+        ct_notes_add(table->title, "and %u more", count - TITLED_RESULTS);
+
+    for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++) {
+        const CtRun *run = ct_result_run(result, id);
+        if (ct_run_is_left_out(run))
+            ct_notes_add(table->notes, "Run %u did not finish, and is left out.", run->repetition + 1);
+        else if (!run->complete)
+            ct_notes_add(
+                table->notes,
+                "%s is incomplete: it is still being recorded, or its recorder was killed or ran out "
+                "of disk. It holds the first %.1f s.",
+                ct_result_path(result), run->duration / 1e9);
+    }
+    ct_notes_extend(table->notes, ct_result_notes(result));
+    ct_partial_add_reasons(result, table->partial);
+    ct_partial_add_lost_samples(result, table->partial);
+}
+
+void ct_remark_on_whole(CtResults *results, CtJobs *jobs, CtTable *table)
+{
+    char *ranks = ct_jobs_describe(jobs);
+    if (ranks)
+        g_ptr_array_add(table->title, ranks);
+    ct_notes_extend(table->notes, ct_results_notes(results));
+    ct_jobs_add_notes(jobs, table->notes);
+    ct_jobs_add_missing(jobs, table->partial);
+    ct_partial_add_note(table->partial, table->notes);
+}
+
+/* Whether it quotes events, and the table uses none of them. */
+static bool is_of_unused_events(const char *note, const CtTable *table)
+{
+    bool quotes_any = false;
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        g_autofree char *quoted = g_strdup_printf("'%s'", column->name);
+        if (strstr(note, quoted) && !column->is_unused)
+            return false;
+        quotes_any |= strstr(note, quoted) != NULL;
+    }
+    return quotes_any;
+}
+
+static bool uses_samples(const CtTable *table)
+{
+    for (guint i = 0; i < table->columns->len; i++)
+        if (ct_table_column(table, i)->method == CT_METHOD_SAMPLED && !ct_table_column(table, i)->is_unused)
+            return true;
+    return false;
+}
+
+/* A result stores its notes as text, so their words tell what they are about. One that is not known stays. */
+void ct_drop_needless_notes(unsigned needs, const CtTimeUse *use, CtTable *table)
+{
+    bool has_stacks = ct_needs(needs, CT_NEED_STACK);
+    bool has_samples = uses_samples(table);
+    const struct {
+        const char *words;
+        bool bears;
+    } subjects[] = {
+        {"samples have no call stack", has_stacks},
+        {"stacks are cut short", has_stacks},
+        {"call stacks come from frame pointers", has_stacks},
+        {"longer than --resolution", ct_needs(needs, CT_NEED_PHASE) || table->axis.buckets},
+        {"ever fewer timer samples", has_samples},
+        {"calibrated sample-after values", false}, /* the header has them */
+        {"time in the kernel is missing",
+         has_samples && (use->runs == 0 || use->runs_in_user_code < use->runs)},
+    };
+    for (guint n = table->notes->len; n-- > 0;) {
+        const char *note = table->notes->pdata[n];
+        bool bears = !is_of_unused_events(note, table);
+        for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
+            bears &= subjects[i].bears || !strstr(note, subjects[i].words);
+        if (!bears)
+            g_ptr_array_remove_index(table->notes, n);
+    }
+}
+
+static void remark_on_mix(const CtColumn *column, CtTable *table)
+{
+    if (g_str_has_prefix(column->name, "instructions"))
+        ct_notes_add(table->notes,
+                     "%s gives a mix by count, estimated from samples. 'clocktick record --exact' counts it.",
+                     column->name);
+    else
+        ct_notes_add(
+            table->notes,
+            "%s gives each kind of instruction's share of %s, not a mix: slow instructions weigh more "
+            "than their number.",
+            column->name,
+            g_str_equal(column->unit, "ns") || strstr(column->name, "cycles") ? "time" : "the event");
+}
+
+void ct_remark_on_columns(bool by_instruction_kind, bool in_time_range, CtTable *table)
+{
+    g_autoptr(GPtrArray) sparse = ct_notes_new();
+    bool has_any = false;
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        if (column->method != CT_METHOD_SAMPLED || isnan(column->total) || column->is_unused)
+            continue;
+        if (column->samples < FEW_SAMPLES && column->total == column->whole && column->period != 1) {
+            ct_notes_add(sparse, "%s", column->name);
+            has_any |= column->samples > 0;
+        }
+        if (by_instruction_kind)
+            remark_on_mix(column, table);
+    }
+    g_autofree char *names = ct_text_list(sparse, LISTED_EVENTS);
+    if (*names)
+        ct_notes_add(table->notes,
+                     "%s %s %s samples, too few for firm shares. %s, or sample more often with -F or -c.",
+                     names, sparse->len == 1 ? "has" : "each have", has_any ? "under a hundred" : "no",
+                     in_time_range ? "Give --time more of the run" : "Record for longer");
+}

@@ -1,0 +1,39 @@
+/* What a reader must know to trust a table: its title, and notes on what weakens its numbers. */
+#pragma once
+
+#include "analysis/query/walk.h"
+#include "analysis/results.h"
+#include "analysis/runs/job.h"
+#include "analysis/table.h"
+#include "analysis/tally/time_use.h"
+
+/* Gathered from the points of one event. */
+typedef struct {
+    double total;
+    double stack_ends[CT_STACK_END_COUNT]; /* samples */
+    double *modules;                       /* the value in each, by id */
+} CtSurvey;
+
+void ct_survey_init(CtSurvey *survey, const CtResult *result);
+void ct_survey_clear(CtSurvey *survey);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CtSurvey, ct_survey_clear)
+
+void ct_survey_add(CtSurvey *survey, const CtPoint *point);
+
+/* Adds the notes of the modules that hold a real share of the event. */
+void ct_remark_on_modules(const CtSurvey *survey, const CtResult *result, CtTable *table);
+
+/* Adds the share of stacks that were cut short, and why. */
+void ct_remark_on_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *table);
+
+/* Adds a title line and the notes of one of `count` results, after it has been read. */
+void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTable *table);
+
+/* After the last of them: adds what they are together, and whether that is the whole program. */
+void ct_remark_on_whole(CtResults *results, CtJobs *jobs, CtTable *table);
+
+/* Drops the recorder's notes on what the table does not show. `needs` are the query's CtNeeds. */
+void ct_drop_needless_notes(unsigned needs, const CtTimeUse *use, CtTable *table);
+
+/* Adds notes on columns with too few samples, and on what a mix of sampled instructions means. */
+void ct_remark_on_columns(bool by_instruction_kind, bool in_time_range, CtTable *table);

@@ -1,0 +1,153 @@
+#include "analysis/query/walk.h"
+
+#include <math.h>
+
+#include "analysis/code/block.h"
+#include "analysis/code/spin_finder.h"
+#include "analysis/runs/repeats.h"
+
+enum {
+    /* Shares of a split sample are whole sixty-fourths. Those add up without rounding, so every way of
+     * grouping a result gives the very same totals. */
+    SHARE_STEPS = 64,
+};
+
+typedef struct {
+    const CtWalk *walk;
+    CtResult *result;
+    CtSkidModel *skid; /* NULL if nothing is to be corrected */
+    CtBlockReader *block;
+    CtSpinFinder *spin;
+} Walker;
+
+static void place(const Walker *walker, CtId function, uint64_t address, CtPoint *point)
+{
+    point->site = ct_needs(walker->walk->needs, CT_NEED_SOURCE)
+                      ? ct_site_at(walker->result, function, address, walker->walk->no_inline)
+                      : (CtSite){function, address};
+    if (!ct_needs(walker->walk->needs, CT_NEED_SPIN))
+        return;
+    CtSpinRule rule = ct_spin_finder_rule(walker->spin, function);
+    point->spins =
+        rule == CT_SPINS_ALWAYS || (rule == CT_SPINS_IF_ITS_CALLER_DOES && point->key.flags & CT_TALLY_SPINS);
+}
+
+static void visit_at(const Walker *walker, CtId function, uint64_t address, CtPoint point)
+{
+    place(walker, function, address, &point);
+    CtWork work;
+    if (ct_needs(walker->walk->needs, CT_NEED_WORK))
+        point.work = ct_classify_at(walker->result, function, address, &work) ? &work : NULL;
+    walker->walk->visit(&point, walker->walk->data);
+}
+
+static void visit_block(const Walker *walker, CtPoint point)
+{
+    ct_block_reader_read(walker->block, walker->result, point.key.location, point.key.extent);
+    CtId function = ct_result_location(walker->result, point.key.location)->function;
+    double executions = point.value;
+    for (guint i = 0; i < walker->block->instructions->len; i++) {
+        const CtBlockInstruction *instruction =
+            &g_array_index(walker->block->instructions, CtBlockInstruction, i);
+        place(walker, function, instruction->address, &point);
+        point.work = instruction->decoded ? &instruction->work : NULL;
+        point.part = instruction->count;
+        point.value = executions * instruction->count;
+        walker->walk->visit(&point, walker->walk->data);
+    }
+}
+
+static void shift_stack(const Walker *walker, CtFrameShift shift, CtPoint *point)
+{
+    const CtLocation *landed = ct_result_location(walker->result, point->key.location);
+    if (shift == CT_SHIFT_TO_CALLER)
+        point->key.stack = ct_result_frame(walker->result, point->key.stack)->parent;
+    else if (shift == CT_SHIFT_TO_CALLEE)
+        point->entered_from = (CtLocation){landed->function, landed->address - 1};
+}
+
+static void visit_blamed(const Walker *walker, const CtPoint *whole)
+{
+    size_t count;
+    const CtSkidShare *shares =
+        ct_skid_model_resolve(walker->skid, whole->key.location, whole->key.origin, &count);
+    double reached = 0;
+    long steps_given = 0;
+    for (const CtSkidShare *share = shares; share < shares + count; share++) {
+        reached += share->weight;
+        long steps =
+            (share + 1 == shares + count ? SHARE_STEPS : lround(reached * SHARE_STEPS)) - steps_given;
+        if (steps <= 0)
+            continue;
+        steps_given += steps;
+        double weight = (double)steps / SHARE_STEPS;
+        CtPoint point = *whole;
+        point.part = weight;
+        point.shift = share->shift;
+        point.value *= weight;
+        point.samples *= weight;
+        point.squares *= weight;
+        point.marks = 1U << share->blame;
+        shift_stack(walker, share->shift, &point);
+        visit_at(walker, share->function, share->address, point);
+    }
+}
+
+/* The evidence is the whole run's, so a sample is split in the same way whatever range of time is asked for,
+ * and ranges add up. */
+static CtSkidModel *weigh_evidence(CtCodeCache *code, CtId event, const CtAxis *axis, GPtrArray *in_range)
+{
+    bool is_whole_run = axis->edges[0] == 0 && axis->edges[axis->count] == G_MAXUINT64;
+    g_autoptr(GPtrArray) entries =
+        is_whole_run ? g_ptr_array_ref(in_range)
+                     : ct_tally(ct_code_cache_result(code), event, &(CtScope){CT_NEED_CODE});
+    CtSkidModel *model = ct_skid_model_new(code, event);
+    for (guint i = 0; i < entries->len; i++) {
+        const CtTallyEntry *entry = entries->pdata[i];
+        ct_skid_model_add(model, entry->key.location, entry->count);
+    }
+    return model;
+}
+
+void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, CtId id)
+{
+    CtWalk walk = *asked;
+    walk.needs |= ct_needs(walk.needs, CT_NEED_PHASE) ? CT_NEED_SPIN : 0;
+    const CtEvent *event = ct_result_event(result, id);
+    if (ct_run_is_left_out(ct_result_run(result, event->run)))
+        return;
+    double scale = ct_event_weight(result, event);
+    bool sampled = event->method == CT_METHOD_SAMPLED;
+    bool corrects =
+        sampled && !walk.raw_skid && event->skid != CT_SKID_NONE && ct_needs(walk.needs, CT_NEED_CODE);
+    CtScope scope = {
+        .needs = walk.needs,
+        .axis = walk.axis ? walk.axis : &(CtAxis){1, (uint64_t[]){walk.from, walk.to}},
+        .phases = walk.phases ? walk.phases->maps[result_index] : NULL,
+    };
+    g_autoptr(GPtrArray) entries = ct_tally(result, id, &scope);
+    g_autoptr(CtCodeCache) code = corrects ? ct_code_cache_new(result) : NULL;
+    g_autoptr(CtSkidModel) skid = corrects ? weigh_evidence(code, id, scope.axis, entries) : NULL;
+    g_auto(CtBlockReader) block = ct_block_reader();
+    g_auto(CtSpinFinder) spin = ct_spin_finder(result);
+    Walker walker = {&walk, result, skid, &block, &spin};
+
+    for (guint i = 0; i < entries->len; i++) {
+        const CtTallyEntry *entry = entries->pdata[i];
+        CtPoint point = {result, result_index, event->run, entry->key, .value = entry->value * scale};
+        point.part = 1;
+        point.axis = walk.axis;
+        point.phases = walk.phases;
+        if (sampled || event->is_level) {
+            point.samples = entry->count;
+            point.squares = entry->squares * scale * scale;
+        }
+        const CtLocation *location = ct_result_location(result, entry->key.location);
+        if (entry->key.extent)
+            visit_block(&walker, point);
+        else if (skid && !(entry->key.flags & CT_SAMPLE_PRECISE))
+            visit_blamed(&walker, &point);
+        else
+            visit_at(&walker, location->function, location->address, point);
+    }
+}

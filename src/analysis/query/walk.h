@@ -1,0 +1,46 @@
+/* The second step of every query: gives an event's tally to the instructions that are to blame. Samples are
+ * corrected for skid, and the executions of a block go to each of its instructions. */
+#pragma once
+
+#include "analysis/code/skid.h"
+#include "analysis/code/source_position.h"
+#include "analysis/phases/phases.h"
+#include "analysis/tally/tally.h"
+#include "isa/classify.h"
+
+/* Part of an event's total, and all that is known about it. Whatever was not needed is 0. */
+typedef struct {
+    CtResult *result;
+    guint result_index;
+    CtId run;
+    CtTallyKey key; /* its `stack` follows the blame; its `location` stays as recorded */
+    CtSite site;
+    /* If the blame went down into a callee, the call to it, which `key.stack` lacks. */
+    CtLocation entered_from;
+    const CtWork *work; /* NULL if the code is not stored or does not decode */
+    uint32_t marks;     /* as in CtCell */
+    double value;       /* for a block's instruction, its executions */
+    double samples;     /* as CtTallyEntry's count, for samples and levels */
+    double squares;
+    double part; /* `value` over that of its tally entry */
+    CtFrameShift shift;
+    bool spins;
+    const CtAxis *axis;
+    const CtPhases *phases;
+} CtPoint;
+
+typedef void CtPointVisitor(const CtPoint *point, void *data);
+
+typedef struct {
+    unsigned needs; /* CtNeed */
+    uint64_t from;
+    uint64_t to;
+    bool raw_skid;
+    bool no_inline;
+    CtPointVisitor *visit;
+    void *data;
+    const CtAxis *axis;     /* if set, it stands for `from` and `to` */
+    const CtPhases *phases; /* for CT_NEED_PHASE */
+} CtWalk;
+
+void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, CtId id);

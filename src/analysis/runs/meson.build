@@ -1,0 +1,5 @@
+sources += files(
+  'job.c',
+  'partial.c',
+  'repeats.c',
+)

@@ -1,0 +1,100 @@
+#include "analysis/runs/repeats.h"
+
+#include <math.h>
+
+struct CtScatter {
+    GHashTable *moments;
+};
+
+typedef struct {
+    CtId run;
+    double value; /* of that run so far */
+    /* Of the runs before it, by Welford's method: raw squares of large counts would lose a small spread. */
+    guint count;
+    double mean;
+    double squares;
+} Moments;
+
+static CtId first_of_series(const CtResult *result, CtId run)
+{
+    return run - MIN(ct_result_run(result, run)->repetition, run);
+}
+
+guint ct_event_repeats(const CtResult *result, const CtEvent *event)
+{
+    if (ct_run_is_left_out(ct_result_run(result, event->run)))
+        return 0;
+    CtId runs = ct_result_count(result, CT_RUNS);
+    bool is_repeated = ct_result_run(result, event->run)->repetition > 0 ||
+                       (event->run < runs && ct_result_run(result, event->run + 1)->repetition > 0);
+    CtId first = first_of_series(result, event->run);
+    guint count = 0;
+    for (CtId id = 1, last_run = 0; is_repeated && id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *other = ct_result_event(result, id);
+        if (other->run == last_run || other->coverage == 0 || !g_str_equal(other->name, event->name))
+            continue;
+        last_run = other->run;
+        count += first_of_series(result, other->run) == first &&
+                 !ct_run_is_left_out(ct_result_run(result, other->run));
+    }
+    return MAX(count, 1);
+}
+
+double ct_event_weight(const CtResult *result, const CtEvent *event)
+{
+    if (event->is_level) /* averaged over time, in whichever run */
+        return event->scale;
+    guint repeats = ct_event_repeats(result, event);
+    bool took_turns = event->method == CT_METHOD_SAMPLED && event->coverage > 0; /* counts come scaled */
+    return repeats > 0 ? event->scale / repeats / (took_turns ? event->coverage : 1) : 0;
+}
+
+uint64_t ct_repeats_mean_duration(const CtResult *result, CtId first, guint *count)
+{
+    uint64_t nanoseconds = 0;
+    *count = 0;
+    for (CtId id = first; id <= ct_result_count(result, CT_RUNS) && first_of_series(result, id) == first;
+         id++) {
+        if (ct_run_is_left_out(ct_result_run(result, id)))
+            continue;
+        nanoseconds += ct_result_run(result, id)->duration;
+        ++*count;
+    }
+    return nanoseconds / MAX(*count, 1);
+}
+
+CtScatter *ct_scatter_new(void)
+{
+    CtScatter *scatter = g_new(CtScatter, 1);
+    scatter->moments = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return scatter;
+}
+
+void ct_scatter_free(CtScatter *scatter)
+{
+    g_hash_table_unref(scatter->moments);
+    g_free(scatter);
+}
+
+static Moments with_run_closed(Moments moments)
+{
+    double step = moments.value - moments.mean;
+    moments.mean += step / ++moments.count;
+    moments.squares += step * (moments.value - moments.mean);
+    moments.value = 0;
+    return moments;
+}
+
+void ct_scatter_add(CtScatter *scatter, CtId run, guint runs, double part, double *deviation)
+{
+    Moments *moments = g_hash_table_lookup(scatter->moments, deviation);
+    if (!moments)
+        g_hash_table_insert(scatter->moments, deviation, moments = g_new0(Moments, 1));
+    else if (moments->run != run)
+        *moments = with_run_closed(*moments);
+    moments->run = run;
+    moments->value += part * runs;
+    Moments all = with_run_closed(*moments);
+    double absent = runs > all.count ? runs - all.count : 0; /* runs that gave it nothing */
+    *deviation = sqrt((all.squares + all.mean * all.mean * all.count * absent / runs) / (runs - 1));
+}

@@ -1,0 +1,8 @@
+sources += files(
+  'phase_map.c',
+  'phase_shares.c',
+  'tally.c',
+  'time_split.c',
+  'time_use.c',
+  'tracks.c',
+)

@@ -1,0 +1,128 @@
+#include "analysis/tally/phase_map.h"
+
+#include "base/order.h"
+
+CtPhaseMap *ct_phase_map_new(void)
+{
+    CtPhaseMap *map = g_new(CtPhaseMap, 1);
+    *map = (CtPhaseMap){g_array_new(FALSE, FALSE, sizeof(CtStretch)), g_hash_table_new(NULL, NULL)};
+    return map;
+}
+
+void ct_phase_map_free(CtPhaseMap *map)
+{
+    g_array_unref(map->stretches);
+    g_hash_table_unref(map->clusters);
+    g_free(map);
+}
+
+static void *cluster_key(CtId run, CtId cluster)
+{
+    /* GLib hashes only the lower half of a pointer. */
+    return GSIZE_TO_POINTER((size_t)run << 32 | (cluster ^ run << 16));
+}
+
+void ct_phase_map_set_cluster(CtPhaseMap *map, CtId run, CtId cluster, guint phase)
+{
+    g_hash_table_insert(map->clusters, cluster_key(run, cluster), GUINT_TO_POINTER(phase));
+}
+
+guint ct_phase_map_cluster(const CtPhaseMap *map, CtId run, CtId cluster)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(map->clusters, cluster_key(run, cluster)));
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    return CT_COMPARE(((const CtStretch *)left)->start, ((const CtStretch *)right)->start);
+}
+
+static int compare_threads_then_starts(const void *left, const void *right)
+{
+    int order = CT_COMPARE(((const CtStretch *)left)->thread, ((const CtStretch *)right)->thread);
+    return order ? order : compare_starts(left, right);
+}
+
+void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers)
+{
+    GHashTableIter clusters;
+    g_hash_table_iter_init(&clusters, map->clusters);
+    for (void *phase; g_hash_table_iter_next(&clusters, NULL, &phase);)
+        g_hash_table_iter_replace(&clusters,
+                                  GUINT_TO_POINTER(phase ? numbers[GPOINTER_TO_UINT(phase) - 1] : 0));
+
+    g_array_sort(map->stretches, compare_threads_then_starts);
+    CtStretch *stretches = (CtStretch *)map->stretches->data;
+    guint kept = 0;
+    for (guint i = 0; i < map->stretches->len; i++) {
+        CtStretch next = stretches[i];
+        next.phase = next.phase ? numbers[next.phase - 1] : 0;
+        CtStretch *last = kept ? &stretches[kept - 1] : NULL;
+        if (last && last->thread == next.thread && last->phase == next.phase && last->end >= next.start)
+            last->end = MAX(last->end, next.end);
+        else
+            stretches[kept++] = next;
+    }
+    g_array_set_size(map->stretches, kept);
+}
+
+static guint phase_at(const CtPhaseMap *map, CtId thread, uint64_t time)
+{
+    const CtStretch *stretches = (const CtStretch *)map->stretches->data;
+    const CtStretch sought = {.thread = thread, .start = time};
+    guint after = 0; /* the first stretch that starts at or after that time */
+    for (guint high = map->stretches->len; after < high;) {
+        guint middle = (after + high) / 2;
+        if (compare_threads_then_starts(&stretches[middle], &sought) < 0)
+            after = middle + 1;
+        else
+            high = middle;
+    }
+    if (after > 0 && stretches[after - 1].thread == thread)
+        return stretches[after - 1].phase;
+    return after < map->stretches->len && stretches[after].thread == thread ? stretches[after].phase : 0;
+}
+
+guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *measurement)
+{
+    if (measurement->cluster || measurement->span)
+        return ct_phase_map_cluster(map, run, measurement->cluster);
+    guint phase = phase_at(map, measurement->thread, measurement->time);
+    if (phase || map->stretches->len == 0)
+        return phase;
+    return phase_at(map, g_array_index(map->stretches, CtStretch, 0).thread, measurement->time);
+}
+
+static CtId run_of(const CtResult *result, const CtStretch *stretch)
+{
+    return ct_result_thread(result, stretch->thread)->run;
+}
+
+static int compare_runs(const void *left, const void *right, void *result)
+{
+    return CT_COMPARE(run_of(result, left), run_of(result, right)) ?: compare_starts(left, right);
+}
+
+void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, uint64_t from, uint64_t to,
+                                double *seconds)
+{
+    g_autoptr(GArray) stretches = g_array_copy(map->stretches);
+    g_array_sort_with_data(stretches, compare_runs, (void *)result);
+    uint64_t covered_to[CT_PHASE_NUMBER_LIMIT] = {0};
+    uint64_t covered[CT_PHASE_NUMBER_LIMIT] = {0};
+    for (guint i = 0; i < stretches->len; i++) {
+        const CtStretch *stretch = &g_array_index(stretches, CtStretch, i);
+        if (i > 0 && run_of(result, stretch) != run_of(result, stretch - 1)) {
+            memset(covered_to, 0, sizeof covered_to);
+            memset(covered, 0, sizeof covered);
+        }
+        guint phase = stretch->phase;
+        uint64_t start = MAX(stretch->start, MAX(from, covered_to[phase]));
+        uint64_t end = MIN(stretch->end, to);
+        if (end <= start)
+            continue;
+        covered[phase] += end - start;
+        covered_to[phase] = end;
+        seconds[phase] = MAX(seconds[phase], covered[phase] / 1e9);
+    }
+}

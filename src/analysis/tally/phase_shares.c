@@ -1,0 +1,181 @@
+/* A reading often spans several phases, and dividing it by time alone would give the output phase's writes to
+ * its neighbours. So each phase's rate is fitted to all the readings, by expectation maximisation of a
+ * Poisson model, and a reading is divided by time and rate. */
+#include "analysis/tally/phase_shares.h"
+
+#include <math.h>
+
+#include "analysis/code/spin_finder.h"
+#include "base/order.h"
+
+enum {
+    FITTING_ROUNDS = 100,
+};
+
+typedef struct {
+    guint reading;
+    guint phase;
+    double time; /* that threads spent in the phase during the reading */
+    double share;
+} Overlap;
+
+static void keep_readings(const CtMeasurement *measurements, size_t count, void *readings)
+{
+    g_array_append_vals(readings, measurements, count);
+}
+
+static uint64_t start_of(const CtMeasurement *reading)
+{
+    return reading->time - MIN(reading->span, reading->time);
+}
+
+static int compare_readings(const void *left, const void *right)
+{
+    return CT_COMPARE(((const CtMeasurement *)left)->time, ((const CtMeasurement *)right)->time);
+}
+
+/* The first that ends after `time`. */
+static guint reading_after(const GArray *readings, uint64_t time)
+{
+    guint low = 0;
+    for (guint high = readings->len; low < high;) {
+        guint middle = (low + high) / 2;
+        if (g_array_index(readings, CtMeasurement, middle).time <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* For each reading, the time of each of the `width` phases from 0. */
+static double *time_phases(const CtPhaseMap *map, const CtResult *result, CtId run, const GArray *readings,
+                           guint width)
+{
+    double *times = g_new0(double, (size_t)readings->len *width);
+    for (guint s = 0; s < map->stretches->len; s++) {
+        const CtStretch *stretch = &g_array_index(map->stretches, CtStretch, s);
+        if (ct_result_thread(result, stretch->thread)->run != run)
+            continue;
+        for (guint r = reading_after(readings, stretch->start); r < readings->len; r++) {
+            const CtMeasurement *reading = &g_array_index(readings, CtMeasurement, r);
+            if (start_of(reading) >= stretch->end)
+                break;
+            times[(size_t)r * width + stretch->phase] +=
+                (double)(MIN(stretch->end, reading->time) - MAX(stretch->start, start_of(reading)));
+        }
+    }
+    return times;
+}
+
+typedef struct {
+    CtSpinFinder finder;
+    const GArray *readings;
+    bool *spins; /* for each reading */
+} SpinSearch;
+
+static void mark_spinning(const CtMeasurement *samples, size_t count, void *data)
+{
+    SpinSearch *search = data;
+    for (const CtMeasurement *sample = samples; sample < samples + count; sample++)
+        if (ct_spin_finder_next_sample(&search->finder, sample))
+            search->spins[reading_after(search->readings, sample->time)] = true;
+}
+
+/* For each reading, whether a thread was seen spin-waiting in it. */
+static bool *find_spinning(const CtPhaseMap *map, CtResult *result, CtId run, const GArray *readings)
+{
+    SpinSearch search = {ct_spin_finder(result), readings, g_new0(bool, readings->len + 1)};
+    for (CtId id = 1; map->spin && id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *event = ct_result_event(result, id);
+        if (event->run == run && event->method == CT_METHOD_SAMPLED) {
+            ct_result_scan(result, id, 0, G_MAXUINT64, mark_spinning, &search);
+            break;
+        }
+    }
+    ct_spin_finder_clear(&search.finder);
+    return search.spins;
+}
+
+/* In order of reading. One in which no phase ran has a single overlap, of no time. */
+static GArray *find_overlaps(const CtPhaseMap *map, CtResult *result, CtId run, const GArray *readings)
+{
+    g_autofree bool *spins = find_spinning(map, result, run, readings);
+    guint width = 1;
+    for (guint s = 0; s < map->stretches->len; s++)
+        width = MAX(width, g_array_index(map->stretches, CtStretch, s).phase + 1);
+    g_autofree double *times = time_phases(map, result, run, readings, width);
+    GArray *overlaps = g_array_new(FALSE, FALSE, sizeof(Overlap));
+    for (guint r = 0; r < readings->len; r++) {
+        guint before = overlaps->len;
+        for (guint phase = 0; phase < width; phase++)
+            if (times[(size_t)r * width + phase] > 0)
+                g_array_append_vals(overlaps, &(Overlap){r, phase, times[(size_t)r * width + phase]}, 1);
+        if (overlaps->len > before)
+            continue;
+        CtMeasurement moment = {.time = g_array_index(readings, CtMeasurement, r).time};
+        guint phase = spins[r] ? map->spin : ct_phase_map_find(map, run, &moment);
+        g_array_append_vals(overlaps, &(Overlap){r, phase}, 1);
+    }
+    return overlaps;
+}
+
+/* By time and rate. */
+static void divide(GArray *overlaps, const double *rates)
+{
+    Overlap *all = (Overlap *)overlaps->data;
+    for (guint first = 0, end = 0; first < overlaps->len; first = end) {
+        double sum = 0;
+        for (; end < overlaps->len && all[end].reading == all[first].reading; end++)
+            sum += all[end].time * rates[all[end].phase];
+        for (guint i = first; i < end; i++)
+            all[i].share = sum > 0 ? all[i].time * rates[all[i].phase] / sum : 1.0 / (end - first);
+    }
+}
+
+static void fit_rates(const GArray *overlaps, const GArray *readings, double *rates)
+{
+    double counts[CT_PHASE_NUMBER_LIMIT] = {0};
+    double times[CT_PHASE_NUMBER_LIMIT] = {0};
+    for (guint i = 0; i < overlaps->len; i++) {
+        const Overlap *overlap = &g_array_index(overlaps, Overlap, i);
+        double value = (double)g_array_index(readings, CtMeasurement, overlap->reading).value;
+        counts[overlap->phase] += overlap->time > 0 ? overlap->share * MAX(value, 0) : 0;
+        times[overlap->phase] += overlap->time;
+    }
+    for (guint phase = 0; phase < CT_PHASE_NUMBER_LIMIT; phase++)
+        rates[phase] = times[phase] > 0 ? counts[phase] / times[phase] : 0;
+}
+
+GArray *ct_phase_shares(const CtPhaseMap *map, CtResult *result, CtId event)
+{
+    bool is_level = ct_result_event(result, event)->is_level;
+    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(CtMeasurement));
+    ct_result_scan(result, event, 0, G_MAXUINT64, keep_readings, readings);
+    g_array_sort(readings, compare_readings);
+    g_autoptr(GArray) overlaps = find_overlaps(map, result, ct_result_event(result, event)->run, readings);
+
+    double rates[CT_PHASE_NUMBER_LIMIT];
+    for (guint phase = 0; phase < CT_PHASE_NUMBER_LIMIT; phase++)
+        rates[phase] = 1;
+    divide(overlaps, rates);
+    for (int round = 0; !is_level && round < FITTING_ROUNDS; round++) {
+        fit_rates(overlaps, readings, rates);
+        divide(overlaps, rates);
+    }
+
+    GArray *shares = g_array_new(FALSE, FALSE, sizeof(CtPhaseShare));
+    double reached = 0;
+    for (guint i = 0; i < overlaps->len; i++) {
+        const Overlap *overlap = &g_array_index(overlaps, Overlap, i);
+        CtPhaseShare share = {g_array_index(readings, CtMeasurement, overlap->reading), overlap->phase,
+                              overlap->share};
+        double before = i > 0 && overlap[-1].reading == overlap->reading ? reached : 0;
+        reached = before + overlap->share * (double)share.reading.value;
+        if (!is_level)
+            share.reading.value = llround(reached) - llround(before);
+        if (!is_level || overlap->time > 0)
+            g_array_append_val(shares, share);
+    }
+    return shares;
+}

@@ -1,0 +1,61 @@
+/* The first step of every query: sums an event's measurements over whatever the query does not tell apart.
+ * Millions of samples become thousands of entries, and all the costly work is done on those. */
+#pragma once
+
+#include "analysis/axis.h"
+#include "analysis/tally/phase_map.h"
+
+/* What a query tells apart. Each includes what it rests on. */
+typedef enum {
+    CT_NEED_THREAD = 1 << 0,
+    CT_NEED_CPU = 1 << 1,
+    CT_NEED_CODE = 1 << 2,
+    CT_NEED_SOURCE = 1 << 3 | CT_NEED_CODE, /* lines and inlined functions */
+    CT_NEED_WORK = 1 << 4 | CT_NEED_CODE,   /* the decoded instruction */
+    CT_NEED_STACK = 1 << 5 | CT_NEED_SOURCE,
+    CT_NEED_SPIN = 1 << 6 | CT_NEED_CODE, /* whether it is spin-waiting */
+    CT_NEED_PHASE = 1 << 7,               /* a walk adds CT_NEED_SPIN, since spinning is a phase */
+    CT_NEED_CLUSTER = 1 << 8,
+} CtNeed;
+
+static inline bool ct_needs(unsigned needs, CtNeed need)
+{
+    return (needs & need) == need;
+}
+
+enum {
+    CT_TALLY_SPINS = 1 << 30, /* among a key's flags: the samples were taken while spin-waiting */
+};
+
+/* The members of CtMeasurement, or 0 where they are not needed. All are 32 bits wide: there is no padding. */
+typedef struct {
+    CtId location;
+    uint32_t extent;
+    CtId origin;
+    CtId stack;
+    CtStackEnd stack_end;
+    CtId thread;
+    uint32_t cpu;
+    uint32_t socket;
+    uint32_t flags;
+    CtId cluster;
+    uint32_t phase;
+    uint32_t bucket; /* from 1 */
+} CtTallyKey;
+
+typedef struct {
+    CtTallyKey key;
+    double value;
+    double count;   /* of measurements; for a level, the nanoseconds that `value` is weighted by */
+    double squares; /* the sum of their values' squares */
+} CtTallyEntry;
+
+typedef struct {
+    unsigned needs;
+    const CtAxis *axis;       /* the times that count, and their buckets; NULL for all */
+    const CtPhaseMap *phases; /* for CT_NEED_PHASE */
+} CtScope;
+
+/* CtTallyEntry pointers, owned by the array, in order of location and extent. A measurement with a span is
+ * divided between buckets in proportion to time. */
+GPtrArray *ct_tally(CtResult *result, CtId event, const CtScope *scope);

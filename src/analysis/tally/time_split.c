@@ -1,0 +1,156 @@
+#include "analysis/tally/time_split.h"
+
+#include <math.h>
+
+#include "base/hash.h"
+#include "base/numbering.h"
+#include "base/order.h"
+
+typedef struct {
+    guint bucket;
+    double instructions;
+} Portion;
+
+/* What one thread did in one cluster. */
+typedef struct {
+    uint64_t id;
+    double instructions; /* over the whole run */
+    GArray *portions;
+} Lane;
+
+/* What one lane adds to one row. */
+typedef struct {
+    CtRow *row;
+    const Lane *lane;
+    double sums[CT_BLOCK_COLUMN_COUNT];
+} Part;
+
+/* A row's values in one bucket, before rounding. Doubles would lose whole units of a long run's total. */
+typedef struct {
+    long double values[CT_BLOCK_COLUMN_COUNT];
+} Due;
+
+struct CtSpread {
+    GHashTable *lanes;
+    CtNumbering *parts;
+    guint buckets;
+};
+
+static void free_lane(void *data)
+{
+    Lane *lane = data;
+    g_array_unref(lane->portions);
+    g_free(lane);
+}
+
+static Lane *lane_of(CtSpread *spread, const CtTallyKey *key)
+{
+    uint64_t id = (uint64_t)key->thread << 32 | key->cluster;
+    Lane *lane = g_hash_table_lookup(spread->lanes, &id);
+    if (!lane) {
+        lane = g_new(Lane, 1);
+        *lane = (Lane){id, 0, g_array_new(FALSE, FALSE, sizeof(Portion))};
+        g_hash_table_add(spread->lanes, lane);
+    }
+    return lane;
+}
+
+/* GLib's own folds the halves together, where threads and clusters would collide. */
+static guint hash_lane(const void *id)
+{
+    return ct_hash_add(0, *(const uint64_t *)id) >> 32;
+}
+
+CtSpread *ct_spread_new(CtResult *result, CtId run, const CtAxis *axis)
+{
+    CtId intervals = ct_result_find_event(result, run, CT_INTERVALS_EVENT);
+    if (!intervals)
+        return NULL;
+    CtSpread *spread = g_new(CtSpread, 1);
+    spread->lanes = g_hash_table_new_full(hash_lane, g_int64_equal, free_lane, NULL);
+    spread->parts = ct_numbering_new(sizeof(Part), offsetof(Part, sums));
+    spread->buckets = axis->count;
+    unsigned needs = CT_NEED_THREAD | CT_NEED_CLUSTER;
+    g_autoptr(GPtrArray) totals = ct_tally(result, intervals, &(CtScope){needs});
+    for (guint i = 0; i < totals->len; i++) {
+        const CtTallyEntry *entry = totals->pdata[i];
+        lane_of(spread, &entry->key)->instructions += entry->value;
+    }
+    g_autoptr(GPtrArray) parts = ct_tally(result, intervals, &(CtScope){needs, axis});
+    for (guint i = 0; i < parts->len; i++) {
+        const CtTallyEntry *entry = parts->pdata[i];
+        g_array_append_vals(lane_of(spread, &entry->key)->portions,
+                            &(Portion){entry->key.bucket, entry->value}, 1);
+    }
+    return spread;
+}
+
+void ct_spread_free(CtSpread *spread)
+{
+    g_hash_table_unref(spread->lanes);
+    ct_numbering_free(spread->parts);
+    g_free(spread);
+}
+
+void ct_spread_add(CtSpread *spread, CtRow *row, const CtTallyKey *key,
+                   const double values[CT_BLOCK_COLUMN_COUNT])
+{
+    Part *part = ct_numbered(spread->parts, ct_number(spread->parts, &(Part){row, lane_of(spread, key)}));
+    for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
+        part->sums[i] += values[i];
+}
+
+/* `due` and `is_due` are by bucket. */
+static void add_due(const Part *part, Due *due, bool *is_due)
+{
+    const Lane *lane = part->lane;
+    for (guint p = 0; lane->instructions > 0 && p < lane->portions->len; p++) {
+        const Portion *portion = &g_array_index(lane->portions, Portion, p);
+        long double share = (long double)portion->instructions / lane->instructions;
+        for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
+            due[portion->bucket].values[i] += part->sums[i] * share;
+        is_due[portion->bucket] = true;
+    }
+}
+
+/* Rounds the row's running total, after all its lanes are in: rounding each lane would drop what is rare in
+ * every one of them. Leaves nothing due. */
+static void deal_row(const CtSpread *spread, CtRow *row, Due *due, bool *is_due, CtSpreadVisitor *visit,
+                     void *data)
+{
+    Due reached = {0};
+    double given[CT_BLOCK_COLUMN_COUNT] = {0};
+    for (guint bucket = 1; bucket <= spread->buckets; bucket++) {
+        if (!is_due[bucket])
+            continue;
+        double values[CT_BLOCK_COLUMN_COUNT];
+        for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++) {
+            reached.values[i] += due[bucket].values[i];
+            values[i] = round((double)reached.values[i]) - given[i];
+            given[i] += values[i];
+        }
+        visit(row, bucket, values, data);
+        due[bucket] = (Due){0};
+        is_due[bucket] = false;
+    }
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    uintptr_t a = (uintptr_t)((const Part *)left)->row, b = (uintptr_t)((const Part *)right)->row;
+    return CT_COMPARE(a, b);
+}
+
+void ct_spread_deal(const CtSpread *spread, CtSpreadVisitor *visit, void *data)
+{
+    g_autoptr(GArray) parts = g_array_copy(ct_numbering_records(spread->parts));
+    g_array_sort(parts, compare_rows);
+    g_autofree Due *due = g_new0(Due, spread->buckets + 1);
+    g_autofree bool *is_due = g_new0(bool, spread->buckets + 1);
+    for (guint i = 0; i < parts->len; i++) {
+        const Part *part = &g_array_index(parts, Part, i);
+        add_due(part, due, is_due);
+        if (i + 1 == parts->len || part[1].row != part->row)
+            deal_row(spread, part->row, due, is_due, visit, data);
+    }
+}

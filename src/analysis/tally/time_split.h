@@ -1,0 +1,24 @@
+/* Exact counts are kept for each thread and cluster, not for each moment. This spreads them over time in
+ * step with the instructions that their cluster executed. */
+#pragma once
+
+#include "analysis/code/exact_columns.h"
+#include "analysis/table.h"
+#include "analysis/tally/tally.h"
+
+typedef struct CtSpread CtSpread;
+
+/* NULL if the run has no intervals. */
+CtSpread *ct_spread_new(CtResult *result, CtId run, const CtAxis *axis);
+void ct_spread_free(CtSpread *spread);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtSpread, ct_spread_free)
+
+/* `row` is only handed back, and may be NULL. */
+void ct_spread_add(CtSpread *spread, CtRow *row, const CtTallyKey *key,
+                   const double values[CT_BLOCK_COLUMN_COUNT]);
+
+typedef void CtSpreadVisitor(CtRow *row, guint bucket, const double *values, void *data);
+
+/* Gives each bucket its part of all that was added. The parts are whole numbers, and over the whole run they
+ * sum to what was added. */
+void ct_spread_deal(const CtSpread *spread, CtSpreadVisitor *visit, void *data);

@@ -1,0 +1,79 @@
+#include "analysis/tally/tracks.h"
+
+#include <math.h>
+
+#include "analysis/runs/repeats.h"
+#include "analysis/tally/tally.h"
+
+static void free_track(void *data)
+{
+    CtTrack *track = data;
+    g_free(track->name);
+    g_free(track->unit);
+    g_free(track->values);
+    g_free(track->weights);
+    g_free(track);
+}
+
+static CtTrack *track_named(GPtrArray *tracks, const char *name, const CtEvent *event, const CtAxis *axis)
+{
+    for (guint i = 0; i < tracks->len; i++)
+        if (g_str_equal(((const CtTrack *)tracks->pdata[i])->name, name))
+            return tracks->pdata[i];
+    CtTrack *track = g_new(CtTrack, 1);
+    *track = (CtTrack){g_strdup(name),  g_strdup(event->unit),       event->method,
+                       event->is_level, g_new0(double, axis->count), g_new0(double, axis->count)};
+    g_ptr_array_add(tracks, track);
+    return track;
+}
+
+static void add_event(GPtrArray *tracks, CtResult *result, CtId id, const CtAxis *axis)
+{
+    const CtEvent *event = ct_result_event(result, id);
+    g_autoptr(GPtrArray) entries = ct_tally(result, id, &(CtScope){CT_NEED_CPU, axis});
+    double weight = ct_event_weight(result, event);
+    bool several_sockets = false;
+    for (guint i = 0; i < entries->len; i++)
+        several_sockets |= ((const CtTallyEntry *)entries->pdata[i])->key.socket > 1;
+    if (entries->len == 0)
+        track_named(tracks, event->name, event, axis);
+    for (guint i = 0; i < entries->len; i++) {
+        const CtTallyEntry *entry = entries->pdata[i];
+        g_autofree char *name = several_sockets && entry->key.socket
+                                    ? g_strdup_printf("%s, socket %u", event->name, entry->key.socket - 1)
+                                    : g_strdup(event->name);
+        CtTrack *track = track_named(tracks, name, event, axis);
+        track->values[entry->key.bucket - 1] += entry->value * weight;
+        track->weights[entry->key.bucket - 1] += entry->count;
+    }
+}
+
+static bool is_track(const CtEvent *event)
+{
+    bool is_structure =
+        g_str_equal(event->name, CT_INTERVALS_EVENT) || g_str_equal(event->name, CT_TRANSITIONS_EVENT);
+    return !is_structure &&
+           (event->is_background || event->method == CT_METHOD_COUNTED || event->method == CT_METHOD_SCALED);
+}
+
+GPtrArray *ct_tracks_new(CtResults *results, const CtAxis *axis, GError **error)
+{
+    g_autoptr(GPtrArray) tracks = g_ptr_array_new_with_free_func(free_track);
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        CtResult *result = ct_results_get(results, index, error);
+        if (!result)
+            return NULL;
+        for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
+            if (is_track(ct_result_event(result, id)))
+                add_event(tracks, result, id, axis);
+    }
+    for (guint i = 0; i < tracks->len; i++) {
+        const CtTrack *track = tracks->pdata[i];
+        for (guint bucket = 0; bucket < axis->count; bucket++) {
+            double weight = track->weights[bucket];
+            track->values[bucket] =
+                weight == 0 ? NAN : track->values[bucket] / (track->is_level ? weight : 1);
+        }
+    }
+    return g_steal_pointer(&tracks);
+}

@@ -1,0 +1,237 @@
+#include "analysis/verdicts/assessment.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/columns/columns.h"
+#include "analysis/verdicts/available_events.h"
+#include "analysis/verdicts/implausible_zeros.h"
+#include "analysis/verdicts/verdict.h"
+#include "base/error.h"
+#include "base/notes.h"
+#include "base/text.h"
+
+struct CtAssessment {
+    const CtQuery *query;
+    CtAnalysis *analysis;
+    CtHoldings *holdings;
+    CtFitting *fitting;
+    const char *lead;
+};
+
+static const char *cpu_hint(const CtAssessment *assessment)
+{
+    return ct_holdings_know_cpu(assessment->holdings) ? ""
+                                                      : " The CPU is not known: --cpu MODEL names it, for "
+                                                        "the formulas and raw codes that depend on it.";
+}
+
+static void refuse(const CtAssessment *assessment, GError **error)
+{
+    g_autofree char *absent = ct_fitting_describe_absent(assessment->fitting);
+    g_autofree char *word = ct_text_shell_word(assessment->query->analysis);
+    ct_fail(
+        error, CT_ERROR_INPUT,
+        "this result lacks the events of the analysis %s%s%s. 'clocktick stat --analysis %s' or 'clocktick "
+        "record --analysis %s' measures them, and --dry-run lists them.%s",
+        assessment->analysis->name, *absent ? ", which looked for " : "", absent, word, word,
+        cpu_hint(assessment));
+}
+
+static bool uses_time_parts(const CtFitting *fitting)
+{
+    for (guint i = 0; i < fitting->events->len; i++)
+        if (ct_is_time_part(fitting->events->pdata[i]))
+            return true;
+    return false;
+}
+
+/* analysis/query/gather.c fills them, and knows them by this order. */
+static void add_time_parts(CtTable *table, const char *time)
+{
+    const CtColumn *whole = ct_table_column(table, ct_table_find_column(table, time));
+    CtColumn part = {CT_TIME_DECODED, whole->unit,     CT_METHOD_ESTIMATED,
+                     whole->coverage, .part_of = time, .not_in_text = true};
+    ct_table_add_column(table, &part);
+    part.name = CT_TIME_ON_LOADS;
+    ct_table_add_column(table, &part);
+    part.name = CT_TIME_ON_STORES;
+    ct_table_add_column(table, &part);
+}
+
+CtAssessment *ct_assessment_new(const CtQuery *query, CtResults *results, CtTable *table, GError **error)
+{
+    g_autoptr(CtAssessment) assessment = g_new0(CtAssessment, 1);
+    assessment->query = query;
+    if (!(assessment->analysis = ct_analysis_load(query->analysis, error)) ||
+        !(assessment->holdings = ct_holdings_new(query, results, table, error)))
+        return NULL;
+    g_autofree char *core_type = NULL;
+    g_free(ct_analysis_split_name(query->analysis, &core_type));
+    assessment->fitting = ct_holdings_fit(assessment->holdings, assessment->analysis, core_type);
+    if (assessment->fitting->columns->len == 0) {
+        refuse(assessment, error);
+        return NULL;
+    }
+    if (uses_time_parts(assessment->fitting))
+        add_time_parts(table, ct_holdings_time(assessment->holdings));
+    return g_steal_pointer(&assessment);
+}
+
+void ct_assessment_free(CtAssessment *assessment)
+{
+    g_clear_pointer(&assessment->fitting, ct_fitting_free);
+    g_clear_pointer(&assessment->holdings, ct_holdings_free);
+    g_clear_pointer(&assessment->analysis, ct_analysis_free);
+    g_free(assessment);
+}
+
+/* Counted totals are shown one to a line, so there is room for all. */
+static bool has_room(const CtTable *table)
+{
+    for (guint i = 0; i < table->columns->len; i++)
+        if (!ct_table_column(table, i)->formula && !ct_method_is_count(ct_table_column(table, i)->method))
+            return false;
+    return table->headings->len == 1 && g_str_equal(ct_table_heading(table, 0)->name, "total");
+}
+
+/* The sampled event that tells how much each row matters, or NULL. */
+static const char *choose_weight(const CtAssessment *assessment, const CtTable *table)
+{
+    const char *weight = ct_holdings_time(assessment->holdings);
+    for (guint i = 0; i < assessment->fitting->events->len; i++) {
+        const CtColumn *event =
+            ct_table_column(table, ct_table_find_column(table, assessment->fitting->events->pdata[i]));
+        if (ct_method_is_count(event->method))
+            return NULL;
+        if (!ct_holdings_time(assessment->holdings) && (!weight || strstr(event->name, "instructions")))
+            weight = event->name;
+    }
+    return weight;
+}
+
+bool ct_assessment_add_columns(CtAssessment *assessment, CtMetrics *metrics, CtTable *table, GError **error)
+{
+    bool is_crowded = !has_room(table);
+    assessment->lead = choose_weight(assessment, table);
+    for (guint i = 0; is_crowded && i < table->columns->len; i++)
+        ct_table_column(table, i)->not_in_text = g_strcmp0(ct_table_column(table, i)->name, assessment->lead);
+    const GPtrArray *columns = assessment->fitting->columns;
+    bool has_main = false;
+    for (guint i = 0; i < columns->len; i++)
+        has_main |= !((const CtFitted *)columns->pdata[i])->quantity->is_detail;
+    for (guint i = 0; i < columns->len; i++) {
+        const CtFitted *fitted = columns->pdata[i];
+        const CtQuantity *quantity = fitted->quantity;
+        CtColumn column = {quantity->name, quantity->unit ?: "", .formula = fitted->formula,
+                           .description = quantity->description};
+        if (strlen(fitted->formula) >= CT_LONGEST_FITTED_FORMULA)
+            return ct_fail(error, CT_ERROR_INPUT,
+                           "the analysis %s: [%s]: written out in full, its formula is over %d characters.",
+                           assessment->analysis->name, quantity->name, CT_LONGEST_FITTED_FORMULA);
+        if (!ct_metrics_add_described(metrics, table, &column, error)) {
+            g_prefix_error(error, "the analysis %s: [%s]: ", assessment->analysis->name, quantity->name);
+            return false;
+        }
+        CtColumn *added = ct_table_column(table, table->columns->len - 1);
+        added->not_in_text = is_crowded && has_main && quantity->is_detail;
+        if (!assessment->lead && !added->not_in_text)
+            assessment->lead = added->name;
+    }
+    return true;
+}
+
+const char *ct_assessment_lead(const CtAssessment *assessment)
+{
+    return assessment->lead;
+}
+
+void ct_assessment_screen(const CtAssessment *assessment, CtResults *results, CtTable *table)
+{
+    ct_drop_implausible_zeros(assessment->fitting, results, table);
+}
+
+/* Samples that were taken beside a socket's counts know no socket, and give the analysis nothing. */
+static void drop_rows_beside(const CtAssessment *assessment, CtTable *table)
+{
+    const char *key = assessment->analysis->by;
+    int heading = key ? ct_table_find_heading(table, key) : -1;
+    if (heading < 0 || (assessment->query->columns && *assessment->query->columns))
+        return;
+    const GPtrArray *fitted = assessment->fitting->columns;
+    for (guint r = table->rows->len; r-- > 0;) {
+        const CtRow *row = table->rows->pdata[r];
+        bool is_beside = row->labels[heading].type == CT_LABEL_MISSING;
+        for (guint i = 0; is_beside && i < fitted->len; i++) {
+            const char *name = ((const CtFitted *)fitted->pdata[i])->quantity->name;
+            is_beside = isnan(row->cells[ct_table_find_column(table, name)].value);
+        }
+        if (is_beside && table->rows->len > 1)
+            g_ptr_array_remove_index(table->rows, r);
+    }
+}
+
+void ct_assessment_conclude(const CtAssessment *assessment, const CtMetrics *metrics, CtTable *table)
+{
+    const CtFitting *fitting = assessment->fitting;
+    g_autofree char *gap = ct_fitting_describe_gap(fitting);
+    bool is_explained = !gap; /* the recorder knew better why */
+    for (guint i = 0; !is_explained && i < table->notes->len; i++)
+        is_explained = g_str_has_prefix(table->notes->pdata[i], gap);
+    if (!is_explained)
+        ct_notes_add(table->notes, "%s: this result lacks the events.%s", gap, cpu_hint(assessment));
+    ct_notes_extend(table->notes, fitting->caveats);
+    if (assessment->query->raw_skid && uses_time_parts(fitting))
+        ct_notes_add(table->notes, "With --skid raw, a load's time goes to the instruction after it, so the "
+                                   "time on loads means little.");
+    table->verdict = ct_verdict_new(fitting, metrics, table);
+    drop_rows_beside(assessment, table);
+}
+
+static bool add_finding(const CtQuery *query, const char *name, CtResults *results, GPtrArray *findings,
+                        GError **error)
+{
+    CtQuery asked = {.analysis = name, .cpu = query->cpu, .no_inline = query->no_inline};
+    g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);
+    asked.by = analysis ? analysis->by : NULL;
+    g_autoptr(CtTable) table = analysis ? ct_query_run(&asked, results, error) : NULL;
+    if (table && table->verdict)
+        ct_notes_add(findings, "%s: %s", analysis->name, table->verdict);
+    return table != NULL;
+}
+
+/* Keeps the events that may be the hardware's, and that were really measured. */
+static void keep_candidates(CtTable *table)
+{
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        if (column->method != CT_METHOD_EXACT && column->coverage > 0 && !g_str_equal(column->unit, "ns"))
+            g_array_append_val(kept, i);
+    }
+    ct_table_select_columns(table, kept);
+}
+
+bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *findings, GError **error)
+{
+    if (query->analysis)
+        return add_finding(query, query->analysis, results, findings, error);
+    g_autoptr(CtTable) events = ct_table_new();
+    if (!ct_columns_from_events(&(CtQuery){0}, results, events, error))
+        return false;
+    keep_candidates(events);
+    if (events->columns->len == 0)
+        return true;
+    g_autoptr(CtHoldings) holdings = ct_holdings_new(query, results, events, error);
+    for (size_t i = 0; holdings && ct_analysis_built_in(i); i++) {
+        const char *name = ct_analysis_built_in(i);
+        g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);
+        if (!analysis)
+            return false;
+        g_autoptr(CtFitting) fitting = ct_holdings_fit(holdings, analysis, NULL);
+        bool is_held = fitting->columns->len > 0 && fitting->columns->len >= fitting->lacking->len;
+        if (is_held && !uses_time_parts(fitting) && !add_finding(query, name, results, findings, error))
+            return false;
+    }
+    return holdings != NULL;
+}

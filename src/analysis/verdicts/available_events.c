@@ -1,0 +1,200 @@
+#include "analysis/verdicts/available_events.h"
+
+#include <string.h>
+
+#include "events/analyses/select.h"
+#include "events/catalogue/catalogue.h"
+#include "events/syntax/name.h"
+
+typedef struct {
+    const char *name;
+    char *spelling;  /* for the resolver: its encoding if that was kept, or else its name */
+    char *core_type; /* "cpu_atom", or "" */
+    char *privilege; /* "u", or "" */
+    char *identity;  /* without those two */
+    char *code;      /* as ct_offer_code gives it, once there is an offer */
+} Held;
+
+struct CtHoldings {
+    GArray *held;
+    const char *time;
+    CtCatalogue *catalogue;
+    const CtModel *model; /* or NULL */
+    CtOffer *offer;       /* NULL until a name has been sought in vain */
+    bool has_smt;
+    /* Dividing one core type's or privilege level's event by another's would mean nothing, so a fitting keeps
+     * to those that are like this one. */
+    const Held *like;
+};
+
+static void held_clear(Held *held)
+{
+    g_free(held->spelling);
+    g_free(held->core_type);
+    g_free(held->privilege);
+    g_free(held->identity);
+    g_free(held->code);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Held, held_clear)
+
+static void release_held(void *held)
+{
+    held_clear(held);
+}
+
+static Held read_name(const char *text)
+{
+    g_auto(CtEventName) name = ct_event_name_read(text);
+    bool is_typed = g_str_has_prefix(name.pmu, "cpu_");
+    g_auto(GStrv) words = g_strsplit_set(name.identity + (is_typed ? strlen(name.pmu) : 0), "/,", -1);
+    GString *identity = g_string_new(NULL), *privilege = g_string_new(NULL);
+    for (guint i = 0; words[i]; i++)
+        if (*words[i])
+            g_string_append_printf(i >= 2 && !words[i][1] ? privilege : identity, "%s,", words[i]);
+    return (Held){text, NULL, g_strdup(is_typed ? name.pmu : ""), g_string_free(privilege, FALSE),
+                  g_string_free(identity, FALSE)};
+}
+
+static char *spelling_of(const CtResult *result, const char *name)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *event = ct_result_event(result, id);
+        if (g_str_equal(event->name, name) && *event->encoding)
+            return g_strdup(event->encoding);
+    }
+    return g_strdup(name);
+}
+
+static const char *choose_time(const CtTable *table)
+{
+    static const char *const clocks[] = {"cpu-clock", "task-clock", "cycles"};
+    for (size_t c = 0; c < G_N_ELEMENTS(clocks); c++) {
+        g_auto(Held) clock = read_name(clocks[c]);
+        for (guint i = 0; i < table->columns->len; i++) {
+            const CtColumn *column = ct_table_column(table, i);
+            g_auto(Held) held = read_name(column->name);
+            if (column->method == CT_METHOD_SAMPLED && g_str_equal(held.identity, clock.identity))
+                return column->name;
+        }
+    }
+    return NULL;
+}
+
+CtHoldings *ct_holdings_new(const CtQuery *query, CtResults *results, const CtTable *table, GError **error)
+{
+    g_autoptr(CtHoldings) holdings = g_new0(CtHoldings, 1);
+    holdings->held = g_array_new(FALSE, FALSE, sizeof(Held));
+    g_array_set_clear_func(holdings->held, release_held);
+    const CtResult *result = ct_results_get(results, 0, error);
+    if (!result || !(holdings->catalogue = ct_catalogue_open(error)) ||
+        (query->cpu && !(holdings->model = ct_catalogue_model(holdings->catalogue, query->cpu, error))))
+        return NULL;
+    const CtRun *run = ct_result_run(result, MIN(ct_result_count(result, CT_RUNS), 1));
+    if (!query->cpu && *run->cpu_id)
+        holdings->model = ct_catalogue_model(holdings->catalogue, run->cpu_id, NULL);
+    holdings->has_smt = strstr(run->literals, "smt_on=1");
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        if (column->method == CT_METHOD_EXACT)
+            continue;
+        Held held = read_name(column->name);
+        held.spelling = spelling_of(result, column->name);
+        g_array_append_val(holdings->held, held);
+    }
+    /* An exact run's timer saw translated code. */
+    holdings->time = ct_table_column(table, 0)->method == CT_METHOD_EXACT ? NULL : choose_time(table);
+    return g_steal_pointer(&holdings);
+}
+
+void ct_holdings_free(CtHoldings *holdings)
+{
+    g_array_unref(holdings->held);
+    g_clear_pointer(&holdings->offer, ct_offer_free);
+    g_clear_pointer(&holdings->catalogue, ct_catalogue_free);
+    g_free(holdings);
+}
+
+static bool are_alike(const Held *one, const Held *other)
+{
+    return g_str_equal(one->core_type, other->core_type) && g_str_equal(one->privilege, other->privilege);
+}
+
+/* The caller frees it. */
+static char *code_of(CtHoldings *holdings, const char *event)
+{
+    if (!holdings->offer && holdings->model) {
+        holdings->offer = ct_offer_new(holdings->model->name, NULL, false, NULL);
+        for (guint i = 0; holdings->offer && i < holdings->held->len; i++) {
+            Held *held = &g_array_index(holdings->held, Held, i);
+            held->code = ct_offer_code(holdings->offer, held->spelling);
+        }
+    }
+    const char *type = holdings->like->core_type;
+    g_autofree char *typed = *type ? ct_event_on_core_type(event, type) : g_strdup(event);
+    return holdings->offer ? ct_offer_code(holdings->offer, typed) : NULL;
+}
+
+static const Held *find_held(const CtHoldings *holdings, const char *identity, const char *code)
+{
+    for (guint i = 0; i < holdings->held->len; i++) {
+        const Held *held = &g_array_index(holdings->held, Held, i);
+        if (are_alike(held, holdings->like) &&
+            (g_str_equal(held->identity, identity) || (code && g_strcmp0(held->code, code) == 0)))
+            return held;
+    }
+    return NULL;
+}
+
+static const char *find_event(const char *event, void *data)
+{
+    CtHoldings *holdings = data;
+    if (ct_is_time_part(event))
+        return holdings->time ? event : NULL;
+    g_auto(Held) wanted = read_name(event);
+    /* A user's analysis may itself name a privilege level or a core type. */
+    const Held *usual = holdings->like;
+    holdings->like = *wanted.privilege || *wanted.core_type ? &wanted : usual;
+    const Held *held = find_held(holdings, wanted.identity, NULL);
+    g_autofree char *code = held ? NULL : code_of(holdings, event);
+    held = held ?: find_held(holdings, wanted.identity, code);
+    holdings->like = usual;
+    return held ? held->name : NULL;
+}
+
+static CtFitting *fit_like(CtHoldings *holdings, const CtAnalysis *analysis, const Held *like)
+{
+    holdings->like = like;
+    CtVenue venue = {holdings->model, *like->core_type ? like->core_type : NULL, holdings->has_smt,
+                     find_event, holdings};
+    return ct_fitting_new(analysis, &venue);
+}
+
+CtFitting *ct_holdings_fit(CtHoldings *holdings, const CtAnalysis *analysis, const char *core_type)
+{
+    const Held plain = {.core_type = (char *)(core_type ?: ""), .privilege = ""};
+    CtFitting *best = fit_like(holdings, analysis, &plain);
+    for (guint i = 0; i < holdings->held->len; i++) {
+        const Held *held = &g_array_index(holdings->held, Held, i);
+        bool is_new = !are_alike(held, &plain) && (!core_type || g_str_equal(held->core_type, core_type));
+        for (guint earlier = 0; is_new && earlier < i; earlier++)
+            is_new = !are_alike(held, &g_array_index(holdings->held, Held, earlier));
+        if (!is_new)
+            continue;
+        CtFitting *other = fit_like(holdings, analysis, held);
+        bool is_better = other->events->len > best->events->len;
+        ct_fitting_free(is_better ? best : other);
+        best = is_better ? other : best;
+    }
+    holdings->like = NULL;
+    return best;
+}
+
+const char *ct_holdings_time(const CtHoldings *holdings)
+{
+    return holdings->time;
+}
+
+bool ct_holdings_know_cpu(const CtHoldings *holdings)
+{
+    return holdings->model != NULL;
+}

@@ -1,0 +1,131 @@
+#include "base/error.h"
+#include "base/number.h"
+#include "cli/commands.h"
+#include "cli/commands/export.h"
+#include "cli/measure/exact_run.h"
+#include "cli/measure/measuring.h"
+#include "cli/measure/progress.h"
+#include "cli/measure/record_samples.h"
+#include "cli/measure/time_use.h"
+#include "cli/options/target_options.h"
+#include "cli/options/view_options.h"
+#include "cli/terminal/messages.h"
+
+enum {
+    DEFAULT_STACK_SIZE = 32 * 1024,
+    SMALLEST_STACK_SIZE = 64,
+    LARGEST_STACK_SIZE = 65528, /* the kernel's limit */
+};
+
+static const CtOption record_options[] = {
+    {"output", 'o', "FILE", "Where to write the result (" CT_DEFAULT_RESULT ")"},
+    {"event", 'e', "EVENTS", "What to sample (cycles,instructions; cpu-clock without a PMU)"},
+    {"frequency", 'F', "HZ", "Samples a second of each event (1000), or max for all that the kernel allows"},
+    {"count", 'c', "SAV", "Sample after this many events, instead of at a rate"},
+    {"calibrate", 0, NULL, "Count in a first run, to choose each event's sample-after value"},
+    {"no-precise", 0, NULL, "Use precise sampling (PEBS, IBS) only where :p asks for it"},
+    {"metric", 0, "NAME=FORMULA", "Also measure this metric's events, at the same moments"},
+    {"stacks", 'g', NULL, "Record call stacks; no frame pointers are needed"},
+    {"stack-size", 0, "BYTES", "How much stack each sample copies for -g (32768)"},
+    {"exact", 0, NULL, "Count every instruction that the command runs (x86-64)"},
+    {"source-path", 0, "DIR", "Also look for source files under this folder; may be repeated"},
+    {"no-sources", 0, NULL, "Leave source text out of the result"},
+    {"freq", 0, "HZ", NULL},
+    {"call-graph", 0, "METHOD", NULL},
+    {0},
+};
+
+static bool parse_frequency(const CtArguments *arguments, const char *option, uint64_t *frequency,
+                            GError **error)
+{
+    if (g_ascii_strcasecmp(ct_arguments_value(arguments, option, ""), "max") != 0)
+        return ct_arguments_count(arguments, option, 1, G_MAXINT32, frequency, error);
+    *frequency = ct_plan_highest_frequency();
+    return true;
+}
+
+static bool parse_sampling(const CtArguments *arguments, CtSampling *sampling, GError **error)
+{
+    *sampling = (CtSampling){0};
+    uint64_t stack_size = DEFAULT_STACK_SIZE;
+    if (!parse_frequency(arguments, "frequency", &sampling->frequency, error) ||
+        !parse_frequency(arguments, "freq", &sampling->frequency, error) ||
+        !ct_arguments_count(arguments, "count", 1, G_MAXINT64, &sampling->period, error) ||
+        !ct_arguments_count(arguments, "stack-size", SMALLEST_STACK_SIZE, LARGEST_STACK_SIZE, &stack_size,
+                            error))
+        return false;
+    if (sampling->frequency && sampling->period)
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "give -F or -c, not both. One event can have its own, as in page-faults/period=100/.");
+    const char *method = ct_arguments_value(arguments, "call-graph", NULL);
+    if (method && !g_str_equal(method, "dwarf"))
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "there is no --call-graph %s. Use -g, which unwinds with or without frame pointers; "
+                       "--stack-size sets how much it copies.",
+                       method);
+    if (method || ct_arguments_has(arguments, "stacks") || ct_arguments_has(arguments, "stack-size"))
+        sampling->stack_size = stack_size - stack_size % sizeof(uint64_t);
+    return true;
+}
+
+static int run_exact(const CtArguments *arguments, const CtSessionOptions *options,
+                     const CtSampling *sampling, GError **error)
+{
+    if (ct_arguments_has(arguments, "event") || sampling->period || sampling->stack_size)
+        return ct_fail(
+            error, CT_ERROR_USAGE,
+            "--exact takes no -e, -c or -g: events and stacks would describe the translated code, not "
+            "the program. Record them in a run of their own.");
+    static const char *const for_events[] = {"calibrate", "multi-run", "metric", "cpu", "analysis"};
+    for (size_t i = 0; i < G_N_ELEMENTS(for_events); i++)
+        if (ct_arguments_has(arguments, for_events[i]))
+            return ct_fail(error, CT_ERROR_USAGE, "--exact uses no hardware events, so it takes no --%s.",
+                           for_events[i]);
+    CtExactOutcome outcome = ct_run_exactly(arguments, *options, sampling->frequency, error);
+    g_autofree char *next = ct_view_command("report", options->path);
+    if (outcome.saved)
+        ct_say_time_use(options->path);
+    if (outcome.saved)
+        ct_say("counted %s instructions in %.2f s to %s. Next: %s",
+               ct_format_number(outcome.instructions, CT_NUMBERS_GROUPED).text, outcome.seconds,
+               options->path, next);
+    return outcome.status;
+}
+
+static int run_record(const CtArguments *arguments, GError **error)
+{
+    CtSampling sampling;
+    g_auto(CtTarget) target = {0};
+    if (!parse_sampling(arguments, &sampling, error) || !ct_target_from_arguments(arguments, &target, error))
+        return 0;
+    CtSessionOptions options = {
+        .target = &target,
+        .path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT),
+        .stacks = sampling.stack_size > 0,
+        .sources = !ct_arguments_has(arguments, "no-sources"),
+        .source_path = ct_arguments_values(arguments, "source-path"),
+    };
+    if (!ct_arguments_check_folders(arguments, "source-path", error))
+        return 0;
+    if (ct_arguments_has(arguments, "exact"))
+        return run_exact(arguments, &options, &sampling, error);
+    if (ct_arguments_has(arguments, "resolution"))
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "--resolution goes with --exact. For samples, -F sets how finely phases are seen.");
+    return ct_record_samples(arguments, &sampling, &options, error);
+}
+
+const CtCommand ct_record_command = {
+    .name = "record",
+    .topic = "recording",
+    .summary = "Sample a command, a running process or whole CPUs, and save the result",
+    .usage = "[OPTIONS] [-- COMMAND...]",
+    .examples = "  clocktick record -- ./model input.nml\n"
+                "  clocktick record --exact -- ./model input.nml\n"
+                "  clocktick record -g -p 1234 -d 10\n"
+                "  clocktick record -e cpu-clock,page-faults/period=10/ --delay 5 -- ./model\n",
+    .options = {record_options, ct_analysis_options, ct_measuring_options, ct_exact_options, ct_html_options,
+                ct_target_options},
+    .runs_program = true,
+    .run = run_record,
+};

@@ -1,0 +1,70 @@
+#include "render/timeline.h"
+#include "analysis/axis.h"
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/options/view_options.h"
+
+static const CtOption timeline_options[] = {
+    {"by", 0, "KEY,...", "A strip for each phase, class, function, thread or other key of report"},
+    {"buckets", 0, "N", "How many steps to divide the run into (default: what fits, or 60)"},
+    {"axis", 0, "AXIS", "time (default), or instructions for steps of equal work"},
+    {"sort", 0, "COLUMN", "The column that --by draws (default: the first)"},
+    {"top", 0, "N", "Show the N largest keys; 0 shows all (default: 20 in text, all in CSV and JSON)"},
+    {0},
+};
+
+/* As the output of `perf stat -x` has, which does not even say how long the run took. */
+static bool has_only_totals(const CtTable *table)
+{
+    const double instant = 1e-9;
+    return !table->axis.by_instructions && table->axis.end <= instant && table->columns->len > 0 &&
+           ct_method_is_count(ct_table_column(table, 0)->method);
+}
+
+static int run_timeline(const CtArguments *arguments, GError **error)
+{
+    CtQuery query;
+    CtStyle style;
+    if (!ct_view_read_query(arguments, &query, error) ||
+        !ct_view_read_style(arguments, stdout, &style, error))
+        return 0;
+    static const char *const axes[] = {"time", "instructions", NULL};
+    int axis = 0;
+    uint64_t buckets = ct_timeline_fitting_buckets(style.format == CT_FORMAT_TEXT ? &style : &(CtStyle){0});
+    if (!ct_arguments_count(arguments, "buckets", 1, CT_BUCKET_LIMIT, &buckets, error) ||
+        !ct_arguments_choice(arguments, "axis", axes, &axis, error))
+        return 0;
+    query.buckets = buckets;
+    query.instruction_axis = axis;
+
+    g_autoptr(CtResults) results = ct_view_read_results(arguments);
+    g_autoptr(CtTable) table = ct_query_run(&query, results, error);
+    if (!table)
+        return 0;
+    if (has_only_totals(table)) {
+        ct_fail(error, CT_ERROR_INPUT,
+                "these counts have no times, so there is no timeline. 'clocktick report' shows their totals, "
+                "and 'perf stat -I 100' counts over time.");
+    } else if (style.format == CT_FORMAT_TEXT) {
+        ct_render_timeline(table, &style, stdout);
+    } else {
+        if (style.top_was_set && style.top)
+            ct_timeline_keep_largest(table, style.top);
+        style.top = 0;
+        ct_view_print(table, &style, stdout);
+    }
+    return 0;
+}
+
+const CtCommand ct_timeline_command = {
+    .name = "timeline",
+    .topic = "phases",
+    .summary = "Draw events, metrics and the OS counters over time or over instructions",
+    .usage = "[FILE...] [OPTIONS]",
+    .examples = "  clocktick timeline\n"
+                "  clocktick timeline --by phase --time 0.5:0.6\n"
+                "  clocktick timeline --by class --axis instructions --buckets 1000 --format csv\n",
+    .options = {timeline_options, ct_analysis_options, ct_filter_options, ct_column_options,
+                ct_format_options},
+    .run = run_timeline,
+};

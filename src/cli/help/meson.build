@@ -1,0 +1,5 @@
+command_sources += files(
+  'completion.c',
+  'manual.c',
+  'reference.c',
+)

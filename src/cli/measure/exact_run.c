@@ -1,0 +1,85 @@
+#include "cli/measure/exact_run.h"
+
+#include "base/error.h"
+#include "cli/measure/progress.h"
+#include "cli/options/target_options.h"
+#include "cli/terminal/messages.h"
+#include "exact/exact.h"
+
+enum {
+    USUAL_RESOLUTION = 1000 * 1000,
+    FINEST_RESOLUTION = 10 * 1000,
+};
+
+static const uint64_t COARSEST_RESOLUTION = 1000ULL * 1000 * 1000 * 1000;
+
+const CtOption ct_exact_options[] = {
+    {"resolution", 0, "N", "Instructions in each interval that exact phases are made of (1M)"},
+    {0},
+};
+
+static CtExactOutcome run(CtSessionOptions options, CtExact *exact, uint64_t frequency, GError **error)
+{
+    CtProgressLine line = {0};
+    bool shows_notes_later = options.observer.omits_stored_notes;
+    options.observer = ct_progress_observer(&line);
+    options.observer.omits_stored_notes = shows_notes_later;
+    options.executor = ct_exact_executor(exact);
+    g_autoptr(CtSession) session = ct_session_new(&options, error);
+    if (!session)
+        return (CtExactOutcome){0};
+    g_autoptr(CtCounting) counting = ct_counting_new(exact, session, frequency, error);
+    if (!counting)
+        return (CtExactOutcome){0};
+    CtSource source = ct_counting_source(counting);
+    CtOutcome outcome;
+    bool succeeded = ct_session_run(session, &source, &outcome, error);
+    ct_progress_clear(&line);
+    const char *program = options.target->command[0];
+    g_autoptr(GError) refusal = NULL;
+    if (!outcome.ran && !ct_exact_check_start(exact, program, &refusal)) {
+        g_clear_error(error);
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return (CtExactOutcome){0};
+    }
+    /* A command that a signal ended before its first instruction has left nothing out. */
+    if (succeeded && ct_counting_instructions(counting) == 0 && options.target->delay == 0 &&
+        !outcome.fatal_signal) {
+        ct_fail(error, CT_ERROR_UNAVAILABLE,
+                "'%s' ran, but none of its instructions could be counted. To profile it, leave --exact out.",
+                program);
+        return (CtExactOutcome){0};
+    }
+    if (succeeded && !outcome.saved)
+        ct_say("nothing was counted, because the run ended before --delay had passed.");
+    else if (!succeeded && outcome.saved)
+        ct_say("%s holds the run up to the failure.", options.path);
+    return (CtExactOutcome){ct_outcome_status(&outcome, succeeded),
+                            succeeded && outcome.saved && !outcome.displaced, outcome.seconds,
+                            ct_counting_instructions(counting)};
+}
+
+CtExactOutcome ct_run_exactly(const CtArguments *arguments, CtSessionOptions options, uint64_t frequency,
+                              GError **error)
+{
+    if (options.target->kind != CT_TARGET_COMMAND) {
+        ct_fail(error, CT_ERROR_USAGE,
+                "exact counting has to start the program itself, so it takes no -p, -t, -a or -C. Give the "
+                "command "
+                "after --, or sample what is running with 'clocktick record' and no --exact.");
+        return (CtExactOutcome){0};
+    }
+    uint64_t resolution = USUAL_RESOLUTION;
+    if (!ct_arguments_count(arguments, "resolution", FINEST_RESOLUTION, COARSEST_RESOLUTION, &resolution,
+                            error))
+        return (CtExactOutcome){0};
+    g_autoptr(CtExact) exact = ct_exact_new(resolution, error);
+    if (exact && !ct_arguments_has(arguments, "dry-run"))
+        return run(options, exact, frequency, error);
+    g_autofree char *description = options.target->command ? ct_target_describe(options.target) : NULL;
+    if (exact)
+        ct_say(
+            "would count every instruction of %s to %s, and sample its time (cpu-clock) if that is allowed.",
+            description ?: "a command", options.path);
+    return (CtExactOutcome){0};
+}

@@ -1,0 +1,9 @@
+command_sources += files(
+  'dry_run.c',
+  'exact_run.c',
+  'measuring.c',
+  'progress.c',
+  'record_samples.c',
+  'stat_view.c',
+  'time_use.c',
+)

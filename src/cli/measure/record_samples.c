@@ -1,0 +1,289 @@
+#include "cli/measure/record_samples.h"
+
+#include "base/error.h"
+#include "base/notes.h"
+#include "base/text.h"
+#include "cli/measure/dry_run.h"
+#include "cli/measure/measuring.h"
+#include "cli/measure/progress.h"
+#include "cli/measure/time_use.h"
+#include "cli/options/view_options.h"
+#include "cli/terminal/messages.h"
+#include "collect/count/calibration.h"
+#include "collect/count/counter.h"
+#include "collect/perf/precision.h"
+#include "collect/sample/sampler.h"
+
+enum {
+    ANALYSED_ROWS = 10,
+    LISTED_EVENTS = 6,
+};
+
+typedef struct {
+    CtSampling sampling;
+    CtSessionOptions options;
+    CtSelection *selection;
+    GPtrArray *passes;
+    GPtrArray *plans; /* for each pass; NULL for one that only counts */
+    GPtrArray *notes;
+    char *why_timer;
+    CtQuery query; /* to show at the end, if it has an analysis */
+    CtStyle style;
+} Recording;
+
+static void recording_clear(Recording *recording)
+{
+    g_clear_pointer(&recording->plans, g_ptr_array_unref);
+    g_clear_pointer(&recording->passes, g_ptr_array_unref);
+    g_clear_pointer(&recording->selection, ct_selection_free);
+    g_ptr_array_unref(recording->notes);
+    g_free(recording->why_timer);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recording, recording_clear)
+
+static GPtrArray *specs_that(const GPtrArray *specs, bool can_sample)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    for (guint i = 0; i < specs->len; i++)
+        if (((const CtEventSpec *)specs->pdata[i])->can_sample == can_sample)
+            g_ptr_array_add(chosen, specs->pdata[i]);
+    return chosen;
+}
+
+/* "" if there are none. */
+static char *names_that(const GPtrArray *specs, bool can_sample)
+{
+    g_autoptr(GPtrArray) chosen = specs_that(specs, can_sample);
+    g_autoptr(GPtrArray) names = ct_notes_new();
+    for (guint i = 0; i < chosen->len; i++)
+        ct_notes_add(names, "%s", ((const CtEventSpec *)chosen->pdata[i])->name);
+    if (names->len > LISTED_EVENTS)
+        return g_strdup_printf("%u events", names->len);
+    g_ptr_array_add(names, NULL);
+    return g_strjoinv(", ", (char **)names->pdata);
+}
+
+static bool select_events(const CtArguments *arguments, Recording *recording, GError **error)
+{
+    if (!ct_arguments_has(arguments, "event") && !ct_arguments_has(arguments, "cpu"))
+        recording->why_timer = ct_plan_why_no_cycles();
+    CtSelection *selection = recording->selection = ct_measuring_select(
+        arguments, recording->why_timer ? "cpu-clock" : "cycles,instructions", true, recording->notes, error);
+    if (!selection)
+        return false;
+    g_autofree char *sampled = names_that(selection->specs, true);
+    bool is_timer = g_str_equal(sampled, "cpu-clock");
+    bool needs_its_events = recording->query.analysis || ct_arguments_has(arguments, "metric");
+    recording->sampling.has_default_events =
+        !ct_arguments_has(arguments, "event") && (!needs_its_events || is_timer);
+    if (!is_timer)
+        g_clear_pointer(&recording->why_timer, g_free);
+    g_autofree char *counted = names_that(selection->specs, false);
+    if (!*sampled) {
+        g_autofree char *why = ct_event_spec_why_not_sampled(selection->specs->pdata[0]);
+        return ct_fail(error, CT_ERROR_UNAVAILABLE, "%s", why);
+    }
+    if (*counted)
+        ct_notes_add(recording->notes,
+                     "%s cannot be sampled, and %s counted on the same time axis instead. 'clocktick "
+                     "timeline' and 'clocktick report --by total' show the counts.",
+                     counted, strchr(counted, ' ') ? "are" : "is");
+    return true;
+}
+
+static void release_plan(void *plan)
+{
+    if (plan)
+        ct_plan_free(plan);
+}
+
+static bool make_plans(const CtArguments *arguments, Recording *recording, GError **error)
+{
+    g_clear_pointer(&recording->plans, g_ptr_array_unref);
+    g_clear_pointer(&recording->passes, g_ptr_array_unref);
+    recording->plans = g_ptr_array_new_with_free_func(release_plan);
+    recording->passes = ct_measuring_schedule(arguments, recording->selection, true, recording->notes, error);
+    /* A precise sample's stack is that of a later moment, when the function may have returned. */
+    bool seeks_precision = !recording->selection->cpu && !ct_arguments_has(arguments, "no-precise") &&
+                           recording->sampling.stack_size == 0;
+    for (guint i = 0; recording->passes && i < recording->passes->len; i++) {
+        g_autoptr(GPtrArray) specs = specs_that(recording->passes->pdata[i], true);
+        if (seeks_precision)
+            ct_precision_seek(specs);
+        CtPlan *plan =
+            specs->len > 0 ? ct_plan_new(specs, &recording->sampling, recording->notes, error) : NULL;
+        if (!plan && specs->len > 0)
+            return false;
+        g_ptr_array_add(recording->plans, plan);
+    }
+    return recording->passes != NULL;
+}
+
+static void say_preamble(const Recording *recording)
+{
+    if (recording->why_timer)
+        ct_say("sampling time (cpu-clock) instead of cycles, because %s.", recording->why_timer);
+}
+
+/* False if the recording is not to go on. */
+static bool calibrate(const CtArguments *arguments, Recording *recording, CtOutcome *outcome, GError **error)
+{
+    g_autoptr(CtScratch) path = ct_scratch_new(error);
+    g_autoptr(CtWriter) proof = path ? ct_writer_new(recording->options.path, error) : NULL;
+    if (!proof)
+        return false;
+    g_clear_pointer(&proof, ct_writer_free);
+    ct_say("calibrating: a first run only counts the events.");
+    CtSeries series = ct_series_start(1);
+    CtProgressLine line = {0};
+    CtSessionOptions options = {recording->options.target, path, .observer = ct_counting_observer(&line)};
+    bool counted = ct_calibrate(recording->selection, &options, recording->notes, outcome, error);
+    ct_progress_clear(&line);
+    if (!counted)
+        return false;
+    if (outcome->ending == CT_ENDED_BY_SIGNAL) {
+        ct_say("nothing was recorded, because the calibration run was interrupted.");
+        return false;
+    }
+    ct_series_rewind(&series);
+    return make_plans(arguments, recording, error);
+}
+
+static bool run_pass(Recording *recording, CtSession *session, CtSeries *series, GError **error)
+{
+    CtPlan *plan = recording->plans->pdata[series->done];
+    g_autoptr(GPtrArray) counted = specs_that(recording->passes->pdata[series->done], false);
+    g_autoptr(CtSampler) sampler = plan ? ct_sampler_new(session, plan, error) : NULL;
+    if (plan && !sampler)
+        return false;
+    CtSource sampling = sampler ? ct_sampler_source(sampler) : (CtSource){0};
+    CtCounterOptions options = {counted, CT_USUAL_COUNTING_INTERVAL, .companion = sampler ? &sampling : NULL};
+    g_autoptr(CtCounter) counter = counted->len > 0 ? ct_counter_new(session, &options, error) : NULL;
+    if (counted->len > 0 && !counter)
+        return false;
+    if (series->done == 0)
+        say_preamble(recording);
+    if (series->count > 1)
+        ct_say("run %u of %u.", series->done + 1, series->count);
+    CtSource source = counter ? ct_counter_source(counter) : sampling;
+    return ct_series_run(series, session, &source, error);
+}
+
+static void say_outcome(const Recording *recording, const CtOutcome *outcome)
+{
+    const char *path = recording->options.path;
+    if (!outcome->saved) {
+        ct_say("nothing was recorded, because the run ended before --delay had passed.");
+        return;
+    }
+    if (outcome->displaced)
+        return;
+    /* The fallback sampler may have changed the default events. */
+    const CtPlan *only = recording->plans->len == 1 ? recording->plans->pdata[0] : NULL;
+    g_autofree char *names = names_that(only ? only->specs : recording->selection->specs, true);
+    const char *analysis = recording->query.analysis;
+    g_autofree char *word = analysis ? ct_text_shell_word(analysis) : NULL;
+    g_autofree char *view = g_strconcat("report", recording->options.stacks ? " --tree" : "",
+                                        analysis ? " --analysis " : NULL, word, NULL);
+    g_autofree char *next = ct_view_command(view, path);
+    if (!analysis)
+        ct_say_time_use(path);
+    if (outcome->samples == 0)
+        ct_say("recorded no samples of %s in %.2f s to %s: the target ran too little, or the events never "
+               "happened. Try a longer run, a higher -F or a lower -c.",
+               names, outcome->seconds, path);
+    else
+        ct_say("recorded %s sample%s of %s in %.2f s to %s. Next: %s",
+               ct_format_number(outcome->samples, CT_NUMBERS_GROUPED).text, outcome->samples == 1 ? "" : "s",
+               names, outcome->seconds, path, next);
+}
+
+/* The result is safe by now, so a failure here is only a note. */
+static void show_analysis(const Recording *recording)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(CtResults) results = ct_results_new((const char *[]){recording->options.path, NULL}, NULL);
+    g_autoptr(CtTable) table = ct_query_run(&recording->query, results, &error);
+    if (!table) {
+        ct_say("note: %s", error->message);
+        return;
+    }
+    const GPtrArray *said = ct_result_notes(ct_results_get(results, 0, NULL));
+    for (guint i = table->notes->len; i-- > 0;)
+        if (g_ptr_array_find_with_equal_func((GPtrArray *)said, table->notes->pdata[i], g_str_equal, NULL))
+            g_ptr_array_remove_index(table->notes, i);
+    CtStyle style = recording->style;
+    style.top = ANALYSED_ROWS;
+    fputc('\n', stderr);
+    ct_view_print(table, &style, stderr);
+}
+
+static int record(Recording *recording, GError **error)
+{
+    CtProgressLine line = {0};
+    CtSessionOptions options = recording->options;
+    options.observer = ct_progress_observer(&line);
+    g_autoptr(CtSession) session = ct_session_new(&options, error);
+    if (!session)
+        return 0;
+    ct_notes_extend(ct_session_parts(session)->notes, recording->notes);
+    CtSeries series = ct_series_start(recording->passes->len);
+    bool succeeded = true;
+    while (succeeded && ct_series_goes_on(&series)) {
+        succeeded = (series.done == 0 || ct_session_repeat(session, error)) &&
+                    run_pass(recording, session, &series, error);
+        ct_progress_clear(&line);
+    }
+    if (succeeded)
+        say_outcome(recording, &series.outcome);
+    else if (series.outcome.saved)
+        ct_say("%s holds the run up to the failure.", options.path);
+    if (succeeded && recording->query.analysis && series.outcome.saved && !series.outcome.displaced)
+        show_analysis(recording);
+    return ct_outcome_status(&series.outcome, succeeded);
+}
+
+static bool check_reruns(const CtArguments *arguments, Recording *recording, GError **error)
+{
+    bool calibrates = ct_arguments_has(arguments, "calibrate");
+    if (calibrates && (recording->sampling.frequency || recording->sampling.period))
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "--calibrate chooses the sample-after values, so it takes no -F or -c. One event can "
+                       "keep its own, as in page-faults/period=100/.");
+    return !(calibrates || ct_arguments_has(arguments, "multi-run")) ||
+           ct_measuring_check_rerun(recording->options.target, calibrates ? "--calibrate" : "--multi-run",
+                                    recording->notes, error);
+}
+
+static void show_plans(const CtArguments *arguments, Recording *recording)
+{
+    if (ct_arguments_has(arguments, "calibrate"))
+        ct_notes_add(recording->notes,
+                     "a run before these would count the events, and replace each rate with "
+                     "a sample-after value.");
+    say_preamble(recording);
+    CtDryRun run = {
+        "record",          recording->options.target, recording->options.path, recording->selection->cpu,
+        recording->passes, recording->plans};
+    ct_dry_run_print(&run, &(CtStyle){CT_FORMAT_TEXT}, recording->notes);
+}
+
+int ct_record_samples(const CtArguments *arguments, const CtSampling *sampling,
+                      const CtSessionOptions *options, GError **error)
+{
+    g_auto(Recording) recording = {*sampling, *options, .notes = ct_notes_new()};
+    if (!ct_view_read_analysis(arguments, &recording.query, error) ||
+        !ct_view_read_style(arguments, stderr, &recording.style, error) ||
+        !check_reruns(arguments, &recording, error) || !select_events(arguments, &recording, error) ||
+        !make_plans(arguments, &recording, error))
+        return 0;
+    if (ct_arguments_has(arguments, "dry-run")) {
+        if (ct_target_check(options->target, recording.notes, error))
+            show_plans(arguments, &recording);
+        return 0;
+    }
+    CtOutcome first = {0};
+    if (ct_arguments_has(arguments, "calibrate") && !calibrate(arguments, &recording, &first, error))
+        return ct_outcome_status(&first, !*error);
+    return record(&recording, error);
+}

@@ -1,0 +1,118 @@
+#include "cli/process/job.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/terminal/messages.h"
+#include "collect/os/rank.h"
+
+enum {
+    /* A launcher kills the job when one rank fails, perhaps before rank 0 has said why. */
+    TIME_FOR_RANK_0 = 3 * G_USEC_PER_SEC,
+};
+
+static FILE *real_stderr;
+static const char *own_result, *all_results;
+
+void ct_job_silence(void)
+{
+    FILE *nowhere = ct_rank_identify().number > 0 ? fopen("/dev/null", "we") : NULL;
+    if (nowhere) {
+        real_stderr = stderr;
+        stderr = nowhere;
+    }
+}
+
+void ct_job_report(const GError *error)
+{
+    if (!real_stderr) {
+        ct_say("%s", error->message);
+    } else if (!g_error_matches(error, CT_ERROR, CT_ERROR_USAGE)) {
+        fclose(stderr);
+        stderr = g_steal_pointer(&real_stderr);
+        ct_say("rank %d: %s", ct_rank_identify().number, error->message);
+    } else {
+        g_usleep(TIME_FOR_RANK_0);
+    }
+}
+
+static char *expand(const char *pattern, const char *rank, const char *host, const char *process)
+{
+    GString *path = g_string_new(NULL);
+    for (const char *at = pattern; *at; at++) {
+        int letter = *at == '%' ? at[1] : 0;
+        const char *value = letter == 'r'   ? rank
+                            : letter == 'h' ? host
+                            : letter == 'p' ? process
+                            : letter == '%' ? "%"
+                                            : NULL;
+        g_string_append_len(path, value ?: at, value ? -1 : 1);
+        at += value != NULL;
+    }
+    return g_string_free(path, false);
+}
+
+static char *with_rank(const char *pattern)
+{
+    g_autofree char *one = expand(pattern, "1", "", "");
+    g_autofree char *other = expand(pattern, "2", "", "");
+    if (!g_str_equal(one, other))
+        return g_strdup(pattern);
+    const char *name = strrchr(pattern, '/') ? strrchr(pattern, '/') + 1 : pattern;
+    const char *extension = *name ? strrchr(name + 1, '.') : NULL;
+    if (!extension)
+        return g_strconcat(pattern, ".%r", NULL);
+    return g_strdup_printf("%.*s.%%r%s", (int)(extension - pattern), pattern, extension);
+}
+
+/* Quoted as need be, but with its stars left for the shell. */
+static const char *shell_pattern(const char *pattern)
+{
+    g_autofree char *starred = expand(pattern, "*", "*", "*");
+    g_auto(GStrv) parts = g_strsplit(starred, "*", -1);
+    for (char **part = parts; *part; part++) {
+        g_autofree char *plain = *part;
+        *part = *plain ? ct_text_shell_word(plain) : g_strdup("");
+    }
+    g_autofree char *word = g_strjoinv("*", parts);
+    return g_intern_string(word);
+}
+
+static void name_output(CtArguments *arguments, const char *option, const char *fallback, int32_t rank)
+{
+    const char *given = ct_arguments_value(arguments, option, fallback);
+    if (!given || !*given)
+        return;
+    g_autofree char *pattern = rank >= 0 ? with_rank(given) : g_strdup(given);
+    g_autofree char *number = g_strdup_printf("%d", MAX(rank, 0));
+    g_autofree char *process = g_strdup_printf("%d", getpid());
+    g_autofree char *path = expand(pattern, number, g_get_host_name(), process);
+    ct_arguments_add(arguments, option, g_intern_string(path));
+    if (fallback) {
+        own_result = g_intern_string(path);
+        all_results = shell_pattern(pattern);
+    }
+}
+
+void ct_job_name_outputs(CtArguments *arguments)
+{
+    int32_t rank = ct_rank_identify().number;
+    name_output(arguments, "output", rank >= 0 ? CT_DEFAULT_RESULT : NULL, rank);
+    name_output(arguments, "html", NULL, rank);
+}
+
+const char *ct_job_all_results(const char *path)
+{
+    return g_strcmp0(path, own_result) == 0 ? all_results : NULL;
+}
+
+char *ct_job_describe_share(const char *path)
+{
+    const char *all = ct_job_all_results(path);
+    return all ? g_strdup_printf(
+                     "this is rank %d alone. Once the job has ended, 'clocktick report %s' shows all ranks.",
+                     ct_rank_identify().number, all)
+               : NULL;
+}

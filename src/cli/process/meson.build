@@ -1,0 +1,6 @@
+command_sources += files(
+  'budget.c',
+  'job.c',
+  'program.c',
+  'standby.c',
+)

@@ -1,0 +1,5 @@
+command_sources += files(
+  'busy.c',
+  'messages.c',
+  'terminal.c',
+)

@@ -1,0 +1,353 @@
+#include "collect/count/counter.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/notes.h"
+#include "base/thread.h"
+#include "collect/count/counter_fds.h"
+#include "collect/count/scaling.h"
+#include "collect/os/cpus.h"
+#include "collect/os/process.h"
+#include "collect/perf/coverage.h"
+#include "collect/session/unmeasured.h"
+
+/* What has come of one spec. */
+typedef struct {
+    CtId event;
+    int64_t total;
+    uint64_t enabled;
+    uint64_t running;
+    bool is_open;
+    bool is_evicted;
+} Account;
+
+/* And of one meter. */
+typedef struct {
+    CtMeasurement last; /* all but its value and times stay the same */
+    CtScaling scaling;
+} Dial;
+
+struct CtCounter {
+    const CtSessionParts *parts;
+    CtCounterOptions options;
+    CtMeters *meters;
+    GArray *cpus; /* at the start */
+    GThread *thread;
+    GArray *committed_times;
+    guint times_written;
+
+    GMutex lock; /* over the rest */
+    GCond changed;
+    Account *accounts;
+    Dial *dials;
+    GArray *times;
+    GArray *pending; /* of CtMeasurement */
+    bool is_stopped;
+    bool is_finished;
+    uint64_t stop_time;
+};
+
+static const CtEventSpec *spec_at(const CtCounter *counter, guint index)
+{
+    return counter->options.specs->pdata[index];
+}
+
+static uint64_t run_time(const CtCounter *counter)
+{
+    return ct_perf_now() - counter->parts->origin;
+}
+
+static void wait_until(CtCounter *counter, uint64_t deadline)
+{
+    g_cond_wait_until(&counter->changed, &counter->lock, (int64_t)(deadline / CT_NS_PER_US) + 1);
+}
+
+static void read_meters(CtCounter *counter, uint64_t time)
+{
+    time = MAX(time, g_array_index(counter->times, uint64_t, counter->times->len - 1) + 1);
+    g_array_append_val(counter->times, time);
+    for (guint i = 0; i < counter->options.specs->len; i++)
+        counter->accounts[i].enabled = counter->accounts[i].running = 0;
+    const GArray *meters = ct_meters_list(counter->meters);
+    for (guint i = 0; i < meters->len; i++) {
+        const CtMeter *meter = &g_array_index(meters, CtMeter, i);
+        Account *account = &counter->accounts[meter->spec];
+        Dial *dial = &counter->dials[i];
+        CtPerfReading reading;
+        if (!ct_meter_read(meter, &reading)) {
+            account->is_evicted = true;
+            continue;
+        }
+        account->enabled += reading.enabled;
+        account->running += reading.running;
+        if (!ct_scaling_advance(&dial->scaling, &reading, &dial->last.value))
+            continue;
+        dial->last.span = time - MAX(dial->last.time, g_array_index(counter->times, uint64_t, 0));
+        dial->last.time = time;
+        account->total += dial->last.value;
+        g_array_append_val(counter->pending, dial->last);
+    }
+}
+
+static void read_at_intervals(CtCounter *counter)
+{
+    uint64_t interval = counter->options.interval;
+    uint64_t start = g_array_index(counter->times, uint64_t, 0);
+    for (uint64_t next = start + interval; !counter->is_stopped;) {
+        uint64_t now = run_time(counter);
+        if (now >= next) {
+            read_meters(counter, now);
+            g_cond_broadcast(&counter->changed);
+            next = start + ((run_time(counter) - start) / interval + 1) * interval;
+        }
+        wait_until(counter, counter->parts->origin + next);
+    }
+}
+
+static void *run(void *data)
+{
+    CtCounter *counter = data;
+    g_mutex_lock(&counter->lock);
+    while (!counter->is_stopped && (counter->times->len == 0 || counter->options.interval == 0))
+        g_cond_wait(&counter->changed, &counter->lock);
+    if (counter->times->len > 0) {
+        read_at_intervals(counter);
+        read_meters(counter, counter->stop_time);
+    }
+    counter->is_finished = true;
+    g_cond_broadcast(&counter->changed);
+    g_mutex_unlock(&counter->lock);
+    return NULL;
+}
+
+/* Of all the core types or boxes that serve the event. */
+static double coverage_of(const CtCounter *counter, const char *name)
+{
+    uint64_t enabled = 0, running = 0;
+    bool is_open = false;
+    for (guint i = 0; i < counter->options.specs->len; i++) {
+        const Account *account = &counter->accounts[i];
+        if (!g_str_equal(spec_at(counter, i)->name, name))
+            continue;
+        if (account->is_evicted)
+            return 0;
+        is_open |= account->is_open;
+        enabled += account->enabled;
+        running += account->running;
+    }
+    return enabled > 0 ? MIN((double)running / enabled, 1) : is_open;
+}
+
+static CtEvent describe(const CtCounter *counter, guint index)
+{
+    const CtEventSpec *spec = spec_at(counter, index);
+    double coverage = coverage_of(counter, spec->name);
+    return (CtEvent){
+        .run = counter->parts->run,
+        .name = spec->name,
+        .encoding = spec->encoding,
+        .unit = spec->unit,
+        .scale = spec->scale,
+        .method = coverage > 0 && coverage < 1 ? CT_METHOD_SCALED : CT_METHOD_COUNTED,
+        .coverage = coverage,
+    };
+}
+
+static CtId thread_of(const CtSessionParts *parts, pid_t tid)
+{
+    if (tid == CT_ANY_THREAD || parts->target->kind == CT_TARGET_COMMAND)
+        return 0;
+    pid_t pid = ct_process_status(tid, "Tgid");
+    CtProcess thread;
+    if (pid < 0 || !ct_process_find(tid, &thread))
+        return 0;
+    ct_ingest_rename(parts->ingest, pid, tid, thread.name);
+    return ct_ingest_thread(parts->ingest, pid, tid);
+}
+
+static void add_events(CtCounter *counter)
+{
+    const GArray *meters = ct_meters_list(counter->meters);
+    counter->accounts = g_new0(Account, counter->options.specs->len);
+    counter->dials = g_new0(Dial, meters->len);
+    for (guint i = 0; i < counter->options.specs->len; i++) {
+        CtEvent event = describe(counter, i);
+        counter->accounts[i].event = ct_writer_add_event(counter->parts->writer, &event);
+        if (spec_at(counter, i)->is_uncore && counter->parts->target->kind != CT_TARGET_CPUS)
+            ct_notes_add(counter->parts->notes, "uncore events count whatever their socket does, for other "
+                                                "programs too.");
+    }
+    for (guint i = 0; i < meters->len; i++) {
+        const CtMeter *meter = &g_array_index(meters, CtMeter, i);
+        int cpu = meter->site.cpu;
+        counter->accounts[meter->spec].is_open = true;
+        counter->dials[i].last = (CtMeasurement){
+            .event = counter->accounts[meter->spec].event,
+            .thread = thread_of(counter->parts, meter->site.tid),
+            .cpu = spec_at(counter, meter->spec)->is_uncore ? 0 : cpu + 1,
+            .socket = cpu == CT_ANY_CPU ? 0 : ct_cpu_socket(cpu) + 1,
+        };
+    }
+}
+
+CtCounter *ct_counter_new(CtSession *session, const CtCounterOptions *options, GError **error)
+{
+    const CtSessionParts *parts = ct_session_parts(session);
+    g_autoptr(CtCounter) counter = g_new(CtCounter, 1);
+    *counter = (CtCounter){
+        .parts = parts,
+        .options = *options,
+        .cpus = ct_cpus_usable(),
+        .committed_times = g_array_new(false, false, sizeof(uint64_t)),
+        .times = g_array_new(false, false, sizeof(uint64_t)),
+        .pending = g_array_new(false, false, sizeof(CtMeasurement)),
+    };
+    g_mutex_init(&counter->lock);
+    g_cond_init(&counter->changed);
+    counter->meters = ct_meters_open(options->specs, parts->target, parts->launched, options->per_cpu,
+                                     !options->companion, parts->notes, error);
+    if (!counter->meters)
+        return NULL;
+    if (!options->companion && ct_target_note_protected(parts->target, parts->notes))
+        ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_PROTECTED);
+    add_events(counter);
+    counter->thread = ct_thread_new("clocktick-count", run, counter, error);
+    return counter->thread ? g_steal_pointer(&counter) : NULL;
+}
+
+static void end_reading(CtCounter *counter)
+{
+    g_mutex_lock(&counter->lock);
+    counter->is_stopped = true;
+    counter->stop_time = run_time(counter);
+    g_cond_broadcast(&counter->changed);
+    g_mutex_unlock(&counter->lock);
+}
+
+void ct_counter_free(CtCounter *counter)
+{
+    end_reading(counter);
+    g_clear_pointer(&counter->thread, g_thread_join);
+    g_clear_pointer(&counter->meters, ct_meters_free);
+    g_array_unref(counter->committed_times);
+    g_array_unref(counter->times);
+    g_array_unref(counter->cpus);
+    g_array_unref(counter->pending);
+    g_free(counter->accounts);
+    g_free(counter->dials);
+    g_mutex_clear(&counter->lock);
+    g_cond_clear(&counter->changed);
+    g_free(counter);
+}
+
+static void start(void *self)
+{
+    CtCounter *counter = self;
+    const CtSource *companion = counter->options.companion;
+    if (companion)
+        companion->start(companion->self);
+    g_mutex_lock(&counter->lock);
+    uint64_t now = run_time(counter);
+    ct_meters_start(counter->meters);
+    g_array_append_val(counter->times, now);
+    g_cond_broadcast(&counter->changed);
+    g_mutex_unlock(&counter->lock);
+}
+
+static void stop(void *self)
+{
+    CtCounter *counter = self;
+    const CtSource *companion = counter->options.companion;
+    ct_meters_stop(counter->meters);
+    end_reading(counter);
+    if (companion)
+        companion->stop(companion->self);
+}
+
+static bool feed(void *self, uint64_t deadline)
+{
+    CtCounter *counter = self;
+    const CtSource *companion = counter->options.companion;
+    bool companion_goes_on = companion && companion->feed(companion->self, deadline);
+    g_mutex_lock(&counter->lock);
+    while (!companion_goes_on && !counter->is_finished && ct_perf_now() < deadline)
+        wait_until(counter, deadline);
+    g_autoptr(GArray) readings = counter->pending;
+    counter->pending = g_array_new(false, false, sizeof(CtMeasurement));
+    counter->times_written = counter->times->len;
+    bool goes_on = !counter->is_finished;
+    g_mutex_unlock(&counter->lock);
+    for (guint i = 0; i < readings->len; i++)
+        ct_writer_add_measurement(counter->parts->writer, &g_array_index(readings, CtMeasurement, i));
+    return goes_on || companion_goes_on;
+}
+
+/* Only a meter that follows its threads to any CPU is enabled for all of their time. */
+static void check_time_seen(const CtCounter *counter)
+{
+    const GArray *meters = ct_meters_list(counter->meters);
+    for (guint i = 0; i < meters->len; i++) {
+        const CtMeter *meter = &g_array_index(meters, CtMeter, i);
+        CtPerfReading reading;
+        if (meter->site.cpu == CT_ANY_CPU && ct_meter_read(meter, &reading)) {
+            ct_unmeasured_check(counter->parts, reading.enabled);
+            return;
+        }
+    }
+}
+
+static void account(void *self, bool last)
+{
+    CtCounter *counter = self;
+    const CtSource *companion = counter->options.companion;
+    if (companion)
+        companion->account(companion->self, last);
+    guint count = counter->options.specs->len;
+    g_autofree CtEvent *events = g_new(CtEvent, count);
+    g_mutex_lock(&counter->lock);
+    for (guint i = 0; i < count; i++)
+        events[i] = describe(counter, i);
+    for (guint i = counter->committed_times->len; i < counter->times_written; i++)
+        g_array_append_val(counter->committed_times, g_array_index(counter->times, uint64_t, i));
+    g_mutex_unlock(&counter->lock);
+    g_auto(CtCoverage) coverage = ct_coverage_start();
+    for (guint i = 0; i < count; i++) {
+        const Account *account = &counter->accounts[i];
+        if (last && account->is_open)
+            ct_coverage_add(&coverage, spec_at(counter, i), account->total == 0, &events[i]);
+        ct_writer_update_event(counter->parts->writer, account->event, &events[i]);
+    }
+    if (last && (counter->options.per_cpu || counter->parts->target->kind == CT_TARGET_CPUS))
+        ct_cpus_note_newcomers(counter->cpus, counter->parts->target, counter->parts->notes);
+    if (last && !companion)
+        check_time_seen(counter);
+    ct_coverage_add_notes(&coverage, counter->parts->notes);
+}
+
+static uint64_t count_samples(void *self)
+{
+    const CtSource *companion = ((const CtCounter *)self)->options.companion;
+    return companion ? companion->samples(companion->self) : 0;
+}
+
+CtSource ct_counter_source(CtCounter *counter)
+{
+    return (CtSource){counter, start, stop, feed, account, count_samples};
+}
+
+const GArray *ct_counter_times(const CtCounter *counter)
+{
+    return counter->committed_times;
+}
+
+double ct_counter_total(CtCounter *counter, const char *name)
+{
+    g_mutex_lock(&counter->lock);
+    double total = coverage_of(counter, name) > 0 ? 0 : NAN;
+    for (guint i = 0; i < counter->options.specs->len; i++)
+        if (g_str_equal(spec_at(counter, i)->name, name))
+            total += counter->accounts[i].total;
+    g_mutex_unlock(&counter->lock);
+    return total;
+}

@@ -1,0 +1,6 @@
+sources += files(
+  'calibration.c',
+  'counter.c',
+  'counter_fds.c',
+  'scaling.c',
+)

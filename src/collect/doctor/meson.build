@@ -1,0 +1,5 @@
+sources += files(
+  'doctor.c',
+  'trial.c',
+  'verification.c',
+)

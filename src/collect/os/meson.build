@@ -1,0 +1,9 @@
+sources += files(
+  'affinity.c',
+  'cpus.c',
+  'limits.c',
+  'process.c',
+  'rank.c',
+  'signals.c',
+  'task.c',
+)

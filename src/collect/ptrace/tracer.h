@@ -1,0 +1,40 @@
+/* A thread that samples a launched command with ptrace, and gives records like the kernel's. */
+#pragma once
+
+#include "collect/perf/records.h"
+
+enum {
+    CT_FALLBACK_FREQUENCY = 200, /* unless the user gives a rate */
+};
+
+typedef struct {
+    pid_t launched; /* not released yet */
+    pid_t witness;
+    uint64_t period;
+    size_t stack_size;
+    bool is_delayed; /* the command runs for a while before the start */
+    bool user_only;  /* leave out the samples that are taken in system calls */
+    /* Called on the tracer's thread, with a record that lasts for the call; and with NULL at the end. */
+    void (*emit)(const CtRecord *record, void *data);
+    void *data;
+} CtTracerOptions;
+
+typedef struct CtTracer CtTracer;
+
+/* NULL if this process may trace its children. Otherwise a clause that says why not, which the caller frees.
+ */
+char *ct_tracer_obstacle(void);
+
+CtTracer *ct_tracer_new(const CtTracerOptions *options, GError **error);
+void ct_tracer_free(CtTracer *tracer);
+
+/* Any thread may call these two, which do not wait. */
+void ct_tracer_start(CtTracer *tracer);
+void ct_tracer_stop(CtTracer *tracer);
+
+/* The CPU time that the samples so far stand for, with those that `user_only` left out. Any thread may call.
+ */
+uint64_t ct_tracer_charged_time(const CtTracer *tracer);
+
+/* After the end: the name of a program that could not be sampled, or "". */
+const char *ct_tracer_refused(const CtTracer *tracer);

@@ -1,0 +1,12 @@
+sources += files(
+  'drain.c',
+  'feed.c',
+  'hold_schedule.c',
+  'plan.c',
+  'ptrace_sampler.c',
+  'rings.c',
+  'sample_fds.c',
+  'sample_loss.c',
+  'sampler.c',
+  'stack_sampler.c',
+)

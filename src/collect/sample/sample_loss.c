@@ -1,0 +1,193 @@
+#include "collect/sample/sample_loss.h"
+
+#include "base/notes.h"
+#include "base/number.h"
+#include "collect/perf/coverage.h"
+
+enum {
+    MOST_TAPS_READ_EACH_SECOND = 1024, /* reading one interrupts the CPU that it is running on */
+    FAST_TIMER_PERIOD = 100000,        /* nanoseconds; under this, a sample can outlast the period */
+    FEWEST_TO_JUDGE = 100,             /* expected samples */
+};
+
+static const double FULL_COVERAGE = 0.995; /* taps are read one after another, which blurs the ratio */
+static const double FAST_DELIVERY = 0.9;   /* the least share of the expected samples that is no surprise */
+static const double SLOW_DELIVERY = 0.7;
+
+typedef struct {
+    CtPerfReading total;
+    pid_t tid;
+    uint64_t thread_enabled;
+    uint64_t present; /* how long the threads ran on the CPUs of its taps */
+    bool is_system_wide;
+    bool is_evicted;
+} Sum;
+
+/* A thread's taps are all enabled whenever it runs, and each is running while it is on that tap's CPU. So
+ * the time enabled counts once for a thread, and the times running add up. `present` is the time on this
+ * CPU, which its tracker sets for the taps that follow. */
+static void add_reading(Sum *sum, const CtTap *tap, uint64_t *present)
+{
+    CtPerfReading reading;
+    sum->is_evicted |= !ct_perf_read(tap->fd, &reading);
+    if (!tap->stream->spec)
+        *present = reading.running - MIN(tap->head_start, reading.running);
+    sum->present += *present;
+    sum->is_system_wide = tap->tid == CT_ANY_THREAD;
+    if (sum->is_system_wide || tap->tid != sum->tid)
+        sum->thread_enabled = 0;
+    sum->tid = tap->tid;
+    if (reading.enabled > sum->thread_enabled) {
+        sum->total.enabled += reading.enabled - sum->thread_enabled;
+        sum->thread_enabled = reading.enabled;
+    }
+    sum->total.count += reading.count;
+    sum->total.running += reading.running;
+    sum->total.lost += reading.lost;
+}
+
+/* A core type's event could run only for the part of the time that its threads spent on such cores. */
+static double coverage_of(const CtPlan *plan, const Sum *sums, size_t index)
+{
+    const Sum *sum = &sums[index];
+    double possible = sum->total.enabled;
+    if (plan->streams[index].spec->cpus && !sum->is_system_wide && sums[0].present > 0)
+        possible *= (double)sum->present / sums[0].present;
+    if (possible == 0)
+        return sum->is_evicted ? 0 : 1;
+    double coverage = sum->total.running / possible;
+    return coverage >= FULL_COVERAGE ? 1 : coverage;
+}
+
+/* The kernel's count for each event is the better one: a ring blames whichever event writes to it next. */
+static uint64_t lost_of(const CtStream *stream, const Sum *sum)
+{
+    bool was_read = (stream->attr.read_format & PERF_FORMAT_LOST) && sum->tid != 0;
+    return (was_read ? sum->total.lost : stream->lost) + stream->dropped + stream->shed;
+}
+
+/* Some PMUs accept precise_ip and ignore it, so for hardware the samples have the last word. */
+static CtSkid skid_of(const CtStream *stream)
+{
+    const CtEventSpec *spec = stream->spec;
+    if (!spec->is_core || stream->samples == 0)
+        return spec->skid;
+    if (stream->exact_samples == stream->samples)
+        return CT_SKID_NONE;
+    return spec->skid == CT_SKID_NONE ? CT_SKID_WINDOW : spec->skid;
+}
+
+static CtEvent describe(const CtStream *stream, CtId run)
+{
+    const CtEventSpec *spec = stream->spec;
+    return (CtEvent){
+        .run = run,
+        .name = spec->name,
+        .encoding = spec->encoding,
+        .unit = spec->unit,
+        .scale = spec->scale,
+        .method = CT_METHOD_SAMPLED,
+        .skid = skid_of(stream),
+        .period = ct_stream_period(stream),
+        .frequency = stream->attr.freq ? stream->attr.sample_freq : 0,
+        .coverage = 1,
+        .throttled = stream->throttled,
+    };
+}
+
+void ct_tally_add_events(CtPlan *plan, CtWriter *writer, CtId run)
+{
+    for (size_t i = 1; i < plan->stream_count; i++) {
+        CtEvent event = describe(&plan->streams[i], run);
+        plan->streams[i].event = ct_writer_add_event(writer, &event);
+    }
+}
+
+static CtNumberText grouped(double value)
+{
+    return ct_format_number(value, CT_NUMBERS_GROUPED);
+}
+
+/* A timer whose sample takes longer than its period skips beats, and the kernel says nothing. The time that
+ * it counted tells how many samples there should have been. */
+static void note_shortfall(const CtStream *stream, const CtEvent *event, const Sum *sum, GPtrArray *notes)
+{
+    if (!ct_event_is_timer(&stream->attr) || event->throttled > 0)
+        return;
+    double expected = (double)sum->total.running / event->period;
+    double share = (stream->samples + stream->thinned) / expected;
+    double explained = share + event->lost / expected;
+    bool is_partial = stream->attr.exclude_kernel || stream->attr.exclude_user;
+    if (expected < FEWEST_TO_JUDGE)
+        return;
+    if (event->period < FAST_TIMER_PERIOD && explained < FAST_DELIVERY)
+        ct_notes_add(
+            notes,
+            "'%s' delivered only %.0f%% of the samples asked for: the timer cannot keep up with this "
+            "rate%s. Totals are too low and shares may be skewed; use -F 10000 or less.",
+            event->name, 100 * share, is_partial ? ", or the rest fell in code that is left out" : "");
+    else if (explained < SLOW_DELIVERY && !is_partial && stream->attr.enable_on_exec)
+        ct_notes_add(
+            notes,
+            "the samples of '%s' stand for only %.0f%% of the CPU time. A thread's first comes after a "
+            "whole period, so short ones are missed (raise -F); a busy hypervisor also takes some.",
+            event->name, 100 * share);
+}
+
+static void note_losses(const CtStream *stream, const CtEvent *event, GPtrArray *notes)
+{
+    if (event->lost > 0)
+        ct_notes_add(
+            notes,
+            "%s samples of '%s' (%.1f%%) were lost, because they came faster than they could be taken "
+            "and stored. Sample less often (-F, -c)%s.",
+            grouped(event->lost).text, event->name, 100.0 * event->lost / (event->lost + stream->samples),
+            stream->lost > 0 ? ", or allow larger buffers with 'ulimit -l'" : "");
+    if (stream->thinned > 0)
+        ct_notes_add(
+            notes,
+            "unwinding fell behind, so %s samples of '%s' were left out at random, and others weigh more.",
+            grouped(stream->thinned).text, event->name);
+    if (event->throttled > 0)
+        ct_notes_add(
+            notes,
+            "the kernel throttled '%s' %s times, at kernel.perf_event_max_sample_rate (%s a second), so "
+            "its totals are too low. Sample less often (-F, -c).",
+            event->name, grouped(event->throttled).text, grouped(ct_perf_max_sample_rate()).text);
+}
+
+uint64_t ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *writer, CtId run, GPtrArray *notes)
+{
+    g_autofree Sum *sums = g_new0(Sum, plan->stream_count);
+    const GArray *list = ct_taps_list(taps);
+    uint64_t present = 0;
+    for (guint i = 0; (notes || list->len <= MOST_TAPS_READ_EACH_SECOND) && i < list->len; i++) {
+        const CtTap *tap = &g_array_index(list, CtTap, i);
+        add_reading(&sums[tap->stream - plan->streams], tap, &present);
+    }
+    g_auto(CtCoverage) coverage = ct_coverage_start();
+    for (size_t i = 1; i < plan->stream_count; i++) {
+        const CtStream *stream = &plan->streams[i];
+        CtEvent event = describe(stream, run);
+        event.lost = lost_of(stream, &sums[i]);
+        /* Only hardware counters are scarce. */
+        if (stream->spec->is_core || stream->spec->group)
+            event.coverage = coverage_of(plan, sums, i);
+        if (notes) {
+            ct_coverage_add(&coverage, stream->spec, sums[i].total.count == 0, &event);
+            note_losses(stream, &event, notes);
+            note_shortfall(stream, &event, &sums[i], notes);
+        }
+        ct_writer_update_event(writer, stream->event, &event);
+    }
+    if (notes)
+        ct_coverage_add_notes(&coverage, notes);
+    uint64_t untracked = lost_of(&plan->streams[0], &sums[0]);
+    if (notes && untracked > 0)
+        ct_notes_add(
+            notes,
+            "%s records of new processes and mappings were lost, so some samples may have no name or "
+            "a wrong one. Allow larger buffers with 'ulimit -l'.",
+            grouped(untracked).text);
+    return sums[0].total.running;
+}

@@ -1,0 +1,13 @@
+/* How completely each event was sampled: its coverage, and what was lost, throttled or never delivered. */
+#pragma once
+
+#include "collect/sample/sample_fds.h"
+#include "result/writer.h"
+
+/* Adds the plan's events to the result. */
+void ct_tally_add_events(CtPlan *plan, CtWriter *writer, CtId run);
+
+/* Brings them up to date. `notes` is NULL until the last time, and then gets whatever went wrong. That time,
+ * it returns the CPU time for which the taps were on their threads. */
+uint64_t ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *writer, CtId run,
+                         GPtrArray *notes);

@@ -1,0 +1,312 @@
+/* Between holds nothing is traced. Only one thread is seized at a time: seizing a second waits for any exec
+ * in its process, which in turn waits for the tracer to see the end of the first. */
+#include "collect/sample/stack_sampler.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/notes.h"
+#include "base/thread.h"
+#include "collect/ptrace/maps.h"
+#include "collect/ptrace/stack_reader.h"
+#include "collect/ptrace/tracee.h"
+#include "collect/sample/hold_schedule.h"
+
+enum {
+    /* A thread's first samples are looked at here, each time that their number doubles. */
+    FIRST_LOOK_AT_SHORT_COPY = 8,
+    LAST_LOOK = 512,
+    REFUSALS_TO_TELL = 3, /* a thread that is exiting refuses too */
+    TRACEES = __WALL | __WNOTHREAD,
+};
+
+static const uint64_t USUAL_PERIOD = CT_NS_PER_MS;
+static const uint64_t LONGEST_SPIN = 100 * CT_NS_PER_US;
+
+typedef struct {
+    enum {
+        LOOK,
+        REQUEST,
+        FORGET,
+        STOP
+    } kind;
+    pid_t pid, tid;
+    CtRecord *sample; /* to look at */
+} Message;
+
+struct CtHolder {
+    pid_t launched;
+    size_t copy_size;
+    int64_t clock_offset;
+    GThread *thread;
+    GAsyncQueue *messages;
+    GAsyncQueue *readings;
+    atomic_int refusal; /* an errno, or 0 */
+
+    GHashTable *sample_counts; /* by tid; for the thread that calls ct_holder_follow */
+
+    /* The holding thread's. */
+    CtMaps *maps;
+    CtStackReader *reader;
+    CtHoldSchedule *schedule;
+    bool is_over;
+};
+
+static bool falls_evenly_in_time(const struct perf_event_attr *attr)
+{
+    uint32_t id = (uint32_t)attr->config; /* the rest names a hybrid CPU's PMU */
+    return ct_event_is_timer(attr) ||
+           (attr->type == PERF_TYPE_HARDWARE &&
+            (id == PERF_COUNT_HW_CPU_CYCLES || id == PERF_COUNT_HW_REF_CPU_CYCLES));
+}
+
+bool ct_holder_choose_streams(CtPlan *plan, const CtTarget *target)
+{
+    bool has_any = false;
+    for (size_t i = 1; plan->stack_size > 0 && target->kind != CT_TARGET_CPUS && i < plan->stream_count; i++)
+        has_any |= plan->streams[i].is_read_held = falls_evenly_in_time(&plan->streams[i].attr);
+    return has_any;
+}
+
+/* Brings the reader up to date with a thread's process. False if the thread is not in a program. */
+static bool cover(CtHolder *holder, pid_t pid, pid_t tid, uint64_t address, CtTaskStat *stat)
+{
+    if (!ct_task_stat(pid, tid, stat) || stat->layout.code_start == 0)
+        return false;
+    ct_maps_cover(holder->maps, pid, tid, stat, address ?: stat->layout.code_start);
+    return true;
+}
+
+static void look(CtHolder *holder, const CtRecord *sample)
+{
+    CtTaskStat stat;
+    if (!ct_hold_schedule_has(holder->schedule, sample->tid) &&
+        cover(holder, sample->pid, sample->tid, sample->sample.in_kernel ? 0 : sample->sample.address,
+              &stat) &&
+        ct_stack_reader_is_cut(holder->reader, sample))
+        ct_hold_schedule_add(holder->schedule, sample->pid, sample->tid);
+}
+
+static void forget(CtHolder *holder, pid_t pid, pid_t tid)
+{
+    ct_hold_schedule_remove(holder->schedule, tid);
+    if (tid == pid && ct_maps_forget(holder->maps, pid))
+        ct_stack_reader_follow(holder->reader, &(CtRecord){.kind = CT_RECORD_EXIT, .pid = pid, .tid = tid});
+}
+
+static void obey(CtHolder *holder, const Message *message)
+{
+    if (message->kind == LOOK)
+        look(holder, message->sample);
+    else if (message->kind == REQUEST)
+        ct_hold_schedule_add(holder->schedule, message->pid, message->tid);
+    else if (message->kind == FORGET)
+        forget(holder, message->pid, message->tid);
+    else
+        holder->is_over = true;
+}
+
+/* False if the thread ended instead. A stop is only looked at: a signal that it holds is then delivered even
+ * if this process dies. The command's exit is left for its parent to see. */
+static bool await_stop(CtHolder *holder, uint64_t spin_until, CtTracee *tracee)
+{
+    siginfo_t change = {0};
+    while (!change.si_pid) {
+        int patience = ct_perf_now() < spin_until ? WNOHANG : 0;
+        if (waitid(P_ALL, 0, &change, WEXITED | WSTOPPED | WNOWAIT | TRACEES | patience) != 0 &&
+            errno != EINTR)
+            return false;
+    }
+    *tracee = ct_tracee_of(&change);
+    if (change.si_code == CLD_TRAPPED)
+        return true;
+    if (change.si_pid == holder->launched)
+        holder->is_over = true;
+    else
+        waitpid(change.si_pid, NULL, TRACEES | WNOHANG);
+    return false;
+}
+
+/* Mends the call that the stop cut short, and fills in `reading`. `values` holds its registers. */
+static bool read_held(CtHolder *holder, CtTracee *tracee, uint64_t values[CT_RAW_REGISTER_COUNT],
+                      CtRecord *reading)
+{
+    if (!ct_tracee_read(tracee))
+        return false;
+    ct_tracee_mend_call(tracee);
+    ct_tracee_describe(tracee, values, &reading->sample);
+    reading->time = ct_perf_now() - holder->clock_offset;
+    return tracee->tid == reading->tid && ct_stack_reader_read(holder->reader, reading);
+}
+
+/* Returns where the thread was, or 0. */
+static uint64_t hold(CtHolder *holder, CtWantedThread *thread)
+{
+    if (!ct_tracee_seize(thread->pid, thread->tid)) {
+        if (errno != ESRCH && ++thread->refusals == REFUSALS_TO_TELL)
+            holder->refusal = errno;
+        return 0;
+    }
+    thread->refusals = 0;
+    uint64_t values[CT_RAW_REGISTER_COUNT];
+    CtRecord reading = {.kind = CT_RECORD_SAMPLE, .pid = thread->pid, .tid = thread->tid, .cpu = -1};
+    bool is_read = false;
+    /* If this thread slept, the other would stay stopped until it had a CPU again. */
+    uint64_t spin_until = thread->is_on_own_cpu ? 0 : ct_perf_now() + LONGEST_SPIN;
+    /* One that is killed while it is held cannot be let go, and has its end to report. */
+    for (CtTracee tracee; await_stop(holder, spin_until, &tracee);) {
+        is_read = read_held(holder, &tracee, values, &reading);
+        if (ct_tracee_release(&tracee))
+            break;
+    }
+    if (is_read) {
+        g_async_queue_push(holder->readings, ct_record_copy(&reading, &(size_t){0}));
+        if (reading.sample.walk.reach > holder->copy_size) /* ingest may be too far behind to ask */
+            ct_hold_schedule_add(holder->schedule, thread->pid, thread->tid);
+    }
+    return reading.sample.address;
+}
+
+/* A 32-bit program's calls cannot be mended, and a setuid one shows no stack. */
+static bool is_fit_to_hold(const CtTaskStat *stat)
+{
+    return stat->state == 'R' && stat->layout.code_start && stat->layout.stack_start > UINT32_MAX;
+}
+
+static void take_turn(CtHolder *holder)
+{
+    CtWantedThread *thread = ct_hold_schedule_start_turn(holder->schedule);
+    CtTaskStat stat;
+    bool is_fit = thread && ct_task_stat(thread->pid, thread->tid, &stat) && is_fit_to_hold(&stat);
+    uint64_t address = is_fit ? hold(holder, thread) : 0;
+    ct_hold_schedule_end_turn(holder->schedule);
+    /* None of this delays the program. */
+    if (address && cover(holder, thread->pid, thread->tid, address, &stat))
+        ct_maps_refresh(holder->maps, thread->pid, thread->tid);
+    ct_stack_reader_catch_up(holder->reader);
+}
+
+static void free_message(void *data)
+{
+    Message *message = data;
+    g_free(message->sample);
+    g_free(message);
+}
+
+static void *run(void *data)
+{
+    CtHolder *holder = data;
+    ct_thread_ask_for_low_latency(); /* a thread that has stopped waits for this one */
+    while (!holder->is_over) {
+        uint64_t wait;
+        Message *message = ct_hold_schedule_next_turn(holder->schedule, &wait)
+                               ? g_async_queue_timeout_pop(holder->messages, wait / CT_NS_PER_US)
+                               : g_async_queue_pop(holder->messages);
+        if (message) {
+            obey(holder, message);
+            free_message(message);
+        } else {
+            take_turn(holder);
+        }
+    }
+    return NULL;
+}
+
+static void follow_maps(const CtRecord *record, void *reader)
+{
+    ct_stack_reader_follow(reader, record);
+}
+
+static uint64_t period_of(const CtPlan *plan)
+{
+    const CtStream *stream = plan->streams;
+    while (!stream->is_read_held)
+        stream++;
+    if (stream->attr.freq)
+        return CT_NS_PER_SECOND / stream->attr.sample_freq;
+    return ct_event_is_timer(&stream->attr) ? MIN(stream->attr.sample_period, CT_NS_PER_SECOND)
+                                            : USUAL_PERIOD;
+}
+
+CtHolder *ct_holder_new(const CtPlan *plan, const CtRings *rings, pid_t launched, GError **error)
+{
+    CtHolder *holder = g_new(CtHolder, 1);
+    CtStackReader *reader = ct_stack_reader_new();
+    *holder = (CtHolder){
+        .launched = launched,
+        .copy_size = plan->stack_size,
+        .clock_offset = ct_perf_clock_offset(),
+        .messages = g_async_queue_new_full(free_message),
+        .readings = g_async_queue_new_full(g_free),
+        .sample_counts = g_hash_table_new(NULL, NULL),
+        .maps = ct_maps_new(follow_maps, reader),
+        .reader = reader,
+        .schedule = ct_hold_schedule_new(rings, period_of(plan)),
+    };
+    holder->thread = ct_thread_new("clocktick-hold", run, holder, error);
+    if (!holder->thread)
+        g_clear_pointer(&holder, ct_holder_free);
+    return holder;
+}
+
+void ct_holder_free(CtHolder *holder)
+{
+    ct_holder_stop(holder);
+    g_clear_pointer(&holder->thread, g_thread_join);
+    ct_hold_schedule_free(holder->schedule);
+    ct_maps_free(holder->maps);
+    ct_stack_reader_free(holder->reader);
+    g_hash_table_unref(holder->sample_counts);
+    g_async_queue_unref(holder->readings);
+    g_async_queue_unref(holder->messages);
+    g_free(holder);
+}
+
+static void post(CtHolder *holder, Message message)
+{
+    g_async_queue_push(holder->messages, g_memdup2(&message, sizeof message));
+}
+
+void ct_holder_follow(CtHolder *holder, const CtRecord *record)
+{
+    void *tid = GINT_TO_POINTER(record->tid);
+    if (record->kind == CT_RECORD_EXIT || record->kind == CT_RECORD_EXEC) {
+        if (g_hash_table_remove(holder->sample_counts, tid) || record->tid == record->pid)
+            post(holder, (Message){FORGET, record->pid, record->tid});
+    } else if (record->kind == CT_RECORD_SAMPLE) {
+        unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(holder->sample_counts, tid)) + 1;
+        if (count > LAST_LOOK)
+            return;
+        g_hash_table_insert(holder->sample_counts, tid, GUINT_TO_POINTER(count));
+        bool is_full = record->sample.stack_size >= holder->copy_size;
+        if ((count & (count - 1)) == 0 && (is_full || count >= FIRST_LOOK_AT_SHORT_COPY))
+            post(holder, (Message){LOOK, .sample = ct_record_copy(record, &(size_t){0})});
+    }
+}
+
+void ct_holder_request(CtHolder *holder, pid_t pid, pid_t tid)
+{
+    post(holder, (Message){REQUEST, pid, tid});
+}
+
+CtRecord *ct_holder_take(CtHolder *holder)
+{
+    return g_async_queue_try_pop(holder->readings);
+}
+
+void ct_holder_stop(CtHolder *holder)
+{
+    g_async_queue_push_front(holder->messages, g_memdup2(&(Message){STOP}, sizeof(Message)));
+}
+
+void ct_holder_add_notes(const CtHolder *holder, GPtrArray *notes)
+{
+    if (holder->refusal)
+        ct_notes_add(
+            notes,
+            "large stacks are cut short, because ptrace may not hold the "
+            "program (%s). It takes a debugger's rights: no other debugger, no seccomp filter in its "
+            "way, and kernel.yama.ptrace_scope at 1 or less, or 0 with -p or -t.",
+            g_strerror(holder->refusal));
+}

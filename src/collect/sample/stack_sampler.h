@@ -1,0 +1,34 @@
+/* A thread that reads the stacks which outgrow a sample's copy. At random moments it holds such a thread with
+ * ptrace, unwinds it and lets it go. Ingest puts these readings in place of the samples that were cut. */
+#pragma once
+
+#include "collect/perf/records.h"
+#include "collect/sample/plan.h"
+#include "collect/sample/rings.h"
+#include "collect/target/target.h"
+
+typedef struct CtHolder CtHolder;
+
+/* Marks the streams that readings can stand in for: those with stacks, whose samples fall evenly in a
+ * thread's running time. False if there are none, or the target is whatever runs on some CPUs. */
+bool ct_holder_choose_streams(CtPlan *plan, const CtTarget *target);
+
+/* `launched` is the command's process, or 0. `rings` must outlive it. */
+CtHolder *ct_holder_new(const CtPlan *plan, const CtRings *rings, pid_t launched, GError **error);
+void ct_holder_free(CtHolder *holder);
+
+/* Shows it the kernel's records, so that it can start before ingest has come to them. One thread may call. */
+void ct_holder_follow(CtHolder *holder, const CtRecord *record);
+
+/* Any thread may call the rest, which do not wait. */
+
+/* A sample of that thread has been cut. */
+void ct_holder_request(CtHolder *holder, pid_t pid, pid_t tid);
+
+/* The next reading, which is a sample with a walk and no period, for g_free; or NULL. */
+CtRecord *ct_holder_take(CtHolder *holder);
+
+void ct_holder_stop(CtHolder *holder);
+
+/* Says so if the system refused to let a thread be held. */
+void ct_holder_add_notes(const CtHolder *holder, GPtrArray *notes);

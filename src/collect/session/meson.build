@@ -1,0 +1,5 @@
+sources += files(
+  'session.c',
+  'supervisor.c',
+  'unmeasured.c',
+)

@@ -1,0 +1,343 @@
+#include "collect/session/session.h"
+
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/notes.h"
+#include "base/step.h"
+#include "collect/os/limits.h"
+#include "collect/os/rank.h"
+#include "collect/os/signals.h"
+#include "collect/perf/perf.h"
+#include "collect/perf/registers.h"
+#include "collect/usage/os_counters.h"
+#include "events/host/cpu.h"
+#include "events/host/machine.h"
+#include "isa/native.h"
+
+static const uint64_t PROGRESS_INTERVAL = 200 * CT_NS_PER_MS;
+static const uint64_t COMMIT_INTERVAL = CT_NS_PER_SECOND;
+/* A signal may herald a SIGKILL. It is noticed within a step, and commits then come faster for a while. */
+static const uint64_t FEED_STEP = 50 * CT_NS_PER_MS;
+static const uint64_t HURRIED_TIME = 2 * CT_NS_PER_SECOND;
+
+struct CtSession {
+    CtSessionParts parts;
+    CtObserver observer;
+    CtLaunch *launch;
+    CtWatch *watch;
+    const CtSource *source;
+    CtOsCounters *counters;
+    struct utsname system;
+    CtCpu *cpu;
+    char *description;
+    char *literals;
+    CtRun run;
+    guint notes_told;
+    bool has_told_of_ctrl_c;
+    bool is_published;
+};
+
+static CtSession *_Atomic running;
+
+static void describe_run(CtSession *session)
+{
+    uname(&session->system);
+    session->cpu = ct_cpu_identify();
+    session->description = ct_target_describe(session->parts.target);
+    const CtTarget *target = session->parts.target;
+    session->literals = ct_machine_literals(target->kind == CT_TARGET_CPUS && !target->ids);
+    CtRank rank = ct_rank_identify();
+    session->run = (CtRun){
+        .command = session->description,
+        .host = session->system.nodename,
+        .kernel = session->system.release,
+        .cpu_name = session->cpu->name,
+        .cpu_id = session->cpu->id,
+        .literals = session->literals,
+        .version = CT_VERSION,
+        .vector_bits = ct_native_vector_bits(),
+        .rank = rank.number,
+        .job = rank.job,
+        .rank_count = rank.count,
+        .delay = target->delay * CT_NS_PER_SECOND,
+        .exit_status = -1,
+    };
+    session->parts.run = ct_writer_add_run(session->parts.writer, &session->run);
+}
+
+static bool prepare_target(CtSession *session, CtExecutor executor, GError **error)
+{
+    const CtTarget *target = session->parts.target;
+    if (target->command && !(session->launch = ct_launch_new(target->command, executor, error)))
+        return false;
+    session->parts.launched = session->launch ? ct_launch_pid(session->launch) : 0;
+    if (!(session->watch = ct_watch_new(target, session->launch, error)))
+        return false;
+    session->parts.witness = ct_watch_witness(session->watch);
+    return true;
+}
+
+static void release_target(CtSession *session)
+{
+    g_clear_pointer(&session->watch, ct_watch_free);
+    g_clear_pointer(&session->counters, ct_os_counters_free);
+    g_clear_pointer(&session->launch, ct_launch_free);
+}
+
+CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
+{
+    const CtTarget *target = options->target;
+    g_autoptr(CtSession) session = g_new0(CtSession, 1);
+    CtSessionParts *parts = &session->parts;
+    *parts = (CtSessionParts){.target = target, .notes = ct_notes_new()};
+    session->observer = options->observer;
+    ct_limits_raise();
+    ct_signals_hold();
+    if (!ct_limits_check(error) || !ct_target_check(target, parts->notes, error))
+        return NULL;
+    if (!prepare_target(session, options->executor, error) ||
+        !(parts->writer = ct_writer_new(options->path, error))) {
+        ct_limits_explain(error ? *error : NULL);
+        return NULL;
+    }
+    describe_run(session);
+    parts->ingest = ct_ingest_new(parts->writer, &(CtIngestOptions){.run = parts->run,
+                                                                    .arch = ct_registers_native_arch(),
+                                                                    .stacks = options->stacks,
+                                                                    .sources = options->sources,
+                                                                    .source_path = options->source_path});
+    return g_steal_pointer(&session);
+}
+
+void ct_session_free(CtSession *session)
+{
+    g_clear_pointer(&session->parts.ingest, ct_ingest_free);
+    g_clear_pointer(&session->parts.writer, ct_writer_free);
+    release_target(session);
+    ct_signals_release();
+    g_clear_pointer(&session->cpu, ct_cpu_free);
+    g_ptr_array_unref(session->parts.notes);
+    g_free(session->description);
+    g_free(session->literals);
+    g_free(session);
+}
+
+bool ct_session_repeat(CtSession *session, GError **error)
+{
+    CtSessionParts *parts = &session->parts;
+    release_target(session);
+    if (!prepare_target(session, (CtExecutor){0}, error))
+        return false;
+    session->run.repetition++;
+    session->run.complete = false;
+    session->run.exit_status = -1;
+    parts->run = ct_writer_add_run(parts->writer, &session->run);
+    ct_ingest_next_run(parts->ingest, parts->run);
+    return true;
+}
+
+const CtSessionParts *ct_session_parts(const CtSession *session)
+{
+    return &session->parts;
+}
+
+static void tell(const CtSession *session, const char *text)
+{
+    session->observer.note(text, session->observer.data);
+}
+
+static void pass_on_notes(CtSession *session)
+{
+    for (const GPtrArray *notes = session->parts.notes; session->notes_told < notes->len;) {
+        const char *text = notes->pdata[session->notes_told++];
+        ct_writer_add_note(session->parts.writer, "%s", text);
+        if (!session->observer.omits_stored_notes)
+            tell(session, text);
+    }
+}
+
+static bool commit_run(CtSession *session, GError **error)
+{
+    CtSessionParts *parts = &session->parts;
+    CtWatchState state = ct_watch_state(session->watch);
+    session->run.duration = (state.ended ? state.end_time : ct_perf_now()) - parts->origin;
+    session->run.exit_status = state.exit_status;
+    ct_writer_update_run(parts->writer, parts->run, &session->run);
+    if (session->is_published)
+        return ct_writer_commit(parts->writer, error);
+    session->is_published = ct_writer_publish(parts->writer, error);
+    return session->is_published;
+}
+
+static void mark_if_partial(const CtSessionParts *parts, CtEnding ending)
+{
+    const CtTarget *target = parts->target;
+    if (target->kind == CT_TARGET_CPUS && !target->command)
+        return;
+    if (target->kind == CT_TARGET_PROCESSES || target->kind == CT_TARGET_THREADS)
+        ct_writer_mark_partial(parts->writer, parts->run, "it was running before measuring began");
+    if (ending == CT_ENDED_BY_DURATION)
+        ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_DURATION);
+    if (ending == CT_ENDED_BY_SIGNAL)
+        ct_writer_mark_partial(parts->writer, parts->run, "it was interrupted");
+}
+
+static bool commit(CtSession *session, const CtSource *source, bool last, GError **error)
+{
+    uint64_t now = ct_perf_now();
+    CtWatchState state = ct_watch_state(session->watch);
+    session->parts.commit_time = (state.ended ? state.end_time : now) - session->parts.origin;
+    ct_os_counters_write(session->counters, session->parts.commit_time, last);
+    session->parts.cpu_time = ct_os_counters_cpu_time(session->counters);
+    source->account(source->self, last);
+    ct_ingest_flush(session->parts.ingest, last);
+    pass_on_notes(session);
+    if (last)
+        mark_if_partial(&session->parts, state.ending);
+    session->run.complete = last && !(session->run.repetition > 0 && state.ending == CT_ENDED_BY_SIGNAL);
+    return commit_run(session, error);
+}
+
+static void show_progress(CtSession *session, const CtWatchState *state, uint64_t now)
+{
+    if (state->awaits_ctrl_c && !session->has_told_of_ctrl_c)
+        tell(session, "the program is still running, and so is the recording. Ctrl-C now terminates it.");
+    session->has_told_of_ctrl_c = state->awaits_ctrl_c;
+    CtProgress progress = {.seconds = (double)(now - session->parts.origin) / CT_NS_PER_SECOND,
+                           .samples = session->source->samples(session->source->self),
+                           .is_delayed = !state->started};
+    session->observer.progress(&progress, session->observer.data);
+}
+
+static bool is_commit_due(const CtWatchState *state, uint64_t last_commit, uint64_t now)
+{
+    bool is_hurried = state->signal_time && last_commit < state->signal_time + HURRIED_TIME;
+    uint64_t interval = is_hurried ? PROGRESS_INTERVAL : COMMIT_INTERVAL;
+    return state->started && now - last_commit >= interval - FEED_STEP / 2;
+}
+
+static bool measure(CtSession *session, const CtSource *source, GError **error)
+{
+    /* At once, or a recorder that is killed would leave an earlier result to be taken for this one. */
+    if (ct_watch_state(session->watch).started && !commit_run(session, error))
+        return false;
+    uint64_t last_progress = ct_perf_now();
+    uint64_t last_commit = last_progress - (COMMIT_INTERVAL - PROGRESS_INTERVAL); /* the first comes early */
+    while (source->feed(source->self, ct_perf_now() + FEED_STEP)) {
+        uint64_t now = ct_perf_now();
+        CtWatchState state = ct_watch_state(session->watch);
+        if (now - last_progress >= PROGRESS_INTERVAL) {
+            last_progress = now;
+            show_progress(session, &state, now);
+        }
+        if (!is_commit_due(&state, last_commit, now))
+            continue;
+        last_commit = now;
+        if (!commit(session, source, false, error))
+            return false;
+    }
+    g_auto(CtStep) step = ct_step_begin("saving");
+    return !ct_watch_state(session->watch).started || commit(session, source, true, error);
+}
+
+static void await_command(CtSession *session, const GError *failure)
+{
+    if (failure && !ct_watch_wait(session->watch, PROGRESS_INTERVAL)) {
+        g_autofree char *text =
+            g_strdup_printf("recording has stopped, and the program runs on: %s", failure->message);
+        tell(session, text);
+    }
+    while (!ct_watch_wait(session->watch, COMMIT_INTERVAL))
+        continue;
+}
+
+/* True if the result is no longer at the path that it was given. */
+static bool tell_if_displaced(const CtSession *session, GError **error)
+{
+    const char *destination = ct_writer_destination(session->parts.writer);
+    g_autofree char *path = ct_writer_locate(session->parts.writer, error);
+    if (!path || g_str_equal(path, destination))
+        return false;
+    g_autofree char *text = g_strdup_printf("%s was replaced or removed during the run, so this result is in "
+                                            "%s. Give recorders that run at once each its own -o.",
+                                            destination, path);
+    tell(session, text);
+    return true;
+}
+
+static void start_measuring(void *self)
+{
+    const CtSession *session = self;
+    ct_os_counters_start(session->counters, session->parts.origin);
+    session->source->start(session->source->self);
+}
+
+static void stop_measuring(void *self)
+{
+    const CtSession *session = self;
+    session->source->stop(session->source->self);
+    ct_os_counters_stop(session->counters);
+}
+
+static uint64_t poll_counters(void *self)
+{
+    const CtSession *session = self;
+    return ct_os_counters_poll(session->counters);
+}
+
+static bool begin(CtSession *session, const CtSource *source, GError **error)
+{
+    CtSessionParts *parts = &session->parts;
+    session->source = source;
+    session->counters = ct_os_counters_new(parts->target, parts->launched, parts->writer, parts->run);
+    session->run.started = g_get_real_time() * (CT_NS_PER_SECOND / G_USEC_PER_SEC);
+    parts->origin = ct_perf_now();
+    ct_ingest_start(parts->ingest, session->run.started);
+    CtWatchHooks hooks = {session, start_measuring, stop_measuring, poll_counters};
+    return ct_watch_begin(session->watch, hooks, parts->origin, error);
+}
+
+bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outcome, GError **error)
+{
+    pass_on_notes(session);
+    g_autoptr(GError) failure = NULL;
+    bool ran = begin(session, source, &failure);
+    running = ran ? session : NULL;
+    if (ran && !measure(session, source, &failure)) {
+        ct_limits_explain(failure);
+        ct_watch_fail(session->watch);
+    }
+    running = NULL;
+    if (source->release)
+        source->release(source->self);
+    if (ran)
+        await_command(session, failure);
+
+    CtWatchState state = ct_watch_state(session->watch);
+    if (!failure && session->is_published && state.exit_status != session->run.exit_status)
+        commit_run(session, &failure);
+    bool displaced = !failure && session->is_published && tell_if_displaced(session, &failure);
+    *outcome = (CtOutcome){
+        .ending = state.ending,
+        .exit_status = state.exit_status,
+        .fatal_signal = state.fatal_signal,
+        .ran = ran,
+        .saved = session->is_published,
+        .displaced = displaced,
+        .seconds = MAX(0, (double)session->run.duration / CT_NS_PER_SECOND - session->parts.target->delay),
+        .samples = source->samples(source->self),
+    };
+    if (!failure)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
+pid_t ct_session_abandon(void)
+{
+    const CtSession *session = running;
+    if (session && session->source->release)
+        session->source->release(session->source->self);
+    return session ? session->parts.launched : 0;
+}

@@ -1,0 +1,60 @@
+/* Decides when measuring starts and ends: at the delay, the duration or the target's exit, or at a signal if
+ * no command was launched. It has a thread of its own, so that these are punctual however long a symbol table
+ * takes to read, and that thread relays signals to the command. */
+#pragma once
+
+#include <stdint.h>
+
+#include "collect/target/launch.h"
+#include "collect/target/target.h"
+
+typedef enum {
+    CT_ENDED_BY_EXIT,
+    CT_ENDED_BY_DURATION, /* a launched command is terminated */
+    CT_ENDED_BY_SIGNAL,   /* the user asked for the end; a launched command has exited, in its own time */
+    CT_ENDED_BY_FAILURE,  /* a launched command runs on */
+} CtEnding;
+
+typedef struct {
+    bool started;
+    bool ended;
+    CtEnding ending;
+    uint64_t end_time;
+    int exit_status;      /* of the launched command; -1 until there is one */
+    int fatal_signal;     /* what killed it, or 0 */
+    uint64_t signal_time; /* of the last signal that may herald a SIGKILL, or 0 */
+    bool awaits_ctrl_c;   /* the command has outlived one, and another would terminate it */
+} CtWatchState;
+
+/* What the watch drives, on its own thread or its caller's. `start` and `stop` are as in CtSource. */
+typedef struct {
+    void *self;
+    void (*start)(void *self);
+    void (*stop)(void *self);
+    uint64_t (*poll)(void *self); /* does what is due, and returns when to call it again at the latest */
+} CtWatchHooks;
+
+typedef struct CtWatch CtWatch;
+
+/* Make it after ct_signals_hold and `launch`, which may be NULL, and before any thread. The arguments must
+ * outlive it. */
+CtWatch *ct_watch_new(const CtTarget *target, CtLaunch *launch, GError **error);
+void ct_watch_free(CtWatch *watch);
+
+/* Releases the command, as the last thing that can fail. From here until ct_watch_wait gives true, nothing
+ * else may use the launch. Times count from `origin`. */
+bool ct_watch_begin(CtWatch *watch, CtWatchHooks hooks, uint64_t origin, GError **error);
+
+/* A child of this process that is no part of the target, or 0. */
+pid_t ct_watch_witness(const CtWatch *watch);
+
+CtWatchState ct_watch_state(CtWatch *watch);
+
+/* Ends measuring because the recorder cannot go on. */
+void ct_watch_fail(CtWatch *watch);
+
+/* Whether measuring has ended and the command has exited, after waiting at most that long for it. */
+bool ct_watch_wait(CtWatch *watch, uint64_t nanoseconds);
+
+/* Measures nothing, and relays signals to a child that is running until it exits. */
+void ct_watch_stand_by(pid_t program);

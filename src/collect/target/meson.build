@@ -1,0 +1,6 @@
+sources += files(
+  'launch.c',
+  'relay.c',
+  'signal_probe.c',
+  'target.c',
+)

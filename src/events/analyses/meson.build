@@ -1,0 +1,8 @@
+sources += files(
+  'analysis.c',
+  'checks.c',
+  'fit.c',
+  'parse.c',
+  'sections.c',
+  'select.c',
+)

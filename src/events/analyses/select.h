@@ -1,0 +1,45 @@
+/* Fits analyses to what a CPU can measure: this machine's, or a model's. */
+#pragma once
+
+#include "events/analyses/fit.h"
+#include "events/schedule/selection.h"
+
+/* A CPU, and what has been found out about its events. */
+typedef struct CtOffer CtOffer;
+
+/* `cpu` is a model, or NULL for this machine. On a hybrid CPU analyses keep to one core type, the large one
+ * if `core_type` is NULL. Both are borrowed. */
+CtOffer *ct_offer_new(const char *cpu, const char *core_type, bool for_sampling, GError **error);
+void ct_offer_free(CtOffer *offer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtOffer, ct_offer_free)
+
+const char *ct_offer_title(const CtOffer *offer);
+
+CtFitting *ct_offer_fit(CtOffer *offer, const CtAnalysis *analysis);
+
+/* The same text for every name of one core event here, such as "4 0x1000879 0"; NULL for any other. The
+ * caller frees it. */
+char *ct_offer_code(CtOffer *offer, const char *event);
+
+/* Adds what the user should know of a fitting here: what it leaves out and why, and its caveats. */
+void ct_offer_add_notes(CtOffer *offer, const CtFitting *fitting, GPtrArray *notes);
+
+/* Sentences on where more events could come from, or NULL. The caller frees them. */
+char *ct_offer_remedy(CtOffer *offer);
+
+/* Why a fitting has no columns, and the way forward. The caller frees it. */
+char *ct_offer_why_not(CtOffer *offer, const CtFitting *fitting);
+
+/* The names of the analyses that use an event here, at any threshold. The array owns them. */
+GPtrArray *ct_offer_analyses_using(CtOffer *offer, const char *event);
+
+typedef struct {
+    const char *name; /* as the user gave it */
+    bool for_sampling;
+    const char *why_no_counters; /* a clause, if the core's counters are known to be of no use */
+} CtAnalysisUse;
+
+/* Adds an analysis's events, with a set for each of its formulas. It leaves the timer to the caller, and sets
+ * `needs_time` if that is wanted. */
+bool ct_selection_add_analysis(CtSelection *selection, const CtAnalysisUse *use, GPtrArray *notes,
+                               bool *needs_time, GError **error);

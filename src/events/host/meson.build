@@ -1,0 +1,7 @@
+sources += files(
+  'cpu.c',
+  'machine.c',
+  'pmu.c',
+  'sysfs.c',
+  'tracepoint.c',
+)

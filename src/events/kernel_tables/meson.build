@@ -1,0 +1,5 @@
+sources += files(
+  'import.c',
+  'json_entry.c',
+  'unpack.c',
+)

@@ -1,0 +1,6 @@
+sources += files(
+  'capacity.c',
+  'model.c',
+  'pmu_formats.c',
+  'store.c',
+)

@@ -1,0 +1,4 @@
+sources += files(
+  'schedule.c',
+  'selection.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'name.c',
+  'syntax.c',
+  'terms.c',
+)

@@ -1,0 +1,35 @@
+/* What the ledgers of all a run's threads share: its events in the result, and its clusters. */
+#pragma once
+
+#include "exact/translated_code.h"
+#include "phases/clusterer.h"
+
+/* Intervals that hold next to nothing but spin-waiting. */
+#define CT_WAITING_CLUSTER (CT_CLUSTER_LIMIT + 1)
+
+typedef struct {
+    CtWriter *writer;
+    CtId run;
+    CtId instructions;
+    CtId intervals;
+    CtId transitions;
+    CtId loaded; /* these two are added with the first `rep` instruction */
+    CtId stored;
+    CtClusterer *clusterer;
+    CtEvent interval_event;
+    uint64_t interval_count;
+    uint64_t interval_sum;
+    uint64_t total; /* instructions written so far */
+} CtBooks;
+
+void ct_books_init(CtBooks *books, CtWriter *writer, CtId run, uint64_t resolution);
+void ct_books_clear(CtBooks *books);
+
+/* Intervals are stretched where closing them is dear, and finding phases needs to know how long they were. */
+void ct_books_count_interval(CtBooks *books, int64_t instructions);
+void ct_books_flush(CtBooks *books);
+
+/* Writes that the bytes `from` to `to` of a block ran so many times, with the thread, cluster, time and span
+ * of `common`. */
+void ct_books_write_block(CtBooks *books, CtCode *code, const CtMeasurement *common, uint32_t block,
+                          unsigned from, unsigned to, int64_t times);

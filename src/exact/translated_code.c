@@ -1,0 +1,478 @@
+/* The journal lies in memory that the program could have overwritten, so its records are checked. */
+#include "exact/translated_code.h"
+
+#include <inttypes.h>
+
+#include "base/notes.h"
+#include "exact/shape.h"
+#include "exact/translation.h"
+#include "phases/signature.h"
+#include "phases/spin.h"
+
+typedef struct {
+    CtId location;
+    uint32_t extent; /* 0 until the block is known to be a single stretch of instructions */
+} Known;
+
+struct CtCode {
+    const CtCodeServices *services;
+    CtCode *parent;
+    int32_t pid;
+    CtSpaceHeader header;
+    CtExtent journal;  /* the extent that is being read */
+    uint32_t position; /* among its records */
+    bool is_damaged;
+    GArray *modules; /* CtLoadedImage, after the parent's */
+    CtLoadedImage generated;
+    const CtImage *named_image; /* the latest fragment's, which the next two describe */
+    uint32_t image_feature;
+    bool image_waits;
+    GPtrArray *chunks;       /* of the journal, which hold the translations */
+    GPtrArray *translations; /* CtTranslationRecord, in the order of both their counters and their code */
+    GArray *locations;       /* a Known for each counter */
+    GArray *traits;          /* CtBlockTraits, for each counter */
+    GHashTable *corrections; /* by thread slot */
+};
+
+CtCode *ct_code_new(const CtCodeServices *services, CtExtent journal, const CtSpaceHeader *header,
+                    CtCode *parent)
+{
+    CtCode *code = g_rc_box_new(CtCode);
+    *code = (CtCode){
+        .services = services,
+        .parent = parent ? ct_code_ref(parent) : NULL,
+        .journal = journal,
+        .header = *header,
+        .modules = g_array_new(false, false, sizeof(CtLoadedImage)),
+        .chunks = g_ptr_array_new_with_free_func(g_free),
+        .translations = g_ptr_array_new(),
+        .locations = g_array_new(false, true, sizeof(Known)),
+        .traits = g_array_new(false, true, sizeof(CtBlockTraits)),
+        .corrections = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+    };
+    return code;
+}
+
+CtCode *ct_code_ref(CtCode *code)
+{
+    return g_rc_box_acquire(code);
+}
+
+static void clear_code(void *data)
+{
+    CtCode *code = data;
+    g_clear_pointer(&code->parent, ct_code_unref);
+    g_array_unref(code->modules);
+    g_ptr_array_unref(code->chunks);
+    g_ptr_array_unref(code->translations);
+    g_array_unref(code->locations);
+    g_array_unref(code->traits);
+    g_hash_table_unref(code->corrections);
+}
+
+void ct_code_unref(CtCode *code)
+{
+    g_rc_box_release_full(code, clear_code);
+}
+
+uint32_t ct_code_counter_count(const CtCode *code)
+{
+    return MIN(code->header.first_counter + code->locations->len, CT_COUNTER_LIMIT);
+}
+
+static CtLoadedImage origin_of(CtCode *code, uint32_t module)
+{
+    const CtCode *owner = code;
+    while (owner && module <= owner->header.first_module)
+        owner = owner->parent;
+    uint32_t index = owner ? module - owner->header.first_module - 1 : 0;
+    if (owner && index < owner->modules->len && g_array_index(owner->modules, CtLoadedImage, index).image)
+        return g_array_index(owner->modules, CtLoadedImage, index);
+    if (!code->generated.image)
+        code->generated = ct_executed_generated(code->services->executed, code->pid);
+    return code->generated;
+}
+
+static void note_obstacle(CtCode *code, CtObstacle obstacle, uint32_t module, uint64_t address)
+{
+    CtLoadedImage origin = origin_of(code, module);
+    g_autofree char *place =
+        g_strdup_printf("0x%" PRIx64 " in %s", address - origin.bias, ct_image_path(origin.image));
+    ct_obstacle_note(code->services->parts, obstacle, place);
+}
+
+static bool add_module(CtCode *code, const CtModuleRecord *module)
+{
+    if (module->record.size <= sizeof *module ||
+        !memchr(module->path, '\0', module->record.size - sizeof *module))
+        return false;
+    CtRawMapping mapping = {code->pid,    module->start,  module->size,  module->file_offset,
+                            module->path, module->device, module->inode, .claimed_user = module->user};
+    CtLoadedImage loaded = ct_executed_file(code->services->executed, &mapping);
+    g_array_append_val(code->modules, loaded);
+    return true;
+}
+
+/* Functions are not known yet, so all of a runtime's library is taken for waiting. */
+static void add_traits(CtCode *code, const CtFragmentRecord *fragment)
+{
+    CtLoadedImage origin = origin_of(code, fragment->module);
+    const char *path = ct_image_path(origin.image);
+    if (code->named_image != origin.image) {
+        code->named_image = origin.image;
+        code->image_feature = ct_feature(strrchr(path, '/') ?: path, 0);
+        code->image_waits = ct_spin_rule(path, "") >= CT_SPINS_IF_IT_PAUSES;
+    }
+    bool waits =
+        code->image_waits || ct_code_pauses(CT_ARCH_X86_64, ct_fragment_code(fragment), fragment->code_size);
+    for (unsigned i = 0; i < fragment->translation.counter_count; i++) {
+        const CtFragmentBlock *block = &ct_fragment_blocks(fragment)[i];
+        uint32_t feature =
+            code->image_feature ^ ct_feature("", fragment->address + block->offset - origin.bias);
+        g_array_append_vals(code->traits, &(CtBlockTraits){feature, block->instructions, waits}, 1);
+    }
+}
+
+CtBlockTraits ct_code_traits(const CtCode *code, uint32_t block)
+{
+    while (code && block < code->header.first_counter)
+        code = code->parent;
+    if (!code || block - code->header.first_counter >= code->traits->len)
+        return (CtBlockTraits){0};
+    return g_array_index(code->traits, CtBlockTraits, block - code->header.first_counter);
+}
+
+/* `before` and `after` are the sizes on either side of its pieces. */
+static bool has_layout(const CtCode *code, const CtTranslationRecord *translation, size_t before,
+                       size_t after)
+{
+    return translation->first_counter == ct_code_counter_count(code) && translation->pieces_at == before &&
+           translation->record.size >= before + translation->piece_count * sizeof(CtPiece) + after;
+}
+
+static void add_translation(CtCode *code, const CtTranslationRecord *translation)
+{
+    g_ptr_array_add(code->translations, (void *)translation);
+    g_array_set_size(code->locations, code->locations->len + translation->counter_count);
+}
+
+static bool add_fragment(CtCode *code, const CtFragmentRecord *fragment)
+{
+    const CtTranslationRecord *translation = &fragment->translation;
+    if (translation->record.size < sizeof *fragment)
+        return false;
+    size_t blocks_size = translation->counter_count * sizeof(CtFragmentBlock);
+    if (!has_layout(code, translation, sizeof *fragment + blocks_size, fragment->code_size))
+        return false;
+    for (unsigned i = 0; i < translation->counter_count; i++) {
+        const CtFragmentBlock *block = &ct_fragment_blocks(fragment)[i];
+        if (block->size == 0 || block->offset + block->size > fragment->code_size)
+            return false;
+    }
+    add_translation(code, translation);
+    add_traits(code, fragment);
+    return true;
+}
+
+static bool add_region(CtCode *code, const CtRegionRecord *region)
+{
+    const CtTranslationRecord *translation = &region->translation;
+    if (translation->record.size < sizeof *region)
+        return false;
+    size_t size = sizeof *region + region->position_count * sizeof(CtPosition) +
+                  region->vertex_count * sizeof(CtVertex) +
+                  translation->counter_count * sizeof(CtCountedEdge);
+    if (!has_layout(code, translation, size, 0))
+        return false;
+    CtCounterPlan plan = ct_translation_plan(translation);
+    if (!ct_counter_plan_is_valid(&plan, translation->first_counter))
+        return false;
+    add_translation(code, translation);
+    g_array_set_size(code->traits, code->locations->len);
+    return true;
+}
+
+static void add_correction(CtCode *code, const CtCorrectionRecord *correction)
+{
+    void *key = GUINT_TO_POINTER(correction->thread);
+    GArray *list = g_hash_table_lookup(code->corrections, key);
+    if (!list) {
+        list = g_array_new(false, false, sizeof *correction);
+        g_hash_table_insert(code->corrections, key, list);
+    }
+    g_array_append_val(list, *correction);
+}
+
+GArray *ct_code_take_corrections(CtCode *code, uint32_t thread)
+{
+    void *list = NULL;
+    g_hash_table_steal_extended(code->corrections, GUINT_TO_POINTER(thread), NULL, &list);
+    return list;
+}
+
+static bool add_record(CtCode *code, const CtJournalRecord *record)
+{
+    const CtObstacleRecord *obstacle = (const void *)record;
+    if (record->size < sizeof *record || record->size % sizeof(uint64_t) != 0)
+        return false;
+    if (record->kind == CT_JOURNAL_MODULE)
+        return add_module(code, (const void *)record);
+    if (record->kind == CT_JOURNAL_FRAGMENT)
+        return add_fragment(code, (const void *)record);
+    if (record->kind == CT_JOURNAL_REGION)
+        return add_region(code, (const void *)record);
+    if (record->kind == CT_JOURNAL_CORRECTION && record->size >= sizeof(CtCorrectionRecord))
+        add_correction(code, (const void *)record);
+    else if (record->kind == CT_JOURNAL_OBSTACLE && record->size >= sizeof *obstacle)
+        note_obstacle(code, obstacle->obstacle, obstacle->module, obstacle->address);
+    else
+        return false;
+    return true;
+}
+
+/* From a copy, which the program cannot change once it has been checked. */
+static bool read_chunk(CtCode *code, const char *records, size_t size)
+{
+    g_autofree char *chunk = g_memdup2(records, size);
+    guint translations = code->translations->len;
+    size_t at = 0;
+    for (const CtJournalRecord *record; at + sizeof *record <= size; at += record->size) {
+        record = (const void *)(chunk + at);
+        if (record->size > size - at || !add_record(code, record))
+            break;
+    }
+    if (code->translations->len > translations)
+        g_ptr_array_add(code->chunks, g_steal_pointer(&chunk));
+    return at == size;
+}
+
+/* False if it is damaged. */
+static bool read_journal(CtCode *code)
+{
+    CtSharedMemory *memory = code->services->memory;
+    for (CtJournalHeader *header; (header = ct_shared_memory_at(memory, code->journal));) {
+        CtExtent next; /* first, since the length is final once there is one */
+        __atomic_load(&header->next, &next, __ATOMIC_ACQUIRE);
+        uint32_t length = __atomic_load_n(&header->length, __ATOMIC_ACQUIRE);
+        if (length < code->position || length > ct_extent_size(code->journal) - sizeof *header ||
+            !read_chunk(code, (const char *)(header + 1) + code->position, length - code->position))
+            return false;
+        code->position = length;
+        if (!next.count)
+            break;
+        ct_shared_memory_give_back(memory, code->journal);
+        code->journal = next;
+        code->position = 0;
+    }
+    return true;
+}
+
+void ct_code_update(CtCode *code, int32_t pid)
+{
+    code->pid = pid;
+    if (code->is_damaged || read_journal(code))
+        return;
+    code->is_damaged = true;
+    const CtSessionParts *parts = code->services->parts;
+    ct_notes_add(parts->notes,
+                 "process %d overwrote the translator's memory, so code that it first ran after that is not "
+                 "counted. Look for a stray pointer in it.",
+                 pid);
+    ct_writer_mark_partial(parts->writer, parts->run, "a process overwrote the translator's memory");
+}
+
+void ct_code_end(CtCode *code)
+{
+    ct_shared_memory_give_back(code->services->memory, code->journal);
+    code->journal = (CtExtent){0};
+}
+
+/* The last translation whose member at `field` is at most `value`, or NULL. */
+static const CtTranslationRecord *find_translation(const CtCode *code, size_t field, uint32_t value)
+{
+    guint low = 0;
+    for (guint high = code->translations->len; low < high;) {
+        guint middle = (low + high) / 2;
+        if (G_STRUCT_MEMBER(uint32_t, code->translations->pdata[middle], field) <= value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 ? code->translations->pdata[low - 1] : NULL;
+}
+
+/* That of `code` or an ancestor. NULL if the counter is not known. */
+static const CtTranslationRecord *translation_of(const CtCode *code, uint32_t counter)
+{
+    while (code && counter < code->header.first_counter)
+        code = code->parent;
+    if (!code || counter >= ct_code_counter_count(code))
+        return NULL;
+    return find_translation(code, offsetof(CtTranslationRecord, first_counter), counter);
+}
+
+static const CtFragmentRecord *fragment_of(const CtCode *code, uint32_t block)
+{
+    const CtTranslationRecord *translation = translation_of(code, block);
+    return translation && translation->record.kind == CT_JOURNAL_FRAGMENT ? (const void *)translation : NULL;
+}
+
+void ct_code_derive_counts(const CtCode *code, const GArray *counters, GArray *blocks)
+{
+    g_array_set_size(blocks, 0);
+    const CtBlockCount *at = (const void *)counters->data;
+    for (const CtBlockCount *end = at + counters->len; at < end;) {
+        const CtBlockCount *first = at;
+        while (at < end && ct_code_traits(code, at->counter).instructions > 0)
+            at++;
+        g_array_append_vals(blocks, first, at - first);
+        const CtTranslationRecord *translation = at < end ? translation_of(code, at->counter) : NULL;
+        if (!translation)
+            return;
+        first = at;
+        while (at < end && at->counter - translation->first_counter < translation->counter_count)
+            at++;
+        CtCounterPlan plan = ct_translation_plan(translation);
+        if (plan.edges)
+            ct_derive_counts(&plan, translation->first_counter, first, at - first, blocks);
+        else
+            g_array_append_vals(blocks, first, at - first);
+    }
+}
+
+static CtExecutedCode code_of(CtCode *code, const CtFragmentRecord *fragment)
+{
+    CtExecutedCode bytes = {origin_of(code, fragment->module), fragment->address, ct_fragment_code(fragment),
+                            fragment->code_size};
+    for (const CtCode *owner = code; owner && bytes.origin.image == code->generated.image;
+         owner = owner->parent)
+        for (guint i = owner->modules->len; i-- > 0;)
+            if (ct_executed_trace_to(&bytes, &g_array_index(owner->modules, CtLoadedImage, i)))
+                return bytes;
+    return bytes;
+}
+
+static CtShape shape_at(const CtExecutedCode *bytes, size_t offset)
+{
+    CtShape shape;
+    ct_shape_decode(bytes->bytes + offset, bytes->size - offset, &shape);
+    shape.length = MIN(shape.length, bytes->size - offset);
+    return shape;
+}
+
+/* Whether the decoder that views use knows it. Those that it does not were still run and counted. */
+static bool is_classifiable(CtCode *code, const CtFragmentRecord *fragment, size_t offset,
+                            const CtShape *shape)
+{
+    CtInstruction instruction;
+    if ((shape->map <= 1 && shape->encoding == CT_ENCODING_LEGACY) ||
+        ct_instruction_decode(CT_ARCH_X86_64, ct_fragment_code(fragment) + offset, shape->length, 0,
+                              &instruction))
+        return true;
+    note_obstacle(code, CT_OBSTACLE_UNCLASSIFIED, fragment->module, fragment->address + offset);
+    return false;
+}
+
+static size_t split(CtCode *code, const CtFragmentRecord *fragment, size_t from, size_t to,
+                    CtStretch *stretches)
+{
+    CtExecutedCode bytes = code_of(code, fragment);
+    size_t count = 0;
+    for (size_t at = from, end = from; at < to && count < CT_STRETCH_LIMIT;) {
+        CtShape shape = shape_at(&bytes, at);
+        bool is_known = is_classifiable(code, fragment, at, &shape);
+        if (at + shape.length > end || !is_known)
+            stretches[count++] =
+                (CtStretch){ct_executed_locate(code->services->executed, &bytes, at, shape.length, &end)};
+        stretches[count - 1].extent++;
+        at += shape.length;
+        end = is_known ? end : at;
+    }
+    return count;
+}
+
+size_t ct_code_describe(CtCode *code, uint32_t block, unsigned from, unsigned to,
+                        CtStretch stretches[CT_STRETCH_LIMIT])
+{
+    while (code && block < code->header.first_counter)
+        code = code->parent;
+    if (!code || block >= ct_code_counter_count(code))
+        return 0;
+    Known *known = &g_array_index(code->locations, Known, block - code->header.first_counter);
+    bool is_whole = from == 0 && to == UINT_MAX;
+    if (is_whole && known->extent) {
+        stretches[0] = (CtStretch){known->location, known->extent};
+        return 1;
+    }
+    const CtFragmentRecord *fragment = fragment_of(code, block);
+    if (!fragment)
+        return 0;
+    const CtFragmentBlock *shape = &ct_fragment_blocks(fragment)[block - fragment->translation.first_counter];
+    size_t count =
+        split(code, fragment, shape->offset + from, shape->offset + MIN(to, shape->size), stretches);
+    if (is_whole && count == 1)
+        *known = (Known){stretches[0].location, shape->instructions};
+    if (count == 1 && shape->instructions == 0) {
+        CtShape repeated;
+        ct_shape_decode(ct_fragment_code(fragment) + shape->offset, shape->size, &repeated);
+        ct_shape_repeat_bytes(&repeated, &stretches[0].loaded, &stretches[0].stored);
+        stretches[0].extent = 0;
+    }
+    return count;
+}
+
+static bool is_runtime(const CtCode *code, uint64_t address)
+{
+    const CtSpaceHeader *header = &code->header;
+    return (address >= header->runtime_start && address < header->runtime_end) ||
+           (address >= header->cache_code_end && address < header->cache_end);
+}
+
+bool ct_code_is_overhead(const CtCode *code, uint64_t address)
+{
+    return address >= code->header.runtime_start && address < code->header.program_calls;
+}
+
+/* The block that was running at `host` in the cache, and the offset in that. False if there is none. */
+static bool find_instruction(const CtCode *code, uint32_t host, uint32_t *block, size_t *offset)
+{
+    while (code && host < code->header.first_host)
+        code = code->parent;
+    const CtTranslationRecord *translation =
+        code ? find_translation(code, offsetof(CtTranslationRecord, host), host) : NULL;
+    if (!translation)
+        return false;
+    CtPiece piece = ct_translation_piece_at(translation, host);
+    if (piece.length == 0 || piece.position >= ct_translation_position_count(translation))
+        return false;
+    *block = ct_translation_position(translation, piece.position).block;
+    *offset = piece.offset;
+    return true;
+}
+
+CtId ct_code_sample_location(CtCode *code, uint64_t address)
+{
+    CtExecuted *executed = code->services->executed;
+    if (is_runtime(code, address))
+        return ct_executed_translator(executed);
+    if (address < code->header.cache_start || address >= code->header.cache_code_end)
+        return 0;
+    uint32_t block;
+    size_t offset;
+    bool is_found = find_instruction(code, address - code->header.cache_start, &block, &offset);
+    const CtFragmentRecord *fragment = is_found ? fragment_of(code, block) : NULL;
+    if (!fragment)
+        return ct_executed_translator(executed);
+    while (block < code->header.first_counter)
+        code = code->parent;
+
+    /* Past the fragment's last instruction, that instruction stands in for the next. */
+    CtExecutedCode bytes = code_of(code, fragment);
+    size_t at = ct_fragment_blocks(fragment)[block - fragment->translation.first_counter].offset;
+    size_t wanted = MIN(at + offset, bytes.size - 1);
+    size_t length = shape_at(&bytes, at).length;
+    for (; at + length <= wanted; length = shape_at(&bytes, at).length)
+        at += length;
+    size_t end;
+    return ct_executed_locate(executed, &bytes, at, length, &end);
+}
