@@ -11,7 +11,7 @@ typedef struct {
     const char *name;       /* without the dashes */
     char letter;            /* or 0 */
     const char *value_name; /* NULL if it takes no value */
-    const char *help;       /* NULL hides it: for a habit from another tool */
+    const char *help;       /* NULL hides it: for another tool's spelling */
 } CtOption;
 
 typedef struct CtArguments CtArguments;

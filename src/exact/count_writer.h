@@ -1,4 +1,4 @@
-/* What the ledgers of all a run's threads share: its events in the result, and its clusters. */
+/* What all of a run's threads share: its events in the result, and its clusters. */
 #pragma once
 
 #include "exact/translated_code.h"
@@ -20,16 +20,17 @@ typedef struct {
     uint64_t interval_count;
     uint64_t interval_sum;
     uint64_t total; /* instructions written so far */
-} CtBooks;
+} CtCountWriter;
 
-void ct_books_init(CtBooks *books, CtWriter *writer, CtId run, uint64_t resolution);
-void ct_books_clear(CtBooks *books);
+void ct_count_writer_init(CtCountWriter *count_writer, CtWriter *writer, CtId run, uint64_t resolution);
+void ct_count_writer_clear(CtCountWriter *count_writer);
 
 /* Intervals are stretched where closing them is dear, and finding phases needs to know how long they were. */
-void ct_books_count_interval(CtBooks *books, int64_t instructions);
-void ct_books_flush(CtBooks *books);
+void ct_count_writer_count_interval(CtCountWriter *count_writer, int64_t instructions);
+void ct_count_writer_flush(CtCountWriter *count_writer);
 
 /* Writes that the bytes `from` to `to` of a block ran so many times, with the thread, cluster, time and span
  * of `common`. */
-void ct_books_write_block(CtBooks *books, CtCode *code, const CtMeasurement *common, uint32_t block,
-                          unsigned from, unsigned to, int64_t times);
+void ct_count_writer_write_block(CtCountWriter *count_writer, CtTranslatedCode *code,
+                                 const CtMeasurement *common, uint32_t block, unsigned from, unsigned to,
+                                 int64_t times);

@@ -27,8 +27,8 @@ struct CtExact {
 struct CtCounting {
     const CtSessionParts *parts;
     CtSharedMemory *memory;
-    CtRoster *roster;
-    CtPlan *plan;
+    CtExactThreads *threads;
+    CtSamplePlan *plan;
     CtSampler *sampler; /* or NULL */
     CtSource timer;
     bool thins;
@@ -95,7 +95,7 @@ static bool claim_sample(const CtRawSample *sample, CtMeasurement *measurement, 
                            "After the first 8 s, ever fewer timer samples were kept, each standing for those "
                            "left out. 'record --exact -F 1000' keeps them all.");
     measurement->value *= (int64_t)stride;
-    ct_roster_claim(counting->roster, sample, measurement);
+    ct_exact_threads_claim(counting->threads, sample, measurement);
     if (sample->in_kernel && !measurement->location)
         measurement->location = ct_executed_kernel(ct_ingest_executed(counting->parts->ingest));
     return true;
@@ -109,7 +109,7 @@ CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t f
     CtCounting *counting = g_new(CtCounting, 1);
     *counting = (CtCounting){.parts = parts,
                              .memory = exact->memory,
-                             .roster = ct_roster_new(exact->memory, parts),
+                             .threads = ct_exact_threads_new(exact->memory, parts),
                              .thins = frequency == 0,
                              .chance = g_rand_new_with_seed(1)};
     g_mutex_init(&counting->mutex);
@@ -119,7 +119,8 @@ CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t f
     static const char *const events[] = {"cpu-clock", NULL};
     g_autoptr(GPtrArray) specs = ct_event_specs_parse(events, &refusal);
     counting->plan =
-        specs ? ct_plan_new(specs, &(CtSampling){.frequency = frequency}, parts->notes, &refusal) : NULL;
+        specs ? ct_sample_plan_new(specs, &(CtSampling){.frequency = frequency}, parts->notes, &refusal)
+              : NULL;
     counting->sampler = counting->plan ? ct_sampler_new(session, counting->plan, &refusal) : NULL;
     if (counting->sampler) {
         counting->timer = ct_sampler_source(counting->sampler);
@@ -134,8 +135,8 @@ void ct_counting_free(CtCounting *counting)
 {
     ct_ingest_divert(counting->parts->ingest, NULL, NULL);
     g_clear_pointer(&counting->sampler, ct_sampler_free);
-    g_clear_pointer(&counting->plan, ct_plan_free);
-    ct_roster_free(counting->roster);
+    g_clear_pointer(&counting->plan, ct_sample_plan_free);
+    ct_exact_threads_free(counting->threads);
     g_rand_free(counting->chance);
     g_cond_clear(&counting->changed);
     g_mutex_clear(&counting->mutex);
@@ -190,13 +191,13 @@ static bool feed(void *self, uint64_t deadline)
     for (uint64_t now; has_more && (now = ct_perf_now()) < deadline;) {
         has_more = wait_until(counting, MIN(deadline, now + UPDATE_INTERVAL));
         if (is_started(counting))
-            ct_roster_start(counting->roster);
+            ct_exact_threads_start(counting->threads);
         /* A sample brings the update that it needs. More would pile up ended threads that await their
          * samples. */
         if (!counting->last_sample)
-            ct_roster_update(counting->roster);
-        ct_roster_forget(counting->roster,
-                         counting->sampler ? counting->last_sample ?: now - SAMPLE_LATENESS : now);
+            ct_exact_threads_update(counting->threads);
+        ct_exact_threads_forget(counting->threads,
+                                counting->sampler ? counting->last_sample ?: now - SAMPLE_LATENESS : now);
     }
     return has_more;
 }
@@ -204,7 +205,7 @@ static bool feed(void *self, uint64_t deadline)
 static void account(void *self, bool last)
 {
     CtCounting *counting = self;
-    ct_roster_sweep(counting->roster, last);
+    ct_exact_threads_sweep(counting->threads, last);
     if (counting->sampler)
         counting->timer.account(counting->timer.self, last);
 }
@@ -228,5 +229,5 @@ CtSource ct_counting_source(CtCounting *counting)
 
 uint64_t ct_counting_instructions(const CtCounting *counting)
 {
-    return ct_roster_instructions(counting->roster);
+    return ct_exact_threads_instructions(counting->threads);
 }

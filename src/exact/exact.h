@@ -1,13 +1,13 @@
 /* Counts every instruction that a command runs. The pieces, in the order that they act:
  *
- *     executor      starts the command under the runtime
- *     runtime/      lives in the target: loads the program, translates it and counts its blocks
- *     shared_memory where the runtime writes and the recorder reads (protocol.h)
- *     roster        the target's threads, and `spaces` their address spaces
- *     code          what an address space has translated, and where that is in the program
- *     counters      a thread's intervals, as the runtime logs them
- *     ledger        its counts by cluster of intervals, with `history` for when each cluster ran
- *     books         writes those to the result
+ *     executor         starts the command under the runtime
+ *     runtime/         lives in the target: loads the program, translates it and counts its blocks
+ *     shared_memory    where the runtime writes and the recorder reads (protocol.h)
+ *     threads          the target's threads, and `spaces` their address spaces
+ *     translated_code  what an address space has translated, and where that is in the program
+ *     counters         a thread's intervals, as the runtime logs them
+ *     thread_counts    its counts by cluster of intervals, with `history` for when each cluster ran
+ *     count_writer     writes those to the result
  *
  *     exact = ct_exact_new(...);
  *     session = ct_session_new(with ct_exact_executor(exact));

@@ -20,10 +20,10 @@ typedef struct {
     CtId cluster;
     uint64_t time; /* spent in it or, for what is recent, when it ended */
     int64_t instructions;
-} Stay;
+} Visit;
 
 struct CtHistory {
-    const CtBooks *books;
+    const CtCountWriter *count_writer;
     CtId thread;
     uint64_t step_start;
     uint64_t end;
@@ -34,16 +34,16 @@ struct CtHistory {
     GHashTable *transitions; /* from * CLUSTER_SLOTS + to, to how often */
 };
 
-CtHistory *ct_history_new(const CtBooks *books, CtId thread, uint64_t start)
+CtHistory *ct_history_new(const CtCountWriter *count_writer, CtId thread, uint64_t start)
 {
     CtHistory *history = g_new(CtHistory, 1);
     *history = (CtHistory){
-        .books = books,
+        .count_writer = count_writer,
         .thread = thread,
         .step_start = start,
         .end = start,
-        .step = g_array_new(false, false, sizeof(Stay)),
-        .recent = g_array_new(false, false, sizeof(Stay)),
+        .step = g_array_new(false, false, sizeof(Visit)),
+        .recent = g_array_new(false, false, sizeof(Visit)),
         .transitions = g_hash_table_new(NULL, NULL),
     };
     return history;
@@ -60,20 +60,23 @@ void ct_history_free(CtHistory *history)
 static void write_step(CtHistory *history)
 {
     for (guint i = 0; i < history->step->len; i++) {
-        const Stay *stay = &g_array_index(history->step, Stay, i);
+        const Visit *stay = &g_array_index(history->step, Visit, i);
         history->step_start += stay->time;
-        CtMeasurement measurement = {
-            history->books->intervals, history->step_start, stay->time,
-            stay->instructions,        history->thread,     .cluster = stay->cluster};
-        ct_writer_add_measurement(history->books->writer, &measurement);
+        CtMeasurement measurement = {history->count_writer->intervals,
+                                     history->step_start,
+                                     stay->time,
+                                     stay->instructions,
+                                     history->thread,
+                                     .cluster = stay->cluster};
+        ct_writer_add_measurement(history->count_writer->writer, &measurement);
     }
     g_array_set_size(history->step, 0);
 }
 
-static void add_to_step(CtHistory *history, Stay stay)
+static void add_to_step(CtHistory *history, Visit stay)
 {
     for (guint i = 0; i < history->step->len; i++) {
-        Stay *same = &g_array_index(history->step, Stay, i);
+        Visit *same = &g_array_index(history->step, Visit, i);
         if (same->cluster == stay.cluster) {
             same->time += stay.time;
             same->instructions += stay.instructions;
@@ -87,10 +90,10 @@ static void remember(CtHistory *history, CtId cluster, uint64_t end)
 {
     GArray *recent = history->recent;
     if (recent->len > history->first_recent &&
-        g_array_index(recent, Stay, recent->len - 1).cluster == cluster)
-        g_array_index(recent, Stay, recent->len - 1).time = end;
+        g_array_index(recent, Visit, recent->len - 1).cluster == cluster)
+        g_array_index(recent, Visit, recent->len - 1).time = end;
     else
-        g_array_append_vals(recent, &(Stay){cluster, end}, 1);
+        g_array_append_vals(recent, &(Visit){cluster, end}, 1);
 }
 
 void ct_history_add(CtHistory *history, CtId cluster, uint64_t end, int64_t instructions)
@@ -101,7 +104,7 @@ void ct_history_add(CtHistory *history, CtId cluster, uint64_t end, int64_t inst
         write_step(history);
         history->step_start = history->end = end - work;
     }
-    add_to_step(history, (Stay){cluster, end - history->end, instructions});
+    add_to_step(history, (Visit){cluster, end - history->end, instructions});
     history->end = end;
     if (end - history->step_start >= end / STEPS_SO_FAR)
         write_step(history);
@@ -121,14 +124,14 @@ void ct_history_flush(CtHistory *history)
     g_hash_table_iter_init(&transitions, history->transitions);
     for (void *key, *times; g_hash_table_iter_next(&transitions, &key, &times);) {
         CtMeasurement measurement = {
-            .event = history->books->transitions,
+            .event = history->count_writer->transitions,
             .time = history->end,
             .value = (int64_t)GPOINTER_TO_SIZE(times),
             .thread = history->thread,
             .cluster = GPOINTER_TO_UINT(key) % CLUSTER_SLOTS,
             .previous_cluster = GPOINTER_TO_UINT(key) / CLUSTER_SLOTS,
         };
-        ct_writer_add_measurement(history->books->writer, &measurement);
+        ct_writer_add_measurement(history->count_writer->writer, &measurement);
     }
     g_hash_table_remove_all(history->transitions);
     ct_history_cluster_at(history, history->end - MIN(history->end, MEMORY));
@@ -139,7 +142,7 @@ void ct_history_flush(CtHistory *history)
 CtId ct_history_cluster_at(CtHistory *history, uint64_t time)
 {
     for (; history->first_recent < history->recent->len; history->first_recent++) {
-        const Stay *stay = &g_array_index(history->recent, Stay, history->first_recent);
+        const Visit *stay = &g_array_index(history->recent, Visit, history->first_recent);
         if (stay->time >= time)
             return stay->cluster;
     }

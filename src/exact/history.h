@@ -5,8 +5,8 @@
 
 typedef struct CtHistory CtHistory;
 
-/* `books` must outlive it. */
-CtHistory *ct_history_new(const CtBooks *books, CtId thread, uint64_t start);
+/* `count_writer` must outlive it. */
+CtHistory *ct_history_new(const CtCountWriter *count_writer, CtId thread, uint64_t start);
 void ct_history_free(CtHistory *history);
 
 /* An interval followed the last one, and ended at `end`. */

@@ -3,27 +3,27 @@
 static void free_space(void *data)
 {
     CtCountedSpace *space = data;
-    ct_code_unref(space->code);
+    ct_translated_code_unref(space->code);
     g_ptr_array_unref(space->left);
     g_free(space);
 }
 
-void ct_spaces_init(CtSpaces *spaces, const CtCodeServices *services)
+void ct_spaces_init(CtTargetSpaces *spaces, const CtTranslatedCodeServices *services)
 {
-    *spaces = (CtSpaces){services, g_hash_table_new_full(NULL, NULL, NULL, free_space)};
+    *spaces = (CtTargetSpaces){services, g_hash_table_new_full(NULL, NULL, NULL, free_space)};
 }
 
-void ct_spaces_clear(CtSpaces *spaces)
+void ct_spaces_clear(CtTargetSpaces *spaces)
 {
     g_hash_table_unref(spaces->by_slot);
 }
 
-static CtCountedSpace *find(const CtSpaces *spaces, uint32_t slot)
+static CtCountedSpace *find(const CtTargetSpaces *spaces, uint32_t slot)
 {
     return g_hash_table_lookup(spaces->by_slot, GUINT_TO_POINTER(slot));
 }
 
-void ct_spaces_add(CtSpaces *spaces, CtExtent journal)
+void ct_spaces_add(CtTargetSpaces *spaces, CtExtent journal)
 {
     CtSpaceHeader header = *(const CtSpaceHeader *)ct_shared_memory_at(spaces->services->memory, journal);
     if (find(spaces, header.slot.number))
@@ -32,13 +32,13 @@ void ct_spaces_add(CtSpaces *spaces, CtExtent journal)
     CtCountedSpace *space = g_new(CtCountedSpace, 1);
     *space = (CtCountedSpace){
         .slot = header.slot.number,
-        .code = ct_code_new(spaces->services, journal, &header, parent ? parent->code : NULL),
+        .code = ct_translated_code_new(spaces->services, journal, &header, parent ? parent->code : NULL),
         .left = g_ptr_array_new(),
         .awaits_exec = !header.parent};
     g_hash_table_insert(spaces->by_slot, GUINT_TO_POINTER(space->slot), space);
 }
 
-CtCountedSpace *ct_spaces_enter(CtSpaces *spaces, uint32_t slot)
+CtCountedSpace *ct_spaces_enter(CtTargetSpaces *spaces, uint32_t slot)
 {
     CtCountedSpace *space = find(spaces, slot);
     if (space)
@@ -47,7 +47,7 @@ CtCountedSpace *ct_spaces_enter(CtSpaces *spaces, uint32_t slot)
 }
 
 /* Until the runtime has released a slot, any thread of its address space may add to it. */
-void ct_spaces_leave(CtSpaces *spaces, CtCountedSpace *space, CtThreadHeader *thread)
+void ct_spaces_leave(CtTargetSpaces *spaces, CtCountedSpace *space, CtThreadHeader *thread)
 {
     space->threads--;
     g_ptr_array_add(space->left, thread);
@@ -60,7 +60,7 @@ void ct_spaces_leave(CtSpaces *spaces, CtCountedSpace *space, CtThreadHeader *th
         g_ptr_array_remove_index_fast(space->left, i);
     }
     if (space->threads == 0) {
-        ct_code_end(space->code);
+        ct_translated_code_end(space->code);
         g_hash_table_remove(spaces->by_slot, GUINT_TO_POINTER(space->slot));
     }
 }

@@ -5,24 +5,25 @@
 #include "exact/counters.h"
 #include "exact/history.h"
 
-typedef struct CtLedger CtLedger;
+typedef struct CtThreadCounts CtThreadCounts;
 
-/* `books` and `code` must outlive it. */
-CtLedger *ct_ledger_new(CtBooks *books, CtCode *code, CtId thread, uint64_t start);
-void ct_ledger_free(CtLedger *ledger);
+/* `count_writer` and `code` must outlive it. */
+CtThreadCounts *ct_thread_counts_new(CtCountWriter *count_writer, CtTranslatedCode *code, CtId thread,
+                                     uint64_t start);
+void ct_thread_counts_free(CtThreadCounts *thread_counts);
 
 /* `counts` are CtBlockCounts of blocks that `code` knows. */
-void ct_ledger_add_interval(CtLedger *ledger, const GArray *counts, uint64_t end);
+void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *counts, uint64_t end);
 
 /* These counts are from before measuring started, and are taken off the next interval's. */
-void ct_ledger_leave_out(CtLedger *ledger, const GArray *counts);
+void ct_thread_counts_leave_out(CtThreadCounts *thread_counts, const GArray *counts);
 
 /* Enters the counts of an open interval, so that the result has them should the recorder die. They are taken
  * back when the interval closes. */
-void ct_ledger_add_provisional(CtLedger *ledger, const GArray *counts);
+void ct_thread_counts_add_provisional(CtThreadCounts *thread_counts, const GArray *counts);
 
 /* Writes what has been added, and the corrections for the thread in `slot`. */
-void ct_ledger_flush(CtLedger *ledger, uint32_t slot, uint64_t now);
+void ct_thread_counts_flush(CtThreadCounts *thread_counts, uint32_t slot, uint64_t now);
 
 /* As ct_history_cluster_at. */
-CtId ct_ledger_cluster_at(CtLedger *ledger, uint64_t time);
+CtId ct_thread_counts_cluster_at(CtThreadCounts *thread_counts, uint64_t time);

@@ -25,11 +25,11 @@ typedef struct Thread {
     CtThreadHeader header;  /* a copy of that */
     uint32_t slot;
     CtCountedSpace *space;
-    CtCode *code;
-    CtCounters *counters;   /* NULL once it has been retired */
-    CtLedger *ledger;       /* NULL until it has something to count */
-    Process *process;       /* counted by reference; NULL until it has started */
-    struct Thread *earlier; /* with the same id, before an exec */
+    CtTranslatedCode *code;
+    CtCounters *counters;          /* NULL once it has been retired */
+    CtThreadCounts *thread_counts; /* NULL until it has something to count */
+    Process *process;              /* counted by reference; NULL until it has started */
+    struct Thread *earlier;        /* with the same id, before an exec */
     struct Thread *later;
     CtId id;
     uint32_t pid_generation, tid_generation;
@@ -39,17 +39,17 @@ typedef struct Thread {
     bool is_dead;
 } Thread;
 
-struct CtRoster {
+struct CtExactThreads {
     const CtSessionParts *parts;
-    CtCodeServices services;
-    CtBooks books;
+    CtTranslatedCodeServices services;
+    CtCountWriter count_writer;
     GArray *counters; /* CtBlockCount, of whichever interval is being read */
     GArray *counts;   /* the same, derived */
     uint64_t counting_since;
     bool is_counting;
     uint64_t pid_namespace;
-    CtSpaces spaces;
-    GPtrArray *threads; /* not yet retired, by slot */
+    CtTargetSpaces spaces;
+    GPtrArray *active; /* not yet retired, by slot */
     GQueue retired;
     GHashTable *latest; /* threads by id, in this pid namespace */
     CtGenerations *generations;
@@ -61,56 +61,57 @@ static void free_thread(void *data)
 {
     Thread *thread = data;
     g_clear_pointer(&thread->counters, ct_counters_free);
-    g_clear_pointer(&thread->ledger, ct_ledger_free);
+    g_clear_pointer(&thread->thread_counts, ct_thread_counts_free);
     g_clear_pointer(&thread->process, g_rc_box_release);
-    ct_code_unref(thread->code);
+    ct_translated_code_unref(thread->code);
     g_free(thread);
 }
 
-CtRoster *ct_roster_new(CtSharedMemory *memory, const CtSessionParts *parts)
+CtExactThreads *ct_exact_threads_new(CtSharedMemory *memory, const CtSessionParts *parts)
 {
     struct stat status = {0};
     stat("/proc/self/ns/pid", &status);
-    CtRoster *roster = g_new(CtRoster, 1);
-    *roster = (CtRoster){
+    CtExactThreads *threads = g_new(CtExactThreads, 1);
+    *threads = (CtExactThreads){
         .parts = parts,
         .services = {memory, ct_ingest_executed(parts->ingest), parts},
         .counters = g_array_new(false, false, sizeof(CtBlockCount)),
         .counts = g_array_new(false, false, sizeof(CtBlockCount)),
         .is_counting = parts->target->delay == 0,
         .pid_namespace = status.st_ino,
-        .threads = g_ptr_array_new(),
+        .active = g_ptr_array_new(),
         .latest = g_hash_table_new(NULL, NULL),
         .generations = ct_generations_new(),
     };
-    ct_spaces_init(&roster->spaces, &roster->services);
-    ct_books_init(&roster->books, parts->writer, parts->run, ct_shared_memory_control(memory)->resolution);
-    return roster;
+    ct_spaces_init(&threads->spaces, &threads->services);
+    ct_count_writer_init(&threads->count_writer, parts->writer, parts->run,
+                         ct_shared_memory_control(memory)->resolution);
+    return threads;
 }
 
-void ct_roster_free(CtRoster *roster)
+void ct_exact_threads_free(CtExactThreads *threads)
 {
-    g_ptr_array_set_free_func(roster->threads, free_thread);
-    g_ptr_array_unref(roster->threads);
-    g_queue_clear_full(&roster->retired, free_thread);
-    g_hash_table_unref(roster->latest);
-    ct_generations_free(roster->generations);
-    ct_spaces_clear(&roster->spaces);
-    g_array_unref(roster->counters);
-    g_array_unref(roster->counts);
-    ct_books_clear(&roster->books);
-    g_free(roster);
+    g_ptr_array_set_free_func(threads->active, free_thread);
+    g_ptr_array_unref(threads->active);
+    g_queue_clear_full(&threads->retired, free_thread);
+    g_hash_table_unref(threads->latest);
+    ct_generations_free(threads->generations);
+    ct_spaces_clear(&threads->spaces);
+    g_array_unref(threads->counters);
+    g_array_unref(threads->counts);
+    ct_count_writer_clear(&threads->count_writer);
+    g_free(threads);
 }
 
-static bool has_our_ids(const CtRoster *roster, const Thread *thread)
+static bool has_our_ids(const CtExactThreads *threads, const Thread *thread)
 {
-    return thread->header.tid && thread->header.pid_namespace == roster->pid_namespace;
+    return thread->header.tid && thread->header.pid_namespace == threads->pid_namespace;
 }
 
-static Process *process_of(const CtRoster *roster, const Thread *thread)
+static Process *process_of(const CtExactThreads *threads, const Thread *thread)
 {
-    for (guint i = 0; thread->header.tid != thread->header.pid && i < roster->threads->len; i++) {
-        const Thread *other = roster->threads->pdata[i];
+    for (guint i = 0; thread->header.tid != thread->header.pid && i < threads->active->len; i++) {
+        const Thread *other = threads->active->pdata[i];
         if (other->process && other->space == thread->space && other->header.pid == thread->header.pid)
             return g_rc_box_acquire(other->process);
     }
@@ -120,57 +121,57 @@ static Process *process_of(const CtRoster *roster, const Thread *thread)
 }
 
 /* An exec keeps its ids. Every other thread has been given a new one. */
-static void find_generations(CtRoster *roster, Thread *thread)
+static void find_generations(CtExactThreads *threads, Thread *thread)
 {
     const CtThreadHeader *header = &thread->header;
     if (!thread->space->awaits_exec)
-        ct_generations_advance(roster->generations, header->pid_namespace, header->tid);
+        ct_generations_advance(threads->generations, header->pid_namespace, header->tid);
     thread->space->awaits_exec = false;
-    thread->pid_generation = ct_generations_current(roster->generations, header->pid_namespace, header->pid);
-    thread->tid_generation = ct_generations_current(roster->generations, header->pid_namespace, header->tid);
+    thread->pid_generation = ct_generations_current(threads->generations, header->pid_namespace, header->pid);
+    thread->tid_generation = ct_generations_current(threads->generations, header->pid_namespace, header->tid);
 }
 
-static void find_replaced(CtRoster *roster, const Thread *first)
+static void find_replaced(CtExactThreads *threads, const Thread *first)
 {
-    for (guint i = 0; first->header.pid_namespace && roster->threads->pdata[i] != first; i++) {
-        Thread *thread = roster->threads->pdata[i];
+    for (guint i = 0; first->header.pid_namespace && threads->active->pdata[i] != first; i++) {
+        Thread *thread = threads->active->pdata[i];
         thread->is_replaced |= thread->header.pid == first->header.pid &&
                                thread->header.pid_namespace == first->header.pid_namespace;
     }
 }
 
-static void introduce(CtRoster *roster, Thread *thread)
+static void introduce(CtExactThreads *threads, Thread *thread)
 {
     if (thread->space->awaits_exec)
-        find_replaced(roster, thread);
-    find_generations(roster, thread);
-    thread->process = process_of(roster, thread);
-    if (!has_our_ids(roster, thread))
+        find_replaced(threads, thread);
+    find_generations(threads, thread);
+    thread->process = process_of(threads, thread);
+    if (!has_our_ids(threads, thread))
         return;
     void *key = GINT_TO_POINTER(thread->header.tid);
-    thread->earlier = g_hash_table_lookup(roster->latest, key);
+    thread->earlier = g_hash_table_lookup(threads->latest, key);
     if (thread->earlier)
         thread->earlier->later = thread;
-    g_hash_table_insert(roster->latest, key, thread);
+    g_hash_table_insert(threads->latest, key, thread);
 }
 
-static CtThread describe(const CtRoster *roster, const Thread *thread)
+static CtThread describe(const CtExactThreads *threads, const Thread *thread)
 {
     const CtThreadHeader *header = &thread->header;
-    return (CtThread){roster->parts->run,    header->pid,  header->tid,
+    return (CtThread){threads->parts->run,   header->pid,  header->tid,
                       thread->process->name, header->name, thread->pid_generation,
                       thread->tid_generation};
 }
 
-static CtId id_of(const CtRoster *roster, Thread *thread)
+static CtId id_of(const CtExactThreads *threads, Thread *thread)
 {
-    CtThread description = describe(roster, thread);
+    CtThread description = describe(threads, thread);
     if (!thread->id)
-        thread->id = ct_writer_add_thread(roster->parts->writer, &description);
+        thread->id = ct_writer_add_thread(threads->parts->writer, &description);
     return thread->id;
 }
 
-static void read_header(CtRoster *roster, Thread *thread)
+static void read_header(CtExactThreads *threads, Thread *thread)
 {
     CtThreadHeader *header = &thread->header;
     CtThreadHeader before = *header;
@@ -184,120 +185,123 @@ static void read_header(CtRoster *roster, Thread *thread)
     header->tid = tid;
     header->name[sizeof header->name - 1] = header->path[sizeof header->path - 1] = '\0';
     if (header->tid && !thread->process)
-        introduce(roster, thread);
+        introduce(threads, thread);
     if (thread->process && (header->state == CT_THREAD_ENDING || header->state == CT_THREAD_LEAVING))
         thread->process->is_ending = true;
     if (thread->id && strcmp(before.name, header->name) != 0) {
-        CtThread description = describe(roster, thread);
-        ct_writer_update_thread(roster->parts->writer, thread->id, &description);
+        CtThread description = describe(threads, thread);
+        ct_writer_update_thread(threads->parts->writer, thread->id, &description);
     }
 }
 
 /* A later thread with the same id shows a death too. In another pid namespace, ids cannot be asked about. */
-static void find_deaths(CtRoster *roster)
+static void find_deaths(CtExactThreads *threads)
 {
-    for (guint i = 0; i < roster->threads->len; i++) {
-        Thread *thread = roster->threads->pdata[i];
+    for (guint i = 0; i < threads->active->len; i++) {
+        Thread *thread = threads->active->pdata[i];
         thread->is_dead = thread->later || thread->is_replaced ||
-                          (has_our_ids(roster, thread) &&
+                          (has_our_ids(threads, thread) &&
                            tgkill(thread->header.pid, thread->header.tid, 0) != 0 && errno == ESRCH);
     }
-    for (guint i = 0; i < roster->threads->len; i++) {
-        Thread *thread = roster->threads->pdata[i];
-        read_header(roster, thread);
+    for (guint i = 0; i < threads->active->len; i++) {
+        Thread *thread = threads->active->pdata[i];
+        read_header(threads, thread);
         /* A process that is exiting may still be sampled for long, while the kernel frees its memory. */
-        if (thread->header.state == CT_THREAD_ENDED || !has_our_ids(roster, thread))
+        if (thread->header.state == CT_THREAD_ENDED || !has_our_ids(threads, thread))
             thread->is_dead |= thread->header.is_released;
     }
 }
 
-static void add_thread(CtRoster *roster, CtThreadHeader *shared)
+static void add_thread(CtExactThreads *threads, CtThreadHeader *shared)
 {
-    CtCountedSpace *space = ct_spaces_enter(&roster->spaces, shared->space);
+    CtCountedSpace *space = ct_spaces_enter(&threads->spaces, shared->space);
     if (!space)
         return;
     Thread *thread = g_new(Thread, 1);
     *thread = (Thread){.shared = shared,
                        .slot = shared->slot.number,
                        .space = space,
-                       .code = ct_code_ref(space->code),
-                       .counters = ct_counters_new(roster->services.memory, shared)};
-    g_ptr_array_add(roster->threads, thread);
-    read_header(roster, thread);
+                       .code = ct_translated_code_ref(space->code),
+                       .counters = ct_counters_new(threads->services.memory, shared)};
+    g_ptr_array_add(threads->active, thread);
+    read_header(threads, thread);
 }
 
-static void find_slots(CtRoster *roster)
+static void find_slots(CtExactThreads *threads)
 {
-    g_autoptr(GArray) slots = ct_shared_memory_take_slots(roster->services.memory);
+    g_autoptr(GArray) slots = ct_shared_memory_take_slots(threads->services.memory);
     for (guint i = 0; i < slots->len; i++) {
         CtExtent extent = g_array_index(slots, CtExtent, i);
-        CtSlotHeader *slot = ct_shared_memory_at(roster->services.memory, extent);
+        CtSlotHeader *slot = ct_shared_memory_at(threads->services.memory, extent);
         if (slot->kind == CT_SLOT_SPACE)
-            ct_spaces_add(&roster->spaces, extent);
+            ct_spaces_add(&threads->spaces, extent);
         else if (slot->kind == CT_SLOT_THREAD)
-            add_thread(roster, (CtThreadHeader *)slot);
+            add_thread(threads, (CtThreadHeader *)slot);
     }
 }
 
-static uint64_t run_time(const CtRoster *roster, uint64_t time)
+static uint64_t run_time(const CtExactThreads *threads, uint64_t time)
 {
-    return MAX(time, roster->parts->origin) - roster->parts->origin;
+    return MAX(time, threads->parts->origin) - threads->parts->origin;
 }
 
 static bool has_run(const Thread *thread)
 {
-    return thread->process && ct_code_counter_count(thread->code) > 0;
+    return thread->process && ct_translated_code_counter_count(thread->code) > 0;
 }
 
-static CtLedger *ledger_of(CtRoster *roster, Thread *thread)
+static CtThreadCounts *thread_counts_of(CtExactThreads *threads, Thread *thread)
 {
-    uint64_t start = run_time(roster, MAX(thread->header.started, roster->counting_since));
-    if (!thread->ledger)
-        thread->ledger = ct_ledger_new(&roster->books, thread->code, id_of(roster, thread), start);
-    return thread->ledger;
+    uint64_t start = run_time(threads, MAX(thread->header.started, threads->counting_since));
+    if (!thread->thread_counts)
+        thread->thread_counts =
+            ct_thread_counts_new(&threads->count_writer, thread->code, id_of(threads, thread), start);
+    return thread->thread_counts;
 }
 
 /* Those that were fetched before its journal was read, so that their blocks are known. */
-static void take_intervals(CtRoster *roster, Thread *thread)
+static void take_intervals(CtExactThreads *threads, Thread *thread)
 {
-    for (uint64_t end; has_run(thread) && ct_counters_next(thread->counters, roster->counters, &end);) {
-        ct_code_derive_counts(thread->code, roster->counters, roster->counts);
+    for (uint64_t end; has_run(thread) && ct_counters_next(thread->counters, threads->counters, &end);) {
+        ct_translated_code_derive_counts(thread->code, threads->counters, threads->counts);
         thread->was_busy = true;
-        if (roster->is_counting)
-            ct_ledger_add_interval(ledger_of(roster, thread), roster->counts, run_time(roster, end));
+        if (threads->is_counting)
+            ct_thread_counts_add_interval(thread_counts_of(threads, thread), threads->counts,
+                                          run_time(threads, end));
     }
     if (thread->header.log.was_full)
         ct_notes_add(
-            roster->parts->notes,
+            threads->parts->notes,
             "The recorder fell behind, so some intervals are longer than --resolution and their phases "
             "are blurred. The counts are still exact.");
 }
 
-static bool peek(CtRoster *roster, const Thread *thread)
+static bool peek(CtExactThreads *threads, const Thread *thread)
 {
-    if (!ct_counters_peek(thread->counters, ct_code_counter_count(thread->code), roster->counters))
+    if (!ct_counters_peek(thread->counters, ct_translated_code_counter_count(thread->code),
+                          threads->counters))
         return false;
-    ct_code_derive_counts(thread->code, roster->counters, roster->counts);
-    ct_merge_counts(roster->counts);
+    ct_translated_code_derive_counts(thread->code, threads->counters, threads->counts);
+    ct_merge_counts(threads->counts);
     return true;
 }
 
 /* A busy thread's open interval is a moment's work, but a sleeping one's may be all that it ever did. */
-static void sweep(CtRoster *roster, Thread *thread, bool last)
+static void sweep(CtExactThreads *threads, Thread *thread, bool last)
 {
-    if (!has_run(thread) || !roster->is_counting)
+    if (!has_run(thread) || !threads->is_counting)
         return;
     uint64_t now = ct_perf_now();
     /* The launched process is waited for late, so it may have ended without being found dead. */
     bool has_ended = (thread->is_dead || thread->header.state == CT_THREAD_ENDING) && thread->header.ended;
-    uint64_t end = run_time(roster, has_ended ? MIN(thread->header.ended, now) : now);
-    CtLedger *ledger = ledger_of(roster, thread);
-    if (last && peek(roster, thread))
-        ct_ledger_add_interval(ledger, roster->counts, end);
-    else if (!thread->was_busy && peek(roster, thread))
-        ct_ledger_add_provisional(ledger, roster->counts);
+    uint64_t end = run_time(threads, has_ended ? MIN(thread->header.ended, now) : now);
+    CtThreadCounts *thread_counts = thread_counts_of(threads, thread);
+    if (last && peek(threads, thread))
+        ct_thread_counts_add_interval(thread_counts, threads->counts, end);
+    else if (!thread->was_busy && peek(threads, thread))
+        ct_thread_counts_add_provisional(thread_counts, threads->counts);
     thread->was_busy = false;
-    ct_ledger_flush(ledger, thread->slot, end);
+    ct_thread_counts_flush(thread_counts, thread->slot, end);
 }
 
 static bool namespace_has_process(uint64_t inode)
@@ -313,24 +317,24 @@ static bool namespace_has_process(uint64_t inode)
 }
 
 /* One that has not been waited for still takes signals, so it has not been found dead. */
-static bool is_gone(const CtRoster *roster, const Thread *thread)
+static bool is_gone(const CtExactThreads *threads, const Thread *thread)
 {
     CtProcess found;
     if (thread->is_dead)
         return true;
-    if (has_our_ids(roster, thread))
+    if (has_our_ids(threads, thread))
         return !ct_process_find(thread->header.tid, &found) || found.exited;
     return thread->header.pid_namespace && !namespace_has_process(thread->header.pid_namespace);
 }
 
-static void note_ending(const CtRoster *roster, const Thread *thread)
+static void note_ending(const CtExactThreads *threads, const Thread *thread)
 {
-    const CtSessionParts *parts = roster->parts;
+    const CtSessionParts *parts = threads->parts;
     if (thread->header.state == CT_THREAD_LEAVING)
         ct_obstacle_note(parts, thread->header.obstacle, thread->header.path);
     if (thread->header.state != CT_THREAD_RUNNING || !thread->process || thread->process->is_ending)
         return;
-    bool was_killed = is_gone(roster, thread);
+    bool was_killed = is_gone(threads, thread);
     ct_notes_add(
         parts->notes,
         "%s was %s. It is counted up to that moment, but may be off by one pass through the code that "
@@ -340,135 +344,136 @@ static void note_ending(const CtRoster *roster, const Thread *thread)
         ct_writer_mark_partial(parts->writer, parts->run, "a process was still running when recording ended");
 }
 
-static void retire(CtRoster *roster, Thread *thread)
+static void retire(CtExactThreads *threads, Thread *thread)
 {
-    if (has_run(thread) && roster->is_counting)
-        ct_writer_end_thread(roster->parts->writer, id_of(roster, thread));
-    sweep(roster, thread, true);
-    note_ending(roster, thread);
+    if (has_run(thread) && threads->is_counting)
+        ct_writer_end_thread(threads->parts->writer, id_of(threads, thread));
+    sweep(threads, thread, true);
+    note_ending(threads, thread);
     g_clear_pointer(&thread->counters, ct_counters_free);
-    ct_spaces_leave(&roster->spaces, g_steal_pointer(&thread->space), g_steal_pointer(&thread->shared));
-    thread->retired_at = roster->updated_at;
-    g_queue_push_tail(&roster->retired, thread);
+    ct_spaces_leave(&threads->spaces, g_steal_pointer(&thread->space), g_steal_pointer(&thread->shared));
+    thread->retired_at = threads->updated_at;
+    g_queue_push_tail(&threads->retired, thread);
 }
 
-static void note_shortages(const CtRoster *roster)
+static void note_shortages(const CtExactThreads *threads)
 {
-    const CtControl *control = ct_shared_memory_control(roster->services.memory);
+    const CtControl *control = ct_shared_memory_control(threads->services.memory);
     if (control->has_lost)
-        ct_obstacle_note_loss(roster->parts);
+        ct_obstacle_note_loss(threads->parts);
     if (control->has_paused)
-        ct_notes_add(roster->parts->notes,
+        ct_notes_add(threads->parts->notes,
                      "Some programs waited to start until the recorder had caught up, so "
                      "the run took longer. The counts are still exact.");
 }
 
-void ct_roster_update(CtRoster *roster)
+void ct_exact_threads_update(CtExactThreads *threads)
 {
-    roster->updated_at = ct_perf_now();
-    roster->updates++;
-    find_deaths(roster);
-    find_slots(roster);
-    for (guint i = 0; i < roster->threads->len; i++)
-        ct_counters_fetch(((Thread *)roster->threads->pdata[i])->counters);
-    for (guint i = 0; i < roster->threads->len; i++) {
-        const Thread *thread = roster->threads->pdata[i];
-        if (thread->process && thread->space->updated != roster->updates) {
-            thread->space->updated = roster->updates;
-            ct_code_update(thread->code, thread->header.pid);
+    threads->updated_at = ct_perf_now();
+    threads->updates++;
+    find_deaths(threads);
+    find_slots(threads);
+    for (guint i = 0; i < threads->active->len; i++)
+        ct_counters_fetch(((Thread *)threads->active->pdata[i])->counters);
+    for (guint i = 0; i < threads->active->len; i++) {
+        const Thread *thread = threads->active->pdata[i];
+        if (thread->process && thread->space->updated != threads->updates) {
+            thread->space->updated = threads->updates;
+            ct_translated_code_update(thread->code, thread->header.pid);
         }
     }
     guint kept = 0;
-    for (guint i = 0; i < roster->threads->len; i++) {
-        Thread *thread = roster->threads->pdata[i];
-        take_intervals(roster, thread);
+    for (guint i = 0; i < threads->active->len; i++) {
+        Thread *thread = threads->active->pdata[i];
+        take_intervals(threads, thread);
         if (thread->is_dead)
-            retire(roster, thread);
+            retire(threads, thread);
         else
-            roster->threads->pdata[kept++] = thread;
+            threads->active->pdata[kept++] = thread;
     }
-    g_ptr_array_set_size(roster->threads, (int)kept);
+    g_ptr_array_set_size(threads->active, (int)kept);
 }
 
-void ct_roster_sweep(CtRoster *roster, bool last)
+void ct_exact_threads_sweep(CtExactThreads *threads, bool last)
 {
-    ct_roster_update(roster);
+    ct_exact_threads_update(threads);
     if (last) /* for the deaths of those that were only just found */
-        ct_roster_update(roster);
-    for (guint i = 0; i < roster->threads->len; i++) {
-        sweep(roster, roster->threads->pdata[i], last);
+        ct_exact_threads_update(threads);
+    for (guint i = 0; i < threads->active->len; i++) {
+        sweep(threads, threads->active->pdata[i], last);
         if (last)
-            note_ending(roster, roster->threads->pdata[i]);
+            note_ending(threads, threads->active->pdata[i]);
     }
-    note_shortages(roster);
-    ct_books_flush(&roster->books);
+    note_shortages(threads);
+    ct_count_writer_flush(&threads->count_writer);
 }
 
-void ct_roster_start(CtRoster *roster)
+void ct_exact_threads_start(CtExactThreads *threads)
 {
-    if (roster->is_counting)
+    if (threads->is_counting)
         return;
-    ct_roster_update(roster);
-    roster->is_counting = true;
-    roster->counting_since = roster->updated_at;
-    for (guint i = 0; i < roster->threads->len; i++) {
-        Thread *thread = roster->threads->pdata[i];
-        g_autoptr(GArray) dropped = ct_code_take_corrections(thread->code, thread->slot);
-        if (has_run(thread) && peek(roster, thread))
-            ct_ledger_leave_out(ledger_of(roster, thread), roster->counts);
+    ct_exact_threads_update(threads);
+    threads->is_counting = true;
+    threads->counting_since = threads->updated_at;
+    for (guint i = 0; i < threads->active->len; i++) {
+        Thread *thread = threads->active->pdata[i];
+        g_autoptr(GArray) dropped = ct_translated_code_take_corrections(thread->code, thread->slot);
+        if (has_run(thread) && peek(threads, thread))
+            ct_thread_counts_leave_out(thread_counts_of(threads, thread), threads->counts);
     }
 }
 
-void ct_roster_forget(CtRoster *roster, uint64_t time)
+void ct_exact_threads_forget(CtExactThreads *threads, uint64_t time)
 {
-    for (Thread *thread; (thread = g_queue_peek_head(&roster->retired)) && thread->retired_at <= time;) {
+    for (Thread *thread; (thread = g_queue_peek_head(&threads->retired)) && thread->retired_at <= time;) {
         if (thread->earlier)
             thread->earlier->later = thread->later;
         void *key = GINT_TO_POINTER(thread->header.tid);
         if (thread->later)
             thread->later->earlier = thread->earlier;
-        else if (has_our_ids(roster, thread) && thread->earlier)
-            g_hash_table_insert(roster->latest, key, thread->earlier);
-        else if (has_our_ids(roster, thread))
-            g_hash_table_remove(roster->latest, key);
-        free_thread(g_queue_pop_head(&roster->retired));
+        else if (has_our_ids(threads, thread) && thread->earlier)
+            g_hash_table_insert(threads->latest, key, thread->earlier);
+        else if (has_our_ids(threads, thread))
+            g_hash_table_remove(threads->latest, key);
+        free_thread(g_queue_pop_head(&threads->retired));
     }
 }
 
-static Thread *find_helped(const CtRoster *roster, int32_t helper)
+static Thread *find_helped(const CtExactThreads *threads, int32_t helper)
 {
-    for (guint i = roster->threads->len; i--;)
-        if (((Thread *)roster->threads->pdata[i])->header.helper == helper)
-            return roster->threads->pdata[i];
-    for (const GList *link = roster->retired.tail; link; link = link->prev)
+    for (guint i = threads->active->len; i--;)
+        if (((Thread *)threads->active->pdata[i])->header.helper == helper)
+            return threads->active->pdata[i];
+    for (const GList *link = threads->retired.tail; link; link = link->prev)
         if (((Thread *)link->data)->header.helper == helper)
             return link->data;
     return NULL;
 }
 
-void ct_roster_claim(CtRoster *roster, const CtRawSample *sample, CtMeasurement *measurement)
+void ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, CtMeasurement *measurement)
 {
-    uint64_t time = roster->parts->origin + sample->time;
-    if (time > roster->updated_at)
-        ct_roster_update(roster);
-    Thread *thread = g_hash_table_lookup(roster->latest, GINT_TO_POINTER(sample->tid));
+    uint64_t time = threads->parts->origin + sample->time;
+    if (time > threads->updated_at)
+        ct_exact_threads_update(threads);
+    Thread *thread = g_hash_table_lookup(threads->latest, GINT_TO_POINTER(sample->tid));
     if (!thread && sample->tid)
-        thread = find_helped(roster, sample->tid);
+        thread = find_helped(threads, sample->tid);
     while (thread && thread->earlier && thread->earlier->header.ended >= time)
         thread = thread->earlier;
-    if (thread && thread->later && ct_code_counter_count(thread->code) == 0)
+    if (thread && thread->later && ct_translated_code_counter_count(thread->code) == 0)
         thread = thread->later;
     if (!thread || (thread->header.state == CT_THREAD_LEAVING && thread->header.ended < time))
         return;
-    measurement->thread = id_of(roster, thread);
-    measurement->cluster = thread->ledger ? ct_ledger_cluster_at(thread->ledger, sample->time) : 0;
+    measurement->thread = id_of(threads, thread);
+    measurement->cluster =
+        thread->thread_counts ? ct_thread_counts_cluster_at(thread->thread_counts, sample->time) : 0;
     if (!sample->in_kernel)
-        measurement->location = ct_code_sample_location(thread->code, sample->address);
-    else if (sample->registers && ct_code_is_overhead(thread->code, sample->registers->pc))
-        measurement->location = ct_executed_translator(roster->services.executed);
+        measurement->location = ct_translated_code_sample_location(thread->code, sample->address);
+    else if (sample->registers && ct_translated_code_is_overhead(thread->code, sample->registers->pc))
+        measurement->location = ct_executed_translator(threads->services.executed);
 }
 
-uint64_t ct_roster_instructions(const CtRoster *roster)
+uint64_t ct_exact_threads_instructions(const CtExactThreads *threads)
 {
-    return roster->books.total;
+    return threads->count_writer.total;
 }

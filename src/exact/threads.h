@@ -5,24 +5,25 @@
 #include "collect/session/session.h"
 #include "exact/shared_memory.h"
 
-typedef struct CtRoster CtRoster;
+typedef struct CtExactThreads CtExactThreads;
 
-/* The arguments must outlive it. With a delayed target, what runs before ct_roster_start is dropped. */
-CtRoster *ct_roster_new(CtSharedMemory *memory, const CtSessionParts *parts);
-void ct_roster_free(CtRoster *roster);
+/* The arguments must outlive it. With a delayed target, what runs before ct_exact_threads_start is dropped.
+ */
+CtExactThreads *ct_exact_threads_new(CtSharedMemory *memory, const CtSessionParts *parts);
+void ct_exact_threads_free(CtExactThreads *threads);
 
-void ct_roster_start(CtRoster *roster);
+void ct_exact_threads_start(CtExactThreads *threads);
 
 /* Catches up with the target, and writes the counts of the threads that have ended. */
-void ct_roster_update(CtRoster *roster);
+void ct_exact_threads_update(CtExactThreads *threads);
 
 /* Also writes the counts of those that have not. */
-void ct_roster_sweep(CtRoster *roster, bool last);
+void ct_exact_threads_sweep(CtExactThreads *threads, bool last);
 
 /* Frees the threads that had ended by `time`, from before which no more samples will come. */
-void ct_roster_forget(CtRoster *roster, uint64_t time);
+void ct_exact_threads_forget(CtExactThreads *threads, uint64_t time);
 
 /* Sets the thread of a sample from under translation and, unless it is the kernel's, its location. */
-void ct_roster_claim(CtRoster *roster, const CtRawSample *sample, CtMeasurement *measurement);
+void ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, CtMeasurement *measurement);
 
-uint64_t ct_roster_instructions(const CtRoster *roster);
+uint64_t ct_exact_threads_instructions(const CtExactThreads *threads);

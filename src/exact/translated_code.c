@@ -14,9 +14,9 @@ typedef struct {
     uint32_t extent; /* 0 until the block is known to be a single stretch of instructions */
 } Known;
 
-struct CtCode {
-    const CtCodeServices *services;
-    CtCode *parent;
+struct CtTranslatedCode {
+    const CtTranslatedCodeServices *services;
+    CtTranslatedCode *parent;
     int32_t pid;
     CtSpaceHeader header;
     CtExtent journal;  /* the extent that is being read */
@@ -34,13 +34,13 @@ struct CtCode {
     GHashTable *corrections; /* by thread slot */
 };
 
-CtCode *ct_code_new(const CtCodeServices *services, CtExtent journal, const CtSpaceHeader *header,
-                    CtCode *parent)
+CtTranslatedCode *ct_translated_code_new(const CtTranslatedCodeServices *services, CtExtent journal,
+                                         const CtSpaceHeader *header, CtTranslatedCode *parent)
 {
-    CtCode *code = g_rc_box_new(CtCode);
-    *code = (CtCode){
+    CtTranslatedCode *code = g_rc_box_new(CtTranslatedCode);
+    *code = (CtTranslatedCode){
         .services = services,
-        .parent = parent ? ct_code_ref(parent) : NULL,
+        .parent = parent ? ct_translated_code_ref(parent) : NULL,
         .journal = journal,
         .header = *header,
         .modules = g_array_new(false, false, sizeof(CtLoadedImage)),
@@ -53,15 +53,15 @@ CtCode *ct_code_new(const CtCodeServices *services, CtExtent journal, const CtSp
     return code;
 }
 
-CtCode *ct_code_ref(CtCode *code)
+CtTranslatedCode *ct_translated_code_ref(CtTranslatedCode *code)
 {
     return g_rc_box_acquire(code);
 }
 
 static void clear_code(void *data)
 {
-    CtCode *code = data;
-    g_clear_pointer(&code->parent, ct_code_unref);
+    CtTranslatedCode *code = data;
+    g_clear_pointer(&code->parent, ct_translated_code_unref);
     g_array_unref(code->modules);
     g_ptr_array_unref(code->chunks);
     g_ptr_array_unref(code->translations);
@@ -70,19 +70,19 @@ static void clear_code(void *data)
     g_hash_table_unref(code->corrections);
 }
 
-void ct_code_unref(CtCode *code)
+void ct_translated_code_unref(CtTranslatedCode *code)
 {
     g_rc_box_release_full(code, clear_code);
 }
 
-uint32_t ct_code_counter_count(const CtCode *code)
+uint32_t ct_translated_code_counter_count(const CtTranslatedCode *code)
 {
     return MIN(code->header.first_counter + code->locations->len, CT_COUNTER_LIMIT);
 }
 
-static CtLoadedImage origin_of(CtCode *code, uint32_t module)
+static CtLoadedImage origin_of(CtTranslatedCode *code, uint32_t module)
 {
-    const CtCode *owner = code;
+    const CtTranslatedCode *owner = code;
     while (owner && module <= owner->header.first_module)
         owner = owner->parent;
     uint32_t index = owner ? module - owner->header.first_module - 1 : 0;
@@ -93,7 +93,7 @@ static CtLoadedImage origin_of(CtCode *code, uint32_t module)
     return code->generated;
 }
 
-static void note_obstacle(CtCode *code, CtObstacle obstacle, uint32_t module, uint64_t address)
+static void note_obstacle(CtTranslatedCode *code, CtObstacle obstacle, uint32_t module, uint64_t address)
 {
     CtLoadedImage origin = origin_of(code, module);
     g_autofree char *place =
@@ -101,7 +101,7 @@ static void note_obstacle(CtCode *code, CtObstacle obstacle, uint32_t module, ui
     ct_obstacle_note(code->services->parts, obstacle, place);
 }
 
-static bool add_module(CtCode *code, const CtModuleRecord *module)
+static bool add_module(CtTranslatedCode *code, const CtModuleRecord *module)
 {
     if (module->record.size <= sizeof *module ||
         !memchr(module->path, '\0', module->record.size - sizeof *module))
@@ -114,7 +114,7 @@ static bool add_module(CtCode *code, const CtModuleRecord *module)
 }
 
 /* Functions are not known yet, so all of a runtime's library is taken for waiting. */
-static void add_traits(CtCode *code, const CtFragmentRecord *fragment)
+static void add_traits(CtTranslatedCode *code, const CtFragmentRecord *fragment)
 {
     CtLoadedImage origin = origin_of(code, fragment->module);
     const char *path = ct_image_path(origin.image);
@@ -133,7 +133,7 @@ static void add_traits(CtCode *code, const CtFragmentRecord *fragment)
     }
 }
 
-CtBlockTraits ct_code_traits(const CtCode *code, uint32_t block)
+CtBlockTraits ct_translated_code_traits(const CtTranslatedCode *code, uint32_t block)
 {
     while (code && block < code->header.first_counter)
         code = code->parent;
@@ -143,20 +143,21 @@ CtBlockTraits ct_code_traits(const CtCode *code, uint32_t block)
 }
 
 /* `before` and `after` are the sizes on either side of its pieces. */
-static bool has_layout(const CtCode *code, const CtTranslationRecord *translation, size_t before,
+static bool has_layout(const CtTranslatedCode *code, const CtTranslationRecord *translation, size_t before,
                        size_t after)
 {
-    return translation->first_counter == ct_code_counter_count(code) && translation->pieces_at == before &&
+    return translation->first_counter == ct_translated_code_counter_count(code) &&
+           translation->pieces_at == before &&
            translation->record.size >= before + translation->piece_count * sizeof(CtPiece) + after;
 }
 
-static void add_translation(CtCode *code, const CtTranslationRecord *translation)
+static void add_translation(CtTranslatedCode *code, const CtTranslationRecord *translation)
 {
     g_ptr_array_add(code->translations, (void *)translation);
     g_array_set_size(code->locations, code->locations->len + translation->counter_count);
 }
 
-static bool add_fragment(CtCode *code, const CtFragmentRecord *fragment)
+static bool add_fragment(CtTranslatedCode *code, const CtFragmentRecord *fragment)
 {
     const CtTranslationRecord *translation = &fragment->translation;
     if (translation->record.size < sizeof *fragment)
@@ -174,7 +175,7 @@ static bool add_fragment(CtCode *code, const CtFragmentRecord *fragment)
     return true;
 }
 
-static bool add_region(CtCode *code, const CtRegionRecord *region)
+static bool add_region(CtTranslatedCode *code, const CtRegionRecord *region)
 {
     const CtTranslationRecord *translation = &region->translation;
     if (translation->record.size < sizeof *region)
@@ -192,7 +193,7 @@ static bool add_region(CtCode *code, const CtRegionRecord *region)
     return true;
 }
 
-static void add_correction(CtCode *code, const CtCorrectionRecord *correction)
+static void add_correction(CtTranslatedCode *code, const CtCorrectionRecord *correction)
 {
     void *key = GUINT_TO_POINTER(correction->thread);
     GArray *list = g_hash_table_lookup(code->corrections, key);
@@ -203,14 +204,14 @@ static void add_correction(CtCode *code, const CtCorrectionRecord *correction)
     g_array_append_val(list, *correction);
 }
 
-GArray *ct_code_take_corrections(CtCode *code, uint32_t thread)
+GArray *ct_translated_code_take_corrections(CtTranslatedCode *code, uint32_t thread)
 {
     void *list = NULL;
     g_hash_table_steal_extended(code->corrections, GUINT_TO_POINTER(thread), NULL, &list);
     return list;
 }
 
-static bool add_record(CtCode *code, const CtJournalRecord *record)
+static bool add_record(CtTranslatedCode *code, const CtJournalRecord *record)
 {
     const CtObstacleRecord *obstacle = (const void *)record;
     if (record->size < sizeof *record || record->size % sizeof(uint64_t) != 0)
@@ -231,7 +232,7 @@ static bool add_record(CtCode *code, const CtJournalRecord *record)
 }
 
 /* From a copy, which the program cannot change once it has been checked. */
-static bool read_chunk(CtCode *code, const char *records, size_t size)
+static bool read_chunk(CtTranslatedCode *code, const char *records, size_t size)
 {
     g_autofree char *chunk = g_memdup2(records, size);
     guint translations = code->translations->len;
@@ -247,7 +248,7 @@ static bool read_chunk(CtCode *code, const char *records, size_t size)
 }
 
 /* False if it is damaged. */
-static bool read_journal(CtCode *code)
+static bool read_journal(CtTranslatedCode *code)
 {
     CtSharedMemory *memory = code->services->memory;
     for (CtJournalHeader *header; (header = ct_shared_memory_at(memory, code->journal));) {
@@ -267,7 +268,7 @@ static bool read_journal(CtCode *code)
     return true;
 }
 
-void ct_code_update(CtCode *code, int32_t pid)
+void ct_translated_code_update(CtTranslatedCode *code, int32_t pid)
 {
     code->pid = pid;
     if (code->is_damaged || read_journal(code))
@@ -281,14 +282,14 @@ void ct_code_update(CtCode *code, int32_t pid)
     ct_writer_mark_partial(parts->writer, parts->run, "a process overwrote the translator's memory");
 }
 
-void ct_code_end(CtCode *code)
+void ct_translated_code_end(CtTranslatedCode *code)
 {
     ct_shared_memory_give_back(code->services->memory, code->journal);
     code->journal = (CtExtent){0};
 }
 
 /* The last translation whose member at `field` is at most `value`, or NULL. */
-static const CtTranslationRecord *find_translation(const CtCode *code, size_t field, uint32_t value)
+static const CtTranslationRecord *find_translation(const CtTranslatedCode *code, size_t field, uint32_t value)
 {
     guint low = 0;
     for (guint high = code->translations->len; low < high;) {
@@ -302,28 +303,28 @@ static const CtTranslationRecord *find_translation(const CtCode *code, size_t fi
 }
 
 /* That of `code` or an ancestor. NULL if the counter is not known. */
-static const CtTranslationRecord *translation_of(const CtCode *code, uint32_t counter)
+static const CtTranslationRecord *translation_of(const CtTranslatedCode *code, uint32_t counter)
 {
     while (code && counter < code->header.first_counter)
         code = code->parent;
-    if (!code || counter >= ct_code_counter_count(code))
+    if (!code || counter >= ct_translated_code_counter_count(code))
         return NULL;
     return find_translation(code, offsetof(CtTranslationRecord, first_counter), counter);
 }
 
-static const CtFragmentRecord *fragment_of(const CtCode *code, uint32_t block)
+static const CtFragmentRecord *fragment_of(const CtTranslatedCode *code, uint32_t block)
 {
     const CtTranslationRecord *translation = translation_of(code, block);
     return translation && translation->record.kind == CT_JOURNAL_FRAGMENT ? (const void *)translation : NULL;
 }
 
-void ct_code_derive_counts(const CtCode *code, const GArray *counters, GArray *blocks)
+void ct_translated_code_derive_counts(const CtTranslatedCode *code, const GArray *counters, GArray *blocks)
 {
     g_array_set_size(blocks, 0);
     const CtBlockCount *at = (const void *)counters->data;
     for (const CtBlockCount *end = at + counters->len; at < end;) {
         const CtBlockCount *first = at;
-        while (at < end && ct_code_traits(code, at->counter).instructions > 0)
+        while (at < end && ct_translated_code_traits(code, at->counter).instructions > 0)
             at++;
         g_array_append_vals(blocks, first, at - first);
         const CtTranslationRecord *translation = at < end ? translation_of(code, at->counter) : NULL;
@@ -340,11 +341,11 @@ void ct_code_derive_counts(const CtCode *code, const GArray *counters, GArray *b
     }
 }
 
-static CtExecutedCode code_of(CtCode *code, const CtFragmentRecord *fragment)
+static CtExecutedCode code_of(CtTranslatedCode *code, const CtFragmentRecord *fragment)
 {
     CtExecutedCode bytes = {origin_of(code, fragment->module), fragment->address, ct_fragment_code(fragment),
                             fragment->code_size};
-    for (const CtCode *owner = code; owner && bytes.origin.image == code->generated.image;
+    for (const CtTranslatedCode *owner = code; owner && bytes.origin.image == code->generated.image;
          owner = owner->parent)
         for (guint i = owner->modules->len; i-- > 0;)
             if (ct_executed_trace_to(&bytes, &g_array_index(owner->modules, CtLoadedImage, i)))
@@ -361,7 +362,7 @@ static CtShape shape_at(const CtExecutedCode *bytes, size_t offset)
 }
 
 /* Whether the decoder that views use knows it. Those that it does not were still run and counted. */
-static bool is_classifiable(CtCode *code, const CtFragmentRecord *fragment, size_t offset,
+static bool is_classifiable(CtTranslatedCode *code, const CtFragmentRecord *fragment, size_t offset,
                             const CtShape *shape)
 {
     CtInstruction instruction;
@@ -373,68 +374,67 @@ static bool is_classifiable(CtCode *code, const CtFragmentRecord *fragment, size
     return false;
 }
 
-static size_t split(CtCode *code, const CtFragmentRecord *fragment, size_t from, size_t to,
-                    CtStretch *stretches)
+static size_t split(CtTranslatedCode *code, const CtFragmentRecord *fragment, size_t from, size_t to,
+                    CtBlockPart *parts)
 {
     CtExecutedCode bytes = code_of(code, fragment);
     size_t count = 0;
-    for (size_t at = from, end = from; at < to && count < CT_STRETCH_LIMIT;) {
+    for (size_t at = from, end = from; at < to && count < CT_BLOCK_PART_LIMIT;) {
         CtShape shape = shape_at(&bytes, at);
         bool is_known = is_classifiable(code, fragment, at, &shape);
         if (at + shape.length > end || !is_known)
-            stretches[count++] =
-                (CtStretch){ct_executed_locate(code->services->executed, &bytes, at, shape.length, &end)};
-        stretches[count - 1].extent++;
+            parts[count++] =
+                (CtBlockPart){ct_executed_locate(code->services->executed, &bytes, at, shape.length, &end)};
+        parts[count - 1].extent++;
         at += shape.length;
         end = is_known ? end : at;
     }
     return count;
 }
 
-size_t ct_code_describe(CtCode *code, uint32_t block, unsigned from, unsigned to,
-                        CtStretch stretches[CT_STRETCH_LIMIT])
+size_t ct_translated_code_describe(CtTranslatedCode *code, uint32_t block, unsigned from, unsigned to,
+                                   CtBlockPart parts[CT_BLOCK_PART_LIMIT])
 {
     while (code && block < code->header.first_counter)
         code = code->parent;
-    if (!code || block >= ct_code_counter_count(code))
+    if (!code || block >= ct_translated_code_counter_count(code))
         return 0;
     Known *known = &g_array_index(code->locations, Known, block - code->header.first_counter);
     bool is_whole = from == 0 && to == UINT_MAX;
     if (is_whole && known->extent) {
-        stretches[0] = (CtStretch){known->location, known->extent};
+        parts[0] = (CtBlockPart){known->location, known->extent};
         return 1;
     }
     const CtFragmentRecord *fragment = fragment_of(code, block);
     if (!fragment)
         return 0;
     const CtFragmentBlock *shape = &ct_fragment_blocks(fragment)[block - fragment->translation.first_counter];
-    size_t count =
-        split(code, fragment, shape->offset + from, shape->offset + MIN(to, shape->size), stretches);
+    size_t count = split(code, fragment, shape->offset + from, shape->offset + MIN(to, shape->size), parts);
     if (is_whole && count == 1)
-        *known = (Known){stretches[0].location, shape->instructions};
+        *known = (Known){parts[0].location, shape->instructions};
     if (count == 1 && shape->instructions == 0) {
         CtShape repeated;
         ct_shape_decode(ct_fragment_code(fragment) + shape->offset, shape->size, &repeated);
-        ct_shape_repeat_bytes(&repeated, &stretches[0].loaded, &stretches[0].stored);
-        stretches[0].extent = 0;
+        ct_shape_repeat_bytes(&repeated, &parts[0].loaded, &parts[0].stored);
+        parts[0].extent = 0;
     }
     return count;
 }
 
-static bool is_runtime(const CtCode *code, uint64_t address)
+static bool is_runtime(const CtTranslatedCode *code, uint64_t address)
 {
     const CtSpaceHeader *header = &code->header;
     return (address >= header->runtime_start && address < header->runtime_end) ||
            (address >= header->cache_code_end && address < header->cache_end);
 }
 
-bool ct_code_is_overhead(const CtCode *code, uint64_t address)
+bool ct_translated_code_is_overhead(const CtTranslatedCode *code, uint64_t address)
 {
     return address >= code->header.runtime_start && address < code->header.program_calls;
 }
 
 /* The block that was running at `host` in the cache, and the offset in that. False if there is none. */
-static bool find_instruction(const CtCode *code, uint32_t host, uint32_t *block, size_t *offset)
+static bool find_instruction(const CtTranslatedCode *code, uint32_t host, uint32_t *block, size_t *offset)
 {
     while (code && host < code->header.first_host)
         code = code->parent;
@@ -450,7 +450,7 @@ static bool find_instruction(const CtCode *code, uint32_t host, uint32_t *block,
     return true;
 }
 
-CtId ct_code_sample_location(CtCode *code, uint64_t address)
+CtId ct_translated_code_sample_location(CtTranslatedCode *code, uint64_t address)
 {
     CtExecuted *executed = code->services->executed;
     if (is_runtime(code, address))

@@ -6,36 +6,36 @@
 #include "exact/shared_memory.h"
 #include "ingest/executed.h"
 
-typedef struct CtCode CtCode;
+typedef struct CtTranslatedCode CtTranslatedCode;
 
 typedef struct {
     CtSharedMemory *memory;
     CtExecuted *executed;
     const CtSessionParts *parts;
-} CtCodeServices;
+} CtTranslatedCodeServices;
 
 /* Counted by reference. `journal` is the first extent, and `parent` is that of header->parent, or NULL.
  * `services` must outlive it. */
-CtCode *ct_code_new(const CtCodeServices *services, CtExtent journal, const CtSpaceHeader *header,
-                    CtCode *parent);
-CtCode *ct_code_ref(CtCode *code);
-void ct_code_unref(CtCode *code);
+CtTranslatedCode *ct_translated_code_new(const CtTranslatedCodeServices *services, CtExtent journal,
+                                         const CtSpaceHeader *header, CtTranslatedCode *parent);
+CtTranslatedCode *ct_translated_code_ref(CtTranslatedCode *code);
+void ct_translated_code_unref(CtTranslatedCode *code);
 
 /* Takes in what has been added to the journal. `pid` is a process that has this address space. */
-void ct_code_update(CtCode *code, int32_t pid);
+void ct_translated_code_update(CtTranslatedCode *code, int32_t pid);
 
 /* Gives back what is left of the journal, once the address space is gone. */
-void ct_code_end(CtCode *code);
+void ct_translated_code_end(CtTranslatedCode *code);
 
-uint32_t ct_code_counter_count(const CtCode *code);
+uint32_t ct_translated_code_counter_count(const CtTranslatedCode *code);
 
 /* Fills `blocks` with the CtBlockCounts that follow from those in `counters`, which are in order. A block may
  * come several times. Counters that are not known are left out. */
-void ct_code_derive_counts(const CtCode *code, const GArray *counters, GArray *blocks);
+void ct_translated_code_derive_counts(const CtTranslatedCode *code, const GArray *counters, GArray *blocks);
 
 /* An array of the CtCorrectionRecords of that thread's slot since the last call, or NULL. The caller frees
  * it. */
-GArray *ct_code_take_corrections(CtCode *code, uint32_t thread);
+GArray *ct_translated_code_take_corrections(CtTranslatedCode *code, uint32_t thread);
 
 /* Instructions that lie in one function or, with an `extent` of 0, what one iteration of a `rep` moves. */
 typedef struct {
@@ -43,16 +43,16 @@ typedef struct {
     uint32_t extent;
     unsigned loaded;
     unsigned stored;
-} CtStretch;
+} CtBlockPart;
 
 enum {
-    CT_STRETCH_LIMIT = 256,
+    CT_BLOCK_PART_LIMIT = 256,
 };
 
-/* Describes the bytes `from` to `to` of a block, where UINT_MAX is its end, and returns how many stretches.
+/* Describes the bytes `from` to `to` of a block, where UINT_MAX is its end, and returns how many parts.
  */
-size_t ct_code_describe(CtCode *code, uint32_t block, unsigned from, unsigned to,
-                        CtStretch stretches[CT_STRETCH_LIMIT]);
+size_t ct_translated_code_describe(CtTranslatedCode *code, uint32_t block, unsigned from, unsigned to,
+                                   CtBlockPart parts[CT_BLOCK_PART_LIMIT]);
 
 /* What clustering needs to know of a block. */
 typedef struct {
@@ -62,11 +62,11 @@ typedef struct {
 } CtBlockTraits;
 
 /* All zeros for a block that is not known. */
-CtBlockTraits ct_code_traits(const CtCode *code, uint32_t block);
+CtBlockTraits ct_translated_code_traits(const CtTranslatedCode *code, uint32_t block);
 
 /* Whether the kernel, entered from `address`, is working for the translator. */
-bool ct_code_is_overhead(const CtCode *code, uint64_t address);
+bool ct_translated_code_is_overhead(const CtTranslatedCode *code, uint64_t address);
 
 /* The location that a sample at `address` belongs to, or 0 if that is neither translated code nor the
  * runtime. */
-CtId ct_code_sample_location(CtCode *code, uint64_t address);
+CtId ct_translated_code_sample_location(CtTranslatedCode *code, uint64_t address);

@@ -39,7 +39,7 @@ typedef struct {
     Team *team; /* NULL until it has been read */
 } Thread;
 
-struct CtWaiting {
+struct CtCutSamples {
     CtWriter *writer;
     CtFrames *frames;
     GHashTable *threads; /* by tid */
@@ -95,40 +95,40 @@ static void free_team(void *data)
     g_free(team);
 }
 
-CtWaiting *ct_waiting_new(CtWriter *writer, CtFrames *frames)
+CtCutSamples *ct_cut_samples_new(CtWriter *writer, CtFrames *frames)
 {
-    CtWaiting *waiting = g_new(CtWaiting, 1);
-    *waiting = (CtWaiting){writer, frames, g_hash_table_new_full(NULL, NULL, NULL, free_thread),
-                           g_hash_table_new_full(hash_team, same_team, free_team, NULL)};
-    return waiting;
+    CtCutSamples *cut_samples = g_new(CtCutSamples, 1);
+    *cut_samples = (CtCutSamples){writer, frames, g_hash_table_new_full(NULL, NULL, NULL, free_thread),
+                                  g_hash_table_new_full(hash_team, same_team, free_team, NULL)};
+    return cut_samples;
 }
 
-void ct_waiting_free(CtWaiting *waiting)
+void ct_cut_samples_free(CtCutSamples *cut_samples)
 {
-    g_hash_table_unref(waiting->threads);
-    g_hash_table_unref(waiting->teams);
-    g_free(waiting);
+    g_hash_table_unref(cut_samples->threads);
+    g_hash_table_unref(cut_samples->teams);
+    g_free(cut_samples);
 }
 
-static Thread *thread_of(CtWaiting *waiting, int32_t tid)
+static Thread *thread_of(CtCutSamples *cut_samples, int32_t tid)
 {
-    Thread *thread = g_hash_table_lookup(waiting->threads, GINT_TO_POINTER(tid));
+    Thread *thread = g_hash_table_lookup(cut_samples->threads, GINT_TO_POINTER(tid));
     if (!thread) {
         thread = g_new(Thread, 1);
         *thread = (Thread){g_hash_table_new_full(NULL, NULL, NULL, free_function)};
-        g_hash_table_insert(waiting->threads, GINT_TO_POINTER(tid), thread);
+        g_hash_table_insert(cut_samples->threads, GINT_TO_POINTER(tid), thread);
     }
     return thread;
 }
 
-static Team *join_team(CtWaiting *waiting, const CtUnwound *reading)
+static Team *join_team(CtCutSamples *cut_samples, const CtUnwound *reading)
 {
     Team key = {reading->pid, reading->start};
-    Team *team = g_hash_table_lookup(waiting->teams, &key);
+    Team *team = g_hash_table_lookup(cut_samples->teams, &key);
     if (!team) {
         team = g_memdup2(&key, sizeof key);
         team->functions = g_hash_table_new_full(NULL, NULL, NULL, free_function);
-        g_hash_table_add(waiting->teams, team);
+        g_hash_table_add(cut_samples->teams, team);
     }
     team->members++;
     return team;
@@ -151,26 +151,27 @@ static bool stands_for(const CtUnwound *reading, const CtUnwound *sample)
     return reading->path && reading->bytes > sample->bytes;
 }
 
-static CtId stack_of(CtWaiting *waiting, CtUnwound *unwound)
+static CtId stack_of(CtCutSamples *cut_samples, CtUnwound *unwound)
 {
     CtId *stack = &unwound->measurement.stack;
     if (!*stack)
-        *stack = ct_frames_store(waiting->frames, 0, (CtId *)unwound->path->data, unwound->path->len);
+        *stack = ct_frames_store(cut_samples->frames, 0, (CtId *)unwound->path->data, unwound->path->len);
     return *stack;
 }
 
-static CtMeasurement replace_user_part(CtWaiting *waiting, const CtUnwound *sample, Function *function)
+static CtMeasurement replace_user_part(CtCutSamples *cut_samples, const CtUnwound *sample, Function *function)
 {
     CtUnwound *reading = &function->reading;
     CtMeasurement measurement = sample->measurement;
     measurement.flags |= function->uses * CT_SAMPLE_REPEAT;
     function->uses += function->uses < UINT16_MAX;
-    measurement.stack = stack_of(waiting, reading);
+    measurement.stack = stack_of(cut_samples, reading);
     measurement.stack_end = reading->measurement.stack_end;
     if (sample->in_kernel) {
-        CtId entry = ct_frames_store(waiting->frames, measurement.stack, &reading->measurement.location, 1);
+        CtId entry =
+            ct_frames_store(cut_samples->frames, measurement.stack, &reading->measurement.location, 1);
         measurement.stack =
-            ct_frames_store(waiting->frames, entry, (CtId *)sample->path->data, sample->kernel_frames);
+            ct_frames_store(cut_samples->frames, entry, (CtId *)sample->path->data, sample->kernel_frames);
     } else {
         measurement.location = reading->measurement.location;
         measurement.origin = reading->measurement.origin;
@@ -180,19 +181,19 @@ static CtMeasurement replace_user_part(CtWaiting *waiting, const CtUnwound *samp
 }
 
 /* With the reading of `source` if there is one that stands for it, or else cut short. */
-static void write_sample(CtWaiting *waiting, CtUnwound *sample, Function *source)
+static void write_sample(CtCutSamples *cut_samples, CtUnwound *sample, Function *source)
 {
     if (source && stands_for(&source->reading, sample))
-        sample->measurement = replace_user_part(waiting, sample, source);
+        sample->measurement = replace_user_part(cut_samples, sample, source);
     else
-        stack_of(waiting, sample);
-    ct_writer_add_measurement(waiting->writer, &sample->measurement);
+        stack_of(cut_samples, sample);
+    ct_writer_add_measurement(cut_samples->writer, &sample->measurement);
     clear_unwound(sample);
 }
 
 /* Writes the samples that the reading stands for if they have sat out `wait` flushes, and the others if they
  * have sat out `longest_wait`. */
-static void release(CtWaiting *waiting, const Team *team, Function *function, unsigned wait,
+static void release(CtCutSamples *cut_samples, const Team *team, Function *function, unsigned wait,
                     unsigned longest_wait)
 {
     guint kept = 0;
@@ -202,17 +203,17 @@ static void release(CtWaiting *waiting, const Team *team, Function *function, un
         if (sample->flushes < (has_own ? wait : longest_wait))
             g_array_index(function->samples, Sample, kept++) = *sample;
         else if (has_own || !team)
-            write_sample(waiting, &sample->unwound, function);
+            write_sample(cut_samples, &sample->unwound, function);
         else
-            write_sample(waiting, &sample->unwound,
+            write_sample(cut_samples, &sample->unwound,
                          g_hash_table_lookup(team->functions, sample->unwound.function));
     }
     g_array_set_size(function->samples, kept);
 }
 
-void ct_waiting_add_sample(CtWaiting *waiting, const CtUnwound *sample)
+void ct_cut_samples_add_sample(CtCutSamples *cut_samples, const CtUnwound *sample)
 {
-    Function *function = function_of(thread_of(waiting, sample->tid)->functions, sample->function);
+    Function *function = function_of(thread_of(cut_samples, sample->tid)->functions, sample->function);
     g_array_append_vals(function->samples, &(Sample){copy_unwound(sample)}, 1);
 }
 
@@ -231,48 +232,48 @@ static void keep_reading(Function *function, const CtUnwound *reading)
     function->uses = 0;
 }
 
-void ct_waiting_add_reading(CtWaiting *waiting, const CtUnwound *reading)
+void ct_cut_samples_add_reading(CtCutSamples *cut_samples, const CtUnwound *reading)
 {
-    Thread *thread = thread_of(waiting, reading->tid);
+    Thread *thread = thread_of(cut_samples, reading->tid);
     if (!thread->team)
-        thread->team = join_team(waiting, reading);
+        thread->team = join_team(cut_samples, reading);
     Function *function = function_of(thread->functions, reading->function);
     if (!is_of_use(function, reading))
         return;
     keep_reading(function, reading);
-    release(waiting, NULL, function, 0, UINT_MAX);
+    release(cut_samples, NULL, function, 0, UINT_MAX);
     if (reading->start && reading->start == thread->team->start)
         keep_reading(function_of(thread->team->functions, reading->function), reading);
 }
 
-static void flush_thread(CtWaiting *waiting, const Thread *thread, bool last)
+static void flush_thread(CtCutSamples *cut_samples, const Thread *thread, bool last)
 {
     unsigned wait = last ? 0 : USUAL_WAIT;
     unsigned longest_wait = thread->team && !last ? WAIT_FOR_FIRST_READING : wait;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, thread->functions);
     for (Function *function; g_hash_table_iter_next(&iterator, NULL, (void **)&function);) {
-        release(waiting, thread->team, function, wait, longest_wait);
+        release(cut_samples, thread->team, function, wait, longest_wait);
         for (guint i = 0; i < function->samples->len; i++)
             g_array_index(function->samples, Sample, i).flushes++;
     }
 }
 
-void ct_waiting_flush(CtWaiting *waiting, bool last)
+void ct_cut_samples_flush(CtCutSamples *cut_samples, bool last)
 {
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, waiting->threads);
+    g_hash_table_iter_init(&iterator, cut_samples->threads);
     for (void *thread; g_hash_table_iter_next(&iterator, NULL, &thread);)
-        flush_thread(waiting, thread, last);
+        flush_thread(cut_samples, thread, last);
 }
 
-void ct_waiting_forget(CtWaiting *waiting, int32_t tid)
+void ct_cut_samples_forget(CtCutSamples *cut_samples, int32_t tid)
 {
-    const Thread *thread = g_hash_table_lookup(waiting->threads, GINT_TO_POINTER(tid));
+    const Thread *thread = g_hash_table_lookup(cut_samples->threads, GINT_TO_POINTER(tid));
     if (!thread)
         return;
-    flush_thread(waiting, thread, true);
+    flush_thread(cut_samples, thread, true);
     if (thread->team && --thread->team->members == 0)
-        g_hash_table_remove(waiting->teams, thread->team);
-    g_hash_table_remove(waiting->threads, GINT_TO_POINTER(tid));
+        g_hash_table_remove(cut_samples->teams, thread->team);
+    g_hash_table_remove(cut_samples->threads, GINT_TO_POINTER(tid));
 }

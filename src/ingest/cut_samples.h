@@ -4,7 +4,7 @@
 
 #include "ingest/frames.h"
 
-typedef struct CtWaiting CtWaiting;
+typedef struct CtCutSamples CtCutSamples;
 
 /* A sample or a reading, unwound as far as it goes. */
 typedef struct {
@@ -19,15 +19,15 @@ typedef struct {
 } CtUnwound;
 
 /* `writer` and `frames` must outlive it. */
-CtWaiting *ct_waiting_new(CtWriter *writer, CtFrames *frames);
-void ct_waiting_free(CtWaiting *waiting);
+CtCutSamples *ct_cut_samples_new(CtWriter *writer, CtFrames *frames);
+void ct_cut_samples_free(CtCutSamples *cut_samples);
 
 /* Each copies what it keeps. */
-void ct_waiting_add_sample(CtWaiting *waiting, const CtUnwound *sample);
-void ct_waiting_add_reading(CtWaiting *waiting, const CtUnwound *reading);
+void ct_cut_samples_add_sample(CtCutSamples *cut_samples, const CtUnwound *sample);
+void ct_cut_samples_add_reading(CtCutSamples *cut_samples, const CtUnwound *reading);
 
 /* Writes the samples that have waited long enough or, with `last`, all of them. */
-void ct_waiting_flush(CtWaiting *waiting, bool last);
+void ct_cut_samples_flush(CtCutSamples *cut_samples, bool last);
 
 /* Writes a thread's samples, and forgets its readings. */
-void ct_waiting_forget(CtWaiting *waiting, int32_t tid);
+void ct_cut_samples_forget(CtCutSamples *cut_samples, int32_t tid);

@@ -115,7 +115,7 @@ CtId ct_ingest_thread(CtIngest *ingest, int32_t pid, int32_t tid)
     return ct_tasks_thread(ingest->tasks, ct_tasks_process(ingest->tasks, pid), tid);
 }
 
-static CtPlace user_place(CtIngest *ingest, CtProcess *process, uint64_t address)
+static CtPlace user_place(CtIngest *ingest, CtTrackedProcess *process, uint64_t address)
 {
     CtPlace place;
     if (!ct_tasks_resolve(ingest->tasks, process, address, &place))
@@ -138,7 +138,7 @@ static uint64_t entry_return_address(const CtIngest *ingest, const CtRawSample *
 
 /* A trampoline is credited to the procedure that it leads to, if the sample's copy of the stack shows which.
  */
-static CtPlace sampled_place(CtIngest *ingest, CtProcess *process, const CtRawSample *sample)
+static CtPlace sampled_place(CtIngest *ingest, CtTrackedProcess *process, const CtRawSample *sample)
 {
     CtPlace place = user_place(ingest, process, sample->address);
     const CtUnwindArch *arch = ct_unwind_arch(ingest->options.arch);
@@ -154,7 +154,7 @@ static CtPlace sampled_place(CtIngest *ingest, CtProcess *process, const CtRawSa
     return place;
 }
 
-static void locate_sample(CtIngest *ingest, CtProcess *process, const CtRawSample *sample,
+static void locate_sample(CtIngest *ingest, CtTrackedProcess *process, const CtRawSample *sample,
                           CtMeasurement *measurement)
 {
     CtPlace place = sample->in_kernel ? (CtPlace){ct_images_kernel(ingest->images), sample->address}
@@ -171,7 +171,7 @@ static void locate_sample(CtIngest *ingest, CtProcess *process, const CtRawSampl
 
 bool ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
 {
-    CtProcess *process = ct_tasks_process(ingest->tasks, sample->pid);
+    CtTrackedProcess *process = ct_tasks_process(ingest->tasks, sample->pid);
     CtMeasurement measurement = {
         .event = sample->event,
         .time = sample->time,

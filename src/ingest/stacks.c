@@ -15,7 +15,7 @@ struct CtStacks {
     CtLocations *locations;
     CtUnwinder *unwinder; /* NULL if the architecture has none */
     CtFrames *frames;
-    CtWaiting *waiting;
+    CtCutSamples *cut_samples;
     GArray *callers; /* CtCaller: the current sample's, innermost first */
     GArray *path;    /* CtId: their locations, after the kernel's */
 };
@@ -29,7 +29,7 @@ CtStacks *ct_stacks_new(CtWriter *writer, CtLocations *locations, const CtIngest
         .locations = locations,
         .unwinder = ct_unwinder_new(options->arch),
         .frames = frames,
-        .waiting = ct_waiting_new(writer, frames),
+        .cut_samples = ct_cut_samples_new(writer, frames),
         .callers = g_array_new(false, false, sizeof(CtCaller)),
         .path = g_array_new(false, false, sizeof(CtId)),
     };
@@ -42,7 +42,7 @@ void ct_stacks_free(CtStacks *stacks)
         return;
     g_array_unref(stacks->path);
     g_array_unref(stacks->callers);
-    ct_waiting_free(stacks->waiting);
+    ct_cut_samples_free(stacks->cut_samples);
     ct_frames_free(stacks->frames);
     ct_unwinder_free(stacks->unwinder);
     g_free(stacks);
@@ -53,39 +53,40 @@ static void add_location(CtStacks *stacks, CtId location)
     g_array_append_val(stacks->path, location);
 }
 
-static void add_site(CtStacks *stacks, CtSite *site)
+static void add_point(CtStacks *stacks, CtUnwindPoint *point)
 {
     /* A JIT may have put another function at the address since. */
-    if (!site->location || ct_image_kind(site->place.image) == CT_MODULE_JIT)
-        site->location = ct_locations_place(stacks->locations, &site->place);
-    add_location(stacks, site->location);
+    if (!point->location || ct_image_kind(point->place.image) == CT_MODULE_JIT)
+        point->location = ct_locations_place(stacks->locations, &point->place);
+    add_location(stacks, point->location);
 }
 
-static CtSite *site_at(CtStacks *stacks, CtSpace *space, uint64_t address)
+static CtUnwindPoint *point_at(CtStacks *stacks, CtSpace *space, uint64_t address)
 {
     return ct_unwinder_locate(stacks->unwinder, space, &(CtUnwindFrame){.pc = address, .interrupted = true});
 }
 
 /* 0 if it cannot be found. */
-static uint64_t cfa_at(const CtStacks *stacks, const CtRawSample *sample, const CtSite *site)
+static uint64_t cfa_at(const CtStacks *stacks, const CtRawSample *sample, const CtUnwindPoint *point)
 {
     CtUnwindFrame frame = ct_raw_registers_frame(sample->registers);
     uint64_t start = frame.values[ct_unwinder_arch(stacks->unwinder)->stack_pointer];
     CtStackCopy copy = ct_stack_copy(start, sample->stack, sample->stack_size);
-    return site && site->rule ? ct_unwind_rule_cfa(site->rule, &frame, &copy.memory) : 0;
+    return point && point->rule ? ct_unwind_rule_cfa(point->rule, &frame, &copy.memory) : 0;
 }
 
 /* A place whose frame is as the instruction at `address` leaves it; NULL after a call or a return. */
-static const CtSite *site_after(CtStacks *stacks, CtSpace *space, const CtSite *site, uint64_t address)
+static const CtUnwindPoint *point_after(CtStacks *stacks, CtSpace *space, const CtUnwindPoint *point,
+                                        uint64_t address)
 {
     size_t size;
-    const uint8_t *code = ct_image_bytes(site->place.image, site->place.address, &size);
+    const uint8_t *code = ct_image_bytes(point->place.image, point->place.address, &size);
     CtInstruction instruction;
     if (!code ||
-        !ct_instruction_decode(ct_image_arch(site->place.image), code, size, address, &instruction) ||
+        !ct_instruction_decode(ct_image_arch(point->place.image), code, size, address, &instruction) ||
         instruction.flow == CT_FLOW_CALL || instruction.flow == CT_FLOW_RETURN)
         return NULL;
-    return instruction.flow == CT_FLOW_NEXT ? site_at(stacks, space, address + instruction.length) : site;
+    return instruction.flow == CT_FLOW_NEXT ? point_at(stacks, space, address + instruction.length) : point;
 }
 
 /* Where to unwind from, or NULL if the registers may be those of another frame than the sample's.
@@ -93,19 +94,19 @@ static const CtSite *site_after(CtStacks *stacks, CtSpace *space, const CtSite *
  * With PEBS or IBS the interrupt comes late, and the kernel writes the precise address over its pc. The other
  * registers are the interrupt's or, on some CPUs and kernels, those just after the precise instruction, and
  * only the call chain starts at the interrupt's own address. So both places must agree on the frame. */
-static CtSite *site_of_registers(CtStacks *stacks, CtSpace *space, const CtRawSample *sample)
+static CtUnwindPoint *point_of_registers(CtStacks *stacks, CtSpace *space, const CtRawSample *sample)
 {
     uint64_t interrupt = sample->user_chain_length > 0 ? sample->user_chain[0] : sample->registers->pc;
     if (sample->in_kernel)
-        return site_at(stacks, space, sample->registers->pc);
-    CtSite *site = site_at(stacks, space, interrupt);
-    if (!site || (interrupt == sample->address && !(sample->precise && sample->user_chain_length > 0)))
-        return site;
-    const CtSite *sampled = site_at(stacks, space, sample->address);
-    if (!sampled || sampled->routine != site->routine || sampled->place.image != site->place.image)
+        return point_at(stacks, space, sample->registers->pc);
+    CtUnwindPoint *point = point_at(stacks, space, interrupt);
+    if (!point || (interrupt == sample->address && !(sample->precise && sample->user_chain_length > 0)))
+        return point;
+    const CtUnwindPoint *sampled = point_at(stacks, space, sample->address);
+    if (!sampled || sampled->routine != point->routine || sampled->place.image != point->place.image)
         return NULL;
-    const CtSite *after = site_after(stacks, space, sampled, sample->address);
-    return after && cfa_at(stacks, sample, after) == cfa_at(stacks, sample, site) ? site : NULL;
+    const CtUnwindPoint *after = point_after(stacks, space, sampled, sample->address);
+    return after && cfa_at(stacks, sample, after) == cfa_at(stacks, sample, point) ? point : NULL;
 }
 
 /* All there is in a recording of perf's without copies of the stack. The chain runs on into whatever the
@@ -124,37 +125,38 @@ static CtStackEnd follow_chain(CtStacks *stacks, CtSpace *space, const CtRawSamp
 static CtStackEnd follow_walk(CtStacks *stacks, CtSpace *space, const CtRawWalk *walk)
 {
     for (size_t i = 0; i < walk->length; i++) {
-        CtSite *site = site_at(stacks, space, walk->callers[i]);
-        if (!site)
+        CtUnwindPoint *point = point_at(stacks, space, walk->callers[i]);
+        if (!point)
             return CT_STACK_BAD_FRAME;
-        add_site(stacks, site);
+        add_point(stacks, point);
     }
     return walk->end;
 }
 
-static CtStackEnd unwind_copy(CtStacks *stacks, CtSpace *space, const CtRawSample *sample, const CtSite *site)
+static CtStackEnd unwind_copy(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
+                              const CtUnwindPoint *point)
 {
     CtUnwindFrame frame = ct_raw_registers_frame(sample->registers);
     uint64_t start = frame.values[ct_unwinder_arch(stacks->unwinder)->stack_pointer];
     CtStackCopy copy = ct_stack_copy(start, sample->stack, sample->stack_size);
     g_array_set_size(stacks->callers, 0);
-    CtStackEnd end = ct_unwind_walk(stacks->unwinder, space, site, frame, &copy.memory, stacks->callers).end;
+    CtStackEnd end = ct_unwind_walk(stacks->unwinder, space, point, frame, &copy.memory, stacks->callers).end;
     for (guint i = 0; i < stacks->callers->len; i++)
-        add_site(stacks, g_array_index(stacks->callers, CtCaller, i).site);
+        add_point(stacks, g_array_index(stacks->callers, CtCaller, i).point);
     return end;
 }
 
-static const void *function_at(const CtSite *site)
+static const void *function_at(const CtUnwindPoint *point)
 {
-    return site->routine ? (void *)site->routine : (void *)site->place.image;
+    return point->routine ? (void *)point->routine : (void *)point->place.image;
 }
 
 static const void *thread_start(CtStacks *stacks, CtSpace *space, const CtRawWalk *walk)
 {
     if (walk->end != CT_STACK_COMPLETE || walk->length < THREAD_START_DEPTH)
         return NULL;
-    const CtSite *site = site_at(stacks, space, walk->callers[walk->length - THREAD_START_DEPTH]);
-    return site ? function_at(site) : NULL;
+    const CtUnwindPoint *point = point_at(stacks, space, walk->callers[walk->length - THREAD_START_DEPTH]);
+    return point ? function_at(point) : NULL;
 }
 
 /* Sets `function` if it gets as far as the sample's own frame. */
@@ -172,14 +174,14 @@ static CtStackEnd unwind_user(CtStacks *stacks, CtSpace *space, const CtRawSampl
         return CT_STACK_32_BIT;
 
     bool has_stack_pointer = registers->known >> ct_unwinder_arch(stacks->unwinder)->stack_pointer & 1;
-    CtSite *site = space && has_stack_pointer ? site_of_registers(stacks, space, sample) : NULL;
-    if (!site)
+    CtUnwindPoint *point = space && has_stack_pointer ? point_of_registers(stacks, space, sample) : NULL;
+    if (!point)
         return CT_STACK_NOT_CAPTURED;
-    *function = function_at(site);
+    *function = function_at(point);
     if (sample->in_kernel)
-        add_site(stacks, site);
+        add_point(stacks, point);
     return sample->walk.end ? follow_walk(stacks, space, &sample->walk)
-                            : unwind_copy(stacks, space, sample, site);
+                            : unwind_copy(stacks, space, sample, point);
 }
 
 /* Its path lasts until the next call. */
@@ -207,12 +209,12 @@ bool ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
 {
     CtUnwound unwound = unwind(stacks, space, sample, measurement);
     if (unwound.measurement.stack_end == CT_STACK_BEYOND_COPY && sample->may_wait) {
-        ct_waiting_add_sample(stacks->waiting, &unwound);
+        ct_cut_samples_add_sample(stacks->cut_samples, &unwound);
         return true;
     }
     if (sample->walk.end && unwound.function) {
         unwound.start = thread_start(stacks, space, &sample->walk);
-        ct_waiting_add_reading(stacks->waiting, &unwound);
+        ct_cut_samples_add_reading(stacks->cut_samples, &unwound);
     }
     if (sample->is_reading)
         return false;
@@ -224,12 +226,12 @@ bool ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
 
 void ct_stacks_flush(CtStacks *stacks, bool last)
 {
-    ct_waiting_flush(stacks->waiting, last);
+    ct_cut_samples_flush(stacks->cut_samples, last);
 }
 
 void ct_stacks_forget(CtStacks *stacks, int32_t tid)
 {
-    ct_waiting_forget(stacks->waiting, tid);
+    ct_cut_samples_forget(stacks->cut_samples, tid);
 }
 
 CtUnwindFrame ct_raw_registers_frame(const CtRawRegisters *registers)

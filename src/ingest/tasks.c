@@ -42,7 +42,7 @@ static void free_thread(void *thread)
 
 static void free_process(void *data)
 {
-    CtProcess *process = data;
+    CtTrackedProcess *process = data;
     g_hash_table_unref(process->threads);
     ct_space_free(process->space);
     g_free(process->name);
@@ -69,19 +69,19 @@ void ct_tasks_free(CtTasks *tasks)
 }
 
 /* Takes `space`, and replaces any process with that id. */
-static CtProcess *add_process(CtTasks *tasks, int32_t pid, const char *name, CtSpace *space)
+static CtTrackedProcess *add_process(CtTasks *tasks, int32_t pid, const char *name, CtSpace *space)
 {
-    CtProcess *process = g_new(CtProcess, 1);
-    *process = (CtProcess){.pid = pid,
-                           .generation = ct_generations_current(tasks->generations, 0, pid),
-                           .name = g_strdup(name),
-                           .space = space,
-                           .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread)};
+    CtTrackedProcess *process = g_new(CtTrackedProcess, 1);
+    *process = (CtTrackedProcess){.pid = pid,
+                                  .generation = ct_generations_current(tasks->generations, 0, pid),
+                                  .name = g_strdup(name),
+                                  .space = space,
+                                  .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread)};
     g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
     return process;
 }
 
-static Thread *add_thread(const CtTasks *tasks, CtProcess *process, int32_t tid, const char *name)
+static Thread *add_thread(const CtTasks *tasks, CtTrackedProcess *process, int32_t tid, const char *name)
 {
     Thread *thread = g_new0(Thread, 1);
     thread->name = g_strdup(name);
@@ -96,7 +96,7 @@ static char *read_name(const CtTasks *tasks, int32_t pid, int32_t tid, const cha
     return name ? g_strchomp(name) : g_strdup(otherwise);
 }
 
-static Thread *thread_of(const CtTasks *tasks, CtProcess *process, int32_t tid)
+static Thread *thread_of(const CtTasks *tasks, CtTrackedProcess *process, int32_t tid)
 {
     Thread *thread = g_hash_table_lookup(process->threads, GINT_TO_POINTER(tid));
     if (thread)
@@ -105,7 +105,7 @@ static Thread *thread_of(const CtTasks *tasks, CtProcess *process, int32_t tid)
     return add_thread(tasks, process, tid, name);
 }
 
-static void map_into(CtTasks *tasks, CtProcess *process, const CtRawMapping *raw)
+static void map_into(CtTasks *tasks, CtTrackedProcess *process, const CtRawMapping *raw)
 {
     CtImage *image = g_str_equal(raw->path, CT_STACK_MODULE) ? ct_images_stack(tasks->images)
                                                              : ct_images_get(tasks->images, raw);
@@ -132,8 +132,8 @@ bool ct_ingest_parse_map(const char *line, CtRawMapping *mapping)
     return strchr(modes, 'x') && strcmp(mapping->path, "[vsyscall]") != 0;
 }
 
-/* Adds what is mapped now where nothing is known, since the records are the better witness of the past. */
-static void read_maps(CtTasks *tasks, CtProcess *process)
+/* Adds what is mapped now where nothing is known, since the records tell the past better. */
+static void read_maps(CtTasks *tasks, CtTrackedProcess *process)
 {
     g_autofree char *text = tasks->live ? ct_proc_read("%d/maps", ct_proc_live_thread(process->pid)) : NULL;
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
@@ -146,9 +146,9 @@ static void read_maps(CtTasks *tasks, CtProcess *process)
     }
 }
 
-CtProcess *ct_tasks_process(CtTasks *tasks, int32_t pid)
+CtTrackedProcess *ct_tasks_process(CtTasks *tasks, int32_t pid)
 {
-    CtProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+    CtTrackedProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
     if (process)
         return process;
     g_autofree char *name = read_name(tasks, pid, pid, pid == 0 ? "[idle]" : "[unknown]");
@@ -157,7 +157,7 @@ CtProcess *ct_tasks_process(CtTasks *tasks, int32_t pid)
 
 void ct_tasks_attach(CtTasks *tasks, int32_t pid)
 {
-    CtProcess *process = ct_tasks_process(tasks, pid);
+    CtTrackedProcess *process = ct_tasks_process(tasks, pid);
     read_maps(tasks, process);
     g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
@@ -165,7 +165,7 @@ void ct_tasks_attach(CtTasks *tasks, int32_t pid)
         thread_of(tasks, process, strtol(tid, NULL, 10));
 }
 
-bool ct_tasks_resolve(CtTasks *tasks, CtProcess *process, uint64_t address, CtPlace *place)
+bool ct_tasks_resolve(CtTasks *tasks, CtTrackedProcess *process, uint64_t address, CtPlace *place)
 {
     if (ct_space_resolve(process->space, address, place))
         return true;
@@ -175,13 +175,14 @@ bool ct_tasks_resolve(CtTasks *tasks, CtProcess *process, uint64_t address, CtPl
     return ct_space_resolve(process->space, address, place);
 }
 
-static CtThread describe(const CtTasks *tasks, const CtProcess *process, int32_t tid, const Thread *thread)
+static CtThread describe(const CtTasks *tasks, const CtTrackedProcess *process, int32_t tid,
+                         const Thread *thread)
 {
     return (CtThread){tasks->run,          process->pid,      tid, process->name, thread->name,
                       process->generation, thread->generation};
 }
 
-CtId ct_tasks_thread(CtTasks *tasks, CtProcess *process, int32_t tid)
+CtId ct_tasks_thread(CtTasks *tasks, CtTrackedProcess *process, int32_t tid)
 {
     Thread *thread = thread_of(tasks, process, tid);
     if (!thread->id) {
@@ -194,14 +195,14 @@ CtId ct_tasks_thread(CtTasks *tasks, CtProcess *process, int32_t tid)
 /* /proc or another record may have told of a new thread before its fork does. */
 static bool is_just_announced(const CtTasks *tasks, int32_t pid, int32_t tid)
 {
-    const CtProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+    const CtTrackedProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
     const Thread *thread = process ? g_hash_table_lookup(process->threads, GINT_TO_POINTER(tid)) : NULL;
     return thread && thread->life == ALIVE && !thread->id;
 }
 
 void ct_tasks_fork(CtTasks *tasks, int32_t parent_pid, int32_t parent_tid, int32_t pid, int32_t tid)
 {
-    CtProcess *parent = ct_tasks_process(tasks, parent_pid), *process = parent;
+    CtTrackedProcess *parent = ct_tasks_process(tasks, parent_pid), *process = parent;
     const char *name = thread_of(tasks, parent, parent_tid)->name;
     if (!is_just_announced(tasks, pid, tid))
         ct_generations_advance(tasks->generations, 0, tid);
@@ -222,7 +223,7 @@ void ct_tasks_exec(CtTasks *tasks, int32_t pid, const char *name)
 
 void ct_tasks_rename(CtTasks *tasks, int32_t pid, int32_t tid, const char *name)
 {
-    CtProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+    CtTrackedProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
     if (!process)
         process = tid == pid ? add_process(tasks, pid, name, ct_space_new()) : ct_tasks_process(tasks, pid);
     /* perf names what was already running in this way, and an old kernel so reports an exec. */
@@ -241,7 +242,7 @@ void ct_tasks_rename(CtTasks *tasks, int32_t pid, int32_t tid, const char *name)
 
 void ct_tasks_exit(CtTasks *tasks, int32_t pid, int32_t tid)
 {
-    CtProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+    CtTrackedProcess *process = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
     if (process)
         thread_of(tasks, process, tid)->life = EXITED;
 }
@@ -262,7 +263,7 @@ static gboolean sweep_thread(void *tid G_GNUC_UNUSED, void *data, void *unused G
 
 static gboolean sweep_process(void *pid G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
 {
-    CtProcess *process = data;
+    CtTrackedProcess *process = data;
     process->maps_reread = false;
     return g_hash_table_foreach_remove(process->threads, sweep_thread, NULL) > 0 &&
            g_hash_table_size(process->threads) == 0;

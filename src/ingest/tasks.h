@@ -14,15 +14,15 @@ typedef struct {
     CtImage *jit;        /* or NULL until it maps anonymous code */
     GHashTable *threads; /* by tid */
     bool maps_reread;    /* since the last sweep */
-} CtProcess;
+} CtTrackedProcess;
 
 /* `writer` and `images` must outlive it. */
 CtTasks *ct_tasks_new(CtWriter *writer, CtImages *images, const CtIngestOptions *options);
 void ct_tasks_free(CtTasks *tasks);
 
 /* A process or thread that no record has announced is taken from /proc, or made up without a name. */
-CtProcess *ct_tasks_process(CtTasks *tasks, int32_t pid);
-CtId ct_tasks_thread(CtTasks *tasks, CtProcess *process, int32_t tid);
+CtTrackedProcess *ct_tasks_process(CtTasks *tasks, int32_t pid);
+CtId ct_tasks_thread(CtTasks *tasks, CtTrackedProcess *process, int32_t tid);
 
 /* As their namesakes in ingest.h. */
 void ct_tasks_attach(CtTasks *tasks, int32_t pid);
@@ -33,7 +33,7 @@ void ct_tasks_exit(CtTasks *tasks, int32_t pid, int32_t tid);
 void ct_tasks_map(CtTasks *tasks, const CtRawMapping *mapping);
 
 /* As ct_space_resolve, but asks /proc about an unknown address, whose record the kernel may have dropped. */
-bool ct_tasks_resolve(CtTasks *tasks, CtProcess *process, uint64_t address, CtPlace *place);
+bool ct_tasks_resolve(CtTasks *tasks, CtTrackedProcess *process, uint64_t address, CtPlace *place);
 
 /* Forgets those that had exited by the sweep before. They linger because the kernel reports an exit before it
  * has finished it, and samples still come. */

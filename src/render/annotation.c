@@ -26,10 +26,10 @@ enum {
 
 static const double least_hot_share = 0.01;
 static const double least_printed_share = 0.0005;
-static const double glowing_share = 0.05;
+static const double highlighted_share = 0.05;
 
 static const char bold[] = "\033[1m";
-static const char glowing[] = "\033[1;31m";
+static const char highlighted[] = "\033[1;31m";
 static const char dim[] = "\033[2m";
 static const char source_colour[] = "\033[36m";
 
@@ -37,7 +37,7 @@ typedef struct {
     const CtAnnotation *annotation;
     const CtStyle *style;
     FILE *out;
-    CtMargin *margin;
+    CtGutter *gutter;
     CtHotLoop loop;
     double total;     /* heat, or NAN where the sort column has no shares */
     double threshold; /* the heat that gets an instruction shown */
@@ -81,7 +81,7 @@ static char *trimmed_source(const CtSourceLine *line)
 static GString *start_line(Printer *printer, const CtListingEntry *entry, const char *bracket)
 {
     GString *line = g_string_new(NULL);
-    ct_margin_append(printer->margin, entry, line);
+    ct_gutter_append(printer->gutter, entry, line);
     if (entry)
         g_string_append_printf(line, " %*" PRIx64 " %s ", printer->address_width, entry->address, bracket);
     else
@@ -176,8 +176,8 @@ static void print_entry(Printer *printer, int index)
         g_string_append_printf(line, "%*s  %s:%u", MAX(INSTRUCTION_WIDTH - (int)ct_text_width(shown), 0), "",
                                is_same_file ? "" : base_name(entry->source->file), entry->source->line);
     }
-    bool glows = ct_annotation_heat(printer->annotation, entry) >= glowing_share * printer->total;
-    print_line(printer, line, !entry->row ? dim : glows ? glowing : NULL);
+    bool glows = ct_annotation_heat(printer->annotation, entry) >= highlighted_share * printer->total;
+    print_line(printer, line, !entry->row ? dim : glows ? highlighted : NULL);
     if (is_in_loop(printer, index) && index == printer->loop.last)
         print_loop_edge(printer, false);
 }
@@ -265,7 +265,7 @@ static void print_listing_title(Printer *printer)
     fputc('\n', printer->out);
     print_line(printer, line, bold);
     g_string_truncate(line, 0);
-    ct_margin_append_headings(printer->margin, line);
+    ct_gutter_append_headings(printer->gutter, line);
     print_line(printer, line, bold);
 }
 
@@ -340,9 +340,9 @@ void ct_render_annotation(const CtAnnotation *annotation, const CtStyle *style, 
 {
     const CtTable *table = annotation->table;
     const CtColumn *sorted = table->columns->len > 0 ? ct_table_column(table, table->sort_column) : NULL;
-    g_autoptr(CtMargin) margin = ct_margin_new(annotation, style);
+    g_autoptr(CtGutter) gutter = ct_gutter_new(annotation, style);
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
-    Printer printer = {annotation, style, out, margin, .printed = printed};
+    Printer printer = {annotation, style, out, gutter, .printed = printed};
     printer.total = sorted && ct_column_has_shares(sorted) && sorted->total > 0 ? sorted->total : NAN;
     printer.threshold = choose_threshold(annotation, style, printer.total);
     printer.ties = style->top - MIN(style->top, count_hotter(annotation, printer.threshold));
@@ -360,6 +360,6 @@ void ct_render_annotation(const CtAnnotation *annotation, const CtStyle *style, 
         g_string_append_printf(legend, " --top 0 shows the other %s instructions.",
                                ct_format_number(printer.left_out, CT_NUMBERS_GROUPED).text);
     ct_render_paragraph("", legend->str, style, out);
-    ct_margin_print_legend(margin, out);
+    ct_gutter_print_legend(gutter, out);
     ct_render_text_notes(table->notes, style, out);
 }

@@ -31,7 +31,7 @@ static const struct {
 
 static const char candidate_symbol = '<';
 
-struct CtMargin {
+struct CtGutter {
     const CtAnnotation *annotation;
     const CtStyle *style;
     size_t *widths;  /* of each column's number; 0 if it shows none */
@@ -94,26 +94,26 @@ static size_t column_width(const CtTable *table, guint index, const CtStyle *sty
     return width;
 }
 
-CtMargin *ct_margin_new(const CtAnnotation *annotation, const CtStyle *style)
+CtGutter *ct_gutter_new(const CtAnnotation *annotation, const CtStyle *style)
 {
     const CtTable *table = annotation->table;
-    CtMargin *margin = g_new(CtMargin, 1);
-    *margin =
-        (CtMargin){annotation, style, g_new0(size_t, table->columns->len), ct_heat_of_top(annotation, 1)};
+    CtGutter *gutter = g_new(CtGutter, 1);
+    *gutter =
+        (CtGutter){annotation, style, g_new0(size_t, table->columns->len), ct_heat_of_top(annotation, 1)};
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
         if (column->not_in_text)
             continue;
-        margin->widths[i] = column_width(table, i, style);
-        margin->has_window |= ct_column_has_window(column);
+        gutter->widths[i] = column_width(table, i, style);
+        gutter->has_window |= ct_column_has_window(column);
     }
-    return margin;
+    return gutter;
 }
 
-void ct_margin_free(CtMargin *margin)
+void ct_gutter_free(CtGutter *gutter)
 {
-    g_free(margin->widths);
-    g_free(margin);
+    g_free(gutter->widths);
+    g_free(gutter);
 }
 
 static void append_right(GString *line, const char *text, size_t width)
@@ -122,87 +122,87 @@ static void append_right(GString *line, const char *text, size_t width)
 }
 
 /* A column is its number, its share, or both, and then a place for a mark. */
-static void append_column(const CtMargin *margin, guint index, const char *number, const char *share,
+static void append_column(const CtGutter *gutter, guint index, const char *number, const char *share,
                           char mark, GString *line)
 {
-    const CtColumn *column = ct_table_column(margin->annotation->table, index);
-    bool has_number = shows_number(column, margin->style);
-    append_right(line, has_number ? number : share, margin->widths[index]);
+    const CtColumn *column = ct_table_column(gutter->annotation->table, index);
+    bool has_number = shows_number(column, gutter->style);
+    append_right(line, has_number ? number : share, gutter->widths[index]);
     if (has_number && ct_column_has_shares(column))
         append_right(line, share, SHARE_WIDTH + 1);
     g_string_append_printf(line, "%c ", mark);
 }
 
-static void append_bar(const CtMargin *margin, const CtListingEntry *entry, GString *line)
+static void append_bar(const CtGutter *gutter, const CtListingEntry *entry, GString *line)
 {
-    double heat = entry ? ct_annotation_heat(margin->annotation, entry) : 0;
+    double heat = entry ? ct_annotation_heat(gutter->annotation, entry) : 0;
     g_autofree char *bar =
-        ct_render_bar(heat > 0 ? heat / margin->peak : 0,
-                      margin->style->show == CT_SHOW_BAR ? WIDE_BAR_CELLS : NARROW_BAR_CELLS);
+        ct_render_bar(heat > 0 ? heat / gutter->peak : 0,
+                      gutter->style->show == CT_SHOW_BAR ? WIDE_BAR_CELLS : NARROW_BAR_CELLS);
     g_string_append(line, bar);
-    if (margin->has_window)
+    if (gutter->has_window)
         g_string_append_printf(line, " %c", entry && entry->is_candidate ? candidate_symbol : ' ');
 }
 
-void ct_margin_append_headings(const CtMargin *margin, GString *line)
+void ct_gutter_append_headings(const CtGutter *gutter, GString *line)
 {
-    const CtTable *table = margin->annotation->table;
+    const CtTable *table = gutter->annotation->table;
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
-        g_autofree char *heading = heading_text(column, margin->style);
+        g_autofree char *heading = heading_text(column, gutter->style);
         if (!column->not_in_text)
-            append_column(margin, i, heading, shows_number(column, margin->style) ? "share" : heading, ' ',
+            append_column(gutter, i, heading, shows_number(column, gutter->style) ? "share" : heading, ' ',
                           line);
     }
-    append_bar(margin, NULL, line);
+    append_bar(gutter, NULL, line);
 }
 
-static char choose_mark(CtMargin *margin, const CtCell *cell)
+static char choose_mark(CtGutter *gutter, const CtCell *cell)
 {
     for (size_t i = 0; cell && i < G_N_ELEMENTS(marks); i++) {
         if (cell->marks & 1U << marks[i].blame) {
-            margin->shown_marks[i] = true;
+            gutter->shown_marks[i] = true;
             return marks[i].symbol;
         }
     }
     return ' ';
 }
 
-void ct_margin_append(CtMargin *margin, const CtListingEntry *entry, GString *line)
+void ct_gutter_append(CtGutter *gutter, const CtListingEntry *entry, GString *line)
 {
-    const CtTable *table = margin->annotation->table;
+    const CtTable *table = gutter->annotation->table;
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
         if (column->not_in_text)
             continue;
         const CtCell *cell = entry && entry->row ? &entry->row->cells[i] : NULL;
-        g_autofree char *number = number_text(column, cell, margin->style);
+        g_autofree char *number = number_text(column, cell, gutter->style);
         g_autofree char *share = share_text(column, cell);
-        margin->shown_few_samples |= *number == '~';
-        append_column(margin, i, number, share, choose_mark(margin, column->formula ? NULL : cell), line);
+        gutter->shown_few_samples |= *number == '~';
+        append_column(gutter, i, number, share, choose_mark(gutter, column->formula ? NULL : cell), line);
     }
-    append_bar(margin, entry, line);
+    append_bar(gutter, entry, line);
 }
 
-static void explain(const CtMargin *margin, char symbol, const char *meaning, FILE *out)
+static void explain(const CtGutter *gutter, char symbol, const char *meaning, FILE *out)
 {
     const char lead[] = {symbol, ' ', '\0'};
-    ct_render_paragraph(lead, meaning, margin->style, out);
+    ct_render_paragraph(lead, meaning, gutter->style, out);
 }
 
-void ct_margin_print_legend(const CtMargin *margin, FILE *out)
+void ct_gutter_print_legend(const CtGutter *gutter, FILE *out)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
-        if (margin->shown_marks[i])
-            explain(margin, marks[i].symbol, marks[i].meaning, out);
-    if (margin->shown_few_samples)
-        explain(margin, '~', "a ratio that rests on too few samples", out);
-    if (margin->has_window) {
+        if (gutter->shown_marks[i])
+            explain(gutter, marks[i].symbol, marks[i].meaning, out);
+    if (gutter->shown_few_samples)
+        explain(gutter, '~', "a ratio that rests on too few samples", out);
+    if (gutter->has_window) {
         g_autofree char *meaning = g_strdup_printf(
             "a candidate: a counter that is not precise interrupts late, so the cause of a hot instruction's "
             "samples may be any of the %d that ran up to it, or an earlier one. To be sure, record the event "
             "with :pp if the processor allows it",
             CT_SKID_WINDOW_LENGTH);
-        explain(margin, candidate_symbol, meaning, out);
+        explain(gutter, candidate_symbol, meaning, out);
     }
 }

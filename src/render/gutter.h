@@ -6,16 +6,16 @@
 #include "analysis/annotate/annotation.h"
 #include "render/style.h"
 
-typedef struct CtMargin CtMargin;
+typedef struct CtGutter CtGutter;
 
 /* Both must outlive it. */
-CtMargin *ct_margin_new(const CtAnnotation *annotation, const CtStyle *style);
-void ct_margin_free(CtMargin *margin);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtMargin, ct_margin_free)
+CtGutter *ct_gutter_new(const CtAnnotation *annotation, const CtStyle *style);
+void ct_gutter_free(CtGutter *gutter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtGutter, ct_gutter_free)
 
 /* Each appends the same width of printable text. `entry` is NULL for a line without numbers. */
-void ct_margin_append_headings(const CtMargin *margin, GString *line);
-void ct_margin_append(CtMargin *margin, const CtListingEntry *entry, GString *line);
+void ct_gutter_append_headings(const CtGutter *gutter, GString *line);
+void ct_gutter_append(CtGutter *gutter, const CtListingEntry *entry, GString *line);
 
 /* Explains the marks that have been appended. */
-void ct_margin_print_legend(const CtMargin *margin, FILE *out);
+void ct_gutter_print_legend(const CtGutter *gutter, FILE *out);

@@ -67,7 +67,7 @@ static bool write_results(CtDocument *document, const CtExport *export, const Ct
     return true;
 }
 
-static void write_context(CtDocument *document, CtTable *table, const CtCubeContext *context,
+static void write_context(CtDocument *document, CtTable *table, const CtPageContext *context,
                           CtResult *result)
 {
     static const CtKey keys[] = {CT_KEY_THREAD, CT_KEY_PROCESS, CT_KEY_CPU,   CT_KEY_SOCKET,
@@ -83,15 +83,16 @@ static void write_context(CtDocument *document, CtTable *table, const CtCubeCont
     ct_document_close(document, '}');
 }
 
-static bool write_contexts(CtDocument *document, const CtCube *cube, CtResults *results, GError **error)
+static bool write_contexts(CtDocument *document, const CtPageData *page_data, CtResults *results,
+                           GError **error)
 {
     ct_document_open(document, "contexts", '[');
-    for (uint32_t i = 0; i < ct_numbering_count(cube->contexts); i++) {
-        const CtCubeContext *context = ct_numbered(cube->contexts, i);
+    for (uint32_t i = 0; i < ct_numbering_count(page_data->contexts); i++) {
+        const CtPageContext *context = ct_numbered(page_data->contexts, i);
         CtResult *result = ct_results_get(results, context->result, error);
         if (!result)
             return false;
-        write_context(document, cube->table, context, result);
+        write_context(document, page_data->table, context, result);
     }
     ct_document_close(document, ']');
     return true;
@@ -165,10 +166,10 @@ static void write_lines(CtDocument *document, const char *name, const GPtrArray 
 static bool write_profile(CtDocument *document, const CtExport *export, GByteArray *bulk, GError **error)
 {
     CtResults *results = export->results;
-    g_autoptr(CtCube) cube = ct_cube_new(&export->query, results, error);
+    g_autoptr(CtPageData) page_data = ct_page_data_new(&export->query, results, error);
     g_autoptr(GPtrArray) findings = ct_notes_new();
-    if (!cube || !ct_page_check_metrics(&export->query, cube->table, error) ||
-        !ct_cube_add_code(cube, results, export->syntax, export->sources, error) ||
+    if (!page_data || !ct_page_check_metrics(&export->query, page_data->table, error) ||
+        !ct_page_data_add_code(page_data, results, export->syntax, export->sources, error) ||
         !ct_assess_for_summary(&export->query, results, findings, error) ||
         !ct_advise(results, findings, error))
         return false;
@@ -176,20 +177,20 @@ static bool write_profile(CtDocument *document, const CtExport *export, GByteArr
     if (!first)
         return false;
     ct_document_open(document, NULL, '{');
-    ct_page_write_columns(document, cube->table,
+    ct_page_write_columns(document, page_data->table,
                           ct_result_run(first, MIN(ct_result_count(first, CT_RUNS), 1))->cpu_id);
-    ct_page_write_tables(document, cube, bulk);
-    write_lines(document, "notes", cube->table->notes);
+    ct_page_write_tables(document, page_data, bulk);
+    write_lines(document, "notes", page_data->table->notes);
     write_lines(document, "findings", findings);
-    write_phases(document, cube->phases, results);
-    ct_document_flag(document, "hasStacks", cube->has_stacks);
-    ct_document_number(document, "cutShort", cube->cut_short);
-    ct_document_number(document, "duration", cube->duration);
-    ct_document_number(document, "slice", cube->slice);
-    ct_document_number(document, "sliceCount", cube->axis.count);
-    bool written = write_results(document, export, cube->table, error) &&
-                   write_contexts(document, cube, results, error) &&
-                   write_tracks(document, &cube->axis, results, error);
+    write_phases(document, page_data->phases, results);
+    ct_document_flag(document, "hasStacks", page_data->has_stacks);
+    ct_document_number(document, "cutShort", page_data->cut_short);
+    ct_document_number(document, "duration", page_data->duration);
+    ct_document_number(document, "slice", page_data->slice);
+    ct_document_number(document, "sliceCount", page_data->axis.count);
+    bool written = write_results(document, export, page_data->table, error) &&
+                   write_contexts(document, page_data, results, error) &&
+                   write_tracks(document, &page_data->axis, results, error);
     ct_document_close(document, '}');
     return written;
 }

@@ -10,6 +10,6 @@ bool ct_page_check_metrics(const CtQuery *query, const CtTable *table, GError **
 /* `columns` and `blockColumns`. `cpu_id` says whose events they are. */
 void ct_page_write_columns(CtDocument *document, const CtTable *table, const char *cpu_id);
 
-/* The cube's tables, other than its contexts. Those that grow with the samples are appended to `bulk`, and
- * the document says where. */
-void ct_page_write_tables(CtDocument *document, const CtCube *cube, GByteArray *bulk);
+/* The page data's tables, other than its contexts. Those that grow with the samples are appended to `bulk`,
+ * and the document says where. */
+void ct_page_write_tables(CtDocument *document, const CtPageData *page_data, GByteArray *bulk);

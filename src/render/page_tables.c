@@ -27,50 +27,51 @@ typedef struct {
 
 /* Each list ends with an empty field. */
 static const Field function_fields[] = {
-    FIELD(CtCubeFunction, name, TEXT), FIELD(CtCubeFunction, module, TEXT), {0}};
-static const Field place_fields[] = {FIELD(CtCubePlace, function, INTEGER),
-                                     FIELD(CtCubePlace, file, INTEGER),
-                                     FIELD(CtCubePlace, line, INTEGER),
-                                     FIELD(CtCubePlace, caller, INTEGER),
+    FIELD(CtPageFunction, name, TEXT), FIELD(CtPageFunction, module, TEXT), {0}};
+static const Field place_fields[] = {FIELD(CtPagePlace, function, INTEGER),
+                                     FIELD(CtPagePlace, file, INTEGER),
+                                     FIELD(CtPagePlace, line, INTEGER),
+                                     FIELD(CtPagePlace, caller, INTEGER),
                                      {0}};
-static const Field site_fields[] = {FIELD(CtCubeSite, address, ADDRESS),
-                                    FIELD(CtCubeSite, listing, INTEGER),
-                                    FIELD(CtCubeSite, place, INTEGER),
-                                    FIELD(CtCubeSite, work, INTEGER),
-                                    {0}};
+static const Field position_fields[] = {FIELD(CtPagePosition, address, ADDRESS),
+                                        FIELD(CtPagePosition, listing, INTEGER),
+                                        FIELD(CtPagePosition, place, INTEGER),
+                                        FIELD(CtPagePosition, work, INTEGER),
+                                        {0}};
 static const Field instruction_fields[] = {
-    FIELD(CtCubeInstruction, address, ADDRESS), FIELD(CtCubeInstruction, text, TEXT),
-    FIELD(CtCubeInstruction, label, TEXT),      FIELD(CtCubeInstruction, place, INTEGER),
-    FIELD(CtCubeInstruction, target, INTEGER),  {0}};
-static const Field share_fields[] = {FIELD(CtCubeShare, site, CHANGE),   FIELD(CtCubeShare, weight, REAL),
-                                     FIELD(CtCubeShare, marks, INTEGER), FIELD(CtCubeShare, leaves, INTEGER),
-                                     FIELD(CtCubeShare, via, INTEGER),   {0}};
-static const Field landing_fields[] = {FIELD(CtCubeLanding, column, INTEGER),
-                                       {"isBlock", offsetof(CtCubeLanding, is_block), INTEGER},
-                                       FIELD(CtCubeLanding, first, CHANGE),
-                                       FIELD(CtCubeLanding, count, INTEGER),
-                                       {"rawFirst", offsetof(CtCubeLanding, raw_first), CHANGE},
-                                       {"rawCount", offsetof(CtCubeLanding, raw_count), INTEGER},
+    FIELD(CtPageInstruction, address, ADDRESS), FIELD(CtPageInstruction, text, TEXT),
+    FIELD(CtPageInstruction, label, TEXT),      FIELD(CtPageInstruction, place, INTEGER),
+    FIELD(CtPageInstruction, target, INTEGER),  {0}};
+static const Field share_fields[] = {
+    FIELD(CtPageShare, position, CHANGE), FIELD(CtPageShare, weight, REAL),
+    FIELD(CtPageShare, marks, INTEGER),   FIELD(CtPageShare, leaves, INTEGER),
+    FIELD(CtPageShare, via, INTEGER),     {0}};
+static const Field landing_fields[] = {FIELD(CtPageLanding, column, INTEGER),
+                                       {"isBlock", offsetof(CtPageLanding, is_block), INTEGER},
+                                       FIELD(CtPageLanding, first, CHANGE),
+                                       FIELD(CtPageLanding, count, INTEGER),
+                                       {"rawFirst", offsetof(CtPageLanding, raw_first), CHANGE},
+                                       {"rawCount", offsetof(CtPageLanding, raw_count), INTEGER},
                                        {0}};
-static const Field frame_fields[] = {FIELD(CtCubeFrame, parent, CHANGE),
-                                     FIELD(CtCubeFrame, function, INTEGER),
-                                     FIELD(CtCubeFrame, inlined, INTEGER),
-                                     FIELD(CtCubeFrame, inferred, INTEGER),
+static const Field frame_fields[] = {FIELD(CtPageFrame, parent, CHANGE),
+                                     FIELD(CtPageFrame, function, INTEGER),
+                                     FIELD(CtPageFrame, inlined, INTEGER),
+                                     FIELD(CtPageFrame, inferred, INTEGER),
                                      {0}};
-static const Field trace_fields[] = {FIELD(CtCubeTrace, landing, CHANGE),
-                                     FIELD(CtCubeTrace, frame, CHANGE),
-                                     {"firstFact", offsetof(CtCubeTrace, first_fact), CHANGE},
+static const Field trace_fields[] = {FIELD(CtPageTrace, landing, CHANGE),
+                                     FIELD(CtPageTrace, frame, CHANGE),
+                                     {"firstFact", offsetof(CtPageTrace, first_fact), CHANGE},
                                      {0}};
 static const Field stretch_fields[] = {
-    FIELD(CtCubeStretch, phase, INTEGER), {"isEstimate", offsetof(CtCubeStretch, is_estimate), INTEGER}, {0}};
-static const Field portion_fields[] = {FIELD(CtCubePortion, stretch, CHANGE),
-                                       FIELD(CtCubePortion, slice, INTEGER),
-                                       FIELD(CtCubePortion, share, REAL),
+    FIELD(CtPageStretch, phase, INTEGER), {"isEstimate", offsetof(CtPageStretch, is_estimate), INTEGER}, {0}};
+static const Field portion_fields[] = {FIELD(CtPagePortion, stretch, CHANGE),
+                                       FIELD(CtPagePortion, slice, INTEGER),
+                                       FIELD(CtPagePortion, share, REAL),
                                        {0}};
-static const Field fact_fields[] = {FIELD(CtCubeFact, stretch, INTEGER),
-                                    FIELD(CtCubeFact, context, INTEGER),
-                                    FIELD(CtCubeFact, samples, INTEGER),
-                                    FIELD(CtCubeFact, value, REAL),
+static const Field fact_fields[] = {FIELD(CtPageFact, stretch, INTEGER),
+                                    FIELD(CtPageFact, context, INTEGER),
+                                    FIELD(CtPageFact, samples, INTEGER),
+                                    FIELD(CtPageFact, value, REAL),
                                     {0}};
 
 static void write_value(CtDocument *document, Kind kind, const void *value, int *previous)
@@ -149,13 +150,13 @@ static void write_listings(CtDocument *document, const CtNumbering *listings)
 {
     ct_document_open(document, "listings", '[');
     for (uint32_t i = 0; i < ct_numbering_count(listings); i++) {
-        const CtCubeListing *listing = ct_numbered(listings, i);
+        const CtPageListing *listing = ct_numbered(listings, i);
         const GArray *instructions = listing->instructions;
         ct_document_open(document, NULL, '{');
         ct_document_number(document, "function", listing->function);
         ct_document_text(document, "note", listing->note);
         write_fields(document, instruction_fields, instructions ? instructions->data : NULL,
-                     sizeof(CtCubeInstruction), instructions ? instructions->len : 0);
+                     sizeof(CtPageInstruction), instructions ? instructions->len : 0);
         ct_document_close(document, '}');
     }
     ct_document_close(document, ']');
@@ -178,7 +179,7 @@ static void write_files(CtDocument *document, const CtNumbering *files)
 {
     ct_document_open(document, "files", '[');
     for (uint32_t i = 0; i < ct_numbering_count(files); i++) {
-        const CtCubeFile *file = ct_numbered(files, i);
+        const CtPageFile *file = ct_numbered(files, i);
         ct_document_open(document, NULL, '{');
         ct_document_text(document, "path", file->path);
         ct_document_text(document, "note", file->note);
@@ -196,7 +197,7 @@ static void write_works(CtDocument *document, const CtNumbering *works)
 {
     ct_document_open(document, "works", '[');
     for (uint32_t i = 0; i < ct_numbering_count(works); i++) {
-        const CtCubeWork *work = ct_numbered(works, i);
+        const CtPageWork *work = ct_numbered(works, i);
         ct_document_open(document, NULL, '{');
         ct_document_text(document, "class", work->class);
         ct_document_text(document, "extension", work->extension);
@@ -210,21 +211,21 @@ static void write_works(CtDocument *document, const CtNumbering *works)
     ct_document_close(document, ']');
 }
 
-void ct_page_write_tables(CtDocument *document, const CtCube *cube, GByteArray *bulk)
+void ct_page_write_tables(CtDocument *document, const CtPageData *page_data, GByteArray *bulk)
 {
-    write_files(document, cube->files);
-    write_works(document, cube->works);
-    write_listings(document, cube->listings);
-    write_array(document, "functions", function_fields, ct_numbering_records(cube->functions));
-    write_array(document, "places", place_fields, ct_numbering_records(cube->places));
-    write_array(document, "sites", site_fields, ct_numbering_records(cube->sites));
-    write_array(document, "shares", share_fields, cube->shares);
-    write_array(document, "landings", landing_fields, cube->landings);
-    write_array(document, "stretches", stretch_fields, ct_numbering_records(cube->stretches));
-    write_array(document, "portions", portion_fields, cube->portions);
+    write_files(document, page_data->files);
+    write_works(document, page_data->works);
+    write_listings(document, page_data->listings);
+    write_array(document, "functions", function_fields, ct_numbering_records(page_data->functions));
+    write_array(document, "places", place_fields, ct_numbering_records(page_data->places));
+    write_array(document, "sites", position_fields, ct_numbering_records(page_data->positions));
+    write_array(document, "shares", share_fields, page_data->shares);
+    write_array(document, "landings", landing_fields, page_data->landings);
+    write_array(document, "stretches", stretch_fields, ct_numbering_records(page_data->stretches));
+    write_array(document, "portions", portion_fields, page_data->portions);
     ct_document_open(document, "bulk", '[');
-    write_bulk(document, "frames", frame_fields, ct_numbering_records(cube->frames), bulk);
-    write_bulk(document, "traces", trace_fields, cube->traces, bulk);
-    write_bulk(document, "facts", fact_fields, cube->facts, bulk);
+    write_bulk(document, "frames", frame_fields, ct_numbering_records(page_data->frames), bulk);
+    write_bulk(document, "traces", trace_fields, page_data->traces, bulk);
+    write_bulk(document, "facts", fact_fields, page_data->facts, bulk);
     ct_document_close(document, ']');
 }

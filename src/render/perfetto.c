@@ -55,7 +55,7 @@ static void write_phases(CtDocument *trace, const CtResult *result, guint index,
     write_name(trace, "process_name", pid, 0, title);
     const GArray *stretches = phases->maps[index]->stretches;
     for (guint i = 0; i < stretches->len; i++) {
-        const CtStretch *stretch = &g_array_index(stretches, CtStretch, i);
+        const CtPhaseStretch *stretch = &g_array_index(stretches, CtPhaseStretch, i);
         if (i == 0 || stretch[-1].thread != stretch->thread) {
             const CtThread *thread = ct_result_thread(result, stretch->thread);
             g_autofree char *name = g_strdup_printf("%s (%d)", thread->name, thread->tid);

@@ -122,24 +122,24 @@ static uint32_t function_id(Pprof *pprof, const char *name, const char *file)
 }
 
 /* One real frame, with a line for each function that was inlined there. */
-static uint32_t location_id(Pprof *pprof, const CtPoint *point, CtSite site)
+static uint32_t location_id(Pprof *pprof, const CtPoint *point, CtSourcePosition position)
 {
     uint32_t id;
-    Location key = {site.address, point->result_index, site.function};
+    Location key = {position.address, point->result_index, position.function};
     g_autoptr(GByteArray) location = start_if_new(pprof->locations, &key, &id);
     if (!location)
         return id;
     CtResult *result = point->result;
-    const CtModule *module = ct_result_module(result, ct_result_function(result, site.function)->module);
+    const CtModule *module = ct_result_module(result, ct_result_function(result, position.function)->module);
     ct_proto_number(location, LOCATION_MAPPING, mapping_id(pprof, module));
-    ct_proto_number(location, LOCATION_ADDRESS, site.address);
+    ct_proto_number(location, LOCATION_ADDRESS, position.address);
     g_autoptr(GByteArray) line = g_byte_array_new();
     do {
-        const char *file = site.file ? ct_result_file(result, site.file)->path : "";
-        ct_proto_number(line, LINE_FUNCTION, function_id(pprof, ct_site_name(result, &site), file));
-        ct_proto_number(line, LINE_NUMBER, site.line);
+        const char *file = position.file ? ct_result_file(result, position.file)->path : "";
+        ct_proto_number(line, LINE_FUNCTION, function_id(pprof, ct_position_name(result, &position), file));
+        ct_proto_number(line, LINE_NUMBER, position.line);
         ct_proto_take(location, LOCATION_LINE, line);
-    } while (ct_site_step_out(result, &site));
+    } while (ct_position_step_out(result, &position));
     ct_proto_take(pprof->profile, PROFILE_LOCATION, location);
     return id;
 }
@@ -149,8 +149,8 @@ static void add_stack(Pprof *pprof, const CtPoint *point, GByteArray *sample)
     g_autoptr(GByteArray) ids = g_byte_array_new();
     CtCallPath path = ct_call_path_start(point, pprof->query->no_inline);
     do {
-        ct_proto_varint(ids, location_id(pprof, point, path.site));
-        path.site.inlined = 0;
+        ct_proto_varint(ids, location_id(pprof, point, path.position));
+        path.position.inlined = 0;
     } while (ct_call_path_step(&path));
     ct_proto_take(sample, SAMPLE_LOCATIONS, ids);
 }

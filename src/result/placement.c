@@ -39,7 +39,7 @@ char *ct_placement_destination(const char *path, GError **error)
         return NULL;
     }
     g_autofree char *destination = ct_file_target(path);
-    return ct_eviction_check(destination, error) ? g_steal_pointer(&destination) : NULL;
+    return ct_replacement_check(destination, error) ? g_steal_pointer(&destination) : NULL;
 }
 
 char *ct_placement_create_draft(const char *destination, GError **error)
@@ -75,14 +75,14 @@ static char *old_of(const char *path)
 bool ct_placement_publish(const char *draft, const char *destination, CtPlaced *placed, GError **error)
 {
     /* Again, since the program may have made a file of that name by now. */
-    if (!ct_eviction_check(destination, error))
+    if (!ct_replacement_check(destination, error))
         return false;
     g_autofree char *draft_journal = journal_of(draft);
     *placed = (CtPlaced){identify(draft), identify(draft_journal)};
     g_autofree char *journal = journal_of(destination);
     g_autofree char *old = old_of(destination);
     g_autofree char *old_journal = journal_of(old);
-    bool keeps = ct_eviction_keeps(destination, old);
+    bool keeps = ct_replacement_keeps(destination, old);
     if (keeps && rename(destination, old) == 0) {
         /* A journal beside the wrong file would be played back into it. */
         unlink(old_journal);

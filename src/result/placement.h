@@ -7,7 +7,7 @@
 #include "result/schema.h"
 
 /* The absolute name that a result written to `path` gets, with links followed. NULL if something is in
- * the way: see ct_eviction_check. The caller frees it. */
+ * the way: see ct_replacement_check. The caller frees it. */
 char *ct_placement_destination(const char *path, GError **error);
 
 /* Creates an empty file of mode 0600 beside `destination`. The caller frees its name. */

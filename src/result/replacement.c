@@ -44,7 +44,7 @@ static bool check_beside(const char *destination, const char *ending, bool (*is_
                    path, destination);
 }
 
-bool ct_eviction_check(const char *destination, GError **error)
+bool ct_replacement_check(const char *destination, GError **error)
 {
     if (!is_free(destination, ct_database_is_result))
         return ct_fail(error, CT_ERROR_USAGE, "%s %s, and would be lost. Remove it, or give -o another name.",
@@ -76,7 +76,7 @@ static Ending ending_of(const char *path)
     return ending;
 }
 
-bool ct_eviction_keeps(const char *path, const char *old)
+bool ct_replacement_keeps(const char *path, const char *old)
 {
     if (ct_placement_size(path) == 0)
         return false;

@@ -16,7 +16,7 @@ static GArray *extents(CtImage *image)
     return image->extents;
 }
 
-static const CtSlot *slot_at(CtImage *image, uint64_t address)
+static const CtGotSlot *slot_at(CtImage *image, uint64_t address)
 {
     if (!image->slots)
         image->slots = ct_linkage_read_slots(image->binary);
@@ -30,7 +30,7 @@ static const char *symbol_at(CtImage *image, CtSymtabKind kind, uint64_t address
 }
 
 /* The symbol whose address, or thread-local offset, the loader puts in a GOT slot. */
-static const char *slot_symbol(CtImage *image, const CtSlot *slot)
+static const char *slot_symbol(CtImage *image, const CtGotSlot *slot)
 {
     if (slot->symbol)
         return slot->symbol;
@@ -47,7 +47,7 @@ static bool find_stub(CtImage *image, uint64_t address, CtSymbol *function)
     uint64_t slot_address;
     if (!ct_linkage_find_stub(image->binary, address, &stub, &slot_address))
         return false;
-    const CtSlot *slot = slot_at(image, slot_address);
+    const CtGotSlot *slot = slot_at(image, slot_address);
     *function = (CtSymbol){stub.start, stub.size, slot ? slot_symbol(image, slot) : NULL, CT_FUNCTION_STUB};
     return true;
 }
@@ -234,7 +234,7 @@ static char *name_data(CtImage *image, uint64_t address)
     const CtSection *section = ct_binary_section_at(image->binary, address);
     if (!section)
         return NULL;
-    const CtSlot *slot = g_str_has_prefix(section->name, ".got") ? slot_at(image, address) : NULL;
+    const CtGotSlot *slot = g_str_has_prefix(section->name, ".got") ? slot_at(image, address) : NULL;
     const char *symbol = slot ? slot_symbol(image, slot) : NULL;
     if (symbol)
         return with_suffix(symbol, slot_suffixes[slot->kind]);

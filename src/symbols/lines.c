@@ -51,10 +51,10 @@ static Credit call_site(Reader *reader, Dwarf_Die *call)
     Dwarf_Attribute attribute;
     Dwarf_Word line = 0, index;
     dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line);
-    Credit site = {.line = line};
+    Credit point = {.line = line};
     if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &index) == 0)
-        site.file = file_at(reader, index);
-    return site;
+        point.file = file_at(reader, index);
+    return point;
 }
 
 /* One function of a system header, such as std::sort, has inlined another. */
@@ -91,10 +91,10 @@ static const char *name_credited(const Reader *reader, Credit credit)
 
 static Credit credit_call(Reader *reader, Dwarf_Die *call, Credit caller)
 {
-    Credit site = call_site(reader, call), credit = caller.folded ? caller : site;
+    Credit point = call_site(reader, call), credit = caller.folded ? caller : point;
     credit.inlined = caller.inlined;
     bool is_part = ct_die_is_part(call);
-    bool is_hidden = reader->is_system_library || is_system_internal(reader, call, site.file) ||
+    bool is_hidden = reader->is_system_library || is_system_internal(reader, call, point.file) ||
                      (ct_die_flag(call, DW_AT_artificial) && !is_part && !ct_die_is_call_operator(call));
     g_autofree char *name = is_hidden ? NULL : ct_namer_name(reader->namer, call, NULL);
     credit.folded = name == NULL;

@@ -11,7 +11,7 @@ enum {
     ARM_INSTRUCTION_SIZE = 4,
 };
 
-static CtSlotKind kind_of(uint64_t relocation_type)
+static CtGotSlotKind kind_of(uint64_t relocation_type)
 {
     switch (relocation_type) {
     case R_X86_64_TPOFF64:
@@ -39,9 +39,9 @@ static void add_relocations(GArray *slots, CtBinary *binary, Elf_Scn *section, c
         const CtSection *home = ct_binary_section_at(binary, relocation.r_offset);
         if (!home || !g_str_has_prefix(home->name, ".got"))
             continue;
-        CtSlot slot = {.range = {relocation.r_offset, sizeof(uint64_t)},
-                       .kind = kind_of(GELF_R_TYPE(relocation.r_info)),
-                       .target = relocation.r_addend};
+        CtGotSlot slot = {.range = {relocation.r_offset, sizeof(uint64_t)},
+                          .kind = kind_of(GELF_R_TYPE(relocation.r_info)),
+                          .target = relocation.r_addend};
         GElf_Sym symbol;
         if (GELF_R_SYM(relocation.r_info) && gelf_getsym(symbols, GELF_R_SYM(relocation.r_info), &symbol))
             slot.symbol = elf_strptr(binary->elf, symbol_header.sh_link, symbol.st_name);
@@ -51,7 +51,7 @@ static void add_relocations(GArray *slots, CtBinary *binary, Elf_Scn *section, c
 
 GArray *ct_linkage_read_slots(CtBinary *binary)
 {
-    GArray *slots = g_array_new(FALSE, FALSE, sizeof(CtSlot));
+    GArray *slots = g_array_new(FALSE, FALSE, sizeof(CtGotSlot));
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC))

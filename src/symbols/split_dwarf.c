@@ -10,7 +10,7 @@ typedef struct {
     char *problem; /* why there is no `dwarf` */
 } Split;
 
-struct CtSplits {
+struct CtSplitDwarf {
     const CtBinary *binary;
     CtSplitSearch search;
     bool sought_package;
@@ -36,22 +36,23 @@ static void free_split(void *data)
     g_free(split);
 }
 
-CtSplits *ct_splits_new(const CtBinary *binary, const CtSplitSearch *search)
+CtSplitDwarf *ct_split_dwarf_new(const CtBinary *binary, const CtSplitSearch *search)
 {
-    CtSplits *splits = g_new(CtSplits, 1);
-    *splits = (CtSplits){binary, *search, .by_skeleton = g_hash_table_new_full(NULL, NULL, NULL, free_split),
-                         .by_dwarf = g_hash_table_new(NULL, NULL)};
-    return splits;
+    CtSplitDwarf *split_dwarf = g_new(CtSplitDwarf, 1);
+    *split_dwarf =
+        (CtSplitDwarf){binary, *search, .by_skeleton = g_hash_table_new_full(NULL, NULL, NULL, free_split),
+                       .by_dwarf = g_hash_table_new(NULL, NULL)};
+    return split_dwarf;
 }
 
-void ct_splits_free(CtSplits *splits)
+void ct_split_dwarf_free(CtSplitDwarf *split_dwarf)
 {
-    g_hash_table_unref(splits->by_dwarf);
-    g_hash_table_unref(splits->by_skeleton);
-    ct_binary_free(splits->package);
-    g_free(splits->package_problem);
-    g_free(splits->problem);
-    g_free(splits);
+    g_hash_table_unref(split_dwarf->by_dwarf);
+    g_hash_table_unref(split_dwarf->by_skeleton);
+    ct_binary_free(split_dwarf->package);
+    g_free(split_dwarf->package_problem);
+    g_free(split_dwarf->problem);
+    g_free(split_dwarf);
 }
 
 static CtCursor section_bytes(const CtBinary *binary, const char *subject)
@@ -82,10 +83,10 @@ static bool take_unit(Split *split, CtBinary *file, Dwarf *dwarf)
 }
 
 /* NULL if it is not there, or with `problem` set if it is. */
-static CtBinary *open_file(CtSplits *splits, const char *path, char **problem)
+static CtBinary *open_file(CtSplitDwarf *split_dwarf, const char *path, char **problem)
 {
-    const char *root = g_path_is_absolute(path) ? splits->search.root : "";
-    CtBinary *file = ct_binary_open_as(ct_rights_user(splits->search.rights), root, path);
+    const char *root = g_path_is_absolute(path) ? split_dwarf->search.root : "";
+    CtBinary *file = ct_binary_open_as(ct_rights_user(split_dwarf->search.rights), root, path);
     if (!file && errno != ENOENT && !*problem)
         *problem = g_strdup_printf("%s could not be read (%s)", path,
                                    errno == ENOEXEC   ? "it is not an ELF file"
@@ -94,23 +95,24 @@ static CtBinary *open_file(CtSplits *splits, const char *path, char **problem)
     return file;
 }
 
-static CtBinary *package(CtSplits *splits)
+static CtBinary *package(CtSplitDwarf *split_dwarf)
 {
-    const char *owners[] = {splits->search.path, splits->search.debug_path};
-    for (size_t i = 0; i < G_N_ELEMENTS(owners) && owners[i] && !splits->sought_package && !splits->package;
+    const char *owners[] = {split_dwarf->search.path, split_dwarf->search.debug_path};
+    for (size_t i = 0;
+         i < G_N_ELEMENTS(owners) && owners[i] && !split_dwarf->sought_package && !split_dwarf->package;
          i++) {
         g_autofree char *path = g_strconcat(owners[i], ".dwp", NULL);
-        splits->package = open_file(splits, path, &splits->package_problem);
-        if (!splits->package)
+        split_dwarf->package = open_file(split_dwarf, path, &split_dwarf->package_problem);
+        if (!split_dwarf->package)
             continue;
-        dwarf_end(ct_binary_begin_dwarf(splits->package)); /* this inflates its sections */
-        splits->index = section_bytes(splits->package, "cu_index");
-        g_free(splits->package_problem);
-        splits->package_problem =
+        dwarf_end(ct_binary_begin_dwarf(split_dwarf->package)); /* this inflates its sections */
+        split_dwarf->index = section_bytes(split_dwarf->package, "cu_index");
+        g_free(split_dwarf->package_problem);
+        split_dwarf->package_problem =
             g_strdup_printf("%s lacks it: that is damaged, or from another build", path);
     }
-    splits->sought_package = true;
-    return splits->package;
+    split_dwarf->sought_package = true;
+    return split_dwarf->package;
 }
 
 /* The section that a column of a package's index stands for, among those that are read here; or NULL. */
@@ -183,26 +185,27 @@ static CtBinary *view_unit(CtBinary *whole, CtCursor index, uint64_t id)
     return view;
 }
 
-static bool find_in_package(CtSplits *splits, Split *split)
+static bool find_in_package(CtSplitDwarf *split_dwarf, Split *split)
 {
-    CtBinary *view =
-        package(splits) ? view_unit(splits->package, splits->index, id_of(split->unit.skeleton.cu)) : NULL;
+    CtBinary *view = package(split_dwarf)
+                         ? view_unit(split_dwarf->package, split_dwarf->index, id_of(split->unit.skeleton.cu))
+                         : NULL;
     return view && take_unit(split, view, dwarf_begin_elf(view->elf, DWARF_C_READ, NULL));
 }
 
 /* Where the compiler left it, and then beside the binary. */
-static bool find_file(CtSplits *splits, Split *split, const char *name)
+static bool find_file(CtSplitDwarf *split_dwarf, Split *split, const char *name)
 {
     Dwarf_Attribute attribute;
     const char *compiled_in = dwarf_formstring(dwarf_attr(&split->unit.skeleton, DW_AT_comp_dir, &attribute));
-    g_autofree char *folder = g_path_get_dirname(splits->search.path);
+    g_autofree char *folder = g_path_get_dirname(split_dwarf->search.path);
     g_autofree char *base = g_path_get_basename(name);
     g_auto(GStrv) paths = g_new0(char *, 4);
     paths[0] = g_build_filename(compiled_in && !g_path_is_absolute(name) ? compiled_in : "", name, NULL);
     paths[1] = g_build_filename(folder, name, NULL);
     paths[2] = g_build_filename(folder, base, NULL);
     for (char **path = paths; *path; path++) {
-        CtBinary *file = open_file(splits, *path, &split->problem);
+        CtBinary *file = open_file(split_dwarf, *path, &split->problem);
         if (file && take_unit(split, file, ct_binary_begin_dwarf(file)))
             return true;
         if (file && !split->problem)
@@ -210,43 +213,43 @@ static bool find_file(CtSplits *splits, Split *split, const char *name)
     }
     if (!split->problem)
         split->problem =
-            g_strdup_printf("%s is missing%s%s", paths[0], splits->package_problem ? ", and " : "",
-                            splits->package_problem ?: "");
+            g_strdup_printf("%s is missing%s%s", paths[0], split_dwarf->package_problem ? ", and " : "",
+                            split_dwarf->package_problem ?: "");
     return false;
 }
 
-static void find_tables(CtSplits *splits, Split *split)
+static void find_tables(CtSplitDwarf *split_dwarf, Split *split)
 {
     Dwarf_Die *skeleton = &split->unit.skeleton;
     uint64_t addresses = ct_die_section_offset(skeleton, DW_AT_addr_base)
                              ?: ct_die_section_offset(skeleton, DW_AT_GNU_addr_base);
-    split->unit.addresses = ct_cursor_from(section_bytes(splits->binary, "addr"), addresses);
+    split->unit.addresses = ct_cursor_from(section_bytes(split_dwarf->binary, "addr"), addresses);
     split->unit.range_lists = dwarf_hasattr(skeleton, DW_AT_dwo_name)
                                   ? section_bytes(split->file, "rnglists.dwo")
-                                  : ct_cursor_from(section_bytes(splits->binary, "ranges"),
+                                  : ct_cursor_from(section_bytes(split_dwarf->binary, "ranges"),
                                                    ct_die_section_offset(skeleton, DW_AT_GNU_ranges_base));
 }
 
-const CtSplitUnit *ct_splits_open(CtSplits *splits, Dwarf_Die *unit, bool is_needed)
+const CtSplitUnit *ct_split_dwarf_open(CtSplitDwarf *split_dwarf, Dwarf_Die *unit, bool is_needed)
 {
     Dwarf_Attribute attribute;
     const char *name = dwarf_formstring(dwarf_attr(unit, DW_AT_dwo_name, &attribute)
                                             ?: dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute));
     if (!name)
         return NULL;
-    Split *split = g_hash_table_lookup(splits->by_skeleton, unit->cu);
+    Split *split = g_hash_table_lookup(split_dwarf->by_skeleton, unit->cu);
     if (!split) {
         split = g_new0(Split, 1);
         split->unit.skeleton = *unit;
-        g_hash_table_insert(splits->by_skeleton, unit->cu, split);
-        if (find_in_package(splits, split) || find_file(splits, split, name)) {
-            find_tables(splits, split);
-            g_hash_table_insert(splits->by_dwarf, split->dwarf, split);
+        g_hash_table_insert(split_dwarf->by_skeleton, unit->cu, split);
+        if (find_in_package(split_dwarf, split) || find_file(split_dwarf, split, name)) {
+            find_tables(split_dwarf, split);
+            g_hash_table_insert(split_dwarf->by_dwarf, split->dwarf, split);
         }
     }
-    if (!split->dwarf && is_needed && !splits->problem) {
-        g_autofree char *module = g_path_get_basename(splits->search.path);
-        splits->problem = g_strdup_printf(
+    if (!split->dwarf && is_needed && !split_dwarf->problem) {
+        g_autofree char *module = g_path_get_basename(split_dwarf->search.path);
+        split_dwarf->problem = g_strdup_printf(
             "%s was built with -gsplit-dwarf, and %s. So inlined functions are shown as their callers. Put "
             "this build's .dwo files or %s.dwp beside it, and record again.",
             module, split->problem, module);
@@ -254,13 +257,13 @@ const CtSplitUnit *ct_splits_open(CtSplits *splits, Dwarf_Die *unit, bool is_nee
     return split->dwarf ? &split->unit : NULL;
 }
 
-const char *ct_splits_problem(const CtSplits *splits)
+const char *ct_split_dwarf_problem(const CtSplitDwarf *split_dwarf)
 {
-    return splits->problem;
+    return split_dwarf->problem;
 }
 
-const CtSplitUnit *ct_splits_holding(const CtSplits *splits, Dwarf_CU *unit)
+const CtSplitUnit *ct_split_dwarf_holding(const CtSplitDwarf *split_dwarf, Dwarf_CU *unit)
 {
-    const Split *split = g_hash_table_lookup(splits->by_dwarf, dwarf_cu_getdwarf(unit));
+    const Split *split = g_hash_table_lookup(split_dwarf->by_dwarf, dwarf_cu_getdwarf(unit));
     return split ? &split->unit : NULL;
 }

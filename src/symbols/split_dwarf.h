@@ -6,7 +6,7 @@
 #include "base/cursor.h"
 #include "symbols/binary.h"
 
-typedef struct CtSplits CtSplits;
+typedef struct CtSplitDwarf CtSplitDwarf;
 
 /* What it points to must outlive the search. */
 typedef struct {
@@ -23,18 +23,18 @@ typedef struct {
 } CtSplitUnit;
 
 /* `binary` holds the skeletons, and must outlive it. */
-CtSplits *ct_splits_new(const CtBinary *binary, const CtSplitSearch *search);
-void ct_splits_free(CtSplits *splits);
+CtSplitDwarf *ct_split_dwarf_new(const CtBinary *binary, const CtSplitSearch *search);
+void ct_split_dwarf_free(CtSplitDwarf *split_dwarf);
 
-/* The rest of `unit`, which `splits` owns. NULL if it is no skeleton, or if the rest cannot be had; with
- * `is_needed`, ct_splits_problem then says why. */
-const CtSplitUnit *ct_splits_open(CtSplits *splits, Dwarf_Die *unit, bool is_needed);
+/* The rest of `unit`, which `split_dwarf` owns. NULL if it is no skeleton, or if the rest cannot be had; with
+ * `is_needed`, ct_split_dwarf_problem then says why. */
+const CtSplitUnit *ct_split_dwarf_open(CtSplitDwarf *split_dwarf, Dwarf_Die *unit, bool is_needed);
 
 /* A note for the user, or NULL. */
-const char *ct_splits_problem(const CtSplits *splits);
+const char *ct_split_dwarf_problem(const CtSplitDwarf *split_dwarf);
 
 /* NULL if `unit` was not opened here. */
-const CtSplitUnit *ct_splits_holding(const CtSplits *splits, Dwarf_CU *unit);
+const CtSplitUnit *ct_split_dwarf_holding(const CtSplitDwarf *split_dwarf, Dwarf_CU *unit);
 
 /* Appends a CtRange for each piece of the code of `die`, which libdw cannot tell without the skeleton. */
 void ct_split_unit_add_ranges(const CtSplitUnit *unit, Dwarf_Die *die, GArray *ranges);

@@ -19,13 +19,13 @@ struct CtUnits {
     GHashTable *line_tables; /* by Dwarf_CU */
     CtLineSections line_sections;
     Dwarf *dwarf;
-    CtSplits *splits;
+    CtSplitDwarf *split_dwarf;
 };
 
 GArray *ct_units_ranges(CtUnits *units, Dwarf_Die *die)
 {
     GArray *ranges = g_array_new(FALSE, FALSE, sizeof(CtRange));
-    const CtSplitUnit *split = ct_splits_holding(units->splits, die->cu);
+    const CtSplitUnit *split = ct_split_dwarf_holding(units->split_dwarf, die->cu);
     if (split) {
         ct_split_unit_add_ranges(split, die, ranges);
         return ranges;
@@ -51,7 +51,7 @@ CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf, const CtSplitSearch 
 {
     CtUnits *units = g_new(CtUnits, 1);
     units->dwarf = dwarf;
-    units->splits = ct_splits_new(binary, search);
+    units->split_dwarf = ct_split_dwarf_new(binary, search);
     units->extents = g_array_new(FALSE, FALSE, sizeof(Extent));
     units->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     units->scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -73,13 +73,13 @@ void ct_units_free(CtUnits *units)
     g_hash_table_unref(units->functions);
     g_hash_table_unref(units->scopes);
     g_hash_table_unref(units->line_tables);
-    ct_splits_free(units->splits);
+    ct_split_dwarf_free(units->split_dwarf);
     g_free(units);
 }
 
 const char *ct_units_problem(const CtUnits *units)
 {
-    return ct_splits_problem(units->splits);
+    return ct_split_dwarf_problem(units->split_dwarf);
 }
 
 static bool find_extent(GArray *extents, uint64_t address, Dwarf_Die *die)
@@ -147,7 +147,7 @@ static GArray *functions_of(CtUnits *units, Dwarf_Die *member)
 /* The unit with the entries: itself, unless it is the skeleton that -gsplit-dwarf left. */
 static Dwarf_Die entries_of(CtUnits *units, Dwarf_Die *unit, bool is_needed)
 {
-    const CtSplitUnit *split = ct_splits_open(units->splits, unit, is_needed);
+    const CtSplitUnit *split = ct_split_dwarf_open(units->split_dwarf, unit, is_needed);
     return split ? split->root : *unit;
 }
 
@@ -181,7 +181,7 @@ char *ct_units_declaring_file(CtUnits *units, Dwarf_Die *die)
     Dwarf_Die unit;
     if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) != 0)
         return NULL;
-    const CtSplitUnit *split = ct_splits_holding(units->splits, attribute.cu);
+    const CtSplitUnit *split = ct_split_dwarf_holding(units->split_dwarf, attribute.cu);
     if (split)
         unit = split->skeleton;
     else if (dwarf_cu_getdwarf(attribute.cu) != units->dwarf) /* dwz moved it to a file with its own tables */

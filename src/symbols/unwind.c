@@ -17,8 +17,8 @@ typedef enum {
 
 struct CtUnwinder {
     const CtUnwindArch *arch;
-    GHashTable *sites;    /* CtPlace to CtSite */
-    GHashTable *routines; /* CtPlace of the first byte to CtRoutine */
+    GHashTable *points;   /* CtPlace to CtUnwindPoint */
+    GHashTable *routines; /* CtPlace of the first byte to CtUnwindFunction */
     CtUnwindRule *entered;
     CtUnwindRule *pushed;
     CtUnwindRule *linked;
@@ -40,11 +40,11 @@ static gboolean same_place(const void *left, const void *right)
     return a->address == b->address && a->image == b->image;
 }
 
-static void free_site(void *data)
+static void free_point(void *data)
 {
-    CtSite *site = data;
-    ct_unwind_rule_free((CtUnwindRule *)site->rule);
-    g_free(site);
+    CtUnwindPoint *point = data;
+    ct_unwind_rule_free((CtUnwindRule *)point->rule);
+    g_free(point);
 }
 
 CtUnwinder *ct_unwinder_new(CtArch arch)
@@ -55,7 +55,7 @@ CtUnwinder *ct_unwinder_new(CtArch arch)
     CtUnwinder *unwinder = g_new(CtUnwinder, 1);
     *unwinder = (CtUnwinder){
         .arch = facts,
-        .sites = g_hash_table_new_full(hash_place, same_place, NULL, free_site),
+        .points = g_hash_table_new_full(hash_place, same_place, NULL, free_point),
         .routines = g_hash_table_new_full(hash_place, same_place, g_free, g_free),
         .entered = ct_unwind_rule_new_from_shape(facts, &facts->entered),
         .pushed = ct_unwind_rule_new_from_shape(facts, &facts->pushed),
@@ -68,7 +68,7 @@ void ct_unwinder_free(CtUnwinder *unwinder)
 {
     if (!unwinder)
         return;
-    g_hash_table_unref(unwinder->sites);
+    g_hash_table_unref(unwinder->points);
     g_hash_table_unref(unwinder->routines);
     g_clear_pointer(&unwinder->loaded, g_hash_table_unref);
     ct_unwind_rule_free(unwinder->entered);
@@ -118,18 +118,18 @@ static bool may_use(CtUnwinder *unwinder, const CtPlace *place, Tables tables)
     return false;
 }
 
-static bool is_jit(const CtSite *site)
+static bool is_jit(const CtUnwindPoint *point)
 {
-    return ct_image_kind(site->place.image) == CT_MODULE_JIT;
+    return ct_image_kind(point->place.image) == CT_MODULE_JIT;
 }
 
-static const CtRoutine *find_routine(CtUnwinder *unwinder, const CtPlace *place)
+static const CtUnwindFunction *find_routine(CtUnwinder *unwinder, const CtPlace *place)
 {
-    CtRoutine found = {.image = place->image};
+    CtUnwindFunction found = {.image = place->image};
     if (!ct_image_find_function(place->image, place->address, &found.symbol))
         return NULL;
     CtPlace start = {place->image, found.symbol.start};
-    CtRoutine *routine = g_hash_table_lookup(unwinder->routines, &start);
+    CtUnwindFunction *routine = g_hash_table_lookup(unwinder->routines, &start);
     if (!routine) {
         routine = g_memdup2(&found, sizeof found);
         g_hash_table_insert(unwinder->routines, g_memdup2(&start, sizeof start), routine);
@@ -137,67 +137,68 @@ static const CtRoutine *find_routine(CtUnwinder *unwinder, const CtPlace *place)
     return routine;
 }
 
-static bool is_entry_code(const CtSite *site)
+static bool is_entry_code(const CtUnwindPoint *point)
 {
-    Elf *elf = ct_image_elf(site->place.image);
+    Elf *elf = ct_image_elf(point->place.image);
     GElf_Ehdr header;
     if (!elf || !gelf_getehdr(elf, &header) || header.e_entry == 0)
         return false;
-    if (site->routine && site->routine->symbol.size > 0 && site->routine->symbol.start == header.e_entry)
+    if (point->routine && point->routine->symbol.size > 0 && point->routine->symbol.start == header.e_entry)
         return true;
-    return header.e_type == ET_DYN && site->place.address - header.e_entry < ENTRY_CODE_BYTES;
+    return header.e_type == ET_DYN && point->place.address - header.e_entry < ENTRY_CODE_BYTES;
 }
 
 /* False, with nothing to free, if that has been deferred. */
-static bool read_tables(CtUnwinder *unwinder, CtSite *site)
+static bool read_tables(CtUnwinder *unwinder, CtUnwindPoint *point)
 {
-    const CtPlace *place = &site->place;
+    const CtPlace *place = &point->place;
     bool is_arm = unwinder->arch == ct_unwind_arch(CT_ARCH_AARCH64);
     if (is_arm && !may_use(unwinder, place, SYMBOLS))
         return false;
     if (is_arm || !unwinder->loaded)
-        site->routine = find_routine(unwinder, place);
-    site->rule = (is_arm ? ct_aarch64_known_rule(site) : NULL) ?: ct_unwind_rule_new(place, false);
-    if (!site->rule) {
+        point->routine = find_routine(unwinder, place);
+    point->rule = (is_arm ? ct_aarch64_known_rule(point) : NULL) ?: ct_unwind_rule_new(place, false);
+    if (!point->rule) {
         if (!may_use(unwinder, place, SYMBOLS | DEBUG_FRAME))
             return false;
-        site->routine = find_routine(unwinder, place);
-        site->rule = ct_unwind_rule_new(place, true);
+        point->routine = find_routine(unwinder, place);
+        point->rule = ct_unwind_rule_new(place, true);
     }
-    site->is_outermost = site->rule ? ct_unwind_rule_is_outermost(site->rule) : is_entry_code(site);
-    site->is_linked = is_arm && site->rule && ct_unwind_rule_is_linked(site->rule) &&
-                      ct_aarch64_has_set_frame_pointer(site);
+    point->is_outermost = point->rule ? ct_unwind_rule_is_outermost(point->rule) : is_entry_code(point);
+    point->is_linked = is_arm && point->rule && ct_unwind_rule_is_linked(point->rule) &&
+                       ct_aarch64_has_set_frame_pointer(point);
     return true;
 }
 
-static CtSite *site_at(CtUnwinder *unwinder, const CtPlace *place)
+static CtUnwindPoint *point_at(CtUnwinder *unwinder, const CtPlace *place)
 {
-    CtSite *site = g_hash_table_lookup(unwinder->sites, place);
-    if (site)
-        return site;
-    CtSite found = {.place = *place};
+    CtUnwindPoint *point = g_hash_table_lookup(unwinder->points, place);
+    if (point)
+        return point;
+    CtUnwindPoint found = {.place = *place};
     if (!is_jit(&found) && !read_tables(unwinder, &found)) /* a JIT's functions come and go */
         return NULL;
-    site = g_memdup2(&found, sizeof found);
-    g_hash_table_insert(unwinder->sites, &site->place, site);
-    return site;
+    point = g_memdup2(&found, sizeof found);
+    g_hash_table_insert(unwinder->points, &point->place, point);
+    return point;
 }
 
-CtSite *ct_unwinder_locate(CtUnwinder *unwinder, CtSpace *space, const CtUnwindFrame *frame)
+CtUnwindPoint *ct_unwinder_locate(CtUnwinder *unwinder, CtSpace *space, const CtUnwindFrame *frame)
 {
     CtPlace place;
-    return ct_space_resolve(space, ct_unwind_frame_address(frame), &place) ? site_at(unwinder, &place) : NULL;
+    return ct_space_resolve(space, ct_unwind_frame_address(frame), &place) ? point_at(unwinder, &place)
+                                                                           : NULL;
 }
 
-/* The call instruction that ends at `site`. False if there is none. */
-static bool find_call(const CtSite *site, CtInstruction *call)
+/* The call instruction that ends at `point`. False if there is none. */
+static bool find_call(const CtUnwindPoint *point, CtInstruction *call)
 {
-    CtImage *image = site->place.image;
+    CtImage *image = point->place.image;
     const CtUnwindArch *arch = ct_unwind_arch(ct_image_arch(image));
     if (!arch)
         return false;
     for (const uint8_t *length = arch->call_lengths; *length; length++) {
-        uint64_t address = site->place.address + 1 - *length;
+        uint64_t address = point->place.address + 1 - *length;
         size_t size;
         const uint8_t *code = ct_image_bytes(image, address, &size);
         if (!code || !ct_instruction_decode(ct_image_arch(image), code, size, address, call) ||
@@ -212,46 +213,47 @@ static bool find_call(const CtSite *site, CtInstruction *call)
 
 /* makecontext and its like give a new stack a return address that no call left there: that of the code which
  * ends the fiber. That is a function of its own, or in Boost a part of the one that made the stack. */
-CtSite *ct_unwinder_fiber_start(CtUnwinder *unwinder, CtSite *site)
+CtUnwindPoint *ct_unwinder_fiber_start(CtUnwinder *unwinder, CtUnwindPoint *point)
 {
-    if (site->is_ordinary_caller || is_jit(site) || find_call(site, &(CtInstruction){0})) {
-        site->is_ordinary_caller = true;
+    if (point->is_ordinary_caller || is_jit(point) || find_call(point, &(CtInstruction){0})) {
+        point->is_ordinary_caller = true;
         return NULL;
     }
-    CtPlace place = {site->place.image, site->place.address + 1};
+    CtPlace place = {point->place.image, point->place.address + 1};
     if (!may_use(unwinder, &place, SYMBOLS))
         return NULL;
-    const CtRoutine *routine = find_routine(unwinder, &place);
+    const CtUnwindFunction *routine = find_routine(unwinder, &place);
     if (routine && g_strcmp0(routine->symbol.name, "make_fcontext") == 0)
-        return site_at(unwinder, &place);
-    CtSite *start = routine && routine->symbol.start == place.address ? site_at(unwinder, &place) : NULL;
+        return point_at(unwinder, &place);
+    CtUnwindPoint *start =
+        routine && routine->symbol.start == place.address ? point_at(unwinder, &place) : NULL;
     return start && start->rule && !ct_unwind_rule_is_signal_frame(start->rule) ? start : NULL;
 }
 
-static CtSite *step_by(CtUnwinder *unwinder, CtSpace *space, const CtUnwindRule *rule, CtStackMemory *memory,
-                       CtUnwindFrame *frame)
+static CtUnwindPoint *step_by(CtUnwinder *unwinder, CtSpace *space, const CtUnwindRule *rule,
+                              CtStackMemory *memory, CtUnwindFrame *frame)
 {
     return ct_unwind_rule_apply(rule, memory, frame) ? ct_unwinder_locate(unwinder, space, frame) : NULL;
 }
 
-/* Whether the call at `caller` bears out a guess at the shape of the frame at `site`. A JIT's code and the
+/* Whether the call at `caller` bears out a guess at the shape of the frame at `point`. A JIT's code and the
  * vdso are called through pointers, and the first cannot be read, so there the frame pointer is taken on
  * trust. */
-static bool confirms(const CtSite *caller, const CtSite *site, bool by_frame_pointer)
+static bool confirms(const CtUnwindPoint *caller, const CtUnwindPoint *point, bool by_frame_pointer)
 {
     if (is_jit(caller))
-        return by_frame_pointer && is_jit(site);
+        return by_frame_pointer && is_jit(point);
     CtInstruction call;
     if (!find_call(caller, &call))
         return false;
     if (call.operand_kind != CT_OPERAND_TARGET)
-        return is_jit(site) || ct_image_kind(site->place.image) == CT_MODULE_VDSO;
-    return site->routine && caller->place.image == site->place.image &&
-           call.operand == site->routine->symbol.start;
+        return is_jit(point) || ct_image_kind(point->place.image) == CT_MODULE_VDSO;
+    return point->routine && caller->place.image == point->place.image &&
+           call.operand == point->routine->symbol.start;
 }
 
-static CtSite *step_by_guessing(CtUnwinder *unwinder, CtSpace *space, const CtSite *site,
-                                CtStackMemory *memory, CtUnwindFrame *frame)
+static CtUnwindPoint *step_by_guessing(CtUnwinder *unwinder, CtSpace *space, const CtUnwindPoint *point,
+                                       CtStackMemory *memory, CtUnwindFrame *frame)
 {
     const CtUnwindRule *guesses[] = {unwinder->entered, unwinder->pushed, unwinder->linked};
     uint8_t frame_pointer = unwinder->arch->frame_pointer;
@@ -260,9 +262,9 @@ static CtSite *step_by_guessing(CtUnwinder *unwinder, CtSpace *space, const CtSi
         if (!is_linked && !frame->interrupted)
             continue;
         CtUnwindFrame outer = *frame;
-        CtSite *caller = step_by(unwinder, space, guesses[i], memory, &outer);
+        CtUnwindPoint *caller = step_by(unwinder, space, guesses[i], memory, &outer);
         bool kept_frame_pointer = outer.values[frame_pointer] == frame->values[frame_pointer];
-        if (caller && (is_linked || kept_frame_pointer) && confirms(caller, site, is_linked)) {
+        if (caller && (is_linked || kept_frame_pointer) && confirms(caller, point, is_linked)) {
             if (is_linked) /* it may have saved and changed any of the others */
                 outer.known &= 1ULL << frame_pointer | 1ULL << unwinder->arch->stack_pointer;
             *frame = outer;
@@ -275,19 +277,19 @@ static CtSite *step_by_guessing(CtUnwinder *unwinder, CtSpace *space, const CtSi
 /* With a link register, a function that calls nothing need not link its frame, and one that has linked its
  * frame holds the return address in both places until it makes a call. Neither shows how large the frame is,
  * so the caller's stack pointer is worked out from the caller's own link, or else left unknown. */
-static CtSite *step_by_link(CtUnwinder *unwinder, CtSpace *space, const CtSite *site, CtStackMemory *memory,
-                            CtUnwindFrame *frame)
+static CtUnwindPoint *step_by_link(CtUnwinder *unwinder, CtSpace *space, const CtUnwindPoint *point,
+                                   CtStackMemory *memory, CtUnwindFrame *frame)
 {
     CtUnwindFrame outer = *frame, above_leaf = *frame;
-    CtSite *caller = step_by(unwinder, space, unwinder->linked, memory, &outer);
-    CtSite *in_register =
+    CtUnwindPoint *caller = step_by(unwinder, space, unwinder->linked, memory, &outer);
+    CtUnwindPoint *in_register =
         frame->interrupted ? step_by(unwinder, space, unwinder->entered, memory, &above_leaf) : NULL;
-    bool is_leaf = in_register && in_register != caller && in_register->routine != site->routine &&
-                   confirms(in_register, site, false);
+    bool is_leaf = in_register && in_register != caller && in_register->routine != point->routine &&
+                   confirms(in_register, point, false);
     if (is_leaf) {
         caller = in_register;
         outer = above_leaf;
-    } else if (!caller || !confirms(caller, site, true)) {
+    } else if (!caller || !confirms(caller, point, true)) {
         return NULL;
     }
 
@@ -302,15 +304,15 @@ static CtSite *step_by_link(CtUnwinder *unwinder, CtSpace *space, const CtSite *
     return caller;
 }
 
-CtSite *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtSite *site, CtStackMemory *memory,
-                         CtUnwindFrame *frame)
+CtUnwindPoint *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtUnwindPoint *point,
+                                CtStackMemory *memory, CtUnwindFrame *frame)
 {
     /* The tables can give the size of a frame that holds SVE vectors only by a register that samples lack. */
-    if (unwinder->arch->link_register && (!site->rule || !ct_unwind_rule_cfa(site->rule, frame, memory)))
-        return step_by_link(unwinder, space, site, memory, frame);
-    if (!site->rule)
-        return step_by_guessing(unwinder, space, site, memory, frame);
-    CtSite *caller = step_by(unwinder, space, site->rule, memory, frame);
+    if (unwinder->arch->link_register && (!point->rule || !ct_unwind_rule_cfa(point->rule, frame, memory)))
+        return step_by_link(unwinder, space, point, memory, frame);
+    if (!point->rule)
+        return step_by_guessing(unwinder, space, point, memory, frame);
+    CtUnwindPoint *caller = step_by(unwinder, space, point->rule, memory, frame);
     /* A handler returns to a function's first byte, with no call before it. */
     if (caller && caller->rule && ct_unwind_rule_is_signal_frame(caller->rule) && !frame->interrupted) {
         frame->interrupted = true;

@@ -10,19 +10,19 @@ typedef struct CtUnwinder CtUnwinder;
 typedef struct {
     CtImage *image;
     CtSymbol symbol;
-} CtRoutine;
+} CtUnwindFunction;
 
 /* A place where a frame can stand: an interrupted instruction, or the last byte of a call. Likewise unique.
  */
 typedef struct {
     CtPlace place;
-    const CtUnwindRule *rule; /* or NULL */
-    const CtRoutine *routine; /* or NULL */
+    const CtUnwindRule *rule;        /* or NULL */
+    const CtUnwindFunction *routine; /* or NULL */
     bool is_outermost;
     bool is_ordinary_caller; /* known to be no fiber's start */
     bool is_linked;          /* with a link register: a link of the frame-pointer chain */
     CtId location;           /* for the unwinder's user to fill in */
-} CtSite;
+} CtUnwindPoint;
 
 /* NULL if stacks cannot be unwound on that architecture. */
 CtUnwinder *ct_unwinder_new(CtArch arch);
@@ -31,19 +31,20 @@ void ct_unwinder_free(CtUnwinder *unwinder);
 const CtUnwindArch *ct_unwinder_arch(const CtUnwinder *unwinder);
 
 /* For use while a thread is held. From now on symbols and DWARF are loaded only by ct_unwinder_load_deferred.
- * An answer that needed them is void, as ct_unwinder_has_deferred tells, and sites may lack their routine. */
+ * An answer that needed them is void, as ct_unwinder_has_deferred tells, and points may lack their routine.
+ */
 void ct_unwinder_defer_loading(CtUnwinder *unwinder);
 bool ct_unwinder_has_deferred(const CtUnwinder *unwinder);
 void ct_unwinder_load_deferred(CtUnwinder *unwinder);
 
 /* NULL if the frame is not in executable memory. */
-CtSite *ct_unwinder_locate(CtUnwinder *unwinder, CtSpace *space, const CtUnwindFrame *frame);
+CtUnwindPoint *ct_unwinder_locate(CtUnwinder *unwinder, CtSpace *space, const CtUnwindFrame *frame);
 
-/* Turns `frame`, which stands at `site`, into its caller's, and returns where that stands. Where there are no
- * tables it tries the usual frame shapes. NULL if there is no caller in executable memory; `frame` is then
+/* Turns `frame`, which stands at `point`, into its caller's, and returns where that stands. Where there are
+ * no tables it tries the usual frame shapes. NULL if there is no caller in executable memory; `frame` is then
  * changed only if a return address was found. */
-CtSite *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtSite *site, CtStackMemory *memory,
-                         CtUnwindFrame *frame);
+CtUnwindPoint *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtUnwindPoint *point,
+                                CtStackMemory *memory, CtUnwindFrame *frame);
 
-/* If the return address just after `site` marks the start of a fiber's stack, where it points; or NULL. */
-CtSite *ct_unwinder_fiber_start(CtUnwinder *unwinder, CtSite *site);
+/* If the return address just after `point` marks the start of a fiber's stack, where it points; or NULL. */
+CtUnwindPoint *ct_unwinder_fiber_start(CtUnwinder *unwinder, CtUnwindPoint *point);

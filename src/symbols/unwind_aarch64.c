@@ -30,7 +30,7 @@ static bool starts_signal_return(CtImage *image, uint64_t address)
     return word_at(image, address) == mov_x8_rt_sigreturn && word_at(image, address + WORD_BYTES) == svc_0;
 }
 
-/* A handler's return address is the first of the two instructions, so its site is the byte before. */
+/* A handler's return address is the first of the two instructions, so its point is the byte before. */
 static bool is_in_signal_return(const CtPlace *place)
 {
     if (place->address % WORD_BYTES != 0)
@@ -39,28 +39,28 @@ static bool is_in_signal_return(const CtPlace *place)
            starts_signal_return(place->image, place->address - WORD_BYTES);
 }
 
-CtUnwindRule *ct_aarch64_known_rule(const CtSite *site)
+CtUnwindRule *ct_aarch64_known_rule(const CtUnwindPoint *point)
 {
     const CtUnwindArch *arch = ct_unwind_arch(CT_ARCH_AARCH64);
-    if (is_in_signal_return(&site->place))
+    if (is_in_signal_return(&point->place))
         return ct_unwind_rule_new_for_context(arch, SIGNAL_REGISTERS_OFFSET);
-    if (!site->routine || site->routine->symbol.kind != CT_FUNCTION_STUB)
+    if (!point->routine || point->routine->symbol.kind != CT_FUNCTION_STUB)
         return NULL;
     /* Only the stub that leads to the loader's resolver touches the stack. */
     CtFrameShape shape = arch->entered;
-    for (uint64_t at = site->routine->symbol.start; at < site->place.address; at += WORD_BYTES)
-        if (word_at(site->place.image, at) == stp_x16_x30_pushing)
+    for (uint64_t at = point->routine->symbol.start; at < point->place.address; at += WORD_BYTES)
+        if (word_at(point->place.image, at) == stp_x16_x30_pushing)
             shape.cfa_offset = arch->pushed.cfa_offset;
     return ct_unwind_rule_new_from_shape(arch, &shape);
 }
 
-bool ct_aarch64_has_set_frame_pointer(const CtSite *site)
+bool ct_aarch64_has_set_frame_pointer(const CtUnwindPoint *point)
 {
-    if (!site->routine)
+    if (!point->routine)
         return false;
-    uint64_t start = site->routine->symbol.start;
-    for (uint64_t at = start; at < MIN(site->place.address, start + PROLOGUE_REACH); at += WORD_BYTES)
-        if ((word_at(site->place.image, at) & ~add_immediate_bits) == add_x29_sp)
+    uint64_t start = point->routine->symbol.start;
+    for (uint64_t at = start; at < MIN(point->place.address, start + PROLOGUE_REACH); at += WORD_BYTES)
+        if ((word_at(point->place.image, at) & ~add_immediate_bits) == add_x29_sp)
             return true;
     return false;
 }

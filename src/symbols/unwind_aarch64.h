@@ -4,8 +4,8 @@
 #include "symbols/unwind.h"
 
 /* The rule for a PLT stub or the kernel's return from a signal handler, for the caller to free; else NULL. */
-CtUnwindRule *ct_aarch64_known_rule(const CtSite *site);
+CtUnwindRule *ct_aarch64_known_rule(const CtUnwindPoint *point);
 
-/* Whether the function has pointed x29 at its frame by this site. Without frame pointers x29 is an ordinary
+/* Whether the function has pointed x29 at its frame by this point. Without frame pointers x29 is an ordinary
  * register, saved beside the return address all the same. */
-bool ct_aarch64_has_set_frame_pointer(const CtSite *site);
+bool ct_aarch64_has_set_frame_pointer(const CtUnwindPoint *point);

@@ -27,37 +27,38 @@ static bool read_noting(CtStackMemory *memory, uint64_t address, uint64_t *word)
     return true;
 }
 
-static CtStackEnd why_no_caller(const CtSite *site, const Reads *reads, uint64_t pc_before, uint64_t pc_after)
+static CtStackEnd why_no_caller(const CtUnwindPoint *point, const Reads *reads, uint64_t pc_before,
+                                uint64_t pc_after)
 {
-    if (!site->rule && (ct_image_kind(site->place.image) != CT_MODULE_JIT || !reads->is_exceeded))
+    if (!point->rule && (ct_image_kind(point->place.image) != CT_MODULE_JIT || !reads->is_exceeded))
         return CT_STACK_NO_UNWIND_INFO;
     if (pc_after == 0) /* how some thread libraries end a stack */
         return CT_STACK_COMPLETE;
     return reads->is_exceeded && pc_after == pc_before ? CT_STACK_BEYOND_COPY : CT_STACK_BAD_FRAME;
 }
 
-CtWalkOutcome ct_unwind_walk(CtUnwinder *unwinder, CtSpace *space, const CtSite *site, CtUnwindFrame frame,
-                             CtStackMemory *memory, GArray *callers)
+CtWalkOutcome ct_unwind_walk(CtUnwinder *unwinder, CtSpace *space, const CtUnwindPoint *point,
+                             CtUnwindFrame frame, CtStackMemory *memory, GArray *callers)
 {
     uint8_t stack_pointer = ct_unwinder_arch(unwinder)->stack_pointer;
     Reads reads = {{read_noting}, memory, frame.values[stack_pointer]};
-    while (!site->is_outermost) {
+    while (!point->is_outermost) {
         if (callers->len >= DEPTH_LIMIT)
             return (CtWalkOutcome){CT_STACK_TOO_DEEP, reads.reach};
         reads.frame_start = frame.values[stack_pointer];
         reads.is_exceeded = false;
         uint64_t pc = frame.pc;
-        CtCaller caller = {ct_unwinder_step(unwinder, space, site, &reads.memory, &frame)};
-        if (!caller.site)
-            return (CtWalkOutcome){why_no_caller(site, &reads, pc, frame.pc), reads.reach};
-        CtSite *start = frame.interrupted ? NULL : ct_unwinder_fiber_start(unwinder, caller.site);
+        CtCaller caller = {ct_unwinder_step(unwinder, space, point, &reads.memory, &frame)};
+        if (!caller.point)
+            return (CtWalkOutcome){why_no_caller(point, &reads, pc, frame.pc), reads.reach};
+        CtUnwindPoint *start = frame.interrupted ? NULL : ct_unwinder_fiber_start(unwinder, caller.point);
         if (start) {
             g_array_append_vals(callers, &(CtCaller){start, frame.pc}, 1);
             break;
         }
         caller.address = ct_unwind_frame_address(&frame);
         g_array_append_val(callers, caller);
-        site = caller.site;
+        point = caller.point;
     }
     return (CtWalkOutcome){CT_STACK_COMPLETE, reads.reach};
 }

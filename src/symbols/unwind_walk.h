@@ -4,8 +4,8 @@
 #include "symbols/unwind.h"
 
 typedef struct {
-    CtSite *site;
-    uint64_t address; /* the process's own, for that site */
+    CtUnwindPoint *point;
+    uint64_t address; /* the process's own, for that point */
 } CtCaller;
 
 typedef struct {
@@ -13,9 +13,9 @@ typedef struct {
     uint64_t reach; /* how many bytes from the stack pointer up a copy needs, to get as far */
 } CtWalkOutcome;
 
-/* Appends a CtCaller to `callers` for each frame above `frame`, which stands at `site`. */
-CtWalkOutcome ct_unwind_walk(CtUnwinder *unwinder, CtSpace *space, const CtSite *site, CtUnwindFrame frame,
-                             CtStackMemory *memory, GArray *callers);
+/* Appends a CtCaller to `callers` for each frame above `frame`, which stands at `point`. */
+CtWalkOutcome ct_unwind_walk(CtUnwinder *unwinder, CtSpace *space, const CtUnwindPoint *point,
+                             CtUnwindFrame frame, CtStackMemory *memory, GArray *callers);
 
 /* The bytes that a sample copied, from `start` up. */
 typedef struct {

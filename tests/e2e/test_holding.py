@@ -10,7 +10,7 @@ import pytest
 
 from harness import CLOCKTICK, program, run
 from recording import IS_ROOT, finish, needs_perf, ordinary_user, started, state, wait_for, work
-from test_fallback import calls
+from test_ptrace_sampler import calls
 from test_stacks import stacks_of_result, whole_share
 
 pytestmark = needs_perf

@@ -95,7 +95,7 @@ def test_real_time_signals_keep_their_number_order_and_values():
         assert len(heard(recorder)) == len(ROUTES)
 
 
-def test_the_witness_is_picked_with_the_program_and_not_with_the_recorder():
+def test_the_signal_probe_is_picked_with_the_program_and_not_with_the_recorder():
     with listening() as (recorder, pid):
         def picked(*pattern):
             return set(map(int, subprocess.check_output(["pgrep", "-g", str(recorder.pid), *pattern]).split()))

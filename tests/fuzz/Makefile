@@ -9,7 +9,8 @@ PARSERS := $(addprefix src/,base/cursor.c result/packing.c result/reader.c resul
     events/resolve/spec_builder.c events/kernel_tables/import.c events/kernel_tables/json_entry.c events/resolve/resolve.c \
     events/resolve/settings.c events/syntax/syntax.c events/syntax/terms.c events/kernel_tables/unpack.c formula/evaluate.c formula/parse.c \
     formula/token.c events/analyses/parse.c events/analyses/sections.c cli/vtl/line.c)
-READERS := $(wildcard $(patsubst %,src/%/*.c,base formula isa result events phases ingest import analysis render))
+READERS := $(shell find $(addprefix src/,base formula isa result events phases ingest import analysis render) \
+    -name '*.c')
 INSTRUMENTED := $(sort $(PARSERS) $(if $(BRIEF),,$(READERS)))
 
 TARGETS := $(patsubst tests/fuzz/%.c,$(OUT)/%,$(wildcard tests/fuzz/fuzz_*.c))

@@ -15,7 +15,7 @@ typedef struct {
     CtWriter *writer;
     CtId module;
     CtId event;
-    GArray *evidence; /* CtId of a location, once for each sample */
+    GArray *weights; /* CtId of a location, once for each sample */
     CtResult *result;
     CtCodeCache *code;
     CtSkidModel *model;
@@ -24,7 +24,7 @@ typedef struct {
 static Scene start(CtSkid skid)
 {
     Scene scene = {.directory = g_dir_make_tmp(NULL, NULL),
-                   .evidence = g_array_new(false, false, sizeof(CtId))};
+                   .weights = g_array_new(false, false, sizeof(CtId))};
     scene.path = g_build_filename(scene.directory, "skid.ctk", NULL);
     scene.writer = ct_writer_new(scene.path, NULL);
     CtId run = ct_writer_add_run(scene.writer,
@@ -49,7 +49,7 @@ static CtId hit(Scene *scene, CtId in, uint64_t address, int samples)
 {
     CtId location = ct_writer_add_location(scene->writer, &(CtLocation){in, address});
     for (int i = 0; i < samples; i++) {
-        g_array_append_val(scene->evidence, location);
+        g_array_append_val(scene->weights, location);
         ct_writer_add_measurement(scene->writer,
                                   &(CtMeasurement){scene->event, .value = 1, .location = location});
     }
@@ -63,8 +63,8 @@ static void read_back(Scene *scene)
     scene->result = ct_result_open(scene->path, NULL);
     scene->code = ct_code_cache_new(scene->result);
     scene->model = ct_skid_model_new(scene->code, scene->event);
-    for (guint i = 0; i < scene->evidence->len; i++)
-        ct_skid_model_add(scene->model, g_array_index(scene->evidence, CtId, i), 1);
+    for (guint i = 0; i < scene->weights->len; i++)
+        ct_skid_model_add(scene->model, g_array_index(scene->weights, CtId, i), 1);
 }
 
 static void finish(Scene *scene)
@@ -72,7 +72,7 @@ static void finish(Scene *scene)
     ct_skid_model_free(scene->model);
     ct_code_cache_free(scene->code);
     ct_result_free(scene->result);
-    g_array_unref(scene->evidence);
+    g_array_unref(scene->weights);
     g_remove(scene->path);
     g_remove(scene->directory);
     g_free(scene->path);

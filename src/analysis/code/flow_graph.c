@@ -48,8 +48,8 @@ static void find_jumps(CtFlowGraph *graph, bool *is_target)
 static void find_blocks(CtFlowGraph *graph, const bool *is_target)
 {
     const CtCode *code = graph->code;
-    GArray *blocks = g_array_new(false, false, sizeof(CtBlock));
-    CtBlock *block = NULL;
+    GArray *blocks = g_array_new(false, false, sizeof(CtBasicBlock));
+    CtBasicBlock *block = NULL;
     for (int i = 0; i < code->count; i++) {
         const CtInstruction *instruction = &code->instructions[i];
         bool is_reached = !block || is_target[i] || (!block->is_dead && can_continue(instruction - 1));
@@ -57,15 +57,15 @@ static void find_blocks(CtFlowGraph *graph, const bool *is_target)
         bool goes_on = block && !is_target[i] && is_dead == block->is_dead &&
                        (is_dead || (is_reached && !is_jump(instruction - 1)));
         if (!goes_on) {
-            CtBlock next = {.first = i, .is_dead = is_dead};
+            CtBasicBlock next = {.first = i, .is_dead = is_dead};
             g_array_append_val(blocks, next);
-            block = &g_array_index(blocks, CtBlock, blocks->len - 1);
+            block = &g_array_index(blocks, CtBasicBlock, blocks->len - 1);
         }
         block->last = i;
         graph->block_of[i] = blocks->len - 1;
     }
     graph->block_count = blocks->len;
-    graph->blocks = (CtBlock *)g_array_free(blocks, false);
+    graph->blocks = (CtBasicBlock *)g_array_free(blocks, false);
 }
 
 CtFlowGraph *ct_flow_graph_new(const CtCode *code)

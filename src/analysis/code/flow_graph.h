@@ -8,7 +8,7 @@ typedef struct {
     int first;
     int last;
     bool is_dead; /* padding that nothing leads to */
-} CtBlock;
+} CtBasicBlock;
 
 /* A direct jump or branch that stays in the function. */
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 
 struct CtFlowGraph {
     const CtCode *code;
-    CtBlock *blocks; /* by address */
+    CtBasicBlock *blocks; /* by address */
     int block_count;
     int *block_of;          /* for each instruction */
     GArray *jumps;          /* CtJump, by target */

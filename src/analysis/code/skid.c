@@ -26,7 +26,7 @@ struct CtSkidModel {
     CtCodeCache *code;
     CtResult *result;
     const CtEvent *event;
-    CtEvidence *evidence;
+    CtSkidWeights *weights;
     const CtLocation *landing; /* of the sample being resolved */
     GArray *shares;            /* CtSkidShare */
 };
@@ -37,7 +37,7 @@ CtSkidModel *ct_skid_model_new(CtCodeCache *code, CtId event)
     model->code = code;
     model->result = ct_code_cache_result(code);
     model->event = ct_result_event(model->result, event);
-    model->evidence = ct_evidence_new(code, model->event);
+    model->weights = ct_skid_weights_new(code, model->event);
     model->shares = g_array_new(false, false, sizeof(CtSkidShare));
     return model;
 }
@@ -46,14 +46,14 @@ void ct_skid_model_free(CtSkidModel *model)
 {
     if (!model)
         return;
-    ct_evidence_free(model->evidence);
+    ct_skid_weights_free(model->weights);
     g_array_unref(model->shares);
     g_free(model);
 }
 
 void ct_skid_model_add(CtSkidModel *model, CtId location, uint64_t samples)
 {
-    ct_evidence_add(model->evidence, location, samples);
+    ct_skid_weights_add(model->weights, location, samples);
 }
 
 static CtSkidShare *share_at(const CtSkidModel *model, unsigned index)
@@ -85,7 +85,7 @@ static void offer(CtSkidModel *model, const CtFlowGraph *graph, int index, Arriv
     CtSkidShare share = {
         .function = graph->code->function,
         .address = graph->code->instructions[index].address,
-        .weight = arrival.runs * ct_evidence_cost(model->evidence, graph->code, index),
+        .weight = arrival.runs * ct_skid_weights_cost(model->weights, graph->code, index),
         .blame = arrival.blame,
         .shift = arrival.shift,
     };
@@ -95,7 +95,7 @@ static void offer(CtSkidModel *model, const CtFlowGraph *graph, int index, Arriv
 
 static void offer_jump(CtSkidModel *model, const CtFlowGraph *graph, int index, double part, CtBlame blame)
 {
-    double runs = part * ct_evidence_departures(model->evidence, graph, index, true);
+    double runs = part * ct_skid_weights_departures(model->weights, graph, index, true);
     offer(model, graph, index, (Arrival){runs, blame});
 }
 
@@ -119,7 +119,7 @@ static double total_departures(CtSkidModel *model, const CtFlowGraph *graph, con
 {
     double total = 0;
     for (unsigned i = 0; i < indices->len; i++)
-        total += ct_evidence_departures(model->evidence, graph, g_array_index(indices, int, i), true);
+        total += ct_skid_weights_departures(model->weights, graph, g_array_index(indices, int, i), true);
     return total;
 }
 
@@ -152,7 +152,7 @@ static void offer_returns(CtSkidModel *model, const CtFlowGraph *callee, double 
     double total = total_departures(model, callee, ends);
     for (unsigned i = 0; i < ends->len; i++) {
         int exit = g_array_index(ends, int, i);
-        double part = runs * ct_evidence_departures(model->evidence, callee, exit, true) / total;
+        double part = runs * ct_skid_weights_departures(model->weights, callee, exit, true) / total;
         if (callee->code->instructions[exit].flow == CT_FLOW_RETURN)
             offer(model, callee, exit, (Arrival){part, CT_BLAME_CERTAIN, CT_SHIFT_TO_CALLEE});
         else
@@ -207,14 +207,14 @@ static bool offer_tail_calls(CtSkidModel *model, const CtFlowGraph *first)
 /* The sample is at a function's first instruction. */
 static void offer_entry(CtSkidModel *model, const CtFlowGraph *entered, CtId origin)
 {
-    const CtLocation *site = ct_result_location(model->result, origin);
-    const CtFlowGraph *caller = ct_code_graph(model->code, site->function);
-    int call = ct_code_containing(caller->code, site->address);
+    const CtLocation *position = ct_result_location(model->result, origin);
+    const CtFlowGraph *caller = ct_code_graph(model->code, position->function);
+    int call = ct_code_containing(caller->code, position->address);
     if (call == CT_CODE_NOWHERE || caller->code->instructions[call].flow != CT_FLOW_CALL) {
         stay(model, total_departures(model, entered, entered->exits) + G_MINFLOAT, CT_BLAME_UNKNOWN);
         return;
     }
-    double runs = ct_evidence_runs(model->evidence, caller, call);
+    double runs = ct_skid_weights_runs(model->weights, caller, call);
     const CtInstruction *instruction = &caller->code->instructions[call];
     const CtFlowGraph *callee = destination(model, caller, call);
     if (instruction->operand_kind != CT_OPERAND_TARGET)
@@ -235,18 +235,18 @@ static double offer_neighbours(CtSkidModel *model, const CtFlowGraph *graph, int
     double samples = 0;
     if (ct_flow_falls_into(graph, index)) {
         int above = index - 1;
-        double runs = ct_evidence_departures(model->evidence, graph, above, false);
+        double runs = ct_skid_weights_departures(model->weights, graph, above, false);
         if (graph->code->instructions[above].flow == CT_FLOW_CALL)
             offer_returns(model, destination(model, graph, above), runs, runs / NEGLIGIBLE_RATIO, 1);
         else
             offer(model, graph, above, (Arrival){runs, CT_BLAME_CERTAIN});
-        samples += ct_evidence_block_samples(model->evidence, graph, above);
+        samples += ct_skid_weights_block_samples(model->weights, graph, above);
     }
     int count;
     const CtJump *jumps = ct_flow_jumps_to(graph, index, &count);
     for (int i = 0; i < count; i++) {
         offer_jump(model, graph, jumps[i].source, 1, CT_BLAME_CERTAIN);
-        samples += ct_evidence_block_samples(model->evidence, graph, jumps[i].source);
+        samples += ct_skid_weights_block_samples(model->weights, graph, jumps[i].source);
     }
     return samples;
 }
@@ -265,8 +265,8 @@ static bool offer_relatives(CtSkidModel *model)
 static bool has_sampled_computed_jump(CtSkidModel *model, const CtFlowGraph *graph)
 {
     for (unsigned i = 0; i < graph->computed_jumps->len; i++)
-        if (ct_evidence_block_samples(model->evidence, graph, g_array_index(graph->computed_jumps, int, i)) >
-            0)
+        if (ct_skid_weights_block_samples(model->weights, graph,
+                                          g_array_index(graph->computed_jumps, int, i)) > 0)
             return true;
     return false;
 }
@@ -275,13 +275,13 @@ static void offer_predecessors(CtSkidModel *model, const CtFlowGraph *graph, int
 {
     double samples_before = offer_neighbours(model, graph, index);
     bool from_relative = offer_relatives(model);
-    double runs = ct_evidence_runs(model->evidence, graph, index);
+    double runs = ct_skid_weights_runs(model->weights, graph, index);
     bool is_cold_part = kind_of(model, graph) == CT_FUNCTION_FRAGMENT || (from_relative && !origin);
     if (index == 0 && !is_cold_part) {
         offer_entry(model, graph, origin);
     } else if (!from_relative) {
         bool is_unexplained = samples_before == 0 &&
-                              ct_evidence_samples(model->evidence, graph, index) >= UNEXPLAINED_SAMPLES &&
+                              ct_skid_weights_samples(model->weights, graph, index) >= UNEXPLAINED_SAMPLES &&
                               has_sampled_computed_jump(model, graph);
         if (model->shares->len == 0 || is_unexplained)
             offer_computed_jumps(model, graph, runs);

@@ -1,5 +1,5 @@
 /* Moves the blame for a sample from where it landed to the instruction that ran before. A model serves one
- * event of one result: give it all the evidence, then resolve. One thread at a time may call. */
+ * event of one result: give it all the samples, then resolve. One thread at a time may call. */
 #pragma once
 
 #include "analysis/code/code_cache.h"
@@ -10,7 +10,7 @@ typedef enum {
     CT_BLAME_CERTAIN,   /* nothing else can have run before */
     CT_BLAME_REPEATING, /* left on a `rep` instruction, which is interrupted part-way */
     CT_BLAME_LIKELY,    /* an indirect call or jump, whose target was not recorded */
-    CT_BLAME_SPLIT,     /* one of several predecessors, weighed by the evidence */
+    CT_BLAME_SPLIT,     /* one of several predecessors, in proportion to their weights */
     CT_BLAME_UNKNOWN,   /* left where it landed: the predecessor cannot be known */
     CT_BLAME_NO_CODE,   /* left where it landed: the result has no code there, as for the kernel */
     CT_BLAME_COUNT,

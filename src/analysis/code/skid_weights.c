@@ -22,95 +22,95 @@ typedef struct {
     GArray *locations; /* CtId of those with samples */
     double *samples;   /* for each instruction; NULL until needed */
     double *runs;      /* for each block; 0 until needed */
-} FunctionEvidence;
+} FunctionWeights;
 
-struct CtEvidence {
+struct CtSkidWeights {
     CtResult *result;
     bool is_watchpoint;
     bool watches_reads;
-    uint64_t *samples;           /* by location id */
-    FunctionEvidence *functions; /* by function id */
+    uint64_t *samples;          /* by location id */
+    FunctionWeights *functions; /* by function id */
 };
 
-CtEvidence *ct_evidence_new(CtCodeCache *code, const CtEvent *event)
+CtSkidWeights *ct_skid_weights_new(CtCodeCache *code, const CtEvent *event)
 {
-    CtEvidence *evidence = g_new0(CtEvidence, 1);
-    evidence->result = ct_code_cache_result(code);
+    CtSkidWeights *weights = g_new0(CtSkidWeights, 1);
+    weights->result = ct_code_cache_result(code);
     /* As in "mem:0x601040/8:rw". */
-    evidence->is_watchpoint = g_str_has_prefix(event->encoding, "mem:");
-    evidence->watches_reads = !strstr(event->encoding, ":w");
-    evidence->samples = g_new0(uint64_t, ct_result_count(evidence->result, CT_LOCATIONS) + 1);
-    evidence->functions = g_new0(FunctionEvidence, ct_result_count(evidence->result, CT_FUNCTIONS) + 1);
-    return evidence;
+    weights->is_watchpoint = g_str_has_prefix(event->encoding, "mem:");
+    weights->watches_reads = !strstr(event->encoding, ":w");
+    weights->samples = g_new0(uint64_t, ct_result_count(weights->result, CT_LOCATIONS) + 1);
+    weights->functions = g_new0(FunctionWeights, ct_result_count(weights->result, CT_FUNCTIONS) + 1);
+    return weights;
 }
 
-void ct_evidence_free(CtEvidence *evidence)
+void ct_skid_weights_free(CtSkidWeights *weights)
 {
-    for (CtId id = 0; id <= ct_result_count(evidence->result, CT_FUNCTIONS); id++) {
-        FunctionEvidence *function = &evidence->functions[id];
+    for (CtId id = 0; id <= ct_result_count(weights->result, CT_FUNCTIONS); id++) {
+        FunctionWeights *function = &weights->functions[id];
         g_clear_pointer(&function->locations, g_array_unref);
         g_free(function->samples);
         g_free(function->runs);
     }
-    g_free(evidence->functions);
-    g_free(evidence->samples);
-    g_free(evidence);
+    g_free(weights->functions);
+    g_free(weights->samples);
+    g_free(weights);
 }
 
-void ct_evidence_add(CtEvidence *evidence, CtId location, uint64_t samples)
+void ct_skid_weights_add(CtSkidWeights *weights, CtId location, uint64_t samples)
 {
-    if (evidence->samples[location] == 0 && samples > 0) {
-        FunctionEvidence *function =
-            &evidence->functions[ct_result_location(evidence->result, location)->function];
+    if (weights->samples[location] == 0 && samples > 0) {
+        FunctionWeights *function =
+            &weights->functions[ct_result_location(weights->result, location)->function];
         if (!function->locations)
             function->locations = g_array_new(false, false, sizeof(CtId));
         g_array_append_val(function->locations, location);
     }
-    evidence->samples[location] += samples;
+    weights->samples[location] += samples;
 }
 
-static FunctionEvidence *function_evidence(CtEvidence *evidence, const CtFlowGraph *graph)
+static FunctionWeights *function_weights(CtSkidWeights *weights, const CtFlowGraph *graph)
 {
-    FunctionEvidence *function = &evidence->functions[graph->code->function];
+    FunctionWeights *function = &weights->functions[graph->code->function];
     if (function->samples)
         return function;
     function->samples = g_new0(double, graph->code->count);
     function->runs = g_new0(double, graph->block_count);
     for (unsigned i = 0; function->locations && i < function->locations->len; i++) {
         CtId location = g_array_index(function->locations, CtId, i);
-        int index = ct_code_containing(graph->code, ct_result_location(evidence->result, location)->address);
+        int index = ct_code_containing(graph->code, ct_result_location(weights->result, location)->address);
         if (index != CT_CODE_NOWHERE)
-            function->samples[index] += evidence->samples[location];
+            function->samples[index] += weights->samples[location];
     }
     return function;
 }
 
-double ct_evidence_samples(CtEvidence *evidence, const CtFlowGraph *graph, int index)
+double ct_skid_weights_samples(CtSkidWeights *weights, const CtFlowGraph *graph, int index)
 {
-    return function_evidence(evidence, graph)->samples[index];
+    return function_weights(weights, graph)->samples[index];
 }
 
-double ct_evidence_block_samples(CtEvidence *evidence, const CtFlowGraph *graph, int index)
+double ct_skid_weights_block_samples(CtSkidWeights *weights, const CtFlowGraph *graph, int index)
 {
-    const double *samples = function_evidence(evidence, graph)->samples;
-    const CtBlock *block = &graph->blocks[graph->block_of[index]];
+    const double *samples = function_weights(weights, graph)->samples;
+    const CtBasicBlock *block = &graph->blocks[graph->block_of[index]];
     double sum = 0;
     for (int i = block->first; i <= block->last; i++)
         sum += samples[i];
     return sum;
 }
 
-double ct_evidence_cost(const CtEvidence *evidence, const CtCode *code, int index)
+double ct_skid_weights_cost(const CtSkidWeights *weights, const CtCode *code, int index)
 {
     const CtInstruction *instruction = &code->instructions[index];
     CtWork work;
     if (!ct_instruction_classify(code->arch, ct_code_bytes(code, index), instruction->length, &work))
         return COST_SIMPLE;
-    if (evidence->is_watchpoint && !work.stores && !(work.loads && evidence->watches_reads))
+    if (weights->is_watchpoint && !work.stores && !(work.loads && weights->watches_reads))
         return 0;
     if (instruction->repeats)
         return COST_REPEAT;
-    if (evidence->is_watchpoint)
+    if (weights->is_watchpoint)
         return COST_SIMPLE;
     if (g_str_equal(work.mnemonic, "syscall") || g_str_equal(work.mnemonic, "svc"))
         return COST_SYSTEM_CALL;
@@ -121,35 +121,35 @@ double ct_evidence_cost(const CtEvidence *evidence, const CtCode *code, int inde
 
 /* What caused the samples in a block: some predecessor, and each of its own instructions but the last.
  * Costs are only looked up where there are samples for them to explain, as that is slow. */
-static double block_cost(CtEvidence *evidence, const CtFlowGraph *graph, const CtBlock *block)
+static double block_cost(CtSkidWeights *weights, const CtFlowGraph *graph, const CtBasicBlock *block)
 {
-    const double *samples = function_evidence(evidence, graph)->samples;
+    const double *samples = function_weights(weights, graph)->samples;
     double cost = COST_SIMPLE;
     for (int i = block->first; i < block->last; i++)
-        cost += samples[i + 1] > 0 ? ct_evidence_cost(evidence, graph->code, i) : COST_SIMPLE;
+        cost += samples[i + 1] > 0 ? ct_skid_weights_cost(weights, graph->code, i) : COST_SIMPLE;
     return cost;
 }
 
-double ct_evidence_runs(CtEvidence *evidence, const CtFlowGraph *graph, int index)
+double ct_skid_weights_runs(CtSkidWeights *weights, const CtFlowGraph *graph, int index)
 {
     int block = graph->block_of[index];
-    double *runs = &function_evidence(evidence, graph)->runs[block];
+    double *runs = &function_weights(weights, graph)->runs[block];
     if (*runs == 0)
-        *runs = (ct_evidence_block_samples(evidence, graph, index) + prior_samples) /
-                block_cost(evidence, graph, &graph->blocks[block]);
+        *runs = (ct_skid_weights_block_samples(weights, graph, index) + prior_samples) /
+                block_cost(weights, graph, &graph->blocks[block]);
     return *runs;
 }
 
-double ct_evidence_departures(CtEvidence *evidence, const CtFlowGraph *graph, int index, bool jumped)
+double ct_skid_weights_departures(CtSkidWeights *weights, const CtFlowGraph *graph, int index, bool jumped)
 {
-    double runs = ct_evidence_runs(evidence, graph, index);
+    double runs = ct_skid_weights_runs(weights, graph, index);
     const CtCode *code = graph->code;
     if (code->instructions[index].flow != CT_FLOW_BRANCH)
         return runs;
     /* A branch divides its runs as its two successors ran, and neither can have had more than all of them. */
     int target = ct_flow_target(code, index);
-    double taken = target == CT_CODE_NOWHERE ? runs : ct_evidence_runs(evidence, graph, target);
-    double not_taken = index + 1 < code->count ? ct_evidence_runs(evidence, graph, index + 1) : runs;
+    double taken = target == CT_CODE_NOWHERE ? runs : ct_skid_weights_runs(weights, graph, target);
+    double not_taken = index + 1 < code->count ? ct_skid_weights_runs(weights, graph, index + 1) : runs;
     taken = MIN(taken, runs) * (target != CT_CODE_NOWHERE && target <= index ? LOOP_PRIOR : 1);
     not_taken = MIN(not_taken, runs);
     return runs * (jumped ? taken : not_taken) / (taken + not_taken);

@@ -9,15 +9,15 @@ typedef struct {
     uint32_t inlined; /* as in CtSpan */
     CtId file;
     uint32_t line;
-} CtSite;
+} CtSourcePosition;
 
 /* The innermost inlined function at the address; with `no_inline`, the real function and its own line. */
-CtSite ct_site_at(CtResult *result, CtId function, uint64_t address, bool no_inline);
+CtSourcePosition ct_position_at(CtResult *result, CtId function, uint64_t address, bool no_inline);
 
-/* Moves to where the site's function was inlined. False if it was not. */
-bool ct_site_step_out(CtResult *result, CtSite *site);
+/* Moves to where the position's function was inlined. False if it was not. */
+bool ct_position_step_out(CtResult *result, CtSourcePosition *position);
 
-const char *ct_site_name(CtResult *result, const CtSite *site);
+const char *ct_position_name(CtResult *result, const CtSourcePosition *position);
 
 /* The base name of the module's file. */
-const char *ct_site_module_name(const CtResult *result, const CtSite *site);
+const char *ct_position_module_name(const CtResult *result, const CtSourcePosition *position);

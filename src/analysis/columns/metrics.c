@@ -40,14 +40,14 @@ typedef enum {
     FOR_EXACT_PHASES, /* whose seconds stand beside them; it comes before the same name for other rows */
     FOR_EXACT_ROWS,
     FOR_EXACT_INSTRUCTIONS,
-} Occasion;
+} MetricScope;
 
 /* Each appears wherever its inputs do. */
 static const struct {
     const char *name;
     const char *unit;
     const char *formula;
-    Occasion occasion;
+    MetricScope scope;
 } usual_metrics[] = {
     {"ipc", "instructions/cycle", "instructions / cycles"},
     {"cpi", "cycles/instruction", "cycles / instructions"},
@@ -154,13 +154,13 @@ bool ct_query_defines_metric(const CtQuery *query, const char *name)
 static void add_usual_metrics(CtMetrics *metrics, const CtQuery *query, CtTable *table)
 {
     bool exact = table->columns->len > 0 && ct_table_column(table, 0)->method == CT_METHOD_EXACT;
-    Occasion occasion = !exact                   ? FOR_SAMPLED_OR_COUNTED
+    MetricScope scope = !exact                   ? FOR_SAMPLED_OR_COUNTED
                         : query->per_instruction ? FOR_EXACT_INSTRUCTIONS
                                                  : FOR_EXACT_ROWS;
     for (size_t i = 0; i < G_N_ELEMENTS(usual_metrics); i++) {
         const char *name = usual_metrics[i].name;
-        bool suits = usual_metrics[i].occasion == occasion ||
-                     (usual_metrics[i].occasion == FOR_EXACT_PHASES && exact && query->phase_table);
+        bool suits = usual_metrics[i].scope == scope ||
+                     (usual_metrics[i].scope == FOR_EXACT_PHASES && exact && query->phase_table);
         if (suits && !ct_query_defines_metric(query, name) && ct_table_find_column(table, name) < 0)
             add_metric(metrics, table, name, usual_metrics[i].unit, usual_metrics[i].formula, NULL);
     }

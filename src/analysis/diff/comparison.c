@@ -182,7 +182,7 @@ static void join_texts(const GPtrArray *before, const GPtrArray *after, GPtrArra
                      has_text(before, after->pdata[i]) ? "" : "After: ", (char *)after->pdata[i]);
 }
 
-static void add_remarks(Comparison *comparison)
+static void add_notes(Comparison *comparison)
 {
     CtTable *table = comparison->table;
     join_texts(comparison->tables[BEFORE]->title, comparison->tables[AFTER]->title, table->title);
@@ -227,7 +227,7 @@ CtTable *ct_compare(const CtQuery *query, CtResults *before, CtResults *after, G
     if (!match_columns(&comparison, error))
         return NULL;
     match_rows(&comparison);
-    add_remarks(&comparison);
+    add_notes(&comparison);
     return ct_table_sort(table, query->sort, error) ? g_steal_pointer(&table) : NULL;
 }
 

@@ -48,46 +48,48 @@ static const char *meaning_in(const Entry *entries, const char *name)
     return entries->meaning;
 }
 
-static bool find_in_analysis(const char *analysis_name, const char *name, CtGloss *gloss)
+static bool find_in_analysis(const char *analysis_name, const char *name, CtGlossaryEntry *term)
 {
     g_autoptr(CtAnalysis) analysis = ct_analysis_load(analysis_name, NULL);
     for (guint i = 0; analysis && i < analysis->quantities->len; i++) {
         const CtQuantity *quantity = analysis->quantities->pdata[i];
         if (!quantity->description || g_ascii_strcasecmp(quantity->name, name) != 0)
             continue;
-        *gloss = (CtGloss){"analysis column", g_strdup_printf("column of '--analysis %s'", analysis_name),
-                           quantity->unit && *quantity->unit
-                               ? g_strdup_printf("In %s: %s.", quantity->unit, quantity->description)
-                               : g_strconcat(quantity->description, ".", NULL),
-                           "'clocktick analyses NAME --cpu MODEL' gives an analysis's formulas on each."};
-        gloss->meaning[0] = g_ascii_toupper(gloss->meaning[0]);
+        *term =
+            (CtGlossaryEntry){"analysis column", g_strdup_printf("column of '--analysis %s'", analysis_name),
+                              quantity->unit && *quantity->unit
+                                  ? g_strdup_printf("In %s: %s.", quantity->unit, quantity->description)
+                                  : g_strconcat(quantity->description, ".", NULL),
+                              "'clocktick analyses NAME --cpu MODEL' gives an analysis's formulas on each."};
+        term->meaning[0] = g_ascii_toupper(term->meaning[0]);
         return true;
     }
     return false;
 }
 
-bool ct_glossary_find(const char *name, CtGloss *gloss)
+bool ct_glossary_find(const char *name, CtGlossaryEntry *term)
 {
     const char *exact = ct_exact_meaning(name) ?: meaning_in(exact_terms, name);
     if (exact) {
-        *gloss = (CtGloss){"exact column", g_strdup("column of 'record --exact' and 'isa'"), g_strdup(exact),
-                           "Any x86-64, with or without counters. 'clocktick help exact' says more."};
+        *term = (CtGlossaryEntry){"exact column", g_strdup("column of 'record --exact' and 'isa'"),
+                                  g_strdup(exact),
+                                  "Any x86-64, with or without counters. 'clocktick help exact' says more."};
         return true;
     }
     const char *os = meaning_in(os_terms, name);
     if (os) {
-        *gloss = (CtGloss){"OS counter", g_strdup("OS counter, kept beside a recording"), g_strdup(os),
-                           "Any. 'clocktick help recording' says more."};
+        *term = (CtGlossaryEntry){"OS counter", g_strdup("OS counter, kept beside a recording"), g_strdup(os),
+                                  "Any. 'clocktick help recording' says more."};
         return true;
     }
     for (size_t i = 0; ct_analysis_built_in(i); i++)
-        if (find_in_analysis(ct_analysis_built_in(i), name, gloss))
+        if (find_in_analysis(ct_analysis_built_in(i), name, term))
             return true;
     return false;
 }
 
-void ct_gloss_clear(CtGloss *gloss)
+void ct_glossary_entry_clear(CtGlossaryEntry *term)
 {
-    g_clear_pointer(&gloss->origin, g_free);
-    g_clear_pointer(&gloss->meaning, g_free);
+    g_clear_pointer(&term->origin, g_free);
+    g_clear_pointer(&term->meaning, g_free);
 }

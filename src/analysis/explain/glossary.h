@@ -9,10 +9,10 @@ typedef struct {
     char *origin;     /* where the column appears */
     char *meaning;
     const char *cpus;
-} CtGloss;
+} CtGlossaryEntry;
 
 /* False for a name that is no such column. Letter case does not matter. */
-bool ct_glossary_find(const char *name, CtGloss *gloss);
+bool ct_glossary_find(const char *name, CtGlossaryEntry *term);
 
-void ct_gloss_clear(CtGloss *gloss);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CtGloss, ct_gloss_clear)
+void ct_glossary_entry_clear(CtGlossaryEntry *term);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CtGlossaryEntry, ct_glossary_entry_clear)

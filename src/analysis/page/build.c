@@ -1,4 +1,4 @@
-/* The cube's facts, and the stacks and stretches that they refer to. */
+/* The page data's facts, and the stacks and stretches that they refer to. */
 #include <math.h>
 
 #include "analysis/page/code_tables.h"
@@ -16,35 +16,35 @@ enum {
 };
 
 typedef struct {
-    CtCubeSource source;
+    CtPageSource source;
     CtNumbering *facts;
     int *frames[2]; /* for whole stacks and for cut ones: by a frame's id, its index plus one, or 0 */
 } Builder;
 
 /* Adds a frame for a place's function, and one for each function inlined there. */
-static int descend(CtCube *cube, int frame, int innermost, bool inferred)
+static int descend(CtPageData *page_data, int frame, int innermost, bool inferred)
 {
     g_autoptr(GPtrArray) chain = g_ptr_array_new();
-    for (int at = innermost; at != CT_CUBE_NONE;
-         at = ((const CtCubePlace *)ct_numbered(cube->places, at))->caller)
-        g_ptr_array_add(chain, ct_numbered(cube->places, at));
+    for (int at = innermost; at != CT_PAGE_NONE;
+         at = ((const CtPagePlace *)ct_numbered(page_data->places, at))->caller)
+        g_ptr_array_add(chain, ct_numbered(page_data->places, at));
     for (guint i = chain->len; i-- > 0;) {
-        const CtCubePlace *place = chain->pdata[i];
-        frame = ct_number(cube->frames,
-                          &(CtCubeFrame){frame, place->function, place->caller != CT_CUBE_NONE, inferred});
+        const CtPagePlace *place = chain->pdata[i];
+        frame = ct_number(page_data->frames,
+                          &(CtPageFrame){frame, place->function, place->caller != CT_PAGE_NONE, inferred});
     }
     return frame;
 }
 
 static int frame_of(Builder *builder, const CtTallyKey *key)
 {
-    CtCube *cube = builder->source.cube;
+    CtPageData *page_data = builder->source.page_data;
     CtResult *result = builder->source.result;
     bool cut = ct_stack_is_cut(key->stack_end);
     int *known = builder->frames[cut];
-    cube->has_stacks |= key->stack_end != CT_STACK_NONE;
+    page_data->has_stacks |= key->stack_end != CT_STACK_NONE;
     if (cut && !known[0])
-        known[0] = 1 + ct_number(cube->frames, &(CtCubeFrame){CT_CUBE_NONE, cube->cut_short});
+        known[0] = 1 + ct_number(page_data->frames, &(CtPageFrame){CT_PAGE_NONE, page_data->cut_short});
     if (!key->stack || known[key->stack])
         return known[key->stack] - 1;
     g_autoptr(GArray) unknown = g_array_new(FALSE, FALSE, sizeof(CtId));
@@ -53,8 +53,8 @@ static int frame_of(Builder *builder, const CtTallyKey *key)
     for (guint i = unknown->len; i-- > 0;) {
         CtId id = g_array_index(unknown, CtId, i);
         const CtFrame *frame = ct_result_frame(result, id);
-        int place = ct_cube_place_at(&builder->source, ct_result_location(result, frame->location));
-        known[id] = 1 + descend(cube, known[frame->parent] - 1, place, frame->inferred);
+        int place = ct_page_data_place_at(&builder->source, ct_result_location(result, frame->location));
+        known[id] = 1 + descend(page_data, known[frame->parent] - 1, place, frame->inferred);
     }
     return known[key->stack] - 1;
 }
@@ -62,25 +62,26 @@ static int frame_of(Builder *builder, const CtTallyKey *key)
 static int stretch_of(const Builder *builder, const CtTallyKey *key, guint phase, bool is_exact,
                       bool is_spread)
 {
-    CtCube *cube = builder->source.cube;
+    CtPageData *page_data = builder->source.page_data;
     if (is_spread)
-        return ct_number(cube->stretches, &(CtCubeStretch){(int)phase - 1, true, CT_CUBE_NONE,
-                                                           builder->source.index, key->thread, key->cluster});
-    return ct_number(cube->stretches, &(CtCubeStretch){(int)phase - 1, is_exact, (int)key->bucket - 1});
+        return ct_number(page_data->stretches,
+                         &(CtPageStretch){(int)phase - 1, true, CT_PAGE_NONE, builder->source.index,
+                                          key->thread, key->cluster});
+    return ct_number(page_data->stretches, &(CtPageStretch){(int)phase - 1, is_exact, (int)key->bucket - 1});
 }
 
 static void add_event(Builder *builder, CtId id, int column)
 {
-    const CtCubeSource *source = &builder->source;
-    CtCube *cube = source->cube;
+    const CtPageSource *source = &builder->source;
+    CtPageData *page_data = source->page_data;
     const CtEvent *event = ct_result_event(source->result, id);
     bool is_exact = event->method == CT_METHOD_EXACT;
     bool is_spread = is_exact && ct_result_find_event(source->result, event->run, CT_INTERVALS_EVENT);
     CtScope scope = {
         .needs = CT_NEED_STACK | CT_NEED_THREAD | CT_NEED_CPU | (is_spread ? CT_NEED_CLUSTER : 0) |
-                 (cube->phases ? CT_NEED_PHASE | CT_NEED_SPIN : 0),
-        .axis = is_spread ? NULL : &cube->axis,
-        .phases = cube->phases ? cube->phases->maps[source->index] : NULL,
+                 (page_data->phases ? CT_NEED_PHASE | CT_NEED_SPIN : 0),
+        .axis = is_spread ? NULL : &page_data->axis,
+        .phases = page_data->phases ? page_data->phases->maps[source->index] : NULL,
     };
     double weight = ct_event_weight(source->result, event);
     g_autoptr(CtLandings) landings = ct_landings_new(source, id, column);
@@ -90,17 +91,17 @@ static void add_event(Builder *builder, CtId id, int column)
         const CtTallyKey *key = &entry->key;
         for (int spins = 0; spins <= 1; spins++) {
             int landing = ct_landings_find(landings, key, spins);
-            if (landing == CT_CUBE_NONE)
+            if (landing == CT_PAGE_NONE)
                 continue;
-            guint phase = spins && cube->phases ? cube->phases->spin : key->phase;
-            CtCubeFact identity = {
+            guint phase = spins && page_data->phases ? page_data->phases->spin : key->phase;
+            CtPageFact identity = {
                 landing,
                 frame_of(builder, key),
                 stretch_of(builder, key, phase, is_exact, is_spread),
-                ct_number(cube->contexts,
-                          &(CtCubeContext){source->index, event->run, key->thread, key->cpu, key->socket}),
+                ct_number(page_data->contexts,
+                          &(CtPageContext){source->index, event->run, key->thread, key->cpu, key->socket}),
             };
-            CtCubeFact *fact = ct_numbered(builder->facts, ct_number(builder->facts, &identity));
+            CtPageFact *fact = ct_numbered(builder->facts, ct_number(builder->facts, &identity));
             fact->value += entry->value * weight;
             fact->samples += event->method == CT_METHOD_SAMPLED ? (int)entry->count : 0;
         }
@@ -108,32 +109,32 @@ static void add_event(Builder *builder, CtId id, int column)
 }
 
 /* Exact counts are spread as the instructions of their thread and cluster were. */
-static void spread_clusters(const CtCubeSource *source, CtId intervals)
+static void spread_clusters(const CtPageSource *source, CtId intervals)
 {
-    CtCube *cube = source->cube;
-    CtScope scope = {CT_NEED_THREAD | CT_NEED_CLUSTER, &cube->axis};
+    CtPageData *page_data = source->page_data;
+    CtScope scope = {CT_NEED_THREAD | CT_NEED_CLUSTER, &page_data->axis};
     g_autoptr(GPtrArray) parts = ct_tally(source->result, intervals, &scope);
-    for (uint32_t index = 0; index < ct_numbering_count(cube->stretches); index++) {
-        const CtCubeStretch *stretch = ct_numbered(cube->stretches, index);
-        if (stretch->slice != CT_CUBE_NONE || stretch->result != source->index)
+    for (uint32_t index = 0; index < ct_numbering_count(page_data->stretches); index++) {
+        const CtPageStretch *stretch = ct_numbered(page_data->stretches, index);
+        if (stretch->slice != CT_PAGE_NONE || stretch->result != source->index)
             continue;
-        guint first = cube->portions->len;
+        guint first = page_data->portions->len;
         double total = 0;
         for (guint i = 0; i < parts->len; i++) {
             const CtTallyEntry *part = parts->pdata[i];
             if (part->key.thread != stretch->thread || part->key.cluster != stretch->cluster ||
                 part->value <= 0)
                 continue;
-            g_array_append_vals(cube->portions,
-                                &(CtCubePortion){part->value, (int)index, (int)part->key.bucket - 1}, 1);
+            g_array_append_vals(page_data->portions,
+                                &(CtPagePortion){part->value, (int)index, (int)part->key.bucket - 1}, 1);
             total += part->value;
         }
-        for (guint i = first; i < cube->portions->len; i++)
-            g_array_index(cube->portions, CtCubePortion, i).share /= total;
+        for (guint i = first; i < page_data->portions->len; i++)
+            g_array_index(page_data->portions, CtPagePortion, i).share /= total;
     }
 }
 
-static void add_result(const CtCubeSource *source, CtNumbering *facts)
+static void add_result(const CtPageSource *source, CtNumbering *facts)
 {
     CtId frame_count = ct_result_count(source->result, CT_FRAMES);
     g_autofree int *whole = g_new0(int, frame_count + 1);
@@ -141,7 +142,7 @@ static void add_result(const CtCubeSource *source, CtNumbering *facts)
     Builder builder = {*source, facts, {whole, cut}};
     for (CtId id = 1; id <= ct_result_count(source->result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(source->result, id);
-        int column = ct_table_find_column(source->cube->table, event->name);
+        int column = ct_table_find_column(source->page_data->table, event->name);
         if (column >= 0 && !event->is_level)
             add_event(&builder, id, column);
     }
@@ -152,35 +153,35 @@ static void add_result(const CtCubeSource *source, CtNumbering *facts)
 
 static int compare_facts(const void *left, const void *right)
 {
-    const CtCubeFact *a = left, *b = right;
+    const CtPageFact *a = left, *b = right;
     return (a->landing - b->landing) ?: (a->frame - b->frame) ?: (a->stretch - b->stretch);
 }
 
-static void find_traces(CtCube *cube)
+static void find_traces(CtPageData *page_data)
 {
-    for (guint i = 0; i < cube->facts->len; i++) {
-        const CtCubeFact *fact = &g_array_index(cube->facts, CtCubeFact, i);
+    for (guint i = 0; i < page_data->facts->len; i++) {
+        const CtPageFact *fact = &g_array_index(page_data->facts, CtPageFact, i);
         if (i == 0 || fact->landing != fact[-1].landing || fact->frame != fact[-1].frame)
-            g_array_append_vals(cube->traces, &(CtCubeTrace){fact->landing, fact->frame, (int)i}, 1);
+            g_array_append_vals(page_data->traces, &(CtPageTrace){fact->landing, fact->frame, (int)i}, 1);
     }
 }
 
-static bool add_facts(CtCube *cube, CtResults *results, GError **error)
+static bool add_facts(CtPageData *page_data, CtResults *results, GError **error)
 {
-    g_autoptr(CtNumbering) facts = ct_numbering_new(sizeof(CtCubeFact), offsetof(CtCubeFact, samples));
+    g_autoptr(CtNumbering) facts = ct_numbering_new(sizeof(CtPageFact), offsetof(CtPageFact, samples));
     for (guint index = 0; index < ct_results_count(results); index++) {
-        CtCubeSource source = {cube, ct_results_get(results, index, error), index};
+        CtPageSource source = {page_data, ct_results_get(results, index, error), index};
         if (!source.result)
             return false;
         add_result(&source, facts);
     }
-    cube->facts = g_array_ref(ct_numbering_records(facts));
-    g_array_sort(cube->facts, compare_facts);
-    find_traces(cube);
-    for (uint32_t index = 0; index < ct_numbering_count(cube->stretches); index++) {
-        const CtCubeStretch *stretch = ct_numbered(cube->stretches, index);
-        if (stretch->slice != CT_CUBE_NONE)
-            g_array_append_vals(cube->portions, &(CtCubePortion){1, (int)index, stretch->slice}, 1);
+    page_data->facts = g_array_ref(ct_numbering_records(facts));
+    g_array_sort(page_data->facts, compare_facts);
+    find_traces(page_data);
+    for (uint32_t index = 0; index < ct_numbering_count(page_data->stretches); index++) {
+        const CtPageStretch *stretch = ct_numbered(page_data->stretches, index);
+        if (stretch->slice != CT_PAGE_NONE)
+            g_array_append_vals(page_data->portions, &(CtPagePortion){1, (int)index, stretch->slice}, 1);
     }
     return true;
 }
@@ -204,7 +205,7 @@ static bool lacks_intervals(const CtResult *result)
     return false;
 }
 
-static bool cut_slices(CtCube *cube, CtResults *results, GError **error)
+static bool cut_slices(CtPageData *page_data, CtResults *results, GError **error)
 {
     uint64_t first = G_MAXUINT64;
     bool unspread = false;
@@ -213,21 +214,22 @@ static bool cut_slices(CtCube *cube, CtResults *results, GError **error)
         if (!result)
             return false;
         unspread |= lacks_intervals(result);
-        ct_result_widen_to_times(result, &first, &cube->duration);
+        ct_result_widen_to_times(result, &first, &page_data->duration);
         for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++)
-            cube->duration = MAX(cube->duration, ct_result_run(result, id)->duration);
+            page_data->duration = MAX(page_data->duration, ct_result_run(result, id)->duration);
     }
     double samples = 0;
-    for (guint i = 0; i < cube->table->columns->len; i++)
-        samples += ct_table_column(cube->table, i)->formula ? 0 : ct_table_column(cube->table, i)->samples;
+    for (guint i = 0; i < page_data->table->columns->len; i++)
+        samples +=
+            ct_table_column(page_data->table, i)->formula ? 0 : ct_table_column(page_data->table, i)->samples;
     double crowding = MAX(samples / AMPLE_SAMPLES, 1);
     uint64_t most =
         unspread ? UNSPREAD_SLICES : llround(MAX(MOST_SLICES / (crowding * crowding), FEWEST_SLICES));
-    cube->slice = MAX(round_above(cube->duration / most), SHORTEST_SLICE);
-    cube->axis.count = cube->duration / cube->slice + 1;
-    cube->axis.edges = g_new(uint64_t, cube->axis.count + 1);
-    for (guint i = 0; i <= cube->axis.count; i++)
-        cube->axis.edges[i] = i * cube->slice;
+    page_data->slice = MAX(round_above(page_data->duration / most), SHORTEST_SLICE);
+    page_data->axis.count = page_data->duration / page_data->slice + 1;
+    page_data->axis.edges = g_new(uint64_t, page_data->axis.count + 1);
+    for (guint i = 0; i <= page_data->axis.count; i++)
+        page_data->axis.edges[i] = i * page_data->slice;
     return true;
 }
 
@@ -236,60 +238,62 @@ static CtNumbering *numbering_of_whole(size_t size)
     return ct_numbering_new(size, size);
 }
 
-static CtCube *empty_cube(CtTable *table, bool no_inline)
+static CtPageData *empty_page_data(CtTable *table, bool no_inline)
 {
-    CtCube *cube = g_new(CtCube, 1);
-    *cube = (CtCube){
+    CtPageData *page_data = g_new(CtPageData, 1);
+    *page_data = (CtPageData){
         .table = table,
         .no_inline = no_inline,
-        .functions = numbering_of_whole(sizeof(CtCubeFunction)),
-        .files = ct_numbering_new(sizeof(CtCubeFile), offsetof(CtCubeFile, result)),
-        .places = numbering_of_whole(sizeof(CtCubePlace)),
-        .works = numbering_of_whole(sizeof(CtCubeWork)),
-        .listings = ct_numbering_new(sizeof(CtCubeListing), offsetof(CtCubeListing, result)),
-        .sites = ct_numbering_new(sizeof(CtCubeSite), offsetof(CtCubeSite, work)),
-        .frames = numbering_of_whole(sizeof(CtCubeFrame)),
-        .traces = g_array_new(FALSE, FALSE, sizeof(CtCubeTrace)),
-        .stretches = numbering_of_whole(sizeof(CtCubeStretch)),
-        .contexts = numbering_of_whole(sizeof(CtCubeContext)),
-        .shares = g_array_new(FALSE, FALSE, sizeof(CtCubeShare)),
-        .landings = g_array_new(FALSE, FALSE, sizeof(CtCubeLanding)),
-        .portions = g_array_new(FALSE, FALSE, sizeof(CtCubePortion)),
+        .functions = numbering_of_whole(sizeof(CtPageFunction)),
+        .files = ct_numbering_new(sizeof(CtPageFile), offsetof(CtPageFile, result)),
+        .places = numbering_of_whole(sizeof(CtPagePlace)),
+        .works = numbering_of_whole(sizeof(CtPageWork)),
+        .listings = ct_numbering_new(sizeof(CtPageListing), offsetof(CtPageListing, result)),
+        .positions = ct_numbering_new(sizeof(CtPagePosition), offsetof(CtPagePosition, work)),
+        .frames = numbering_of_whole(sizeof(CtPageFrame)),
+        .traces = g_array_new(FALSE, FALSE, sizeof(CtPageTrace)),
+        .stretches = numbering_of_whole(sizeof(CtPageStretch)),
+        .contexts = numbering_of_whole(sizeof(CtPageContext)),
+        .shares = g_array_new(FALSE, FALSE, sizeof(CtPageShare)),
+        .landings = g_array_new(FALSE, FALSE, sizeof(CtPageLanding)),
+        .portions = g_array_new(FALSE, FALSE, sizeof(CtPagePortion)),
     };
-    cube->cut_short = ct_cube_function(cube, CT_CUT_SHORT, "");
-    return cube;
+    page_data->cut_short = ct_page_data_function(page_data, CT_CUT_SHORT, "");
+    return page_data;
 }
 
-CtCube *ct_cube_new(const CtQuery *query, CtResults *results, GError **error)
+CtPageData *ct_page_data_new(const CtQuery *query, CtResults *results, GError **error)
 {
     CtTable *table = ct_query_run(&(CtQuery){.by = "total", .metrics = query->metrics, .every_note = true},
                                   results, error);
     if (!table)
         return NULL;
-    g_autoptr(CtCube) cube = empty_cube(table, query->no_inline);
+    g_autoptr(CtPageData) page_data = empty_page_data(table, query->no_inline);
     /* A result that has no phases, such as one of counts alone, still has a page. */
-    cube->phases = ct_phases_of(results, query->phases, query->phases ? error : NULL);
-    if (!cube->phases && query->phases)
+    page_data->phases = ct_phases_of(results, query->phases, query->phases ? error : NULL);
+    if (!page_data->phases && query->phases)
         return NULL;
-    return cut_slices(cube, results, error) && add_facts(cube, results, error) ? g_steal_pointer(&cube)
-                                                                               : NULL;
+    return cut_slices(page_data, results, error) && add_facts(page_data, results, error)
+               ? g_steal_pointer(&page_data)
+               : NULL;
 }
 
-void ct_cube_free(CtCube *cube)
+void ct_page_data_free(CtPageData *page_data)
 {
-    for (uint32_t i = 0; i < ct_numbering_count(cube->files); i++)
-        g_clear_pointer(&((CtCubeFile *)ct_numbered(cube->files, i))->lines, g_ptr_array_unref);
-    for (uint32_t i = 0; i < ct_numbering_count(cube->listings); i++)
-        g_clear_pointer(&((CtCubeListing *)ct_numbered(cube->listings, i))->instructions, g_array_unref);
-    CtNumbering *numberings[] = {cube->functions, cube->files,     cube->places,
-                                 cube->works,     cube->listings,  cube->sites,
-                                 cube->frames,    cube->stretches, cube->contexts};
+    for (uint32_t i = 0; i < ct_numbering_count(page_data->files); i++)
+        g_clear_pointer(&((CtPageFile *)ct_numbered(page_data->files, i))->lines, g_ptr_array_unref);
+    for (uint32_t i = 0; i < ct_numbering_count(page_data->listings); i++)
+        g_clear_pointer(&((CtPageListing *)ct_numbered(page_data->listings, i))->instructions, g_array_unref);
+    CtNumbering *numberings[] = {page_data->functions, page_data->files,     page_data->places,
+                                 page_data->works,     page_data->listings,  page_data->positions,
+                                 page_data->frames,    page_data->stretches, page_data->contexts};
     for (size_t i = 0; i < G_N_ELEMENTS(numberings); i++)
         ct_numbering_free(numberings[i]);
-    GArray *arrays[] = {cube->shares, cube->landings, cube->portions, cube->traces, cube->facts};
+    GArray *arrays[] = {page_data->shares, page_data->landings, page_data->portions, page_data->traces,
+                        page_data->facts};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_clear_pointer(&arrays[i], g_array_unref);
-    g_free(cube->axis.edges);
-    ct_table_free(cube->table);
-    g_free(cube);
+    g_free(page_data->axis.edges);
+    ct_table_free(page_data->table);
+    g_free(page_data);
 }

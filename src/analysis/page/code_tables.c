@@ -1,4 +1,4 @@
-/* The cube's tables of code: functions, places, sites, listings and source text. */
+/* The page data's tables of code: functions, places, positions, listings and source text. */
 #include "analysis/page/code_tables.h"
 #include "analysis/annotate/listing.h"
 #include "base/notes.h"
@@ -12,83 +12,85 @@ enum {
     LONGEST_GAP = 40,
 };
 
-static const char *keep(CtCube *cube, const char *text)
+static const char *keep(CtPageData *page_data, const char *text)
 {
-    return ct_table_text(cube->table, text).text;
+    return ct_table_text(page_data->table, text).text;
 }
 
-int ct_cube_function(CtCube *cube, const char *name, const char *module)
+int ct_page_data_function(CtPageData *page_data, const char *name, const char *module)
 {
-    return ct_number(cube->functions, &(CtCubeFunction){keep(cube, name), keep(cube, module)});
+    return ct_number(page_data->functions, &(CtPageFunction){keep(page_data, name), keep(page_data, module)});
 }
 
-static int file_index(const CtCubeSource *source, CtId id)
+static int file_index(const CtPageSource *source, CtId id)
 {
     if (!id)
-        return CT_CUBE_NONE;
+        return CT_PAGE_NONE;
     const CtFile *file = ct_result_file(source->result, id);
-    CtCube *cube = source->cube;
-    return ct_number(cube->files,
-                     &(CtCubeFile){keep(cube, file->path), source->index, id, keep(cube, file->note)});
+    CtPageData *page_data = source->page_data;
+    return ct_number(page_data->files, &(CtPageFile){keep(page_data, file->path), source->index, id,
+                                                     keep(page_data, file->note)});
 }
 
-static int place_index(const CtCubeSource *source, CtSite site)
+static int place_index(const CtPageSource *source, CtSourcePosition position)
 {
-    g_autoptr(GArray) chain = g_array_new(FALSE, FALSE, sizeof(CtSite));
+    g_autoptr(GArray) chain = g_array_new(FALSE, FALSE, sizeof(CtSourcePosition));
     do
-        g_array_append_val(chain, site);
-    while (ct_site_step_out(source->result, &site));
-    int place = CT_CUBE_NONE;
+        g_array_append_val(chain, position);
+    while (ct_position_step_out(source->result, &position));
+    int place = CT_PAGE_NONE;
     for (guint i = chain->len; i-- > 0;) {
-        const CtSite *step = &g_array_index(chain, CtSite, i);
-        int function = ct_cube_function(source->cube, ct_site_name(source->result, step),
-                                        ct_site_module_name(source->result, step));
-        place = ct_number(source->cube->places,
-                          &(CtCubePlace){function, file_index(source, step->file), (int)step->line, place});
+        const CtSourcePosition *step = &g_array_index(chain, CtSourcePosition, i);
+        int function = ct_page_data_function(source->page_data, ct_position_name(source->result, step),
+                                             ct_position_module_name(source->result, step));
+        place = ct_number(source->page_data->places,
+                          &(CtPagePlace){function, file_index(source, step->file), (int)step->line, place});
     }
     return place;
 }
 
-int ct_cube_place_at(const CtCubeSource *source, const CtLocation *location)
+int ct_page_data_place_at(const CtPageSource *source, const CtLocation *location)
 {
-    return place_index(
-        source, ct_site_at(source->result, location->function, location->address, source->cube->no_inline));
+    return place_index(source, ct_position_at(source->result, location->function, location->address,
+                                              source->page_data->no_inline));
 }
 
-static int work_index(CtCube *cube, const CtWork *work)
+static int work_index(CtPageData *page_data, const CtWork *work)
 {
     if (!work)
-        return CT_CUBE_NONE;
-    CtCubeWork record = {ct_class_name(work->class), work->extension, work->mnemonic};
+        return CT_PAGE_NONE;
+    CtPageWork record = {ct_class_name(work->class), work->extension, work->mnemonic};
     ct_exact_amounts(work, record.amounts);
-    return ct_number(cube->works, &record);
+    return ct_number(page_data->works, &record);
 }
 
-static int listing_index(const CtCubeSource *source, const CtSite *site)
+static int listing_index(const CtPageSource *source, const CtSourcePosition *position)
 {
-    CtCube *cube = source->cube;
-    const CtFunction *function = ct_result_function(source->result, site->function);
-    CtCubeListing listing = {
+    CtPageData *page_data = source->page_data;
+    const CtFunction *function = ct_result_function(source->result, position->function);
+    CtPageListing listing = {
         .start = function->start,
-        .build_id = keep(cube, ct_result_module(source->result, function->module)->build_id),
-        .function = ct_cube_function(cube, function->name, ct_site_module_name(source->result, site)),
+        .build_id = keep(page_data, ct_result_module(source->result, function->module)->build_id),
+        .function = ct_page_data_function(page_data, function->name,
+                                          ct_position_module_name(source->result, position)),
         .generation = function->generation,
         .result = source->index,
-        .id = site->function,
+        .id = position->function,
     };
-    return ct_number(cube->listings, &listing);
+    return ct_number(page_data->listings, &listing);
 }
 
-int ct_cube_site(const CtCubeSource *source, const CtPoint *point)
+int ct_page_data_position(const CtPageSource *source, const CtPoint *point)
 {
-    CtCubeSite site = {point->site.address, listing_index(source, &point->site),
-                       place_index(source, point->site), work_index(source->cube, point->work)};
-    return ct_number(source->cube->sites, &site);
+    CtPagePosition position = {point->position.address, listing_index(source, &point->position),
+                               place_index(source, point->position),
+                               work_index(source->page_data, point->work)};
+    return ct_number(source->page_data->positions, &position);
 }
 
 /* Gives the number of instructions added, which is 0 if there are more than `room`. */
-static int disassemble(const CtCubeSource *source, CtCodeCache *code, CtSyntax syntax, int room,
-                       CtCubeListing *listing)
+static int disassemble(const CtPageSource *source, CtCodeCache *code, CtSyntax syntax, int room,
+                       CtPageListing *listing)
 {
     int count = ct_code_of(code, listing->id)->count;
     if (count == 0 || count > room) {
@@ -102,11 +104,11 @@ static int disassemble(const CtCubeSource *source, CtCodeCache *code, CtSyntax s
     }
     g_autoptr(CtAnnotation) annotation = ct_annotation_of_code(code, listing->id, syntax);
     const CtListing *listed = annotation->listings->pdata[0];
-    listing->instructions = g_array_sized_new(FALSE, FALSE, sizeof(CtCubeInstruction), listed->count);
+    listing->instructions = g_array_sized_new(FALSE, FALSE, sizeof(CtPageInstruction), listed->count);
     for (const CtListingEntry *entry = listed->entries; entry < listed->entries + listed->count; entry++) {
-        CtCubeInstruction instruction = {
-            entry->address, keep(source->cube, entry->text), keep(source->cube, entry->label),
-            ct_cube_place_at(source, &(CtLocation){listing->id, entry->address}), entry->target};
+        CtPageInstruction instruction = {
+            entry->address, keep(source->page_data, entry->text), keep(source->page_data, entry->label),
+            ct_page_data_place_at(source, &(CtLocation){listing->id, entry->address}), entry->target};
         g_array_append_val(listing->instructions, instruction);
     }
     return count;
@@ -114,24 +116,25 @@ static int disassemble(const CtCubeSource *source, CtCodeCache *code, CtSyntax s
 
 static int compare_heat(const void *left, const void *right)
 {
-    double a = (*(const CtCubeListing *const *)left)->heat, b = (*(const CtCubeListing *const *)right)->heat;
+    double a = (*(const CtPageListing *const *)left)->heat, b = (*(const CtPageListing *const *)right)->heat;
     return CT_COMPARE(b, a);
 }
 
-static bool add_listings(CtCube *cube, CtResults *results, CtSyntax syntax, GError **error)
+static bool add_listings(CtPageData *page_data, CtResults *results, CtSyntax syntax, GError **error)
 {
     g_autoptr(GPtrArray) hottest = g_ptr_array_new();
-    for (uint32_t i = 0; i < ct_numbering_count(cube->listings); i++)
-        g_ptr_array_add(hottest, ct_numbered(cube->listings, i));
+    for (uint32_t i = 0; i < ct_numbering_count(page_data->listings); i++)
+        g_ptr_array_add(hottest, ct_numbered(page_data->listings, i));
     g_ptr_array_sort(hottest, compare_heat);
     g_autoptr(CtCodeCache) code = NULL;
-    CtCubeSource source = {cube};
+    CtPageSource source = {page_data};
     int room = INSTRUCTION_LIMIT;
     for (guint i = 0; i < hottest->len; i++) {
-        CtCubeListing *listing = hottest->pdata[i];
+        CtPageListing *listing = hottest->pdata[i];
         if (!code || listing->result != source.index) {
             g_clear_pointer(&code, ct_code_cache_free);
-            source = (CtCubeSource){cube, ct_results_get(results, listing->result, error), listing->result};
+            source =
+                (CtPageSource){page_data, ct_results_get(results, listing->result, error), listing->result};
             if (!source.result)
                 return false;
             code = ct_code_cache_new(source.result);
@@ -141,11 +144,11 @@ static bool add_listings(CtCube *cube, CtResults *results, CtSyntax syntax, GErr
     return true;
 }
 
-static void mark_lines(const CtCube *cube, int index, GByteArray **marks)
+static void mark_lines(const CtPageData *page_data, int index, GByteArray **marks)
 {
-    while (index != CT_CUBE_NONE) {
-        const CtCubePlace *place = ct_numbered(cube->places, index);
-        GByteArray *lines = place->file == CT_CUBE_NONE ? NULL : marks[place->file];
+    while (index != CT_PAGE_NONE) {
+        const CtPagePlace *place = ct_numbered(page_data->places, index);
+        GByteArray *lines = place->file == CT_PAGE_NONE ? NULL : marks[place->file];
         if (lines && place->line > 0 && (guint)place->line <= lines->len)
             lines->data[place->line - 1] = true;
         index = place->caller;
@@ -165,40 +168,42 @@ static void drop_distant_lines(GPtrArray *lines, const uint8_t *marked)
     }
 }
 
-static void keep_lines_near_code(CtCube *cube)
+static void keep_lines_near_code(CtPageData *page_data)
 {
-    uint32_t file_count = ct_numbering_count(cube->files);
+    uint32_t file_count = ct_numbering_count(page_data->files);
     g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
     for (uint32_t i = 0; i < file_count; i++) {
-        guint count = ((const CtCubeFile *)ct_numbered(cube->files, i))->lines->len;
+        guint count = ((const CtPageFile *)ct_numbered(page_data->files, i))->lines->len;
         g_ptr_array_add(marks, g_byte_array_new_take(g_malloc0(count), count));
     }
-    for (uint32_t i = 0; i < ct_numbering_count(cube->listings); i++) {
-        const GArray *instructions = ((const CtCubeListing *)ct_numbered(cube->listings, i))->instructions;
+    for (uint32_t i = 0; i < ct_numbering_count(page_data->listings); i++) {
+        const GArray *instructions =
+            ((const CtPageListing *)ct_numbered(page_data->listings, i))->instructions;
         for (guint at = 0; instructions && at < instructions->len; at++)
-            mark_lines(cube, g_array_index(instructions, CtCubeInstruction, at).place,
+            mark_lines(page_data, g_array_index(instructions, CtPageInstruction, at).place,
                        (GByteArray **)marks->pdata);
     }
     for (uint32_t i = 0; i < file_count; i++)
-        drop_distant_lines(((CtCubeFile *)ct_numbered(cube->files, i))->lines,
+        drop_distant_lines(((CtPageFile *)ct_numbered(page_data->files, i))->lines,
                            ((GByteArray *)marks->pdata[i])->data);
 }
 
-bool ct_cube_add_code(CtCube *cube, CtResults *results, CtSyntax syntax, bool sources, GError **error)
+bool ct_page_data_add_code(CtPageData *page_data, CtResults *results, CtSyntax syntax, bool sources,
+                           GError **error)
 {
-    if (!add_listings(cube, results, syntax, error))
+    if (!add_listings(page_data, results, syntax, error))
         return false;
-    for (uint32_t i = 0; i < ct_numbering_count(cube->files); i++) {
-        CtCubeFile *file = ct_numbered(cube->files, i);
+    for (uint32_t i = 0; i < ct_numbering_count(page_data->files); i++) {
+        CtPageFile *file = ct_numbered(page_data->files, i);
         CtResult *result = sources ? ct_results_get(results, file->result, error) : NULL;
         if (sources && !result)
             return false;
         file->lines = ct_split_source(result ? ct_result_source(result, file->id) : NULL);
         if (sources) /* damage to a source file is found only now */
-            ct_notes_extend(cube->table->notes, ct_result_notes(result));
+            ct_notes_extend(page_data->table->notes, ct_result_notes(result));
         else
             file->note = "its text was left out by --no-sources.";
     }
-    keep_lines_near_code(cube);
+    keep_lines_near_code(page_data);
     return true;
 }

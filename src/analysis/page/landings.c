@@ -16,51 +16,52 @@ struct CtLandings {
 };
 
 typedef struct {
-    const CtCubeSource *source;
+    const CtPageSource *source;
     CtLandings *landings;
     int column;
     bool is_block;
     bool raw;
-    CtSurvey survey;
+    CtBreakdown breakdown;
     GArray *shares; /* Share, of this walk */
 } Walk;
 
 typedef struct {
     int landing;
-    CtCubeShare share;
+    CtPageShare share;
 } Share;
 
 static Arrival *arrival_of(CtLandings *landings, const CtTallyKey *key)
 {
     Arrival arrival = {key->location, key->extent,    key->origin,
-                       key->flags,    key->stack_end, {CT_CUBE_NONE, CT_CUBE_NONE}};
+                       key->flags,    key->stack_end, {CT_PAGE_NONE, CT_PAGE_NONE}};
     return ct_numbered(landings->arrivals, ct_number(landings->arrivals, &arrival));
 }
 
 static void add_share(const CtPoint *point, void *data)
 {
     Walk *walk = data;
-    CtCube *cube = walk->source->cube;
-    int *landing = &arrival_of(walk->landings, &point->key)->landings[point->spins && cube->phases->spin];
-    if (*landing == CT_CUBE_NONE) {
-        *landing = (int)cube->landings->len;
-        g_array_append_vals(cube->landings, &(CtCubeLanding){walk->column, walk->is_block}, 1);
+    CtPageData *page_data = walk->source->page_data;
+    int *landing =
+        &arrival_of(walk->landings, &point->key)->landings[point->spins && page_data->phases->spin];
+    if (*landing == CT_PAGE_NONE) {
+        *landing = (int)page_data->landings->len;
+        g_array_append_vals(page_data->landings, &(CtPageLanding){walk->column, walk->is_block}, 1);
     }
-    CtCubeShare share = {
+    CtPageShare share = {
         .weight = point->part,
-        .site = ct_cube_site(walk->source, point),
+        .position = ct_page_data_position(walk->source, point),
         .marks = (int)point->marks,
         .leaves = point->shift == CT_SHIFT_TO_CALLER,
-        .via = point->entered_from.function ? ct_cube_place_at(walk->source, &point->entered_from)
-                                            : CT_CUBE_NONE,
+        .via = point->entered_from.function ? ct_page_data_place_at(walk->source, &point->entered_from)
+                                            : CT_PAGE_NONE,
     };
     g_array_append_vals(walk->shares, &(Share){*landing, share}, 1);
     if (walk->raw)
         return;
-    ct_survey_add(&walk->survey, point);
-    const CtCubeSite *site = ct_numbered(cube->sites, share.site);
-    double total = ct_table_column(cube->table, walk->column)->total;
-    ((CtCubeListing *)ct_numbered(cube->listings, site->listing))->heat +=
+    ct_breakdown_add(&walk->breakdown, point);
+    const CtPagePosition *position = ct_numbered(page_data->positions, share.position);
+    double total = ct_table_column(page_data->table, walk->column)->total;
+    ((CtPageListing *)ct_numbered(page_data->listings, position->listing))->heat +=
         total > 0 ? point->value / total : 0;
 }
 
@@ -72,14 +73,14 @@ static int compare_landings(const void *left, const void *right)
 /* With `raw_too`, the shares also serve as the raw ones. */
 static void walk_event(Walk *walk, CtId event, bool raw_too)
 {
-    CtCube *cube = walk->source->cube;
+    CtPageData *page_data = walk->source->page_data;
     g_autoptr(GArray) shares = g_array_new(FALSE, FALSE, sizeof(Share));
     walk->shares = shares;
     CtWalk settings = {
-        .needs = CT_NEED_SOURCE | CT_NEED_WORK | (cube->phases ? CT_NEED_SPIN : 0),
+        .needs = CT_NEED_SOURCE | CT_NEED_WORK | (page_data->phases ? CT_NEED_SPIN : 0),
         .to = G_MAXUINT64,
         .raw_skid = walk->raw,
-        .no_inline = cube->no_inline,
+        .no_inline = page_data->no_inline,
         .visit = add_share,
         .data = walk,
     };
@@ -88,29 +89,29 @@ static void walk_event(Walk *walk, CtId event, bool raw_too)
     g_array_sort(shares, compare_landings);
     for (guint i = 0; i < shares->len; i++) {
         const Share *share = &g_array_index(shares, Share, i);
-        CtCubeLanding *landing = &g_array_index(cube->landings, CtCubeLanding, share->landing);
+        CtPageLanding *landing = &g_array_index(page_data->landings, CtPageLanding, share->landing);
         if (!walk->raw && landing->count++ == 0)
-            landing->first = (int)cube->shares->len;
+            landing->first = (int)page_data->shares->len;
         if ((walk->raw || raw_too) && landing->raw_count++ == 0)
-            landing->raw_first = (int)cube->shares->len;
-        g_array_append_val(cube->shares, share->share);
+            landing->raw_first = (int)page_data->shares->len;
+        g_array_append_val(page_data->shares, share->share);
     }
 }
 
-CtLandings *ct_landings_new(const CtCubeSource *source, CtId id, int column)
+CtLandings *ct_landings_new(const CtPageSource *source, CtId id, int column)
 {
     const CtEvent *event = ct_result_event(source->result, id);
     CtLandings *landings = g_new(CtLandings, 1);
     landings->arrivals = ct_numbering_new(sizeof(Arrival), offsetof(Arrival, landings));
     Walk walk = {source, landings, column, ct_event_counts_blocks(event)};
-    ct_survey_init(&walk.survey, source->result);
+    ct_breakdown_init(&walk.breakdown, source->result);
     bool has_skid = event->method == CT_METHOD_SAMPLED && event->skid != CT_SKID_NONE;
     walk_event(&walk, id, !has_skid);
     walk.raw = true;
     if (has_skid)
         walk_event(&walk, id, false);
-    ct_remark_on_modules(&walk.survey, source->result, source->cube->table);
-    ct_survey_clear(&walk.survey);
+    ct_note_modules(&walk.breakdown, source->result, source->page_data->table);
+    ct_breakdown_clear(&walk.breakdown);
     return landings;
 }
 

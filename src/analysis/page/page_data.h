@@ -2,13 +2,13 @@
  *
  * A FACT is a sum of measurements that agree in when (a stretch), who (a context) and where (a trace). A
  * TRACE is a stack of callers and a LANDING: the place where samples landed, or a block that was counted. A
- * landing is divided into SHARES, once corrected for skid and once raw, and each goes to a SITE, one
+ * landing is divided into SHARES, once corrected for skid and once raw, and each goes to a POSITION, one
  * instruction. So the engine's work is stored once for each landing, however many facts there are.
  *
  * A STRETCH is a slice of time within one phase or, for exact counts, all the intervals in which a thread ran
  * one cluster. Its PORTIONS say how it is spread over the slices.
  *
- * Each table is a CtNumbering of the structure named after it. Texts belong to the cube's `table`. */
+ * Each table is a CtNumbering of the structure named after it. Texts belong to the page data's `table`. */
 #pragma once
 
 #include "analysis/annotate/annotation.h"
@@ -17,13 +17,13 @@
 #include "base/numbering.h"
 
 enum {
-    CT_CUBE_NONE = -1, /* in place of an index */
+    CT_PAGE_NONE = -1, /* in place of an index */
 };
 
 typedef struct {
     const char *name;
     const char *module;
-} CtCubeFunction;
+} CtPageFunction;
 
 typedef struct {
     const char *path;
@@ -31,7 +31,7 @@ typedef struct {
     CtId id;
     const char *note;
     GPtrArray *lines; /* from line 1, with NULL for those left out; or NULL */
-} CtCubeFile;
+} CtPageFile;
 
 /* A line of a function, and the place that it was inlined at. */
 typedef struct {
@@ -39,14 +39,14 @@ typedef struct {
     int file;
     int line;
     int caller;
-} CtCubePlace;
+} CtPagePlace;
 
 typedef struct {
     const char *class;
     const char *extension;
     const char *mnemonic;
     uint32_t amounts[CT_EXACT_COLUMN_COUNT];
-} CtCubeWork;
+} CtPageWork;
 
 typedef struct {
     uint64_t address;
@@ -54,7 +54,7 @@ typedef struct {
     const char *label;
     int place;
     int target;
-} CtCubeInstruction;
+} CtPageInstruction;
 
 /* One real function's code. */
 typedef struct {
@@ -66,60 +66,60 @@ typedef struct {
     CtId id;
     double heat;          /* the sum of its shares of the events */
     const char *note;     /* why it has no instructions, or NULL */
-    GArray *instructions; /* CtCubeInstruction, or NULL */
-} CtCubeListing;
+    GArray *instructions; /* CtPageInstruction, or NULL */
+} CtPageListing;
 
 typedef struct {
     uint64_t address;
     int listing;
     int place;
     int work;
-} CtCubeSite;
+} CtPagePosition;
 
 typedef struct {
     double weight;
-    int site;
+    int position;
     int marks;  /* as in CtCell */
-    int leaves; /* whether the site lies in the trace's innermost caller */
-    int via;    /* the place of a call that comes between the trace's callers and the site */
-} CtCubeShare;
+    int leaves; /* whether the position lies in the trace's innermost caller */
+    int via;    /* the place of a call that comes between the trace's callers and the position */
+} CtPageShare;
 
 typedef struct {
     int column;
-    int is_block; /* it adds to every exact column, by the work of each site */
+    int is_block; /* it adds to every exact column, by the work of each position */
     int first;    /* shares */
     int count;
     int raw_first;
     int raw_count;
-} CtCubeLanding;
+} CtPageLanding;
 
 typedef struct {
     int parent;
     int function;
     int inlined;
     int inferred;
-} CtCubeFrame;
+} CtPageFrame;
 
 typedef struct {
     int landing;
     int frame;
     int first_fact; /* its facts run up to the next trace's first */
-} CtCubeTrace;
+} CtPageTrace;
 
 typedef struct {
     int phase;
     int is_estimate;
-    int slice; /* or CT_CUBE_NONE, with these three */
+    int slice; /* or CT_PAGE_NONE, with these three */
     guint result;
     CtId thread;
     CtId cluster;
-} CtCubeStretch;
+} CtPageStretch;
 
 typedef struct {
     double share;
     int stretch;
     int slice;
-} CtCubePortion;
+} CtPagePortion;
 
 typedef struct {
     guint result;
@@ -127,7 +127,7 @@ typedef struct {
     CtId thread;
     uint32_t cpu;
     uint32_t socket;
-} CtCubeContext;
+} CtPageContext;
 
 typedef struct {
     int landing;
@@ -136,7 +136,7 @@ typedef struct {
     int context;
     int samples;
     double value;
-} CtCubeFact;
+} CtPageFact;
 
 typedef struct {
     CtTable *table;         /* of the total: the columns and the notes */
@@ -153,7 +153,7 @@ typedef struct {
     CtNumbering *places;
     CtNumbering *works;
     CtNumbering *listings;
-    CtNumbering *sites;
+    CtNumbering *positions;
     CtNumbering *frames;
     CtNumbering *stretches;
     CtNumbering *contexts;
@@ -163,12 +163,13 @@ typedef struct {
     /* Both in order of landing and then of frame, so that the page goes through memory from end to end. */
     GArray *traces;
     GArray *facts;
-} CtCube;
+} CtPageData;
 
 /* Takes the query's metrics, phases and inlining, and none of its filters. The results must outlive it. */
-CtCube *ct_cube_new(const CtQuery *query, CtResults *results, GError **error);
-void ct_cube_free(CtCube *cube);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtCube, ct_cube_free)
+CtPageData *ct_page_data_new(const CtQuery *query, CtResults *results, GError **error);
+void ct_page_data_free(CtPageData *page_data);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtPageData, ct_page_data_free)
 
 /* Disassembles the hottest functions, up to a limit, and with `sources` keeps the lines round their code. */
-bool ct_cube_add_code(CtCube *cube, CtResults *results, CtSyntax syntax, bool sources, GError **error);
+bool ct_page_data_add_code(CtPageData *page_data, CtResults *results, CtSyntax syntax, bool sources,
+                           GError **error);

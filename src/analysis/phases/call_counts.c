@@ -13,7 +13,7 @@ struct CtCallCounts {
 
 bool ct_function_is_in_library(const CtResult *result, CtId function)
 {
-    return strstr(ct_site_module_name(result, &(CtSite){function}), ".so") ||
+    return strstr(ct_position_module_name(result, &(CtSourcePosition){function}), ".so") ||
            ct_result_module(result, ct_result_function(result, function)->module)->kind != CT_MODULE_FILE;
 }
 
@@ -37,7 +37,7 @@ static CtId callee_of(CtCodeCache *cache, CtId caller, uint64_t address)
 static void add_call(CtCallCounts *counts, CtId callee, const CtCallCount *call)
 {
     const CtFunction *function = ct_result_function(counts->result, callee);
-    if (g_str_equal(function->name, ct_result_function(counts->result, call->site.function)->name))
+    if (g_str_equal(function->name, ct_result_function(counts->result, call->position.function)->name))
         return;
     GArray *calls = g_hash_table_lookup(counts->by_name, function->name);
     if (!calls) {
@@ -71,7 +71,7 @@ CtCallCounts *ct_call_counts_new(CtResult *result, const GPtrArray *blocks)
                               : 0;
             if (callee)
                 add_call(counts, callee,
-                         &(CtCallCount){ct_site_at(result, caller, instruction->address, false),
+                         &(CtCallCount){ct_position_at(result, caller, instruction->address, false),
                                         block->key.phase, block->value});
         }
     }

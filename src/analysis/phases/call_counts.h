@@ -5,7 +5,7 @@
 #include "analysis/tally/tally.h"
 
 typedef struct {
-    CtSite site;
+    CtSourcePosition position;
     guint phase;
     double count;
 } CtCallCount;

@@ -22,7 +22,7 @@ const char *ct_stored_name(CtResult *result, const CtLocation *location)
 char *ct_phase_draft_name(CtResult *result, const CtLocation *location, bool *in_library)
 {
     const CtFunction *function = ct_result_function(result, location->function);
-    const char *module = ct_site_module_name(result, &(CtSite){location->function});
+    const char *module = ct_position_module_name(result, &(CtSourcePosition){location->function});
     const char *name = ct_stored_name(result, location);
     *in_library = function->kind == CT_FUNCTION_STUB || strstr(module, ".so") ||
                   g_str_has_prefix(name, "std::") ||
@@ -65,7 +65,7 @@ static guint number_phases(const CtPhaseDraft *draft, guint numbers[CT_PHASE_LIM
     for (guint index = 0; index < ct_results_count(draft->results); index++) {
         const GArray *stretches = draft->maps[index]->stretches;
         for (guint i = 0; i < stretches->len; i++) {
-            const CtStretch *stretch = &g_array_index(stretches, CtStretch, i);
+            const CtPhaseStretch *stretch = &g_array_index(stretches, CtPhaseStretch, i);
             guint phase = draft->phase_of_piece[stretch->phase - 1];
             first[phase] = MIN(first[phase], stretch->start);
         }
@@ -148,18 +148,18 @@ static void adopt_key(const char *key, const char *name G_GNUC_UNUSED, void *dat
 {
     CtPhases *found = data;
     g_autofree char *first = first_function_of(key);
-    CtPhase *heir = NULL;
+    CtPhase *match = NULL;
     for (CtPhase *phase = found->phases; phase < found->phases + found->count; phase++) {
         g_autofree char *own_first = first_function_of(phase->key);
         if (!g_str_equal(first, own_first))
             continue;
-        if (heir || phase->is_named)
+        if (match || phase->is_named)
             return;
-        heir = phase;
+        match = phase;
     }
-    if (heir) {
-        g_free(heir->key);
-        heir->key = g_strdup(key);
+    if (match) {
+        g_free(match->key);
+        match->key = g_strdup(key);
     }
 }
 

@@ -189,8 +189,8 @@ static void add_stretches(const CtMeasurement *measurements, size_t count, void 
 {
     Reading *reading = data;
     for (const CtMeasurement *at = measurements; at < measurements + count; at++) {
-        CtStretch stretch = {at->thread, working_piece(reading, at->cluster),
-                             at->time - MIN(at->span, at->time), at->time};
+        CtPhaseStretch stretch = {at->thread, working_piece(reading, at->cluster),
+                                  at->time - MIN(at->span, at->time), at->time};
         if (stretch.phase)
             g_array_append_val(reading->draft->maps[reading->result_index]->stretches, stretch);
     }

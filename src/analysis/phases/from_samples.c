@@ -239,11 +239,11 @@ static void add_stretches(CtPhaseDraft *draft, const Track *track, const uint8_t
         bool continues = i > 0 && phases[i] == phases[i - 1];
         bool paused = i == 0 || times[i] - times[i - 1] > PAUSE_PERIODS * period;
         if (continues && !paused) {
-            g_array_index(stretches, CtStretch, stretches->len - 1).end = times[i];
+            g_array_index(stretches, CtPhaseStretch, stretches->len - 1).end = times[i];
             continue;
         }
         uint64_t start = paused ? times[i] - MIN(period, times[i]) : times[i - 1];
-        g_array_append_vals(stretches, &(CtStretch){track->thread, phases[i] + 1, start, times[i]}, 1);
+        g_array_append_vals(stretches, &(CtPhaseStretch){track->thread, phases[i] + 1, start, times[i]}, 1);
         entries[phases[i]] += !continues;
         draft->occurrences[phases[i]] = MAX(draft->occurrences[phases[i]], entries[phases[i]]);
     }

@@ -42,20 +42,20 @@ typedef struct {
     double library_weights[CT_PHASE_LIMIT + 1];
 } Reading;
 
-static CtRoutine *routine_at(Reading *reading, const CtSite *site)
+static CtRoutine *routine_at(Reading *reading, const CtSourcePosition *position)
 {
-    const char *name = ct_site_name(reading->result, site);
+    const char *name = ct_position_name(reading->result, position);
     CtRoutine *routine = g_hash_table_lookup(reading->routine_of_name, name);
     if (routine)
         return routine;
-    CtFunctionKind kind = ct_result_function(reading->result, site->function)->kind;
-    const char *module = ct_site_module_name(reading->result, site);
+    CtFunctionKind kind = ct_result_function(reading->result, position->function)->kind;
+    const char *module = ct_position_module_name(reading->result, position);
     bool is_nameless = kind == CT_FUNCTION_EXTENT || kind == CT_FUNCTION_UNKNOWN;
     g_autofree char *shown = g_str_has_prefix(module, "ld-linux") ? g_strdup("dynamic linking")
                              : is_nameless                        ? g_strdup_printf("%s (%s)", name, module)
                                                                   : g_strdup(name);
     bool in_library = is_nameless || kind == CT_FUNCTION_STUB || g_str_has_prefix(name, "std::") ||
-                      ct_function_is_in_library(reading->result, site->function);
+                      ct_function_is_in_library(reading->result, position->function);
     routine = ct_routines_get(reading->phases->routines, shown, in_library);
     routine->is_nameless = is_nameless;
     if (kind != CT_FUNCTION_UNKNOWN)
@@ -63,12 +63,12 @@ static CtRoutine *routine_at(Reading *reading, const CtSite *site)
     return routine;
 }
 
-/* Lengthens the path by the site's function and those that it was inlined into. */
-static void enter(Reading *reading, CtSite site, double weight)
+/* Lengthens the path by the position's function and those that it was inlined into. */
+static void enter(Reading *reading, CtSourcePosition position, double weight)
 {
     GPtrArray *path = reading->path;
     do {
-        CtRoutine *routine = routine_at(reading, &site);
+        CtRoutine *routine = routine_at(reading, &position);
         CtRoutine *callee = path->len > 0 ? path->pdata[path->len - 1] : NULL;
         CtRoutineWeights *weights = &routine->phases[reading->phase - 1];
         if (callee && callee->in_library && callee->on_path == 1 && !routine->in_library &&
@@ -79,7 +79,7 @@ static void enter(Reading *reading, CtSite site, double weight)
             weights->height += weight * path->len;
         }
         g_ptr_array_add(path, routine);
-    } while (ct_site_step_out(reading->result, &site));
+    } while (ct_position_step_out(reading->result, &position));
 }
 
 static void leave_to(Reading *reading, guint length)
@@ -88,18 +88,18 @@ static void leave_to(Reading *reading, guint length)
         ((CtRoutine *)g_ptr_array_steal_index(reading->path, reading->path->len - 1))->on_path--;
 }
 
-static void add_own(Reading *reading, const CtSite *site, double weight)
+static void add_own(Reading *reading, const CtSourcePosition *position, double weight)
 {
-    CtRoutine *routine = routine_at(reading, site);
+    CtRoutine *routine = routine_at(reading, position);
     routine->phases[reading->phase - 1].own += weight;
-    g_autofree char *line = g_strdup_printf("%u %s", site->line, routine->name);
+    g_autofree char *line = g_strdup_printf("%u %s", position->line, routine->name);
     ct_routines_get(reading->phases->lines, line, false)->phases[reading->phase - 1].own += weight;
 }
 
-static CtSite site_of(const Reading *reading, CtId id)
+static CtSourcePosition position_of(const Reading *reading, CtId id)
 {
     const CtLocation *location = ct_result_location(reading->result, id);
-    return ct_site_at(reading->result, location->function, location->address, false);
+    return ct_position_at(reading->result, location->function, location->address, false);
 }
 
 static void add_samples(Reading *reading, const GPtrArray *entries)
@@ -108,11 +108,12 @@ static void add_samples(Reading *reading, const GPtrArray *entries)
         const CtTallyEntry *entry = entries->pdata[i];
         if (!(reading->phase = entry->key.phase) || entry->key.flags & CT_TALLY_SPINS)
             continue;
-        CtSite site = site_of(reading, entry->key.location);
-        add_own(reading, &site, entry->value);
-        enter(reading, site, entry->value);
+        CtSourcePosition position = position_of(reading, entry->key.location);
+        add_own(reading, &position, entry->value);
+        enter(reading, position, entry->value);
         for (CtId id = entry->key.stack; id; id = ct_result_frame(reading->result, id)->parent)
-            enter(reading, site_of(reading, ct_result_frame(reading->result, id)->location), entry->value);
+            enter(reading, position_of(reading, ct_result_frame(reading->result, id)->location),
+                  entry->value);
         leave_to(reading, 0);
     }
 }
@@ -129,9 +130,10 @@ static double count_calls(const GArray *calls, guint phase)
 
 static bool has_one_caller(const Reading *reading, const GArray *calls)
 {
-    const char *first = ct_site_name(reading->result, &g_array_index(calls, CtCallCount, 0).site);
+    const char *first = ct_position_name(reading->result, &g_array_index(calls, CtCallCount, 0).position);
     for (guint i = 1; i < calls->len; i++)
-        if (!g_str_equal(first, ct_site_name(reading->result, &g_array_index(calls, CtCallCount, i).site)))
+        if (!g_str_equal(first,
+                         ct_position_name(reading->result, &g_array_index(calls, CtCallCount, i).position)))
             return false;
     return true;
 }
@@ -151,8 +153,8 @@ static void hand_up(Reading *reading, const GArray *calls, double weight, int de
         const CtCallCount *call = &g_array_index(calls, CtCallCount, i);
         if (are_many && call->phase != reading->phase)
             continue;
-        enter(reading, call->site, weight * call->count / count);
-        hand_up(reading, ct_calls_to(reading->calls, call->site.function), weight * call->count / count,
+        enter(reading, call->position, weight * call->count / count);
+        hand_up(reading, ct_calls_to(reading->calls, call->position.function), weight * call->count / count,
                 depth + 1);
         leave_to(reading, length);
     }
@@ -165,12 +167,12 @@ static CtNumbering *sum_blocks(Reading *reading, const GPtrArray *blocks)
     g_auto(CtSpinFinder) spin = ct_spin_finder(reading->result);
     for (guint i = 0; i < blocks->len; i++) {
         const CtTallyEntry *block = blocks->pdata[i];
-        CtSite site = site_of(reading, block->key.location);
-        if (!block->key.phase || ct_spin_finder_spins(&spin, site.function))
+        CtSourcePosition position = position_of(reading, block->key.location);
+        if (!block->key.phase || ct_spin_finder_spins(&spin, position.function))
             continue;
         double weight = block->value * block->key.extent;
-        Work *work = ct_numbered(
-            works, ct_number(works, &(Work){site.function, site.inlined, block->key.phase, site.line}));
+        Work *work = ct_numbered(works, ct_number(works, &(Work){position.function, position.inlined,
+                                                                 block->key.phase, position.line}));
         work->weight += weight;
         reading->weights[block->key.phase] += weight;
     }
@@ -184,10 +186,10 @@ static void add_blocks(Reading *reading, const GPtrArray *blocks)
     g_autoptr(CtNumbering) works = sum_blocks(reading, blocks);
     for (uint32_t i = 0; i < ct_numbering_count(works); i++) {
         const Work *work = ct_numbered(works, i);
-        CtSite site = {work->function, .inlined = work->inlined, .line = work->line};
+        CtSourcePosition position = {work->function, .inlined = work->inlined, .line = work->line};
         reading->phase = work->phase;
-        add_own(reading, &site, work->weight);
-        enter(reading, site, work->weight);
+        add_own(reading, &position, work->weight);
+        enter(reading, position, work->weight);
         if (ct_function_is_in_library(reading->result, work->function))
             reading->library_weights[work->phase] += work->weight;
         else

@@ -2,12 +2,13 @@
 
 CtCallPath ct_call_path_start(const CtPoint *point, bool no_inline)
 {
-    return (CtCallPath){point->result, no_inline, point->site, false, point->entered_from, point->key.stack};
+    return (CtCallPath){point->result, no_inline,           point->position,
+                        false,         point->entered_from, point->key.stack};
 }
 
 bool ct_call_path_step(CtCallPath *path)
 {
-    if (ct_site_step_out(path->result, &path->site))
+    if (ct_position_step_out(path->result, &path->position))
         return true;
     CtLocation caller = path->pending;
     path->pending = (CtLocation){0};
@@ -19,6 +20,6 @@ bool ct_call_path_step(CtCallPath *path)
         path->inferred = frame->inferred;
         path->next = frame->parent;
     }
-    path->site = ct_site_at(path->result, caller.function, caller.address, path->no_inline);
+    path->position = ct_position_at(path->result, caller.function, caller.address, path->no_inline);
     return true;
 }

@@ -9,7 +9,7 @@
 typedef struct {
     CtResult *result;
     bool no_inline;
-    CtSite site; /* where it stands */
+    CtSourcePosition position; /* where it stands */
     bool inferred;
     CtLocation pending; /* a caller that comes before `next` */
     CtId next;

@@ -22,7 +22,7 @@ static GHashTable *list_modules(const CtResult *result)
     GHashTable *modules =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_hash_table_unref);
     for (CtId id = 1; id <= ct_result_count(result, CT_FUNCTIONS); id++) {
-        const char *module = ct_site_module_name(result, &(CtSite){.function = id});
+        const char *module = ct_position_module_name(result, &(CtSourcePosition){.function = id});
         if (!g_hash_table_contains(modules, module))
             g_hash_table_insert(modules, (void *)module, name_set());
         const CtFunction *function = ct_result_function(result, id);

@@ -34,17 +34,17 @@ typedef struct {
     guint columns[CT_BLOCK_COLUMN_COUNT];
     int column_count;
     bool counts_blocks;
-    bool has_parts;     /* the next columns are the time decoded, on loads and on stores */
-    CtScatter *scatter; /* NULL for several results, whose runs do not repeat one another */
-    CtSurvey *survey;
-    CtSpread *spread; /* set if its counts have to be spread over time */
+    bool has_parts;              /* the next columns are the time decoded, on loads and on stores */
+    CtRunVariance *run_variance; /* NULL for several results, whose runs do not repeat one another */
+    CtBreakdown *breakdown;
+    CtTimeSplit *time_split; /* set if its counts have to be spread over time */
 } Gather;
 
 static CtRow *row_for(Gather *gather, const CtPoint *point)
 {
     GHashTable *within = gather->query->within;
     if (within &&
-        !g_hash_table_contains(within, ct_result_function(point->result, point->site.function)->name))
+        !g_hash_table_contains(within, ct_result_function(point->result, point->position.function)->name))
         return NULL;
     if (!ct_filter_accepts(gather->filter, point))
         return NULL;
@@ -67,7 +67,7 @@ static void add_values(Gather *gather, CtRow *row, const double *values)
     }
 }
 
-static void add_spread_values(CtRow *row, guint bucket, const double *values, void *data)
+static void add_split_values(CtRow *row, guint bucket, const double *values, void *data)
 {
     Gather *gather = data;
     if (row && gather->query->buckets)
@@ -103,8 +103,8 @@ static void add_point(const CtPoint *point, void *data)
     for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
         values[i] = point->value * amounts[i];
     CtRow *row = row_for(gather, point);
-    if (gather->spread)
-        ct_spread_add(gather->spread, row, &point->key, values);
+    if (gather->time_split)
+        ct_time_split_add(gather->time_split, row, &point->key, values);
     else
         add_values(gather, row, values);
     if (!row)
@@ -117,11 +117,11 @@ static void add_point(const CtPoint *point, void *data)
     row->cells[gather->columns[0]].marks |= point->marks;
     row->cells[gather->columns[0]].was_counted = true;
     if (column->runs > 1) {
-        ct_scatter_add(gather->scatter, point->run, column->runs, point->value, &column->deviation);
-        ct_scatter_add(gather->scatter, point->run, column->runs, point->value,
-                       &row->cells[gather->columns[0]].deviation);
+        ct_run_variance_add(gather->run_variance, point->run, column->runs, point->value, &column->deviation);
+        ct_run_variance_add(gather->run_variance, point->run, column->runs, point->value,
+                            &row->cells[gather->columns[0]].deviation);
     }
-    ct_survey_add(gather->survey, point);
+    ct_breakdown_add(gather->breakdown, point);
 }
 
 /* A count knows no code, so it can be neither split nor filtered by any. */
@@ -155,9 +155,10 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         .phases = gather->phases,
     };
     bool is_estimate = gather->axis && event->method == CT_METHOD_EXACT;
-    g_autoptr(CtSpread) spread = is_estimate ? ct_spread_new(result, event->run, gather->axis) : NULL;
-    gather->spread = spread;
-    if (spread) {
+    g_autoptr(CtTimeSplit) time_split =
+        is_estimate ? ct_time_split_new(result, event->run, gather->axis) : NULL;
+    gather->time_split = time_split;
+    if (time_split) {
         walk.axis = NULL;
         walk.needs |= CT_NEED_THREAD | CT_NEED_CLUSTER;
     }
@@ -166,13 +167,13 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
     if (gather->has_parts)
         walk.needs |= CT_NEED_WORK;
     ct_walk_event(&walk, result, result_index, id);
-    if (spread)
-        ct_spread_deal(spread, add_spread_values, gather);
+    if (time_split)
+        ct_time_split_distribute(time_split, add_split_values, gather);
     if (is_estimate)
         mark_as_estimate(gather);
     if (event->is_background && gather->phases)
         ct_table_column(gather->table, gather->columns[0])->method = CT_METHOD_ESTIMATED;
-    gather->spread = NULL;
+    gather->time_split = NULL;
 }
 
 static void gather_event(Gather *gather, CtResult *result, guint result_index, CtId id)
@@ -191,7 +192,7 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
         return;
     }
     CtId runs = ct_result_count(result, CT_RUNS);
-    bool is_one_series = gather->scatter && ct_result_run(result, runs)->repetition + 1 == runs;
+    bool is_one_series = gather->run_variance && ct_result_run(result, runs)->repetition + 1 == runs;
     if (is_one_series && ct_method_is_count(event->method) && !event->is_level)
         ct_table_column(gather->table, column)->runs =
             MAX(ct_table_column(gather->table, column)->runs, ct_event_repeats(result, event));
@@ -208,19 +209,19 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
             gather->columns[gather->column_count++] = i;
     gather->has_parts = !gather->counts_blocks && gather->column_count > 1;
 
-    g_auto(CtSurvey) survey;
-    ct_survey_init(&survey, result);
-    gather->survey = &survey;
+    g_auto(CtBreakdown) breakdown;
+    ct_breakdown_init(&breakdown, result);
+    gather->breakdown = &breakdown;
     walk_event(gather, result, result_index, id);
     CtPoint of_run = {.result = result, .result_index = result_index, .run = event->run};
     if (gather->ranks && event->coverage > 0 && ct_filter_accepts_run(gather->filter, &of_run))
         for (int i = 0; i < gather->column_count; i++)
             ct_ranks_count_column(gather->ranks, gather->columns[i]);
-    gather->survey = NULL;
+    gather->breakdown = NULL;
     if (ct_needs(gather->needs, CT_NEED_SOURCE))
-        ct_remark_on_modules(&survey, result, gather->table);
+        ct_note_modules(&breakdown, result, gather->table);
     for (int end = 0; end < CT_STACK_END_COUNT; end++)
-        gather->stack_ends[end] += survey.stack_ends[end];
+        gather->stack_ends[end] += breakdown.stack_ends[end];
 }
 
 /* The events of a rank stand together. */
@@ -244,12 +245,12 @@ static void add_time_use(Gather *gather, CtResult *result, guint index)
             ct_time_use_add(&gather->time_use, result, run, query->from, query->to ?: G_MAXUINT64);
 }
 
-/* Where the time went is a remark on whole runs, and none on a part of the code. */
+/* Where the time went is a note on whole runs, and none on a part of the code. */
 static void finish_notes(const Gather *gather)
 {
     const CtQuery *query = gather->query;
     if (query->every_note || ct_needs(gather->needs, CT_NEED_STACK))
-        ct_remark_on_stacks(gather->stack_ends, gather->table);
+        ct_note_stacks(gather->stack_ends, gather->table);
     if (!query->every_note)
         ct_drop_needless_notes(gather->needs, &gather->time_use, gather->table);
     if (ct_filter_needs(gather->filter) || query->within || query->callers)
@@ -276,9 +277,9 @@ static bool gather_results(Gather *gather, CtResults *results, GError **error)
         add_time_use(gather, result, index);
         ct_step_advance(&step, index + 1, ct_results_count(results));
         ct_jobs_add(jobs, result, index);
-        ct_remark_on_result(result, index, ct_results_count(results), table);
+        ct_note_result(result, index, ct_results_count(results), table);
     }
-    ct_remark_on_whole(results, jobs, table);
+    ct_note_whole(results, jobs, table);
     if (gather->ranks)
         ct_ranks_finish(gather->ranks);
     return true;
@@ -395,7 +396,8 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
     g_autofree double *squares = g_new0(double, table->columns->len);
     g_autofree bool *measured = g_malloc0_n(table->columns->len, ct_results_count(results));
     Gather gather = {query, keys, filter, grouping, table, ct_filter_needs(filter), squares, measured};
-    g_autoptr(CtScatter) scatter = gather.scatter = ct_results_count(results) == 1 ? ct_scatter_new() : NULL;
+    g_autoptr(CtRunVariance) run_variance = gather.run_variance =
+        ct_results_count(results) == 1 ? ct_run_variance_new() : NULL;
     for (unsigned i = 0; i < keys->count; i++)
         gather.needs |= ct_key_need(keys->keys[i]);
     if (query->tree || query->callers)

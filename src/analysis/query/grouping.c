@@ -92,7 +92,7 @@ static CtRow *find_row(CtGrouping *grouping, const CtLabel *labels, const CtPoin
         row->labels[i] = labels[i];
     row->parent = parent;
     row->result = point->result_index;
-    row->function = point->site.function;
+    row->function = point->position.function;
     identity.labels = row->labels;
     g_hash_table_insert(grouping->rows, g_memdup2(&identity, sizeof identity), row);
     return row;
@@ -106,8 +106,8 @@ CtRow *ct_grouping_row(CtGrouping *grouping, const CtPoint *point, CtRow *parent
     if (grouping->counterparts)
         ct_counterparts_rename(grouping->counterparts, grouping->keys, grouping->table, labels);
     CtRow *row = find_row(grouping, labels, point, parent);
-    row->inlined |= point->site.inlined != 0;
-    row->in_kernel = ct_function_is_in_kernel(point->result, point->site.function);
+    row->inlined |= point->position.inlined != 0;
+    row->in_kernel = ct_function_is_in_kernel(point->result, point->position.function);
     return row;
 }
 
@@ -116,7 +116,7 @@ CtRow *ct_grouping_row_in_bucket(CtGrouping *grouping, const CtRow *row, const C
     CtLabel labels[CT_KEY_COUNT];
     for (unsigned i = 0; i < grouping->keys->count; i++)
         labels[i] = i < 2 ? ct_bucket_label(grouping->keys->keys[i], axis, bucket) : row->labels[i];
-    CtPoint point = {.result_index = row->result, .site.function = row->function};
+    CtPoint point = {.result_index = row->result, .position.function = row->function};
     CtRow *found = find_row(grouping, labels, &point, NULL);
     found->inlined |= row->inlined;
     return found;
@@ -136,31 +136,33 @@ static CtRow *placeholder_row(CtGrouping *grouping, const char *name, const CtPo
     return find_row(grouping, labels, point, parent);
 }
 
-static CtRow *site_row(CtGrouping *grouping, const CtPoint *point, CtSite site, CtRow *parent)
+static CtRow *position_row(CtGrouping *grouping, const CtPoint *point, CtSourcePosition position,
+                           CtRow *parent)
 {
     CtPoint caller = *point;
-    caller.site = site;
+    caller.position = position;
     caller.work = NULL;
     return ct_grouping_row(grouping, &caller, parent);
 }
 
 /* The rows of one real frame: its function, then what was inlined there. */
-static CtRow *descend(CtGrouping *grouping, const CtPoint *point, CtSite innermost, CtRow *parent)
+static CtRow *descend(CtGrouping *grouping, const CtPoint *point, CtSourcePosition innermost, CtRow *parent)
 {
     if (!innermost.inlined)
-        return site_row(grouping, point, innermost, parent);
-    g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(CtSite));
+        return position_row(grouping, point, innermost, parent);
+    g_autoptr(GArray) positions = g_array_new(FALSE, FALSE, sizeof(CtSourcePosition));
     do
-        g_array_append_val(sites, innermost);
-    while (ct_site_step_out(point->result, &innermost));
-    for (guint i = sites->len; i-- > 0;)
-        parent = site_row(grouping, point, g_array_index(sites, CtSite, i), parent);
+        g_array_append_val(positions, innermost);
+    while (ct_position_step_out(point->result, &innermost));
+    for (guint i = positions->len; i-- > 0;)
+        parent = position_row(grouping, point, g_array_index(positions, CtSourcePosition, i), parent);
     return parent;
 }
 
-static CtSite site_of(const CtGrouping *grouping, const CtPoint *point, const CtLocation *location)
+static CtSourcePosition position_of(const CtGrouping *grouping, const CtPoint *point,
+                                    const CtLocation *location)
 {
-    return ct_site_at(point->result, location->function, location->address, grouping->no_inline);
+    return ct_position_at(point->result, location->function, location->address, grouping->no_inline);
 }
 
 static FrameRows stack_rows(CtGrouping *grouping, const CtPoint *point)
@@ -179,8 +181,9 @@ static FrameRows stack_rows(CtGrouping *grouping, const CtPoint *point)
     for (guint i = grouping->unknown_frames->len; i-- > 0;) {
         CtId id = g_array_index(grouping->unknown_frames, CtId, i);
         const CtFrame *frame = ct_result_frame(point->result, id);
-        CtSite site = site_of(grouping, point, ct_result_location(point->result, frame->location));
-        known[id].own = descend(grouping, point, site, known[frame->parent].own);
+        CtSourcePosition position =
+            position_of(grouping, point, ct_result_location(point->result, frame->location));
+        known[id].own = descend(grouping, point, position, known[frame->parent].own);
         known[id].inferred = frame->inferred ? known[id].own : known[frame->parent].inferred;
     }
     return known[point->key.stack];
@@ -192,20 +195,20 @@ CtRow *ct_grouping_tree_row(CtGrouping *grouping, const CtPoint *point)
     for (CtRow *row = rows.inferred; row; row = row->parent)
         row->inferred += point->samples;
     if (point->entered_from.function)
-        rows.own = descend(grouping, point, site_of(grouping, point, &point->entered_from), rows.own);
-    return descend(grouping, point, point->site, rows.own);
+        rows.own = descend(grouping, point, position_of(grouping, point, &point->entered_from), rows.own);
+    return descend(grouping, point, point->position, rows.own);
 }
 
 static CtRow *caller_row(CtGrouping *grouping, const CtPoint *point, const CtCallPath *path, CtRow *parent)
 {
-    CtRow *row = site_row(grouping, point, path->site, parent);
+    CtRow *row = position_row(grouping, point, path->position, parent);
     row->inferred += path->inferred ? point->samples : 0;
     return row;
 }
 
 static bool is_callee(CtGrouping *grouping, const CtCallPath *path, const char *function)
 {
-    const char *name = ct_site_name(path->result, &path->site);
+    const char *name = ct_position_name(path->result, &path->position);
     void *verdict;
     if (!g_hash_table_lookup_extended(grouping->callees, name, NULL, &verdict)) {
         verdict = GINT_TO_POINTER(ct_function_name_matches(function, name));

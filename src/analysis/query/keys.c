@@ -169,19 +169,20 @@ CtLabel ct_bucket_label(CtKey key, const CtAxis *axis, guint bucket)
 
 CtLabel ct_key_label(CtKey key, const CtPoint *point, CtTable *table)
 {
-    const CtSite *site = &point->site;
+    const CtSourcePosition *position = &point->position;
     const CtRun *run = ct_result_run(point->result, point->run);
     switch (key) {
     case CT_KEY_FUNCTION:
-        return ct_table_text(table, ct_site_name(point->result, site));
+        return ct_table_text(table, ct_position_name(point->result, position));
     case CT_KEY_MODULE:
-        return ct_table_text(table, ct_site_module_name(point->result, site));
+        return ct_table_text(table, ct_position_module_name(point->result, position));
     case CT_KEY_FILE:
-        return ct_table_text(table, site->file ? ct_result_file(point->result, site->file)->path : NULL);
+        return ct_table_text(table,
+                             position->file ? ct_result_file(point->result, position->file)->path : NULL);
     case CT_KEY_LINE:
-        return number_if(site->line > 0, site->line);
+        return number_if(position->line > 0, position->line);
     case CT_KEY_ADDRESS:
-        return (CtLabel){CT_LABEL_HEX, .integer = site->address};
+        return (CtLabel){CT_LABEL_HEX, .integer = position->address};
     case CT_KEY_THREAD:
     case CT_KEY_TID:
     case CT_KEY_PROCESS:

@@ -186,8 +186,8 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
         return NULL;
     describe_selection(query, table);
     ct_filter_add_notes(filter, table->notes);
-    ct_remark_on_columns(ct_key_list_has(&keys, CT_KEY_CLASS) || ct_key_list_has(&keys, CT_KEY_EXTENSION) ||
-                             ct_key_list_has(&keys, CT_KEY_MNEMONIC),
-                         query->from || query->to, table);
+    ct_note_columns(ct_key_list_has(&keys, CT_KEY_CLASS) || ct_key_list_has(&keys, CT_KEY_EXTENSION) ||
+                        ct_key_list_has(&keys, CT_KEY_MNEMONIC),
+                    query->from || query->to, table);
     return g_steal_pointer(&table);
 }

@@ -18,33 +18,33 @@ enum {
 /* Below this share of an event, what a module lacks is not worth the reader's attention. */
 static const double notable_share = 0.05;
 
-void ct_survey_init(CtSurvey *survey, const CtResult *result)
+void ct_breakdown_init(CtBreakdown *breakdown, const CtResult *result)
 {
-    *survey = (CtSurvey){.modules = g_new0(double, ct_result_count(result, CT_MODULES) + 1)};
+    *breakdown = (CtBreakdown){.modules = g_new0(double, ct_result_count(result, CT_MODULES) + 1)};
 }
 
-void ct_survey_clear(CtSurvey *survey)
+void ct_breakdown_clear(CtBreakdown *breakdown)
 {
-    g_free(survey->modules);
+    g_free(breakdown->modules);
 }
 
-void ct_survey_add(CtSurvey *survey, const CtPoint *point)
+void ct_breakdown_add(CtBreakdown *breakdown, const CtPoint *point)
 {
-    survey->total += point->value;
-    survey->stack_ends[point->key.stack_end] += point->samples;
-    survey->modules[ct_result_function(point->result, point->site.function)->module] += point->value;
+    breakdown->total += point->value;
+    breakdown->stack_ends[point->key.stack_end] += point->samples;
+    breakdown->modules[ct_result_function(point->result, point->position.function)->module] += point->value;
 }
 
-void ct_remark_on_modules(const CtSurvey *survey, const CtResult *result, CtTable *table)
+void ct_note_modules(const CtBreakdown *breakdown, const CtResult *result, CtTable *table)
 {
     for (CtId id = 1; id <= ct_result_count(result, CT_MODULES); id++) {
         const char *note = ct_result_module(result, id)->note;
-        if (*note && survey->modules[id] > notable_share * survey->total)
+        if (*note && breakdown->modules[id] > notable_share * breakdown->total)
             ct_notes_add(table->notes, "%s", note);
     }
 }
 
-void ct_remark_on_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *table)
+void ct_note_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *table)
 {
     static const char *const reasons[CT_STACK_END_COUNT] = {
         [CT_STACK_NO_UNWIND_INFO] = "in code that has no unwind information",
@@ -92,7 +92,7 @@ static void add_title(const CtResult *result, CtTable *table)
     g_ptr_array_add(table->title, g_string_free(title, FALSE));
 }
 
-void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTable *table)
+void ct_note_result(const CtResult *result, guint index, guint count, CtTable *table)
 {
     if (index < TITLED_RESULTS)
         add_title(result, table);
@@ -115,7 +115,7 @@ void ct_remark_on_result(const CtResult *result, guint index, guint count, CtTab
     ct_partial_add_lost_samples(result, table->partial);
 }
 
-void ct_remark_on_whole(CtResults *results, CtJobs *jobs, CtTable *table)
+void ct_note_whole(CtResults *results, CtJobs *jobs, CtTable *table)
 {
     char *ranks = ct_jobs_describe(jobs);
     if (ranks)
@@ -176,7 +176,7 @@ void ct_drop_needless_notes(unsigned needs, const CtTimeUse *use, CtTable *table
     }
 }
 
-static void remark_on_mix(const CtColumn *column, CtTable *table)
+static void note_mix(const CtColumn *column, CtTable *table)
 {
     if (g_str_has_prefix(column->name, "instructions"))
         ct_notes_add(table->notes,
@@ -191,7 +191,7 @@ static void remark_on_mix(const CtColumn *column, CtTable *table)
             g_str_equal(column->unit, "ns") || strstr(column->name, "cycles") ? "time" : "the event");
 }
 
-void ct_remark_on_columns(bool by_instruction_kind, bool in_time_range, CtTable *table)
+void ct_note_columns(bool by_instruction_kind, bool in_time_range, CtTable *table)
 {
     g_autoptr(GPtrArray) sparse = ct_notes_new();
     bool has_any = false;
@@ -204,7 +204,7 @@ void ct_remark_on_columns(bool by_instruction_kind, bool in_time_range, CtTable 
             has_any |= column->samples > 0;
         }
         if (by_instruction_kind)
-            remark_on_mix(column, table);
+            note_mix(column, table);
     }
     g_autofree char *names = ct_text_list(sparse, LISTED_EVENTS);
     if (*names)

@@ -22,9 +22,9 @@ typedef struct {
 
 static void place(const Walker *walker, CtId function, uint64_t address, CtPoint *point)
 {
-    point->site = ct_needs(walker->walk->needs, CT_NEED_SOURCE)
-                      ? ct_site_at(walker->result, function, address, walker->walk->no_inline)
-                      : (CtSite){function, address};
+    point->position = ct_needs(walker->walk->needs, CT_NEED_SOURCE)
+                          ? ct_position_at(walker->result, function, address, walker->walk->no_inline)
+                          : (CtSourcePosition){function, address};
     if (!ct_needs(walker->walk->needs, CT_NEED_SPIN))
         return;
     CtSpinRule rule = ct_spin_finder_rule(walker->spin, function);
@@ -93,9 +93,9 @@ static void visit_blamed(const Walker *walker, const CtPoint *whole)
     }
 }
 
-/* The evidence is the whole run's, so a sample is split in the same way whatever range of time is asked for,
+/* The weights are the whole run's, so a sample is split in the same way whatever range of time is asked for,
  * and ranges add up. */
-static CtSkidModel *weigh_evidence(CtCodeCache *code, CtId event, const CtAxis *axis, GPtrArray *in_range)
+static CtSkidModel *fill_skid_weights(CtCodeCache *code, CtId event, const CtAxis *axis, GPtrArray *in_range)
 {
     bool is_whole_run = axis->edges[0] == 0 && axis->edges[axis->count] == G_MAXUINT64;
     g_autoptr(GPtrArray) entries =
@@ -127,7 +127,7 @@ void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, Ct
     };
     g_autoptr(GPtrArray) entries = ct_tally(result, id, &scope);
     g_autoptr(CtCodeCache) code = corrects ? ct_code_cache_new(result) : NULL;
-    g_autoptr(CtSkidModel) skid = corrects ? weigh_evidence(code, id, scope.axis, entries) : NULL;
+    g_autoptr(CtSkidModel) skid = corrects ? fill_skid_weights(code, id, scope.axis, entries) : NULL;
     g_auto(CtBlockReader) block = ct_block_reader();
     g_auto(CtSpinFinder) spin = ct_spin_finder(result);
     Walker walker = {&walk, result, skid, &block, &spin};

@@ -14,7 +14,7 @@ typedef struct {
     guint result_index;
     CtId run;
     CtTallyKey key; /* its `stack` follows the blame; its `location` stays as recorded */
-    CtSite site;
+    CtSourcePosition position;
     /* If the blame went down into a callee, the call to it, which `key.stack` lacks. */
     CtLocation entered_from;
     const CtWork *work; /* NULL if the code is not stored or does not decode */

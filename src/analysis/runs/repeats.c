@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-struct CtScatter {
+struct CtRunVariance {
     GHashTable *moments;
 };
 
@@ -63,17 +63,17 @@ uint64_t ct_repeats_mean_duration(const CtResult *result, CtId first, guint *cou
     return nanoseconds / MAX(*count, 1);
 }
 
-CtScatter *ct_scatter_new(void)
+CtRunVariance *ct_run_variance_new(void)
 {
-    CtScatter *scatter = g_new(CtScatter, 1);
-    scatter->moments = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return scatter;
+    CtRunVariance *run_variance = g_new(CtRunVariance, 1);
+    run_variance->moments = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return run_variance;
 }
 
-void ct_scatter_free(CtScatter *scatter)
+void ct_run_variance_free(CtRunVariance *run_variance)
 {
-    g_hash_table_unref(scatter->moments);
-    g_free(scatter);
+    g_hash_table_unref(run_variance->moments);
+    g_free(run_variance);
 }
 
 static Moments with_run_closed(Moments moments)
@@ -85,11 +85,11 @@ static Moments with_run_closed(Moments moments)
     return moments;
 }
 
-void ct_scatter_add(CtScatter *scatter, CtId run, guint runs, double part, double *deviation)
+void ct_run_variance_add(CtRunVariance *run_variance, CtId run, guint runs, double part, double *deviation)
 {
-    Moments *moments = g_hash_table_lookup(scatter->moments, deviation);
+    Moments *moments = g_hash_table_lookup(run_variance->moments, deviation);
     if (!moments)
-        g_hash_table_insert(scatter->moments, deviation, moments = g_new0(Moments, 1));
+        g_hash_table_insert(run_variance->moments, deviation, moments = g_new0(Moments, 1));
     else if (moments->run != run)
         *moments = with_run_closed(*moments);
     moments->run = run;

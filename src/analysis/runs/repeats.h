@@ -22,12 +22,12 @@ double ct_event_weight(const CtResult *result, const CtEvent *event);
 uint64_t ct_repeats_mean_duration(const CtResult *result, CtId first, guint *count);
 
 /* Works out how much each number of a table varies from run to run. */
-typedef struct CtScatter CtScatter;
+typedef struct CtRunVariance CtRunVariance;
 
-CtScatter *ct_scatter_new(void);
-void ct_scatter_free(CtScatter *scatter);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtScatter, ct_scatter_free)
+CtRunVariance *ct_run_variance_new(void);
+void ct_run_variance_free(CtRunVariance *run_variance);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtRunVariance, ct_run_variance_free)
 
 /* Adds what one of `runs` runs gives to a mean. `deviation` identifies the number, and is kept up to date as
  * the runs' sample standard deviation. All of a run's parts come before the next run's. */
-void ct_scatter_add(CtScatter *scatter, CtId run, guint runs, double part, double *deviation);
+void ct_run_variance_add(CtRunVariance *run_variance, CtId run, guint runs, double part, double *deviation);

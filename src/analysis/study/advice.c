@@ -46,10 +46,11 @@ static void add_point(const CtPoint *point, void *data)
     Run *run = data;
     if (point->spins || !point->work)
         return;
-    Function *function = &run->functions[point->site.function];
+    Function *function = &run->functions[point->position.function];
     if (!function->executed)
         function->executed = g_array_new(FALSE, FALSE, sizeof(Executed));
-    g_array_append_vals(function->executed, &(Executed){point->site.address, point->value, *point->work}, 1);
+    g_array_append_vals(function->executed, &(Executed){point->position.address, point->value, *point->work},
+                        1);
     function->instructions += point->value;
     run->instructions += point->value;
 }
@@ -111,18 +112,19 @@ static void advise_on(CtResult *result, const Run *run, const Loop *loop, unsign
     unsigned width = usual_width(loop);
     if (width > 0 && width >= cpu_width)
         return;
-    CtSite site = ct_site_at(result, loop->function, loop->address, false);
-    g_autofree char *file = g_path_get_basename(ct_result_file(result, site.file)->path);
-    g_autofree char *place = site.line ? g_strdup_printf("%s:%u", file, site.line)
-                                       : g_strdup_printf("%s 0x%" G_GINT64_MODIFIER "x",
-                                                         ct_site_module_name(result, &site), site.address);
+    CtSourcePosition position = ct_position_at(result, loop->function, loop->address, false);
+    g_autofree char *file = g_path_get_basename(ct_result_file(result, position.file)->path);
+    g_autofree char *place =
+        position.line ? g_strdup_printf("%s:%u", file, position.line)
+                      : g_strdup_printf("%s 0x%" G_GINT64_MODIFIER "x",
+                                        ct_position_module_name(result, &position), position.address);
     g_autofree char *finding =
         width > 0     ? g_strdup_printf("uses %u of this CPU's %u vector bits; try -march=native%s", width,
                                         cpu_width, width == 256 ? " -mprefer-vector-width=512" : "")
         : loop->calls ? g_strdup("is scalar, and calls a function; inline that, or use a vector library")
                       : g_strdup("is scalar; -O3 -fopt-info-vec-missed says what stops vectorising");
     ct_notes_add(advice, "%s: the loop in %s (%.0f%% of instructions) %s.", place,
-                 ct_site_name(result, &site), 100 * loop->instructions / run->instructions, finding);
+                 ct_position_name(result, &position), 100 * loop->instructions / run->instructions, finding);
 }
 
 bool ct_advise(CtResults *results, GPtrArray *advice, GError **error)

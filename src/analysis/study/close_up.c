@@ -35,13 +35,13 @@ static guint repeating_phase(const CtPhases *phases)
 
 static int compare_starts(const void *left, const void *right)
 {
-    return CT_COMPARE(((const CtStretch *)left)->start, ((const CtStretch *)right)->start);
+    return CT_COMPARE(((const CtPhaseStretch *)left)->start, ((const CtPhaseStretch *)right)->start);
 }
 
 /* The time by which that share of the phase had run. The stretches are in order of time. */
 static double time_of_share(const GArray *stretches, guint phase, double share)
 {
-    const CtStretch *all = (const CtStretch *)stretches->data;
+    const CtPhaseStretch *all = (const CtPhaseStretch *)stretches->data;
     double due = 0;
     for (guint i = 0; i < stretches->len; i++)
         due += all[i].phase == phase ? share * (double)(all[i].end - all[i].start) : 0;
@@ -58,7 +58,7 @@ static double time_of_share(const GArray *stretches, guint phase, double share)
 static void find_mix(const GArray *stretches, double from, double to, double mix[CT_PHASE_NUMBER_LIMIT])
 {
     for (guint i = 0; i < stretches->len; i++) {
-        const CtStretch *stretch = &g_array_index(stretches, CtStretch, i);
+        const CtPhaseStretch *stretch = &g_array_index(stretches, CtPhaseStretch, i);
         mix[stretch->phase] +=
             MAX(MIN((double)stretch->end, to) - MAX((double)stretch->start, from), 0) / (to - from);
     }

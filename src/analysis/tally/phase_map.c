@@ -5,7 +5,7 @@
 CtPhaseMap *ct_phase_map_new(void)
 {
     CtPhaseMap *map = g_new(CtPhaseMap, 1);
-    *map = (CtPhaseMap){g_array_new(FALSE, FALSE, sizeof(CtStretch)), g_hash_table_new(NULL, NULL)};
+    *map = (CtPhaseMap){g_array_new(FALSE, FALSE, sizeof(CtPhaseStretch)), g_hash_table_new(NULL, NULL)};
     return map;
 }
 
@@ -34,12 +34,12 @@ guint ct_phase_map_cluster(const CtPhaseMap *map, CtId run, CtId cluster)
 
 static int compare_starts(const void *left, const void *right)
 {
-    return CT_COMPARE(((const CtStretch *)left)->start, ((const CtStretch *)right)->start);
+    return CT_COMPARE(((const CtPhaseStretch *)left)->start, ((const CtPhaseStretch *)right)->start);
 }
 
 static int compare_threads_then_starts(const void *left, const void *right)
 {
-    int order = CT_COMPARE(((const CtStretch *)left)->thread, ((const CtStretch *)right)->thread);
+    int order = CT_COMPARE(((const CtPhaseStretch *)left)->thread, ((const CtPhaseStretch *)right)->thread);
     return order ? order : compare_starts(left, right);
 }
 
@@ -52,12 +52,12 @@ void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers)
                                   GUINT_TO_POINTER(phase ? numbers[GPOINTER_TO_UINT(phase) - 1] : 0));
 
     g_array_sort(map->stretches, compare_threads_then_starts);
-    CtStretch *stretches = (CtStretch *)map->stretches->data;
+    CtPhaseStretch *stretches = (CtPhaseStretch *)map->stretches->data;
     guint kept = 0;
     for (guint i = 0; i < map->stretches->len; i++) {
-        CtStretch next = stretches[i];
+        CtPhaseStretch next = stretches[i];
         next.phase = next.phase ? numbers[next.phase - 1] : 0;
-        CtStretch *last = kept ? &stretches[kept - 1] : NULL;
+        CtPhaseStretch *last = kept ? &stretches[kept - 1] : NULL;
         if (last && last->thread == next.thread && last->phase == next.phase && last->end >= next.start)
             last->end = MAX(last->end, next.end);
         else
@@ -68,8 +68,8 @@ void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers)
 
 static guint phase_at(const CtPhaseMap *map, CtId thread, uint64_t time)
 {
-    const CtStretch *stretches = (const CtStretch *)map->stretches->data;
-    const CtStretch sought = {.thread = thread, .start = time};
+    const CtPhaseStretch *stretches = (const CtPhaseStretch *)map->stretches->data;
+    const CtPhaseStretch sought = {.thread = thread, .start = time};
     guint after = 0; /* the first stretch that starts at or after that time */
     for (guint high = map->stretches->len; after < high;) {
         guint middle = (after + high) / 2;
@@ -90,10 +90,10 @@ guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *me
     guint phase = phase_at(map, measurement->thread, measurement->time);
     if (phase || map->stretches->len == 0)
         return phase;
-    return phase_at(map, g_array_index(map->stretches, CtStretch, 0).thread, measurement->time);
+    return phase_at(map, g_array_index(map->stretches, CtPhaseStretch, 0).thread, measurement->time);
 }
 
-static CtId run_of(const CtResult *result, const CtStretch *stretch)
+static CtId run_of(const CtResult *result, const CtPhaseStretch *stretch)
 {
     return ct_result_thread(result, stretch->thread)->run;
 }
@@ -111,7 +111,7 @@ void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, u
     uint64_t covered_to[CT_PHASE_NUMBER_LIMIT] = {0};
     uint64_t covered[CT_PHASE_NUMBER_LIMIT] = {0};
     for (guint i = 0; i < stretches->len; i++) {
-        const CtStretch *stretch = &g_array_index(stretches, CtStretch, i);
+        const CtPhaseStretch *stretch = &g_array_index(stretches, CtPhaseStretch, i);
         if (i > 0 && run_of(result, stretch) != run_of(result, stretch - 1)) {
             memset(covered_to, 0, sizeof covered_to);
             memset(covered, 0, sizeof covered);

@@ -15,10 +15,10 @@ typedef struct {
     guint phase;
     uint64_t start;
     uint64_t end;
-} CtStretch;
+} CtPhaseStretch;
 
 typedef struct {
-    GArray *stretches;    /* CtStretch; once settled, by thread and then by time */
+    GArray *stretches;    /* CtPhaseStretch; once settled, by thread and then by time */
     GHashTable *clusters; /* a run's cluster to its phase */
     guint spin;           /* the number of spin-waiting, which no stretch or cluster has, or 0 */
 } CtPhaseMap;

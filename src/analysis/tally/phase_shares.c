@@ -54,7 +54,7 @@ static double *time_phases(const CtPhaseMap *map, const CtResult *result, CtId r
 {
     double *times = g_new0(double, (size_t)readings->len *width);
     for (guint s = 0; s < map->stretches->len; s++) {
-        const CtStretch *stretch = &g_array_index(map->stretches, CtStretch, s);
+        const CtPhaseStretch *stretch = &g_array_index(map->stretches, CtPhaseStretch, s);
         if (ct_result_thread(result, stretch->thread)->run != run)
             continue;
         for (guint r = reading_after(readings, stretch->start); r < readings->len; r++) {
@@ -103,7 +103,7 @@ static GArray *find_overlaps(const CtPhaseMap *map, CtResult *result, CtId run, 
     g_autofree bool *spins = find_spinning(map, result, run, readings);
     guint width = 1;
     for (guint s = 0; s < map->stretches->len; s++)
-        width = MAX(width, g_array_index(map->stretches, CtStretch, s).phase + 1);
+        width = MAX(width, g_array_index(map->stretches, CtPhaseStretch, s).phase + 1);
     g_autofree double *times = time_phases(map, result, run, readings, width);
     GArray *overlaps = g_array_new(FALSE, FALSE, sizeof(Overlap));
     for (guint r = 0; r < readings->len; r++) {

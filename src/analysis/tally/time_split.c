@@ -28,9 +28,9 @@ typedef struct {
 /* A row's values in one bucket, before rounding. Doubles would lose whole units of a long run's total. */
 typedef struct {
     long double values[CT_BLOCK_COLUMN_COUNT];
-} Due;
+} Unrounded;
 
-struct CtSpread {
+struct CtTimeSplit {
     GHashTable *lanes;
     CtNumbering *parts;
     guint buckets;
@@ -43,14 +43,14 @@ static void free_lane(void *data)
     g_free(lane);
 }
 
-static Lane *lane_of(CtSpread *spread, const CtTallyKey *key)
+static Lane *lane_of(CtTimeSplit *time_split, const CtTallyKey *key)
 {
     uint64_t id = (uint64_t)key->thread << 32 | key->cluster;
-    Lane *lane = g_hash_table_lookup(spread->lanes, &id);
+    Lane *lane = g_hash_table_lookup(time_split->lanes, &id);
     if (!lane) {
         lane = g_new(Lane, 1);
         *lane = (Lane){id, 0, g_array_new(FALSE, FALSE, sizeof(Portion))};
-        g_hash_table_add(spread->lanes, lane);
+        g_hash_table_add(time_split->lanes, lane);
     }
     return lane;
 }
@@ -61,47 +61,48 @@ static guint hash_lane(const void *id)
     return ct_hash_add(0, *(const uint64_t *)id) >> 32;
 }
 
-CtSpread *ct_spread_new(CtResult *result, CtId run, const CtAxis *axis)
+CtTimeSplit *ct_time_split_new(CtResult *result, CtId run, const CtAxis *axis)
 {
     CtId intervals = ct_result_find_event(result, run, CT_INTERVALS_EVENT);
     if (!intervals)
         return NULL;
-    CtSpread *spread = g_new(CtSpread, 1);
-    spread->lanes = g_hash_table_new_full(hash_lane, g_int64_equal, free_lane, NULL);
-    spread->parts = ct_numbering_new(sizeof(Part), offsetof(Part, sums));
-    spread->buckets = axis->count;
+    CtTimeSplit *time_split = g_new(CtTimeSplit, 1);
+    time_split->lanes = g_hash_table_new_full(hash_lane, g_int64_equal, free_lane, NULL);
+    time_split->parts = ct_numbering_new(sizeof(Part), offsetof(Part, sums));
+    time_split->buckets = axis->count;
     unsigned needs = CT_NEED_THREAD | CT_NEED_CLUSTER;
     g_autoptr(GPtrArray) totals = ct_tally(result, intervals, &(CtScope){needs});
     for (guint i = 0; i < totals->len; i++) {
         const CtTallyEntry *entry = totals->pdata[i];
-        lane_of(spread, &entry->key)->instructions += entry->value;
+        lane_of(time_split, &entry->key)->instructions += entry->value;
     }
     g_autoptr(GPtrArray) parts = ct_tally(result, intervals, &(CtScope){needs, axis});
     for (guint i = 0; i < parts->len; i++) {
         const CtTallyEntry *entry = parts->pdata[i];
-        g_array_append_vals(lane_of(spread, &entry->key)->portions,
+        g_array_append_vals(lane_of(time_split, &entry->key)->portions,
                             &(Portion){entry->key.bucket, entry->value}, 1);
     }
-    return spread;
+    return time_split;
 }
 
-void ct_spread_free(CtSpread *spread)
+void ct_time_split_free(CtTimeSplit *time_split)
 {
-    g_hash_table_unref(spread->lanes);
-    ct_numbering_free(spread->parts);
-    g_free(spread);
+    g_hash_table_unref(time_split->lanes);
+    ct_numbering_free(time_split->parts);
+    g_free(time_split);
 }
 
-void ct_spread_add(CtSpread *spread, CtRow *row, const CtTallyKey *key,
-                   const double values[CT_BLOCK_COLUMN_COUNT])
+void ct_time_split_add(CtTimeSplit *time_split, CtRow *row, const CtTallyKey *key,
+                       const double values[CT_BLOCK_COLUMN_COUNT])
 {
-    Part *part = ct_numbered(spread->parts, ct_number(spread->parts, &(Part){row, lane_of(spread, key)}));
+    Part *part =
+        ct_numbered(time_split->parts, ct_number(time_split->parts, &(Part){row, lane_of(time_split, key)}));
     for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
         part->sums[i] += values[i];
 }
 
 /* `due` and `is_due` are by bucket. */
-static void add_due(const Part *part, Due *due, bool *is_due)
+static void add_due(const Part *part, Unrounded *due, bool *is_due)
 {
     const Lane *lane = part->lane;
     for (guint p = 0; lane->instructions > 0 && p < lane->portions->len; p++) {
@@ -115,12 +116,12 @@ static void add_due(const Part *part, Due *due, bool *is_due)
 
 /* Rounds the row's running total, after all its lanes are in: rounding each lane would drop what is rare in
  * every one of them. Leaves nothing due. */
-static void deal_row(const CtSpread *spread, CtRow *row, Due *due, bool *is_due, CtSpreadVisitor *visit,
-                     void *data)
+static void distribute_row(const CtTimeSplit *time_split, CtRow *row, Unrounded *due, bool *is_due,
+                           CtTimeSplitVisitor *visit, void *data)
 {
-    Due reached = {0};
+    Unrounded reached = {0};
     double given[CT_BLOCK_COLUMN_COUNT] = {0};
-    for (guint bucket = 1; bucket <= spread->buckets; bucket++) {
+    for (guint bucket = 1; bucket <= time_split->buckets; bucket++) {
         if (!is_due[bucket])
             continue;
         double values[CT_BLOCK_COLUMN_COUNT];
@@ -130,7 +131,7 @@ static void deal_row(const CtSpread *spread, CtRow *row, Due *due, bool *is_due,
             given[i] += values[i];
         }
         visit(row, bucket, values, data);
-        due[bucket] = (Due){0};
+        due[bucket] = (Unrounded){0};
         is_due[bucket] = false;
     }
 }
@@ -141,16 +142,16 @@ static int compare_rows(const void *left, const void *right)
     return CT_COMPARE(a, b);
 }
 
-void ct_spread_deal(const CtSpread *spread, CtSpreadVisitor *visit, void *data)
+void ct_time_split_distribute(const CtTimeSplit *time_split, CtTimeSplitVisitor *visit, void *data)
 {
-    g_autoptr(GArray) parts = g_array_copy(ct_numbering_records(spread->parts));
+    g_autoptr(GArray) parts = g_array_copy(ct_numbering_records(time_split->parts));
     g_array_sort(parts, compare_rows);
-    g_autofree Due *due = g_new0(Due, spread->buckets + 1);
-    g_autofree bool *is_due = g_new0(bool, spread->buckets + 1);
+    g_autofree Unrounded *due = g_new0(Unrounded, time_split->buckets + 1);
+    g_autofree bool *is_due = g_new0(bool, time_split->buckets + 1);
     for (guint i = 0; i < parts->len; i++) {
         const Part *part = &g_array_index(parts, Part, i);
         add_due(part, due, is_due);
         if (i + 1 == parts->len || part[1].row != part->row)
-            deal_row(spread, part->row, due, is_due, visit, data);
+            distribute_row(time_split, part->row, due, is_due, visit, data);
     }
 }

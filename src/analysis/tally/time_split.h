@@ -6,19 +6,19 @@
 #include "analysis/table.h"
 #include "analysis/tally/tally.h"
 
-typedef struct CtSpread CtSpread;
+typedef struct CtTimeSplit CtTimeSplit;
 
 /* NULL if the run has no intervals. */
-CtSpread *ct_spread_new(CtResult *result, CtId run, const CtAxis *axis);
-void ct_spread_free(CtSpread *spread);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtSpread, ct_spread_free)
+CtTimeSplit *ct_time_split_new(CtResult *result, CtId run, const CtAxis *axis);
+void ct_time_split_free(CtTimeSplit *time_split);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtTimeSplit, ct_time_split_free)
 
 /* `row` is only handed back, and may be NULL. */
-void ct_spread_add(CtSpread *spread, CtRow *row, const CtTallyKey *key,
-                   const double values[CT_BLOCK_COLUMN_COUNT]);
+void ct_time_split_add(CtTimeSplit *time_split, CtRow *row, const CtTallyKey *key,
+                       const double values[CT_BLOCK_COLUMN_COUNT]);
 
-typedef void CtSpreadVisitor(CtRow *row, guint bucket, const double *values, void *data);
+typedef void CtTimeSplitVisitor(CtRow *row, guint bucket, const double *values, void *data);
 
 /* Gives each bucket its part of all that was added. The parts are whole numbers, and over the whole run they
  * sum to what was added. */
-void ct_spread_deal(const CtSpread *spread, CtSpreadVisitor *visit, void *data);
+void ct_time_split_distribute(const CtTimeSplit *time_split, CtTimeSplitVisitor *visit, void *data);

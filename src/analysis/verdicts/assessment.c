@@ -14,16 +14,17 @@
 struct CtAssessment {
     const CtQuery *query;
     CtAnalysis *analysis;
-    CtHoldings *holdings;
+    CtAvailableEvents *available;
     CtFitting *fitting;
     const char *lead;
 };
 
 static const char *cpu_hint(const CtAssessment *assessment)
 {
-    return ct_holdings_know_cpu(assessment->holdings) ? ""
-                                                      : " The CPU is not known: --cpu MODEL names it, for "
-                                                        "the formulas and raw codes that depend on it.";
+    return ct_available_events_know_cpu(assessment->available)
+               ? ""
+               : " The CPU is not known: --cpu MODEL names it, for "
+                 "the formulas and raw codes that depend on it.";
 }
 
 static void refuse(const CtAssessment *assessment, GError **error)
@@ -64,24 +65,24 @@ CtAssessment *ct_assessment_new(const CtQuery *query, CtResults *results, CtTabl
     g_autoptr(CtAssessment) assessment = g_new0(CtAssessment, 1);
     assessment->query = query;
     if (!(assessment->analysis = ct_analysis_load(query->analysis, error)) ||
-        !(assessment->holdings = ct_holdings_new(query, results, table, error)))
+        !(assessment->available = ct_available_events_new(query, results, table, error)))
         return NULL;
     g_autofree char *core_type = NULL;
     g_free(ct_analysis_split_name(query->analysis, &core_type));
-    assessment->fitting = ct_holdings_fit(assessment->holdings, assessment->analysis, core_type);
+    assessment->fitting = ct_available_events_fit(assessment->available, assessment->analysis, core_type);
     if (assessment->fitting->columns->len == 0) {
         refuse(assessment, error);
         return NULL;
     }
     if (uses_time_parts(assessment->fitting))
-        add_time_parts(table, ct_holdings_time(assessment->holdings));
+        add_time_parts(table, ct_available_events_time(assessment->available));
     return g_steal_pointer(&assessment);
 }
 
 void ct_assessment_free(CtAssessment *assessment)
 {
     g_clear_pointer(&assessment->fitting, ct_fitting_free);
-    g_clear_pointer(&assessment->holdings, ct_holdings_free);
+    g_clear_pointer(&assessment->available, ct_available_events_free);
     g_clear_pointer(&assessment->analysis, ct_analysis_free);
     g_free(assessment);
 }
@@ -98,13 +99,14 @@ static bool has_room(const CtTable *table)
 /* The sampled event that tells how much each row matters, or NULL. */
 static const char *choose_weight(const CtAssessment *assessment, const CtTable *table)
 {
-    const char *weight = ct_holdings_time(assessment->holdings);
+    const char *weight = ct_available_events_time(assessment->available);
     for (guint i = 0; i < assessment->fitting->events->len; i++) {
         const CtColumn *event =
             ct_table_column(table, ct_table_find_column(table, assessment->fitting->events->pdata[i]));
         if (ct_method_is_count(event->method))
             return NULL;
-        if (!ct_holdings_time(assessment->holdings) && (!weight || strstr(event->name, "instructions")))
+        if (!ct_available_events_time(assessment->available) &&
+            (!weight || strstr(event->name, "instructions")))
             weight = event->name;
     }
     return weight;
@@ -222,16 +224,16 @@ bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *
     keep_candidates(events);
     if (events->columns->len == 0)
         return true;
-    g_autoptr(CtHoldings) holdings = ct_holdings_new(query, results, events, error);
-    for (size_t i = 0; holdings && ct_analysis_built_in(i); i++) {
+    g_autoptr(CtAvailableEvents) available = ct_available_events_new(query, results, events, error);
+    for (size_t i = 0; available && ct_analysis_built_in(i); i++) {
         const char *name = ct_analysis_built_in(i);
         g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);
         if (!analysis)
             return false;
-        g_autoptr(CtFitting) fitting = ct_holdings_fit(holdings, analysis, NULL);
+        g_autoptr(CtFitting) fitting = ct_available_events_fit(available, analysis, NULL);
         bool is_held = fitting->columns->len > 0 && fitting->columns->len >= fitting->lacking->len;
         if (is_held && !uses_time_parts(fitting) && !add_finding(query, name, results, findings, error))
             return false;
     }
-    return holdings != NULL;
+    return available != NULL;
 }

@@ -12,15 +12,15 @@ typedef struct {
     char *core_type; /* "cpu_atom", or "" */
     char *privilege; /* "u", or "" */
     char *identity;  /* without those two */
-    char *code;      /* as ct_offer_code gives it, once there is an offer */
+    char *code;      /* as ct_cpu_events_code gives it, once there is `cpu_events` */
 } Held;
 
-struct CtHoldings {
+struct CtAvailableEvents {
     GArray *held;
     const char *time;
     CtCatalogue *catalogue;
-    const CtModel *model; /* or NULL */
-    CtOffer *offer;       /* NULL until a name has been sought in vain */
+    const CtModel *model;    /* or NULL */
+    CtCpuEvents *cpu_events; /* NULL until a name has been sought in vain */
     bool has_smt;
     /* Dividing one core type's or privilege level's event by another's would mean nothing, so a fitting keeps
      * to those that are like this one. */
@@ -80,38 +80,39 @@ static const char *choose_time(const CtTable *table)
     return NULL;
 }
 
-CtHoldings *ct_holdings_new(const CtQuery *query, CtResults *results, const CtTable *table, GError **error)
+CtAvailableEvents *ct_available_events_new(const CtQuery *query, CtResults *results, const CtTable *table,
+                                           GError **error)
 {
-    g_autoptr(CtHoldings) holdings = g_new0(CtHoldings, 1);
-    holdings->held = g_array_new(FALSE, FALSE, sizeof(Held));
-    g_array_set_clear_func(holdings->held, release_held);
+    g_autoptr(CtAvailableEvents) available = g_new0(CtAvailableEvents, 1);
+    available->held = g_array_new(FALSE, FALSE, sizeof(Held));
+    g_array_set_clear_func(available->held, release_held);
     const CtResult *result = ct_results_get(results, 0, error);
-    if (!result || !(holdings->catalogue = ct_catalogue_open(error)) ||
-        (query->cpu && !(holdings->model = ct_catalogue_model(holdings->catalogue, query->cpu, error))))
+    if (!result || !(available->catalogue = ct_catalogue_open(error)) ||
+        (query->cpu && !(available->model = ct_catalogue_model(available->catalogue, query->cpu, error))))
         return NULL;
     const CtRun *run = ct_result_run(result, MIN(ct_result_count(result, CT_RUNS), 1));
     if (!query->cpu && *run->cpu_id)
-        holdings->model = ct_catalogue_model(holdings->catalogue, run->cpu_id, NULL);
-    holdings->has_smt = strstr(run->literals, "smt_on=1");
+        available->model = ct_catalogue_model(available->catalogue, run->cpu_id, NULL);
+    available->has_smt = strstr(run->literals, "smt_on=1");
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
         if (column->method == CT_METHOD_EXACT)
             continue;
         Held held = read_name(column->name);
         held.spelling = spelling_of(result, column->name);
-        g_array_append_val(holdings->held, held);
+        g_array_append_val(available->held, held);
     }
     /* An exact run's timer saw translated code. */
-    holdings->time = ct_table_column(table, 0)->method == CT_METHOD_EXACT ? NULL : choose_time(table);
-    return g_steal_pointer(&holdings);
+    available->time = ct_table_column(table, 0)->method == CT_METHOD_EXACT ? NULL : choose_time(table);
+    return g_steal_pointer(&available);
 }
 
-void ct_holdings_free(CtHoldings *holdings)
+void ct_available_events_free(CtAvailableEvents *available)
 {
-    g_array_unref(holdings->held);
-    g_clear_pointer(&holdings->offer, ct_offer_free);
-    g_clear_pointer(&holdings->catalogue, ct_catalogue_free);
-    g_free(holdings);
+    g_array_unref(available->held);
+    g_clear_pointer(&available->cpu_events, ct_cpu_events_free);
+    g_clear_pointer(&available->catalogue, ct_catalogue_free);
+    g_free(available);
 }
 
 static bool are_alike(const Held *one, const Held *other)
@@ -120,25 +121,25 @@ static bool are_alike(const Held *one, const Held *other)
 }
 
 /* The caller frees it. */
-static char *code_of(CtHoldings *holdings, const char *event)
+static char *code_of(CtAvailableEvents *available, const char *event)
 {
-    if (!holdings->offer && holdings->model) {
-        holdings->offer = ct_offer_new(holdings->model->name, NULL, false, NULL);
-        for (guint i = 0; holdings->offer && i < holdings->held->len; i++) {
-            Held *held = &g_array_index(holdings->held, Held, i);
-            held->code = ct_offer_code(holdings->offer, held->spelling);
+    if (!available->cpu_events && available->model) {
+        available->cpu_events = ct_cpu_events_new(available->model->name, NULL, false, NULL);
+        for (guint i = 0; available->cpu_events && i < available->held->len; i++) {
+            Held *held = &g_array_index(available->held, Held, i);
+            held->code = ct_cpu_events_code(available->cpu_events, held->spelling);
         }
     }
-    const char *type = holdings->like->core_type;
+    const char *type = available->like->core_type;
     g_autofree char *typed = *type ? ct_event_on_core_type(event, type) : g_strdup(event);
-    return holdings->offer ? ct_offer_code(holdings->offer, typed) : NULL;
+    return available->cpu_events ? ct_cpu_events_code(available->cpu_events, typed) : NULL;
 }
 
-static const Held *find_held(const CtHoldings *holdings, const char *identity, const char *code)
+static const Held *find_held(const CtAvailableEvents *available, const char *identity, const char *code)
 {
-    for (guint i = 0; i < holdings->held->len; i++) {
-        const Held *held = &g_array_index(holdings->held, Held, i);
-        if (are_alike(held, holdings->like) &&
+    for (guint i = 0; i < available->held->len; i++) {
+        const Held *held = &g_array_index(available->held, Held, i);
+        if (are_alike(held, available->like) &&
             (g_str_equal(held->identity, identity) || (code && g_strcmp0(held->code, code) == 0)))
             return held;
     }
@@ -147,54 +148,55 @@ static const Held *find_held(const CtHoldings *holdings, const char *identity, c
 
 static const char *find_event(const char *event, void *data)
 {
-    CtHoldings *holdings = data;
+    CtAvailableEvents *available = data;
     if (ct_is_time_part(event))
-        return holdings->time ? event : NULL;
+        return available->time ? event : NULL;
     g_auto(Held) wanted = read_name(event);
     /* A user's analysis may itself name a privilege level or a core type. */
-    const Held *usual = holdings->like;
-    holdings->like = *wanted.privilege || *wanted.core_type ? &wanted : usual;
-    const Held *held = find_held(holdings, wanted.identity, NULL);
-    g_autofree char *code = held ? NULL : code_of(holdings, event);
-    held = held ?: find_held(holdings, wanted.identity, code);
-    holdings->like = usual;
+    const Held *usual = available->like;
+    available->like = *wanted.privilege || *wanted.core_type ? &wanted : usual;
+    const Held *held = find_held(available, wanted.identity, NULL);
+    g_autofree char *code = held ? NULL : code_of(available, event);
+    held = held ?: find_held(available, wanted.identity, code);
+    available->like = usual;
     return held ? held->name : NULL;
 }
 
-static CtFitting *fit_like(CtHoldings *holdings, const CtAnalysis *analysis, const Held *like)
+static CtFitting *fit_like(CtAvailableEvents *available, const CtAnalysis *analysis, const Held *like)
 {
-    holdings->like = like;
-    CtVenue venue = {holdings->model, *like->core_type ? like->core_type : NULL, holdings->has_smt,
-                     find_event, holdings};
-    return ct_fitting_new(analysis, &venue);
+    available->like = like;
+    CtFitContext context = {available->model, *like->core_type ? like->core_type : NULL, available->has_smt,
+                            find_event, available};
+    return ct_fitting_new(analysis, &context);
 }
 
-CtFitting *ct_holdings_fit(CtHoldings *holdings, const CtAnalysis *analysis, const char *core_type)
+CtFitting *ct_available_events_fit(CtAvailableEvents *available, const CtAnalysis *analysis,
+                                   const char *core_type)
 {
     const Held plain = {.core_type = (char *)(core_type ?: ""), .privilege = ""};
-    CtFitting *best = fit_like(holdings, analysis, &plain);
-    for (guint i = 0; i < holdings->held->len; i++) {
-        const Held *held = &g_array_index(holdings->held, Held, i);
+    CtFitting *best = fit_like(available, analysis, &plain);
+    for (guint i = 0; i < available->held->len; i++) {
+        const Held *held = &g_array_index(available->held, Held, i);
         bool is_new = !are_alike(held, &plain) && (!core_type || g_str_equal(held->core_type, core_type));
         for (guint earlier = 0; is_new && earlier < i; earlier++)
-            is_new = !are_alike(held, &g_array_index(holdings->held, Held, earlier));
+            is_new = !are_alike(held, &g_array_index(available->held, Held, earlier));
         if (!is_new)
             continue;
-        CtFitting *other = fit_like(holdings, analysis, held);
+        CtFitting *other = fit_like(available, analysis, held);
         bool is_better = other->events->len > best->events->len;
         ct_fitting_free(is_better ? best : other);
         best = is_better ? other : best;
     }
-    holdings->like = NULL;
+    available->like = NULL;
     return best;
 }
 
-const char *ct_holdings_time(const CtHoldings *holdings)
+const char *ct_available_events_time(const CtAvailableEvents *available)
 {
-    return holdings->time;
+    return available->time;
 }
 
-bool ct_holdings_know_cpu(const CtHoldings *holdings)
+bool ct_available_events_know_cpu(const CtAvailableEvents *available)
 {
-    return holdings->model != NULL;
+    return available->model != NULL;
 }

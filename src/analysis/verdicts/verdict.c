@@ -18,26 +18,26 @@ typedef struct {
     const CtMetrics *metrics;
     const CtTable *table;
     double *values; /* room for one for each column */
-} Judge;
+} Evaluator;
 
-static CtMetric *compile(const Judge *judge, const char *formula)
+static CtMetric *compile(const Evaluator *evaluator, const char *formula)
 {
-    g_autofree char *text = ct_fitting_expand(judge->fitting, formula);
-    return text ? ct_metrics_compile(judge->metrics, judge->table, text) : NULL;
+    g_autofree char *text = ct_fitting_expand(evaluator->fitting, formula);
+    return text ? ct_metrics_compile(evaluator->metrics, evaluator->table, text) : NULL;
 }
 
 /* `row` is NULL for the totals. In a tree, a row stands for what is in none of its children. */
-static double value_in(const Judge *judge, const CtMetric *formula, const CtRow *row)
+static double value_in(const Evaluator *evaluator, const CtMetric *formula, const CtRow *row)
 {
-    for (guint i = 0; i < judge->table->columns->len; i++)
-        judge->values[i] = row ? row->cells[i].self : ct_table_column(judge->table, i)->total;
-    return ct_metric_evaluate(formula, judge->values, ct_metrics_seconds(judge->metrics, formula));
+    for (guint i = 0; i < evaluator->table->columns->len; i++)
+        evaluator->values[i] = row ? row->cells[i].self : ct_table_column(evaluator->table, i)->total;
+    return ct_metric_evaluate(formula, evaluator->values, ct_metrics_seconds(evaluator->metrics, formula));
 }
 
 /* The highest value in any bucket of time, with each bucket's rows summed. */
-static double peak_of(const Judge *judge, const CtMetric *formula)
+static double peak_of(const Evaluator *evaluator, const CtMetric *formula)
 {
-    const CtTable *table = judge->table;
+    const CtTable *table = evaluator->table;
     if (table->axis.buckets < 2 || table->axis.by_instructions)
         return NAN;
     g_autoptr(GHashTable) sums = g_hash_table_new_full(g_double_hash, g_double_equal, NULL, g_free);
@@ -55,7 +55,7 @@ static double peak_of(const Judge *judge, const CtMetric *formula)
     GHashTableIter buckets;
     g_hash_table_iter_init(&buckets, sums);
     for (double *sum; g_hash_table_iter_next(&buckets, NULL, (void **)&sum);) {
-        ct_metrics_derive(judge->metrics, sum[count], sum);
+        ct_metrics_derive(evaluator->metrics, sum[count], sum);
         peak = fmax(peak, ct_metric_evaluate(formula, sum, sum[count]));
     }
     return peak;
@@ -97,13 +97,13 @@ static char *take_largest(GHashTable *amounts, double least, double *amount)
 }
 
 /* "advect (62%) and diffuse (21%)". False if no row stands out. */
-static bool append_rows(const Judge *judge, const CtMetric *formula, GString *text)
+static bool append_rows(const Evaluator *evaluator, const CtMetric *formula, GString *text)
 {
-    const CtTable *table = judge->table;
+    const CtTable *table = evaluator->table;
     g_autoptr(GHashTable) amounts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     double whole = 0;
     for (guint r = 0; !table->axis.buckets && r < table->rows->len; r++) {
-        double value = value_in(judge, formula, table->rows->pdata[r]);
+        double value = value_in(evaluator, formula, table->rows->pdata[r]);
         char *name = value > 0 ? name_of(table, table->rows->pdata[r]) : NULL;
         whole += value > 0 ? value : 0;
         const double *before = name ? g_hash_table_lookup(amounts, name) : NULL;
@@ -124,35 +124,35 @@ static bool append_rows(const Judge *judge, const CtMetric *formula, GString *te
     return named->len > 0;
 }
 
-static bool append_placeholder(const Judge *judge, const char *placeholder, GString *text)
+static bool append_placeholder(const Evaluator *evaluator, const char *placeholder, GString *text)
 {
-    g_autoptr(CtMetric) formula = compile(judge, ct_placeholder_formula(placeholder));
+    g_autoptr(CtMetric) formula = compile(evaluator, ct_placeholder_formula(placeholder));
     if (!formula)
         return false;
     if (g_str_has_prefix(placeholder, CT_PLACEHOLDER_ROWS))
-        return append_rows(judge, formula, text);
-    double value = g_str_has_prefix(placeholder, CT_PLACEHOLDER_PEAK) ? peak_of(judge, formula)
-                                                                      : value_in(judge, formula, NULL);
+        return append_rows(evaluator, formula, text);
+    double value = g_str_has_prefix(placeholder, CT_PLACEHOLDER_PEAK) ? peak_of(evaluator, formula)
+                                                                      : value_in(evaluator, formula, NULL);
     g_string_append(text, ct_format_number(value, CT_NUMBERS_SI).text);
     return !isnan(value);
 }
 
 /* A sentence that needs a missing number is left unsaid. */
-static void say(const Judge *judge, const CtSentence *sentence, GString *verdict)
+static void say(const Evaluator *evaluator, const CtSentence *sentence, GString *verdict)
 {
     g_autoptr(GString) text = g_string_new(verdict->len > 0 ? " " : "");
     for (guint i = 0; sentence->pieces[i]; i++) {
         if (i % 2 == 0)
             g_string_append(text, sentence->pieces[i]);
-        else if (!append_placeholder(judge, sentence->pieces[i], text))
+        else if (!append_placeholder(evaluator, sentence->pieces[i], text))
             return;
     }
     g_string_append(verdict, text->str);
 }
 
-static void say_all(const Judge *judge, GString *verdict)
+static void say_all(const Evaluator *evaluator, GString *verdict)
 {
-    const GPtrArray *sentences = judge->fitting->analysis->sentences;
+    const GPtrArray *sentences = evaluator->fitting->analysis->sentences;
     bool is_settled = false; /* an earlier condition of the chain held */
     bool is_unsure = false;  /* or could not be worked out, so that `else` would be a guess */
     for (guint i = 0; i < sentences->len; i++) {
@@ -161,26 +161,26 @@ static void say_all(const Judge *judge, GString *verdict)
             is_settled = is_unsure = false;
         if (is_settled || (is_unsure && !sentence->condition))
             continue;
-        g_autoptr(CtMetric) condition = compile(judge, sentence->condition ?: "1");
-        double truth = condition ? value_in(judge, condition, NULL) : NAN;
+        g_autoptr(CtMetric) condition = compile(evaluator, sentence->condition ?: "1");
+        double truth = condition ? value_in(evaluator, condition, NULL) : NAN;
         is_unsure |= isnan(truth);
         if ((is_settled = !isnan(truth) && truth != 0))
-            say(judge, sentence, verdict);
+            say(evaluator, sentence, verdict);
     }
 }
 
 /* What should come before the sentences, or "". */
-static const char *warning_for(const Judge *judge)
+static const char *warning_for(const Evaluator *evaluator)
 {
     const double enough_samples = 100;
     double most_samples = -1;
-    for (guint i = 0; i < judge->table->columns->len; i++) {
-        const CtColumn *column = ct_table_column(judge->table, i);
+    for (guint i = 0; i < evaluator->table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(evaluator->table, i);
         if (column->method == CT_METHOD_SAMPLED)
             most_samples = MAX(most_samples, column->samples);
     }
-    for (guint i = 0; i < judge->table->columns->len; i++) {
-        const CtColumn *column = ct_table_column(judge->table, i);
+    for (guint i = 0; i < evaluator->table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(evaluator->table, i);
         if (column->description && column->samples > 0 && most_samples < enough_samples)
             return "This rests on too few samples to trust. ";
         if (column->description && g_str_equal(column->unit, "%") &&
@@ -217,17 +217,17 @@ char *ct_verdict_new(const CtFitting *fitting, const CtMetrics *metrics, const C
 {
     if (fitting->analysis->sentences->len == 0)
         return NULL;
-    const char *reservation = reservation_for(fitting, table);
+    const char *caveat = reservation_for(fitting, table);
     if (sees_too_little(table))
-        return g_strconcat(reservation,
+        return g_strconcat(caveat,
                            "The result lacks the instructions that took most of the CPU time, so it "
                            "cannot tell what limits them.",
                            NULL);
     g_autofree double *values = g_new(double, table->columns->len);
-    Judge judge = {fitting, metrics, table, values};
+    Evaluator evaluator = {fitting, metrics, table, values};
     g_autoptr(GString) verdict = g_string_new(NULL);
-    say_all(&judge, verdict);
+    say_all(&evaluator, verdict);
     if (verdict->len == 0)
         return g_strdup("Too little was measured to reach one.");
-    return g_strconcat(warning_for(&judge), reservation, verdict->str, NULL);
+    return g_strconcat(warning_for(&evaluator), caveat, verdict->str, NULL);
 }

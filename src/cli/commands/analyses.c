@@ -57,42 +57,42 @@ static void add_analysis(const CtFitting *fitting, const CtStyle *style, CtTable
         print_entry(start, analysis->summary, style);
 }
 
-static CtTable *list_analyses(CtOffer *offer, const CtStyle *style)
+static CtTable *list_analyses(CtCpuEvents *cpu_events, const CtStyle *style)
 {
     CtTable *table =
         table_with((const char *[]){"name", "available", "summary", "columns", "lacking", "events", NULL});
     if (style->format == CT_FORMAT_TEXT)
-        printf("The analyses, and whether %s has their events:\n\n", ct_offer_title(offer));
+        printf("The analyses, and whether %s has their events:\n\n", ct_cpu_events_title(cpu_events));
     g_auto(GStrv) names = ct_analysis_names();
     for (char **name = names; *name; name++) {
         g_autoptr(GError) problem = NULL;
         g_autoptr(CtAnalysis) analysis = ct_analysis_load(*name, &problem);
-        g_autoptr(CtFitting) fitting = analysis ? ct_offer_fit(offer, analysis) : NULL;
+        g_autoptr(CtFitting) fitting = analysis ? ct_cpu_events_fit(cpu_events, analysis) : NULL;
         if (fitting)
             add_analysis(fitting, style, table);
         else
             ct_notes_add(table->notes, "%s", problem->message);
     }
-    g_autofree char *remedy = ct_offer_remedy(offer);
+    g_autofree char *remedy = ct_cpu_events_remedy(cpu_events);
     if (remedy)
         ct_notes_add(table->notes, "%s", remedy);
     return table;
 }
 
-static CtTable *describe(CtOffer *offer, const char *name, const CtStyle *style, GError **error)
+static CtTable *describe(CtCpuEvents *cpu_events, const char *name, const CtStyle *style, GError **error)
 {
     g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);
     if (!analysis)
         return NULL;
-    g_autoptr(CtFitting) fitting = ct_offer_fit(offer, analysis);
+    g_autoptr(CtFitting) fitting = ct_cpu_events_fit(cpu_events, analysis);
     if (fitting->columns->len == 0) {
-        g_autofree char *why = ct_offer_why_not(offer, fitting);
+        g_autofree char *why = ct_cpu_events_why_not(cpu_events, fitting);
         ct_fail(error, CT_ERROR_UNAVAILABLE, "%s", why);
         return NULL;
     }
     CtTable *table = table_with((const char *[]){"name", "unit", "description", "formula", NULL});
     g_autofree char *title =
-        g_strdup_printf("%s on %s: %s.", analysis->name, ct_offer_title(offer), analysis->summary);
+        g_strdup_printf("%s on %s: %s.", analysis->name, ct_cpu_events_title(cpu_events), analysis->summary);
     if (style->format == CT_FORMAT_TEXT) {
         ct_render_paragraph("", title, style, stdout);
         putchar('\n');
@@ -109,7 +109,7 @@ static CtTable *describe(CtOffer *offer, const char *name, const CtStyle *style,
             print_entry("", column->formula, style);
         }
     }
-    ct_offer_add_notes(offer, fitting, table->notes);
+    ct_cpu_events_add_notes(cpu_events, fitting, table->notes);
     return table;
 }
 
@@ -125,10 +125,10 @@ static int run_analyses(const CtArguments *arguments, GError **error)
     g_autofree char *core_type = NULL;
     g_free(ct_analysis_split_name(names[0] ?: "", &core_type));
     const char *cpu = ct_arguments_value(arguments, "cpu", NULL);
-    g_autoptr(CtOffer) offer = ct_offer_new(cpu, core_type, false, error);
-    g_autoptr(CtTable) table = !offer     ? NULL
-                               : names[0] ? describe(offer, names[0], &style, error)
-                                          : list_analyses(offer, &style);
+    g_autoptr(CtCpuEvents) cpu_events = ct_cpu_events_new(cpu, core_type, false, error);
+    g_autoptr(CtTable) table = !cpu_events ? NULL
+                               : names[0]  ? describe(cpu_events, names[0], &style, error)
+                                           : list_analyses(cpu_events, &style);
     if (table && style.format == CT_FORMAT_TEXT)
         ct_render_text_notes(table->notes, &style, stdout);
     else if (table)

@@ -117,7 +117,7 @@ static int run_doctor(const CtArguments *arguments, GError **error)
         g_strdup_printf("clocktick " CT_VERSION " on %s; %s; user: %s", processor, kernel, user);
     if (ct_arguments_has(arguments, "verify"))
         return ct_doctor_verify(machine, &style, error);
-    g_autoptr(GArray) findings = ct_checkup_run();
+    g_autoptr(GArray) findings = ct_doctor_run();
     if (style.format != CT_FORMAT_TEXT) {
         print_table(findings, machine, &style);
         return 0;

@@ -80,8 +80,10 @@ static CtLabel analyses_label(const Subject *subject, const CtEntry *entry)
 {
     const char *cpu = subject->model->is_local && ct_pmus_have_core() ? NULL : subject->model->name;
     const char *core_type = g_str_has_prefix(entry->pmu, "cpu_") ? entry->pmu : NULL;
-    g_autoptr(CtOffer) offer = entry->is_metric ? NULL : ct_offer_new(cpu, core_type, false, NULL);
-    g_autoptr(GPtrArray) names = offer ? ct_offer_analyses_using(offer, entry->name) : ct_notes_new();
+    g_autoptr(CtCpuEvents) cpu_events =
+        entry->is_metric ? NULL : ct_cpu_events_new(cpu, core_type, false, NULL);
+    g_autoptr(GPtrArray) names =
+        cpu_events ? ct_cpu_events_analyses_using(cpu_events, entry->name) : ct_notes_new();
     g_ptr_array_add(names, NULL);
     return ct_table_list(subject->table, (const char *const *)names->pdata);
 }
@@ -266,25 +268,25 @@ static GPtrArray *find_entries(const Subject *subject, const char *typed, GError
 }
 
 /* `instructions` and `branches` are events too, and are explained as those. */
-static bool is_only_column(const Subject *subject, const char *typed, CtGloss *gloss)
+static bool is_only_column(const Subject *subject, const char *typed, CtGlossaryEntry *term)
 {
     g_autoptr(GPtrArray) events = ct_catalogue_find(subject->catalogue, subject->model, typed);
-    return events->len == 0 && ct_glossary_find(typed, gloss);
+    return events->len == 0 && ct_glossary_find(typed, term);
 }
 
-static void explain_column(CtTable *table, const char *name, const CtGloss *gloss, CtStyle style)
+static void explain_column(CtTable *table, const char *name, const CtGlossaryEntry *term, CtStyle style)
 {
     if (style.format == CT_FORMAT_TEXT) {
         style.width = style.width ?: WIDTH_OFF_TERMINAL;
-        printf("%s: %s\n\n", name, gloss->origin);
-        print_field("Description", gloss->meaning, &style);
-        print_field("CPUs", gloss->cpus, &style);
+        printf("%s: %s\n\n", name, term->origin);
+        print_field("Description", term->meaning, &style);
+        print_field("CPUs", term->cpus, &style);
         return;
     }
     CtLabel *labels = ct_table_add_row(table)->labels;
     labels[CT_ENTRY_NAME] = ct_table_text(table, name);
-    labels[CT_ENTRY_DESCRIPTION] = ct_table_text(table, gloss->meaning);
-    labels[CT_ENTRY_KIND] = ct_table_text(table, gloss->kind);
+    labels[CT_ENTRY_DESCRIPTION] = ct_table_text(table, term->meaning);
+    labels[CT_ENTRY_KIND] = ct_table_text(table, term->kind);
     g_ptr_array_set_size(table->notes, 0);
     ct_view_print(table, &style, stdout);
 }
@@ -295,9 +297,9 @@ static bool explain(const Subject *subject, const char *typed, const CtStyle *st
         ct_table_add_heading(subject->table, &(CtLabelHeading){further_headings[i]});
     for (int i = 0; i < CT_ADVICE_PARTS; i++)
         ct_table_add_heading(subject->table, &(CtLabelHeading){ct_advice_parts[i].key});
-    g_auto(CtGloss) gloss = {0};
-    if (is_only_column(subject, typed, &gloss)) {
-        explain_column(subject->table, typed, &gloss, *style);
+    g_auto(CtGlossaryEntry) term = {0};
+    if (is_only_column(subject, typed, &term)) {
+        explain_column(subject->table, typed, &term, *style);
         return true;
     }
     g_autoptr(GPtrArray) entries = find_entries(subject, typed, error);

@@ -40,7 +40,7 @@ static bool parse_frequency(const CtArguments *arguments, const char *option, ui
 {
     if (g_ascii_strcasecmp(ct_arguments_value(arguments, option, ""), "max") != 0)
         return ct_arguments_count(arguments, option, 1, G_MAXINT32, frequency, error);
-    *frequency = ct_plan_highest_frequency();
+    *frequency = ct_sample_plan_highest_frequency();
     return true;
 }
 

@@ -36,7 +36,7 @@ static const CtLabelHeading headings[HEADING_COUNT] = {
     [SCALE] = {"scale", .not_in_text = true},
 };
 
-static char *describe_method(const CtPlan *plan, const CtEventSpec *spec)
+static char *describe_method(const CtSamplePlan *plan, const CtEventSpec *spec)
 {
     for (size_t i = 1; plan && i < plan->stream_count; i++) {
         const CtStream *stream = &plan->streams[i];
@@ -52,7 +52,7 @@ static char *describe_cpus(const CtDryRun *run, const CtEventSpec *spec)
 {
     if (run->cpu)
         return g_strdup(spec->is_uncore ? "one a socket, each box" : "any");
-    g_autoptr(GArray) cpus = ct_meter_cpus(spec, run->target, run->per_cpu);
+    g_autoptr(GArray) cpus = ct_counter_fd_cpus(spec, run->target, run->per_cpu);
     return cpus ? ct_cpus_text(cpus) : g_strdup("any");
 }
 
@@ -88,7 +88,7 @@ static char *title_of(const CtDryRun *run)
         g_string_append_printf(title, " to %s", run->path);
     if (run->cpu)
         g_string_append_printf(title, " on %s", run->cpu);
-    const CtPlan *plan = run->plans ? run->plans->pdata[0] : NULL;
+    const CtSamplePlan *plan = run->plans ? run->plans->pdata[0] : NULL;
     if (plan && plan->stack_size > 0)
         g_string_append(title, ", with call stacks");
     g_string_append_printf(title, ", in %u run%s:", run->passes->len, run->passes->len == 1 ? "" : "s");

@@ -11,7 +11,7 @@ typedef struct {
     const char *path; /* or NULL */
     const char *cpu;  /* the model that --cpu named, or NULL */
     const GPtrArray *passes;
-    const GPtrArray *plans; /* a CtPlan or NULL for each pass; NULL if nothing is sampled */
+    const GPtrArray *plans; /* a CtSamplePlan or NULL for each pass; NULL if nothing is sampled */
     bool per_cpu;
 } CtDryRun;
 

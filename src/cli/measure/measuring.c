@@ -25,7 +25,7 @@ static bool add_analysis(CtSelection *selection, const char *name, const char *d
                          GPtrArray *notes, GError **error)
 {
     bool needs_time = false;
-    g_autofree char *obstacle = for_sampling && !selection->cpu ? ct_plan_why_no_cycles() : NULL;
+    g_autofree char *obstacle = for_sampling && !selection->cpu ? ct_sample_plan_why_no_cycles() : NULL;
     if (!ct_selection_add_analysis(selection, &(CtAnalysisUse){name, for_sampling, obstacle}, notes,
                                    &needs_time, error))
         return false;
@@ -65,36 +65,36 @@ typedef struct {
     bool is_foreign;
     bool for_sampling;
     GPtrArray *notes;
-} Judge;
+} FitCheck;
 
 static bool fits(const GPtrArray *specs, void *data)
 {
-    const Judge *judge = data;
-    CtFit fit = judge->is_foreign ? CT_FIT_UNKNOWN : ct_fit_try(specs, judge->for_sampling);
-    if (fit != CT_FIT_UNKNOWN || !judge->model)
+    const FitCheck *check = data;
+    CtFit fit = check->is_foreign ? CT_FIT_UNKNOWN : ct_fit_try(specs, check->for_sampling);
+    if (fit != CT_FIT_UNKNOWN || !check->model)
         return fit != CT_FIT_NEVER_RUNS;
-    ct_notes_add(judge->notes,
+    ct_notes_add(check->notes,
                  "these groups and runs go by the tables for %s, with every counter free. A real run proves "
                  "them by a trial.",
-                 judge->model->title);
-    return ct_capacity_holds(judge->model, specs);
+                 check->model->title);
+    return ct_capacity_holds(check->model, specs);
 }
 
 GPtrArray *ct_measuring_schedule(const CtArguments *arguments, const CtSelection *selection,
                                  bool for_sampling, GPtrArray *notes, GError **error)
 {
-    Judge judge = {.is_foreign = selection->cpu, .for_sampling = for_sampling, .notes = notes};
+    FitCheck check = {.is_foreign = selection->cpu, .for_sampling = for_sampling, .notes = notes};
     g_autoptr(CtCatalogue) catalogue = NULL;
     if (ct_arguments_has(arguments, "dry-run") &&
         (!(catalogue = ct_catalogue_open(error)) ||
-         !(judge.model = ct_catalogue_model(catalogue, selection->cpu, error))))
+         !(check.model = ct_catalogue_model(catalogue, selection->cpu, error))))
         return NULL;
     for (guint i = 0; i < selection->specs->len; i++) {
         const CtEventSpec *spec = selection->specs->pdata[i];
         if (spec->note)
             ct_notes_add(notes, "%s", spec->note);
     }
-    return ct_schedule(selection, ct_arguments_has(arguments, "multi-run"), fits, &judge, notes);
+    return ct_schedule(selection, ct_arguments_has(arguments, "multi-run"), fits, &check, notes);
 }
 
 bool ct_measuring_check_rerun(const CtTarget *target, const char *option, GPtrArray *notes, GError **error)

@@ -66,7 +66,7 @@ static char *names_that(const GPtrArray *specs, bool can_sample)
 static bool select_events(const CtArguments *arguments, Recording *recording, GError **error)
 {
     if (!ct_arguments_has(arguments, "event") && !ct_arguments_has(arguments, "cpu"))
-        recording->why_timer = ct_plan_why_no_cycles();
+        recording->why_timer = ct_sample_plan_why_no_cycles();
     CtSelection *selection = recording->selection = ct_measuring_select(
         arguments, recording->why_timer ? "cpu-clock" : "cycles,instructions", true, recording->notes, error);
     if (!selection)
@@ -94,7 +94,7 @@ static bool select_events(const CtArguments *arguments, Recording *recording, GE
 static void release_plan(void *plan)
 {
     if (plan)
-        ct_plan_free(plan);
+        ct_sample_plan_free(plan);
 }
 
 static bool make_plans(const CtArguments *arguments, Recording *recording, GError **error)
@@ -110,8 +110,8 @@ static bool make_plans(const CtArguments *arguments, Recording *recording, GErro
         g_autoptr(GPtrArray) specs = specs_that(recording->passes->pdata[i], true);
         if (seeks_precision)
             ct_precision_seek(specs);
-        CtPlan *plan =
-            specs->len > 0 ? ct_plan_new(specs, &recording->sampling, recording->notes, error) : NULL;
+        CtSamplePlan *plan =
+            specs->len > 0 ? ct_sample_plan_new(specs, &recording->sampling, recording->notes, error) : NULL;
         if (!plan && specs->len > 0)
             return false;
         g_ptr_array_add(recording->plans, plan);
@@ -151,7 +151,7 @@ static bool calibrate(const CtArguments *arguments, Recording *recording, CtOutc
 
 static bool run_pass(Recording *recording, CtSession *session, CtSeries *series, GError **error)
 {
-    CtPlan *plan = recording->plans->pdata[series->done];
+    CtSamplePlan *plan = recording->plans->pdata[series->done];
     g_autoptr(GPtrArray) counted = specs_that(recording->passes->pdata[series->done], false);
     g_autoptr(CtSampler) sampler = plan ? ct_sampler_new(session, plan, error) : NULL;
     if (plan && !sampler)
@@ -178,8 +178,8 @@ static void say_outcome(const Recording *recording, const CtOutcome *outcome)
     }
     if (outcome->displaced)
         return;
-    /* The fallback sampler may have changed the default events. */
-    const CtPlan *only = recording->plans->len == 1 ? recording->plans->pdata[0] : NULL;
+    /* The ptrace sampler may have changed the default events. */
+    const CtSamplePlan *only = recording->plans->len == 1 ? recording->plans->pdata[0] : NULL;
     g_autofree char *names = names_that(only ? only->specs : recording->selection->specs, true);
     const char *analysis = recording->query.analysis;
     g_autofree char *word = analysis ? ct_text_shell_word(analysis) : NULL;

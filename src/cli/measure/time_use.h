@@ -1,4 +1,4 @@
-/* The remarks that a recording ends with. */
+/* The notes that a recording ends with. */
 #pragma once
 
 /* Says so if the run that was saved at `path` was mostly asleep or mostly in the kernel. */

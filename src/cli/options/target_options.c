@@ -48,7 +48,7 @@ static bool parse_scope(const CtArguments *arguments, CtTarget *target, GError *
         return parse_ids(arguments, by_pid ? "pid" : "tid", target->ids, error);
     }
     target->kind = by_cpu ? CT_TARGET_CPUS : CT_TARGET_COMMAND;
-    if (cpus && (!(target->ids = ct_cpu_list_parse(cpus)) || target->ids->len == 0))
+    if (cpus && (!(target->ids = ct_parse_ranges(cpus)) || target->ids->len == 0))
         return ct_fail(error, CT_ERROR_USAGE, "-C takes a list of CPUs such as 0-3,8, not '%s'.", cpus);
     return true;
 }

@@ -95,7 +95,7 @@ static uint64_t generic_event(const char *name, bool *can_be_had)
  * is named. Nothing changes if another event would stop the run anyway. */
 static void take_time_for_cycles(CtVtlOpts *opts)
 {
-    g_autofree char *why = opts->events->len > 0 ? ct_plan_why_no_cycles() : NULL;
+    g_autofree char *why = opts->events->len > 0 ? ct_sample_plan_why_no_cycles() : NULL;
     g_autofree bool *can_be_had = g_new0(bool, opts->events->len);
     bool has_cycles = false;
     for (guint i = 0; why && i < opts->events->len; i++) {
@@ -139,7 +139,7 @@ static void add_events(const CtVtlLine *definition, const CtVtlOpts *opts, CtEqu
     if (opts->events->len > 0)
         return;
     /* Without cycles, record chooses time by itself, and says why. */
-    g_autofree char *why_no_cycles = ct_plan_why_no_cycles();
+    g_autofree char *why_no_cycles = ct_sample_plan_why_no_cycles();
     if (definition->is_call_graph)
         ct_equivalent_add(record, "-e", "cpu-clock", NULL);
     else if (!why_no_cycles)

@@ -22,16 +22,16 @@ typedef struct {
     bool is_evicted;
 } Account;
 
-/* And of one meter. */
+/* And of one descriptor. */
 typedef struct {
     CtMeasurement last; /* all but its value and times stay the same */
     CtScaling scaling;
-} Dial;
+} FdState;
 
 struct CtCounter {
     const CtSessionParts *parts;
     CtCounterOptions options;
-    CtMeters *meters;
+    CtCounterFds *counter_fds;
     GArray *cpus; /* at the start */
     GThread *thread;
     GArray *committed_times;
@@ -40,7 +40,7 @@ struct CtCounter {
     GMutex lock; /* over the rest */
     GCond changed;
     Account *accounts;
-    Dial *dials;
+    FdState *fd_states;
     GArray *times;
     GArray *pending; /* of CtMeasurement */
     bool is_stopped;
@@ -63,30 +63,30 @@ static void wait_until(CtCounter *counter, uint64_t deadline)
     g_cond_wait_until(&counter->changed, &counter->lock, (int64_t)(deadline / CT_NS_PER_US) + 1);
 }
 
-static void read_meters(CtCounter *counter, uint64_t time)
+static void read_counter_fds(CtCounter *counter, uint64_t time)
 {
     time = MAX(time, g_array_index(counter->times, uint64_t, counter->times->len - 1) + 1);
     g_array_append_val(counter->times, time);
     for (guint i = 0; i < counter->options.specs->len; i++)
         counter->accounts[i].enabled = counter->accounts[i].running = 0;
-    const GArray *meters = ct_meters_list(counter->meters);
-    for (guint i = 0; i < meters->len; i++) {
-        const CtMeter *meter = &g_array_index(meters, CtMeter, i);
-        Account *account = &counter->accounts[meter->spec];
-        Dial *dial = &counter->dials[i];
+    const GArray *counter_fds = ct_counter_fds_list(counter->counter_fds);
+    for (guint i = 0; i < counter_fds->len; i++) {
+        const CtCounterFd *counter_fd = &g_array_index(counter_fds, CtCounterFd, i);
+        Account *account = &counter->accounts[counter_fd->spec];
+        FdState *fd_state = &counter->fd_states[i];
         CtPerfReading reading;
-        if (!ct_meter_read(meter, &reading)) {
+        if (!ct_counter_fd_read(counter_fd, &reading)) {
             account->is_evicted = true;
             continue;
         }
         account->enabled += reading.enabled;
         account->running += reading.running;
-        if (!ct_scaling_advance(&dial->scaling, &reading, &dial->last.value))
+        if (!ct_scaling_advance(&fd_state->scaling, &reading, &fd_state->last.value))
             continue;
-        dial->last.span = time - MAX(dial->last.time, g_array_index(counter->times, uint64_t, 0));
-        dial->last.time = time;
-        account->total += dial->last.value;
-        g_array_append_val(counter->pending, dial->last);
+        fd_state->last.span = time - MAX(fd_state->last.time, g_array_index(counter->times, uint64_t, 0));
+        fd_state->last.time = time;
+        account->total += fd_state->last.value;
+        g_array_append_val(counter->pending, fd_state->last);
     }
 }
 
@@ -97,7 +97,7 @@ static void read_at_intervals(CtCounter *counter)
     for (uint64_t next = start + interval; !counter->is_stopped;) {
         uint64_t now = run_time(counter);
         if (now >= next) {
-            read_meters(counter, now);
+            read_counter_fds(counter, now);
             g_cond_broadcast(&counter->changed);
             next = start + ((run_time(counter) - start) / interval + 1) * interval;
         }
@@ -113,7 +113,7 @@ static void *run(void *data)
         g_cond_wait(&counter->changed, &counter->lock);
     if (counter->times->len > 0) {
         read_at_intervals(counter);
-        read_meters(counter, counter->stop_time);
+        read_counter_fds(counter, counter->stop_time);
     }
     counter->is_finished = true;
     g_cond_broadcast(&counter->changed);
@@ -168,9 +168,9 @@ static CtId thread_of(const CtSessionParts *parts, pid_t tid)
 
 static void add_events(CtCounter *counter)
 {
-    const GArray *meters = ct_meters_list(counter->meters);
+    const GArray *counter_fds = ct_counter_fds_list(counter->counter_fds);
     counter->accounts = g_new0(Account, counter->options.specs->len);
-    counter->dials = g_new0(Dial, meters->len);
+    counter->fd_states = g_new0(FdState, counter_fds->len);
     for (guint i = 0; i < counter->options.specs->len; i++) {
         CtEvent event = describe(counter, i);
         counter->accounts[i].event = ct_writer_add_event(counter->parts->writer, &event);
@@ -178,14 +178,14 @@ static void add_events(CtCounter *counter)
             ct_notes_add(counter->parts->notes, "uncore events count whatever their socket does, for other "
                                                 "programs too.");
     }
-    for (guint i = 0; i < meters->len; i++) {
-        const CtMeter *meter = &g_array_index(meters, CtMeter, i);
-        int cpu = meter->site.cpu;
-        counter->accounts[meter->spec].is_open = true;
-        counter->dials[i].last = (CtMeasurement){
-            .event = counter->accounts[meter->spec].event,
-            .thread = thread_of(counter->parts, meter->site.tid),
-            .cpu = spec_at(counter, meter->spec)->is_uncore ? 0 : cpu + 1,
+    for (guint i = 0; i < counter_fds->len; i++) {
+        const CtCounterFd *counter_fd = &g_array_index(counter_fds, CtCounterFd, i);
+        int cpu = counter_fd->scope.cpu;
+        counter->accounts[counter_fd->spec].is_open = true;
+        counter->fd_states[i].last = (CtMeasurement){
+            .event = counter->accounts[counter_fd->spec].event,
+            .thread = thread_of(counter->parts, counter_fd->scope.tid),
+            .cpu = spec_at(counter, counter_fd->spec)->is_uncore ? 0 : cpu + 1,
             .socket = cpu == CT_ANY_CPU ? 0 : ct_cpu_socket(cpu) + 1,
         };
     }
@@ -205,9 +205,9 @@ CtCounter *ct_counter_new(CtSession *session, const CtCounterOptions *options, G
     };
     g_mutex_init(&counter->lock);
     g_cond_init(&counter->changed);
-    counter->meters = ct_meters_open(options->specs, parts->target, parts->launched, options->per_cpu,
-                                     !options->companion, parts->notes, error);
-    if (!counter->meters)
+    counter->counter_fds = ct_counter_fds_open(options->specs, parts->target, parts->launched,
+                                               options->per_cpu, !options->companion, parts->notes, error);
+    if (!counter->counter_fds)
         return NULL;
     if (!options->companion && ct_target_note_protected(parts->target, parts->notes))
         ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_PROTECTED);
@@ -229,13 +229,13 @@ void ct_counter_free(CtCounter *counter)
 {
     end_reading(counter);
     g_clear_pointer(&counter->thread, g_thread_join);
-    g_clear_pointer(&counter->meters, ct_meters_free);
+    g_clear_pointer(&counter->counter_fds, ct_counter_fds_free);
     g_array_unref(counter->committed_times);
     g_array_unref(counter->times);
     g_array_unref(counter->cpus);
     g_array_unref(counter->pending);
     g_free(counter->accounts);
-    g_free(counter->dials);
+    g_free(counter->fd_states);
     g_mutex_clear(&counter->lock);
     g_cond_clear(&counter->changed);
     g_free(counter);
@@ -249,7 +249,7 @@ static void start(void *self)
         companion->start(companion->self);
     g_mutex_lock(&counter->lock);
     uint64_t now = run_time(counter);
-    ct_meters_start(counter->meters);
+    ct_counter_fds_start(counter->counter_fds);
     g_array_append_val(counter->times, now);
     g_cond_broadcast(&counter->changed);
     g_mutex_unlock(&counter->lock);
@@ -259,7 +259,7 @@ static void stop(void *self)
 {
     CtCounter *counter = self;
     const CtSource *companion = counter->options.companion;
-    ct_meters_stop(counter->meters);
+    ct_counter_fds_stop(counter->counter_fds);
     end_reading(counter);
     if (companion)
         companion->stop(companion->self);
@@ -283,14 +283,14 @@ static bool feed(void *self, uint64_t deadline)
     return goes_on || companion_goes_on;
 }
 
-/* Only a meter that follows its threads to any CPU is enabled for all of their time. */
+/* Only a descriptor that follows its threads to any CPU is enabled for all of their time. */
 static void check_time_seen(const CtCounter *counter)
 {
-    const GArray *meters = ct_meters_list(counter->meters);
-    for (guint i = 0; i < meters->len; i++) {
-        const CtMeter *meter = &g_array_index(meters, CtMeter, i);
+    const GArray *counter_fds = ct_counter_fds_list(counter->counter_fds);
+    for (guint i = 0; i < counter_fds->len; i++) {
+        const CtCounterFd *counter_fd = &g_array_index(counter_fds, CtCounterFd, i);
         CtPerfReading reading;
-        if (meter->site.cpu == CT_ANY_CPU && ct_meter_read(meter, &reading)) {
+        if (counter_fd->scope.cpu == CT_ANY_CPU && ct_counter_fd_read(counter_fd, &reading)) {
             ct_unmeasured_check(counter->parts, reading.enabled);
             return;
         }
@@ -319,7 +319,7 @@ static void account(void *self, bool last)
         ct_writer_update_event(counter->parts->writer, account->event, &events[i]);
     }
     if (last && (counter->options.per_cpu || counter->parts->target->kind == CT_TARGET_CPUS))
-        ct_cpus_note_newcomers(counter->cpus, counter->parts->target, counter->parts->notes);
+        ct_target_note_new_cpus(counter->cpus, counter->parts->target, counter->parts->notes);
     if (last && !companion)
         check_time_seen(counter);
     ct_coverage_add_notes(&coverage, counter->parts->notes);

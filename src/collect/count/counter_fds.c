@@ -11,13 +11,13 @@
 #include "collect/perf/open.h"
 #include "collect/perf/refusal.h"
 
-struct CtMeters {
+struct CtCounterFds {
     const GPtrArray *specs;
     const CtTarget *target;
     bool per_cpu;
     GArray *threads; /* of pid_t */
     GArray *list;
-    GHashTable *clocks;  /* site key to descriptor */
+    GHashTable *clocks;  /* scope key to descriptor */
     GHashTable *leaders; /* likewise, of the group being opened */
     bool lost_kernel;
     bool left_to_first_rank;
@@ -33,7 +33,7 @@ static bool has_cpu_on_socket(const CtTarget *target, int socket)
     return false;
 }
 
-GArray *ct_meter_cpus(const CtEventSpec *spec, const CtTarget *target, bool per_cpu)
+GArray *ct_counter_fd_cpus(const CtEventSpec *spec, const CtTarget *target, bool per_cpu)
 {
     if (!spec->cpus && !per_cpu && target->kind != CT_TARGET_CPUS)
         return NULL;
@@ -48,9 +48,9 @@ GArray *ct_meter_cpus(const CtEventSpec *spec, const CtTarget *target, bool per_
     return cpus;
 }
 
-static void close_meter(void *meter)
+static void close_counter_fd(void *counter_fd)
 {
-    close(((CtMeter *)meter)->fd);
+    close(((CtCounterFd *)counter_fd)->fd);
 }
 
 static void close_clock(void *fd)
@@ -58,25 +58,25 @@ static void close_clock(void *fd)
     close(GPOINTER_TO_INT(fd));
 }
 
-static int find_at(GHashTable *table, CtPerfSite site)
+static int find_at(GHashTable *table, CtPerfScope scope)
 {
     void *fd;
-    return g_hash_table_lookup_extended(table, (int[]){site.tid, site.cpu}, NULL, &fd) ? GPOINTER_TO_INT(fd)
-                                                                                       : -1;
+    return g_hash_table_lookup_extended(table, (int[]){scope.tid, scope.cpu}, NULL, &fd) ? GPOINTER_TO_INT(fd)
+                                                                                         : -1;
 }
 
-static void keep_at(GHashTable *table, CtPerfSite site, int fd)
+static void keep_at(GHashTable *table, CtPerfScope scope, int fd)
 {
-    g_hash_table_insert(table, g_memdup2((int[]){site.tid, site.cpu}, sizeof(int[2])), GINT_TO_POINTER(fd));
+    g_hash_table_insert(table, g_memdup2((int[]){scope.tid, scope.cpu}, sizeof(int[2])), GINT_TO_POINTER(fd));
 }
 
-static guint hash_site(const void *key)
+static guint hash_scope(const void *key)
 {
-    const int *site = key;
-    return (guint)site[0] * G_MAXUINT16 + (guint)site[1];
+    const int *scope = key;
+    return (guint)scope[0] * G_MAXUINT16 + (guint)scope[1];
 }
 
-static gboolean sites_equal(const void *a, const void *b)
+static gboolean scopes_equal(const void *a, const void *b)
 {
     return memcmp(a, b, sizeof(int[2])) == 0;
 }
@@ -90,70 +90,71 @@ static void choose_fields(const CtTarget *target, bool follows_threads, struct p
 }
 
 /* A descriptor, or minus the errno. */
-static int clock_at(CtMeters *meters, CtPerfSite site)
+static int clock_at(CtCounterFds *counter_fds, CtPerfScope scope)
 {
-    int fd = find_at(meters->clocks, site);
+    int fd = find_at(counter_fds->clocks, scope);
     if (fd >= 0)
         return fd;
     struct perf_event_attr attr = ct_perf_dummy();
-    choose_fields(meters->target, true, &attr);
-    site.group = CT_NO_GROUP;
-    if ((fd = ct_perf_open(&attr, site)) >= 0)
-        keep_at(meters->clocks, site, fd);
+    choose_fields(counter_fds->target, true, &attr);
+    scope.group = CT_NO_GROUP;
+    if ((fd = ct_perf_open(&attr, scope)) >= 0)
+        keep_at(counter_fds->clocks, scope, fd);
     return fd;
 }
 
 /* Returns 0 or the errno. The first opening of an event settles `attr`. */
-static int add_meter(CtMeters *meters, guint index, struct perf_event_attr *attr, CtPerfSite site,
-                     bool is_first)
+static int add_counter_fd(CtCounterFds *counter_fds, guint index, struct perf_event_attr *attr,
+                          CtPerfScope scope, bool is_first)
 {
-    const CtEventSpec *spec = meters->specs->pdata[index];
-    CtMeter meter = {.spec = index, .site = site, .clock = -1};
-    if (site.tid != CT_ANY_THREAD && site.cpu != CT_ANY_CPU && (spec->is_core || spec->group) &&
-        (meter.clock = clock_at(meters, site)) < 0)
-        return -meter.clock;
-    attr->disabled = site.group == CT_NO_GROUP; /* members start and stop with their leader */
-    meter.needs_enabling = attr->disabled && !attr->enable_on_exec;
-    meter.fd = is_first ? ct_open_first(spec, attr, site) : ct_perf_open(attr, site);
-    if (meter.fd < 0)
-        return -meter.fd;
-    g_array_append_val(meters->list, meter);
+    const CtEventSpec *spec = counter_fds->specs->pdata[index];
+    CtCounterFd counter_fd = {.spec = index, .scope = scope, .clock = -1};
+    if (scope.tid != CT_ANY_THREAD && scope.cpu != CT_ANY_CPU && (spec->is_core || spec->group) &&
+        (counter_fd.clock = clock_at(counter_fds, scope)) < 0)
+        return -counter_fd.clock;
+    attr->disabled = scope.group == CT_NO_GROUP; /* members start and stop with their leader */
+    counter_fd.needs_enabling = attr->disabled && !attr->enable_on_exec;
+    counter_fd.fd = is_first ? ct_open_first(spec, attr, scope) : ct_perf_open(attr, scope);
+    if (counter_fd.fd < 0)
+        return -counter_fd.fd;
+    g_array_append_val(counter_fds->list, counter_fd);
     if (spec->group && attr->disabled)
-        keep_at(meters->leaders, site, meter.fd);
+        keep_at(counter_fds->leaders, scope, counter_fd.fd);
     return 0;
 }
 
-/* Gives it all its meters, or none and the reason. */
-static char *open_event(CtMeters *meters, guint index)
+/* Gives it all its descriptors, or none and the reason. */
+static char *open_event(CtCounterFds *counter_fds, guint index)
 {
-    const CtEventSpec *spec = meters->specs->pdata[index];
+    const CtEventSpec *spec = counter_fds->specs->pdata[index];
     if (spec->is_uncore && !ct_rank_claim_host()) {
-        meters->left_to_first_rank = true;
+        counter_fds->left_to_first_rank = true;
         return NULL;
     }
-    bool follows_threads = !spec->is_uncore && meters->target->kind != CT_TARGET_CPUS;
+    bool follows_threads = !spec->is_uncore && counter_fds->target->kind != CT_TARGET_CPUS;
     struct perf_event_attr attr = spec->attr;
     attr.precise_ip = 0; /* only samples have any */
-    choose_fields(meters->target, follows_threads, &attr);
-    g_autoptr(GArray) cpus = ct_meter_cpus(spec, meters->target, meters->per_cpu);
-    guint before = meters->list->len;
-    for (guint t = 0; t < (follows_threads ? meters->threads->len : 1); t++) {
+    choose_fields(counter_fds->target, follows_threads, &attr);
+    g_autoptr(GArray) cpus = ct_counter_fd_cpus(spec, counter_fds->target, counter_fds->per_cpu);
+    guint before = counter_fds->list->len;
+    for (guint t = 0; t < (follows_threads ? counter_fds->threads->len : 1); t++) {
         for (guint c = 0; c < (cpus ? cpus->len : 1); c++) {
-            CtPerfSite site = {follows_threads ? g_array_index(meters->threads, pid_t, t) : CT_ANY_THREAD,
-                               cpus ? g_array_index(cpus, int, c) : CT_ANY_CPU, CT_NO_GROUP};
-            site.group = find_at(meters->leaders, site);
-            int failure = add_meter(meters, index, &attr, site, meters->list->len == before);
+            CtPerfScope scope = {follows_threads ? g_array_index(counter_fds->threads, pid_t, t)
+                                                 : CT_ANY_THREAD,
+                                 cpus ? g_array_index(cpus, int, c) : CT_ANY_CPU, CT_NO_GROUP};
+            scope.group = find_at(counter_fds->leaders, scope);
+            int failure = add_counter_fd(counter_fds, index, &attr, scope, counter_fds->list->len == before);
             if (failure == 0 || failure == ESRCH)
                 continue;
-            char *cause = ct_refusal_explain(spec, &attr, site, failure);
-            if (meters->list->len > before && site.group == CT_NO_GROUP)
-                g_hash_table_remove_all(meters->leaders);
-            g_array_set_size(meters->list, before);
+            char *cause = ct_refusal_explain(spec, &attr, scope, failure);
+            if (counter_fds->list->len > before && scope.group == CT_NO_GROUP)
+                g_hash_table_remove_all(counter_fds->leaders);
+            g_array_set_size(counter_fds->list, before);
             return cause;
         }
     }
     /* The kernel's clocks count all of a thread's time, whatever is excluded. */
-    meters->lost_kernel |= ct_open_lost_kernel(spec, &attr) && !ct_event_is_timer(&attr);
+    counter_fds->lost_kernel |= ct_open_lost_kernel(spec, &attr) && !ct_event_is_timer(&attr);
     return NULL;
 }
 
@@ -174,41 +175,41 @@ static GPtrArray *describe_refusals(const GPtrArray *specs, const GPtrArray *cau
     return sentences;
 }
 
-static GPtrArray *open_events(CtMeters *meters)
+static GPtrArray *open_events(CtCounterFds *counter_fds)
 {
     g_autoptr(GPtrArray) causes = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0, open_group = 0; i < meters->specs->len; i++) {
-        unsigned group = ((const CtEventSpec *)meters->specs->pdata[i])->group;
+    for (guint i = 0, open_group = 0; i < counter_fds->specs->len; i++) {
+        unsigned group = ((const CtEventSpec *)counter_fds->specs->pdata[i])->group;
         if (group != open_group)
-            g_hash_table_remove_all(meters->leaders);
+            g_hash_table_remove_all(counter_fds->leaders);
         open_group = group;
-        g_ptr_array_add(causes, open_event(meters, i));
+        g_ptr_array_add(causes, open_event(counter_fds, i));
     }
-    return describe_refusals(meters->specs, causes);
+    return describe_refusals(counter_fds->specs, causes);
 }
 
-CtMeters *ct_meters_open(const GPtrArray *specs, const CtTarget *target, pid_t launched, bool per_cpu,
-                         bool needs_one, GPtrArray *notes, GError **error)
+CtCounterFds *ct_counter_fds_open(const GPtrArray *specs, const CtTarget *target, pid_t launched,
+                                  bool per_cpu, bool needs_one, GPtrArray *notes, GError **error)
 {
-    g_autoptr(CtMeters) meters = g_new(CtMeters, 1);
+    g_autoptr(CtCounterFds) counter_fds = g_new(CtCounterFds, 1);
     bool is_attached = target->kind == CT_TARGET_PROCESSES || target->kind == CT_TARGET_THREADS;
-    *meters = (CtMeters){
+    *counter_fds = (CtCounterFds){
         .specs = specs,
         .target = target,
         .per_cpu = per_cpu,
-        /* Listed once: a thread that starts later inherits its meters, and must not get a second set. */
+        /* Listed once: a thread that starts later inherits its descriptors, and must not get a second set. */
         .threads = is_attached ? ct_target_threads(target) : g_array_new(false, false, sizeof(pid_t)),
-        .list = g_array_new(false, false, sizeof(CtMeter)),
-        .clocks = g_hash_table_new_full(hash_site, sites_equal, g_free, close_clock),
-        .leaders = g_hash_table_new_full(hash_site, sites_equal, g_free, NULL),
+        .list = g_array_new(false, false, sizeof(CtCounterFd)),
+        .clocks = g_hash_table_new_full(hash_scope, scopes_equal, g_free, close_clock),
+        .leaders = g_hash_table_new_full(hash_scope, scopes_equal, g_free, NULL),
     };
-    g_array_set_clear_func(meters->list, close_meter);
+    g_array_set_clear_func(counter_fds->list, close_counter_fd);
     if (target->kind == CT_TARGET_COMMAND)
-        g_array_append_val(meters->threads, launched);
-    g_autoptr(GPtrArray) refusals = open_events(meters);
-    if (meters->left_to_first_rank)
+        g_array_append_val(counter_fds->threads, launched);
+    g_autoptr(GPtrArray) refusals = open_events(counter_fds);
+    if (counter_fds->left_to_first_rank)
         ct_notes_add(notes, "only the first rank on each host counts the uncore, which its ranks share.");
-    if (needs_one && meters->list->len == 0 && !meters->left_to_first_rank) {
+    if (needs_one && counter_fds->list->len == 0 && !counter_fds->left_to_first_rank) {
         ct_fail(error, CT_ERROR_UNAVAILABLE, "%s",
                 refusals->len > 0 ? (const char *)refusals->pdata[0]
                 : is_attached     ? "the target exited before it could be counted."
@@ -216,67 +217,67 @@ CtMeters *ct_meters_open(const GPtrArray *specs, const CtTarget *target, pid_t l
         return NULL;
     }
     ct_notes_extend(notes, refusals);
-    if (meters->lost_kernel) {
+    if (counter_fds->lost_kernel) {
         g_autofree char *cause = ct_refusal_of_kernel();
         ct_notes_add(notes, "only user code is counted, so events in the kernel are missing: %s", cause);
     }
-    return g_steal_pointer(&meters);
+    return g_steal_pointer(&counter_fds);
 }
 
-void ct_meters_free(CtMeters *meters)
+void ct_counter_fds_free(CtCounterFds *counter_fds)
 {
-    g_array_unref(meters->threads);
-    g_array_unref(meters->list);
-    g_hash_table_unref(meters->clocks);
-    g_hash_table_unref(meters->leaders);
-    g_free(meters);
+    g_array_unref(counter_fds->threads);
+    g_array_unref(counter_fds->list);
+    g_hash_table_unref(counter_fds->clocks);
+    g_hash_table_unref(counter_fds->leaders);
+    g_free(counter_fds);
 }
 
-/* A clock starts after its meters, stops before them and is read before them. So a meter that has had its
- * counter all along never seems to have run for less than its clock. */
-static void switch_clocks(const CtMeters *meters, unsigned long request)
+/* A clock starts after its descriptors, stops before them and is read before them. So a descriptor that has
+ * had its counter all along never seems to have run for less than its clock. */
+static void switch_clocks(const CtCounterFds *counter_fds, unsigned long request)
 {
     GHashTableIter clocks;
-    g_hash_table_iter_init(&clocks, meters->clocks);
+    g_hash_table_iter_init(&clocks, counter_fds->clocks);
     for (void *fd; g_hash_table_iter_next(&clocks, NULL, &fd);)
         ioctl(GPOINTER_TO_INT(fd), request, 0);
 }
 
-void ct_meters_start(const CtMeters *meters)
+void ct_counter_fds_start(const CtCounterFds *counter_fds)
 {
-    for (guint i = 0; i < meters->list->len; i++) {
-        const CtMeter *meter = &g_array_index(meters->list, CtMeter, i);
-        if (meter->needs_enabling)
-            ioctl(meter->fd, PERF_EVENT_IOC_ENABLE, 0);
+    for (guint i = 0; i < counter_fds->list->len; i++) {
+        const CtCounterFd *counter_fd = &g_array_index(counter_fds->list, CtCounterFd, i);
+        if (counter_fd->needs_enabling)
+            ioctl(counter_fd->fd, PERF_EVENT_IOC_ENABLE, 0);
     }
-    if (meters->target->kind != CT_TARGET_COMMAND || meters->target->delay > 0)
-        switch_clocks(meters, PERF_EVENT_IOC_ENABLE);
+    if (counter_fds->target->kind != CT_TARGET_COMMAND || counter_fds->target->delay > 0)
+        switch_clocks(counter_fds, PERF_EVENT_IOC_ENABLE);
 }
 
-void ct_meters_stop(const CtMeters *meters)
+void ct_counter_fds_stop(const CtCounterFds *counter_fds)
 {
-    switch_clocks(meters, PERF_EVENT_IOC_DISABLE);
-    for (guint i = 0; i < meters->list->len; i++) {
-        const CtMeter *meter = &g_array_index(meters->list, CtMeter, i);
-        if (meter->site.group == CT_NO_GROUP)
-            ioctl(meter->fd, PERF_EVENT_IOC_DISABLE, 0);
+    switch_clocks(counter_fds, PERF_EVENT_IOC_DISABLE);
+    for (guint i = 0; i < counter_fds->list->len; i++) {
+        const CtCounterFd *counter_fd = &g_array_index(counter_fds->list, CtCounterFd, i);
+        if (counter_fd->scope.group == CT_NO_GROUP)
+            ioctl(counter_fd->fd, PERF_EVENT_IOC_DISABLE, 0);
     }
 }
 
-const GArray *ct_meters_list(const CtMeters *meters)
+const GArray *ct_counter_fds_list(const CtCounterFds *counter_fds)
 {
-    return meters->list;
+    return counter_fds->list;
 }
 
-bool ct_meter_read(const CtMeter *meter, CtPerfReading *reading)
+bool ct_counter_fd_read(const CtCounterFd *counter_fd, CtPerfReading *reading)
 {
     CtPerfReading clock;
-    bool has_clock = meter->clock >= 0 && ct_perf_read(meter->clock, &clock);
-    if (!ct_perf_read(meter->fd, reading))
+    bool has_clock = counter_fd->clock >= 0 && ct_perf_read(counter_fd->clock, &clock);
+    if (!ct_perf_read(counter_fd->fd, reading))
         return false;
     if (has_clock)
         reading->enabled = MAX(clock.running, reading->running);
-    else if (meter->site.tid != CT_ANY_THREAD && meter->site.cpu != CT_ANY_CPU)
+    else if (counter_fd->scope.tid != CT_ANY_THREAD && counter_fd->scope.cpu != CT_ANY_CPU)
         reading->enabled = reading->running; /* it needs no counter, so it stopped only for being elsewhere */
     return true;
 }

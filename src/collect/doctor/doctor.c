@@ -45,9 +45,9 @@ static bool samples_arrive(const CtTrial *trial, GString *detail)
                         "is withholding its interrupts.");
 }
 
-static bool opens(const char *event, CtPerfSite site, GString *detail)
+static bool opens(const char *event, CtPerfScope scope, GString *detail)
 {
-    g_autofree char *refusal = ct_trial_open(event, site);
+    g_autofree char *refusal = ct_trial_open(event, scope);
     return !refusal || fail(detail, refusal);
 }
 
@@ -64,7 +64,7 @@ static bool check_timer(GString *detail)
         g_string_append_printf(detail,
                                "with ptrace, at %d Hz, of a command that clocktick starts. 'Software events' "
                                "says how to get the better sampler, perf_event_open.",
-                               CT_FALLBACK_FREQUENCY);
+                               CT_PTRACE_FREQUENCY);
         return true;
     }
     if (!samples_arrive(&trial, detail))
@@ -74,7 +74,7 @@ static bool check_timer(GString *detail)
     return true;
 }
 
-static bool check_fallback(GString *detail)
+static bool check_ptrace_sampler(GString *detail)
 {
     g_autofree char *obstacle = ct_tracer_obstacle();
     if (!obstacle)
@@ -170,7 +170,7 @@ static bool check_kernel_symbols(GString *detail)
 
 static bool check_whole_cpus(GString *detail)
 {
-    return opens("cpu-clock", (CtPerfSite){CT_ANY_THREAD, sched_getcpu(), CT_NO_GROUP}, detail) &&
+    return opens("cpu-clock", (CtPerfScope){CT_ANY_THREAD, sched_getcpu(), CT_NO_GROUP}, detail) &&
            succeed(detail, "-a and -C.");
 }
 
@@ -181,7 +181,7 @@ static bool check_uncore(GString *detail)
         const CtPmu *pmu = pmus->pdata[i];
         if (!pmu->is_uncore)
             continue;
-        if (!opens("cpu-clock", (CtPerfSite){CT_ANY_THREAD, sched_getcpu(), CT_NO_GROUP}, detail))
+        if (!opens("cpu-clock", (CtPerfScope){CT_ANY_THREAD, sched_getcpu(), CT_NO_GROUP}, detail))
             return false;
         g_string_append_printf(detail, "such as %s; these count for a whole socket, and cannot be sampled.",
                                pmu->name);
@@ -221,13 +221,20 @@ static const struct {
     const char *subject;
     Check *check;
 } checks[] = {
-    {"Time sampling", check_timer},        {"Call stacks", check_stacks},
-    {"Hardware counters", check_counters}, {"Precise sampling", check_precision},
-    {"Uncore counters", check_uncore},     {"Software events", check_software_events},
-    {"Breakpoints", check_breakpoints},    {"Tracepoints", check_tracepoints},
-    {"Kernel code", check_kernel_code},    {"Kernel symbols", check_kernel_symbols},
-    {"Whole CPUs", check_whole_cpus},      {"Sample buffers", check_buffers},
-    {"Fallback sampler", check_fallback},  {"Event tables", check_event_tables},
+    {"Time sampling", check_timer},
+    {"Call stacks", check_stacks},
+    {"Hardware counters", check_counters},
+    {"Precise sampling", check_precision},
+    {"Uncore counters", check_uncore},
+    {"Software events", check_software_events},
+    {"Breakpoints", check_breakpoints},
+    {"Tracepoints", check_tracepoints},
+    {"Kernel code", check_kernel_code},
+    {"Kernel symbols", check_kernel_symbols},
+    {"Whole CPUs", check_whole_cpus},
+    {"Sample buffers", check_buffers},
+    {"Fallback sampler", check_ptrace_sampler},
+    {"Event tables", check_event_tables},
 };
 
 static void clear_finding(void *finding)
@@ -235,7 +242,7 @@ static void clear_finding(void *finding)
     g_free(((CtFinding *)finding)->detail);
 }
 
-GArray *ct_checkup_run(void)
+GArray *ct_doctor_run(void)
 {
     ct_limits_raise();
     GArray *findings = g_array_new(false, false, sizeof(CtFinding));

@@ -11,4 +11,4 @@ typedef struct {
 } CtFinding;
 
 /* An array of CtFinding that owns their details. */
-GArray *ct_checkup_run(void);
+GArray *ct_doctor_run(void);

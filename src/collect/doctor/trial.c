@@ -83,7 +83,7 @@ CtTrial ct_trial_sample(const char *event)
     g_autoptr(GPtrArray) notes = ct_notes_new();
     g_autoptr(GPtrArray) specs = ct_event_specs_parse((const char *[]){event, NULL}, &error);
     CtSampling sampling = {.stack_size = TRIAL_STACK_SIZE};
-    g_autoptr(CtPlan) plan = specs ? ct_plan_new(specs, &sampling, notes, &error) : NULL;
+    g_autoptr(CtSamplePlan) plan = specs ? ct_sample_plan_new(specs, &sampling, notes, &error) : NULL;
     if (!plan)
         trial.refusal = g_strdup(error->message);
     /* On a hybrid CPU, only the core type that this thread is on has anything to say. */
@@ -92,7 +92,7 @@ CtTrial ct_trial_sample(const char *event)
     return trial;
 }
 
-char *ct_trial_open(const char *event, CtPerfSite site)
+char *ct_trial_open(const char *event, CtPerfScope scope)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) specs = ct_event_specs_parse((const char *[]){event, NULL}, &error);
@@ -101,9 +101,9 @@ char *ct_trial_open(const char *event, CtPerfSite site)
     const CtEventSpec *spec = specs->pdata[0];
     struct perf_event_attr attr = spec->attr;
     attr.disabled = true;
-    int fd = ct_open_first(spec, &attr, site);
+    int fd = ct_open_first(spec, &attr, scope);
     if (fd < 0)
-        return ct_refusal_explain(spec, &attr, site, -fd);
+        return ct_refusal_explain(spec, &attr, scope, -fd);
     close(fd);
     return NULL;
 }
@@ -117,8 +117,8 @@ unsigned ct_trial_slots(const char *event)
     attr.read_format = CT_PERF_READ_TIMES;
     int fds[MOST_SLOTS];
     unsigned opened = 0, running = 0;
-    for (CtPerfSite site = CT_PERF_SELF; opened == running && opened < MOST_SLOTS; site.group = fds[0]) {
-        int fd = ct_perf_open(&attr, site);
+    for (CtPerfScope scope = CT_PERF_SELF; opened == running && opened < MOST_SLOTS; scope.group = fds[0]) {
+        int fd = ct_perf_open(&attr, scope);
         if (fd < 0)
             break;
         fds[opened++] = fd;

@@ -17,7 +17,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CtTrial, ct_trial_clear)
 CtTrial ct_trial_sample(const char *event);
 
 /* NULL if `event` can be opened for counting there; otherwise why not. The caller frees it. */
-char *ct_trial_open(const char *event, CtPerfSite site);
+char *ct_trial_open(const char *event, CtPerfScope scope);
 
 /* How many copies of `event` run at once in one group; 0 if none does. */
 unsigned ct_trial_slots(const char *event);

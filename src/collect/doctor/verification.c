@@ -183,17 +183,17 @@ static void verify_fitting(Verifier *verifier, const CtFitting *fitting)
     }
 }
 
-static bool verify_offer(Verifier *verifier, const char *core_type, bool for_sampling, GError **error)
+static bool verify_core_type(Verifier *verifier, const char *core_type, bool for_sampling, GError **error)
 {
-    g_autoptr(CtOffer) offer = ct_offer_new(NULL, core_type, for_sampling, error);
-    for (size_t i = 0; offer && ct_analysis_built_in(i); i++) {
+    g_autoptr(CtCpuEvents) cpu_events = ct_cpu_events_new(NULL, core_type, for_sampling, error);
+    for (size_t i = 0; cpu_events && ct_analysis_built_in(i); i++) {
         g_autoptr(CtAnalysis) analysis = ct_analysis_load(ct_analysis_built_in(i), error);
         if (!analysis)
             return false;
-        g_autoptr(CtFitting) fitting = ct_offer_fit(offer, analysis);
+        g_autoptr(CtFitting) fitting = ct_cpu_events_fit(cpu_events, analysis);
         verify_fitting(verifier, fitting);
     }
-    return offer != NULL;
+    return cpu_events != NULL;
 }
 
 GPtrArray *ct_verify_events(GError **error)
@@ -211,8 +211,8 @@ GPtrArray *ct_verify_events(GError **error)
     for (guint i = pmus->len; i-- > 0;) { /* cpu_core before cpu_atom */
         const CtPmu *pmu = pmus->pdata[i];
         const char *type = g_str_has_prefix(pmu->name, "cpu_") ? pmu->name : NULL;
-        if (pmu->is_core &&
-            (!verify_offer(&verifier, type, false, error) || !verify_offer(&verifier, type, true, error)))
+        if (pmu->is_core && (!verify_core_type(&verifier, type, false, error) ||
+                             !verify_core_type(&verifier, type, true, error)))
             return NULL;
     }
     return g_steal_pointer(&verified);

@@ -13,12 +13,12 @@
 GArray *ct_cpus_online(void)
 {
     g_autofree char *text = ct_sysfs_read(CPU_DIRECTORY "/online");
-    GArray *cpus = text ? ct_cpu_list_parse(text) : NULL;
+    GArray *cpus = text ? ct_parse_ranges(text) : NULL;
     if (cpus)
         return cpus;
     /* A sandbox may have no /sys. */
     g_autofree char *all = g_strdup_printf("0-%ld", MAX(sysconf(_SC_NPROCESSORS_ONLN), 1) - 1);
-    return ct_cpu_list_parse(all);
+    return ct_parse_ranges(all);
 }
 
 GArray *ct_cpus_usable(void)
@@ -32,7 +32,7 @@ GArray *ct_cpus_usable(void)
     return cpus;
 }
 
-void ct_cpus_note_newcomers(const GArray *before, const CtTarget *target, GPtrArray *notes)
+void ct_target_note_new_cpus(const GArray *before, const CtTarget *target, GPtrArray *notes)
 {
     g_autoptr(GArray) now = ct_cpus_usable();
     for (guint i = now->len; i-- > 0;) {

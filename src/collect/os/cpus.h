@@ -13,7 +13,7 @@ GArray *ct_cpus_online(void);
 GArray *ct_cpus_usable(void);
 
 /* Adds a note if the target includes a usable CPU that is not among those from `before`. */
-void ct_cpus_note_newcomers(const GArray *before, const CtTarget *target, GPtrArray *notes);
+void ct_target_note_new_cpus(const GArray *before, const CtTarget *target, GPtrArray *notes);
 
 bool ct_cpus_contain(const GArray *cpus, int cpu);
 

@@ -26,7 +26,7 @@ static void close_probe(void *data)
     close(probe->fd);
 }
 
-static bool add_probe(const CtEventSpec *spec, CtPerfSite site, GArray *probes, char **refusal)
+static bool add_probe(const CtEventSpec *spec, CtPerfScope scope, GArray *probes, char **refusal)
 {
     struct perf_event_attr attr = spec->attr;
     attr.read_format = CT_PERF_READ_TIMES;
@@ -36,17 +36,17 @@ static bool add_probe(const CtEventSpec *spec, CtPerfSite site, GArray *probes, 
     if (ct_spec_is_slots_fraction(spec)) {
         struct perf_event_attr slots = attr;
         slots.config = CT_SLOTS_CONFIG;
-        site.group = ct_perf_open(&slots, site);
-        site.group = MAX(site.group, CT_NO_GROUP);
+        scope.group = ct_perf_open(&slots, scope);
+        scope.group = MAX(scope.group, CT_NO_GROUP);
         attr.disabled = false;
     }
-    int fd = ct_perf_open(&attr, site);
+    int fd = ct_perf_open(&attr, scope);
     if (fd < 0 && refusal)
-        *refusal = ct_refusal_explain(spec, &attr, site, -fd);
-    if (fd < 0 && site.group != CT_NO_GROUP)
-        close(site.group);
+        *refusal = ct_refusal_explain(spec, &attr, scope, -fd);
+    if (fd < 0 && scope.group != CT_NO_GROUP)
+        close(scope.group);
     if (fd >= 0)
-        g_array_append_val(probes, ((Probe){site.group != CT_NO_GROUP ? site.group : fd, fd}));
+        g_array_append_val(probes, ((Probe){scope.group != CT_NO_GROUP ? scope.group : fd, fd}));
     return fd >= 0;
 }
 
@@ -102,9 +102,10 @@ double ct_probe_count(const CtEventSpec *spec, const CtWorkload *workload, char 
     g_array_set_clear_func(probes, close_probe);
     const GArray *sockets = spec->is_uncore ? spec->cpus : NULL;
     for (guint i = 0; i < (sockets ? sockets->len : 1); i++) {
-        CtPerfSite site =
-            sockets ? (CtPerfSite){CT_ANY_THREAD, g_array_index(sockets, int, i), CT_NO_GROUP} : CT_PERF_SELF;
-        if (!add_probe(spec, site, probes, refusal))
+        CtPerfScope scope = sockets
+                                ? (CtPerfScope){CT_ANY_THREAD, g_array_index(sockets, int, i), CT_NO_GROUP}
+                                : CT_PERF_SELF;
+        if (!add_probe(spec, scope, probes, refusal))
             return NAN;
     }
     double count = count_run(probes, workload, spec->is_uncore);

@@ -13,7 +13,8 @@ static const uint64_t PATIENCE = 25 * CT_NS_PER_MS;
 static const uint64_t ENDLESS_PERIOD = INT32_MAX;
 
 /* Precise sampling narrows the choice of counters, so an event is tried as it will be used. */
-static bool settle(const CtEventSpec *spec, bool for_sampling, CtPerfSite site, struct perf_event_attr *attr)
+static bool settle(const CtEventSpec *spec, bool for_sampling, CtPerfScope scope,
+                   struct perf_event_attr *attr)
 {
     *attr = spec->attr;
     attr->read_format = CT_PERF_READ_TIMES;
@@ -26,8 +27,8 @@ static bool settle(const CtEventSpec *spec, bool for_sampling, CtPerfSite site, 
     if (ct_spec_is_slots_fraction(spec))
         attr->disabled = false;
     else
-        site.group = CT_NO_GROUP;
-    int fd = ct_open_first(spec, attr, site);
+        scope.group = CT_NO_GROUP;
+    int fd = ct_open_first(spec, attr, scope);
     return fd >= 0 && close(fd) == 0;
 }
 
@@ -41,20 +42,20 @@ static bool runs(int leader)
     return reading.running > 0 || reading.enabled == 0;
 }
 
-static CtFit try_at(const GPtrArray *specs, bool for_sampling, CtPerfSite site)
+static CtFit try_at(const GPtrArray *specs, bool for_sampling, CtPerfScope scope)
 {
     g_autofree int *fds = g_new(int, specs->len);
     guint opened = 0;
     bool is_refused = false;
     for (guint i = 0; i < specs->len && !is_refused; i++) {
         struct perf_event_attr attr;
-        if (!settle(specs->pdata[i], for_sampling, site, &attr))
+        if (!settle(specs->pdata[i], for_sampling, scope, &attr))
             continue;
         attr.disabled = opened == 0;
-        fds[opened] = ct_perf_open(&attr, site);
+        fds[opened] = ct_perf_open(&attr, scope);
         is_refused = fds[opened] < 0;
         opened += !is_refused;
-        site.group = fds[0];
+        scope.group = fds[0];
     }
     CtFit fit = opened == 0 ? CT_FIT_UNKNOWN : !is_refused && runs(fds[0]) ? CT_FIT_RUNS : CT_FIT_NEVER_RUNS;
     while (opened > 0)
@@ -67,7 +68,7 @@ CtFit ct_fit_try(const GPtrArray *specs, bool for_sampling)
     const CtEventSpec *first = specs->pdata[0];
     if (first->is_uncore && first->cpus)
         return try_at(specs, for_sampling,
-                      (CtPerfSite){CT_ANY_THREAD, g_array_index(first->cpus, int, 0), CT_NO_GROUP});
+                      (CtPerfScope){CT_ANY_THREAD, g_array_index(first->cpus, int, 0), CT_NO_GROUP});
     g_auto(CtAffinity) affinity = {0};
     return ct_affinity_narrow(&affinity, first->cpus) ? try_at(specs, for_sampling, CT_PERF_SELF)
                                                       : CT_FIT_UNKNOWN;

@@ -14,16 +14,16 @@ enum {
     USUAL_MAX_SAMPLE_RATE = 100000,
 };
 
-int ct_perf_open(const struct perf_event_attr *attr, CtPerfSite site)
+int ct_perf_open(const struct perf_event_attr *attr, CtPerfScope scope)
 {
     struct perf_event_attr copy = *attr; /* the kernel may write to it */
-    long fd = syscall(SYS_perf_event_open, &copy, site.tid, site.cpu, site.group, PERF_FLAG_FD_CLOEXEC);
+    long fd = syscall(SYS_perf_event_open, &copy, scope.tid, scope.cpu, scope.group, PERF_FLAG_FD_CLOEXEC);
     return fd >= 0 ? (int)fd : -errno;
 }
 
-int ct_perf_try(const struct perf_event_attr *attr, CtPerfSite site)
+int ct_perf_try(const struct perf_event_attr *attr, CtPerfScope scope)
 {
-    int fd = ct_perf_open(attr, site);
+    int fd = ct_perf_open(attr, scope);
     if (fd < 0)
         return -fd;
     close(fd);

@@ -19,15 +19,15 @@ typedef struct {
     pid_t tid;
     int cpu;
     int group; /* the leader's descriptor */
-} CtPerfSite;
+} CtPerfScope;
 
-#define CT_PERF_SELF ((CtPerfSite){CT_THIS_THREAD, CT_ANY_CPU, CT_NO_GROUP})
+#define CT_PERF_SELF ((CtPerfScope){CT_THIS_THREAD, CT_ANY_CPU, CT_NO_GROUP})
 
 /* A close-on-exec descriptor, or minus the errno. */
-int ct_perf_open(const struct perf_event_attr *attr, CtPerfSite site);
+int ct_perf_open(const struct perf_event_attr *attr, CtPerfScope scope);
 
 /* Opens it and closes it again. 0, or the errno. */
-int ct_perf_try(const struct perf_event_attr *attr, CtPerfSite site);
+int ct_perf_try(const struct perf_event_attr *attr, CtPerfScope scope);
 
 /* False if a seccomp filter answers the call, or the kernel does not have it. */
 bool ct_perf_call_reaches_kernel(void);

@@ -87,38 +87,38 @@ static char *forbidden_task(pid_t tid)
 }
 
 /* NULL if events may be opened there. */
-static char *explain_site(CtPerfSite site)
+static char *explain_scope(CtPerfScope scope)
 {
     struct perf_event_attr dummy = ct_perf_dummy();
-    site.group = CT_NO_GROUP;
-    int failure = ct_perf_try(&dummy, site);
+    scope.group = CT_NO_GROUP;
+    int failure = ct_perf_try(&dummy, scope);
     if (failure == ESRCH)
-        return g_strdup_printf("there is no such process as %d any more.", site.tid);
+        return g_strdup_printf("there is no such process as %d any more.", scope.tid);
     if (!is_denial(failure))
         return NULL;
-    return site.tid == CT_ANY_THREAD ? needs_privilege("measuring whole CPUs (-a, -C)", PARANOID_FOR_CPUS)
-                                     : forbidden_task(site.tid);
+    return scope.tid == CT_ANY_THREAD ? needs_privilege("measuring whole CPUs (-a, -C)", PARANOID_FOR_CPUS)
+                                      : forbidden_task(scope.tid);
 }
 
 /* What is wrong with the way it was asked for, if a plainer request goes through; otherwise NULL. */
-static char *explain_request(const struct perf_event_attr *attr, CtPerfSite site)
+static char *explain_request(const struct perf_event_attr *attr, CtPerfScope scope)
 {
-    bool in_group = site.group != CT_NO_GROUP;
-    site.group = CT_NO_GROUP;
+    bool in_group = scope.group != CT_NO_GROUP;
+    scope.group = CT_NO_GROUP;
     struct perf_event_attr plainer = *attr;
-    if (in_group && ct_perf_try(&plainer, site) == 0)
+    if (in_group && ct_perf_try(&plainer, scope) == 0)
         return g_strdup("it opens alone but not in its group: the group needs more counters than there are, "
                         "or mixes PMUs. Split the group.");
     plainer.precise_ip = 0;
-    if (attr->precise_ip > 0 && ct_perf_try(&plainer, site) == 0)
+    if (attr->precise_ip > 0 && ct_perf_try(&plainer, scope) == 0)
         return g_strdup("it has no precise mode of that level here. Leave out the p modifier, or write P for "
                         "the most precise that there is.");
     plainer.sample_period = plainer.sample_type = plainer.freq = 0;
-    if (attr->sample_period > 0 && ct_perf_try(&plainer, site) == 0)
+    if (attr->sample_period > 0 && ct_perf_try(&plainer, scope) == 0)
         return g_strdup("its PMU counts it but refuses to sample it, for want of an overflow interrupt or "
                         "because the period is too short. Try a longer period, or -e cpu-clock.");
     plainer.exclude_user = plainer.exclude_kernel = plainer.exclude_hv = plainer.exclude_guest = false;
-    if (ct_perf_try(&plainer, site) == 0)
+    if (ct_perf_try(&plainer, scope) == 0)
         return g_strdup("its PMU cannot tell user code from the kernel's. Leave out the u and k modifiers.");
     return NULL;
 }
@@ -151,7 +151,7 @@ static char *explain_event(const CtEventSpec *spec, const struct perf_event_attr
     return g_strdup_printf("the kernel refuses it (%s). Check its terms and modifiers.", g_strerror(failure));
 }
 
-char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *attr, CtPerfSite site,
+char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *attr, CtPerfScope scope,
                          int failure)
 {
     if (failure == EMFILE)
@@ -159,7 +159,7 @@ char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *
     char *cause = explain_call();
     if (!cause && spec && spec->is_uncore && is_denial(failure))
         return needs_privilege("the uncore, which counts for a whole socket,", PARANOID_FOR_CPUS);
-    if (cause || (cause = explain_site(site)))
+    if (cause || (cause = explain_scope(scope)))
         return cause;
     if (!spec)
         return g_strdup_printf("%s.", g_strerror(failure));
@@ -167,11 +167,11 @@ char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *
         struct perf_event_attr user_only = *attr;
         user_only.exclude_kernel = user_only.exclude_callchain_kernel = true;
         user_only.exclude_user = false;
-        failure = ct_perf_try(&user_only, site);
+        failure = ct_perf_try(&user_only, scope);
         if (failure == 0 || is_denial(failure) || attr->type == PERF_TYPE_BREAKPOINT || !spec->can_sample)
             return ct_refusal_of_kernel();
     }
-    cause = explain_request(attr, site);
+    cause = explain_request(attr, scope);
     return cause ? cause : explain_event(spec, attr, failure);
 }
 

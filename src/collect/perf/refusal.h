@@ -5,8 +5,8 @@
 #include "collect/perf/perf.h"
 #include "events/spec.h"
 
-/* `failure` is the errno from opening `attr`, made from `spec`, at `site`. `spec` is NULL for a dummy. */
-char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *attr, CtPerfSite site,
+/* `failure` is the errno from opening `attr`, made from `spec`, at `scope`. `spec` is NULL for a dummy. */
+char *ct_refusal_explain(const CtEventSpec *spec, const struct perf_event_attr *attr, CtPerfScope scope,
                          int failure);
 
 /* `failure` is the errno from ct_ring_new. */

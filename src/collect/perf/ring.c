@@ -30,7 +30,7 @@ CtRing *ct_ring_new(int cpu, size_t size, size_t wake_after)
     struct perf_event_attr attr = ct_perf_dummy();
     attr.watermark = true;
     attr.wakeup_watermark = wake_after;
-    int fd = ct_perf_open(&attr, (CtPerfSite){CT_THIS_THREAD, cpu, CT_NO_GROUP});
+    int fd = ct_perf_open(&attr, (CtPerfScope){CT_THIS_THREAD, cpu, CT_NO_GROUP});
     if (fd < 0) {
         errno = -fd;
         return NULL;

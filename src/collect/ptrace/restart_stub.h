@@ -7,7 +7,7 @@
 /* At the stack pointer: the bytes that were done before, and the registers to put back. */
 typedef struct {
     uint64_t done, rdi, rsi, rdx, r10, r8, r9, rip, rsp;
-} CtDetour;
+} CtRestartFrame;
 
 /* Offsets in the stub, which ends where a page does. */
 enum {
@@ -36,9 +36,9 @@ static const uint8_t CT_STUB[CT_STUB_SIZE] = {
 };
 
 /* What the whole call returns if it ends now, at that offset in the stub. */
-static inline uint64_t ct_detour_result(const CtDetour *detour, uint64_t offset, int64_t rax)
+static inline uint64_t ct_restart_stub_result(const CtRestartFrame *restart, uint64_t offset, int64_t rax)
 {
     if (offset >= CT_STUB_ADDED)
         return rax;
-    return detour->done + (offset >= CT_STUB_CALLED && rax > 0 ? rax : 0);
+    return restart->done + (offset >= CT_STUB_CALLED && rax > 0 ? rax : 0);
 }

@@ -15,26 +15,26 @@ typedef struct {
     bool is_seized;
     unsigned refusals;
     char name[CT_PROCESS_NAME_SIZE];
-} CtCensusThread;
+} CtPolledThread;
 
 typedef struct {
-    void (*running)(CtCensusThread *thread, const CtTaskStat *stat, void *data);
-    void (*gone)(const CtCensusThread *thread, void *data);
+    void (*running)(CtPolledThread *thread, const CtTaskStat *stat, void *data);
+    void (*gone)(const CtPolledThread *thread, void *data);
     void *data;
-} CtCensusVisitor;
+} CtRunningThreadsVisitor;
 
-typedef struct CtCensus CtCensus;
+typedef struct CtRunningThreads CtRunningThreads;
 
 /* `launched` has one thread and no children yet. Orphans that this process adopts are counted in, and
- * its other child, `witness`, is not. */
-CtCensus *ct_census_new(pid_t launched, pid_t witness, CtCensusVisitor visitor);
-void ct_census_free(CtCensus *census);
+ * its other child, `signal_probe`, is not. */
+CtRunningThreads *ct_running_threads_new(pid_t launched, pid_t signal_probe, CtRunningThreadsVisitor visitor);
+void ct_running_threads_free(CtRunningThreads *running_threads);
 
 /* One round. */
-void ct_census_take(CtCensus *census);
+void ct_running_threads_poll(CtRunningThreads *running_threads);
 
 /* Charges every thread for its time so far. */
-void ct_census_charge_all(CtCensus *census);
+void ct_running_threads_charge_all(CtRunningThreads *running_threads);
 
 /* Or NULL. */
-CtCensusThread *ct_census_find(const CtCensus *census, pid_t tid);
+CtPolledThread *ct_running_threads_find(const CtRunningThreads *running_threads, pid_t tid);

@@ -101,15 +101,15 @@ static CtWalkOutcome walk(CtStackReader *reader, const CtRecord *record, LiveSta
         !ct_registers_decode(ct_registers_native_arch(), &record->sample, &registers) || registers.is_32_bit)
         return (CtWalkOutcome){CT_STACK_NONE};
     CtUnwindFrame frame = ct_raw_registers_frame(&registers);
-    const CtSite *site = ct_unwinder_locate(reader->unwinder, space, &frame);
-    if (!site)
+    const CtUnwindPoint *point = ct_unwinder_locate(reader->unwinder, space, &frame);
+    if (!point)
         return (CtWalkOutcome){CT_STACK_NONE};
     uint64_t start = frame.values[ct_unwinder_arch(reader->unwinder)->stack_pointer];
     CtStackCopy copy = ct_stack_copy(start, record->sample.stack, record->sample.stack_size);
     if (live)
         live->window = copy;
     g_array_set_size(reader->callers, 0);
-    CtWalkOutcome outcome = ct_unwind_walk(reader->unwinder, space, site, frame,
+    CtWalkOutcome outcome = ct_unwind_walk(reader->unwinder, space, point, frame,
                                            live ? &live->memory : &copy.memory, reader->callers);
     return ct_unwinder_has_deferred(reader->unwinder) ? (CtWalkOutcome){CT_STACK_NONE} : outcome;
 }

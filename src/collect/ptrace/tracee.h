@@ -4,7 +4,7 @@
  *     waitid(..., WSTOPPED | WNOWAIT | __WALL);     gives `stop`
  *     tracee = ct_tracee_of(&stop);
  *     if (ct_tracee_read(&tracee))
- *         ct_tracee_mend_call(&tracee);             then look at it
+ *         ct_tracee_resume_call(&tracee);             then look at it
  *     ct_tracee_release(&tracee);
  *
  * One thread makes all of these calls. If this process dies at any point, the thread runs on. */
@@ -38,7 +38,7 @@ long ct_tracee_call(const CtTracee *tracee);
 /* Sees to it that a call which the stop disturbed is completed once the thread is let go, with no further
  * help. The registers are left as the program knows them. True if the call had done nothing but start to
  * wait. */
-bool ct_tracee_mend_call(CtTracee *tracee);
+bool ct_tracee_resume_call(CtTracee *tracee);
 
 /* Fills in the sample's address and registers, which `values` holds, and returns the stack pointer. */
 uint64_t ct_tracee_describe(const CtTracee *tracee, uint64_t values[CT_RAW_REGISTER_COUNT],

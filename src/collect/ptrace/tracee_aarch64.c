@@ -18,7 +18,7 @@
 #include "collect/ptrace/transfer.h"
 
 enum {
-    DETOUR_REGISTER = 7,
+    RESTART_STUB_REGISTER = 7,
     NUMBER_REGISTER = 8,
     LINK_REGISTER = 30,
     SIGNAL_FRAME_WORDS = 1024,
@@ -34,7 +34,7 @@ static const uint32_t BRANCH = 0x14000000;
 /* Just below the program's stack pointer, in the order that the stub takes them off. */
 typedef struct {
     uint64_t done, x7, arguments[CT_CALL_ARGUMENTS - 1], x8;
-} Detour;
+} RestartFrame;
 
 typedef struct {
     uint32_t code[9];
@@ -123,34 +123,36 @@ static uint64_t install_stub(pid_t tid, uint64_t target)
 
 /* If the thread is `offset` bytes into a stub, makes the registers what the stub would if its call returned
  * `result`. */
-static bool leave_detour(CtTracee *tracee, uint64_t offset, int64_t result)
+static bool leave_restart_stub(CtTracee *tracee, uint64_t offset, int64_t result)
 {
     struct user_regs_struct *registers = &tracee->registers;
     Stub stub;
-    Detour detour;
+    RestartFrame restart;
     if (!read_stub(tracee->tid, registers->pc - offset, &stub) ||
-        !ct_tracee_peek(tracee->tid, registers->regs[DETOUR_REGISTER], &detour, sizeof detour))
+        !ct_tracee_peek(tracee->tid, registers->regs[RESTART_STUB_REGISTER], &restart, sizeof restart))
         return false;
     int32_t distance = (int32_t)(stub.branch << (32 - BRANCH_BITS)) >> (32 - BRANCH_BITS);
     registers->pc += offsetof(Stub, branch) - offset + distance * (int64_t)sizeof SVC;
-    registers->sp = registers->regs[DETOUR_REGISTER] + sizeof detour;
-    registers->regs[0] = detour.done + MAX(result, 0);
-    memcpy(&registers->regs[1], detour.arguments, sizeof detour.arguments);
-    registers->regs[DETOUR_REGISTER] = detour.x7;
-    registers->regs[NUMBER_REGISTER] = detour.x8;
+    registers->sp = registers->regs[RESTART_STUB_REGISTER] + sizeof restart;
+    registers->regs[0] = restart.done + MAX(result, 0);
+    memcpy(&registers->regs[1], restart.arguments, sizeof restart.arguments);
+    registers->regs[RESTART_STUB_REGISTER] = restart.x7;
+    registers->regs[NUMBER_REGISTER] = restart.x8;
     return true;
 }
 
-/* Has the thread make the call, and add what it returns to x0. `scratch` ends where the Detour starts. */
-static void enter_detour(const CtTracee *tracee, const CtCall *call, GByteArray *scratch)
+/* Has the thread make the call, and add what it returns to x0. `scratch` ends where the RestartFrame starts.
+ */
+static void enter_restart_stub(const CtTracee *tracee, const CtCall *call, GByteArray *scratch)
 {
     struct user_regs_struct r = tracee->registers;
-    Detour detour = {.done = r.regs[0], .x7 = r.regs[DETOUR_REGISTER], .x8 = r.regs[NUMBER_REGISTER]};
-    memcpy(detour.arguments, &r.regs[1], sizeof detour.arguments);
-    g_byte_array_append(scratch, (const guint8 *)&detour, sizeof detour);
+    RestartFrame restart = {
+        .done = r.regs[0], .x7 = r.regs[RESTART_STUB_REGISTER], .x8 = r.regs[NUMBER_REGISTER]};
+    memcpy(restart.arguments, &r.regs[1], sizeof restart.arguments);
+    g_byte_array_append(scratch, (const guint8 *)&restart, sizeof restart);
     uint64_t bottom = r.sp - scratch->len;
     memcpy(r.regs, call->arguments, sizeof call->arguments);
-    r.regs[DETOUR_REGISTER] = r.sp - sizeof detour;
+    r.regs[RESTART_STUB_REGISTER] = r.sp - sizeof restart;
     r.regs[NUMBER_REGISTER] = call->number;
     r.sp = bottom - bottom % STACK_ALIGNMENT;
     r.pc = install_stub(tracee->tid, r.pc);
@@ -167,17 +169,18 @@ static void finish_transfer(CtTracee *tracee, long number)
         return;
     int64_t result = (int64_t)registers->regs[0];
     uint64_t earlier = 0;
-    if (leave_detour(tracee, sizeof SVC, result)) {
+    if (leave_restart_stub(tracee, sizeof SVC, result)) {
         ct_tracee_write_registers(tracee->tid, registers); /* before the next one overwrites it */
         earlier = registers->regs[0] - result;
     }
-    /* Only getrandom's first argument is moved on by a detour. */
+    /* Only getrandom's first argument is moved on by a restart stub. */
     CtCall call = {number, {first - (number == SYS_getrandom ? earlier : 0)}};
     memcpy(&call.arguments[1], &registers->regs[1], sizeof call.arguments - sizeof first);
     g_autoptr(GByteArray) scratch = g_byte_array_new();
-    if (ct_transfer_rest(tracee->tid, registers->regs[0], registers->sp - sizeof(Detour), &call, scratch) &&
+    if (ct_transfer_rest(tracee->tid, registers->regs[0], registers->sp - sizeof(RestartFrame), &call,
+                         scratch) &&
         !ct_tracee_has_signal_to_handle(tracee))
-        enter_detour(tracee, &call, scratch);
+        enter_restart_stub(tracee, &call, scratch);
 }
 
 static void repeat_exec(const CtTracee *tracee)
@@ -188,11 +191,11 @@ static void repeat_exec(const CtTracee *tracee)
         return;
     CtCall call;
     g_autoptr(GByteArray) scratch = g_byte_array_new();
-    if (ct_reexec_call(tracee->tid, registers->sp, registers->sp - sizeof(Detour), &call, scratch))
-        enter_detour(tracee, &call, scratch);
+    if (ct_reexec_call(tracee->tid, registers->sp, registers->sp - sizeof(RestartFrame), &call, scratch))
+        enter_restart_stub(tracee, &call, scratch);
 }
 
-bool ct_tracee_mend_call(CtTracee *tracee)
+bool ct_tracee_resume_call(CtTracee *tracee)
 {
     struct user_regs_struct *registers = &tracee->registers;
     long result = (long)registers->regs[0];
@@ -207,7 +210,7 @@ bool ct_tracee_mend_call(CtTracee *tracee)
         registers->pc -= sizeof SVC;
         ct_tracee_write_registers(tracee->tid, registers);
     }
-    return leave_detour(tracee, 0, 0) || is_call_at(tracee, registers->pc);
+    return leave_restart_stub(tracee, 0, 0) || is_call_at(tracee, registers->pc);
 }
 
 uint64_t ct_tracee_describe(const CtTracee *tracee, uint64_t values[CT_RAW_REGISTER_COUNT],

@@ -7,7 +7,8 @@
  * Others, such as a large write to a pipe, return the part that they have done. The rest has to be asked for,
  * the two counts added and the arguments put back. If the recorder did that, killing it in between would
  * leave the program with a wrong count. So the thread does it alone, in a few instructions that are put in
- * the padding at the end of its vdso, from a CtDetour on its stack. An exec is repeated in the same way. */
+ * the padding at the end of its vdso, from a CtRestartFrame on its stack. An exec is repeated in the same
+ * way. */
 #include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -34,34 +35,34 @@ long ct_tracee_call(const CtTracee *tracee)
 }
 
 /* If the thread is in the stub's call, makes the registers what the stub would. */
-static bool leave_detour(CtTracee *tracee)
+static bool leave_restart_stub(CtTracee *tracee)
 {
     Registers *registers = &tracee->registers;
     uint64_t stub = registers->rip - CT_STUB_CALLED;
     uint8_t code[CT_STUB_SIZE];
-    CtDetour detour;
+    CtRestartFrame restart;
     if ((stub + CT_STUB_SIZE) % getpagesize() != 0 || !ct_tracee_peek(tracee->tid, stub, code, sizeof code) ||
         memcmp(code, CT_STUB, sizeof code) != 0 ||
-        !ct_tracee_peek(tracee->tid, registers->rsp, &detour, sizeof detour))
+        !ct_tracee_peek(tracee->tid, registers->rsp, &restart, sizeof restart))
         return false;
-    registers->rax = ct_detour_result(&detour, CT_STUB_CALLED, (int64_t)registers->rax);
-    registers->rdi = detour.rdi;
-    registers->rsi = detour.rsi;
-    registers->rdx = detour.rdx;
-    registers->r10 = detour.r10;
-    registers->r8 = detour.r8;
-    registers->r9 = detour.r9;
-    registers->rip = detour.rip;
-    registers->rsp = detour.rsp;
+    registers->rax = ct_restart_stub_result(&restart, CT_STUB_CALLED, (int64_t)registers->rax);
+    registers->rdi = restart.rdi;
+    registers->rsi = restart.rsi;
+    registers->rdx = restart.rdx;
+    registers->r10 = restart.r10;
+    registers->r8 = restart.r8;
+    registers->r9 = restart.r9;
+    registers->rip = restart.rip;
+    registers->rsp = restart.rsp;
     return true;
 }
 
 /* Has the thread make the call, and add what it returns to rax. `scratch` ends at the red zone. */
-static void enter_detour(const CtTracee *tracee, const CtCall *call, GByteArray *scratch)
+static void enter_restart_stub(const CtTracee *tracee, const CtCall *call, GByteArray *scratch)
 {
     Registers r = tracee->registers;
-    CtDetour detour = {r.rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9, r.rip, r.rsp};
-    g_byte_array_prepend(scratch, (const guint8 *)&detour, sizeof detour);
+    CtRestartFrame restart = {r.rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9, r.rip, r.rsp};
+    g_byte_array_prepend(scratch, (const guint8 *)&restart, sizeof restart);
     unsigned long long *arguments[] = {&r.rdi, &r.rsi, &r.rdx, &r.r10, &r.r8, &r.r9};
     for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++)
         *arguments[i] = call->arguments[i];
@@ -86,10 +87,10 @@ static void complete_call(const CtTracee *tracee)
                         : r->rax > 0 && ct_transfer_rest(tracee->tid, r->rax, top, &call, scratch) &&
                               !ct_tracee_has_signal_to_handle(tracee);
     if (has_more)
-        enter_detour(tracee, &call, scratch);
+        enter_restart_stub(tracee, &call, scratch);
 }
 
-bool ct_tracee_mend_call(CtTracee *tracee)
+bool ct_tracee_resume_call(CtTracee *tracee)
 {
     Registers *registers = &tracee->registers;
     long result = (long)registers->rax;
@@ -99,10 +100,10 @@ bool ct_tracee_mend_call(CtTracee *tracee)
         registers->rax = result = -RESTART_UNLESS_HANDLED;
         ct_tracee_write_registers(tracee->tid, registers);
     }
-    bool was_in_detour = leave_detour(tracee);
-    if (was_in_detour && result > 0) /* before the next one overwrites it */
+    bool was_in_restart_stub = leave_restart_stub(tracee);
+    if (was_in_restart_stub && result > 0) /* before the next one overwrites it */
         ct_tracee_write_registers(tracee->tid, registers);
-    if (result > 0 || (result == 0 && !was_in_detour))
+    if (result > 0 || (result == 0 && !was_in_restart_stub))
         complete_call(tracee);
     return -result >= RESTART_FIRST && -result <= RESTART_LAST;
 }

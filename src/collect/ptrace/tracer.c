@@ -40,7 +40,7 @@ static const double JITTER = 0.25; /* keeps the rounds out of step with a period
 
 struct CtTracer {
     CtTracerOptions options;
-    CtCensus *census;
+    CtRunningThreads *running_threads;
     CtMaps *maps;
     CtTaskLayout unreleased; /* of the command while it is still a copy of this program */
     uint8_t *stack;
@@ -84,14 +84,14 @@ static void emit(CtTracer *tracer, CtRecord record)
     pass_on(&record, tracer);
 }
 
-static void note_gone(const CtCensusThread *thread, void *data)
+static void note_gone(const CtPolledThread *thread, void *data)
 {
     CtTracer *tracer = data;
     if ((thread->tid == thread->pid && ct_maps_forget(tracer->maps, thread->pid)) || *thread->name)
         emit(tracer, (CtRecord){.kind = CT_RECORD_EXIT, .pid = thread->pid, .tid = thread->tid});
 }
 
-static void interrupt(CtCensusThread *thread, const CtTaskStat *stat, void *data)
+static void interrupt(CtPolledThread *thread, const CtTaskStat *stat, void *data)
 {
     CtTracer *tracer = data;
     bool is_unreleased = memcmp(&stat->layout, &tracer->unreleased, sizeof stat->layout) == 0 &&
@@ -128,7 +128,7 @@ static bool is_wait(long call)
 }
 
 /* Fills in the record, and returns whether it is one to keep. `values` holds its registers. */
-static bool take_sample(CtTracer *tracer, CtCensusThread *thread, const CtTracee *tracee, long call,
+static bool take_sample(CtTracer *tracer, CtPolledThread *thread, const CtTracee *tracee, long call,
                         bool was_waiting, uint64_t values[CT_RAW_REGISTER_COUNT], CtRecord *record)
 {
     CtTaskStat stat;
@@ -171,12 +171,12 @@ static bool take_sample(CtTracer *tracer, CtCensusThread *thread, const CtTracee
 static void serve_stop(CtTracer *tracer, const siginfo_t *stop)
 {
     CtTracee tracee = ct_tracee_of(stop);
-    CtCensusThread *thread = ct_census_find(tracer->census, tracee.tid);
+    CtPolledThread *thread = ct_running_threads_find(tracer->running_threads, tracee.tid);
     uint64_t values[CT_RAW_REGISTER_COUNT];
     CtRecord record;
     bool is_read = ct_tracee_read(&tracee);
     long call = is_read ? ct_tracee_call(&tracee) : -1;
-    bool was_waiting = is_read && ct_tracee_mend_call(&tracee);
+    bool was_waiting = is_read && ct_tracee_resume_call(&tracee);
     bool has_sample =
         is_read && thread && take_sample(tracer, thread, &tracee, call, was_waiting, values, &record);
     ct_tracee_release(&tracee);
@@ -254,12 +254,12 @@ static void run_rounds(CtTracer *tracer, timer_t alarm)
         }
         if (tracer->is_started && !tracer->is_sampling) {
             if (tracer->options.is_delayed)
-                ct_census_charge_all(tracer->census);
+                ct_running_threads_charge_all(tracer->running_threads);
             tracer->is_sampling = true;
         }
         reap_orphans(tracer);
         uint64_t before = ct_clock_read(CLOCK_THREAD_CPUTIME_ID);
-        ct_census_take(tracer->census);
+        ct_running_threads_poll(tracer->running_threads);
         uint64_t cost = ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
         uint64_t interval =
             (uint64_t)((double)tracer->options.period * g_random_double_range(1 - JITTER, 1 + JITTER));
@@ -292,8 +292,8 @@ CtTracer *ct_tracer_new(const CtTracerOptions *options, GError **error)
 {
     CtTracer *tracer = g_new0(CtTracer, 1);
     tracer->options = *options;
-    tracer->census =
-        ct_census_new(options->launched, options->witness, (CtCensusVisitor){interrupt, note_gone, tracer});
+    tracer->running_threads = ct_running_threads_new(options->launched, options->signal_probe,
+                                                     (CtRunningThreadsVisitor){interrupt, note_gone, tracer});
     tracer->maps = ct_maps_new(pass_on, tracer);
     tracer->reader = options->stack_size > sizeof(uint64_t) ? ct_stack_reader_new() : NULL;
     tracer->stack = g_malloc(options->stack_size);
@@ -312,7 +312,7 @@ void ct_tracer_free(CtTracer *tracer)
 {
     ct_tracer_stop(tracer);
     g_clear_pointer(&tracer->thread, g_thread_join);
-    ct_census_free(tracer->census);
+    ct_running_threads_free(tracer->running_threads);
     ct_maps_free(tracer->maps);
     g_clear_pointer(&tracer->reader, ct_stack_reader_free);
     g_free(tracer->stack);

@@ -4,12 +4,12 @@
 #include "collect/perf/records.h"
 
 enum {
-    CT_FALLBACK_FREQUENCY = 200, /* unless the user gives a rate */
+    CT_PTRACE_FREQUENCY = 200, /* unless the user gives a rate */
 };
 
 typedef struct {
     pid_t launched; /* not released yet */
-    pid_t witness;
+    pid_t signal_probe;
     uint64_t period;
     size_t stack_size;
     bool is_delayed; /* the command runs for a while before the start */

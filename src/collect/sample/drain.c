@@ -23,7 +23,7 @@ enum {
     /* The last third of that has this many steps, and each halves the samples that are kept. */
     THINNING_STEPS = 8,
     READ_INTERVAL_MS = 50,
-    /* The holder must soon hear of a new thread, which may not last. */
+    /* The stack sampler must soon hear of a new thread, which may not last. */
     HURRIED_READ_INTERVAL_MS = 4,
     HURRIED_READS = 50,
 };
@@ -40,9 +40,9 @@ typedef struct {
 } Batch;
 
 struct CtDrain {
-    const CtTaps *taps;
+    const CtSampleFds *sample_fds;
     CtIngest *ingest;
-    CtHolder *holder; /* or NULL */
+    CtStackSampler *stack_sampler; /* or NULL */
     int stop_fd;
     GPtrArray *rings;
     GThread *thread;
@@ -106,17 +106,18 @@ static bool lighten(CtDrain *drain, CtStream *stream, CtRecordSample *sample)
 static void hold_record(const struct perf_event_header *header, void *data)
 {
     CtDrain *drain = data;
-    const CtTap *tap = ct_taps_find(drain->taps, ct_record_identifier(header));
+    const CtSampleFd *sample_fd = ct_sample_fds_find(drain->sample_fds, ct_record_identifier(header));
     CtRecord record;
-    if (!tap || !ct_record_parse(header, &tap->stream->attr, &record) || record.kind == CT_RECORD_OTHER)
+    if (!sample_fd || !ct_record_parse(header, &sample_fd->stream->attr, &record) ||
+        record.kind == CT_RECORD_OTHER)
         return;
     if (record.kind == CT_RECORD_MAP)
         ct_ingest_pin(drain->ingest, &record.mapping);
-    if (drain->holder && (record.kind == CT_RECORD_FORK || record.kind == CT_RECORD_EXEC))
+    if (drain->stack_sampler && (record.kind == CT_RECORD_FORK || record.kind == CT_RECORD_EXEC))
         drain->hurried_reads = HURRIED_READS;
-    if (drain->holder)
-        ct_holder_follow(drain->holder, &record);
-    if (record.kind == CT_RECORD_SAMPLE && !lighten(drain, tap->stream, &record.sample))
+    if (drain->stack_sampler)
+        ct_stack_sampler_follow(drain->stack_sampler, &record);
+    if (record.kind == CT_RECORD_SAMPLE && !lighten(drain, sample_fd->stream, &record.sample))
         return;
     keep(drain, &record);
     drain->newest = MAX(drain->newest, record.time);
@@ -126,7 +127,8 @@ static void read_rings(CtDrain *drain)
 {
     for (guint i = 0; i < drain->rings->len; i++)
         ct_ring_read(drain->rings->pdata[i], hold_record, drain);
-    for (CtRecord *reading; drain->holder && (reading = ct_holder_take(drain->holder)); g_free(reading))
+    for (CtRecord *reading; drain->stack_sampler && (reading = ct_stack_sampler_take(drain->stack_sampler));
+         g_free(reading))
         if (drain->backlog < drain->largest_backlog)
             keep(drain, reading);
 }
@@ -174,8 +176,8 @@ static void *run(void *data)
     return NULL;
 }
 
-CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *ingest, CtHolder *holder,
-                        GError **error)
+CtDrain *ct_drain_start(const CtRings *rings, const CtSampleFds *sample_fds, CtIngest *ingest,
+                        CtStackSampler *stack_sampler, GError **error)
 {
     int stop_fd = eventfd(0, EFD_CLOEXEC);
     if (stop_fd < 0) {
@@ -187,10 +189,10 @@ CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *inge
     *drain = (CtDrain){
         .high_backlog = largest_backlog / 3 * 2,
         .largest_backlog = largest_backlog,
-        .taps = taps,
+        .sample_fds = sample_fds,
         .ingest = ingest,
-        .holder = holder,
-        .hurried_reads = holder ? HURRIED_READS : 0,
+        .stack_sampler = stack_sampler,
+        .hurried_reads = stack_sampler ? HURRIED_READS : 0,
         .stop_fd = stop_fd,
         .rings = g_ptr_array_new(),
         .batches = g_async_queue_new_full(free_batch),

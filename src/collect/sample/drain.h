@@ -7,10 +7,10 @@
 
 typedef struct CtDrain CtDrain;
 
-/* Pins each mapping in `ingest`. `holder`, unless it is NULL, sees the records early and adds its readings,
- * whose id is 0. The arguments must outlive it. */
-CtDrain *ct_drain_start(const CtRings *rings, const CtTaps *taps, CtIngest *ingest, CtHolder *holder,
-                        GError **error);
+/* Pins each mapping in `ingest`. `stack_sampler`, unless it is NULL, sees the records early and adds its
+ * readings, whose id is 0. The arguments must outlive it. */
+CtDrain *ct_drain_start(const CtRings *rings, const CtSampleFds *sample_fds, CtIngest *ingest,
+                        CtStackSampler *stack_sampler, GError **error);
 void ct_drain_free(CtDrain *drain);
 
 /* Asks for one last reading. Any thread may call. */

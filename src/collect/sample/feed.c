@@ -4,7 +4,7 @@
 #include "collect/perf/registers.h"
 
 struct CtFeed {
-    const CtPlan *plan;
+    const CtSamplePlan *plan;
     CtIngest *ingest;
     uint64_t origin;
     uint64_t latest;
@@ -13,7 +13,7 @@ struct CtFeed {
     GHashTable *voices;
 };
 
-CtFeed *ct_feed_new(const CtPlan *plan, const CtTarget *target, CtIngest *ingest, uint64_t origin)
+CtFeed *ct_feed_new(const CtSamplePlan *plan, const CtTarget *target, CtIngest *ingest, uint64_t origin)
 {
     origin -= ct_perf_clock_offset();
     CtFeed *feed = g_new(CtFeed, 1);
@@ -30,9 +30,10 @@ void ct_feed_free(CtFeed *feed)
     g_free(feed);
 }
 
-/* A thread that started during attaching may have both inherited taps and its own, which report the same
- * things twice. On each CPU, the first tap of a stream to speak for the thread is the one that counts. */
-static bool is_echo(CtFeed *feed, const CtTap *tap, const CtRecord *record)
+/* A thread that started during attaching may have both inherited descriptors and its own, which report the
+ * same things twice. On each CPU, the first descriptor of a stream to speak for the thread is the one that
+ * counts. */
+static bool is_echo(CtFeed *feed, const CtSampleFd *sample_fd, const CtRecord *record)
 {
     if (!feed->voices || record->cpu < 0)
         return false;
@@ -42,12 +43,12 @@ static bool is_echo(CtFeed *feed, const CtTap *tap, const CtRecord *record)
         ids = g_array_new(false, true, sizeof(uint64_t));
         g_hash_table_insert(feed->voices, GINT_TO_POINTER(speaker), ids);
     }
-    guint slot = record->cpu * feed->plan->stream_count + (tap->stream - feed->plan->streams);
+    guint slot = record->cpu * feed->plan->stream_count + (sample_fd->stream - feed->plan->streams);
     g_array_set_size(ids, MAX(ids->len, slot + 1));
     uint64_t *id = &g_array_index(ids, uint64_t, slot);
     if (*id == 0)
-        *id = tap->id;
-    return *id != tap->id;
+        *id = sample_fd->id;
+    return *id != sample_fd->id;
 }
 
 static void forget_thread(CtFeed *feed, pid_t tid)
@@ -117,25 +118,25 @@ static bool feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
     return ct_ingest_sample(feed->ingest, &raw);
 }
 
-bool ct_feed_record(CtFeed *feed, const CtTap *tap, const CtRecord *record)
+bool ct_feed_record(CtFeed *feed, const CtSampleFd *sample_fd, const CtRecord *record)
 {
-    if (!tap) {
+    if (!sample_fd) {
         feed_reading(feed, record);
         return false;
     }
-    if (record->kind != CT_RECORD_LOST && is_echo(feed, tap, record))
+    if (record->kind != CT_RECORD_LOST && is_echo(feed, sample_fd, record))
         return false;
     switch (record->kind) {
     case CT_RECORD_SAMPLE:
-        return feed_sample(feed, tap->stream, record);
+        return feed_sample(feed, sample_fd->stream, record);
     case CT_RECORD_LOST:
-        tap->stream->lost += record->lost;
+        sample_fd->stream->lost += record->lost;
         break;
     case CT_RECORD_DROPPED:
-        tap->stream->dropped += record->lost;
+        sample_fd->stream->dropped += record->lost;
         break;
     case CT_RECORD_THROTTLE:
-        tap->stream->throttled++;
+        sample_fd->stream->throttled++;
         break;
     case CT_RECORD_FORK:
     case CT_RECORD_EXEC:

@@ -7,9 +7,9 @@
 typedef struct CtFeed CtFeed;
 
 /* `origin` is the time at which the run started. `plan` and `ingest` must outlive the feed. */
-CtFeed *ct_feed_new(const CtPlan *plan, const CtTarget *target, CtIngest *ingest, uint64_t origin);
+CtFeed *ct_feed_new(const CtSamplePlan *plan, const CtTarget *target, CtIngest *ingest, uint64_t origin);
 void ct_feed_free(CtFeed *feed);
 
-/* Records come in time order, each with the tap that wrote it, or NULL for a reading. True for a sample that
- * waits for a reading of its thread. */
-bool ct_feed_record(CtFeed *feed, const CtTap *tap, const CtRecord *record);
+/* Records come in time order, each with the descriptor that wrote it, or NULL for a reading. True for a
+ * sample that waits for a reading of its thread. */
+bool ct_feed_record(CtFeed *feed, const CtSampleFd *sample_fd, const CtRecord *record);

@@ -23,14 +23,14 @@ typedef struct {
     uint64_t paid_at; /* when the costs so far will be within the share */
 } Budget;
 
-/* The holder's CPU time in a turn, which is about what the held thread loses. */
+/* The stack sampler's CPU time in a turn, which is about what the held thread loses. */
 static const Budget WORK = {50, CT_NS_PER_SECOND / 2};
 
 /* The time that a thread is seized for. */
 static const Budget SEIZURE = {10, 10 * CT_NS_PER_SECOND};
 
-/* The holder has put a thread on its own CPU back in line, where it may wait long. Beyond this, that CPU has
- * a turn only if no other wants one. */
+/* The stack sampler has put a thread on its own CPU back in line, where it may wait long. Beyond this, that
+ * CPU has a turn only if no other wants one. */
 static const Budget SEIZURE_ON_OWN_CPU = {50, CT_NS_PER_SECOND / 10};
 
 typedef struct {

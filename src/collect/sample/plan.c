@@ -24,7 +24,7 @@ enum {
     COMMON_FIELDS = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
 };
 
-char *ct_plan_why_no_cycles(void)
+char *ct_sample_plan_why_no_cycles(void)
 {
     if (!ct_pmus_have_core())
         return g_strdup(ct_no_pmu_clause());
@@ -38,7 +38,7 @@ char *ct_plan_why_no_cycles(void)
                    : NULL;
 }
 
-uint64_t ct_plan_highest_frequency(void)
+uint64_t ct_sample_plan_highest_frequency(void)
 {
     return MIN(ct_perf_max_sample_rate(), CT_NS_PER_SECOND / SHORTEST_TIMER_PERIOD);
 }
@@ -149,9 +149,10 @@ static struct perf_event_attr tracker_attr(void)
     return attr;
 }
 
-CtPlan *ct_plan_new(GPtrArray *specs, const CtSampling *sampling, GPtrArray *notes, GError **error)
+CtSamplePlan *ct_sample_plan_new(GPtrArray *specs, const CtSampling *sampling, GPtrArray *notes,
+                                 GError **error)
 {
-    g_autoptr(CtPlan) plan = g_new0(CtPlan, 1);
+    g_autoptr(CtSamplePlan) plan = g_new0(CtSamplePlan, 1);
     plan->stack_size = sampling->stack_size;
     plan->specs = g_ptr_array_ref(specs);
     plan->asked = *sampling;
@@ -166,29 +167,29 @@ CtPlan *ct_plan_new(GPtrArray *specs, const CtSampling *sampling, GPtrArray *not
     return g_steal_pointer(&plan);
 }
 
-void ct_plan_free(CtPlan *plan)
+void ct_sample_plan_free(CtSamplePlan *plan)
 {
     g_clear_pointer(&plan->specs, g_ptr_array_unref);
     g_free(plan->streams);
     g_free(plan);
 }
 
-bool ct_plan_keep_to_time(CtPlan *plan, GError **error)
+bool ct_sample_plan_keep_to_time(CtSamplePlan *plan, GError **error)
 {
     if (!plan->asked.has_default_events)
         return true;
     g_autoptr(GPtrArray) specs = ct_event_specs_parse((const char *[]){"cpu-clock", NULL}, error);
     g_autoptr(GPtrArray) notes = ct_notes_new();
-    g_autoptr(CtPlan) other = specs ? ct_plan_new(specs, &plan->asked, notes, error) : NULL;
+    g_autoptr(CtSamplePlan) other = specs ? ct_sample_plan_new(specs, &plan->asked, notes, error) : NULL;
     if (!other)
         return false;
-    CtPlan old = *plan;
+    CtSamplePlan old = *plan;
     *plan = *other;
     *other = old;
     return true;
 }
 
-size_t ct_plan_ring_size(const CtPlan *plan)
+size_t ct_sample_plan_ring_size(const CtSamplePlan *plan)
 {
     uint64_t rate = 0;
     for (size_t i = 1; i < plan->stream_count; i++) {
@@ -202,7 +203,7 @@ size_t ct_plan_ring_size(const CtPlan *plan)
     return CLAMP(size, SMALLEST_RING, LARGEST_RING);
 }
 
-void ct_plan_fit_ring(CtPlan *plan, size_t ring_size, GPtrArray *notes)
+void ct_sample_plan_fit_ring(CtSamplePlan *plan, size_t ring_size, GPtrArray *notes)
 {
     size_t most = ring_size / FEWEST_SAMPLES_IN_RING;
     if (plan->stack_size <= most)

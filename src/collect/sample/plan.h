@@ -37,27 +37,28 @@ typedef struct {
     size_t stream_count;
     size_t stack_size;
     CtSampling asked;
-} CtPlan;
+} CtSamplePlan;
 
 /* Why the default has to be cpu-clock, or NULL if cycles can be sampled. The caller frees it. */
-char *ct_plan_why_no_cycles(void);
+char *ct_sample_plan_why_no_cycles(void);
 
 /* The most samples a second that the kernel allows, and its timer can be set to. */
-uint64_t ct_plan_highest_frequency(void);
+uint64_t ct_sample_plan_highest_frequency(void);
 
 /* Keeps a reference to `specs`, which holds CtEventSpec. */
-CtPlan *ct_plan_new(GPtrArray *specs, const CtSampling *sampling, GPtrArray *notes, GError **error);
-void ct_plan_free(CtPlan *plan);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtPlan, ct_plan_free)
+CtSamplePlan *ct_sample_plan_new(GPtrArray *specs, const CtSampling *sampling, GPtrArray *notes,
+                                 GError **error);
+void ct_sample_plan_free(CtSamplePlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtSamplePlan, ct_sample_plan_free)
 
 /* Makes the default events cpu-clock, at the rate that was asked for. Others stay. */
-bool ct_plan_keep_to_time(CtPlan *plan, GError **error);
+bool ct_sample_plan_keep_to_time(CtSamplePlan *plan, GError **error);
 
 /* The bytes of ring that would let its reader fall well behind without loss. */
-size_t ct_plan_ring_size(const CtPlan *plan);
+size_t ct_sample_plan_ring_size(const CtSamplePlan *plan);
 
 /* Copies less stack, with a note, if a ring of that size would hold too few samples. */
-void ct_plan_fit_ring(CtPlan *plan, size_t ring_size, GPtrArray *notes);
+void ct_sample_plan_fit_ring(CtSamplePlan *plan, size_t ring_size, GPtrArray *notes);
 
 /* The fixed sample-after value, or 0 if the kernel varies it. */
 uint64_t ct_stream_period(const CtStream *stream);

@@ -24,9 +24,9 @@ typedef struct {
     size_t size;
 } Entry;
 
-struct CtFallback {
+struct CtPtraceSampler {
     const CtSessionParts *parts;
-    CtPlan *plan;
+    CtSamplePlan *plan;
     CtStream *stream;
     CtEvent event;
     CtTracer *tracer;
@@ -47,32 +47,33 @@ static void free_entry(void *entry)
 
 static void hold_record(const CtRecord *original, void *data)
 {
-    CtFallback *fallback = data;
+    CtPtraceSampler *ptrace_sampler = data;
     Entry entry = {0};
     if (original) {
         CtRecord record = *original;
-        if (record.kind == CT_RECORD_SAMPLE && fallback->backlog > fallback->largest_backlog) {
-            fallback->stream->shed++;
+        if (record.kind == CT_RECORD_SAMPLE && ptrace_sampler->backlog > ptrace_sampler->largest_backlog) {
+            ptrace_sampler->stream->shed++;
             return;
         }
         if (record.kind == CT_RECORD_MAP)
-            ct_ingest_pin(fallback->parts->ingest, &record.mapping);
+            ct_ingest_pin(ptrace_sampler->parts->ingest, &record.mapping);
         entry.record = ct_record_copy(&record, &entry.size);
     }
-    fallback->backlog += entry.size;
-    g_async_queue_push(fallback->entries, g_memdup2(&entry, sizeof entry));
+    ptrace_sampler->backlog += entry.size;
+    g_async_queue_push(ptrace_sampler->entries, g_memdup2(&entry, sizeof entry));
 }
 
-bool ct_fallback_suits(const CtTarget *target, const CtPlan *plan)
+bool ct_ptrace_sampler_suits(const CtTarget *target, const CtSamplePlan *plan)
 {
     const struct perf_event_attr *attr = &plan->streams[1].spec->attr;
     bool is_time = plan->specs->len == 1 && ct_event_is_timer(attr) && !attr->exclude_user;
     return target->kind == CT_TARGET_COMMAND && (plan->asked.has_default_events || is_time);
 }
 
-static bool can_serve(const CtSessionParts *parts, const CtPlan *plan, const GError *refusal, GError **error)
+static bool can_serve(const CtSessionParts *parts, const CtSamplePlan *plan, const GError *refusal,
+                      GError **error)
 {
-    bool suits = ct_fallback_suits(parts->target, plan);
+    bool suits = ct_ptrace_sampler_suits(parts->target, plan);
     g_autofree char *obstacle = suits ? ct_tracer_obstacle() : NULL;
     if (suits && !obstacle)
         return true;
@@ -88,115 +89,117 @@ static bool can_serve(const CtSessionParts *parts, const CtPlan *plan, const GEr
               "out -e, -p, -t, -a and -C.");
 }
 
-static void plan_event(CtFallback *fallback, const char *cause)
+static void plan_event(CtPtraceSampler *ptrace_sampler, const char *cause)
 {
-    CtStream *stream = fallback->stream = &fallback->plan->streams[1];
+    CtStream *stream = ptrace_sampler->stream = &ptrace_sampler->plan->streams[1];
     const CtEventSpec *spec = stream->spec;
-    bool has_rate =
-        fallback->plan->asked.frequency || fallback->plan->asked.period || spec->period || spec->frequency;
-    uint64_t asked = has_rate ? ct_stream_period(stream) : CT_NS_PER_SECOND / CT_FALLBACK_FREQUENCY;
+    bool has_rate = ptrace_sampler->plan->asked.frequency || ptrace_sampler->plan->asked.period ||
+                    spec->period || spec->frequency;
+    uint64_t asked = has_rate ? ct_stream_period(stream) : CT_NS_PER_SECOND / CT_PTRACE_FREQUENCY;
     uint64_t period = MAX(asked, CT_NS_PER_SECOND / HIGHEST_FREQUENCY);
-    fallback->event = (CtEvent){.run = fallback->parts->run,
-                                .name = spec->name,
-                                .encoding = "ptrace",
-                                .unit = spec->unit,
-                                .scale = spec->scale,
-                                .method = CT_METHOD_SAMPLED,
-                                .skid = CT_SKID_NEXT,
-                                .frequency = MAX(1, CT_NS_PER_SECOND / period),
-                                .coverage = 1};
-    stream->is_read_held = fallback->plan->stack_size > 0;
+    ptrace_sampler->event = (CtEvent){.run = ptrace_sampler->parts->run,
+                                      .name = spec->name,
+                                      .encoding = "ptrace",
+                                      .unit = spec->unit,
+                                      .scale = spec->scale,
+                                      .method = CT_METHOD_SAMPLED,
+                                      .skid = CT_SKID_NEXT,
+                                      .frequency = MAX(1, CT_NS_PER_SECOND / period),
+                                      .coverage = 1};
+    stream->is_read_held = ptrace_sampler->plan->stack_size > 0;
     stream->attr.freq = false;
     stream->attr.sample_period = period;
-    ct_notes_add(fallback->parts->notes,
-                 "time (%s) is sampled with ptrace, at %" PRIu64
-                 " Hz%s, and time in the kernel goes to the code "
-                 "that entered it. The better sampler, perf_event_open, is refused: %s",
-                 spec->name, fallback->event.frequency, period > asked ? " (its highest rate)" : "", cause);
+    ct_notes_add(
+        ptrace_sampler->parts->notes,
+        "time (%s) is sampled with ptrace, at %" PRIu64 " Hz%s, and time in the kernel goes to the code "
+        "that entered it. The better sampler, perf_event_open, is refused: %s",
+        spec->name, ptrace_sampler->event.frequency, period > asked ? " (its highest rate)" : "", cause);
 }
 
-CtFallback *ct_fallback_new(const CtSessionParts *parts, CtPlan *plan, const GError *refusal, GError **error)
+CtPtraceSampler *ct_ptrace_sampler_new(const CtSessionParts *parts, CtSamplePlan *plan, const GError *refusal,
+                                       GError **error)
 {
-    if (!can_serve(parts, plan, refusal, error) || !ct_plan_keep_to_time(plan, error))
+    if (!can_serve(parts, plan, refusal, error) || !ct_sample_plan_keep_to_time(plan, error))
         return NULL;
-    CtFallback *fallback = g_new0(CtFallback, 1);
-    fallback->parts = parts;
-    fallback->plan = plan;
-    fallback->largest_backlog = ct_limits_fit_memory(LARGEST_BACKLOG);
+    CtPtraceSampler *ptrace_sampler = g_new0(CtPtraceSampler, 1);
+    ptrace_sampler->parts = parts;
+    ptrace_sampler->plan = plan;
+    ptrace_sampler->largest_backlog = ct_limits_fit_memory(LARGEST_BACKLOG);
     plan->stack_size = plan->asked.stack_size;
-    fallback->entries = g_async_queue_new_full(free_entry);
-    plan_event(fallback, strstr(refusal->message, ": ") ? strstr(refusal->message, ": ") + strlen(": ")
-                                                        : refusal->message);
-    fallback->unsampled = ct_unsampled_new(parts, fallback->stream->attr.sample_period);
-    fallback->stream->event = ct_writer_add_event(parts->writer, &fallback->event);
-    fallback->tracer =
+    ptrace_sampler->entries = g_async_queue_new_full(free_entry);
+    plan_event(ptrace_sampler, strstr(refusal->message, ": ") ? strstr(refusal->message, ": ") + strlen(": ")
+                                                              : refusal->message);
+    ptrace_sampler->unsampled = ct_unsampled_new(parts, ptrace_sampler->stream->attr.sample_period);
+    ptrace_sampler->stream->event = ct_writer_add_event(parts->writer, &ptrace_sampler->event);
+    ptrace_sampler->tracer =
         ct_tracer_new(&(CtTracerOptions){.launched = parts->launched,
-                                         .witness = parts->witness,
-                                         .period = fallback->stream->attr.sample_period,
+                                         .signal_probe = parts->signal_probe,
+                                         .period = ptrace_sampler->stream->attr.sample_period,
                                          .stack_size = MAX(plan->stack_size, sizeof(uint64_t)),
-                                         .user_only = fallback->stream->spec->attr.exclude_kernel,
+                                         .user_only = ptrace_sampler->stream->spec->attr.exclude_kernel,
                                          .is_delayed = parts->target->delay > 0,
                                          .emit = hold_record,
-                                         .data = fallback},
+                                         .data = ptrace_sampler},
                       error);
-    if (!fallback->tracer)
-        g_clear_pointer(&fallback, ct_fallback_free);
-    return fallback;
+    if (!ptrace_sampler->tracer)
+        g_clear_pointer(&ptrace_sampler, ct_ptrace_sampler_free);
+    return ptrace_sampler;
 }
 
-void ct_fallback_free(CtFallback *fallback)
+void ct_ptrace_sampler_free(CtPtraceSampler *ptrace_sampler)
 {
-    g_clear_pointer(&fallback->tracer, ct_tracer_free);
-    g_clear_pointer(&fallback->feed, ct_feed_free);
-    ct_unsampled_free(fallback->unsampled);
-    g_async_queue_unref(fallback->entries);
-    g_free(fallback);
+    g_clear_pointer(&ptrace_sampler->tracer, ct_tracer_free);
+    g_clear_pointer(&ptrace_sampler->feed, ct_feed_free);
+    ct_unsampled_free(ptrace_sampler->unsampled);
+    g_async_queue_unref(ptrace_sampler->entries);
+    g_free(ptrace_sampler);
 }
 
 static void start(void *self)
 {
-    const CtFallback *fallback = self;
-    ct_tracer_start(fallback->tracer);
+    const CtPtraceSampler *ptrace_sampler = self;
+    ct_tracer_start(ptrace_sampler->tracer);
 }
 
 static void stop(void *self)
 {
-    CtFallback *fallback = self;
-    ct_tracer_stop(fallback->tracer);
-    fallback->is_stopped = true;
+    CtPtraceSampler *ptrace_sampler = self;
+    ct_tracer_stop(ptrace_sampler->tracer);
+    ptrace_sampler->is_stopped = true;
 }
 
 static bool feed(void *self, uint64_t deadline)
 {
-    CtFallback *fallback = self;
-    const CtSessionParts *parts = fallback->parts;
-    if (!fallback->feed)
-        fallback->feed =
-            ct_feed_new(fallback->plan, parts->target, parts->ingest,
+    CtPtraceSampler *ptrace_sampler = self;
+    const CtSessionParts *parts = ptrace_sampler->parts;
+    if (!ptrace_sampler->feed)
+        ptrace_sampler->feed =
+            ct_feed_new(ptrace_sampler->plan, parts->target, parts->ingest,
                         parts->origin + ct_perf_clock_offset()); /* these times have no such offset */
     for (uint64_t now; (now = ct_perf_now()) < deadline;) {
-        if (fallback->has_ended && fallback->is_stopped)
+        if (ptrace_sampler->has_ended && ptrace_sampler->is_stopped)
             return false;
-        Entry *entry = g_async_queue_try_pop(fallback->entries);
+        Entry *entry = g_async_queue_try_pop(ptrace_sampler->entries);
         if (!entry) {
             g_usleep(MIN(deadline - now, FEED_INTERVAL) / CT_NS_PER_US);
             continue;
         }
         if (entry->record)
-            ct_feed_record(fallback->feed, &(CtTap){.stream = fallback->stream}, entry->record);
-        fallback->has_ended = !entry->record;
-        fallback->backlog -= entry->size;
+            ct_feed_record(ptrace_sampler->feed, &(CtSampleFd){.stream = ptrace_sampler->stream},
+                           entry->record);
+        ptrace_sampler->has_ended = !entry->record;
+        ptrace_sampler->backlog -= entry->size;
         free_entry(entry);
     }
     return true;
 }
 
-static void account_for_unsampled(const CtFallback *fallback)
+static void account_for_unsampled(const CtPtraceSampler *ptrace_sampler)
 {
-    const CtSessionParts *parts = fallback->parts;
-    if (!ct_unsampled_matters(fallback->unsampled))
+    const CtSessionParts *parts = ptrace_sampler->parts;
+    if (!ct_unsampled_matters(ptrace_sampler->unsampled))
         return;
-    const char *refused = ct_tracer_refused(fallback->tracer);
+    const char *refused = ct_tracer_refused(ptrace_sampler->tracer);
     if (*refused) {
         ct_notes_add(parts->notes,
                      "'%s' has no samples: ptrace cannot sample a program that is setuid, non-dumpable, "
@@ -204,35 +207,36 @@ static void account_for_unsampled(const CtFallback *fallback)
                      refused);
         ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_PROTECTED);
     }
-    if (fallback->stream->spec->attr.exclude_kernel) /* how much of it was in user code is not known */
+    if (ptrace_sampler->stream->spec->attr.exclude_kernel) /* how much of it was in user code is not known */
         ct_writer_mark_partial(parts->writer, parts->run, "threads ended before they could be sampled");
     else
-        fallback->stream->samples += ct_unsampled_write(fallback->unsampled, fallback->stream->event);
+        ptrace_sampler->stream->samples +=
+            ct_unsampled_write(ptrace_sampler->unsampled, ptrace_sampler->stream->event);
 }
 
 static void account(void *self, bool last)
 {
-    CtFallback *fallback = self;
-    const CtSessionParts *parts = fallback->parts;
-    fallback->event.lost = fallback->stream->shed;
-    ct_writer_update_event(parts->writer, fallback->stream->event, &fallback->event);
-    if (last && fallback->event.lost > 0)
+    CtPtraceSampler *ptrace_sampler = self;
+    const CtSessionParts *parts = ptrace_sampler->parts;
+    ptrace_sampler->event.lost = ptrace_sampler->stream->shed;
+    ct_writer_update_event(parts->writer, ptrace_sampler->stream->event, &ptrace_sampler->event);
+    if (last && ptrace_sampler->event.lost > 0)
         ct_notes_add(parts->notes,
                      "%s samples were lost, because they came faster than they could be stored. Sample less "
                      "often (-F).",
-                     ct_format_number(fallback->event.lost, CT_NUMBERS_GROUPED).text);
-    ct_unsampled_update(fallback->unsampled, ct_tracer_charged_time(fallback->tracer));
+                     ct_format_number(ptrace_sampler->event.lost, CT_NUMBERS_GROUPED).text);
+    ct_unsampled_update(ptrace_sampler->unsampled, ct_tracer_charged_time(ptrace_sampler->tracer));
     if (last)
-        account_for_unsampled(fallback);
+        account_for_unsampled(ptrace_sampler);
 }
 
 static uint64_t count_samples(void *self)
 {
-    const CtFallback *fallback = self;
-    return fallback->stream->samples;
+    const CtPtraceSampler *ptrace_sampler = self;
+    return ptrace_sampler->stream->samples;
 }
 
-CtSource ct_fallback_source(CtFallback *fallback)
+CtSource ct_ptrace_sampler_source(CtPtraceSampler *ptrace_sampler)
 {
-    return (CtSource){fallback, start, stop, feed, account, count_samples};
+    return (CtSource){ptrace_sampler, start, stop, feed, account, count_samples};
 }

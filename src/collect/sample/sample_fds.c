@@ -16,38 +16,38 @@ enum {
     SPARE_DESCRIPTORS = 128, /* for the binaries, their debug files and the result */
 };
 
-struct CtTaps {
-    CtPlan *plan;
+struct CtSampleFds {
+    CtSamplePlan *plan;
     const CtTarget *target;
     const CtRings *rings;
     GArray *list;
     GHashTable *by_id;
 };
 
-static void close_tap(void *tap)
+static void close_sample_fd(void *sample_fd)
 {
-    close(((CtTap *)tap)->fd);
+    close(((CtSampleFd *)sample_fd)->fd);
 }
 
-static int open_stream(CtStream *stream, CtPerfSite site, GPtrArray *notes)
+static int open_stream(CtStream *stream, CtPerfScope scope, GPtrArray *notes)
 {
     if (stream->is_alone)
-        site.group = CT_NO_GROUP;
+        scope.group = CT_NO_GROUP;
     if (stream->is_settled)
-        return ct_perf_open(&stream->attr, site);
-    int fd = ct_open_first(stream->spec, &stream->attr, site);
-    if (fd == -EINVAL && site.group != CT_NO_GROUP && stream->spec->is_weak) {
+        return ct_perf_open(&stream->attr, scope);
+    int fd = ct_open_first(stream->spec, &stream->attr, scope);
+    if (fd == -EINVAL && scope.group != CT_NO_GROUP && stream->spec->is_weak) {
         ct_notes_add(notes, "'%s' does not fit in its weak group, and is sampled apart.", stream->spec->name);
         stream->is_alone = true;
-        return open_stream(stream, site, notes);
+        return open_stream(stream, scope, notes);
     }
     stream->is_settled = fd >= 0;
     return fd;
 }
 
-static int refuse(const CtStream *stream, CtPerfSite site, int failure, GError **error)
+static int refuse(const CtStream *stream, CtPerfScope scope, int failure, GError **error)
 {
-    g_autofree char *cause = ct_refusal_explain(stream->spec, &stream->attr, site, failure);
+    g_autofree char *cause = ct_refusal_explain(stream->spec, &stream->attr, scope, failure);
     if (stream->spec)
         ct_fail(error, CT_ERROR_UNAVAILABLE, "cannot sample '%s': %s", stream->spec->name, cause);
     else
@@ -56,65 +56,68 @@ static int refuse(const CtStream *stream, CtPerfSite site, int failure, GError *
 }
 
 /* These return 0, or the errno behind `error`. */
-static int tap_cpu(CtTaps *taps, pid_t tid, const CtCpuRings *rings, GPtrArray *notes, GError **error)
+static int open_on_cpu(CtSampleFds *sample_fds, pid_t tid, const CtCpuRings *rings, GPtrArray *notes,
+                       GError **error)
 {
     unsigned open_group = 0;
     int leader = CT_NO_GROUP;
-    for (size_t i = 0; i < taps->plan->stream_count; i++) {
-        CtStream *stream = &taps->plan->streams[i];
+    for (size_t i = 0; i < sample_fds->plan->stream_count; i++) {
+        CtStream *stream = &sample_fds->plan->streams[i];
         const CtEventSpec *spec = stream->spec;
         const CtRing *ring = spec ? rings->samples : rings->tracking;
         if (!ring || (spec && spec->cpus && !ct_cpus_contain(spec->cpus, rings->cpu)))
             continue;
         unsigned group = spec ? spec->group : 0;
-        CtPerfSite site = {tid, rings->cpu, group && group == open_group ? leader : CT_NO_GROUP};
-        CtTap tap = {.fd = open_stream(stream, site, notes), .tid = tid, .stream = stream};
-        if (tap.fd == -ENODEV && !spec)
+        CtPerfScope scope = {tid, rings->cpu, group && group == open_group ? leader : CT_NO_GROUP};
+        CtSampleFd sample_fd = {.fd = open_stream(stream, scope, notes), .tid = tid, .stream = stream};
+        if (sample_fd.fd == -ENODEV && !spec)
             return 0; /* the CPU has just gone offline */
-        if (tap.fd < 0)
-            return refuse(stream, site, -tap.fd, error);
-        bool connected = ioctl(tap.fd, PERF_EVENT_IOC_ID, &tap.id) == 0 && ct_ring_connect(ring, tap.fd);
+        if (sample_fd.fd < 0)
+            return refuse(stream, scope, -sample_fd.fd, error);
+        bool connected =
+            ioctl(sample_fd.fd, PERF_EVENT_IOC_ID, &sample_fd.id) == 0 && ct_ring_connect(ring, sample_fd.fd);
         int failure = errno;
-        g_array_append_val(taps->list, tap);
+        g_array_append_val(sample_fds->list, sample_fd);
         if (!connected)
-            return refuse(stream, site, failure, error);
+            return refuse(stream, scope, failure, error);
         if (group != open_group)
-            leader = tap.fd;
+            leader = sample_fd.fd;
         open_group = group;
     }
     return 0;
 }
 
-static int tap_thread(CtTaps *taps, pid_t tid, GPtrArray *notes, GError **error)
+static int open_on_thread(CtSampleFds *sample_fds, pid_t tid, GPtrArray *notes, GError **error)
 {
-    guint before = taps->list->len;
+    guint before = sample_fds->list->len;
     int failure = 0;
-    for (guint i = 0; !failure && i < taps->rings->cpus->len; i++)
-        failure = tap_cpu(taps, tid, &g_array_index(taps->rings->cpus, CtCpuRings, i), notes, error);
+    for (guint i = 0; !failure && i < sample_fds->rings->cpus->len; i++)
+        failure = open_on_cpu(sample_fds, tid, &g_array_index(sample_fds->rings->cpus, CtCpuRings, i), notes,
+                              error);
     if (failure)
-        g_array_set_size(taps->list, before);
+        g_array_set_size(sample_fds->list, before);
     return failure;
 }
 
-static bool has_room_for_thread(const CtTaps *taps)
+static bool has_room_for_thread(const CtSampleFds *sample_fds)
 {
     struct rlimit limit;
-    if (taps->list->len == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+    if (sample_fds->list->len == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return true;
-    rlim_t highest = g_array_index(taps->list, CtTap, taps->list->len - 1).fd;
-    rlim_t needed = taps->plan->stream_count * taps->rings->cpus->len;
+    rlim_t highest = g_array_index(sample_fds->list, CtSampleFd, sample_fds->list->len - 1).fd;
+    rlim_t needed = sample_fds->plan->stream_count * sample_fds->rings->cpus->len;
     return highest + needed + MIN(SPARE_DESCRIPTORS, limit.rlim_cur / 4) < limit.rlim_cur;
 }
 
-/* A thread that starts while we attach inherits taps only if its parent had them by then, so the threads are
- * listed again until no new one shows. One that ends up with two sets is sorted out by feed.c. */
-static bool tap_running_threads(CtTaps *taps, GPtrArray *notes, GError **error)
+/* A thread that starts while we attach inherits descriptors only if its parent had them by then, so the
+ * threads are listed again until no new one shows. One that ends up with two sets is sorted out by feed.c. */
+static bool open_on_running_threads(CtSampleFds *sample_fds, GPtrArray *notes, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     unsigned left_out = 0;
     bool found_new = true;
     for (unsigned round = 0; found_new && round < ATTACH_ROUNDS; round++) {
-        g_autoptr(GArray) threads = ct_target_threads(taps->target);
+        g_autoptr(GArray) threads = ct_target_threads(sample_fds->target);
         found_new = false;
         for (guint i = 0; i < threads->len; i++) {
             pid_t tid = g_array_index(threads, pid_t, i);
@@ -122,9 +125,10 @@ static bool tap_running_threads(CtTaps *taps, GPtrArray *notes, GError **error)
                 continue;
             found_new = true;
             g_autoptr(GError) refusal = NULL;
-            int failure = has_room_for_thread(taps) ? tap_thread(taps, tid, notes, &refusal) : EMFILE;
+            int failure =
+                has_room_for_thread(sample_fds) ? open_on_thread(sample_fds, tid, notes, &refusal) : EMFILE;
             bool inherited_breakpoints = failure == ENOSPC && round > 0;
-            if (failure == EMFILE && taps->list->len > 0) {
+            if (failure == EMFILE && sample_fds->list->len > 0) {
                 left_out++;
             } else if (failure && failure != ESRCH && !inherited_breakpoints) {
                 g_propagate_error(error, g_steal_pointer(&refusal));
@@ -137,11 +141,11 @@ static bool tap_running_threads(CtTaps *taps, GPtrArray *notes, GError **error)
                      "%u of %u threads are not sampled, because the limit on open files is too low. "
                      "Raise it with 'ulimit -n'.",
                      left_out, g_hash_table_size(seen));
-    return taps->list->len > 0 ||
+    return sample_fds->list->len > 0 ||
            ct_fail(error, CT_ERROR_INPUT, "the target exited before it could be sampled.");
 }
 
-static void note_lost_kernel(const CtPlan *plan, GPtrArray *notes)
+static void note_lost_kernel(const CtSamplePlan *plan, GPtrArray *notes)
 {
     for (size_t i = 1; i < plan->stream_count; i++) {
         if (ct_open_lost_kernel(plan->streams[i].spec, &plan->streams[i].attr)) {
@@ -151,13 +155,13 @@ static void note_lost_kernel(const CtPlan *plan, GPtrArray *notes)
     }
 }
 
-CtTaps *ct_taps_open(CtPlan *plan, const CtTarget *target, pid_t launched, const CtRings *rings,
-                     GPtrArray *notes, GError **error)
+CtSampleFds *ct_sample_fds_open(CtSamplePlan *plan, const CtTarget *target, pid_t launched,
+                                const CtRings *rings, GPtrArray *notes, GError **error)
 {
-    g_autoptr(CtTaps) taps = g_new(CtTaps, 1);
-    *taps = (CtTaps){plan, target, rings, g_array_new(false, false, sizeof(CtTap)),
-                     g_hash_table_new(g_int64_hash, g_int64_equal)};
-    g_array_set_clear_func(taps->list, close_tap);
+    g_autoptr(CtSampleFds) sample_fds = g_new(CtSampleFds, 1);
+    *sample_fds = (CtSampleFds){plan, target, rings, g_array_new(false, false, sizeof(CtSampleFd)),
+                                g_hash_table_new(g_int64_hash, g_int64_equal)};
+    g_array_set_clear_func(sample_fds->list, close_sample_fd);
     bool is_command = target->kind == CT_TARGET_COMMAND;
     for (size_t i = 0; i < plan->stream_count; i++) {
         CtStream *stream = &plan->streams[i];
@@ -165,66 +169,66 @@ CtTaps *ct_taps_open(CtPlan *plan, const CtTarget *target, pid_t launched, const
         stream->attr.enable_on_exec = is_command && (!stream->spec || target->delay == 0);
     }
     bool opened = is_command || target->kind == CT_TARGET_CPUS
-                      ? tap_thread(taps, is_command ? launched : CT_ANY_THREAD, notes, error) == 0
-                      : tap_running_threads(taps, notes, error);
+                      ? open_on_thread(sample_fds, is_command ? launched : CT_ANY_THREAD, notes, error) == 0
+                      : open_on_running_threads(sample_fds, notes, error);
     if (!opened)
         return NULL;
-    for (guint i = 0; i < taps->list->len; i++) {
-        CtTap *tap = &g_array_index(taps->list, CtTap, i);
-        g_hash_table_insert(taps->by_id, &tap->id, tap);
+    for (guint i = 0; i < sample_fds->list->len; i++) {
+        CtSampleFd *sample_fd = &g_array_index(sample_fds->list, CtSampleFd, i);
+        g_hash_table_insert(sample_fds->by_id, &sample_fd->id, sample_fd);
     }
     note_lost_kernel(plan, notes);
-    return g_steal_pointer(&taps);
+    return g_steal_pointer(&sample_fds);
 }
 
-void ct_taps_free(CtTaps *taps)
+void ct_sample_fds_free(CtSampleFds *sample_fds)
 {
-    g_hash_table_unref(taps->by_id);
-    g_array_unref(taps->list);
-    g_free(taps);
+    g_hash_table_unref(sample_fds->by_id);
+    g_array_unref(sample_fds->list);
+    g_free(sample_fds);
 }
 
-static void enable(const CtTaps *taps, bool trackers)
+static void enable(const CtSampleFds *sample_fds, bool trackers)
 {
     /* Twice, because a thread that is being created copies its parent's state before it joins the list of
      * copies that enabling walks. Backwards, so that a group is whole when its leader starts it. */
     for (int pass = 0; pass < 2; pass++) {
-        for (guint i = taps->list->len; i-- > 0;) {
-            const CtTap *tap = &g_array_index(taps->list, CtTap, i);
-            if (!tap->stream->attr.enable_on_exec && trackers == !tap->stream->spec)
-                ioctl(tap->fd, PERF_EVENT_IOC_ENABLE, 0);
+        for (guint i = sample_fds->list->len; i-- > 0;) {
+            const CtSampleFd *sample_fd = &g_array_index(sample_fds->list, CtSampleFd, i);
+            if (!sample_fd->stream->attr.enable_on_exec && trackers == !sample_fd->stream->spec)
+                ioctl(sample_fd->fd, PERF_EVENT_IOC_ENABLE, 0);
         }
     }
 }
 
-void ct_taps_start_tracking(const CtTaps *taps)
+void ct_sample_fds_start_tracking(const CtSampleFds *sample_fds)
 {
-    enable(taps, true);
+    enable(sample_fds, true);
 }
 
-void ct_taps_start_sampling(const CtTaps *taps)
+void ct_sample_fds_start_sampling(const CtSampleFds *sample_fds)
 {
-    for (guint i = 0; taps->target->delay > 0 && i < taps->list->len; i++) {
-        CtTap *tap = &g_array_index(taps->list, CtTap, i);
+    for (guint i = 0; sample_fds->target->delay > 0 && i < sample_fds->list->len; i++) {
+        CtSampleFd *sample_fd = &g_array_index(sample_fds->list, CtSampleFd, i);
         CtPerfReading reading;
-        if (!tap->stream->spec && ct_perf_read(tap->fd, &reading))
-            tap->head_start = reading.running;
+        if (!sample_fd->stream->spec && ct_perf_read(sample_fd->fd, &reading))
+            sample_fd->head_start = reading.running;
     }
-    enable(taps, false);
+    enable(sample_fds, false);
 }
 
-void ct_taps_stop(const CtTaps *taps)
+void ct_sample_fds_stop(const CtSampleFds *sample_fds)
 {
-    for (guint i = 0; i < taps->list->len; i++)
-        ioctl(g_array_index(taps->list, CtTap, i).fd, PERF_EVENT_IOC_DISABLE, 0);
+    for (guint i = 0; i < sample_fds->list->len; i++)
+        ioctl(g_array_index(sample_fds->list, CtSampleFd, i).fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-const GArray *ct_taps_list(const CtTaps *taps)
+const GArray *ct_sample_fds_list(const CtSampleFds *sample_fds)
 {
-    return taps->list;
+    return sample_fds->list;
 }
 
-const CtTap *ct_taps_find(const CtTaps *taps, uint64_t id)
+const CtSampleFd *ct_sample_fds_find(const CtSampleFds *sample_fds, uint64_t id)
 {
-    return g_hash_table_lookup(taps->by_id, &id);
+    return g_hash_table_lookup(sample_fds->by_id, &id);
 }

@@ -5,12 +5,12 @@
 #include "collect/perf/coverage.h"
 
 enum {
-    MOST_TAPS_READ_EACH_SECOND = 1024, /* reading one interrupts the CPU that it is running on */
-    FAST_TIMER_PERIOD = 100000,        /* nanoseconds; under this, a sample can outlast the period */
-    FEWEST_TO_JUDGE = 100,             /* expected samples */
+    MOST_SAMPLE_FDS_READ_EACH_SECOND = 1024, /* reading one interrupts the CPU that it is running on */
+    FAST_TIMER_PERIOD = 100000,              /* nanoseconds; under this, a sample can outlast the period */
+    FEWEST_TO_JUDGE = 100,                   /* expected samples */
 };
 
-static const double FULL_COVERAGE = 0.995; /* taps are read one after another, which blurs the ratio */
+static const double FULL_COVERAGE = 0.995; /* descriptors are read one after another, which blurs the ratio */
 static const double FAST_DELIVERY = 0.9;   /* the least share of the expected samples that is no surprise */
 static const double SLOW_DELIVERY = 0.7;
 
@@ -18,25 +18,25 @@ typedef struct {
     CtPerfReading total;
     pid_t tid;
     uint64_t thread_enabled;
-    uint64_t present; /* how long the threads ran on the CPUs of its taps */
+    uint64_t present; /* how long the threads ran on the CPUs of its descriptors */
     bool is_system_wide;
     bool is_evicted;
 } Sum;
 
-/* A thread's taps are all enabled whenever it runs, and each is running while it is on that tap's CPU. So
- * the time enabled counts once for a thread, and the times running add up. `present` is the time on this
- * CPU, which its tracker sets for the taps that follow. */
-static void add_reading(Sum *sum, const CtTap *tap, uint64_t *present)
+/* A thread's descriptors are all enabled whenever it runs, and each is running while it is on that
+ * descriptor's CPU. So the time enabled counts once for a thread, and the times running add up. `present` is
+ * the time on this CPU, which its tracker sets for the descriptors that follow. */
+static void add_reading(Sum *sum, const CtSampleFd *sample_fd, uint64_t *present)
 {
     CtPerfReading reading;
-    sum->is_evicted |= !ct_perf_read(tap->fd, &reading);
-    if (!tap->stream->spec)
-        *present = reading.running - MIN(tap->head_start, reading.running);
+    sum->is_evicted |= !ct_perf_read(sample_fd->fd, &reading);
+    if (!sample_fd->stream->spec)
+        *present = reading.running - MIN(sample_fd->head_start, reading.running);
     sum->present += *present;
-    sum->is_system_wide = tap->tid == CT_ANY_THREAD;
-    if (sum->is_system_wide || tap->tid != sum->tid)
+    sum->is_system_wide = sample_fd->tid == CT_ANY_THREAD;
+    if (sum->is_system_wide || sample_fd->tid != sum->tid)
         sum->thread_enabled = 0;
-    sum->tid = tap->tid;
+    sum->tid = sample_fd->tid;
     if (reading.enabled > sum->thread_enabled) {
         sum->total.enabled += reading.enabled - sum->thread_enabled;
         sum->thread_enabled = reading.enabled;
@@ -47,7 +47,7 @@ static void add_reading(Sum *sum, const CtTap *tap, uint64_t *present)
 }
 
 /* A core type's event could run only for the part of the time that its threads spent on such cores. */
-static double coverage_of(const CtPlan *plan, const Sum *sums, size_t index)
+static double coverage_of(const CtSamplePlan *plan, const Sum *sums, size_t index)
 {
     const Sum *sum = &sums[index];
     double possible = sum->total.enabled;
@@ -95,7 +95,7 @@ static CtEvent describe(const CtStream *stream, CtId run)
     };
 }
 
-void ct_tally_add_events(CtPlan *plan, CtWriter *writer, CtId run)
+void ct_sample_loss_add_events(CtSamplePlan *plan, CtWriter *writer, CtId run)
 {
     for (size_t i = 1; i < plan->stream_count; i++) {
         CtEvent event = describe(&plan->streams[i], run);
@@ -156,14 +156,15 @@ static void note_losses(const CtStream *stream, const CtEvent *event, GPtrArray 
             event->name, grouped(event->throttled).text, grouped(ct_perf_max_sample_rate()).text);
 }
 
-uint64_t ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *writer, CtId run, GPtrArray *notes)
+uint64_t ct_sample_loss_update(const CtSamplePlan *plan, const CtSampleFds *sample_fds, CtWriter *writer,
+                               CtId run, GPtrArray *notes)
 {
     g_autofree Sum *sums = g_new0(Sum, plan->stream_count);
-    const GArray *list = ct_taps_list(taps);
+    const GArray *list = ct_sample_fds_list(sample_fds);
     uint64_t present = 0;
-    for (guint i = 0; (notes || list->len <= MOST_TAPS_READ_EACH_SECOND) && i < list->len; i++) {
-        const CtTap *tap = &g_array_index(list, CtTap, i);
-        add_reading(&sums[tap->stream - plan->streams], tap, &present);
+    for (guint i = 0; (notes || list->len <= MOST_SAMPLE_FDS_READ_EACH_SECOND) && i < list->len; i++) {
+        const CtSampleFd *sample_fd = &g_array_index(list, CtSampleFd, i);
+        add_reading(&sums[sample_fd->stream - plan->streams], sample_fd, &present);
     }
     g_auto(CtCoverage) coverage = ct_coverage_start();
     for (size_t i = 1; i < plan->stream_count; i++) {

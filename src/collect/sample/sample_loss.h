@@ -5,9 +5,9 @@
 #include "result/writer.h"
 
 /* Adds the plan's events to the result. */
-void ct_tally_add_events(CtPlan *plan, CtWriter *writer, CtId run);
+void ct_sample_loss_add_events(CtSamplePlan *plan, CtWriter *writer, CtId run);
 
 /* Brings them up to date. `notes` is NULL until the last time, and then gets whatever went wrong. That time,
- * it returns the CPU time for which the taps were on their threads. */
-uint64_t ct_tally_update(const CtPlan *plan, const CtTaps *taps, CtWriter *writer, CtId run,
-                         GPtrArray *notes);
+ * it returns the CPU time for which the descriptors were on their threads. */
+uint64_t ct_sample_loss_update(const CtSamplePlan *plan, const CtSampleFds *sample_fds, CtWriter *writer,
+                               CtId run, GPtrArray *notes);

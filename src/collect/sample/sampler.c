@@ -20,14 +20,14 @@ enum {
 
 struct CtSampler {
     const CtSessionParts *parts;
-    CtPlan *plan;
+    CtSamplePlan *plan;
     GArray *cpus; /* at the start */
     CtRings *rings;
-    CtTaps *taps;
-    CtHolder *holder; /* or NULL */
+    CtSampleFds *sample_fds;
+    CtStackSampler *stack_sampler; /* or NULL */
     CtDrain *drain;
     CtFeed *feed;
-    CtFallback *fallback; /* instead of those five */
+    CtPtraceSampler *ptrace_sampler; /* instead of those five */
 };
 
 /* The binaries, their debug files and the result need some too. */
@@ -41,18 +41,20 @@ static bool leaves_descriptors(GError **error)
 static bool open_events(CtSampler *sampler, GError **error)
 {
     const CtSessionParts *parts = sampler->parts;
-    CtPlan *plan = sampler->plan;
-    sampler->rings = ct_rings_new(parts->target, ct_plan_ring_size(plan), error);
+    CtSamplePlan *plan = sampler->plan;
+    sampler->rings = ct_rings_new(parts->target, ct_sample_plan_ring_size(plan), error);
     if (!sampler->rings) {
         g_prefix_error(error, "cannot sample: ");
         return false;
     }
-    ct_plan_fit_ring(plan, sampler->rings->sample_size, parts->notes);
-    sampler->taps = ct_taps_open(plan, parts->target, parts->launched, sampler->rings, parts->notes, error);
-    return sampler->taps && (!ct_fallback_suits(parts->target, plan) || leaves_descriptors(error));
+    ct_sample_plan_fit_ring(plan, sampler->rings->sample_size, parts->notes);
+    sampler->sample_fds =
+        ct_sample_fds_open(plan, parts->target, parts->launched, sampler->rings, parts->notes, error);
+    return sampler->sample_fds &&
+           (!ct_ptrace_sampler_suits(parts->target, plan) || leaves_descriptors(error));
 }
 
-CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
+CtSampler *ct_sampler_new(CtSession *session, CtSamplePlan *plan, GError **error)
 {
     const CtSessionParts *parts = ct_session_parts(session);
     g_autoptr(CtSampler) sampler = g_new(CtSampler, 1);
@@ -60,24 +62,25 @@ CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
     g_autoptr(GError) refusal = NULL;
     guint earlier_notes = parts->notes->len;
     if (!open_events(sampler, &refusal)) {
-        g_clear_pointer(&sampler->taps, ct_taps_free);
+        g_clear_pointer(&sampler->sample_fds, ct_sample_fds_free);
         g_clear_pointer(&sampler->rings, ct_rings_free);
         g_ptr_array_set_size(parts->notes, earlier_notes);
-        sampler->fallback = ct_fallback_new(parts, plan, refusal, error);
-        return sampler->fallback ? g_steal_pointer(&sampler) : NULL;
+        sampler->ptrace_sampler = ct_ptrace_sampler_new(parts, plan, refusal, error);
+        return sampler->ptrace_sampler ? g_steal_pointer(&sampler) : NULL;
     }
     if (ct_target_note_protected(parts->target, parts->notes))
         ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_PROTECTED);
-    ct_tally_add_events(plan, parts->writer, parts->run);
-    if (ct_holder_choose_streams(plan, parts->target) &&
-        !(sampler->holder = ct_holder_new(plan, sampler->rings, parts->launched, error)))
+    ct_sample_loss_add_events(plan, parts->writer, parts->run);
+    if (ct_stack_sampler_choose_streams(plan, parts->target) &&
+        !(sampler->stack_sampler = ct_stack_sampler_new(plan, sampler->rings, parts->launched, error)))
         return NULL;
-    sampler->drain = ct_drain_start(sampler->rings, sampler->taps, parts->ingest, sampler->holder, error);
+    sampler->drain =
+        ct_drain_start(sampler->rings, sampler->sample_fds, parts->ingest, sampler->stack_sampler, error);
     if (!sampler->drain)
         return NULL;
 
     /* Tracking starts first, so that nothing falls between what /proc shows and what the kernel reports. */
-    ct_taps_start_tracking(sampler->taps);
+    ct_sample_fds_start_tracking(sampler->sample_fds);
     g_autoptr(GArray) running = ct_target_processes(parts->target);
     for (guint i = 0; i < running->len; i++)
         ct_ingest_attach(parts->ingest, g_array_index(running, pid_t, i));
@@ -86,11 +89,11 @@ CtSampler *ct_sampler_new(CtSession *session, CtPlan *plan, GError **error)
 
 void ct_sampler_free(CtSampler *sampler)
 {
-    g_clear_pointer(&sampler->fallback, ct_fallback_free);
+    g_clear_pointer(&sampler->ptrace_sampler, ct_ptrace_sampler_free);
     g_clear_pointer(&sampler->feed, ct_feed_free);
     g_clear_pointer(&sampler->drain, ct_drain_free);
-    g_clear_pointer(&sampler->holder, ct_holder_free);
-    g_clear_pointer(&sampler->taps, ct_taps_free);
+    g_clear_pointer(&sampler->stack_sampler, ct_stack_sampler_free);
+    g_clear_pointer(&sampler->sample_fds, ct_sample_fds_free);
     g_clear_pointer(&sampler->rings, ct_rings_free);
     g_array_unref(sampler->cpus);
     g_free(sampler);
@@ -99,15 +102,15 @@ void ct_sampler_free(CtSampler *sampler)
 static void start(void *self)
 {
     const CtSampler *sampler = self;
-    ct_taps_start_sampling(sampler->taps);
+    ct_sample_fds_start_sampling(sampler->sample_fds);
 }
 
 static void stop(void *self)
 {
     const CtSampler *sampler = self;
-    ct_taps_stop(sampler->taps);
-    if (sampler->holder)
-        ct_holder_stop(sampler->holder);
+    ct_sample_fds_stop(sampler->sample_fds);
+    if (sampler->stack_sampler)
+        ct_stack_sampler_stop(sampler->stack_sampler);
     ct_drain_stop(sampler->drain);
 }
 
@@ -118,8 +121,8 @@ static bool feed(void *self, uint64_t deadline)
     if (!sampler->feed)
         sampler->feed = ct_feed_new(sampler->plan, parts->target, parts->ingest, parts->origin);
     for (const CtRecord *record; (record = ct_drain_next(sampler->drain, deadline));)
-        if (ct_feed_record(sampler->feed, ct_taps_find(sampler->taps, record->id), record))
-            ct_holder_request(sampler->holder, record->pid, record->tid);
+        if (ct_feed_record(sampler->feed, ct_sample_fds_find(sampler->sample_fds, record->id), record))
+            ct_stack_sampler_request(sampler->stack_sampler, record->pid, record->tid);
     return !ct_drain_is_finished(sampler->drain);
 }
 
@@ -127,14 +130,14 @@ static void account(void *self, bool last)
 {
     const CtSampler *sampler = self;
     const CtSessionParts *parts = sampler->parts;
-    uint64_t seen_time =
-        ct_tally_update(sampler->plan, sampler->taps, parts->writer, parts->run, last ? parts->notes : NULL);
+    uint64_t seen_time = ct_sample_loss_update(sampler->plan, sampler->sample_fds, parts->writer, parts->run,
+                                               last ? parts->notes : NULL);
     if (last)
         ct_unmeasured_check(parts, seen_time);
     if (last)
-        ct_cpus_note_newcomers(sampler->cpus, parts->target, parts->notes);
-    if (last && sampler->holder)
-        ct_holder_add_notes(sampler->holder, parts->notes);
+        ct_target_note_new_cpus(sampler->cpus, parts->target, parts->notes);
+    if (last && sampler->stack_sampler)
+        ct_stack_sampler_add_notes(sampler->stack_sampler, parts->notes);
     uint64_t trimmed = ct_drain_trimmed(sampler->drain);
     if (last && trimmed > 0)
         ct_notes_add(parts->notes,
@@ -154,7 +157,7 @@ static uint64_t count_samples(void *self)
 
 CtSource ct_sampler_source(CtSampler *sampler)
 {
-    if (sampler->fallback)
-        return ct_fallback_source(sampler->fallback);
+    if (sampler->ptrace_sampler)
+        return ct_ptrace_sampler_source(sampler->ptrace_sampler);
     return (CtSource){sampler, start, stop, feed, account, count_samples};
 }

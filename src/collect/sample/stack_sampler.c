@@ -35,7 +35,7 @@ typedef struct {
     CtRecord *sample; /* to look at */
 } Message;
 
-struct CtHolder {
+struct CtStackSampler {
     pid_t launched;
     size_t copy_size;
     int64_t clock_offset;
@@ -44,7 +44,7 @@ struct CtHolder {
     GAsyncQueue *readings;
     atomic_int refusal; /* an errno, or 0 */
 
-    GHashTable *sample_counts; /* by tid; for the thread that calls ct_holder_follow */
+    GHashTable *sample_counts; /* by tid; for the thread that calls ct_stack_sampler_follow */
 
     /* The holding thread's. */
     CtMaps *maps;
@@ -61,7 +61,7 @@ static bool falls_evenly_in_time(const struct perf_event_attr *attr)
             (id == PERF_COUNT_HW_CPU_CYCLES || id == PERF_COUNT_HW_REF_CPU_CYCLES));
 }
 
-bool ct_holder_choose_streams(CtPlan *plan, const CtTarget *target)
+bool ct_stack_sampler_choose_streams(CtSamplePlan *plan, const CtTarget *target)
 {
     bool has_any = false;
     for (size_t i = 1; plan->stack_size > 0 && target->kind != CT_TARGET_CPUS && i < plan->stream_count; i++)
@@ -70,46 +70,47 @@ bool ct_holder_choose_streams(CtPlan *plan, const CtTarget *target)
 }
 
 /* Brings the reader up to date with a thread's process. False if the thread is not in a program. */
-static bool cover(CtHolder *holder, pid_t pid, pid_t tid, uint64_t address, CtTaskStat *stat)
+static bool cover(CtStackSampler *stack_sampler, pid_t pid, pid_t tid, uint64_t address, CtTaskStat *stat)
 {
     if (!ct_task_stat(pid, tid, stat) || stat->layout.code_start == 0)
         return false;
-    ct_maps_cover(holder->maps, pid, tid, stat, address ?: stat->layout.code_start);
+    ct_maps_cover(stack_sampler->maps, pid, tid, stat, address ?: stat->layout.code_start);
     return true;
 }
 
-static void look(CtHolder *holder, const CtRecord *sample)
+static void look(CtStackSampler *stack_sampler, const CtRecord *sample)
 {
     CtTaskStat stat;
-    if (!ct_hold_schedule_has(holder->schedule, sample->tid) &&
-        cover(holder, sample->pid, sample->tid, sample->sample.in_kernel ? 0 : sample->sample.address,
+    if (!ct_hold_schedule_has(stack_sampler->schedule, sample->tid) &&
+        cover(stack_sampler, sample->pid, sample->tid, sample->sample.in_kernel ? 0 : sample->sample.address,
               &stat) &&
-        ct_stack_reader_is_cut(holder->reader, sample))
-        ct_hold_schedule_add(holder->schedule, sample->pid, sample->tid);
+        ct_stack_reader_is_cut(stack_sampler->reader, sample))
+        ct_hold_schedule_add(stack_sampler->schedule, sample->pid, sample->tid);
 }
 
-static void forget(CtHolder *holder, pid_t pid, pid_t tid)
+static void forget(CtStackSampler *stack_sampler, pid_t pid, pid_t tid)
 {
-    ct_hold_schedule_remove(holder->schedule, tid);
-    if (tid == pid && ct_maps_forget(holder->maps, pid))
-        ct_stack_reader_follow(holder->reader, &(CtRecord){.kind = CT_RECORD_EXIT, .pid = pid, .tid = tid});
+    ct_hold_schedule_remove(stack_sampler->schedule, tid);
+    if (tid == pid && ct_maps_forget(stack_sampler->maps, pid))
+        ct_stack_reader_follow(stack_sampler->reader,
+                               &(CtRecord){.kind = CT_RECORD_EXIT, .pid = pid, .tid = tid});
 }
 
-static void obey(CtHolder *holder, const Message *message)
+static void obey(CtStackSampler *stack_sampler, const Message *message)
 {
     if (message->kind == LOOK)
-        look(holder, message->sample);
+        look(stack_sampler, message->sample);
     else if (message->kind == REQUEST)
-        ct_hold_schedule_add(holder->schedule, message->pid, message->tid);
+        ct_hold_schedule_add(stack_sampler->schedule, message->pid, message->tid);
     else if (message->kind == FORGET)
-        forget(holder, message->pid, message->tid);
+        forget(stack_sampler, message->pid, message->tid);
     else
-        holder->is_over = true;
+        stack_sampler->is_over = true;
 }
 
 /* False if the thread ended instead. A stop is only looked at: a signal that it holds is then delivered even
  * if this process dies. The command's exit is left for its parent to see. */
-static bool await_stop(CtHolder *holder, uint64_t spin_until, CtTracee *tracee)
+static bool await_stop(CtStackSampler *stack_sampler, uint64_t spin_until, CtTracee *tracee)
 {
     siginfo_t change = {0};
     while (!change.si_pid) {
@@ -121,31 +122,31 @@ static bool await_stop(CtHolder *holder, uint64_t spin_until, CtTracee *tracee)
     *tracee = ct_tracee_of(&change);
     if (change.si_code == CLD_TRAPPED)
         return true;
-    if (change.si_pid == holder->launched)
-        holder->is_over = true;
+    if (change.si_pid == stack_sampler->launched)
+        stack_sampler->is_over = true;
     else
         waitpid(change.si_pid, NULL, TRACEES | WNOHANG);
     return false;
 }
 
 /* Mends the call that the stop cut short, and fills in `reading`. `values` holds its registers. */
-static bool read_held(CtHolder *holder, CtTracee *tracee, uint64_t values[CT_RAW_REGISTER_COUNT],
+static bool read_held(CtStackSampler *stack_sampler, CtTracee *tracee, uint64_t values[CT_RAW_REGISTER_COUNT],
                       CtRecord *reading)
 {
     if (!ct_tracee_read(tracee))
         return false;
-    ct_tracee_mend_call(tracee);
+    ct_tracee_resume_call(tracee);
     ct_tracee_describe(tracee, values, &reading->sample);
-    reading->time = ct_perf_now() - holder->clock_offset;
-    return tracee->tid == reading->tid && ct_stack_reader_read(holder->reader, reading);
+    reading->time = ct_perf_now() - stack_sampler->clock_offset;
+    return tracee->tid == reading->tid && ct_stack_reader_read(stack_sampler->reader, reading);
 }
 
 /* Returns where the thread was, or 0. */
-static uint64_t hold(CtHolder *holder, CtWantedThread *thread)
+static uint64_t hold(CtStackSampler *stack_sampler, CtWantedThread *thread)
 {
     if (!ct_tracee_seize(thread->pid, thread->tid)) {
         if (errno != ESRCH && ++thread->refusals == REFUSALS_TO_TELL)
-            holder->refusal = errno;
+            stack_sampler->refusal = errno;
         return 0;
     }
     thread->refusals = 0;
@@ -155,15 +156,15 @@ static uint64_t hold(CtHolder *holder, CtWantedThread *thread)
     /* If this thread slept, the other would stay stopped until it had a CPU again. */
     uint64_t spin_until = thread->is_on_own_cpu ? 0 : ct_perf_now() + LONGEST_SPIN;
     /* One that is killed while it is held cannot be let go, and has its end to report. */
-    for (CtTracee tracee; await_stop(holder, spin_until, &tracee);) {
-        is_read = read_held(holder, &tracee, values, &reading);
+    for (CtTracee tracee; await_stop(stack_sampler, spin_until, &tracee);) {
+        is_read = read_held(stack_sampler, &tracee, values, &reading);
         if (ct_tracee_release(&tracee))
             break;
     }
     if (is_read) {
-        g_async_queue_push(holder->readings, ct_record_copy(&reading, &(size_t){0}));
-        if (reading.sample.walk.reach > holder->copy_size) /* ingest may be too far behind to ask */
-            ct_hold_schedule_add(holder->schedule, thread->pid, thread->tid);
+        g_async_queue_push(stack_sampler->readings, ct_record_copy(&reading, &(size_t){0}));
+        if (reading.sample.walk.reach > stack_sampler->copy_size) /* ingest may be too far behind to ask */
+            ct_hold_schedule_add(stack_sampler->schedule, thread->pid, thread->tid);
     }
     return reading.sample.address;
 }
@@ -174,17 +175,17 @@ static bool is_fit_to_hold(const CtTaskStat *stat)
     return stat->state == 'R' && stat->layout.code_start && stat->layout.stack_start > UINT32_MAX;
 }
 
-static void take_turn(CtHolder *holder)
+static void take_turn(CtStackSampler *stack_sampler)
 {
-    CtWantedThread *thread = ct_hold_schedule_start_turn(holder->schedule);
+    CtWantedThread *thread = ct_hold_schedule_start_turn(stack_sampler->schedule);
     CtTaskStat stat;
     bool is_fit = thread && ct_task_stat(thread->pid, thread->tid, &stat) && is_fit_to_hold(&stat);
-    uint64_t address = is_fit ? hold(holder, thread) : 0;
-    ct_hold_schedule_end_turn(holder->schedule);
+    uint64_t address = is_fit ? hold(stack_sampler, thread) : 0;
+    ct_hold_schedule_end_turn(stack_sampler->schedule);
     /* None of this delays the program. */
-    if (address && cover(holder, thread->pid, thread->tid, address, &stat))
-        ct_maps_refresh(holder->maps, thread->pid, thread->tid);
-    ct_stack_reader_catch_up(holder->reader);
+    if (address && cover(stack_sampler, thread->pid, thread->tid, address, &stat))
+        ct_maps_refresh(stack_sampler->maps, thread->pid, thread->tid);
+    ct_stack_reader_catch_up(stack_sampler->reader);
 }
 
 static void free_message(void *data)
@@ -196,18 +197,18 @@ static void free_message(void *data)
 
 static void *run(void *data)
 {
-    CtHolder *holder = data;
+    CtStackSampler *stack_sampler = data;
     ct_thread_ask_for_low_latency(); /* a thread that has stopped waits for this one */
-    while (!holder->is_over) {
+    while (!stack_sampler->is_over) {
         uint64_t wait;
-        Message *message = ct_hold_schedule_next_turn(holder->schedule, &wait)
-                               ? g_async_queue_timeout_pop(holder->messages, wait / CT_NS_PER_US)
-                               : g_async_queue_pop(holder->messages);
+        Message *message = ct_hold_schedule_next_turn(stack_sampler->schedule, &wait)
+                               ? g_async_queue_timeout_pop(stack_sampler->messages, wait / CT_NS_PER_US)
+                               : g_async_queue_pop(stack_sampler->messages);
         if (message) {
-            obey(holder, message);
+            obey(stack_sampler, message);
             free_message(message);
         } else {
-            take_turn(holder);
+            take_turn(stack_sampler);
         }
     }
     return NULL;
@@ -218,7 +219,7 @@ static void follow_maps(const CtRecord *record, void *reader)
     ct_stack_reader_follow(reader, record);
 }
 
-static uint64_t period_of(const CtPlan *plan)
+static uint64_t period_of(const CtSamplePlan *plan)
 {
     const CtStream *stream = plan->streams;
     while (!stream->is_read_held)
@@ -229,11 +230,12 @@ static uint64_t period_of(const CtPlan *plan)
                                             : USUAL_PERIOD;
 }
 
-CtHolder *ct_holder_new(const CtPlan *plan, const CtRings *rings, pid_t launched, GError **error)
+CtStackSampler *ct_stack_sampler_new(const CtSamplePlan *plan, const CtRings *rings, pid_t launched,
+                                     GError **error)
 {
-    CtHolder *holder = g_new(CtHolder, 1);
+    CtStackSampler *stack_sampler = g_new(CtStackSampler, 1);
     CtStackReader *reader = ct_stack_reader_new();
-    *holder = (CtHolder){
+    *stack_sampler = (CtStackSampler){
         .launched = launched,
         .copy_size = plan->stack_size,
         .clock_offset = ct_perf_clock_offset(),
@@ -244,69 +246,69 @@ CtHolder *ct_holder_new(const CtPlan *plan, const CtRings *rings, pid_t launched
         .reader = reader,
         .schedule = ct_hold_schedule_new(rings, period_of(plan)),
     };
-    holder->thread = ct_thread_new("clocktick-hold", run, holder, error);
-    if (!holder->thread)
-        g_clear_pointer(&holder, ct_holder_free);
-    return holder;
+    stack_sampler->thread = ct_thread_new("clocktick-hold", run, stack_sampler, error);
+    if (!stack_sampler->thread)
+        g_clear_pointer(&stack_sampler, ct_stack_sampler_free);
+    return stack_sampler;
 }
 
-void ct_holder_free(CtHolder *holder)
+void ct_stack_sampler_free(CtStackSampler *stack_sampler)
 {
-    ct_holder_stop(holder);
-    g_clear_pointer(&holder->thread, g_thread_join);
-    ct_hold_schedule_free(holder->schedule);
-    ct_maps_free(holder->maps);
-    ct_stack_reader_free(holder->reader);
-    g_hash_table_unref(holder->sample_counts);
-    g_async_queue_unref(holder->readings);
-    g_async_queue_unref(holder->messages);
-    g_free(holder);
+    ct_stack_sampler_stop(stack_sampler);
+    g_clear_pointer(&stack_sampler->thread, g_thread_join);
+    ct_hold_schedule_free(stack_sampler->schedule);
+    ct_maps_free(stack_sampler->maps);
+    ct_stack_reader_free(stack_sampler->reader);
+    g_hash_table_unref(stack_sampler->sample_counts);
+    g_async_queue_unref(stack_sampler->readings);
+    g_async_queue_unref(stack_sampler->messages);
+    g_free(stack_sampler);
 }
 
-static void post(CtHolder *holder, Message message)
+static void post(CtStackSampler *stack_sampler, Message message)
 {
-    g_async_queue_push(holder->messages, g_memdup2(&message, sizeof message));
+    g_async_queue_push(stack_sampler->messages, g_memdup2(&message, sizeof message));
 }
 
-void ct_holder_follow(CtHolder *holder, const CtRecord *record)
+void ct_stack_sampler_follow(CtStackSampler *stack_sampler, const CtRecord *record)
 {
     void *tid = GINT_TO_POINTER(record->tid);
     if (record->kind == CT_RECORD_EXIT || record->kind == CT_RECORD_EXEC) {
-        if (g_hash_table_remove(holder->sample_counts, tid) || record->tid == record->pid)
-            post(holder, (Message){FORGET, record->pid, record->tid});
+        if (g_hash_table_remove(stack_sampler->sample_counts, tid) || record->tid == record->pid)
+            post(stack_sampler, (Message){FORGET, record->pid, record->tid});
     } else if (record->kind == CT_RECORD_SAMPLE) {
-        unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(holder->sample_counts, tid)) + 1;
+        unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(stack_sampler->sample_counts, tid)) + 1;
         if (count > LAST_LOOK)
             return;
-        g_hash_table_insert(holder->sample_counts, tid, GUINT_TO_POINTER(count));
-        bool is_full = record->sample.stack_size >= holder->copy_size;
+        g_hash_table_insert(stack_sampler->sample_counts, tid, GUINT_TO_POINTER(count));
+        bool is_full = record->sample.stack_size >= stack_sampler->copy_size;
         if ((count & (count - 1)) == 0 && (is_full || count >= FIRST_LOOK_AT_SHORT_COPY))
-            post(holder, (Message){LOOK, .sample = ct_record_copy(record, &(size_t){0})});
+            post(stack_sampler, (Message){LOOK, .sample = ct_record_copy(record, &(size_t){0})});
     }
 }
 
-void ct_holder_request(CtHolder *holder, pid_t pid, pid_t tid)
+void ct_stack_sampler_request(CtStackSampler *stack_sampler, pid_t pid, pid_t tid)
 {
-    post(holder, (Message){REQUEST, pid, tid});
+    post(stack_sampler, (Message){REQUEST, pid, tid});
 }
 
-CtRecord *ct_holder_take(CtHolder *holder)
+CtRecord *ct_stack_sampler_take(CtStackSampler *stack_sampler)
 {
-    return g_async_queue_try_pop(holder->readings);
+    return g_async_queue_try_pop(stack_sampler->readings);
 }
 
-void ct_holder_stop(CtHolder *holder)
+void ct_stack_sampler_stop(CtStackSampler *stack_sampler)
 {
-    g_async_queue_push_front(holder->messages, g_memdup2(&(Message){STOP}, sizeof(Message)));
+    g_async_queue_push_front(stack_sampler->messages, g_memdup2(&(Message){STOP}, sizeof(Message)));
 }
 
-void ct_holder_add_notes(const CtHolder *holder, GPtrArray *notes)
+void ct_stack_sampler_add_notes(const CtStackSampler *stack_sampler, GPtrArray *notes)
 {
-    if (holder->refusal)
+    if (stack_sampler->refusal)
         ct_notes_add(
             notes,
             "large stacks are cut short, because ptrace may not hold the "
             "program (%s). It takes a debugger's rights: no other debugger, no seccomp filter in its "
             "way, and kernel.yama.ptrace_scope at 1 or less, or 0 with -p or -t.",
-            g_strerror(holder->refusal));
+            g_strerror(stack_sampler->refusal));
 }

@@ -7,28 +7,29 @@
 #include "collect/sample/rings.h"
 #include "collect/target/target.h"
 
-typedef struct CtHolder CtHolder;
+typedef struct CtStackSampler CtStackSampler;
 
 /* Marks the streams that readings can stand in for: those with stacks, whose samples fall evenly in a
  * thread's running time. False if there are none, or the target is whatever runs on some CPUs. */
-bool ct_holder_choose_streams(CtPlan *plan, const CtTarget *target);
+bool ct_stack_sampler_choose_streams(CtSamplePlan *plan, const CtTarget *target);
 
 /* `launched` is the command's process, or 0. `rings` must outlive it. */
-CtHolder *ct_holder_new(const CtPlan *plan, const CtRings *rings, pid_t launched, GError **error);
-void ct_holder_free(CtHolder *holder);
+CtStackSampler *ct_stack_sampler_new(const CtSamplePlan *plan, const CtRings *rings, pid_t launched,
+                                     GError **error);
+void ct_stack_sampler_free(CtStackSampler *stack_sampler);
 
 /* Shows it the kernel's records, so that it can start before ingest has come to them. One thread may call. */
-void ct_holder_follow(CtHolder *holder, const CtRecord *record);
+void ct_stack_sampler_follow(CtStackSampler *stack_sampler, const CtRecord *record);
 
 /* Any thread may call the rest, which do not wait. */
 
 /* A sample of that thread has been cut. */
-void ct_holder_request(CtHolder *holder, pid_t pid, pid_t tid);
+void ct_stack_sampler_request(CtStackSampler *stack_sampler, pid_t pid, pid_t tid);
 
 /* The next reading, which is a sample with a walk and no period, for g_free; or NULL. */
-CtRecord *ct_holder_take(CtHolder *holder);
+CtRecord *ct_stack_sampler_take(CtStackSampler *stack_sampler);
 
-void ct_holder_stop(CtHolder *holder);
+void ct_stack_sampler_stop(CtStackSampler *stack_sampler);
 
 /* Says so if the system refused to let a thread be held. */
-void ct_holder_add_notes(const CtHolder *holder, GPtrArray *notes);
+void ct_stack_sampler_add_notes(const CtStackSampler *stack_sampler, GPtrArray *notes);

@@ -17,7 +17,7 @@
 
 static const uint64_t PROGRESS_INTERVAL = 200 * CT_NS_PER_MS;
 static const uint64_t COMMIT_INTERVAL = CT_NS_PER_SECOND;
-/* A signal may herald a SIGKILL. It is noticed within a step, and commits then come faster for a while. */
+/* A signal may precede a SIGKILL. It is noticed within a step, and commits then come faster for a while. */
 static const uint64_t FEED_STEP = 50 * CT_NS_PER_MS;
 static const uint64_t HURRIED_TIME = 2 * CT_NS_PER_SECOND;
 
@@ -25,7 +25,7 @@ struct CtSession {
     CtSessionParts parts;
     CtObserver observer;
     CtLaunch *launch;
-    CtWatch *watch;
+    CtSupervisor *supervisor;
     const CtSource *source;
     CtOsCounters *counters;
     struct utsname system;
@@ -72,15 +72,15 @@ static bool prepare_target(CtSession *session, CtExecutor executor, GError **err
     if (target->command && !(session->launch = ct_launch_new(target->command, executor, error)))
         return false;
     session->parts.launched = session->launch ? ct_launch_pid(session->launch) : 0;
-    if (!(session->watch = ct_watch_new(target, session->launch, error)))
+    if (!(session->supervisor = ct_supervisor_new(target, session->launch, error)))
         return false;
-    session->parts.witness = ct_watch_witness(session->watch);
+    session->parts.signal_probe = ct_watch_signal_probe(session->supervisor);
     return true;
 }
 
 static void release_target(CtSession *session)
 {
-    g_clear_pointer(&session->watch, ct_watch_free);
+    g_clear_pointer(&session->supervisor, ct_supervisor_free);
     g_clear_pointer(&session->counters, ct_os_counters_free);
     g_clear_pointer(&session->launch, ct_launch_free);
 }
@@ -160,7 +160,7 @@ static void pass_on_notes(CtSession *session)
 static bool commit_run(CtSession *session, GError **error)
 {
     CtSessionParts *parts = &session->parts;
-    CtWatchState state = ct_watch_state(session->watch);
+    CtSupervisorState state = ct_supervisor_state(session->supervisor);
     session->run.duration = (state.ended ? state.end_time : ct_perf_now()) - parts->origin;
     session->run.exit_status = state.exit_status;
     ct_writer_update_run(parts->writer, parts->run, &session->run);
@@ -186,7 +186,7 @@ static void mark_if_partial(const CtSessionParts *parts, CtEnding ending)
 static bool commit(CtSession *session, const CtSource *source, bool last, GError **error)
 {
     uint64_t now = ct_perf_now();
-    CtWatchState state = ct_watch_state(session->watch);
+    CtSupervisorState state = ct_supervisor_state(session->supervisor);
     session->parts.commit_time = (state.ended ? state.end_time : now) - session->parts.origin;
     ct_os_counters_write(session->counters, session->parts.commit_time, last);
     session->parts.cpu_time = ct_os_counters_cpu_time(session->counters);
@@ -199,7 +199,7 @@ static bool commit(CtSession *session, const CtSource *source, bool last, GError
     return commit_run(session, error);
 }
 
-static void show_progress(CtSession *session, const CtWatchState *state, uint64_t now)
+static void show_progress(CtSession *session, const CtSupervisorState *state, uint64_t now)
 {
     if (state->awaits_ctrl_c && !session->has_told_of_ctrl_c)
         tell(session, "the program is still running, and so is the recording. Ctrl-C now terminates it.");
@@ -210,7 +210,7 @@ static void show_progress(CtSession *session, const CtWatchState *state, uint64_
     session->observer.progress(&progress, session->observer.data);
 }
 
-static bool is_commit_due(const CtWatchState *state, uint64_t last_commit, uint64_t now)
+static bool is_commit_due(const CtSupervisorState *state, uint64_t last_commit, uint64_t now)
 {
     bool is_hurried = state->signal_time && last_commit < state->signal_time + HURRIED_TIME;
     uint64_t interval = is_hurried ? PROGRESS_INTERVAL : COMMIT_INTERVAL;
@@ -220,13 +220,13 @@ static bool is_commit_due(const CtWatchState *state, uint64_t last_commit, uint6
 static bool measure(CtSession *session, const CtSource *source, GError **error)
 {
     /* At once, or a recorder that is killed would leave an earlier result to be taken for this one. */
-    if (ct_watch_state(session->watch).started && !commit_run(session, error))
+    if (ct_supervisor_state(session->supervisor).started && !commit_run(session, error))
         return false;
     uint64_t last_progress = ct_perf_now();
     uint64_t last_commit = last_progress - (COMMIT_INTERVAL - PROGRESS_INTERVAL); /* the first comes early */
     while (source->feed(source->self, ct_perf_now() + FEED_STEP)) {
         uint64_t now = ct_perf_now();
-        CtWatchState state = ct_watch_state(session->watch);
+        CtSupervisorState state = ct_supervisor_state(session->supervisor);
         if (now - last_progress >= PROGRESS_INTERVAL) {
             last_progress = now;
             show_progress(session, &state, now);
@@ -238,17 +238,17 @@ static bool measure(CtSession *session, const CtSource *source, GError **error)
             return false;
     }
     g_auto(CtStep) step = ct_step_begin("saving");
-    return !ct_watch_state(session->watch).started || commit(session, source, true, error);
+    return !ct_supervisor_state(session->supervisor).started || commit(session, source, true, error);
 }
 
 static void await_command(CtSession *session, const GError *failure)
 {
-    if (failure && !ct_watch_wait(session->watch, PROGRESS_INTERVAL)) {
+    if (failure && !ct_supervisor_wait(session->supervisor, PROGRESS_INTERVAL)) {
         g_autofree char *text =
             g_strdup_printf("recording has stopped, and the program runs on: %s", failure->message);
         tell(session, text);
     }
-    while (!ct_watch_wait(session->watch, COMMIT_INTERVAL))
+    while (!ct_supervisor_wait(session->supervisor, COMMIT_INTERVAL))
         continue;
 }
 
@@ -294,8 +294,8 @@ static bool begin(CtSession *session, const CtSource *source, GError **error)
     session->run.started = g_get_real_time() * (CT_NS_PER_SECOND / G_USEC_PER_SEC);
     parts->origin = ct_perf_now();
     ct_ingest_start(parts->ingest, session->run.started);
-    CtWatchHooks hooks = {session, start_measuring, stop_measuring, poll_counters};
-    return ct_watch_begin(session->watch, hooks, parts->origin, error);
+    CtSupervisorHooks hooks = {session, start_measuring, stop_measuring, poll_counters};
+    return ct_supervisor_begin(session->supervisor, hooks, parts->origin, error);
 }
 
 bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outcome, GError **error)
@@ -306,7 +306,7 @@ bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outco
     running = ran ? session : NULL;
     if (ran && !measure(session, source, &failure)) {
         ct_limits_explain(failure);
-        ct_watch_fail(session->watch);
+        ct_supervisor_fail(session->supervisor);
     }
     running = NULL;
     if (source->release)
@@ -314,7 +314,7 @@ bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outco
     if (ran)
         await_command(session, failure);
 
-    CtWatchState state = ct_watch_state(session->watch);
+    CtSupervisorState state = ct_supervisor_state(session->supervisor);
     if (!failure && session->is_published && state.exit_status != session->run.exit_status)
         commit_run(session, &failure);
     bool displaced = !failure && session->is_published && tell_if_displaced(session, &failure);

@@ -59,8 +59,8 @@ bool ct_session_repeat(CtSession *session, GError **error);
 /* What a source works with. */
 typedef struct {
     const CtTarget *target;
-    pid_t launched; /* the process that runs the command, or 0 */
-    pid_t witness;  /* the other child of this process, which is not to be measured, or 0 */
+    pid_t launched;     /* the process that runs the command, or 0 */
+    pid_t signal_probe; /* the other child of this process, which is not to be measured, or 0 */
     CtWriter *writer;
     CtId run;
     CtIngest *ingest;

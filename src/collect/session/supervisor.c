@@ -17,12 +17,12 @@ static const uint64_t LIVENESS_INTERVAL = 50 * CT_NS_PER_MS;
 static const uint64_t EARLIEST_REPEAT = CT_NS_PER_SECOND;
 static const uint64_t LATEST_REPEAT = 10 * CT_NS_PER_SECOND;
 
-struct CtWatch {
+struct CtSupervisor {
     const CtTarget *target;
     CtLaunch *launch;
-    CtWitness *witness; /* these two go with the launch */
+    CtSignalProbe *signal_probe; /* these two go with the launch */
     CtRelay *relay;
-    CtWatchHooks hooks;
+    CtSupervisorHooks hooks;
     GArray *attached; /* of CtProcess */
     int signal_fd;
     uint64_t start_time;
@@ -34,255 +34,259 @@ struct CtWatch {
 
     GMutex lock; /* over the rest */
     GCond changed;
-    CtWatchState state;
+    CtSupervisorState state;
     bool is_over;
 };
 
-CtWatch *ct_watch_new(const CtTarget *target, CtLaunch *launch, GError **error)
+CtSupervisor *ct_supervisor_new(const CtTarget *target, CtLaunch *launch, GError **error)
 {
     int signal_fd = ct_signals_open();
     if (signal_fd < 0) {
         ct_fail_errno(error, "cannot watch for signals");
         return NULL;
     }
-    CtWatch *watch = g_new(CtWatch, 1);
-    *watch = (CtWatch){.target = target,
-                       .launch = launch,
-                       .attached = g_array_new(false, false, sizeof(CtProcess)),
-                       .signal_fd = signal_fd,
-                       .state.exit_status = -1};
-    g_mutex_init(&watch->lock);
-    g_cond_init(&watch->changed);
-    g_mutex_init(&watch->launching);
+    CtSupervisor *supervisor = g_new(CtSupervisor, 1);
+    *supervisor = (CtSupervisor){.target = target,
+                                 .launch = launch,
+                                 .attached = g_array_new(false, false, sizeof(CtProcess)),
+                                 .signal_fd = signal_fd,
+                                 .state.exit_status = -1};
+    g_mutex_init(&supervisor->lock);
+    g_cond_init(&supervisor->changed);
+    g_mutex_init(&supervisor->launching);
     for (guint i = 0; target->kind != CT_TARGET_CPUS && target->ids && i < target->ids->len; i++) {
         CtProcess task = {.id = g_array_index(target->ids, int, i)};
         ct_process_find(task.id, &task);
-        g_array_append_val(watch->attached, task);
+        g_array_append_val(supervisor->attached, task);
     }
     if (!launch)
-        return watch;
-    watch->witness = ct_witness_new(ct_launch_pid(launch), target->command, error);
-    if (watch->witness)
-        watch->relay = ct_relay_new(ct_launch_pid(launch), watch->witness);
+        return supervisor;
+    supervisor->signal_probe = ct_signal_probe_new(ct_launch_pid(launch), target->command, error);
+    if (supervisor->signal_probe)
+        supervisor->relay = ct_relay_new(ct_launch_pid(launch), supervisor->signal_probe);
     else
-        g_clear_pointer(&watch, ct_watch_free);
-    return watch;
+        g_clear_pointer(&supervisor, ct_supervisor_free);
+    return supervisor;
 }
 
-void ct_watch_free(CtWatch *watch)
+void ct_supervisor_free(CtSupervisor *supervisor)
 {
-    g_clear_pointer(&watch->thread, g_thread_join);
-    g_clear_pointer(&watch->relay, ct_relay_free);
-    g_clear_pointer(&watch->witness, ct_witness_free);
-    g_mutex_clear(&watch->launching);
-    close(watch->signal_fd);
-    g_array_unref(watch->attached);
-    g_mutex_clear(&watch->lock);
-    g_cond_clear(&watch->changed);
-    g_free(watch);
+    g_clear_pointer(&supervisor->thread, g_thread_join);
+    g_clear_pointer(&supervisor->relay, ct_relay_free);
+    g_clear_pointer(&supervisor->signal_probe, ct_signal_probe_free);
+    g_mutex_clear(&supervisor->launching);
+    close(supervisor->signal_fd);
+    g_array_unref(supervisor->attached);
+    g_mutex_clear(&supervisor->lock);
+    g_cond_clear(&supervisor->changed);
+    g_free(supervisor);
 }
 
-pid_t ct_watch_witness(const CtWatch *watch)
+pid_t ct_watch_signal_probe(const CtSupervisor *supervisor)
 {
-    return watch->witness ? ct_witness_pid(watch->witness) : 0;
+    return supervisor->signal_probe ? ct_signal_probe_pid(supervisor->signal_probe) : 0;
 }
 
-static void start_measuring(CtWatch *watch)
+static void start_measuring(CtSupervisor *supervisor)
 {
-    g_mutex_lock(&watch->lock);
-    if (!watch->state.started && !watch->state.ended) {
-        watch->hooks.start(watch->hooks.self);
-        watch->state.started = true;
+    g_mutex_lock(&supervisor->lock);
+    if (!supervisor->state.started && !supervisor->state.ended) {
+        supervisor->hooks.start(supervisor->hooks.self);
+        supervisor->state.started = true;
     }
-    g_mutex_unlock(&watch->lock);
-    watch->start_time = NEVER;
+    g_mutex_unlock(&supervisor->lock);
+    supervisor->start_time = NEVER;
 }
 
-static void end_measuring(CtWatch *watch, CtEnding ending)
+static void end_measuring(CtSupervisor *supervisor, CtEnding ending)
 {
-    g_mutex_lock(&watch->lock);
-    if (!watch->state.ended) {
-        watch->state.ended = true;
-        watch->state.ending = ending;
-        watch->state.end_time = ct_perf_now();
-        watch->hooks.stop(watch->hooks.self);
+    g_mutex_lock(&supervisor->lock);
+    if (!supervisor->state.ended) {
+        supervisor->state.ended = true;
+        supervisor->state.ending = ending;
+        supervisor->state.end_time = ct_perf_now();
+        supervisor->hooks.stop(supervisor->hooks.self);
     }
-    g_mutex_unlock(&watch->lock);
+    g_mutex_unlock(&supervisor->lock);
 }
 
-void ct_watch_fail(CtWatch *watch)
+void ct_supervisor_fail(CtSupervisor *supervisor)
 {
-    end_measuring(watch, CT_ENDED_BY_FAILURE);
+    end_measuring(supervisor, CT_ENDED_BY_FAILURE);
     ct_signals_wake();
 }
 
-CtWatchState ct_watch_state(CtWatch *watch)
+CtSupervisorState ct_supervisor_state(CtSupervisor *supervisor)
 {
-    g_mutex_lock(&watch->lock);
-    CtWatchState state = watch->state;
-    g_mutex_unlock(&watch->lock);
+    g_mutex_lock(&supervisor->lock);
+    CtSupervisorState state = supervisor->state;
+    g_mutex_unlock(&supervisor->lock);
     return state;
 }
 
-static bool is_repeat(const CtWatch *watch, uint64_t now)
+static bool is_repeat(const CtSupervisor *supervisor, uint64_t now)
 {
-    uint64_t gap = now - watch->ctrl_c_time;
-    return watch->ctrl_c_time && gap >= EARLIEST_REPEAT && gap <= LATEST_REPEAT;
+    uint64_t gap = now - supervisor->ctrl_c_time;
+    return supervisor->ctrl_c_time && gap >= EARLIEST_REPEAT && gap <= LATEST_REPEAT;
 }
 
-static void handle_ctrl_c(CtWatch *watch)
+static void handle_ctrl_c(CtSupervisor *supervisor)
 {
     uint64_t now = ct_perf_now();
-    if (is_repeat(watch, now)) {
-        end_measuring(watch, CT_ENDED_BY_SIGNAL);
-        ct_launch_terminate(watch->launch);
-    } else if (!watch->ctrl_c_time || now - watch->ctrl_c_time > LATEST_REPEAT) {
-        watch->ctrl_c_time = now;
+    if (is_repeat(supervisor, now)) {
+        end_measuring(supervisor, CT_ENDED_BY_SIGNAL);
+        ct_launch_terminate(supervisor->launch);
+    } else if (!supervisor->ctrl_c_time || now - supervisor->ctrl_c_time > LATEST_REPEAT) {
+        supervisor->ctrl_c_time = now;
     }
 }
 
 /* A batch system may warn with any signal that a program can catch. These few are everyday ones. */
-static bool may_herald_kill(int number)
+static bool may_precede_kill(int number)
 {
     return number != SIGCHLD && number != SIGWINCH && number != SIGPROF && number != SIGVTALRM;
 }
 
-static void handle_signal(CtWatch *watch, const siginfo_t *signal)
+static void handle_signal(CtSupervisor *supervisor, const siginfo_t *signal)
 {
     int number = signal->si_signo;
-    if (watch->relay && !ct_relay_add(watch->relay, signal))
+    if (supervisor->relay && !ct_relay_add(supervisor->relay, signal))
         return;
-    g_mutex_lock(&watch->lock);
-    if (may_herald_kill(number))
-        watch->state.signal_time = ct_perf_now();
-    g_mutex_unlock(&watch->lock);
+    g_mutex_lock(&supervisor->lock);
+    if (may_precede_kill(number))
+        supervisor->state.signal_time = ct_perf_now();
+    g_mutex_unlock(&supervisor->lock);
     /* A shell ignores SIGINT for a job in the background, and `kill -INT` must still end an attachment. */
     if (!ct_signal_is_interrupt(number) ||
-        (ct_signal_was_ignored(number) && (watch->launch || number == SIGHUP)))
+        (ct_signal_was_ignored(number) && (supervisor->launch || number == SIGHUP)))
         return;
-    watch->is_interrupted = true;
-    if (!watch->launch)
-        end_measuring(watch, CT_ENDED_BY_SIGNAL);
+    supervisor->is_interrupted = true;
+    if (!supervisor->launch)
+        end_measuring(supervisor, CT_ENDED_BY_SIGNAL);
     else if (number == SIGINT && signal->si_code == SI_KERNEL)
-        handle_ctrl_c(watch);
+        handle_ctrl_c(supervisor);
 }
 
-static void read_signals(CtWatch *watch)
+static void read_signals(CtSupervisor *supervisor)
 {
     for (siginfo_t signal; ct_signals_next(&signal);)
-        handle_signal(watch, &signal);
+        handle_signal(supervisor, &signal);
 }
 
-static void await_signals(CtWatch *watch)
+static void await_signals(CtSupervisor *supervisor)
 {
-    uint64_t relay_time = watch->relay ? ct_relay_work(watch->relay) : NEVER;
-    uint64_t poll_time = ct_watch_state(watch).ended ? NEVER : watch->hooks.poll(watch->hooks.self);
+    uint64_t relay_time = supervisor->relay ? ct_relay_work(supervisor->relay) : NEVER;
+    uint64_t poll_time =
+        ct_supervisor_state(supervisor).ended ? NEVER : supervisor->hooks.poll(supervisor->hooks.self);
     uint64_t now = ct_perf_now();
-    uint64_t until = MIN(watch->start_time, watch->deadline);
+    uint64_t until = MIN(supervisor->start_time, supervisor->deadline);
     until = MIN(until, MIN(relay_time, poll_time));
-    if (watch->attached->len > 0 || (watch->ctrl_c_time && now < watch->ctrl_c_time + LATEST_REPEAT))
+    if (supervisor->attached->len > 0 ||
+        (supervisor->ctrl_c_time && now < supervisor->ctrl_c_time + LATEST_REPEAT))
         until = MIN(until, now + LIVENESS_INTERVAL);
     uint64_t wait = until > now ? until - now : 0;
     struct timespec timeout = {wait / CT_NS_PER_SECOND, wait % CT_NS_PER_SECOND};
-    struct pollfd waits[] = {{watch->signal_fd, POLLIN},
-                             {watch->witness ? ct_witness_fd(watch->witness) : -1, POLLIN}};
+    struct pollfd waits[] = {
+        {supervisor->signal_fd, POLLIN},
+        {supervisor->signal_probe ? ct_signal_probe_fd(supervisor->signal_probe) : -1, POLLIN}};
     ppoll(waits, G_N_ELEMENTS(waits), until == NEVER ? NULL : &timeout, NULL);
-    read_signals(watch);
+    read_signals(supervisor);
 }
 
-static bool attached_have_exited(const CtWatch *watch)
+static bool attached_have_exited(const CtSupervisor *supervisor)
 {
-    for (guint i = 0; i < watch->attached->len; i++) {
-        const CtProcess *task = &g_array_index(watch->attached, CtProcess, i);
-        if (watch->target->kind == CT_TARGET_THREADS ? ct_process_thread_is_running(task)
-                                                     : ct_process_is_running(task))
+    for (guint i = 0; i < supervisor->attached->len; i++) {
+        const CtProcess *task = &g_array_index(supervisor->attached, CtProcess, i);
+        if (supervisor->target->kind == CT_TARGET_THREADS ? ct_process_thread_is_running(task)
+                                                          : ct_process_is_running(task))
             return false;
     }
-    return watch->attached->len > 0;
+    return supervisor->attached->len > 0;
 }
 
 /* Returns whether there is anything more to wait for. */
-static bool check_target(CtWatch *watch)
+static bool check_target(CtSupervisor *supervisor)
 {
     uint64_t now = ct_perf_now();
-    if (now >= watch->deadline) {
-        end_measuring(watch, CT_ENDED_BY_DURATION);
-        if (watch->launch)
-            ct_launch_terminate(watch->launch);
+    if (now >= supervisor->deadline) {
+        end_measuring(supervisor, CT_ENDED_BY_DURATION);
+        if (supervisor->launch)
+            ct_launch_terminate(supervisor->launch);
     }
-    int status = watch->launch ? ct_launch_status(watch->launch) : -1;
+    int status = supervisor->launch ? ct_launch_status(supervisor->launch) : -1;
     if (status >= 0)
-        read_signals(watch); /* the one that ended it may have come here a moment later */
-    g_mutex_lock(&watch->lock);
-    watch->state.exit_status = status;
-    watch->state.fatal_signal = status >= 0 ? ct_launch_fatal_signal(watch->launch) : 0;
-    watch->state.awaits_ctrl_c = is_repeat(watch, now);
-    g_mutex_unlock(&watch->lock);
-    if (status >= 0 || attached_have_exited(watch))
-        end_measuring(watch, watch->is_interrupted ? CT_ENDED_BY_SIGNAL : CT_ENDED_BY_EXIT);
-    if (now >= watch->start_time)
-        start_measuring(watch);
-    return watch->launch ? status < 0 : !ct_watch_state(watch).ended;
+        read_signals(supervisor); /* the one that ended it may have come here a moment later */
+    g_mutex_lock(&supervisor->lock);
+    supervisor->state.exit_status = status;
+    supervisor->state.fatal_signal = status >= 0 ? ct_launch_fatal_signal(supervisor->launch) : 0;
+    supervisor->state.awaits_ctrl_c = is_repeat(supervisor, now);
+    g_mutex_unlock(&supervisor->lock);
+    if (status >= 0 || attached_have_exited(supervisor))
+        end_measuring(supervisor, supervisor->is_interrupted ? CT_ENDED_BY_SIGNAL : CT_ENDED_BY_EXIT);
+    if (now >= supervisor->start_time)
+        start_measuring(supervisor);
+    return supervisor->launch ? status < 0 : !ct_supervisor_state(supervisor).ended;
 }
 
 static void *run(void *data)
 {
-    CtWatch *watch = data;
-    g_mutex_lock(&watch->launching);
-    g_mutex_unlock(&watch->launching);
-    if (watch->is_over)
+    CtSupervisor *supervisor = data;
+    g_mutex_lock(&supervisor->launching);
+    g_mutex_unlock(&supervisor->launching);
+    if (supervisor->is_over)
         return NULL;
     do
-        await_signals(watch);
-    while (check_target(watch));
-    g_mutex_lock(&watch->lock);
-    watch->is_over = true;
-    g_cond_signal(&watch->changed);
-    g_mutex_unlock(&watch->lock);
+        await_signals(supervisor);
+    while (check_target(supervisor));
+    g_mutex_lock(&supervisor->lock);
+    supervisor->is_over = true;
+    g_cond_signal(&supervisor->changed);
+    g_mutex_unlock(&supervisor->lock);
     return NULL;
 }
 
-bool ct_watch_begin(CtWatch *watch, CtWatchHooks hooks, uint64_t origin, GError **error)
+bool ct_supervisor_begin(CtSupervisor *supervisor, CtSupervisorHooks hooks, uint64_t origin, GError **error)
 {
-    const CtTarget *target = watch->target;
-    watch->hooks = hooks;
-    watch->start_time = origin + (uint64_t)(target->delay * CT_NS_PER_SECOND);
-    watch->deadline =
-        target->duration > 0 ? watch->start_time + (uint64_t)(target->duration * CT_NS_PER_SECOND) : NEVER;
-    g_autoptr(GMutexLocker) launching = g_mutex_locker_new(&watch->launching);
-    if (!(watch->thread = ct_thread_new("clocktick-watch", run, watch, error)))
+    const CtTarget *target = supervisor->target;
+    supervisor->hooks = hooks;
+    supervisor->start_time = origin + (uint64_t)(target->delay * CT_NS_PER_SECOND);
+    supervisor->deadline = target->duration > 0
+                               ? supervisor->start_time + (uint64_t)(target->duration * CT_NS_PER_SECOND)
+                               : NEVER;
+    g_autoptr(GMutexLocker) launching = g_mutex_locker_new(&supervisor->launching);
+    if (!(supervisor->thread = ct_thread_new("clocktick-watch", run, supervisor, error)))
         return false;
     if (target->delay == 0)
-        start_measuring(watch);
-    if (watch->launch && !ct_launch_release(watch->launch, error)) {
-        watch->state.exit_status = ct_launch_status(watch->launch);
-        watch->is_over = true;
+        start_measuring(supervisor);
+    if (supervisor->launch && !ct_launch_release(supervisor->launch, error)) {
+        supervisor->state.exit_status = ct_launch_status(supervisor->launch);
+        supervisor->is_over = true;
     }
-    return !watch->is_over;
+    return !supervisor->is_over;
 }
 
-bool ct_watch_wait(CtWatch *watch, uint64_t nanoseconds)
+bool ct_supervisor_wait(CtSupervisor *supervisor, uint64_t nanoseconds)
 {
     int64_t until = g_get_monotonic_time() + nanoseconds / (CT_NS_PER_SECOND / G_USEC_PER_SEC);
-    g_mutex_lock(&watch->lock);
-    while (!watch->is_over && g_cond_wait_until(&watch->changed, &watch->lock, until))
+    g_mutex_lock(&supervisor->lock);
+    while (!supervisor->is_over && g_cond_wait_until(&supervisor->changed, &supervisor->lock, until))
         continue;
-    bool is_over = watch->is_over;
-    g_mutex_unlock(&watch->lock);
+    bool is_over = supervisor->is_over;
+    g_mutex_unlock(&supervisor->lock);
     return is_over;
 }
 
-void ct_watch_stand_by(pid_t program)
+void ct_supervisor_stand_by(pid_t program)
 {
     ct_signals_hold();
     g_autoptr(CtLaunch) launch = ct_launch_adopt(program);
     CtTarget target = {.command = (char *[]){"", NULL}};
-    CtWatch *watch = launch ? ct_watch_new(&target, launch, NULL) : NULL;
-    if (!watch)
+    CtSupervisor *supervisor = launch ? ct_supervisor_new(&target, launch, NULL) : NULL;
+    if (!supervisor)
         return;
-    watch->state.ended = true;
-    watch->start_time = watch->deadline = NEVER;
-    while (check_target(watch))
-        await_signals(watch);
-    ct_watch_free(watch);
+    supervisor->state.ended = true;
+    supervisor->start_time = supervisor->deadline = NEVER;
+    while (check_target(supervisor))
+        await_signals(supervisor);
+    ct_supervisor_free(supervisor);
 }

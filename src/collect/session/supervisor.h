@@ -22,39 +22,39 @@ typedef struct {
     uint64_t end_time;
     int exit_status;      /* of the launched command; -1 until there is one */
     int fatal_signal;     /* what killed it, or 0 */
-    uint64_t signal_time; /* of the last signal that may herald a SIGKILL, or 0 */
+    uint64_t signal_time; /* of the last signal that may precede a SIGKILL, or 0 */
     bool awaits_ctrl_c;   /* the command has outlived one, and another would terminate it */
-} CtWatchState;
+} CtSupervisorState;
 
-/* What the watch drives, on its own thread or its caller's. `start` and `stop` are as in CtSource. */
+/* What the supervisor drives, on its own thread or its caller's. `start` and `stop` are as in CtSource. */
 typedef struct {
     void *self;
     void (*start)(void *self);
     void (*stop)(void *self);
     uint64_t (*poll)(void *self); /* does what is due, and returns when to call it again at the latest */
-} CtWatchHooks;
+} CtSupervisorHooks;
 
-typedef struct CtWatch CtWatch;
+typedef struct CtSupervisor CtSupervisor;
 
 /* Make it after ct_signals_hold and `launch`, which may be NULL, and before any thread. The arguments must
  * outlive it. */
-CtWatch *ct_watch_new(const CtTarget *target, CtLaunch *launch, GError **error);
-void ct_watch_free(CtWatch *watch);
+CtSupervisor *ct_supervisor_new(const CtTarget *target, CtLaunch *launch, GError **error);
+void ct_supervisor_free(CtSupervisor *supervisor);
 
-/* Releases the command, as the last thing that can fail. From here until ct_watch_wait gives true, nothing
- * else may use the launch. Times count from `origin`. */
-bool ct_watch_begin(CtWatch *watch, CtWatchHooks hooks, uint64_t origin, GError **error);
+/* Releases the command, as the last thing that can fail. From here until ct_supervisor_wait gives true,
+ * nothing else may use the launch. Times count from `origin`. */
+bool ct_supervisor_begin(CtSupervisor *supervisor, CtSupervisorHooks hooks, uint64_t origin, GError **error);
 
 /* A child of this process that is no part of the target, or 0. */
-pid_t ct_watch_witness(const CtWatch *watch);
+pid_t ct_watch_signal_probe(const CtSupervisor *supervisor);
 
-CtWatchState ct_watch_state(CtWatch *watch);
+CtSupervisorState ct_supervisor_state(CtSupervisor *supervisor);
 
 /* Ends measuring because the recorder cannot go on. */
-void ct_watch_fail(CtWatch *watch);
+void ct_supervisor_fail(CtSupervisor *supervisor);
 
 /* Whether measuring has ended and the command has exited, after waiting at most that long for it. */
-bool ct_watch_wait(CtWatch *watch, uint64_t nanoseconds);
+bool ct_supervisor_wait(CtSupervisor *supervisor, uint64_t nanoseconds);
 
 /* Measures nothing, and relays signals to a child that is running until it exits. */
-void ct_watch_stand_by(pid_t program);
+void ct_supervisor_stand_by(pid_t program);

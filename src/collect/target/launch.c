@@ -71,7 +71,7 @@ static void await_exit(CtLaunch *launch, int flags)
     while (launch->status < 0 &&
            TEMP_FAILURE_RETRY(waitid(P_PID, launch->pid, &exit, WEXITED | WNOWAIT | flags)) == 0 &&
            exit.si_pid) {
-        if (exit.si_code != CLD_TRAPPED) { /* as it is while the fallback sampler reads it */
+        if (exit.si_code != CLD_TRAPPED) { /* as it is while the ptrace sampler reads it */
             launch->fatal_signal = exit.si_code == CLD_EXITED ? 0 : exit.si_status;
             launch->status = exit.si_status + (launch->fatal_signal ? STATUS_SIGNALLED : 0);
         } else if (flags & WNOHANG) {

@@ -1,6 +1,6 @@
 /* A signal to a process group reaches its members at once, but a batch system signals a job's processes one
- * by one, in any order. So the recorder's copy and the witness's each wait a moment for the other. A pair
- * means that the program has its own; a copy that only the recorder got is passed on. */
+ * by one, in any order. So the recorder's copy and the signal probe's each wait a moment for the other. A
+ * pair means that the program has its own; a copy that only the recorder got is passed on. */
 #include "collect/target/relay.h"
 
 #include <errno.h>
@@ -23,16 +23,16 @@ typedef struct {
 
 struct CtRelay {
     pid_t program;
-    CtWitness *witness;
+    CtSignalProbe *signal_probe;
     GQueue received; /* of Copy, oldest first */
     GQueue witnessed;
     int stop_signal; /* the last that was received, until the recorder has stopped or SIGCONT has come */
 };
 
-CtRelay *ct_relay_new(pid_t program, CtWitness *witness)
+CtRelay *ct_relay_new(pid_t program, CtSignalProbe *signal_probe)
 {
     CtRelay *relay = g_new(CtRelay, 1);
-    *relay = (CtRelay){program, witness};
+    *relay = (CtRelay){program, signal_probe};
     return relay;
 }
 
@@ -95,7 +95,7 @@ static bool is_own_affair(const CtRelay *relay, const siginfo_t *signal)
 {
     if (signal->si_code > 0) /* from the kernel */
         return signal->si_signo == SIGCHLD || signal->si_signo == SIGXCPU;
-    return signal->si_pid == getpid() || signal->si_pid == ct_witness_pid(relay->witness);
+    return signal->si_pid == getpid() || signal->si_pid == ct_signal_probe_pid(relay->signal_probe);
 }
 
 bool ct_relay_add(CtRelay *relay, const siginfo_t *signal)
@@ -108,9 +108,9 @@ bool ct_relay_add(CtRelay *relay, const siginfo_t *signal)
     return true;
 }
 
-static void hear_witness(CtRelay *relay)
+static void hear_signal_probe(CtRelay *relay)
 {
-    for (siginfo_t signal; ct_witness_next(relay->witness, &signal);)
+    for (siginfo_t signal; ct_signal_probe_next(relay->signal_probe, &signal);)
         if (!misses_group_signals(relay))
             pair_or_keep(relay, &signal, &relay->witnessed, &relay->received);
 }
@@ -122,13 +122,13 @@ static bool is_busy(pid_t pid)
 }
 
 /* On a loaded machine, the sender may be waiting for a CPU halfway through the job. */
-static bool has_waited(const CtRelay *relay, const Copy *copy, bool is_witness_busy, uint64_t now)
+static bool has_waited(const CtRelay *relay, const Copy *copy, bool is_signal_probe_busy, uint64_t now)
 {
     if (!copy || now < copy->time + USUAL_WAIT)
         return false;
     pid_t sender = copy->signal.si_code <= 0 ? copy->signal.si_pid : 0;
     return now >= copy->time + LONGEST_WAIT ||
-           !(is_witness_busy || (sender != relay->program && is_busy(sender)));
+           !(is_signal_probe_busy || (sender != relay->program && is_busy(sender)));
 }
 
 /* False if the program's queue is full. */
@@ -140,25 +140,26 @@ static bool pass_on(const CtRelay *relay, const siginfo_t *signal)
     return true;
 }
 
-/* So that the shell sees its job stop. The signal is made pending before the witness is asked, so that its
- * SIGCONT cancels it however early that comes. */
+/* So that the shell sees its job stop. The signal is made pending before the signal probe is asked, so that
+ * its SIGCONT cancels it however early that comes. */
 static void stop_with_program(CtRelay *relay)
 {
     if (!relay->stop_signal || relay->received.length > 0 || ct_task_state(relay->program) != 'T')
         return;
     ct_signal_raise(relay->stop_signal);
-    ct_witness_await_program(relay->witness);
+    ct_signal_probe_await_program(relay->signal_probe);
     ct_signal_let_act(relay->stop_signal);
     relay->stop_signal = 0;
 }
 
 uint64_t ct_relay_work(CtRelay *relay)
 {
-    /* In this order: a witness that was asleep had reported all that it had. */
+    /* In this order: a signal probe that was asleep had reported all that it had. */
     uint64_t now = ct_perf_now();
-    bool is_witness_busy = relay->received.length > 0 && is_busy(ct_witness_pid(relay->witness));
-    hear_witness(relay);
-    while (has_waited(relay, g_queue_peek_head(&relay->received), is_witness_busy, now) &&
+    bool is_signal_probe_busy =
+        relay->received.length > 0 && is_busy(ct_signal_probe_pid(relay->signal_probe));
+    hear_signal_probe(relay);
+    while (has_waited(relay, g_queue_peek_head(&relay->received), is_signal_probe_busy, now) &&
            pass_on(relay, &((const Copy *)g_queue_peek_head(&relay->received))->signal))
         g_free(g_queue_pop_head(&relay->received));
     while (has_waited(relay, g_queue_peek_head(&relay->witnessed), false, now))

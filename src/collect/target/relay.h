@@ -8,12 +8,12 @@
 
 typedef struct CtRelay CtRelay;
 
-/* `witness` must outlive it, and `program` must not be reaped before it is freed. */
-CtRelay *ct_relay_new(pid_t program, CtWitness *witness);
+/* `signal_probe` must outlive it, and `program` must not be reaped before it is freed. */
+CtRelay *ct_relay_new(pid_t program, CtSignalProbe *signal_probe);
 void ct_relay_free(CtRelay *relay);
 
 /* Gives it a signal that the recorder got. False if that was the recorder's own affair. */
 bool ct_relay_add(CtRelay *relay, const siginfo_t *signal);
 
-/* Passes on what is due. Call it again when the witness has a report, or at the time returned. */
+/* Passes on what is due. Call it again when the signal probe has a report, or at the time returned. */
 uint64_t ct_relay_work(CtRelay *relay);

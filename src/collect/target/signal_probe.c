@@ -10,19 +10,19 @@
 #include "collect/os/signals.h"
 #include "collect/os/task.h"
 
-#define NAME "witness"
+#define NAME "signal-probe"
 
 enum {
     STOPPED_POLL_MS = 100,
 };
 
-struct CtWitness {
+struct CtSignalProbe {
     pid_t pid;
     int socket;
 };
 
-/* pkill and pidof must pick the witness when they pick the program, and not when they pick only the recorder.
- * So it gives up the recorder's name and executable, and keeps the program's command line. */
+/* pkill and pidof must pick the signal probe when they pick the program, and not when they pick only the
+ * recorder. So it gives up the recorder's name and executable, and keeps the program's command line. */
 static void take_name(char *const *command)
 {
     prctl(PR_SET_NAME, NAME);
@@ -58,7 +58,7 @@ static void report_signals(pid_t recorder, pid_t program)
     }
 }
 
-CtWitness *ct_witness_new(pid_t program, char *const *command, GError **error)
+CtSignalProbe *ct_signal_probe_new(pid_t program, char *const *command, GError **error)
 {
     int sockets[2];
     pid_t recorder = getpid();
@@ -72,41 +72,41 @@ CtWitness *ct_witness_new(pid_t program, char *const *command, GError **error)
         report_signals(recorder, program);
         _exit(0);
     }
-    CtWitness *witness = g_new(CtWitness, 1);
-    *witness = (CtWitness){pid, sockets[0]};
-    return witness;
+    CtSignalProbe *signal_probe = g_new(CtSignalProbe, 1);
+    *signal_probe = (CtSignalProbe){pid, sockets[0]};
+    return signal_probe;
 }
 
-void ct_witness_free(CtWitness *witness)
+void ct_signal_probe_free(CtSignalProbe *signal_probe)
 {
-    if (waitpid(witness->pid, NULL, WNOHANG) == 0 && kill(witness->pid, SIGKILL) == 0)
-        TEMP_FAILURE_RETRY(waitpid(witness->pid, NULL, 0));
-    if (witness->socket >= 0)
-        close(witness->socket);
-    g_free(witness);
+    if (waitpid(signal_probe->pid, NULL, WNOHANG) == 0 && kill(signal_probe->pid, SIGKILL) == 0)
+        TEMP_FAILURE_RETRY(waitpid(signal_probe->pid, NULL, 0));
+    if (signal_probe->socket >= 0)
+        close(signal_probe->socket);
+    g_free(signal_probe);
 }
 
-pid_t ct_witness_pid(const CtWitness *witness)
+pid_t ct_signal_probe_pid(const CtSignalProbe *signal_probe)
 {
-    return witness->pid;
+    return signal_probe->pid;
 }
 
-int ct_witness_fd(const CtWitness *witness)
+int ct_signal_probe_fd(const CtSignalProbe *signal_probe)
 {
-    return witness->socket;
+    return signal_probe->socket;
 }
 
-bool ct_witness_next(CtWitness *witness, siginfo_t *signal)
+bool ct_signal_probe_next(CtSignalProbe *signal_probe, siginfo_t *signal)
 {
-    ssize_t size = recv(witness->socket, signal, sizeof *signal, MSG_DONTWAIT);
+    ssize_t size = recv(signal_probe->socket, signal, sizeof *signal, MSG_DONTWAIT);
     if (size == 0) {
-        close(witness->socket);
-        witness->socket = -1;
+        close(signal_probe->socket);
+        signal_probe->socket = -1;
     }
     return size == sizeof *signal;
 }
 
-void ct_witness_await_program(CtWitness *witness)
+void ct_signal_probe_await_program(CtSignalProbe *signal_probe)
 {
-    send(witness->socket, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    send(signal_probe->socket, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }

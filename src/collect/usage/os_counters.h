@@ -1,5 +1,5 @@
-/* The os.* events that every run records: CPU use, memory, faults, context switches and bytes. The watch's
- * thread reads them, so that they are punctual whatever the session is busy with. */
+/* The os.* events that every run records: CPU use, memory, faults, context switches and bytes. The
+ * supervisor's thread reads them, so that they are punctual whatever the session is busy with. */
 #pragma once
 
 #include "collect/target/target.h"

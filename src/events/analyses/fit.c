@@ -70,10 +70,10 @@ static const CtFitted *find_earlier(const CtFitting *fitting, const char *name)
     return index < 0 ? NULL : &g_array_index(fitting->quantities, CtFitted, index);
 }
 
-static bool append_event(const CtFitting *fitting, const CtVenue *venue, const char *event, GString *text,
-                         CtFitted *fitted)
+static bool append_event(const CtFitting *fitting, const CtFitContext *context, const char *event,
+                         GString *text, CtFitted *fitted)
 {
-    const char *name = venue ? venue->find(event, venue->data) : NULL;
+    const char *name = context ? context->find(event, context->data) : NULL;
     if (!name) {
         if (!ct_is_time_part(event))
             ct_notes_add(fitting->absent, "%s", event);
@@ -93,12 +93,12 @@ static bool is_one_token(const char *text)
     return !*token.end;
 }
 
-static bool append_name(const CtFitting *fitting, const CtVenue *venue, const char *name, GString *text,
-                        CtFitted *fitted)
+static bool append_name(const CtFitting *fitting, const CtFitContext *context, const char *name,
+                        GString *text, CtFitted *fitted)
 {
     const CtFitted *earlier = find_earlier(fitting, name);
     g_autoptr(GString) meaning = g_string_new(NULL);
-    if (earlier ? !earlier->formula : !append_event(fitting, venue, name, meaning, fitted))
+    if (earlier ? !earlier->formula : !append_event(fitting, context, name, meaning, fitted))
         return false;
     if (earlier) {
         g_string_assign(meaning, is_column(earlier) ? name : earlier->formula);
@@ -119,8 +119,8 @@ static bool is_input(const CtFormula *formula, const CtToken *token)
     return false;
 }
 
-static bool append_formula(const CtFitting *fitting, const CtVenue *venue, const char *source, GString *text,
-                           CtFitted *fitted)
+static bool append_formula(const CtFitting *fitting, const CtFitContext *context, const char *source,
+                           GString *text, CtFitted *fitted)
 {
     g_autoptr(CtFormula) formula = ct_formula_parse(source, NULL, NULL);
     g_autoptr(GString) word = g_string_new(NULL);
@@ -134,27 +134,27 @@ static bool append_formula(const CtFitting *fitting, const CtVenue *venue, const
         g_string_append_len(text, done, token.start - done);
         if (!is_input(formula, &token))
             g_string_append_len(text, token.start, token.end - token.start);
-        else if (!append_name(fitting, venue, word->str, text, fitted))
+        else if (!append_name(fitting, context, word->str, text, fitted))
             return false;
     }
     g_string_truncate(text, CT_LONGEST_FITTED_FORMULA + 2);
     return true;
 }
 
-static bool is_meant_for(const CtChoice *choice, const CtVenue *venue)
+static bool is_meant_for(const CtChoice *choice, const CtFitContext *context)
 {
-    const CtModel *model = venue->model;
-    bool is_small = venue->core_type && !g_str_equal(venue->core_type, "cpu_core");
+    const CtModel *model = context->model;
+    bool is_small = context->core_type && !g_str_equal(context->core_type, "cpu_core");
     g_autofree char *name =
-        model ? g_strconcat(model->name, is_small ? "/" : NULL, venue->core_type, NULL) : NULL;
+        model ? g_strconcat(model->name, is_small ? "/" : NULL, context->core_type, NULL) : NULL;
     for (char **pattern = choice->cpus; pattern && *pattern; pattern++)
-        if ((venue->has_smt && g_str_equal(*pattern, "smt")) ||
+        if ((context->has_smt && g_str_equal(*pattern, "smt")) ||
             (model && (ct_text_matches(*pattern, name) || g_str_equal(*pattern, model->vendor))))
             return true;
     return !choice->cpus;
 }
 
-static void fit_quantity(CtFitting *fitting, const CtVenue *venue, const CtQuantity *quantity)
+static void fit_quantity(CtFitting *fitting, const CtFitContext *context, const CtQuantity *quantity)
 {
     bool is_needless = quantity->unless && find_earlier(fitting, quantity->unless)->formula;
     bool is_wanted = !is_needless && (!quantity->needs || find_earlier(fitting, quantity->needs)->formula);
@@ -164,8 +164,8 @@ static void fit_quantity(CtFitting *fitting, const CtVenue *venue, const CtQuant
         g_autoptr(GString) text = g_string_new(NULL);
         g_ptr_array_set_size(fitted.events, 0);
         g_ptr_array_set_size(fitted.caveats, 0);
-        if (!is_meant_for(choice, venue) ||
-            !(choice->is_event ? append_event : append_formula)(fitting, venue, choice->text, text, &fitted))
+        if (!is_meant_for(choice, context) || !(choice->is_event ? append_event : append_formula)(
+                                                  fitting, context, choice->text, text, &fitted))
             continue;
         bool is_wrapped = is_one_token(choice->text) && *text->str == '(';
         fitted.formula = is_wrapped ? g_strndup(text->str + 1, text->len - 2) : g_strdup(text->str);
@@ -177,7 +177,7 @@ static void fit_quantity(CtFitting *fitting, const CtVenue *venue, const CtQuant
     g_array_append_val(fitting->quantities, fitted);
 }
 
-CtFitting *ct_fitting_new(const CtAnalysis *analysis, const CtVenue *venue)
+CtFitting *ct_fitting_new(const CtAnalysis *analysis, const CtFitContext *context)
 {
     CtFitting *fitting = g_new(CtFitting, 1);
     *fitting = (CtFitting){
@@ -194,7 +194,7 @@ CtFitting *ct_fitting_new(const CtAnalysis *analysis, const CtVenue *venue)
     for (guint i = 0; i < analysis->quantities->len; i++) {
         if (i == analysis->shared)
             g_ptr_array_set_size(fitting->absent, 0);
-        fit_quantity(fitting, venue, analysis->quantities->pdata[i]);
+        fit_quantity(fitting, context, analysis->quantities->pdata[i]);
     }
     for (guint i = 0; i < fitting->quantities->len; i++) {
         CtFitted *fitted = &g_array_index(fitting->quantities, CtFitted, i);

@@ -23,7 +23,7 @@ typedef struct {
     bool has_smt;
     CtEventFinder *find;
     void *data;
-} CtVenue;
+} CtFitContext;
 
 typedef struct {
     const CtQuantity *quantity;
@@ -43,7 +43,7 @@ typedef struct {
     GHashTable *spellings; /* by an event's name here: what the analysis calls it */
 } CtFitting;
 
-CtFitting *ct_fitting_new(const CtAnalysis *analysis, const CtVenue *venue);
+CtFitting *ct_fitting_new(const CtAnalysis *analysis, const CtFitContext *context);
 void ct_fitting_free(CtFitting *fitting);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtFitting, ct_fitting_free)
 

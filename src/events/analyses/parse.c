@@ -60,7 +60,7 @@ void ct_analysis_free(CtAnalysis *analysis)
 
 /* The key's index among `keys`, or -1 with an error. Only the first `with_words` may have words after them.
  */
-static int find_key(const Parser *parser, const CtLine *line, const char *const *keys, int with_words)
+static int find_key(const Parser *parser, const CtIniLine *line, const char *const *keys, int with_words)
 {
     for (int i = 0; keys[i]; i++) {
         if (!g_str_equal(keys[i], line->key))
@@ -79,7 +79,7 @@ static int find_key(const Parser *parser, const CtLine *line, const char *const 
     return -1;
 }
 
-static bool set_text(const Parser *parser, const CtLine *line, char **text)
+static bool set_text(const Parser *parser, const CtIniLine *line, char **text)
 {
     if (*text)
         return ct_fail_at_line(parser->error, line->number, "'%s' is given twice.", line->key);
@@ -87,21 +87,21 @@ static bool set_text(const Parser *parser, const CtLine *line, char **text)
     return true;
 }
 
-static bool set_earlier(const Parser *parser, const CtLine *line, char **name)
+static bool set_earlier(const Parser *parser, const CtIniLine *line, char **name)
 {
     if (ct_analysis_find(parser->analysis, parser->analysis->quantities->len - 1, line->value) < 0)
         return ct_fail_at_line(parser->error, line->number, "no earlier section defines '%s'.", line->value);
     return set_text(parser, line, name);
 }
 
-static bool set_flag(const Parser *parser, const CtLine *line, bool *flag)
+static bool set_flag(const Parser *parser, const CtIniLine *line, bool *flag)
 {
     *flag = g_str_equal(line->value, "yes") || g_str_equal(line->value, "1");
     return *flag || g_str_equal(line->value, "no") || g_str_equal(line->value, "0") ||
            ct_fail_at_line(parser->error, line->number, "'%s' takes yes or no.", line->key);
 }
 
-static bool read_heading(const Parser *parser, const CtLine *line)
+static bool read_heading(const Parser *parser, const CtIniLine *line)
 {
     static const char *const keys[] = {"summary", "advice", "by", NULL};
     CtAnalysis *analysis = parser->analysis;
@@ -123,13 +123,13 @@ static GStrv cpu_patterns(const Parser *parser, const char *names)
 static bool is_section(const Parser *parser, const char *name)
 {
     for (guint i = 0; i < parser->sections->len; i++)
-        if (g_str_equal(((const CtSection *)parser->sections->pdata[i])->name, name))
+        if (g_str_equal(((const CtIniSection *)parser->sections->pdata[i])->name, name))
             return true;
     return false;
 }
 
 /* The first `known` quantities may be named, and so may events unless this is the verdict. */
-static bool check_formula(const Parser *parser, const CtLine *line, const char *text, guint known)
+static bool check_formula(const Parser *parser, const CtIniLine *line, const char *text, guint known)
 {
     const GPtrArray *quantities = parser->analysis->quantities;
     bool is_verdict = known == quantities->len;
@@ -157,7 +157,7 @@ static bool check_formula(const Parser *parser, const CtLine *line, const char *
     return true;
 }
 
-static bool check_event(const Parser *parser, const CtLine *line, const char *text)
+static bool check_event(const Parser *parser, const CtIniLine *line, const char *text)
 {
     g_autoptr(GPtrArray) requests = ct_event_requests_parse((const char *[]){text, NULL}, NULL);
     return (requests && requests->len == 1 && !strpbrk(text, "{'\"") && g_ascii_isalnum(*text)) ||
@@ -167,7 +167,7 @@ static bool check_event(const Parser *parser, const CtLine *line, const char *te
                            text);
 }
 
-static bool add_choices(const Parser *parser, const CtLine *line, CtQuantity *quantity)
+static bool add_choices(const Parser *parser, const CtIniLine *line, CtQuantity *quantity)
 {
     bool is_event = g_str_equal(line->key, "event");
     if (*line->words && !g_str_has_prefix(line->words, "on "))
@@ -186,7 +186,8 @@ static bool add_choices(const Parser *parser, const CtLine *line, CtQuantity *qu
 }
 
 /* `latest` is the index of the first choice that the last event or formula line gave. */
-static bool read_quantity_line(const Parser *parser, const CtLine *line, CtQuantity *quantity, guint *latest)
+static bool read_quantity_line(const Parser *parser, const CtIniLine *line, CtQuantity *quantity,
+                               guint *latest)
 {
     enum {
         EVENT,
@@ -229,7 +230,7 @@ static bool read_quantity_line(const Parser *parser, const CtLine *line, CtQuant
     }
 }
 
-static bool read_quantity(const Parser *parser, const CtSection *section)
+static bool read_quantity(const Parser *parser, const CtIniSection *section)
 {
     GPtrArray *quantities = parser->analysis->quantities;
     if (!g_regex_match_simple("^[A-Za-z][A-Za-z0-9_.]*(-[A-Za-z0-9_.]+)*$", section->name, G_REGEX_RAW, 0))
@@ -250,7 +251,7 @@ static bool read_quantity(const Parser *parser, const CtSection *section)
                            section->name);
 }
 
-static bool read_sentence(const Parser *parser, const CtLine *line)
+static bool read_sentence(const Parser *parser, const CtIniLine *line)
 {
     static const char *const keys[] = {"if", "elif", "else", "say", NULL};
     static const CtSentenceKind kinds[] = {CT_SENTENCE_IF, CT_SENTENCE_ELIF, CT_SENTENCE_ELSE,
@@ -275,18 +276,18 @@ static bool read_sentence(const Parser *parser, const CtLine *line)
     return !sentence.condition || check_formula(parser, line, sentence.condition, known);
 }
 
-static bool read_cpu_group(const Parser *parser, const CtLine *line)
+static bool read_cpu_group(const Parser *parser, const CtIniLine *line)
 {
     g_hash_table_insert(parser->cpu_groups, g_strdup(line->key), g_strdup(line->value));
     return true;
 }
 
-static bool read_section(const Parser *parser, const CtSection *section)
+static bool read_section(const Parser *parser, const CtIniSection *section)
 {
-    bool (*read)(const Parser *, const CtLine *) = g_str_equal(section->name, "analysis")  ? read_heading
-                                                   : g_str_equal(section->name, "verdict") ? read_sentence
-                                                   : g_str_equal(section->name, "cpus")    ? read_cpu_group
-                                                                                           : NULL;
+    bool (*read)(const Parser *, const CtIniLine *) = g_str_equal(section->name, "analysis")  ? read_heading
+                                                      : g_str_equal(section->name, "verdict") ? read_sentence
+                                                      : g_str_equal(section->name, "cpus")    ? read_cpu_group
+                                                                                              : NULL;
     for (guint i = 0; read && i < section->lines->len; i++)
         if (!read(parser, section->lines->pdata[i]))
             return false;

@@ -44,20 +44,20 @@ GStrv ct_split_words(const char *text)
 
 static void line_free(void *data)
 {
-    CtLine *line = data;
+    CtIniLine *line = data;
     g_free(line->key);
     g_free(line->words);
     g_free(line->value);
     g_free(line);
 }
 
-static void section_free(CtSection *section)
+static void section_free(CtIniSection *section)
 {
     g_free(section->name);
     g_ptr_array_unref(section->lines);
     g_free(section);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtSection, section_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtIniSection, section_free)
 
 static void release_section(void *section)
 {
@@ -65,13 +65,13 @@ static void release_section(void *section)
 }
 
 /* Takes `name`. */
-static CtSection *section_new(unsigned number, char *name)
+static CtIniSection *section_new(unsigned number, char *name)
 {
-    return g_memdup2(&(CtSection){number, name, g_ptr_array_new_with_free_func(line_free)},
-                     sizeof(CtSection));
+    return g_memdup2(&(CtIniSection){number, name, g_ptr_array_new_with_free_func(line_free)},
+                     sizeof(CtIniSection));
 }
 
-static bool add_line(CtSection *section, unsigned number, const char *text, GError **error)
+static bool add_line(CtIniSection *section, unsigned number, const char *text, GError **error)
 {
     const char *equals = strchr(text, '=');
     if (!equals || equals == text)
@@ -82,9 +82,9 @@ static bool add_line(CtSection *section, unsigned number, const char *text, GErr
     if (strchr("<>!", equals[-1]) || equals[1] == '=')
         return ct_fail_at_line(error, number, "a condition compares only with '>' and '<'.");
     size_t length = strcspn(text, " \t=");
-    CtLine line = {number, g_strndup(text, length),
-                   g_strstrip(g_strndup(text + length, equals - text - length)),
-                   g_strstrip(g_strdup(equals + 1))};
+    CtIniLine line = {number, g_strndup(text, length),
+                      g_strstrip(g_strndup(text + length, equals - text - length)),
+                      g_strstrip(g_strdup(equals + 1))};
     g_ptr_array_add(section->lines, g_memdup2(&line, sizeof line));
     return true;
 }
@@ -93,8 +93,8 @@ static bool take_line(GPtrArray *sections, unsigned number, char *text, GError *
 {
     bool is_indented = *text == ' ' || *text == '\t';
     g_strstrip(text);
-    CtSection *section = sections->len ? sections->pdata[sections->len - 1] : NULL;
-    CtLine *last = section && section->lines->len ? section->lines->pdata[section->lines->len - 1] : NULL;
+    CtIniSection *section = sections->len ? sections->pdata[sections->len - 1] : NULL;
+    CtIniLine *last = section && section->lines->len ? section->lines->pdata[section->lines->len - 1] : NULL;
     if (!*text || *text == '#' || *text == ';')
         return true;
     if (strlen(text) + (is_indented && last ? strlen(last->value) : 0) > LONGEST_VALUE)
@@ -140,40 +140,40 @@ static char *substitute(const char *text, const char *variable, const char *valu
     return g_string_free(result, FALSE);
 }
 
-static CtSection *instance_of(const CtSection *section, const CtLine *each, const char *value)
+static CtIniSection *instance_of(const CtIniSection *section, const CtIniLine *each, const char *value)
 {
     g_autofree char *variable = g_strconcat("$", each->words, NULL);
-    CtSection *copy = section_new(section->number, substitute(section->name, variable, value));
+    CtIniSection *copy = section_new(section->number, substitute(section->name, variable, value));
     for (guint i = 0; i < section->lines->len; i++) {
-        const CtLine *line = section->lines->pdata[i];
+        const CtIniLine *line = section->lines->pdata[i];
         if (line == each)
             continue;
-        CtLine changed = {line->number, g_strdup(line->key), substitute(line->words, variable, value),
-                          substitute(line->value, variable, value)};
+        CtIniLine changed = {line->number, g_strdup(line->key), substitute(line->words, variable, value),
+                             substitute(line->value, variable, value)};
         g_ptr_array_add(copy->lines, g_memdup2(&changed, sizeof changed));
     }
     return copy;
 }
 
-static const CtLine *first_each(const CtSection *section)
+static const CtIniLine *first_each(const CtIniSection *section)
 {
     for (guint i = 0; i < section->lines->len; i++)
-        if (g_str_equal(((const CtLine *)section->lines->pdata[i])->key, "each"))
+        if (g_str_equal(((const CtIniLine *)section->lines->pdata[i])->key, "each"))
             return section->lines->pdata[i];
     return NULL;
 }
 
 /* Takes `taken`. Each level uses up its variable, so there are at most 26. */
-static bool expand(Expansion *expansion, CtSection *taken, uint32_t used_letters, GError **error)
+static bool expand(Expansion *expansion, CtIniSection *taken, uint32_t used_letters, GError **error)
 {
-    g_autoptr(CtSection) section = taken;
-    const CtLine *each = first_each(section);
+    g_autoptr(CtIniSection) section = taken;
+    const CtIniLine *each = first_each(section);
     expansion->lines += section->lines->len;
     if (expansion->sections->len == MOST_SECTIONS || expansion->lines > MOST_LINES)
         return ct_fail_at_line(error, section->number, "an analysis may come to %d sections and %d lines.",
                                MOST_SECTIONS, MOST_LINES);
     for (guint i = 0; i < section->lines->len; i++) {
-        const CtLine *line = section->lines->pdata[i];
+        const CtIniLine *line = section->lines->pdata[i];
         if (strlen(line->words) + strlen(line->value) > LONGEST_VALUE)
             return ct_fail_at_line(error, line->number, "'each' makes it longer than %d characters.",
                                    LONGEST_VALUE);

@@ -10,15 +10,15 @@ typedef struct {
     char *key;   /* the first word before the '=' */
     char *words; /* the others, or "" */
     char *value;
-} CtLine;
+} CtIniLine;
 
 typedef struct {
     unsigned number;
     char *name;
-    GPtrArray *lines; /* of CtLine */
-} CtSection;
+    GPtrArray *lines; /* of CtIniLine */
+} CtIniSection;
 
-/* An array that owns its CtSection pointers. An error starts with "line N: ". */
+/* An array that owns its CtIniSection pointers. An error starts with "line N: ". */
 GPtrArray *ct_sections_parse(const char *text, GError **error);
 
 /* Sets such an error, and returns false. */

@@ -5,33 +5,33 @@
 #include "events/schedule/selection.h"
 
 /* A CPU, and what has been found out about its events. */
-typedef struct CtOffer CtOffer;
+typedef struct CtCpuEvents CtCpuEvents;
 
 /* `cpu` is a model, or NULL for this machine. On a hybrid CPU analyses keep to one core type, the large one
  * if `core_type` is NULL. Both are borrowed. */
-CtOffer *ct_offer_new(const char *cpu, const char *core_type, bool for_sampling, GError **error);
-void ct_offer_free(CtOffer *offer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtOffer, ct_offer_free)
+CtCpuEvents *ct_cpu_events_new(const char *cpu, const char *core_type, bool for_sampling, GError **error);
+void ct_cpu_events_free(CtCpuEvents *cpu_events);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtCpuEvents, ct_cpu_events_free)
 
-const char *ct_offer_title(const CtOffer *offer);
+const char *ct_cpu_events_title(const CtCpuEvents *cpu_events);
 
-CtFitting *ct_offer_fit(CtOffer *offer, const CtAnalysis *analysis);
+CtFitting *ct_cpu_events_fit(CtCpuEvents *cpu_events, const CtAnalysis *analysis);
 
 /* The same text for every name of one core event here, such as "4 0x1000879 0"; NULL for any other. The
  * caller frees it. */
-char *ct_offer_code(CtOffer *offer, const char *event);
+char *ct_cpu_events_code(CtCpuEvents *cpu_events, const char *event);
 
 /* Adds what the user should know of a fitting here: what it leaves out and why, and its caveats. */
-void ct_offer_add_notes(CtOffer *offer, const CtFitting *fitting, GPtrArray *notes);
+void ct_cpu_events_add_notes(CtCpuEvents *cpu_events, const CtFitting *fitting, GPtrArray *notes);
 
 /* Sentences on where more events could come from, or NULL. The caller frees them. */
-char *ct_offer_remedy(CtOffer *offer);
+char *ct_cpu_events_remedy(CtCpuEvents *cpu_events);
 
 /* Why a fitting has no columns, and the way forward. The caller frees it. */
-char *ct_offer_why_not(CtOffer *offer, const CtFitting *fitting);
+char *ct_cpu_events_why_not(CtCpuEvents *cpu_events, const CtFitting *fitting);
 
 /* The names of the analyses that use an event here, at any threshold. The array owns them. */
-GPtrArray *ct_offer_analyses_using(CtOffer *offer, const char *event);
+GPtrArray *ct_cpu_events_analyses_using(CtCpuEvents *cpu_events, const char *event);
 
 typedef struct {
     const char *name; /* as the user gave it */

@@ -356,7 +356,7 @@ bool ct_catalogue_config(CtCatalogue *catalogue, const CtModel *model, const CtE
     for (unsigned i = 0; terms && entry->source == CT_SOURCE_SYSFS && i < catalogue->local_pmus->len; i++)
         if (ct_pmu_answers_to(catalogue->local_pmus->pdata[i], entry->pmu))
             return place_by_sysfs(catalogue->local_pmus->pdata[i], terms, config);
-    return terms && ct_layout_place(catalogue->layouts, model, entry, terms, config);
+    return terms && ct_pmu_formats_place(catalogue->layouts, model, entry, terms, config);
 }
 
 /* A table's terms start with the event's number, which rules out nearly all without laying them out. */

@@ -166,7 +166,7 @@ static char *kernel_family(GKeyFile *pmus, const CtModel *model, const char *pre
     const char *box = prefix + strlen(model->uncore);
     box += *box == '_';
     g_autofree char *unit = g_strndup(box, length_without_number(box));
-    return ct_layout_pmu_of_unit(pmus, unit);
+    return ct_pmu_formats_pmu_of_unit(pmus, unit);
 }
 
 char *ct_libpfm_kernel_pmu(const CtModel *model, const char *prefix)

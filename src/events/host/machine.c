@@ -13,7 +13,7 @@
 static GArray *read_cpus(const char *file)
 {
     g_autofree char *text = ct_sysfs_read("devices/system/cpu/%s", file);
-    return ct_cpu_list_parse(text ?: "");
+    return ct_parse_ranges(text ?: "");
 }
 
 /* How many cores, dies or packages there are, by the lists of the CPUs that share each; 0 if unknown. */

@@ -13,7 +13,7 @@ enum {
     CPU_LIMIT = 1 << 16,
 };
 
-GArray *ct_cpu_list_parse(const char *text)
+GArray *ct_parse_ranges(const char *text)
 {
     g_autoptr(GArray) listed = g_array_new(FALSE, TRUE, sizeof(bool));
     g_auto(GStrv) ranges = g_strsplit(text, ",", -1);
@@ -64,7 +64,7 @@ static CtPmu *pmu_read(const char *name)
     pmu->is_core = cpus || g_str_equal(name, "cpu");
     pmu->is_uncore = cpumask && !ct_pmu_can_sample(pmu);
     if (cpus || pmu->is_uncore)
-        pmu->cpus = ct_cpu_list_parse(cpus ?: cpumask);
+        pmu->cpus = ct_parse_ranges(cpus ?: cpumask);
     /* A core type whose CPUs are all offline has nothing to open an event on. */
     if (cpus && !pmu->cpus)
         g_clear_pointer(&pmu, pmu_free);
@@ -120,8 +120,9 @@ bool ct_pmu_answers_to(const CtPmu *pmu, const char *name)
 char *ct_pmu_read(const CtPmu *pmu, const char *folder, const char *file)
 {
     if (pmu->model)
-        return g_str_equal(folder, "format") ? ct_layout_format(pmu->model, pmu->name, pmu->is_core, file)
-                                             : NULL;
+        return g_str_equal(folder, "format")
+                   ? ct_pmu_formats_format(pmu->model, pmu->name, pmu->is_core, file)
+                   : NULL;
     return ct_sysfs_read(DEVICES "/%s/%s/%s", pmu->name, folder, file);
 }
 

@@ -50,4 +50,4 @@ GStrv ct_pmu_list(const CtPmu *pmu, const char *folder);
 char *ct_pmu_find_alias(const CtPmu *pmu, const char *name);
 
 /* "0-3,8" as an ascending array of int. NULL if it is not such a list. */
-GArray *ct_cpu_list_parse(const char *text);
+GArray *ct_parse_ranges(const char *text);

@@ -74,9 +74,9 @@ static json_t *read_records(const Import *import, const char *path, const GStrin
         ct_fail(error, CT_ERROR_INPUT, "%s, line 1: it is not a list of events", path);
     for (size_t i = 0; i < json_array_size(records); i++) {
         json_t *record = json_array_get(records, i);
-        if (!ct_record_convert(record, import->standard, import->pmus, entries, error)) {
+        if (!ct_json_entry_convert(record, import->standard, import->pmus, entries, error)) {
             g_prefix_error(error, "%s, line %u, %s: ", path, line_of_element(text, i),
-                           ct_record_name(record) ?: "an entry");
+                           ct_json_entry_name(record) ?: "an entry");
             return NULL;
         }
     }
@@ -97,8 +97,9 @@ static bool read_standard(Import *import, const char *path, const GString *text,
     g_autoptr(json_t) records = read_records(import, path, text, checked, error);
     for (size_t i = 0; i < json_array_size(records); i++) {
         json_t *record = json_array_get(records, i);
-        if (ct_record_name(record))
-            g_hash_table_insert(import->standard, ct_name_key(ct_record_name(record)), json_incref(record));
+        if (ct_json_entry_name(record))
+            g_hash_table_insert(import->standard, ct_name_key(ct_json_entry_name(record)),
+                                json_incref(record));
     }
     return records != NULL;
 }

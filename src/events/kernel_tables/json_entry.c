@@ -28,7 +28,7 @@ static const char *text_of(const json_t *record, const char *member)
     return json_string_value(json_object_get(record, member));
 }
 
-const char *ct_record_name(const json_t *record)
+const char *ct_json_entry_name(const json_t *record)
 {
     return text_of(record, "EventName") ?: text_of(record, "MetricName") ?: text_of(record, "ArchStdEvent");
 }
@@ -129,20 +129,20 @@ static json_t *complete(json_t *record, GHashTable *standard, GError **error)
     return whole;
 }
 
-bool ct_record_convert(json_t *record, GHashTable *standard, GKeyFile *pmus, GPtrArray *entries,
-                       GError **error)
+bool ct_json_entry_convert(json_t *record, GHashTable *standard, GKeyFile *pmus, GPtrArray *entries,
+                           GError **error)
 {
     if (!json_is_object(record))
         return ct_fail(error, CT_ERROR_INPUT, "it is not an object");
     g_autoptr(json_t) whole = complete(record, standard, error);
     if (!whole)
         return false;
-    const char *name = ct_record_name(whole);
+    const char *name = ct_json_entry_name(whole);
     if (!name || !*name)
         return !(json_object_get(whole, "EventName") || json_object_get(whole, "EventCode") ||
                  json_object_get(whole, "MetricExpr")) ||
                ct_fail(error, CT_ERROR_INPUT, "it has no name");
-    g_autofree char *pmu = ct_layout_pmu_of_unit(pmus, text_of(whole, "Unit") ?: "core");
+    g_autofree char *pmu = ct_pmu_formats_pmu_of_unit(pmus, text_of(whole, "Unit") ?: "core");
     const char *brief = text_of(whole, "BriefDescription");
     const char *full = text_of(whole, "PublicDescription");
     CtEntry entry = {

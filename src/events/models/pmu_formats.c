@@ -2,7 +2,7 @@
 
 #include "base/data.h"
 
-char *ct_layout_pmu_of_unit(GKeyFile *pmus, const char *unit)
+char *ct_pmu_formats_pmu_of_unit(GKeyFile *pmus, const char *unit)
 {
     g_autofree char *lower = g_ascii_strdown(unit, -1);
     return ct_data_value(pmus, "units", lower) ?: g_strconcat("uncore", *lower ? "_" : "", lower, NULL);
@@ -24,14 +24,14 @@ static char *find_format(GKeyFile *pmus, const CtModel *model, const char *pmu, 
     return format;
 }
 
-char *ct_layout_format(const CtModel *model, const char *pmu, bool is_core, const char *field)
+char *ct_pmu_formats_format(const CtModel *model, const char *pmu, bool is_core, const char *field)
 {
     g_autoptr(GKeyFile) pmus = ct_data_load(ct_data_pmus);
     return find_format(pmus, model, pmu, is_core, field);
 }
 
-bool ct_layout_place(GKeyFile *pmus, const CtModel *model, const CtEntry *entry, const char *terms,
-                     uint64_t config[CT_CONFIG_WORDS])
+bool ct_pmu_formats_place(GKeyFile *pmus, const CtModel *model, const CtEntry *entry, const char *terms,
+                          uint64_t config[CT_CONFIG_WORDS])
 {
     g_autoptr(GPtrArray) parsed = ct_terms_parse(terms);
     for (unsigned i = 0; i < parsed->len; i++) {

@@ -74,7 +74,8 @@ static bool is_listed(const GPtrArray *specs, const char *name)
     return false;
 }
 
-static bool add_metric_input(CtResolver *resolver, const CtBuild *build, const char *name, GError **error)
+static bool add_metric_input(CtResolver *resolver, const CtSpecBuilder *build, const char *name,
+                             GError **error)
 {
     g_autoptr(GPtrArray) requests = ct_event_requests_parse((const char *[]){name, NULL}, error);
     if (!requests)
@@ -88,7 +89,7 @@ static bool add_metric_input(CtResolver *resolver, const CtBuild *build, const c
     return ok;
 }
 
-static bool add_metric_inputs(CtResolver *resolver, const CtBuild *build, GError **error)
+static bool add_metric_inputs(CtResolver *resolver, const CtSpecBuilder *build, GError **error)
 {
     if (resolver->is_in_metric || (build->terms && build->terms->len > 0) ||
         g_strv_length((char **)build->suffixes) > 1)
@@ -125,12 +126,12 @@ static bool may_be_mask(const char *word)
     return word && *word && !strchr(word, '=') && !(ct_is_modifiers(word) && g_ascii_islower(*word));
 }
 
-static void take_word(CtBuild *build, GString *name)
+static void take_word(CtSpecBuilder *build, GString *name)
 {
     g_string_append_printf(name, ":%s", *build->suffixes++);
 }
 
-static bool refuse_name(CtResolver *resolver, const CtBuild *build, const char *name, GError **error)
+static bool refuse_name(CtResolver *resolver, const CtSpecBuilder *build, const char *name, GError **error)
 {
     CtCatalogue *catalogue = resolver->catalogue;
     char *const *words = build->request->words;
@@ -138,14 +139,14 @@ static bool refuse_name(CtResolver *resolver, const CtBuild *build, const char *
         words[1] && !is_suffix(words[1]) && g_regex_match_simple("^[a-z0-9_*?]+$", words[0], G_REGEX_RAW, 0);
     g_autoptr(GPtrArray) owners = may_be_tracepoint ? ct_catalogue_models_with(catalogue, words[0]) : NULL;
     if (may_be_tracepoint && owners->len == 0) {
-        CtBuild whole = *build;
+        CtSpecBuilder whole = *build;
         whole.suffixes = words + 1;
         return ct_build_tracepoints(whole, error);
     }
     return ct_refuse_unknown(catalogue, ct_catalogue_model(catalogue, NULL, NULL), name, error);
 }
 
-static bool add_from_catalogue(CtResolver *resolver, CtBuild build, GString *name, GError **error)
+static bool add_from_catalogue(CtResolver *resolver, CtSpecBuilder build, GString *name, GError **error)
 {
     if (!open_catalogue(resolver, error))
         return false;
@@ -162,7 +163,7 @@ static bool add_from_catalogue(CtResolver *resolver, CtBuild build, GString *nam
 }
 
 /* `first` is the word that the build's suffixes follow. */
-static bool add_named(CtResolver *resolver, CtBuild build, const char *first, GError **error)
+static bool add_named(CtResolver *resolver, CtSpecBuilder build, const char *first, GError **error)
 {
     const CtGenericEvent *generic = ct_generic_find(first);
     /* perf's short names for its cache events, such as L1D, are vendors' events too when a mask follows. */
@@ -190,7 +191,7 @@ static bool is_catalogue_name(const CtPmu *pmu, const CtTerm *term)
     return ct_term_is_name(pmu, term) && (pmu->is_core || (pmu->is_uncore && strpbrk(term->key, "._")));
 }
 
-static bool add_by_terms(CtResolver *resolver, CtBuild build, GError **error)
+static bool add_by_terms(CtResolver *resolver, CtSpecBuilder build, GError **error)
 {
     const CtTerm *name = NULL;
     g_autoptr(GPtrArray) others = g_ptr_array_new();
@@ -209,7 +210,7 @@ static bool add_by_terms(CtResolver *resolver, CtBuild build, GError **error)
     return true;
 }
 
-static bool add_with_prefix(CtResolver *resolver, CtBuild build, GError **error)
+static bool add_with_prefix(CtResolver *resolver, CtSpecBuilder build, GError **error)
 {
     char *const *words = build.request->words;
     build.suffixes = words + 3;
@@ -253,7 +254,7 @@ static bool needs_pmu(const CtEventRequest *request)
 static bool add_request(CtResolver *resolver, const CtEventRequest *request, GPtrArray *specs, GError **error)
 {
     char *const *words = request->words;
-    CtBuild build = {request, words + 1, request->terms, resolver->pmus, resolver->is_hybrid, specs};
+    CtSpecBuilder build = {request, words + 1, request->terms, resolver->pmus, resolver->is_hybrid, specs};
     uint64_t type, config;
     if (words[1] && g_str_equal(words[0], "mem"))
         return ct_build_breakpoint(build, error);

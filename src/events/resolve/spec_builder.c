@@ -11,7 +11,7 @@
 #include "events/models/capacity.h"
 #include "events/resolve/settings.h"
 
-static CtEventSpec *add_spec(const CtBuild *build, const char *pmu, uint32_t type, uint64_t config)
+static CtEventSpec *add_spec(const CtSpecBuilder *build, const char *pmu, uint32_t type, uint64_t config)
 {
     CtEventSpec *spec = g_new(CtEventSpec, 1);
     *spec = (CtEventSpec){
@@ -26,7 +26,7 @@ static CtEventSpec *add_spec(const CtBuild *build, const char *pmu, uint32_t typ
     return spec;
 }
 
-static CtEventSpec *add_pmu_spec(const CtBuild *build, const CtPmu *pmu)
+static CtEventSpec *add_pmu_spec(const CtSpecBuilder *build, const CtPmu *pmu)
 {
     CtEventSpec *spec = add_spec(build, pmu->name, pmu->type, 0);
     spec->can_sample = ct_pmu_can_sample(pmu);
@@ -38,7 +38,7 @@ static CtEventSpec *add_pmu_spec(const CtBuild *build, const CtPmu *pmu)
 }
 
 /* `definition`, which may be NULL, and then the user's terms, wherever they were written. */
-static GPtrArray *gather_terms(const CtBuild *build, const char *definition)
+static GPtrArray *gather_terms(const CtSpecBuilder *build, const char *definition)
 {
     GPtrArray *terms = ct_terms_parse(definition ?: "");
     for (unsigned i = 0; build->terms && i < build->terms->len; i++) {
@@ -53,7 +53,7 @@ static GPtrArray *gather_terms(const CtBuild *build, const char *definition)
     return terms;
 }
 
-static bool configure(const CtBuild *build, CtEventSpec *spec, const CtPmu *pmu, const char *definition,
+static bool configure(const CtSpecBuilder *build, CtEventSpec *spec, const CtPmu *pmu, const char *definition,
                       GError **error)
 {
     for (char *const *word = build->suffixes; *word; word++)
@@ -65,8 +65,8 @@ static bool configure(const CtBuild *build, CtEventSpec *spec, const CtPmu *pmu,
            (!shared || ct_spec_apply_modifiers(spec, shared, error));
 }
 
-bool ct_build_on_pmu(const CtBuild *build, const CtPmu *pmu, const char *definition, const CtEntry *entry,
-                     GError **error)
+bool ct_build_on_pmu(const CtSpecBuilder *build, const CtPmu *pmu, const char *definition,
+                     const CtEntry *entry, GError **error)
 {
     CtEventSpec *spec = add_pmu_spec(build, pmu);
     if (entry && *entry->scale_unit) {
@@ -85,7 +85,7 @@ bool ct_build_on_pmu(const CtBuild *build, const CtPmu *pmu, const char *definit
 
 /* A generic event has no fields to change, so "cycles:cmask=2" needs the driver's own definition of it. NULL
  * if the request sets no field, or if there is none. */
-static char *alias_for_fields(const CtBuild *build, const CtPmu *pmu, uint64_t config)
+static char *alias_for_fields(const CtSpecBuilder *build, const CtPmu *pmu, uint64_t config)
 {
     g_autoptr(GPtrArray) terms = gather_terms(build, NULL);
     bool sets_field = false;
@@ -103,7 +103,7 @@ static char *alias_for_fields(const CtBuild *build, const CtPmu *pmu, uint64_t c
     return NULL;
 }
 
-static bool add_on_core(const CtBuild *build, const CtPmu *pmu, uint32_t type, uint64_t config,
+static bool add_on_core(const CtSpecBuilder *build, const CtPmu *pmu, uint32_t type, uint64_t config,
                         GError **error)
 {
     g_autofree char *alias = type == PERF_TYPE_HARDWARE ? alias_for_fields(build, pmu, config) : NULL;
@@ -118,7 +118,7 @@ static bool add_on_core(const CtBuild *build, const CtPmu *pmu, uint32_t type, u
     return configure(build, spec, type == PERF_TYPE_RAW ? pmu : NULL, NULL, error);
 }
 
-static bool add_core_event(const CtBuild *build, uint32_t type, uint64_t config, GError **error)
+static bool add_core_event(const CtSpecBuilder *build, uint32_t type, uint64_t config, GError **error)
 {
     unsigned before = build->specs->len;
     for (unsigned i = 0; i < build->pmus->len; i++) {
@@ -146,7 +146,7 @@ bool ct_refuse_no_pmu(GError **error)
                    ct_no_pmu_clause());
 }
 
-bool ct_build_by_number(const CtBuild *build, uint32_t type, uint64_t config, GError **error)
+bool ct_build_by_number(const CtSpecBuilder *build, uint32_t type, uint64_t config, GError **error)
 {
     if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW)
         return add_core_event(build, type, config, error);
@@ -163,7 +163,7 @@ bool ct_build_by_number(const CtBuild *build, uint32_t type, uint64_t config, GE
     return ct_fail(error, CT_ERROR_USAGE, "no PMU in /sys/bus/event_source/devices has the type %u.", type);
 }
 
-bool ct_build_breakpoint(CtBuild build, GError **error)
+bool ct_build_breakpoint(CtSpecBuilder build, GError **error)
 {
     g_auto(GStrv) place = g_strsplit(*build.suffixes++, "/", 2);
     uint64_t address, length = 0;
@@ -194,7 +194,7 @@ bool ct_build_breakpoint(CtBuild build, GError **error)
     return configure(&build, spec, NULL, NULL, error);
 }
 
-bool ct_build_tracepoints(CtBuild build, GError **error)
+bool ct_build_tracepoints(CtSpecBuilder build, GError **error)
 {
     char *const *words = build.request->words;
     g_auto(GStrv) names = ct_tracepoints_match(words[0], *build.suffixes++, error);

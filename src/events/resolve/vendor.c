@@ -10,7 +10,7 @@
 #include "events/host/sysfs.h"
 
 /* Arm's core types have an id each; Intel's share one, and their table tells them apart. */
-static const CtModel *model_of_pmu(CtCatalogue *catalogue, const CtBuild *build, const CtPmu *pmu)
+static const CtModel *model_of_pmu(CtCatalogue *catalogue, const CtSpecBuilder *build, const CtPmu *pmu)
 {
     g_autofree char *id = build->is_hybrid && pmu->is_core && pmu->cpus
                               ? ct_sysfs_read("devices/system/cpu/cpu%d/regs/identification/midr_el1",
@@ -43,7 +43,7 @@ static GPtrArray *find_entries(CtCatalogue *catalogue, const CtModel *model, con
 }
 
 /* On a hybrid Intel CPU, a table that does not tell the core types apart is not its table. */
-static bool serves(const CtPmu *pmu, const CtBuild *build, const CtEntry *entry)
+static bool serves(const CtPmu *pmu, const CtSpecBuilder *build, const CtEntry *entry)
 {
     if (build->is_hybrid && g_str_has_prefix(pmu->name, "cpu_") && g_str_equal(entry->pmu, "cpu"))
         return false;
@@ -54,7 +54,8 @@ static bool serves(const CtPmu *pmu, const CtBuild *build, const CtEntry *entry)
            (is_only_type || ct_pmu_answers_to(pmu, entry->pmu));
 }
 
-static bool build_on_pmu(const CtBuild *build, const CtPmu *pmu, const GPtrArray *entries, GError **error)
+static bool build_on_pmu(const CtSpecBuilder *build, const CtPmu *pmu, const GPtrArray *entries,
+                         GError **error)
 {
     for (unsigned i = 0; i < entries->len; i++) {
         if (!serves(pmu, build, entries->pdata[i]))
@@ -65,7 +66,7 @@ static bool build_on_pmu(const CtBuild *build, const CtPmu *pmu, const GPtrArray
     return true;
 }
 
-static void refuse_absent_pmu(const CtBuild *build, const CtEntry *entry, GError **error)
+static void refuse_absent_pmu(const CtSpecBuilder *build, const CtEntry *entry, GError **error)
 {
     bool have_core = ct_pmus_have_core();
     if (ct_entry_is_core(entry) && !have_core)
@@ -85,7 +86,7 @@ static void refuse_absent_pmu(const CtBuild *build, const CtEntry *entry, GError
                 : ct_no_pmu_clause());
 }
 
-static void note_core_types(const CtBuild *build, unsigned first)
+static void note_core_types(const CtSpecBuilder *build, unsigned first)
 {
     unsigned cores = 0;
     for (unsigned i = 0; i < build->pmus->len; i++)
@@ -98,7 +99,7 @@ static void note_core_types(const CtBuild *build, unsigned first)
                             spec->name, spec->pmu);
 }
 
-CtVendorOutcome ct_vendor_build(CtCatalogue *catalogue, const CtBuild *build, const char *name,
+CtVendorOutcome ct_vendor_build(CtCatalogue *catalogue, const CtSpecBuilder *build, const char *name,
                                 GError **error)
 {
     const CtModel *model = ct_catalogue_model(catalogue, NULL, NULL);

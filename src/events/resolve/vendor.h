@@ -12,7 +12,7 @@ typedef enum {
     CT_VENDOR_UNKNOWN, /* likewise, but it is not in this CPU's catalogue */
 } CtVendorOutcome;
 
-CtVendorOutcome ct_vendor_build(CtCatalogue *catalogue, const CtBuild *build, const char *name,
+CtVendorOutcome ct_vendor_build(CtCatalogue *catalogue, const CtSpecBuilder *build, const char *name,
                                 GError **error);
 
 /* For libpfm4's "pmu::" before a name: the PMU that it means here, as -e would spell it. NULL if it is

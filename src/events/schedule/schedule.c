@@ -257,7 +257,7 @@ static void bundle_sets(Scheduler *scheduler, bool multi_run)
 }
 
 /* With several runs, what is in a group already may join another that has room, in another run. */
-static void bundle_wish(Scheduler *scheduler, const GPtrArray *set, bool multi_run)
+static void bundle_preferred_set(Scheduler *scheduler, const GPtrArray *set, bool multi_run)
 {
     g_autoptr(GPtrArray) names = names_that_take_turns(scheduler, set);
     if (names->len < 2 || merge(scheduler, names) || !multi_run)
@@ -359,8 +359,8 @@ GPtrArray *ct_schedule(const CtSelection *selection, bool multi_run, CtFitTest *
     Scheduler scheduler = {selection, fits, data, notes, bundles, parted};
     bundle_braces(&scheduler);
     bundle_sets(&scheduler, multi_run);
-    for (guint i = 0; i < selection->wishes->len; i++)
-        bundle_wish(&scheduler, selection->wishes->pdata[i], multi_run);
+    for (guint i = 0; i < selection->preferred_sets->len; i++)
+        bundle_preferred_set(&scheduler, selection->preferred_sets->pdata[i], multi_run);
     note_parted(&scheduler, multi_run);
     bundle_the_rest(&scheduler);
     GPtrArray *passes = g_ptr_array_new_with_free_func(release_array);

@@ -40,7 +40,7 @@ CtSelection *ct_selection_new(const char *cpu)
         .cpu = g_strdup(cpu),
         .specs = g_ptr_array_new(),
         .sets = g_ptr_array_new_with_free_func(release_array),
-        .wishes = g_ptr_array_new_with_free_func(release_array),
+        .preferred_sets = g_ptr_array_new_with_free_func(release_array),
         .owners = g_ptr_array_new_with_free_func(release_array),
         .metric_names = ct_notes_new(),
     };
@@ -52,7 +52,7 @@ void ct_selection_free(CtSelection *selection)
     g_free(selection->cpu);
     g_ptr_array_unref(selection->specs);
     g_ptr_array_unref(selection->sets);
-    g_ptr_array_unref(selection->wishes);
+    g_ptr_array_unref(selection->preferred_sets);
     g_ptr_array_unref(selection->owners);
     g_ptr_array_unref(selection->metric_names);
     g_free(selection);
@@ -182,10 +182,10 @@ bool ct_selection_add_set(CtSelection *selection, const char *const *events, GEr
     return add_members(selection, set, events, error) && lead_fractions_with_slots(selection, error);
 }
 
-bool ct_selection_add_wish(CtSelection *selection, const char *const *events, GError **error)
+bool ct_selection_add_preferred_set(CtSelection *selection, const char *const *events, GError **error)
 {
     GPtrArray *set = g_ptr_array_new();
-    g_ptr_array_add(selection->wishes, set);
+    g_ptr_array_add(selection->preferred_sets, set);
     return add_members(selection, set, events, error);
 }
 

@@ -5,11 +5,11 @@
 #include "events/spec.h"
 
 typedef struct {
-    char *cpu;         /* the model that names are resolved for; NULL for this machine */
-    GPtrArray *specs;  /* of CtEventSpec, in the order asked for */
-    GPtrArray *sets;   /* each a GPtrArray of the specs' names */
-    GPtrArray *wishes; /* more such sets, which are kept together only where that costs nothing */
-    GPtrArray *owners; /* private, as are the next two */
+    char *cpu;                 /* the model that names are resolved for; NULL for this machine */
+    GPtrArray *specs;          /* of CtEventSpec, in the order asked for */
+    GPtrArray *sets;           /* each a GPtrArray of the specs' names */
+    GPtrArray *preferred_sets; /* more such sets, which are kept together only where that costs nothing */
+    GPtrArray *owners;         /* private, as are the next two */
     GPtrArray *metric_names;
     unsigned groups;
 } CtSelection;
@@ -25,8 +25,8 @@ bool ct_selection_add(CtSelection *selection, const char *const *lists, GError *
  * the name of one that is there already, or one event or metric in -e's syntax. Sets may overlap. */
 bool ct_selection_add_set(CtSelection *selection, const char *const *events, GError **error);
 
-/* Adds a wish. Its last event decides which group the others try to join. */
-bool ct_selection_add_wish(CtSelection *selection, const char *const *events, GError **error);
+/* Adds a preferred set. Its last event decides which group the others try to join. */
+bool ct_selection_add_preferred_set(CtSelection *selection, const char *const *events, GError **error);
 
 /* Adds those of `events` that are not there yet in any spelling. */
 bool ct_selection_add_missing(CtSelection *selection, const char *const *events, GError **error);

@@ -78,7 +78,7 @@ bool ct_format_place(const char *format, const CtTerm *term, uint64_t config[CT_
 {
     int word = word_named(format);
     const char *colon = strchr(format, ':');
-    g_autoptr(GArray) bits = word >= 0 && colon ? ct_cpu_list_parse(colon + 1) : NULL;
+    g_autoptr(GArray) bits = word >= 0 && colon ? ct_parse_ranges(colon + 1) : NULL;
     if (!bits || g_array_index(bits, int, bits->len - 1) >= WORD_BITS)
         return ct_fail(error, CT_ERROR_UNAVAILABLE,
                        "the kernel puts '%s' at '%s', which clocktick cannot set.", term->key, format);

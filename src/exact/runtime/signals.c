@@ -244,8 +244,8 @@ static void leave_detour(greg_t *saved)
         if (code[i] != CT_STUB[i])
             return;
     if (offset < CT_STUB_RESTORED) {
-        const CtDetour *detour = (const CtDetour *)saved[REG_RSP];
-        saved[REG_RAX] = (greg_t)ct_detour_result(detour, offset, saved[REG_RAX]);
+        const CtRestartFrame *detour = (const CtRestartFrame *)saved[REG_RSP];
+        saved[REG_RAX] = (greg_t)ct_restart_stub_result(detour, offset, saved[REG_RAX]);
         saved[REG_RDI] = (greg_t)detour->rdi;
         saved[REG_RSI] = (greg_t)detour->rsi;
         saved[REG_RDX] = (greg_t)detour->rdx;
