@@ -1,7 +1,8 @@
 /* The buckets that a timeline divides a run into. */
 #pragma once
 
-#include "analysis/results.h"
+#include <glib.h>
+#include <stdint.h>
 
 enum {
     CT_BUCKET_LIMIT = 100000,
@@ -14,8 +15,7 @@ typedef struct {
     double *marks; /* the same places as the user reads them: seconds, or instructions executed so far */
 } CtAxis;
 
-/* Equal steps of time, or of instructions, over what the results hold between `from` and `to`. */
-CtAxis *ct_axis_new(CtResults *results, guint count, bool by_instructions, uint64_t from, uint64_t to,
-                    GError **error);
+/* Equal steps of time. */
+CtAxis *ct_axis_new_even(guint count, uint64_t from, uint64_t to);
 void ct_axis_free(CtAxis *axis);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtAxis, ct_axis_free)

@@ -34,7 +34,3 @@ typedef struct {
     bool every_note;    /* those on views that this query is not, too */
     const struct CtCounterparts *counterparts; /* in a comparison: what rows are called in both results */
 } CtQuery;
-
-/* The table is sorted, and has its title and notes. Its headings are the keys and what they bring:
- * `function` brings `module`, `line` brings `file`, and `address` brings `function` and `module`. */
-CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error);

@@ -1,6 +1,5 @@
 #include "analysis/results.h"
 
-#include "analysis/phases/phases.h"
 #include "base/notes.h"
 #include "import/import.h"
 
@@ -15,7 +14,7 @@ struct CtResults {
     CtResult **piped;           /* by index: what came through a pipe cannot be opened again */
     CtResult *open[OPEN_LIMIT]; /* a result's slot is its index modulo the limit */
     guint open_index[OPEN_LIMIT];
-    CtPhases *phases;
+    CtPhaseCache phase_cache;
     GPtrArray *notes;
 };
 
@@ -34,7 +33,8 @@ void ct_results_free(CtResults *results)
 {
     for (int slot = 0; slot < OPEN_LIMIT; slot++)
         g_clear_pointer(&results->open[slot], ct_result_free);
-    g_clear_pointer(&results->phases, ct_phases_free);
+    if (results->phase_cache.phases)
+        results->phase_cache.free(results->phase_cache.phases);
     for (guint index = 0; index < results->count; index++)
         g_clear_pointer(&results->piped[index], ct_result_free);
     g_free((void *)results->piped);
@@ -53,9 +53,9 @@ guint ct_results_count(const CtResults *results)
     return results->count;
 }
 
-CtPhases **ct_results_phase_cache(CtResults *results)
+CtPhaseCache *ct_results_phase_cache(CtResults *results)
 {
-    return &results->phases;
+    return &results->phase_cache;
 }
 
 CtResult *ct_results_get(CtResults *results, guint index, GError **error)

@@ -18,7 +18,13 @@ guint ct_results_count(const CtResults *results);
 
 /* Worked out from the results and kept with them: see analysis/phases/phases.h. */
 typedef struct CtPhases CtPhases;
-CtPhases **ct_results_phase_cache(CtResults *results);
+
+typedef struct {
+    CtPhases *phases; /* or NULL */
+    void (*free)(CtPhases *phases);
+} CtPhaseCache;
+
+CtPhaseCache *ct_results_phase_cache(CtResults *results);
 
 /* The result stays valid at least until another one is asked for. */
 CtResult *ct_results_get(CtResults *results, guint index, GError **error);

@@ -110,3 +110,29 @@ CtNumberText ct_format_number(double value, CtNumberStyle style)
         return with_prefix(value);
     return style == CT_NUMBERS_GROUPED ? grouped(value) : plain(value, false);
 }
+
+enum {
+    RANGE_LIMIT = 1 << 16,
+};
+
+GArray *ct_parse_ranges(const char *text)
+{
+    g_autoptr(GArray) listed = g_array_new(FALSE, TRUE, sizeof(bool));
+    g_auto(GStrv) ranges = g_strsplit(text, ",", -1);
+    for (char **range = ranges; *range; range++) {
+        g_auto(GStrv) ends = g_strsplit(g_strstrip(*range), "-", 2);
+        guint64 first, last;
+        if (!ends[0] || !g_ascii_string_to_unsigned(ends[0], 10, 0, RANGE_LIMIT - 1, &first, NULL) ||
+            !g_ascii_string_to_unsigned(ends[1] ?: ends[0], 10, first, RANGE_LIMIT - 1, &last, NULL))
+            return NULL;
+        g_array_set_size(listed, MAX(listed->len, last + 1));
+        memset(listed->data + first, true, last - first + 1);
+    }
+    if (listed->len == 0)
+        return NULL;
+    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int));
+    for (int number = 0; number < (int)listed->len; number++)
+        if (listed->data[number])
+            g_array_append_val(numbers, number);
+    return numbers;
+}

@@ -1,6 +1,7 @@
 /* Numbers as users type and read them. The same in every locale. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -23,3 +24,6 @@ typedef struct {
 
 /* NAN, a missing value, gives "-". The text is returned by value, to be used within the expression. */
 CtNumberText ct_format_number(double value, CtNumberStyle style);
+
+/* "0-3,8" as an ascending array of int. NULL if it is not such a list. */
+GArray *ct_parse_ranges(const char *text);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "events/host/pmu.h"
-
 char *ct_name_key(const char *name)
 {
     char *key = g_strdup(name);
@@ -63,10 +61,16 @@ bool ct_entry_is_core(const CtEntry *entry)
     return g_str_equal(entry->pmu, "cpu") || g_str_has_prefix(entry->pmu, "cpu_");
 }
 
+bool ct_is_sampling_pmu(const char *name)
+{
+    static const char *const samplers[] = {"software", "tracepoint", "breakpoint", "kprobe",
+                                           "uprobe",   "ibs_op",     "ibs_fetch",  NULL};
+    return g_strv_contains(samplers, name);
+}
+
 bool ct_entry_can_sample(const CtEntry *entry)
 {
-    CtPmu pmu = {.name = (char *)entry->pmu, .is_core = ct_entry_is_core(entry)};
-    return !entry->is_metric && ct_pmu_can_sample(&pmu);
+    return !entry->is_metric && (ct_entry_is_core(entry) || ct_is_sampling_pmu(entry->pmu));
 }
 
 double ct_entry_scale(const CtEntry *entry, const char **unit)

@@ -59,6 +59,9 @@ GPtrArray *ct_entries_new(void);
 /* Adds a copy. NULL strings become "", and a NULL key is made from the name. */
 void ct_entries_add(GPtrArray *entries, const CtEntry *entry);
 
+/* Whether a PMU other than the core's has an interrupt to take a sample with. */
+bool ct_is_sampling_pmu(const char *name);
+
 bool ct_entry_is_core(const CtEntry *entry);
 bool ct_entry_can_sample(const CtEntry *entry);
 

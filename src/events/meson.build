@@ -6,6 +6,7 @@ libraries += [
 sources += files(
   'entry.c',
   'generic.c',
+  'spec.c',
 )
 
 parts = [

@@ -1,4 +1,4 @@
-/* Turns what follows -e into events that are ready for perf_event_open. Nothing here opens one. */
+/* An event that is ready for perf_event_open. */
 #pragma once
 
 #include <glib.h>
@@ -44,18 +44,24 @@ typedef struct {
     bool is_weak;              /* W: if the group does not open, its events may be opened singly */
 } CtEventSpec;
 
-/* `lists` ends with NULL, and each is one -e value, such as "cycles:u,{r3c,msr/tsc/}". Gives an array that
- * owns its CtEventSpec pointers, in the order typed. NULL, with a message that says what is wrong and what
- * would work, for an event that is mistyped or not on this machine. Generic hardware events and raw codes
- * parse even where there is no PMU. */
-GPtrArray *ct_event_specs_parse(const char *const *lists, GError **error);
-
-/* The same for a model that --cpu names, or for this machine if it is NULL. A model's are only for show. */
-GPtrArray *ct_event_specs_parse_for(const char *cpu, const char *const *lists, GError **error);
-
 /* Why an event without `can_sample` cannot be sampled, and the command that counts it. The caller frees it.
  */
 char *ct_event_spec_why_not_sampled(const CtEventSpec *spec);
 
 /* cpu-clock and task-clock, whose periods are nanoseconds. */
 bool ct_event_is_timer(const struct perf_event_attr *attr);
+
+/* Whether an event takes one of a PMU's few counters. */
+static inline bool ct_spec_needs_counter(const CtEventSpec *spec)
+{
+    return spec->is_core || spec->is_uncore;
+}
+
+enum {
+    CT_SLOTS_CONFIG = 0x400, /* Linux's code for `slots` */
+};
+
+/* From Ice Lake on, Intel's top-down events are fractions of `slots`, and count only in a group it leads. */
+bool ct_spec_is_slots(const CtEventSpec *spec);
+
+bool ct_spec_is_slots_fraction(const CtEventSpec *spec);

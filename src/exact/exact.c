@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/notes.h"
 #include "collect/sample/sampler.h"
+#include "events/resolve/spec_list.h"
 #include "exact/executor.h"
 #include "exact/obstacles.h"
 #include "exact/threads.h"

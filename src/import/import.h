@@ -2,15 +2,9 @@
  * by the contents. Damaged input gives what can be read, with a note, or a message with the offset. */
 #pragma once
 
+#include "import/input.h"
 #include "result/reader.h"
 #include "result/writer.h"
-
-typedef struct {
-    const char *path;         /* "-" is standard input */
-    const char *symfs;        /* a folder that holds the recorded machine's files, or NULL */
-    bool sources;             /* store source text */
-    char *const *source_path; /* more folders to look for it in, up to a NULL; or NULL */
-} CtImport;
 
 /* Adds one run and its measurements. Publishing the writer is left to the caller. */
 bool ct_import(const CtImport *import, CtWriter *writer, GError **error);

@@ -1,7 +1,14 @@
-/* What the readers in import/ are given. */
+/* What is to be imported, and what the readers in import/ are given of it. */
 #pragma once
 
-#include "import/import.h"
+#include "result/writer.h"
+
+typedef struct {
+    const char *path;         /* "-" is standard input */
+    const char *symfs;        /* a folder that holds the recorded machine's files, or NULL */
+    bool sources;             /* store source text */
+    char *const *source_path; /* more folders to look for it in, up to a NULL; or NULL */
+} CtImport;
 
 typedef struct {
     const CtImport *options;

@@ -5,6 +5,8 @@
 
 #include "ingest/locations.h"
 
+typedef struct CtExecuted CtExecuted;
+
 /* Where a process has put an image. The image's own addresses are the process's less `bias`. */
 typedef struct {
     CtImage *image;

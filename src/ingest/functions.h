@@ -1,7 +1,10 @@
 /* Stores modules and their functions in the result, each once, with all that is needed to show them. */
 #pragma once
 
-#include "ingest/ingest.h"
+#include "ingest/raw.h"
+#include "result/writer.h"
+#include "symbols/image.h"
+#include "symbols/symbol.h"
 
 typedef struct CtFunctions CtFunctions;
 

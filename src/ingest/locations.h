@@ -2,7 +2,8 @@
  * everything needed to show it, and the source files involved. */
 #pragma once
 
-#include "ingest/ingest.h"
+#include "ingest/raw.h"
+#include "result/writer.h"
 #include "symbols/space.h"
 
 typedef struct CtLocations CtLocations;

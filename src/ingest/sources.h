@@ -1,7 +1,9 @@
 /* Stores source files in the result, each once. */
 #pragma once
 
-#include "ingest/ingest.h"
+#include "ingest/raw.h"
+#include "result/writer.h"
+#include "symbols/image.h"
 
 typedef struct CtSources CtSources;
 

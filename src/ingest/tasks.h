@@ -1,7 +1,8 @@
 /* The processes and threads that are alive at the point that the records have reached. */
 #pragma once
 
-#include "ingest/ingest.h"
+#include "ingest/raw.h"
+#include "result/writer.h"
 #include "symbols/space.h"
 
 typedef struct CtTasks CtTasks;
@@ -38,3 +39,6 @@ bool ct_tasks_resolve(CtTasks *tasks, CtTrackedProcess *process, uint64_t addres
 /* Forgets those that had exited by the sweep before. They linger because the kernel reports an exit before it
  * has finished it, and samples still come. */
 void ct_tasks_sweep(CtTasks *tasks);
+
+/* Reads a line of /proc/PID/maps, to which the path then points. False unless it is executable. */
+bool ct_ingest_parse_map(const char *line, CtRawMapping *mapping);

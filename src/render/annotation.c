@@ -9,11 +9,12 @@
 
 #include "analysis/annotate/function_choice.h"
 #include "analysis/annotate/hot_spots.h"
+#include "analysis/code/code.h"
 #include "base/brief_name.h"
 #include "base/text.h"
 #include "render/grid.h"
 #include "render/gutter.h"
-#include "render/text.h"
+#include "render/prose.h"
 
 enum {
     SHORT_CODE = 80,  /* a function or hottest loop of this many instructions is shown whole */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "render/text.h"
+#include "render/prose.h"
 
 char *ct_render_relative_change(double before, double after)
 {

@@ -3,14 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "render/table.h"
-#include "render/text.h"
-
-enum {
-    SHORT_NUMBER_WIDTH = 9,
-    LONG_NUMBER_WIDTH = 17,
-    LABEL_WIDTH = 8,
-};
+#include "render/prose.h"
 
 bool ct_table_is_counted_totals(const CtTable *table)
 {
@@ -20,13 +13,6 @@ bool ct_table_is_counted_totals(const CtTable *table)
             return false;
     return !table->is_comparison && table->headings->len == 1 &&
            g_str_equal(ct_table_heading(table, 0)->name, "total");
-}
-
-static void print_padded(const char *text, size_t width, bool to_right, FILE *out)
-{
-    g_autofree char *printable = ct_text_printable(text);
-    int padding = width - MIN(ct_text_width(printable), width);
-    fprintf(out, "  %*s%s%*s", to_right ? padding : 0, "", printable, to_right ? 0 : padding, "");
 }
 
 static char *amount_of(const CtColumn *column, const CtStyle *style)
@@ -81,56 +67,12 @@ void ct_render_counted_totals(const CtTable *table, const CtStyle *style, FILE *
             continue;
         g_autofree char *amount = amount_of(column, style);
         g_autofree char *origin = origin_of(column);
-        print_padded(amount, amount_width, true, out);
-        print_padded(column->name, name_width, false, out);
-        print_padded(origin, 0, false, out);
+        ct_render_padded(amount, amount_width, true, out);
+        ct_render_padded(column->name, name_width, false, out);
+        ct_render_padded(origin, 0, false, out);
         fputc('\n', out);
     }
     if (has_spread)
         ct_render_paragraph("", "± is the standard deviation between runs.", style, out);
     ct_render_text_ending(table, style, out);
-}
-
-/* `row` is NULL for the headings. */
-static void print_interval(const CtTable *table, const CtRow *row, const CtStyle *style, FILE *out)
-{
-    for (guint i = 0; i < table->headings->len; i++) {
-        const CtLabelHeading *heading = ct_table_heading(table, i);
-        if (heading->not_in_text || g_str_equal(heading->name, "total"))
-            continue;
-        const CtLabel *label = row ? &row->labels[i] : NULL;
-        g_autofree char *text = !label                            ? g_strdup(heading->name)
-                                : label->type == CT_LABEL_MISSING ? g_strdup("-")
-                                : label->type == CT_LABEL_REAL    ? g_strdup_printf("%.3f", label->real)
-                                                                  : ct_label_to_string(label);
-        print_padded(text, LABEL_WIDTH, true, out);
-    }
-    bool is_short = style->numbers == CT_NUMBERS_SI || style->numbers == CT_NUMBERS_SCI;
-    for (guint i = 0; i < table->columns->len; i++) {
-        const CtColumn *column = ct_table_column(table, i);
-        bool names_unit =
-            *column->unit && !g_strv_contains((const char *[]){"events", "ns", NULL}, column->unit);
-        g_autofree char *name = names_unit && !column->formula
-                                    ? g_strdup_printf("%s (%s)", column->name, column->unit)
-                                    : g_strdup(column->name);
-        if (!column->not_in_text)
-            print_padded(row ? ct_render_value(column, row->cells[i].value, style->numbers).text : name,
-                         MAX(ct_text_width(name), is_short ? SHORT_NUMBER_WIDTH : LONG_NUMBER_WIDTH), true,
-                         out);
-    }
-    fputc('\n', out);
-}
-
-void ct_render_intervals(const CtTable *table, const CtStyle *style, bool with_headings, FILE *out)
-{
-    if (style->format == CT_FORMAT_CSV) {
-        CtStyle rows = *style;
-        rows.no_headings = !with_headings;
-        ct_render_table(table, &rows, out);
-        return;
-    }
-    if (with_headings)
-        print_interval(table, NULL, style, out);
-    for (guint i = 0; i < table->rows->len; i++)
-        print_interval(table, table->rows->pdata[i], style, out);
 }

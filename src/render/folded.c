@@ -1,6 +1,7 @@
 /* Folded stacks: a line for each call path, as "main;solve;exp 1200". */
 #include <inttypes.h>
 
+#include "analysis/query/run.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/text.h"

@@ -5,6 +5,7 @@
 #include "analysis/annotate/hot_spots.h"
 #include "analysis/code/skid.h"
 #include "base/text.h"
+#include "render/prose.h"
 #include "render/text.h"
 
 enum {

@@ -7,6 +7,7 @@ sources += files(
   'grid.c',
   'gutter.c',
   'gzip.c',
+  'intervals.c',
   'json.c',
   'markdown.c',
   'mix.c',

@@ -4,7 +4,7 @@
 
 #include "analysis/code/exact_columns.h"
 #include "render/grid.h"
-#include "render/text.h"
+#include "render/prose.h"
 
 /* The table's columns. */
 typedef struct {

@@ -5,6 +5,9 @@
 #include <math.h>
 
 #include "analysis/columns/columns.h"
+#include "analysis/page/build.h"
+#include "analysis/page/code_tables.h"
+#include "analysis/page/findings.h"
 #include "analysis/query/keys.h"
 #include "analysis/study/advice.h"
 #include "analysis/study/phase_table.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/page/page_data.h"
+#include "analysis/query.h"
 #include "render/document.h"
 
 /* Refuses the metrics that need more than the page has: the vendors' own, and facts about the machine. */

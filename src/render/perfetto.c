@@ -1,7 +1,10 @@
 /* A trace in the JSON trace event format: a slice on its thread for each occurrence of a phase, and a counter
  * track for each column of `timeline`. Times are in microseconds. */
 #include "analysis/axis.h"
+#include "analysis/phases/find.h"
 #include "analysis/phases/phases.h"
+#include "analysis/query/run.h"
+#include "analysis/tally/buckets.h"
 #include "base/notes.h"
 #include "render/document.h"
 #include "render/export.h"

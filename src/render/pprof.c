@@ -1,8 +1,10 @@
 /* pprof's profile.proto, gzipped. The fields of a message may come in any order, so each string, mapping,
  * function and location is written when it is first needed. */
 #include "analysis/code/exact_columns.h"
+#include "analysis/phases/find.h"
 #include "analysis/query/call_path.h"
 #include "analysis/query/filter.h"
+#include "analysis/query/run.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/numbering.h"

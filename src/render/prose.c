@@ -1,5 +1,4 @@
-/* The words around a table in text: its title, how each column was obtained, and the notes. */
-#include "render/text.h"
+#include "render/prose.h"
 
 #include <math.h>
 
@@ -130,4 +129,11 @@ void ct_render_text_ending(const CtTable *table, const CtStyle *style, FILE *out
         return;
     fputc('\n', out);
     ct_render_paragraph("verdict: ", table->verdict, style, out);
+}
+
+void ct_render_padded(const char *text, size_t width, bool to_right, FILE *out)
+{
+    g_autofree char *printable = ct_text_printable(text);
+    int padding = width - MIN(ct_text_width(printable), width);
+    fprintf(out, "  %*s%s%*s", to_right ? padding : 0, "", printable, to_right ? 0 : padding, "");
 }

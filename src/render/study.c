@@ -2,6 +2,7 @@
 
 #include "analysis/code/exact_columns.h"
 #include "render/mix.h"
+#include "render/prose.h"
 #include "render/text.h"
 #include "render/timeline.h"
 

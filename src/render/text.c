@@ -7,6 +7,7 @@
 #include "render/grid.h"
 #include "render/mix.h"
 #include "render/outline.h"
+#include "render/prose.h"
 
 enum {
     BAR_CELLS = 20,

@@ -1,4 +1,4 @@
-/* The pieces of a table in text, for the views that lay out their own rows. */
+/* A table in text, and its pieces for the views that lay out their own rows. */
 #pragma once
 
 #include <stdio.h>
@@ -8,24 +8,8 @@
 
 void ct_render_text(const CtTable *table, const CtStyle *style, FILE *out);
 
-/* The table's title, then a line for each column that says how it was obtained. */
-void ct_render_text_header(const CtTable *table, const CtStyle *style, FILE *out);
-
 /* The headings and rows alone. */
 void ct_render_text_rows(const CtTable *table, const CtStyle *style, FILE *out);
-
-/* A blank line and the notes, if there are any. */
-void ct_render_text_notes(const GPtrArray *notes, const CtStyle *style, FILE *out);
-
-/* The table's notes, and then its verdict. */
-void ct_render_text_ending(const CtTable *table, const CtStyle *style, FILE *out);
-
-/* Makes `text` printable and wraps it to the terminal. `lead` starts the first line, and later ones are
- * indented to match. */
-void ct_render_paragraph(const char *lead, const char *text, const CtStyle *style, FILE *out);
-
-/* A value in its column's unit. Under CT_NUMBERS_SI, nanoseconds become "1.52s" or "340ms". */
-CtNumberText ct_render_value(const CtColumn *column, double value, CtNumberStyle numbers);
 
 /* `share` (0 to 1) of `cells` terminal cells, padded with spaces to that many. The caller frees it. */
 char *ct_render_bar(double share, unsigned cells);

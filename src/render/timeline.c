@@ -6,7 +6,7 @@
 #include "base/order.h"
 #include "phases/spin.h"
 #include "render/grid.h"
-#include "render/text.h"
+#include "render/prose.h"
 
 enum {
     FIRST_KEY = 2, /* after start and end */

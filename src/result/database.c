@@ -11,8 +11,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/suggest.h"
+#include "result/disk.h"
 #include "result/packing.h"
-#include "result/placement.h"
 #include "result/salvage.h"
 
 enum {
@@ -71,12 +71,6 @@ static int interrupt(void *data G_GNUC_UNUSED)
     return true;
 }
 
-void ct_database_rewind(sqlite3_stmt *statement)
-{
-    sqlite3_reset(statement);
-    sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_VM_STEP, true);
-}
-
 /* What SQLite's "Defense Against The Dark Arts" advises, but for a check of every page before the first read:
  * that would give up the whole result for one bad page. The bound on steps stands in for it, since a damaged
  * tree that shares its pages has rows without end. */
@@ -96,7 +90,7 @@ static void harden_for_size(sqlite3 *database, uint64_t size)
 
 static void harden(sqlite3 *database)
 {
-    harden_for_size(database, ct_placement_size(sqlite3_db_filename(database, "main") ?: ""));
+    harden_for_size(database, ct_disk_size(sqlite3_db_filename(database, "main") ?: ""));
 }
 
 static bool read_number(sqlite3 *database, const char *sql, int *number)
@@ -117,7 +111,7 @@ int ct_database_version(sqlite3 *database)
 
 static sqlite3 *open_settled(const char *resolved, GError **error)
 {
-    if (!ct_placement_has_journal(resolved)) {
+    if (!ct_disk_has_journal(resolved)) {
         g_autoptr(sqlite3) database = NULL;
         sqlite3_open_v2(resolved, &database, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, CT_SQLITE_VFS);
         harden(database);
@@ -125,10 +119,10 @@ static sqlite3 *open_settled(const char *resolved, GError **error)
         int complete;
         if (read_number(database, "SELECT min(complete) FROM runs", &complete)
                 ? complete
-                : !ct_placement_has_journal(resolved))
+                : !ct_disk_has_journal(resolved))
             return g_steal_pointer(&database);
     }
-    return ct_placement_open_copy(resolved, harden, error);
+    return ct_disk_open_copy(resolved, harden, error);
 }
 
 /* The start of SQLite's header. Numbers are big-endian. */
@@ -165,7 +159,7 @@ static uint64_t page_size_of(const Header *header)
 static CtFileSize size_of(const char *path)
 {
     Header header = header_of(path);
-    return (CtFileSize){ct_placement_size(path), page_size_of(&header) * GUINT32_FROM_BE(header.pages)};
+    return (CtFileSize){ct_disk_size(path), page_size_of(&header) * GUINT32_FROM_BE(header.pages)};
 }
 
 /* During a commit the header and the size disagree too, which the journal or a second look shows. */
@@ -173,7 +167,7 @@ static bool is_cut_off(const char *path)
 {
     for (int look = 0; look < 2; look++) {
         CtFileSize size = size_of(path);
-        if (size.size >= size.stated_size || ct_placement_is_mid_commit(path))
+        if (size.size >= size.stated_size || ct_disk_is_mid_commit(path))
             return false;
     }
     return ct_database_is_result(path);
@@ -275,7 +269,7 @@ sqlite3 *ct_database_open(const char *path, CtFileSize *size, GError **error)
     g_autoptr(sqlite3) database = open_settled(resolved, error);
     if (!database || !check_identity(database, path, error) || !check_columns(database, path, error))
         return NULL;
-    size->size = size->stated_size = ct_placement_size(resolved);
+    size->size = size->stated_size = ct_disk_size(resolved);
     /* One transaction for all reads spares each of them a look for a journal. */
     sqlite3_exec(database, "BEGIN", NULL, NULL, NULL);
     return g_steal_pointer(&database);
@@ -296,7 +290,7 @@ sqlite3 *ct_database_open_to_change(const char *path, GError **error)
     g_autoptr(sqlite3) database = NULL;
     int complete = 0;
     /* Even a read would play a journal back, under a recorder that may still be writing. */
-    if (!ct_placement_has_journal(resolved)) {
+    if (!ct_disk_has_journal(resolved)) {
         sqlite3_open_v2(resolved, &database, SQLITE_OPEN_READWRITE, CT_SQLITE_VFS);
         harden(database);
         read_number(database, "SELECT min(complete) FROM runs", &complete);

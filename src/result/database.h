@@ -17,8 +17,5 @@ sqlite3 *ct_database_open(const char *path, CtFileSize *size, GError **error);
 
 int ct_database_version(sqlite3 *database);
 
-/* Resets a statement, and the count of how long it has run. */
-void ct_database_rewind(sqlite3_stmt *statement);
-
 /* For changing a result that is known to be one. Refuses one that its recorder has not finished. */
 sqlite3 *ct_database_open_to_change(const char *path, GError **error);

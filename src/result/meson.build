@@ -3,6 +3,7 @@ sources += files(
   'chunks.c',
   'connection.c',
   'database.c',
+  'disk.c',
   'merge.c',
   'packing.c',
   'phase_names.c',

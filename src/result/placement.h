@@ -1,5 +1,5 @@
-/* The result as a file among others: its temporary name, its journal, the `.old` one and private copies.
- * Private to result/. */
+/* Puts a new result in its place: its temporary name, its real one, and the `.old` one. Private to result/.
+ */
 #pragma once
 
 #include <sys/types.h>
@@ -34,18 +34,3 @@ char *ct_placement_find(const char *destination, const CtPlaced *placed);
 
 /* Removes a published result's journal, unless it has something to roll back. */
 void ct_placement_drop_journal(const char *destination, const CtPlaced *placed);
-
-/* Removes a result and its journal. */
-void ct_placement_remove(const char *path);
-
-bool ct_placement_has_journal(const char *path);
-
-/* Whether its journal has something to roll back. */
-bool ct_placement_is_mid_commit(const char *path);
-
-/* A file's size in bytes; 0 if there is none. */
-uint64_t ct_placement_size(const char *path);
-
-/* Opens a copy that nobody else can reach, as of the last commit. For a result that is still being written,
- * or whose recorder died. `configure` is called before anything is read. */
-sqlite3 *ct_placement_open_copy(const char *path, void (*configure)(sqlite3 *), GError **error);

@@ -379,7 +379,7 @@ static GBytes *read_blob(CtResult *result, sqlite3_stmt *statement, CtId id, con
     uint64_t size = status == SQLITE_ROW ? stated_size(statement, 0) : 0;
     bool fits = size > CT_BLOB_LIMIT || may_hold(result, size, part);
     GBytes *bytes = status == SQLITE_ROW && fits ? expand_column(result, statement, 0) : NULL;
-    ct_database_rewind(statement);
+    ct_statement_rewind(statement);
     if (!bytes && fits && status != SQLITE_DONE)
         note_damage(result, part);
     return bytes;
@@ -465,7 +465,7 @@ void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, Ct
                         ct_result_run(result, ct_result_event(result, event)->run)->duration);
         visit(measurements, rows->len, data);
     }
-    ct_database_rewind(statement);
+    ct_statement_rewind(statement);
     if (status == SQLITE_ROW)
         note_limit(result, "measurements",
                    "16 million measurements of an event and 100 for each of its bytes");

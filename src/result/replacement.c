@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "result/database.h"
-#include "result/placement.h"
+#include "result/disk.h"
 #include "result/reader.h"
 
 /* A model can take this long to load and to find a mistake in its input. */
@@ -52,7 +52,7 @@ bool ct_replacement_check(const char *destination, GError **error)
                        access(destination, R_OK) == 0 ? "is not a clocktick result" : "cannot be read");
     if (!check_beside(destination, "-journal", is_journal, error))
         return false;
-    return ct_placement_size(destination) == 0 ||
+    return ct_disk_size(destination) == 0 ||
            (check_beside(destination, ".old", ct_database_is_result, error) &&
             check_beside(destination, ".old-journal", is_journal, error));
 }
@@ -78,9 +78,9 @@ static Ending ending_of(const char *path)
 
 bool ct_replacement_keeps(const char *path, const char *old)
 {
-    if (ct_placement_size(path) == 0)
+    if (ct_disk_size(path) == 0)
         return false;
-    if (ct_placement_size(old) == 0)
+    if (ct_disk_size(old) == 0)
         return true;
     Ending later = ending_of(path);
     if (!later.failed)

@@ -2,8 +2,6 @@
  * So each row is sought by itself, and a failure costs only that row. */
 #include "result/salvage.h"
 
-#include "result/database.h"
-
 enum {
     /* Row ids that are tried in vain before a table is given up. Many packed rows share one id. */
     MISS_LIMIT = 4 * CT_CHUNK_ROWS,
@@ -63,7 +61,7 @@ static int copy_table(Salvage *salvage, const char *table, int direction)
             last = sqlite3_column_int64(select, 0);
             copy_row(salvage, select, 1, insert);
         }
-        ct_database_rewind(select);
+        ct_statement_rewind(select);
         if (status != SQLITE_CORRUPT || __builtin_add_overflow(last, direction, &last))
             break;
     }

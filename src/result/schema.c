@@ -188,3 +188,9 @@ bool ct_layout_check(const CtLayout *layout, const CtId counts[CT_ENTITY_COUNT],
     }
     return sound;
 }
+
+void ct_statement_rewind(sqlite3_stmt *statement)
+{
+    sqlite3_reset(statement);
+    sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_VM_STEP, true);
+}

@@ -79,3 +79,6 @@ bool ct_layout_check(const CtLayout *layout, const CtId counts[CT_ENTITY_COUNT],
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+/* Resets a statement, and the count of how long it has run, which ct_database_open limits. */
+void ct_statement_rewind(sqlite3_stmt *statement);

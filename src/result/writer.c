@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/notes.h"
 #include "result/chunks.h"
+#include "result/disk.h"
 #include "result/placement.h"
 
 struct CtWriter {
@@ -63,7 +64,7 @@ void ct_writer_free(CtWriter *writer)
     ct_chunks_free(writer->chunks);
     ct_connection_free(writer->connection);
     if (writer->draft)
-        ct_placement_remove(writer->draft);
+        ct_disk_remove(writer->draft);
     ct_placement_drop_journal(writer->destination, &writer->placed);
     for (int entity = 0; entity < CT_ENTITY_COUNT; entity++) {
         g_clear_pointer(&writer->pending[entity], g_array_unref);
@@ -113,7 +114,7 @@ char *ct_writer_locate(CtWriter *writer, GError **error)
     ct_connection_execute(writer->connection, sql);
     sqlite3_free(sql);
     if (writer->connection->failure)
-        ct_placement_remove(path);
+        ct_disk_remove(path);
     return ct_connection_report(writer->connection, error) ? g_steal_pointer(&path) : NULL;
 }
 

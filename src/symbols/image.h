@@ -8,21 +8,13 @@
 
 #include "result/model.h"
 #include "symbols/binary.h"
+#include "symbols/jit.h"
 #include "symbols/namer.h"
 #include "symbols/units.h"
 
 #define CT_STACK_MODULE "[stack]"
 
 typedef struct CtImage CtImage;
-typedef struct CtJit CtJit;
-
-typedef struct {
-    uint64_t start;
-    uint64_t size;
-    const char *name; /* as the linker knows it, or NULL */
-    CtFunctionKind kind;
-    uint32_t generation;
-} CtSymbol;
 
 /* What an image is made from. It takes `binary` and `jit`, and copies the strings. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "symbols/extents.h"
+#include "symbols/image.h"
 #include "symbols/image_parts.h"
 #include "symbols/jit.h"
 #include "symbols/linkage.h"

@@ -1,7 +1,8 @@
 /* What the files behind image.h share. */
 #pragma once
 
-#include "symbols/image.h"
+#include "symbols/jit.h"
+#include "symbols/namer.h"
 #include "symbols/symtab.h"
 
 struct CtImage {
@@ -32,7 +33,7 @@ struct CtImage {
 };
 
 /* The separate debug file of an image that has a binary, or NULL. The image owns it. */
-CtBinary *ct_image_debug_file(CtImage *image);
+CtBinary *ct_image_debug_file(struct CtImage *image);
 
 /* The CtSymtabEntry array of the kernel, or of an image that has a binary. The image owns it. */
-GArray *ct_image_symtab(CtImage *image, CtSymtabKind kind);
+GArray *ct_image_symtab(struct CtImage *image, CtSymtabKind kind);

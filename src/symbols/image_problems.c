@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "symbols/files.h"
+#include "symbols/image.h"
 #include "symbols/image_parts.h"
 #include "symbols/jit.h"
 

@@ -1,7 +1,9 @@
 /* The code that a JIT compiler announces, in a perf map or a jitdump file. */
 #pragma once
 
-#include "symbols/image.h"
+#include "symbols/symbol.h"
+
+typedef struct CtJit CtJit;
 #include "symbols/jit_owner.h"
 
 /* Takes `owner`. A forked process inherits the code of `parent`, which may be NULL and must outlive it. */

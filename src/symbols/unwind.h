@@ -2,27 +2,9 @@
  * call. The images must outlive the unwinder, and what it returns lasts as long as it does. */
 #pragma once
 
-#include "symbols/unwind_rule.h"
+#include "symbols/unwind_point.h"
 
 typedef struct CtUnwinder CtUnwinder;
-
-/* A function. There is one of these for each, so they can be compared by address. */
-typedef struct {
-    CtImage *image;
-    CtSymbol symbol;
-} CtUnwindFunction;
-
-/* A place where a frame can stand: an interrupted instruction, or the last byte of a call. Likewise unique.
- */
-typedef struct {
-    CtPlace place;
-    const CtUnwindRule *rule;        /* or NULL */
-    const CtUnwindFunction *routine; /* or NULL */
-    bool is_outermost;
-    bool is_ordinary_caller; /* known to be no fiber's start */
-    bool is_linked;          /* with a link register: a link of the frame-pointer chain */
-    CtId location;           /* for the unwinder's user to fill in */
-} CtUnwindPoint;
 
 /* NULL if stacks cannot be unwound on that architecture. */
 CtUnwinder *ct_unwinder_new(CtArch arch);

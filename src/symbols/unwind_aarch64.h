@@ -1,7 +1,7 @@
 /* What AArch64's unwind tables leave out, read from the code. */
 #pragma once
 
-#include "symbols/unwind.h"
+#include "symbols/unwind_point.h"
 
 /* The rule for a PLT stub or the kernel's return from a signal handler, for the caller to free; else NULL. */
 CtUnwindRule *ct_aarch64_known_rule(const CtUnwindPoint *point);

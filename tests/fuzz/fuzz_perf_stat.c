@@ -1,5 +1,6 @@
 /* An input is what perf stat printed. */
 #include "import.h"
+#include "import/input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

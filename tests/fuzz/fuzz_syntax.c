@@ -1,6 +1,7 @@
 /* An input is a formula after '=', and otherwise what follows -e. */
 #include <math.h>
 
+#include "events/resolve/spec_list.h"
 #include "events/spec.h"
 #include "formula/formula.h"
 #include "support.h"

@@ -2,9 +2,11 @@
  * imports is then listed, explained and encoded. */
 #include <string.h>
 
+#include "base/cursor.h"
 #include "events/catalogue/catalogue.h"
 #include "events/catalogue/metric.h"
 #include "events/kernel_tables/import.h"
+#include "events/resolve/spec_list.h"
 #include "events/spec.h"
 #include "support.h"
 

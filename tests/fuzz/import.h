@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "import/input.h"
+#include "result/reader.h"
 #include "support.h"
 
 typedef bool Importer(const CtInput *input, CtWriter *writer, GError **error);

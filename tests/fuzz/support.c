@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/cursor.h"
 #include "cli/commands.h"
 
 const char *fuzz_path(const char *name)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "events/resolve/spec_list.h"
 #include "events/spec.h"
 
 static void print_spec(const CtEventSpec *spec)

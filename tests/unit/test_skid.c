@@ -2,6 +2,7 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
+#include "analysis/annotate/annotate.h"
 #include "analysis/annotate/annotation.h"
 #include "analysis/annotate/hot_spots.h"
 #include "analysis/code/skid.h"

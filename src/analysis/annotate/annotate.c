@@ -1,12 +1,13 @@
 /* Asks the query engine for the addresses in the functions that hold the chosen one, and lays those rows
  * beside the functions' code. */
-#include "analysis/annotate/annotation.h"
+#include "analysis/annotate/annotate.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "analysis/annotate/function_choice.h"
 #include "analysis/annotate/listing.h"
+#include "analysis/query/run.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/order.h"
@@ -211,20 +212,4 @@ CtAnnotation *ct_annotation_of_code(CtCodeCache *code, CtId function, CtSyntax s
     g_ptr_array_add(annotation->listings,
                     ct_listing_new(annotation, code, function, syntax, nothing->rows, 0));
     return annotation;
-}
-
-void ct_annotation_free(CtAnnotation *annotation)
-{
-    g_ptr_array_unref(annotation->listings);
-    g_hash_table_unref(annotation->lines);
-    ct_table_free(annotation->table);
-    g_free(annotation);
-}
-
-double ct_annotation_heat(const CtAnnotation *annotation, const CtListingEntry *entry)
-{
-    if (!entry->row || annotation->table->columns->len == 0)
-        return 0;
-    double value = entry->row->cells[annotation->table->sort_column].value;
-    return isfinite(value) ? value : 0;
 }

@@ -2,10 +2,8 @@
  * so it may outlive the results. */
 #pragma once
 
-#include "analysis/code/code_cache.h"
-#include "analysis/query.h"
+#include "analysis/table.h"
 #include "isa/classify.h"
-#include "isa/disassemble.h"
 
 enum {
     CT_SKID_WINDOW_LENGTH = 10, /* a hot instruction and those before it, shown as its possible causes */
@@ -50,13 +48,6 @@ typedef struct {
     GPtrArray *listings; /* CtListing, hottest first */
     GHashTable *lines;   /* owns each CtSourceLine */
 } CtAnnotation;
-
-/* `function` is a name as the user typed it, or NULL for the hottest. The query's keys are ignored. */
-CtAnnotation *ct_annotation_new(const CtQuery *query, CtResults *results, const char *function,
-                                CtSyntax syntax, GError **error);
-
-/* One listing of a real function, with no columns. */
-CtAnnotation *ct_annotation_of_code(CtCodeCache *code, CtId function, CtSyntax syntax);
 
 void ct_annotation_free(CtAnnotation *annotation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtAnnotation, ct_annotation_free)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/query/filter.h"
+#include "analysis/query/run.h"
 #include "base/brief_name.h"
 #include "base/error.h"
 #include "base/notes.h"

@@ -1,5 +1,6 @@
 #include "analysis/annotate/hot_spots.h"
 
+#include "analysis/code/code.h"
 #include "base/order.h"
 
 static int compare_lines(const void *left, const void *right)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "analysis/annotate/annotation.h"
+#include "analysis/code/code_cache.h"
+#include "isa/disassemble.h"
 
 /* Disassembles `function`, and adds a row to the annotation's table for each instruction that is part of
  * the annotated function. `measured` holds the query's rows (CtRow) that lie in it, whose label number

@@ -1,7 +1,7 @@
 /* The control-flow graph of one function. Instructions go by their index in its CtCode. */
 #pragma once
 
-#include "analysis/code/code_cache.h"
+#include "analysis/code/code.h"
 
 /* Instructions that run one after another. A call does not end a block. */
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
     int source;
 } CtJump;
 
-struct CtFlowGraph {
+typedef struct {
     const CtCode *code;
     CtBasicBlock *blocks; /* by address */
     int block_count;
@@ -24,7 +24,7 @@ struct CtFlowGraph {
     GArray *jumps;          /* CtJump, by target */
     GArray *computed_jumps; /* int: through a register or memory, to anywhere */
     GArray *exits;          /* int: returns, and direct jumps and branches that leave the function */
-};
+} CtFlowGraph;
 
 /* `code` must outlive it. */
 CtFlowGraph *ct_flow_graph_new(const CtCode *code);

@@ -1,5 +1,6 @@
 sources += files(
   'block.c',
+  'code.c',
   'code_cache.c',
   'exact_columns.c',
   'flow_graph.c',

@@ -2,6 +2,7 @@
  * instruction is to cause a sample. The estimates compare with one another, and have no unit. */
 #pragma once
 
+#include "analysis/code/code_cache.h"
 #include "analysis/code/flow_graph.h"
 
 typedef struct CtSkidWeights CtSkidWeights;

@@ -6,6 +6,7 @@
 #include "analysis/diff/noise.h"
 #include "analysis/diff/phase_pairs.h"
 #include "analysis/query/counterparts.h"
+#include "analysis/query/run.h"
 #include "analysis/runs/partial.h"
 #include "base/error.h"
 #include "base/notes.h"
@@ -210,7 +211,8 @@ CtTable *ct_compare(const CtQuery *query, CtResults *before, CtResults *after, G
     if (!run_queries(&comparison, &matched, results, error))
         return NULL;
     /* The first run shows whether the query has to do with phases at all. */
-    CtPhases *old_phases = *ct_results_phase_cache(before), *new_phases = *ct_results_phase_cache(after);
+    CtPhases *old_phases = ct_results_phase_cache(before)->phases,
+             *new_phases = ct_results_phase_cache(after)->phases;
     if (old_phases && new_phases) {
         ct_phases_pair(old_phases, new_phases);
         if (!run_queries(&comparison, &matched, results, error))

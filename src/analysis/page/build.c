@@ -1,8 +1,12 @@
 /* The page data's facts, and the stacks and stretches that they refer to. */
+#include "analysis/page/build.h"
+
 #include <math.h>
 
-#include "analysis/page/code_tables.h"
+#include "analysis/page/landings.h"
+#include "analysis/phases/find.h"
 #include "analysis/query/call_path.h"
+#include "analysis/query/run.h"
 #include "analysis/runs/repeats.h"
 
 enum {

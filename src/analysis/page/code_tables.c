@@ -1,5 +1,6 @@
-/* The page data's tables of code: functions, places, positions, listings and source text. */
 #include "analysis/page/code_tables.h"
+
+#include "analysis/annotate/annotate.h"
 #include "analysis/annotate/listing.h"
 #include "base/notes.h"
 #include "base/order.h"

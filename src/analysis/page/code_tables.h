@@ -1,7 +1,9 @@
-/* What the files that build the page data share. */
+/* The page data's tables of code: functions, places, positions, listings and source text. */
 #pragma once
 
 #include "analysis/page/page_data.h"
+#include "analysis/query/walk.h"
+#include "isa/disassemble.h"
 
 /* One of the results, while it is open. */
 typedef struct {
@@ -15,14 +17,6 @@ int ct_page_data_function(CtPageData *page_data, const char *name, const char *m
 int ct_page_data_place_at(const CtPageSource *source, const CtLocation *location);
 int ct_page_data_position(const CtPageSource *source, const CtPoint *point);
 
-/* The landings of one event. */
-typedef struct CtLandings CtLandings;
-
-/* Walks the event, and adds its landings and their shares to the page data. */
-CtLandings *ct_landings_new(const CtPageSource *source, CtId id, int column);
-void ct_landings_free(CtLandings *landings);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtLandings, ct_landings_free)
-
-/* Spin-waiting is a phase of its own, so the shares of a measurement that spin and those that do not are a
- * landing each. CT_PAGE_NONE if it has none of that kind. */
-int ct_landings_find(CtLandings *landings, const CtTallyKey *key, bool spins);
+/* Disassembles the hottest functions, up to a limit, and with `sources` keeps the lines round their code. */
+bool ct_page_data_add_code(CtPageData *page_data, CtResults *results, CtSyntax syntax, bool sources,
+                           GError **error);

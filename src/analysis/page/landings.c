@@ -1,5 +1,6 @@
 /* Learns from the engine's own walk how each landing is divided, so the page cannot disagree with it. */
-#include "analysis/page/code_tables.h"
+#include "analysis/page/landings.h"
+
 #include "analysis/query/table_notes.h"
 
 typedef struct {

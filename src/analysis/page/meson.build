@@ -1,5 +1,6 @@
 sources += files(
   'build.c',
   'code_tables.c',
+  'findings.c',
   'landings.c',
 )

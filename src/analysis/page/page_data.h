@@ -11,9 +11,10 @@
  * Each table is a CtNumbering of the structure named after it. Texts belong to the page data's `table`. */
 #pragma once
 
-#include "analysis/annotate/annotation.h"
+#include "analysis/axis.h"
 #include "analysis/code/exact_columns.h"
-#include "analysis/query/walk.h"
+#include "analysis/results.h"
+#include "analysis/table.h"
 #include "base/numbering.h"
 
 enum {
@@ -164,12 +165,3 @@ typedef struct {
     GArray *traces;
     GArray *facts;
 } CtPageData;
-
-/* Takes the query's metrics, phases and inlining, and none of its filters. The results must outlive it. */
-CtPageData *ct_page_data_new(const CtQuery *query, CtResults *results, GError **error);
-void ct_page_data_free(CtPageData *page_data);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtPageData, ct_page_data_free)
-
-/* Disassembles the hottest functions, up to a limit, and with `sources` keeps the lines round their code. */
-bool ct_page_data_add_code(CtPageData *page_data, CtResults *results, CtSyntax syntax, bool sources,
-                           GError **error);

@@ -1,9 +1,8 @@
-/* Phases as exact counts or samples give them, before they are put in order. Private to find.c and its two
- * sources. */
+/* Phases as exact counts or samples give them, before they are put in order. Private to this folder. */
 #pragma once
 
-#include "analysis/code/source_position.h"
-#include "analysis/phases/phases.h"
+#include "analysis/results.h"
+#include "analysis/tally/phase_map.h"
 #include "phases/finder.h"
 #include "phases/label.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/phases/phases.h"
+#include "analysis/phases/find.h"
 
 #include <math.h>
 #include <string.h>
@@ -6,34 +6,10 @@
 #include "analysis/code/exact_columns.h"
 #include "analysis/phases/draft.h"
 #include "analysis/phases/routines.h"
-#include "base/brief_name.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/step.h"
 #include "phases/spin.h"
-
-const char *ct_stored_name(CtResult *result, const CtLocation *location)
-{
-    uint32_t inlined = ct_result_span(result, location->function, location->address)->inlined;
-    return inlined ? ct_result_body(result, location->function)->inlines[inlined - 1].name
-                   : ct_result_function(result, location->function)->name;
-}
-
-char *ct_phase_draft_name(CtResult *result, const CtLocation *location, bool *in_library)
-{
-    const CtFunction *function = ct_result_function(result, location->function);
-    const char *module = ct_position_module_name(result, &(CtSourcePosition){location->function});
-    const char *name = ct_stored_name(result, location);
-    *in_library = function->kind == CT_FUNCTION_STUB || strstr(module, ".so") ||
-                  g_str_has_prefix(name, "std::") ||
-                  ct_result_module(result, function->module)->kind != CT_MODULE_FILE;
-    if (g_str_has_prefix(module, "ld-linux"))
-        return g_strdup("dynamic linking");
-    if (function->kind != CT_FUNCTION_EXTENT && function->kind != CT_FUNCTION_UNKNOWN)
-        return ct_name_without_arguments(name);
-    *in_library = true;
-    return g_strdup_printf("%s (%s)", name, module);
-}
 
 static bool make_draft(CtPhaseDraft *draft, GPtrArray *notes, GError **error)
 {
@@ -207,47 +183,10 @@ static CtPhases *find_phases(CtResults *results, guint wanted, GError **error)
 
 const CtPhases *ct_phases_of(CtResults *results, guint wanted, GError **error)
 {
-    CtPhases **cached = ct_results_phase_cache(results);
-    if (!*cached || (*cached)->wanted != wanted) {
-        g_clear_pointer(cached, ct_phases_free);
-        *cached = find_phases(results, wanted, error);
+    CtPhaseCache *cache = ct_results_phase_cache(results);
+    if (!cache->phases || cache->phases->wanted != wanted) {
+        g_clear_pointer(&cache->phases, ct_phases_free);
+        *cache = (CtPhaseCache){find_phases(results, wanted, error), ct_phases_free};
     }
-    return *cached;
-}
-
-void ct_phases_time_rows(const CtPhases *phases, CtResults *results, uint64_t from, uint64_t to,
-                         CtTable *table)
-{
-    int heading = ct_table_find_heading(table, "phase");
-    double seconds[CT_PHASE_NUMBER_LIMIT] = {0};
-    for (guint index = 0; heading >= 0 && index < phases->result_count; index++) {
-        const CtResult *result = ct_results_get(results, index, NULL);
-        if (result)
-            ct_phase_map_raise_seconds(phases->maps[index], result, from, to, seconds);
-    }
-    for (guint r = 0; heading >= 0 && r < table->rows->len; r++) {
-        CtRow *row = table->rows->pdata[r];
-        int64_t phase = row->labels[heading].integer;
-        row->seconds = phase > 0 && seconds[phase] > 0 ? seconds[phase] : NAN;
-    }
-}
-
-void ct_phase_clear(CtPhase *phase)
-{
-    g_free(phase->label);
-    g_free(phase->key);
-}
-
-void ct_phases_free(CtPhases *phases)
-{
-    for (guint i = 0; phases->phases && i < phases->count; i++)
-        ct_phase_clear(&phases->phases[i]);
-    for (guint index = 0; index < phases->result_count; index++)
-        ct_phase_map_free(phases->maps[index]);
-    g_clear_pointer(&phases->routines, ct_routines_free);
-    g_clear_pointer(&phases->lines, ct_routines_free);
-    g_free(phases->maps);
-    g_free(phases->phases);
-    g_ptr_array_unref(phases->notes);
-    g_free(phases);
+    return cache->phases;
 }

@@ -27,10 +27,6 @@ struct CtPhases {
     GPtrArray *notes;
 };
 
-/* `wanted` is how many to find, or 0 to choose. The phases belong to `results`, and last until they are
- * asked for with another `wanted`. */
-const CtPhases *ct_phases_of(CtResults *results, guint wanted, GError **error);
-
 /* If the table's rows are by phase, sets their `seconds` to their phase's between those times, or to NAN. */
 void ct_phases_time_rows(const CtPhases *phases, CtResults *results, uint64_t from, uint64_t to,
                          CtTable *table);

@@ -1,4 +1,4 @@
-#include "analysis/query.h"
+#include "analysis/query/run.h"
 
 #include "analysis/columns/columns.h"
 #include "analysis/columns/metrics.h"

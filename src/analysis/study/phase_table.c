@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "analysis/phases/find.h"
 #include "analysis/phases/phases.h"
+#include "analysis/query/run.h"
 #include "base/notes.h"
 
 enum {

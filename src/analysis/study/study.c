@@ -1,6 +1,8 @@
 #include "analysis/study/study.h"
 
+#include "analysis/phases/find.h"
 #include "analysis/phases/phases.h"
+#include "analysis/query/run.h"
 #include "analysis/study/advice.h"
 #include "analysis/study/close_up.h"
 #include "analysis/study/phase_table.h"

@@ -1,4 +1,5 @@
 sources += files(
+  'buckets.c',
   'phase_map.c',
   'phase_shares.c',
   'tally.c',

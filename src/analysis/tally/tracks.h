@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/axis.h"
+#include "analysis/results.h"
 
 typedef struct {
     char *name; /* with its socket, if it was counted on each */

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/columns/columns.h"
 #include "analysis/verdicts/available_events.h"
 #include "analysis/verdicts/implausible_zeros.h"
 #include "analysis/verdicts/verdict.h"
@@ -39,14 +38,6 @@ static void refuse(const CtAssessment *assessment, GError **error)
         cpu_hint(assessment));
 }
 
-static bool uses_time_parts(const CtFitting *fitting)
-{
-    for (guint i = 0; i < fitting->events->len; i++)
-        if (ct_is_time_part(fitting->events->pdata[i]))
-            return true;
-    return false;
-}
-
 /* analysis/query/gather.c fills them, and knows them by this order. */
 static void add_time_parts(CtTable *table, const char *time)
 {
@@ -74,7 +65,7 @@ CtAssessment *ct_assessment_new(const CtQuery *query, CtResults *results, CtTabl
         refuse(assessment, error);
         return NULL;
     }
-    if (uses_time_parts(assessment->fitting))
+    if (ct_fitting_uses_time_parts(assessment->fitting))
         add_time_parts(table, ct_available_events_time(assessment->available));
     return g_steal_pointer(&assessment);
 }
@@ -183,57 +174,9 @@ void ct_assessment_conclude(const CtAssessment *assessment, const CtMetrics *met
     if (!is_explained)
         ct_notes_add(table->notes, "%s: this result lacks the events.%s", gap, cpu_hint(assessment));
     ct_notes_extend(table->notes, fitting->caveats);
-    if (assessment->query->raw_skid && uses_time_parts(fitting))
+    if (assessment->query->raw_skid && ct_fitting_uses_time_parts(fitting))
         ct_notes_add(table->notes, "With --skid raw, a load's time goes to the instruction after it, so the "
                                    "time on loads means little.");
     table->verdict = ct_verdict_new(fitting, metrics, table);
     drop_rows_beside(assessment, table);
-}
-
-static bool add_finding(const CtQuery *query, const char *name, CtResults *results, GPtrArray *findings,
-                        GError **error)
-{
-    CtQuery asked = {.analysis = name, .cpu = query->cpu, .no_inline = query->no_inline};
-    g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);
-    asked.by = analysis ? analysis->by : NULL;
-    g_autoptr(CtTable) table = analysis ? ct_query_run(&asked, results, error) : NULL;
-    if (table && table->verdict)
-        ct_notes_add(findings, "%s: %s", analysis->name, table->verdict);
-    return table != NULL;
-}
-
-/* Keeps the events that may be the hardware's, and that were really measured. */
-static void keep_candidates(CtTable *table)
-{
-    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (guint i = 0; i < table->columns->len; i++) {
-        const CtColumn *column = ct_table_column(table, i);
-        if (column->method != CT_METHOD_EXACT && column->coverage > 0 && !g_str_equal(column->unit, "ns"))
-            g_array_append_val(kept, i);
-    }
-    ct_table_select_columns(table, kept);
-}
-
-bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *findings, GError **error)
-{
-    if (query->analysis)
-        return add_finding(query, query->analysis, results, findings, error);
-    g_autoptr(CtTable) events = ct_table_new();
-    if (!ct_columns_from_events(&(CtQuery){0}, results, events, error))
-        return false;
-    keep_candidates(events);
-    if (events->columns->len == 0)
-        return true;
-    g_autoptr(CtAvailableEvents) available = ct_available_events_new(query, results, events, error);
-    for (size_t i = 0; available && ct_analysis_built_in(i); i++) {
-        const char *name = ct_analysis_built_in(i);
-        g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);
-        if (!analysis)
-            return false;
-        g_autoptr(CtFitting) fitting = ct_available_events_fit(available, analysis, NULL);
-        bool is_held = fitting->columns->len > 0 && fitting->columns->len >= fitting->lacking->len;
-        if (is_held && !uses_time_parts(fitting) && !add_finding(query, name, results, findings, error))
-            return false;
-    }
-    return available != NULL;
 }

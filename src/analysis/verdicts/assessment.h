@@ -22,7 +22,3 @@ void ct_assessment_screen(const CtAssessment *assessment, CtResults *results, Ct
 
 /* Adds the notes and the verdict, once the metrics have been evaluated. */
 void ct_assessment_conclude(const CtAssessment *assessment, const CtMetrics *metrics, CtTable *table);
-
-/* Adds to `findings` the verdict of the query's analysis or, if it has none, those of the built-in analyses
- * whose hardware events the results hold. */
-bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *findings, GError **error);

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/options/view_options.h"
 #include "events/analyses/select.h"
-#include "render/text.h"
+#include "render/prose.h"
 
 enum {
     WIDTH_OFF_TERMINAL = 100,

@@ -1,3 +1,4 @@
+#include "analysis/annotate/annotate.h"
 #include "analysis/annotate/annotation.h"
 #include "base/error.h"
 #include "cli/commands.h"

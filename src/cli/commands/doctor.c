@@ -14,7 +14,7 @@
 #include "collect/os/cpus.h"
 #include "collect/perf/perf.h"
 #include "events/host/cpu.h"
-#include "render/text.h"
+#include "render/prose.h"
 
 enum {
     SUBJECT_WIDTH = 19,

@@ -12,9 +12,9 @@
 #include "events/catalogue/metric.h"
 #include "events/catalogue/unknown_names.h"
 #include "events/host/pmu.h"
-#include "events/resolve/settings.h"
 #include "events/syntax/name.h"
-#include "render/text.h"
+#include "events/syntax/syntax.h"
+#include "render/prose.h"
 
 enum {
     WIDTH_OFF_TERMINAL = 100,

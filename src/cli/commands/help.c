@@ -5,7 +5,7 @@
 #include "cli/help/manual.h"
 #include "cli/help/topics.h"
 #include "render/markdown.h"
-#include "render/text.h"
+#include "render/prose.h"
 
 enum {
     MOST_SECTIONS_LISTED = 12,

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "analysis/phases/find.h"
 #include "analysis/phases/phases.h"
 #include "analysis/study/phase_table.h"
 #include "base/error.h"

@@ -1,4 +1,5 @@
 #include "analysis/columns/columns.h"
+#include "analysis/query/run.h"
 #include "cli/commands.h"
 #include "cli/options/view_options.h"
 

@@ -1,5 +1,6 @@
 #include "render/timeline.h"
 #include "analysis/axis.h"
+#include "analysis/query/run.h"
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/options/view_options.h"

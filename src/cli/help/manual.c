@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/terminal/terminal.h"
 #include "cli/vtl/line.h"
-#include "render/text.h"
+#include "render/prose.h"
 
 enum {
     WIDEST_PROSE = 100,

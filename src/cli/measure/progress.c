@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/process/job.h"
 #include "cli/process/program.h"
+#include "cli/process/status.h"
 #include "cli/terminal/messages.h"
 #include "cli/terminal/terminal.h"
 

@@ -1,5 +1,6 @@
 #include "cli/measure/record_samples.h"
 
+#include "analysis/query/run.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/text.h"

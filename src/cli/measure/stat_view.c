@@ -1,6 +1,7 @@
 #include "cli/measure/stat_view.h"
 
 #include "analysis/query/keys.h"
+#include "analysis/query/run.h"
 #include "base/error.h"
 #include "cli/measure/measuring.h"
 #include "cli/options/view_options.h"
@@ -9,6 +10,7 @@
 #include "events/host/cpu.h"
 #include "events/host/machine.h"
 #include "render/counts.h"
+#include "render/intervals.h"
 #include "result/writer.h"
 
 static bool note_key(CtKey key, const CtTarget *target, CtStatView *view, GError **error)

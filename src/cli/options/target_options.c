@@ -1,6 +1,7 @@
 #include "cli/options/target_options.h"
 
 #include "base/error.h"
+#include "base/number.h"
 #include "events/host/pmu.h"
 
 const CtOption ct_target_options[] = {

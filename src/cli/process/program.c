@@ -7,6 +7,7 @@
 #include "base/step.h"
 #include "cli/process/job.h"
 #include "cli/process/standby.h"
+#include "cli/process/status.h"
 #include "cli/terminal/busy.h"
 #include "collect/os/signals.h"
 

@@ -4,12 +4,6 @@
 #include <glib.h>
 #include <stdbool.h>
 
-enum {
-    CT_STATUS_RUNNER_FAILED = 125,
-    /* In a command's status, beside 128 + a signal: the program was killed by it, and so is clocktick. */
-    CT_STATUS_KILLED = 0x100,
-};
-
 /* `name` starts every message. `runs_program` is as in CtCommand. */
 void ct_program_begin(const char *name, bool runs_program);
 

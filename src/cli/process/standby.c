@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/process/program.h"
+#include "cli/process/status.h"
 #include "collect/os/limits.h"
 #include "collect/os/signals.h"
 #include "collect/session/session.h"

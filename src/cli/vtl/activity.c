@@ -12,6 +12,7 @@
 #include "collect/sample/plan.h"
 #include "events/host/machine.h"
 #include "events/host/pmu.h"
+#include "events/resolve/spec_list.h"
 #include "events/schedule/selection.h"
 
 /* The activity keeps the file's text, and so does not change when the file does. */

@@ -1,6 +1,7 @@
 /* `vtl view`: the query of `clocktick report`, or `clocktick annotate` itself. */
 #include <math.h>
 
+#include "analysis/query/run.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "cli/commands.h"
@@ -10,7 +11,7 @@
 #include "cli/vtl/layout.h"
 #include "cli/vtl/project.h"
 #include "cli/vtl/verbs.h"
-#include "render/text.h"
+#include "render/prose.h"
 
 typedef struct {
     CtVtlOptionId view;

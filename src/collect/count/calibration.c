@@ -6,6 +6,7 @@
 #include "base/notes.h"
 #include "base/number.h"
 #include "collect/count/counter.h"
+#include "events/resolve/spec_list.h"
 
 #define CLOCK_NAME "calibration-clock"
 

@@ -13,6 +13,7 @@
 #include "collect/perf/refusal.h"
 #include "collect/perf/ring.h"
 #include "collect/sample/plan.h"
+#include "events/resolve/spec_list.h"
 
 enum {
     TRIAL_STACK_SIZE = 256,

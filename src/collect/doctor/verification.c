@@ -10,6 +10,7 @@
 #include "events/catalogue/metric.h"
 #include "events/host/machine.h"
 #include "events/host/pmu.h"
+#include "events/resolve/spec_list.h"
 
 #define ANY_WORKLOAD "mixed"
 

@@ -3,9 +3,8 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "base/notes.h"
+#include "base/number.h"
 #include "base/proc.h"
-#include "events/host/pmu.h"
 #include "events/host/sysfs.h"
 
 #define CPU_DIRECTORY "devices/system/cpu"
@@ -30,19 +29,6 @@ GArray *ct_cpus_usable(void)
             if (CPU_ISSET(cpu, &allowed) && !ct_cpus_contain(cpus, cpu))
                 g_array_append_val(cpus, cpu);
     return cpus;
-}
-
-void ct_target_note_new_cpus(const GArray *before, const CtTarget *target, GPtrArray *notes)
-{
-    g_autoptr(GArray) now = ct_cpus_usable();
-    for (guint i = now->len; i-- > 0;) {
-        int cpu = g_array_index(now, int, i);
-        if (ct_cpus_contain(before, cpu) || !ct_target_includes_cpu(target, cpu))
-            g_array_remove_index(now, i);
-    }
-    g_autofree char *text = ct_cpus_text(now);
-    if (now->len > 0)
-        ct_notes_add(notes, "CPU %s came online during the run, and what ran there is missing.", text);
 }
 
 bool ct_cpus_contain(const GArray *cpus, int cpu)

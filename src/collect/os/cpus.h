@@ -4,16 +4,14 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "collect/target/target.h"
+#include <glib.h>
+#include <stdbool.h>
 
 /* All that are online, whatever this process's affinity or cpuset: the target's may be wider. */
 GArray *ct_cpus_online(void);
 
 /* Those, and any other that this process may run on: a container's /sys may list fewer than it has. */
 GArray *ct_cpus_usable(void);
-
-/* Adds a note if the target includes a usable CPU that is not among those from `before`. */
-void ct_target_note_new_cpus(const GArray *before, const CtTarget *target, GPtrArray *notes);
 
 bool ct_cpus_contain(const GArray *cpus, int cpu);
 

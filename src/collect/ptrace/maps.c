@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/proc.h"
 #include "collect/perf/perf.h"
+#include "ingest/tasks.h"
 
 enum {
     INTERVAL_PER_COST = 200,

@@ -11,6 +11,7 @@
 #include "collect/perf/registers.h"
 #include "events/host/machine.h"
 #include "events/host/pmu.h"
+#include "events/resolve/spec_list.h"
 
 enum {
     DEFAULT_FREQUENCY = 1000,

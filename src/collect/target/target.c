@@ -145,3 +145,16 @@ bool ct_target_note_protected(const CtTarget *target, GPtrArray *notes)
                      path);
     return is_protected;
 }
+
+void ct_target_note_new_cpus(const GArray *before, const CtTarget *target, GPtrArray *notes)
+{
+    g_autoptr(GArray) now = ct_cpus_usable();
+    for (guint i = now->len; i-- > 0;) {
+        int cpu = g_array_index(now, int, i);
+        if (ct_cpus_contain(before, cpu) || !ct_target_includes_cpu(target, cpu))
+            g_array_remove_index(now, i);
+    }
+    g_autofree char *text = ct_cpus_text(now);
+    if (now->len > 0)
+        ct_notes_add(notes, "CPU %s came online during the run, and what ran there is missing.", text);
+}

@@ -43,3 +43,6 @@ GArray *ct_target_processes(const CtTarget *target);
 /* Warns of a setuid or unreadable command, and returns whether it is one: the kernel takes every event off a
  * process that executes it. */
 bool ct_target_note_protected(const CtTarget *target, GPtrArray *notes);
+
+/* Adds a note if the target includes a usable CPU that is not among those from `before`. */
+void ct_target_note_new_cpus(const GArray *before, const CtTarget *target, GPtrArray *notes);

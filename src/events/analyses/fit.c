@@ -4,7 +4,7 @@
 
 #include "base/notes.h"
 #include "base/text.h"
-#include "events/resolve/settings.h"
+#include "events/syntax/syntax.h"
 #include "formula/formula.h"
 #include "formula/token.h"
 
@@ -235,4 +235,12 @@ char *ct_fitting_describe_gap(const CtFitting *fitting)
 char *ct_fitting_describe_absent(const CtFitting *fitting)
 {
     return ct_text_list(fitting->absent, LISTED_EVENTS);
+}
+
+bool ct_fitting_uses_time_parts(const CtFitting *fitting)
+{
+    for (guint i = 0; i < fitting->events->len; i++)
+        if (ct_is_time_part(fitting->events->pdata[i]))
+            return true;
+    return false;
 }

@@ -60,6 +60,7 @@ char *ct_fitting_describe_absent(const CtFitting *fitting);
 
 /* Whether an event is one of the parts of the sampled time. */
 bool ct_is_time_part(const char *event);
+bool ct_fitting_uses_time_parts(const CtFitting *fitting);
 
 /* The event on one core type: "cpu_core/IDQ.DSB_UOPS,cmask=1/". The caller frees it. */
 char *ct_event_on_core_type(const char *event, const char *core_type);

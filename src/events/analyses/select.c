@@ -9,6 +9,7 @@
 #include "events/host/machine.h"
 #include "events/host/pmu.h"
 #include "events/resolve/resolve.h"
+#include "events/resolve/spec_list.h"
 #include "events/syntax/name.h"
 
 #define LARGE_CORES "cpu_core"

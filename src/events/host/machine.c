@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/number.h"
 #include "events/host/cpu.h"
 #include "events/host/pmu.h"
 #include "events/host/sysfs.h"

@@ -2,38 +2,13 @@
 
 #include <string.h>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "events/host/sysfs.h"
 #include "events/models/pmu_formats.h"
 #include "events/syntax/terms.h"
 
 #define DEVICES "bus/event_source/devices"
-
-enum {
-    CPU_LIMIT = 1 << 16,
-};
-
-GArray *ct_parse_ranges(const char *text)
-{
-    g_autoptr(GArray) listed = g_array_new(FALSE, TRUE, sizeof(bool));
-    g_auto(GStrv) ranges = g_strsplit(text, ",", -1);
-    for (char **range = ranges; *range; range++) {
-        g_auto(GStrv) ends = g_strsplit(g_strstrip(*range), "-", 2);
-        guint64 first, last;
-        if (!ends[0] || !g_ascii_string_to_unsigned(ends[0], 10, 0, CPU_LIMIT - 1, &first, NULL) ||
-            !g_ascii_string_to_unsigned(ends[1] ?: ends[0], 10, first, CPU_LIMIT - 1, &last, NULL))
-            return NULL;
-        g_array_set_size(listed, MAX(listed->len, last + 1));
-        memset(listed->data + first, true, last - first + 1);
-    }
-    if (listed->len == 0)
-        return NULL;
-    GArray *cpus = g_array_new(FALSE, FALSE, sizeof(int));
-    for (int cpu = 0; cpu < (int)listed->len; cpu++)
-        if (listed->data[cpu])
-            g_array_append_val(cpus, cpu);
-    return cpus;
-}
 
 static void pmu_free(void *data)
 {
@@ -45,9 +20,7 @@ static void pmu_free(void *data)
 
 bool ct_pmu_can_sample(const CtPmu *pmu)
 {
-    static const char *const samplers[] = {"software", "tracepoint", "breakpoint", "kprobe",
-                                           "uprobe",   "ibs_op",     "ibs_fetch",  NULL};
-    return pmu->is_core || g_strv_contains(samplers, pmu->name);
+    return pmu->is_core || ct_is_sampling_pmu(pmu->name);
 }
 
 static CtPmu *pmu_read(const char *name)

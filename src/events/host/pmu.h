@@ -48,6 +48,3 @@ GStrv ct_pmu_list(const CtPmu *pmu, const char *folder);
 
 /* The PMU's own spelling of an event name in any letter case, or NULL. The caller frees it. */
 char *ct_pmu_find_alias(const CtPmu *pmu, const char *name);
-
-/* "0-3,8" as an ascending array of int. NULL if it is not such a list. */
-GArray *ct_parse_ranges(const char *text);

@@ -1,7 +1,6 @@
 #include "events/models/capacity.h"
 
 #include "base/data.h"
-#include "events/schedule/selection.h"
 
 enum {
     COUNTER_BITS = 64,

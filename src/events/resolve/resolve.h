@@ -1,7 +1,6 @@
 /* Finds what the name in one request means on this machine. */
 #pragma once
 
-#include "events/spec.h"
 #include "events/syntax/syntax.h"
 
 /* What is known of the machine while one list of events is resolved. */
@@ -20,6 +19,3 @@ bool ct_resolve(CtResolver *resolver, const CtEventRequest *request, GPtrArray *
 bool ct_resolver_probe(CtResolver *resolver, const CtEventRequest *request, GPtrArray *specs);
 
 bool ct_resolver_has_pmu(const CtResolver *resolver, const char *name);
-
-/* What one event in -e's syntax gives, as an array that owns its CtEventSpec pointers; empty if nothing. */
-GPtrArray *ct_event_specs_probe(CtResolver *resolver, const char *event);

@@ -5,8 +5,7 @@
 #include "base/data.h"
 #include "base/error.h"
 #include "base/suggest.h"
-
-#define MODIFIER_LETTERS "ukhIGHpPSDWe"
+#include "events/syntax/syntax.h"
 
 static const char *const common_terms[] = {"name",   "period",  "sa",      "freq",
                                            "config", "config1", "config2", NULL};
@@ -17,18 +16,6 @@ static const char *const foreign_terms[] = {
     "no-inherit",  "overwrite",  "no-overwrite",    "percore",   "nr",
     "branch_type", "aux-output", "aux-sample-size", "metric-id", NULL,
 };
-
-bool ct_is_modifiers(const char *word)
-{
-    return *word && word[strspn(word, MODIFIER_LETTERS)] == '\0';
-}
-
-bool ct_is_term_word(const char *word)
-{
-    static const char *const flags[] = {"inv", "edge", "any", NULL};
-    g_autofree char *lower = g_ascii_strdown(word, -1);
-    return strchr(word, '=') || g_strv_contains(flags, lower);
-}
 
 static void apply_privilege(CtEventSpec *spec, char letter)
 {
@@ -69,15 +56,6 @@ bool ct_spec_apply_modifiers(CtEventSpec *spec, const char *letters, GError **er
     spec->reads_group |= strchr(letters, 'S') != NULL;
     spec->is_weak |= strchr(letters, 'W') != NULL;
     return true;
-}
-
-bool ct_parse_raw_code(const char *word, uint64_t *code)
-{
-    if (word[0] != 'r')
-        return false;
-    const char *digits = word + (g_str_has_prefix(word, "r0x") ? strlen("r0x") : 1);
-    return digits[strspn(digits, "0123456789abcdefABCDEF")] == '\0' &&
-           g_ascii_string_to_unsigned(digits, 16, 0, G_MAXUINT64, code, NULL);
 }
 
 static bool place(CtEventSpec *spec, const char *format, const CtTerm *term, GError **error)

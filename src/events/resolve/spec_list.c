@@ -1,4 +1,4 @@
-#include "events/spec.h"
+#include "events/resolve/spec_list.h"
 
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "events/resolve/resolve.h"
+#include "events/spec.h"
 
 static void spec_free(void *data)
 {
@@ -28,12 +29,6 @@ static CtEventSpec *spec_copy(const CtEventSpec *spec, GArray *cpus)
     copy->unit = g_strdup(spec->unit);
     copy->cpus = cpus ? g_array_ref(cpus) : NULL;
     return copy;
-}
-
-bool ct_event_is_timer(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 static CtSkid skid_of(const CtEventSpec *spec)
@@ -200,15 +195,4 @@ GPtrArray *ct_event_specs_probe(CtResolver *resolver, const char *event)
     if (requests && requests->len == 1 && !ct_resolver_probe(resolver, requests->pdata[0], specs))
         g_ptr_array_set_size(specs, 0);
     return specs;
-}
-
-char *ct_event_spec_why_not_sampled(const CtEventSpec *spec)
-{
-    const char *kind = spec->is_uncore
-                           ? "is an uncore event. Its counter serves a whole socket and does not know which "
-                             "thread or instruction caused a count"
-                           : "is like an uncore event. Its counter runs freely and raises no interrupt";
-    return g_strdup_printf("'%s' %s, so it can be counted but not sampled. Count it with: "
-                           "clocktick stat %s-e '%s' -- COMMAND",
-                           spec->name, kind, spec->is_uncore ? "-a " : "", spec->name);
 }

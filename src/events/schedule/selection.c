@@ -2,31 +2,9 @@
 
 #include "base/error.h"
 #include "base/notes.h"
+#include "events/resolve/spec_list.h"
 #include "events/syntax/name.h"
 #include "formula/formula.h"
-
-/* Linux's codes for the fractions of the slots, which no real event has. */
-enum {
-    FIRST_FRACTION_CONFIG = 0x8000,
-    FRACTION_NUMBER_BITS = 0x700,
-};
-
-static bool is_intel_raw(const CtEventSpec *spec)
-{
-    return spec->is_core && spec->attr.type == PERF_TYPE_RAW &&
-           (g_str_equal(spec->pmu, "cpu") || g_str_equal(spec->pmu, "cpu_core"));
-}
-
-bool ct_spec_is_slots(const CtEventSpec *spec)
-{
-    return is_intel_raw(spec) && spec->attr.config == CT_SLOTS_CONFIG;
-}
-
-bool ct_spec_is_slots_fraction(const CtEventSpec *spec)
-{
-    return is_intel_raw(spec) &&
-           (spec->attr.config & ~(uint64_t)FRACTION_NUMBER_BITS) == FIRST_FRACTION_CONFIG;
-}
 
 static void release_array(void *array)
 {

@@ -34,17 +34,3 @@ bool ct_selection_add_missing(CtSelection *selection, const char *const *events,
 /* Adds the events of a --metric, NAME or NAME=FORMULA, as a set. Whatever is wrong with it is left for the
  * query to explain. */
 void ct_selection_add_metric(CtSelection *selection, const char *definition);
-
-/* Whether an event takes one of a PMU's few counters. */
-static inline bool ct_spec_needs_counter(const CtEventSpec *spec)
-{
-    return spec->is_core || spec->is_uncore;
-}
-
-enum {
-    CT_SLOTS_CONFIG = 0x400, /* Linux's code for `slots` */
-};
-
-/* From Ice Lake on, Intel's top-down events are fractions of `slots`, and count only in a group it leads. */
-bool ct_spec_is_slots(const CtEventSpec *spec);
-bool ct_spec_is_slots_fraction(const CtEventSpec *spec);

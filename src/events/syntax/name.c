@@ -5,8 +5,8 @@
 #include "base/order.h"
 #include "events/entry.h"
 #include "events/generic.h"
-#include "events/resolve/settings.h"
 #include "events/syntax/syntax.h"
+#include "events/syntax/terms.h"
 
 /* Terms that say how to sample an event, and not what it counts, are left out. */
 static void add_setting(GPtrArray *settings, const CtTerm *term)

@@ -141,3 +141,26 @@ GPtrArray *ct_event_requests_parse(const char *const *lists, GError **error)
     }
     return g_steal_pointer(&requests);
 }
+
+#define MODIFIER_LETTERS "ukhIGHpPSDWe"
+
+bool ct_is_modifiers(const char *word)
+{
+    return *word && word[strspn(word, MODIFIER_LETTERS)] == '\0';
+}
+
+bool ct_is_term_word(const char *word)
+{
+    static const char *const flags[] = {"inv", "edge", "any", NULL};
+    g_autofree char *lower = g_ascii_strdown(word, -1);
+    return strchr(word, '=') || g_strv_contains(flags, lower);
+}
+
+bool ct_parse_raw_code(const char *word, uint64_t *code)
+{
+    if (word[0] != 'r')
+        return false;
+    const char *digits = word + (g_str_has_prefix(word, "r0x") ? strlen("r0x") : 1);
+    return digits[strspn(digits, "0123456789abcdefABCDEF")] == '\0' &&
+           g_ascii_string_to_unsigned(digits, 16, 0, G_MAXUINT64, code, NULL);
+}

@@ -10,6 +10,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct {
     char *text;            /* as typed */
@@ -21,3 +22,12 @@ typedef struct {
 
 /* An array that owns its CtEventRequest pointers. `lists` ends with NULL. */
 GPtrArray *ct_event_requests_parse(const char *const *lists, GError **error);
+
+/* Whether a word is nothing but perf's modifier letters. */
+bool ct_is_modifiers(const char *word);
+
+/* Whether a word after a colon is a term, such as "cmask=2" or "inv". */
+bool ct_is_term_word(const char *word);
+
+/* The code of a raw event such as "r1a8" or "r0x1a8". */
+bool ct_parse_raw_code(const char *word, uint64_t *code);

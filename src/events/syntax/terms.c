@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "events/host/pmu.h"
 
 enum {
     WORD_BITS = 64,

@@ -1,0 +1,8 @@
+/* The verdicts that the page's summary shows. */
+#pragma once
+
+#include "analysis/query.h"
+
+/* Adds to `findings` the verdict of the query's analysis or, if it has none, those of the built-in analyses
+ * whose hardware events the results hold. */
+bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *findings, GError **error);
