@@ -3,6 +3,7 @@ sources += files(
   'comparison.c',
   'counts.c',
   'document.c',
+  'explanation.c',
   'folded.c',
   'grid.c',
   'gutter.c',

@@ -1,4 +1,5 @@
 sources += files(
   'entry_table.c',
+  'explanation.c',
   'glossary.c',
 )
