@@ -194,9 +194,10 @@ static char *hottest_name(const CtQuery *query, CtResults *results, GPtrArray *n
                 "says what is missing, and 'clocktick report --by address' shows where the samples fell.");
         return NULL;
     }
+    bool is_filtered = (query->where && *query->where) || query->from || query->to;
     if (!hottest)
         ct_fail(error, CT_ERROR_INPUT, "there is nothing to annotate: %s",
-                (query->where && *query->where) || query->from || query->to
+                is_filtered
                     ? "no samples pass the filters. Widen --where or --time."
                     : "the result has no samples in any function. Use 'clocktick record' on a longer run, or "
                       "raise its -F.");

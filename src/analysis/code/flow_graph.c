@@ -45,6 +45,14 @@ static void find_jumps(CtFlowGraph *graph, bool *is_target)
     g_array_sort(graph->jumps, compare_jumps);
 }
 
+/* For an instruction that nothing jumps to. */
+static bool continues_block(const CtBasicBlock *block, const CtInstruction *instruction, bool is_dead)
+{
+    if (block->is_dead)
+        return is_dead;
+    return can_continue(instruction - 1) && !is_jump(instruction - 1);
+}
+
 static void find_blocks(CtFlowGraph *graph, const bool *is_target)
 {
     const CtCode *code = graph->code;
@@ -52,11 +60,9 @@ static void find_blocks(CtFlowGraph *graph, const bool *is_target)
     CtBasicBlock *block = NULL;
     for (int i = 0; i < code->count; i++) {
         const CtInstruction *instruction = &code->instructions[i];
-        bool is_reached = !block || is_target[i] || (!block->is_dead && can_continue(instruction - 1));
-        bool is_dead = instruction->padding && !is_reached;
-        bool goes_on = block && !is_target[i] && is_dead == block->is_dead &&
-                       (is_dead || (is_reached && !is_jump(instruction - 1)));
-        if (!goes_on) {
+        bool is_fallen_into = !block || (!block->is_dead && can_continue(instruction - 1));
+        bool is_dead = instruction->padding && !is_target[i] && !is_fallen_into;
+        if (!block || is_target[i] || !continues_block(block, instruction, is_dead)) {
             CtBasicBlock next = {.first = i, .is_dead = is_dead};
             g_array_append_val(blocks, next);
             block = &g_array_index(blocks, CtBasicBlock, blocks->len - 1);

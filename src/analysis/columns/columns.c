@@ -79,17 +79,28 @@ static void add_exact_columns(const CtQuery *query, CtTable *table, const CtEven
     }
 }
 
+/* A timeline or the phases of the whole run. */
+static bool is_overview(const CtQuery *query)
+{
+    if (query->where && *query->where)
+        return false;
+    return query->phase_table || (query->buckets && !query->by);
+}
+
+static bool asks_for(const CtQuery *query, const char *name)
+{
+    bool has_categories = query->categories && *query->categories;
+    bool wants_all = query->columns && g_strv_contains(query->columns, "all");
+    return has_categories || wants_all || mentions(query->columns, name) || mentions(query->metrics, name);
+}
+
 static bool is_wanted(const CtQuery *query, const CtEvent *event)
 {
     if (g_str_equal(event->name, CT_INTERVALS_EVENT) || g_str_equal(event->name, CT_TRANSITIONS_EVENT))
         return false;
     if (query->no_samples && event->method == CT_METHOD_SAMPLED)
         return false;
-    bool is_overview =
-        (query->phase_table || (query->buckets && !query->by)) && !(query->where && *query->where);
-    return !event->is_background || is_overview || mentions(query->columns, event->name) ||
-           mentions(query->metrics, event->name) || (query->categories && *query->categories) ||
-           (query->columns && g_strv_contains(query->columns, "all"));
+    return !event->is_background || is_overview(query) || asks_for(query, event->name);
 }
 
 static void add_event_columns(const CtQuery *query, const CtResult *result, bool background, CtTable *table)

@@ -204,8 +204,11 @@ static bool describe_machine(CtMetrics *metrics, const CtQuery *query, CtResults
         sources = MAX(sources, 1);
         g_array_append_val(metrics->sources, sources);
     }
-    return !(query->analysis || query->phase_table || (query->metrics && *query->metrics)) ||
-           (metrics->durations = ct_durations_new(query, results, table, error));
+    bool needs_durations = query->analysis || query->phase_table || (query->metrics && *query->metrics);
+    if (!needs_durations)
+        return true;
+    metrics->durations = ct_durations_new(query, results, table, error);
+    return metrics->durations != NULL;
 }
 
 CtMetrics *ct_metrics_new(const CtQuery *query, CtResults *results, CtTable *table, GError **error)

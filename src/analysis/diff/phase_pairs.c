@@ -126,7 +126,9 @@ static char *common_label(const Side *before, const Side *after, guint number)
     bool old_is_named = false, new_is_named = false;
     g_autofree char *old = label_of(before, number, &old_is_named);
     g_autofree char *new = label_of(after, number, &new_is_named);
-    return g_strdup(!new || (old_is_named && !new_is_named) ? old ?: "" : new);
+    if (!new || (old_is_named && !new_is_named))
+        return g_strdup(old ?: "");
+    return g_steal_pointer(&new);
 }
 
 static void renumber(const Side *side, const GPtrArray *labels)

@@ -207,9 +207,11 @@ void ct_note_columns(bool by_instruction_kind, bool in_time_range, CtTable *tabl
             note_mix(column, table);
     }
     g_autofree char *names = ct_text_list(sparse, LISTED_EVENTS);
+    const char *verb = sparse->len == 1 ? "has" : "each have";
+    const char *amount = has_any ? "under a hundred" : "no";
+    const char *remedy = in_time_range ? "Give --time more of the run" : "Record for longer";
     if (*names)
         ct_notes_add(table->notes,
                      "%s %s %s samples, too few for firm shares. %s, or sample more often with -F or -c.",
-                     names, sparse->len == 1 ? "has" : "each have", has_any ? "under a hundred" : "no",
-                     in_time_range ? "Give --time more of the run" : "Record for longer");
+                     names, verb, amount, remedy);
 }

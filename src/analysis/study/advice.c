@@ -106,6 +106,16 @@ static unsigned usual_width(const Loop *loop)
     return widths[usual];
 }
 
+static char *describe_finding(const Loop *loop, unsigned width, unsigned cpu_width)
+{
+    if (width > 0)
+        return g_strdup_printf("uses %u of this CPU's %u vector bits; try -march=native%s", width, cpu_width,
+                               width == 256 ? " -mprefer-vector-width=512" : "");
+    if (loop->calls)
+        return g_strdup("is scalar, and calls a function; inline that, or use a vector library");
+    return g_strdup("is scalar; -O3 -fopt-info-vec-missed says what stops vectorising");
+}
+
 static void advise_on(CtResult *result, const Run *run, const Loop *loop, unsigned cpu_width,
                       GPtrArray *advice)
 {
@@ -118,11 +128,7 @@ static void advise_on(CtResult *result, const Run *run, const Loop *loop, unsign
         position.line ? g_strdup_printf("%s:%u", file, position.line)
                       : g_strdup_printf("%s 0x%" G_GINT64_MODIFIER "x",
                                         ct_position_module_name(result, &position), position.address);
-    g_autofree char *finding =
-        width > 0     ? g_strdup_printf("uses %u of this CPU's %u vector bits; try -march=native%s", width,
-                                        cpu_width, width == 256 ? " -mprefer-vector-width=512" : "")
-        : loop->calls ? g_strdup("is scalar, and calls a function; inline that, or use a vector library")
-                      : g_strdup("is scalar; -O3 -fopt-info-vec-missed says what stops vectorising");
+    g_autofree char *finding = describe_finding(loop, width, cpu_width);
     ct_notes_add(advice, "%s: the loop in %s (%.0f%% of instructions) %s.", place,
                  ct_position_name(result, &position), 100 * loop->instructions / run->instructions, finding);
 }

@@ -38,12 +38,18 @@ CtStudy *ct_study_new(CtResults *results, guint phases, guint buckets, GError **
     const CtQuery phase_table = {.phases = phases, .no_samples = true};
     g_autoptr(CtStudy) study = g_new0(CtStudy, 1);
     study->advice = ct_notes_new();
-    bool whole = (study->phases = ct_phase_table(&phase_table, results, error)) &&
-                 (study->extensions = ct_query_run(&extensions, results, error)) &&
-                 (study->timeline = ct_query_run(&(CtQuery){.buckets = buckets}, results, error)) &&
-                 add_strips(study, results, phases, buckets, error) &&
-                 ct_advise(results, study->advice, error);
-    return whole ? g_steal_pointer(&study) : NULL;
+    study->phases = ct_phase_table(&phase_table, results, error);
+    if (!study->phases)
+        return NULL;
+    study->extensions = ct_query_run(&extensions, results, error);
+    if (!study->extensions)
+        return NULL;
+    study->timeline = ct_query_run(&(CtQuery){.buckets = buckets}, results, error);
+    if (!study->timeline)
+        return NULL;
+    if (!add_strips(study, results, phases, buckets, error) || !ct_advise(results, study->advice, error))
+        return NULL;
+    return g_steal_pointer(&study);
 }
 
 void ct_study_free(CtStudy *study)

@@ -80,6 +80,21 @@ static const char *choose_time(const CtTable *table)
     return NULL;
 }
 
+/* A CPU that the user names must be known. The run's own need not be. */
+static bool find_model(CtAvailableEvents *available, const char *cpu, const CtRun *run, GError **error)
+{
+    available->catalogue = ct_catalogue_open(error);
+    if (!available->catalogue)
+        return false;
+    if (cpu) {
+        available->model = ct_catalogue_model(available->catalogue, cpu, error);
+        return available->model != NULL;
+    }
+    if (*run->cpu_id)
+        available->model = ct_catalogue_model(available->catalogue, run->cpu_id, NULL);
+    return true;
+}
+
 CtAvailableEvents *ct_available_events_new(const CtQuery *query, CtResults *results, const CtTable *table,
                                            GError **error)
 {
@@ -87,12 +102,11 @@ CtAvailableEvents *ct_available_events_new(const CtQuery *query, CtResults *resu
     available->held = g_array_new(FALSE, FALSE, sizeof(Held));
     g_array_set_clear_func(available->held, release_held);
     const CtResult *result = ct_results_get(results, 0, error);
-    if (!result || !(available->catalogue = ct_catalogue_open(error)) ||
-        (query->cpu && !(available->model = ct_catalogue_model(available->catalogue, query->cpu, error))))
+    if (!result)
         return NULL;
     const CtRun *run = ct_result_run(result, MIN(ct_result_count(result, CT_RUNS), 1));
-    if (!query->cpu && *run->cpu_id)
-        available->model = ct_catalogue_model(available->catalogue, run->cpu_id, NULL);
+    if (!find_model(available, query->cpu, run, error))
+        return NULL;
     available->has_smt = strstr(run->literals, "smt_on=1");
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
