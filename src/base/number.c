@@ -58,15 +58,22 @@ static CtNumberText scientific(double value)
     return out;
 }
 
+static int decimals_for_three_digits(double size)
+{
+    if (size < 0.1)
+        return 2 - (int)floor(log10(size));
+    if (size >= 99.95)
+        return 0;
+    if (size >= 9.995)
+        return 1;
+    return size >= 0.9995 ? 2 : 3;
+}
+
 /* Whole numbers in full, and fractions to at least three significant digits. */
 static CtNumberText plain(double value, bool always_three_digits)
 {
-    double size = fabs(value);
-    int decimals = size >= 99.95 ? 0 : size >= 9.995 ? 1 : size >= 0.9995 ? 2 : 3;
-    if (value == round(value) && !always_three_digits)
-        decimals = 0;
-    else if (size < 0.1)
-        decimals = 2 - (int)floor(log10(size));
+    bool is_whole = value == round(value) && !always_three_digits;
+    int decimals = is_whole ? 0 : decimals_for_three_digits(fabs(value));
     char format[16];
     g_snprintf(format, sizeof format, "%%.%df", decimals);
     CtNumberText out;

@@ -12,9 +12,10 @@ static size_t plain_length(const char *text)
 bool ct_text_is_control(gunichar character)
 {
     /* Unicode's Bidi_Control property, and between its ranges the line and paragraph separators. */
-    return g_unichar_iscntrl(character) || character == 0x061c || character == 0x200e ||
-           character == 0x200f || (character >= 0x2028 && character <= 0x202e) ||
-           (character >= 0x2066 && character <= 0x2069);
+    bool is_mark = character == 0x061c || character == 0x200e || character == 0x200f;
+    bool is_separator_or_embedding = character >= 0x2028 && character <= 0x202e;
+    bool is_isolate = character >= 0x2066 && character <= 0x2069;
+    return g_unichar_iscntrl(character) || is_mark || is_separator_or_embedding || is_isolate;
 }
 
 static char *printable(const char *text, bool keep_line_breaks)

@@ -50,14 +50,16 @@ static int judge(const CtColumn *column, double limit, GError **error)
     }
     bool is_above = 100 * (column->total - column->before) > limit * fabs(column->before);
     bool is_noise = column->verdict == CT_VERDICT_NOISE && column->total != column->before;
+    bool fails = is_above && !is_noise;
     g_autofree char *change = ct_render_relative_change(column->before, column->total);
+    const char *side = is_above ? "above" : "within";
+    const char *noise = is_above && is_noise ? " but within sampling noise" : "";
+    const char *advice =
+        column->method == CT_METHOD_EXACT ? "" : " It varies from run to run; 'record --exact' is steady.";
     fflush(stdout);
-    ct_say("%s: %s changed by %s, which is %s the limit of %g%%%s.%s",
-           is_above && !is_noise ? "FAIL" : "pass", column->name, change, is_above ? "above" : "within",
-           limit, is_above && is_noise ? " but within sampling noise" : "",
-           column->method == CT_METHOD_EXACT ? ""
-                                             : " It varies from run to run; 'record --exact' is steady.");
-    return is_above && !is_noise ? STATUS_REGRESSION : 0;
+    ct_say("%s: %s changed by %s, which is %s the limit of %g%%%s.%s", fails ? "FAIL" : "pass", column->name,
+           change, side, limit, noise, advice);
+    return fails ? STATUS_REGRESSION : 0;
 }
 
 /* The last two serial runs are not what the user means once a job has run after them. */

@@ -185,12 +185,14 @@ static CtTable *list_entries(CtCatalogue *catalogue, const CtModel *model, const
             brief_description(table, entry);
     }
     ct_table_heading(table, CT_ENTRY_PRECISE)->not_in_text = search->metrics;
-    ct_notes_add(table->title, "%s: %s %s%s.%s", model->title,
-                 matches->len ? ct_format_number(matches->len, CT_NUMBERS_GROUPED).text : "no such",
-                 search->metrics ? "metric" : "event", matches->len == 1 ? "" : "s",
-                 matches->len ? " 'clocktick explain NAME' says more." : "");
-    if (matches->len == 0)
+    const char *kind = search->metrics ? "metric" : "event";
+    if (matches->len == 0) {
+        ct_notes_add(table->title, "%s: no such %ss.", model->title, kind);
         explain_no_match(catalogue, model, search, table);
+        return table;
+    }
+    ct_notes_add(table->title, "%s: %s %s%s. 'clocktick explain NAME' says more.", model->title,
+                 ct_format_number(matches->len, CT_NUMBERS_GROUPED).text, kind, matches->len == 1 ? "" : "s");
     return table;
 }
 

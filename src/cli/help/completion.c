@@ -230,7 +230,10 @@ static const CtOption *valued_option(const CtCommand *command, const char *word,
                     !(is_long ? g_str_equal(name + 2, option->name) : *letter == option->letter))
                     continue;
                 const char *equals = strchr(word, '=');
-                *value = is_long ? (equals ? equals + 1 : NULL) : (letter[1] ? letter + 1 : NULL);
+                if (is_long)
+                    *value = equals ? equals + 1 : NULL;
+                else
+                    *value = letter[1] ? letter + 1 : NULL;
                 return option;
             }
         }

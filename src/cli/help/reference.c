@@ -32,16 +32,23 @@ static char *escape_cell(const char *text, const char *special)
     return g_string_free(escaped, false);
 }
 
+static void print_markdown_heading(const CtManualEntry *first, FILE *out)
+{
+    if (*first->spelling != '-')
+        fputs("\n| Command", out);
+    else if (first->heading && *first->heading)
+        fprintf(out, "\n| Option of %s", first->heading);
+    else
+        fputs("\n| Option", out);
+    fputs(" | Meaning |\n|---|---|\n", out);
+}
+
 static void print_markdown_entries(const CtManual *manual, FILE *out)
 {
     for (guint i = 0; i < manual->entries->len; i++) {
         const CtManualEntry *entry = &g_array_index(manual->entries, CtManualEntry, i);
-        bool is_option = *entry->spelling == '-', is_named = entry->heading && *entry->heading;
-        if (i == 0 || is_named)
-            fprintf(out, "\n| %s%s | Meaning |\n|---|---|\n", is_option && is_named ? "Option of " : "",
-                    !is_option ? "Command"
-                    : is_named ? entry->heading
-                               : "Option");
+        if (i == 0 || (entry->heading && *entry->heading))
+            print_markdown_heading(entry, out);
         g_autofree char *value_name = escape_cell(entry->value_name ?: "", "|");
         g_autofree char *help = escape_cell(entry->help, "|*<");
         fprintf(out, "| `%s%s%s` | %s |\n", entry->spelling, *value_name ? " " : "", value_name, help);

@@ -85,10 +85,12 @@ GPtrArray *ct_measuring_schedule(const CtArguments *arguments, const CtSelection
 {
     FitCheck check = {.is_foreign = selection->cpu, .for_sampling = for_sampling, .notes = notes};
     g_autoptr(CtCatalogue) catalogue = NULL;
-    if (ct_arguments_has(arguments, "dry-run") &&
-        (!(catalogue = ct_catalogue_open(error)) ||
-         !(check.model = ct_catalogue_model(catalogue, selection->cpu, error))))
-        return NULL;
+    if (ct_arguments_has(arguments, "dry-run")) {
+        catalogue = ct_catalogue_open(error);
+        check.model = catalogue ? ct_catalogue_model(catalogue, selection->cpu, error) : NULL;
+        if (!check.model)
+            return NULL;
+    }
     for (guint i = 0; i < selection->specs->len; i++) {
         const CtEventSpec *spec = selection->specs->pdata[i];
         if (spec->note)

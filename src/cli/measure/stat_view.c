@@ -30,6 +30,15 @@ static bool note_key(CtKey key, const CtTarget *target, CtStatView *view, GError
     return true;
 }
 
+static const char *key_of_flags(const CtArguments *arguments)
+{
+    if (ct_arguments_has(arguments, "no-aggr"))
+        return "cpu";
+    if (ct_arguments_has(arguments, "per-socket"))
+        return "socket";
+    return ct_arguments_has(arguments, "per-thread") ? "thread" : "total";
+}
+
 bool ct_stat_view_read(const CtArguments *arguments, const CtTarget *target, CtStatView *view, GError **error)
 {
     CtQuery *query = &view->query;
@@ -39,10 +48,7 @@ bool ct_stat_view_read(const CtArguments *arguments, const CtTarget *target, CtS
     if (!view->style.top_was_set)
         view->style.top = 0;
     if (!query->by)
-        query->by = ct_arguments_has(arguments, "no-aggr")      ? "cpu"
-                    : ct_arguments_has(arguments, "per-socket") ? "socket"
-                    : ct_arguments_has(arguments, "per-thread") ? "thread"
-                                                                : "total";
+        query->by = key_of_flags(arguments);
     CtKeyList keys = {0};
     if (!ct_key_list_parse(query->by, &keys, error))
         return false;

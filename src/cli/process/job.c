@@ -40,16 +40,18 @@ void ct_job_report(const GError *error)
 
 static char *expand(const char *pattern, const char *rank, const char *host, const char *process)
 {
+    static const char letters[] = "rhp%";
+    const char *const values[] = {rank, host, process, "%"};
     GString *path = g_string_new(NULL);
     for (const char *at = pattern; *at; at++) {
-        int letter = *at == '%' ? at[1] : 0;
-        const char *value = letter == 'r'   ? rank
-                            : letter == 'h' ? host
-                            : letter == 'p' ? process
-                            : letter == '%' ? "%"
-                                            : NULL;
-        g_string_append_len(path, value ?: at, value ? -1 : 1);
-        at += value != NULL;
+        const char *letter = *at == '%' && at[1] ? strchr(letters, at[1]) : NULL;
+        const char *value = letter ? values[letter - letters] : NULL;
+        if (value) {
+            g_string_append(path, value);
+            at++;
+        } else {
+            g_string_append_c(path, *at);
+        }
     }
     return g_string_free(path, false);
 }

@@ -112,7 +112,10 @@ bool ct_vtl_find(const char *name, CtVtlId *id, GError **error)
     g_auto(GStrv) parts = g_strsplit(name ?: "", "::", 2);
     if (!find_activity(parts[0], id, error))
         return false;
-    if (!parts[0] || !parts[1] || ((id->result = number_after('r', parts[1])) && time_written(*id)))
+    if (!parts[0] || !parts[1])
+        return true;
+    id->result = number_after('r', parts[1]);
+    if (id->result && time_written(*id))
         return true;
     return ct_fail(error, CT_ERROR_INPUT, "%s has no result '%s'. 'vtl show' lists them.", parts[0],
                    parts[1]);
