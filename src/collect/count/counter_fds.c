@@ -109,9 +109,12 @@ static int add_counter_fd(CtCounterFds *counter_fds, guint index, struct perf_ev
 {
     const CtEventSpec *spec = counter_fds->specs->pdata[index];
     CtCounterFd counter_fd = {.spec = index, .scope = scope, .clock = -1};
-    if (scope.tid != CT_ANY_THREAD && scope.cpu != CT_ANY_CPU && (spec->is_core || spec->group) &&
-        (counter_fd.clock = clock_at(counter_fds, scope)) < 0)
-        return -counter_fd.clock;
+    bool is_thread_on_cpu = scope.tid != CT_ANY_THREAD && scope.cpu != CT_ANY_CPU;
+    if (is_thread_on_cpu && (spec->is_core || spec->group)) {
+        counter_fd.clock = clock_at(counter_fds, scope);
+        if (counter_fd.clock < 0)
+            return -counter_fd.clock;
+    }
     attr->disabled = scope.group == CT_NO_GROUP; /* members start and stop with their leader */
     counter_fd.needs_enabling = attr->disabled && !attr->enable_on_exec;
     counter_fd.fd = is_first ? ct_open_first(spec, attr, scope) : ct_perf_open(attr, scope);
