@@ -121,18 +121,18 @@ static char *find_kallsyms(const Binaries *binaries, bool is_this_kernel)
     g_autofree char *id = listed && listed->size ? ct_build_id_text(listed->bytes, listed->size) : NULL;
     g_autofree char *cache = user_cache();
     const char *symfs = binaries->symfs;
-    char *places[] = {
-        symfs ? g_build_filename(symfs, "proc", "kallsyms", NULL) : NULL,
-        symfs && id ? cached_path(symfs, id, "/kallsyms") : NULL,
-        is_this_kernel ? g_strdup("/proc/kallsyms") : NULL,
-        binaries->is_this_host && id ? cached_path(cache, id, "/kallsyms") : NULL,
-    };
+    g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
+    if (symfs)
+        g_ptr_array_add(places, g_build_filename(symfs, "proc", "kallsyms", NULL));
+    if (symfs && id)
+        g_ptr_array_add(places, cached_path(symfs, id, "/kallsyms"));
+    if (is_this_kernel)
+        g_ptr_array_add(places, g_strdup("/proc/kallsyms"));
+    if (binaries->is_this_host && id)
+        g_ptr_array_add(places, cached_path(cache, id, "/kallsyms"));
     char *text = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        if (!text && places[i])
-            text = read_kallsyms(binaries->header, places[i]);
-        g_free(places[i]);
-    }
+    for (guint i = 0; !text && i < places->len; i++)
+        text = read_kallsyms(binaries->header, places->pdata[i]);
     return text;
 }
 

@@ -41,10 +41,11 @@ static char *encoding_of(const struct perf_event_attr *attr)
                                         "hw_cache", "cpu",      "breakpoint"};
     g_autofree char *pmu =
         attr->type < G_N_ELEMENTS(types) ? g_strdup(types[attr->type]) : g_strdup_printf("pmu%u", attr->type);
-    bool is_partial = attr->exclude_user || attr->exclude_kernel;
-    return g_strdup_printf("%s/config=0x%" PRIx64 "/%s%s%.*s", pmu, (uint64_t)attr->config,
-                           is_partial && !attr->exclude_user ? "u" : "",
-                           is_partial && !attr->exclude_kernel ? "k" : "", (int)attr->precise_ip, "ppp");
+    const char *privilege = "";
+    if (attr->exclude_user != attr->exclude_kernel)
+        privilege = attr->exclude_kernel ? "u" : "k";
+    return g_strdup_printf("%s/config=0x%" PRIx64 "/%s%.*s", pmu, (uint64_t)attr->config, privilege,
+                           (int)attr->precise_ip, "ppp");
 }
 
 /* For a file without names: an old pipe, or one that has lost its end. */

@@ -82,10 +82,11 @@ static void complete_call(const CtTracee *tracee)
     CtCall call = {ct_tracee_call(tracee), {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}};
     g_autoptr(GByteArray) scratch = g_byte_array_new();
     uint64_t top = r->rsp - RED_ZONE;
-    bool has_more = call.number == SYS_execve || call.number == SYS_execveat
-                        ? ct_reexec_call(tracee->tid, r->rsp, top, &call, scratch)
-                        : r->rax > 0 && ct_transfer_rest(tracee->tid, r->rax, top, &call, scratch) &&
-                              !ct_tracee_has_signal_to_handle(tracee);
+    bool has_more = false;
+    if (call.number == SYS_execve || call.number == SYS_execveat)
+        has_more = ct_reexec_call(tracee->tid, r->rsp, top, &call, scratch);
+    else if (r->rax > 0 && ct_transfer_rest(tracee->tid, r->rax, top, &call, scratch))
+        has_more = !ct_tracee_has_signal_to_handle(tracee);
     if (has_more)
         enter_restart_stub(tracee, &call, scratch);
 }

@@ -58,9 +58,11 @@ static bool are_alike(const siginfo_t *a, const siginfo_t *b)
 /* Whether the kernel would have dropped `earlier`, had it still been pending when `later` came. */
 static bool is_superseded(const siginfo_t *earlier, const siginfo_t *later)
 {
-    return (earlier->si_signo == later->si_signo && later->si_signo < SIGRTMIN) ||
-           (earlier->si_signo == SIGCONT && ct_signal_is_stop(later->si_signo)) ||
-           (later->si_signo == SIGCONT && ct_signal_is_stop(earlier->si_signo));
+    if (earlier->si_signo == later->si_signo)
+        return later->si_signo < SIGRTMIN;
+    if (earlier->si_signo == SIGCONT)
+        return ct_signal_is_stop(later->si_signo);
+    return later->si_signo == SIGCONT && ct_signal_is_stop(earlier->si_signo);
 }
 
 static bool drop_first(GQueue *copies, bool (*matches)(const siginfo_t *, const siginfo_t *),

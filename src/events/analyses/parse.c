@@ -284,14 +284,19 @@ static bool read_cpu_group(const Parser *parser, const CtIniLine *line)
 
 static bool read_section(const Parser *parser, const CtIniSection *section)
 {
-    bool (*read)(const Parser *, const CtIniLine *) = g_str_equal(section->name, "analysis")  ? read_heading
-                                                      : g_str_equal(section->name, "verdict") ? read_sentence
-                                                      : g_str_equal(section->name, "cpus")    ? read_cpu_group
-                                                                                              : NULL;
-    for (guint i = 0; read && i < section->lines->len; i++)
+    bool (*read)(const Parser *, const CtIniLine *);
+    if (g_str_equal(section->name, "analysis"))
+        read = read_heading;
+    else if (g_str_equal(section->name, "verdict"))
+        read = read_sentence;
+    else if (g_str_equal(section->name, "cpus"))
+        read = read_cpu_group;
+    else
+        return read_quantity(parser, section);
+    for (guint i = 0; i < section->lines->len; i++)
         if (!read(parser, section->lines->pdata[i]))
             return false;
-    return read || read_quantity(parser, section);
+    return true;
 }
 
 static bool read_text(Parser *parser, const char *text)

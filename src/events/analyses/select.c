@@ -161,12 +161,12 @@ static char *remedy(CtCpuEvents *cpu_events)
 
 static char *cause(const CtCpuEvents *cpu_events, const char *what)
 {
+    if (cpu_events->why_no_counters)
+        return g_strdup(cpu_events->why_no_counters);
     const CtModel *model = cpu_events->context.model;
-    return cpu_events->why_no_counters
-               ? g_strdup(cpu_events->why_no_counters)
-               : g_strdup_printf(
-                     "%s%s has no events for %s%s", model->is_local ? "this " : "", model->title, what,
-                     *model->table && !model->is_imported ? " among those known without an import" : "");
+    bool lacks_import = *model->table && !model->is_imported;
+    return g_strdup_printf("%s%s has no events for %s%s", model->is_local ? "this " : "", model->title, what,
+                           lacks_import ? " among those known without an import" : "");
 }
 
 void ct_cpu_events_add_notes(CtCpuEvents *cpu_events, const CtFitting *fitting, GPtrArray *notes)

@@ -330,10 +330,13 @@ static double evaluate_step(const Step *step, const double *values, const double
     double *inputs = g_newa(double, count + 1);
     for (unsigned i = 0; i < count; i++) {
         const Binding *binding = &step->bindings[i];
-        inputs[i] = binding->factor * (binding->source == FROM_COLUMN     ? values[binding->index]
-                                       : binding->source == FROM_STEP     ? earlier[binding->index]
-                                       : binding->source == FROM_DURATION ? seconds
-                                                                          : 1);
+        inputs[i] = binding->factor;
+        if (binding->source == FROM_COLUMN)
+            inputs[i] *= values[binding->index];
+        else if (binding->source == FROM_STEP)
+            inputs[i] *= earlier[binding->index];
+        else if (binding->source == FROM_DURATION)
+            inputs[i] *= seconds;
     }
     return ct_formula_evaluate(step->formula, inputs);
 }

@@ -108,6 +108,26 @@ static const CtEntry *most_alike(const GPtrArray *entries, const char *key)
     return best;
 }
 
+/* What is known to lack an event, in front of the CPU's title. */
+static const char *table_prefix(const CtModel *model)
+{
+    if (model->is_imported || !*model->ids)
+        return "";
+    return *model->libpfm ? "libpfm4's table for " : "the short list for ";
+}
+
+static void append_owners(GString *message, const CtEntry *entry, const CtModel *model,
+                          const GPtrArray *owners)
+{
+    /* Without any table of this CPU's own, nothing says that it lacks the event. */
+    bool is_known = model->is_imported || *model->libpfm || !*model->ids;
+    g_string_append_printf(message, "it is another CPU's %s%s.", entry->is_metric ? "metric" : "event",
+                           is_known ? "" : ", as far as is known");
+    g_autofree char *list = ct_list_models(owners, MODELS_NAMED);
+    g_string_append_printf(message, " %s %s it, but %s%s does not.", list, owners->len == 1 ? "has" : "have",
+                           table_prefix(model), model->title);
+}
+
 static void describe_foreign(GString *message, CtCatalogue *catalogue, const CtModel *model, const char *name,
                              const GPtrArray *owners)
 {
@@ -117,16 +137,7 @@ static void describe_foreign(GString *message, CtCatalogue *catalogue, const CtM
     g_autoptr(GPtrArray) theirs =
         is_family ? ct_catalogue_masks(catalogue, owner, name) : g_ptr_array_ref(named);
     const CtEntry *entry = theirs->pdata[0];
-    g_autofree char *list = ct_list_models(owners, MODELS_NAMED);
-    /* Without any table of this CPU's own, nothing says that it lacks the event. */
-    bool is_known = model->is_imported || *model->libpfm || !*model->ids;
-    g_string_append_printf(message, "it is another CPU's %s%s. %s %s it, but %s%s does not.",
-                           entry->is_metric ? "metric" : "event", is_known ? "" : ", as far as is known",
-                           list, owners->len == 1 ? "has" : "have",
-                           model->is_imported || !*model->ids ? ""
-                           : *model->libpfm                   ? "libpfm4's table for "
-                                                              : "the short list for ",
-                           model->title);
+    append_owners(message, entry, model, owners);
     if (is_family) {
         g_string_append(message, " There it needs a mask: ");
         append_masks(message, theirs);

@@ -30,6 +30,15 @@ static char *value_or(GKeyFile *file, const char *group, const char *key, const 
     return ct_data_value(file, group, key) ?: g_strdup(fallback);
 }
 
+static const char *vendor_of(const CtModel *model)
+{
+    if (g_str_has_prefix(model->ids, "GenuineIntel"))
+        return "intel";
+    if (g_str_has_prefix(model->ids, "AuthenticAMD"))
+        return "amd";
+    return *model->table ? "arm" : "";
+}
+
 /* `table` and `ids` are for a model that the file does not have. */
 static CtModel *add_model(GPtrArray *models, GKeyFile *file, const char *name, const char *table,
                           const char *ids)
@@ -46,10 +55,7 @@ static CtModel *add_model(GPtrArray *models, GKeyFile *file, const char *name, c
         .wrong = ct_data_words(file, name, "wrong"),
         .aliases = ct_data_words(file, name, "aliases"),
     };
-    model->vendor = g_str_has_prefix(model->ids, "GenuineIntel")   ? "intel"
-                    : g_str_has_prefix(model->ids, "AuthenticAMD") ? "amd"
-                    : *model->table                                ? "arm"
-                                                                   : "";
+    model->vendor = vendor_of(model);
     g_ptr_array_add(models, model);
     return model;
 }

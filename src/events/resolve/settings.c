@@ -127,10 +127,11 @@ static bool refuse_term(const CtPmu *pmu, const CtTerm *term, GError **error)
             ct_suggestion_offer(&suggestion, *name);
     g_autofree char *sentence = ct_suggestion_sentence(&suggestion);
     g_autofree char *list = g_strjoinv(", ", fields);
+    const char *owner = pmu ? pmu->name : "it";
+    const char *kind = pmu && !term->value ? "event or term" : "term";
     return ct_fail(error, CT_ERROR_USAGE,
-                   "%s has no %s '%s'.%s Its terms are %s%sname, period, freq and config.",
-                   pmu ? pmu->name : "it", pmu && !term->value ? "event or term" : "term", term->key,
-                   sentence, list, *list ? ", " : "");
+                   "%s has no %s '%s'.%s Its terms are %s%sname, period, freq and config.", owner, kind,
+                   term->key, sentence, list, *list ? ", " : "");
 }
 
 static bool apply_rate(const CtTerm *term, uint64_t *rate, uint64_t *other, GError **error)
@@ -189,8 +190,9 @@ bool ct_term_is_name(const CtPmu *pmu, const CtTerm *term)
     g_autofree char *format = ct_pmu_find_format(pmu, term->key);
     g_autofree char *alias = alias_named(pmu, term);
     uint64_t code;
-    return !term->value && !format && !alias && !ct_parse_raw_code(term->key, &code) &&
-           !ct_is_term_word(term->key) && !g_strv_contains(common_terms, term->key) &&
+    if (term->value || format || alias || ct_parse_raw_code(term->key, &code))
+        return false;
+    return !ct_is_term_word(term->key) && !g_strv_contains(common_terms, term->key) &&
            !g_strv_contains(foreign_terms, term->key);
 }
 

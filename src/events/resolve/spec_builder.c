@@ -163,12 +163,21 @@ bool ct_build_by_number(const CtSpecBuilder *build, uint32_t type, uint64_t conf
     return ct_fail(error, CT_ERROR_USAGE, "no PMU in /sys/bus/event_source/devices has the type %u.", type);
 }
 
+/* ADDRESS[/LENGTH]. Without a length, `length` is left alone. */
+static bool parse_breakpoint_place(const char *text, uint64_t *address, uint64_t *length)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", 2);
+    if (!parts[0] || !ct_parse_count(parts[0], address))
+        return false;
+    if (!parts[1])
+        return true;
+    return ct_parse_count(parts[1], length) && *length >= 1 && *length <= HW_BREAKPOINT_LEN_8;
+}
+
 bool ct_build_breakpoint(CtSpecBuilder build, GError **error)
 {
-    g_auto(GStrv) place = g_strsplit(*build.suffixes++, "/", 2);
     uint64_t address, length = 0;
-    if (!place[0] || !ct_parse_count(place[0], &address) ||
-        (place[1] && (!ct_parse_count(place[1], &length) || length < 1 || length > HW_BREAKPOINT_LEN_8)))
+    if (!parse_breakpoint_place(*build.suffixes++, &address, &length))
         return ct_fail(
             error, CT_ERROR_USAGE,
             "a breakpoint is mem:ADDRESS[/LENGTH][:ACCESS], with a length of 1, 2, 4 or 8 and an access "
@@ -176,8 +185,9 @@ bool ct_build_breakpoint(CtSpecBuilder build, GError **error)
     const char *access = *build.suffixes;
     unsigned type = HW_BREAKPOINT_RW;
     if (access && *access && access[strspn(access, "rwx")] == '\0') {
-        type = (strchr(access, 'r') ? HW_BREAKPOINT_R : 0) | (strchr(access, 'w') ? HW_BREAKPOINT_W : 0) |
-               (strchr(access, 'x') ? HW_BREAKPOINT_X : 0);
+        type = strchr(access, 'r') ? HW_BREAKPOINT_R : 0;
+        type |= strchr(access, 'w') ? HW_BREAKPOINT_W : 0;
+        type |= strchr(access, 'x') ? HW_BREAKPOINT_X : 0;
         build.suffixes++;
     }
     if (type > HW_BREAKPOINT_X)
