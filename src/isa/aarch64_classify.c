@@ -66,9 +66,9 @@ static CtClass class_of(Group group, const char *mnemonic, const char *operands)
 {
     switch (group) {
     case GROUP_SVE:
-        return has_register(operands, "z") || g_str_equal(mnemonic, CT_UNKNOWN_WORD) ? CT_CLASS_VECTOR_128
-               : has_register(operands, "p")                                         ? CT_CLASS_OTHER
-                                                                                     : CT_CLASS_INTEGER;
+        if (has_register(operands, "z") || g_str_equal(mnemonic, CT_UNKNOWN_WORD))
+            return CT_CLASS_VECTOR_128;
+        return has_register(operands, "p") ? CT_CLASS_OTHER : CT_CLASS_INTEGER;
     case GROUP_CONTROL:
         return STARTS_WITH(mnemonic, "nop", "yield", "bti", "pac", "aut", "xpac") ? CT_CLASS_INTEGER
                                                                                   : CT_CLASS_OTHER;
@@ -77,9 +77,10 @@ static CtClass class_of(Group group, const char *mnemonic, const char *operands)
     case GROUP_INTEGER:
         return CT_CLASS_INTEGER;
     default:
-        return has_register(operands, "vq")                                ? CT_CLASS_VECTOR_128
-               : group == GROUP_FLOATING || has_register(operands, "bhsd") ? CT_CLASS_SCALAR_FP
-                                                                           : CT_CLASS_INTEGER;
+        if (has_register(operands, "vq"))
+            return CT_CLASS_VECTOR_128;
+        return group == GROUP_FLOATING || has_register(operands, "bhsd") ? CT_CLASS_SCALAR_FP
+                                                                         : CT_CLASS_INTEGER;
     }
 }
 
@@ -115,6 +116,22 @@ static void count_flops(const char *operands, CtWork *work)
         work->class = CT_CLASS_SCALAR_FP;
 }
 
+/* For an instruction whose spelling did not come with one. */
+static const char *usual_extension(const CtWork *work)
+{
+    if (work->scalable)
+        return "SVE";
+    if (g_str_equal(work->mnemonic, CT_UNKNOWN_WORD))
+        return "unknown";
+    if (STARTS_WITH(work->mnemonic, "aes", "sha1", "sha256"))
+        return "Crypto";
+    if (STARTS_WITH(work->mnemonic, "crc32"))
+        return "CRC32";
+    if (work->class == CT_CLASS_VECTOR_128)
+        return "NEON";
+    return work->class == CT_CLASS_SCALAR_FP ? "FP" : "AArch64";
+}
+
 bool ct_aarch64_classify(const uint8_t *code, size_t size, CtWork *work)
 {
     uint32_t word;
@@ -137,13 +154,6 @@ bool ct_aarch64_classify(const uint8_t *code, size_t size, CtWork *work)
     work->masked = work->scalable && work->class == CT_CLASS_VECTOR_128 && has_register(operands, "p");
     find_accesses(word, group, work);
     count_flops(operands, work);
-    work->extension = extension                                        ? extension
-                      : work->scalable                                 ? "SVE"
-                      : g_str_equal(mnemonic, CT_UNKNOWN_WORD)         ? "unknown"
-                      : STARTS_WITH(mnemonic, "aes", "sha1", "sha256") ? "Crypto"
-                      : STARTS_WITH(mnemonic, "crc32")                 ? "CRC32"
-                      : work->class == CT_CLASS_VECTOR_128             ? "NEON"
-                      : work->class == CT_CLASS_SCALAR_FP              ? "FP"
-                                                                       : "AArch64";
+    work->extension = extension ?: usual_extension(work);
     return true;
 }

@@ -61,9 +61,11 @@ static void print_line(const Printer *printer, GString *line, const char *colour
         *g_utf8_offset_to_pointer(text, width) = '\0';
     while (is_cut && ct_text_width(text) >= width)
         *g_utf8_prev_char(text + strlen(text)) = '\0';
-    bool is_coloured = colour && printer->style->colour;
-    fprintf(printer->out, "%s%s%s%s\n", is_coloured ? colour : "", text, is_cut ? "…" : "",
-            is_coloured ? "\033[0m" : "");
+    const char *ellipsis = is_cut ? "…" : "";
+    if (colour && printer->style->colour)
+        fprintf(printer->out, "%s%s%s\033[0m\n", colour, text, ellipsis);
+    else
+        fprintf(printer->out, "%s%s\n", text, ellipsis);
 }
 
 static const char *base_name(const char *path)
@@ -150,6 +152,13 @@ static void print_loop_edge(Printer *printer, bool is_top)
     start_stretch(printer);
 }
 
+static const char *jump_arrow(const CtListingEntry *entry, int index)
+{
+    if (entry->target == CT_CODE_NOWHERE)
+        return "";
+    return entry->target > index ? " ↓" : " ↑";
+}
+
 static void print_entry(Printer *printer, int index)
 {
     const CtListingEntry *entry = &printer->listing->entries[index];
@@ -165,11 +174,7 @@ static void print_entry(Printer *printer, int index)
     print_source(printer, entry->source, entry->call_site != NULL, bracket);
 
     g_autoptr(GString) line = start_line(printer, entry, bracket);
-    g_autofree char *text = g_strconcat(entry->text ? entry->text : "(no code)",
-                                        entry->target == CT_CODE_NOWHERE ? ""
-                                        : entry->target > index          ? " ↓"
-                                                                         : " ↑",
-                                        NULL);
+    g_autofree char *text = g_strconcat(entry->text ?: "(no code)", jump_arrow(entry, index), NULL);
     g_string_append_printf(line, "    %s", text);
     if (entry->source && entry->source != printer->line_above) {
         bool is_same_file = printer->line_above && printer->line_above->file == entry->source->file;
@@ -177,8 +182,9 @@ static void print_entry(Printer *printer, int index)
         g_string_append_printf(line, "%*s  %s:%u", MAX(INSTRUCTION_WIDTH - (int)ct_text_width(shown), 0), "",
                                is_same_file ? "" : base_name(entry->source->file), entry->source->line);
     }
-    bool glows = ct_annotation_heat(printer->annotation, entry) >= highlighted_share * printer->total;
-    print_line(printer, line, !entry->row ? dim : glows ? highlighted : NULL);
+    bool is_hot = ct_annotation_heat(printer->annotation, entry) >= highlighted_share * printer->total;
+    const char *colour = is_hot ? highlighted : NULL;
+    print_line(printer, line, entry->row ? colour : dim);
     if (is_in_loop(printer, index) && index == printer->loop.last)
         print_loop_edge(printer, false);
 }

@@ -10,6 +10,13 @@ enum {
     LABEL_WIDTH = 8,
 };
 
+static char *label_text(const CtLabel *label)
+{
+    if (label->type == CT_LABEL_MISSING)
+        return g_strdup("-");
+    return label->type == CT_LABEL_REAL ? g_strdup_printf("%.3f", label->real) : ct_label_to_string(label);
+}
+
 /* `row` is NULL for the headings. */
 static void print_interval(const CtTable *table, const CtRow *row, const CtStyle *style, FILE *out)
 {
@@ -17,11 +24,7 @@ static void print_interval(const CtTable *table, const CtRow *row, const CtStyle
         const CtLabelHeading *heading = ct_table_heading(table, i);
         if (heading->not_in_text || g_str_equal(heading->name, "total"))
             continue;
-        const CtLabel *label = row ? &row->labels[i] : NULL;
-        g_autofree char *text = !label                            ? g_strdup(heading->name)
-                                : label->type == CT_LABEL_MISSING ? g_strdup("-")
-                                : label->type == CT_LABEL_REAL    ? g_strdup_printf("%.3f", label->real)
-                                                                  : ct_label_to_string(label);
+        g_autofree char *text = row ? label_text(&row->labels[i]) : g_strdup(heading->name);
         ct_render_padded(text, LABEL_WIDTH, true, out);
     }
     bool is_short = style->numbers == CT_NUMBERS_SI || style->numbers == CT_NUMBERS_SCI;

@@ -146,13 +146,19 @@ static size_t bullet_length(const char *line)
 {
     size_t spaces = strspn(line, " "), digits = strspn(line + spaces, G_CSET_DIGITS);
     const char *mark = line + spaces + digits;
-    return (digits ? *mark == '.' : *mark == '-' || *mark == '*') && mark[1] == ' ' ? spaces + digits + 2 : 0;
+    bool is_mark = digits ? *mark == '.' : *mark == '-' || *mark == '*';
+    return is_mark && mark[1] == ' ' ? spaces + digits + 2 : 0;
 }
 
 static bool continues_paragraph(const char *line, bool in_list)
 {
-    return line && *line && *line != '|' && *line != '#' && !g_str_has_prefix(line, "```") &&
-           !(bullet_length(line) && (in_list || !g_ascii_isdigit(*line) || *line == '1'));
+    if (!line || !*line)
+        return false;
+    if (*line == '|' || *line == '#' || g_str_has_prefix(line, "```"))
+        return false;
+    /* Only a 1 starts a numbered list in the middle of a paragraph. */
+    bool may_start_item = in_list || !g_ascii_isdigit(*line) || *line == '1';
+    return !(may_start_item && bullet_length(line));
 }
 
 static void print_paragraph(Reader *reader)
@@ -191,7 +197,7 @@ static GStrv read_cells(const char *line, guint count, bool is_heading, const Ct
     for (guint i = 0; i < count; i++) {
         g_autofree char *text = reduce(i < given ? g_strdelimit(g_strstrip(parts[i]), ESCAPED_BAR, '|') : "",
                                        is_heading ? &(CtStyle){0} : style);
-        cells[i] = g_strconcat(is_heading && *text ? BOLD : "", text, is_heading && *text ? PLAIN : "", NULL);
+        cells[i] = is_heading && *text ? g_strconcat(BOLD, text, PLAIN, NULL) : g_strdup(text);
     }
     return cells;
 }

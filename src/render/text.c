@@ -84,22 +84,31 @@ static void add_rank_cells(CtGrid *grid, const CtColumn *column, const CtCell *c
     ct_grid_add_share(grid, ct_cell_imbalance(column, cell));
 }
 
+static const char *mark_of(const CtCell *cell)
+{
+    if (cell->impossible)
+        return "!";
+    return cell->few_samples ? "~" : "";
+}
+
+static void add_value_cell(CtGrid *grid, const CtColumn *column, const CtCell *cell, const CtStyle *style)
+{
+    if (style->show != CT_SHOW_SAMPLES || column->method != CT_METHOD_SAMPLED) {
+        ct_grid_add_cell(grid, "%s%s", mark_of(cell),
+                         ct_render_value(column, cell->value, style->numbers).text);
+        return;
+    }
+    double samples = isnan(cell->value) ? NAN : cell->samples;
+    CtNumberStyle numbers = style->numbers == CT_NUMBERS_SI ? CT_NUMBERS_GROUPED : style->numbers;
+    ct_grid_add_cell(grid, "%s", ct_format_number(samples, numbers).text);
+}
+
 static void add_number_cells(CtGrid *grid, const CtColumn *column, const CtCell *cell, Parts parts,
                              const CtStyle *style)
 {
     double share = cell->value / column->total;
-    if (parts.number && style->show == CT_SHOW_SAMPLES && column->method == CT_METHOD_SAMPLED)
-        ct_grid_add_cell(
-            grid, "%s",
-            ct_format_number(isnan(cell->value) ? NAN : cell->samples,
-                             style->numbers == CT_NUMBERS_SI ? CT_NUMBERS_GROUPED : style->numbers)
-                .text);
-    else if (parts.number)
-        ct_grid_add_cell(grid, "%s%s",
-                         cell->impossible    ? "!"
-                         : cell->few_samples ? "~"
-                                             : "",
-                         ct_render_value(column, cell->value, style->numbers).text);
+    if (parts.number)
+        add_value_cell(grid, column, cell, style);
     if (parts.share)
         ct_grid_add_share(grid, share);
     double margin = ct_column_margin(column, cell->value);
@@ -158,9 +167,15 @@ static void add_function_cell(CtGrid *grid, const char *name, const CtOutlineLin
     const CtRow *row = line->row;
     g_autoptr(GString) text = g_string_new(line->branch);
     g_autofree char *brief = ct_name_brief(name);
-    g_string_append_printf(text, "%s%s%s%s%s", line->skips_frames ? "… " : "", brief,
-                           row->inlined ? " (inlined)" : "", line->is_recursive ? " (recursive)" : "",
-                           line->folds_kernel ? " (folded)" : "");
+    if (line->skips_frames)
+        g_string_append(text, "… ");
+    g_string_append(text, brief);
+    if (row->inlined)
+        g_string_append(text, " (inlined)");
+    if (line->is_recursive)
+        g_string_append(text, " (recursive)");
+    if (line->folds_kernel)
+        g_string_append(text, " (folded)");
     long inferred = inferred_percent(row);
     if (inferred == 100)
         g_string_append(text, " (inferred)");

@@ -140,9 +140,11 @@ static char *name_of(const CtTable *table, const CtRow *row)
     GString *name = g_string_new(NULL);
     for (guint i = FIRST_KEY; i < table->headings->len; i++) {
         const CtLabelHeading *heading = ct_table_heading(table, i);
+        bool is_brought_module = i > FIRST_KEY && g_str_equal(heading->name, "module");
+        if (heading->not_in_text || is_brought_module)
+            continue;
         g_autofree char *text = ct_label_to_string(&row->labels[i]);
-        if (!heading->not_in_text && (i == FIRST_KEY || !g_str_equal(heading->name, "module")))
-            g_string_append_printf(name, "%s%s", name->len ? " " : "", *text ? text : "-");
+        g_string_append_printf(name, "%s%s", name->len ? " " : "", *text ? text : "-");
     }
     return g_string_free(name, FALSE);
 }

@@ -76,6 +76,11 @@ static bool copy_file(const char *from, const char *to)
     return copied == 0;
 }
 
+static bool copy_if_there(const char *from, const char *to)
+{
+    return !g_file_test(from, G_FILE_TEST_IS_REGULAR) || copy_file(from, to) || errno == ENOENT;
+}
+
 /* While the file stands still, whatever journal is beside it takes it back to a commit. */
 static bool copy_with_journal(const char *path, const char *copy, GError **error)
 {
@@ -85,10 +90,9 @@ static bool copy_with_journal(const char *path, const char *copy, GError **error
         ct_disk_remove(copy);
         struct stat before;
         struct stat after;
-        if (stat(path, &before) != 0 || !copy_file(path, copy) ||
-            (g_file_test(journal, G_FILE_TEST_IS_REGULAR) && !copy_file(journal, copied_journal) &&
-             errno != ENOENT) ||
-            stat(path, &after) != 0)
+        bool copied =
+            stat(path, &before) == 0 && copy_file(path, copy) && copy_if_there(journal, copied_journal);
+        if (!copied || stat(path, &after) != 0)
             return ct_fail_errno(error, "cannot copy the unfinished %s to %s (TMPDIR chooses the place)",
                                  path, copy);
         if (before.st_size == after.st_size && before.st_mtim.tv_sec == after.st_mtim.tv_sec &&

@@ -220,16 +220,24 @@ static char *version_of(CtImages *images, const CtRawMapping *mapping, const cha
                            fd >= 0 && status.st_ino == mapping->inode ? ct_file_time(&status) : 0);
 }
 
+/* What tells apart the images that had one path. */
+static char *identity_of(CtImages *images, const CtRawMapping *mapping, const char *path)
+{
+    if (*path == '[') /* the vdso */
+        return g_strdup(mapping->start > UINT32_MAX ? "64" : "32");
+    if (mapping->build_id_size)
+        return ct_build_id_text(mapping->build_id, mapping->build_id_size);
+    if (images->finder)
+        return g_strdup_printf("%" PRIu64, mapping->inode);
+    return version_of(images, mapping, path);
+}
+
 static CtImage *find_or_add(CtImages *images, const CtRawMapping *mapping)
 {
     size_t length = strlen(mapping->path) - (g_str_has_suffix(mapping->path, DELETED) ? strlen(DELETED) : 0);
     g_autofree char *path = g_strndup(mapping->path, length);
     bool is_vdso = *path == '[';
-    g_autofree char *version = is_vdso ? g_strdup(mapping->start > UINT32_MAX ? "64" : "32")
-                               : mapping->build_id_size
-                                   ? ct_build_id_text(mapping->build_id, mapping->build_id_size)
-                               : images->finder ? g_strdup_printf("%" PRIu64, mapping->inode)
-                                                : version_of(images, mapping, path);
+    g_autofree char *version = identity_of(images, mapping, path);
     const CtUser *runner =
         is_vdso || images->finder ? NULL : ct_user_of_process(mapping->pid, mapping->claimed_user);
     g_autofree char *key = g_strdup_printf("%p %s %s", (const void *)runner, version, path);

@@ -98,8 +98,10 @@ static char *number_of(const char *symbol)
     g_auto(GStrv) words = g_strsplit(symbol, ".", -1);
     for (guint i = 1; words[0] && words[i]; i++) {
         const char *before = words[i - 1];
-        if (g_ascii_isdigit(*words[i]) && ct_name_after_master(symbol) == symbol &&
-            (i == 1 || !*before || g_str_equal(before, "lto_priv") || g_str_equal(before, "omp_outlined")))
+        bool follows_clash_mark =
+            g_strv_contains((const char *[]){"", "lto_priv", "omp_outlined", NULL}, before);
+        bool is_number = g_ascii_isdigit(*words[i]) && ct_name_after_master(symbol) == symbol;
+        if (is_number && (i == 1 || follows_clash_mark))
             return g_strconcat("#", words[i], NULL);
     }
     return NULL;

@@ -82,16 +82,20 @@ static bool take_unit(Split *split, CtBinary *file, Dwarf *dwarf)
     return false;
 }
 
+static const char *describe_failure(int failure)
+{
+    if (failure == ENOEXEC)
+        return "it is not an ELF file";
+    return failure == ENOTSUP ? "not a regular file" : g_strerror(failure);
+}
+
 /* NULL if it is not there, or with `problem` set if it is. */
 static CtBinary *open_file(CtSplitDwarf *split_dwarf, const char *path, char **problem)
 {
     const char *root = g_path_is_absolute(path) ? split_dwarf->search.root : "";
     CtBinary *file = ct_binary_open_as(ct_rights_user(split_dwarf->search.rights), root, path);
     if (!file && errno != ENOENT && !*problem)
-        *problem = g_strdup_printf("%s could not be read (%s)", path,
-                                   errno == ENOEXEC   ? "it is not an ELF file"
-                                   : errno == ENOTSUP ? "not a regular file"
-                                                      : g_strerror(errno));
+        *problem = g_strdup_printf("%s could not be read (%s)", path, describe_failure(errno));
     return file;
 }
 
