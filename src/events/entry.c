@@ -6,7 +6,7 @@ char *ct_name_key(const char *name)
 {
     char *key = g_strdup(name);
     for (char *c = key; *c; c++)
-        *c = *c == '.' || *c == ':' || *c == '-' || *c == ' ' ? '_' : g_ascii_toupper(*c);
+        *c = strchr(".:- ", *c) ? '_' : g_ascii_toupper(*c);
     return key;
 }
 

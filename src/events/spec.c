@@ -23,6 +23,13 @@ bool ct_spec_is_slots_fraction(const CtEventSpec *spec)
            (spec->attr.config & ~(uint64_t)FRACTION_NUMBER_BITS) == FIRST_FRACTION_CONFIG;
 }
 
+CtSkid ct_core_event_skid(const struct perf_event_attr *attr)
+{
+    if (attr->precise_ip >= 2)
+        return CT_SKID_NONE;
+    return attr->precise_ip == 1 ? CT_SKID_NEXT : CT_SKID_WINDOW;
+}
+
 bool ct_event_is_timer(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_SOFTWARE &&

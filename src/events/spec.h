@@ -48,6 +48,9 @@ typedef struct {
  */
 char *ct_event_spec_why_not_sampled(const CtEventSpec *spec);
 
+/* Of an event on the processor's own counters, by its precise_ip. */
+CtSkid ct_core_event_skid(const struct perf_event_attr *attr);
+
 /* cpu-clock and task-clock, whose periods are nanoseconds. */
 bool ct_event_is_timer(const struct perf_event_attr *attr);
 

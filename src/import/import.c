@@ -119,6 +119,13 @@ static bool is_result(const char *path)
     return matches;
 }
 
+static bool load(CtInput *input, const char *path, GError **error)
+{
+    if (ct_import_is_stream(path))
+        return load_stream(input, path, error);
+    return is_perf_folder(path) ? load_folder(input, path, error) : load_file(input, path, error);
+}
+
 bool ct_import(const CtImport *import, CtWriter *writer, GError **error)
 {
     g_auto(CtStep) step = ct_step_begin("importing");
@@ -131,10 +138,7 @@ bool ct_import(const CtImport *import, CtWriter *writer, GError **error)
         return ct_fail(error, CT_ERROR_INPUT, "%s is a result already: 'clocktick report' reads it.", path);
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     CtInput input = {import, is_standard_input(path) ? "standard input" : path, .parts = parts};
-    bool loaded = ct_import_is_stream(path) ? load_stream(&input, path, error)
-                  : is_perf_folder(path)    ? load_folder(&input, path, error)
-                                            : load_file(&input, path, error);
-    if (!loaded)
+    if (!load(&input, path, error))
         return false;
     if (g_bytes_get_size(parts->pdata[0]) == 0)
         return ct_fail(error, CT_ERROR_INPUT,

@@ -32,7 +32,7 @@ static CtSkid skid_of(const struct perf_event_attr *attr, CtArch arch)
         return arch == CT_ARCH_X86_64 && attr->bp_type != HW_BREAKPOINT_X ? CT_SKID_NEXT : CT_SKID_NONE;
     if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
         return ct_event_is_timer(attr) ? CT_SKID_NEXT : CT_SKID_NONE;
-    return attr->precise_ip >= 2 ? CT_SKID_NONE : attr->precise_ip == 1 ? CT_SKID_NEXT : CT_SKID_WINDOW;
+    return ct_core_event_skid(attr);
 }
 
 static char *encoding_of(const struct perf_event_attr *attr)

@@ -125,6 +125,11 @@ static long double count_of(CtStatParser *parser, const GMatchInfo *match)
     return decimal(digits->str, NAN);
 }
 
+static bool looks_like_event(const char *word)
+{
+    return strpbrk(word, "./:_-") || ct_generic_find(word);
+}
+
 /* "msec task-clock", "cycles", "cycles my_cgroup" or "unc_m_cas_count.rd [uncore_imc_0]". */
 static bool split_words(CtStatParser *parser, char *text, CtStatLine *line)
 {
@@ -138,8 +143,8 @@ static bool split_words(CtStatParser *parser, char *text, CtStatLine *line)
             words[count++] = word;
     if (count == 0 || count > MOST_WORDS || g_strcmp0(words[0], "seconds") == 0)
         return false;
-    bool has_unit = count == MOST_WORDS || (count > 1 && *words[1] != '[' && !strpbrk(words[0], "./:_-") &&
-                                            !ct_generic_find(words[0]));
+    bool may_have_unit = count > 1 && *words[1] != '[';
+    bool has_unit = count == MOST_WORDS || (may_have_unit && !looks_like_event(words[0]));
     line->unit = has_unit ? words[0] : line->unit;
     line->event = keep(parser, g_strjoinv(" ", (char **)words + has_unit));
     return true;

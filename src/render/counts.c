@@ -17,9 +17,9 @@ bool ct_table_is_counted_totals(const CtTable *table)
 
 static char *amount_of(const CtColumn *column, const CtStyle *style)
 {
-    bool needs_unit = isfinite(column->total) && !column->formula && *column->unit &&
-                      !g_str_equal(column->unit, "events") &&
-                      !(g_str_equal(column->unit, "ns") && style->numbers == CT_NUMBERS_SI);
+    bool value_shows_unit = g_str_equal(column->unit, "ns") && style->numbers == CT_NUMBERS_SI;
+    bool has_unit = !column->formula && *column->unit && !g_str_equal(column->unit, "events");
+    bool needs_unit = isfinite(column->total) && has_unit && !value_shows_unit;
     const char *unit = needs_unit ? column->unit : "";
     if (column->description && isfinite(column->total))
         unit = column->unit;

@@ -143,9 +143,10 @@ char *ct_name_parameters(const char *symbol)
     g_autofree char *stem = g_strndup(symbol, stem_length(symbol));
     g_autofree char *name = cplus_demangle(stem, DMGL_AUTO);
     g_autofree char *whole = cplus_demangle(stem, DMGL_AUTO | DMGL_PARAMS | DMGL_RET_DROP);
-    return name && whole && g_str_has_prefix(whole, name) && whole[strlen(name)] == '('
-               ? g_strdup(whole + strlen(name))
-               : NULL;
+    if (!name || !whole || !g_str_has_prefix(whole, name))
+        return NULL;
+    const char *rest = whole + strlen(name);
+    return *rest == '(' ? g_strdup(rest) : NULL;
 }
 
 bool ct_name_is_region(const char *symbol)

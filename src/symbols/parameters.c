@@ -113,7 +113,9 @@ char *ct_parameters_spell(CtUnits *units, Dwarf_Die *function)
 bool ct_parameters_have_const_this(Dwarf_Die *function)
 {
     Dwarf_Die declaration = ct_die_declaration(function), self, pointer, object;
-    return dwarf_child(&declaration, &self) == 0 && ct_die_flag(&self, DW_AT_artificial) &&
-           type_of(&self, &pointer) && dwarf_peel_type(&pointer, &pointer) == 0 &&
-           type_of(&pointer, &object) && dwarf_tag(&object) == DW_TAG_const_type;
+    if (dwarf_child(&declaration, &self) != 0 || !ct_die_flag(&self, DW_AT_artificial))
+        return false;
+    if (!type_of(&self, &pointer) || dwarf_peel_type(&pointer, &pointer) != 0)
+        return false;
+    return type_of(&pointer, &object) && dwarf_tag(&object) == DW_TAG_const_type;
 }

@@ -78,13 +78,19 @@ static GPtrArray *sorted_names(GHashTable *names)
     return sorted;
 }
 
+/* Whether all that follows the first `length` bytes is the template arguments of the function itself. */
+static bool ends_in_own_arguments(const char *name, size_t length)
+{
+    return name[length] == '<' && g_str_has_suffix(name, ">") && !strstr(name, ">::");
+}
+
 /* Whether `typed` is the name without some of its scopes or its template arguments. */
 static bool abbreviates(const char *typed, const char *name)
 {
     size_t length = strlen(typed);
     for (const char *part = name; part;) {
         if (g_ascii_strncasecmp(part, typed, length) == 0 &&
-            (!part[length] || (part[length] == '<' && g_str_has_suffix(part, ">") && !strstr(part, ">::"))))
+            (!part[length] || ends_in_own_arguments(part, length)))
             return true;
         part = strstr(part, "::");
         part = part ? part + strlen("::") : NULL;

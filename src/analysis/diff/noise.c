@@ -26,9 +26,9 @@ static double period_of(const CtColumn *column)
 {
     if (column->method != CT_METHOD_SAMPLED)
         return column->method == CT_METHOD_EXACT ? 0 : NAN;
-    return column->effective_samples > 0 ? column->total / column->effective_samples
-           : column->period              ? column->period
-                                         : NAN;
+    if (column->effective_samples > 0)
+        return column->total / column->effective_samples;
+    return column->period ? column->period : NAN;
 }
 
 /* A metric's variance is the sum of what each input's standard error moves it by, squared. */

@@ -196,7 +196,9 @@ static uint64_t round_above(uint64_t length)
     uint64_t power = 1;
     while (power * 5 <= length)
         power *= 10;
-    return power > length ? power : power * 2 > length ? power * 2 : power * 5;
+    if (power > length)
+        return power;
+    return power * 2 > length ? power * 2 : power * 5;
 }
 
 static bool lacks_intervals(const CtResult *result)

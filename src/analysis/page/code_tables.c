@@ -89,18 +89,23 @@ int ct_page_data_position(const CtPageSource *source, const CtPoint *point)
     return ct_number(source->page_data->positions, &position);
 }
 
+static const char *why_not_listed(const CtCode *code, int count)
+{
+    if (code->is_past_limit)
+        return "There is too much code to decode, so only the addresses that were hit are listed.";
+    if (count == 0)
+        return "The result has no code here, so only the addresses that were hit are listed.";
+    return "To stay small, the page has the code of the hottest functions only, and for "
+           "this one just the addresses that were hit. 'clocktick annotate' shows it all.";
+}
+
 /* Gives the number of instructions added, which is 0 if there are more than `room`. */
 static int disassemble(const CtPageSource *source, CtCodeCache *code, CtSyntax syntax, int room,
                        CtPageListing *listing)
 {
     int count = ct_code_of(code, listing->id)->count;
     if (count == 0 || count > room) {
-        listing->note =
-            ct_code_of(code, listing->id)->is_past_limit
-                ? "There is too much code to decode, so only the addresses that were hit are listed."
-            : count == 0 ? "The result has no code here, so only the addresses that were hit are listed."
-                         : "To stay small, the page has the code of the hottest functions only, and for "
-                           "this one just the addresses that were hit. 'clocktick annotate' shows it all.";
+        listing->note = why_not_listed(ct_code_of(code, listing->id), count);
         return 0;
     }
     g_autoptr(CtAnnotation) annotation = ct_annotation_of_code(code, listing->id, syntax);

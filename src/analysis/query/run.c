@@ -150,7 +150,8 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
 {
     g_auto(CtStep) step = ct_step_begin("reading");
     g_autoptr(CtTable) table = ct_table_new();
-    table->shape = !query->tree ? CT_TABLE_FLAT : query->callers ? CT_TABLE_CALLERS_TREE : CT_TABLE_TREE;
+    if (query->tree)
+        table->shape = query->callers ? CT_TABLE_CALLERS_TREE : CT_TABLE_TREE;
     CtKeyList keys;
     if (!read_keys(query, results, &keys, error))
         return NULL;

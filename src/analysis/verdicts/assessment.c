@@ -55,8 +55,11 @@ CtAssessment *ct_assessment_new(const CtQuery *query, CtResults *results, CtTabl
 {
     g_autoptr(CtAssessment) assessment = g_new0(CtAssessment, 1);
     assessment->query = query;
-    if (!(assessment->analysis = ct_analysis_load(query->analysis, error)) ||
-        !(assessment->available = ct_available_events_new(query, results, table, error)))
+    assessment->analysis = ct_analysis_load(query->analysis, error);
+    if (!assessment->analysis)
+        return NULL;
+    assessment->available = ct_available_events_new(query, results, table, error);
+    if (!assessment->available)
         return NULL;
     g_autofree char *core_type = NULL;
     g_free(ct_analysis_split_name(query->analysis, &core_type));

@@ -126,9 +126,10 @@ static int run_analyses(const CtArguments *arguments, GError **error)
     g_free(ct_analysis_split_name(names[0] ?: "", &core_type));
     const char *cpu = ct_arguments_value(arguments, "cpu", NULL);
     g_autoptr(CtCpuEvents) cpu_events = ct_cpu_events_new(cpu, core_type, false, error);
-    g_autoptr(CtTable) table = !cpu_events ? NULL
-                               : names[0]  ? describe(cpu_events, names[0], &style, error)
-                                           : list_analyses(cpu_events, &style);
+    if (!cpu_events)
+        return 0;
+    g_autoptr(CtTable) table =
+        names[0] ? describe(cpu_events, names[0], &style, error) : list_analyses(cpu_events, &style);
     if (table && style.format == CT_FORMAT_TEXT)
         ct_render_text_notes(table->notes, &style, stdout);
     else if (table)

@@ -121,6 +121,15 @@ static void offer_keys(Completion *completion)
         offer(completion, ct_key_name(key), "");
 }
 
+static char *name_of_entity(const CtResult *result, CtEntity entity, CtId id)
+{
+    if (entity == CT_MODULES)
+        return g_path_get_basename(ct_result_module(result, id)->path);
+    if (entity == CT_EVENTS)
+        return g_strdup(ct_result_event(result, id)->name);
+    return g_strdup(ct_result_function(result, id)->name);
+}
+
 /* From the result that the line names, or else the usual one. */
 static void offer_stored(Completion *completion, CtEntity entity)
 {
@@ -130,9 +139,7 @@ static void offer_stored(Completion *completion, CtEntity entity)
             path = *word;
     g_autoptr(CtResult) result = ct_result_open(path, NULL);
     for (CtId id = 1; result && id <= ct_result_count(result, entity); id++) {
-        g_autofree char *name = entity == CT_MODULES ? g_path_get_basename(ct_result_module(result, id)->path)
-                                : entity == CT_EVENTS ? g_strdup(ct_result_event(result, id)->name)
-                                                      : g_strdup(ct_result_function(result, id)->name);
+        g_autofree char *name = name_of_entity(result, entity, id);
         if (*name != '[')
             offer(completion, name, "");
         const CtBody *body = entity == CT_FUNCTIONS ? ct_result_body(result, id) : NULL;

@@ -55,13 +55,18 @@ const CtOption ct_format_options[] = {
     {0},
 };
 
+/* An empty end leaves `seconds` alone. */
+static bool parse_end(const char *text, double *seconds)
+{
+    return !*text || ct_parse_seconds(text, seconds);
+}
+
 static bool read_time_range(const char *text, CtQuery *query, GError **error)
 {
     g_auto(GStrv) ends = g_strsplit(text, ":", 2);
     double from = 0;
     double to = 0;
-    if (g_strv_length(ends) != 2 || (*ends[0] && !ct_parse_seconds(ends[0], &from)) ||
-        (*ends[1] && !ct_parse_seconds(ends[1], &to)))
+    if (g_strv_length(ends) != 2 || !parse_end(ends[0], &from) || !parse_end(ends[1], &to))
         return ct_fail(error, CT_ERROR_USAGE,
                        "--time takes seconds as A:B, such as 0.5:2, 1: or :500ms, not '%s'", text);
     query->from = llround(from * 1e9);

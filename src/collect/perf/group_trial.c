@@ -57,7 +57,9 @@ static CtFit try_at(const GPtrArray *specs, bool for_sampling, CtPerfScope scope
         opened += !is_refused;
         scope.group = fds[0];
     }
-    CtFit fit = opened == 0 ? CT_FIT_UNKNOWN : !is_refused && runs(fds[0]) ? CT_FIT_RUNS : CT_FIT_NEVER_RUNS;
+    CtFit fit = CT_FIT_UNKNOWN;
+    if (opened > 0)
+        fit = !is_refused && runs(fds[0]) ? CT_FIT_RUNS : CT_FIT_NEVER_RUNS;
     while (opened > 0)
         close(fds[--opened]);
     return fit;

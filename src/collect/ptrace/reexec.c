@@ -34,16 +34,22 @@ static bool names_file(pid_t tid, uint64_t address, const struct stat *file)
     return stat(path, &named) == 0 && named.st_dev == file->st_dev && named.st_ino == file->st_ino;
 }
 
+static bool grants_privilege(const char *path, const struct stat *file)
+{
+    return (file->st_mode & (S_ISUID | S_ISGID)) || getxattr(path, "security.capability", NULL, 0) > 0;
+}
+
 bool ct_reexec_call(pid_t tid, uint64_t stack_pointer, uint64_t top, CtCall *call, GByteArray *scratch)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
     struct stat file;
     CtTaskStat task;
     uint64_t count;
-    if (stat(path, &file) != 0 ||
-        !((file.st_mode & (S_ISUID | S_ISGID)) || getxattr(path, "security.capability", NULL, 0) > 0) ||
-        !ct_task_stat(tid, tid, &task) || task.layout.stack_start != stack_pointer ||
-        !ct_tracee_peek(tid, stack_pointer, &count, sizeof count))
+    if (stat(path, &file) != 0 || !grants_privilege(path, &file))
+        return false;
+    if (!ct_task_stat(tid, tid, &task) || task.layout.stack_start != stack_pointer)
+        return false;
+    if (!ct_tracee_peek(tid, stack_pointer, &count, sizeof count))
         return false;
     uint64_t name = find_name(tid);
     if (!names_file(tid, name, &file)) {

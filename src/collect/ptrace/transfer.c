@@ -84,9 +84,12 @@ static bool fills_buffer(Channel channel)
 {
     g_autofree char *path = channel_path(channel);
     char protocol[sizeof "UNIX-STREAM"] = "";
-    return (channel.flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
-           getxattr(path, "system.sockprotoname", protocol, sizeof protocol) > 0 &&
-           (g_str_has_prefix(protocol, "TCP") || g_str_equal(protocol, "UNIX-STREAM")) && may_wait(channel);
+    if ((channel.flags & (MSG_WAITALL | MSG_PEEK)) != MSG_WAITALL)
+        return false;
+    if (getxattr(path, "system.sockprotoname", protocol, sizeof protocol) <= 0)
+        return false;
+    bool is_stream = g_str_has_prefix(protocol, "TCP") || g_str_equal(protocol, "UNIX-STREAM");
+    return is_stream && may_wait(channel);
 }
 
 /* A splice into a pipe ends when the pipe is full. */

@@ -136,8 +136,9 @@ bool ct_target_note_protected(const CtTarget *target, GPtrArray *notes)
     struct stat file;
     if (!path || stat(path, &file) != 0)
         return false;
-    bool is_protected = ((file.st_mode & S_ISUID) && file.st_uid != getuid()) ||
-                        ((file.st_mode & S_ISGID) && file.st_gid != getgid()) || access(path, R_OK) != 0;
+    bool changes_user = (file.st_mode & S_ISUID) && file.st_uid != getuid();
+    bool changes_group = (file.st_mode & S_ISGID) && file.st_gid != getgid();
+    bool is_protected = changes_user || changes_group || access(path, R_OK) != 0;
     if (is_protected)
         ct_notes_add(notes,
                      "%s is setuid, setgid or unreadable, and the kernel does not let such a program be "

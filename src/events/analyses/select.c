@@ -37,8 +37,8 @@ static const CtEventSpec *try_event(const CtCpuEvents *cpu_events, const char *e
     if (!spec || !g_str_equal(spec->name, event) || (spec->is_core && cpu_events->why_no_counters))
         return NULL;
     /* Intel's fractions of the slots raise no interrupt of their own. */
-    return cpu_events->for_sampling && (ct_spec_is_slots(spec) || ct_spec_is_slots_fraction(spec)) ? NULL
-                                                                                                   : spec;
+    bool only_counts = ct_spec_is_slots(spec) || ct_spec_is_slots_fraction(spec);
+    return cpu_events->for_sampling && only_counts ? NULL : spec;
 }
 
 /* On a hybrid CPU, dividing one core type's event by the cycles of both would mean nothing. */
@@ -69,8 +69,11 @@ CtCpuEvents *ct_cpu_events_new(const char *cpu, const char *core_type, bool for_
 {
     g_autoptr(CtCpuEvents) cpu_events = g_new0(CtCpuEvents, 1);
     cpu_events->found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    if (!(cpu_events->catalogue = ct_catalogue_open(error)) ||
-        !(cpu_events->resolver = ct_resolver_new(cpu, error)))
+    cpu_events->catalogue = ct_catalogue_open(error);
+    if (!cpu_events->catalogue)
+        return NULL;
+    cpu_events->resolver = ct_resolver_new(cpu, error);
+    if (!cpu_events->resolver)
         return NULL;
     g_autofree char *literals = cpu ? g_strdup("") : ct_machine_literals(false);
     const char *type = core_type ?: LARGE_CORES;

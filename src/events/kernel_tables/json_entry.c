@@ -65,12 +65,20 @@ static bool append_register(const json_t *record, GString *terms, GError **error
     return true;
 }
 
+/* The member that holds the event's code, and the term that it becomes. */
+static const char *const *code_member(const json_t *record)
+{
+    static const char *const members[][2] = {
+        {"ConfigCode", "config"}, {"EventidCode", "eventid"}, {"EventCode", "event"}};
+    size_t i = 0;
+    while (i + 1 < G_N_ELEMENTS(members) && !json_object_get(record, members[i][0]))
+        i++;
+    return members[i];
+}
+
 static bool append_terms(const json_t *record, GString *terms, GError **error)
 {
-    const char *const *code = json_object_get(record, "ConfigCode") ? (const char *[]){"ConfigCode", "config"}
-                              : json_object_get(record, "EventidCode")
-                                  ? (const char *[]){"EventidCode", "eventid"}
-                                  : (const char *[]){"EventCode", "event"};
+    const char *const *code = code_member(record);
     uint64_t number, extension;
     if (!read_number(record, code[0], &number, error) || !read_number(record, "ExtSel", &extension, error))
         return false;

@@ -164,7 +164,8 @@ static bool apply_term(CtEventSpec *spec, const CtPmu *pmu, const CtTerm *term, 
         uint64_t wanted;
         if (!ct_term_number(term, &wanted, error))
             return false;
-        apply_privilege(spec, wanted ? term->key[0] : term->key[0] == 'u' ? 'k' : 'u');
+        char other_level = term->key[0] == 'u' ? 'k' : 'u';
+        apply_privilege(spec, wanted ? term->key[0] : other_level);
         return true;
     }
     g_autofree char *format = ct_pmu_find_format(pmu, term->key);

@@ -35,7 +35,7 @@ static CtSkid skid_of(const CtEventSpec *spec)
 {
     const struct perf_event_attr *attr = &spec->attr;
     if (spec->is_core)
-        return attr->precise_ip >= 2 ? CT_SKID_NONE : attr->precise_ip == 1 ? CT_SKID_NEXT : CT_SKID_WINDOW;
+        return ct_core_event_skid(attr);
 #ifdef __x86_64__
     /* x86 reports a data breakpoint after the access; Arm reports it before. */
     if (attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type != HW_BREAKPOINT_X)
