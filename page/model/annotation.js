@@ -11,7 +11,7 @@ import {sharesOfLandings} from './sums.js';
  * @property {string} text
  * @property {boolean} [heading]
  * @property {string} line "FILE:LINE" with the file's index, or ''. Rows that share it highlight each other.
- * @property {string} position A line's number or an instruction's address.
+ * @property {string} gutter A line's number or an instruction's address.
  * @property {number} value
  * @property {number} samples
  * @property {number} [inlinedValue] The part of a line's value in code that was inlined there.
@@ -31,7 +31,7 @@ const LONGEST_GAP = 40;
  * @returns {Row}
  */
 function heading(text) {
-  return {text, heading: true, line: '', position: '', value: 0, samples: 0};
+  return {text, heading: true, line: '', gutter: '', value: 0, samples: 0};
 }
 
 /**
@@ -54,14 +54,14 @@ export function lineOf(place) {
  * @param {number} column
  * @param {boolean} raw
  */
-function marksOfSites(column, raw) {
-  const marks = new Uint32Array(profile.sites.place.length);
+function marksOfPositions(column, raw) {
+  const marks = new Uint32Array(profile.positions.place.length);
   const {first, count} = sharesOfLandings(raw);
   const {shares} = profile;
   profile.landings.column.forEach((each, landing) => {
     if (each !== column) return;
     for (let at = first[landing]; at < first[landing] + count[landing]; at++) {
-      marks[shares.site[at]] |= shares.marks[at];
+      marks[shares.position[at]] |= shares.marks[at];
     }
   });
   return marks;
@@ -70,17 +70,17 @@ function marksOfSites(column, raw) {
 /**
  * The instructions of a listing, and any addresses that were hit but start none.
  * @param {import('./profile.js').Listing} listing
- * @param {Map<string, number>} siteAt
+ * @param {Map<string, number>} positionAt
  */
-function entriesOf(listing, siteAt) {
+function entriesOf(listing, positionAt) {
   const entries = listing.address.map((address, at) => ({
     address, text: listing.text[at], label: listing.label[at], place: listing.place[at],
     target: listing.address[listing.target[at]],
   }));
   const listed = new Set(listing.address);
-  for (const [address, site] of siteAt) {
+  for (const [address, position] of positionAt) {
     if (listed.has(address)) continue;
-    entries.push({address, text: '', label: '', place: profile.sites.place[site], target: ''});
+    entries.push({address, text: '', label: '', place: profile.positions.place[position], target: ''});
   }
   return entries.sort((a, b) => a.address.length - b.address.length || (a.address < b.address ? -1 : 1));
 }
@@ -88,17 +88,17 @@ function entriesOf(listing, siteAt) {
 /**
  * @param {number} id
  * @param {import('./profile.js').Listing} listing
- * @param {Map<string, number>} siteAt
+ * @param {Map<string, number>} positionAt
  * @param {{series: Series, marks: Uint32Array}} costs
  * @param {Row[]} rows Gains them.
  */
-function addInstructions(id, listing, siteAt, {series, marks}, rows) {
+function addInstructions(id, listing, positionAt, {series, marks}, rows) {
   /** @type {Map<string, number>} */
   const rowAt = new Map();
   /** @type {[Row, string][]} */
   const jumps = [];
   let skipped = 0;
-  for (const {address, text, label, place, target} of entriesOf(listing, siteAt)) {
+  for (const {address, text, label, place, target} of entriesOf(listing, positionAt)) {
     const own = placeWithin(place, id);
     if (own < 0) {
       skipped++;
@@ -106,11 +106,11 @@ function addInstructions(id, listing, siteAt, {series, marks}, rows) {
     }
     if (skipped > 0 && rowAt.size > 0) rows.push(heading(`⋯ ${skipped} of the caller's`));
     skipped = 0;
-    const site = siteAt.get(address) ?? -1;
+    const position = positionAt.get(address) ?? -1;
     /** @type {Row} */
     const row = {
-      text, label, line: lineOf(own), position: address, from: own === place ? undefined : place,
-      value: series.values[site] ?? 0, samples: series.samples[site] ?? 0, marks: marks[site],
+      text, label, line: lineOf(own), gutter: address, from: own === place ? undefined : place,
+      value: series.values[position] ?? 0, samples: series.samples[position] ?? 0, marks: marks[position],
     };
     rowAt.set(address, rows.push(row) - 1);
     if (target) jumps.push([row, target]);
@@ -152,7 +152,7 @@ function sourceRows(instructions) {
       for (let line = first; line <= shown; line++) {
         if (!(line in lines) && !costs.has(line)) continue;
         const cost = costs.get(line) ?? {value: 0, samples: 0};
-        rows.push({text: lines[line] ?? '', line: costs.has(line) ? `${file}:${line}` : '', position: `${line}`,
+        rows.push({text: lines[line] ?? '', line: costs.has(line) ? `${file}:${line}` : '', gutter: `${line}`,
           ...cost});
       }
     });
@@ -163,30 +163,30 @@ function sourceRows(instructions) {
 /**
  * Code that was inlined into the function counts towards the line that called it.
  * @param {number} id
- * @param {Series} series By site.
+ * @param {Series} series By position.
  * @param {boolean} raw
  */
 export function annotate(id, series, raw) {
-  const {sites, listings, functions} = profile;
-  /** @type {Map<number, {heat: number, siteAt: Map<string, number>}>} */
+  const {positions, listings, functions} = profile;
+  /** @type {Map<number, {heat: number, positionAt: Map<string, number>}>} */
   const hosts = new Map();
-  sites.place.forEach((place, site) => {
+  positions.place.forEach((place, position) => {
     if (placeWithin(place, id) < 0) return;
-    const host = hosts.get(sites.listing[site]) ?? {heat: 0, siteAt: new Map()};
-    host.heat += series.values[site];
-    host.siteAt.set(sites.address[site], site);
-    hosts.set(sites.listing[site], host);
+    const host = hosts.get(positions.listing[position]) ?? {heat: 0, positionAt: new Map()};
+    host.heat += series.values[position];
+    host.positionAt.set(positions.address[position], position);
+    hosts.set(positions.listing[position], host);
   });
-  const costs = {series, marks: marksOfSites(profile.columns.indexOf(series.column), raw)};
+  const costs = {series, marks: marksOfPositions(profile.columns.indexOf(series.column), raw)};
   /** @type {Row[]} */
   const instructions = [];
   const notes = new Set();
-  for (const [index, {siteAt}] of [...hosts].sort((a, b) => b[1].heat - a[1].heat)) {
+  for (const [index, {positionAt}] of [...hosts].sort((a, b) => b[1].heat - a[1].heat)) {
     const listing = listings[index];
     const host = functions.name[listing.function];
     instructions.push(heading(listing.function === id ? `${host} in ${functions.module[id]}` : `inlined into ${host}`));
     if (listing.note) notes.add(listing.note);
-    addInstructions(id, listing, siteAt, costs, instructions);
+    addInstructions(id, listing, positionAt, costs, instructions);
   }
   const value = instructions.reduce((all, row) => all + row.value, 0);
   return {instructions, lines: sourceRows(instructions), value, notes: [...notes]};

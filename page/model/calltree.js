@@ -19,7 +19,7 @@ const INFERRED = 2;
 
 /** Every call path, by function. A node comes after its parent. It does not depend on the selection. */
 const paths = cached((/** @type {boolean} */ raw) => {
-  const {frames, traces, shares, sites, places, functions} = profile;
+  const {frames, traces, shares, positions, places, functions} = profile;
   const parents = [-1];
   const names = [-1];
   const flags = [0];
@@ -69,7 +69,7 @@ const paths = cached((/** @type {boolean} */ raw) => {
     for (let share = first[landing]; share < first[landing] + count[landing]; share++) {
       const above = frameNodes[shares.leaves[share] ? caller(frame) : frame] ?? ROOT;
       const entered = shares.via[share] < 0 ? above : descend(above, shares.via[share]);
-      points.push(descend(entered, sites.place[shares.site[share]]));
+      points.push(descend(entered, positions.place[shares.position[share]]));
     }
   });
 

@@ -11,7 +11,7 @@ import {cached, profile} from './profile.js';
  * @property {number} [phase]
  */
 
-/** @typedef {'site' | 'context' | 'stretch'} Dimension */
+/** @typedef {'position' | 'context' | 'stretch'} Dimension */
 /** @typedef {{of: Dimension, label: (index: number) => Label, detail?: string}} Key */
 
 /** @param {string} what */
@@ -20,22 +20,31 @@ function missing(what) {
 }
 
 /**
- * @param {number} site
+ * @param {number} position
  * @returns {Label}
  */
-function functionLabel(site) {
-  const place = profile.sites.place[site];
+function functionLabel(position) {
+  const place = profile.positions.place[position];
   const id = profile.places.function[place];
   const name = profile.functions.name[id];
   return {text: name, value: name, detail: profile.functions.module[id], place};
 }
 
 /**
- * @param {number} site
+ * @param {number} position
  * @returns {Label}
  */
-function lineLabel(site) {
-  const place = profile.sites.place[site];
+function fileLabel(position) {
+  const place = profile.positions.place[position];
+  return plain('file', profile.files[profile.places.file[place]]?.path);
+}
+
+/**
+ * @param {number} position
+ * @returns {Label}
+ */
+function lineLabel(position) {
+  const place = profile.positions.place[position];
   const file = profile.files[profile.places.file[place]];
   const line = profile.places.line[place];
   if (!file) return missing('line');
@@ -44,12 +53,12 @@ function lineLabel(site) {
 }
 
 /**
- * @param {number} site
+ * @param {number} position
  * @returns {Label}
  */
-function addressLabel(site) {
-  const {text, detail, place} = functionLabel(site);
-  const address = `0x${profile.sites.address[site]}`;
+function addressLabel(position) {
+  const {text, detail, place} = functionLabel(position);
+  const address = `0x${profile.positions.address[position]}`;
   return {text: address, value: address, detail: `${text} in ${detail}`, place};
 }
 
@@ -66,7 +75,7 @@ function plain(what, text) {
  * @returns {Key}
  */
 function workKey(name) {
-  return {of: 'site', label: (site) => plain('code', profile.works[profile.sites.work[site]]?.[name])};
+  return {of: 'position', label: (position) => plain('code', profile.works[profile.positions.work[position]]?.[name])};
 }
 
 /**
@@ -93,12 +102,11 @@ function phaseLabel(stretch) {
 
 /** @type {Map<string, Key>} */
 export const keys = new Map([
-  ['function', {of: 'site', label: functionLabel, detail: 'module'}],
-  ['module', {of: 'site', label: (site) => plain('module', functionLabel(site).detail)}],
-  ['file',
-    {of: 'site', label: (site) => plain('file', profile.files[profile.places.file[profile.sites.place[site]]]?.path)}],
-  ['line', {of: 'site', label: lineLabel, detail: 'source'}],
-  ['address', {of: 'site', label: addressLabel, detail: 'function'}],
+  ['function', {of: 'position', label: functionLabel, detail: 'module'}],
+  ['module', {of: 'position', label: (position) => plain('module', functionLabel(position).detail)}],
+  ['file', {of: 'position', label: fileLabel}],
+  ['line', {of: 'position', label: lineLabel, detail: 'source'}],
+  ['address', {of: 'position', label: addressLabel, detail: 'function'}],
   ['phase', {of: 'stretch', label: phaseLabel}],
   ['class', workKey('class')],
   ['extension', workKey('extension')],
@@ -109,10 +117,11 @@ export const keys = new Map([
 
 /** @param {Dimension} dimension */
 export function sizeOf(dimension) {
-  return {site: profile.sites.place, context: profile.contexts, stretch: profile.stretches.phase}[dimension].length;
+  const items = {position: profile.positions.place, context: profile.contexts, stretch: profile.stretches.phase};
+  return items[dimension].length;
 }
 
-/** A key's distinct labels, and the row that each site, context or stretch belongs to. */
+/** A key's distinct labels, and the row that each position, context or stretch belongs to. */
 export const grouping = cached((/** @type {string} */ name) => {
   const key = /** @type {Key} */ (keys.get(name));
   /** @type {Label[]} */
@@ -131,7 +140,7 @@ export const grouping = cached((/** @type {string} */ name) => {
 export function usefulKeys() {
   const hasCode = profile.columns.some((column) => column.hasCode);
   return [...keys].filter(([name, key]) => {
-    if (key.of === 'site') return hasCode;
+    if (key.of === 'position') return hasCode;
     return name === 'thread' || grouping(name).labels.filter((label) => label.value).length > 1;
   }).map(([name]) => name);
 }

@@ -1,5 +1,5 @@
-// The profile that src/render/page.c put in the page. src/analysis/page/page_data.h explains its tables. A table is an object
-// with an array for each field, and -1 stands for "none" wherever an index is expected.
+// The profile that src/render/page.c put in the page. src/analysis/page/page_data.h explains its tables. A table is an
+// object with an array for each field, and -1 stands for "none" wherever an index is expected.
 
 /**
  * @typedef {object} Column
@@ -85,8 +85,8 @@
  * @property {Listing[]} listings
  * @property {{name: string[], module: string[]}} functions
  * @property {Record<'function' | 'file' | 'line' | 'caller', number[]>} places
- * @property {Record<'listing' | 'place' | 'work', number[]> & {address: string[]}} sites
- * @property {Record<'site' | 'weight' | 'marks' | 'leaves' | 'via', number[]>} shares
+ * @property {Record<'listing' | 'place' | 'work', number[]> & {address: string[]}} positions
+ * @property {Record<'position' | 'weight' | 'marks' | 'leaves' | 'via', number[]>} shares
  * @property {Record<'column' | 'isBlock' | 'first' | 'count' | 'rawFirst' | 'rawCount', number[]>} landings
  * @property {Record<'parent' | 'function' | 'inlined' | 'inferred', Int32Array>} frames
  * @property {Record<'landing' | 'frame' | 'firstFact', Int32Array>} traces
@@ -149,7 +149,7 @@ export async function loadProfile(base64) {
   }
   const {traces, frames, landings, shares, portions} = Object.assign(profile, /** @type {Profile} */ (parts));
   [
-    traces.landing, traces.frame, traces.firstFact, frames.parent, landings.first, landings.rawFirst, shares.site,
+    traces.landing, traces.frame, traces.firstFact, frames.parent, landings.first, landings.rawFirst, shares.position,
     portions.stretch,
   ].forEach(accumulate);
 }

@@ -13,7 +13,7 @@ import {cached, profile} from './profile.js';
  */
 
 /**
- * A share of a fact goes to the row whose number is the sum of those that its site, context and stretch have here.
+ * A share of a fact goes to the row whose number is the sum of those that its position, context and stretch have here.
  * `point` adds one for each share of each trace, starting at `firstPoint`. `byPhase` says that stretches go by phase.
  * @typedef {Partial<Record<Dimension | 'point' | 'firstPoint', Int32Array>> & {count: number, byPhase?: boolean}} Rows
  */
@@ -27,8 +27,8 @@ export const REJECTED = -(2 ** 28);
 export const everything = {where: [], time: null, raw: false};
 
 /** @param {Selection} selection */
-function siteConditions({where}) {
-  return where.filter(([key]) => keys.get(key)?.of === 'site');
+function positionConditions({where}) {
+  return where.filter(([key]) => keys.get(key)?.of === 'position');
 }
 
 /**
@@ -70,13 +70,14 @@ export function sharesOfLandings(raw) {
 }
 
 /**
- * What one execution of each site's instruction adds to a column; null unless that comes from exact counts.
+ * What one execution of each position's instruction adds to a column; null unless that comes from exact counts.
  * @param {number} column
  */
 function amountsOf(column) {
   const amount = profile.blockColumns.indexOf(column);
   if (amount < 0) return null;
-  return Float64Array.from(profile.sites.work, (work) => profile.works[work]?.amounts[amount] ?? Number(amount === 0));
+  return Float64Array.from(profile.positions.work,
+    (work) => profile.works[work]?.amounts[amount] ?? Number(amount === 0));
 }
 
 /** Where the facts of each trace, or else of each landing, start; and then where the last one's end. */
@@ -100,11 +101,11 @@ const firstFacts = cached((/** @type {boolean} */ ofTraces) => {
 function routesOf(column, selection, rows) {
   const {traces, landings, shares} = profile;
   const {point, firstPoint} = rows;
-  const siteRow = filteredRows(selection, rows, 'site');
+  const positionRow = filteredRows(selection, rows, 'position');
   const amounts = amountsOf(column);
   const {first, count} = sharesOfLandings(selection.raw);
   const start = new Int32Array((point ? traces.landing : first).length + 1);
-  const most = (point ?? shares.site).length;
+  const most = (point ?? shares.position).length;
   const [row, part, factor] = [new Int32Array(most), new Float64Array(most), new Float64Array(most)];
   let end = 0;
   for (let source = 0; source + 1 < start.length; start[++source] = end) {
@@ -112,12 +113,12 @@ function routesOf(column, selection, rows) {
     const perExecution = landings.isBlock[landing] ? amounts : null;
     if (!perExecution && landings.column[landing] !== column) continue;
     for (let i = 0, share = first[landing]; i < count[landing]; i++, share++) {
-      const site = shares.site[share];
-      const target = siteRow[site] + (point && firstPoint ? point[firstPoint[source] + i] : 0);
+      const position = shares.position[share];
+      const target = positionRow[position] + (point && firstPoint ? point[firstPoint[source] + i] : 0);
       if (target < 0) continue;
       if (end === start[source] || row[end - 1] !== target) row[end++] = target;
       part[end - 1] += shares.weight[share];
-      factor[end - 1] += shares.weight[share] * (perExecution ? perExecution[site] : 1);
+      factor[end - 1] += shares.weight[share] * (perExecution ? perExecution[position] : 1);
     }
   }
   return {firstFact: firstFacts(Boolean(point)), start, row, part, factor};
@@ -130,7 +131,7 @@ const latestRoutes = new WeakMap();
 
 /** @type {typeof routesOf} Most filters do not change them, and a call tree has as many as there are traces. */
 const keptRoutesOf = (column, selection, rows) => {
-  const question = JSON.stringify([column, selection.raw, siteConditions(selection)]);
+  const question = JSON.stringify([column, selection.raw, positionConditions(selection)]);
   const latest = latestRoutes.get(rows);
   const routes = latest?.question === question ? latest.routes : routesOf(column, selection, rows);
   latestRoutes.set(rows, {question, routes});
@@ -205,7 +206,7 @@ function addEachSource({firstFact, start, row, part, factor}, {contextRow, stret
 export function sum(column, selection, rows) {
   const sums = {values: new Float64Array(rows.count), samples: new Float64Array(rows.count), squares: 0};
   const {measured, hasCode} = profile.columns[column];
-  const needsCode = rows.site || rows.point || rows.byPhase ||
+  const needsCode = rows.position || rows.point || rows.byPhase ||
     selection.where.some(([key]) => keys.get(key)?.of !== 'context');
   if (!measured || (needsCode && !hasCode)) return {...sums, values: sums.values.fill(NaN)};
   (rows.context || rows.stretch ? addEachFact : addEachSource)(keptRoutesOf(column, selection, rows), {

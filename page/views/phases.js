@@ -21,7 +21,7 @@ function mixBars(column, selection) {
   const [phases, classes] = [grouping('phase'), grouping('class')];
   const width = classes.labels.length;
   const {values} = sum(column, selection,
-    {stretch: phases.rowOf.map((row) => row * width), site: classes.rowOf, count: phases.labels.length * width});
+    {stretch: phases.rowOf.map((row) => row * width), position: classes.rowOf, count: phases.labels.length * width});
   const order = [...classes.labels.keys()]
     .sort((a, b) => CLASSES.indexOf(classes.labels[a].value) - CLASSES.indexOf(classes.labels[b].value));
   const bars = phases.labels.map((_, row) => {

@@ -48,7 +48,7 @@ function instructionCells(row) {
   const signs = doubtsOf(row);
   return [
     element('span.sign', {title: signs.map(([, meaning]) => meaning).join('\n')}, signs.at(-1)?.[0]),
-    element('span.position', {}, row.position),
+    element('span.position', {}, row.gutter),
     element('span.jump-label', {}, row.label),
     element('span.text', {title: row.text}, element('b', {}, mnemonic), operands),
     origin.length > 0 && element('span.origin', {title: origin.join('\ninlined at ')},
@@ -58,7 +58,7 @@ function instructionCells(row) {
 
 /** @param {Row} row */
 function lineCells(row) {
-  return [element('span.position', {}, row.position), element('span.text', {title: row.text.trim()}, row.text)];
+  return [element('span.position', {}, row.gutter), element('span.text', {title: row.text.trim()}, row.text)];
 }
 
 /**
@@ -110,7 +110,7 @@ function pane({id, title, rows, cells, current, select, decoration}, {whole, col
     return [...rows.slice(first, end).map((_, at) => rowElement(first + at)),
       ...(decoration ? [decoration(first, end)] : [])];
   });
-  const widest = rows.reduce((most, row) => Math.max(most, row.position.length), 0);
+  const widest = rows.reduce((most, row) => Math.max(most, row.gutter.length), 0);
   const marks = ranked(Float64Array.from(rows, (row) => row.value)).slice(0, MAP_MARKS).reverse().map((at) =>
     element('div', {click: () => select(at),
       style: {top: cssPercent(at / rows.length), width: cssPercent(Math.max(0.25, rows[at].value / peak))}}));
@@ -135,9 +135,9 @@ function describeFocus({lines, instructions}, focus, unit) {
     quantity(row.value, unit) + (row.samples > 0 ? ` from ${plural(row.samples, 'sample')}` : '');
   const inlined = profile.places.function[instruction?.from ?? -1];
   return [
-    line && element('span', {}, element('b', {}, `Line ${line.position}: `), cost(line),
+    line && element('span', {}, element('b', {}, `Line ${line.gutter}: `), cost(line),
       line.inlinedValue ? `, of which ${quantity(line.inlinedValue, unit)} in inlined code` : ''),
-    instruction && element('span', {}, element('b', {}, `0x${instruction.position}: `), cost(instruction),
+    instruction && element('span', {}, element('b', {}, `0x${instruction.gutter}: `), cost(instruction),
       doubtsOf(instruction).map(([sign, meaning]) => `; ${sign} ${meaning}`),
       inlined !== undefined && ['; inlined from ', link(sourceOf(inlined), profile.functions.name[inlined])]),
   ];
@@ -162,7 +162,7 @@ function panes(annotation, column) {
     left.reveal(lineRow());
     right.reveal(at);
     status.replaceChildren(element('p', {}, describeFocus(annotation, focus, column.unit)));
-    remember({line: focus.line, address: instructions[at]?.position ?? null});
+    remember({line: focus.line, address: instructions[at]?.gutter ?? null});
   }
   /** @param {string} line */
   const hottestOf = (line) => hottest(instructions, (row) => row.line === line);
@@ -184,7 +184,7 @@ function panes(annotation, column) {
   }, lines.length > 0 && left.element, right.element);
 
   const wanted = [
-    instructions.findIndex((row) => !row.heading && row.position === setting('address')),
+    instructions.findIndex((row) => !row.heading && row.gutter === setting('address')),
     setting('line') ? hottestOf(setting('line')) : -1,
     hottest(instructions, () => true),
   ];
@@ -196,7 +196,7 @@ function panes(annotation, column) {
   const inOneFile = lines.every((row, at) => !row.line || fileOf(at) === fileOf(hotLines[0]));
   const shortcuts = hotLines.map((at) =>
     element('button', {click: () => selectLine(at), title: lines[at].text.trim()},
-      `${inOneFile ? 'line ' : `${baseName(profile.files[fileOf(at)].path)}:`}${lines[at].position} `,
+      `${inOneFile ? 'line ' : `${baseName(profile.files[fileOf(at)].path)}:`}${lines[at].gutter} `,
       element('b', {}, percent(lines[at].value / annotation.value))));
   return {content: [both, status], shortcuts};
 }
@@ -231,9 +231,10 @@ export function source() {
     skidSwitch([column]));
   if (id < 0) return [toolbar, emptyState('Nothing was measured in this selection.')];
 
-  const sites = sizeOf('site');
+  const positions = sizeOf('position');
+  const ownRows = Int32Array.from({length: positions}, (_, position) => position);
   const series =
-    seriesSource(selection, {site: Int32Array.from({length: sites}, (_, site) => site), count: sites})(column);
+    seriesSource(selection, {position: ownRows, count: positions})(column);
   const annotation = annotate(id, series, selection.raw);
   const name = profile.functions.name[id];
   if (annotation.instructions.length === 0) {

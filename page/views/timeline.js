@@ -249,7 +249,7 @@ function phaseLegend() {
 function stackingKeys(column) {
   const {name, unit, hasCode} = profile.columns[column];
   const names =
-    usefulKeys().filter((key) => !['line', 'address'].includes(key) && (hasCode || grouping(key).of !== 'site'));
+    usefulKeys().filter((key) => !['line', 'address'].includes(key) && (hasCode || grouping(key).of !== 'position'));
   const first = name.startsWith('instructions') && hasCode ? ['class'] : [];
   const comparable = events().filter((each) => each.unit === unit).length > 1;
   return [...new Set([...first, ...(comparable && !hasCode ? [EVENTS] : []), ...names,

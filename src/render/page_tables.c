@@ -218,7 +218,7 @@ void ct_page_write_tables(CtDocument *document, const CtPageData *page_data, GBy
     write_listings(document, page_data->listings);
     write_array(document, "functions", function_fields, ct_numbering_records(page_data->functions));
     write_array(document, "places", place_fields, ct_numbering_records(page_data->places));
-    write_array(document, "sites", position_fields, ct_numbering_records(page_data->positions));
+    write_array(document, "positions", position_fields, ct_numbering_records(page_data->positions));
     write_array(document, "shares", share_fields, page_data->shares);
     write_array(document, "landings", landing_fields, page_data->landings);
     write_array(document, "stretches", stretch_fields, ct_numbering_records(page_data->stretches));

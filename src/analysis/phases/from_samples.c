@@ -1,5 +1,5 @@
 /* Phases from samples. There are too few samples to give each interval a signature, so functions are grouped
- * instead, by the company that they keep: two belong together if the samples just before and after theirs
+ * instead, by their neighbours: two belong together if the samples just before and after theirs
  * fall in the same functions. Each thread's samples are then labelled as a sequence, which lets a function
  * such as memcpy belong to whichever phase it is called in. */
 #include "analysis/phases/draft.h"
@@ -12,7 +12,7 @@
 #include "phases/sequence.h"
 
 enum {
-    COMPANY = 2, /* samples on either side */
+    NEIGHBOURS = 2, /* samples on either side */
     LEAST_SAMPLES = 4,
     GROUPED_SYMBOLS = 256,
     /* A thread that goes unsampled for this many periods was asleep or spinning, and in no phase. */
@@ -27,7 +27,7 @@ typedef struct {
     bool in_library;
     guint index;
     double samples;
-    CtSignature *company; /* only for those that are grouped */
+    CtSignature *neighbours; /* only for those that are grouped */
     guint piece;
 } Symbol;
 
@@ -57,7 +57,7 @@ static void free_symbol(void *data)
 {
     Symbol *symbol = data;
     g_free(symbol->name);
-    g_free(symbol->company);
+    g_free(symbol->neighbours);
     g_free(symbol);
 }
 
@@ -150,13 +150,14 @@ static int compare_samples(const void *left, const void *right)
     return CT_COMPARE(b, a);
 }
 
-static void gather_company(const Reading *reading, const Track *track)
+static void add_neighbours(const Reading *reading, const Track *track)
 {
     for (guint i = 0; i < track->symbols->len; i++) {
-        CtSignature *company = nth_symbol(reading, track, i)->company;
-        for (guint j = i - MIN(i, COMPANY); company && j <= i + COMPANY && j < track->symbols->len; j++)
+        CtSignature *neighbours = nth_symbol(reading, track, i)->neighbours;
+        for (guint j = i - MIN(i, NEIGHBOURS); neighbours && j <= i + NEIGHBOURS && j < track->symbols->len;
+             j++)
             if (j != i)
-                ct_signature_add(company, ct_feature("", g_array_index(track->symbols, uint32_t, j)), 1);
+                ct_signature_add(neighbours, ct_feature("", g_array_index(track->symbols, uint32_t, j)), 1);
     }
 }
 
@@ -165,7 +166,7 @@ static void link_neighbours(const Reading *reading, const Track *track, CtPhaseF
     for (guint i = 1; i < track->symbols->len; i++) {
         const Symbol *from = nth_symbol(reading, track, i - 1);
         const Symbol *to = nth_symbol(reading, track, i);
-        if (from->company && to->company)
+        if (from->neighbours && to->neighbours)
             ct_phase_finder_link(finder, from->piece, to->piece, 1);
     }
 }
@@ -180,14 +181,14 @@ static void group_symbols(const Reading *reading, CtPhaseFit *fit)
     guint count = 0;
     while (count < MIN(frequent->len, GROUPED_SYMBOLS) &&
            (count == 0 || symbols[count]->samples >= LEAST_SAMPLES))
-        symbols[count++]->company = g_new0(CtSignature, 1);
+        symbols[count++]->neighbours = g_new0(CtSignature, 1);
     for (guint i = 0; i < reading->tracks->len; i++)
-        gather_company(reading, reading->tracks->pdata[i]);
+        add_neighbours(reading, reading->tracks->pdata[i]);
 
     g_autoptr(CtPhaseFinder) finder = ct_phase_finder_new();
     for (guint i = 0; i < count; i++) {
-        ct_signature_normalise(symbols[i]->company);
-        symbols[i]->piece = ct_phase_finder_add(finder, symbols[i]->company, symbols[i]->samples);
+        ct_signature_normalise(symbols[i]->neighbours);
+        symbols[i]->piece = ct_phase_finder_add(finder, symbols[i]->neighbours, symbols[i]->samples);
     }
     for (guint i = 0; i < reading->tracks->len; i++)
         link_neighbours(reading, reading->tracks->pdata[i], finder);

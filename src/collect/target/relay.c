@@ -93,7 +93,7 @@ static bool misses_group_signals(const CtRelay *relay)
     return getpgrp() == getpid() && getpgid(relay->program) != getpgrp();
 }
 
-static bool is_own_affair(const CtRelay *relay, const siginfo_t *signal)
+static bool is_for_recorder(const CtRelay *relay, const siginfo_t *signal)
 {
     if (signal->si_code > 0) /* from the kernel */
         return signal->si_signo == SIGCHLD || signal->si_signo == SIGXCPU;
@@ -102,7 +102,7 @@ static bool is_own_affair(const CtRelay *relay, const siginfo_t *signal)
 
 bool ct_relay_add(CtRelay *relay, const siginfo_t *signal)
 {
-    if (is_own_affair(relay, signal))
+    if (is_for_recorder(relay, signal))
         return false;
     if (signal->si_signo == SIGCONT || ct_signal_is_stop(signal->si_signo))
         relay->stop_signal = signal->si_signo == SIGCONT ? 0 : signal->si_signo;
@@ -110,7 +110,7 @@ bool ct_relay_add(CtRelay *relay, const siginfo_t *signal)
     return true;
 }
 
-static void hear_signal_probe(CtRelay *relay)
+static void read_signal_probe(CtRelay *relay)
 {
     for (siginfo_t signal; ct_signal_probe_next(relay->signal_probe, &signal);)
         if (!misses_group_signals(relay))
@@ -160,7 +160,7 @@ uint64_t ct_relay_work(CtRelay *relay)
     uint64_t now = ct_perf_now();
     bool is_signal_probe_busy =
         relay->received.length > 0 && is_busy(ct_signal_probe_pid(relay->signal_probe));
-    hear_signal_probe(relay);
+    read_signal_probe(relay);
     while (has_waited(relay, g_queue_peek_head(&relay->received), is_signal_probe_busy, now) &&
            pass_on(relay, &((const Copy *)g_queue_peek_head(&relay->received))->signal))
         g_free(g_queue_pop_head(&relay->received));

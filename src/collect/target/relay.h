@@ -12,7 +12,7 @@ typedef struct CtRelay CtRelay;
 CtRelay *ct_relay_new(pid_t program, CtSignalProbe *signal_probe);
 void ct_relay_free(CtRelay *relay);
 
-/* Gives it a signal that the recorder got. False if that was the recorder's own affair. */
+/* Gives it a signal that the recorder got. False if it was meant for the recorder alone. */
 bool ct_relay_add(CtRelay *relay, const siginfo_t *signal);
 
 /* Passes on what is due. Call it again when the signal probe has a report, or at the time returned. */
