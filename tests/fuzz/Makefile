@@ -6,9 +6,10 @@ OUT := $(BUILD)/fuzz
 PARSERS := $(addprefix src/,base/cursor.c result/packing.c result/reader.c result/repair.c result/schema.c \
     collect/perf/records.c import/perf_data.c import/perf_feed.c import/perf_header.c import/perf_stream.c \
     import/stat_line.c import/stat_output.c import/stat_runs.c import/stat_streams.c \
-    events/resolve/spec_builder.c events/kernel_tables/import.c events/kernel_tables/json_entry.c events/resolve/resolve.c \
-    events/resolve/settings.c events/syntax/syntax.c events/syntax/terms.c events/kernel_tables/unpack.c formula/evaluate.c formula/parse.c \
-    formula/token.c events/analyses/parse.c events/analyses/sections.c cli/vtl/line.c)
+    events/resolve/spec_builder.c events/kernel_tables/import.c events/kernel_tables/json_entry.c \
+    events/resolve/resolve.c events/resolve/settings.c events/syntax/syntax.c events/syntax/terms.c \
+    events/kernel_tables/unpack.c formula/evaluate.c formula/parse.c formula/token.c events/analyses/parse.c \
+    events/analyses/sections.c cli/vtl/line.c)
 READERS := $(shell find $(addprefix src/,base formula isa result events phases ingest import analysis render) \
     -name '*.c')
 INSTRUMENTED := $(sort $(PARSERS) $(if $(BRIEF),,$(READERS)))
