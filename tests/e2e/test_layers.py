@@ -33,8 +33,7 @@ def test_no_files_include_each_other_in_a_circle():
     """A source and its header count as one."""
     uses = defaultdict(set)
     for path, used in INCLUDES:
-        # The translator's runtime is mutually recursive: a system call or a signal goes back to the dispatcher.
-        if path.with_suffix(".h") != used and not path.match("exact/runtime/*.c"):
+        if path.with_suffix(".h") != used:
             uses[str(path.with_suffix(""))].add(str(used.with_suffix("")))
     assert list(graphlib.TopologicalSorter(uses).static_order())  # or a CycleError that lists the circle
 
@@ -45,8 +44,7 @@ def test_a_type_name_has_one_meaning():
         for name in re.findall(r"^(?:\} |typedef [\w *]+?)\b(Ct\w+)[;(]", text, re.MULTILINE):
             defined_in[name].add(str(path))
     twice = {name for name, paths in defined_in.items() if len(paths) > 1}
-    also_in_runtime = {"CtCall", "CtNeed", "CtPlace"}  # which is linked on its own
-    assert "CtTable" in defined_in and twice - also_in_runtime == set()
+    assert "CtTable" in defined_in and twice == set()
 
 
 def test_only_the_command_line_prints_diagnostics():

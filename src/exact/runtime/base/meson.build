@@ -1,0 +1,19 @@
+runtime_sources += files(
+  'contexts.c',
+  'journal.c',
+  'memory.c',
+  'pool.c',
+  'sort.c',
+  'system.c',
+  'watched_calls.c',
+)
+runtime_headers += files(
+  'context.h',
+  'contexts.h',
+  'journal.h',
+  'memory.h',
+  'pool.h',
+  'sort.h',
+  'system.h',
+  'watched_calls.h',
+)

@@ -1,0 +1,176 @@
+/* Counting down exactly would cost a second write in every block, all to one word. So in fragments only the
+ * blocks that close a loop, call or jump indirectly charge the budget, each with a guess at the instructions
+ * since the last such block, and in regions the counted edges do. Every interval's true length then corrects
+ * the next one's budget. */
+#include "exact/runtime/control/intervals.h"
+
+#include <sys/resource.h>
+
+#include "exact/runtime/base/pool.h"
+#include "exact/runtime/cache/cache.h"
+#include "exact/runtime/control/tiers.h"
+
+enum {
+    RATE_UNIT = 256,
+    /* The guesses may be far better in the next phase, whose first interval must not be much too long. */
+    HIGHEST_RATE = 2 * RATE_UNIT,
+    LOWEST_RATE = RATE_UNIT / 64,
+    FIRST_LOG_SIZE = 256 << 10,
+    BACKLOG_SHARE = 512, /* of a limited address space, for each thread */
+    /* Closing costs about an instruction for each counter and twenty for each byte logged. Where
+     * there is much code, intervals are stretched to keep that to a small share. */
+    COST_PER_BYTE = 20,
+    LENGTH_PER_COST = 25,
+    LONGEST_STRETCH = 4,
+    LINE = 8, /* counters that are tested at once */
+    /* An interval that ran less than this share in code which could be promoted is not looked at, so that in
+     * the long run threads share nothing. */
+    PROMOTABLE_SHARE = 256,
+};
+
+typedef struct {
+    int64_t all;
+    int64_t promotable;
+} Instructions;
+
+static void refill(CtContext *context)
+{
+    /* Half, since some charges are negative. */
+    context->budget = CT_MIN(context->reserve, CT_BUDGET_LIMIT / 2);
+    context->reserve -= context->budget;
+}
+
+/* `cost` is that of closing the last interval, in instructions. */
+static void grant(CtContext *context, uint64_t rate, uint64_t cost)
+{
+    /* Lengths vary by up to a quarter, so that they cannot fall into step with the program's own period. */
+    enum {
+        GOLDEN_STEP = 79,
+        STEPS = 128
+    };
+    context->dither = (context->dither + GOLDEN_STEP) % STEPS;
+    uint64_t asked = ct_control()->resolution;
+    uint64_t length = CT_MIN(CT_MAX(asked, cost * LENGTH_PER_COST), LONGEST_STRETCH * asked);
+    length = length * (3 * STEPS / 2 + context->dither) / (2 * STEPS);
+    context->granted = context->reserve = length * rate / RATE_UNIT;
+    refill(context);
+}
+
+void ct_interval_open(CtContext *context)
+{
+    context->dither = 0;
+    grant(context, RATE_UNIT, 0);
+}
+
+static uint8_t *put_number(uint8_t *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *out++ = value | 0x80;
+    *out++ = value;
+    return out;
+}
+
+/* Gives the end of the record. */
+static uint8_t *write_record(const int64_t *counters, uint32_t count, uint8_t *out,
+                             Instructions *instructions)
+{
+    const CtCounterUse *uses = ct_cache_counters();
+    Instructions sum = {0};
+    uint32_t after_last = 0;
+    out = put_number(out, ct_now());
+    for (uint32_t first = 0; first < count; first += LINE) {
+        const int64_t *line = counters + first;
+        if (!(line[0] | line[1] | line[2] | line[3] | line[4] | line[5] | line[6] | line[7]))
+            continue;
+        unsigned used = 0;
+        for (unsigned i = 0; i < LINE; i++)
+            used |= (unsigned)(line[i] != 0) << i;
+        for (; used; used &= used - 1) {
+            uint32_t counter = first + __builtin_ctz(used);
+            out = put_number(out, counter + 1 - after_last);
+            out = put_number(out, ct_log_encode(counters[counter]));
+            after_last = counter + 1;
+            int64_t weight = counters[counter] * uses[counter].instructions;
+            sum.all += weight;
+            sum.promotable += uses[counter].kind == CT_COUNTS_BLOCK ? weight : 0;
+        }
+    }
+    *instructions = sum;
+    return put_number(out, 0);
+}
+
+static uint64_t take_number(const uint8_t **in)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        uint8_t byte = *(*in)++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+}
+
+static void clear_recorded(int64_t *counters, const uint8_t *record, bool is_profiled)
+{
+    take_number(&record);
+    uint32_t after_last = 0;
+    for (uint64_t step; (step = take_number(&record)); take_number(&record)) {
+        after_last += step;
+        if (is_profiled)
+            ct_tiers_add_count(after_last - 1, counters[after_last - 1]);
+        counters[after_last - 1] = 0;
+    }
+}
+
+static bool make_room(CtContext *context, uint64_t backlog, uint32_t counters)
+{
+    uint64_t wanted = backlog + (uint64_t)(counters + LINE) * CT_LOG_ENTRY_LIMIT;
+    if (backlog <= CT_LOG_SIZE && wanted <= context->log_size)
+        return true;
+    if (CT_MAX(backlog, wanted) > CT_LOG_SIZE || !ct_recorder_is_alive() ||
+        backlog > ct_limit(RLIMIT_AS) / BACKLOG_SHARE)
+        return false;
+    ct_lock();
+    bool has_room = ct_pool_extend(&ct_context_header(context)->log.memory, ct_context_log(context),
+                                   &context->log_size, CT_MAX(wanted, FIRST_LOG_SIZE), CT_NEED_SPARE);
+    ct_unlock();
+    return has_room;
+}
+
+void ct_interval_close(CtContext *context)
+{
+    int64_t left = (int64_t)context->reserve + context->budget;
+    if (left > 0) {
+        context->reserve = left;
+        refill(context);
+        return;
+    }
+    CtLogHeader *log = &ct_context_header(context)->log;
+    uint64_t written = log->written;
+    if (__atomic_load_n(&log->read, __ATOMIC_ACQUIRE) == written)
+        log->base = written;
+    uint32_t count = ct_cache_counter_count();
+    if (!make_room(context, written - log->base, count)) {
+        log->was_full = true;
+        grant(context, HIGHEST_RATE, 0);
+        return;
+    }
+
+    int64_t *counters = ct_context_counters(context);
+    uint8_t *record = ct_context_log(context) + (written - log->base);
+    Instructions instructions;
+    uint64_t size = write_record(counters, count, record, &instructions) - record;
+    written += size;
+    bool is_profiled = instructions.promotable * PROMOTABLE_SHARE > instructions.all;
+    if (is_profiled)
+        ct_lock();
+    __atomic_store_n(&log->written, written | CT_LOG_CLEARING, __ATOMIC_SEQ_CST);
+    clear_recorded(counters, record, is_profiled);
+    __atomic_store_n(&log->written, written, __ATOMIC_RELEASE);
+    if (is_profiled) {
+        ct_tiers_promote();
+        ct_unlock();
+    }
+    uint64_t rate = context->granted * RATE_UNIT / CT_MAX(instructions.all, 1);
+    grant(context, CT_MAX(CT_MIN(rate, HIGHEST_RATE), LOWEST_RATE), count + size * COST_PER_BYTE);
+}

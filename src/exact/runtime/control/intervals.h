@@ -1,0 +1,11 @@
+/* Cuts a thread's run into intervals of about equal numbers of instructions, by its own progress alone, so
+ * that a deterministic program is cut in the same places every time. */
+#pragma once
+
+#include "exact/runtime/base/context.h"
+
+/* Gives a new thread the budget for its first interval. */
+void ct_interval_open(CtContext *context);
+
+/* The budget has run out: moves the thread's counts to its log, and opens the next interval. */
+void ct_interval_close(CtContext *context);

@@ -1,0 +1,24 @@
+/* What is known of how the blocks of fragments run. It guides the second tier, and no count depends on it.
+ * Callers hold the lock. */
+#pragma once
+
+#include "exact/runtime/base/system.h"
+
+enum {
+    CT_CERTAIN = 1 << 15, /* a share */
+};
+
+typedef struct {
+    uint32_t count; /* executions in its fragment that no region has been made for */
+    uint16_t taken; /* the share of its branch, when it was first promoted */
+    bool was_promoted;
+} CtHeat;
+
+/* False if there is no memory for it. */
+bool ct_heat_add(uint32_t block, int64_t count);
+
+/* Changes to that of a block which has none yet are lost. */
+CtHeat *ct_heat_of(uint32_t block);
+
+/* Where nearly all the recent executions of the indirect jump or call that ends a block went, or 0. */
+uint64_t ct_heat_usual_target(uint32_t block);

@@ -1,0 +1,14 @@
+runtime_sources += files(
+  'decode.c',
+  'fragment.c',
+  'heat.c',
+  'region_counters.c',
+  'region_growth.c',
+  'region_layout.c',
+)
+runtime_headers += files(
+  'decode.h',
+  'fragment.h',
+  'heat.h',
+  'region.h',
+)

@@ -1,0 +1,113 @@
+/* The second tier: a region is a graph of hot blocks that is translated as a whole. A block may stand in it
+ * several times, since small functions are inlined and short loops unrolled. Three steps prepare it, in the
+ * order below, and none knows the processor. Callers hold the lock. */
+#pragma once
+
+#include "exact/counter_plan.h"
+#include "exact/runtime/plan/decode.h"
+
+enum {
+    CT_NODE_LIMIT = 160,
+    CT_REGION_STEP_LIMIT = 1200,
+    CT_NO_NODE = CT_NODE_LIMIT,
+};
+
+typedef enum {
+    CT_EDGE_ENTRY, /* from outside the region */
+    CT_EDGE_BLOCK, /* through the block itself */
+    CT_EDGE_NEXT,  /* its only or expected way on, or a branch that is not taken */
+    CT_EDGE_OTHER, /* a branch that is taken, or an indirect one that has to be looked up */
+    CT_EDGE_KINDS,
+} CtEdgeKind;
+
+typedef struct {
+    bool exists;
+    uint64_t target;    /* an address, unless it is looked up */
+    uint64_t frequency; /* an estimate */
+    uint16_t node;      /* that it leads to, or CT_NO_NODE if it leaves the region */
+    uint16_t frame;     /* while it grows: the inlined call that its target is in */
+    bool is_open;       /* while it grows: its target has not been looked at */
+
+    bool falls_through; /* its node comes next in the layout */
+
+    bool flags_are_dead;
+    bool is_counted;
+    uint16_t counter;     /* among the region's */
+    int32_t instructions; /* that a count stands for */
+    uint16_t from_vertex; /* of the counter plan */
+    uint16_t to_vertex;
+} CtRegionEdge;
+
+typedef struct {
+    uint32_t block;
+    const CtDecoded *first;
+    const CtDecoded *end;
+    uint16_t frame;
+    bool is_copy;           /* a later pass of an unrolled loop */
+    bool is_returned_to;    /* from a call that is not inlined */
+    uint16_t guessed_taken; /* the share of its block's branch */
+    uint16_t taken;         /* that of this copy */
+    CtRegionEdge edges[CT_EDGE_KINDS];
+
+    uint16_t rank; /* in the layout */
+    bool is_aligned;
+
+    const CtDecoded *counted_at; /* where the flags are dead, or NULL */
+} CtRegionNode;
+
+typedef struct {
+    CtRegionNode nodes[CT_NODE_LIMIT]; /* the first is where it grew from */
+    size_t node_count;
+    CtDecoded steps[CT_REGION_STEP_LIMIT];
+    size_t step_count;
+    CtDependencies dependencies;
+
+    uint16_t layout[CT_NODE_LIMIT];
+
+    CtVertex vertices[CT_NODE_LIMIT + 1];
+    size_t vertex_count;
+    CtCountedEdge counted[CT_EDGE_KINDS * CT_NODE_LIMIT];
+    size_t counted_count;
+} CtRegion;
+
+/* Chooses its blocks, and takes their heat. False if the block at `address` cannot be in a region. With
+ * `discover`, which is to translate a fragment at an address, code that has not run is taken for hot. */
+bool ct_region_grow(uint64_t address, void (*discover)(uint64_t address), CtRegion *region);
+
+/* Orders its nodes so that hot edges fall through. */
+void ct_region_lay_out(CtRegion *region);
+
+/* Chooses the edges that are counted. */
+void ct_region_place_counters(CtRegion *region);
+
+/* An edge's number is CT_EDGE_KINDS times that of its node, and its kind. */
+static inline CtRegionEdge *ct_region_edge(CtRegion *region, unsigned number)
+{
+    return &region->nodes[number / CT_EDGE_KINDS].edges[number % CT_EDGE_KINDS];
+}
+
+static inline const CtDecoded *ct_node_last(const CtRegionNode *node)
+{
+    return node->end - 1;
+}
+
+static inline uint64_t ct_node_frequency(const CtRegionNode *node)
+{
+    return node->edges[CT_EDGE_BLOCK].frequency;
+}
+
+/* Keys that sort edges by a weight, and among equals by their numbers. */
+enum {
+    CT_EDGE_NUMBERS = 1024,
+};
+#define CT_HEAVIEST_EDGE (UINT64_MAX / CT_EDGE_NUMBERS)
+
+static inline uint64_t ct_edge_key(uint64_t weight, unsigned number)
+{
+    return weight * CT_EDGE_NUMBERS + (CT_EDGE_NUMBERS - 1 - number);
+}
+
+static inline unsigned ct_edge_number(uint64_t key)
+{
+    return CT_EDGE_NUMBERS - 1 - key % CT_EDGE_NUMBERS;
+}

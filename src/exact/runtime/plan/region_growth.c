@@ -1,0 +1,460 @@
+/* A region grows along its hottest open edge until the rest are cold. A call is inlined on trial: the callee
+ * grows in a frame of its own, and is taken out again if a usual path through it would leave the region.
+ *
+ * Frames are only a prediction. The stack holds the program's own return addresses, and an inlined return
+ * checks its target, so a thread may leave the region anywhere. */
+#include "exact/runtime/base/pool.h"
+#include "exact/runtime/cache/cache.h"
+#include "exact/runtime/cache/mappings.h"
+#include "exact/runtime/plan/heat.h"
+#include "exact/runtime/plan/region.h"
+
+enum {
+    OUTERMOST = 0, /* frame */
+    DEEPEST_FRAME = 5,
+    INLINED_STEPS = 100,
+    INLINED_HOT_STEPS = 300, /* at a call that is about as hot as the root */
+    THUNK_STEPS = 2,
+    /* An edge is cold under these shares of the root, of the threshold and of an inlined call. */
+    ROOT_SHARE = 256,
+    THRESHOLD_SHARE = 32,
+    CALL_SHARE = 32,
+    USUAL_SHARE = 8,
+    LONG_LOOP = 16, /* trips */
+    ASSUMED_COUNT = 1 << 20,
+};
+
+#define HIGHEST_FREQUENCY (1ULL << 40)
+
+typedef struct {
+    uint64_t return_address;
+    uint64_t calls;
+    uint64_t coldest; /* edge that is followed */
+    size_t step_limit;
+    uint16_t caller;
+    uint16_t depth;
+} Frame;
+
+typedef struct {
+    CtRegion *region;
+    void (*discover)(uint64_t address);
+    Frame frames[CT_NODE_LIMIT + 1];
+    size_t frame_count;
+} Growth;
+
+/* Several fragments may have a block at one address. */
+typedef struct {
+    uint32_t number; /* the hottest, or CT_NO_BLOCK if there is none that a region can hold */
+    uint64_t count;  /* of them all */
+    bool was_promoted;
+} Block;
+
+static Block find_block(const Growth *g, uint64_t address)
+{
+    if (g->discover)
+        g->discover(address);
+    Block found = {CT_NO_BLOCK};
+    uint32_t hottest = 0;
+    const CtCacheEntry *entry = ct_entry_find(address, CT_ENTRY_BLOCK);
+    for (; entry; entry = ct_entry_find_older(entry)) {
+        if (ct_cache_counters()[entry->block].kind != CT_COUNTS_BLOCK)
+            continue;
+        const CtHeat *heat = ct_heat_of(entry->block);
+        uint32_t rank = heat->count + heat->was_promoted;
+        if (rank >= hottest) {
+            hottest = rank;
+            found.number = entry->block;
+        }
+        found.count += g->discover ? ASSUMED_COUNT : heat->count;
+        found.was_promoted |= heat->was_promoted;
+    }
+    return found;
+}
+
+static uint64_t share_of(uint64_t frequency, unsigned share)
+{
+    return frequency * share / CT_CERTAIN;
+}
+
+/* Only blocks are counted, so this is a guess from the counts of the two that follow. */
+static unsigned guess_taken(const Growth *g, Block block, const CtDecoded *branch)
+{
+    if (ct_heat_of(block.number)->was_promoted)
+        return ct_heat_of(block.number)->taken;
+    Block taken = find_block(g, branch->target);
+    Block next = find_block(g, ct_step_end(branch));
+    uint64_t to_taken = CT_MIN(taken.count, block.count);
+    uint64_t to_next = CT_MIN(next.count, block.count);
+    /* A promoted block's count lacks what ran in regions, and the hotter one's may have come from elsewhere.
+     */
+    bool is_short = to_taken + to_next < block.count;
+    if (is_short ? taken.was_promoted && !next.was_promoted : to_taken > to_next)
+        to_taken = block.count - to_next;
+    else if (is_short ? next.was_promoted && !taken.was_promoted : to_next > to_taken)
+        to_next = block.count - to_taken;
+    else if (is_short && taken.was_promoted)
+        return CT_CERTAIN / 2;
+    return to_taken + to_next ? to_taken * CT_CERTAIN / (to_taken + to_next) : CT_CERTAIN / 2;
+}
+
+static void open_edge(CtRegionNode *node, CtEdgeKind kind, uint64_t target, unsigned frame)
+{
+    node->edges[kind] = (CtRegionEdge){true, target, .node = CT_NO_NODE, .frame = frame, .is_open = true};
+}
+
+static void add_indirect_edges(const Growth *g, CtRegionNode *node)
+{
+    const Frame *frame = &g->frames[node->frame];
+    node->edges[CT_EDGE_OTHER] = (CtRegionEdge){true, .node = CT_NO_NODE};
+    node->taken = CT_CERTAIN;
+    bool returns = ct_node_last(node)->shape.kind == CT_SHAPE_RETURN;
+    uint64_t expected = returns ? frame->return_address : ct_heat_usual_target(node->block);
+    if (!expected || !(returns || ct_entry_find(expected, CT_ENTRY_PAD)))
+        return;
+    open_edge(node, CT_EDGE_NEXT, expected, returns ? frame->caller : node->frame);
+    node->taken = 0;
+}
+
+static void add_edges(const Growth *g, CtRegionNode *node, Block block)
+{
+    const CtDecoded *last = ct_node_last(node);
+    if (ct_step_is_indirect(last)) {
+        add_indirect_edges(g, node);
+        return;
+    }
+    bool jumps = last->shape.kind == CT_SHAPE_JUMP || last->shape.kind == CT_SHAPE_CALL;
+    open_edge(node, CT_EDGE_NEXT, jumps ? last->target : ct_step_end(last), node->frame);
+    if (last->shape.kind == CT_SHAPE_BRANCH) {
+        open_edge(node, CT_EDGE_OTHER, last->target, node->frame);
+        node->taken = node->guessed_taken = guess_taken(g, block, last);
+    }
+}
+
+static void set_frequency(CtRegionNode *node, uint64_t frequency)
+{
+    frequency = CT_MIN(frequency, HIGHEST_FREQUENCY);
+    node->edges[CT_EDGE_BLOCK].frequency = frequency;
+    node->edges[CT_EDGE_OTHER].frequency = share_of(frequency, node->taken);
+    node->edges[CT_EDGE_NEXT].frequency = frequency - node->edges[CT_EDGE_OTHER].frequency;
+}
+
+/* Its fragment has not been discarded, so the bytes are still those that were decoded then. */
+static void decode_block(CtRegion *region, uint64_t address, size_t count)
+{
+    uint64_t start = address;
+    uint64_t readable_end = ct_code_mapping_at(address)->end;
+    if (ct_code_mapping_at(readable_end))
+        readable_end += CT_LONGEST_INSTRUCTION;
+    for (size_t i = 0; i < count; i++) {
+        CtDecoded *step = &region->steps[region->step_count++];
+        *step = (CtDecoded){.address = address};
+        ct_decode((const uint8_t *)address, readable_end - address, &region->dependencies, step);
+        address = ct_step_end(step);
+    }
+    ct_dependencies_add(&region->dependencies, start, address);
+}
+
+static bool has_room(const Growth *g, unsigned frame, size_t nodes, size_t steps)
+{
+    return g->region->node_count + nodes <= CT_NODE_LIMIT &&
+           g->region->step_count + steps <= g->frames[frame].step_limit;
+}
+
+static bool is_self_loop(const CtRegionNode *node)
+{
+    const CtDecoded *last = ct_node_last(node);
+    return last->shape.kind == CT_SHAPE_BRANCH && last->target == node->first->address;
+}
+
+static unsigned trips_of(const CtRegionNode *loop)
+{
+    unsigned leaves = CT_MAX(CT_CERTAIN - loop->taken, 1);
+    return (CT_CERTAIN + leaves / 2) / leaves;
+}
+
+/* A loop needs one counter for each trip through all its copies, and none if it has a copy for each pass. */
+static unsigned copies_for(const CtRegionNode *loop)
+{
+    enum {
+        FEW_TRIPS = 6,
+        MOST_COPIES = 8,
+        UNROLLED_STEPS = 96
+    };
+    unsigned length = loop->end - loop->first;
+    if (trips_of(loop) <= FEW_TRIPS && trips_of(loop) * length <= UNROLLED_STEPS)
+        return trips_of(loop);
+    unsigned copies = MOST_COPIES;
+    while (copies > 1 && copies * length > UNROLLED_STEPS)
+        copies /= 2;
+    return copies;
+}
+
+/* Copies share their steps, but take as much room as if they did not. */
+static void unroll(Growth *g, CtRegionNode *loop)
+{
+    CtRegion *region = g->region;
+    size_t length = loop->end - loop->first;
+    unsigned copies = copies_for(loop);
+    while (copies > 1 && !has_room(g, loop->frame, copies - 1, (copies - 1) * length))
+        copies /= 2;
+    bool is_complete = copies == trips_of(loop);
+    uint64_t frequency = ct_node_frequency(loop) / copies;
+    loop->edges[CT_EDGE_OTHER].is_open = false;
+    for (unsigned i = 1; i < copies; i++) {
+        loop[i] = *loop;
+        loop[i].is_copy = true;
+        loop[i].edges[CT_EDGE_BLOCK].node += i;
+    }
+    for (unsigned i = 0; i < copies; i++) {
+        if (is_complete && copies > 1)
+            loop[i].taken = i + 1 < copies ? CT_CERTAIN - CT_CERTAIN / LONG_LOOP : CT_CERTAIN / LONG_LOOP;
+        loop[i].edges[CT_EDGE_OTHER].node = loop - region->nodes + (i + 1) % copies;
+        set_frequency(&loop[i], frequency);
+    }
+    region->node_count += copies - 1;
+    region->step_count += (copies - 1) * length;
+}
+
+/* Gives its number, or CT_NO_NODE. `inflow` is how often it is known to be reached. */
+static unsigned add_node(Growth *g, uint64_t address, unsigned frame, uint64_t inflow)
+{
+    CtRegion *region = g->region;
+    Block block = find_block(g, address);
+    if (block.number == CT_NO_BLOCK)
+        return CT_NO_NODE;
+    size_t length = ct_cache_counters()[block.number].instructions;
+    if (!has_room(g, frame, 1, length))
+        return CT_NO_NODE;
+    unsigned number = region->node_count++;
+    CtRegionNode *node = &region->nodes[number];
+    const CtDecoded *first = region->steps + region->step_count;
+    *node = (CtRegionNode){block.number, first, first + length, frame};
+    node->edges[CT_EDGE_BLOCK] = (CtRegionEdge){true, address, .node = number};
+    decode_block(region, address, length);
+    add_edges(g, node, block);
+    uint64_t frequency = is_self_loop(node) ? inflow * trips_of(node) : inflow;
+    set_frequency(node, frame == OUTERMOST ? CT_MAX(frequency, block.count) : frequency);
+    if (is_self_loop(node))
+        unroll(g, node);
+    return number;
+}
+
+static unsigned find_node(const CtRegion *region, uint64_t address, unsigned frame)
+{
+    for (unsigned i = 0; i < region->node_count; i++)
+        if (region->nodes[i].edges[CT_EDGE_BLOCK].target == address && region->nodes[i].frame == frame)
+            return i;
+    return CT_NO_NODE;
+}
+
+/* A loop that the limit cut in two would go back and forth between regions. */
+static bool is_loop_past_half(const Growth *g, uint64_t address, uint64_t inflow)
+{
+    return !has_room(g, OUTERMOST, CT_NODE_LIMIT / 2, CT_REGION_STEP_LIMIT / 2) &&
+           find_block(g, address).count > CT_MAX(LONG_LOOP * inflow, ct_control()->hot_threshold);
+}
+
+static unsigned reach(Growth *g, uint64_t address, unsigned frame, uint64_t inflow)
+{
+    unsigned node = find_node(g->region, address, frame);
+    if (node != CT_NO_NODE || inflow < g->frames[frame].coldest)
+        return node;
+    if (frame == OUTERMOST && (ct_entry_find(address, CT_ENTRY_HOT) || is_loop_past_half(g, address, inflow)))
+        return CT_NO_NODE;
+    return add_node(g, address, frame, inflow);
+}
+
+static bool grow(Growth *g, unsigned frame, size_t first_node);
+
+static unsigned add_frame(Growth *g, const CtRegionNode *call, size_t steps)
+{
+    const Frame *caller = &g->frames[call->frame];
+    uint64_t calls = call->edges[CT_EDGE_NEXT].frequency;
+    g->frames[g->frame_count] = (Frame){
+        .return_address = ct_step_end(ct_node_last(call)),
+        .calls = calls,
+        .coldest = CT_MAX(calls / CALL_SHARE, caller->coldest),
+        .step_limit = CT_MIN(g->region->step_count + steps, caller->step_limit),
+        .caller = call->frame,
+        .depth = caller->depth + 1,
+    };
+    return g->frame_count++;
+}
+
+/* Whether the whole callee was inlined. If not, a stub that only jumps on still is. */
+static bool inline_call(Growth *g, CtRegionNode *call)
+{
+    CtRegion *region = g->region;
+    CtRegionEdge *edge = &call->edges[CT_EDGE_NEXT];
+    if (g->frames[call->frame].depth == DEEPEST_FRAME || edge->frequency < g->frames[call->frame].coldest)
+        return false;
+    size_t nodes = region->node_count, steps = region->step_count, frames = g->frame_count;
+    bool is_hot = 2 * edge->frequency >= g->frames[OUTERMOST].calls;
+    unsigned frame = add_frame(g, call, is_hot ? INLINED_HOT_STEPS : INLINED_STEPS);
+    edge->node = add_node(g, edge->target, frame, edge->frequency);
+    if (edge->node != CT_NO_NODE && grow(g, frame, nodes))
+        return true;
+
+    CtRegionNode *stub = edge->node == CT_NO_NODE ? NULL : &region->nodes[edge->node];
+    CtShapeKind kind = stub ? ct_node_last(stub)->shape.kind : CT_SHAPE_PLAIN;
+    if ((kind == CT_SHAPE_JUMP || kind == CT_SHAPE_JUMP_INDIRECT) && stub->end - stub->first <= THUNK_STEPS) {
+        stub->edges[CT_EDGE_NEXT].node = CT_NO_NODE;
+        stub->edges[CT_EDGE_NEXT].is_open = false;
+        nodes++, frames++;
+        steps += stub->end - stub->first;
+    } else {
+        edge->node = CT_NO_NODE;
+    }
+    region->node_count = nodes;
+    region->step_count = steps;
+    g->frame_count = frames;
+    return false;
+}
+
+/* Of all the edges that lead where this one does. */
+static uint64_t inflow_of(const CtRegion *region, const CtRegionEdge *one)
+{
+    uint64_t inflow = 0;
+    for (const CtRegionNode *node = region->nodes; node < region->nodes + region->node_count; node++)
+        for (const CtRegionEdge *edge = &node->edges[CT_EDGE_NEXT]; edge <= &node->edges[CT_EDGE_OTHER];
+             edge++)
+            inflow += edge->target == one->target && edge->frame == one->frame ? edge->frequency : 0;
+    return inflow;
+}
+
+/* Whether threads that take the edge stay in the region. */
+static bool follow(Growth *g, CtRegionNode *node, CtRegionEdge *edge)
+{
+    edge->is_open = false;
+    if (!ct_step_is_call(ct_node_last(node))) {
+        edge->node = reach(g, edge->target, edge->frame, inflow_of(g->region, edge));
+        return edge->node != CT_NO_NODE;
+    }
+    return inline_call(g, node);
+}
+
+/* The code after a call that is not inlined is entered from outside. */
+static void add_continuation(Growth *g, const CtRegionNode *call)
+{
+    uint64_t address = ct_step_end(ct_node_last(call));
+    if (call->frame != OUTERMOST || !ct_step_is_call(ct_node_last(call)) ||
+        ct_entry_find(address, CT_ENTRY_HOT))
+        return;
+    uint64_t returns = CT_MIN(find_block(g, address).count, ct_node_frequency(call));
+    unsigned node = reach(g, address, OUTERMOST, returns);
+    if (node != CT_NO_NODE)
+        g->region->nodes[node].is_returned_to = true;
+}
+
+static CtRegionEdge *hottest_open_edge(CtRegion *region, unsigned frame, size_t first_node,
+                                       CtRegionNode **owner)
+{
+    CtRegionEdge *hottest = NULL;
+    for (CtRegionNode *node = region->nodes + first_node; node < region->nodes + region->node_count; node++) {
+        for (CtRegionEdge *edge = &node->edges[CT_EDGE_NEXT]; edge <= &node->edges[CT_EDGE_OTHER]; edge++) {
+            if (edge->is_open && edge->frame == frame && (!hottest || edge->frequency > hottest->frequency)) {
+                hottest = edge;
+                *owner = node;
+            }
+        }
+    }
+    return hottest;
+}
+
+static bool is_usual(const Frame *frame, uint64_t frequency)
+{
+    return frequency * USUAL_SHARE >= frame->calls;
+}
+
+/* Whether an inlined node does away with the point of inlining. */
+static bool spoils(const Frame *frame, const CtRegionNode *node)
+{
+    if (!node->edges[CT_EDGE_NEXT].exists)
+        return is_usual(frame, ct_node_frequency(node));
+    return is_self_loop(node) && trips_of(node) > 4 * LONG_LOOP && is_usual(frame, ct_node_frequency(node));
+}
+
+/* False if an inlined frame is not worth keeping. */
+static bool grow(Growth *g, unsigned frame, size_t first_node)
+{
+    CtRegion *region = g->region;
+    for (size_t checked = first_node;;) {
+        for (; checked < region->node_count; checked++) {
+            const CtRegionNode *node = &region->nodes[checked];
+            if (frame != OUTERMOST && spoils(&g->frames[frame], node))
+                return false;
+            if (!node->edges[CT_EDGE_NEXT].exists)
+                add_continuation(g, node);
+        }
+        CtRegionNode *node = NULL;
+        CtRegionEdge *edge = hottest_open_edge(region, frame, first_node, &node);
+        if (!edge)
+            return true;
+        if (follow(g, node, edge))
+            continue;
+        if (frame != OUTERMOST && is_usual(&g->frames[frame], edge->frequency))
+            return false;
+        add_continuation(g, node);
+    }
+}
+
+static void sum_inflows(const CtRegion *region, uint64_t *inflows, bool *heads_loop)
+{
+    memset(inflows, 0, (CT_NO_NODE + 1) * sizeof *inflows);
+    for (const CtRegionNode *node = region->nodes; node < region->nodes + region->node_count; node++) {
+        for (const CtRegionEdge *edge = &node->edges[CT_EDGE_NEXT]; edge <= &node->edges[CT_EDGE_OTHER];
+             edge++) {
+            if (!edge->exists)
+                continue;
+            inflows[edge->node] += edge->frequency;
+            heads_loop[edge->node] |= node->frame == OUTERMOST && edge->target <= node->first->address;
+        }
+    }
+}
+
+/* A loop's head is an entry too, for the threads that a signal or a cold path has left in its fragments. */
+static void add_entries(CtRegion *region)
+{
+    uint64_t inflows[CT_NO_NODE + 1];
+    bool heads_loop[CT_NO_NODE + 1] = {0};
+    sum_inflows(region, inflows, heads_loop);
+    for (unsigned i = 0; i < region->node_count; i++) {
+        CtRegionNode *node = &region->nodes[i];
+        uint64_t frequency = ct_node_frequency(node);
+        if (inflows[i] > frequency && !heads_loop[i])
+            set_frequency(node, inflows[i]);
+        uint64_t entries = frequency - CT_MIN(inflows[i], frequency);
+        bool is_wanted = i == 0 || node->is_returned_to || heads_loop[i] || entries * USUAL_SHARE > frequency;
+        if (is_wanted && node->frame == OUTERMOST && !node->is_copy)
+            node->edges[CT_EDGE_ENTRY] = (CtRegionEdge){true, node->first->address, entries, i};
+    }
+}
+
+/* An inlined block keeps the heat that its other callers gave it. */
+static void take_heat(const CtRegionNode *node)
+{
+    CtHeat *heat = ct_heat_of(node->block);
+    heat->count = node->frame == OUTERMOST ? 0 : heat->count - CT_MIN(heat->count, ct_node_frequency(node));
+    if (!heat->was_promoted)
+        heat->taken = node->guessed_taken;
+    heat->was_promoted = true;
+}
+
+bool ct_region_grow(uint64_t address, void (*discover)(uint64_t address), CtRegion *region)
+{
+    static Growth growth;
+    growth.region = region;
+    growth.discover = discover;
+    growth.frame_count = 1;
+    region->node_count = region->step_count = region->dependencies.count = 0;
+    uint64_t count = find_block(&growth, address).count;
+    uint64_t coldest = CT_MAX(count / ROOT_SHARE, ct_control()->hot_threshold / THRESHOLD_SHARE);
+    growth.frames[OUTERMOST] = (Frame){0, count, CT_MAX(coldest, 1), CT_REGION_STEP_LIMIT};
+    if (add_node(&growth, address, OUTERMOST, 0) == CT_NO_NODE)
+        return false;
+    grow(&growth, OUTERMOST, 0);
+    add_entries(region);
+    for (size_t i = 0; i < region->node_count; i++)
+        take_heat(&region->nodes[i]);
+    return true;
+}

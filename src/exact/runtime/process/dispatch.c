@@ -1,0 +1,44 @@
+/* Decides what to do when a thread has left translated code. ct_dispatch (context.h) is the way in. */
+#include "exact/runtime/cache/cache.h"
+#include "exact/runtime/control/intervals.h"
+#include "exact/runtime/control/resume.h"
+#include "exact/runtime/process/syscalls.h"
+#include "exact/runtime/x86_64/recover.h"
+
+static _Noreturn void resume_after(CtContext *context, const CtLink *link)
+{
+    context->resume = (uint64_t)ct_cache_code(link->operand + sizeof(int32_t));
+    ct_gate_leave();
+}
+
+_Noreturn void ct_dispatch(CtContext *context)
+{
+    uint32_t exit = context->exit;
+    if (exit < CT_EXIT_FIRST_LINK)
+        ct_resume(context, exit);
+    const CtLink *link = ct_link_of_exit(exit);
+    uint64_t place = (uint64_t)ct_cache_code(link->operand);
+    context->machine.pc = link->target;
+    switch (link->kind) {
+    case CT_LINK_BRANCH:
+        ct_resume(context, exit);
+    case CT_LINK_INTERVAL:
+        ct_settle_counters(context, place, 1);
+        ct_interval_close(context);
+        ct_settle_counters(context, place, -1);
+        resume_after(context, link);
+    case CT_LINK_GUARD:
+        context->machine.pc = place;
+        ct_recover(context, &context->machine);
+        ct_continue(context, context->machine.pc);
+    case CT_LINK_STALE:
+        ct_lock();
+        ct_cache_discard_at(link->operand);
+        ct_unlock();
+        ct_continue(context, link->target);
+    default:
+        if (!ct_syscall_emulate(context))
+            resume_after(context, link);
+        ct_continue(context, link->target);
+    }
+}

@@ -1,0 +1,28 @@
+/* Writes calls, returns and indirect jumps, and the pads where they land. */
+#pragma once
+
+#include "exact/runtime/x86_64/emit.h"
+
+/* Nothing may run into it from above. */
+void ct_lookup_pad(CtEmitter *out, uint64_t address);
+
+/* Pushes the return address of a call. */
+void ct_lookup_push(CtEmitter *out, const CtDecoded *step);
+
+/* Starts an indirect branch: frees the registers of CT_SPILL_LOOKUP, and loads the target of a jump or call.
+ */
+void ct_lookup_begin(CtEmitter *out, const uint8_t *code, const CtDecoded *step);
+
+/* Keeps the target of a jump or call in the block's history. rcx holds the block's count. */
+void ct_lookup_remember(CtEmitter *out, uint32_t block);
+
+/* Ends the branch. Its block has been counted. */
+void ct_lookup_end(CtEmitter *out, const CtDecoded *step);
+
+/* Goes on if an indirect branch would go to `expected`, and otherwise takes a jump that the caller must aim.
+ * Gives where that jump ends, and the state there. The branch itself has not been made in either case. */
+uint8_t *ct_lookup_check(CtEmitter *out, const uint8_t *code, const CtDecoded *step, uint64_t expected,
+                         CtPiece *missed);
+
+/* What a return does to the stack pointer. */
+void ct_lookup_pop(CtEmitter *out, const CtDecoded *step);

@@ -1,0 +1,16 @@
+runtime_sources += files(
+  'count.c',
+  'emit.c',
+  'fragment_code.c',
+  'gates.S',
+  'lookup.c',
+  'recover.c',
+  'region_code.c',
+)
+runtime_headers += files(
+  'count.h',
+  'emit.h',
+  'lookup.h',
+  'recover.h',
+  'translate.h',
+)

@@ -1,0 +1,115 @@
+/* A half-done translation of an instruction is rolled back, so the handler runs before that instruction and
+ * the program goes on from it, in a block that starts there. Only an indirect branch that has already jumped
+ * is rolled forward. */
+#include "exact/runtime/x86_64/recover.h"
+
+#include "exact/runtime/base/journal.h"
+#include "exact/runtime/cache/cache.h"
+
+enum {
+    CALL_REGISTERS = CT_SPILL_LOOKUP | CT_SPILL(CT_RAX) | CT_SPILL(CT_RDX) | CT_SPILL(CT_RSI) |
+                     CT_SPILL(CT_RDI) | CT_SPILL(CT_R10),
+};
+
+static bool is_between(uint64_t address, const char *start, const char *end)
+{
+    return address >= (uint64_t)start && address < (uint64_t)end;
+}
+
+bool ct_is_translated(uint64_t address)
+{
+    return ct_cache_holds(address) || is_between(address, ct_gate_miss, ct_gate_left);
+}
+
+static void restore(const CtContext *context, unsigned registers, CtMachine *machine)
+{
+    for (; registers; registers &= registers - 1)
+        machine->registers[ct_first_spilled(registers)] =
+            context->machine.registers[ct_first_spilled(registers)];
+}
+
+static void finish_lookup(const CtContext *context, CtMachine *machine)
+{
+    machine->pc = machine->registers[CT_R11];
+    restore(context, CT_SPILL_LOOKUP, machine);
+}
+
+static void correct(const CtContext *context, uint32_t block, unsigned offset, bool counted)
+{
+    CtCorrectionRecord *record = ct_journal_begin(CT_JOURNAL_CORRECTION, sizeof *record);
+    if (!record)
+        return;
+    *record = (CtCorrectionRecord){record->record, context->slot, block, offset, counted};
+    ct_journal_commit(record);
+}
+
+static void settle(CtContext *context, const CtTranslationRecord *translation, CtPiece piece, int times)
+{
+    CtCounterPlan plan = ct_translation_plan(translation);
+    unsigned vertex = ct_translation_position(translation, piece.position).vertex;
+    ct_counter_plan_add_trip(&plan, vertex, times, ct_context_counters(context));
+}
+
+void ct_settle_counters(CtContext *context, uint64_t address, int times)
+{
+    CtPiece piece;
+    const CtTranslationRecord *translation = ct_cache_locate(address, &piece);
+    settle(context, translation, piece, times);
+}
+
+static void recover_from_cache(CtContext *context, CtMachine *machine)
+{
+    CtPiece piece;
+    const CtTranslationRecord *translation = ct_cache_locate(machine->pc, &piece);
+    if (piece.flags & CT_PIECE_LOOKING) {
+        finish_lookup(context, machine);
+        return;
+    }
+    settle(context, translation, piece, 1);
+    CtPosition position = ct_translation_position(translation, piece.position);
+    uint64_t *registers = machine->registers;
+    machine->pc = position.address + piece.offset;
+    restore(context, piece.spilled, machine);
+    if (piece.flags & CT_PIECE_PUSHED)
+        registers[CT_RSP] += sizeof(uint64_t);
+    if (piece.flags & CT_PIECE_TAKEN)
+        machine->pc += ((const int8_t *)machine->pc)[-1];
+    if (piece.flags & CT_PIECE_REPEATING)
+        ct_context_counters(context)[position.block + 1] += context->repeat_count - registers[CT_RCX];
+    if (piece.flags & CT_PIECE_SYSCALL)
+        registers[CT_RCX] = position.address + position.size;
+    bool counted = piece.flags & CT_PIECE_COUNTED;
+    if (counted ? piece.offset < position.size : piece.offset > 0)
+        correct(context, position.block, piece.offset, counted);
+}
+
+/* Leaves `pc` in the cache, or returns true with it at one of the program's addresses. */
+static bool recover_from_gate(const CtContext *context, CtMachine *machine)
+{
+    if (is_between(machine->pc, ct_gate_leaving, ct_gate_left)) {
+        restore(context, CALL_REGISTERS, machine);
+        machine->pc = context->resume;
+    }
+    uint64_t at = machine->pc;
+    if (ct_cache_holds(at))
+        return false;
+    if (at < (uint64_t)ct_gate_detour) {
+        finish_lookup(context, machine);
+        return true;
+    }
+    if (at >= (uint64_t)ct_gate_enter_spilled)
+        restore(context, at >= (uint64_t)ct_gate_enter_blocking ? CALL_REGISTERS : CT_SPILL_LOOKUP, machine);
+    bool at_link = at >= (uint64_t)ct_gate_enter && context->exit >= CT_EXIT_FIRST_LINK;
+    machine->pc =
+        at_link ? (uint64_t)ct_cache_code(ct_link_of_exit(context->exit)->operand) : context->machine.pc;
+    return !at_link;
+}
+
+void ct_recover(CtContext *context, CtMachine *machine)
+{
+    if (recover_from_gate(context, machine))
+        return;
+    ct_lock();
+    recover_from_cache(context, machine);
+    ct_unlock();
+}

@@ -1,0 +1,315 @@
+/* Writes a region: its nodes in their order, and after them the detours, which are the edges that have code
+ * of their own and cannot fall through. */
+#include "exact/runtime/base/pool.h"
+#include "exact/runtime/x86_64/count.h"
+#include "exact/runtime/x86_64/lookup.h"
+#include "exact/runtime/x86_64/translate.h"
+
+enum {
+    POSITION_LIMIT = 12 * CT_NODE_LIMIT,
+    LOOP_ALIGNMENT = 32,
+    OPPOSITE_CONDITION = 1,
+    ALWAYS = -1,
+    COLD_SHARE = 32,         /* of the hottest node, under which an edge charges the budget at every pass */
+    CHARGES_IN_INTERVAL = 8, /* at least */
+};
+
+/* A jump to a node. */
+typedef struct {
+    uint8_t *end;
+    uint16_t node;
+} Jump;
+
+typedef struct {
+    uint8_t *jump_end; /* or NULL, for an entry */
+    const CtRegionNode *node;
+    CtEdgeKind kind;
+    CtPiece state; /* for a failed check */
+} Detour;
+
+typedef struct {
+    CtEmitter *out;
+    const CtRegion *region;
+    uint64_t hottest;
+    size_t position_count;
+    size_t jump_count;
+    size_t detour_count;
+    CtPosition positions[POSITION_LIMIT];
+    uint8_t *starts[CT_NODE_LIMIT];
+    Jump jumps[3 * CT_NODE_LIMIT];
+    Detour detours[2 * CT_NODE_LIMIT];
+} Writer;
+
+static Writer *begin(const CtRegion *region)
+{
+    static Writer writer;
+    memset(&writer, 0, offsetof(Writer, positions));
+    writer.region = region;
+    writer.out = ct_emit_begin();
+    return writer.out ? &writer : NULL;
+}
+
+static unsigned add_position(Writer *w, CtPosition position)
+{
+    const CtPosition *last = &w->positions[w->position_count ? w->position_count - 1 : 0];
+    if (w->position_count == 0 || last->address != position.address || last->block != position.block ||
+        last->size != position.size || last->vertex != position.vertex)
+        w->positions[w->position_count++] = position;
+    return w->position_count - 1;
+}
+
+static unsigned position_in(Writer *w, const CtRegionNode *node, unsigned vertex)
+{
+    uint64_t address = node->first->address;
+    return add_position(
+        w, (CtPosition){address, node->block, ct_step_end(ct_node_last(node)) - address, vertex});
+}
+
+static unsigned position_on(Writer *w, const CtRegionNode *node, const CtRegionEdge *edge, unsigned vertex)
+{
+    uint32_t block = edge->node == CT_NO_NODE ? node->block : w->region->nodes[edge->node].block;
+    return add_position(w, (CtPosition){edge->target, block, 0, vertex});
+}
+
+static void emit_count(Writer *w, const CtRegionEdge *edge, unsigned position, unsigned flags)
+{
+    unsigned period = edge->frequency * COLD_SHARE < w->hottest ? 1 : CT_LONGEST_PERIOD;
+    uint64_t size = edge->instructions < 0 ? -edge->instructions : edge->instructions;
+    while (period > 1 && period * size * CHARGES_IN_INTERVAL > ct_control()->resolution)
+        period /= 2;
+    CtIncrement increment = {w->out->first_counter + edge->counter, edge->instructions, period, position,
+                             flags};
+    if (edge->flags_are_dead)
+        ct_count(w->out, &increment);
+    else
+        ct_count_keeping_flags(w->out, &increment);
+}
+
+/* Every loop has a guard, so no thread stays in a region that has been discarded. */
+static void emit_jump(Writer *w, const CtRegionNode *node, CtEdgeKind kind, int condition)
+{
+    CtEmitter *out = w->out;
+    const CtRegionEdge *edge = &node->edges[kind];
+    if (edge->node == CT_NO_NODE && condition == ALWAYS) {
+        ct_emit_link(out, CT_LINK_BRANCH, edge->target);
+        return;
+    }
+    if (edge->node == CT_NO_NODE) {
+        ct_emit_branch(out, condition, edge->target);
+        return;
+    }
+    if (kind != CT_EDGE_ENTRY && w->region->nodes[edge->node].rank <= node->rank)
+        ct_emit_guard(out);
+    if (condition == ALWAYS)
+        CT_EMIT(out, CT_OPCODE_JUMP, CT_LE32(0));
+    else
+        CT_EMIT(out, 0x0f, 0x80 | condition, CT_LE32(0));
+    w->jumps[w->jump_count++] = (Jump){out->at, edge->node};
+}
+
+static void start_edge(Writer *w, const CtRegionNode *node, const CtRegionEdge *edge)
+{
+    w->out->state = (CtPiece){.position = position_on(w, node, edge, edge->from_vertex)};
+}
+
+/* The program is at the edge's target by now. */
+static void emit_edge(Writer *w, const CtRegionNode *node, CtEdgeKind kind)
+{
+    const CtRegionEdge *edge = &node->edges[kind];
+    start_edge(w, node, edge);
+    if (edge->is_counted)
+        emit_count(w, edge, position_on(w, node, edge, edge->to_vertex), 0);
+    if (!edge->falls_through)
+        emit_jump(w, node, kind, ALWAYS);
+}
+
+static void emit_entry(Writer *w, const CtRegionNode *node)
+{
+    uint64_t address = node->first->address;
+    start_edge(w, node, &node->edges[CT_EDGE_ENTRY]);
+    if (node->is_returned_to || ct_entry_find(address, CT_ENTRY_PAD))
+        ct_lookup_pad(w->out, address);
+    ct_emit_entry(w->out, CT_ENTRY_HOT, address)->block = node->block;
+    emit_edge(w, node, CT_EDGE_ENTRY);
+}
+
+/* The edge that the branch itself takes is one that cannot fall through, and if possible has no counter. */
+static CtEdgeKind branching_edge(const CtRegionNode *node)
+{
+    const CtRegionEdge *next = &node->edges[CT_EDGE_NEXT];
+    const CtRegionEdge *taken = &node->edges[CT_EDGE_OTHER];
+    if (next->falls_through || taken->falls_through)
+        return next->falls_through ? CT_EDGE_OTHER : CT_EDGE_NEXT;
+    if (next->is_counted != taken->is_counted)
+        return next->is_counted ? CT_EDGE_OTHER : CT_EDGE_NEXT;
+    return taken->frequency >= next->frequency ? CT_EDGE_OTHER : CT_EDGE_NEXT;
+}
+
+static void emit_branch(Writer *w, const CtRegionNode *node)
+{
+    CtEdgeKind branching = branching_edge(node);
+    int condition =
+        (ct_node_last(node)->shape.opcode & 0x0f) ^ (branching == CT_EDGE_NEXT ? OPPOSITE_CONDITION : 0);
+    if (node->edges[branching].is_counted) {
+        CT_EMIT(w->out, 0x0f, 0x80 | condition, CT_LE32(0));
+        w->detours[w->detour_count++] = (Detour){w->out->at, node, branching};
+    } else {
+        emit_jump(w, node, branching, condition);
+    }
+    emit_edge(w, node, branching == CT_EDGE_NEXT ? CT_EDGE_OTHER : CT_EDGE_NEXT);
+}
+
+static void emit_lookup(Writer *w, const CtDecoded *step)
+{
+    ct_lookup_begin(w->out, (const uint8_t *)step->address, step);
+    ct_lookup_end(w->out, step);
+}
+
+static void emit_failed_check(Writer *w, const Detour *detour)
+{
+    const CtRegionEdge *edge = &detour->node->edges[CT_EDGE_OTHER];
+    w->out->state = detour->state;
+    ct_emit_restore(w->out, CT_SPILL_LOOKUP);
+    if (edge->is_counted)
+        emit_count(w, edge, position_in(w, detour->node, edge->to_vertex), CT_PIECE_COUNTED);
+    emit_lookup(w, ct_node_last(detour->node));
+}
+
+/* An inlined call has a guard, so that a thread which waits in a region cannot enter a stale callee. */
+static void emit_transfer(Writer *w, const CtRegionNode *node)
+{
+    CtEmitter *out = w->out;
+    const CtDecoded *last = ct_node_last(node);
+    const CtRegionEdge *next = &node->edges[CT_EDGE_NEXT];
+    if (last->shape.kind == CT_SHAPE_BRANCH) {
+        emit_branch(w, node);
+        return;
+    }
+    if (!next->exists) {
+        emit_lookup(w, last);
+        return;
+    }
+    if (ct_step_is_indirect(last) && node->edges[CT_EDGE_OTHER].exists) {
+        Detour *miss = &w->detours[w->detour_count++];
+        *miss = (Detour){.node = node, .kind = CT_EDGE_OTHER};
+        miss->jump_end =
+            ct_lookup_check(out, (const uint8_t *)last->address, last, next->target, &miss->state);
+    }
+    if (ct_step_is_call(last) && next->node != CT_NO_NODE)
+        ct_emit_guard(out);
+    if (ct_step_is_call(last))
+        ct_lookup_push(out, last);
+    else if (last->shape.kind == CT_SHAPE_RETURN)
+        ct_lookup_pop(out, last);
+    emit_edge(w, node, CT_EDGE_NEXT);
+}
+
+static void emit_block_count(Writer *w, const CtRegionNode *node)
+{
+    const CtRegionEdge *edge = &node->edges[CT_EDGE_BLOCK];
+    emit_count(w, edge, position_in(w, node, edge->to_vertex), CT_PIECE_COUNTED);
+}
+
+static void emit_block(Writer *w, const CtRegionNode *node)
+{
+    CtEmitter *out = w->out;
+    const CtRegionEdge *edge = &node->edges[CT_EDGE_BLOCK];
+    if (edge->is_counted)
+        out->state = (CtPiece){.position = position_in(w, node, edge->from_vertex)};
+    else
+        out->state = (CtPiece){.position = position_in(w, node, edge->to_vertex), .flags = CT_PIECE_COUNTED};
+    if (node->is_aligned)
+        ct_emit_nops(out, -(uintptr_t)out->at % LOOP_ALIGNMENT);
+    w->starts[node - w->region->nodes] = out->at;
+
+    const CtDecoded *counted_at = !edge->is_counted ? NULL : node->counted_at ?: node->first;
+    for (const CtDecoded *step = node->first; step < node->end; step++) {
+        const uint8_t *code = (const uint8_t *)step->address;
+        if (step == counted_at)
+            emit_block_count(w, node);
+        if (step->shape.kind < CT_SHAPE_REPEAT)
+            ct_emit_instruction(out, code, step, step->shape.length);
+        else if (step->shape.kind == CT_SHAPE_REPEAT)
+            ct_count_repeat(out, code, step, node->block + 1);
+    }
+    if (counted_at == node->end)
+        emit_block_count(w, node);
+}
+
+static void emit_node(Writer *w, const CtRegionNode *node)
+{
+    const CtRegionEdge *entry = &node->edges[CT_EDGE_ENTRY];
+    if (entry->falls_through)
+        emit_entry(w, node);
+    else if (entry->exists)
+        w->detours[w->detour_count++] = (Detour){NULL, node, CT_EDGE_ENTRY};
+    emit_block(w, node);
+    emit_transfer(w, node);
+}
+
+static void emit_detour(Writer *w, const Detour *detour)
+{
+    if (detour->kind == CT_EDGE_ENTRY) {
+        emit_entry(w, detour->node);
+        return;
+    }
+    ct_emit_aim(detour->jump_end, w->out->at);
+    if (ct_step_is_indirect(ct_node_last(detour->node)))
+        emit_failed_check(w, detour);
+    else
+        emit_edge(w, detour->node, detour->kind);
+}
+
+static bool end(const Writer *w, const CtCounterPlan *plan, const CtDependencies *dependencies)
+{
+    size_t positions_size = w->position_count * sizeof(CtPosition);
+    size_t vertices_size = plan->vertex_count * sizeof(CtVertex);
+    size_t edges_size = plan->edge_count * sizeof(CtCountedEdge);
+    size_t size = sizeof(CtRegionRecord) + positions_size + vertices_size + edges_size;
+    CtRegionRecord *record = ct_emit_record(w->out, CT_JOURNAL_REGION, size, 0);
+    if (!record)
+        return false;
+    *record = (CtRegionRecord){record->translation, w->position_count, plan->vertex_count};
+    CtCounterPlan stored = ct_translation_plan(&record->translation);
+    memcpy((void *)ct_region_positions(record), w->positions, positions_size);
+    memcpy((void *)stored.vertices, plan->vertices, vertices_size);
+    memcpy((void *)stored.edges, plan->edges, edges_size);
+    CtLinkMark first = ct_links_mark();
+    ct_emit_end(w->out, &record->translation, dependencies);
+    ct_links_redirect(first);
+    return true;
+}
+
+bool ct_translate_region(const CtRegion *region)
+{
+    Writer *w = begin(region);
+    if (!w)
+        return false;
+    for (const CtRegionNode *node = region->nodes; node < region->nodes + region->node_count; node++) {
+        w->hottest = CT_MAX(w->hottest, ct_node_frequency(node));
+        for (const CtRegionEdge *edge = node->edges; edge < node->edges + CT_EDGE_KINDS; edge++)
+            if (edge->is_counted)
+                ct_emit_counter(w->out, CT_COUNTS_EDGE, edge->instructions);
+    }
+    for (size_t i = 0; i < region->node_count; i++)
+        emit_node(w, &region->nodes[region->layout[i]]);
+    for (size_t i = 0; i < w->detour_count; i++)
+        emit_detour(w, &w->detours[i]);
+    ct_count_finish(w->out);
+    for (size_t i = 0; i < w->jump_count; i++)
+        ct_emit_aim(w->jumps[i].end, w->starts[w->jumps[i].node]);
+    CtCounterPlan plan = {region->vertices, region->vertex_count, region->counted, region->counted_count};
+    return end(w, &plan, &region->dependencies);
+}
+
+/* It is a region of no blocks, whose link follows whatever becomes of the code. */
+bool ct_translate_pad(const CtCacheEntry *entry)
+{
+    Writer *w = begin(NULL);
+    if (!w)
+        return false;
+    add_position(w, (CtPosition){entry->address, entry->block});
+    ct_lookup_pad(w->out, entry->address);
+    ct_emit_link(w->out, CT_LINK_BRANCH, entry->address);
+    return end(w, &(CtCounterPlan){&(CtVertex){0}, 1, &(CtCountedEdge){0}, 0}, &(CtDependencies){0});
+}
