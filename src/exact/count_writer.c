@@ -1,12 +1,11 @@
 #include "exact/count_writer.h"
 
 /* Counts are written every second, and summed up in the file so that it does not grow with the run. */
-static CtId add_summed_event(const CtCountWriter *count_writer, const char *name, const char *unit,
-                             bool is_background)
+static CtId add_summed_event(const CtCountWriter *count_writer, CtEventKind kind, const char *name,
+                             const char *unit)
 {
-    CtEvent event = {
-        count_writer->run, name, "exact", unit, 1, CT_METHOD_EXACT, .is_background = is_background,
-        .coverage = 1};
+    CtEvent event = {count_writer->run, name, "exact", unit, 1, CT_METHOD_EXACT, .coverage = 1, .kind = kind};
+    event.is_background = kind == CT_EVENT_TRANSITIONS;
     CtId id = ct_writer_add_event(count_writer->writer, &event);
     ct_writer_keep_summed(count_writer->writer, id);
     return id;
@@ -15,17 +14,19 @@ static CtId add_summed_event(const CtCountWriter *count_writer, const char *name
 void ct_count_writer_init(CtCountWriter *count_writer, CtWriter *writer, CtId run, uint64_t resolution)
 {
     *count_writer = (CtCountWriter){writer, run, .clusterer = ct_clusterer_new()};
-    count_writer->instructions = add_summed_event(count_writer, "instructions", "events", false);
-    count_writer->transitions = add_summed_event(count_writer, CT_TRANSITIONS_EVENT, "events", true);
+    count_writer->instructions = add_summed_event(count_writer, CT_EVENT_BLOCKS, "instructions", "events");
+    count_writer->transitions =
+        add_summed_event(count_writer, CT_EVENT_TRANSITIONS, "[transitions]", "events");
     count_writer->interval_event = (CtEvent){run,
-                                             CT_INTERVALS_EVENT,
+                                             "[intervals]",
                                              "exact",
                                              "events",
                                              1,
                                              CT_METHOD_EXACT,
                                              .is_background = true,
                                              .period = resolution,
-                                             .coverage = 1};
+                                             .coverage = 1,
+                                             .kind = CT_EVENT_INTERVALS};
     count_writer->intervals = ct_writer_add_event(writer, &count_writer->interval_event);
 }
 
@@ -72,8 +73,8 @@ void ct_count_writer_write_block(CtCountWriter *count_writer, CtTranslatedCode *
             continue;
         }
         if (!count_writer->loaded) {
-            count_writer->loaded = add_summed_event(count_writer, "load-bytes", "bytes", false);
-            count_writer->stored = add_summed_event(count_writer, "store-bytes", "bytes", false);
+            count_writer->loaded = add_summed_event(count_writer, CT_EVENT_AMOUNTS, "load-bytes", "bytes");
+            count_writer->stored = add_summed_event(count_writer, CT_EVENT_AMOUNTS, "store-bytes", "bytes");
         }
         write_value(count_writer, &measurement, count_writer->loaded,
                     (int64_t)((uint64_t)times * part->loaded));

@@ -197,7 +197,7 @@ static void add_sample(const CtPoint *point, void *data)
 static void add_event(Pprof *pprof, CtResult *result, guint index, CtId id)
 {
     const CtEvent *event = ct_result_event(result, id);
-    pprof->counts_blocks = ct_event_counts_blocks(event);
+    pprof->counts_blocks = event->kind == CT_EVENT_BLOCKS;
     bool wanted = false;
     for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++) {
         const char *name = pprof->counts_blocks ? ct_exact_columns[i].name : i == 0 ? event->name : NULL;

@@ -72,6 +72,22 @@ typedef enum {
     CT_SKID_WINDOW, /* some instructions later: ordinary counter overflow */
 } CtSkid;
 
+/* What an event's measurements say. */
+typedef enum {
+    /* `value` is an amount of the column that has the event's name. */
+    CT_EVENT_AMOUNTS,
+    /* The `extent` instructions from `location` on ran `value` times. The exact columns follow from their
+     * code. */
+    CT_EVENT_BLOCKS,
+    /* `thread` executed `value` instructions of `cluster` over the span. The spans of one thread do not
+     * overlap. The event's period is the length of an interval, in instructions. */
+    CT_EVENT_INTERVALS,
+    /* `thread` went `value` times from `previous_cluster`, which is 0 at its start, to another `cluster`.
+     * Intervals that were nearly all spin-waiting are passed over. */
+    CT_EVENT_TRANSITIONS,
+    CT_EVENT_KIND_COUNT,
+} CtEventKind;
+
 /* Events of one name make one column, whichever run or core type they come from. */
 typedef struct {
     CtId run;
@@ -88,6 +104,7 @@ typedef struct {
     double coverage;    /* the share of the time that it was being measured; 0 means never */
     uint64_t lost;      /* samples that the kernel dropped */
     uint64_t throttled; /* times that the kernel paused it */
+    CtEventKind kind;
 } CtEvent;
 
 typedef struct {
@@ -223,18 +240,7 @@ typedef struct {
     CtId stack; /* the callers of `location` */
     CtStackEnd stack_end;
     uint32_t flags;
-    /* For exact counts: `value` is how often this many instructions, from `location` on, ran. */
-    uint32_t extent;
-    CtId cluster; /* the run's group of similar intervals that it belongs to; phases are made of these */
+    uint32_t extent; /* of a block */
+    CtId cluster;    /* the run's group of similar intervals that it belongs to; phases are made of these */
     CtId previous_cluster;
 } CtMeasurement;
-
-/* A run with exact counts has these two events, which are its structure and never a column.
- *
- * An interval measurement says that `thread` executed `value` instructions of `cluster` over its span. The
- * spans of one thread do not overlap. The event's period is the length of an interval, in instructions. */
-#define CT_INTERVALS_EVENT "[intervals]"
-
-/* A transition measurement says that `thread` went `value` times from `previous_cluster`, which is 0 at its
- * start, to another `cluster`. Intervals that were nearly all spin-waiting are passed over. */
-#define CT_TRANSITIONS_EVENT "[transitions]"

@@ -35,9 +35,10 @@ struct CtResult {
     GStringChunk *strings;
     GArray *rows[CT_ENTITY_COUNT]; /* indexed by id, so each starts with its placeholder */
     CtId counts[CT_ENTITY_COUNT];
-    GHashTable *named_events; /* the first CtEvent of each run and name */
-    const CtBody **bodies;    /* NULL until read */
-    GHashTable *sources;      /* file id to GBytes, or to NULL */
+    GHashTable *named_events;    /* the first CtEvent of each run and name */
+    GHashTable *events_of_kinds; /* the first of each run and kind */
+    const CtBody **bodies;       /* NULL until read */
+    GHashTable *sources;         /* file id to GBytes, or to NULL */
     GPtrArray *notes;
     bool is_damaged;
 };
@@ -186,6 +187,19 @@ static gboolean events_equal(const void *left, const void *right)
     return a->run == b->run && g_str_equal(a->name, b->name);
 }
 
+static guint hash_kind(const void *key)
+{
+    const CtEvent *event = key;
+    return event->run * CT_EVENT_KIND_COUNT + event->kind;
+}
+
+static gboolean kinds_equal(const void *left, const void *right)
+{
+    const CtEvent *a = left;
+    const CtEvent *b = right;
+    return a->run == b->run && a->kind == b->kind;
+}
+
 static bool load_notes(CtResult *result, GError **error)
 {
     g_autoptr(sqlite3_stmt) statement = NULL;
@@ -218,6 +232,7 @@ CtResult *ct_result_open_runs(const char *path, GError **error)
         .strings = g_string_chunk_new(4096),
         .sources = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref),
         .named_events = g_hash_table_new(hash_event, events_equal),
+        .events_of_kinds = g_hash_table_new(hash_kind, kinds_equal),
         .notes = ct_notes_new(),
     };
     if (result->is_damaged)
@@ -243,9 +258,13 @@ CtResult *ct_result_open(const char *path, GError **error)
     for (int entity = CT_RUNS + 1; entity < CT_ENTITY_COUNT; entity++)
         if (!load_entity(result, entity, error))
             return NULL;
+    if (result->version == 1)
+        ct_upgrade_events(result->rows[CT_EVENTS]);
     repair(result);
-    for (CtId id = result->counts[CT_EVENTS]; id > 0; id--)
+    for (CtId id = result->counts[CT_EVENTS]; id > 0; id--) {
         g_hash_table_add(result->named_events, (void *)ct_result_event(result, id));
+        g_hash_table_add(result->events_of_kinds, (void *)ct_result_event(result, id));
+    }
     result->bodies = g_new0(const CtBody *, result->counts[CT_FUNCTIONS] + 1);
     return g_steal_pointer(&result);
 }
@@ -265,6 +284,7 @@ void ct_result_free(CtResult *result)
     g_string_chunk_free(result->strings);
     g_hash_table_unref(result->sources);
     g_hash_table_unref(result->named_events);
+    g_hash_table_unref(result->events_of_kinds);
     g_ptr_array_unref(result->notes);
     g_free((void *)result->bodies);
     g_free(result->path);
@@ -340,6 +360,12 @@ const CtFrame *ct_result_frame(const CtResult *result, CtId id)
 CtId ct_result_find_event(const CtResult *result, CtId run, const char *name)
 {
     const CtEvent *event = g_hash_table_lookup(result->named_events, &(CtEvent){run, name});
+    return event ? event - ct_result_event(result, 0) : 0;
+}
+
+CtId ct_result_event_of_kind(const CtResult *result, CtId run, CtEventKind kind)
+{
+    const CtEvent *event = g_hash_table_lookup(result->events_of_kinds, &(CtEvent){run, .kind = kind});
     return event ? event - ct_result_event(result, 0) : 0;
 }
 

@@ -40,8 +40,9 @@ const CtFunction *ct_result_function(const CtResult *result, CtId id);
 const CtLocation *ct_result_location(const CtResult *result, CtId id);
 const CtFrame *ct_result_frame(const CtResult *result, CtId id);
 
-/* The run's event of that name, or 0. */
+/* The run's first event of that name or kind, or 0. */
 CtId ct_result_find_event(const CtResult *result, CtId run, const char *name);
+CtId ct_result_event_of_kind(const CtResult *result, CtId run, CtEventKind kind);
 
 /* Widens `first` and `last` to the times of all the measurements. */
 void ct_result_widen_to_times(CtResult *result, uint64_t *first, uint64_t *last);

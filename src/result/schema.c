@@ -43,6 +43,7 @@ static const CtField event_fields[] = {
     FIELD(CtEvent, coverage, CT_FIELD_REAL),
     FIELD(CtEvent, lost, CT_FIELD_INT64),
     FIELD(CtEvent, throttled, CT_FIELD_INT64),
+    FIELD(CtEvent, kind, CT_FIELD_ENUM, CT_EVENT_KIND_COUNT - 1, .since = 2),
     {0},
 };
 

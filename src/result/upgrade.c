@@ -38,3 +38,17 @@ void ct_upgrade_runs(GArray *rows, const GPtrArray *notes, GStringChunk *strings
         run->literals = g_string_chunk_insert_len(strings, run->literals, term - run->literals);
     }
 }
+
+/* Its events had no kinds, and those of exact counts were known by their names. */
+void ct_upgrade_events(GArray *rows)
+{
+    for (CtId id = 1; id < rows->len; id++) {
+        CtEvent *event = &g_array_index(rows, CtEvent, id);
+        if (event->method == CT_METHOD_EXACT && g_str_equal(event->name, "instructions"))
+            event->kind = CT_EVENT_BLOCKS;
+        else if (g_str_equal(event->name, "[intervals]"))
+            event->kind = CT_EVENT_INTERVALS;
+        else if (g_str_equal(event->name, "[transitions]"))
+            event->kind = CT_EVENT_TRANSITIONS;
+    }
+}

@@ -49,15 +49,10 @@ const char *ct_exact_meaning(const char *name)
     return NULL;
 }
 
-bool ct_event_counts_blocks(const CtEvent *event)
-{
-    return event->method == CT_METHOD_EXACT && g_str_equal(event->name, ct_exact_columns[0].name);
-}
-
 bool ct_result_is_exact(const CtResult *result)
 {
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
-        if (ct_event_counts_blocks(ct_result_event(result, id)))
+        if (ct_result_event(result, id)->kind == CT_EVENT_BLOCKS)
             return true;
     return false;
 }

@@ -24,10 +24,7 @@ extern const CtExactColumn ct_exact_columns[CT_BLOCK_COLUMN_COUNT];
 /* What a standard column counts, in words; NULL for any other name. */
 const char *ct_exact_meaning(const char *name);
 
-/* Whether the event holds the executions of blocks, from which all these columns come. */
-bool ct_event_counts_blocks(const CtEvent *event);
-
-/* Whether some run of the result has such an event. */
+/* Whether some run of the result has an event of blocks. */
 bool ct_result_is_exact(const CtResult *result);
 
 void ct_exact_amounts(const CtWork *work, uint32_t amounts[CT_EXACT_COLUMN_COUNT]);

@@ -96,7 +96,7 @@ static bool asks_for(const CtQuery *query, const char *name)
 
 static bool is_wanted(const CtQuery *query, const CtEvent *event)
 {
-    if (g_str_equal(event->name, CT_INTERVALS_EVENT) || g_str_equal(event->name, CT_TRANSITIONS_EVENT))
+    if (event->kind != CT_EVENT_AMOUNTS)
         return false;
     if (query->no_samples && event->method == CT_METHOD_SAMPLED)
         return false;
@@ -109,7 +109,7 @@ static void add_event_columns(const CtQuery *query, const CtResult *result, bool
         const CtEvent *event = ct_result_event(result, id);
         CtColumn column = column_of(event, query->raw_skid);
         column.under_translator = event->method == CT_METHOD_SAMPLED &&
-                                  ct_result_find_event(result, event->run, CT_INTERVALS_EVENT);
+                                  ct_result_event_of_kind(result, event->run, CT_EVENT_BLOCKS);
         if (event->is_background == background && is_wanted(query, event))
             add_column(table, &column);
     }
@@ -123,7 +123,7 @@ bool ct_columns_from_events(const CtQuery *query, CtResults *results, CtTable *t
             return false;
         /* Exact counts lead, whatever order the recorder added its events in. */
         for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
-            if (ct_event_counts_blocks(ct_result_event(result, id)))
+            if (ct_result_event(result, id)->kind == CT_EVENT_BLOCKS)
                 add_exact_columns(query, table, ct_result_event(result, id));
         add_event_columns(query, result, false, table);
         add_event_columns(query, result, true, table);
@@ -145,7 +145,7 @@ bool ct_column_is_measured_by(const CtColumn *column, const CtResult *result, Ct
         if (event->coverage > 0 && !ct_run_is_left_out(ct_result_run(result, event->run)) &&
             g_ascii_strcasecmp(event->name, column->part_of ?: column->name) == 0)
             return true;
-        for (int i = 0; ct_event_counts_blocks(event) && i < CT_BLOCK_COLUMN_COUNT; i++)
+        for (int i = 0; event->kind == CT_EVENT_BLOCKS && i < CT_BLOCK_COLUMN_COUNT; i++)
             if (g_str_equal(ct_exact_columns[i].name, column->name))
                 return true;
     }

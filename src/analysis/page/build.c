@@ -80,7 +80,7 @@ static void add_event(Builder *builder, CtId id, int column)
     CtPageData *page_data = source->page_data;
     const CtEvent *event = ct_result_event(source->result, id);
     bool is_exact = event->method == CT_METHOD_EXACT;
-    bool is_spread = is_exact && ct_result_find_event(source->result, event->run, CT_INTERVALS_EVENT);
+    bool is_spread = is_exact && ct_result_event_of_kind(source->result, event->run, CT_EVENT_INTERVALS);
     CtScope scope = {
         .needs = CT_NEED_STACK | CT_NEED_THREAD | CT_NEED_CPU | (is_spread ? CT_NEED_CLUSTER : 0) |
                  (page_data->phases ? CT_NEED_PHASE | CT_NEED_SPIN : 0),
@@ -151,7 +151,7 @@ static void add_result(const CtPageSource *source, CtNumbering *facts)
             add_event(&builder, id, column);
     }
     for (CtId id = 1; id <= ct_result_count(source->result, CT_EVENTS); id++)
-        if (g_str_equal(ct_result_event(source->result, id)->name, CT_INTERVALS_EVENT))
+        if (ct_result_event(source->result, id)->kind == CT_EVENT_INTERVALS)
             spread_clusters(source, id);
 }
 
@@ -205,7 +205,8 @@ static bool lacks_intervals(const CtResult *result)
 {
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(result, id);
-        if (ct_event_counts_blocks(event) && !ct_result_find_event(result, event->run, CT_INTERVALS_EVENT))
+        if (event->kind == CT_EVENT_BLOCKS &&
+            !ct_result_event_of_kind(result, event->run, CT_EVENT_INTERVALS))
             return true;
     }
     return false;

@@ -104,7 +104,7 @@ CtLandings *ct_landings_new(const CtPageSource *source, CtId id, int column)
     const CtEvent *event = ct_result_event(source->result, id);
     CtLandings *landings = g_new(CtLandings, 1);
     landings->arrivals = ct_numbering_new(sizeof(Arrival), offsetof(Arrival, landings));
-    Walk walk = {source, landings, column, ct_event_counts_blocks(event)};
+    Walk walk = {source, landings, column, event->kind == CT_EVENT_BLOCKS};
     ct_breakdown_init(&walk.breakdown, source->result);
     bool has_skid = event->method == CT_METHOD_SAMPLED && event->skid != CT_SKID_NONE;
     walk_event(&walk, id, !has_skid);

@@ -228,8 +228,8 @@ static void read_run(Reading *reading, CtId event)
             if (clusters->pdata[id] && is_working(clusters->pdata[id]) == working)
                 make_piece(reading, id);
 
-    CtId intervals = ct_result_find_event(result, reading->run, CT_INTERVALS_EVENT);
-    CtId transitions = ct_result_find_event(result, reading->run, CT_TRANSITIONS_EVENT);
+    CtId intervals = ct_result_event_of_kind(result, reading->run, CT_EVENT_INTERVALS);
+    CtId transitions = ct_result_event_of_kind(result, reading->run, CT_EVENT_TRANSITIONS);
     reading->grain = MAX(reading->grain, ct_result_event(result, intervals)->period);
     ct_result_scan(result, intervals ? intervals : event, 0, G_MAXUINT64, add_stretches, reading);
     ct_result_scan(result, transitions, 0, G_MAXUINT64, add_transitions, reading);
@@ -270,7 +270,7 @@ bool ct_phase_draft_from_counts(CtPhaseDraft *draft, GError **error)
         if (!reading.result)
             return false;
         for (CtId id = 1; id <= ct_result_count(reading.result, CT_EVENTS); id++)
-            if (ct_event_counts_blocks(ct_result_event(reading.result, id)))
+            if (ct_result_event(reading.result, id)->kind == CT_EVENT_BLOCKS)
                 read_run(&reading, id);
     }
     draft->count = ct_phase_finder_run(finder, draft->wanted, reading.grain, draft->phase_of_piece);

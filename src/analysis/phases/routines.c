@@ -216,7 +216,7 @@ void ct_phases_add_routines(CtPhases *phases, CtResult *result, guint result_ind
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(result, id);
         if (run_is_read[event->run] ||
-            !(is_exact ? ct_event_counts_blocks(event) : event->method == CT_METHOD_SAMPLED))
+            !(is_exact ? event->kind == CT_EVENT_BLOCKS : event->method == CT_METHOD_SAMPLED))
             continue;
         run_is_read[event->run] = true;
         g_autoptr(GPtrArray) entries = ct_tally(result, id, &scope);

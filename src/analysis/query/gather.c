@@ -182,7 +182,7 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
 {
     const CtEvent *event = ct_result_event(result, id);
     int column = ct_table_find_column(gather->table, event->name);
-    if (column < 0 || (ct_table_column(gather->table, column)->is_unused && !ct_event_counts_blocks(event)))
+    if (column < 0 || (ct_table_column(gather->table, column)->is_unused && event->kind != CT_EVENT_BLOCKS))
         return;
     gather->columns[0] = column;
     if (!can_answer(gather, event)) {
@@ -198,7 +198,7 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
     if (is_one_series && ct_method_is_count(event->method) && !event->is_level)
         ct_table_column(gather->table, column)->runs =
             MAX(ct_table_column(gather->table, column)->runs, ct_event_repeats(result, event));
-    gather->counts_blocks = ct_event_counts_blocks(event);
+    gather->counts_blocks = event->kind == CT_EVENT_BLOCKS;
     for (gather->column_count = 1; gather->counts_blocks && gather->column_count < CT_BLOCK_COLUMN_COUNT;
          gather->column_count++) {
         column = ct_table_find_column(gather->table, ct_exact_columns[gather->column_count].name);

@@ -144,7 +144,7 @@ bool ct_advise(CtResults *results, GPtrArray *advice, GError **error)
     CtWalk walk = {.needs = CT_NEED_WORK | CT_NEED_SPIN, .to = G_MAXUINT64, .visit = add_point, .data = &run};
     unsigned cpu_width = 0;
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS) && run.instructions == 0; id++) {
-        if (ct_event_counts_blocks(ct_result_event(result, id))) {
+        if (ct_result_event(result, id)->kind == CT_EVENT_BLOCKS) {
             cpu_width = ct_result_run(result, ct_result_event(result, id)->run)->vector_bits;
             ct_walk_event(&walk, result, 0, id);
         }

@@ -33,9 +33,9 @@ static bool narrow_to_measured(CtResults *results, uint64_t *from, uint64_t *to,
 
 static bool counts_instructions(const CtResult *result, const CtEvent *event)
 {
-    if (ct_event_counts_blocks(event))
-        return !ct_result_find_event(result, event->run, CT_INTERVALS_EVENT);
-    return g_str_equal(event->name, CT_INTERVALS_EVENT) || g_str_equal(event->name, "instructions") ||
+    if (event->kind == CT_EVENT_BLOCKS)
+        return !ct_result_event_of_kind(result, event->run, CT_EVENT_INTERVALS);
+    return event->kind == CT_EVENT_INTERVALS || g_str_equal(event->name, "instructions") ||
            g_str_has_prefix(event->name, "instructions:");
 }
 

@@ -63,7 +63,7 @@ static guint hash_lane(const void *id)
 
 CtTimeSplit *ct_time_split_new(CtResult *result, CtId run, const CtAxis *axis)
 {
-    CtId intervals = ct_result_find_event(result, run, CT_INTERVALS_EVENT);
+    CtId intervals = ct_result_event_of_kind(result, run, CT_EVENT_INTERVALS);
     if (!intervals)
         return NULL;
     CtTimeSplit *time_split = g_new(CtTimeSplit, 1);

@@ -50,9 +50,7 @@ static void add_event(GPtrArray *tracks, CtResult *result, CtId id, const CtAxis
 
 static bool is_track(const CtEvent *event)
 {
-    bool is_structure =
-        g_str_equal(event->name, CT_INTERVALS_EVENT) || g_str_equal(event->name, CT_TRANSITIONS_EVENT);
-    return !is_structure &&
+    return event->kind == CT_EVENT_AMOUNTS &&
            (event->is_background || event->method == CT_METHOD_COUNTED || event->method == CT_METHOD_SCALED);
 }
 
