@@ -1,6 +1,7 @@
 #include "result/merge.h"
 
 #include "result/packing.h"
+#include "result/schema.h"
 
 struct CtMerge {
     CtWriter *writer;
@@ -59,6 +60,14 @@ static CtId remember(CtMerge *merge, CtId id)
     return id;
 }
 
+/* Gives the row's ids what they have become. */
+static void renumber(const Copy *copy, const CtLayout *layout, void *row)
+{
+    for (const CtField *field = layout->fields; field->name; field++)
+        if (field->type == CT_FIELD_ID)
+            ct_field_set(field, copy->ids[field->range][ct_field_get(field, row)], row);
+}
+
 static CtId copy_run(Copy *copy, CtId id)
 {
     return ct_writer_add_run(copy->merge->writer, ct_result_run(copy->result, id));
@@ -67,14 +76,14 @@ static CtId copy_run(Copy *copy, CtId id)
 static CtId copy_event(Copy *copy, CtId id)
 {
     CtEvent event = *ct_result_event(copy->result, id);
-    event.run = copy->ids[CT_RUNS][event.run];
+    renumber(copy, &ct_entity_layouts[CT_EVENTS], &event);
     return ct_writer_add_event(copy->merge->writer, &event);
 }
 
 static CtId copy_thread(Copy *copy, CtId id)
 {
     CtThread thread = *ct_result_thread(copy->result, id);
-    thread.run = copy->ids[CT_RUNS][thread.run];
+    renumber(copy, &ct_entity_layouts[CT_THREADS], &thread);
     return ct_writer_add_thread(copy->merge->writer, &thread);
 }
 
@@ -111,7 +120,7 @@ static CtId copy_function(Copy *copy, CtId id)
 {
     CtMerge *merge = copy->merge;
     CtFunction function = *ct_result_function(copy->result, id);
-    function.module = copy->ids[CT_MODULES][function.module];
+    renumber(copy, &ct_entity_layouts[CT_FUNCTIONS], &function);
     CtBody body = *ct_result_body(copy->result, id);
     g_autofree CtSpan *spans = g_memdup2(body.spans, body.span_count * sizeof *spans);
     g_autofree CtInline *inlines = g_memdup2(body.inlines, body.inline_count * sizeof *inlines);
@@ -134,7 +143,7 @@ static CtId copy_location(Copy *copy, CtId id)
 {
     CtMerge *merge = copy->merge;
     CtLocation location = *ct_result_location(copy->result, id);
-    location.function = copy->ids[CT_FUNCTIONS][location.function];
+    renumber(copy, &ct_entity_layouts[CT_LOCATIONS], &location);
     const uint64_t numbers[] = {location.function, location.address};
     start_identity(merge, CT_LOCATIONS, numbers, sizeof numbers);
     return recall(merge) ?: remember(merge, ct_writer_add_location(merge->writer, &location));
@@ -144,8 +153,7 @@ static CtId copy_frame(Copy *copy, CtId id)
 {
     CtMerge *merge = copy->merge;
     CtFrame frame = *ct_result_frame(copy->result, id);
-    frame.parent = copy->ids[CT_FRAMES][frame.parent];
-    frame.location = copy->ids[CT_LOCATIONS][frame.location];
+    renumber(copy, &ct_entity_layouts[CT_FRAMES], &frame);
     const uint64_t numbers[] = {frame.parent, frame.location, frame.inferred};
     start_identity(merge, CT_FRAMES, numbers, sizeof numbers);
     return recall(merge) ?: remember(merge, ct_writer_add_frame(merge->writer, &frame));
@@ -157,10 +165,7 @@ static void copy_measurements(const CtMeasurement *measurements, size_t count, v
     for (size_t i = 0; i < count; i++) {
         CtMeasurement measurement = measurements[i];
         measurement.event = copy->ids[CT_EVENTS][measurement.event];
-        measurement.thread = copy->ids[CT_THREADS][measurement.thread];
-        measurement.location = copy->ids[CT_LOCATIONS][measurement.location];
-        measurement.origin = copy->ids[CT_LOCATIONS][measurement.origin];
-        measurement.stack = copy->ids[CT_FRAMES][measurement.stack];
+        renumber(copy, &ct_measurement_layout, &measurement);
         ct_writer_add_measurement(copy->merge->writer, &measurement);
     }
 }

@@ -98,9 +98,9 @@ static const CtField frame_fields[] = {
 
 /* The event is the same for a whole chunk, so it is stored beside it. */
 static const CtField measurement_fields[] = {
-    FIELD(CtMeasurement, time, CT_FIELD_INT64),
-    FIELD(CtMeasurement, span, CT_FIELD_INT64),
-    FIELD(CtMeasurement, value, CT_FIELD_INT64),
+    FIELD(CtMeasurement, time, CT_FIELD_INT64, .is_summed = true),
+    FIELD(CtMeasurement, span, CT_FIELD_INT64, .is_summed = true),
+    FIELD(CtMeasurement, value, CT_FIELD_INT64, .is_summed = true),
     FIELD(CtMeasurement, thread, CT_FIELD_ID, CT_THREADS),
     FIELD(CtMeasurement, cpu, CT_FIELD_INT32),
     FIELD(CtMeasurement, socket, CT_FIELD_INT32),

@@ -33,7 +33,8 @@ typedef struct {
     size_t offset;
     CtFieldType type;
     uint32_t range;
-    int since; /* the format version that added it. Older results read it as 0 or "" */
+    int since;      /* the format version that added it. Older results read it as 0 or "" */
+    bool is_summed; /* of a measurement: summing combines it. Every other field tells sums apart */
 } CtField;
 
 typedef struct {

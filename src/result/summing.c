@@ -1,21 +1,9 @@
 #include "result/summing.h"
 
-enum {
-    THREAD,
-    CLUSTER,
-    PREVIOUS_CLUSTER,
-    LOCATION,
-    EXTENT,
-    KEY_WORDS,
-};
-
-typedef struct {
-    uint32_t key[KEY_WORDS];
-    int64_t value;
-} Sum;
+#include "result/schema.h"
 
 struct CtSumming {
-    GPtrArray *sums; /* in the order in which they first came, which packs well */
+    GPtrArray *sums; /* CtMeasurement, in the order in which they first came, which packs well */
     GHashTable *set; /* of the same */
     guint next;
     uint64_t first_time;
@@ -25,15 +13,19 @@ struct CtSumming {
 /* Neighbouring locations, which come together, get neighbouring hashes. */
 static guint hash_sum(const void *data)
 {
-    const uint32_t *key = ((const Sum *)data)->key;
-    return key[LOCATION] +
-           0x9e3779b1 *
-               (key[EXTENT] + 251 * (key[CLUSTER] + 251 * (key[PREVIOUS_CLUSTER] + 251 * key[THREAD])));
+    guint hash = 0;
+    for (const CtField *field = ct_measurement_layout.fields; field->name; field++)
+        if (!field->is_summed && field->offset != offsetof(CtMeasurement, location))
+            hash = 251 * hash + (guint)ct_field_get(field, data);
+    return ((const CtMeasurement *)data)->location + 0x9e3779b1 * hash;
 }
 
 static gboolean same_key(const void *left, const void *right)
 {
-    return memcmp(((const Sum *)left)->key, ((const Sum *)right)->key, KEY_WORDS * sizeof(uint32_t)) == 0;
+    for (const CtField *field = ct_measurement_layout.fields; field->name; field++)
+        if (!field->is_summed && ct_field_get(field, left) != ct_field_get(field, right))
+            return false;
+    return true;
 }
 
 CtSumming *ct_summing_new(void)
@@ -54,14 +46,14 @@ void ct_summing_free(CtSumming *summing)
 void ct_summing_add(CtSumming *summing, const CtMeasurement *measurements, size_t count)
 {
     for (const CtMeasurement *at = measurements; at < measurements + count; at++) {
-        Sum empty = {{at->thread, at->cluster, at->previous_cluster, at->location, at->extent}};
-        Sum *sum = g_hash_table_lookup(summing->set, &empty);
-        if (!sum) {
-            sum = g_memdup2(&empty, sizeof empty);
+        CtMeasurement *sum = g_hash_table_lookup(summing->set, at);
+        if (sum) {
+            sum->value += at->value;
+        } else {
+            sum = g_memdup2(at, sizeof *at);
             g_ptr_array_add(summing->sums, sum);
             g_hash_table_add(summing->set, sum);
         }
-        sum->value += at->value;
         summing->first_time = MIN(summing->first_time, at->time - MIN(at->span, at->time));
         summing->last_time = MAX(summing->last_time, at->time);
     }
@@ -70,17 +62,9 @@ void ct_summing_add(CtSumming *summing, const CtMeasurement *measurements, size_
 bool ct_summing_next(CtSumming *summing, CtMeasurement *sum)
 {
     while (summing->next < summing->sums->len) {
-        const Sum *found = summing->sums->pdata[summing->next++];
-        *sum = (CtMeasurement){
-            .time = summing->last_time,
-            .span = summing->last_time - summing->first_time,
-            .value = found->value,
-            .thread = found->key[THREAD],
-            .location = found->key[LOCATION],
-            .extent = found->key[EXTENT],
-            .cluster = found->key[CLUSTER],
-            .previous_cluster = found->key[PREVIOUS_CLUSTER],
-        };
+        *sum = *(const CtMeasurement *)summing->sums->pdata[summing->next++];
+        sum->time = summing->last_time;
+        sum->span = summing->last_time - summing->first_time;
         if (sum->value)
             return true;
     }

@@ -9,7 +9,6 @@ CtSumming *ct_summing_new(void);
 void ct_summing_free(CtSumming *summing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtSumming, ct_summing_free)
 
-/* Only their thread, location, extent and clusters are kept. */
 void ct_summing_add(CtSumming *summing, const CtMeasurement *measurements, size_t count);
 
 /* Gives the sums one by one, each spanning all the times seen. False after the last. */

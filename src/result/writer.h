@@ -38,7 +38,7 @@ CtId ct_writer_add_thread(CtWriter *writer, const CtThread *thread);
 CtId ct_writer_add_module(CtWriter *writer, const CtModule *module);
 
 /* From now on the event's measurements that differ only in time are replaced by their sum every so often, so
- * that they take bounded room. They may have a thread, location, extent and clusters, and nothing else. */
+ * that they take bounded room. */
 void ct_writer_keep_summed(CtWriter *writer, CtId event);
 
 /* Few more of the thread's measurements will come, so they and its sums so far are never summed again.
