@@ -25,7 +25,7 @@ CtTable *ct_table_new(void)
         .partial = ct_notes_new(),
         .holders = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
         .strings = g_string_chunk_new(4096),
-        .lists = g_ptr_array_new_with_free_func(g_free),
+        .parts = g_ptr_array_new_with_free_func(g_free),
     };
     return table;
 }
@@ -40,7 +40,7 @@ void ct_table_free(CtTable *table)
     g_ptr_array_unref(table->partial);
     g_hash_table_unref(table->holders);
     g_free(table->verdict);
-    g_ptr_array_unref(table->lists);
+    g_ptr_array_unref(table->parts);
     g_string_chunk_free(table->strings);
     g_free(table);
 }
@@ -57,15 +57,35 @@ guint ct_table_add_heading(CtTable *table, const CtLabelHeading *heading)
     return g_array_append_val(table->headings, kept)->len - 1;
 }
 
-guint ct_table_add_column(CtTable *table, const CtColumn *column)
+static void *keep_part(CtTable *table, const void *part, size_t size)
+{
+    void *copy = part ? g_memdup2(part, size) : NULL;
+    if (copy)
+        g_ptr_array_add(table->parts, copy);
+    return copy;
+}
+
+void ct_table_set_column(CtTable *table, guint index, const CtColumn *column)
 {
     CtColumn kept = *column;
     kept.name = keep(table, column->name);
     kept.unit = keep(table, column->unit);
-    kept.formula = keep(table, column->formula);
-    kept.description = keep(table, column->description);
     kept.part_of = keep(table, column->part_of);
-    return g_array_append_val(table->columns, kept)->len - 1;
+    kept.sampling = keep_part(table, column->sampling, sizeof *column->sampling);
+    kept.metric = keep_part(table, column->metric, sizeof *column->metric);
+    kept.change = keep_part(table, column->change, sizeof *column->change);
+    if (kept.metric) {
+        kept.metric->formula = keep(table, kept.metric->formula);
+        kept.metric->description = keep(table, kept.metric->description);
+    }
+    *ct_table_column(table, index) = kept;
+}
+
+guint ct_table_add_column(CtTable *table, const CtColumn *column)
+{
+    guint index = g_array_append_vals(table->columns, column, 1)->len - 1;
+    ct_table_set_column(table, index, ct_table_column(table, index));
+    return index;
 }
 
 CtRow *ct_table_add_row(CtTable *table)
@@ -87,7 +107,7 @@ CtLabel ct_table_list(CtTable *table, const char *const *texts)
     const char **list = g_new0(const char *, g_strv_length((char **)texts) + 1);
     for (size_t i = 0; texts[i]; i++)
         list[i] = keep(table, texts[i]);
-    g_ptr_array_add(table->lists, (void *)list);
+    g_ptr_array_add(table->parts, (void *)list);
     return (CtLabel){CT_LABEL_LIST, .list = list};
 }
 
@@ -169,8 +189,8 @@ const char *ct_method_name(CtMethod method)
 /* The wider side of Wilson's score interval, which stays honest for shares near 0 and 100%. */
 double ct_column_margin(const CtColumn *column, double value)
 {
-    double n = column->effective_samples;
-    if (column->method != CT_METHOD_SAMPLED || !(n > 0))
+    double n = column->method == CT_METHOD_SAMPLED ? column->sampling->effective_samples : 0;
+    if (!(n > 0))
         return NAN;
     const double z = 1.96;
     double share = value / column->total;

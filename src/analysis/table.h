@@ -38,40 +38,56 @@ typedef enum {
     CT_VERDICT_SIGNIFICANT,
 } CtVerdict;
 
+/* How a column's samples were taken. */
 typedef struct {
-    const char *name;
-    const char *unit;
-    CtMethod method;
-    double coverage;
-    double total;            /* of all rows, so after filtering; NAN if nothing was measured */
-    double whole;            /* the same before any --where, or 0 where that has no meaning */
-    const char *formula;     /* of a metric, which has no shares; otherwise NULL */
-    const char *description; /* of an analysis's column; otherwise NULL */
-    const char *part_of;     /* the sampled event, if this is what it blames on some kinds of instruction */
-    bool is_unused;          /* nothing that is shown depends on it, so it need not be read */
-    bool has_impossible;     /* a metric, some of whose cells are marked so */
-    bool is_level;           /* a mean over time, which has no shares either */
-    bool is_background;      /* an OS counter */
-    bool not_in_text;        /* left out of text for room, unless it is asked for */
-    guint ranks;             /* how many measured it, if its cells have `min` and `max`; otherwise 0 */
-
-    /* In a comparison. */
-    double before;
-    CtVerdict verdict;
-    bool share_not_in_text;
-
-    guint runs;       /* above 1, a count is the mean of that many runs */
-    double deviation; /* of `total` between them */
-
-    /* Of sampled columns. */
-    double samples;
-    double effective_samples; /* fewer than `samples` where periods differ: what intervals rest on */
+    double effective_samples; /* fewer than the column's `samples` where periods differ: what intervals rest
+                                 on */
     double precise_samples;
     uint64_t period; /* the sample-after value, or 0 if it varied */
     uint64_t frequency;
     CtSkid skid;
     bool skid_corrected;
     bool under_translator;
+} CtColumnSampling;
+
+/* How a metric follows from other columns. */
+typedef struct {
+    const char *formula;
+    const char *description; /* of an analysis's column; otherwise NULL */
+    bool has_impossible;     /* some of its cells are marked so */
+} CtColumnMetric;
+
+/* How a column's total differs from that of an earlier result. */
+typedef struct {
+    double before;
+    CtVerdict verdict;
+} CtColumnChange;
+
+typedef struct {
+    const char *name;
+    const char *unit;
+    CtMethod method;
+    double coverage;
+    double total;     /* of all rows, so after filtering; NAN if nothing was measured */
+    double whole;     /* the same before any --where, or 0 where that has no meaning */
+    double samples;   /* that it rests on */
+    guint ranks;      /* how many measured it, if its cells have `min` and `max`; otherwise 0 */
+    guint runs;       /* above 1, a count is the mean of that many runs */
+    double deviation; /* of `total` between them */
+
+    CtEventKind kind;    /* CT_EVENT_BLOCKS if it is decoded from those, in any of the results */
+    const char *part_of; /* the sampled event, if this is what it blames on some kinds of instruction */
+    bool is_level;       /* a mean over time, which has no shares */
+    bool is_background;  /* an OS counter */
+
+    bool is_unused;   /* nothing that is shown depends on it, so it need not be read */
+    bool not_in_text; /* left out of text for room, unless it is asked for */
+    bool share_not_in_text;
+
+    /* Each is NULL in a column of another sort. The table owns them. */
+    CtColumnSampling *sampling; /* wherever the method is CT_METHOD_SAMPLED */
+    CtColumnMetric *metric;     /* which has no shares either */
+    CtColumnChange *change;     /* in a comparison */
 } CtColumn;
 
 typedef struct {
@@ -131,7 +147,7 @@ typedef struct {
     bool is_mostly_asleep;
     bool is_mostly_in_kernel;
     GStringChunk *strings;
-    GPtrArray *lists;
+    GPtrArray *parts;    /* the lists of labels, and the parts of columns */
     GHashTable *holders; /* for each name and id of a thread or process, the runs that have one */
 } CtTable;
 
@@ -139,9 +155,12 @@ CtTable *ct_table_new(void);
 void ct_table_free(CtTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtTable, ct_table_free)
 
-/* Headings and columns are added before the first row. Their strings are copied. Both give the index. */
+/* Headings and columns are added before the first row. What they point to is copied. Both give the index. */
 guint ct_table_add_heading(CtTable *table, const CtLabelHeading *heading);
 guint ct_table_add_column(CtTable *table, const CtColumn *column);
+
+/* Replaces a column, likewise. */
+void ct_table_set_column(CtTable *table, guint index, const CtColumn *column);
 
 /* Its labels are missing and its cells zero. */
 CtRow *ct_table_add_row(CtTable *table);
@@ -184,7 +203,18 @@ bool ct_table_sort(CtTable *table, const char *name, GError **error);
 
 static inline bool ct_column_has_shares(const CtColumn *column)
 {
-    return !column->formula && !column->is_level;
+    return !column->metric && !column->is_level;
+}
+
+/* NULL unless it is an analysis's. */
+static inline const char *ct_column_description(const CtColumn *column)
+{
+    return column->metric ? column->metric->description : NULL;
+}
+
+static inline bool ct_column_has_impossible(const CtColumn *column)
+{
+    return column->metric && column->metric->has_impossible;
 }
 
 static inline double ct_cell_mean(const CtColumn *column, const CtCell *cell)

@@ -18,12 +18,12 @@ char *ct_render_relative_change(double before, double after)
 
 static const char *describe_verdict(const CtColumn *column)
 {
-    if (column->method == CT_METHOD_EXACT || column->before == column->total ||
-        isnan(column->total - column->before))
+    if (column->method == CT_METHOD_EXACT || column->change->before == column->total ||
+        isnan(column->total - column->change->before))
         return "";
-    if (column->verdict == CT_VERDICT_UNKNOWN)
+    if (column->change->verdict == CT_VERDICT_UNKNOWN)
         return ", noise unknown";
-    if (column->verdict == CT_VERDICT_NOISE)
+    if (column->change->verdict == CT_VERDICT_NOISE)
         return ", within sampling noise";
     return column->samples > 0 ? ", beyond sampling noise" : "";
 }
@@ -36,9 +36,9 @@ void ct_render_comparison_header(const CtTable *table, const CtStyle *style, FIL
         const CtColumn *column = ct_table_column(table, i);
         g_autofree char *name = ct_text_printable(column->name);
         g_autofree char *lead = g_strdup_printf("  %s: ", name);
-        g_autofree char *change = ct_render_relative_change(column->before, column->total);
+        g_autofree char *change = ct_render_relative_change(column->change->before, column->total);
         g_autofree char *line = g_strdup_printf(
-            "%s → %s (%s), %s%s", ct_render_value(column, column->before, style->numbers).text,
+            "%s → %s (%s), %s%s", ct_render_value(column, column->change->before, style->numbers).text,
             ct_render_value(column, column->total, style->numbers).text, change,
             ct_method_name(column->method), describe_verdict(column));
         ct_render_paragraph(lead, line, style, out);

@@ -9,7 +9,7 @@ bool ct_table_is_counted_totals(const CtTable *table)
 {
     for (guint i = 0; i < table->columns->len; i++)
         if (ct_table_column(table, i)->ranks ||
-            (!ct_table_column(table, i)->formula && !ct_method_is_count(ct_table_column(table, i)->method)))
+            (!ct_table_column(table, i)->metric && !ct_method_is_count(ct_table_column(table, i)->method)))
             return false;
     return !table->is_comparison && table->headings->len == 1 &&
            g_str_equal(ct_table_heading(table, 0)->name, "total");
@@ -18,24 +18,24 @@ bool ct_table_is_counted_totals(const CtTable *table)
 static char *amount_of(const CtColumn *column, const CtStyle *style)
 {
     bool value_shows_unit = g_str_equal(column->unit, "ns") && style->numbers == CT_NUMBERS_SI;
-    bool has_unit = !column->formula && *column->unit && !g_str_equal(column->unit, "events");
+    bool has_unit = !column->metric && *column->unit && !g_str_equal(column->unit, "events");
     bool needs_unit = isfinite(column->total) && has_unit && !value_shows_unit;
     const char *unit = needs_unit ? column->unit : "";
-    if (column->description && isfinite(column->total))
+    if (ct_column_description(column) && isfinite(column->total))
         unit = column->unit;
-    else if (column->formula && isfinite(column->total) && *column->unit == '%')
+    else if (column->metric && isfinite(column->total) && *column->unit == '%')
         unit = "%";
-    return g_strconcat(column->has_impossible ? "!" : "",
+    return g_strconcat(ct_column_has_impossible(column) ? "!" : "",
                        ct_render_value(column, column->total, style->numbers).text, *unit ? " " : "", unit,
                        NULL);
 }
 
 static char *origin_of(const CtColumn *column)
 {
-    if (column->description)
-        return g_strdup_printf("derived: %s", column->description);
-    if (column->formula)
-        return g_strdup_printf("derived as %s", column->formula);
+    if (ct_column_description(column))
+        return g_strdup_printf("derived: %s", ct_column_description(column));
+    if (column->metric)
+        return g_strdup_printf("derived as %s", column->metric->formula);
     if (isnan(column->total))
         return g_strdup("not measured");
     GString *text = g_string_new(ct_method_name(column->method));

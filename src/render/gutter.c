@@ -62,7 +62,7 @@ static char *heading_text(const CtColumn *column, const CtStyle *style)
 static char *number_text(const CtColumn *column, const CtCell *cell, const CtStyle *style)
 {
     bool is_nothing = cell && cell->value == 0 && (ct_column_has_shares(column) || cell->few_samples);
-    if (!cell || is_nothing || (column->formula && isnan(cell->value)))
+    if (!cell || is_nothing || (column->metric && isnan(cell->value)))
         return g_strdup("");
     CtNumberText number = shows_samples(column, style) && !isnan(cell->value)
                               ? ct_format_number(cell->samples, style->numbers)
@@ -180,7 +180,7 @@ void ct_gutter_append(CtGutter *gutter, const CtListingEntry *entry, GString *li
         g_autofree char *number = number_text(column, cell, gutter->style);
         g_autofree char *share = share_text(column, cell);
         gutter->shown_few_samples |= *number == '~';
-        append_column(gutter, i, number, share, choose_mark(gutter, column->formula ? NULL : cell), line);
+        append_column(gutter, i, number, share, choose_mark(gutter, column->metric ? NULL : cell), line);
     }
     append_bar(gutter, entry, line);
 }

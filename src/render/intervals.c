@@ -32,7 +32,7 @@ static void print_interval(const CtTable *table, const CtRow *row, const CtStyle
         const CtColumn *column = ct_table_column(table, i);
         bool names_unit =
             *column->unit && !g_strv_contains((const char *[]){"events", "ns", NULL}, column->unit);
-        g_autofree char *name = names_unit && !column->formula
+        g_autofree char *name = names_unit && !column->metric
                                     ? g_strdup_printf("%s (%s)", column->name, column->unit)
                                     : g_strdup(column->name);
         if (!column->not_in_text)

@@ -40,7 +40,7 @@ static void write_runs(CtDocument *document, const CtTable *table, const CtResul
         ct_document_flag(document, "complete", run->complete);
         ct_document_open(document, "unmeasured", '[');
         for (guint i = 0; i < table->columns->len; i++)
-            if (!ct_table_column(table, i)->formula &&
+            if (!ct_table_column(table, i)->metric &&
                 !ct_column_is_measured_by(ct_table_column(table, i), result, id))
                 ct_document_number(document, NULL, i);
         ct_document_close(document, ']');

@@ -49,7 +49,7 @@ static void write_meaning(CtDocument *document, const CtColumn *column, CtCatalo
 {
     if (column->method == CT_METHOD_EXACT)
         write_paragraph(document, "", ct_exact_meaning(column->name) ?: "");
-    if (column->method == CT_METHOD_EXACT || column->formula || !catalogue)
+    if (column->method == CT_METHOD_EXACT || column->metric || !catalogue)
         return;
     g_autoptr(GPtrArray) entries =
         find_entries(catalogue, ct_catalogue_model_of_id(catalogue, cpu_id), column->name);
@@ -73,7 +73,7 @@ static const char **names_before(const CtTable *table, guint index)
 static CtFormula *parse_formula(const CtTable *table, guint index)
 {
     g_autofree const char **names = names_before(table, index);
-    return ct_formula_parse(ct_table_column(table, index)->formula, names, NULL);
+    return ct_formula_parse(ct_table_column(table, index)->metric->formula, names, NULL);
 }
 
 /* For an input of the formula of the column at `index`. -1 if it is no column. */
@@ -100,7 +100,7 @@ bool ct_page_check_metrics(const CtQuery *query, const CtTable *table, GError **
     for (const char *const *metric = query->metrics; metric && *metric; metric++)
         refused = strchr(*metric, '=') ? refused : *metric;
     for (guint i = 0; i < table->columns->len; i++)
-        if (ct_table_column(table, i)->formula && !is_over_columns(table, i))
+        if (ct_table_column(table, i)->metric && !is_over_columns(table, i))
             refused = ct_table_column(table, i)->name;
     return !refused ||
            ct_fail(error, CT_ERROR_USAGE,
@@ -133,6 +133,7 @@ static void write_column(CtDocument *document, const CtColumn *column)
 {
     static const char *const skids[] = {
         [CT_SKID_NONE] = "none", [CT_SKID_NEXT] = "next", [CT_SKID_WINDOW] = "window"};
+    CtColumnSampling sampling = column->sampling ? *column->sampling : (CtColumnSampling){0};
     ct_document_text(document, "name", column->name);
     ct_document_text(document, "unit", column->unit);
     ct_document_text(document, "method", ct_method_name(column->method));
@@ -141,12 +142,13 @@ static void write_column(CtDocument *document, const CtColumn *column)
     ct_document_flag(document, "hasCode",
                      column->method != CT_METHOD_COUNTED && column->method != CT_METHOD_SCALED);
     ct_document_flag(document, "minor", column->not_in_text || column->is_level);
-    ct_document_number(document, "period", column->period);
-    ct_document_number(document, "frequency", column->frequency);
-    ct_document_flag(document, "underTranslator", column->under_translator);
-    ct_document_text(document, "skid", skids[column->skid]);
+    ct_document_number(document, "period", sampling.period);
+    ct_document_number(document, "frequency", sampling.frequency);
+    ct_document_flag(document, "underTranslator", sampling.under_translator);
+    ct_document_text(document, "skid", skids[sampling.skid]);
     ct_document_number(document, "precise",
-                       column->skid == CT_SKID_NONE ? 1 : column->precise_samples / MAX(column->samples, 1));
+                       sampling.skid == CT_SKID_NONE ? 1
+                                                     : sampling.precise_samples / MAX(column->samples, 1));
 }
 
 void ct_page_write_columns(CtDocument *document, const CtTable *table, const char *cpu_id)
@@ -161,8 +163,8 @@ void ct_page_write_columns(CtDocument *document, const CtTable *table, const cha
         ct_document_open(document, "about", '[');
         write_meaning(document, column, catalogue, cpu_id);
         ct_document_close(document, ']');
-        if (column->formula) {
-            ct_document_text(document, "formula", column->formula);
+        if (column->metric) {
+            ct_document_text(document, "formula", column->metric->formula);
             write_steps(document, table, i);
         }
         ct_document_close(document, '}');

@@ -41,12 +41,12 @@ CtNumberText ct_render_value(const CtColumn *column, double value, CtNumberStyle
 
 static const char *describe_precision(const CtColumn *column)
 {
-    if (column->skid == CT_SKID_NONE || column->precise_samples == column->samples)
+    if (column->sampling->skid == CT_SKID_NONE || column->sampling->precise_samples == column->samples)
         return "precise";
-    if (column->precise_samples > 0)
-        return column->skid_corrected ? "partly precise, the rest corrected for skid"
-                                      : "partly precise, raw skid";
-    return column->skid_corrected ? "not precise, corrected for skid" : "not precise, raw skid";
+    if (column->sampling->precise_samples > 0)
+        return column->sampling->skid_corrected ? "partly precise, the rest corrected for skid"
+                                                : "partly precise, raw skid";
+    return column->sampling->skid_corrected ? "not precise, corrected for skid" : "not precise, raw skid";
 }
 
 static void describe_sampling(const CtColumn *column, const CtStyle *style, GString *line)
@@ -54,35 +54,36 @@ static void describe_sampling(const CtColumn *column, const CtStyle *style, GStr
     g_string_append_printf(line, " from %s sample%s",
                            ct_format_number(column->samples, CT_NUMBERS_GROUPED).text,
                            column->samples == 1 ? "" : "s");
-    if (column->frequency)
+    if (column->sampling->frequency)
         g_string_append_printf(line, " at %s Hz",
-                               ct_format_number(column->frequency, CT_NUMBERS_GROUPED).text);
-    if (column->period)
+                               ct_format_number(column->sampling->frequency, CT_NUMBERS_GROUPED).text);
+    if (column->sampling->period)
         g_string_append_printf(line, ", sample-after value %s",
                                style->numbers == CT_NUMBERS_SI && !g_str_equal(column->unit, "ns")
-                                   ? ct_format_number(column->period, CT_NUMBERS_GROUPED).text
-                                   : ct_render_value(column, column->period, style->numbers).text);
+                                   ? ct_format_number(column->sampling->period, CT_NUMBERS_GROUPED).text
+                                   : ct_render_value(column, column->sampling->period, style->numbers).text);
     else if (column->samples > 0)
         g_string_append_printf(line, ", mean sample-after value %s",
                                ct_render_value(column, column->total / column->samples, style->numbers).text);
     if (column->samples > 0)
         g_string_append_printf(line, "; %s", describe_precision(column));
-    if (column->under_translator)
+    if (column->sampling->under_translator)
         g_string_append(line, "; slowed by exact counting");
 }
 
 static char *describe_column(const CtColumn *column, const CtStyle *style)
 {
-    if (isnan(column->total) && (!column->formula || column->coverage == 0))
+    if (isnan(column->total) && (!column->metric || column->coverage == 0))
         return g_strdup("not measured");
     GString *line = g_string_new(ct_render_value(column, column->total, style->numbers).text);
     bool unit_is_shown = g_str_equal(column->unit, "ns") && style->numbers == CT_NUMBERS_SI;
     if (*column->unit && !unit_is_shown && !g_str_equal(column->unit, "events"))
         g_string_append_printf(line, " %s", column->unit);
-    if (column->description)
-        g_string_append_printf(line, " overall, %s: %s", ct_method_name(column->method), column->description);
-    else if (column->formula)
-        g_string_append_printf(line, " overall, derived as %s", column->formula);
+    if (ct_column_description(column))
+        g_string_append_printf(line, " overall, %s: %s", ct_method_name(column->method),
+                               ct_column_description(column));
+    else if (column->metric)
+        g_string_append_printf(line, " overall, derived as %s", column->metric->formula);
     else if (column->method == CT_METHOD_SAMPLED)
         describe_sampling(column, style, line);
     else

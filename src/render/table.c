@@ -116,9 +116,9 @@ static void visit_members(const CtTable *table, const CtRow *row, const CtStyle 
         if (column->runs > 1)
             add_member(&members, column->name, ":stddev",
                        shown_number(column, isnan(cell->value) ? NAN : cell->deviation, 0, style));
-        if (column->formula && column->samples > 0)
+        if (column->metric && column->samples > 0)
             add_member(&members, column->name, ":few-samples", flag(cell->few_samples));
-        if (column->has_impossible)
+        if (ct_column_has_impossible(column))
             add_member(&members, column->name, ":impossible", flag(cell->impossible));
     }
     if (table->shape != CT_TABLE_FLAT) {
@@ -214,31 +214,31 @@ static void write_json_column(const CtTable *table, const CtColumn *column, cons
     add_member(&members, "unit", "", text_label(unit));
     add_member(&members, "coverage", "", (CtLabel){CT_LABEL_REAL, .real = column->coverage});
     if (table->is_comparison)
-        add_change(&members, "total", column->before, column->total, column->verdict);
+        add_change(&members, "total", column->change->before, column->total, column->change->verdict);
     else
         add_member(&members, "total", "", shown_number(column, column->total, column->samples, style));
     if (column->ranks)
         add_member(&members, "ranks", "", ct_label_integer(column->ranks));
-    if (column->formula)
-        add_member(&members, "formula", "", text_label(column->formula));
-    if (column->description)
-        add_member(&members, "description", "", text_label(column->description));
+    if (column->metric)
+        add_member(&members, "formula", "", text_label(column->metric->formula));
+    if (ct_column_description(column))
+        add_member(&members, "description", "", text_label(ct_column_description(column)));
     if (column->runs > 1 && !table->is_comparison) {
         add_member(&members, "runs", "", ct_label_integer(column->runs));
         add_member(&members, "stddev", "", shown_number(column, column->deviation, 0, style));
     }
     if (column->method != CT_METHOD_SAMPLED || table->is_comparison)
         return;
-    bool precise =
-        column->skid == CT_SKID_NONE || (column->samples > 0 && column->precise_samples == column->samples);
+    bool precise = column->sampling->skid == CT_SKID_NONE ||
+                   (column->samples > 0 && column->sampling->precise_samples == column->samples);
     add_member(&members, "samples", "", (CtLabel){CT_LABEL_REAL, .real = column->samples});
-    add_member(&members, "period", "", setting(column->period));
-    add_member(&members, "frequency", "", setting(column->frequency));
+    add_member(&members, "period", "", setting(column->sampling->period));
+    add_member(&members, "frequency", "", setting(column->sampling->frequency));
     add_member(&members, "precise", "", flag(precise));
     add_member(&members, "skid", "",
-               text_label(precise                  ? "none"
-                          : column->skid_corrected ? "corrected"
-                                                   : "raw"));
+               text_label(precise                            ? "none"
+                          : column->sampling->skid_corrected ? "corrected"
+                                                             : "raw"));
 }
 
 static void render_json(const CtTable *table, const CtStyle *style, FILE *out)

@@ -113,8 +113,7 @@ static void add_column_strips(CtGrid *grid, const CtTable *table, bool with_metr
     uint64_t room = style->top_was_set && style->top ? style->top : table->columns->len;
     for (guint i = 0; i < table->columns->len && room > 0; i++) {
         const CtColumn *column = ct_table_column(table, i);
-        if (column->not_in_text ||
-            (!with_metrics && (column->formula || column->method == CT_METHOD_SAMPLED)))
+        if (column->not_in_text || (!with_metrics && (column->metric || column->method == CT_METHOD_SAMPLED)))
             continue;
         for (guint r = 0; r < table->rows->len; r++) {
             const CtRow *row = table->rows->pdata[r];
@@ -232,7 +231,7 @@ static void print_all_key_strips(const CtTable *table, const CtStyle *style, FIL
 {
     for (guint i = 0, drawn = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
-        if (i != table->sort_column && (!column->description || column->not_in_text))
+        if (i != table->sort_column && (!ct_column_description(column) || column->not_in_text))
             continue;
         fputs(drawn++ ? "\n" : "", out);
         print_key_strips(table, i, style, out);

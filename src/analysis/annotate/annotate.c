@@ -167,16 +167,17 @@ static void narrow_totals(CtTable *table)
         const double rounding = 1e-9;
         if (!ct_column_has_shares(column) || !(total < column->total * (1 - rounding)))
             continue;
-        if (column->samples > 0) {
-            column->effective_samples *= samples / column->samples;
-            column->precise_samples = samples * (column->precise_samples / column->samples);
+        if (column->sampling && column->samples > 0) {
+            column->sampling->effective_samples *= samples / column->samples;
+            column->sampling->precise_samples =
+                samples * (column->sampling->precise_samples / column->samples);
         }
         column->samples = samples;
         column->total = total;
         is_narrowed = true;
     }
     for (guint i = 0; i < table->columns->len && is_narrowed; i++)
-        if (ct_table_column(table, i)->formula)
+        if (ct_table_column(table, i)->metric)
             ct_table_column(table, i)->total = NAN;
 }
 

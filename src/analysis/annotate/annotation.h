@@ -58,5 +58,6 @@ double ct_annotation_heat(const CtAnnotation *annotation, const CtListingEntry *
 /* Whether some of a column's samples may lie several instructions past their cause. */
 static inline bool ct_column_has_window(const CtColumn *column)
 {
-    return column->skid == CT_SKID_WINDOW && column->precise_samples < column->samples;
+    return column->sampling && column->sampling->skid == CT_SKID_WINDOW &&
+           column->sampling->precise_samples < column->samples;
 }

@@ -8,24 +8,23 @@
 #include "base/notes.h"
 #include "events/catalogue/category.h"
 
-static CtColumn column_of(const CtEvent *event, bool raw_skid)
+/* What was not sampled has no rate. */
+static CtColumnSampling join_sampling(const CtColumn *one, const CtColumn *other)
 {
-    return (CtColumn){
-        .name = event->name,
-        .unit = event->unit,
-        .method = event->method,
-        .coverage = event->coverage,
-        .is_level = event->is_level,
-        .is_background = event->is_background,
-        .period = event->period,
-        .frequency = event->frequency,
-        .skid = event->skid,
-        .skid_corrected = !raw_skid,
+    CtColumnSampling a = one->sampling ? *one->sampling : (CtColumnSampling){0};
+    CtColumnSampling b = other->sampling ? *other->sampling : (CtColumnSampling){0};
+    return (CtColumnSampling){
+        .period = a.period == b.period ? a.period : 0,
+        .frequency = a.frequency == b.frequency ? a.frequency : 0,
+        .skid = MAX(a.skid, b.skid),
+        .skid_corrected = a.skid_corrected || b.skid_corrected,
+        .under_translator = a.under_translator || b.under_translator,
     };
 }
 
-static void join(CtTable *table, CtColumn *column, const CtColumn *other)
+static void join(CtTable *table, guint index, const CtColumn *other)
 {
+    CtColumn *column = ct_table_column(table, index);
     if (ct_method_is_count(column->method) && ct_method_is_count(other->method)) {
         column->method = MAX(column->method, other->method);
     } else if (column->method != other->method) {
@@ -37,17 +36,20 @@ static void join(CtTable *table, CtColumn *column, const CtColumn *other)
     }
     column->coverage = MIN(column->coverage, other->coverage) > 0 ? MIN(column->coverage, other->coverage)
                                                                   : MAX(column->coverage, other->coverage);
-    column->period = column->period == other->period ? column->period : 0;
-    column->frequency = column->frequency == other->frequency ? column->frequency : 0;
-    column->skid = MAX(column->skid, other->skid);
-    column->under_translator |= other->under_translator;
+    if (other->kind == CT_EVENT_BLOCKS)
+        column->kind = CT_EVENT_BLOCKS;
+    if (column->sampling || other->sampling) {
+        CtColumnSampling sampling = join_sampling(column, other);
+        column->sampling = &sampling;
+        ct_table_set_column(table, index, column);
+    }
 }
 
 static void add_column(CtTable *table, const CtColumn *column)
 {
     int index = ct_table_find_column(table, column->name);
     if (index >= 0)
-        join(table, ct_table_column(table, index), column);
+        join(table, index, column);
     else
         ct_table_add_column(table, column);
 }
@@ -75,7 +77,7 @@ static void add_exact_columns(const CtQuery *query, CtTable *table, const CtEven
     for (int i = 0; i < (wants_mix(query) ? CT_BLOCK_COLUMN_COUNT : CT_EXACT_COLUMN_COUNT); i++) {
         const CtExactColumn *exact = &ct_exact_columns[i];
         add_column(table, &(CtColumn){exact->name, exact->unit, CT_METHOD_EXACT, blocks->coverage,
-                                      .not_in_text = exact->not_in_text});
+                                      .kind = CT_EVENT_BLOCKS, .not_in_text = exact->not_in_text});
     }
 }
 
@@ -107,9 +109,22 @@ static void add_event_columns(const CtQuery *query, const CtResult *result, bool
 {
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(result, id);
-        CtColumn column = column_of(event, query->raw_skid);
-        column.under_translator = event->method == CT_METHOD_SAMPLED &&
-                                  ct_result_event_of_kind(result, event->run, CT_EVENT_BLOCKS);
+        CtColumnSampling sampling = {
+            .period = event->period,
+            .frequency = event->frequency,
+            .skid = event->skid,
+            .skid_corrected = !query->raw_skid,
+            .under_translator = ct_result_event_of_kind(result, event->run, CT_EVENT_BLOCKS),
+        };
+        CtColumn column = {
+            .name = event->name,
+            .unit = event->unit,
+            .method = event->method,
+            .coverage = event->coverage,
+            .is_level = event->is_level,
+            .is_background = event->is_background,
+            .sampling = event->method == CT_METHOD_SAMPLED ? &sampling : NULL,
+        };
         if (event->is_background == background && is_wanted(query, event))
             add_column(table, &column);
     }
@@ -145,9 +160,8 @@ bool ct_column_is_measured_by(const CtColumn *column, const CtResult *result, Ct
         if (event->coverage > 0 && !ct_run_is_left_out(ct_result_run(result, event->run)) &&
             g_ascii_strcasecmp(event->name, column->part_of ?: column->name) == 0)
             return true;
-        for (int i = 0; event->kind == CT_EVENT_BLOCKS && i < CT_BLOCK_COLUMN_COUNT; i++)
-            if (g_str_equal(ct_exact_columns[i].name, column->name))
-                return true;
+        if (event->kind == CT_EVENT_BLOCKS && column->kind == CT_EVENT_BLOCKS)
+            return true;
     }
     return false;
 }

@@ -108,7 +108,7 @@ static bool add_metric(CtMetrics *metrics, CtTable *table, const char *name, con
         return false;
 
     CtColumn column = {name, unit ?: formula->unit, CT_METHOD_DERIVED, .coverage = 1,
-                       .formula = formula->formula};
+                       .metric = &(CtColumnMetric){formula->formula}};
     for (guint i = 0; i < formula->columns->len; i++) {
         const CtColumn *input = ct_table_column(table, g_array_index(formula->columns, guint, i));
         column.coverage = MIN(column.coverage, input->coverage);
@@ -125,14 +125,15 @@ bool ct_metrics_add_described(CtMetrics *metrics, CtTable *table, const CtColumn
 {
     if (ct_table_find_column(table, column->name) >= 0 || ct_table_find_heading(table, column->name) >= 0)
         return ct_fail(error, CT_ERROR_USAGE, "there is already a column or key '%s'.", column->name);
-    if (!add_metric(metrics, table, column->name, column->unit, column->formula, error))
+    if (!add_metric(metrics, table, column->name, column->unit, column->metric->formula, error))
         return false;
     Metric *added = &g_array_index(metrics->metrics, Metric, metrics->metrics->len - 1);
     bool is_share = g_str_equal(column->unit, "%");
     added->is_described = true;
     added->formula->least = is_share ? -CT_SHARE_TOLERANCE : -INFINITY;
     added->formula->most = is_share ? 100 + CT_SHARE_TOLERANCE : INFINITY;
-    ct_table_column(table, added->column)->description = ct_table_text(table, column->description).text;
+    ct_table_column(table, added->column)->metric->description =
+        ct_table_text(table, column->metric->description).text;
     return true;
 }
 
@@ -151,9 +152,22 @@ bool ct_query_defines_metric(const CtQuery *query, const char *name)
     return false;
 }
 
+/* False where some result's samples or counts have joined them. */
+static bool has_exact_counts(const CtTable *table)
+{
+    bool has_any = false;
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        if (column->kind == CT_EVENT_BLOCKS && column->method != CT_METHOD_EXACT)
+            return false;
+        has_any |= column->kind == CT_EVENT_BLOCKS;
+    }
+    return has_any;
+}
+
 static void add_usual_metrics(CtMetrics *metrics, const CtQuery *query, CtTable *table)
 {
-    bool exact = table->columns->len > 0 && ct_table_column(table, 0)->method == CT_METHOD_EXACT;
+    bool exact = has_exact_counts(table);
     MetricScope scope = !exact                   ? FOR_SAMPLED_OR_COUNTED
                         : query->per_instruction ? FOR_EXACT_INSTRUCTIONS
                                                  : FOR_EXACT_ROWS;
@@ -322,8 +336,8 @@ void ct_metrics_evaluate(const CtMetrics *metrics, CtTable *table)
         for (guint i = 0; i < table->rows->len; i++) {
             CtRow *row = table->rows->pdata[i];
             evaluate_row(metric, table, seconds_of_row(metric, table, row), row->cells, values);
-            if (row->cells[metric->column].impossible && !column->has_impossible) {
-                column->has_impossible = true;
+            if (row->cells[metric->column].impossible && !column->metric->has_impossible) {
+                column->metric->has_impossible = true;
                 if (metric->is_described)
                     g_ptr_array_add(described, (char *)column->name);
                 else

@@ -74,9 +74,9 @@ static void add_column(Comparison *comparison, guint old_index, guint new_index)
     column.method = MAX(column.method, old->method);
     column.coverage = MIN(column.coverage, old->coverage);
     column.ranks = 0;
-    column.before = old->total;
-    column.verdict =
-        ct_noise_judge(observe(comparison, BEFORE, index, NULL), observe(comparison, AFTER, index, NULL));
+    column.sampling = column.sampling ?: old->sampling;
+    column.change = &(CtColumnChange){old->total, ct_noise_judge(observe(comparison, BEFORE, index, NULL),
+                                                                 observe(comparison, AFTER, index, NULL))};
     ct_table_add_column(comparison->table, &column);
 }
 

@@ -26,21 +26,21 @@ static double period_of(const CtColumn *column)
 {
     if (column->method != CT_METHOD_SAMPLED)
         return column->method == CT_METHOD_EXACT ? 0 : NAN;
-    if (column->effective_samples > 0)
-        return column->total / column->effective_samples;
-    return column->period ? column->period : NAN;
+    if (column->sampling->effective_samples > 0)
+        return column->total / column->sampling->effective_samples;
+    return column->sampling->period ? column->sampling->period : NAN;
 }
 
 /* A metric's variance is the sum of what each input's standard error moves it by, squared. */
 static double variance_of(CtObservation seen)
 {
     const CtColumn *column = column_of(seen);
-    if (!column->formula)
+    if (!column->metric)
         return value_of(seen) * period_of(column);
     g_autofree const char **names = g_new0(const char *, seen.table->columns->len + 1);
     for (guint i = 0; i < seen.table->columns->len; i++)
         names[i] = ct_table_column(seen.table, i)->name;
-    g_autoptr(CtFormula) formula = ct_formula_parse(column->formula, names, NULL);
+    g_autoptr(CtFormula) formula = ct_formula_parse(column->metric->formula, names, NULL);
     if (!formula)
         return NAN;
     unsigned count = ct_formula_input_count(formula);
@@ -88,7 +88,7 @@ CtVerdict ct_noise_judge(CtObservation before, CtObservation after)
     if (change == 0 || has_few_samples(before) || has_few_samples(after))
         return CT_VERDICT_NOISE;
     double variance =
-        column_of(after)->formula ? variance_of(before) + variance_of(after) : pooled_variance(before, after);
+        column_of(after)->metric ? variance_of(before) + variance_of(after) : pooled_variance(before, after);
     if (isnan(variance))
         return CT_VERDICT_UNKNOWN;
     return change > STANDARD_ERRORS * sqrt(variance) ? CT_VERDICT_SIGNIFICANT : CT_VERDICT_NOISE;

@@ -228,7 +228,7 @@ static bool cut_slices(CtPageData *page_data, CtResults *results, GError **error
     double samples = 0;
     for (guint i = 0; i < page_data->table->columns->len; i++)
         samples +=
-            ct_table_column(page_data->table, i)->formula ? 0 : ct_table_column(page_data->table, i)->samples;
+            ct_table_column(page_data->table, i)->metric ? 0 : ct_table_column(page_data->table, i)->samples;
     double crowding = MAX(samples / AMPLE_SAMPLES, 1);
     uint64_t most =
         unspread ? UNSPREAD_SLICES : llround(MAX(MOST_SLICES / (crowding * crowding), FEWEST_SLICES));

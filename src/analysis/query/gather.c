@@ -26,6 +26,7 @@ typedef struct {
     double *squares; /* for each column */
     bool *measured;  /* for each result, for each column */
     double stack_ends[CT_STACK_END_COUNT];
+    bool has_met_blocks;
     CtTimeUse time_use;
 
     const CtAxis *axis;     /* NULL unless time matters */
@@ -113,7 +114,8 @@ static void add_point(const CtPoint *point, void *data)
         return;
     CtColumn *column = ct_table_column(gather->table, gather->columns[0]);
     column->samples += point->samples;
-    column->precise_samples += point->key.flags & CT_SAMPLE_PRECISE ? point->samples : 0;
+    if (column->sampling && point->key.flags & CT_SAMPLE_PRECISE)
+        column->sampling->precise_samples += point->samples;
     gather->squares[gather->columns[0]] += point->squares;
     row->cells[gather->columns[0]].self_samples += point->samples;
     row->cells[gather->columns[0]].marks |= point->marks;
@@ -198,11 +200,12 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
     if (is_one_series && ct_method_is_count(event->method) && !event->is_level)
         ct_table_column(gather->table, column)->runs =
             MAX(ct_table_column(gather->table, column)->runs, ct_event_repeats(result, event));
+    gather->has_met_blocks |= event->kind == CT_EVENT_BLOCKS;
     gather->counts_blocks = event->kind == CT_EVENT_BLOCKS;
     for (gather->column_count = 1; gather->counts_blocks && gather->column_count < CT_BLOCK_COLUMN_COUNT;
          gather->column_count++) {
         column = ct_table_find_column(gather->table, ct_exact_columns[gather->column_count].name);
-        if (column < 0 || ct_table_column(gather->table, column)->formula)
+        if (column < 0 || ct_table_column(gather->table, column)->metric)
             break;
         gather->columns[gather->column_count] = column;
     }
@@ -325,8 +328,8 @@ static void finish_column(const Gather *gather, guint index, guint result_count)
     guint measured_in = 0;
     for (guint result = 0; result < result_count; result++)
         measured_in += gather->measured[result * table->columns->len + index];
-    if (gather->squares[index] > 0)
-        column->effective_samples = column->total * column->total / gather->squares[index];
+    if (column->sampling && gather->squares[index] > 0)
+        column->sampling->effective_samples = column->total * column->total / gather->squares[index];
     if (column->is_level)
         average_level(table, index);
     if (measured_in == 0)
@@ -368,9 +371,7 @@ static bool check_stacks(const Gather *gather, GError **error)
     double with_stacks = 0;
     for (int end = CT_STACK_COMPLETE; end < CT_STACK_END_COUNT; end++)
         with_stacks += gather->stack_ends[end];
-    bool exact =
-        gather->table->columns->len > 0 && ct_table_column(gather->table, 0)->method == CT_METHOD_EXACT;
-    if (with_stacks == 0 && (gather->stack_ends[CT_STACK_NONE] > 0 || exact))
+    if (with_stacks == 0 && (gather->stack_ends[CT_STACK_NONE] > 0 || gather->has_met_blocks))
         return ct_fail(
             error, CT_ERROR_INPUT,
             "this result has no call stacks. Record them with 'clocktick record -g -- ./program'.");
@@ -435,7 +436,7 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
     if (table->shape == CT_TABLE_FLAT)
         drop_empty_rows(table);
     for (guint i = 0; i < table->columns->len; i++)
-        if (!ct_table_column(table, i)->formula)
+        if (!ct_table_column(table, i)->metric)
             finish_column(&gather, i, ct_results_count(results));
     if (gather.phases && !query->buckets)
         ct_phases_time_rows(gather.phases, results, query->from, to, table);

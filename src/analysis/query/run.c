@@ -59,7 +59,7 @@ static GArray *choose_columns(const CtQuery *query, CtResults *results, CtTable 
         return NULL;
     for (guint index = 0; chosen->len > 0 && index < table->columns->len; index++) {
         const CtColumn *column = ct_table_column(table, index);
-        if (column->formula && ct_query_defines_metric(query, column->name))
+        if (column->metric && ct_query_defines_metric(query, column->name))
             choose_once(chosen, index);
     }
     for (guint i = 0; i < chosen->len; i++)
@@ -70,7 +70,7 @@ static GArray *choose_columns(const CtQuery *query, CtResults *results, CtTable 
 static void mark_unused_columns(const CtQuery *query, const GArray *chosen, CtTable *table)
 {
     for (guint i = 0; i < chosen->len; i++)
-        if (ct_table_column(table, g_array_index(chosen, guint, i))->formula)
+        if (ct_table_column(table, g_array_index(chosen, guint, i))->metric)
             return;
     for (guint i = 0; i < table->columns->len; i++)
         ct_table_column(table, i)->is_unused = chosen->len > 0 && !query->sort;

@@ -199,7 +199,8 @@ void ct_note_columns(bool by_instruction_kind, bool in_time_range, CtTable *tabl
         const CtColumn *column = ct_table_column(table, i);
         if (column->method != CT_METHOD_SAMPLED || isnan(column->total) || column->is_unused)
             continue;
-        if (column->samples < FEW_SAMPLES && column->total == column->whole && column->period != 1) {
+        if (column->samples < FEW_SAMPLES && column->total == column->whole &&
+            column->sampling->period != 1) {
             ct_notes_add(sparse, "%s", column->name);
             has_any |= column->samples > 0;
         }

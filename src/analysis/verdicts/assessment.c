@@ -85,7 +85,7 @@ void ct_assessment_free(CtAssessment *assessment)
 static bool has_room(const CtTable *table)
 {
     for (guint i = 0; i < table->columns->len; i++)
-        if (!ct_table_column(table, i)->formula && !ct_method_is_count(ct_table_column(table, i)->method))
+        if (!ct_table_column(table, i)->metric && !ct_method_is_count(ct_table_column(table, i)->method))
             return false;
     return table->headings->len == 1 && g_str_equal(ct_table_heading(table, 0)->name, "total");
 }
@@ -119,8 +119,8 @@ bool ct_assessment_add_columns(CtAssessment *assessment, CtMetrics *metrics, CtT
     for (guint i = 0; i < columns->len; i++) {
         const CtFitted *fitted = columns->pdata[i];
         const CtQuantity *quantity = fitted->quantity;
-        CtColumn column = {quantity->name, quantity->unit ?: "", .formula = fitted->formula,
-                           .description = quantity->description};
+        CtColumn column = {quantity->name, quantity->unit ?: "",
+                           .metric = &(CtColumnMetric){fitted->formula, quantity->description}};
         if (strlen(fitted->formula) >= CT_LONGEST_FITTED_FORMULA)
             return ct_fail(error, CT_ERROR_INPUT,
                            "the analysis %s: [%s]: written out in full, its formula is over %d characters.",

@@ -73,7 +73,8 @@ static const char *choose_time(const CtTable *table)
         for (guint i = 0; i < table->columns->len; i++) {
             const CtColumn *column = ct_table_column(table, i);
             g_auto(Held) held = read_name(column->name);
-            if (column->method == CT_METHOD_SAMPLED && g_str_equal(held.identity, clock.identity))
+            if (column->method == CT_METHOD_SAMPLED && !column->sampling->under_translator &&
+                g_str_equal(held.identity, clock.identity))
                 return column->name;
         }
     }
@@ -116,8 +117,7 @@ CtAvailableEvents *ct_available_events_new(const CtQuery *query, CtResults *resu
         held.spelling = spelling_of(result, column->name);
         g_array_append_val(available->held, held);
     }
-    /* An exact run's timer saw translated code. */
-    available->time = ct_table_column(table, 0)->method == CT_METHOD_EXACT ? NULL : choose_time(table);
+    available->time = choose_time(table);
     return g_steal_pointer(&available);
 }
 

@@ -181,9 +181,9 @@ static const char *warning_for(const Evaluator *evaluator)
     }
     for (guint i = 0; i < evaluator->table->columns->len; i++) {
         const CtColumn *column = ct_table_column(evaluator->table, i);
-        if (column->description && column->samples > 0 && most_samples < enough_samples)
+        if (ct_column_description(column) && column->samples > 0 && most_samples < enough_samples)
             return "This rests on too few samples to trust. ";
-        if (column->description && g_str_equal(column->unit, "%") &&
+        if (ct_column_description(column) && g_str_equal(column->unit, "%") &&
             (column->total < -CT_SHARE_TOLERANCE || column->total > 100 + CT_SHARE_TOLERANCE))
             return "Do not trust this, since a share is below 0 or above 100%. ";
     }

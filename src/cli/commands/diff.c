@@ -43,15 +43,16 @@ static const CtColumn *judged_column(const CtTable *table, const CtQuery *query)
 
 static int judge(const CtColumn *column, double limit, GError **error)
 {
-    if (isnan(column->total - column->before) || (column->total == 0 && column->before == 0)) {
+    if (isnan(column->total - column->change->before) ||
+        (column->total == 0 && column->change->before == 0)) {
         ct_fail(error, CT_ERROR_INPUT,
                 "--fail-above has nothing to judge: %s was not measured in both results.", column->name);
         return 0;
     }
-    bool is_above = 100 * (column->total - column->before) > limit * fabs(column->before);
-    bool is_noise = column->verdict == CT_VERDICT_NOISE && column->total != column->before;
+    bool is_above = 100 * (column->total - column->change->before) > limit * fabs(column->change->before);
+    bool is_noise = column->change->verdict == CT_VERDICT_NOISE && column->total != column->change->before;
     bool fails = is_above && !is_noise;
-    g_autofree char *change = ct_render_relative_change(column->before, column->total);
+    g_autofree char *change = ct_render_relative_change(column->change->before, column->total);
     const char *side = is_above ? "above" : "within";
     const char *noise = is_above && is_noise ? " but within sampling noise" : "";
     const char *advice =

@@ -131,10 +131,10 @@ static void add_ratios(CtGrid *grid, const CtTable *table, const CtRow *row)
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
         g_autofree char *heading = g_ascii_strup(column->name, -1);
-        if (column->formula && row)
+        if (column->metric && row)
             ct_grid_add_cell(grid, "%s%s", row->cells[i].few_samples ? "~" : "",
                              ct_format_number(row->cells[i].value, CT_NUMBERS_PLAIN).text);
-        else if (column->formula)
+        else if (column->metric)
             ct_grid_add_column(grid, heading, CT_ALIGN_RIGHT, 2);
     }
 }
