@@ -12,7 +12,7 @@ import {cached, profile} from './profile.js';
  */
 
 /** @typedef {'position' | 'context' | 'stretch'} Dimension */
-/** @typedef {{of: Dimension, label: (index: number) => Label, detail?: string}} Key */
+/** @typedef {{of: Dimension, label: (index: number) => Label, detail?: string, isKind?: boolean}} Key */
 
 /** @param {string} what */
 function missing(what) {
@@ -71,19 +71,23 @@ function plain(what, text) {
 }
 
 /**
- * @param {'class' | 'extension' | 'mnemonic'} name
- * @returns {Key}
+ * @param {import('./profile.js').KeyInfo} key
+ * @returns {[string, Key]}
  */
-function workKey(name) {
-  return {of: 'position', label: (position) => plain('code', profile.works[profile.positions.work[position]]?.[name])};
+function instructionKey({name, isKind}) {
+  const label = (/** @type {number} */ position) => {
+    const {isDecoded, labels} = profile.works[profile.positions.work[position]];
+    return plain(isKind && !isDecoded ? 'code' : name, labels[name]);
+  };
+  return [name, {of: 'position', label, isKind}];
 }
 
 /**
- * @param {string} name
- * @returns {Key}
+ * @param {import('./profile.js').KeyInfo} key
+ * @returns {[string, Key]}
  */
-function contextKey(name) {
-  return {of: 'context', label: (context) => plain(name, profile.contexts[context][name])};
+function contextKey({name}) {
+  return [name, {of: 'context', label: (context) => plain(name, profile.contexts[context][name])}];
 }
 
 /** @param {number} phase */
@@ -100,20 +104,25 @@ function phaseLabel(stretch) {
   return phase < 0 ? missing('phase') : {text: phaseName(phase), value: String(profile.phases[phase].number), phase};
 }
 
-/** @type {Map<string, Key>} */
-export const keys = new Map([
+/** @type {[string, Key][]} */
+const ownKeys = [
   ['function', {of: 'position', label: functionLabel, detail: 'module'}],
   ['module', {of: 'position', label: (position) => plain('module', functionLabel(position).detail)}],
   ['file', {of: 'position', label: fileLabel}],
   ['line', {of: 'position', label: lineLabel, detail: 'source'}],
   ['address', {of: 'position', label: addressLabel, detail: 'function'}],
   ['phase', {of: 'stretch', label: phaseLabel}],
-  ['class', workKey('class')],
-  ['extension', workKey('extension')],
-  ['mnemonic', workKey('mnemonic')],
-  ...['thread', 'process', 'cpu', 'socket', 'rank', 'host', 'result'].map(
-    (name) => /** @type {[string, Key]} */ ([name, contextKey(name)])),
-]);
+];
+
+/** @type {Map<string, Key> | undefined} */
+let allKeys;
+
+/** The page labels code and phases itself. The profile brings the other keys, with their labels. */
+export function keys() {
+  allKeys ??=
+    new Map([...ownKeys, ...profile.instructionKeys.map(instructionKey), ...profile.contextKeys.map(contextKey)]);
+  return allKeys;
+}
 
 /** @param {Dimension} dimension */
 export function sizeOf(dimension) {
@@ -123,7 +132,7 @@ export function sizeOf(dimension) {
 
 /** A key's distinct labels, and the row that each position, context or stretch belongs to. */
 export const grouping = cached((/** @type {string} */ name) => {
-  const key = /** @type {Key} */ (keys.get(name));
+  const key = /** @type {Key} */ (keys().get(name));
   /** @type {Label[]} */
   const labels = [];
   const known = new Map();
@@ -139,7 +148,7 @@ export const grouping = cached((/** @type {string} */ name) => {
 /** The keys that tell anything apart in this profile. */
 export function usefulKeys() {
   const hasCode = profile.columns.some((column) => column.hasCode);
-  return [...keys].filter(([name, key]) => {
+  return [...keys()].filter(([name, key]) => {
     if (key.of === 'position') return hasCode;
     return name === 'thread' || grouping(name).labels.filter((label) => label.value).length > 1;
   }).map(([name]) => name);

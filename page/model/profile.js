@@ -10,6 +10,7 @@
  * @property {boolean} measured
  * @property {boolean} hasCode Whether it can be split by function, line, instruction or phase.
  * @property {boolean} minor Hidden until it is asked for.
+ * @property {number} amount Which of a Work's amounts adds to it, or -1.
  * @property {number} period
  * @property {number} frequency
  * @property {boolean} underTranslator
@@ -62,7 +63,8 @@
  * @property {number | null} seconds
  * @property {{name: string, unit: string, value: number | null}[]} counters The OS counters, over the whole run.
  */
-/** @typedef {{class: string, extension: string, mnemonic: string, amounts: number[]}} Work */
+/** @typedef {{isDecoded: boolean, labels: Record<string, string>, amounts: number[]}} Work */
+/** @typedef {{name: string, isKind: boolean}} KeyInfo `isKind` says that it sorts instructions into kinds. */
 
 /**
  * @typedef {object} Profile
@@ -71,7 +73,8 @@
  * @property {string[]} notes
  * @property {string[]} findings Verdicts and advice.
  * @property {Column[]} columns
- * @property {number[]} blockColumns The column of each of a Work's amounts.
+ * @property {KeyInfo[]} instructionKeys
+ * @property {KeyInfo[]} contextKeys
  * @property {boolean} hasStacks
  * @property {number} cutShort The function that stands above a stack that was cut short.
  * @property {number} duration Nanoseconds, like all times.

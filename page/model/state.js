@@ -78,7 +78,7 @@ export function pairs(name) {
 
 /** @returns {import('./sums.js').Selection} */
 export function currentSelection() {
-  return {where: pairs('where').filter(([key]) => keys.has(key)), time: rangeSetting('time'),
+  return {where: pairs('where').filter(([key]) => keys().has(key)), time: rangeSetting('time'),
     raw: setting('skid') === 'raw'};
 }
 

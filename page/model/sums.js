@@ -28,7 +28,7 @@ export const everything = {where: [], time: null, raw: false};
 
 /** @param {Selection} selection */
 function positionConditions({where}) {
-  return where.filter(([key]) => keys.get(key)?.of === 'position');
+  return where.filter(([key]) => keys().get(key)?.of === 'position');
 }
 
 /**
@@ -39,7 +39,7 @@ function positionConditions({where}) {
 function filteredRows(selection, rows, dimension) {
   const filtered = rows[dimension]?.slice() ?? new Int32Array(sizeOf(dimension));
   for (const name of new Set(selection.where.map(([key]) => key))) {
-    if (keys.get(name)?.of !== dimension) continue;
+    if (keys().get(name)?.of !== dimension) continue;
     const {labels, rowOf} = grouping(name);
     const wanted = labels.map((label) => selection.where.some(([key, value]) => key === name && value === label.value));
     rowOf.forEach((row, index) => {
@@ -74,10 +74,9 @@ export function sharesOfLandings(raw) {
  * @param {number} column
  */
 function amountsOf(column) {
-  const amount = profile.blockColumns.indexOf(column);
+  const {amount} = profile.columns[column];
   if (amount < 0) return null;
-  return Float64Array.from(profile.positions.work,
-    (work) => profile.works[work]?.amounts[amount] ?? Number(amount === 0));
+  return Float64Array.from(profile.positions.work, (work) => profile.works[work].amounts[amount]);
 }
 
 /** Where the facts of each trace, or else of each landing, start; and then where the last one's end. */
@@ -207,7 +206,7 @@ export function sum(column, selection, rows) {
   const sums = {values: new Float64Array(rows.count), samples: new Float64Array(rows.count), squares: 0};
   const {measured, hasCode} = profile.columns[column];
   const needsCode = rows.position || rows.point || rows.byPhase ||
-    selection.where.some(([key]) => keys.get(key)?.of !== 'context');
+    selection.where.some(([key]) => keys().get(key)?.of !== 'context');
   if (!measured || (needsCode && !hasCode)) return {...sums, values: sums.values.fill(NaN)};
   (rows.context || rows.stretch ? addEachFact : addEachSource)(keptRoutesOf(column, selection, rows), {
     contextRow: filteredRows(selection, rows, 'context'),

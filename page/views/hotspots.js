@@ -82,8 +82,8 @@ function columnsButton() {
  * @param {Series[]} shown
  */
 function remarks(key, shown) {
-  const uncoded = shown.filter(({column}) => !column.hasCode && !column.steps && keys.get(key)?.of !== 'context');
-  const weighted = ['class', 'extension', 'mnemonic'].includes(key) ?
+  const uncoded = shown.filter(({column}) => !column.hasCode && !column.steps && keys().get(key)?.of !== 'context');
+  const weighted = keys().get(key)?.isKind ?
     shown.filter(({column}) => column.method === 'sampled' && !column.name.startsWith('instructions')) : [];
   return [
     ...uncoded.map(({column}) => `${column.name} was counted, not sampled, so it belongs to no ${key}.`),
@@ -104,7 +104,7 @@ function labelCells(key, label) {
   return [
     element('td.name', {}, element('div.line', {}, colour && swatch(colour), rowLink(key, label),
       callers && element('span.extra', {}, callers))),
-    keys.get(key)?.detail && element(`td.detail.${key}`, {title: label.detail}, label.detail),
+    keys().get(key)?.detail && element(`td.detail.${key}`, {title: label.detail}, label.detail),
   ];
 }
 
@@ -142,7 +142,7 @@ export function hotspots() {
   const present = [...labels.keys()].filter((row) => shown.some(({values, column}) => !column.steps && values[row]) ||
     (shown.every(({column}) => column.steps) && seriesOf(profile.columns[0]).values[row]));
   const sorted = sortRows(present, labels, sortable.find(({name}) => name === sortedBy));
-  const detail = keys.get(key)?.detail;
+  const detail = keys().get(key)?.detail;
 
   /** @param {string} name */
   const order = (name) => ({'aria-sort': name === sortedBy && (descending ? 'descending' : 'ascending'), scope: 'col'});

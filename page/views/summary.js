@@ -118,8 +118,8 @@ function rankings(selection) {
   if (column < 0) return [];
   const useful = usefulKeys();
   const clock = profile.columns.findIndex((each) => each.unit === 'ns' && each.method === 'sampled' && each.measured);
-  const hot = profile.columns[column].method === 'exact' && clock >= 0 && column === 0 ? clock : column;
   const isMix = profile.columns[column].name.startsWith('instructions');
+  const hot = isMix && profile.columns[column].method === 'exact' && clock >= 0 ? clock : column;
   const spread = ['rank', 'result', 'thread'].find((key) => useful.includes(key) && grouping(key).labels.length > 1);
   return [
     element('div.pairs', {}, ranking('Hottest functions', 'function', hot, selection),

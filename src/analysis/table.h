@@ -133,7 +133,8 @@ typedef struct {
     GArray *columns;  /* CtColumn */
     GPtrArray *rows;  /* CtRow */
     guint sort_column;
-    bool is_comparison; /* values and totals are those of after */
+    guint exact_results; /* how many of its results have exact counts */
+    bool is_comparison;  /* values and totals are those of after */
     struct {
         guint buckets; /* 0 unless it is a timeline, whose first headings are `start` and `end` */
         double start;

@@ -16,7 +16,7 @@ typedef struct {
 static bool find_mix(const CtTable *table, Mix *mix)
 {
     mix->flops = ct_table_find_column(table, "flops");
-    mix->vector_flops = ct_table_find_column(table, ct_exact_columns[CT_VECTOR_FLOPS_COLUMN].name);
+    mix->vector_flops = ct_table_find_column(table, ct_exact_columns[CT_EXACT_VECTOR_FLOPS].name);
     bool whole = mix->flops >= 0 && mix->vector_flops >= 0;
     for (int kind = 0; kind < CT_CLASS_COUNT; kind++) {
         mix->classes[kind] = ct_table_find_column(table, ct_class_name(kind));

@@ -73,15 +73,14 @@ static bool write_results(CtDocument *document, const CtExport *export, const Ct
 static void write_context(CtDocument *document, CtTable *table, const CtPageContext *context,
                           CtResult *result)
 {
-    static const CtKey keys[] = {CT_KEY_THREAD, CT_KEY_PROCESS, CT_KEY_CPU,   CT_KEY_SOCKET,
-                                 CT_KEY_RANK,   CT_KEY_HOST,    CT_KEY_RESULT};
-    CtPoint point = {result, context->result, context->run,
-                     .key = {.thread = context->thread, .cpu = context->cpu, .socket = context->socket}};
+    CtPoint point = {result, context->result, context->run, context->key};
     ct_document_open(document, NULL, '{');
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        CtLabel label = ct_key_label(keys[i], &point, table);
+    for (CtKey key = 0; key < CT_KEY_COUNT; key++) {
+        if (ct_keys[key].subject != CT_KEY_OF_CONTEXT || ct_keys[key].is_id)
+            continue;
+        CtLabel label = ct_key_label(key, &point, table);
         g_autofree char *text = ct_label_to_string(&label);
-        ct_document_text(document, ct_key_name(keys[i]), text);
+        ct_document_text(document, ct_key_name(key), text);
     }
     ct_document_close(document, '}');
 }

@@ -129,6 +129,15 @@ static void write_steps(CtDocument *document, const CtTable *table, guint index)
     ct_document_close(document, ']');
 }
 
+/* Which of an instruction's amounts adds to the column, or -1. */
+static int amount_of(const CtColumn *column)
+{
+    for (int id = 0; column->kind == CT_EVENT_BLOCKS && id < CT_EXACT_COLUMN_COUNT; id++)
+        if (g_ascii_strcasecmp(ct_exact_columns[id].name, column->name) == 0)
+            return id;
+    return -1;
+}
+
 static void write_column(CtDocument *document, const CtColumn *column)
 {
     static const char *const skids[] = {
@@ -142,6 +151,7 @@ static void write_column(CtDocument *document, const CtColumn *column)
     ct_document_flag(document, "hasCode",
                      column->method != CT_METHOD_COUNTED && column->method != CT_METHOD_SCALED);
     ct_document_flag(document, "minor", column->not_in_text || column->is_level);
+    ct_document_number(document, "amount", amount_of(column));
     ct_document_number(document, "period", sampling.period);
     ct_document_number(document, "frequency", sampling.frequency);
     ct_document_flag(document, "underTranslator", sampling.under_translator);
@@ -169,9 +179,5 @@ void ct_page_write_columns(CtDocument *document, const CtTable *table, const cha
         }
         ct_document_close(document, '}');
     }
-    ct_document_close(document, ']');
-    ct_document_open(document, "blockColumns", '[');
-    for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
-        ct_document_number(document, NULL, ct_table_find_column(table, ct_exact_columns[i].name));
     ct_document_close(document, ']');
 }

@@ -199,9 +199,12 @@ static void write_works(CtDocument *document, const CtNumbering *works)
     for (uint32_t i = 0; i < ct_numbering_count(works); i++) {
         const CtPageWork *work = ct_numbered(works, i);
         ct_document_open(document, NULL, '{');
-        ct_document_text(document, "class", work->class);
-        ct_document_text(document, "extension", work->extension);
-        ct_document_text(document, "mnemonic", work->mnemonic);
+        ct_document_flag(document, "isDecoded", work->is_decoded);
+        ct_document_open(document, "labels", '{');
+        for (CtKey key = 0; key < CT_KEY_COUNT; key++)
+            if (work->labels[key])
+                ct_document_text(document, ct_key_name(key), work->labels[key]);
+        ct_document_close(document, '}');
         ct_document_open(document, "amounts", '[');
         for (int amount = 0; amount < CT_EXACT_COLUMN_COUNT; amount++)
             ct_document_number(document, NULL, work->amounts[amount]);
@@ -211,8 +214,24 @@ static void write_works(CtDocument *document, const CtNumbering *works)
     ct_document_close(document, ']');
 }
 
+static void write_keys(CtDocument *document, const char *name, CtKeySubject subject)
+{
+    ct_document_open(document, name, '[');
+    for (CtKey key = 0; key < CT_KEY_COUNT; key++) {
+        if (ct_keys[key].subject != subject || ct_keys[key].is_id)
+            continue;
+        ct_document_open(document, NULL, '{');
+        ct_document_text(document, "name", ct_key_name(key));
+        ct_document_flag(document, "isKind", ct_needs(ct_key_need(key), CT_NEED_WORK));
+        ct_document_close(document, '}');
+    }
+    ct_document_close(document, ']');
+}
+
 void ct_page_write_tables(CtDocument *document, const CtPageData *page_data, GByteArray *bulk)
 {
+    write_keys(document, "instructionKeys", CT_KEY_OF_INSTRUCTION);
+    write_keys(document, "contextKeys", CT_KEY_OF_CONTEXT);
     write_files(document, page_data->files);
     write_works(document, page_data->works);
     write_listings(document, page_data->listings);

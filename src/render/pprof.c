@@ -1,9 +1,9 @@
 /* pprof's profile.proto, gzipped. The fields of a message may come in any order, so each string, mapping,
  * function and location is written when it is first needed. */
-#include "analysis/code/exact_columns.h"
 #include "analysis/phases/find.h"
 #include "analysis/query/call_path.h"
 #include "analysis/query/filter.h"
+#include "analysis/query/point_values.h"
 #include "analysis/query/run.h"
 #include "base/error.h"
 #include "base/notes.h"
@@ -65,10 +65,8 @@ typedef struct {
     CtNumbering *locations;
     int *type_of_column; /* -1 for a column that is left out */
     guint type_count;
-    double *carries; /* for each type */
-    /* Of the event being walked: the type that each of its amounts goes to. */
-    int types[CT_EXACT_COLUMN_COUNT];
-    bool counts_blocks;
+    double *carries;      /* for each type */
+    CtEventColumns event; /* of the event being walked */
 } Pprof;
 
 static uint32_t string_index(Pprof *pprof, const char *text)
@@ -177,14 +175,13 @@ static void add_sample(const CtPoint *point, void *data)
     Pprof *pprof = data;
     if (!ct_filter_accepts(pprof->filter, point))
         return;
-    uint32_t amounts[CT_EXACT_COLUMN_COUNT] = {1};
-    if (pprof->counts_blocks && point->work)
-        ct_exact_amounts(point->work, amounts);
+    double parts[CT_MOST_EVENT_COLUMNS];
+    ct_point_values(point, &pprof->event, parts);
     g_autoptr(GByteArray) values = g_byte_array_new();
     for (guint type = 0; type < pprof->type_count; type++) {
         double value = 0;
-        for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
-            value += pprof->types[i] == (int)type ? point->value * amounts[i] : 0;
+        for (int i = 0; i < pprof->event.count; i++)
+            value += pprof->type_of_column[pprof->event.columns[i]] == (int)type ? parts[i] : 0;
         ct_proto_varint(values, value != 0 ? ct_round_carrying(value, &pprof->carries[type]) : 0);
     }
     g_autoptr(GByteArray) sample = g_byte_array_new();
@@ -196,18 +193,13 @@ static void add_sample(const CtPoint *point, void *data)
 
 static void add_event(Pprof *pprof, CtResult *result, guint index, CtId id)
 {
-    const CtEvent *event = ct_result_event(result, id);
-    pprof->counts_blocks = event->kind == CT_EVENT_BLOCKS;
+    pprof->event = ct_event_columns(ct_result_event(result, id), pprof->table);
     bool wanted = false;
-    for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++) {
-        const char *name = pprof->counts_blocks ? ct_exact_columns[i].name : i == 0 ? event->name : NULL;
-        int column = name ? ct_table_find_column(pprof->table, name) : -1;
-        pprof->types[i] = column < 0 ? -1 : pprof->type_of_column[column];
-        wanted |= pprof->types[i] >= 0;
-    }
+    for (int i = 0; i < pprof->event.count; i++)
+        wanted |= pprof->type_of_column[pprof->event.columns[i]] >= 0;
     const CtQuery *query = pprof->query;
     CtWalk walk = {
-        .needs = CT_NEED_STACK | CT_NEED_THREAD | ct_filter_needs(pprof->filter),
+        .needs = CT_NEED_STACK | CT_NEED_THREAD | pprof->event.needs | ct_filter_needs(pprof->filter),
         .from = query->from,
         .to = query->to ? query->to : G_MAXUINT64,
         .raw_skid = query->raw_skid,

@@ -15,7 +15,7 @@ static double total_of(const CtTable *table, const char *name)
 
 static void print_totals(const CtTable *table, const CtStyle *style, FILE *out)
 {
-    double spin = total_of(table, ct_exact_columns[CT_SPIN_COLUMN].name);
+    double spin = total_of(table, ct_exact_columns[CT_EXACT_SPIN].name);
     double flops = total_of(table, "flops");
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%s, counted exactly",
@@ -28,7 +28,7 @@ static void print_totals(const CtTable *table, const CtStyle *style, FILE *out)
     g_string_assign(line, ct_format_number(flops, style->numbers).text);
     if (flops > 0)
         g_string_append_printf(line, ", %.1f%% of them vectorised",
-                               100 * total_of(table, ct_exact_columns[CT_VECTOR_FLOPS_COLUMN].name) / flops);
+                               100 * total_of(table, ct_exact_columns[CT_EXACT_VECTOR_FLOPS].name) / flops);
     ct_render_paragraph("  FLOPs:        ", line->str, style, out);
 }
 

@@ -48,4 +48,4 @@ function paths(branch, above) {
 await loadProfile(readFileSync(process.argv[2], 'utf8'));
 const answers = JSON.parse(readFileSync(0, 'utf8')).map(({by, ...selection}) =>
   (by === 'path' ? paths(callTree(0, selection, false).root, []) : table(selection, by)));
-process.stdout.write(JSON.stringify({keys: [...keys.keys()], answers}));
+process.stdout.write(JSON.stringify({keys: [...keys().keys()], answers}));

@@ -53,6 +53,7 @@ def counted_exactly():
 RESULTS = {
     "stored-sampled": lambda: [STORED / "sampled.ctk"],
     "stored-exact": lambda: [STORED / "exact.ctk"],
+    "mix": lambda: [STORED / "exact.ctk", "--metric", "plain=integer/instructions"],
     "stored-ranks": lambda: [STORED / "ranks.ctk"],
     "stored-counted": lambda: [STORED / "counted.ctk"],
     "inlined": lambda: [two_stages().save(), "--no-inline"],
@@ -86,10 +87,16 @@ def report(arguments, query, profile):
     return view("report", *arguments, *options, "--columns", ",".join(column["name"] for column in profile["columns"]))
 
 
+def keys_of(profile):
+    brought = [key["name"] for key in profile["instructionKeys"] + profile["contextKeys"]]
+    return KEYS[:KEYS.index("class")] + brought
+
+
 def queries_for(arguments, profile):
     """Each key groups, and filters by its two largest values; and each kind of key meets each kind of selection."""
     has_code = any(column["hasCode"] for column in profile["columns"])
-    keys = [key for key in (KEYS if has_code else KEYS[KEYS.index("thread"):]) if key != "phase" or profile["phases"]]
+    keys = keys_of(profile) if has_code else [key["name"] for key in profile["contextKeys"]]
+    keys = [key for key in keys if key != "phase" or profile["phases"]]
     kinds = [key for key in ("function", "phase", "rank") if key in keys] + ["path"] * profile["hasStacks"]
     middle = [profile["sliceCount"] // 4, 3 * profile["sliceCount"] // 4]
     queries = [Query(by) for by in keys + ["path"] * profile["hasStacks"]]
@@ -118,7 +125,7 @@ def test_both_engines_give_the_same_answers(name):
     queries = queries_for(arguments, profile)
     page = json.loads(run(Path(__file__).with_name("page_answers.mjs"), "packed", tool="node",
                           input=json.dumps([query._asdict() for query in queries])).stdout)
-    assert page["keys"] == KEYS
+    assert page["keys"] == keys_of(profile) and set(page["keys"]) >= set(KEYS)
     events = [column["name"] for column in profile["columns"] if "steps" not in column]
     compared = 0
     for query, answer in zip(queries, page["answers"], strict=True):

@@ -155,11 +155,38 @@ UNIT_TEST(many_commits_lose_nothing_and_summed_events_stay_small)
     }
 }
 
+static void add_by_stack(const CtMeasurement *measurements, size_t count, void *data)
+{
+    int64_t *sums = data;
+    for (size_t i = 0; i < count; i++)
+        sums[measurements[i].stack] += measurements[i].value;
+}
+
+UNIT_TEST(summing_keeps_stacks_apart)
+{
+    g_autoptr(CtWriter) writer = start_result("stacks.ctk", "stacks");
+    CtId summed = ct_writer_add_event(writer, &(CtEvent){.name = "calls"});
+    CtId stack = ct_writer_add_frame(writer, &(CtFrame){0});
+    ct_writer_keep_summed(writer, summed);
+    assert_true(ct_writer_publish(writer, NULL));
+    for (uint64_t second = 1; second <= 10; second++) {
+        ct_writer_add_measurement(writer, &(CtMeasurement){summed, second, 1, 1});
+        ct_writer_add_measurement(writer, &(CtMeasurement){summed, second, 1, 7, .stack = stack});
+        assert_true(ct_writer_commit(writer, NULL));
+    }
+    g_autoptr(CtResult) result = ct_result_open("stacks.ctk", NULL);
+    g_autofree int64_t *sums = g_new0(int64_t, stack + 1);
+    ct_result_scan(result, summed, 0, G_MAXUINT64, add_by_stack, sums);
+    assert_int_equal(sums[0], 10);
+    assert_int_equal(sums[stack], 70);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bodies_and_sources_come_back),
         cmocka_unit_test(many_commits_lose_nothing_and_summed_events_stay_small),
+        cmocka_unit_test(summing_keeps_stacks_apart),
         cmocka_unit_test(an_unpublished_writer_harms_nothing),
         cmocka_unit_test(a_killed_writer_leaves_its_last_commit),
     };

@@ -4,48 +4,55 @@
 
 #include "phases/spin.h"
 
-const CtExactColumn ct_exact_columns[CT_BLOCK_COLUMN_COUNT] = {
-    {"instructions", "events"},
-    {"flops", "events"},
-    {"fma", "events", true},
-    {"masked", "events", true},
-    {"loads", "events", true},
-    {"stores", "events", true},
-    {"load-bytes", "bytes", true},
-    {"store-bytes", "bytes", true},
-    {"branches", "events", true},
-    {"calls", "events", true},
-    [CT_EXACT_COLUMN_COUNT + CT_CLASS_INTEGER] = {"integer", "events", true},
-    [CT_EXACT_COLUMN_COUNT + CT_CLASS_BRANCH] = {"branch", "events", true},
-    [CT_EXACT_COLUMN_COUNT + CT_CLASS_SCALAR_FP] = {"scalar-fp", "events", true},
-    [CT_EXACT_COLUMN_COUNT + CT_CLASS_VECTOR_128] = {"vector-128", "events", true},
-    [CT_EXACT_COLUMN_COUNT + CT_CLASS_VECTOR_256] = {"vector-256", "events", true},
-    [CT_EXACT_COLUMN_COUNT + CT_CLASS_VECTOR_512] = {"vector-512", "events", true},
-    [CT_EXACT_COLUMN_COUNT + CT_CLASS_OTHER] = {"other", "events", true},
-    [CT_SPIN_COLUMN] = {CT_SPIN_LABEL, "events", true},
-    [CT_VECTOR_FLOPS_COLUMN] = {"vector-flops", "events", true},
-};
-
-/* In the order of ct_exact_columns. */
-static const char *const meanings[CT_EXACT_COLUMN_COUNT] = {
-    "Instructions that ran to their end in user mode. A rep instruction counts once.",
-    ("Floating-point adds, subtracts, multiplies, divides, square roots, minima and maxima: one for each "
-     "lane, and two for a fused multiply-add. Masked-off lanes count."),
-    "Fused multiply-add instructions.",
-    "Instructions that had a mask.",
-    "Instructions that read memory. Returns and pops do; lea and prefetches do not.",
-    "Instructions that write memory. Calls and pushes do.",
-    "Bytes that instructions read, whether from a cache or from memory.",
-    "Bytes that instructions wrote, whether to a cache or to memory.",
-    "Jumps, calls and returns.",
-    "Calls.",
+const CtExactColumn ct_exact_columns[CT_EXACT_COLUMN_COUNT] = {
+    [CT_EXACT_INSTRUCTIONS] =
+        {"instructions", "events",
+         "Instructions that ran to their end in user mode. A rep instruction counts once.",
+         .is_in_text = true},
+    [CT_EXACT_FLOPS] =
+        {"flops", "events",
+         "Floating-point adds, subtracts, multiplies, divides, square roots, minima and maxima: one for each "
+         "lane, and two for a fused multiply-add. Masked-off lanes count.",
+         .is_in_text = true},
+    [CT_EXACT_FMA] = {"fma", "events", "Fused multiply-add instructions."},
+    [CT_EXACT_MASKED] = {"masked", "events", "Instructions that had a mask."},
+    [CT_EXACT_LOADS] = {"loads", "events",
+                        "Instructions that read memory. Returns and pops do; lea and prefetches do not."},
+    [CT_EXACT_STORES] = {"stores", "events", "Instructions that write memory. Calls and pushes do."},
+    [CT_EXACT_LOAD_BYTES] = {"load-bytes", "bytes",
+                             "Bytes that instructions read, whether from a cache or from memory."},
+    [CT_EXACT_STORE_BYTES] = {"store-bytes", "bytes",
+                              "Bytes that instructions wrote, whether to a cache or to memory."},
+    [CT_EXACT_BRANCHES] = {"branches", "events", "Jumps, calls and returns."},
+    [CT_EXACT_CALLS] = {"calls", "events", "Calls."},
+    [CT_EXACT_MIX +
+        CT_CLASS_INTEGER] = {"integer", "events",
+                             "Instructions of no other class: integer arithmetic, logic and moves."},
+    [CT_EXACT_MIX + CT_CLASS_BRANCH] = {"branch", "events"},
+    [CT_EXACT_MIX + CT_CLASS_SCALAR_FP] =
+        {"scalar-fp", "events",
+         "x87 instructions, and scalar SSE and AVX ones with their moves and conversions."},
+    [CT_EXACT_MIX +
+        CT_CLASS_VECTOR_128] = {"vector-128", "events",
+                                "Packed instructions, integer ones too, whose widest register has 128 bits."},
+    [CT_EXACT_MIX +
+        CT_CLASS_VECTOR_256] = {"vector-256", "events",
+                                "Packed instructions, integer ones too, whose widest register has 256 bits."},
+    [CT_EXACT_MIX +
+        CT_CLASS_VECTOR_512] = {"vector-512", "events",
+                                "Packed instructions, integer ones too, whose widest register has 512 bits."},
+    [CT_EXACT_MIX + CT_CLASS_OTHER] = {"other", "events", "Mask, tile and system instructions."},
+    [CT_EXACT_SPIN] =
+        {CT_SPIN_LABEL, "events",
+         "Instructions that ran while a thread was spin-waiting. The classes of the mix leave them out."},
+    [CT_EXACT_VECTOR_FLOPS] = {"vector-flops", "events", "The flops that packed instructions did."},
 };
 
 const char *ct_exact_meaning(const char *name)
 {
     for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
         if (g_ascii_strcasecmp(name, ct_exact_columns[i].name) == 0)
-            return meanings[i];
+            return ct_exact_columns[i].meaning;
     return NULL;
 }
 
@@ -57,25 +64,21 @@ bool ct_result_is_exact(const CtResult *result)
     return false;
 }
 
-void ct_exact_amounts(const CtWork *work, uint32_t amounts[CT_EXACT_COLUMN_COUNT])
+void ct_exact_amounts(const CtWork *work, bool spins, uint32_t amounts[CT_EXACT_COLUMN_COUNT])
 {
-    const uint32_t each[CT_EXACT_COLUMN_COUNT] = {
-        1,
-        work->flops,
-        work->fma,
-        work->masked,
-        work->loads,
-        work->stores,
-        work->load_bytes,
-        work->store_bytes,
-        work->branch,
-        work->call,
-    };
-    memcpy(amounts, each, sizeof each);
-}
-
-void ct_mix_amounts(const CtWork *work, bool spins, uint32_t amounts[CT_BLOCK_COLUMN_COUNT])
-{
-    amounts[spins ? CT_SPIN_COLUMN : CT_EXACT_COLUMN_COUNT + work->class] = 1;
-    amounts[CT_VECTOR_FLOPS_COLUMN] = work->class == CT_CLASS_SCALAR_FP ? 0 : work->flops;
+    memset(amounts, 0, CT_EXACT_COLUMN_COUNT * sizeof *amounts);
+    amounts[CT_EXACT_INSTRUCTIONS] = 1;
+    if (!work)
+        return;
+    amounts[CT_EXACT_FLOPS] = work->flops;
+    amounts[CT_EXACT_FMA] = work->fma;
+    amounts[CT_EXACT_MASKED] = work->masked;
+    amounts[CT_EXACT_LOADS] = work->loads;
+    amounts[CT_EXACT_STORES] = work->stores;
+    amounts[CT_EXACT_LOAD_BYTES] = work->load_bytes;
+    amounts[CT_EXACT_STORE_BYTES] = work->store_bytes;
+    amounts[CT_EXACT_BRANCHES] = work->branch;
+    amounts[CT_EXACT_CALLS] = work->call;
+    amounts[spins ? CT_EXACT_SPIN : CT_EXACT_MIX + work->class] = 1;
+    amounts[CT_EXACT_VECTOR_FLOPS] = work->class == CT_CLASS_SCALAR_FP ? 0 : work->flops;
 }

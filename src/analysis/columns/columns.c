@@ -66,7 +66,7 @@ static bool mentions(const char *const *texts, const char *name)
 static bool wants_mix(const CtQuery *query)
 {
     bool wanted = query->mix || (query->by && g_str_equal(query->by, "result"));
-    for (int i = CT_EXACT_COLUMN_COUNT; i < CT_BLOCK_COLUMN_COUNT; i++)
+    for (int i = CT_EXACT_MIX; i < CT_EXACT_COLUMN_COUNT; i++)
         wanted |= mentions(query->columns, ct_exact_columns[i].name) ||
                   mentions(query->metrics, ct_exact_columns[i].name);
     return wanted;
@@ -74,10 +74,10 @@ static bool wants_mix(const CtQuery *query)
 
 static void add_exact_columns(const CtQuery *query, CtTable *table, const CtEvent *blocks)
 {
-    for (int i = 0; i < (wants_mix(query) ? CT_BLOCK_COLUMN_COUNT : CT_EXACT_COLUMN_COUNT); i++) {
+    for (int i = 0; i < (wants_mix(query) ? CT_EXACT_COLUMN_COUNT : CT_EXACT_MIX); i++) {
         const CtExactColumn *exact = &ct_exact_columns[i];
         add_column(table, &(CtColumn){exact->name, exact->unit, CT_METHOD_EXACT, blocks->coverage,
-                                      .kind = CT_EVENT_BLOCKS, .not_in_text = exact->not_in_text});
+                                      .kind = CT_EVENT_BLOCKS, .not_in_text = !exact->is_in_text});
     }
 }
 
@@ -136,6 +136,7 @@ bool ct_columns_from_events(const CtQuery *query, CtResults *results, CtTable *t
         CtResult *result = ct_results_get(results, index, error);
         if (!result)
             return false;
+        table->exact_results += ct_result_is_exact(result);
         /* Exact counts lead, whatever order the recorder added its events in. */
         for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
             if (ct_result_event(result, id)->kind == CT_EVENT_BLOCKS)

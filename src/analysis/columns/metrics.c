@@ -39,6 +39,7 @@ typedef enum {
     FOR_SAMPLED_OR_COUNTED,
     FOR_EXACT_PHASES, /* whose seconds stand beside them; it comes before the same name for other rows */
     FOR_EXACT_ROWS,
+    FOR_EXACT_COUNTS_ALONE,
     FOR_EXACT_INSTRUCTIONS,
 } MetricScope;
 
@@ -55,7 +56,7 @@ static const struct {
     {"cpi:u", "cycles/instruction", "cycles:u / instructions:u"},
     {"gflops", "GFLOP/s", "flops / duration_time / 1e9", FOR_EXACT_PHASES},
     {"gflops", "GFLOP/s", "flops / cpu-clock", FOR_EXACT_ROWS},
-    {"flops-per-byte", "FLOPs/byte", "flops / (load-bytes + store-bytes)", FOR_EXACT_ROWS},
+    {"flops-per-byte", "FLOPs/byte", "flops / (load-bytes + store-bytes)", FOR_EXACT_COUNTS_ALONE},
     {"ns-per-execution", "ns", "cpu-clock / instructions", FOR_EXACT_INSTRUCTIONS},
 };
 
@@ -152,30 +153,31 @@ bool ct_query_defines_metric(const CtQuery *query, const char *name)
     return false;
 }
 
-/* False where some result's samples or counts have joined them. */
-static bool has_exact_counts(const CtTable *table)
+/* Among results of which only some are exact, a quotient could take its two sides from different programs. */
+static bool suits(MetricScope scope, const CtQuery *query, guint exact_results, guint results)
 {
-    bool has_any = false;
-    for (guint i = 0; i < table->columns->len; i++) {
-        const CtColumn *column = ct_table_column(table, i);
-        if (column->kind == CT_EVENT_BLOCKS && column->method != CT_METHOD_EXACT)
-            return false;
-        has_any |= column->kind == CT_EVENT_BLOCKS;
+    bool rows_keep_apart = g_strcmp0(query->by, "result") == 0;
+    bool is_exact = rows_keep_apart ? exact_results > 0 : exact_results == results;
+    switch (scope) {
+    case FOR_SAMPLED_OR_COUNTED:
+        return rows_keep_apart ? exact_results < results : exact_results == 0;
+    case FOR_EXACT_PHASES:
+        return is_exact && query->phase_table;
+    case FOR_EXACT_ROWS:
+        return is_exact && !query->per_instruction;
+    case FOR_EXACT_COUNTS_ALONE:
+        return exact_results > 0 && !query->per_instruction;
+    default:
+        return is_exact && query->per_instruction;
     }
-    return has_any;
 }
 
-static void add_usual_metrics(CtMetrics *metrics, const CtQuery *query, CtTable *table)
+static void add_usual_metrics(CtMetrics *metrics, const CtQuery *query, guint results, CtTable *table)
 {
-    bool exact = has_exact_counts(table);
-    MetricScope scope = !exact                   ? FOR_SAMPLED_OR_COUNTED
-                        : query->per_instruction ? FOR_EXACT_INSTRUCTIONS
-                                                 : FOR_EXACT_ROWS;
     for (size_t i = 0; i < G_N_ELEMENTS(usual_metrics); i++) {
         const char *name = usual_metrics[i].name;
-        bool suits = usual_metrics[i].scope == scope ||
-                     (usual_metrics[i].scope == FOR_EXACT_PHASES && exact && query->phase_table);
-        if (suits && !ct_query_defines_metric(query, name) && ct_table_find_column(table, name) < 0)
+        if (suits(usual_metrics[i].scope, query, table->exact_results, results) &&
+            !ct_query_defines_metric(query, name) && ct_table_find_column(table, name) < 0)
             add_metric(metrics, table, name, usual_metrics[i].unit, usual_metrics[i].formula, NULL);
     }
 }
@@ -233,7 +235,7 @@ CtMetrics *ct_metrics_new(const CtQuery *query, CtResults *results, CtTable *tab
     g_array_set_clear_func(metrics->metrics, clear_metric);
     if (!describe_machine(metrics, query, results, table, error))
         return NULL;
-    add_usual_metrics(metrics, query, table);
+    add_usual_metrics(metrics, query, ct_results_count(results), table);
     return g_steal_pointer(&metrics);
 }
 

@@ -8,16 +8,8 @@ typedef struct {
     const char *meaning;
 } Entry;
 
-static const Entry exact_terms[] = {
-    {"integer", "Instructions of no other class: integer arithmetic, logic and moves."},
-    {"scalar-fp", "x87 instructions, and scalar SSE and AVX ones with their moves and conversions."},
-    {"vector-128", "Packed instructions, integer ones too, whose widest register has 128 bits."},
-    {"vector-256", "Packed instructions, integer ones too, whose widest register has 256 bits."},
-    {"vector-512", "Packed instructions, integer ones too, whose widest register has 512 bits."},
-    {"other", "Mask, tile and system instructions."},
-    {"spin-wait",
-     "Instructions that ran while a thread was spin-waiting. The classes of the mix leave them out."},
-    {"vector-flops", "The flops that packed instructions did."},
+static const Entry exact_metrics[] = {
+
     {"gflops", "10^9 FLOPs for each second of CPU time, or in the table of phases for each of the phase's "
                "seconds. Exact counting slows both."},
     {"flops-per-byte", "flops / (load-bytes + store-bytes). The bytes include those that the caches serve."},
@@ -69,7 +61,7 @@ static bool find_in_analysis(const char *analysis_name, const char *name, CtGlos
 
 bool ct_glossary_find(const char *name, CtGlossaryEntry *term)
 {
-    const char *exact = ct_exact_meaning(name) ?: meaning_in(exact_terms, name);
+    const char *exact = ct_exact_meaning(name) ?: meaning_in(exact_metrics, name);
     if (exact) {
         *term = (CtGlossaryEntry){"exact column", g_strdup("column of 'record --exact' and 'isa'"),
                                   g_strdup(exact),

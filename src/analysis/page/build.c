@@ -6,6 +6,7 @@
 #include "analysis/page/landings.h"
 #include "analysis/phases/find.h"
 #include "analysis/query/call_path.h"
+#include "analysis/query/point_values.h"
 #include "analysis/query/run.h"
 #include "analysis/runs/repeats.h"
 
@@ -74,6 +75,14 @@ static int stretch_of(const Builder *builder, const CtTallyKey *key, guint phase
     return ct_number(page_data->stretches, &(CtPageStretch){(int)phase - 1, is_exact, (int)key->bucket - 1});
 }
 
+static int context_of(const CtPageSource *source, CtId run, CtTallyKey key)
+{
+    key.location = key.extent = key.origin = key.flags = 0;
+    key.stack = key.stack_end = 0;
+    key.cluster = key.phase = key.bucket = 0;
+    return ct_number(source->page_data->contexts, &(CtPageContext){source->index, run, key});
+}
+
 static void add_event(Builder *builder, CtId id, int column)
 {
     const CtPageSource *source = &builder->source;
@@ -82,7 +91,7 @@ static void add_event(Builder *builder, CtId id, int column)
     bool is_exact = event->method == CT_METHOD_EXACT;
     bool is_spread = is_exact && ct_result_event_of_kind(source->result, event->run, CT_EVENT_INTERVALS);
     CtScope scope = {
-        .needs = CT_NEED_STACK | CT_NEED_THREAD | CT_NEED_CPU | (is_spread ? CT_NEED_CLUSTER : 0) |
+        .needs = CT_NEED_STACK | ct_key_needs_of(CT_KEY_OF_CONTEXT) | (is_spread ? CT_NEED_CLUSTER : 0) |
                  (page_data->phases ? CT_NEED_PHASE | CT_NEED_SPIN : 0),
         .axis = is_spread ? NULL : &page_data->axis,
         .phases = page_data->phases ? page_data->phases->maps[source->index] : NULL,
@@ -102,8 +111,7 @@ static void add_event(Builder *builder, CtId id, int column)
                 landing,
                 frame_of(builder, key),
                 stretch_of(builder, key, phase, is_exact, is_spread),
-                ct_number(page_data->contexts,
-                          &(CtPageContext){source->index, event->run, key->thread, key->cpu, key->socket}),
+                context_of(source, event->run, *key),
             };
             CtPageFact *fact = ct_numbered(builder->facts, ct_number(builder->facts, &identity));
             fact->value += entry->value * weight;
@@ -146,9 +154,9 @@ static void add_result(const CtPageSource *source, CtNumbering *facts)
     Builder builder = {*source, facts, {whole, cut}};
     for (CtId id = 1; id <= ct_result_count(source->result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(source->result, id);
-        int column = ct_table_find_column(source->page_data->table, event->name);
-        if (column >= 0 && !event->is_level)
-            add_event(&builder, id, column);
+        CtEventColumns found = ct_event_columns(event, source->page_data->table);
+        if (found.count > 0 && !event->is_level)
+            add_event(&builder, id, (int)found.columns[0]);
     }
     for (CtId id = 1; id <= ct_result_count(source->result, CT_EVENTS); id++)
         if (ct_result_event(source->result, id)->kind == CT_EVENT_INTERVALS)

@@ -1,7 +1,10 @@
 #include "analysis/page/code_tables.h"
 
+#include <string.h>
+
 #include "analysis/annotate/annotate.h"
 #include "analysis/annotate/listing.h"
+#include "analysis/page/code_tables.h"
 #include "base/notes.h"
 #include "base/order.h"
 
@@ -56,12 +59,19 @@ int ct_page_data_place_at(const CtPageSource *source, const CtLocation *location
                                               source->page_data->no_inline));
 }
 
-static int work_index(CtPageData *page_data, const CtWork *work)
+static int work_index(CtPageData *page_data, const CtPoint *point)
 {
-    if (!work)
-        return CT_PAGE_NONE;
-    CtPageWork record = {ct_class_name(work->class), work->extension, work->mnemonic};
-    ct_exact_amounts(work, record.amounts);
+    CtPageWork record;
+    memset(&record, 0, sizeof record); /* its padding is compared too */
+    record.is_decoded = point->work != NULL;
+    for (CtKey key = 0; key < CT_KEY_COUNT; key++) {
+        if (ct_keys[key].subject != CT_KEY_OF_INSTRUCTION)
+            continue;
+        CtLabel label = ct_key_label(key, point, page_data->table);
+        g_autofree char *text = ct_label_to_string(&label);
+        record.labels[key] = keep(page_data, text);
+    }
+    ct_exact_amounts(point->work, point->spins, record.amounts);
     return ct_number(page_data->works, &record);
 }
 
@@ -84,9 +94,13 @@ static int listing_index(const CtPageSource *source, const CtSourcePosition *pos
 int ct_page_data_position(const CtPageSource *source, const CtPoint *point)
 {
     CtPagePosition position = {point->position.address, listing_index(source, &point->position),
-                               place_index(source, point->position),
-                               work_index(source->page_data, point->work)};
-    return ct_number(source->page_data->positions, &position);
+                               place_index(source, point->position), CT_PAGE_NONE};
+    int index = ct_number(source->page_data->positions, &position);
+    CtPagePosition *known = ct_numbered(source->page_data->positions, index);
+    /* The amounts are for blocks, and a sample may spin where they do not. */
+    if (known->work == CT_PAGE_NONE || point->key.extent)
+        known->work = work_index(source->page_data, point);
+    return index;
 }
 
 static const char *why_not_listed(const CtCode *code, int count)

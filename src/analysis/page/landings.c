@@ -42,8 +42,8 @@ static void add_share(const CtPoint *point, void *data)
 {
     Walk *walk = data;
     CtPageData *page_data = walk->source->page_data;
-    int *landing =
-        &arrival_of(walk->landings, &point->key)->landings[point->spins && page_data->phases->spin];
+    bool is_in_spin_phase = point->spins && page_data->phases && page_data->phases->spin;
+    int *landing = &arrival_of(walk->landings, &point->key)->landings[is_in_spin_phase];
     if (*landing == CT_PAGE_NONE) {
         *landing = (int)page_data->landings->len;
         g_array_append_vals(page_data->landings, &(CtPageLanding){walk->column, walk->is_block}, 1);
@@ -78,7 +78,8 @@ static void walk_event(Walk *walk, CtId event, bool raw_too)
     g_autoptr(GArray) shares = g_array_new(FALSE, FALSE, sizeof(Share));
     walk->shares = shares;
     CtWalk settings = {
-        .needs = CT_NEED_SOURCE | CT_NEED_WORK | (page_data->phases ? CT_NEED_SPIN : 0),
+        .needs = CT_NEED_SOURCE | CT_NEED_WORK | ct_key_needs_of(CT_KEY_OF_INSTRUCTION) |
+                 (page_data->phases || walk->is_block ? CT_NEED_SPIN : 0),
         .to = G_MAXUINT64,
         .raw_skid = walk->raw,
         .no_inline = page_data->no_inline,

@@ -13,6 +13,7 @@
 
 #include "analysis/axis.h"
 #include "analysis/code/exact_columns.h"
+#include "analysis/query/keys.h"
 #include "analysis/results.h"
 #include "analysis/table.h"
 #include "base/numbering.h"
@@ -42,10 +43,10 @@ typedef struct {
     int caller;
 } CtPagePlace;
 
+/* What an instruction is, and what each execution of it adds to the exact columns. */
 typedef struct {
-    const char *class;
-    const char *extension;
-    const char *mnemonic;
+    const char *labels[CT_KEY_COUNT]; /* for the keys of an instruction */
+    int is_decoded;
     uint32_t amounts[CT_EXACT_COLUMN_COUNT];
 } CtPageWork;
 
@@ -125,9 +126,7 @@ typedef struct {
 typedef struct {
     guint result;
     CtId run;
-    CtId thread;
-    uint32_t cpu;
-    uint32_t socket;
+    CtTallyKey key; /* without its code and its time */
 } CtPageContext;
 
 typedef struct {

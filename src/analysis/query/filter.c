@@ -32,12 +32,6 @@ static void clear_condition(void *data)
     g_hash_table_unref(condition->verdicts);
 }
 
-static bool takes_number(CtKey key)
-{
-    return key == CT_KEY_LINE || key == CT_KEY_ADDRESS || key == CT_KEY_TID || key == CT_KEY_PID ||
-           key == CT_KEY_CPU || key == CT_KEY_SOCKET || key == CT_KEY_RANK || key == CT_KEY_PHASE;
-}
-
 static bool add_condition(CtFilter *filter, const char *text, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(text, "=", 2);
@@ -54,7 +48,7 @@ static bool add_condition(CtFilter *filter, const char *text, GError **error)
     digits += hex && g_str_has_prefix(digits, "0x") ? 2 : 0;
     condition.is_number = g_ascii_string_to_unsigned(digits, hex ? 16 : 10, 0, G_MAXUINT64,
                                                      (uint64_t *)&condition.number, NULL);
-    if (takes_number(condition.key) && !condition.is_number)
+    if (ct_keys[condition.key].is_number && !condition.is_number)
         return ct_fail(error, CT_ERROR_USAGE, "--where %s takes a %s, not '%s'. Repeat --where for several.",
                        ct_key_name(condition.key), hex ? "hexadecimal address" : "number", parts[1]);
     condition.value = g_strdup(parts[1]);

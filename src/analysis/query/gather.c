@@ -2,11 +2,10 @@
 
 #include <math.h>
 
-#include "analysis/code/block.h"
-#include "analysis/code/exact_columns.h"
 #include "analysis/columns/columns.h"
 #include "analysis/phases/find.h"
 #include "analysis/query/grouping.h"
+#include "analysis/query/point_values.h"
 #include "analysis/query/ranks.h"
 #include "analysis/query/table_notes.h"
 #include "analysis/runs/repeats.h"
@@ -26,18 +25,14 @@ typedef struct {
     double *squares; /* for each column */
     bool *measured;  /* for each result, for each column */
     double stack_ends[CT_STACK_END_COUNT];
-    bool has_met_blocks;
     CtTimeUse time_use;
 
     const CtAxis *axis;     /* NULL unless time matters */
     const CtPhases *phases; /* NULL unless they do */
     CtRanks *ranks;         /* NULL unless rows span them */
 
-    /* The event being walked, and the columns that it adds to. */
-    guint columns[CT_BLOCK_COLUMN_COUNT];
-    int column_count;
-    bool counts_blocks;
-    bool has_parts;              /* the next columns are the time decoded, on loads and on stores */
+    /* Of the event being walked. */
+    CtEventColumns event;
     CtRunVariance *run_variance; /* NULL for several results, whose runs do not repeat one another */
     CtBreakdown *breakdown;
     CtTimeSplit *time_split; /* set if its counts have to be spread over time */
@@ -60,12 +55,12 @@ static CtRow *row_for(Gather *gather, const CtPoint *point)
 /* `row` is NULL for what the filter refused. */
 static void add_values(Gather *gather, CtRow *row, const double *values)
 {
-    for (int i = 0; i < gather->column_count; i++) {
-        CtColumn *column = ct_table_column(gather->table, gather->columns[i]);
+    for (int i = 0; i < gather->event.count; i++) {
+        CtColumn *column = ct_table_column(gather->table, gather->event.columns[i]);
         column->whole += values[i];
         if (row) {
             column->total += values[i];
-            row->cells[gather->columns[i]].self += values[i];
+            row->cells[gather->event.columns[i]].self += values[i];
         }
     }
 }
@@ -78,33 +73,14 @@ static void add_split_values(CtRow *row, guint bucket, const double *values, voi
     add_values(gather, row, values);
 }
 
-/* A store that finds the store buffer full cannot start, so the sample stops at it and not after it. */
-static bool lands_on_store(const CtPoint *point)
-{
-    const CtLocation *landing = ct_result_location(point->result, point->key.location);
-    CtWork work;
-    return ct_classify_at(point->result, landing->function, landing->address, &work) && work.stores;
-}
-
 static void add_point(const CtPoint *point, void *data)
 {
     Gather *gather = data;
-    uint32_t amounts[CT_BLOCK_COLUMN_COUNT] = {1};
-    if (gather->counts_blocks && point->work)
-        ct_exact_amounts(point->work, amounts);
-    if (gather->column_count == CT_BLOCK_COLUMN_COUNT && point->work)
-        ct_mix_amounts(point->work, point->spins, amounts);
-    if (gather->counts_blocks && !point->work)
+    if (gather->event.kind == CT_EVENT_BLOCKS && !point->work)
         ct_notes_add(gather->table->notes, "Some instructions could not be decoded. They count in "
                                            "instructions, but in no other exact column.");
-    if (gather->has_parts && point->work) {
-        amounts[1] = 1;
-        amounts[2] = point->work->loads;
-        amounts[3] = !point->work->loads && (point->work->stores || lands_on_store(point));
-    }
-    double values[CT_BLOCK_COLUMN_COUNT];
-    for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
-        values[i] = point->value * amounts[i];
+    double values[CT_MOST_EVENT_COLUMNS] = {0};
+    ct_point_values(point, &gather->event, values);
     CtRow *row = row_for(gather, point);
     if (gather->time_split)
         ct_time_split_add(gather->time_split, row, &point->key, values);
@@ -112,18 +88,19 @@ static void add_point(const CtPoint *point, void *data)
         add_values(gather, row, values);
     if (!row)
         return;
-    CtColumn *column = ct_table_column(gather->table, gather->columns[0]);
+    guint own = gather->event.columns[0];
+    CtColumn *column = ct_table_column(gather->table, own);
+    CtCell *cell = &row->cells[own];
     column->samples += point->samples;
     if (column->sampling && point->key.flags & CT_SAMPLE_PRECISE)
         column->sampling->precise_samples += point->samples;
-    gather->squares[gather->columns[0]] += point->squares;
-    row->cells[gather->columns[0]].self_samples += point->samples;
-    row->cells[gather->columns[0]].marks |= point->marks;
-    row->cells[gather->columns[0]].was_counted = true;
+    gather->squares[own] += point->squares;
+    cell->self_samples += point->samples;
+    cell->marks |= point->marks;
+    cell->was_counted = true;
     if (column->runs > 1) {
         ct_run_variance_add(gather->run_variance, point->run, column->runs, point->value, &column->deviation);
-        ct_run_variance_add(gather->run_variance, point->run, column->runs, point->value,
-                            &row->cells[gather->columns[0]].deviation);
+        ct_run_variance_add(gather->run_variance, point->run, column->runs, point->value, &cell->deviation);
     }
     ct_breakdown_add(gather->breakdown, point);
 }
@@ -138,8 +115,8 @@ static bool can_answer(const Gather *gather, const CtEvent *event)
 
 static void mark_as_estimate(Gather *gather)
 {
-    for (int i = 0; i < gather->column_count; i++)
-        ct_table_column(gather->table, gather->columns[i])->method = CT_METHOD_ESTIMATED;
+    for (int i = 0; i < gather->event.count; i++)
+        ct_table_column(gather->table, gather->event.columns[i])->method = CT_METHOD_ESTIMATED;
     ct_notes_add(gather->table->notes,
                  "The counts are exact for the whole run and for each phase. Their split over time is an "
                  "estimate, from when each kind of interval ran.");
@@ -149,7 +126,7 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
 {
     const CtEvent *event = ct_result_event(result, id);
     CtWalk walk = {
-        .needs = gather->needs,
+        .needs = gather->needs | gather->event.needs,
         .to = G_MAXUINT64,
         .raw_skid = gather->query->raw_skid,
         .no_inline = gather->query->no_inline,
@@ -166,27 +143,25 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         walk.axis = NULL;
         walk.needs |= CT_NEED_THREAD | CT_NEED_CLUSTER;
     }
-    if (gather->column_count == CT_BLOCK_COLUMN_COUNT)
-        walk.needs |= CT_NEED_SPIN;
-    if (gather->has_parts)
-        walk.needs |= CT_NEED_WORK;
+
     ct_walk_event(&walk, result, result_index, id);
     if (time_split)
         ct_time_split_distribute(time_split, add_split_values, gather);
     if (is_estimate)
         mark_as_estimate(gather);
     if (event->is_background && gather->phases)
-        ct_table_column(gather->table, gather->columns[0])->method = CT_METHOD_ESTIMATED;
+        ct_table_column(gather->table, gather->event.columns[0])->method = CT_METHOD_ESTIMATED;
     gather->time_split = NULL;
 }
 
 static void gather_event(Gather *gather, CtResult *result, guint result_index, CtId id)
 {
     const CtEvent *event = ct_result_event(result, id);
-    int column = ct_table_find_column(gather->table, event->name);
-    if (column < 0 || (ct_table_column(gather->table, column)->is_unused && event->kind != CT_EVENT_BLOCKS))
+    gather->event = ct_event_columns(event, gather->table);
+    guint column = gather->event.columns[0];
+    if (gather->event.count == 0 ||
+        (ct_table_column(gather->table, column)->is_unused && event->kind != CT_EVENT_BLOCKS))
         return;
-    gather->columns[0] = column;
     if (!can_answer(gather, event)) {
         gather->measured[result_index * gather->table->columns->len + column] = false;
         ct_notes_add(gather->table->notes,
@@ -200,19 +175,6 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
     if (is_one_series && ct_method_is_count(event->method) && !event->is_level)
         ct_table_column(gather->table, column)->runs =
             MAX(ct_table_column(gather->table, column)->runs, ct_event_repeats(result, event));
-    gather->has_met_blocks |= event->kind == CT_EVENT_BLOCKS;
-    gather->counts_blocks = event->kind == CT_EVENT_BLOCKS;
-    for (gather->column_count = 1; gather->counts_blocks && gather->column_count < CT_BLOCK_COLUMN_COUNT;
-         gather->column_count++) {
-        column = ct_table_find_column(gather->table, ct_exact_columns[gather->column_count].name);
-        if (column < 0 || ct_table_column(gather->table, column)->metric)
-            break;
-        gather->columns[gather->column_count] = column;
-    }
-    for (guint i = 0; event->method == CT_METHOD_SAMPLED && i < gather->table->columns->len; i++)
-        if (g_strcmp0(ct_table_column(gather->table, i)->part_of, event->name) == 0)
-            gather->columns[gather->column_count++] = i;
-    gather->has_parts = !gather->counts_blocks && gather->column_count > 1;
 
     g_auto(CtBreakdown) breakdown;
     ct_breakdown_init(&breakdown, result);
@@ -220,8 +182,8 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
     walk_event(gather, result, result_index, id);
     CtPoint of_run = {.result = result, .result_index = result_index, .run = event->run};
     if (gather->ranks && event->coverage > 0 && ct_filter_accepts_run(gather->filter, &of_run))
-        for (int i = 0; i < gather->column_count; i++)
-            ct_ranks_count_column(gather->ranks, gather->columns[i]);
+        for (int i = 0; i < gather->event.count; i++)
+            ct_ranks_count_column(gather->ranks, gather->event.columns[i]);
     gather->breakdown = NULL;
     if (ct_needs(gather->needs, CT_NEED_SOURCE))
         ct_note_modules(&breakdown, result, gather->table);
@@ -371,7 +333,7 @@ static bool check_stacks(const Gather *gather, GError **error)
     double with_stacks = 0;
     for (int end = CT_STACK_COMPLETE; end < CT_STACK_END_COUNT; end++)
         with_stacks += gather->stack_ends[end];
-    if (with_stacks == 0 && (gather->stack_ends[CT_STACK_NONE] > 0 || gather->has_met_blocks))
+    if (with_stacks == 0 && (gather->stack_ends[CT_STACK_NONE] > 0 || gather->table->exact_results > 0))
         return ct_fail(
             error, CT_ERROR_INPUT,
             "this result has no call stacks. Record them with 'clocktick record -g -- ./program'.");

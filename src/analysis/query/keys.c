@@ -6,107 +6,7 @@
 #include "phases/spin.h"
 
 #define BIT(key) (1U << (key))
-
-static const struct {
-    const char *name;
-    const char *perf_name;
-    CtNeed need;
-    unsigned brings;
-} keys[CT_KEY_COUNT] = {
-    [CT_KEY_FUNCTION] = {"function", "sym", CT_NEED_SOURCE, BIT(CT_KEY_MODULE)},
-    [CT_KEY_MODULE] = {"module", "dso", CT_NEED_CODE},
-    [CT_KEY_FILE] = {"file", "srcfile", CT_NEED_SOURCE},
-    [CT_KEY_LINE] = {"line", "srcline", CT_NEED_SOURCE, BIT(CT_KEY_FILE)},
-    [CT_KEY_ADDRESS] = {"address", "addr", CT_NEED_CODE, BIT(CT_KEY_FUNCTION) | BIT(CT_KEY_MODULE)},
-    [CT_KEY_THREAD] = {"thread", NULL, CT_NEED_THREAD, BIT(CT_KEY_TID)},
-    [CT_KEY_TID] = {"tid", NULL, CT_NEED_THREAD},
-    [CT_KEY_PROCESS] = {"process", "comm", CT_NEED_THREAD, BIT(CT_KEY_PID)},
-    [CT_KEY_PID] = {"pid", NULL, CT_NEED_THREAD},
-    [CT_KEY_CPU] = {"cpu", NULL, CT_NEED_CPU},
-    [CT_KEY_SOCKET] = {"socket", NULL, CT_NEED_CPU},
-    [CT_KEY_RANK] = {"rank"},
-    [CT_KEY_HOST] = {"host"},
-    [CT_KEY_RESULT] = {"result"},
-    [CT_KEY_PHASE] = {"phase", NULL, CT_NEED_PHASE, BIT(CT_KEY_LABEL)},
-    [CT_KEY_LABEL] = {"label", NULL, CT_NEED_PHASE},
-    [CT_KEY_ACTIVITY] = {"activity", NULL, CT_NEED_SPIN},
-    [CT_KEY_CLASS] = {"class", NULL, CT_NEED_WORK},
-    [CT_KEY_EXTENSION] = {"extension", NULL, CT_NEED_WORK},
-    [CT_KEY_MNEMONIC] = {"mnemonic", NULL, CT_NEED_WORK},
-    [CT_KEY_TOTAL] = {"total"},
-    [CT_KEY_START] = {"start"},
-    [CT_KEY_END] = {"end"},
-};
-
-bool ct_key_find(const char *name, CtKey *key, GError **error)
-{
-    g_autofree char *word = g_strstrip(g_ascii_strdown(name, -1));
-    const char *sought = g_str_equal(word, "symbol") ? "function" : word;
-    const char *names[CT_KEY_COUNT + 1] = {0};
-    for (*key = 0; *key < CT_KEY_START; (*key)++) {
-        names[*key] = keys[*key].name;
-        if (g_str_equal(sought, keys[*key].name) || g_strcmp0(sought, keys[*key].perf_name) == 0)
-            return true;
-    }
-    g_autofree char *suggestion = ct_suggest(word, names);
-    g_autofree char *all = g_strjoinv(", ", (char **)names);
-    return ct_fail(error, CT_ERROR_USAGE, "there is no key '%s'.%s The keys are %s.", name, suggestion, all);
-}
-
-bool ct_key_list_has(const CtKeyList *list, CtKey key)
-{
-    for (unsigned i = 0; i < list->count; i++)
-        if (list->keys[i] == key)
-            return true;
-    return false;
-}
-
-static void add_key(CtKeyList *list, CtKey key)
-{
-    if (!ct_key_list_has(list, key))
-        list->keys[list->count++] = key;
-}
-
-bool ct_key_list_parse(const char *text, CtKeyList *list, GError **error)
-{
-    g_auto(GStrv) names = g_strsplit(*text ? text : " ", ",", -1);
-    unsigned brought = 0;
-    for (char **name = names; *name; name++) {
-        CtKey key;
-        if (!ct_key_find(*name, &key, error))
-            return false;
-        add_key(list, key);
-        list->asked |= BIT(key);
-        brought |= keys[key].brings;
-    }
-    for (CtKey key = 0; key < CT_KEY_COUNT; key++)
-        if (brought & BIT(key))
-            add_key(list, key);
-    return true;
-}
-
-const char *ct_key_name(CtKey key)
-{
-    return keys[key].name;
-}
-
-CtNeed ct_key_need(CtKey key)
-{
-    return keys[key].need;
-}
-
-void ct_key_list_add_headings(const CtKeyList *list, CtTable *table)
-{
-    for (unsigned i = 0; i < list->count; i++) {
-        CtKey key = list->keys[i];
-        CtLabelHeading heading = {
-            .name = keys[key].name,
-            .not_in_text = (key == CT_KEY_TID || key == CT_KEY_PID) && !(list->asked & BIT(key)),
-            .is_path = key == CT_KEY_FILE || key == CT_KEY_RESULT,
-        };
-        ct_table_add_heading(table, &heading);
-    }
-}
+G_STATIC_ASSERT(CT_KEY_COUNT <= sizeof(unsigned) * CHAR_BIT);
 
 static CtLabel number_if(bool known, int64_t number)
 {
@@ -167,10 +67,9 @@ CtLabel ct_bucket_label(CtKey key, const CtAxis *axis, guint bucket)
                 : (CtLabel){0};
 }
 
-CtLabel ct_key_label(CtKey key, const CtPoint *point, CtTable *table)
+static CtLabel source_label(CtKey key, const CtPoint *point, CtTable *table)
 {
     const CtSourcePosition *position = &point->position;
-    const CtRun *run = ct_result_run(point->result, point->run);
     switch (key) {
     case CT_KEY_FUNCTION:
         return ct_table_text(table, ct_position_name(point->result, position));
@@ -181,38 +80,167 @@ CtLabel ct_key_label(CtKey key, const CtPoint *point, CtTable *table)
                              position->file ? ct_result_file(point->result, position->file)->path : NULL);
     case CT_KEY_LINE:
         return number_if(position->line > 0, position->line);
-    case CT_KEY_ADDRESS:
-        return (CtLabel){CT_LABEL_HEX, .integer = position->address};
-    case CT_KEY_THREAD:
-    case CT_KEY_TID:
-    case CT_KEY_PROCESS:
-    case CT_KEY_PID:
-        return thread_label(key, point, table);
-    case CT_KEY_CPU:
-        return number_if(point->key.cpu > 0, point->key.cpu - 1);
-    case CT_KEY_SOCKET:
-        return number_if(point->key.socket > 0, point->key.socket - 1);
-    case CT_KEY_RANK:
-        return number_if(run->rank >= 0, run->rank);
-    case CT_KEY_HOST:
-        return ct_table_text(table, run->host);
-    case CT_KEY_RESULT:
-        return ct_table_text(table, ct_result_path(point->result));
-    case CT_KEY_PHASE:
-    case CT_KEY_LABEL:
-        return phase_label(key, point, table);
-    case CT_KEY_ACTIVITY:
-        return ct_table_text(table, point->spins ? CT_SPIN_LABEL : "work");
-    case CT_KEY_START:
-    case CT_KEY_END:
-        return ct_bucket_label(key, point->axis, point->key.bucket);
-    case CT_KEY_CLASS:
-        return ct_table_text(table, point->work ? ct_class_name(point->work->class) : NULL);
-    case CT_KEY_EXTENSION:
-        return ct_table_text(table, point->work ? point->work->extension : NULL);
-    case CT_KEY_MNEMONIC:
-        return ct_table_text(table, point->work ? point->work->mnemonic : NULL);
     default:
-        return ct_table_text(table, "total");
+        return (CtLabel){CT_LABEL_HEX, .integer = position->address};
+    }
+}
+
+static CtLabel cpu_label(CtKey key, const CtPoint *point, CtTable *table G_GNUC_UNUSED)
+{
+    uint32_t stored = key == CT_KEY_CPU ? point->key.cpu : point->key.socket;
+    return number_if(stored > 0, stored - 1);
+}
+
+static CtLabel run_label(CtKey key, const CtPoint *point, CtTable *table)
+{
+    const CtRun *run = ct_result_run(point->result, point->run);
+    if (key == CT_KEY_RANK)
+        return number_if(run->rank >= 0, run->rank);
+    return ct_table_text(table, key == CT_KEY_HOST ? run->host : ct_result_path(point->result));
+}
+
+static CtLabel activity_label(CtKey key G_GNUC_UNUSED, const CtPoint *point, CtTable *table)
+{
+    return ct_table_text(table, point->spins ? CT_SPIN_LABEL : "work");
+}
+
+static CtLabel class_label(CtKey key G_GNUC_UNUSED, const CtPoint *point, CtTable *table)
+{
+    return ct_table_text(table, point->work ? ct_class_name(point->work->class) : NULL);
+}
+
+static CtLabel extension_label(CtKey key G_GNUC_UNUSED, const CtPoint *point, CtTable *table)
+{
+    return ct_table_text(table, point->work ? point->work->extension : NULL);
+}
+
+static CtLabel mnemonic_label(CtKey key G_GNUC_UNUSED, const CtPoint *point, CtTable *table)
+{
+    return ct_table_text(table, point->work ? point->work->mnemonic : NULL);
+}
+
+static CtLabel total_label(CtKey key G_GNUC_UNUSED, const CtPoint *point G_GNUC_UNUSED, CtTable *table)
+{
+    return ct_table_text(table, "total");
+}
+
+static CtLabel edge_label(CtKey key, const CtPoint *point, CtTable *table G_GNUC_UNUSED)
+{
+    return ct_bucket_label(key, point->axis, point->key.bucket);
+}
+
+const CtKeyInfo ct_keys[CT_KEY_COUNT] = {
+    [CT_KEY_FUNCTION] = {"function", CT_KEY_OF_SOURCE, CT_NEED_SOURCE, source_label,
+                         .brings = BIT(CT_KEY_MODULE), .perf_name = "sym"},
+    [CT_KEY_MODULE] = {"module", CT_KEY_OF_SOURCE, CT_NEED_CODE, source_label, .perf_name = "dso"},
+    [CT_KEY_FILE] = {"file", CT_KEY_OF_SOURCE, CT_NEED_SOURCE, source_label, .perf_name = "srcfile",
+                     .is_path = true},
+    [CT_KEY_LINE] = {"line", CT_KEY_OF_SOURCE, CT_NEED_SOURCE, source_label, .brings = BIT(CT_KEY_FILE),
+                     .perf_name = "srcline", .is_number = true},
+    [CT_KEY_ADDRESS] = {"address", CT_KEY_OF_SOURCE, CT_NEED_CODE, source_label,
+                        .brings = BIT(CT_KEY_FUNCTION) | BIT(CT_KEY_MODULE), .perf_name = "addr",
+                        .is_number = true},
+    [CT_KEY_THREAD] = {"thread", CT_KEY_OF_CONTEXT, CT_NEED_THREAD, thread_label, .brings = BIT(CT_KEY_TID)},
+    [CT_KEY_TID] = {"tid", CT_KEY_OF_CONTEXT, CT_NEED_THREAD, thread_label, .is_number = true, .is_id = true},
+    [CT_KEY_PROCESS] = {"process", CT_KEY_OF_CONTEXT, CT_NEED_THREAD, thread_label, .brings = BIT(CT_KEY_PID),
+                        .perf_name = "comm"},
+    [CT_KEY_PID] = {"pid", CT_KEY_OF_CONTEXT, CT_NEED_THREAD, thread_label, .is_number = true, .is_id = true},
+    [CT_KEY_CPU] = {"cpu", CT_KEY_OF_CONTEXT, CT_NEED_CPU, cpu_label, .is_number = true},
+    [CT_KEY_SOCKET] = {"socket", CT_KEY_OF_CONTEXT, CT_NEED_CPU, cpu_label, .is_number = true},
+    [CT_KEY_RANK] = {"rank", CT_KEY_OF_CONTEXT, 0, run_label, .is_number = true},
+    [CT_KEY_HOST] = {"host", CT_KEY_OF_CONTEXT, 0, run_label},
+    [CT_KEY_RESULT] = {"result", CT_KEY_OF_CONTEXT, 0, run_label, .is_path = true},
+    [CT_KEY_PHASE] = {"phase", CT_KEY_OF_TIME, CT_NEED_PHASE, phase_label, .brings = BIT(CT_KEY_LABEL),
+                      .is_number = true},
+    [CT_KEY_LABEL] = {"label", CT_KEY_OF_TIME, CT_NEED_PHASE, phase_label},
+    [CT_KEY_ACTIVITY] = {"activity", CT_KEY_OF_TIME, CT_NEED_SPIN, activity_label},
+    [CT_KEY_CLASS] = {"class", CT_KEY_OF_INSTRUCTION, CT_NEED_WORK, class_label},
+    [CT_KEY_EXTENSION] = {"extension", CT_KEY_OF_INSTRUCTION, CT_NEED_WORK, extension_label},
+    [CT_KEY_MNEMONIC] = {"mnemonic", CT_KEY_OF_INSTRUCTION, CT_NEED_WORK, mnemonic_label},
+    [CT_KEY_TOTAL] = {"total", CT_KEY_OF_TIME, 0, total_label},
+    [CT_KEY_START] = {"start", CT_KEY_OF_TIME, 0, edge_label},
+    [CT_KEY_END] = {"end", CT_KEY_OF_TIME, 0, edge_label},
+};
+
+CtLabel ct_key_label(CtKey key, const CtPoint *point, CtTable *table)
+{
+    return ct_keys[key].label(key, point, table);
+}
+
+unsigned ct_key_needs_of(CtKeySubject subject)
+{
+    unsigned needs = 0;
+    for (CtKey key = 0; key < CT_KEY_COUNT; key++)
+        needs |= ct_keys[key].subject == subject ? ct_keys[key].need : 0;
+    return needs;
+}
+
+bool ct_key_find(const char *name, CtKey *key, GError **error)
+{
+    g_autofree char *word = g_strstrip(g_ascii_strdown(name, -1));
+    const char *sought = g_str_equal(word, "symbol") ? "function" : word;
+    const char *names[CT_KEY_COUNT + 1] = {0};
+    for (*key = 0; *key < CT_KEY_START; (*key)++) {
+        names[*key] = ct_keys[*key].name;
+        if (g_str_equal(sought, ct_keys[*key].name) || g_strcmp0(sought, ct_keys[*key].perf_name) == 0)
+            return true;
+    }
+    g_autofree char *suggestion = ct_suggest(word, names);
+    g_autofree char *all = g_strjoinv(", ", (char **)names);
+    return ct_fail(error, CT_ERROR_USAGE, "there is no key '%s'.%s The keys are %s.", name, suggestion, all);
+}
+
+bool ct_key_list_has(const CtKeyList *list, CtKey key)
+{
+    for (unsigned i = 0; i < list->count; i++)
+        if (list->keys[i] == key)
+            return true;
+    return false;
+}
+
+static void add_key(CtKeyList *list, CtKey key)
+{
+    if (!ct_key_list_has(list, key))
+        list->keys[list->count++] = key;
+}
+
+bool ct_key_list_parse(const char *text, CtKeyList *list, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(*text ? text : " ", ",", -1);
+    unsigned brought = 0;
+    for (char **name = names; *name; name++) {
+        CtKey key;
+        if (!ct_key_find(*name, &key, error))
+            return false;
+        add_key(list, key);
+        list->asked |= BIT(key);
+        brought |= ct_keys[key].brings;
+    }
+    for (CtKey key = 0; key < CT_KEY_COUNT; key++)
+        if (brought & BIT(key))
+            add_key(list, key);
+    return true;
+}
+
+const char *ct_key_name(CtKey key)
+{
+    return ct_keys[key].name;
+}
+
+CtNeed ct_key_need(CtKey key)
+{
+    return ct_keys[key].need;
+}
+
+void ct_key_list_add_headings(const CtKeyList *list, CtTable *table)
+{
+    for (unsigned i = 0; i < list->count; i++) {
+        CtKey key = list->keys[i];
+        CtLabelHeading heading = {
+            .name = ct_keys[key].name,
+            .not_in_text = ct_keys[key].is_id && !(list->asked & BIT(key)),
+            .is_path = ct_keys[key].is_path,
+        };
+        ct_table_add_heading(table, &heading);
     }
 }

@@ -31,6 +31,29 @@ typedef enum {
     CT_KEY_COUNT,
 } CtKey;
 
+/* What a key's label follows from. The page has every key of an instruction or a context without being told.
+ */
+typedef enum {
+    CT_KEY_OF_SOURCE,      /* the function, line or address of the code */
+    CT_KEY_OF_INSTRUCTION, /* anything else that is the same each time that an instruction runs */
+    CT_KEY_OF_CONTEXT,     /* who ran it, and where */
+    CT_KEY_OF_TIME,
+} CtKeySubject;
+
+typedef struct {
+    const char *name;
+    CtKeySubject subject;
+    CtNeed need;
+    CtLabel (*label)(CtKey key, const CtPoint *point, CtTable *table);
+    unsigned brings; /* a bit for each key that comes with it */
+    const char *perf_name;
+    bool is_number;
+    bool is_path;
+    bool is_id; /* another key shows it to people */
+} CtKeyInfo;
+
+extern const CtKeyInfo ct_keys[CT_KEY_COUNT];
+
 /* Keys in the order given, each once, followed by those that they bring. */
 typedef struct {
     CtKey keys[CT_KEY_COUNT];
@@ -44,6 +67,9 @@ bool ct_key_find(const char *name, CtKey *key, GError **error);
 /* Appends keys such as "function,thread". */
 bool ct_key_list_parse(const char *text, CtKeyList *list, GError **error);
 bool ct_key_list_has(const CtKeyList *list, CtKey key);
+
+/* What the keys with this subject need, together. */
+unsigned ct_key_needs_of(CtKeySubject subject);
 
 const char *ct_key_name(CtKey key);
 CtNeed ct_key_need(CtKey key);

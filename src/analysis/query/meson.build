@@ -5,6 +5,7 @@ sources += files(
   'gather.c',
   'grouping.c',
   'keys.c',
+  'point_values.c',
   'ranks.c',
   'run.c',
   'table_notes.c',

@@ -14,11 +14,8 @@ struct CtRanks {
 
 CtRanks *ct_ranks_new(CtTable *table, const CtKeyList *keys)
 {
-    static const CtKey of_one_rank[] = {CT_KEY_THREAD, CT_KEY_TID,    CT_KEY_PROCESS, CT_KEY_PID,
-                                        CT_KEY_CPU,    CT_KEY_SOCKET, CT_KEY_RANK,    CT_KEY_HOST,
-                                        CT_KEY_RESULT, CT_KEY_START};
-    for (size_t i = 0; i < G_N_ELEMENTS(of_one_rank); i++)
-        if (ct_key_list_has(keys, of_one_rank[i]))
+    for (unsigned i = 0; i < keys->count; i++)
+        if (ct_keys[keys->keys[i]].subject == CT_KEY_OF_CONTEXT || keys->keys[i] == CT_KEY_START)
             return NULL;
     if (table->shape != CT_TABLE_FLAT)
         return NULL;

@@ -111,6 +111,14 @@ static bool read_keys(const CtQuery *query, CtResults *results, CtKeyList *keys,
     return true;
 }
 
+static bool is_by_kind_of_instruction(const CtKeyList *keys)
+{
+    for (unsigned i = 0; i < keys->count; i++)
+        if (ct_needs(ct_key_need(keys->keys[i]), CT_NEED_WORK))
+            return true;
+    return false;
+}
+
 static void describe_selection(const CtQuery *query, CtTable *table)
 {
     g_autoptr(GString) selection = g_string_new(NULL);
@@ -187,8 +195,6 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
         return NULL;
     describe_selection(query, table);
     ct_filter_add_notes(filter, table->notes);
-    ct_note_columns(ct_key_list_has(&keys, CT_KEY_CLASS) || ct_key_list_has(&keys, CT_KEY_EXTENSION) ||
-                        ct_key_list_has(&keys, CT_KEY_MNEMONIC),
-                    query->from || query->to, table);
+    ct_note_columns(is_by_kind_of_instruction(&keys), query->from || query->to, table);
     return g_steal_pointer(&table);
 }

@@ -22,12 +22,12 @@ typedef struct {
 typedef struct {
     CtRow *row;
     const Lane *lane;
-    double sums[CT_BLOCK_COLUMN_COUNT];
+    double sums[CT_EXACT_COLUMN_COUNT];
 } Part;
 
 /* A row's values in one bucket, before rounding. Doubles would lose whole units of a long run's total. */
 typedef struct {
-    long double values[CT_BLOCK_COLUMN_COUNT];
+    long double values[CT_EXACT_COLUMN_COUNT];
 } Unrounded;
 
 struct CtTimeSplit {
@@ -93,11 +93,11 @@ void ct_time_split_free(CtTimeSplit *time_split)
 }
 
 void ct_time_split_add(CtTimeSplit *time_split, CtRow *row, const CtTallyKey *key,
-                       const double values[CT_BLOCK_COLUMN_COUNT])
+                       const double values[CT_EXACT_COLUMN_COUNT])
 {
     Part *part =
         ct_numbered(time_split->parts, ct_number(time_split->parts, &(Part){row, lane_of(time_split, key)}));
-    for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
+    for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
         part->sums[i] += values[i];
 }
 
@@ -108,7 +108,7 @@ static void add_due(const Part *part, Unrounded *due, bool *is_due)
     for (guint p = 0; lane->instructions > 0 && p < lane->portions->len; p++) {
         const Portion *portion = &g_array_index(lane->portions, Portion, p);
         long double share = (long double)portion->instructions / lane->instructions;
-        for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++)
+        for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
             due[portion->bucket].values[i] += part->sums[i] * share;
         is_due[portion->bucket] = true;
     }
@@ -120,12 +120,12 @@ static void distribute_row(const CtTimeSplit *time_split, CtRow *row, Unrounded 
                            CtTimeSplitVisitor *visit, void *data)
 {
     Unrounded reached = {0};
-    double given[CT_BLOCK_COLUMN_COUNT] = {0};
+    double given[CT_EXACT_COLUMN_COUNT] = {0};
     for (guint bucket = 1; bucket <= time_split->buckets; bucket++) {
         if (!is_due[bucket])
             continue;
-        double values[CT_BLOCK_COLUMN_COUNT];
-        for (int i = 0; i < CT_BLOCK_COLUMN_COUNT; i++) {
+        double values[CT_EXACT_COLUMN_COUNT];
+        for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++) {
             reached.values[i] += due[bucket].values[i];
             values[i] = round((double)reached.values[i]) - given[i];
             given[i] += values[i];

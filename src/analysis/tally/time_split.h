@@ -15,7 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtTimeSplit, ct_time_split_free)
 
 /* `row` is only handed back, and may be NULL. */
 void ct_time_split_add(CtTimeSplit *time_split, CtRow *row, const CtTallyKey *key,
-                       const double values[CT_BLOCK_COLUMN_COUNT]);
+                       const double values[CT_EXACT_COLUMN_COUNT]);
 
 typedef void CtTimeSplitVisitor(CtRow *row, guint bucket, const double *values, void *data);
 

@@ -38,7 +38,7 @@ static void refuse(const CtAssessment *assessment, GError **error)
         cpu_hint(assessment));
 }
 
-/* analysis/query/gather.c fills them, and knows them by this order. */
+/* ct_point_values fills them. */
 static void add_time_parts(CtTable *table, const char *time)
 {
     const CtColumn *whole = ct_table_column(table, ct_table_find_column(table, time));

@@ -1,0 +1,23 @@
+"""Which columns a table has follows from the kinds of its events, and not from their names or their order."""
+import shutil
+import sqlite3
+
+from harness import ROOT, view
+
+STORED = ROOT / "tests" / "results" / "2"
+
+
+def test_the_order_of_results_does_not_choose_the_metrics():
+    files = [STORED / "exact.ctk", STORED / "counted.ctk", STORED / "sampled.ctk"]
+    forwards, backwards = (set(view("report", *order)["columns"]) for order in (files, files[::-1]))
+    assert forwards == backwards and "flops-per-byte" in forwards
+    assert "gflops" not in forwards and "gflops" in view("report", *files[::-1], "--by", "result")["columns"]
+
+
+def test_exact_counts_are_known_by_their_kind():
+    shutil.copy(STORED / "exact.ctk", "renamed.ctk")
+    with sqlite3.connect("renamed.ctk") as database:
+        assert database.execute("UPDATE events SET name = 'kind ' || kind WHERE kind > 0").rowcount == 3
+    database.close()
+    for name in "report", "phases", "timeline":
+        assert view(name, "renamed.ctk")["rows"] == view(name, STORED / "exact.ctk")["rows"]
