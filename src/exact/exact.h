@@ -10,9 +10,9 @@
  *     count_writer     writes those to the result
  *
  *     exact = ct_exact_new(...);
- *     session = ct_session_new(with ct_exact_executor(exact));
- *     counting = ct_counting_new(exact, session, ...);
- *     ct_session_run(session, ct_counting_source(counting)); */
+ *     plan.executor = ct_exact_executor(exact);
+ *     counting = ct_counting_new(exact, session, ...);                in the plan's `open`
+ *     ct_session_add_source(session, ct_counting_source(counting)); */
 #pragma once
 
 #include "collect/session/session.h"

@@ -70,8 +70,34 @@ static bool read_request(const CtArguments *arguments, Request *request, GPtrArr
 
 typedef struct {
     Request *request;
-    CtCounter *counter;
-} Watcher;
+    const GPtrArray *passes;
+    CtCounter *counter; /* of the run that is being made */
+    GArray *times;      /* of the first run's readings */
+} Runs;
+
+static bool open_counter(CtSession *session, guint index, void *data, GError **error)
+{
+    Runs *runs = data;
+    const Request *request = runs->request;
+    uint64_t usual_interval = request->output ? CT_USUAL_COUNTING_INTERVAL : 0;
+    CtCounterOptions options = {
+        .specs = runs->passes->pdata[index % runs->passes->len],
+        .interval = request->interval_ms ? request->interval_ms * CT_NS_PER_MS : usual_interval,
+        .per_cpu = request->view.per_cpu,
+    };
+    runs->counter = ct_counter_new(session, &options, error);
+    if (runs->counter)
+        ct_session_add_source(session, ct_counter_source(runs->counter));
+    return runs->counter != NULL;
+}
+
+static void close_counter(void *data)
+{
+    Runs *runs = data;
+    if (runs->counter && !runs->times)
+        runs->times = g_array_copy((GArray *)ct_counter_times(runs->counter));
+    g_clear_pointer(&runs->counter, ct_counter_free);
+}
 
 static void show_note(const char *text, void *data G_GNUC_UNUSED)
 {
@@ -80,9 +106,9 @@ static void show_note(const char *text, void *data G_GNUC_UNUSED)
 
 static void show_intervals(const CtProgress *progress G_GNUC_UNUSED, void *data)
 {
-    const Watcher *watcher = data;
-    Request *request = watcher->request;
-    ct_stat_view_update(&request->view, ct_counter_times(watcher->counter));
+    const Runs *runs = data;
+    Request *request = runs->request;
+    ct_stat_view_update(&request->view, ct_counter_times(runs->counter));
     /* As in `stat -a -I 1000 2>&1 | head`: nobody is left to count for. */
     if (ferror(stderr) && !request->output && !request->target.command)
         kill(getpid(), SIGINT);
@@ -90,51 +116,38 @@ static void show_intervals(const CtProgress *progress G_GNUC_UNUSED, void *data)
 
 static int count(Request *request, const GPtrArray *passes, const GPtrArray *notes, GError **error)
 {
-    Watcher watcher = {request};
+    Runs runs = {request, passes};
+    guint run_count = request->repeats * passes->len;
+    g_autofree CtRunPlan *plans =
+        ct_measuring_repeat(&(CtRunPlan){open_counter, close_counter, &runs}, run_count);
     CtProgressLine line = {0};
     /* Every note is stored in the result, and shown with its table. */
     CtObserver observer = ct_counting_observer(&line);
     if (request->interval_ms)
-        observer = (CtObserver){show_note, show_intervals, &watcher, .omits_stored_notes = true};
+        observer = (CtObserver){show_note, show_intervals, &runs, .omits_stored_notes = true};
     CtSessionOptions options = {
         .target = &request->target,
         .path = request->view.path,
         .observer = observer,
+        .runs = plans,
+        .run_count = run_count,
     };
     g_autoptr(CtSession) session = ct_session_new(&options, error);
     if (!session)
         return 0;
     ct_notes_extend(ct_session_parts(session)->notes, notes);
-    CtCounterOptions counting = {
-        .interval = request->interval_ms * CT_NS_PER_MS
-                        ?: request->output ? CT_USUAL_COUNTING_INTERVAL
-                                           : 0,
-        .per_cpu = request->view.per_cpu,
-    };
-    CtSeries series = ct_series_start(request->repeats * passes->len);
-    g_autoptr(GArray) times = NULL;
-    bool succeeded = true;
-    while (succeeded && ct_series_goes_on(&series)) {
-        counting.specs = passes->pdata[series.done % passes->len];
-        if (series.done > 0 && !ct_session_repeat(session, error))
-            return 0;
-        g_autoptr(CtCounter) counter = watcher.counter = ct_counter_new(session, &counting, error);
-        if (!counter)
-            return 0;
-        CtSource source = ct_counter_source(counter);
-        succeeded = ct_series_run(&series, session, &source, error);
-        ct_progress_clear(&line);
-        times = times ?: g_array_copy((GArray *)ct_counter_times(counter));
-    }
-    if (succeeded && !series.outcome.saved)
+    CtOutcome outcome;
+    bool succeeded = ct_session_run(session, &outcome, error);
+    g_autoptr(GArray) times = runs.times;
+    if (succeeded && !outcome.saved)
         ct_say("nothing was counted, because the run ended before --delay had passed.");
-    else if (succeeded && series.outcome.displaced)
+    else if (succeeded && outcome.displaced)
         ct_say_notes(ct_session_parts(session)->notes);
     else if (succeeded)
         succeeded = ct_stat_view_finish(&request->view, times, error);
-    else if (series.outcome.saved && request->output)
+    else if (outcome.saved && request->output)
         ct_say("%s holds the run up to the failure.", request->output);
-    return ct_outcome_status(&series.outcome, succeeded);
+    return ct_outcome_status(&outcome, succeeded);
 }
 
 static int run_request(const CtArguments *arguments, Request *request, GError **error)

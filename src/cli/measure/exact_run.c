@@ -18,23 +18,45 @@ const CtOption ct_exact_options[] = {
     {0},
 };
 
+typedef struct {
+    const CtExact *exact;
+    uint64_t frequency;
+    CtCounting *counting;
+    uint64_t instructions;
+} TranslatedRun;
+
+static bool open_counting(CtSession *session, guint index G_GNUC_UNUSED, void *data, GError **error)
+{
+    TranslatedRun *translated = data;
+    translated->counting = ct_counting_new(translated->exact, session, translated->frequency, error);
+    if (translated->counting)
+        ct_session_add_source(session, ct_counting_source(translated->counting));
+    return translated->counting != NULL;
+}
+
+static void close_counting(void *data)
+{
+    TranslatedRun *translated = data;
+    if (translated->counting)
+        translated->instructions = ct_counting_instructions(translated->counting);
+    g_clear_pointer(&translated->counting, ct_counting_free);
+}
+
 static CtExactOutcome run(CtSessionOptions options, CtExact *exact, uint64_t frequency, GError **error)
 {
     CtProgressLine line = {0};
     bool shows_notes_later = options.observer.omits_stored_notes;
     options.observer = ct_progress_observer(&line);
     options.observer.omits_stored_notes = shows_notes_later;
-    options.executor = ct_exact_executor(exact);
+    TranslatedRun translated = {exact, frequency};
+    const CtRunPlan runs[] = {{open_counting, close_counting, &translated, ct_exact_executor(exact)}};
+    options.runs = runs;
+    options.run_count = G_N_ELEMENTS(runs);
     g_autoptr(CtSession) session = ct_session_new(&options, error);
     if (!session)
         return (CtExactOutcome){0};
-    g_autoptr(CtCounting) counting = ct_counting_new(exact, session, frequency, error);
-    if (!counting)
-        return (CtExactOutcome){0};
-    CtSource source = ct_counting_source(counting);
     CtOutcome outcome;
-    bool succeeded = ct_session_run(session, &source, &outcome, error);
-    ct_progress_clear(&line);
+    bool succeeded = ct_session_run(session, &outcome, error);
     const char *program = options.target->command[0];
     g_autoptr(GError) refusal = NULL;
     if (!outcome.ran && !ct_exact_check_start(exact, program, &refusal)) {
@@ -43,8 +65,7 @@ static CtExactOutcome run(CtSessionOptions options, CtExact *exact, uint64_t fre
         return (CtExactOutcome){0};
     }
     /* A command that a signal ended before its first instruction has left nothing out. */
-    if (succeeded && ct_counting_instructions(counting) == 0 && options.target->delay == 0 &&
-        !outcome.fatal_signal) {
+    if (succeeded && translated.instructions == 0 && options.target->delay == 0 && !outcome.fatal_signal) {
         ct_fail(error, CT_ERROR_UNAVAILABLE,
                 "'%s' ran, but none of its instructions could be counted. To profile it, leave --exact out.",
                 program);
@@ -56,7 +77,7 @@ static CtExactOutcome run(CtSessionOptions options, CtExact *exact, uint64_t fre
         ct_say("%s holds the run up to the failure.", options.path);
     return (CtExactOutcome){ct_outcome_status(&outcome, succeeded),
                             succeeded && outcome.saved && !outcome.displaced, outcome.seconds,
-                            ct_counting_instructions(counting)};
+                            translated.instructions};
 }
 
 CtExactOutcome ct_run_exactly(const CtArguments *arguments, CtSessionOptions options, uint64_t frequency,

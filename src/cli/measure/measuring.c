@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/notes.h"
-#include "cli/terminal/messages.h"
 #include "collect/os/rank.h"
 #include "collect/perf/group_trial.h"
 #include "collect/sample/plan.h"
@@ -119,42 +118,12 @@ bool ct_measuring_check_rerun(const CtTarget *target, const char *option, GPtrAr
     return true;
 }
 
-CtSeries ct_series_start(guint count)
+CtRunPlan *ct_measuring_repeat(const CtRunPlan *plan, guint count)
 {
-    struct stat input;
-    bool is_file = fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode);
-    return (CtSeries){.count = count, .input = is_file ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1};
-}
-
-void ct_series_rewind(const CtSeries *series)
-{
-    if (series->input >= 0)
-        lseek(STDIN_FILENO, series->input, SEEK_SET);
-}
-
-bool ct_series_run(CtSeries *series, CtSession *session, const CtSource *source, GError **error)
-{
-    CtOutcome before = series->outcome, *outcome = &series->outcome;
-    ct_series_rewind(series);
-    bool succeeded = ct_session_run(session, source, outcome, error);
-    if (series->done++ == 0)
-        return succeeded;
-    if (outcome->exit_status != before.exit_status && outcome->ending == CT_ENDED_BY_EXIT)
-        ct_say("note: run %u exited with status %d, unlike an earlier one, so the runs may not be alike.",
-               series->done, outcome->exit_status);
-    outcome->samples += before.samples;
-    outcome->seconds += before.seconds;
-    if (before.exit_status > 0 && before.ending == CT_ENDED_BY_EXIT && outcome->ending == CT_ENDED_BY_EXIT) {
-        outcome->exit_status = before.exit_status;
-        outcome->fatal_signal = before.fatal_signal;
-    }
-    return succeeded;
-}
-
-bool ct_series_goes_on(const CtSeries *series)
-{
-    return series->done < series->count &&
-           (series->done == 0 || (series->outcome.saved && series->outcome.ending != CT_ENDED_BY_SIGNAL));
+    CtRunPlan *plans = g_new(CtRunPlan, count);
+    for (guint i = 0; i < count; i++)
+        plans[i] = *plan;
+    return plans;
 }
 
 CtScratch *ct_scratch_new(GError **error)

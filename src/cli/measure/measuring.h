@@ -1,4 +1,4 @@
-/* What `stat` and `record` share: from the options to the runs that will be made, and between those runs. */
+/* What `stat` and `record` share: from the options to the runs that will be made. */
 #pragma once
 
 #include "cli/command.h"
@@ -20,24 +20,8 @@ GPtrArray *ct_measuring_schedule(const CtArguments *arguments, const CtSelection
 /* Refuses a target that `option` cannot measure more than once. */
 bool ct_measuring_check_rerun(const CtTarget *target, const char *option, GPtrArray *notes, GError **error);
 
-/* The runs of one command. Start it with ct_series_start. */
-typedef struct {
-    guint count;
-    guint done;
-    off_t input;       /* where standard input stood at first, or -1 if it is no file */
-    CtOutcome outcome; /* the last run's, with all the samples and seconds and the first bad exit status */
-} CtSeries;
-
-CtSeries ct_series_start(guint count);
-
-/* Gives the next run the same standard input, if that is a file. */
-void ct_series_rewind(const CtSeries *series);
-
-/* Makes the next run. False if it failed. */
-bool ct_series_run(CtSeries *series, CtSession *session, const CtSource *source, GError **error);
-
-/* False once every run has been made, or the user has interrupted one. */
-bool ct_series_goes_on(const CtSeries *series);
+/* `count` runs that are all made in one way. The caller frees them. */
+CtRunPlan *ct_measuring_repeat(const CtRunPlan *plan, guint count);
 
 /* A name for a result that is not to be kept. Freeing it removes the result. */
 typedef char CtScratch;

@@ -17,8 +17,9 @@ enum {
     USUAL_COLUMNS = 80,
 };
 
-void ct_progress_clear(CtProgressLine *line)
+static void clear(void *data)
 {
+    CtProgressLine *line = data;
     if (line->is_shown && ct_terminal_takes_progress())
         fputs(CT_ERASE_TO_END, stderr);
     line->is_shown = false;
@@ -26,7 +27,7 @@ void ct_progress_clear(CtProgressLine *line)
 
 static void show_note(const char *text, void *line)
 {
-    ct_progress_clear(line);
+    clear(line);
     ct_say("note: %s", text);
 }
 
@@ -56,7 +57,7 @@ static void show_samples(const CtProgress *progress, void *line)
 
 CtObserver ct_progress_observer(CtProgressLine *line)
 {
-    return (CtObserver){show_note, show_samples, line};
+    return (CtObserver){show_note, show_samples, line, .run_ended = clear};
 }
 
 static void show_counting(const CtProgress *progress, void *line)
@@ -66,7 +67,7 @@ static void show_counting(const CtProgress *progress, void *line)
 
 CtObserver ct_counting_observer(CtProgressLine *line)
 {
-    return (CtObserver){show_note, show_counting, line, .omits_stored_notes = true};
+    return (CtObserver){show_note, show_counting, line, .omits_stored_notes = true, .run_ended = clear};
 }
 
 int ct_outcome_status(const CtOutcome *outcome, bool succeeded)

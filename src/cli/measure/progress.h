@@ -13,9 +13,6 @@ CtObserver ct_progress_observer(CtProgressLine *line);
 /* The same for a run that takes no samples, and whose notes are shown later. */
 CtObserver ct_counting_observer(CtProgressLine *line);
 
-/* Takes the line off the screen. */
-void ct_progress_clear(CtProgressLine *line);
-
 /* The recorder's exit status; 0 after a failure of its own, which leaves the choice to main. */
 int ct_outcome_status(const CtOutcome *outcome, bool succeeded);
 

@@ -135,39 +135,58 @@ static bool calibrate(const CtArguments *arguments, Recording *recording, CtOutc
         return false;
     g_clear_pointer(&proof, ct_writer_free);
     ct_say("calibrating: a first run only counts the events.");
-    CtSeries series = ct_series_start(1);
     CtProgressLine line = {0};
     CtSessionOptions options = {recording->options.target, path, .observer = ct_counting_observer(&line)};
-    bool counted = ct_calibrate(recording->selection, &options, recording->notes, outcome, error);
-    ct_progress_clear(&line);
-    if (!counted)
+    if (!ct_calibrate(recording->selection, &options, recording->notes, outcome, error))
         return false;
     if (outcome->ending == CT_ENDED_BY_SIGNAL) {
         ct_say("nothing was recorded, because the calibration run was interrupted.");
         return false;
     }
-    ct_series_rewind(&series);
     return make_plans(arguments, recording, error);
 }
 
-static bool run_pass(Recording *recording, CtSession *session, CtSeries *series, GError **error)
+/* The sources of the run that is being made. */
+typedef struct {
+    const Recording *recording;
+    CtSampler *sampler;
+    GPtrArray *counted;
+    CtCounter *counter;
+} Pass;
+
+static bool open_pass(CtSession *session, guint index, void *data, GError **error)
 {
-    CtSamplePlan *plan = recording->plans->pdata[series->done];
-    g_autoptr(GPtrArray) counted = specs_that(recording->passes->pdata[series->done], false);
-    g_autoptr(CtSampler) sampler = plan ? ct_sampler_new(session, plan, error) : NULL;
-    if (plan && !sampler)
-        return false;
-    CtSource sampling = sampler ? ct_sampler_source(sampler) : (CtSource){0};
-    CtCounterOptions options = {counted, CT_USUAL_COUNTING_INTERVAL, .companion = sampler ? &sampling : NULL};
-    g_autoptr(CtCounter) counter = counted->len > 0 ? ct_counter_new(session, &options, error) : NULL;
-    if (counted->len > 0 && !counter)
-        return false;
-    if (series->done == 0)
+    Pass *pass = data;
+    const Recording *recording = pass->recording;
+    CtSamplePlan *plan = recording->plans->pdata[index];
+    if (plan) {
+        pass->sampler = ct_sampler_new(session, plan, error);
+        if (!pass->sampler)
+            return false;
+        ct_session_add_source(session, ct_sampler_source(pass->sampler));
+    }
+    pass->counted = specs_that(recording->passes->pdata[index], false);
+    if (pass->counted->len > 0) {
+        CtCounterOptions options = {pass->counted, CT_USUAL_COUNTING_INTERVAL,
+                                    .is_beside_sampler = plan != NULL};
+        pass->counter = ct_counter_new(session, &options, error);
+        if (!pass->counter)
+            return false;
+        ct_session_add_source(session, ct_counter_source(pass->counter));
+    }
+    if (index == 0)
         say_preamble(recording);
-    if (series->count > 1)
-        ct_say("run %u of %u.", series->done + 1, series->count);
-    CtSource source = counter ? ct_counter_source(counter) : sampling;
-    return ct_series_run(series, session, &source, error);
+    if (recording->passes->len > 1)
+        ct_say("run %u of %u.", index + 1, recording->passes->len);
+    return true;
+}
+
+static void close_pass(void *data)
+{
+    Pass *pass = data;
+    g_clear_pointer(&pass->counter, ct_counter_free);
+    g_clear_pointer(&pass->counted, g_ptr_array_unref);
+    g_clear_pointer(&pass->sampler, ct_sampler_free);
 }
 
 static void say_outcome(const Recording *recording, const CtOutcome *outcome)
@@ -224,24 +243,24 @@ static int record(Recording *recording, GError **error)
     CtProgressLine line = {0};
     CtSessionOptions options = recording->options;
     options.observer = ct_progress_observer(&line);
+    Pass pass = {recording};
+    options.run_count = recording->passes->len;
+    g_autofree CtRunPlan *runs =
+        ct_measuring_repeat(&(CtRunPlan){open_pass, close_pass, &pass}, options.run_count);
+    options.runs = runs;
     g_autoptr(CtSession) session = ct_session_new(&options, error);
     if (!session)
         return 0;
     ct_notes_extend(ct_session_parts(session)->notes, recording->notes);
-    CtSeries series = ct_series_start(recording->passes->len);
-    bool succeeded = true;
-    while (succeeded && ct_series_goes_on(&series)) {
-        succeeded = (series.done == 0 || ct_session_repeat(session, error)) &&
-                    run_pass(recording, session, &series, error);
-        ct_progress_clear(&line);
-    }
+    CtOutcome outcome;
+    bool succeeded = ct_session_run(session, &outcome, error);
     if (succeeded)
-        say_outcome(recording, &series.outcome);
-    else if (series.outcome.saved)
+        say_outcome(recording, &outcome);
+    else if (outcome.saved)
         ct_say("%s holds the run up to the failure.", options.path);
-    if (succeeded && recording->query.analysis && series.outcome.saved && !series.outcome.displaced)
+    if (succeeded && recording->query.analysis && outcome.saved && !outcome.displaced)
         show_analysis(recording);
-    return ct_outcome_status(&series.outcome, succeeded);
+    return ct_outcome_status(&outcome, succeeded);
 }
 
 static bool check_reruns(const CtArguments *arguments, Recording *recording, GError **error)

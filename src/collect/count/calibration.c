@@ -36,6 +36,13 @@ static uint64_t period_for(double count, double nanoseconds)
     return period;
 }
 
+typedef struct {
+    GPtrArray *specs;
+    CtCounter *counter;
+    CtSelection *selection;
+    GPtrArray *notes;
+} Calibration;
+
 static void choose_periods(CtSelection *selection, CtCounter *counter, GPtrArray *notes)
 {
     double nanoseconds = ct_counter_total(counter, CLOCK_NAME);
@@ -61,6 +68,23 @@ static void choose_periods(CtSelection *selection, CtCounter *counter, GPtrArray
                      ct_format_number(CT_CALIBRATED_RATE, CT_NUMBERS_GROUPED).text, list);
 }
 
+static bool open_counter(CtSession *session, guint index G_GNUC_UNUSED, void *data, GError **error)
+{
+    Calibration *calibration = data;
+    calibration->counter = ct_counter_new(session, &(CtCounterOptions){calibration->specs}, error);
+    if (calibration->counter)
+        ct_session_add_source(session, ct_counter_source(calibration->counter));
+    return calibration->counter != NULL;
+}
+
+static void close_counter(void *data)
+{
+    Calibration *calibration = data;
+    if (calibration->counter)
+        choose_periods(calibration->selection, calibration->counter, calibration->notes);
+    g_clear_pointer(&calibration->counter, ct_counter_free);
+}
+
 bool ct_calibrate(CtSelection *selection, const CtSessionOptions *options, GPtrArray *notes,
                   CtOutcome *outcome, GError **error)
 {
@@ -77,14 +101,13 @@ bool ct_calibrate(CtSelection *selection, const CtSessionOptions *options, GPtrA
         if (needs_period(&alone))
             g_ptr_array_add(specs, g_memdup2(&alone, sizeof alone));
     }
-    g_autoptr(CtSession) session = ct_session_new(options, error);
-    g_autoptr(CtCounter) counter =
-        session ? ct_counter_new(session, &(CtCounterOptions){specs}, error) : NULL;
-    if (!counter)
-        return false;
-    CtSource source = ct_counter_source(counter);
-    if (!ct_session_run(session, &source, outcome, error))
-        return false;
-    choose_periods(selection, counter, notes);
-    return true;
+    Calibration calibration = {specs, .selection = selection, .notes = notes};
+    CtSessionOptions counting = *options;
+    counting.runs = &(CtRunPlan){open_counter, close_counter, &calibration};
+    counting.run_count = 1;
+    off_t input = ct_input_position();
+    g_autoptr(CtSession) session = ct_session_new(&counting, error);
+    bool counted = session && ct_session_run(session, outcome, error);
+    ct_input_rewind(input);
+    return counted;
 }

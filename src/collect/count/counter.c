@@ -205,11 +205,12 @@ CtCounter *ct_counter_new(CtSession *session, const CtCounterOptions *options, G
     };
     g_mutex_init(&counter->lock);
     g_cond_init(&counter->changed);
-    counter->counter_fds = ct_counter_fds_open(options->specs, parts->target, parts->launched,
-                                               options->per_cpu, !options->companion, parts->notes, error);
+    counter->counter_fds =
+        ct_counter_fds_open(options->specs, parts->target, parts->launched, options->per_cpu,
+                            !options->is_beside_sampler, parts->notes, error);
     if (!counter->counter_fds)
         return NULL;
-    if (!options->companion && ct_target_note_protected(parts->target, parts->notes))
+    if (!options->is_beside_sampler && ct_target_note_protected(parts->target, parts->notes))
         ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_PROTECTED);
     add_events(counter);
     counter->thread = ct_thread_new("clocktick-count", run, counter, error);
@@ -244,9 +245,6 @@ void ct_counter_free(CtCounter *counter)
 static void start(void *self)
 {
     CtCounter *counter = self;
-    const CtSource *companion = counter->options.companion;
-    if (companion)
-        companion->start(companion->self);
     g_mutex_lock(&counter->lock);
     uint64_t now = run_time(counter);
     ct_counter_fds_start(counter->counter_fds);
@@ -258,20 +256,15 @@ static void start(void *self)
 static void stop(void *self)
 {
     CtCounter *counter = self;
-    const CtSource *companion = counter->options.companion;
     ct_counter_fds_stop(counter->counter_fds);
     end_reading(counter);
-    if (companion)
-        companion->stop(companion->self);
 }
 
 static bool feed(void *self, uint64_t deadline)
 {
     CtCounter *counter = self;
-    const CtSource *companion = counter->options.companion;
-    bool companion_goes_on = companion && companion->feed(companion->self, deadline);
     g_mutex_lock(&counter->lock);
-    while (!companion_goes_on && !counter->is_finished && ct_perf_now() < deadline)
+    while (!counter->is_finished && ct_perf_now() < deadline)
         wait_until(counter, deadline);
     g_autoptr(GArray) readings = counter->pending;
     counter->pending = g_array_new(false, false, sizeof(CtMeasurement));
@@ -280,7 +273,7 @@ static bool feed(void *self, uint64_t deadline)
     g_mutex_unlock(&counter->lock);
     for (guint i = 0; i < readings->len; i++)
         ct_writer_add_measurement(counter->parts->writer, &g_array_index(readings, CtMeasurement, i));
-    return goes_on || companion_goes_on;
+    return goes_on;
 }
 
 /* Only a descriptor that follows its threads to any CPU is enabled for all of their time. */
@@ -300,9 +293,6 @@ static void check_time_seen(const CtCounter *counter)
 static void account(void *self, bool last)
 {
     CtCounter *counter = self;
-    const CtSource *companion = counter->options.companion;
-    if (companion)
-        companion->account(companion->self, last);
     guint count = counter->options.specs->len;
     g_autofree CtEvent *events = g_new(CtEvent, count);
     g_mutex_lock(&counter->lock);
@@ -320,20 +310,14 @@ static void account(void *self, bool last)
     }
     if (last && (counter->options.per_cpu || counter->parts->target->kind == CT_TARGET_CPUS))
         ct_target_note_new_cpus(counter->cpus, counter->parts->target, counter->parts->notes);
-    if (last && !companion)
+    if (last && !counter->options.is_beside_sampler)
         check_time_seen(counter);
     ct_coverage_add_notes(&coverage, counter->parts->notes);
 }
 
-static uint64_t count_samples(void *self)
-{
-    const CtSource *companion = ((const CtCounter *)self)->options.companion;
-    return companion ? companion->samples(companion->self) : 0;
-}
-
 CtSource ct_counter_source(CtCounter *counter)
 {
-    return (CtSource){counter, start, stop, feed, account, count_samples};
+    return (CtSource){counter, start, stop, feed, account};
 }
 
 const GArray *ct_counter_times(const CtCounter *counter)

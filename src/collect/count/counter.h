@@ -5,11 +5,10 @@
 #include "collect/session/session.h"
 
 typedef struct {
-    GPtrArray *specs;  /* of CtEventSpec, as a pass of a schedule has them */
-    uint64_t interval; /* nanoseconds between readings; 0 reads only at the end */
-    bool per_cpu;      /* tell the CPUs apart even for a command or a process */
-    /* A source that runs beside it and is driven through it, or NULL. It must outlive the counter. */
-    const CtSource *companion;
+    GPtrArray *specs;       /* of CtEventSpec, as a pass of a schedule has them */
+    uint64_t interval;      /* nanoseconds between readings; 0 reads only at the end */
+    bool per_cpu;           /* tell the CPUs apart even for a command or a process */
+    bool is_beside_sampler; /* which then answers for the run: it may count nothing */
 } CtCounterOptions;
 
 /* Fine enough for a timeline. */
@@ -18,7 +17,7 @@ typedef struct {
 typedef struct CtCounter CtCounter;
 
 /* An event that cannot be counted is stored as not measured, with a note. It is an error if that leaves
- * nothing to measure. `session` and the specs must outlive the counter. */
+ * the run nothing to measure. `session` and the specs must outlive the counter. */
 CtCounter *ct_counter_new(CtSession *session, const CtCounterOptions *options, GError **error);
 void ct_counter_free(CtCounter *counter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtCounter, ct_counter_free)

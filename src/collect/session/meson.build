@@ -1,5 +1,8 @@
 sources += files(
+  'description.c',
+  'outcome.c',
   'session.c',
+  'sources.c',
   'supervisor.c',
   'unmeasured.c',
 )

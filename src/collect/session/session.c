@@ -1,19 +1,15 @@
 #include "collect/session/session.h"
 
-#include <sys/utsname.h>
-
 #include "base/clock.h"
 #include "base/notes.h"
 #include "base/step.h"
 #include "collect/os/limits.h"
-#include "collect/os/rank.h"
 #include "collect/os/signals.h"
 #include "collect/perf/perf.h"
 #include "collect/perf/registers.h"
+#include "collect/session/description.h"
+#include "collect/session/sources.h"
 #include "collect/usage/os_counters.h"
-#include "events/host/cpu.h"
-#include "events/host/machine.h"
-#include "isa/native.h"
 
 static const uint64_t PROGRESS_INTERVAL = 200 * CT_NS_PER_MS;
 static const uint64_t COMMIT_INTERVAL = CT_NS_PER_SECOND;
@@ -26,12 +22,11 @@ struct CtSession {
     CtObserver observer;
     CtLaunch *launch;
     CtSupervisor *supervisor;
-    const CtSource *source;
+    const CtRunPlan *plans;
+    guint plan_count;
+    GArray *sources; /* of the present run */
     CtOsCounters *counters;
-    struct utsname system;
-    CtCpu *cpu;
-    char *description;
-    char *literals;
+    GStringChunk *strings;
     CtRun run;
     guint notes_told;
     bool has_told_of_ctrl_c;
@@ -39,32 +34,6 @@ struct CtSession {
 };
 
 static CtSession *_Atomic running;
-
-static void describe_run(CtSession *session)
-{
-    uname(&session->system);
-    session->cpu = ct_cpu_identify();
-    session->description = ct_target_describe(session->parts.target);
-    const CtTarget *target = session->parts.target;
-    session->literals = ct_machine_literals(target->kind == CT_TARGET_CPUS && !target->ids);
-    CtRank rank = ct_rank_identify();
-    session->run = (CtRun){
-        .command = session->description,
-        .host = session->system.nodename,
-        .kernel = session->system.release,
-        .cpu_name = session->cpu->name,
-        .cpu_id = session->cpu->id,
-        .literals = session->literals,
-        .version = CT_VERSION,
-        .vector_bits = ct_native_vector_bits(),
-        .rank = rank.number,
-        .job = rank.job,
-        .rank_count = rank.count,
-        .delay = target->delay * CT_NS_PER_SECOND,
-        .exit_status = -1,
-    };
-    session->parts.run = ct_writer_add_run(session->parts.writer, &session->run);
-}
 
 static bool prepare_target(CtSession *session, CtExecutor executor, GError **error)
 {
@@ -92,16 +61,21 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
     CtSessionParts *parts = &session->parts;
     *parts = (CtSessionParts){.target = target, .notes = ct_notes_new()};
     session->observer = options->observer;
+    session->plans = options->runs;
+    session->plan_count = options->run_count;
+    session->sources = g_array_new(false, false, sizeof(CtSource));
+    session->strings = g_string_chunk_new(256);
     ct_limits_raise();
     ct_signals_hold();
     if (!ct_limits_check(error) || !ct_target_check(target, parts->notes, error))
         return NULL;
-    if (!prepare_target(session, options->executor, error) ||
+    if (!prepare_target(session, options->runs[0].executor, error) ||
         !(parts->writer = ct_writer_new(options->path, error))) {
         ct_limits_explain(error ? *error : NULL);
         return NULL;
     }
-    describe_run(session);
+    session->run = ct_describe_run(target, session->strings);
+    parts->run = ct_writer_add_run(parts->writer, &session->run);
     parts->ingest = ct_ingest_new(parts->writer, &(CtIngestOptions){.run = parts->run,
                                                                     .arch = ct_registers_native_arch(),
                                                                     .stacks = options->stacks,
@@ -116,18 +90,17 @@ void ct_session_free(CtSession *session)
     g_clear_pointer(&session->parts.writer, ct_writer_free);
     release_target(session);
     ct_signals_release();
-    g_clear_pointer(&session->cpu, ct_cpu_free);
+    g_array_unref(session->sources);
     g_ptr_array_unref(session->parts.notes);
-    g_free(session->description);
-    g_free(session->literals);
+    g_string_chunk_free(session->strings);
     g_free(session);
 }
 
-bool ct_session_repeat(CtSession *session, GError **error)
+static bool prepare_next_run(CtSession *session, CtExecutor executor, GError **error)
 {
     CtSessionParts *parts = &session->parts;
     release_target(session);
-    if (!prepare_target(session, (CtExecutor){0}, error))
+    if (!prepare_target(session, executor, error))
         return false;
     session->run.repetition++;
     session->run.complete = false;
@@ -140,6 +113,11 @@ bool ct_session_repeat(CtSession *session, GError **error)
 const CtSessionParts *ct_session_parts(const CtSession *session)
 {
     return &session->parts;
+}
+
+void ct_session_add_source(CtSession *session, CtSource source)
+{
+    g_array_append_val(session->sources, source);
 }
 
 static void tell(const CtSession *session, const char *text)
@@ -183,14 +161,14 @@ static void mark_if_partial(const CtSessionParts *parts, CtEnding ending)
         ct_writer_mark_partial(parts->writer, parts->run, "it was interrupted");
 }
 
-static bool commit(CtSession *session, const CtSource *source, bool last, GError **error)
+static bool commit(CtSession *session, bool last, GError **error)
 {
     uint64_t now = ct_perf_now();
     CtSupervisorState state = ct_supervisor_state(session->supervisor);
     session->parts.commit_time = (state.ended ? state.end_time : now) - session->parts.origin;
     ct_os_counters_write(session->counters, session->parts.commit_time, last);
     session->parts.cpu_time = ct_os_counters_cpu_time(session->counters);
-    source->account(source->self, last);
+    ct_sources_account(session->sources, last);
     ct_ingest_flush(session->parts.ingest, last);
     pass_on_notes(session);
     if (last)
@@ -205,7 +183,7 @@ static void show_progress(CtSession *session, const CtSupervisorState *state, ui
         tell(session, "the program is still running, and so is the recording. Ctrl-C now terminates it.");
     session->has_told_of_ctrl_c = state->awaits_ctrl_c;
     CtProgress progress = {.seconds = (double)(now - session->parts.origin) / CT_NS_PER_SECOND,
-                           .samples = session->source->samples(session->source->self),
+                           .samples = ct_sources_samples(session->sources),
                            .is_delayed = !state->started};
     session->observer.progress(&progress, session->observer.data);
 }
@@ -217,14 +195,14 @@ static bool is_commit_due(const CtSupervisorState *state, uint64_t last_commit, 
     return state->started && now - last_commit >= interval - FEED_STEP / 2;
 }
 
-static bool measure(CtSession *session, const CtSource *source, GError **error)
+static bool measure(CtSession *session, GError **error)
 {
     /* At once, or a recorder that is killed would leave an earlier result to be taken for this one. */
     if (ct_supervisor_state(session->supervisor).started && !commit_run(session, error))
         return false;
     uint64_t last_progress = ct_perf_now();
     uint64_t last_commit = last_progress - (COMMIT_INTERVAL - PROGRESS_INTERVAL); /* the first comes early */
-    while (source->feed(source->self, ct_perf_now() + FEED_STEP)) {
+    while (ct_sources_feed(session->sources, ct_perf_now() + FEED_STEP)) {
         uint64_t now = ct_perf_now();
         CtSupervisorState state = ct_supervisor_state(session->supervisor);
         if (now - last_progress >= PROGRESS_INTERVAL) {
@@ -234,11 +212,11 @@ static bool measure(CtSession *session, const CtSource *source, GError **error)
         if (!is_commit_due(&state, last_commit, now))
             continue;
         last_commit = now;
-        if (!commit(session, source, false, error))
+        if (!commit(session, false, error))
             return false;
     }
     g_auto(CtStep) step = ct_step_begin("saving");
-    return !ct_supervisor_state(session->supervisor).started || commit(session, source, true, error);
+    return !ct_supervisor_state(session->supervisor).started || commit(session, true, error);
 }
 
 static void await_command(CtSession *session, const GError *failure)
@@ -270,13 +248,13 @@ static void start_measuring(void *self)
 {
     const CtSession *session = self;
     ct_os_counters_start(session->counters, session->parts.origin);
-    session->source->start(session->source->self);
+    ct_sources_start(session->sources);
 }
 
 static void stop_measuring(void *self)
 {
     const CtSession *session = self;
-    session->source->stop(session->source->self);
+    ct_sources_stop(session->sources);
     ct_os_counters_stop(session->counters);
 }
 
@@ -286,10 +264,9 @@ static uint64_t poll_counters(void *self)
     return ct_os_counters_poll(session->counters);
 }
 
-static bool begin(CtSession *session, const CtSource *source, GError **error)
+static bool begin(CtSession *session, GError **error)
 {
     CtSessionParts *parts = &session->parts;
-    session->source = source;
     session->counters = ct_os_counters_new(parts->target, parts->launched, parts->writer, parts->run);
     session->run.started = g_get_real_time() * (CT_NS_PER_SECOND / G_USEC_PER_SEC);
     parts->origin = ct_perf_now();
@@ -298,19 +275,18 @@ static bool begin(CtSession *session, const CtSource *source, GError **error)
     return ct_supervisor_begin(session->supervisor, hooks, parts->origin, error);
 }
 
-bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outcome, GError **error)
+static bool run_sources(CtSession *session, CtOutcome *outcome, GError **error)
 {
     pass_on_notes(session);
     g_autoptr(GError) failure = NULL;
-    bool ran = begin(session, source, &failure);
+    bool ran = begin(session, &failure);
     running = ran ? session : NULL;
-    if (ran && !measure(session, source, &failure)) {
+    if (ran && !measure(session, &failure)) {
         ct_limits_explain(failure);
         ct_supervisor_fail(session->supervisor);
     }
     running = NULL;
-    if (source->release)
-        source->release(source->self);
+    ct_sources_release(session->sources);
     if (ran)
         await_command(session, failure);
 
@@ -326,7 +302,7 @@ bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outco
         .saved = session->is_published,
         .displaced = displaced,
         .seconds = MAX(0, (double)session->run.duration / CT_NS_PER_SECOND - session->parts.target->delay),
-        .samples = source->samples(source->self),
+        .samples = ct_sources_samples(session->sources),
     };
     if (!failure)
         return true;
@@ -334,10 +310,53 @@ bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outco
     return false;
 }
 
+static void add_outcome(const CtSession *session, guint index, const CtOutcome *latest, CtOutcome *all)
+{
+    if (index > 0 && latest->exit_status != all->exit_status && latest->ending == CT_ENDED_BY_EXIT) {
+        g_autofree char *text = g_strdup_printf(
+            "run %u exited with status %d, unlike an earlier one, so the runs may not be alike.", index + 1,
+            latest->exit_status);
+        tell(session, text);
+    }
+    *all = ct_outcome_join(all, latest);
+}
+
+static bool make_run(CtSession *session, guint index, CtOutcome *all, GError **error)
+{
+    const CtRunPlan *plan = &session->plans[index];
+    if (index > 0 && !prepare_next_run(session, plan->executor, error))
+        return false;
+    bool succeeded = plan->open(session, index, plan->data, error);
+    if (succeeded) {
+        CtOutcome latest;
+        succeeded = run_sources(session, &latest, error);
+        add_outcome(session, index, &latest, all);
+    }
+    if (session->observer.run_ended)
+        session->observer.run_ended(session->observer.data);
+    g_array_set_size(session->sources, 0);
+    plan->close(plan->data);
+    return succeeded;
+}
+
+bool ct_session_run(CtSession *session, CtOutcome *outcome, GError **error)
+{
+    *outcome = (CtOutcome){0};
+    off_t input = ct_input_position();
+    for (guint index = 0; index < session->plan_count; index++) {
+        ct_input_rewind(input);
+        if (!make_run(session, index, outcome, error))
+            return false;
+        if (!outcome->saved || outcome->ending == CT_ENDED_BY_SIGNAL)
+            break;
+    }
+    return true;
+}
+
 pid_t ct_session_abandon(void)
 {
     const CtSession *session = running;
-    if (session && session->source->release)
-        session->source->release(session->source->self);
+    if (session)
+        ct_sources_release(session->sources);
     return session ? session->parts.launched : 0;
 }

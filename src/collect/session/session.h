@@ -1,14 +1,13 @@
-/* One recording: the target, the result, and the loop that joins a source to them.
+/* One recording: the target, the result, and the runs that measure the one into the other.
  *
- *     session = ct_session_new(...);       the command waits, and the result has a temporary name
- *     sampler = ct_sampler_new(session);   or any other source
- *     ct_session_run(session, &source);
+ *     session = ct_session_new(...);   the first run's command waits, and the result has a temporary name
+ *     ct_session_run(session, ...);    for each CtRunPlan: opens its sources, measures, and closes them
  *
- * Free the source before the session. One thread calls all of these. */
+ * One thread calls all of these. */
 #pragma once
 
+#include "collect/session/outcome.h"
 #include "collect/session/source.h"
-#include "collect/session/supervisor.h"
 #include "ingest/ingest.h"
 
 typedef struct {
@@ -22,8 +21,21 @@ typedef struct {
     void (*note)(const char *text, void *data);
     void (*progress)(const CtProgress *progress, void *data); /* several times a second */
     void *data;
-    bool omits_stored_notes; /* it shows those from the result */
+    bool omits_stored_notes;       /* it shows those from the result */
+    void (*run_ended)(void *data); /* may be NULL */
 } CtObserver;
+
+typedef struct CtSession CtSession;
+
+/* How one run is made. */
+typedef struct {
+    /* Makes its sources, and gives each to ct_session_add_source. `index` counts the runs from 0. */
+    bool (*open)(CtSession *session, guint index, void *data, GError **error);
+    /* Frees what `open` made, even if that failed. */
+    void (*close)(void *data);
+    void *data;
+    CtExecutor executor; /* all zeros runs the command natively */
+} CtRunPlan;
 
 typedef struct {
     const CtTarget *target;
@@ -32,29 +44,17 @@ typedef struct {
     bool sources;
     char *const *source_path;
     CtObserver observer;
-    CtExecutor executor;
+    const CtRunPlan *runs; /* at least one */
+    guint run_count;
 } CtSessionOptions;
-
-typedef struct {
-    CtEnding ending;
-    int exit_status;  /* the launched command's, 126 or 127 if it could not be run; otherwise -1 */
-    int fatal_signal; /* what killed it, or 0 */
-    bool ran;         /* the command, if there is one, was executed */
-    bool saved;       /* the result is at its path. If not, whatever was there is untouched */
-    bool displaced;   /* something else has taken that path since; a note has said where the result is */
-    double seconds;   /* spent measuring */
-    uint64_t samples;
-} CtOutcome;
-
-typedef struct CtSession CtSession;
 
 /* Call it before starting any thread. What `options` points to must outlive the session. */
 CtSession *ct_session_new(const CtSessionOptions *options, GError **error);
 void ct_session_free(CtSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtSession, ct_session_free)
 
-/* Makes ready to measure the target again, as another run of the same result. Free the last source first. */
-bool ct_session_repeat(CtSession *session, GError **error);
+/* For a run's `open`. The source that most needs the session's thread comes first. */
+void ct_session_add_source(CtSession *session, CtSource source);
 
 /* What a source works with. */
 typedef struct {
@@ -74,9 +74,11 @@ typedef struct {
 
 const CtSessionParts *ct_session_parts(const CtSession *session);
 
-/* Measures until the end, committing every second and at a signal, then waits for the command. If the result
- * cannot be written, measuring stops and the command runs on. `outcome` is filled even on failure. */
-bool ct_session_run(CtSession *session, const CtSource *source, CtOutcome *outcome, GError **error);
+/* Makes the runs, until one fails or is interrupted. Each gets the same standard input, if that is a file.
+ * Each measures until the end, committing every second and at a signal, and then waits for the command. If
+ * the result cannot be written, measuring stops and the command runs on. `outcome` is filled even on failure.
+ */
+bool ct_session_run(CtSession *session, CtOutcome *outcome, GError **error);
 
 /* For a process that cannot go on. Lets the command that a session is running do without it, and returns its
  * id, or 0 if there is none. Any thread may call; it allocates nothing. */

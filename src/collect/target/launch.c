@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -188,4 +189,17 @@ void ct_launch_terminate(CtLaunch *launch)
     signal_family(newcomers, SIGKILL);
     if (kill(launch->pid, SIGKILL) == 0)
         await_exit(launch, 0);
+}
+
+off_t ct_input_position(void)
+{
+    struct stat input;
+    bool is_file = fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode);
+    return is_file ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
+}
+
+void ct_input_rewind(off_t position)
+{
+    if (position >= 0)
+        lseek(STDIN_FILENO, position, SEEK_SET);
 }

@@ -40,3 +40,8 @@ int ct_launch_fatal_signal(const CtLaunch *launch);
 
 /* Ends the program and its descendants: SIGTERM, then SIGKILL for those that outlast a few seconds. */
 void ct_launch_terminate(CtLaunch *launch);
+
+/* Where standard input stands, or -1 if it is no file; and going back there, for a command that is run again.
+ */
+off_t ct_input_position(void);
+void ct_input_rewind(off_t position);
