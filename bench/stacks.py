@@ -58,14 +58,15 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=11)
     parser.add_argument("--steps", type=int, default=100, help="of about 25 ms each")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--frames", nargs="+", choices=FRAMES, default=FRAMES)
     arguments = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES, resource.getrlimit(resource.RLIMIT_STACK)[1]))
     print("| Frames | Threads | Whole stacks | First caller | Elapsed | CPU | CPU with the recorder's "
           "| Elapsed without `-g` |")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for size, words in FRAMES.items():
-            subprocess.run(["gfortran", "-O2", "-g", "-cpp", f"-DWORDS={words}", "-fopenmp", "-fstack-arrays",
+        for size in arguments.frames:
+            subprocess.run(["gfortran", "-O2", "-g", "-cpp", f"-DWORDS={FRAMES[size]}", "-fopenmp", "-fstack-arrays",
                             "-fno-inline", ROOT / "tests/programs/stacks/arrays.f90", "-o", "arrays"],
                            cwd=folder, check=True)
             for threads in arguments.threads:

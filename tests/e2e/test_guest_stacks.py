@@ -27,7 +27,8 @@ COMMANDS = [
 
 
 def built(name):
-    return guest.program(*BUILDS[name], "-DTIME_SCALE=3", name=name)
+    is_held = name in ("recursion", "two-callers")  # which is slow here, so these run for longer
+    return guest.program(*BUILDS[name], f"-DTIME_SCALE={0.3 if is_held else 3}", name=name)
 
 
 # One recording holds them all. The processor has pointer authentication and SVE.
@@ -92,7 +93,7 @@ def test_deep_recursion_has_exactly_its_depth(ran):
     assert whole_share(stacks) >= 0.99
 
 
-def test_a_large_frame_keeps_its_return_address_within_the_copy(ran):
+def test_callers_of_a_large_frame_are_told_apart(ran):
     stacks = working_in(stacks_of(ran, "two-callers 5000 5000"), "work_for_")
     for stack in stacks:
         assert stack.agrees_with("main", "caller_" + stack.path[-1][-1], "large", stack.path[-1])
