@@ -10,8 +10,8 @@ enum {
 
 typedef struct {
     guint count;
-    uint64_t
-        *edges;    /* count + 1 rising times. Bucket n, from 1, starts at edge n - 1 and ends before edge n */
+    /* count + 1 rising times. Bucket n, from 1, starts at edge n - 1 and ends before edge n. */
+    uint64_t *edges;
     double *marks; /* the same places as the user reads them: seconds, or instructions executed so far */
 } CtAxis;
 

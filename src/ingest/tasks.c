@@ -116,7 +116,7 @@ static void map_into(CtTasks *tasks, CtTrackedProcess *process, const CtRawMappi
     ct_space_map_keeping_text(process->space, tasks->images, raw, image ?: process->jit);
 }
 
-bool ct_ingest_parse_map(const char *line, CtRawMapping *mapping)
+bool ct_parse_maps_line(const char *line, CtRawMapping *mapping)
 {
     uint64_t end;
     char modes[sizeof "rwxp"];
@@ -139,7 +139,7 @@ static void read_maps(CtTasks *tasks, CtTrackedProcess *process)
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         CtRawMapping mapping = {.pid = process->pid};
         CtPlace known;
-        if (ct_ingest_parse_map(line, &mapping) &&
+        if (ct_parse_maps_line(line, &mapping) &&
             !(ct_space_resolve(process->space, mapping.start, &known) &&
               ct_space_resolve(process->space, mapping.start + mapping.size - 1, &known)))
             map_into(tasks, process, &mapping);

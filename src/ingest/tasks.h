@@ -41,4 +41,4 @@ bool ct_tasks_resolve(CtTasks *tasks, CtTrackedProcess *process, uint64_t addres
 void ct_tasks_sweep(CtTasks *tasks);
 
 /* Reads a line of /proc/PID/maps, to which the path then points. False unless it is executable. */
-bool ct_ingest_parse_map(const char *line, CtRawMapping *mapping);
+bool ct_parse_maps_line(const char *line, CtRawMapping *mapping);

@@ -1,5 +1,4 @@
-/* Puts a new result in its place: its temporary name, its real one, and the `.old` one. Private to result/.
- */
+/* Gives a new result a temporary name and then its own, and keeps the `.old` one. Private to result/. */
 #pragma once
 
 #include <sys/types.h>

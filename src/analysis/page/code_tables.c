@@ -4,7 +4,6 @@
 
 #include "analysis/annotate/annotate.h"
 #include "analysis/annotate/listing.h"
-#include "analysis/page/code_tables.h"
 #include "base/notes.h"
 #include "base/order.h"
 

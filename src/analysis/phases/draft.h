@@ -9,8 +9,8 @@
 typedef struct {
     CtResults *results;
     guint wanted;
-    CtPhaseMap *
-        *maps; /* one for each result, to fill. Until they are settled their "phases" are pieces + 1 */
+    /* One for each result, to fill. Until they are settled their "phases" are pieces + 1. */
+    CtPhaseMap **maps;
     CtLabeller *labeller; /* for the keys */
 
     guint count;

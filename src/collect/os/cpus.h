@@ -4,9 +4,6 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include <glib.h>
-#include <stdbool.h>
-
 /* All that are online, whatever this process's affinity or cpuset: the target's may be wider. */
 GArray *ct_cpus_online(void);
 

@@ -59,7 +59,7 @@ static void read_mappings(const CtMaps *maps, Program *program, pid_t pid, pid_t
     program->lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         CtRecord record = {.kind = CT_RECORD_MAP, .pid = pid, .tid = tid, .mapping.pid = pid};
-        if (!ct_ingest_parse_map(line, &record.mapping))
+        if (!ct_parse_maps_line(line, &record.mapping))
             continue;
         Range range = {record.mapping.start, record.mapping.start + record.mapping.size};
         g_hash_table_insert(program->lines, g_strdup(line), g_memdup2(&range, sizeof range));

@@ -141,8 +141,7 @@ static bool leave_restart_stub(CtTracee *tracee, uint64_t offset, int64_t result
     return true;
 }
 
-/* Has the thread make the call, and add what it returns to x0. `scratch` ends where the RestartFrame starts.
- */
+/* Has the thread make the call, and add what it returns to x0. `scratch` ends at the RestartFrame. */
 static void enter_restart_stub(const CtTracee *tracee, const CtCall *call, GByteArray *scratch)
 {
     struct user_regs_struct r = tracee->registers;

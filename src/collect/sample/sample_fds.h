@@ -16,8 +16,7 @@ typedef struct {
 typedef struct CtSampleFds CtSampleFds;
 
 /* Opens them disabled. For a command, `launched` is the process that is yet to exec it: tracking starts at
- * that exec, and so does sampling unless the target has a delay. The arguments must outlive the descriptors.
- */
+ * that exec, and so does sampling unless the target has a delay. The arguments must outlive them. */
 CtSampleFds *ct_sample_fds_open(CtSamplePlan *plan, const CtTarget *target, pid_t launched,
                                 const CtRings *rings, GPtrArray *notes, GError **error);
 void ct_sample_fds_free(CtSampleFds *sample_fds);

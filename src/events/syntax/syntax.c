@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "events/syntax/terms.h"
 
+#define MODIFIER_LETTERS "ukhIGHpPSDWe"
+
 enum {
     LONGEST_EVENT = 1024,
 };
@@ -141,8 +143,6 @@ GPtrArray *ct_event_requests_parse(const char *const *lists, GError **error)
     }
     return g_steal_pointer(&requests);
 }
-
-#define MODIFIER_LETTERS "ukhIGHpPSDWe"
 
 bool ct_is_modifiers(const char *word)
 {
