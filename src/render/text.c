@@ -253,57 +253,73 @@ static void explain_folding(const GArray *lines, GString *legend)
         g_string_append(legend, " … stands for calls that only lead there.");
 }
 
+/* The marks that the rows show, and the legend must explain. */
+typedef struct {
+    bool margins;
+    bool few_samples;
+    bool noise;
+    bool inferred;
+} Marks;
+
+static Marks find_marks(const CtTable *table, const GArray *lines, const CtStyle *style)
+{
+    Marks marks = {0};
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        marks.margins |= choose_parts(table, column, style).margin;
+        for (guint l = 0; l < lines->len && !column->not_in_text; l++) {
+            const CtCell *cell = &g_array_index(lines, CtOutlineLine, l).cells[i];
+            marks.few_samples |= cell->few_samples;
+            marks.noise |= cell->verdict == CT_VERDICT_NOISE && cell->value != cell->before;
+        }
+    }
+    for (guint l = 0; l < lines->len; l++)
+        marks.inferred |= inferred_percent(g_array_index(lines, CtOutlineLine, l).row) > 0;
+    return marks;
+}
+
+static void list_hidden_columns(const CtTable *table, GString *legend)
+{
+    guint count = 0;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const CtColumn *column = ct_table_column(table, i);
+        if (!column->not_in_text || column->is_background)
+            continue;
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", column->name);
+        count++;
+    }
+    if (count > LISTED_COLUMNS)
+        g_string_append_printf(legend, " --format csv has %u more columns, which --columns can show.", count);
+    else if (count > 0)
+        g_string_append_printf(legend, " --columns can also show %s.", names->str);
+}
+
 static void print_legend(const CtTable *table, const GArray *lines, guint left_out, const CtStyle *style,
                          FILE *out)
 {
-    bool margins = false;
-    bool few_samples = false;
-    bool noise = false;
-    guint hidden_count = 0;
-    g_autoptr(GString) hidden = g_string_new(NULL);
-    for (guint i = 0; i < table->columns->len; i++) {
-        const CtColumn *column = ct_table_column(table, i);
-        margins |= choose_parts(table, column, style).margin;
-        bool is_hidden = column->not_in_text && !column->is_background;
-        hidden_count += is_hidden;
-        if (is_hidden)
-            g_string_append_printf(hidden, "%s%s", hidden->len ? ", " : "", column->name);
-        for (guint l = 0; l < lines->len && !column->not_in_text; l++) {
-            const CtCell *cell = &g_array_index(lines, CtOutlineLine, l).cells[i];
-            few_samples |= cell->few_samples;
-            noise |= cell->verdict == CT_VERDICT_NOISE && cell->value != cell->before;
-        }
-    }
-    bool inferred = false;
-    for (guint l = 0; l < lines->len; l++) {
-        const CtRow *row = g_array_index(lines, CtOutlineLine, l).row;
-        inferred |= inferred_percent(row) > 0;
-    }
+    Marks marks = find_marks(table, lines, style);
     g_autoptr(GString) legend = g_string_new(NULL);
     if (left_out > 0)
         g_string_append_printf(legend, " %s more row%s with --top 0.",
                                ct_format_number(left_out, CT_NUMBERS_GROUPED).text, left_out == 1 ? "" : "s");
     explain_folding(lines, legend);
-    if (margins)
+    if (marks.margins)
         g_string_append(legend, " ± is the share's 95% interval, in points.");
     if (table->columns->len > 0 &&
         choose_parts(table, ct_table_column(table, table->sort_column), style).ranks)
         g_string_append(legend,
                         " min, mean and max are over ranks; imbalance is how far max exceeds the mean.");
-    if (noise)
+    if (marks.noise)
         g_string_append(legend, " ~ marks a change that is within sampling noise.");
-    if (few_samples && !table->is_comparison)
+    if (marks.few_samples && !table->is_comparison)
         g_string_append(legend, " ~ marks a ratio that rests on too few samples.");
-    if (inferred)
+    if (marks.inferred)
         g_string_append(legend,
                         " An inferred frame lay beyond the sample's copy of the stack, and was recovered.");
     if (shortens_names(table, lines))
         g_string_append(legend, " <…> stands for template arguments, which --format csv shows.");
-    if (hidden_count > LISTED_COLUMNS)
-        g_string_append_printf(legend, " --format csv has %u more columns, which --columns can show.",
-                               hidden_count);
-    else if (hidden_count > 0)
-        g_string_append_printf(legend, " --columns can also show %s.", hidden->str);
+    list_hidden_columns(table, legend);
     if (legend->len > 0)
         ct_render_paragraph("", legend->str + 1, style, out);
 }

@@ -354,6 +354,20 @@ static bool add_certain_rows(Gather *gather, CtResults *results, GError **error)
     return nothing.result != NULL;
 }
 
+static void finish_table(Gather *gather, CtResults *results, uint64_t to)
+{
+    CtTable *table = gather->table;
+    sum_children(table);
+    if (table->shape == CT_TABLE_FLAT)
+        drop_empty_rows(table);
+    for (guint i = 0; i < table->columns->len; i++)
+        if (!ct_table_column(table, i)->metric)
+            finish_column(gather, i, ct_results_count(results));
+    if (gather->phases && !gather->query->buckets)
+        ct_phases_time_rows(gather->phases, results, gather->query->from, to, table);
+    finish_notes(gather);
+}
+
 bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, CtResults *results,
                CtTable *table, GError **error)
 {
@@ -361,8 +375,8 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
     g_autofree double *squares = g_new0(double, table->columns->len);
     g_autofree bool *measured = g_malloc0_n(table->columns->len, ct_results_count(results));
     Gather gather = {query, keys, filter, grouping, table, ct_filter_needs(filter), squares, measured};
-    g_autoptr(CtRunVariance) run_variance = gather.run_variance =
-        ct_results_count(results) == 1 ? ct_run_variance_new() : NULL;
+    g_autoptr(CtRunVariance) run_variance = ct_results_count(results) == 1 ? ct_run_variance_new() : NULL;
+    gather.run_variance = run_variance;
     for (unsigned i = 0; i < keys->count; i++)
         gather.needs |= ct_key_need(keys->keys[i]);
     if (query->tree || query->callers)
@@ -371,37 +385,33 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
     uint64_t to = query->to ? query->to : G_MAXUINT64;
     g_autoptr(CtAxis) equal = NULL;
     const CtAxis *buckets = query->axis;
-    if (query->buckets && !buckets &&
-        !(buckets = equal =
-              ct_axis_new(results, query->buckets, query->instruction_axis, query->from, to, error)))
-        return false;
-    if (buckets)
+    if (query->buckets && !buckets) {
+        equal = ct_axis_new(results, query->buckets, query->instruction_axis, query->from, to, error);
+        if (!equal)
+            return false;
+        buckets = equal;
+    }
+    const CtAxis range = {1, (uint64_t[]){query->from, to}};
+    if (buckets) {
         table->axis = (typeof(table->axis)){buckets->count, buckets->marks[0], buckets->marks[buckets->count],
                                             query->instruction_axis};
-    const CtAxis range = {1, (uint64_t[]){query->from, to}};
-    gather.axis = buckets ? buckets : query->from || query->to ? &range : NULL;
-    if (ct_needs(gather.needs, CT_NEED_PHASE) &&
-        !(gather.phases = ct_phases_of(results, query->phases, error)))
-        return false;
-    if (gather.phases)
+        gather.axis = buckets;
+    } else if (query->from || query->to) {
+        gather.axis = &range;
+    }
+    if (ct_needs(gather.needs, CT_NEED_PHASE)) {
+        gather.phases = ct_phases_of(results, query->phases, error);
+        if (!gather.phases)
+            return false;
         ct_notes_extend(table->notes, gather.phases->notes);
+    }
 
     g_autoptr(CtRanks) ranks = ct_ranks_new(table, keys);
     gather.ranks = ranks;
-    if (!add_certain_rows(&gather, results, error))
+    if (!add_certain_rows(&gather, results, error) || !gather_results(&gather, results, error))
         return false;
-    if (!gather_results(&gather, results, error) ||
-        (ct_needs(gather.needs, CT_NEED_STACK) && !check_stacks(&gather, error)))
+    if (ct_needs(gather.needs, CT_NEED_STACK) && !check_stacks(&gather, error))
         return false;
-
-    sum_children(table);
-    if (table->shape == CT_TABLE_FLAT)
-        drop_empty_rows(table);
-    for (guint i = 0; i < table->columns->len; i++)
-        if (!ct_table_column(table, i)->metric)
-            finish_column(&gather, i, ct_results_count(results));
-    if (gather.phases && !query->buckets)
-        ct_phases_time_rows(gather.phases, results, query->from, to, table);
-    finish_notes(&gather);
+    finish_table(&gather, results, to);
     return true;
 }

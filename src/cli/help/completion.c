@@ -225,24 +225,35 @@ static void offer_values(Completion *completion, const char *option, const char 
         completion->kind = "programs";
 }
 
+/* By `name` or, if that is NULL, by `letter`. */
+static const CtOption *find_valued_option(const CtCommand *command, const char *name, char letter)
+{
+    for (const CtOption *const *group = command->options; *group; group++) {
+        for (const CtOption *option = *group; option->name; option++) {
+            bool matches = name ? g_str_equal(name, option->name) : letter == option->letter;
+            if (matches && option->value_name)
+                return option;
+        }
+    }
+    return NULL;
+}
+
 /* The option that `word` ends with, if that takes a value. `value` is set to what of the word is that. */
 static const CtOption *valued_option(const CtCommand *command, const char *word, const char **value)
 {
-    bool is_long = g_str_has_prefix(word, "--");
-    g_autofree char *name = g_strndup(word, strcspn(word, "="));
+    if (g_str_has_prefix(word, "--")) {
+        g_autofree char *name = g_strndup(word + 2, strcspn(word + 2, "="));
+        const CtOption *option = find_valued_option(command, name, 0);
+        const char *equals = strchr(word, '=');
+        if (option)
+            *value = equals ? equals + 1 : NULL;
+        return option;
+    }
     for (const char *letter = word + 1; *word == '-' && *letter; letter++) {
-        for (const CtOption *const *group = command->options; *group; group++) {
-            for (const CtOption *option = *group; option->name; option++) {
-                if (!option->value_name ||
-                    !(is_long ? g_str_equal(name + 2, option->name) : *letter == option->letter))
-                    continue;
-                const char *equals = strchr(word, '=');
-                if (is_long)
-                    *value = equals ? equals + 1 : NULL;
-                else
-                    *value = letter[1] ? letter + 1 : NULL;
-                return option;
-            }
+        const CtOption *option = find_valued_option(command, NULL, *letter);
+        if (option) {
+            *value = letter[1] ? letter + 1 : NULL;
+            return option;
         }
     }
     return NULL;

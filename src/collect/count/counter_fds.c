@@ -126,6 +126,23 @@ static int add_counter_fd(CtCounterFds *counter_fds, guint index, struct perf_ev
     return 0;
 }
 
+/* A CtPerfScope for each thread on each CPU. NULL stands for any. */
+static GArray *list_scopes(const GArray *threads, const GArray *cpus)
+{
+    guint thread_count = threads ? threads->len : 1;
+    guint cpu_count = cpus ? cpus->len : 1;
+    GArray *scopes = g_array_new(FALSE, FALSE, sizeof(CtPerfScope));
+    for (guint t = 0; t < thread_count; t++) {
+        pid_t tid = threads ? g_array_index(threads, pid_t, t) : CT_ANY_THREAD;
+        for (guint c = 0; c < cpu_count; c++) {
+            int cpu = cpus ? g_array_index(cpus, int, c) : CT_ANY_CPU;
+            CtPerfScope scope = {tid, cpu, CT_NO_GROUP};
+            g_array_append_val(scopes, scope);
+        }
+    }
+    return scopes;
+}
+
 /* Gives it all its descriptors, or none and the reason. */
 static char *open_event(CtCounterFds *counter_fds, guint index)
 {
@@ -140,21 +157,18 @@ static char *open_event(CtCounterFds *counter_fds, guint index)
     choose_fields(counter_fds->target, follows_threads, &attr);
     g_autoptr(GArray) cpus = ct_counter_fd_cpus(spec, counter_fds->target, counter_fds->per_cpu);
     guint before = counter_fds->list->len;
-    for (guint t = 0; t < (follows_threads ? counter_fds->threads->len : 1); t++) {
-        for (guint c = 0; c < (cpus ? cpus->len : 1); c++) {
-            CtPerfScope scope = {follows_threads ? g_array_index(counter_fds->threads, pid_t, t)
-                                                 : CT_ANY_THREAD,
-                                 cpus ? g_array_index(cpus, int, c) : CT_ANY_CPU, CT_NO_GROUP};
-            scope.group = find_at(counter_fds->leaders, scope);
-            int failure = add_counter_fd(counter_fds, index, &attr, scope, counter_fds->list->len == before);
-            if (failure == 0 || failure == ESRCH)
-                continue;
-            char *cause = ct_refusal_explain(spec, &attr, scope, failure);
-            if (counter_fds->list->len > before && scope.group == CT_NO_GROUP)
-                g_hash_table_remove_all(counter_fds->leaders);
-            g_array_set_size(counter_fds->list, before);
-            return cause;
-        }
+    g_autoptr(GArray) scopes = list_scopes(follows_threads ? counter_fds->threads : NULL, cpus);
+    for (guint i = 0; i < scopes->len; i++) {
+        CtPerfScope scope = g_array_index(scopes, CtPerfScope, i);
+        scope.group = find_at(counter_fds->leaders, scope);
+        int failure = add_counter_fd(counter_fds, index, &attr, scope, counter_fds->list->len == before);
+        if (failure == 0 || failure == ESRCH)
+            continue;
+        char *cause = ct_refusal_explain(spec, &attr, scope, failure);
+        if (counter_fds->list->len > before && scope.group == CT_NO_GROUP)
+            g_hash_table_remove_all(counter_fds->leaders);
+        g_array_set_size(counter_fds->list, before);
+        return cause;
     }
     /* The kernel's clocks count all of a thread's time, whatever is excluded. */
     counter_fds->lost_kernel |= ct_open_lost_kernel(spec, &attr) && !ct_event_is_timer(&attr);
