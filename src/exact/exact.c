@@ -92,9 +92,10 @@ static bool claim_sample(const CtRawSample *sample, CtMeasurement *measurement, 
     if (stride > 1 && g_rand_int(counting->chance) % stride != 0)
         return false;
     if (stride > 1)
-        ct_writer_add_note(counting->parts->writer,
-                           "After the first 8 s, ever fewer timer samples were kept, each standing for those "
-                           "left out. 'record --exact -F 1000' keeps them all.");
+        ct_writer_add_note_about(
+            counting->parts->writer, (CtSubject){CT_TOPIC_SAMPLES},
+            "After the first 8 s, ever fewer timer samples were kept, each standing for those "
+            "left out. 'record --exact -F 1000' keeps them all.");
     measurement->value *= (int64_t)stride;
     ct_exact_threads_claim(counting->threads, sample, measurement);
     if (sample->in_kernel && !measurement->location)

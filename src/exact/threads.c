@@ -270,8 +270,8 @@ static void take_intervals(CtExactThreads *threads, Thread *thread)
                                           run_time(threads, end));
     }
     if (thread->header.log.was_full)
-        ct_notes_add(
-            threads->parts->notes,
+        ct_notes_add_about(
+            threads->parts->notes, (CtSubject){CT_TOPIC_TIMING},
             "The recorder fell behind, so some intervals are longer than --resolution and their phases "
             "are blurred. The counts are still exact.");
 }

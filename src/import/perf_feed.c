@@ -104,9 +104,10 @@ static bool add_events(CtPerfFeed *feed)
         column->id = ct_writer_add_event(feed->writer, &column->event);
         stacks |= has_stacks(&event->attr);
         if (has_stacks(&event->attr) && !(event->attr.sample_type & PERF_SAMPLE_STACK_USER))
-            ct_writer_add_note(feed->writer,
-                               "The call stacks come from frame pointers, so code built without those hides "
-                               "its callers. 'perf record --call-graph dwarf' does not need them.");
+            ct_writer_add_note_about(
+                feed->writer, (CtSubject){CT_TOPIC_STACKS},
+                "The call stacks come from frame pointers, so code built without those hides "
+                "its callers. 'perf record --call-graph dwarf' does not need them.");
     }
     return stacks;
 }

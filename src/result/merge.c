@@ -199,6 +199,6 @@ bool ct_merge_add(CtMerge *merge, CtResult *result, GError **error)
     ct_result_each_phase_name(result, copy_phase_name, merge->writer);
     const GPtrArray *notes = ct_result_notes(result);
     for (guint i = 0; i < notes->len; i++)
-        ct_writer_add_note(merge->writer, "%s", (const char *)notes->pdata[i]);
+        ct_writer_add_note_about(merge->writer, ct_note_subject(notes->pdata[i]), notes->pdata[i]);
     return ct_writer_commit(merge->writer, error);
 }

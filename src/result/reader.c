@@ -200,14 +200,29 @@ static gboolean kinds_equal(const void *left, const void *right)
     return a->run == b->run && a->kind == b->kind;
 }
 
+static void append_note(CtResult *result, sqlite3_stmt *statement)
+{
+    char *note = g_strdup(keep_text(result, statement, 0));
+    g_ptr_array_add(result->notes, note);
+    if (result->version == 1) {
+        ct_upgrade_note(note);
+        return;
+    }
+    uint64_t topic = sqlite3_column_int64(statement, 1);
+    ct_note_set_subject(
+        note, (CtSubject){topic < CT_TOPIC_COUNT ? topic : CT_TOPIC_ANY, keep_text(result, statement, 2)});
+}
+
 static bool load_notes(CtResult *result, GError **error)
 {
     g_autoptr(sqlite3_stmt) statement = NULL;
-    if (!prepare(result, "SELECT text FROM notes", &statement, error))
+    const char *sql =
+        result->version == 1 ? "SELECT text FROM notes" : "SELECT text, topic, events FROM notes";
+    if (!prepare(result, sql, &statement, error))
         return false;
     int status;
     while ((status = sqlite3_step(statement)) == SQLITE_ROW && result->notes->len < NOTE_LIMIT)
-        g_ptr_array_add(result->notes, g_strdup(keep_text(result, statement, 0)));
+        append_note(result, statement);
     if (status == SQLITE_ROW)
         note_limit(result, "notes", "10,000 notes");
     else if (status != SQLITE_DONE)

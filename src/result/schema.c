@@ -147,7 +147,7 @@ char *ct_schema_create_sql(void)
     g_string_append(sql,
                     "CREATE TABLE bodies (id INTEGER PRIMARY KEY, data BLOB);"
                     "CREATE TABLE sources (id INTEGER PRIMARY KEY, data BLOB);"
-                    "CREATE TABLE notes (text TEXT);"
+                    "CREATE TABLE notes (text TEXT, topic INTEGER, events TEXT);"
                     "CREATE TABLE phase_names (label TEXT PRIMARY KEY, name TEXT) WITHOUT ROWID;"
                     "CREATE TABLE chunks (event INTEGER, first_time INTEGER, last_time INTEGER, data BLOB);"
                     "CREATE INDEX chunks_by_event ON chunks (event);");

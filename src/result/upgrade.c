@@ -1,5 +1,7 @@
 #include "result/upgrade.h"
 
+#include "base/notes.h"
+
 /* Version 1 kept the delay as the last of a run's literals. */
 static const char delay_term[] = ",delay_ns=";
 
@@ -51,4 +53,32 @@ void ct_upgrade_events(GArray *rows)
         else if (g_str_equal(event->name, "[transitions]"))
             event->kind = CT_EVENT_TRANSITIONS;
     }
+}
+
+/* Its notes had no subjects. These were their words, and they put the names of events in quotes. */
+void ct_upgrade_note(const char *note)
+{
+    static const struct {
+        const char *words;
+        CtTopic topic;
+    } signs[] = {
+        {"samples have no call stack", CT_TOPIC_STACKS},
+        {"stacks are cut short", CT_TOPIC_STACKS},
+        {"call stacks come from frame pointers", CT_TOPIC_STACKS},
+        {"longer than --resolution", CT_TOPIC_TIMING},
+        {"ever fewer timer samples", CT_TOPIC_SAMPLES},
+        {"time in the kernel is missing", CT_TOPIC_KERNEL_SAMPLES},
+        {"calibrated sample-after values", CT_TOPIC_SETTINGS},
+    };
+    CtTopic topic = CT_TOPIC_ANY;
+    for (size_t sign = 0; sign < G_N_ELEMENTS(signs); sign++)
+        if (strstr(note, signs[sign].words))
+            topic = signs[sign].topic;
+    g_autoptr(GString) events = g_string_new(NULL);
+    for (const char *open = strchr(note, '\''), *close; open && (close = strchr(open + 1, '\''));
+         open = close)
+        if (!memchr(open, ' ', close - open))
+            g_string_append_printf(events, "%s%.*s", events->len ? "\n" : "", (int)(close - open - 1),
+                                   open + 1);
+    ct_note_set_subject(note, (CtSubject){topic, events->str});
 }

@@ -290,15 +290,22 @@ void ct_writer_add_note(CtWriter *writer, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *note = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    ct_writer_add_note_about(writer, (CtSubject){0}, note);
+}
 
+void ct_writer_add_note_about(CtWriter *writer, CtSubject subject, const char *note)
+{
     guint known = writer->notes->len;
-    ct_notes_add(writer->notes, "%s", note);
-    sqlite3_stmt *statement = writer->notes->len > known
-                                  ? ct_connection_prepare(writer->connection, "INSERT INTO notes VALUES (?)")
-                                  : NULL;
+    ct_notes_add_about(writer->notes, subject, "%s", note);
+    sqlite3_stmt *statement =
+        writer->notes->len > known
+            ? ct_connection_prepare(writer->connection, "INSERT INTO notes VALUES (?, ?, ?)")
+            : NULL;
     if (!statement)
         return;
     sqlite3_bind_text(statement, 1, note, -1, SQLITE_STATIC);
+    sqlite3_bind_int(statement, 2, subject.topic);
+    sqlite3_bind_text(statement, 3, subject.events ?: "", -1, SQLITE_STATIC);
     ct_connection_run(writer->connection, statement);
 }
 

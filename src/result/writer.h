@@ -5,6 +5,7 @@
  * deduplicated here, and every string and array is copied. */
 #pragma once
 
+#include "base/notes.h"
 #include "result/model.h"
 
 typedef struct CtWriter CtWriter;
@@ -70,6 +71,9 @@ void ct_writer_add_phase_name(CtWriter *writer, const char *label, const char *n
 
 /* A warning that every view of the result shows. The same text is stored once. */
 void ct_writer_add_note(CtWriter *writer, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* One that only the views of its subject show. */
+void ct_writer_add_note_about(CtWriter *writer, CtSubject subject, const char *note);
 
 /* The notes so far, as strings. */
 const GPtrArray *ct_writer_notes(const CtWriter *writer);

@@ -126,18 +126,20 @@ void ct_note_whole(CtResults *results, CtJobs *jobs, CtTable *table)
     ct_partial_add_note(table->partial, table->notes);
 }
 
-/* Whether it quotes events, and the table uses none of them. */
-static bool is_of_unused_events(const char *note, const CtTable *table)
+/* Whether some of the events are columns, and the table uses none of those. */
+static bool are_unused(const char *events, const CtTable *table)
 {
-    bool quotes_any = false;
+    g_auto(GStrv) names = g_strsplit(events ?: "", "\n", -1);
+    bool has_any = false;
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
-        g_autofree char *quoted = g_strdup_printf("'%s'", column->name);
-        if (strstr(note, quoted) && !column->is_unused)
+        if (!g_strv_contains((const char *const *)names, column->name))
+            continue;
+        if (!column->is_unused)
             return false;
-        quotes_any |= strstr(note, quoted) != NULL;
+        has_any = true;
     }
-    return quotes_any;
+    return has_any;
 }
 
 static bool uses_samples(const CtTable *table)
@@ -148,30 +150,20 @@ static bool uses_samples(const CtTable *table)
     return false;
 }
 
-/* A result stores its notes as text, so their words tell what they are about. One that is not known stays. */
 void ct_drop_needless_notes(unsigned needs, const CtTimeUse *use, CtTable *table)
 {
-    bool has_stacks = ct_needs(needs, CT_NEED_STACK);
     bool has_samples = uses_samples(table);
-    const struct {
-        const char *words;
-        bool bears;
-    } subjects[] = {
-        {"samples have no call stack", has_stacks},
-        {"stacks are cut short", has_stacks},
-        {"call stacks come from frame pointers", has_stacks},
-        {"longer than --resolution", ct_needs(needs, CT_NEED_PHASE) || table->axis.buckets},
-        {"ever fewer timer samples", has_samples},
-        {"calibrated sample-after values", false}, /* the header has them */
-        {"time in the kernel is missing",
-         has_samples && (use->runs == 0 || use->runs_in_user_code < use->runs)},
+    bool kernel_may_matter = use->runs == 0 || use->runs_in_user_code < use->runs;
+    const bool shows[CT_TOPIC_COUNT] = {
+        [CT_TOPIC_ANY] = true,
+        [CT_TOPIC_STACKS] = ct_needs(needs, CT_NEED_STACK),
+        [CT_TOPIC_TIMING] = ct_needs(needs, CT_NEED_PHASE) || table->axis.buckets,
+        [CT_TOPIC_SAMPLES] = has_samples,
+        [CT_TOPIC_KERNEL_SAMPLES] = has_samples && kernel_may_matter,
     };
     for (guint n = table->notes->len; n-- > 0;) {
-        const char *note = table->notes->pdata[n];
-        bool bears = !is_of_unused_events(note, table);
-        for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
-            bears &= subjects[i].bears || !strstr(note, subjects[i].words);
-        if (!bears)
+        CtSubject subject = ct_note_subject(table->notes->pdata[n]);
+        if (!shows[subject.topic] || are_unused(subject.events, table))
             g_ptr_array_remove_index(table->notes, n);
     }
 }

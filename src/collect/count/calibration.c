@@ -53,9 +53,9 @@ static void choose_periods(CtSelection *selection, CtCounter *counter, GPtrArray
         if (!needs_period(spec))
             continue;
         if (!(count > 0 && nanoseconds > 0)) {
-            ct_notes_add(notes,
-                         "'%s' %s in the calibration run, so it is sampled as it would be without one.",
-                         spec->name, count == 0 ? "never happened" : "could not be counted");
+            ct_notes_add_about(notes, (CtSubject){.events = spec->name},
+                               "'%s' %s in the calibration run, so it is sampled as it would be without one.",
+                               spec->name, count == 0 ? "never happened" : "could not be counted");
             continue;
         }
         spec->period = period_for(count, nanoseconds);
@@ -64,8 +64,9 @@ static void choose_periods(CtSelection *selection, CtCounter *counter, GPtrArray
     g_ptr_array_add(choices, NULL);
     g_autofree char *list = g_strjoinv("; ", (char **)choices->pdata);
     if (*list)
-        ct_notes_add(notes, "calibrated sample-after values, for %s samples a CPU second: %s.",
-                     ct_format_number(CT_CALIBRATED_RATE, CT_NUMBERS_GROUPED).text, list);
+        ct_notes_add_about(notes, (CtSubject){CT_TOPIC_SETTINGS},
+                           "calibrated sample-after values, for %s samples a CPU second: %s.",
+                           ct_format_number(CT_CALIBRATED_RATE, CT_NUMBERS_GROUPED).text, list);
 }
 
 static bool open_counter(CtSession *session, guint index G_GNUC_UNUSED, void *data, GError **error)

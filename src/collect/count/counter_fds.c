@@ -183,11 +183,14 @@ static GPtrArray *describe_refusals(const GPtrArray *specs, const GPtrArray *cau
         g_autoptr(GPtrArray) names = ct_notes_new();
         for (guint j = 0; causes->pdata[i] && j < specs->len; j++)
             if (g_strcmp0(causes->pdata[i], causes->pdata[j]) == 0)
-                ct_notes_add(names, "'%s'", ((const CtEventSpec *)specs->pdata[j])->name);
+                ct_notes_add_about(names, (CtSubject){.events = ((const CtEventSpec *)specs->pdata[j])->name},
+                                   "'%s'", ((const CtEventSpec *)specs->pdata[j])->name);
+        g_autofree char *events = ct_notes_events(names);
         g_ptr_array_add(names, NULL);
         g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
         if (*list)
-            ct_notes_add(sentences, "cannot count %s: %s", list, (const char *)causes->pdata[i]);
+            ct_notes_add_about(sentences, (CtSubject){.events = events}, "cannot count %s: %s", list,
+                               (const char *)causes->pdata[i]);
     }
     return sentences;
 }

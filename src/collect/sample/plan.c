@@ -209,10 +209,10 @@ void ct_sample_plan_fit_ring(CtSamplePlan *plan, size_t ring_size, GPtrArray *no
     size_t most = ring_size / FEWEST_SAMPLES_IN_RING;
     if (plan->stack_size <= most)
         return;
-    ct_notes_add(notes,
-                 "little memory may be locked, so samples copy %zu bytes of stack and not %zu. "
-                 "If stacks are cut short, raise 'ulimit -l' or bind each rank to its cores.",
-                 most, plan->stack_size);
+    ct_notes_add_about(notes, (CtSubject){CT_TOPIC_STACKS},
+                       "little memory may be locked, so samples copy %zu bytes of stack and not %zu. "
+                       "If stacks are cut short, raise 'ulimit -l' or bind each rank to its cores.",
+                       most, plan->stack_size);
     plan->stack_size = most;
     for (size_t i = 1; i < plan->stream_count; i++)
         choose_fields(&plan->streams[i], most);

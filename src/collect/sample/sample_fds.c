@@ -37,7 +37,8 @@ static int open_stream(CtStream *stream, CtPerfScope scope, GPtrArray *notes)
         return ct_perf_open(&stream->attr, scope);
     int fd = ct_open_first(stream->spec, &stream->attr, scope);
     if (fd == -EINVAL && scope.group != CT_NO_GROUP && stream->spec->is_weak) {
-        ct_notes_add(notes, "'%s' does not fit in its weak group, and is sampled apart.", stream->spec->name);
+        ct_notes_add_about(notes, (CtSubject){.events = stream->spec->name},
+                           "'%s' does not fit in its weak group, and is sampled apart.", stream->spec->name);
         stream->is_alone = true;
         return open_stream(stream, scope, notes);
     }
@@ -150,7 +151,8 @@ static void note_lost_kernel(const CtSamplePlan *plan, GPtrArray *notes)
     for (size_t i = 1; i < plan->stream_count; i++) {
         if (ct_open_lost_kernel(plan->streams[i].spec, &plan->streams[i].attr)) {
             g_autofree char *cause = ct_refusal_of_kernel();
-            ct_notes_add(notes, "only user code is sampled, so time in the kernel is missing: %s", cause);
+            ct_notes_add_about(notes, (CtSubject){CT_TOPIC_KERNEL_SAMPLES},
+                               "only user code is sampled, so time in the kernel is missing: %s", cause);
         }
     }
 }

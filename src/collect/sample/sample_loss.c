@@ -121,14 +121,14 @@ static void note_shortfall(const CtStream *stream, const CtEvent *event, const S
     if (expected < FEWEST_TO_JUDGE)
         return;
     if (event->period < FAST_TIMER_PERIOD && explained < FAST_DELIVERY)
-        ct_notes_add(
-            notes,
+        ct_notes_add_about(
+            notes, (CtSubject){.events = event->name},
             "'%s' delivered only %.0f%% of the samples asked for: the timer cannot keep up with this "
             "rate%s. Totals are too low and shares may be skewed; use -F 10000 or less.",
             event->name, 100 * share, is_partial ? ", or the rest fell in code that is left out" : "");
     else if (explained < SLOW_DELIVERY && !is_partial && stream->attr.enable_on_exec)
-        ct_notes_add(
-            notes,
+        ct_notes_add_about(
+            notes, (CtSubject){.events = event->name},
             "the samples of '%s' stand for only %.0f%% of the CPU time. A thread's first comes after a "
             "whole period, so short ones are missed (raise -F); a busy hypervisor also takes some.",
             event->name, 100 * share);
@@ -137,20 +137,20 @@ static void note_shortfall(const CtStream *stream, const CtEvent *event, const S
 static void note_losses(const CtStream *stream, const CtEvent *event, GPtrArray *notes)
 {
     if (event->lost > 0)
-        ct_notes_add(
-            notes,
+        ct_notes_add_about(
+            notes, (CtSubject){.events = event->name},
             "%s samples of '%s' (%.1f%%) were lost, because they came faster than they could be taken "
             "and stored. Sample less often (-F, -c)%s.",
             grouped(event->lost).text, event->name, 100.0 * event->lost / (event->lost + stream->samples),
             stream->lost > 0 ? ", or allow larger buffers with 'ulimit -l'" : "");
     if (stream->thinned > 0)
-        ct_notes_add(
-            notes,
+        ct_notes_add_about(
+            notes, (CtSubject){.events = event->name},
             "unwinding fell behind, so %s samples of '%s' were left out at random, and others weigh more.",
             grouped(stream->thinned).text, event->name);
     if (event->throttled > 0)
-        ct_notes_add(
-            notes,
+        ct_notes_add_about(
+            notes, (CtSubject){.events = event->name},
             "the kernel throttled '%s' %s times, at kernel.perf_event_max_sample_rate (%s a second), so "
             "its totals are too low. Sample less often (-F, -c).",
             event->name, grouped(event->throttled).text, grouped(ct_perf_max_sample_rate()).text);

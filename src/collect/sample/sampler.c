@@ -140,10 +140,11 @@ static void account(void *self, bool last)
         ct_stack_sampler_add_notes(sampler->stack_sampler, parts->notes);
     uint64_t trimmed = ct_drain_trimmed(sampler->drain);
     if (last && trimmed > 0)
-        ct_notes_add(parts->notes,
-                     "%s samples have no call stack, because unwinding fell too far behind. Sample less "
-                     "often (-F, -c), or copy less with --stack-size.",
-                     ct_format_number(trimmed, CT_NUMBERS_GROUPED).text);
+        ct_notes_add_about(
+            parts->notes, (CtSubject){CT_TOPIC_STACKS},
+            "%s samples have no call stack, because unwinding fell too far behind. Sample less "
+            "often (-F, -c), or copy less with --stack-size.",
+            ct_format_number(trimmed, CT_NUMBERS_GROUPED).text);
 }
 
 static uint64_t count_samples(void *self)

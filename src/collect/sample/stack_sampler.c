@@ -305,8 +305,8 @@ void ct_stack_sampler_stop(CtStackSampler *stack_sampler)
 void ct_stack_sampler_add_notes(const CtStackSampler *stack_sampler, GPtrArray *notes)
 {
     if (stack_sampler->refusal)
-        ct_notes_add(
-            notes,
+        ct_notes_add_about(
+            notes, (CtSubject){CT_TOPIC_STACKS},
             "large stacks are cut short, because ptrace may not hold the "
             "program (%s). It takes a debugger's rights: no other debugger, no seccomp filter in its "
             "way, and kernel.yama.ptrace_scope at 1 or less, or 0 with -p or -t.",

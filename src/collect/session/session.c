@@ -129,7 +129,7 @@ static void pass_on_notes(CtSession *session)
 {
     for (const GPtrArray *notes = session->parts.notes; session->notes_told < notes->len;) {
         const char *text = notes->pdata[session->notes_told++];
-        ct_writer_add_note(session->parts.writer, "%s", text);
+        ct_writer_add_note_about(session->parts.writer, ct_note_subject(text), text);
         if (!session->observer.omits_stored_notes)
             tell(session, text);
     }
