@@ -2,7 +2,7 @@
 
 #include "analysis/columns/columns.h"
 #include "analysis/query/run.h"
-#include "analysis/verdicts/available_events.h"
+#include "analysis/verdicts/measured_events.h"
 #include "base/notes.h"
 
 static bool add_finding(const CtQuery *query, const char *name, CtResults *results, GPtrArray *findings,
@@ -39,7 +39,7 @@ bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *
     keep_candidates(events);
     if (events->columns->len == 0)
         return true;
-    g_autoptr(CtAvailableEvents) available = ct_available_events_new(query, results, events, error);
+    g_autoptr(CtAvailableEvents) available = ct_measured_events(query, results, events, error);
     for (size_t i = 0; available && ct_analysis_built_in(i); i++) {
         const char *name = ct_analysis_built_in(i);
         g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);

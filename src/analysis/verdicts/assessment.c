@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/verdicts/available_events.h"
 #include "analysis/verdicts/implausible_zeros.h"
+#include "analysis/verdicts/measured_events.h"
 #include "analysis/verdicts/verdict.h"
 #include "base/error.h"
 #include "base/notes.h"
@@ -58,7 +58,7 @@ CtAssessment *ct_assessment_new(const CtQuery *query, CtResults *results, CtTabl
     assessment->analysis = ct_analysis_load(query->analysis, error);
     if (!assessment->analysis)
         return NULL;
-    assessment->available = ct_available_events_new(query, results, table, error);
+    assessment->available = ct_measured_events(query, results, table, error);
     if (!assessment->available)
         return NULL;
     g_autofree char *core_type = NULL;

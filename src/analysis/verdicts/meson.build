@@ -1,6 +1,6 @@
 sources += files(
   'assessment.c',
-  'available_events.c',
   'implausible_zeros.c',
+  'measured_events.c',
   'verdict.c',
 )

@@ -1,5 +1,6 @@
 sources += files(
   'analysis.c',
+  'available.c',
   'checks.c',
   'fit.c',
   'parse.c',

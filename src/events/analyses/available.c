@@ -1,4 +1,4 @@
-#include "analysis/verdicts/available_events.h"
+#include "events/analyses/available.h"
 
 #include <string.h>
 
@@ -55,34 +55,23 @@ static Held read_name(const char *text)
                   g_string_free(identity, FALSE)};
 }
 
-static char *spelling_of(const CtResult *result, const char *name)
-{
-    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
-        const CtEvent *event = ct_result_event(result, id);
-        if (g_str_equal(event->name, name) && *event->encoding)
-            return g_strdup(event->encoding);
-    }
-    return g_strdup(name);
-}
-
-static const char *choose_time(const CtTable *table)
+static const char *choose_time(const GArray *events)
 {
     static const char *const clocks[] = {"cpu-clock", "task-clock", "cycles"};
     for (size_t c = 0; c < G_N_ELEMENTS(clocks); c++) {
         g_auto(Held) clock = read_name(clocks[c]);
-        for (guint i = 0; i < table->columns->len; i++) {
-            const CtColumn *column = ct_table_column(table, i);
-            g_auto(Held) held = read_name(column->name);
-            if (column->method == CT_METHOD_SAMPLED && !column->sampling->under_translator &&
-                g_str_equal(held.identity, clock.identity))
-                return column->name;
+        for (guint i = 0; i < events->len; i++) {
+            const CtMeasuredEvent *event = &g_array_index(events, CtMeasuredEvent, i);
+            g_auto(Held) held = read_name(event->name);
+            if (event->is_profile && g_str_equal(held.identity, clock.identity))
+                return event->name;
         }
     }
     return NULL;
 }
 
 /* A CPU that the user names must be known. The run's own need not be. */
-static bool find_model(CtAvailableEvents *available, const char *cpu, const CtRun *run, GError **error)
+static bool find_model(CtAvailableEvents *available, const char *cpu, const char *cpu_id, GError **error)
 {
     available->catalogue = ct_catalogue_open(error);
     if (!available->catalogue)
@@ -91,33 +80,26 @@ static bool find_model(CtAvailableEvents *available, const char *cpu, const CtRu
         available->model = ct_catalogue_model(available->catalogue, cpu, error);
         return available->model != NULL;
     }
-    if (*run->cpu_id)
-        available->model = ct_catalogue_model(available->catalogue, run->cpu_id, NULL);
+    if (*cpu_id)
+        available->model = ct_catalogue_model(available->catalogue, cpu_id, NULL);
     return true;
 }
 
-CtAvailableEvents *ct_available_events_new(const CtQuery *query, CtResults *results, const CtTable *table,
-                                           GError **error)
+CtAvailableEvents *ct_available_events_new(const CtMeasuredEvents *measured, GError **error)
 {
     g_autoptr(CtAvailableEvents) available = g_new0(CtAvailableEvents, 1);
     available->held = g_array_new(FALSE, FALSE, sizeof(Held));
     g_array_set_clear_func(available->held, release_held);
-    const CtResult *result = ct_results_get(results, 0, error);
-    if (!result)
+    if (!find_model(available, measured->cpu, measured->cpu_id, error))
         return NULL;
-    const CtRun *run = ct_result_run(result, MIN(ct_result_count(result, CT_RUNS), 1));
-    if (!find_model(available, query->cpu, run, error))
-        return NULL;
-    available->has_smt = strstr(run->literals, "smt_on=1");
-    for (guint i = 0; i < table->columns->len; i++) {
-        const CtColumn *column = ct_table_column(table, i);
-        if (column->method == CT_METHOD_EXACT)
-            continue;
-        Held held = read_name(column->name);
-        held.spelling = spelling_of(result, column->name);
+    available->has_smt = strstr(measured->literals, "smt_on=1");
+    for (guint i = 0; i < measured->events->len; i++) {
+        const CtMeasuredEvent *event = &g_array_index(measured->events, CtMeasuredEvent, i);
+        Held held = read_name(event->name);
+        held.spelling = g_strdup(*event->encoding ? event->encoding : event->name);
         g_array_append_val(available->held, held);
     }
-    available->time = choose_time(table);
+    available->time = choose_time(measured->events);
     return g_steal_pointer(&available);
 }
 

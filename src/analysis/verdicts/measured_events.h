@@ -1,0 +1,10 @@
+/* Tells events/ what a table's columns hold, once, so that it can fit analyses to them. */
+#pragma once
+
+#include "analysis/query.h"
+#include "events/analyses/available.h"
+
+/* The table has only its events' columns so far, and outlives the answer. The machine is the query's, or else
+ * the first result's. */
+CtAvailableEvents *ct_measured_events(const CtQuery *query, CtResults *results, const CtTable *table,
+                                      GError **error);
