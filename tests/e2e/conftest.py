@@ -2,6 +2,8 @@ import signal
 
 import pytest
 
+import skips
+
 pytest.register_assert_rewrite("harness")
 
 # A run in the background or under nohup ignores these, and would pass that on to the programs that tests interrupt.
@@ -16,6 +18,16 @@ def own_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / ".data"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    skips.fail_if_unlisted((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    skips.fail_if_unlisted((yield).get_result())
 
 
 def pytest_unconfigure(config):

@@ -69,7 +69,7 @@ def skip_if_pointless():
     if harness.is_sanitized():
         pytest.skip("the guest has no sanitizers, so this would only repeat the ordinary run")
     if platform.machine() != "x86_64":
-        pytest.skip("the guest is cross-built on x86-64")
+        pytest.skip("needs x86-64")
 
 
 @functools.cache

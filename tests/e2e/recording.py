@@ -19,9 +19,15 @@ HAS_PMU = any(path.name == "cpu" or (path / "cpus").exists()
 MS = 1e6
 
 needs_perf = pytest.mark.skipif(PARANOID > 2 and not IS_ROOT, reason="perf_event_paranoid refuses this user")
-needs_cpus = pytest.mark.skipif(PARANOID > 0 and not IS_ROOT, reason="whole CPUs need a privilege")
+needs_cpus = pytest.mark.skipif(PARANOID > 0 and not IS_ROOT, reason="perf_event_paranoid refuses this user")
 needs_paranoid_2 = pytest.mark.skipif(PARANOID != 2, reason="perf_event_paranoid is not 2")
 needs_no_pmu = pytest.mark.skipif(HAS_PMU, reason="this machine has a PMU")
+
+
+def skip_unless_allowed(paranoid):
+    """For a test that needs perf_event_paranoid at that level or below: 1 for the kernel, and 0 for whole CPUs."""
+    if PARANOID > paranoid and not IS_ROOT:
+        pytest.skip("perf_event_paranoid refuses this user")
 
 
 def work():

@@ -113,7 +113,7 @@ def test_known_counts(analysis, cpu, counts, answers, verdict):
     assert re.search(verdict, table["verdict"]), table["verdict"]
 
 
-@pytest.mark.skipif(not (DATA / "perf-stat").is_dir(), reason="the published counts are not here")
+@pytest.mark.skipif(not (DATA / "perf-stat").is_dir(), reason="the recordings from other machines are not here")
 def test_published_counts():
     stalls = view("report", DATA / "perf-stat/intel-stalls-l3-miss.txt", "--analysis", "stalls")
     assert derived(stalls) == pytest.approx({"memory-stalls": 100 * 19764641315 / 32226253316})

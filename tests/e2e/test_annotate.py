@@ -9,7 +9,7 @@ import pytest
 
 from harness import PROGRAMS, program, run, view
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the programs are x86-64")
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
 
 def tool(*command):
@@ -138,16 +138,19 @@ def test_a_fortran_routine_includes_its_openmp_region():
     assert hottest["function"] == "ocean::settle [omp region 0]" and "sqrt(" in hottest["source"]
 
 
+def has_breakpoints():
+    done = subprocess.run(["perf", "stat", "-e", "mem:0x1000/8:w:u", "true"], capture_output=True, text=True)
+    return done.returncode == 0 and "not supported" not in done.stderr
+
+
 def watch(variable, access, *options, offset=0, record=()):
     """The samples that each label of watched.S gets from a watchpoint, by address where there is no label."""
+    if not has_breakpoints():
+        pytest.skip("this machine has no hardware breakpoints")
     rounds = 1 if record else 50  # a burst of samples with stacks would overflow the ring
     binary = program("skid/watched.S", f"-DROUNDS={rounds}", "-no-pie", "-Wl,-z,now")
     symbols = {name: int(address, 16) for address, name in re.findall(r"^(\w+) \w (\w+)", tool("nm", binary), re.M)}
-    done = run("record", *record, "-e", f"mem:{symbols[variable] + offset:#x}/8:{access}:u", "-c", "1", "--",
-               binary, status=None)
-    if done.returncode == 125 and re.search("ENOSPC|ENOENT|not supported", done.stderr):
-        pytest.skip("this machine has no hardware breakpoints")
-    assert done.returncode == 0, done.stderr
+    run("record", *record, "-e", f"mem:{symbols[variable] + offset:#x}/8:{access}:u", "-c", "1", "--", binary)
     table = view("report", "--by", "address", "--where", "module=watched", *options)
     [column] = table["columns"]
     labels = {hex(address): name for name, address in symbols.items()}

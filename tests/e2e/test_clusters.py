@@ -208,7 +208,7 @@ def test_hydra_and_its_descriptor():
     assert sorted(os.listdir()) == ["clocktick.0.ctk", "clocktick.1.ctk"]
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="exact counts need x86-64")
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs x86-64")
 def test_exact_counts_and_phases_survive_a_merge():
     done = launch(HYDRA, 2, "isa", "--", "awk", "BEGIN { for (i = 0; i < 100000; i++) x += sqrt(i) }")
     assert done.stderr.count("counted") == 1 and "rank 0 alone" in done.stderr

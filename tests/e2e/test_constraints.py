@@ -11,7 +11,7 @@ from harness import program, run, view
 from machines import write_files
 from recording import about, needs_perf, ordinary_user, stored, totals, work
 
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="--exact needs x86-64")
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 USERS = {"plain": [], "seccomp": ["./deny", errno.EPERM]}
 
 

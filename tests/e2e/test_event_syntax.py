@@ -37,7 +37,7 @@ def attributes(spec):
 """.split())
 def test_encodings_agree_with_perf(event, monkeypatch):
     expected = perf_attributes(event)
-    if len(specs("cycles")) > 1:
+    if os.path.exists("/sys/bus/event_source/devices/cpu_atom"):
         pytest.skip("perf's order of core types on a hybrid CPU is its own")
     assert attributes(specs(event)[0]) == expected
 
@@ -52,7 +52,7 @@ def test_sysfs_terms_agree_with_perf(event, monkeypatch):
 
 def test_tracepoints_with_and_without_tracefs(monkeypatch):
     if subprocess.run([*WITH_TRACEFS, "true"], capture_output=True).returncode != 0:
-        pytest.skip("mounting tracefs in a private namespace takes root")
+        pytest.skip("tracefs cannot be mounted here")
     event, = specs("sched:sched_switch:k", prefix=WITH_TRACEFS)
     assert attributes(event) == perf_attributes("sched:sched_switch:k", prefix=WITH_TRACEFS)
     assert "sched:sched_wakeup_new" in [spec["name"] for spec in specs("sched:sched_wake*", prefix=WITH_TRACEFS)]

@@ -11,7 +11,7 @@ import pytest
 
 from harness import CLOCKTICK, program, run, view
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="--exact needs x86-64")
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 BARE = ("-nostdlib", "-static")
 COLUMNS = "instructions,flops,fma,masked,loads,stores,load-bytes,store-bytes,branches,calls"
 
@@ -77,8 +77,7 @@ def test_generated_code_is_counted_as_it_was_when_it_ran():
 
 
 def test_time_goes_to_the_programs_own_functions():
-    if "time is not shown" in count(program("exact/workers.c", "-pthread"), 500).stderr:
-        pytest.skip("timer sampling is not allowed")
+    assert "time is not shown" not in count(program("exact/workers.c", "-pthread"), 500).stderr
     times = {row["function"]: row["cpu-clock"] for row in rows("function", columns="cpu-clock")}
     overhead = times.pop("[translating]", 0) + times.pop("[kernel]", 0)  # mostly of starting the threads
     assert times["step"] + times["work"] > max(sum(times.values()) / 2, overhead / 10)

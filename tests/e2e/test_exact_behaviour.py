@@ -7,7 +7,7 @@ import pytest
 
 from harness import BUILT_PROGRAMS, PROGRAMS, plain_build_only, program, run
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="--exact needs x86-64")
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 HAZARDS = sorted(path.name for path in (PROGRAMS / "exact/hazards").iterdir() if path.suffix != ".h")
 LANGUAGES = PROGRAMS / "exact/languages"
 

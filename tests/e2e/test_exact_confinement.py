@@ -14,7 +14,7 @@ import pytest
 from harness import CLOCKTICK, is_sanitized, plain_build_only, program, run, view
 from recording import IS_ROOT, wait_for
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="--exact needs x86-64")
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 needs_namespaces = pytest.mark.skipif(subprocess.run(["unshare", "-U", "true"], capture_output=True).returncode != 0,
                                       reason="user namespaces are not allowed")
 EXACT = [CLOCKTICK, "record", "--exact", "--"]

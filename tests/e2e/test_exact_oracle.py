@@ -12,7 +12,7 @@ import pytest
 from harness import PROGRAMS, plain_build_only, program, run, view
 from random_program import generate
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="--exact needs x86-64")
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 HAZARDS = sorted(path.name for path in (PROGRAMS / "exact/hazards").iterdir() if path.suffix != ".h")
 # Executions after which a block is promoted: never, before the first, and as soon as an interval has shown it.
 THRESHOLDS = {"fragments": 1 << 40, "regions at once": 0, "regions by profile": 1}

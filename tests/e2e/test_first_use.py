@@ -89,7 +89,7 @@ def test_a_ratio_of_unmeasured_events_is_not_measured():
     assert "ipc: not measured\n" in run("report", result.save()).stdout
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="exact counting needs x86-64")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 def test_every_column_shown_can_be_explained():
     run("record", "--exact", "--", "true")
     names = {name for command in ("timeline", "phases", "annotate") for name in view(command)["columns"]}
@@ -99,7 +99,7 @@ def test_every_column_shown_can_be_explained():
     assert "column of '--analysis stalls'" in run("explain", "load-time").stdout
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="exact counting needs x86-64")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 def test_a_shells_last_instructions_lie_within_the_run():
     run("record", "--exact", "--", "sh", "-c", "seq 1000 | sort -r | wc -l")
     with sqlite3.connect("clocktick.ctk") as database:

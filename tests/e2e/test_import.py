@@ -13,9 +13,10 @@ import pytest
 import zstandard
 
 from harness import DATA, program, run, shares, view
+from recording import skip_unless_allowed
 
 RECORDINGS = DATA / "perf-data"
-needs_data = pytest.mark.skipif(not RECORDINGS.is_dir(), reason=f"no recordings in {RECORDINGS}")
+needs_data = pytest.mark.skipif(not RECORDINGS.is_dir(), reason="the recordings from other machines are not here")
 SAMPLE, MMAP2, ATTR, ROUND, COMPRESSED, COMPRESSED2 = 9, 10, 64, 68, 81, 83
 
 
@@ -32,7 +33,7 @@ def totals(*arguments, **options):
 
 
 @needs_data
-@pytest.mark.parametrize("name", sorted(path.name for path in RECORDINGS.glob("*.data")))
+@pytest.mark.parametrize("name", sorted(path.name for path in RECORDINGS.glob("*.data")) or ["none"])
 def test_recordings_from_other_machines(name):
     with open(RECORDINGS / "expected.tsv") as table:
         expected = {row["event"]: (int(row["samples"]), int(row["period_sum"]))
@@ -54,10 +55,8 @@ def perf(*arguments, **options):
 
 def record(*flags, binary=None, output="perf.data"):
     binary = binary or program("import/split.c", "-fno-omit-frame-pointer")
-    try:
-        return perf("record", "-N", "--no-bpf-event", "-o", output, *flags, "--", binary).stdout
-    except subprocess.CalledProcessError as failure:
-        pytest.skip(f"perf cannot record here: {failure.stderr.decode()[:200]}")
+    skip_unless_allowed(1 if any(str(flag).endswith(":k") for flag in flags) else 2)
+    return perf("record", "-N", "--no-bpf-event", "-o", output, *flags, "--", binary).stdout
 
 
 def perf_samples(path="perf.data"):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import DATA, run, view
+from recording import skip_unless_allowed
 
 COUNTS = DATA / "perf-stat"
 HEADING = " Performance counter stats for './model':\n\n"
@@ -20,7 +21,7 @@ def totals(text):
     return {name: c["total"] for name, c in report(text)["columns"].items() if c["method"] != "derived"}
 
 
-@pytest.mark.skipif(not COUNTS.is_dir(), reason=f"no counts in {COUNTS}")
+@pytest.mark.skipif(not COUNTS.is_dir(), reason="the recordings from other machines are not here")
 @pytest.mark.parametrize("name, event, count, cycles, method, coverage", [
     ("intel-stalls-l3-miss", "cycle_activity.stalls_l3_miss", 19764641315, 32226253316, "counted", 1),
     ("skl-idq-distribution", "IDQ_UOPS_NOT_DELIVERED.CYCLES_FE_WAS_OK", 500685038, 1002271977, "scaled", 0.6677),
@@ -37,11 +38,11 @@ def test_counts_from_real_hardware(name, event, count, cycles, method, coverage)
                                    "-a --per-core", "-a --per-node"])
 def test_every_format_of_one_run_gives_the_same_counts(flags):
     """One measurement cannot be printed three ways, so each is checked against its own numbers."""
+    skip_unless_allowed(0 if "-a" in flags.split() else 2)
     for form in ([], ["-x,"], ["-x", ";"], ["-x", "\t"], ["-j"]):
         done = subprocess.run(["perf", "stat", *flags.split(), *form, "-e", "task-clock,software/config=2,period=1/",
                                "--", "sh", "-c", "echo 100 iterations >&2; sleep 0.03"], capture_output=True, text=True)
-        if done.returncode != 0:
-            pytest.skip(f"perf cannot count here: {done.stderr[:200]}")
+        assert done.returncode == 0, done.stderr
         lines = [line for line in done.stderr.splitlines() if "config=2" in line and "<not" not in line]
         if form == ["-j"]:
             values = [float(json.loads(line)["counter-value"]) for line in lines]
@@ -168,10 +169,9 @@ def test_other_labels(label):
 @pytest.mark.parametrize("launcher", ["mpirun.openmpi --allow-run-as-root --oversubscribe --tag-output",
                                       "mpiexec.hydra -prepend-rank"])
 def test_counts_under_a_real_launcher(launcher):
+    skip_unless_allowed(2)
     done = subprocess.run([*launcher.split(), "-n", "2", "perf", "stat", "-e", "faults,task-clock", "true"],
                           capture_output=True, text=True, timeout=120)
-    if "Access to performance monitoring" in done.stderr:
-        pytest.skip("perf cannot count here")
     rows = report(done.stderr, "--by", "rank")["rows"]
     assert sorted(row["rank"] for row in rows) == [0, 1], done.stderr
     assert all(f" {row.get('faults') or row['faults:u']} " in done.stderr for row in rows)

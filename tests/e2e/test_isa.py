@@ -7,7 +7,7 @@ import pytest
 
 from harness import BUILD, is_sanitized
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64 binutils and libraries")
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
 WORK = """
 add rax, rbx                                | integer x86-64

@@ -7,7 +7,7 @@ import pytest
 
 from harness import BUILD, ROOT, program, run, view
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="exact counting needs x86-64")
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 KINDS = ["scalar_work", "vector_work", "integer_work"]
 
 

@@ -35,11 +35,16 @@ DIFFERENCES = {
 }
 
 
+def apt_can_download(folder):
+    return subprocess.run("apt-get download -qq linux-source-6.12", shell=True, cwd=folder).returncode == 0
+
+
 @pytest.fixture(scope="module")
-def source():
+def source(tmp_path_factory):
     done = subprocess.run([ROOT / "scripts/fetch-event-tables"], capture_output=True, encoding="utf-8")
-    if done.returncode != 0:
-        pytest.skip(f"Debian's linux-source-6.12 cannot be fetched: {done.stderr.strip()}")
+    if done.returncode != 0 and not apt_can_download(tmp_path_factory.mktemp("apt")):
+        pytest.skip("Debian's linux-source-6.12 cannot be downloaded")
+    assert done.returncode == 0, done.stderr
     return Path(done.stdout.strip()) / "tools/perf/pmu-events/arch"
 
 

@@ -134,7 +134,7 @@ def test_debug_files(prepare):
         assert ("inlined_work" in functions()) == is_read
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86 code")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 @pytest.mark.parametrize("options", [[], ["--exact"]])
 def test_a_perf_map_that_is_a_link(options):
     build()

@@ -182,7 +182,7 @@ def test_sampled_python_has_reports_numbers(page):
         assert any(row["function"] == name and abs(row["cpu-clock"] / 1e6 - samples) <= 0.5 for row in tree)
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="exact counting needs x86-64")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 def test_exact_counts_have_reports_numbers(page):
     run("record", "--exact", "--html", "page.html", "--", "/usr/bin/python3", "-c", SCRIPT.format(2))
     columns = ["instructions", "flops", "load-bytes", "branches", "cpu-clock"]

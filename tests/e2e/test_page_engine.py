@@ -46,7 +46,7 @@ def recorded(*options):
 
 def counted_exactly():
     if platform.machine() != "x86_64":
-        pytest.skip("exact counting needs x86-64")
+        pytest.skip("needs x86-64")
     return recorded("--exact")
 
 

@@ -94,7 +94,7 @@ def test_processes_that_had_one_id_have_a_row_each(options):
     if subprocess.run(["unshare", *own_ids, "sh", "-ec", REUSE]).returncode:
         pytest.skip("pid namespaces are not allowed here")
     if options == "--exact" and os.uname().machine != "x86_64":
-        pytest.skip("exact counts need x86-64")
+        pytest.skip("needs x86-64")
     run(*own_ids, CLOCKTICK, "record", *options.split(), "sh", "-c", REUSE, tool="unshare")
     for key in "process", "thread":
         labels = [row[key] for row in view("report", "--by", key, "--where", f"{key}=awk")["rows"]]

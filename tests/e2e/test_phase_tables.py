@@ -9,7 +9,7 @@ from harness import program, run, view
 
 MS = 10**6
 STAGES = ["dynamics", "physics", "output"]
-needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="exact counting needs x86-64")
+needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
 
 def count_stages(path, *arguments, level="-O2"):

@@ -16,7 +16,7 @@ from harness import CLOCKTICK, program, view
 from recording import (IS_ROOT, MS, about, finish, needs_perf, ordinary_user, started, state, stored, totals, wait_for,
                        work)
 
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has this")
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
 
 def denied(*command):

@@ -142,7 +142,7 @@ def test_a_rate_that_the_timer_cannot_keep_is_reported():
     assert sum(totals("cpu-clock").values()) > 85 * MS or re.search("delivered only|throttled|were lost", errors)
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="mounting tracefs needs root")
+@pytest.mark.skipif(not IS_ROOT, reason="tracefs cannot be mounted here")
 def test_a_tracepoint_is_sampled_every_time():
     script = ('mount -t tracefs nodev /sys/kernel/tracing; test -d /sys/kernel/tracing/events/sched || exit 77; '
               'exec "$0" record -e sched:sched_process_fork -- "$1" child 0 child 0 child 0')

@@ -153,7 +153,7 @@ def test_when_the_result_cannot_grow_the_program_runs_on():
     assert "rows" in view("report") and not stored("runs")[0]["complete"]
 
 
-def test_a_stalled_recorder_gives_up_stacks_before_samples():
+def record_while_stalled():
     """A stopped terminal blocks the progress line, and with it everything but the reading of the rings."""
     terminal, side = pty.openpty()
     termios.tcflow(side, termios.TCOOFF)
@@ -168,11 +168,17 @@ def test_a_stalled_recorder_gives_up_stacks_before_samples():
         recorder.stdout.readline()
         os.close(terminal)
         assert recorder.wait(60) == 0
-    kept, notes = totals(watchpoint())["store"], view("report", "--tree")["notes"]
+    kept = totals(watchpoint())["store"]
     assert kept + stored("events")[0]["lost"] == 6000
-    if kept < 2500 or any("little memory" in note for note in notes):
-        pytest.skip("the rings let too little through to build a backlog")
-    assert any("have no call stack" in note for note in notes)
+    return kept
+
+
+@pytest.mark.skipif(not IS_ROOT and resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] in range(os.cpu_count() * 5 << 20),
+                    reason="too little can be locked")
+def test_a_stalled_recorder_gives_up_stacks_before_samples():
+    # On a busy machine the rings may let too little through to build a backlog.
+    assert any(record_while_stalled() >= 2500 for _ in range(5))
+    assert any("have no call stack" in note for note in view("report", "--tree")["notes"])
 
 
 @pytest.mark.parametrize("later", [1, 2])

@@ -65,7 +65,7 @@ def test_no_pmu_is_the_cause_even_where_permission_is_checked_first(event):
 
 
 @needs_perf
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the slots and rules are x86's")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 def test_breakpoints():
     assert "slot" in refusal("-e", ",".join(watchpoint(index) for index in range(5)))
     assert "multiple of" in refusal("-e", "mem:0x1001/8:w:u")

@@ -26,7 +26,7 @@ TOGETHER = sorted(signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP, sign
 
 def recorder_line(name):
     if name in ("exact", "isa") and platform.machine() != "x86_64":
-        pytest.skip("only x86-64 has this")
+        pytest.skip("needs x86-64")
     return {"record": [CLOCKTICK, "record", "--"],
             "ptrace": [program("collect/deny.c"), errno.EPERM, CLOCKTICK, "record", "--"],
             "exact": [CLOCKTICK, "record", "--exact", "--"],

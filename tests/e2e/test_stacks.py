@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, CLOCKTICK, PROGRAMS, is_sanitized, program, run, view
-from recording import MS, started, stored, totals
+from recording import MS, skip_unless_allowed, started, stored, totals
 
 CUT_SHORT = "[stack cut short]"
 
@@ -141,7 +141,7 @@ def test_a_fibers_stack_is_whole_at_its_start(flags):
                  and stack.path[0] != "[unknown]") == 1
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 def test_32_bit_code_is_named_as_the_cause():
     record(program("stacks/i386.c", "-m32", "-nostdlib", "-static"))
     assert "in 32-bit code" in " ".join(tree()["notes"])
@@ -155,8 +155,7 @@ def test_stacks_start_in_the_vdso_and_in_stubs(kind, flags):
 
 
 def test_kernel_frames_stand_on_user_frames():
-    if os.geteuid() != 0 and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1:
-        pytest.skip("sampling the kernel needs root or perf_event_paranoid 1")
+    skip_unless_allowed(1)
     stacks = record(program("stacks/frames.c"), "in_kernel")
     assert share(stacks, lambda stack: "main run in_kernel getppid entry_" in " ".join(stack.path)) > 0.2
 
@@ -164,7 +163,7 @@ def test_kernel_frames_stand_on_user_frames():
 @pytest.mark.parametrize("flags", [[], ["-O3", "-mavx2", "-no-pie", "-fno-pie"]])
 def test_routines_with_large_arrays_reach_main(flags):
     if "-mavx2" in flags and "avx2" not in Path("/proc/cpuinfo").read_text():
-        pytest.skip("this processor has no AVX2")
+        pytest.skip("needs a CPU with AVX2")
     model = program("stacks/model.f90", "-frecursive", "-fstack-arrays", "-fno-inline", *flags)
     stacks = working_in(record(model), "physics::")
     steps = ["main", "model", "physics::advance"]

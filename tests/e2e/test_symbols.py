@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import CLOCKTICK, PROGRAMS, program, run, shares, view
+from recording import skip_unless_allowed
 
 EVENT = "cpu-clock"
 
@@ -399,9 +400,8 @@ def test_vdso():
 
 
 def test_kernel():
-    done = record(calls(), "kernel", event=EVENT + ":k", status=None)
-    if done.returncode != 0:
-        pytest.skip("this user may not sample the kernel")
+    skip_unless_allowed(1)
+    record(calls(), "kernel", event=EVENT + ":k")
     symbols = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
     top = report("--by", "function,address")[0][0]
     assert top["module"] == "[kernel]"

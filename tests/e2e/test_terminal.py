@@ -135,7 +135,7 @@ def test_a_closed_pipe_ends_a_view_quietly(line):
 @pytest.mark.parametrize("line", ["record --calibrate", "stat -o clocktick.ctk", "isa --html page.html"])
 def test_a_closed_pipe_does_not_stop_a_recording(line):
     if line.startswith("isa") and os.uname().machine != "x86_64":
-        pytest.skip("exact counts need x86-64")
+        pytest.skip("needs x86-64")
     done = into_closed_pipe(CLOCKTICK, *line.split(), "sh", "-c", "exit 7", streams=("stdout", "stderr"))
     assert done.returncode == 7 and stored("runs")[0]["exit_status"] == 7
     assert Path("page.html").exists() == ("--html" in line)
