@@ -17,11 +17,11 @@ typedef enum {
     CT_TOPIC_KERNEL_SAMPLES,
     CT_TOPIC_SETTINGS, /* which a table's header shows anyway */
     CT_TOPIC_COUNT,
-} CtTopic;
+} CtNoteTopic;
 
 /* What a note bears on. A view that shows nothing of that leaves the note out. */
 typedef struct {
-    CtTopic topic;
+    CtNoteTopic topic;
     const char *events; /* their names, one to a line; NULL if it is not about some events alone */
 } CtSubject;
 

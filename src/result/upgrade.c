@@ -60,7 +60,7 @@ void ct_upgrade_note(const char *note)
 {
     static const struct {
         const char *words;
-        CtTopic topic;
+        CtNoteTopic topic;
     } signs[] = {
         {"samples have no call stack", CT_TOPIC_STACKS},
         {"stacks are cut short", CT_TOPIC_STACKS},
@@ -70,7 +70,7 @@ void ct_upgrade_note(const char *note)
         {"time in the kernel is missing", CT_TOPIC_KERNEL_SAMPLES},
         {"calibrated sample-after values", CT_TOPIC_SETTINGS},
     };
-    CtTopic topic = CT_TOPIC_ANY;
+    CtNoteTopic topic = CT_TOPIC_ANY;
     for (size_t sign = 0; sign < G_N_ELEMENTS(signs); sign++)
         if (strstr(note, signs[sign].words))
             topic = signs[sign].topic;
