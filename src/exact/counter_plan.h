@@ -37,11 +37,3 @@ typedef struct {
     const CtCountedEdge *edges; /* one for each of the region's counters */
     size_t edge_count;
 } CtCounterPlan;
-
-/* Adds `times` trips from outside to `vertex` to the counts of blocks. */
-static inline void ct_counter_plan_add_trip(const CtCounterPlan *plan, unsigned vertex, int64_t times,
-                                            int64_t *block_counts)
-{
-    for (; vertex != CT_OUTSIDE; vertex = plan->vertices[vertex].parent)
-        block_counts[plan->vertices[vertex].block] += times * plan->vertices[vertex].direction;
-}

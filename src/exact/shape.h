@@ -86,5 +86,15 @@ void ct_shape_decode(const uint8_t *code, size_t size, CtShape *shape);
 /* False only if it cannot write to memory, the top of the stack aside. */
 bool ct_shape_may_store(const uint8_t *code, const CtShape *shape);
 
+typedef struct {
+    int64_t moved; /* added to the stack pointer */
+    bool stores;
+    int64_t stored_end; /* from the stack pointer as it was before */
+} CtStackEffect;
+
+/* For an instruction that is no branch. False if it may store elsewhere than at a constant distance from the
+ * stack pointer, or move that by anything but a constant. */
+bool ct_shape_stack_effect(const uint8_t *code, const CtShape *shape, CtStackEffect *effect);
+
 /* What one iteration of a CT_SHAPE_REPEAT instruction reads and writes. */
 void ct_shape_repeat_bytes(const CtShape *shape, unsigned *loaded, unsigned *stored);

@@ -7,7 +7,7 @@ runtime_flags = [
   '-I' + meson.project_source_root() / 'src',
 ] + cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
 
-runtime_sources = files('../shape.c')
+runtime_sources = files('../shape.c', '../shape_stack.c')
 runtime_headers = files(
   '../../collect/ptrace/restart_stub.h', '../counter_plan.h', '../protocol.h', '../shape.h', '../translation.h',
 )

@@ -69,6 +69,11 @@ typedef struct {
 
 enum {
     CT_SIGNAL_LIMIT = 65,
+    CT_RUNTIME_STACK_SIZE = 64 << 10,
+    /* Fragments mark each group of counters that they raise, so that closing an interval need not read all. */
+    CT_COUNTER_GROUP = 16,
+    CT_MARKS_SIZE = CT_COUNTER_LIMIT / CT_COUNTER_GROUP,
+    CT_CONTEXT_MARKS = -(CT_RUNTIME_STACK_SIZE + CT_MARKS_SIZE), /* under the stack, which is under the context */
     CT_BUDGET_LIMIT = (1 << 24) - 1, /* its top byte is then 0 until it runs out */
 };
 
@@ -125,6 +130,17 @@ static inline CtThreadHeader *ct_context_header(CtContext *context)
 static inline int64_t *ct_context_counters(CtContext *context)
 {
     return (int64_t *)((char *)context + CT_CONTEXT_COUNTERS);
+}
+
+static inline uint8_t *ct_context_marks(CtContext *context)
+{
+    return (uint8_t *)context + CT_CONTEXT_MARKS;
+}
+
+static inline void ct_context_add_count(CtContext *context, uint32_t counter, int64_t count)
+{
+    ct_context_marks(context)[counter / CT_COUNTER_GROUP] = true;
+    ct_context_counters(context)[counter] += count;
 }
 
 static inline uint8_t *ct_context_log(CtContext *context)

@@ -7,8 +7,7 @@
 #include "exact/runtime/base/pool.h"
 
 enum {
-    STACK_SIZE = 64 << 10,
-    PRIVATE_SIZE = STACK_SIZE + CT_CONTEXT_HEADER,
+    PRIVATE_SIZE = CT_CONTEXT_HEADER - CT_CONTEXT_MARKS,
     FIRST_SLOT_SIZE = 128 << 10,
 };
 
@@ -40,7 +39,7 @@ static CtContext *free_context(void)
     } while (result == -EEXIST);
     if (result != 0)
         return NULL;
-    CtContext *context = (CtContext *)(memory + STACK_SIZE);
+    CtContext *context = (CtContext *)(memory - CT_CONTEXT_MARKS);
     context->self = context;
     context->next = contexts;
     contexts = context;
@@ -103,7 +102,7 @@ void ct_contexts_keep_only(CtContext *survivor)
         next = context->next;
         if (context != survivor) {
             ct_context_unmap_slot(context);
-            CT_SYSCALL(SYS_munmap, (char *)context - STACK_SIZE, PRIVATE_SIZE);
+            CT_SYSCALL(SYS_munmap, ct_context_marks(context), PRIVATE_SIZE);
         }
     }
     survivor->next = NULL;

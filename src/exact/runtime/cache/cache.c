@@ -35,6 +35,7 @@ static struct {
     Translation *translations;
     CtDependency *dependencies;
     CtCounterUse *counters;
+    _Alignas(uint64_t) uint8_t marks[CT_MARKS_SIZE];
     uint8_t *records; /* without the program's bytes */
 } cache;
 
@@ -132,6 +133,11 @@ const CtCounterUse *ct_cache_counters(void)
     return cache.counters;
 }
 
+const uint8_t *ct_cache_marks(void)
+{
+    return cache.marks;
+}
+
 const uint64_t *ct_cache_pad_table(void)
 {
     return cache.low->pads;
@@ -148,8 +154,9 @@ const uint64_t *ct_cache_literal(uint64_t value)
     return &cache.literals[used.literals++];
 }
 
-bool ct_cache_next(uint32_t *host, uint32_t *counter)
+bool ct_cache_next(uint32_t *number, uint32_t *host, uint32_t *counter)
 {
+    *number = used.translations;
     *host = used.code;
     *counter = used.counters;
     return make_room();
@@ -158,9 +165,8 @@ bool ct_cache_next(uint32_t *host, uint32_t *counter)
 void ct_cache_add(const CtTranslation *translation)
 {
     const CtTranslationRecord *record = translation->record;
-    cache.translations[used.translations] =
+    cache.translations[used.translations++] =
         (Translation){used.code, used.counters, used.records, false, used.dependencies, ct_links_mark()};
-    __atomic_store_n(&used.translations, used.translations + 1, __ATOMIC_RELEASE);
     used.code += translation->size;
 
     size_t record_size = record->pieces_at + record->piece_count * sizeof(CtPiece);
@@ -174,6 +180,8 @@ void ct_cache_add(const CtTranslation *translation)
 
     memcpy(cache.counters + used.counters, translation->counters,
            record->counter_count * sizeof(CtCounterUse));
+    for (unsigned i = 0; record->record.kind == CT_JOURNAL_REGION && i < record->counter_count; i++)
+        cache.marks[(used.counters + i) / CT_COUNTER_GROUP] = true;
     __atomic_store_n(&used.counters, used.counters + record->counter_count, __ATOMIC_RELEASE);
     ct_links_add(translation->entries, translation->entry_count, translation->links, translation->link_count);
 }
@@ -209,7 +217,7 @@ void ct_cache_discard(uint64_t start, uint64_t end)
 static Translation *search(size_t offset, uint32_t value)
 {
     uint32_t low = 0;
-    for (uint32_t high = __atomic_load_n(&used.translations, __ATOMIC_ACQUIRE); high - low > 1;) {
+    for (uint32_t high = used.translations; high - low > 1;) {
         uint32_t middle = (low + high) / 2;
         if (*(const uint32_t *)((const char *)&cache.translations[middle] + offset) <= value)
             low = middle;
@@ -222,6 +230,11 @@ static Translation *search(size_t offset, uint32_t value)
 static const CtTranslationRecord *record_of(const Translation *translation)
 {
     return (const CtTranslationRecord *)(cache.records + translation->record);
+}
+
+const CtTranslationRecord *ct_cache_translation(uint32_t number)
+{
+    return record_of(&cache.translations[number]);
 }
 
 uint64_t ct_cache_block_address(uint32_t block)

@@ -49,13 +49,17 @@ void ct_cache_describe(CtSpaceHeader *header);
 
 uint8_t *ct_cache_code(uint32_t host);
 
-/* Where the next translation goes, and its first counter's number. False if the cache cannot grow. */
-bool ct_cache_next(uint32_t *host, uint32_t *counter);
+/* The number of the next translation, where it goes, and its first counter. False if the cache cannot grow. */
+bool ct_cache_next(uint32_t *number, uint32_t *host, uint32_t *counter);
 void ct_cache_add(const CtTranslation *translation);
 
-/* These two need no lock. */
+/* These three need no lock. Regions mark no counters, so the groups that hold theirs have marks that stay. */
 uint32_t ct_cache_counter_count(void);
 const CtCounterUse *ct_cache_counters(void);
+const uint8_t *ct_cache_marks(void);
+
+/* It needs no lock. */
+const CtTranslationRecord *ct_cache_translation(uint32_t number);
 
 uint64_t ct_cache_block_address(uint32_t block);
 
@@ -72,6 +76,5 @@ void ct_cache_discard_at(uint32_t host);
 /* Whether `address` is in translated code or a stub. It needs no lock. */
 bool ct_cache_holds(uint64_t address);
 
-/* The translation and the piece at such an address. A stub is taken for the jump that led to it. It needs no
- * lock. */
+/* The translation and the piece at such an address. A stub is taken for the jump that led to it. */
 const CtTranslationRecord *ct_cache_locate(uint64_t address, CtPiece *piece);

@@ -37,7 +37,13 @@ typedef enum {
 
 /* A jump out of a block. It leads to a stub that enters the runtime, until its target has been translated. */
 typedef struct {
-    uint64_t target;
+    union {
+        uint64_t target;
+        struct { /* where the thread is, for CT_LINK_INTERVAL */
+            uint32_t translation;
+            uint32_t position;
+        };
+    };
     uint32_t operand; /* where its 32-bit distance is, in the cache */
     uint32_t next : 29;
     uint32_t kind : 3;

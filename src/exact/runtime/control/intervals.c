@@ -17,21 +17,24 @@ enum {
     LOWEST_RATE = RATE_UNIT / 64,
     FIRST_LOG_SIZE = 256 << 10,
     BACKLOG_SHARE = 512, /* of a limited address space, for each thread */
-    /* Closing costs about an instruction for each counter and twenty for each byte logged. Where
+    /* Closing costs about an instruction for each counter that is read and twenty for each byte logged. Where
      * there is much code, intervals are stretched to keep that to a small share. */
     COST_PER_BYTE = 20,
     LENGTH_PER_COST = 25,
     LONGEST_STRETCH = 4,
-    LINE = 8, /* counters that are tested at once */
     /* An interval that ran less than this share in code which could be promoted is not looked at, so that in
      * the long run threads share nothing. */
     PROMOTABLE_SHARE = 256,
 };
 
+/* An interval's record, as it is written. */
 typedef struct {
-    int64_t all;
-    int64_t promotable;
-} Instructions;
+    uint8_t *end;
+    uint32_t after_last; /* counter */
+    uint32_t groups;
+    int64_t instructions;
+    int64_t promotable; /* of those */
+} Record;
 
 static void refill(CtContext *context)
 {
@@ -70,33 +73,41 @@ static uint8_t *put_number(uint8_t *out, uint64_t value)
     return out;
 }
 
-/* Gives the end of the record. */
-static uint8_t *write_record(const int64_t *counters, uint32_t count, uint8_t *out,
-                             Instructions *instructions)
+static void write_group(const int64_t *counters, uint32_t first, Record *record)
 {
     const CtCounterUse *uses = ct_cache_counters();
-    Instructions sum = {0};
-    uint32_t after_last = 0;
-    out = put_number(out, ct_now());
-    for (uint32_t first = 0; first < count; first += LINE) {
-        const int64_t *line = counters + first;
-        if (!(line[0] | line[1] | line[2] | line[3] | line[4] | line[5] | line[6] | line[7]))
-            continue;
-        unsigned used = 0;
-        for (unsigned i = 0; i < LINE; i++)
-            used |= (unsigned)(line[i] != 0) << i;
-        for (; used; used &= used - 1) {
-            uint32_t counter = first + __builtin_ctz(used);
-            out = put_number(out, counter + 1 - after_last);
-            out = put_number(out, ct_log_encode(counters[counter]));
-            after_last = counter + 1;
-            int64_t weight = counters[counter] * uses[counter].instructions;
-            sum.all += weight;
-            sum.promotable += uses[counter].kind == CT_COUNTS_BLOCK ? weight : 0;
-        }
+    unsigned used = 0;
+#pragma GCC unroll 16
+    for (unsigned i = CT_COUNTER_GROUP; i-- > 0;)
+        used += used + (counters[first + i] != 0);
+    for (; used; used &= used - 1) {
+        uint32_t counter = first + __builtin_ctz(used);
+        int64_t count = counters[counter];
+        record->end = put_number(put_number(record->end, counter + 1 - record->after_last), ct_log_encode(count));
+        record->after_last = counter + 1;
+        int64_t weight = count * uses[counter].instructions;
+        record->instructions += weight;
+        record->promotable += uses[counter].kind == CT_COUNTS_BLOCK ? weight : 0;
     }
-    *instructions = sum;
-    return put_number(out, 0);
+    record->groups++;
+}
+
+/* It clears the marks, eight at a time. */
+static Record write_record(CtContext *context, uint32_t count, uint8_t *out)
+{
+    Record record = {put_number(out, ct_now())};
+    uint64_t *marks = (uint64_t *)ct_context_marks(context);
+    const uint64_t *lasting = (const uint64_t *)ct_cache_marks();
+    for (uint32_t word = 0; word * sizeof *marks * CT_COUNTER_GROUP < count; word++) {
+        for (uint64_t left = marks[word] | lasting[word]; left; left &= left - 1) {
+            uint32_t first = (word * sizeof *marks + __builtin_ctzll(left) / 8) * CT_COUNTER_GROUP;
+            if (first < count)
+                write_group(ct_context_counters(context), first, &record);
+        }
+        marks[word] = 0;
+    }
+    record.end = put_number(record.end, 0);
+    return record;
 }
 
 static uint64_t take_number(const uint8_t **in)
@@ -124,7 +135,7 @@ static void clear_recorded(int64_t *counters, const uint8_t *record, bool is_pro
 
 static bool make_room(CtContext *context, uint64_t backlog, uint32_t counters)
 {
-    uint64_t wanted = backlog + (uint64_t)(counters + LINE) * CT_LOG_ENTRY_LIMIT;
+    uint64_t wanted = backlog + (uint64_t)(counters + CT_COUNTER_GROUP) * CT_LOG_ENTRY_LIMIT;
     if (backlog <= CT_LOG_SIZE && wanted <= context->log_size)
         return true;
     if (CT_MAX(backlog, wanted) > CT_LOG_SIZE || !ct_recorder_is_alive() ||
@@ -157,20 +168,20 @@ void ct_interval_close(CtContext *context)
     }
 
     int64_t *counters = ct_context_counters(context);
-    uint8_t *record = ct_context_log(context) + (written - log->base);
-    Instructions instructions;
-    uint64_t size = write_record(counters, count, record, &instructions) - record;
+    uint8_t *start = ct_context_log(context) + (written - log->base);
+    Record record = write_record(context, count, start);
+    uint64_t size = record.end - start;
     written += size;
-    bool is_profiled = instructions.promotable * PROMOTABLE_SHARE > instructions.all;
+    bool is_profiled = record.promotable * PROMOTABLE_SHARE > record.instructions;
     if (is_profiled)
         ct_lock();
     __atomic_store_n(&log->written, written | CT_LOG_CLEARING, __ATOMIC_SEQ_CST);
-    clear_recorded(counters, record, is_profiled);
+    clear_recorded(counters, start, is_profiled);
     __atomic_store_n(&log->written, written, __ATOMIC_RELEASE);
     if (is_profiled) {
         ct_tiers_promote();
         ct_unlock();
     }
-    uint64_t rate = context->granted * RATE_UNIT / CT_MAX(instructions.all, 1);
-    grant(context, CT_MAX(CT_MIN(rate, HIGHEST_RATE), LOWEST_RATE), count + size * COST_PER_BYTE);
+    uint64_t rate = context->granted * RATE_UNIT / CT_MAX(record.instructions, 1);
+    grant(context, CT_MAX(CT_MIN(rate, HIGHEST_RATE), LOWEST_RATE), record.groups * CT_COUNTER_GROUP + size * COST_PER_BYTE);
 }

@@ -5,6 +5,7 @@ runtime_sources += files(
   'region_counters.c',
   'region_growth.c',
   'region_layout.c',
+  'region_returns.c',
 )
 runtime_headers += files(
   'decode.h',

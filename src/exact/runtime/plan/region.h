@@ -1,5 +1,5 @@
 /* The second tier: a region is a graph of hot blocks that is translated as a whole. A block may stand in it
- * several times, since small functions are inlined and short loops unrolled. Three steps prepare it, in the
+ * several times, since small functions are inlined and short loops unrolled. Four steps prepare it, in the
  * order below, and none knows the processor. Callers hold the lock. */
 #pragma once
 
@@ -49,6 +49,9 @@ typedef struct {
     uint16_t taken;         /* that of this copy */
     CtRegionEdge edges[CT_EDGE_KINDS];
 
+    const CtDecoded *compared_at; /* where an inlined return's address can be compared, or NULL */
+    int32_t return_offset;        /* of that address, from the stack pointer there */
+
     uint16_t rank; /* in the layout */
     bool is_aligned;
 
@@ -73,6 +76,9 @@ typedef struct {
 /* Chooses its blocks, and takes their heat. False if the block at `address` cannot be in a region. With
  * `discover`, which is to translate a fragment at an address, code that has not run is taken for hot. */
 bool ct_region_grow(uint64_t address, void (*discover)(uint64_t address), CtRegion *region);
+
+/* Does away with the checks of inlined returns where it can, and makes others cheaper. */
+void ct_region_prove_returns(CtRegion *region);
 
 /* Orders its nodes so that hot edges fall through. */
 void ct_region_lay_out(CtRegion *region);

@@ -75,7 +75,9 @@ static uint64_t cost_of_counting(CtRegion *region, CtRegionNode *node, CtEdgeKin
     if (kind == CT_EDGE_BLOCK) {
         node->counted_at = ct_find_dead_flags(node->first, node->end, true, &region->dependencies);
         edge->flags_are_dead = node->counted_at;
-    } else if (!is_lookup(node, kind)) {
+    } else if (is_lookup(node, kind)) {
+        edge->flags_are_dead = node->compared_at;
+    } else {
         edge->flags_are_dead = ct_flags_are_dead(edge->target, true, &region->dependencies);
     }
     bool is_branch = kind >= CT_EDGE_NEXT && ct_node_last(node)->shape.kind == CT_SHAPE_BRANCH;

@@ -1,6 +1,9 @@
 /* A region grows along its hottest open edge until the rest are cold. A call is inlined on trial: the callee
  * grows in a frame of its own, and is taken out again if a usual path through it would leave the region.
  *
+ * A short way from another region's entry to an indirect branch, such as an interpreter's dispatch, is copied
+ * in the same manner. It then needs no counter of its own, and the processor predicts each copy apart.
+ *
  * Frames are only a prediction. The stack holds the program's own return addresses, and an inlined return
  * checks its target, so a thread may leave the region anywhere. */
 #include "exact/runtime/base/pool.h"
@@ -15,6 +18,7 @@ enum {
     INLINED_STEPS = 100,
     INLINED_HOT_STEPS = 300, /* at a call that is about as hot as the root */
     THUNK_STEPS = 2,
+    TAIL_STEPS = 24,
     /* An edge is cold under these shares of the root, of the threshold and of an inlined call. */
     ROOT_SHARE = 256,
     THRESHOLD_SHARE = 32,
@@ -27,7 +31,7 @@ enum {
 #define HIGHEST_FREQUENCY (1ULL << 40)
 
 typedef struct {
-    uint64_t return_address;
+    uint64_t return_address; /* 0 for the outermost, and for a copied tail */
     uint64_t calls;
     uint64_t coldest; /* edge that is followed */
     size_t step_limit;
@@ -254,9 +258,16 @@ static bool is_loop_past_half(const Growth *g, uint64_t address, uint64_t inflow
            find_block(g, address).count > CT_MAX(LONG_LOOP * inflow, ct_control()->hot_threshold);
 }
 
+static bool is_tail(const Growth *g, unsigned frame)
+{
+    return frame != OUTERMOST && !g->frames[frame].return_address;
+}
+
 static unsigned reach(Growth *g, uint64_t address, unsigned frame, uint64_t inflow)
 {
     unsigned node = find_node(g->region, address, frame);
+    if (node == CT_NO_NODE && is_tail(g, frame))
+        node = find_node(g->region, address, OUTERMOST);
     if (node != CT_NO_NODE || inflow < g->frames[frame].coldest)
         return node;
     if (frame == OUTERMOST && (ct_entry_find(address, CT_ENTRY_HOT) || is_loop_past_half(g, address, inflow)))
@@ -266,49 +277,80 @@ static unsigned reach(Growth *g, uint64_t address, unsigned frame, uint64_t infl
 
 static bool grow(Growth *g, unsigned frame, size_t first_node);
 
-static unsigned add_frame(Growth *g, const CtRegionNode *call, size_t steps)
+/* How large the region was before a trial. */
+typedef struct {
+    size_t nodes, steps, frames;
+} Checkpoint;
+
+static Checkpoint checkpoint_of(const Growth *g)
 {
-    const Frame *caller = &g->frames[call->frame];
-    uint64_t calls = call->edges[CT_EDGE_NEXT].frequency;
-    g->frames[g->frame_count] = (Frame){
-        .return_address = ct_step_end(ct_node_last(call)),
-        .calls = calls,
-        .coldest = CT_MAX(calls / CALL_SHARE, caller->coldest),
-        .step_limit = CT_MIN(g->region->step_count + steps, caller->step_limit),
-        .caller = call->frame,
-        .depth = caller->depth + 1,
-    };
-    return g->frame_count++;
+    return (Checkpoint){g->region->node_count, g->region->step_count, g->frame_count};
 }
 
-/* Whether the whole callee was inlined. If not, a stub that only jumps on still is. */
+static void roll_back(Growth *g, Checkpoint checkpoint)
+{
+    g->region->node_count = checkpoint.nodes;
+    g->region->step_count = checkpoint.steps;
+    g->frame_count = checkpoint.frames;
+}
+
+/* Grows a new frame along the edge. False if it is not worth keeping. */
+static bool try_frame(Growth *g, CtRegionEdge *edge, uint64_t return_address, size_t steps)
+{
+    const Frame *caller = &g->frames[edge->frame];
+    unsigned frame = g->frame_count++;
+    g->frames[frame] = (Frame){
+        .return_address = return_address,
+        .calls = edge->frequency,
+        .coldest = CT_MAX(edge->frequency / CALL_SHARE, caller->coldest),
+        .step_limit = CT_MIN(g->region->step_count + steps, caller->step_limit),
+        .caller = edge->frame,
+        .depth = caller->depth + 1,
+    };
+    edge->node = add_node(g, edge->target, frame, edge->frequency);
+    return edge->node != CT_NO_NODE && grow(g, frame, edge->node);
+}
+
+static bool is_thunk(const CtRegionNode *node)
+{
+    CtShapeKind kind = ct_node_last(node)->shape.kind;
+    return (kind == CT_SHAPE_JUMP || kind == CT_SHAPE_JUMP_INDIRECT) && node->end - node->first <= THUNK_STEPS;
+}
+
+/* Whether the whole callee was inlined. If not, a thunk that only jumps on still is. */
 static bool inline_call(Growth *g, CtRegionNode *call)
 {
-    CtRegion *region = g->region;
     CtRegionEdge *edge = &call->edges[CT_EDGE_NEXT];
     if (g->frames[call->frame].depth == DEEPEST_FRAME || edge->frequency < g->frames[call->frame].coldest)
         return false;
-    size_t nodes = region->node_count, steps = region->step_count, frames = g->frame_count;
+    Checkpoint kept = checkpoint_of(g);
     bool is_hot = 2 * edge->frequency >= g->frames[OUTERMOST].calls;
-    unsigned frame = add_frame(g, call, is_hot ? INLINED_HOT_STEPS : INLINED_STEPS);
-    edge->node = add_node(g, edge->target, frame, edge->frequency);
-    if (edge->node != CT_NO_NODE && grow(g, frame, nodes))
+    if (try_frame(g, edge, ct_step_end(ct_node_last(call)), is_hot ? INLINED_HOT_STEPS : INLINED_STEPS))
         return true;
-
-    CtRegionNode *stub = edge->node == CT_NO_NODE ? NULL : &region->nodes[edge->node];
-    CtShapeKind kind = stub ? ct_node_last(stub)->shape.kind : CT_SHAPE_PLAIN;
-    if ((kind == CT_SHAPE_JUMP || kind == CT_SHAPE_JUMP_INDIRECT) && stub->end - stub->first <= THUNK_STEPS) {
-        stub->edges[CT_EDGE_NEXT].node = CT_NO_NODE;
-        stub->edges[CT_EDGE_NEXT].is_open = false;
-        nodes++, frames++;
-        steps += stub->end - stub->first;
+    CtRegionNode *callee = edge->node == CT_NO_NODE ? NULL : &g->region->nodes[edge->node];
+    if (callee && is_thunk(callee)) {
+        callee->edges[CT_EDGE_NEXT].node = CT_NO_NODE;
+        callee->edges[CT_EDGE_NEXT].is_open = false;
+        kept = (Checkpoint){kept.nodes + 1, kept.steps + (callee->end - callee->first), kept.frames + 1};
     } else {
         edge->node = CT_NO_NODE;
     }
-    region->node_count = nodes;
-    region->step_count = steps;
-    g->frame_count = frames;
+    roll_back(g, kept);
     return false;
+}
+
+static void copy_tail(Growth *g, CtRegionEdge *edge)
+{
+    Checkpoint kept = checkpoint_of(g);
+    if (try_frame(g, edge, 0, TAIL_STEPS))
+        return;
+    edge->node = CT_NO_NODE;
+    roll_back(g, kept);
+}
+
+static bool is_usual(const Frame *frame, uint64_t frequency)
+{
+    return frequency * USUAL_SHARE >= frame->calls;
 }
 
 /* Of all the edges that lead where this one does. */
@@ -326,11 +368,13 @@ static uint64_t inflow_of(const CtRegion *region, const CtRegionEdge *one)
 static bool follow(Growth *g, CtRegionNode *node, CtRegionEdge *edge)
 {
     edge->is_open = false;
-    if (!ct_step_is_call(ct_node_last(node))) {
-        edge->node = reach(g, edge->target, edge->frame, inflow_of(g->region, edge));
-        return edge->node != CT_NO_NODE;
-    }
-    return inline_call(g, node);
+    if (ct_step_is_call(ct_node_last(node)))
+        return inline_call(g, node);
+    edge->node = reach(g, edge->target, edge->frame, inflow_of(g->region, edge));
+    if (edge->node == CT_NO_NODE && edge->frame == OUTERMOST && is_usual(&g->frames[OUTERMOST], edge->frequency) &&
+        ct_entry_find(edge->target, CT_ENTRY_HOT))
+        copy_tail(g, edge);
+    return edge->node != CT_NO_NODE;
 }
 
 /* The code after a call that is not inlined is entered from outside. */
@@ -361,16 +405,11 @@ static CtRegionEdge *hottest_open_edge(CtRegion *region, unsigned frame, size_t 
     return hottest;
 }
 
-static bool is_usual(const Frame *frame, uint64_t frequency)
-{
-    return frequency * USUAL_SHARE >= frame->calls;
-}
-
 /* Whether an inlined node does away with the point of inlining. */
 static bool spoils(const Frame *frame, const CtRegionNode *node)
 {
     if (!node->edges[CT_EDGE_NEXT].exists)
-        return is_usual(frame, ct_node_frequency(node));
+        return (frame->return_address || ct_step_is_call(ct_node_last(node))) && is_usual(frame, ct_node_frequency(node));
     return is_self_loop(node) && trips_of(node) > 4 * LONG_LOOP && is_usual(frame, ct_node_frequency(node));
 }
 

@@ -17,18 +17,17 @@ _Noreturn void ct_dispatch(CtContext *context)
     if (exit < CT_EXIT_FIRST_LINK)
         ct_resume(context, exit);
     const CtLink *link = ct_link_of_exit(exit);
-    uint64_t place = (uint64_t)ct_cache_code(link->operand);
     context->machine.pc = link->target;
     switch (link->kind) {
     case CT_LINK_BRANCH:
         ct_resume(context, exit);
     case CT_LINK_INTERVAL:
-        ct_settle_counters(context, place, 1);
+        ct_settle_counters(context, ct_cache_translation(link->translation), link->position, 1);
         ct_interval_close(context);
-        ct_settle_counters(context, place, -1);
+        ct_settle_counters(context, ct_cache_translation(link->translation), link->position, -1);
         resume_after(context, link);
     case CT_LINK_GUARD:
-        context->machine.pc = place;
+        context->machine.pc = (uint64_t)ct_cache_code(link->operand);
         ct_recover(context, &context->machine);
         ct_continue(context, context->machine.pc);
     case CT_LINK_STALE:

@@ -17,20 +17,39 @@ static void mark_raised(CtEmitter *out, const CtIncrement *increment)
     out->state.flags = increment->flags;
 }
 
+static void emit_interval_link(CtEmitter *out)
+{
+    CtLink link = {.translation = out->number, .position = out->state.position};
+    ct_emit_link_operand(out, CT_LINK_INTERVAL, link.target);
+}
+
+static void emit_mark(CtEmitter *out, uint32_t counter)
+{
+    int32_t mark = CT_CONTEXT_MARKS + (int32_t)(counter / CT_COUNTER_GROUP);
+    CT_EMIT(out, CT_PREFIX_GS, 0xc6, 0x04, 0x25, CT_LE32(mark), 1); /* movb $1, %gs:mark */
+}
+
 static void emit_charge(CtEmitter *out, int32_t amount)
 {
     CT_EMIT(out, CT_PREFIX_GS, 0x81, 0x2c, 0x25, CT_LE32(BUDGET),
             CT_LE32(amount), /* subl $amount, %gs:budget */
             0x0f, 0x88);     /* js */
-    ct_emit_link_operand(out, CT_LINK_INTERVAL, 0);
+    emit_interval_link(out);
 }
 
 /* If every pass charged the budget, each would wait for the one before, so many are charged at once whenever
- * the count's low bits are all 0. */
+ * the count's low bits are all 0. At the longest period only the low byte is raised, which gives that test for
+ * nothing, and the detour carries. */
 void ct_count(CtEmitter *out, const CtIncrement *increment)
 {
     uint32_t counter = offset_of(increment->counter);
-    CT_EMIT(out, CT_PREFIX_GS, 0x48, 0xff, 0x04, 0x25, CT_LE32(counter)); /* incq %gs:counter */
+    bool is_bytewise = increment->charge && increment->period == CT_LONGEST_PERIOD;
+    if (increment->marks)
+        emit_mark(out, increment->counter);
+    if (is_bytewise)
+        CT_EMIT(out, CT_PREFIX_GS, 0xfe, 0x04, 0x25, CT_LE32(counter)); /* incb %gs:counter */
+    else
+        CT_EMIT(out, CT_PREFIX_GS, 0x48, 0xff, 0x04, 0x25, CT_LE32(counter)); /* incq %gs:counter */
     mark_raised(out, increment);
     if (!increment->charge)
         return;
@@ -38,10 +57,14 @@ void ct_count(CtEmitter *out, const CtIncrement *increment)
         emit_charge(out, increment->charge);
         return;
     }
-    CT_EMIT(out, CT_PREFIX_GS, 0xf6, 0x04, 0x25, CT_LE32(counter), increment->period - 1, /* testb */
-            0x0f, 0x84, CT_LE32(0));                                                      /* jz */
+    if (is_bytewise)
+        out->state.flags |= CT_PIECE_CARRYING;
+    else
+        CT_EMIT(out, CT_PREFIX_GS, 0xf6, 0x04, 0x25, CT_LE32(counter), increment->period - 1); /* testb */
+    CT_EMIT(out, 0x0f, 0x84, CT_LE32(0)); /* jz */
+    out->state.flags &= ~CT_PIECE_CARRYING;
     int32_t amount = increment->charge * (int32_t)increment->period;
-    out->charges[out->charge_count++] = (CtCharge){out->state, out->at, amount};
+    out->charges[out->charge_count++] = (CtCharge){out->state, out->at, amount, is_bytewise ? counter : 0};
 }
 
 void ct_count_finish(CtEmitter *out)
@@ -49,10 +72,30 @@ void ct_count_finish(CtEmitter *out)
     for (const CtCharge *charge = out->charges; charge < out->charges + out->charge_count; charge++) {
         ct_emit_aim(charge->resume, out->at);
         out->state = charge->state;
+        if (charge->carried) {
+            out->state.flags |= CT_PIECE_CARRYING;
+            CT_EMIT(out, CT_PREFIX_GS, 0x48, 0x81, 0x04, 0x25, CT_LE32(charge->carried),
+                    CT_LE32(CT_LONGEST_PERIOD)); /* addq $256, %gs:counter */
+            out->state = charge->state;
+        }
         emit_charge(out, charge->amount);
         CT_EMIT(out, CT_OPCODE_JUMP);
         ct_emit_distance(out, charge->resume);
     }
+}
+
+/* The counter's offset ends the `incb` before the `jz`, and is in the middle of the `addq`. */
+void ct_count_carry(CtContext *context, const CtMachine *machine)
+{
+    enum {
+        ZERO_FLAG = 1 << 6,
+        IN_ADD = 5
+    };
+    const uint8_t *code = (const uint8_t *)machine->pc;
+    uint32_t offset;
+    memcpy(&offset, code[0] == CT_PREFIX_GS ? code + IN_ADD : code - sizeof offset, sizeof offset);
+    if (machine->flags & ZERO_FLAG)
+        ct_context_add_count(context, (offset - CT_CONTEXT_COUNTERS) / sizeof(uint64_t), CT_LONGEST_PERIOD);
 }
 
 void ct_count_load(CtEmitter *out, uint32_t counter, CtRegister to)
@@ -63,6 +106,8 @@ void ct_count_load(CtEmitter *out, uint32_t counter, CtRegister to)
 void ct_count_through(CtEmitter *out, const CtIncrement *increment, CtRegister spare)
 {
     uint32_t counter = offset_of(increment->counter);
+    if (increment->marks)
+        emit_mark(out, increment->counter);
     ct_emit_load(out, spare, counter);
     CT_EMIT(out, CT_REX | CT_REX_W | (spare >= CT_R8 ? CT_REX_R | CT_REX_B : 0), 0x8d,
             0x40 | (spare & 7) << 3 | (spare & 7), 1); /* lea 1(spare), spare */
@@ -81,7 +126,7 @@ static void charge_through_rcx(CtEmitter *out, int32_t charge)
     uint8_t *in_credit = out->at;
     ct_emit_restore(out, RCX);
     CT_EMIT(out, CT_OPCODE_JUMP);
-    ct_emit_link_operand(out, CT_LINK_INTERVAL, 0);
+    emit_interval_link(out);
     ct_emit_spill(out, RCX);
     ct_emit_land(out, in_credit);
 }
@@ -99,6 +144,7 @@ void ct_count_keeping_flags(CtEmitter *out, const CtIncrement *increment)
 /* The iterations are what rcx was, less what it is. */
 void ct_count_repeat(CtEmitter *out, const uint8_t *code, const CtDecoded *step, uint32_t counter)
 {
+    emit_mark(out, counter);
     ct_emit_store(out, offsetof(CtContext, repeat_count), CT_RCX);
     out->state.flags |= CT_PIECE_REPEATING;
     ct_emit_instruction(out, code, step, step->shape.length);

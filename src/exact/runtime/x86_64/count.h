@@ -14,6 +14,7 @@ typedef struct {
     unsigned period;   /* passes that are charged together: a power of two */
     unsigned position; /* that the thread has once the counter is raised, and the flags of its piece */
     unsigned flags;
+    bool marks; /* its group, as those of fragments do */
 } CtIncrement;
 
 /* For where the flags are dead; if there is a charge, the carry too. */
@@ -29,6 +30,9 @@ void ct_count_load(CtEmitter *out, uint32_t counter, CtRegister to);
 
 /* A `rep` instruction, with its iterations added to `counter`. */
 void ct_count_repeat(CtEmitter *out, const uint8_t *code, const CtDecoded *step, uint32_t counter);
+
+/* Finishes a count for a thread that was stopped in a piece with CT_PIECE_CARRYING. */
+void ct_count_carry(CtContext *context, const CtMachine *machine);
 
 /* Call it after the last block. */
 void ct_count_finish(CtEmitter *out);

@@ -17,7 +17,7 @@ CtEmitter *ct_emit_begin(void)
 {
     static CtEmitter emitter;
     memset(&emitter, 0, offsetof(CtEmitter, pieces));
-    if (!ct_cache_next(&emitter.host, &emitter.first_counter) ||
+    if (!ct_cache_next(&emitter.number, &emitter.host, &emitter.first_counter) ||
         !ct_contexts_make_room(emitter.first_counter + CT_TRANSLATION_ITEMS))
         return NULL;
     emitter.at = ct_cache_code(emitter.host);

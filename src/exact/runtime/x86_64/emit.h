@@ -16,10 +16,12 @@ typedef struct {
     CtPiece state;
     uint8_t *resume;
     int32_t amount;
+    uint32_t carried; /* the offset of a counter whose low byte has wrapped, or 0 */
 } CtCharge;
 
 /* What has been written of one translation. */
 typedef struct {
+    uint32_t number;
     uint32_t host;
     uint32_t first_counter;
     uint8_t *at;

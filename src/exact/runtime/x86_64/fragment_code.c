@@ -155,7 +155,7 @@ static void emit_block(Translator *t, const CtDecoded *first, const CtDecoded *e
     const CtDecoded *last = end - 1;
     out->state = (CtPiece){.position = out->counter_count};
     CtIncrement increment = {add_block(t, first, last, end - first), ct_fragment_charge(t->fragment, last),
-                             CT_LONGEST_PERIOD, out->state.position, CT_PIECE_COUNTED};
+                             CT_LONGEST_PERIOD, out->state.position, CT_PIECE_COUNTED, .marks = true};
     ct_emit_entry(out, CT_ENTRY_BLOCK, first->address)->block = increment.counter;
     if (t->fragment->changeable)
         emit_check(t, first, ct_step_end(last) - first->address);

@@ -130,3 +130,15 @@ uint8_t *ct_lookup_check(CtEmitter *out, const uint8_t *code, const CtDecoded *s
     ct_emit_restore(out, CT_SPILL_LOOKUP);
     return jump_end;
 }
+
+void ct_lookup_compare(CtEmitter *out, int32_t offset, uint64_t expected, uint8_t *jump_ends[2])
+{
+    for (int half = 0; half < 2; half++, offset += sizeof(uint32_t), expected >>= 32) {
+        if (offset <= INT8_MAX)
+            CT_EMIT(out, 0x81, 0x7c, 0x24, offset, CT_LE32(expected)); /* cmpl $expected, offset(%rsp) */
+        else
+            CT_EMIT(out, 0x81, 0xbc, 0x24, CT_LE32(offset), CT_LE32(expected));
+        CT_EMIT(out, 0x0f, 0x85, CT_LE32(0)); /* jne */
+        jump_ends[half] = out->at;
+    }
+}

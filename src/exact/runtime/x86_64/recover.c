@@ -5,6 +5,7 @@
 
 #include "exact/runtime/base/journal.h"
 #include "exact/runtime/cache/cache.h"
+#include "exact/runtime/x86_64/count.h"
 
 enum {
     CALL_REGISTERS = CT_SPILL_LOOKUP | CT_SPILL(CT_RAX) | CT_SPILL(CT_RDX) | CT_SPILL(CT_RSI) |
@@ -43,18 +44,12 @@ static void correct(const CtContext *context, uint32_t block, unsigned offset, b
     ct_journal_commit(record);
 }
 
-static void settle(CtContext *context, const CtTranslationRecord *translation, CtPiece piece, int times)
+void ct_settle_counters(CtContext *context, const CtTranslationRecord *translation, unsigned position, int times)
 {
-    CtCounterPlan plan = ct_translation_plan(translation);
-    unsigned vertex = ct_translation_position(translation, piece.position).vertex;
-    ct_counter_plan_add_trip(&plan, vertex, times, ct_context_counters(context));
-}
-
-void ct_settle_counters(CtContext *context, uint64_t address, int times)
-{
-    CtPiece piece;
-    const CtTranslationRecord *translation = ct_cache_locate(address, &piece);
-    settle(context, translation, piece, times);
+    const CtVertex *vertices = ct_translation_plan(translation).vertices;
+    unsigned vertex = ct_translation_position(translation, position).vertex;
+    for (; vertex != CT_OUTSIDE; vertex = vertices[vertex].parent)
+        ct_context_add_count(context, vertices[vertex].block, times * vertices[vertex].direction);
 }
 
 static void recover_from_cache(CtContext *context, CtMachine *machine)
@@ -65,7 +60,9 @@ static void recover_from_cache(CtContext *context, CtMachine *machine)
         finish_lookup(context, machine);
         return;
     }
-    settle(context, translation, piece, 1);
+    if (piece.flags & CT_PIECE_CARRYING)
+        ct_count_carry(context, machine);
+    ct_settle_counters(context, translation, piece.position, 1);
     CtPosition position = ct_translation_position(translation, piece.position);
     uint64_t *registers = machine->registers;
     machine->pc = position.address + piece.offset;
@@ -75,7 +72,7 @@ static void recover_from_cache(CtContext *context, CtMachine *machine)
     if (piece.flags & CT_PIECE_TAKEN)
         machine->pc += ((const int8_t *)machine->pc)[-1];
     if (piece.flags & CT_PIECE_REPEATING)
-        ct_context_counters(context)[position.block + 1] += context->repeat_count - registers[CT_RCX];
+        ct_context_add_count(context, position.block + 1, context->repeat_count - registers[CT_RCX]);
     if (piece.flags & CT_PIECE_SYSCALL)
         registers[CT_RCX] = position.address + position.size;
     bool counted = piece.flags & CT_PIECE_COUNTED;

@@ -21,9 +21,9 @@ typedef struct {
 } Jump;
 
 typedef struct {
-    uint8_t *jump_end; /* or NULL, for an entry */
     const CtRegionNode *node;
     CtEdgeKind kind;
+    uint8_t *jump_ends[2]; /* that lead to it, or NULL */
     CtPiece state; /* for a failed check */
 } Detour;
 
@@ -152,7 +152,7 @@ static void emit_branch(Writer *w, const CtRegionNode *node)
         (ct_node_last(node)->shape.opcode & 0x0f) ^ (branching == CT_EDGE_NEXT ? OPPOSITE_CONDITION : 0);
     if (node->edges[branching].is_counted) {
         CT_EMIT(w->out, 0x0f, 0x80 | condition, CT_LE32(0));
-        w->detours[w->detour_count++] = (Detour){w->out->at, node, branching};
+        w->detours[w->detour_count++] = (Detour){node, branching, {w->out->at}};
     } else {
         emit_jump(w, node, branching, condition);
     }
@@ -167,12 +167,22 @@ static void emit_lookup(Writer *w, const CtDecoded *step)
 
 static void emit_failed_check(Writer *w, const Detour *detour)
 {
-    const CtRegionEdge *edge = &detour->node->edges[CT_EDGE_OTHER];
+    const CtRegionNode *node = detour->node;
+    const CtRegionEdge *edge = &node->edges[CT_EDGE_OTHER];
     w->out->state = detour->state;
-    ct_emit_restore(w->out, CT_SPILL_LOOKUP);
+    ct_emit_restore(w->out, detour->state.spilled);
     if (edge->is_counted)
-        emit_count(w, edge, position_in(w, detour->node, edge->to_vertex), CT_PIECE_COUNTED);
-    emit_lookup(w, ct_node_last(detour->node));
+        emit_count(w, edge, position_in(w, node, edge->to_vertex), CT_PIECE_COUNTED);
+    for (const CtDecoded *step = node->compared_at; step && step < ct_node_last(node); step++)
+        ct_emit_instruction(w->out, (const uint8_t *)step->address, step, step->shape.length);
+    emit_lookup(w, ct_node_last(node));
+}
+
+static void emit_comparison(Writer *w, const CtRegionNode *node)
+{
+    Detour *miss = &w->detours[w->detour_count++];
+    *miss = (Detour){node, CT_EDGE_OTHER, .state = w->out->state};
+    ct_lookup_compare(w->out, node->return_offset, node->edges[CT_EDGE_NEXT].target, miss->jump_ends);
 }
 
 /* An inlined call has a guard, so that a thread which waits in a region cannot enter a stale callee. */
@@ -189,10 +199,10 @@ static void emit_transfer(Writer *w, const CtRegionNode *node)
         emit_lookup(w, last);
         return;
     }
-    if (ct_step_is_indirect(last) && node->edges[CT_EDGE_OTHER].exists) {
+    if (ct_step_is_indirect(last) && node->edges[CT_EDGE_OTHER].exists && !node->compared_at) {
         Detour *miss = &w->detours[w->detour_count++];
         *miss = (Detour){.node = node, .kind = CT_EDGE_OTHER};
-        miss->jump_end =
+        miss->jump_ends[0] =
             ct_lookup_check(out, (const uint8_t *)last->address, last, next->target, &miss->state);
     }
     if (ct_step_is_call(last) && next->node != CT_NO_NODE)
@@ -227,6 +237,8 @@ static void emit_block(Writer *w, const CtRegionNode *node)
         const uint8_t *code = (const uint8_t *)step->address;
         if (step == counted_at)
             emit_block_count(w, node);
+        if (step == node->compared_at)
+            emit_comparison(w, node);
         if (step->shape.kind < CT_SHAPE_REPEAT)
             ct_emit_instruction(out, code, step, step->shape.length);
         else if (step->shape.kind == CT_SHAPE_REPEAT)
@@ -242,7 +254,7 @@ static void emit_node(Writer *w, const CtRegionNode *node)
     if (entry->falls_through)
         emit_entry(w, node);
     else if (entry->exists)
-        w->detours[w->detour_count++] = (Detour){NULL, node, CT_EDGE_ENTRY};
+        w->detours[w->detour_count++] = (Detour){node, CT_EDGE_ENTRY};
     emit_block(w, node);
     emit_transfer(w, node);
 }
@@ -253,7 +265,8 @@ static void emit_detour(Writer *w, const Detour *detour)
         emit_entry(w, detour->node);
         return;
     }
-    ct_emit_aim(detour->jump_end, w->out->at);
+    for (int i = 0; i < 2 && detour->jump_ends[i]; i++)
+        ct_emit_aim(detour->jump_ends[i], w->out->at);
     if (ct_step_is_indirect(ct_node_last(detour->node)))
         emit_failed_check(w, detour);
     else
