@@ -1,5 +1,5 @@
-/* Only the instructions that compilers put in small functions are known. The numbers in this file are opcodes,
- * as in the maps of the processor manuals. */
+/* Only the instructions that compilers put in small functions are known. The numbers in this file are
+ * opcodes, as in the maps of the processor manuals. */
 #include "exact/shape.h"
 
 enum {
@@ -11,9 +11,9 @@ enum {
 /* What an instruction writes, besides flags and registers that it does not name. */
 typedef enum {
     UNKNOWN,
-    NOTHING, /* or a vector register */
+    NOTHING,  /* or a vector register */
     REGISTER, /* in ModRM's middle field */
-    OPERAND, /* the register or memory in its last */
+    OPERAND,  /* the register or memory in its last */
     VECTOR_OPERAND,
 } Destination;
 
@@ -125,8 +125,9 @@ static Destination destination_of(const uint8_t *code, const CtShape *shape)
 static bool read_stack_offset(const uint8_t *code, const CtShape *shape, int32_t *offset)
 {
     const uint8_t *modrm = code + shape->modrm_at;
-    if ((modrm[0] & 7) != RSP || (modrm[1] & 0x3f) != NO_INDEX_FROM_RSP || (shape->rex & (CT_REX_B | CT_REX_X)) ||
-        shape->segment || shape->short_address || shape->encoding == CT_ENCODING_EVEX)
+    if ((modrm[0] & 7) != RSP || (modrm[1] & 0x3f) != NO_INDEX_FROM_RSP ||
+        (shape->rex & (CT_REX_B | CT_REX_X)) || shape->segment || shape->short_address ||
+        shape->encoding == CT_ENCODING_EVEX)
         return false;
     *offset = modrm[0] >> 6 == 1 ? (int8_t)modrm[2] : 0;
     if (modrm[0] >> 6 == 2)
@@ -134,7 +135,8 @@ static bool read_stack_offset(const uint8_t *code, const CtShape *shape, int32_t
     return true;
 }
 
-static bool add_store(const uint8_t *code, const CtShape *shape, Destination destination, CtStackEffect *effect)
+static bool add_store(const uint8_t *code, const CtShape *shape, Destination destination,
+                      CtStackEffect *effect)
 {
     int32_t offset;
     if (!read_stack_offset(code, shape, &offset))
@@ -174,7 +176,8 @@ bool ct_shape_stack_effect(const uint8_t *code, const CtShape *shape, CtStackEff
     Destination destination = destination_of(code, shape);
     if (destination >= OPERAND && shape->in_memory)
         return add_store(code, shape, destination, effect);
-    bool writes_rsp = destination == REGISTER ? ((modrm >> 3) & 7) == RSP && !(shape->rex & CT_REX_R)
-                                              : destination == OPERAND && (modrm & 7) == RSP && !(shape->rex & CT_REX_B);
+    bool writes_rsp = destination == REGISTER
+                          ? ((modrm >> 3) & 7) == RSP && !(shape->rex & CT_REX_R)
+                          : destination == OPERAND && (modrm & 7) == RSP && !(shape->rex & CT_REX_B);
     return writes_rsp ? add_move(code, shape, effect) : destination != UNKNOWN;
 }

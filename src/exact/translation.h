@@ -58,7 +58,7 @@ enum {
     CT_PIECE_TAKEN = 1 << 4,     /* the block's closing `loop` or `jrcxz` has jumped */
     CT_PIECE_REPEATING = 1 << 5, /* a `rep` instruction's iterations are yet to be counted */
     CT_PIECE_SYSCALL = 1 << 6,   /* rcx should hold the address after the block */
-    CT_PIECE_CARRYING = 1 << 7, /* if the zero flag is set, a counter's low byte has wrapped */
+    CT_PIECE_CARRYING = 1 << 7,  /* if the zero flag is set, a counter's low byte has wrapped */
 };
 
 /* A stretch of translated code, and the state of the program anywhere in it: just before the instruction at

@@ -70,11 +70,13 @@ typedef struct {
 enum {
     CT_SIGNAL_LIMIT = 65,
     CT_RUNTIME_STACK_SIZE = 64 << 10,
-    /* Fragments mark each group of counters that they raise, so that closing an interval need not read all. */
+    /* Fragments mark each group of counters that they raise, so that closing an interval need not read all.
+     */
     CT_COUNTER_GROUP = 16,
     CT_MARKS_SIZE = CT_COUNTER_LIMIT / CT_COUNTER_GROUP,
-    CT_CONTEXT_MARKS = -(CT_RUNTIME_STACK_SIZE + CT_MARKS_SIZE), /* under the stack, which is under the context */
-    CT_BUDGET_LIMIT = (1 << 24) - 1, /* its top byte is then 0 until it runs out */
+    CT_CONTEXT_MARKS =
+        -(CT_RUNTIME_STACK_SIZE + CT_MARKS_SIZE), /* under the stack, which is under the context */
+    CT_BUDGET_LIMIT = (1 << 24) - 1,              /* its top byte is then 0 until it runs out */
 };
 
 /* What threads share, but a child made by vfork does not. */

@@ -49,7 +49,8 @@ void ct_cache_describe(CtSpaceHeader *header);
 
 uint8_t *ct_cache_code(uint32_t host);
 
-/* The number of the next translation, where it goes, and its first counter. False if the cache cannot grow. */
+/* The number of the next translation, where it goes, and its first counter. False if the cache cannot grow.
+ */
 bool ct_cache_next(uint32_t *number, uint32_t *host, uint32_t *counter);
 void ct_cache_add(const CtTranslation *translation);
 

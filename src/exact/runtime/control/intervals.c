@@ -83,7 +83,8 @@ static void write_group(const int64_t *counters, uint32_t first, Record *record)
     for (; used; used &= used - 1) {
         uint32_t counter = first + __builtin_ctz(used);
         int64_t count = counters[counter];
-        record->end = put_number(put_number(record->end, counter + 1 - record->after_last), ct_log_encode(count));
+        record->end =
+            put_number(put_number(record->end, counter + 1 - record->after_last), ct_log_encode(count));
         record->after_last = counter + 1;
         int64_t weight = count * uses[counter].instructions;
         record->instructions += weight;
@@ -183,5 +184,6 @@ void ct_interval_close(CtContext *context)
         ct_unlock();
     }
     uint64_t rate = context->granted * RATE_UNIT / CT_MAX(record.instructions, 1);
-    grant(context, CT_MAX(CT_MIN(rate, HIGHEST_RATE), LOWEST_RATE), record.groups * CT_COUNTER_GROUP + size * COST_PER_BYTE);
+    grant(context, CT_MAX(CT_MIN(rate, HIGHEST_RATE), LOWEST_RATE),
+          record.groups * CT_COUNTER_GROUP + size * COST_PER_BYTE);
 }

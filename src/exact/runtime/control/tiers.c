@@ -50,6 +50,7 @@ static void promote(uint64_t address)
         !ct_region_grow(address, is_eager ? add_fragment_if_missing : NULL, &region))
         return;
     ct_region_prove_returns(&region);
+    ct_region_unroll_loops(&region);
     ct_region_lay_out(&region);
     ct_region_place_counters(&region);
     ct_translate_region(&region);

@@ -2,10 +2,12 @@ runtime_sources += files(
   'decode.c',
   'fragment.c',
   'heat.c',
+  'region.c',
   'region_counters.c',
   'region_growth.c',
   'region_layout.c',
   'region_returns.c',
+  'region_unrolling.c',
 )
 runtime_headers += files(
   'decode.h',

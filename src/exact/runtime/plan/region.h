@@ -1,5 +1,5 @@
 /* The second tier: a region is a graph of hot blocks that is translated as a whole. A block may stand in it
- * several times, since small functions are inlined and short loops unrolled. Four steps prepare it, in the
+ * several times, since small functions are inlined and short loops unrolled. Five steps prepare it, in the
  * order below, and none knows the processor. Callers hold the lock. */
 #pragma once
 
@@ -80,11 +80,22 @@ bool ct_region_grow(uint64_t address, void (*discover)(uint64_t address), CtRegi
 /* Does away with the checks of inlined returns where it can, and makes others cheaper. */
 void ct_region_prove_returns(CtRegion *region);
 
+/* Copies the usual paths round short loops. Growth does so at once for a node that leads to itself. */
+void ct_region_unroll_loops(CtRegion *region);
+void ct_region_unroll_block(CtRegion *region, unsigned node, size_t step_limit);
+
 /* Orders its nodes so that hot edges fall through. */
 void ct_region_lay_out(CtRegion *region);
 
 /* Chooses the edges that are counted. */
 void ct_region_place_counters(CtRegion *region);
+
+/* Also divides it between the edges that leave the node. */
+void ct_node_set_frequency(CtRegionNode *node, uint64_t frequency);
+void ct_node_copy(CtRegion *region, unsigned original, unsigned number);
+
+/* Of a loop in which this share of the passes is followed by another. */
+unsigned ct_trips_of_share(unsigned stays);
 
 /* An edge's number is CT_EDGE_KINDS times that of its node, and its kind. */
 static inline CtRegionEdge *ct_region_edge(CtRegion *region, unsigned number)

@@ -28,8 +28,6 @@ enum {
     ASSUMED_COUNT = 1 << 20,
 };
 
-#define HIGHEST_FREQUENCY (1ULL << 40)
-
 typedef struct {
     uint64_t return_address; /* 0 for the outermost, and for a copied tail */
     uint64_t calls;
@@ -51,6 +49,7 @@ typedef struct {
     uint32_t number; /* the hottest, or CT_NO_BLOCK if there is none that a region can hold */
     uint64_t count;  /* of them all */
     bool was_promoted;
+    bool is_jumped_to;
 } Block;
 
 static Block find_block(const Growth *g, uint64_t address)
@@ -70,14 +69,10 @@ static Block find_block(const Growth *g, uint64_t address)
             found.number = entry->block;
         }
         found.count += g->discover ? ASSUMED_COUNT : heat->count;
+        found.is_jumped_to |= entry->chain != 0;
         found.was_promoted |= heat->was_promoted;
     }
     return found;
-}
-
-static uint64_t share_of(uint64_t frequency, unsigned share)
-{
-    return frequency * share / CT_CERTAIN;
 }
 
 /* Only blocks are counted, so this is a guess from the counts of the two that follow. */
@@ -89,6 +84,8 @@ static unsigned guess_taken(const Growth *g, Block block, const CtDecoded *branc
     Block next = find_block(g, ct_step_end(branch));
     uint64_t to_taken = CT_MIN(taken.count, block.count);
     uint64_t to_next = CT_MIN(next.count, block.count);
+    if (!next.is_jumped_to && !next.was_promoted && !g->discover)
+        to_taken = block.count - to_next;
     /* A promoted block's count lacks what ran in regions, and the hotter one's may have come from elsewhere.
      */
     bool is_short = to_taken + to_next < block.count;
@@ -134,14 +131,6 @@ static void add_edges(const Growth *g, CtRegionNode *node, Block block)
     }
 }
 
-static void set_frequency(CtRegionNode *node, uint64_t frequency)
-{
-    frequency = CT_MIN(frequency, HIGHEST_FREQUENCY);
-    node->edges[CT_EDGE_BLOCK].frequency = frequency;
-    node->edges[CT_EDGE_OTHER].frequency = share_of(frequency, node->taken);
-    node->edges[CT_EDGE_NEXT].frequency = frequency - node->edges[CT_EDGE_OTHER].frequency;
-}
-
 /* Its fragment has not been discarded, so the bytes are still those that were decoded then. */
 static void decode_block(CtRegion *region, uint64_t address, size_t count)
 {
@@ -170,55 +159,6 @@ static bool is_self_loop(const CtRegionNode *node)
     return last->shape.kind == CT_SHAPE_BRANCH && last->target == node->first->address;
 }
 
-static unsigned trips_of(const CtRegionNode *loop)
-{
-    unsigned leaves = CT_MAX(CT_CERTAIN - loop->taken, 1);
-    return (CT_CERTAIN + leaves / 2) / leaves;
-}
-
-/* A loop needs one counter for each trip through all its copies, and none if it has a copy for each pass. */
-static unsigned copies_for(const CtRegionNode *loop)
-{
-    enum {
-        FEW_TRIPS = 6,
-        MOST_COPIES = 8,
-        UNROLLED_STEPS = 96
-    };
-    unsigned length = loop->end - loop->first;
-    if (trips_of(loop) <= FEW_TRIPS && trips_of(loop) * length <= UNROLLED_STEPS)
-        return trips_of(loop);
-    unsigned copies = MOST_COPIES;
-    while (copies > 1 && copies * length > UNROLLED_STEPS)
-        copies /= 2;
-    return copies;
-}
-
-/* Copies share their steps, but take as much room as if they did not. */
-static void unroll(Growth *g, CtRegionNode *loop)
-{
-    CtRegion *region = g->region;
-    size_t length = loop->end - loop->first;
-    unsigned copies = copies_for(loop);
-    while (copies > 1 && !has_room(g, loop->frame, copies - 1, (copies - 1) * length))
-        copies /= 2;
-    bool is_complete = copies == trips_of(loop);
-    uint64_t frequency = ct_node_frequency(loop) / copies;
-    loop->edges[CT_EDGE_OTHER].is_open = false;
-    for (unsigned i = 1; i < copies; i++) {
-        loop[i] = *loop;
-        loop[i].is_copy = true;
-        loop[i].edges[CT_EDGE_BLOCK].node += i;
-    }
-    for (unsigned i = 0; i < copies; i++) {
-        if (is_complete && copies > 1)
-            loop[i].taken = i + 1 < copies ? CT_CERTAIN - CT_CERTAIN / LONG_LOOP : CT_CERTAIN / LONG_LOOP;
-        loop[i].edges[CT_EDGE_OTHER].node = loop - region->nodes + (i + 1) % copies;
-        set_frequency(&loop[i], frequency);
-    }
-    region->node_count += copies - 1;
-    region->step_count += (copies - 1) * length;
-}
-
 /* Gives its number, or CT_NO_NODE. `inflow` is how often it is known to be reached. */
 static unsigned add_node(Growth *g, uint64_t address, unsigned frame, uint64_t inflow)
 {
@@ -236,10 +176,13 @@ static unsigned add_node(Growth *g, uint64_t address, unsigned frame, uint64_t i
     node->edges[CT_EDGE_BLOCK] = (CtRegionEdge){true, address, .node = number};
     decode_block(region, address, length);
     add_edges(g, node, block);
-    uint64_t frequency = is_self_loop(node) ? inflow * trips_of(node) : inflow;
-    set_frequency(node, frame == OUTERMOST ? CT_MAX(frequency, block.count) : frequency);
-    if (is_self_loop(node))
-        unroll(g, node);
+    uint64_t frequency = is_self_loop(node) ? inflow * ct_trips_of_share(node->taken) : inflow;
+    ct_node_set_frequency(node, frame == OUTERMOST ? CT_MAX(frequency, block.count) : frequency);
+    if (is_self_loop(node)) {
+        node->edges[CT_EDGE_OTHER].node = number;
+        node->edges[CT_EDGE_OTHER].is_open = false;
+        ct_region_unroll_block(region, number, g->frames[frame].step_limit);
+    }
     return number;
 }
 
@@ -314,7 +257,8 @@ static bool try_frame(Growth *g, CtRegionEdge *edge, uint64_t return_address, si
 static bool is_thunk(const CtRegionNode *node)
 {
     CtShapeKind kind = ct_node_last(node)->shape.kind;
-    return (kind == CT_SHAPE_JUMP || kind == CT_SHAPE_JUMP_INDIRECT) && node->end - node->first <= THUNK_STEPS;
+    return (kind == CT_SHAPE_JUMP || kind == CT_SHAPE_JUMP_INDIRECT) &&
+           node->end - node->first <= THUNK_STEPS;
 }
 
 /* Whether the whole callee was inlined. If not, a thunk that only jumps on still is. */
@@ -371,8 +315,8 @@ static bool follow(Growth *g, CtRegionNode *node, CtRegionEdge *edge)
     if (ct_step_is_call(ct_node_last(node)))
         return inline_call(g, node);
     edge->node = reach(g, edge->target, edge->frame, inflow_of(g->region, edge));
-    if (edge->node == CT_NO_NODE && edge->frame == OUTERMOST && is_usual(&g->frames[OUTERMOST], edge->frequency) &&
-        ct_entry_find(edge->target, CT_ENTRY_HOT))
+    if (edge->node == CT_NO_NODE && edge->frame == OUTERMOST &&
+        is_usual(&g->frames[OUTERMOST], edge->frequency) && ct_entry_find(edge->target, CT_ENTRY_HOT))
         copy_tail(g, edge);
     return edge->node != CT_NO_NODE;
 }
@@ -409,8 +353,10 @@ static CtRegionEdge *hottest_open_edge(CtRegion *region, unsigned frame, size_t 
 static bool spoils(const Frame *frame, const CtRegionNode *node)
 {
     if (!node->edges[CT_EDGE_NEXT].exists)
-        return (frame->return_address || ct_step_is_call(ct_node_last(node))) && is_usual(frame, ct_node_frequency(node));
-    return is_self_loop(node) && trips_of(node) > 4 * LONG_LOOP && is_usual(frame, ct_node_frequency(node));
+        return (frame->return_address || ct_step_is_call(ct_node_last(node))) &&
+               is_usual(frame, ct_node_frequency(node));
+    return is_self_loop(node) && ct_trips_of_share(node->taken) > 4 * LONG_LOOP &&
+           is_usual(frame, ct_node_frequency(node));
 }
 
 /* False if an inlined frame is not worth keeping. */
@@ -461,7 +407,7 @@ static void add_entries(CtRegion *region)
         CtRegionNode *node = &region->nodes[i];
         uint64_t frequency = ct_node_frequency(node);
         if (inflows[i] > frequency && !heads_loop[i])
-            set_frequency(node, inflows[i]);
+            ct_node_set_frequency(node, inflows[i]);
         uint64_t entries = frequency - CT_MIN(inflows[i], frequency);
         bool is_wanted = i == 0 || node->is_returned_to || heads_loop[i] || entries * USUAL_SHARE > frequency;
         if (is_wanted && node->frame == OUTERMOST && !node->is_copy)

@@ -1,6 +1,6 @@
 /* An inlined return goes where it is expected to if the stack pointer is back where the call left it, and
- * nothing on any path between the two can have stored to the return address. Offsets are of the stack pointer,
- * from that at the outermost inlined call. */
+ * nothing on any path between the two can have stored to the return address. Offsets are of the stack
+ * pointer, from that at the outermost inlined call. */
 #include "exact/runtime/plan/region.h"
 
 #define UNREACHED INT64_MAX
@@ -32,9 +32,11 @@ static bool effect_of(const CtDecoded *step, CtStackEffect *effect)
 /* Gives the offset before its closing branch. */
 static int64_t walk_block(Proof *proof, const CtRegionNode *node, int64_t offset)
 {
-    for (const CtDecoded *step = node->first; step < node->end && step->shape.kind <= CT_SHAPE_REPEAT; step++) {
+    for (const CtDecoded *step = node->first; step < node->end && step->shape.kind <= CT_SHAPE_REPEAT;
+         step++) {
         CtStackEffect effect;
-        if (!effect_of(step, &effect) || (effect.stores && offset + effect.stored_end > proof->frames[node->frame].slot))
+        if (!effect_of(step, &effect) ||
+            (effect.stores && offset + effect.stored_end > proof->frames[node->frame].slot))
             doubt(proof, node->frame);
         offset += effect.moved;
     }

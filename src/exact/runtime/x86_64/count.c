@@ -38,8 +38,8 @@ static void emit_charge(CtEmitter *out, int32_t amount)
 }
 
 /* If every pass charged the budget, each would wait for the one before, so many are charged at once whenever
- * the count's low bits are all 0. At the longest period only the low byte is raised, which gives that test for
- * nothing, and the detour carries. */
+ * the count's low bits are all 0. At the longest period only the low byte is raised, which gives that test
+ * for nothing, and the detour carries. */
 void ct_count(CtEmitter *out, const CtIncrement *increment)
 {
     uint32_t counter = offset_of(increment->counter);
@@ -61,7 +61,7 @@ void ct_count(CtEmitter *out, const CtIncrement *increment)
         out->state.flags |= CT_PIECE_CARRYING;
     else
         CT_EMIT(out, CT_PREFIX_GS, 0xf6, 0x04, 0x25, CT_LE32(counter), increment->period - 1); /* testb */
-    CT_EMIT(out, 0x0f, 0x84, CT_LE32(0)); /* jz */
+    CT_EMIT(out, 0x0f, 0x84, CT_LE32(0));                                                      /* jz */
     out->state.flags &= ~CT_PIECE_CARRYING;
     int32_t amount = increment->charge * (int32_t)increment->period;
     out->charges[out->charge_count++] = (CtCharge){out->state, out->at, amount, is_bytewise ? counter : 0};
@@ -136,8 +136,14 @@ void ct_count_keeping_flags(CtEmitter *out, const CtIncrement *increment)
     CtRegister spare = increment->charge ? CT_RCX : CT_R11;
     ct_emit_spill(out, CT_SPILL(spare));
     ct_count_through(out, increment, spare);
-    if (increment->charge)
+    if (increment->charge && increment->period == CT_LONGEST_PERIOD) {
+        CT_EMIT(out, 0x0f, 0xb6, 0xc9, CT_OPCODE_JRCXZ, 2, CT_OPCODE_SHORT_JUMP, 0); /* movzbl %cl, %ecx */
+        uint8_t *not_yet = out->at;
+        charge_through_rcx(out, increment->charge * CT_LONGEST_PERIOD);
+        ct_emit_land(out, not_yet);
+    } else if (increment->charge) {
         charge_through_rcx(out, increment->charge);
+    }
     ct_emit_restore(out, CT_SPILL(spare));
 }
 

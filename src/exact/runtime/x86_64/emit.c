@@ -319,9 +319,24 @@ static bool emit_copy(CtEmitter *emitter, const uint8_t *code, const CtShape *sh
     return true;
 }
 
+/* Padding, and the marks of indirect branches' targets. */
+static bool does_nothing(const uint8_t *code, const CtShape *shape)
+{
+    if (shape->encoding != CT_ENCODING_LEGACY || code[0] == 0xf0) /* a lock prefix makes it fault */
+        return false;
+    if (shape->map == 0)
+        return shape->opcode == 0x90 && !shape->repeat && !shape->rex;
+    bool is_endbr = shape->opcode == 0x1e && code[shape->modrm_at] == 0xfa;
+    return shape->map == 1 && (shape->opcode == 0x1f || is_endbr);
+}
+
 void ct_emit_instruction(CtEmitter *emitter, const uint8_t *code, const CtDecoded *step, unsigned advance)
 {
     const CtShape *shape = &step->shape;
+    if (does_nothing(code, shape)) {
+        emitter->state.offset += advance;
+        return;
+    }
     uint64_t target = 0;
     if (shape->rip_relative) {
         int32_t displacement;

@@ -9,6 +9,7 @@
 enum {
     CT_PIECE_LIMIT = 12000,
     CT_OPCODE_JRCXZ = 0xe3,
+    CT_OPCODE_SHORT_JUMP = 0xeb,
 };
 
 /* A way of charging the budget, which is seldom taken and so is written after the last block. */

@@ -7,7 +7,6 @@
 
 enum {
     RAX_AND_RCX = CT_SPILL(CT_RAX) | CT_SPILL(CT_RCX),
-    OPCODE_SHORT_JUMP = 0xeb,
 };
 
 typedef struct {
@@ -34,7 +33,7 @@ static void emit_loop(Translator *t, const CtDecoded *step)
         CT_EMIT(out, CT_PREFIX_ADDRESS_SIZE);
     CT_EMIT(out, step->shape.opcode, 2);
     out->state.offset += step->shape.length;
-    CT_EMIT(out, OPCODE_SHORT_JUMP, 0);
+    CT_EMIT(out, CT_OPCODE_SHORT_JUMP, 0);
     uint8_t *not_taken = out->at;
     out->state.flags |= CT_PIECE_TAKEN;
     ct_emit_link(out, CT_LINK_BRANCH, step->target);
@@ -154,8 +153,12 @@ static void emit_block(Translator *t, const CtDecoded *first, const CtDecoded *e
     CtEmitter *out = t->out;
     const CtDecoded *last = end - 1;
     out->state = (CtPiece){.position = out->counter_count};
-    CtIncrement increment = {add_block(t, first, last, end - first), ct_fragment_charge(t->fragment, last),
-                             CT_LONGEST_PERIOD, out->state.position, CT_PIECE_COUNTED, .marks = true};
+    CtIncrement increment = {add_block(t, first, last, end - first),
+                             ct_fragment_charge(t->fragment, last),
+                             CT_LONGEST_PERIOD,
+                             out->state.position,
+                             CT_PIECE_COUNTED,
+                             .marks = true};
     ct_emit_entry(out, CT_ENTRY_BLOCK, first->address)->block = increment.counter;
     if (t->fragment->changeable)
         emit_check(t, first, ct_step_end(last) - first->address);

@@ -24,8 +24,8 @@ void ct_lookup_end(CtEmitter *out, const CtDecoded *step);
 uint8_t *ct_lookup_check(CtEmitter *out, const uint8_t *code, const CtDecoded *step, uint64_t expected,
                          CtPiece *missed);
 
-/* Likewise for a return whose address is at `offset` from the stack pointer, where the flags are dead. It takes
- * two jumps. */
+/* Likewise for a return whose address is at `offset` from the stack pointer, where the flags are dead. It
+ * takes two jumps. */
 void ct_lookup_compare(CtEmitter *out, int32_t offset, uint64_t expected, uint8_t *jump_ends[2]);
 
 /* What a return does to the stack pointer. */

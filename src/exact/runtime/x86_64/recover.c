@@ -44,7 +44,8 @@ static void correct(const CtContext *context, uint32_t block, unsigned offset, b
     ct_journal_commit(record);
 }
 
-void ct_settle_counters(CtContext *context, const CtTranslationRecord *translation, unsigned position, int times)
+void ct_settle_counters(CtContext *context, const CtTranslationRecord *translation, unsigned position,
+                        int times)
 {
     const CtVertex *vertices = ct_translation_plan(translation).vertices;
     unsigned vertex = ct_translation_position(translation, position).vertex;

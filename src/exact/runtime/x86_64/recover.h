@@ -8,7 +8,8 @@
 bool ct_is_translated(uint64_t address);
 
 /* Adds `times` what the counters of a thread at that position fall short of the blocks that it has run. */
-void ct_settle_counters(CtContext *context, const CtTranslationRecord *translation, unsigned position, int times);
+void ct_settle_counters(CtContext *context, const CtTranslationRecord *translation, unsigned position,
+                        int times);
 
 /* Rewrites `machine` to be just before one of the program's instructions, and corrects the counts to match.
  */

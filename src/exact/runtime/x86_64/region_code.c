@@ -24,7 +24,7 @@ typedef struct {
     const CtRegionNode *node;
     CtEdgeKind kind;
     uint8_t *jump_ends[2]; /* that lead to it, or NULL */
-    CtPiece state; /* for a failed check */
+    CtPiece state;         /* for a failed check */
 } Detour;
 
 typedef struct {
