@@ -25,6 +25,7 @@ enum {
     /* An interval that ran less than this share in code which could be promoted is not looked at, so that in
      * the long run threads share nothing. */
     PROMOTABLE_SHARE = 256,
+    PROFILED_GROUPS = 512, /* of counters. Of intervals that raise n times as many, one in n is looked at */
 };
 
 /* An interval's record, as it is written. */
@@ -122,16 +123,24 @@ static uint64_t take_number(const uint8_t **in)
     }
 }
 
-static void clear_recorded(int64_t *counters, const uint8_t *record, bool is_profiled)
+static void clear_recorded(int64_t *counters, const uint8_t *record, unsigned weight)
 {
     take_number(&record);
     uint32_t after_last = 0;
     for (uint64_t step; (step = take_number(&record)); take_number(&record)) {
         after_last += step;
-        if (is_profiled)
-            ct_tiers_add_count(after_last - 1, counters[after_last - 1]);
+        if (weight)
+            ct_tiers_add_count(after_last - 1, counters[after_last - 1] * weight);
         counters[after_last - 1] = 0;
     }
+}
+
+/* How many intervals this one stands for in the profile, or 0. */
+static unsigned profile_weight(const CtContext *context, const Record *record)
+{
+    unsigned stride = 1 + record->groups / PROFILED_GROUPS;
+    bool is_promotable = record->promotable * PROMOTABLE_SHARE > record->instructions;
+    return is_promotable && context->dither % stride == 0 ? stride : 0;
 }
 
 static bool make_room(CtContext *context, uint64_t backlog, uint32_t counters)
@@ -173,13 +182,13 @@ void ct_interval_close(CtContext *context)
     Record record = write_record(context, count, start);
     uint64_t size = record.end - start;
     written += size;
-    bool is_profiled = record.promotable * PROMOTABLE_SHARE > record.instructions;
-    if (is_profiled)
+    unsigned weight = profile_weight(context, &record);
+    if (weight)
         ct_lock();
     __atomic_store_n(&log->written, written | CT_LOG_CLEARING, __ATOMIC_SEQ_CST);
-    clear_recorded(counters, start, is_profiled);
+    clear_recorded(counters, start, weight);
     __atomic_store_n(&log->written, written, __ATOMIC_RELEASE);
-    if (is_profiled) {
+    if (weight) {
         ct_tiers_promote();
         ct_unlock();
     }
