@@ -180,6 +180,16 @@ void ct_table_select_columns(CtTable *table, const GArray *indices)
     table->sort_column = 0;
 }
 
+bool ct_table_is_counted_totals(const CtTable *table)
+{
+    for (guint i = 0; i < table->columns->len; i++)
+        if (ct_table_column(table, i)->ranks ||
+            (!ct_table_column(table, i)->metric && !ct_method_is_count(ct_table_column(table, i)->method)))
+            return false;
+    return !table->is_comparison && table->headings->len == 1 &&
+           g_str_equal(ct_table_heading(table, 0)->name, "total");
+}
+
 const char *ct_method_name(CtMethod method)
 {
     static const char *const names[] = {"exact", "counted", "scaled", "sampled", "estimated", "derived"};

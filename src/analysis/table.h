@@ -202,6 +202,9 @@ void ct_table_select_columns(CtTable *table, const GArray *indices);
  * In a tree, each row's children are sorted. */
 bool ct_table_sort(CtTable *table, const char *name, GError **error);
 
+/* Whether the table is one row of totals, of counted events and their metrics. */
+bool ct_table_is_counted_totals(const CtTable *table);
+
 static inline bool ct_column_has_shares(const CtColumn *column)
 {
     return !column->metric && !column->is_level;

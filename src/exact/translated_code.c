@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/notes.h"
+#include "base/order.h"
 #include "exact/shape.h"
 #include "exact/translation.h"
 #include "phases/signature.h"
@@ -291,14 +292,8 @@ void ct_translated_code_end(CtTranslatedCode *code)
 /* The last translation whose member at `field` is at most `value`, or NULL. */
 static const CtTranslationRecord *find_translation(const CtTranslatedCode *code, size_t field, uint32_t value)
 {
-    guint low = 0;
-    for (guint high = code->translations->len; low < high;) {
-        guint middle = (low + high) / 2;
-        if (G_STRUCT_MEMBER(uint32_t, code->translations->pdata[middle], field) <= value)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = CT_PARTITION_POINT(i, code->translations->len,
+                                    G_STRUCT_MEMBER(uint32_t, code->translations->pdata[i], field) <= value);
     return low > 0 ? code->translations->pdata[low - 1] : NULL;
 }
 

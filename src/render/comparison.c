@@ -34,14 +34,12 @@ void ct_render_comparison_header(const CtTable *table, const CtStyle *style, FIL
         ct_render_paragraph("", table->title->pdata[i], style, out);
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
-        g_autofree char *name = ct_text_printable(column->name);
-        g_autofree char *lead = g_strdup_printf("  %s: ", name);
         g_autofree char *change = ct_render_relative_change(column->change->before, column->total);
         g_autofree char *line = g_strdup_printf(
             "%s → %s (%s), %s%s", ct_render_value(column, column->change->before, style->numbers).text,
             ct_render_value(column, column->total, style->numbers).text, change,
             ct_method_name(column->method), describe_verdict(column));
-        ct_render_paragraph(lead, line, style, out);
+        ct_render_column_line(column, line, style, out);
     }
 }
 

@@ -5,16 +5,6 @@
 #include "base/text.h"
 #include "render/prose.h"
 
-bool ct_table_is_counted_totals(const CtTable *table)
-{
-    for (guint i = 0; i < table->columns->len; i++)
-        if (ct_table_column(table, i)->ranks ||
-            (!ct_table_column(table, i)->metric && !ct_method_is_count(ct_table_column(table, i)->method)))
-            return false;
-    return !table->is_comparison && table->headings->len == 1 &&
-           g_str_equal(ct_table_heading(table, 0)->name, "total");
-}
-
 static char *amount_of(const CtColumn *column, const CtStyle *style)
 {
     bool value_shows_unit = g_str_equal(column->unit, "ns") && style->numbers == CT_NUMBERS_SI;

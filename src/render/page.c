@@ -179,8 +179,7 @@ static bool write_profile(CtDocument *document, const CtExport *export, GByteArr
     if (!first)
         return false;
     ct_document_open(document, NULL, '{');
-    ct_page_write_columns(document, page_data->table,
-                          ct_result_run(first, MIN(ct_result_count(first, CT_RUNS), 1))->cpu_id);
+    ct_page_write_columns(document, page_data->table, ct_result_first_run(first)->cpu_id);
     ct_page_write_tables(document, page_data, bulk);
     write_lines(document, "notes", page_data->table->notes);
     write_lines(document, "findings", findings);

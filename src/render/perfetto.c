@@ -53,7 +53,7 @@ static void write_phases(CtDocument *trace, const CtResult *result, guint index,
                          const CtPhases *phases)
 {
     guint pid = FIRST_RESULT_PID + index;
-    const CtRun *run = ct_result_run(result, MIN(ct_result_count(result, CT_RUNS), 1));
+    const CtRun *run = ct_result_first_run(result);
     g_autofree char *title = g_strdup_printf("%s: %s", ct_result_path(result), run->command);
     write_name(trace, "process_name", pid, 0, title);
     const GArray *stretches = phases->maps[index]->stretches;

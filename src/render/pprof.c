@@ -247,7 +247,7 @@ static bool add_results(Pprof *pprof, CtResults *results, GError **error)
         if (!result)
             return false;
         if (index == 0) {
-            const CtRun *run = ct_result_run(result, MIN(ct_result_count(result, CT_RUNS), 1));
+            const CtRun *run = ct_result_first_run(result);
             ct_proto_number(pprof->profile, PROFILE_TIME, run->started);
             ct_proto_number(pprof->profile, PROFILE_DURATION, run->duration);
         }

@@ -100,6 +100,13 @@ static char *describe_column(const CtColumn *column, const CtStyle *style)
     return g_string_free(line, FALSE);
 }
 
+void ct_render_column_line(const CtColumn *column, const char *text, const CtStyle *style, FILE *out)
+{
+    g_autofree char *name = ct_text_printable(column->name);
+    g_autofree char *lead = g_strdup_printf("  %s: ", name);
+    ct_render_paragraph(lead, text, style, out);
+}
+
 void ct_render_text_header(const CtTable *table, const CtStyle *style, FILE *out)
 {
     for (guint i = 0; i < table->title->len; i++)
@@ -108,10 +115,8 @@ void ct_render_text_header(const CtTable *table, const CtStyle *style, FILE *out
         const CtColumn *column = ct_table_column(table, i);
         if (column->not_in_text)
             continue;
-        g_autofree char *name = ct_text_printable(column->name);
-        g_autofree char *lead = g_strdup_printf("  %s: ", name);
         g_autofree char *description = describe_column(column, style);
-        ct_render_paragraph(lead, description, style, out);
+        ct_render_column_line(column, description, style, out);
     }
 }
 

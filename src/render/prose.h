@@ -24,3 +24,6 @@ CtNumberText ct_render_value(const CtColumn *column, double value, CtNumberStyle
 
 /* A gap, and then `text` in at least `width` cells. */
 void ct_render_padded(const char *text, size_t width, bool to_right, FILE *out);
+
+/* A header's line on a column: its name, and then `text`. */
+void ct_render_column_line(const CtColumn *column, const char *text, const CtStyle *style, FILE *out);

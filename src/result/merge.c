@@ -98,7 +98,7 @@ static CtId copy_module(Copy *copy, CtId id)
     start_identity(merge, CT_MODULES, numbers, sizeof numbers);
     add_to_identity(merge, module->path);
     add_to_identity(merge, module->note);
-    const CtRun *run = ct_result_run(copy->result, MIN(ct_result_count(copy->result, CT_RUNS), 1));
+    const CtRun *run = ct_result_first_run(copy->result);
     add_to_identity(merge, *module->build_id ? module->build_id : run->host);
     return recall(merge) ?: remember(merge, ct_writer_add_module(merge->writer, module));
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/notes.h"
+#include "base/order.h"
 #include "base/step.h"
 #include "result/database.h"
 #include "result/packing.h"
@@ -337,6 +338,11 @@ const CtRun *ct_result_run(const CtResult *result, CtId id)
     return &g_array_index(result->rows[CT_RUNS], CtRun, id);
 }
 
+const CtRun *ct_result_first_run(const CtResult *result)
+{
+    return ct_result_run(result, MIN(result->counts[CT_RUNS], 1));
+}
+
 const CtEvent *ct_result_event(const CtResult *result, CtId id)
 {
     return &g_array_index(result->rows[CT_EVENTS], CtEvent, id);
@@ -444,15 +450,8 @@ const CtSpan *ct_result_span(CtResult *result, CtId function, uint64_t address)
     static const CtSpan unknown;
     const CtBody *body = ct_result_body(result, function);
     uint64_t start = ct_result_function(result, function)->start;
-    size_t low = 0;
-    size_t high = address < start ? 0 : body->span_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (body->spans[middle].offset <= address - start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t count = address < start ? 0 : body->span_count;
+    size_t low = CT_PARTITION_POINT(i, count, body->spans[i].offset <= address - start);
     return low > 0 ? &body->spans[low - 1] : &unknown;
 }
 

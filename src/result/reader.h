@@ -31,6 +31,9 @@ bool ct_result_is_damaged(const CtResult *result);
 /* The highest id of that kind. */
 CtId ct_result_count(const CtResult *result, CtEntity entity);
 
+/* The placeholder if it has none. */
+const CtRun *ct_result_first_run(const CtResult *result);
+
 const CtRun *ct_result_run(const CtResult *result, CtId id);
 const CtEvent *ct_result_event(const CtResult *result, CtId id);
 const CtThread *ct_result_thread(const CtResult *result, CtId id);

@@ -31,15 +31,7 @@ void ct_ranges_sort(GArray *ranges)
 
 guint ct_ranges_rank(GArray *ranges, uint64_t address)
 {
-    guint low = 0, high = ranges->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (range_at(ranges, middle)->start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return CT_PARTITION_POINT(i, ranges->len, range_at(ranges, i)->start <= address);
 }
 
 void *ct_ranges_find(GArray *ranges, uint64_t address)

@@ -4,13 +4,12 @@ import random
 import shutil
 import signal
 import time
-from pathlib import Path
 
 import pytest
 
 from harness import CLOCKTICK, program, run
 from recording import IS_ROOT, finish, needs_perf, ordinary_user, started, state, wait_for, work
-from test_ptrace_sampler import calls
+from test_ptrace_sampler import beside_a_setuid_copy, calls
 from test_stacks import stacks_of_result, whole_share
 
 pytestmark = needs_perf
@@ -39,11 +38,7 @@ def test_large_stacks_need_no_privilege():
 
 @pytest.mark.skipif(not IS_ROOT, reason="it takes a setuid program of another user's")
 def test_a_setuid_program_keeps_its_privilege():
-    with ordinary_user() as (folder, run_there):
-        if os.statvfs(folder).f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in Path("/proc/self/status").read_text():
-            pytest.skip("setuid has no effect here")
-        shutil.copy(calls(), folder)
-        os.chmod(shutil.copy(calls(), folder / "privileged"), 0o4755)
+    with beside_a_setuid_copy() as run_there:
         assert run_there("./clocktick", *HOLDING, "./calls", "busy-setuid", 40).stdout == "intact\n"
 
 

@@ -1,4 +1,5 @@
 """Sampling with ptrace, as an ordinary user under a seccomp filter that refuses perf_event_open."""
+import contextlib
 import errno
 import os
 import platform
@@ -25,6 +26,17 @@ def denied(*command):
 
 def calls():
     return program("collect/calls.c", "-pthread", "-Wl,-z,now")
+
+
+@contextlib.contextmanager
+def beside_a_setuid_copy():
+    """Gives a function that runs a command as an ordinary user, in a folder with `calls` and root's setuid copy."""
+    with ordinary_user() as (folder, run_there):
+        if os.statvfs(folder).f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in Path("/proc/self/status").read_text():
+            pytest.skip("setuid has no effect here")
+        shutil.copy(calls(), folder)
+        os.chmod(shutil.copy(calls(), folder / "privileged"), 0o4755)
+        yield run_there
 
 
 @pytest.fixture(name="record")
@@ -92,11 +104,7 @@ def test_calls_are_not_disturbed(record, kind):
 @pytest.mark.skipif(not IS_ROOT, reason="it takes a setuid program of another user's")
 def test_a_setuid_program_keeps_its_privilege():
     """Few descriptors bring ptrace in here, since a seccomp filter would rule out setuid."""
-    with ordinary_user() as (folder, run_there):
-        if os.statvfs(folder).f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in Path("/proc/self/status").read_text():
-            pytest.skip("setuid has no effect here")
-        shutil.copy(calls(), folder)
-        os.chmod(shutil.copy(calls(), folder / "privileged"), 0o4755)
+    with beside_a_setuid_copy() as run_there:
         done = run_there("prlimit", "--nofile=24", "./clocktick", "record", "-F", 2000, "./calls", "setuid", 200)
     assert done.stdout == "intact\n" and "ptrace" in done.stderr
 

@@ -141,14 +141,8 @@ CtId ct_code_function_at(CtCodeCache *cache, CtId beside, uint64_t address)
         cache->extents = sort_extents(cache);
     const CtFunction *neighbour = ct_result_function(cache->result, beside);
     Extent wanted = {neighbour->module, address, neighbour->generation};
-    unsigned low = 0;
-    for (unsigned high = cache->extents->len; low < high;) {
-        unsigned middle = low + (high - low) / 2;
-        if (compare_extents(&g_array_index(cache->extents, Extent, middle), &wanted) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = CT_PARTITION_POINT(i, cache->extents->len,
+                                    compare_extents(&g_array_index(cache->extents, Extent, i), &wanted) <= 0);
     if (low == 0)
         return 0;
     CtId id = g_array_index(cache->extents, Extent, low - 1).function;

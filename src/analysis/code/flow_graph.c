@@ -1,5 +1,7 @@
 #include "analysis/code/flow_graph.h"
 
+#include "base/order.h"
+
 static bool is_jump(const CtInstruction *instruction)
 {
     return instruction->flow == CT_FLOW_JUMP || instruction->flow == CT_FLOW_BRANCH;
@@ -105,14 +107,8 @@ void ct_flow_graph_free(CtFlowGraph *graph)
 const CtJump *ct_flow_jumps_to(const CtFlowGraph *graph, int index, int *count)
 {
     const CtJump *jumps = (const CtJump *)graph->jumps->data;
-    int total = graph->jumps->len, low = 0;
-    for (int high = total; low < high;) {
-        int middle = low + (high - low) / 2;
-        if (jumps[middle].target < index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    int total = graph->jumps->len;
+    int low = CT_PARTITION_POINT(i, total, jumps[i].target < index);
     *count = 0;
     while (low + *count < total && jumps[low + *count].target == index)
         ++*count;

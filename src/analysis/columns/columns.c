@@ -207,18 +207,3 @@ bool ct_columns_in_categories(const CtQuery *query, CtResults *results, const Ct
                    "those that can be recorded.",
                    *query->categories, *query->categories);
 }
-
-bool ct_results_hold_only_counts(CtResults *results)
-{
-    bool has_count = false;
-    for (guint index = 0; index < ct_results_count(results); index++) {
-        const CtResult *result = ct_results_get(results, index, NULL);
-        for (CtId id = 1; result && id <= ct_result_count(result, CT_EVENTS); id++) {
-            const CtEvent *event = ct_result_event(result, id);
-            if (!event->is_background && !ct_method_is_count(event->method))
-                return false;
-            has_count |= !event->is_background;
-        }
-    }
-    return has_count;
-}

@@ -16,6 +16,3 @@ bool ct_column_is_measured_by(const CtColumn *column, const CtResult *result, Ct
 /* Adds to `chosen` (guint) the columns of the query's categories, and the metrics that it asks for. */
 bool ct_columns_in_categories(const CtQuery *query, CtResults *results, const CtTable *table, GArray *chosen,
                               GError **error);
-
-/* Whether nothing in them belongs to any code. */
-bool ct_results_hold_only_counts(CtResults *results);

@@ -208,7 +208,7 @@ static bool describe_machine(CtMetrics *metrics, const CtQuery *query, CtResults
     const CtResult *result = ct_results_get(results, 0, error);
     if (!result || (query->cpu && !check_model(query->cpu, error)))
         return false;
-    const CtRun *run = ct_result_run(result, MIN(ct_result_count(result, CT_RUNS), 1));
+    const CtRun *run = ct_result_first_run(result);
     metrics->cpu = g_strdup(query->cpu ?: *run->cpu_id ? run->cpu_id : "an unknown CPU");
     metrics->literals = g_strdup(run->literals);
     for (guint i = 0; i < table->columns->len; i++) {

@@ -87,8 +87,7 @@ static const char *usual_key(const CtQuery *query, CtResults *results, GError **
             return NULL;
         for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
             const CtEvent *event = ct_result_event(result, id);
-            if (event->method != CT_METHOD_COUNTED && event->method != CT_METHOD_SCALED &&
-                !event->is_background)
+            if (!ct_method_is_count(event->method) && !event->is_background)
                 return "function";
         }
     }

@@ -73,7 +73,7 @@ void ct_note_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *table)
 static void add_title(const CtResult *result, CtTable *table)
 {
     CtId runs = ct_result_count(result, CT_RUNS);
-    const CtRun *run = ct_result_run(result, MIN(runs, 1));
+    const CtRun *run = ct_result_first_run(result);
     GString *title = g_string_new(NULL);
     guint repeats;
     double seconds = ct_repeats_mean_duration(result, 1, &repeats) / 1e9;

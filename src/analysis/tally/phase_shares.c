@@ -37,15 +37,7 @@ static int compare_readings(const void *left, const void *right)
 /* The first that ends after `time`. */
 static guint reading_after(const GArray *readings, uint64_t time)
 {
-    guint low = 0;
-    for (guint high = readings->len; low < high;) {
-        guint middle = (low + high) / 2;
-        if (g_array_index(readings, CtMeasurement, middle).time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return CT_PARTITION_POINT(i, readings->len, g_array_index(readings, CtMeasurement, i).time <= time);
 }
 
 /* For each reading, the time of each of the `width` phases from 0. */

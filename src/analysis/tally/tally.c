@@ -100,15 +100,7 @@ static void add_sample(Tally *tally, const CtTallyKey *key, const CtMeasurement 
 /* The number of edges at or before `time`. */
 static guint bucket_at(const CtAxis *axis, uint64_t time)
 {
-    guint low = 0;
-    for (guint high = axis->count + 1; low < high;) {
-        guint middle = (low + high) / 2;
-        if (axis->edges[middle] <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return CT_PARTITION_POINT(i, axis->count + 1, axis->edges[i] <= time);
 }
 
 /* Rounding the running total, rather than each part, keeps the parts whole and their sum exact. */

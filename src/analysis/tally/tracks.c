@@ -50,8 +50,7 @@ static void add_event(GPtrArray *tracks, CtResult *result, CtId id, const CtAxis
 
 static bool is_track(const CtEvent *event)
 {
-    return event->kind == CT_EVENT_AMOUNTS &&
-           (event->is_background || event->method == CT_METHOD_COUNTED || event->method == CT_METHOD_SCALED);
+    return event->kind == CT_EVENT_AMOUNTS && (event->is_background || ct_method_is_count(event->method));
 }
 
 GPtrArray *ct_tracks_new(CtResults *results, const CtAxis *axis, GError **error)

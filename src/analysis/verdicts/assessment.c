@@ -81,15 +81,6 @@ void ct_assessment_free(CtAssessment *assessment)
     g_free(assessment);
 }
 
-/* Counted totals are shown one to a line, so there is room for all. */
-static bool has_room(const CtTable *table)
-{
-    for (guint i = 0; i < table->columns->len; i++)
-        if (!ct_table_column(table, i)->metric && !ct_method_is_count(ct_table_column(table, i)->method))
-            return false;
-    return table->headings->len == 1 && g_str_equal(ct_table_heading(table, 0)->name, "total");
-}
-
 /* The sampled event that tells how much each row matters, or NULL. */
 static const char *choose_weight(const CtAssessment *assessment, const CtTable *table)
 {
@@ -108,7 +99,8 @@ static const char *choose_weight(const CtAssessment *assessment, const CtTable *
 
 bool ct_assessment_add_columns(CtAssessment *assessment, CtMetrics *metrics, CtTable *table, GError **error)
 {
-    bool is_crowded = !has_room(table);
+    /* Counted totals are shown one to a line, so there is room for all. */
+    bool is_crowded = !ct_table_is_counted_totals(table);
     assessment->lead = choose_weight(assessment, table);
     for (guint i = 0; is_crowded && i < table->columns->len; i++)
         ct_table_column(table, i)->not_in_text = g_strcmp0(ct_table_column(table, i)->name, assessment->lead);

@@ -25,7 +25,7 @@ CtAvailableEvents *ct_measured_events(const CtQuery *query, CtResults *results, 
         CtMeasuredEvent event = {column->name, encoding_of(result, column->name), is_profile};
         g_array_append_val(events, event);
     }
-    const CtRun *run = ct_result_run(result, MIN(ct_result_count(result, CT_RUNS), 1));
+    const CtRun *run = ct_result_first_run(result);
     return ct_available_events_new(&(CtMeasuredEvents){query->cpu, run->cpu_id, run->literals, events},
                                    error);
 }

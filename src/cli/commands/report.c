@@ -1,4 +1,3 @@
-#include "analysis/columns/columns.h"
 #include "analysis/query/run.h"
 #include "cli/commands.h"
 #include "cli/options/view_options.h"
@@ -33,8 +32,6 @@ static int run_report(const CtArguments *arguments, GError **error)
     query.callers = ct_arguments_value(arguments, "callers", NULL);
 
     g_autoptr(CtResults) results = ct_view_read_results(arguments);
-    if (!query.by && !query.tree && !query.callers && ct_results_hold_only_counts(results))
-        query.by = "total";
     g_autoptr(CtTable) table = ct_query_run(&query, results, error);
     if (table)
         ct_view_print(table, &style, stdout);
