@@ -13,9 +13,9 @@
         for (size_t high_ = (count); low_ < high_;) {                                                        \
             size_t index = low_ + (high_ - low_) / 2; /* NOLINT(bugprone-macro-parentheses) */               \
             if (condition)                                                                                   \
-                low_ = index + 1;                                                                            \
+                low_ = (index) + 1;                                                                          \
             else                                                                                             \
-                high_ = index;                                                                               \
+                high_ = (index);                                                                             \
         }                                                                                                    \
         low_;                                                                                                \
     })
