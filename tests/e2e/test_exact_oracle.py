@@ -35,7 +35,8 @@ def step(command, status=0):
 
 def translate(command, tier, status=0):
     environment = {**os.environ, "CLOCKTICK_HOT_THRESHOLD": str(THRESHOLDS[tier])}
-    done = run("record", "--exact", "--resolution", "10k", "--", *command, status=status, env=environment)
+    resolution = "10k" if tier == "regions by profile" else "1M"
+    done = run("record", "--exact", "--resolution", resolution, "--", *command, status=status, env=environment)
     assert "natively" not in done.stderr and "killed" not in done.stderr
     return done.stdout
 
@@ -105,3 +106,17 @@ def test_random_program_with_and_without_a_storm_of_signals(seed):
             assert counts(found) == expected, (tier, storm)
             bytes_moved.add(frozenset(tuple(row.values()) for row in found if row["instructions"]))
     assert len(bytes_moved) == 1
+
+
+@pytest.mark.parametrize("tier", THRESHOLDS)
+def test_a_storm_of_signals_in_a_tight_loop(tier):
+    """So many find a counter between its low byte's wrapping and the carry."""
+    Path("loop.s").write_text("""
+        .globl generated; .type generated, @function
+        generated: mov $1000000, %ecx
+        1: sub $1, %ecx; jnz 1b; ret
+        .size generated, . - generated; .section .note.GNU-stack, "", @progbits
+        """)
+    subprocess.run(["gcc", "-O1", PROGRAMS / "exact/random_driver.c", "loop.s"], check=True)
+    translate(["./a.out", 100, 1, "storm"], tier)
+    assert sorted(counts(rows("--where", "function=generated")).values()) == [100, 100, 10 ** 8, 10 ** 8]

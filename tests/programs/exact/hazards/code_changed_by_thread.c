@@ -2,32 +2,29 @@
 #include "hazard.h"
 
 enum {
-    VERSIONS = 5,
+    VERSIONS = 4,
+    CALLS = 1024,
 };
 
 static uint8_t *code;
-static volatile int wanted, seen;
+static volatile int version, is_waiting;
 
-/* How often it waits is up to the scheduler. */
-static void *timed_caller(void *calls)
+/* The wait takes the same branches as any other pass, so that they are hot. */
+static void *timed_caller(void *unused)
 {
     int (*function)(void) = (int (*)(void))code;
-    for (long left = 0; seen < VERSIONS;) {
-        if (left == 0) {
-            while (wanted == seen)
-                continue;
-            left = (long)calls;
-        }
-        assert(function() == wanted);
-        if (--left == 0)
-            seen++;
+    for (int calls = 0; calls < VERSIONS * CALLS; calls++) {
+        is_waiting = calls % CALLS == 0;
+        for (unsigned long spins = 0; (spins < 2) | is_waiting; spins++)
+            continue;
+        assert(function() == version);
     }
-    return NULL;
+    return unused;
 }
 
 static void timed_wait(void)
 {
-    while (seen != wanted)
+    while (!is_waiting)
         continue;
 }
 
@@ -35,13 +32,13 @@ int main(void)
 {
     code = map_page(PROT_NONE);
     pthread_t thread;
-    pthread_create(&thread, NULL, timed_caller, (void *)1000);
-    for (int version = 1; version <= VERSIONS; version++) {
-        mprotect(code, 1, PROT_READ | PROT_WRITE);
-        write_function(code, version);
-        mprotect(code, 1, PROT_READ | PROT_EXEC);
-        wanted = version;
+    pthread_create(&thread, NULL, timed_caller, NULL);
+    while (version < VERSIONS) {
         timed_wait();
+        mprotect(code, 1, PROT_READ | PROT_WRITE);
+        write_function(code, ++version);
+        mprotect(code, 1, PROT_READ | PROT_EXEC);
+        is_waiting = 0;
     }
     return pthread_join(thread, NULL);
 }
