@@ -76,6 +76,11 @@ def test_programs_that_are_executed_or_orphaned(record):
     assert "[unknown]" not in totals("cpu-clock", "module")
 
 
+def test_an_exec_among_running_threads_does_not_hang(record):
+    shutil.copy(program("collect/exec_storm.c", "-pthread"), ".")
+    assert record("-F", 2000, "./exec_storm", 60).stdout == "done\n"
+
+
 def test_processes_too_short_to_sample_keep_their_share(record):
     script = "./work early 150; for i in $(seq 300); do ./work late 1; done; times"
     spent = re.findall(r"(\d+)m([\d.]+)s", record("-g", "bash", "-c", script).stdout)

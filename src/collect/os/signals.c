@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <setjmp.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -19,6 +20,8 @@ static struct sigaction first_actions[NSIG];
 static siginfo_t kept[G_N_ELEMENTS(HANDLED)];
 static atomic_bool is_kept[G_N_ELEMENTS(HANDLED)];
 
+static _Thread_local sigjmp_buf *volatile alarm_exit; /* while a call may be abandoned */
+
 static void keep(const siginfo_t *signal)
 {
     int cause = errno;
@@ -33,6 +36,8 @@ static void keep(const siginfo_t *signal)
 
 static void handle(int number, siginfo_t *signal, void *context)
 {
+    if (signal->si_code == SI_TIMER && alarm_exit)
+        siglongjmp(*alarm_exit, 1);
     if (signal->si_code == SI_TIMER)
         return;
     bool is_own_abort = number == SIGABRT && signal->si_pid == getpid();
@@ -123,6 +128,28 @@ bool ct_signals_next(siginfo_t *signal)
 void ct_signals_wake(void)
 {
     kill(getpid(), SIGCHLD);
+}
+
+bool ct_signals_call_until_alarm(void (*call)(void *data), void *data)
+{
+    sigjmp_buf exit;
+    if (sigsetjmp(exit, false) == 0) {
+        alarm_exit = &exit;
+        call(data);
+        alarm_exit = NULL;
+        return true;
+    }
+    alarm_exit = NULL;
+    ct_signals_accept_alarm(); /* its handler did not return */
+    return false;
+}
+
+void ct_signals_accept_alarm(void)
+{
+    sigset_t alarms;
+    sigemptyset(&alarms);
+    sigaddset(&alarms, CT_ALARM_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &alarms, NULL);
 }
 
 bool ct_signal_was_ignored(int number)

@@ -33,6 +33,13 @@ bool ct_signals_next(siginfo_t *signal);
 /* Makes that descriptor readable, with a SIGCHLD from this process. Any thread may call. */
 void ct_signals_wake(void);
 
+/* Lets a timer's CT_ALARM_SIGNAL interrupt this thread's waits. */
+void ct_signals_accept_alarm(void);
+
+/* For a system call that the kernel restarts whatever a handler asks. False if this thread's alarm rang
+ * before, during or just after it. `call` must take no lock and no memory. */
+bool ct_signals_call_until_alarm(void (*call)(void *data), void *data);
+
 /* Whether this process was started with the signal ignored, as SIGHUP is under nohup. */
 bool ct_signal_was_ignored(int number);
 

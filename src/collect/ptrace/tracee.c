@@ -1,23 +1,44 @@
 #include "collect/ptrace/tracee.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
 #include "base/proc.h"
+#include "collect/os/signals.h"
 
 enum {
     EVENT_SHIFT = 8,
 };
 
+typedef struct {
+    pid_t tid;
+    int failure;
+} Seizure;
+
+static void seize(void *data)
+{
+    Seizure *seizure = data;
+    /* A first thread that ends before the others would otherwise have nothing to report until they do. */
+    if (ptrace(PTRACE_SEIZE, seizure->tid, 0, PTRACE_O_TRACEEXIT) != 0)
+        seizure->failure = errno;
+}
+
 bool ct_tracee_seize(pid_t pid, pid_t tid)
 {
-    /* A first thread that ends before the others would otherwise have nothing to report until they do. */
-    if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACEEXIT) != 0)
+    Seizure seizure = {tid};
+    bool has_returned = ct_signals_call_until_alarm(seize, &seizure);
+    if (has_returned && seizure.failure) {
+        errno = seizure.failure;
         return false;
-    if (ptrace(PTRACE_INTERRUPT, tid, 0, 0) != 0)
-        ptrace(PTRACE_INTERRUPT, pid, 0, 0);
-    return true;
+    }
+    /* Only its tracer can interrupt it, which tells whether an abandoned call had got that far. */
+    if (ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0)
+        return true;
+    ptrace(PTRACE_INTERRUPT, pid, 0, 0);
+    errno = EINTR;
+    return has_returned;
 }
 
 CtTracee ct_tracee_of(const siginfo_t *stop)

@@ -21,7 +21,11 @@ typedef struct {
     struct user_regs_struct registers;
 } CtTracee;
 
-/* Asks a running thread to stop. False if it may not be traced. After an exec, its stop comes as `pid`'s. */
+/* Asks a running thread to stop. False, with errno set, if it may not be traced. After an exec, its stop
+ * comes as `pid`'s.
+ *
+ * Seizing waits for any exec in the process, and an exec waits for the tracer to see the end of the threads
+ * that it has seized. So whoever seizes several must have an alarm ringing, which gives EINTR. */
 bool ct_tracee_seize(pid_t pid, pid_t tid);
 
 CtTracee ct_tracee_of(const siginfo_t *stop);

@@ -36,6 +36,7 @@ enum {
 };
 
 static const uint64_t LONGEST_INTERVAL = 100 * CT_NS_PER_MS;
+static const uint64_t LONGEST_SEIZING = 5 * CT_NS_PER_MS; /* see ct_tracee_seize */
 static const double JITTER = 0.25; /* keeps the rounds out of step with a periodic program */
 
 struct CtTracer {
@@ -103,9 +104,10 @@ static void interrupt(CtPolledThread *thread, const CtTaskStat *stat, void *data
     thread->turns_when_seized = schedule.turns;
     bool is_64_bit = stat->layout.stack_start > UINT32_MAX;
     thread->is_seized = is_64_bit && ct_tracee_seize(thread->pid, thread->tid);
+    bool was_abandoned = is_64_bit && errno == EINTR;
     if (thread->is_seized) {
         thread->refusals = 0;
-    } else if (++thread->refusals == REFUSALS_TO_TELL) {
+    } else if (!was_abandoned && ++thread->refusals == REFUSALS_TO_TELL) {
         g_strlcpy(tracer->refused, stat->name, sizeof tracer->refused);
     }
 }
@@ -234,11 +236,16 @@ static struct timespec to_timespec(uint64_t time)
     return (struct timespec){time / CT_NS_PER_SECOND, time % CT_NS_PER_SECOND};
 }
 
+/* It repeats, in case it rings just before a wait begins. */
+static void ring_from(timer_t alarm, uint64_t time)
+{
+    struct itimerspec ringing = {.it_value = to_timespec(time), .it_interval = to_timespec(CT_NS_PER_MS)};
+    timer_settime(alarm, TIMER_ABSTIME, &ringing, NULL);
+}
+
 static void wait_until(CtTracer *tracer, timer_t alarm, uint64_t deadline)
 {
-    /* It repeats, in case it rings just before the wait begins. */
-    struct itimerspec ringing = {.it_value = to_timespec(deadline), .it_interval = to_timespec(CT_NS_PER_MS)};
-    timer_settime(alarm, TIMER_ABSTIME, &ringing, NULL);
+    ring_from(alarm, deadline);
     serve_tracees(tracer, deadline);
     timer_settime(alarm, 0, &(struct itimerspec){0}, NULL);
 }
@@ -258,6 +265,7 @@ static void run_rounds(CtTracer *tracer, timer_t alarm)
             tracer->is_sampling = true;
         }
         reap_orphans(tracer);
+        ring_from(alarm, now + LONGEST_SEIZING);
         uint64_t before = ct_clock_read(CLOCK_THREAD_CPUTIME_ID);
         ct_running_threads_poll(tracer->running_threads);
         uint64_t cost = ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
@@ -272,10 +280,7 @@ static void run_rounds(CtTracer *tracer, timer_t alarm)
 static void *run(void *data)
 {
     CtTracer *tracer = data;
-    sigset_t alarms;
-    sigemptyset(&alarms);
-    sigaddset(&alarms, CT_ALARM_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &alarms, NULL);
+    ct_signals_accept_alarm();
     struct sigevent ring = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = CT_ALARM_SIGNAL, ._sigev_un._tid = gettid()};
     timer_t alarm;
