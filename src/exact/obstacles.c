@@ -27,8 +27,8 @@ static const char *const causes[CT_OBSTACLE_COUNT] = {
     [CT_OBSTACLE_DESCRIPTORS] = "the limit on open files (ulimit -n) leaves no descriptor to load it with.",
     [CT_OBSTACLE_ISOLATED] = "it is in an IPC namespace of its own, or is otherwise cut off from the "
                              "recorder's shared memory. Run clocktick inside the container.",
-    [CT_OBSTACLE_FILTERED] = "a seccomp filter was installed for it, which could forbid the translator's "
-                             "calls. Put clocktick after the program that installs the filter.",
+    [CT_OBSTACLE_FILTERED] = "a seccomp filter was installed for it, which forbids calls that the translator "
+                             "needs. Put clocktick after the program that installs the filter.",
     [CT_OBSTACLE_TRACED] = "a debugger or a tracer started it, which must see its own code.",
 };
 

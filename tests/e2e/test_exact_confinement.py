@@ -2,6 +2,7 @@
 import errno
 import os
 import platform
+import re
 import resource
 import shutil
 import signal
@@ -125,9 +126,28 @@ def test_strict_seccomp():
     check_partial("strict mode")
 
 
-def test_a_program_behind_a_filter_runs_natively():
-    check_same(program("collect/deny.c"), errno.EPERM, confined(), "free", 1)
+def test_programs_behind_a_filter_are_counted():
+    check_same(program("collect/deny.c"), errno.EPERM, confined(), "free", 2, confined(), "free", 1)
+    check_whole(3000)
+
+
+def test_a_filter_that_tests_arguments_as_a_containers_does():
+    check_same(confined(), "no-namespaces", 2, confined(), "free", 1)
+    check_whole(3000)
+    check_same(confined(), "no-namespaces", 0, "/bin/sh", "-c", "unshare -U true; echo $?")
+
+
+@pytest.mark.parametrize("call", ["shmat", "mremap"])
+def test_a_program_behind_a_filter_that_the_translator_cannot_bear_runs_natively(call):
+    check_same(program("collect/deny.c", f"-DDENIED=SYS_{call}"), errno.EPERM, confined(), "free", 1)
     check_partial("seccomp filter")
+
+
+def test_filters_are_checked_for_every_call_of_the_translator():
+    runtime = Path(__file__).parents[2] / "src/exact/runtime"
+    sources = "".join(path.read_text() for path in runtime.rglob("*.[chS]"))
+    made = set(re.findall(r"(?:CT_SYSCALL\(\s*|\$)(SYS_\w+)", sources))
+    assert made and made <= set(re.findall(r"SYS_\w+", (runtime / "process/filter_check.c").read_text()))
 
 
 def test_a_debugger_sees_the_program_itself():

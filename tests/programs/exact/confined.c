@@ -3,8 +3,10 @@
  * [COMMAND...] */
 #include "hazards/hazard.h"
 
+#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <stddef.h>
 #include <sys/prctl.h>
 
 static pthread_barrier_t all_alive;
@@ -39,6 +41,22 @@ static void lock_memory(void)
     printf("%d\n", mmap(NULL, 64 << 20, PROT_READ, flags, -1, 0) == MAP_FAILED ? errno : 0);
 }
 
+static void forbid_user_namespaces(void)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_unshare, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, CLONE_NEWUSER, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
+    assert(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    assert(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+}
+
 static void confine(const char *how)
 {
     if (strcmp(how, "mlockall") == 0)
@@ -49,6 +67,8 @@ static void confine(const char *how)
         assert(unshare(CLONE_NEWUSER) == 0 && chroot(".") == 0);
     if (strcmp(how, "ipc") == 0)
         assert(unshare(CLONE_NEWUSER | CLONE_NEWIPC) == 0);
+    if (strcmp(how, "no-namespaces") == 0)
+        forbid_user_namespaces();
     if (strcmp(how, "abort") == 0)
         abort();
     if (strcmp(how, "strict") == 0) {

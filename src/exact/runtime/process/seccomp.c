@@ -4,6 +4,8 @@
 #include <linux/seccomp.h>
 #include <sys/mman.h>
 
+#include "exact/runtime/process/filter_check.h"
+
 enum {
     SITE_COUNT = 4,
     SITE_LENGTH = 5,
@@ -48,9 +50,9 @@ long ct_seccomp_install(CtContext *context, long number, uint64_t arguments[6])
         arguments[2] = (uint64_t)&extended;
     }
     long result = ct_gate_syscall(number, arguments);
-    CT_SYSCALL(SYS_munmap, extended.filter, size);
-    /* The filter outlasts an exec, after which the runtime would lie elsewhere. */
-    if (result >= 0)
+    if (result >= 0 &&
+        !(extended.len && ct_filter_spares_runtime(extended.filter + PRELUDE_LENGTH, given.len)))
         context->process->exec_obstacle = CT_OBSTACLE_FILTERED;
+    CT_SYSCALL(SYS_munmap, extended.filter, size);
     return result;
 }
