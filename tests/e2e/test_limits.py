@@ -64,12 +64,12 @@ def test_the_recorders_own_limits_do_not_signal_the_program():
         assert "'ulimit -f'" in next(line for line in recorder.stderr if "the program runs on" in line)
         recorder.send_signal(signal.SIGUSR1)
         assert recorder.stdout.readline() == f"{int(signal.SIGUSR1)} 0\n"
-        assert recorder.communicate(timeout=60)[0] == "" and recorder.returncode == 125
+        assert recorder.communicate(timeout=60)[0] == "" and recorder.returncode == 5
 
 
 @plain_build_only
 def test_a_recorder_that_runs_out_of_memory_stands_by_the_program():
-    script = f"trap 'echo got' USR1; read line; {work()} early 300; until read line; do :; done; echo done"
+    script = f"trap 'echo got' USR1; read line; {work()} early 300; until read line; do :; done; echo done; exit 3"
     with recording("-g", "sh", "-c", script) as recorder:
         resource.prlimit(recorder.pid, resource.RLIMIT_DATA, (2 * MIB, 2 * MIB))
         recorder.stdin.write("\n")
@@ -77,7 +77,7 @@ def test_a_recorder_that_runs_out_of_memory_stands_by_the_program():
         next(line for line in recorder.stderr if "out of memory" in line and "the program runs on" in line)
         recorder.send_signal(signal.SIGUSR1)
         assert recorder.stdout.readline() == "got\n"
-        assert recorder.communicate("\n", timeout=60)[0] == "done\n" and recorder.returncode == 125
+        assert recorder.communicate("\n", timeout=60)[0] == "done\n" and recorder.returncode == 3
     assert not stored("runs")[0]["complete"]
 
 
@@ -85,10 +85,10 @@ def test_a_recorder_that_runs_out_of_memory_stands_by_the_program():
 @pytest.mark.parametrize("variable", ["CRASH_BY_ABORT", "CRASH_BY_FAULT"])
 def test_a_recorder_that_crashes_stands_by_the_program(variable):
     environment = {**os.environ, variable: "1", "LD_PRELOAD": str(program("collect/crash.c", "-shared", "-fPIC"))}
-    script = f"trap 'echo got' USR1; echo; {work()} early 300; until read line; do :; done; echo done"
+    script = f"trap 'echo got' USR1; echo; {work()} early 300; until read line; do :; done; echo done; kill $$"
     with started(CLOCKTICK, "record", "sh", "-c", script, env=environment) as recorder:
         recorder.stdout.readline()
         next(line for line in recorder.stderr if "crashed" in line and "the program runs on" in line)
         recorder.send_signal(signal.SIGUSR1)
         assert recorder.stdout.readline() == "got\n"
-        assert recorder.communicate("\n", timeout=60)[0] == "done\n" and recorder.returncode == 125
+        assert recorder.communicate("\n", timeout=60)[0] == "done\n" and recorder.returncode == -signal.SIGTERM

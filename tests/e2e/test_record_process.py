@@ -149,7 +149,7 @@ def test_when_the_result_cannot_grow_the_program_runs_on():
         recorder.stdin.write("\n")
         recorder.stdin.flush()
         next(line for line in recorder.stderr if "the program runs on" in line)
-        assert recorder.communicate("\n", timeout=60)[0] == "2\n" and recorder.returncode == 125
+        assert recorder.communicate("\n", timeout=60)[0] == "2\n" and recorder.returncode == 0
     assert "rows" in view("report") and not stored("runs")[0]["complete"]
 
 

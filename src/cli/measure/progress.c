@@ -72,9 +72,13 @@ CtObserver ct_counting_observer(CtProgressLine *line)
 
 int ct_outcome_status(const CtOutcome *outcome, bool succeeded)
 {
-    if (outcome->ran && (!succeeded || outcome->ending == CT_ENDED_BY_DURATION))
+    if (outcome->ran && outcome->ending == CT_ENDED_BY_DURATION)
         return 0;
-    return MAX(outcome->exit_status, 0) | (outcome->fatal_signal ? CT_STATUS_KILLED : 0);
+    int status = MAX(outcome->exit_status, 0) | (outcome->fatal_signal ? CT_STATUS_KILLED : 0);
+    /* A job must not fail because it was measured. */
+    if (outcome->is_cut_off && outcome->exit_status >= 0)
+        return status | CT_STATUS_OF_PROGRAM;
+    return succeeded || !outcome->ran ? status : 0;
 }
 
 char *ct_view_command(const char *view, const char *path)

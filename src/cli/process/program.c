@@ -49,7 +49,7 @@ int ct_program_end(int status, bool runs_program, GError **error)
     if (status & CT_STATUS_KILLED)
         ct_signal_die(status & STATUS_SIGNAL_MASK);
     if (!*error || status > 0)
-        return status;
+        return status & ~CT_STATUS_OF_PROGRAM;
     if (runs_program)
         return CT_STATUS_RUNNER_FAILED;
     return g_error_matches(*error, CT_ERROR, CT_ERROR_USAGE) ? STATUS_MISUSED : STATUS_FAILED;

@@ -60,6 +60,8 @@ void ct_standby_if_asked(char **argv)
         return;
     fprintf(stderr, "%s: %s. Recording has stopped, and the program runs on.\n",
             program_invocation_short_name, argv[3]);
-    ct_supervisor_stand_by((pid_t)g_ascii_strtoll(argv[2], NULL, 10));
-    exit(CT_STATUS_RUNNER_FAILED);
+    CtSupervisorState end = ct_supervisor_stand_by((pid_t)g_ascii_strtoll(argv[2], NULL, 10));
+    if (end.fatal_signal)
+        ct_signal_die(end.fatal_signal);
+    exit(end.exit_status >= 0 ? end.exit_status : CT_STATUS_RUNNER_FAILED);
 }

@@ -281,7 +281,8 @@ static bool run_sources(CtSession *session, CtOutcome *outcome, GError **error)
     g_autoptr(GError) failure = NULL;
     bool ran = begin(session, &failure);
     running = ran ? session : NULL;
-    if (ran && !measure(session, &failure)) {
+    bool is_cut_off = ran && !measure(session, &failure);
+    if (is_cut_off) {
         ct_limits_explain(failure);
         ct_supervisor_fail(session->supervisor);
     }
@@ -301,6 +302,7 @@ static bool run_sources(CtSession *session, CtOutcome *outcome, GError **error)
         .ran = ran,
         .saved = session->is_published,
         .displaced = displaced,
+        .is_cut_off = is_cut_off && session->is_published,
         .seconds = MAX(0, (double)session->run.duration / CT_NS_PER_SECOND - session->parts.target->delay),
         .samples = ct_sources_samples(session->sources),
     };

@@ -276,17 +276,19 @@ bool ct_supervisor_wait(CtSupervisor *supervisor, uint64_t nanoseconds)
     return is_over;
 }
 
-void ct_supervisor_stand_by(pid_t program)
+CtSupervisorState ct_supervisor_stand_by(pid_t program)
 {
     ct_signals_hold();
     g_autoptr(CtLaunch) launch = ct_launch_adopt(program);
     CtTarget target = {.command = (char *[]){"", NULL}};
     CtSupervisor *supervisor = launch ? ct_supervisor_new(&target, launch, NULL) : NULL;
     if (!supervisor)
-        return;
+        return (CtSupervisorState){.exit_status = -1};
     supervisor->state.ended = true;
     supervisor->start_time = supervisor->deadline = NEVER;
     while (check_target(supervisor))
         await_signals(supervisor);
+    CtSupervisorState state = supervisor->state;
     ct_supervisor_free(supervisor);
+    return state;
 }

@@ -56,5 +56,6 @@ void ct_supervisor_fail(CtSupervisor *supervisor);
 /* Whether measuring has ended and the command has exited, after waiting at most that long for it. */
 bool ct_supervisor_wait(CtSupervisor *supervisor, uint64_t nanoseconds);
 
-/* Measures nothing, and relays signals to a child that is running until it exits. */
-void ct_supervisor_stand_by(pid_t program);
+/* Measures nothing, and relays signals to a child that is running until it exits. The exit status is -1 if
+ * that cannot be done. */
+CtSupervisorState ct_supervisor_stand_by(pid_t program);
