@@ -45,6 +45,7 @@ struct CtDrain {
     CtStackSampler *stack_sampler; /* or NULL */
     int stop_fd;
     GPtrArray *rings;
+    GPtrArray *sample_rings; /* those of them that hold no mappings */
     GThread *thread;
     GAsyncQueue *batches;
     atomic_size_t backlog; /* bytes in records that have been read and not yet consumed */
@@ -121,6 +122,9 @@ static void hold_record(const struct perf_event_header *header, void *data)
         return;
     keep(drain, &record);
     drain->newest = MAX(drain->newest, record.time);
+    /* A program can map files faster than they can be opened here, and the samples cannot wait for that. */
+    for (guint i = 0; record.kind == CT_RECORD_MAP && i < drain->sample_rings->len; i++)
+        ct_ring_read(drain->sample_rings->pdata[i], hold_record, drain);
 }
 
 static void read_rings(CtDrain *drain)
@@ -195,6 +199,7 @@ CtDrain *ct_drain_start(const CtRings *rings, const CtSampleFds *sample_fds, CtI
         .hurried_reads = stack_sampler ? HURRIED_READS : 0,
         .stop_fd = stop_fd,
         .rings = g_ptr_array_new(),
+        .sample_rings = g_ptr_array_new(),
         .batches = g_async_queue_new_full(free_batch),
         .held = g_array_new(false, false, sizeof(Entry)),
     };
@@ -202,8 +207,9 @@ CtDrain *ct_drain_start(const CtRings *rings, const CtSampleFds *sample_fds, CtI
         const CtCpuRings *cpu = &g_array_index(rings->cpus, CtCpuRings, i);
         g_ptr_array_add(drain->rings, cpu->tracking);
         if (cpu->samples)
-            g_ptr_array_add(drain->rings, cpu->samples);
+            g_ptr_array_add(drain->sample_rings, cpu->samples);
     }
+    g_ptr_array_extend(drain->rings, drain->sample_rings, NULL, NULL);
     drain->thread = ct_thread_new("clocktick-drain", run, drain, error);
     if (!drain->thread)
         g_clear_pointer(&drain, ct_drain_free);
@@ -222,6 +228,7 @@ void ct_drain_free(CtDrain *drain)
     g_clear_pointer(&drain->batch, free_batch);
     g_async_queue_unref(drain->batches);
     g_array_unref(drain->held);
+    g_ptr_array_unref(drain->sample_rings);
     g_ptr_array_unref(drain->rings);
     close(drain->stop_fd);
     g_free(drain);
