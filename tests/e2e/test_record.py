@@ -185,3 +185,11 @@ def test_source_text_can_be_left_out():
     run("record", "--", work(), "early", 30)
     run("record", "--no-sources", "-o", "bare.ctk", "--", work(), "early", 30)
     assert stored("sources") and not stored("sources", "bare.ctk")
+
+
+def test_a_selection_without_stacks_is_told_from_a_result_without_them():
+    run("record", "-o", "flat.ctk", *TIMER, work(), "late", 50)
+    run("record", "-o", "deep.ctk", "-g", *TIMER, work(), "early", 50)
+    assert "this result has no call stacks" in run("report", "--tree", "flat.ctk", status=1).stderr
+    errors = run("report", "--tree", "flat.ctk", "deep.ctk", "--where", "function=late", status=1).stderr
+    assert "although others do" in errors

@@ -25,6 +25,7 @@ typedef struct {
     double *squares; /* for each column */
     bool *measured;  /* for each result, for each column */
     double stack_ends[CT_STACK_END_COUNT];
+    bool has_frames; /* in any result, selected or not */
     CtTimeUse time_use;
 
     const CtAxis *axis;     /* NULL unless time matters */
@@ -189,6 +190,7 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
         ct_note_modules(&breakdown, result, gather->table);
     for (int end = 0; end < CT_STACK_END_COUNT; end++)
         gather->stack_ends[end] += breakdown.stack_ends[end];
+    gather->has_frames |= ct_result_count(result, CT_FRAMES) > 0;
 }
 
 /* The events of a rank stand together. */
@@ -333,6 +335,11 @@ static bool check_stacks(const Gather *gather, GError **error)
     double with_stacks = 0;
     for (int end = CT_STACK_COMPLETE; end < CT_STACK_END_COUNT; end++)
         with_stacks += gather->stack_ends[end];
+    if (with_stacks == 0 && gather->stack_ends[CT_STACK_NONE] > 0 && gather->has_frames)
+        return ct_fail(
+            error, CT_ERROR_INPUT,
+            "the samples that you selected have no call stacks, although others do. Select more, or "
+            "use a view that needs no callers.");
     if (with_stacks == 0 && (gather->stack_ends[CT_STACK_NONE] > 0 || gather->table->exact_results > 0))
         return ct_fail(
             error, CT_ERROR_INPUT,
