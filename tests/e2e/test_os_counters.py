@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from harness import program, run, view
-from recording import finish, needs_cpus, needs_perf, ordinary_user, recording, started, stored
+from recording import finish, needs_cpus, needs_perf, ordinary_user, recording, started, stored, work
 
 pytestmark = needs_perf
 NAMES = ["cpu-use", "resident-memory", "page-faults", "context-switches", "bytes-read", "bytes-written"]
@@ -109,3 +109,9 @@ def test_the_machine_includes_the_command():
 def test_some_cpus_have_only_their_use():
     run("record", "-C", 0, "-F", 10, *consume("nap 200"))
     assert [name for name, value in counters().items() if value is not None] == ["cpu-use", "cpu"]
+
+
+def test_the_waiting_of_threads_too_short_to_read_is_missing_and_not_zero():
+    run("record", "sh", "-c", f"kill -STOP $PPID; {work()} early 300; kill -CONT $PPID")
+    coverage = {event["name"]: event["coverage"] for event in stored("events")}
+    assert coverage["os.ready-time"] == 0 < coverage["os.cpu-use"]

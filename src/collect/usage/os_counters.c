@@ -17,6 +17,7 @@ enum {
 };
 
 static const uint64_t SHORTEST_INTERVAL = 10 * CT_NS_PER_MS;
+static const uint64_t NOTABLE_TIME = 50 * CT_NS_PER_MS;
 
 static const struct {
     const char *name;
@@ -241,6 +242,15 @@ static void set_baseline(CtOsCounters *counters, const Reading *reading)
     }
 }
 
+/* How long a thread waited for a CPU can be read only while it lives. */
+static bool is_mostly_unwatched(const CtOsCounters *counters)
+{
+    uint64_t unwatched = 0;
+    for (guint i = 0; i < counters->blind_spans->len; i++)
+        unwatched += g_array_index(counters->blind_spans, CtMeasurement, i).value;
+    return unwatched > NOTABLE_TIME && unwatched > counters->cpu_time / 2;
+}
+
 void ct_os_counters_write(CtOsCounters *counters, uint64_t until, bool last)
 {
     while (counters->held || (counters->held = g_async_queue_try_pop(counters->readings))) {
@@ -262,6 +272,8 @@ void ct_os_counters_write(CtOsCounters *counters, uint64_t until, bool last)
     for (int kind = 0; kind < CT_USAGE_COUNT; kind++) {
         Series *series = &counters->series[kind];
         series->event.coverage = series->covered > 0 ? (double)series->covered / (double)measured : 0;
+        if (kind == CT_USAGE_READY_TIME && is_mostly_unwatched(counters))
+            series->event.coverage = 0;
         ct_writer_update_event(counters->writer, series->id, &series->event);
     }
 }
