@@ -217,3 +217,11 @@ def test_an_interrupted_or_attached_run_is_partial():
         finish(recorder, 5)
     assert "interrupted" in stored("runs")[0]["partial"]
     assert "running before" in stored("runs", "attached.ctk")[0]["partial"]
+
+
+def test_a_signal_from_the_program_to_its_parent_reaches_the_script():
+    script = "trap 'echo told' USR1; exec 3<&0; \"$@\" <&3 & wait; wait $!"
+    with started("bash", "-c", script, "bash", *recorder_line("record"), "sh", "-c",
+                 "trap 'echo bounced' USR1; kill -USR1 $PPID; read line; exit 4") as shell:
+        assert shell.stdout.readline() == "told\n"
+        assert shell.communicate("\n", timeout=60)[0] == "" and shell.returncode == 4

@@ -133,12 +133,25 @@ static bool has_waited(const CtRelay *relay, const Copy *copy, bool is_signal_pr
            !(is_signal_probe_busy || (sender != relay->program && is_busy(sender)));
 }
 
-/* False if the program's queue is full. */
+/* What the program sends to its parent is for the process that would be its parent without the recorder.
+ * It can still end or pause its own recording. */
+static pid_t addressee_of(const CtRelay *relay, const siginfo_t *signal)
+{
+    int number = signal->si_signo;
+    bool is_from_program = signal->si_code <= 0 && signal->si_pid == relay->program;
+    bool is_control = ct_signal_is_interrupt(number) || ct_signal_is_stop(number) || number == SIGCONT;
+    return is_from_program && !is_control ? getppid() : relay->program;
+}
+
+/* False if the addressee's queue is full. */
 static bool pass_on(const CtRelay *relay, const siginfo_t *signal)
 {
+    pid_t addressee = addressee_of(relay, signal);
+    if (addressee == 0) /* the parent is outside this pid namespace */
+        return true;
     if (has_value(signal))
-        return syscall(SYS_rt_sigqueueinfo, relay->program, signal->si_signo, signal) == 0 || errno != EAGAIN;
-    kill(relay->program, signal->si_signo);
+        return syscall(SYS_rt_sigqueueinfo, addressee, signal->si_signo, signal) == 0 || errno != EAGAIN;
+    kill(addressee, signal->si_signo);
     return true;
 }
 
