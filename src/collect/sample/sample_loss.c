@@ -140,8 +140,9 @@ static void note_losses(const CtStream *stream, const CtEvent *event, GPtrArray 
         ct_notes_add_about(
             notes, (CtSubject){.events = event->name},
             "%s samples of '%s' (%.1f%%) were lost, because they came faster than they could be taken "
-            "and stored. Sample less often (-F, -c)%s.",
+            "and stored. Sample less often (-F, -c)%s%s.",
             grouped(event->lost).text, event->name, 100.0 * event->lost / (event->lost + stream->samples),
+            stream->attr.sample_stack_user > sizeof(uint64_t) ? ", or copy less with --stack-size" : "",
             stream->lost > 0 ? ", or allow larger buffers with 'ulimit -l'" : "");
     if (stream->thinned > 0)
         ct_notes_add_about(
