@@ -29,6 +29,7 @@ typedef struct {
     bool instruction_axis;
     const CtAxis *axis; /* those buckets, if they are not to be equal */
     bool mix;           /* give exact counts the columns of the mix; `--by result` and naming one do too */
+    bool counts_loops;  /* running the query sets it, if its rows are whole loops */
     bool phase_table;   /* add the OS counters, and take gflops per second of the phase */
     bool no_samples;    /* leave out the sampled events, and so the notes on them */
     bool every_note;    /* those on views that this query is not, too */

@@ -116,6 +116,51 @@ static void count_flops(const char *operands, CtWork *work)
         work->class = CT_CLASS_SCALAR_FP;
 }
 
+static CtOperation operation_of(const CtWork *work)
+{
+    const char *name = work->mnemonic;
+    if (work->branch)
+        return CT_OPERATION_BRANCH;
+    if (work->loads || work->stores || STARTS_WITH(name, "mov", "fmov", "csel", "fcsel", "umov", "smov"))
+        return CT_OPERATION_MOVE;
+    if (STARTS_WITH(name, "fdiv", "fsqrt", "sdiv", "udiv"))
+        return CT_OPERATION_DIVIDE;
+    if (STARTS_WITH(name, "cm", "ccm", "fcmp", "fccmp", "fcme", "fcmg", "fcmle", "fcmlt", "fcmn", "fcmu",
+                    "facg", "tst", "cset", "while", "ptest"))
+        return CT_OPERATION_COMPARE;
+    if (strstr(name, "cvt") || STARTS_WITH(name, "frint", "sxt", "uxt", "xtn", "sqxt", "uqxt"))
+        return CT_OPERATION_CONVERT;
+    if (STARTS_WITH(name, "ext", "dup", "ins", "zip", "uzp", "trn", "tbl", "tbx", "rev", "sel", "splice",
+                    "compact"))
+        return CT_OPERATION_SHUFFLE;
+    if (STARTS_WITH(name, "and", "or", "eo", "bi", "bsl", "mvn", "not", "ls", "asr", "ror", "shl", "sshr",
+                    "ushr", "ubf", "sbf", "bfi", "bfx", "cl", "fabs", "fneg"))
+        return CT_OPERATION_LOGIC;
+    bool computes = work->flops || strstr(name, "add") || strstr(name, "sub") || strstr(name, "mul") ||
+                    strstr(name, "dot") || strstr(name, "ml") ||
+                    STARTS_WITH(name, "ad", "sbc", "neg", "abs", "inc", "dec", "cinc", "csinc", "smin",
+                                "smax", "umin", "umax", "frec", "frsqrt");
+    return computes ? CT_OPERATION_ARITHMETIC : CT_OPERATION_OTHER;
+}
+
+/* By the first operand that is not a general or a predicate register. */
+static CtFloatType precision_of(const char *operands, const CtWork *work)
+{
+    if (!ct_operation_reads_numbers(work->operation))
+        return CT_FLOAT_NONE;
+    if (STARTS_WITH(work->mnemonic, "bf"))
+        return CT_FLOAT_BFLOAT16;
+    if (!STARTS_WITH(work->mnemonic, "f", "scvtf", "ucvtf"))
+        return CT_FLOAT_NONE;
+    for (const char *next = operands; (next = strchr(next, ' ')) && *++next;) {
+        const char *dot = strchr("vz", *next) ? strchr(next, '.') : NULL;
+        const char *type = dot ? dot + strspn(dot, ".0123456789") : next;
+        if (*type == 'd' || *type == 's' || *type == 'h')
+            return *type == 'd' ? CT_FLOAT_DOUBLE : *type == 's' ? CT_FLOAT_SINGLE : CT_FLOAT_HALF;
+    }
+    return CT_FLOAT_NONE;
+}
+
 /* For an instruction whose spelling did not come with one. */
 static const char *usual_extension(const CtWork *work)
 {
@@ -154,6 +199,8 @@ bool ct_aarch64_classify(const uint8_t *code, size_t size, CtWork *work)
     work->masked = work->scalable && work->class == CT_CLASS_VECTOR_128 && has_register(operands, "p");
     find_accesses(word, group, work);
     count_flops(operands, work);
+    work->operation = operation_of(work);
+    work->precision = precision_of(operands, work);
     work->extension = extension ?: usual_extension(work);
     return true;
 }

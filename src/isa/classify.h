@@ -14,9 +14,34 @@ typedef enum {
     CT_CLASS_COUNT,
 } CtClass;
 
+typedef enum {
+    CT_OPERATION_OTHER,
+    CT_OPERATION_ARITHMETIC, /* integer too, and fused multiply-adds */
+    CT_OPERATION_DIVIDE,     /* square roots too */
+    CT_OPERATION_MOVE,       /* loads, stores and copies */
+    CT_OPERATION_SHUFFLE,
+    CT_OPERATION_LOGIC, /* shifts and sign masks too */
+    CT_OPERATION_COMPARE,
+    CT_OPERATION_CONVERT,
+    CT_OPERATION_BRANCH,
+    CT_OPERATION_COUNT,
+} CtOperation;
+
+typedef enum {
+    CT_FLOAT_NONE,
+    CT_FLOAT_DOUBLE,
+    CT_FLOAT_SINGLE,
+    CT_FLOAT_HALF,
+    CT_FLOAT_BFLOAT16,
+    CT_FLOAT_EXTENDED,
+    CT_FLOAT_COUNT,
+} CtFloatType;
+
 /* Masked-off lanes count, in FLOPs and in bytes. The strings are static. */
 typedef struct {
     CtClass class;
+    CtOperation operation;
+    CtFloatType precision; /* of a conversion, the type that it makes, or else the one that it reads */
     const char *extension; /* the ISA set that it needs: "x86-64", "SSE4.1", "AVX-512F" */
     const char *mnemonic;  /* without prefixes: "jne", "vaddpd" */
     uint32_t flops;        /* add, subtract, multiply, divide, square root, minimum and maximum, by lane */
@@ -37,3 +62,23 @@ bool ct_instruction_classify(CtArch arch, const uint8_t *code, size_t size, CtWo
 
 /* As users type it: "scalar-fp", "vector-256". */
 const char *ct_class_name(CtClass class);
+const char *ct_operation_name(CtOperation operation);
+
+/* NULL for none. */
+const char *ct_precision_name(CtFloatType precision);
+
+/* 0 unless it is a class of vectors. */
+static inline unsigned ct_class_bits(CtClass class)
+{
+    return class >= CT_CLASS_VECTOR_128 && class <= CT_CLASS_VECTOR_512
+               ? 128U << (class - CT_CLASS_VECTOR_128)
+               : 0;
+}
+
+/* Only these have a precision. The others work on bits, and compilers use movaps and xorps for doubles too.
+ */
+static inline bool ct_operation_reads_numbers(CtOperation operation)
+{
+    return operation == CT_OPERATION_ARITHMETIC || operation == CT_OPERATION_DIVIDE ||
+           operation == CT_OPERATION_COMPARE || operation == CT_OPERATION_CONVERT;
+}

@@ -43,3 +43,17 @@ const char *ct_class_name(CtClass class)
     };
     return names[class];
 }
+
+const char *ct_operation_name(CtOperation operation)
+{
+    static const char *const names[CT_OPERATION_COUNT] = {
+        "other", "arithmetic", "divide", "move", "shuffle", "logic", "compare", "convert", "branch"};
+    return names[operation];
+}
+
+const char *ct_precision_name(CtFloatType precision)
+{
+    static const char *const names[CT_FLOAT_COUNT] = {NULL,   "double",   "single",
+                                                      "half", "bfloat16", "extended"};
+    return names[precision];
+}

@@ -11,5 +11,6 @@ sources += files(
   'x86_common.c',
   'x86_decode.c',
   'x86_names.c',
+  'x86_operation.c',
   'x86_text.c',
 )

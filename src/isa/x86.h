@@ -21,6 +21,9 @@ typedef struct {
 bool ct_x86_decode_operands(const uint8_t *code, size_t size, uint64_t address,
                             CtX86Instruction *instruction);
 
+/* Sets the operation and precision of `work`, which has its class. */
+void ct_x86_find_operation(const CtX86Instruction *x86, bool is_x87, CtWork *work);
+
 /* Static strings, spelled as compilers and processor manuals spell them. */
 const char *ct_x86_mnemonic_name(ZydisMnemonic mnemonic);
 const char *ct_x86_extension_name(const ZydisDecodedInstruction *decoded);

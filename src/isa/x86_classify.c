@@ -318,5 +318,6 @@ bool ct_x86_classify(const uint8_t *code, size_t size, CtWork *work)
     else
         count_simd_flops(&x86, work);
     count_memory(&x86, work);
+    ct_x86_find_operation(&x86, is_x87(&x86), work);
     return true;
 }

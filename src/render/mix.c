@@ -6,9 +6,37 @@
 #include "render/grid.h"
 #include "render/prose.h"
 
+/* A rarer kind of instruction gets no column. */
+static const double LEAST_SHARE = 0.0005;
+
+enum {
+    PART_COUNT = CT_USE_COUNT + 3,
+};
+
+/* Headings take two lines, to keep the table narrow. */
+static const struct {
+    const char *heading[2];
+    CtExactColumnId column;
+} parts[PART_COUNT] = {
+    {{"arith", "scalar"}, CT_EXACT_USES + CT_USE_ARITHMETIC},
+    {{"arith", "128"}, CT_EXACT_USES + CT_USE_ARITHMETIC + 1},
+    {{"arith", "256"}, CT_EXACT_USES + CT_USE_ARITHMETIC + 2},
+    {{"arith", "512"}, CT_EXACT_USES + CT_USE_ARITHMETIC + 3},
+    {{"move", "scalar"}, CT_EXACT_USES + CT_USE_MOVE},
+    {{"move", "128"}, CT_EXACT_USES + CT_USE_MOVE + 1},
+    {{"move", "256"}, CT_EXACT_USES + CT_USE_MOVE + 2},
+    {{"move", "512"}, CT_EXACT_USES + CT_USE_MOVE + 3},
+    {{"copy,", "shuffle"}, CT_EXACT_USES + CT_USE_SHUFFLE},
+    {{"other", "SIMD"}, CT_EXACT_USES + CT_USE_OTHER},
+    {{"integer", ""}, CT_EXACT_MIX + CT_CLASS_INTEGER},
+    {{"branch", ""}, CT_EXACT_MIX + CT_CLASS_BRANCH},
+    {{"other", ""}, CT_EXACT_MIX + CT_CLASS_OTHER},
+};
+
 /* The table's columns. */
 typedef struct {
-    int classes[CT_CLASS_COUNT];
+    int parts[PART_COUNT];
+    bool is_shown[PART_COUNT];
     int flops;
     int vector_flops;
 } Mix;
@@ -18,9 +46,9 @@ static bool find_mix(const CtTable *table, Mix *mix)
     mix->flops = ct_table_find_column(table, "flops");
     mix->vector_flops = ct_table_find_column(table, ct_exact_columns[CT_EXACT_VECTOR_FLOPS].name);
     bool whole = mix->flops >= 0 && mix->vector_flops >= 0;
-    for (int kind = 0; kind < CT_CLASS_COUNT; kind++) {
-        mix->classes[kind] = ct_table_find_column(table, ct_class_name(kind));
-        whole &= mix->classes[kind] >= 0;
+    for (int i = 0; i < PART_COUNT; i++) {
+        mix->parts[i] = ct_table_find_column(table, ct_exact_columns[parts[i].column].name);
+        whole &= mix->parts[i] >= 0;
     }
     return whole;
 }
@@ -34,17 +62,26 @@ static double value_of(const CtTable *table, const CtRow *row, int column)
 static double instructions_of(const CtTable *table, const Mix *mix, const CtRow *row)
 {
     double instructions = 0;
-    for (int kind = 0; kind < CT_CLASS_COUNT; kind++)
-        instructions += value_of(table, row, mix->classes[kind]);
+    for (int i = 0; i < PART_COUNT; i++)
+        instructions += value_of(table, row, mix->parts[i]);
     return instructions;
+}
+
+static void choose_parts(const CtTable *table, Mix *mix)
+{
+    for (guint r = 0; r < table->rows->len; r++) {
+        const CtRow *row = table->rows->pdata[r];
+        for (int i = 0; i < PART_COUNT; i++)
+            mix->is_shown[i] |=
+                value_of(table, row, mix->parts[i]) > LEAST_SHARE * instructions_of(table, mix, row);
+    }
 }
 
 static void add_shares(CtGrid *grid, const CtTable *table, const Mix *mix, const CtRow *row)
 {
-    for (int kind = 0; kind < CT_CLASS_COUNT; kind++)
-        if (value_of(table, NULL, mix->classes[kind]) > 0)
-            ct_grid_add_share(grid,
-                              value_of(table, row, mix->classes[kind]) / instructions_of(table, mix, row));
+    for (int i = 0; i < PART_COUNT; i++)
+        if (mix->is_shown[i])
+            ct_grid_add_share(grid, value_of(table, row, mix->parts[i]) / instructions_of(table, mix, row));
     ct_grid_add_share(grid, value_of(table, row, mix->vector_flops) / value_of(table, row, mix->flops));
 }
 
@@ -54,20 +91,30 @@ static void add_number_column(CtGrid *grid, const char *heading)
     ct_grid_group_from(grid, ct_grid_column_count(grid) - 1);
 }
 
+static void add_headings(CtGrid *grid, const CtLabelHeading *key, const Mix *mix)
+{
+    g_autofree char *title = g_strconcat("mix by ", key->name, NULL);
+    ct_grid_add_column(grid, title, key->is_path ? CT_ALIGN_PATH : CT_ALIGN_LEFT, 0);
+    for (int i = 0; i < PART_COUNT; i++)
+        if (mix->is_shown[i])
+            add_number_column(grid, parts[i].heading[0]);
+    add_number_column(grid, "FLOPs");
+    ct_grid_add_text(grid, "");
+    for (int i = 0; i < PART_COUNT; i++)
+        if (mix->is_shown[i])
+            ct_grid_add_text(grid, parts[i].heading[1]);
+    ct_grid_add_text(grid, "vectorised");
+}
+
 void ct_render_mix(const CtTable *table, const CtStyle *style, FILE *out)
 {
-    Mix mix;
+    Mix mix = {0};
     if (table->shape != CT_TABLE_FLAT || table->is_comparison || table->headings->len == 0 ||
         !find_mix(table, &mix))
         return;
-    const CtLabelHeading *heading = ct_table_heading(table, 0);
-    g_autofree char *title = g_strconcat("mix by ", heading->name, NULL);
+    choose_parts(table, &mix);
     g_autoptr(CtGrid) grid = ct_grid_new();
-    ct_grid_add_column(grid, title, heading->is_path ? CT_ALIGN_PATH : CT_ALIGN_LEFT, 0);
-    for (int kind = 0; kind < CT_CLASS_COUNT; kind++)
-        if (value_of(table, NULL, mix.classes[kind]) > 0)
-            add_number_column(grid, ct_class_name(kind));
-    add_number_column(grid, "FLOPs vectorised");
+    add_headings(grid, ct_table_heading(table, 0), &mix);
 
     guint shown = 0;
     for (guint r = 0; r < table->rows->len && (!style->top || r < style->top); r++) {

@@ -15,8 +15,8 @@ from profiles import rare_blocks, two_stages, uneven_rank
 from synthetic import COUNTED
 
 STORED = ROOT / "tests" / "results" / "1"
-KEYS = ["function", "module", "file", "line", "address", "phase", "class", "extension", "mnemonic", "thread", "process",
-        "cpu", "socket", "rank", "host", "result"]
+KEYS = ["function", "module", "file", "line", "address", "phase", "class", "extension", "mnemonic", "operation",
+        "precision", "mix", "loop", "part", "thread", "process", "cpu", "socket", "rank", "host", "result"]
 EVERY_OPERATOR = ("all=max({0}, 5) % 7 + min({0}, 3) * -2 + (({0} > 9) ^ ({0} < 4) | ({0} > 2) & 1) "
                   "- (1 / {0} if {0} > 1e8 else 2)")
 # `by` may be "path", for the call tree. `time` is in slices.

@@ -123,7 +123,7 @@ def test_results_side_by_side_show_their_mixes():
     rows = view("report", *files, "--by", "result")["rows"]
     assert [row["vector-256"] for row in rows] == [50 * 21 * 10**6, 10 * 21 * 10**6]
     mix = run("report", *files, "--by", "result").stdout.split("mix by result")[1]
-    assert mix.splitlines()[2].split() == ["b.ctk", "33.3%", "33.3%", "33.3%", "80.0%"]
+    assert mix.splitlines()[3].split() == ["b.ctk", "33.3%", "33.3%", "33.3%", "80.0%"]
 
 
 def test_names_are_kept_and_can_be_taken_away():

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/annotate/function_choice.h"
+#include "analysis/code/loop_statements.h"
 #include "analysis/code/loops.h"
 #include "analysis/code/skid.h"
 #include "base/notes.h"
@@ -45,24 +46,6 @@ typedef struct {
 static const char *keep(const Builder *builder, const char *text)
 {
     return ct_table_text(builder->annotation->table, text).text;
-}
-
-GPtrArray *ct_split_source(GBytes *source)
-{
-    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    size_t size = 0;
-    const char *text = source ? g_bytes_get_data(source, &size) : NULL;
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    size_t start = size > 0 && g_strstr_len(text, MIN(size, strlen(byte_order_mark)), byte_order_mark)
-                       ? strlen(byte_order_mark)
-                       : 0;
-    while (start < size) {
-        const char *end = memchr(text + start, '\n', size - start);
-        size_t length = end ? (size_t)(end - text) - start : size - start;
-        g_ptr_array_add(lines, g_strchomp(g_strndup(text + start, length)));
-        start += length + 1;
-    }
-    return lines;
 }
 
 static const char *line_text(Builder *builder, CtId file, uint32_t line)
@@ -160,13 +143,13 @@ static void disassemble(Builder *builder, CtSyntax syntax)
     const CtFlowGraph *graph = builder->graph;
     const CtCode *code = graph->code;
     CtListingEntry *entries = builder->listing->entries;
-    g_autofree int *heads = ct_loop_heads(graph);
+    g_autoptr(CtLoopForest) forest = ct_loop_forest_new(graph);
     for (int i = 0; i < code->count; i++) {
-        int head = heads[graph->block_of[i]];
+        int loop = forest->loop_of[graph->block_of[i]];
         entries[i] = (CtListingEntry){
             .address = code->instructions[i].address,
             .target = CT_CODE_NOWHERE,
-            .loop = head == CT_CODE_NOWHERE ? CT_CODE_NOWHERE : graph->blocks[head].first,
+            .loop = loop == CT_CODE_NOWHERE ? CT_CODE_NOWHERE : graph->blocks[forest->loops[loop].head].first,
         };
     }
     label_targets(builder);

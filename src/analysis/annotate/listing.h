@@ -14,6 +14,3 @@ void ct_listing_free(CtListing *listing);
 
 /* Gives an empty table the headings that the listings fill in. */
 void ct_listing_add_headings(CtTable *table);
-
-/* The lines of a file, without a byte order mark or the space at their ends. `source` may be NULL. */
-GPtrArray *ct_split_source(GBytes *source);

@@ -1,6 +1,7 @@
 /* The decoded instructions of one function. */
 #pragma once
 
+#include "isa/classify.h"
 #include "result/model.h"
 
 enum {
@@ -26,4 +27,12 @@ int ct_code_find(const CtCode *code, uint64_t address);
 static inline const uint8_t *ct_code_bytes(const CtCode *code, int index)
 {
     return code->bytes + (code->instructions[index].address - code->instructions[0].address);
+}
+
+/* All zeros for an instruction that does not decode. */
+static inline CtWork ct_code_work(const CtCode *code, int index)
+{
+    CtWork work = {0};
+    ct_instruction_classify(code->arch, ct_code_bytes(code, index), code->instructions[index].length, &work);
+    return work;
 }

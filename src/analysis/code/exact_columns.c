@@ -46,6 +46,29 @@ const CtExactColumn ct_exact_columns[CT_EXACT_COLUMN_COUNT] = {
         {CT_SPIN_LABEL, "events",
          "Instructions that ran while a thread was spin-waiting. The classes of the mix leave them out."},
     [CT_EXACT_VECTOR_FLOPS] = {"vector-flops", "events", "The flops that packed instructions did."},
+    [CT_EXACT_USES + CT_USE_ARITHMETIC] = {"arithmetic-scalar", "events",
+                                           "Floating-point arithmetic and divisions on one number."},
+    [CT_EXACT_USES + CT_USE_ARITHMETIC + 1] = {"arithmetic-128", "events",
+                                               "Floating-point arithmetic and divisions on 128-bit vectors."},
+    [CT_EXACT_USES + CT_USE_ARITHMETIC + 2] = {"arithmetic-256", "events",
+                                               "Floating-point arithmetic and divisions on 256-bit vectors."},
+    [CT_EXACT_USES + CT_USE_ARITHMETIC + 3] = {"arithmetic-512", "events",
+                                               "Floating-point arithmetic and divisions on 512-bit vectors."},
+    [CT_EXACT_USES +
+        CT_USE_MOVE] = {"move-scalar", "events",
+                        "Loads and stores of one number, to or from a floating-point or vector register."},
+    [CT_EXACT_USES + CT_USE_MOVE + 1] = {"move-128", "events", "Loads and stores of 128-bit vectors."},
+    [CT_EXACT_USES + CT_USE_MOVE + 2] = {"move-256", "events", "Loads and stores of 256-bit vectors."},
+    [CT_EXACT_USES + CT_USE_MOVE + 3] = {"move-512", "events", "Loads and stores of 512-bit vectors."},
+    [CT_EXACT_USES + CT_USE_SHUFFLE] = {"shuffle", "events",
+                                        "Shuffles, and copies between floating-point or vector registers."},
+    [CT_EXACT_USES + CT_USE_OTHER] =
+        {"other-simd", "events",
+         "Logic, comparisons, conversions and integer arithmetic in floating-point or vector registers."},
+    [CT_EXACT_ENTRIES] = {"entries", "events", "How often a loop was entered.", .is_in_text = true},
+    [CT_EXACT_ITERATIONS] =
+        {"iterations", "events",
+         "Passes through a loop's body, as compiled. One pass of a vector loop does several elements."},
 };
 
 const char *ct_exact_meaning(const char *name)
@@ -64,6 +87,22 @@ bool ct_result_is_exact(const CtResult *result)
     return false;
 }
 
+CtExactColumnId ct_exact_mix_column(const CtWork *work)
+{
+    if (work->class < CT_CLASS_SCALAR_FP || work->class > CT_CLASS_VECTOR_512)
+        return CT_EXACT_MIX + work->class;
+    int width = (int)work->class - CT_CLASS_SCALAR_FP;
+    bool moves = work->operation == CT_OPERATION_MOVE;
+    if (work->precision &&
+        (work->operation == CT_OPERATION_ARITHMETIC || work->operation == CT_OPERATION_DIVIDE))
+        return CT_EXACT_USES + CT_USE_ARITHMETIC + width;
+    if (moves && (work->loads || work->stores)) {
+        uint32_t bytes = work->load_bytes + work->store_bytes;
+        return CT_EXACT_USES + CT_USE_MOVE + (bytes > 0 && bytes <= sizeof(double) ? 0 : width);
+    }
+    return CT_EXACT_USES + (moves || work->operation == CT_OPERATION_SHUFFLE ? CT_USE_SHUFFLE : CT_USE_OTHER);
+}
+
 void ct_exact_amounts(const CtWork *work, bool spins, uint32_t amounts[CT_EXACT_COLUMN_COUNT])
 {
     memset(amounts, 0, CT_EXACT_COLUMN_COUNT * sizeof *amounts);
@@ -80,5 +119,6 @@ void ct_exact_amounts(const CtWork *work, bool spins, uint32_t amounts[CT_EXACT_
     amounts[CT_EXACT_BRANCHES] = work->branch;
     amounts[CT_EXACT_CALLS] = work->call;
     amounts[spins ? CT_EXACT_SPIN : CT_EXACT_MIX + work->class] = 1;
+    amounts[spins ? CT_EXACT_SPIN : ct_exact_mix_column(work)] = 1;
     amounts[CT_EXACT_VECTOR_FLOPS] = work->class == CT_CLASS_SCALAR_FP ? 0 : work->flops;
 }

@@ -120,3 +120,24 @@ bool ct_flow_falls_into(const CtFlowGraph *graph, int index)
     return index > 0 && can_continue(&graph->code->instructions[index - 1]) &&
            !graph->blocks[graph->block_of[index - 1]].is_dead;
 }
+
+void ct_flow_successors(const CtFlowGraph *graph, int block, GArray *blocks)
+{
+    int last = graph->blocks[block].last, target = ct_flow_target(graph->code, last);
+    g_array_set_size(blocks, 0);
+    if (target != CT_CODE_NOWHERE)
+        g_array_append_val(blocks, graph->block_of[target]);
+    if (last + 1 < graph->code->count && ct_flow_falls_into(graph, last + 1))
+        g_array_append_val(blocks, graph->block_of[last + 1]);
+}
+
+void ct_flow_predecessors(const CtFlowGraph *graph, int block, GArray *blocks)
+{
+    int first = graph->blocks[block].first, count;
+    const CtJump *jumps = ct_flow_jumps_to(graph, first, &count);
+    g_array_set_size(blocks, 0);
+    for (int i = 0; i < count; i++)
+        g_array_append_val(blocks, graph->block_of[jumps[i].source]);
+    if (ct_flow_falls_into(graph, first))
+        g_array_append_val(blocks, graph->block_of[first - 1]);
+}

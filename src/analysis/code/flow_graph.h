@@ -38,3 +38,7 @@ bool ct_flow_falls_into(const CtFlowGraph *graph, int index);
 
 /* Where a direct jump or branch lands within the function, or CT_CODE_NOWHERE. */
 int ct_flow_target(const CtCode *code, int index);
+
+/* Both set `blocks` (int) to a block's neighbours by direct jumps and by falling through. */
+void ct_flow_successors(const CtFlowGraph *graph, int block, GArray *blocks);
+void ct_flow_predecessors(const CtFlowGraph *graph, int block, GArray *blocks);

@@ -16,7 +16,8 @@ typedef struct {
     GSList *predecessors;
     int entered; /* its place in the search, from 1; 0 until it is reached */
     int left;    /* the place of its last descendant */
-    int head;
+    int loop;
+    bool is_head;
     int gathered_by; /* the place of the last head whose body took it */
     int loop_count;
 } Node;
@@ -70,7 +71,8 @@ static void search(Node *nodes, int root, GArray *order)
     }
 }
 
-static void gather_body(Node *nodes, int head, int name)
+/* Makes the head's body the forest's next loop, unless it has none. */
+static void gather_body(Node *nodes, int head, CtCompiledLoop loop, CtLoopForest *forest)
 {
     int place = nodes[head].entered;
     for (GSList *pending = g_slist_copy(nodes[head].predecessors); pending;) {
@@ -79,33 +81,71 @@ static void gather_body(Node *nodes, int head, int name)
         if (node->entered < place || node->entered > nodes[head].left || node->gathered_by == place)
             continue;
         node->gathered_by = place;
-        if (node->head == CT_CODE_NOWHERE)
-            node->head = name;
+        nodes[head].is_head = true;
+        if (node->loop == CT_CODE_NOWHERE) {
+            node->loop = forest->count;
+        } else if (node->is_head && forest->loops[node->loop].parent == CT_CODE_NOWHERE) {
+            forest->loops[node->loop].parent = forest->count;
+            loop.has_children = true;
+        }
         if (index != head && node->loop_count++ < NESTING_LIMIT)
             pending = g_slist_concat(g_slist_copy(node->predecessors), pending);
     }
+    if (nodes[head].is_head) {
+        nodes[head].loop = forest->count;
+        forest->loops[forest->count++] = loop;
+    }
 }
 
-int *ct_loop_heads(const CtFlowGraph *graph)
+CtLoopForest *ct_loop_forest_new(const CtFlowGraph *graph)
 {
     int tables = graph->block_count;
     g_autofree Node *nodes = g_new0(Node, tables + 1);
     link_blocks(graph, nodes);
     g_autoptr(GArray) order = g_array_new(false, false, sizeof(int));
     for (int i = 0; i <= tables; i++) {
-        nodes[i].head = CT_CODE_NOWHERE;
+        nodes[i].loop = CT_CODE_NOWHERE;
         if (!nodes[i].entered)
             search(nodes, i, order);
     }
+    CtLoopForest *forest = g_new(CtLoopForest, 1);
+    *forest = (CtLoopForest){g_new(CtCompiledLoop, tables + 1), 0, g_new(int, tables + 1)};
     for (int i = tables; i >= 0; i--) {
         int head = g_array_index(order, int, i);
         /* A loop that the tables head is named after the block that first jumped through them. */
-        gather_body(nodes, head, head == tables && i > 0 ? g_array_index(order, int, i - 1) : head);
+        int name = head == tables && i > 0 ? g_array_index(order, int, i - 1) : head;
+        gather_body(nodes, head, (CtCompiledLoop){name, CT_CODE_NOWHERE, .starts_at_table = head == tables},
+                    forest);
     }
-    int *heads = g_new(int, tables + 1);
     for (int i = 0; i <= tables; i++) {
-        heads[i] = nodes[i].head;
+        forest->loop_of[i] = nodes[i].loop;
         g_slist_free(nodes[i].predecessors);
     }
-    return heads;
+    forest->loops = g_renew(CtCompiledLoop, forest->loops, forest->count);
+    return forest;
+}
+
+void ct_loop_forest_free(CtLoopForest *forest)
+{
+    g_free(forest->loops);
+    g_free(forest->loop_of);
+    g_free(forest);
+}
+
+bool ct_loop_forest_holds(const CtLoopForest *forest, int loop, int block)
+{
+    int inner = forest->loop_of[block];
+    while (inner != CT_CODE_NOWHERE && inner < loop)
+        inner = forest->loops[inner].parent;
+    return inner == loop;
+}
+
+bool ct_loop_forest_is_left_at(const CtLoopForest *forest, const CtFlowGraph *graph, int loop, int block)
+{
+    g_autoptr(GArray) targets = g_array_new(false, false, sizeof(int));
+    ct_flow_successors(graph, block, targets);
+    for (guint i = 0; i < targets->len; i++)
+        if (!ct_loop_forest_holds(forest, loop, g_array_index(targets, int, i)))
+            return true;
+    return false;
 }

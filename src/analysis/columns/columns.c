@@ -66,7 +66,7 @@ static bool mentions(const char *const *texts, const char *name)
 static bool wants_mix(const CtQuery *query)
 {
     bool wanted = query->mix || (query->by && g_str_equal(query->by, "result"));
-    for (int i = CT_EXACT_MIX; i < CT_EXACT_COLUMN_COUNT; i++)
+    for (int i = CT_EXACT_MIX; i < CT_EXACT_ENTRIES; i++)
         wanted |= mentions(query->columns, ct_exact_columns[i].name) ||
                   mentions(query->metrics, ct_exact_columns[i].name);
     return wanted;
@@ -74,10 +74,16 @@ static bool wants_mix(const CtQuery *query)
 
 static void add_exact_columns(const CtQuery *query, CtTable *table, const CtEvent *blocks)
 {
-    for (int i = 0; i < (wants_mix(query) ? CT_EXACT_COLUMN_COUNT : CT_EXACT_MIX); i++) {
+    for (int i = 0; i < (wants_mix(query) ? CT_EXACT_ENTRIES : CT_EXACT_MIX); i++) {
         const CtExactColumn *exact = &ct_exact_columns[i];
         add_column(table, &(CtColumn){exact->name, exact->unit, CT_METHOD_EXACT, blocks->coverage,
                                       .kind = CT_EVENT_BLOCKS, .not_in_text = !exact->is_in_text});
+    }
+    for (int i = CT_EXACT_ENTRIES; query->counts_loops && i <= CT_EXACT_ITERATIONS; i++) {
+        const CtExactColumn *exact = &ct_exact_columns[i];
+        add_column(table, &(CtColumn){exact->name, exact->unit, CT_METHOD_EXACT, blocks->coverage,
+                                      .kind = CT_EVENT_BLOCKS, .not_in_text = !exact->is_in_text,
+                                      .share_not_in_text = true});
     }
 }
 

@@ -57,6 +57,7 @@ static const struct {
     {"gflops", "GFLOP/s", "flops / duration_time / 1e9", FOR_EXACT_PHASES},
     {"gflops", "GFLOP/s", "flops / cpu-clock", FOR_EXACT_ROWS},
     {"flops-per-byte", "FLOPs/byte", "flops / (load-bytes + store-bytes)", FOR_EXACT_COUNTS_ALONE},
+    {"trip-count", "iterations/entry", "iterations / entries", FOR_EXACT_COUNTS_ALONE},
     {"ns-per-execution", "ns", "cpu-clock / instructions", FOR_EXACT_INSTRUCTIONS},
 };
 

@@ -13,6 +13,7 @@ static const Entry exact_metrics[] = {
     {"gflops", "10^9 FLOPs for each second of CPU time, or in the table of phases for each of the phase's "
                "seconds. Exact counting slows both."},
     {"flops-per-byte", "flops / (load-bytes + store-bytes). The bytes include those that the caches serve."},
+    {"trip-count", "iterations / entries: the passes through a loop, as compiled, each time that it ran."},
     {"ns-per-execution",
      "cpu-clock / instructions: the sampled time of an instruction, each time that it ran."},
     {0},

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analysis/annotate/annotate.h"
-#include "analysis/annotate/listing.h"
+#include "analysis/code/loop_statements.h"
 #include "base/notes.h"
 #include "base/order.h"
 

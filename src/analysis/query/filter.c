@@ -83,6 +83,14 @@ unsigned ct_filter_needs(const CtFilter *filter)
     return needs;
 }
 
+unsigned ct_filter_keys(const CtFilter *filter)
+{
+    unsigned keys = 0;
+    for (guint i = 0; i < filter->conditions->len; i++)
+        keys |= 1U << g_array_index(filter->conditions, Condition, i).key;
+    return keys;
+}
+
 /* The whole text, or what follows some `separator` in it. */
 static bool tail_matches(const char *typed, const char *text, const char *separator)
 {

@@ -58,9 +58,10 @@ static void add_values(Gather *gather, CtRow *row, const double *values)
 {
     for (int i = 0; i < gather->event.count; i++) {
         CtColumn *column = ct_table_column(gather->table, gather->event.columns[i]);
-        column->whole += values[i];
+        double known = isnan(values[i]) ? 0 : values[i];
+        column->whole += known;
         if (row) {
-            column->total += values[i];
+            column->total += known;
             row->cells[gather->event.columns[i]].self += values[i];
         }
     }
@@ -77,7 +78,7 @@ static void add_split_values(CtRow *row, guint bucket, const double *values, voi
 static void add_point(const CtPoint *point, void *data)
 {
     Gather *gather = data;
-    if (gather->event.kind == CT_EVENT_BLOCKS && !point->work)
+    if (gather->event.kind == CT_EVENT_BLOCKS && !point->work && point->value != 0)
         ct_notes_add(gather->table->notes, "Some instructions could not be decoded. They count in "
                                            "instructions, but in no other exact column.");
     double values[CT_MOST_EVENT_COLUMNS] = {0};

@@ -98,15 +98,27 @@ static CtRow *find_row(CtGrouping *grouping, const CtLabel *labels, const CtPoin
     return row;
 }
 
+/* The function that `loop` brings is the one that the loop is written in, whatever was inlined into it. */
+static const CtLoop *loop_that_names(const CtGrouping *grouping, const CtPoint *point)
+{
+    unsigned asked = grouping->keys->asked;
+    bool is_brought = asked & 1U << CT_KEY_LOOP && !(asked & 1U << CT_KEY_FUNCTION);
+    return is_brought && !grouping->no_inline ? ct_loop_at(point->loops, &point->position, NULL) : NULL;
+}
+
 CtRow *ct_grouping_row(CtGrouping *grouping, const CtPoint *point, CtRow *parent)
 {
+    const CtLoop *loop = loop_that_names(grouping, point);
+    const CtPoint *named = loop ? &(CtPoint){point->result, .position = loop->position} : point;
     CtLabel labels[CT_KEY_COUNT];
-    for (unsigned i = 0; i < grouping->keys->count; i++)
-        labels[i] = ct_key_label(grouping->keys->keys[i], point, grouping->table);
+    for (unsigned i = 0; i < grouping->keys->count; i++) {
+        CtKey key = grouping->keys->keys[i];
+        labels[i] = ct_key_label(key, key == CT_KEY_FUNCTION ? named : point, grouping->table);
+    }
     if (grouping->counterparts)
         ct_counterparts_rename(grouping->counterparts, grouping->keys, grouping->table, labels);
     CtRow *row = find_row(grouping, labels, point, parent);
-    row->inlined |= point->position.inlined != 0;
+    row->inlined |= named->position.inlined != 0;
     row->in_kernel = ct_function_is_in_kernel(point->result, point->position.function);
     return row;
 }

@@ -1,5 +1,6 @@
 #include "analysis/query/keys.h"
 
+#include "analysis/code/exact_columns.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/suggest.h"
@@ -119,6 +120,27 @@ static CtLabel mnemonic_label(CtKey key G_GNUC_UNUSED, const CtPoint *point, CtT
     return ct_table_text(table, point->work ? point->work->mnemonic : NULL);
 }
 
+static CtLabel purpose_label(CtKey key, const CtPoint *point, CtTable *table)
+{
+    const CtWork *work = point->work;
+    if (!work)
+        return (CtLabel){0};
+    return ct_table_text(table, key == CT_KEY_OPERATION   ? ct_operation_name(work->operation)
+                                : key == CT_KEY_PRECISION ? ct_precision_name(work->precision)
+                                                          : ct_exact_columns[ct_exact_mix_column(work)].name);
+}
+
+static CtLabel loop_label(CtKey key, const CtPoint *point, CtTable *table)
+{
+    CtLoopPart part;
+    const CtLoop *loop = ct_loop_at(point->loops, &point->position, &part);
+    if (!loop)
+        return (CtLabel){0};
+    return ct_table_text(table, key == CT_KEY_LOOP   ? loop->name
+                                : key == CT_KEY_NEST ? loop->nest
+                                                     : ct_loop_part_name(part));
+}
+
 static CtLabel total_label(CtKey key G_GNUC_UNUSED, const CtPoint *point G_GNUC_UNUSED, CtTable *table)
 {
     return ct_table_text(table, "total");
@@ -130,6 +152,9 @@ static CtLabel edge_label(CtKey key, const CtPoint *point, CtTable *table G_GNUC
 }
 
 const CtKeyInfo ct_keys[CT_KEY_COUNT] = {
+    [CT_KEY_LOOP] = {"loop", CT_KEY_OF_INSTRUCTION, CT_NEED_LOOP, loop_label,
+                     .brings = BIT(CT_KEY_NEST) | BIT(CT_KEY_FUNCTION) | BIT(CT_KEY_MODULE), .is_path = true},
+    [CT_KEY_NEST] = {"nest", CT_KEY_OF_SOURCE, CT_NEED_LOOP, loop_label, .is_path = true},
     [CT_KEY_FUNCTION] = {"function", CT_KEY_OF_SOURCE, CT_NEED_SOURCE, source_label,
                          .brings = BIT(CT_KEY_MODULE), .perf_name = "sym"},
     [CT_KEY_MODULE] = {"module", CT_KEY_OF_SOURCE, CT_NEED_CODE, source_label, .perf_name = "dso"},
@@ -157,6 +182,10 @@ const CtKeyInfo ct_keys[CT_KEY_COUNT] = {
     [CT_KEY_CLASS] = {"class", CT_KEY_OF_INSTRUCTION, CT_NEED_WORK, class_label},
     [CT_KEY_EXTENSION] = {"extension", CT_KEY_OF_INSTRUCTION, CT_NEED_WORK, extension_label},
     [CT_KEY_MNEMONIC] = {"mnemonic", CT_KEY_OF_INSTRUCTION, CT_NEED_WORK, mnemonic_label},
+    [CT_KEY_OPERATION] = {"operation", CT_KEY_OF_INSTRUCTION, CT_NEED_WORK, purpose_label},
+    [CT_KEY_PRECISION] = {"precision", CT_KEY_OF_INSTRUCTION, CT_NEED_WORK, purpose_label},
+    [CT_KEY_MIX] = {"mix", CT_KEY_OF_INSTRUCTION, CT_NEED_WORK, purpose_label},
+    [CT_KEY_PART] = {"part", CT_KEY_OF_INSTRUCTION, CT_NEED_LOOP, loop_label},
     [CT_KEY_TOTAL] = {"total", CT_KEY_OF_TIME, 0, total_label},
     [CT_KEY_START] = {"start", CT_KEY_OF_TIME, 0, edge_label},
     [CT_KEY_END] = {"end", CT_KEY_OF_TIME, 0, edge_label},

@@ -5,6 +5,8 @@
 #include "analysis/table.h"
 
 typedef enum {
+    CT_KEY_LOOP,
+    CT_KEY_NEST,
     CT_KEY_FUNCTION,
     CT_KEY_MODULE,
     CT_KEY_FILE,
@@ -25,6 +27,10 @@ typedef enum {
     CT_KEY_CLASS,
     CT_KEY_EXTENSION,
     CT_KEY_MNEMONIC,
+    CT_KEY_OPERATION,
+    CT_KEY_PRECISION,
+    CT_KEY_MIX,
+    CT_KEY_PART,
     CT_KEY_TOTAL,
     CT_KEY_START, /* these two belong to timelines, and cannot be named */
     CT_KEY_END,

@@ -30,7 +30,10 @@ static void find_exact_columns(const CtTable *table, CtEventColumns *found)
     for (int id = 0; id < CT_EXACT_COLUMN_COUNT; id++) {
         int column = ct_table_find_column(table, ct_exact_columns[id].name);
         if (column >= 0 && ct_table_column(table, column)->kind == CT_EVENT_BLOCKS)
-            add_column(found, column, id, id >= CT_EXACT_MIX ? CT_NEED_SPIN : 0);
+            add_column(found, column, id,
+                       id == CT_EXACT_ITERATIONS                     ? CT_NEED_LOOP_COUNTS
+                       : id >= CT_EXACT_MIX && id < CT_EXACT_ENTRIES ? CT_NEED_SPIN
+                                                                     : 0);
     }
 }
 
@@ -76,6 +79,10 @@ void ct_point_values(const CtPoint *point, const CtEventColumns *columns,
         amounts[ON_LOADS] = work->loads;
         amounts[ON_STORES] = !work->loads && (work->stores || lands_on_store(point));
     }
-    for (int i = 0; i < columns->count; i++)
-        values[i] = point->value * amounts[columns->amounts[i]];
+    for (int i = 0; i < columns->count; i++) {
+        int id = columns->amounts[i];
+        values[i] = id == CT_EXACT_ENTRIES      ? point->entries
+                    : id == CT_EXACT_ITERATIONS ? point->iterations
+                                                : point->value * amounts[id];
+    }
 }

@@ -1,5 +1,8 @@
 #include "analysis/query/run.h"
 
+#include <math.h>
+
+#include "analysis/code/exact_columns.h"
 #include "analysis/columns/columns.h"
 #include "analysis/columns/metrics.h"
 #include "analysis/query/gather.h"
@@ -118,6 +121,32 @@ static bool is_by_kind_of_instruction(const CtKeyList *keys)
     return false;
 }
 
+/* A part of a loop, such as one line or one kind of instruction, has no entries. */
+static bool has_whole_loops(const CtQuery *query, const CtKeyList *keys, const CtFilter *filter)
+{
+    unsigned used = keys->asked | ct_filter_keys(filter);
+    for (CtKey key = 0; key < CT_KEY_COUNT; key++) {
+        bool divides = key == CT_KEY_LINE || key == CT_KEY_ADDRESS ||
+                       (ct_keys[key].subject == CT_KEY_OF_INSTRUCTION && key != CT_KEY_LOOP);
+        if (divides && used & 1U << key)
+            return false;
+    }
+    return ct_key_list_has(keys, CT_KEY_LOOP) && !query->callers;
+}
+
+static void finish_loop_counts(CtTable *table)
+{
+    int loop = ct_table_find_heading(table, ct_key_name(CT_KEY_LOOP));
+    for (int id = CT_EXACT_ENTRIES; id <= CT_EXACT_ITERATIONS; id++) {
+        int column = ct_table_find_column(table, ct_exact_columns[id].name);
+        for (guint r = 0; column >= 0 && r < table->rows->len; r++) {
+            CtRow *row = table->rows->pdata[r];
+            if (row->labels[loop].type == CT_LABEL_MISSING)
+                row->cells[column].value = row->cells[column].self = NAN;
+        }
+    }
+}
+
 static void describe_selection(const CtQuery *query, CtTable *table)
 {
     g_autoptr(GString) selection = g_string_new(NULL);
@@ -153,8 +182,10 @@ static bool sort_and_select(const CtQuery *query, const char *lead, const GArray
     return true;
 }
 
-CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
+CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
 {
+    CtQuery *query = &(CtQuery){0};
+    *query = *asked;
     g_auto(CtStep) step = ct_step_begin("reading");
     g_autoptr(CtTable) table = ct_table_new();
     if (query->tree)
@@ -164,6 +195,7 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
         return NULL;
     ct_key_list_add_headings(&keys, table);
     g_autoptr(CtFilter) filter = ct_filter_new(query->where, table, error);
+    query->counts_loops = filter && has_whole_loops(query, &keys, filter);
     if (!filter || !ct_columns_from_events(query, results, table, error))
         return NULL;
     if (table->columns->len == 0) {
@@ -185,6 +217,8 @@ CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error)
         !ct_gather(query, &keys, filter, results, table, error))
         return NULL;
 
+    if (query->counts_loops)
+        finish_loop_counts(table);
     if (assessment)
         ct_assessment_screen(assessment, results, table);
     ct_metrics_evaluate(metrics, table);

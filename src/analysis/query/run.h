@@ -5,4 +5,4 @@
 
 /* The table is sorted, and has its title and notes. Its headings are the keys and what they bring:
  * `function` brings `module`, `line` brings `file`, and `address` brings `function` and `module`. */
-CtTable *ct_query_run(const CtQuery *query, CtResults *results, GError **error);
+CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error);

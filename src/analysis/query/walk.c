@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/code/block.h"
+#include "analysis/code/loop_counts.h"
 #include "analysis/code/spin_finder.h"
 #include "analysis/runs/repeats.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     CtSkidModel *skid; /* NULL if nothing is to be corrected */
     CtBlockReader *block;
     CtSpinFinder *spin;
+    CtLoopCounts *loop_counts; /* NULL unless they are needed */
 } Walker;
 
 static void place(const Walker *walker, CtId function, uint64_t address, CtPoint *point)
@@ -41,8 +43,39 @@ static void visit_at(const Walker *walker, CtId function, uint64_t address, CtPo
     walker->walk->visit(&point, walker->walk->data);
 }
 
+static void visit_loop_counts(const Walker *walker, CtPoint point)
+{
+    size_t count;
+    const CtLocation *start = ct_result_location(walker->result, point.key.location);
+    const CtLoopTerm *terms = ct_loop_counts_terms(walker->loop_counts, start, point.key.extent, &count);
+    double executions = point.value;
+    point.value = point.part = 0;
+    for (size_t i = 0; i < count && executions != 0; i++) {
+        place(walker, start->function, terms[i].loop->position.address, &point);
+        point.position = terms[i].loop->position;
+        while (walker->walk->no_inline && point.position.inlined)
+            ct_position_step_out(walker->result, &point.position);
+        point.entries = executions * terms[i].entries;
+        point.iterations = executions * terms[i].iterations;
+        walker->walk->visit(&point, walker->walk->data);
+    }
+}
+
+static CtLoopCounts *fill_loop_counts(CtLoopFinder *loops, const CtResult *result, const GPtrArray *entries)
+{
+    CtLoopCounts *counts = ct_loop_counts_new(loops);
+    for (guint i = 0; i < entries->len; i++) {
+        const CtTallyEntry *entry = entries->pdata[i];
+        ct_loop_counts_add(counts, ct_result_location(result, entry->key.location), entry->key.extent,
+                           entry->value);
+    }
+    return counts;
+}
+
 static void visit_block(const Walker *walker, CtPoint point)
 {
+    if (walker->loop_counts)
+        visit_loop_counts(walker, point);
     ct_block_reader_read(walker->block, walker->result, point.key.location, point.key.extent);
     CtId function = ct_result_location(walker->result, point.key.location)->function;
     double executions = point.value;
@@ -126,11 +159,15 @@ void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, Ct
         .phases = walk.phases ? walk.phases->maps[result_index] : NULL,
     };
     g_autoptr(GPtrArray) entries = ct_tally(result, id, &scope);
-    g_autoptr(CtCodeCache) code = corrects ? ct_code_cache_new(result) : NULL;
+    bool finds_loops = ct_needs(walk.needs, CT_NEED_LOOP);
+    g_autoptr(CtCodeCache) code = corrects || finds_loops ? ct_code_cache_new(result) : NULL;
+    g_autoptr(CtLoopFinder) loops = finds_loops ? ct_loop_finder_new(code) : NULL;
+    g_autoptr(CtLoopCounts) loop_counts =
+        ct_needs(walk.needs, CT_NEED_LOOP_COUNTS) ? fill_loop_counts(loops, result, entries) : NULL;
     g_autoptr(CtSkidModel) skid = corrects ? fill_skid_weights(code, id, scope.axis, entries) : NULL;
     g_auto(CtBlockReader) block = ct_block_reader();
     g_auto(CtSpinFinder) spin = ct_spin_finder(result);
-    Walker walker = {&walk, result, skid, &block, &spin};
+    Walker walker = {&walk, result, skid, &block, &spin, loop_counts};
 
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
@@ -138,6 +175,7 @@ void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, Ct
         point.part = 1;
         point.axis = walk.axis;
         point.phases = walk.phases;
+        point.loops = loops;
         if (sampled || event->is_level) {
             point.samples = entry->count;
             point.squares = entry->squares * scale * scale;

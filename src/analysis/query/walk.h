@@ -2,6 +2,7 @@
  * corrected for skid, and the executions of a block go to each of its instructions. */
 #pragma once
 
+#include "analysis/code/loop_finder.h"
 #include "analysis/code/skid.h"
 #include "analysis/code/source_position.h"
 #include "analysis/phases/phases.h"
@@ -27,6 +28,11 @@ typedef struct {
     bool spins;
     const CtAxis *axis;
     const CtPhases *phases;
+    CtLoopFinder *loops;
+    /* A point that has these stands at a loop's statement, and has no `value`. One may be negative, since
+     * only their sum has meaning, and is NAN if the counts do not determine that. */
+    double entries;
+    double iterations;
 } CtPoint;
 
 typedef void CtPointVisitor(const CtPoint *point, void *data);

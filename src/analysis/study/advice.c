@@ -71,12 +71,12 @@ static void add_to_loop(Loop *loop, const Executed *executed)
 static void find_hot_loops(CtCodeCache *cache, const Run *run, CtId id, GArray *hot)
 {
     const CtFlowGraph *graph = ct_code_graph(cache, id);
-    g_autofree int *heads = ct_loop_heads(graph);
+    g_autoptr(CtLoopForest) forest = ct_loop_forest_new(graph);
     g_autofree Loop *loops = g_new0(Loop, graph->block_count);
     const GArray *executed = run->functions[id].executed;
     for (guint i = 0; i < executed->len; i++) {
         int index = ct_code_find(graph->code, g_array_index(executed, Executed, i).address);
-        int head = index == CT_CODE_NOWHERE ? CT_CODE_NOWHERE : heads[graph->block_of[index]];
+        int head = index == CT_CODE_NOWHERE ? CT_CODE_NOWHERE : forest->loop_of[graph->block_of[index]];
         if (head != CT_CODE_NOWHERE)
             add_to_loop(&loops[head], &g_array_index(executed, Executed, i));
     }

@@ -16,6 +16,8 @@ typedef enum {
     CT_NEED_SPIN = 1 << 6 | CT_NEED_CODE, /* whether it is spin-waiting */
     CT_NEED_PHASE = 1 << 7,               /* a walk adds CT_NEED_SPIN, since spinning is a phase */
     CT_NEED_CLUSTER = 1 << 8,
+    CT_NEED_LOOP = 1 << 12 | CT_NEED_SOURCE,
+    CT_NEED_LOOP_COUNTS = 1 << 13 | CT_NEED_LOOP,
 } CtNeed;
 
 static inline bool ct_needs(unsigned needs, CtNeed need)

@@ -1,0 +1,250 @@
+#include "analysis/code/loop_counts.h"
+
+#include <math.h>
+
+#include "analysis/code/edge_sums.h"
+#include "base/order.h"
+
+typedef struct {
+    const CtFunctionLoops *loops;
+    double *runs;    /* by instruction */
+    bool is_misread; /* some block ran that its instructions, as decoded, do not have */
+    GArray *terms;   /* CtLoopTerm, by instruction; NULL until asked for */
+} Function;
+
+struct CtLoopCounts {
+    CtLoopFinder *finder;
+    GHashTable *functions; /* by id */
+};
+
+/* A loop, or a compiled one. */
+typedef struct {
+    const CtFunctionLoops *loops;
+    int index;
+} Choice;
+
+static void free_function(void *data)
+{
+    Function *function = data;
+    g_free(function->runs);
+    g_clear_pointer(&function->terms, g_array_unref);
+    g_free(function);
+}
+
+CtLoopCounts *ct_loop_counts_new(CtLoopFinder *finder)
+{
+    CtLoopCounts *counts = g_new(CtLoopCounts, 1);
+    *counts = (CtLoopCounts){finder, g_hash_table_new_full(NULL, NULL, NULL, free_function)};
+    return counts;
+}
+
+void ct_loop_counts_free(CtLoopCounts *counts)
+{
+    g_hash_table_unref(counts->functions);
+    g_free(counts);
+}
+
+void ct_loop_counts_add(CtLoopCounts *counts, const CtLocation *start, uint32_t extent, double runs)
+{
+    const CtFunctionLoops *loops = ct_loops_of(counts->finder, start->function);
+    if (!loops)
+        return;
+    const CtCode *code = loops->graph->code;
+    Function *function = g_hash_table_lookup(counts->functions, GUINT_TO_POINTER(start->function));
+    if (!function) {
+        function = g_memdup2(&(Function){loops, g_new0(double, code->count)}, sizeof *function);
+        g_hash_table_insert(counts->functions, GUINT_TO_POINTER(start->function), function);
+    }
+    int first = ct_code_find(code, start->address);
+    function->is_misread |= first == CT_CODE_NOWHERE;
+    for (int i = first; first != CT_CODE_NOWHERE && i < MIN(code->count, first + (int64_t)extent); i++)
+        function->runs[i] += runs;
+}
+
+static bool enters_loop(int from, int to, const void *data)
+{
+    const Choice *loop = data;
+    return ct_loop_holds(loop->loops, loop->index, to) &&
+           (from == CT_CODE_NOWHERE || !ct_loop_holds(loop->loops, loop->index, from));
+}
+
+static bool passes_test(int from, int to, const void *data)
+{
+    const Choice *compiled = data;
+    const CtLoopForest *forest = compiled->loops->compiled;
+    return from == forest->loops[compiled->index].head && ct_loop_forest_holds(forest, compiled->index, to);
+}
+
+/* For each loop, the blocks at which control can enter it. */
+static GPtrArray *find_entrances(const CtFunctionLoops *loops)
+{
+    GPtrArray *entrances = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (int i = 0; i < loops->count; i++)
+        g_ptr_array_add(entrances, g_array_new(false, false, sizeof(int)));
+    g_autoptr(GArray) sources = g_array_new(false, false, sizeof(int));
+    for (int block = 0; block < loops->graph->block_count; block++) {
+        ct_flow_predecessors(loops->graph, block, sources);
+        if (block == 0)
+            g_array_append_vals(sources, &(int){CT_CODE_NOWHERE}, 1);
+        for (guint s = 0; s < sources->len; s++)
+            for (int loop = loops->loop_of[block];
+                 loop != CT_CODE_NOWHERE &&
+                 enters_loop(g_array_index(sources, int, s), block, &(Choice){loops, loop});
+                 loop = loops->loops[loop].parent)
+                g_array_append_val(entrances->pdata[loop], block);
+    }
+    return entrances;
+}
+
+static void add_terms(Function *function, const GArray *sum, CtLoopTerm unit)
+{
+    for (guint i = 0; i < sum->len; i++) {
+        const CtRunTerm *run = &g_array_index(sum, CtRunTerm, i);
+        CtLoopTerm term = {run->instruction, unit.loop, unit.entries * run->factor,
+                           unit.iterations * run->factor};
+        g_array_append_val(function->terms, term);
+    }
+}
+
+static bool leaves(const CtFunctionLoops *loops, int compiled, int block)
+{
+    return ct_loop_forest_is_left_at(loops->compiled, loops->graph, compiled, block);
+}
+
+/* Unoptimised code tests before each pass, and so once more than there are passes. */
+static bool tests_first(const CtFunctionLoops *loops, int compiled)
+{
+    int head = loops->compiled->loops[compiled].head;
+    if (!leaves(loops, compiled, head))
+        return false;
+    g_autoptr(GArray) sources = g_array_new(false, false, sizeof(int));
+    ct_flow_predecessors(loops->graph, head, sources);
+    for (guint i = 0; i < sources->len; i++) {
+        int source = g_array_index(sources, int, i);
+        if (ct_loop_forest_holds(loops->compiled, compiled, source) && leaves(loops, compiled, source))
+            return false;
+    }
+    for (int i = loops->graph->blocks[head].first; i <= loops->graph->blocks[head].last; i++) {
+        CtWork work = ct_code_work(loops->graph->code, i);
+        if (work.stores || work.flops || work.operation == CT_OPERATION_ARITHMETIC)
+            return false;
+    }
+    return true;
+}
+
+static void add_iterations(Function *function, int compiled)
+{
+    const CtFunctionLoops *loops = function->loops;
+    const CtCompiledLoop *made = &loops->compiled->loops[compiled];
+    CtLoopTerm pass = {loops->graph->blocks[made->head].first, &loops->loops[loops->made_from[compiled]],
+                       .iterations = 1};
+    if (function->is_misread || made->starts_at_table) {
+        pass.iterations = NAN;
+    } else if (tests_first(loops, compiled)) {
+        g_autoptr(GArray) targets = g_array_new(false, false, sizeof(int));
+        g_autoptr(GArray) sum = g_array_new(false, false, sizeof(CtRunTerm));
+        ct_flow_successors(loops->graph, made->head, targets);
+        if (!passes_test(made->head, g_array_index(targets, int, 0), &(Choice){loops, compiled}))
+            g_array_remove_index(targets, 0);
+        if (ct_edge_sum(loops->graph, function->runs, targets, passes_test, &(Choice){loops, compiled},
+                        sum)) {
+            add_terms(function, sum, pass);
+            return;
+        }
+        pass.iterations = NAN;
+    }
+    g_array_append_val(function->terms, pass);
+}
+
+/* A compiler may give one loop statement several heads. Its passes are those through the innermost, unless
+ * some went round another without meeting that. `is_counted` is by block. */
+static bool can_bypass(const Function *function, int compiled, const bool *is_counted)
+{
+    const CtFunctionLoops *loops = function->loops;
+    int head = loops->compiled->loops[compiled].head;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) queue = g_array_append_val(g_array_new(false, false, sizeof(int)), head);
+    g_autoptr(GArray) targets = g_array_new(false, false, sizeof(int));
+    for (guint next = 0; next < queue->len; next++) {
+        ct_flow_successors(loops->graph, g_array_index(queue, int, next), targets);
+        for (guint i = 0; i < targets->len; i++) {
+            int block = g_array_index(targets, int, i);
+            if (!is_counted[block] && function->runs[loops->graph->blocks[block].first] > 0 &&
+                ct_loop_forest_holds(loops->compiled, compiled, block) &&
+                g_hash_table_add(seen, GINT_TO_POINTER(block)))
+                g_array_append_val(queue, block);
+        }
+    }
+    return g_hash_table_contains(seen, GINT_TO_POINTER(head));
+}
+
+/* Of a nest that was made from one statement, only the innermost loops pass through its body. */
+static void add_all_iterations(Function *function)
+{
+    const CtFunctionLoops *loops = function->loops;
+    const CtLoopForest *forest = loops->compiled;
+    g_autofree bool *is_wrapper = g_new0(bool, forest->count);
+    g_autofree bool *is_counted = g_new0(bool, loops->graph->block_count);
+    for (int compiled = 0; compiled < forest->count; compiled++) {
+        const CtCompiledLoop *made = &forest->loops[compiled];
+        const CtLoop *loop = &loops->loops[loops->made_from[compiled]];
+        if (made->parent != CT_CODE_NOWHERE && loops->made_from[made->parent] == loops->made_from[compiled]) {
+            is_wrapper[made->parent] = true;
+            is_counted[made->head] = !is_wrapper[compiled];
+        }
+        if (!is_wrapper[compiled])
+            add_iterations(function, compiled);
+        else if (loop->is_statement && can_bypass(function, compiled, is_counted))
+            g_array_append_vals(function->terms,
+                                &(CtLoopTerm){loops->graph->blocks[made->head].first, loop, 0, NAN}, 1);
+    }
+}
+
+static int compare_terms(const void *left, const void *right)
+{
+    return ((const CtLoopTerm *)left)->instruction - ((const CtLoopTerm *)right)->instruction;
+}
+
+static void find_terms(Function *function)
+{
+    const CtFunctionLoops *loops = function->loops;
+    function->terms = g_array_new(false, false, sizeof(CtLoopTerm));
+    g_autoptr(GPtrArray) entrances = find_entrances(loops);
+    g_autoptr(GArray) sum = g_array_new(false, false, sizeof(CtRunTerm));
+    g_autofree bool *is_known = g_new0(bool, loops->count);
+    for (int loop = 0; loop < loops->count; loop++) {
+        g_array_set_size(sum, 0);
+        is_known[loop] = !function->is_misread &&
+                         ct_edge_sum(loops->graph, function->runs, entrances->pdata[loop], enters_loop,
+                                     &(Choice){loops, loop}, sum) &&
+                         sum->len > 0;
+        if (is_known[loop])
+            add_terms(function, sum, (CtLoopTerm){.loop = &loops->loops[loop], .entries = 1});
+    }
+    for (int block = 0; block < loops->graph->block_count; block++) {
+        int loop = loops->loop_of[block];
+        if (loop != CT_CODE_NOWHERE && !is_known[loop])
+            g_array_append_vals(function->terms,
+                                &(CtLoopTerm){loops->graph->blocks[block].first, &loops->loops[loop], NAN},
+                                1);
+    }
+    add_all_iterations(function);
+    g_array_sort(function->terms, compare_terms);
+}
+
+const CtLoopTerm *ct_loop_counts_terms(CtLoopCounts *counts, const CtLocation *start, uint32_t extent,
+                                       size_t *count)
+{
+    *count = 0;
+    Function *function = g_hash_table_lookup(counts->functions, GUINT_TO_POINTER(start->function));
+    int first = function ? ct_code_find(function->loops->graph->code, start->address) : CT_CODE_NOWHERE;
+    if (first == CT_CODE_NOWHERE)
+        return NULL;
+    if (!function->terms)
+        find_terms(function);
+    const CtLoopTerm *terms = (const CtLoopTerm *)function->terms->data;
+    size_t from = CT_PARTITION_POINT(i, function->terms->len, terms[i].instruction < first);
+    *count =
+        CT_PARTITION_POINT(i, function->terms->len, terms[i].instruction < first + (int64_t)extent) - from;
+    return *count ? terms + from : NULL;
+}

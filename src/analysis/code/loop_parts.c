@@ -1,0 +1,265 @@
+/* Compiled loops that stand side by side and were made from one statement are a family. Those that do most in
+ * a pass are its bodies. Any other is a remainder if a body leads to it, a peel if it leads to a body, and
+ * otherwise a fallback. GCC unrolls most remainders, so blocks after a vector body that repeat its lines
+ * count too. The blocks between the parts are added, so that control enters the whole only once. */
+#include "analysis/code/loop_parts.h"
+
+#include "isa/classify.h"
+
+enum {
+    /* How many blocks outside the family a search may take, which bounds the work. */
+    SEARCH_LIMIT = 200,
+};
+
+/* A body does at least so many times the work of a remainder. Unrolling doubles it, less some spills. */
+static const double BODY_RATIO = 1.7;
+
+typedef struct {
+    int index;
+    GArray *blocks; /* with those of the loops inside it */
+    double work;    /* FLOPs and bytes, in one run of each instruction */
+    unsigned vector_bits;
+    bool is_body;
+} Member;
+
+typedef struct {
+    CtResult *result;
+    CtFunctionLoops *loops;
+    Member **members;
+    int count;
+    int loop;
+    int around; /* the compiled loop that holds them */
+} Family;
+
+static bool has(GHashTable *set, int block)
+{
+    return g_hash_table_contains(set, GINT_TO_POINTER(block));
+}
+
+static int block_at(const GArray *blocks, guint index)
+{
+    return g_array_index(blocks, int, index);
+}
+
+static int head_of(const Family *family, const Member *member)
+{
+    return family->loops->compiled->loops[member->index].head;
+}
+
+static void weigh(const CtFlowGraph *graph, Member *member)
+{
+    for (guint b = 0; b < member->blocks->len; b++) {
+        const CtBasicBlock *block = &graph->blocks[block_at(member->blocks, b)];
+        for (int i = block->first; i <= block->last; i++) {
+            CtWork work = ct_code_work(graph->code, i);
+            member->work += work.flops + work.load_bytes + work.store_bytes;
+            /* Scalar code has packed copies and sign masks too. */
+            if (work.flops || work.operation == CT_OPERATION_ARITHMETIC || work.store_bytes > sizeof(double))
+                member->vector_bits = MAX(member->vector_bits, ct_class_bits(work.class));
+        }
+    }
+}
+
+static const Member *member_holding(const Family *family, int block)
+{
+    for (int i = 0; i < family->count; i++)
+        if (ct_loop_forest_holds(family->loops->compiled, family->members[i]->index, block))
+            return family->members[i];
+    return NULL;
+}
+
+/* Whether the block lies beside the family, in the same pass of the loop around it. */
+static bool is_beside(const Family *family, int block)
+{
+    const CtFunctionLoops *loops = family->loops;
+    bool is_nested = family->around != CT_CODE_NOWHERE;
+    int owner = loops->loop_of[block];
+    return loops->compiled->loop_of[block] == family->around &&
+           !(is_nested && loops->compiled->loops[family->around].head == block) &&
+           (owner == family->loop ||
+            owner == (is_nested ? loops->made_from[family->around] : CT_CODE_NOWHERE));
+}
+
+/* What `from` leads to, or backwards what leads to it, without passing through a body. */
+static GHashTable *search(const Family *family, const GArray *from, bool backwards)
+{
+    const CtFlowGraph *graph = family->loops->graph;
+    GHashTable *found = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) queue = g_array_copy((GArray *)from);
+    g_autoptr(GArray) neighbours = g_array_new(false, false, sizeof(int));
+    for (guint next = 0, taken = 0; next < queue->len && taken < SEARCH_LIMIT; next++) {
+        (backwards ? ct_flow_predecessors : ct_flow_successors)(graph, block_at(queue, next), neighbours);
+        for (guint n = 0; n < neighbours->len; n++) {
+            int block = block_at(neighbours, n);
+            const Member *member = member_holding(family, block);
+            if ((member ? !member->is_body : is_beside(family, block)) &&
+                g_hash_table_add(found, GINT_TO_POINTER(block))) {
+                g_array_append_val(queue, block);
+                taken += !member;
+            }
+        }
+    }
+    return found;
+}
+
+static void *line_key(const Family *family, int index)
+{
+    const CtCode *code = family->loops->graph->code;
+    const CtSpan *span = ct_result_span(family->result, code->function, code->instructions[index].address);
+    return GSIZE_TO_POINTER(span->line ? (gsize)span->inlined << 32 | span->line : 0);
+}
+
+static GHashTable *lines_of(const Family *family, const GArray *blocks)
+{
+    GHashTable *lines = g_hash_table_new(NULL, NULL);
+    for (guint b = 0; b < blocks->len; b++) {
+        const CtBasicBlock *block = &family->loops->graph->blocks[block_at(blocks, b)];
+        for (int i = block->first; i <= block->last; i++)
+            g_hash_table_add(lines, line_key(family, i));
+    }
+    g_hash_table_remove(lines, NULL);
+    return lines;
+}
+
+static bool repeats_body(const Family *family, GHashTable *lines, int index)
+{
+    const CtFlowGraph *graph = family->loops->graph;
+    const CtBasicBlock *block = &graph->blocks[index];
+    int repeated = 0;
+    bool works = false;
+    for (int i = block->first; i <= block->last; i++) {
+        if (!g_hash_table_contains(lines, line_key(family, i)))
+            continue;
+        CtWork work = ct_code_work(graph->code, i);
+        works |= work.flops || work.stores;
+        repeated++;
+    }
+    return works && 2 * repeated > block->last - block->first;
+}
+
+static void take(const Family *family, int block, CtLoopPart part)
+{
+    if (is_beside(family, block))
+        family->loops->loop_of[block] = family->loop;
+    if (family->loops->loop_of[block] == family->loop)
+        family->loops->part_of[block] = part;
+}
+
+static void take_between(const Family *family, const GArray *from, const GArray *to, CtLoopPart part)
+{
+    g_autoptr(GHashTable) after = search(family, from, false);
+    g_autoptr(GHashTable) before = search(family, to, true);
+    GHashTableIter blocks;
+    g_hash_table_iter_init(&blocks, after);
+    for (void *block; g_hash_table_iter_next(&blocks, &block, NULL);)
+        if (has(before, GPOINTER_TO_INT(block)) && is_beside(family, GPOINTER_TO_INT(block)))
+            take(family, GPOINTER_TO_INT(block), part);
+}
+
+static void add_blocks(GArray *blocks, const GArray *more)
+{
+    g_array_append_vals(blocks, more->data, more->len);
+}
+
+/* Gives the strongest. */
+static const Member *choose_bodies(const Family *family, GArray *blocks)
+{
+    const Member *best = family->members[0];
+    for (int i = 0; i < family->count; i++) {
+        Member *member = family->members[i];
+        weigh(family->loops->graph, member);
+        if (member->vector_bits != best->vector_bits ? member->vector_bits > best->vector_bits
+                                                     : member->work > best->work)
+            best = member;
+    }
+    for (int i = 0; i < family->count; i++) {
+        Member *member = family->members[i];
+        member->is_body = member->vector_bits == best->vector_bits && member->work * BODY_RATIO >= best->work;
+        if (member->is_body)
+            add_blocks(blocks, member->blocks);
+    }
+    return best;
+}
+
+static void add_unrolled(const Family *family, const GArray *bodies, GHashTable *after, GHashTable *before,
+                         GArray *remainders)
+{
+    g_autoptr(GHashTable) lines = lines_of(family, bodies);
+    GHashTableIter blocks;
+    g_hash_table_iter_init(&blocks, after);
+    for (void *key; g_hash_table_iter_next(&blocks, &key, NULL);) {
+        int block = GPOINTER_TO_INT(key);
+        if (is_beside(family, block) && !has(before, block) && repeats_body(family, lines, block))
+            g_array_append_val(remainders, block);
+    }
+}
+
+static void divide(const Family *family)
+{
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (int part = 0; part < CT_PART_COUNT; part++)
+        g_ptr_array_add(parts, g_array_new(false, false, sizeof(int)));
+    GArray *bodies = parts->pdata[CT_PART_BODY], *remainders = parts->pdata[CT_PART_REMAINDER];
+    const Member *best = choose_bodies(family, bodies);
+    bool is_vector = best->vector_bits && !family->loops->compiled->loops[best->index].has_children;
+    CtLoop *loop = &family->loops->loops[family->loop];
+    loop->vector_bits = MAX(loop->vector_bits, is_vector ? best->vector_bits : 0);
+    if (family->count == 1 && !is_vector)
+        return;
+
+    g_autoptr(GHashTable) after = search(family, bodies, false);
+    g_autoptr(GHashTable) before = search(family, bodies, true);
+    for (int i = 0; i < family->count; i++) {
+        const Member *member = family->members[i];
+        CtLoopPart part = has(after, head_of(family, member))    ? CT_PART_REMAINDER
+                          : has(before, head_of(family, member)) ? CT_PART_PEEL
+                          : is_vector && !member->vector_bits    ? CT_PART_FALLBACK
+                                                                 : CT_PART_BODY;
+        if (!member->is_body)
+            add_blocks(parts->pdata[part], member->blocks);
+    }
+    if (is_vector)
+        add_unrolled(family, bodies, after, before, remainders);
+    take_between(family, parts->pdata[CT_PART_PEEL], bodies, CT_PART_PEEL);
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(int));
+    for (int part = 0; part < CT_PART_COUNT; part++)
+        add_blocks(all, parts->pdata[part]);
+    take_between(family, all, remainders, CT_PART_REMAINDER);
+    for (int part = CT_PART_PEEL; part < CT_PART_COUNT; part++)
+        for (guint b = 0; b < ((GArray *)parts->pdata[part])->len; b++)
+            take(family, block_at(parts->pdata[part], b), part);
+}
+
+static int compare_families(const void *left, const void *right, void *data)
+{
+    const CtFunctionLoops *loops = data;
+    int a = (*(Member *const *)left)->index, b = (*(Member *const *)right)->index;
+    return (loops->made_from[a] - loops->made_from[b])
+               ?: loops->compiled->loops[b].parent - loops->compiled->loops[a].parent;
+}
+
+void ct_find_loop_parts(CtResult *result, CtFunctionLoops *loops)
+{
+    const CtLoopForest *forest = loops->compiled;
+    g_autofree Member *members = g_new(Member, forest->count);
+    g_autofree Member **sorted = g_new(Member *, forest->count);
+    for (int i = 0; i < forest->count; i++) {
+        members[i] = (Member){i, g_array_new(false, false, sizeof(int))};
+        sorted[i] = &members[i];
+    }
+    for (int block = 0; block < loops->graph->block_count; block++)
+        for (int i = forest->loop_of[block]; i != CT_CODE_NOWHERE; i = forest->loops[i].parent)
+            g_array_append_val(members[i].blocks, block);
+    g_qsort_with_data(sorted, forest->count, sizeof(Member *), compare_families, loops);
+    for (int first = 0, count; first < forest->count; first += count) {
+        for (count = 1; first + count < forest->count; count++)
+            if (compare_families(&sorted[first], &sorted[first + count], loops) != 0)
+                break;
+        int index = sorted[first]->index;
+        if (count > 1 || !forest->loops[index].has_children)
+            divide(&(Family){result, loops, sorted + first, count, loops->made_from[index],
+                             forest->loops[index].parent});
+    }
+    for (int i = 0; i < forest->count; i++)
+        g_array_unref(members[i].blocks);
+}
