@@ -132,6 +132,8 @@ def test_both_engines_give_the_same_answers(name):
         table = report(arguments, query, profile)
         answer = [row for row in answer if any(row.get(event) for event in events)]
         rows = [row for row in table["rows"] if any(row.get(event) for event in events)]
+        if query.by == "loop":  # report gives each function a row for what is outside its loops
+            answer, rows = [row for row in answer if row["label"]], [row for row in rows if row["loop"]]
         is_estimate = any(column["method"] == "estimated" for column in table["columns"].values())
         members = {member for row in answer for member in row} - {"label"}
         # An estimate is rounded for each rank in one engine and once in the other, and a metric would magnify that.
