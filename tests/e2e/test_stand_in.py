@@ -132,6 +132,11 @@ def test_filtered_events_are_missing_and_not_0(command):
     assert "floating-point" not in table["verdict"] and "scalar" not in table["verdict"]
 
 
+def test_an_analysis_does_without_a_generic_event_that_the_driver_lacks():
+    check_analysis(machine("zen1"), "cache", ("record",))
+    assert "bandwidth" not in available(machine("zen1"))
+
+
 def test_zen_3_issues_by_event_0xab():
     for name in "frontend", "uops":
         stat(machine("zen3"), "--analysis", name, *spin())

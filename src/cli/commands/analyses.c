@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options/view_options.h"
+#include "collect/perf/perf.h"
 #include "events/analyses/select.h"
 #include "render/prose.h"
 
@@ -126,6 +127,8 @@ static int run_analyses(const CtArguments *arguments, GError **error)
     g_free(ct_analysis_split_name(names[0] ?: "", &core_type));
     const char *cpu = ct_arguments_value(arguments, "cpu", NULL);
     g_autoptr(CtCpuEvents) cpu_events = ct_cpu_events_new(cpu, core_type, false, error);
+    if (cpu_events)
+        ct_cpu_events_leave_out(cpu_events, ct_perf_lacks_generic);
     if (!cpu_events)
         return 0;
     g_autoptr(CtTable) table =

@@ -8,6 +8,7 @@
 #include "base/notes.h"
 #include "collect/os/rank.h"
 #include "collect/perf/group_trial.h"
+#include "collect/perf/perf.h"
 #include "collect/sample/plan.h"
 #include "events/analyses/select.h"
 #include "events/catalogue/catalogue.h"
@@ -25,8 +26,9 @@ static bool add_analysis(CtSelection *selection, const char *name, const char *d
 {
     bool needs_time = false;
     g_autofree char *obstacle = for_sampling && !selection->cpu ? ct_sample_plan_why_no_cycles() : NULL;
-    if (!ct_selection_add_analysis(selection, &(CtAnalysisUse){name, for_sampling, obstacle}, notes,
-                                   &needs_time, error))
+    if (!ct_selection_add_analysis(selection,
+                                   &(CtAnalysisUse){name, for_sampling, obstacle, ct_perf_lacks_generic},
+                                   notes, &needs_time, error))
         return false;
     if (needs_time)
         return ct_selection_add_missing(selection, (const char *[]){"cpu-clock", NULL}, error);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/notes.h"
 #include "collect/perf/event_probe.h"
+#include "collect/perf/perf.h"
 #include "events/analyses/checks.h"
 #include "events/analyses/select.h"
 #include "events/catalogue/metric.h"
@@ -187,6 +188,8 @@ static void verify_fitting(Verifier *verifier, const CtFitting *fitting)
 static bool verify_core_type(Verifier *verifier, const char *core_type, bool for_sampling, GError **error)
 {
     g_autoptr(CtCpuEvents) cpu_events = ct_cpu_events_new(NULL, core_type, for_sampling, error);
+    if (cpu_events)
+        ct_cpu_events_leave_out(cpu_events, ct_perf_lacks_generic);
     for (size_t i = 0; cpu_events && ct_analysis_built_in(i); i++) {
         g_autoptr(CtAnalysis) analysis = ct_analysis_load(ct_analysis_built_in(i), error);
         if (!analysis)
@@ -212,8 +215,10 @@ GPtrArray *ct_verify_events(GError **error)
     for (guint i = pmus->len; i-- > 0;) { /* cpu_core before cpu_atom */
         const CtPmu *pmu = pmus->pdata[i];
         const char *type = g_str_has_prefix(pmu->name, "cpu_") ? pmu->name : NULL;
+        /* Where counting uses `slots`, sampling takes other events. */
+        g_autofree char *slots = ct_pmu_find_alias(pmu, "slots");
         if (pmu->is_core && (!verify_core_type(&verifier, type, false, error) ||
-                             !verify_core_type(&verifier, type, true, error)))
+                             (slots && !verify_core_type(&verifier, type, true, error))))
             return NULL;
     }
     return g_steal_pointer(&verified);

@@ -30,6 +30,18 @@ int ct_perf_try(const struct perf_event_attr *attr, CtPerfScope scope)
     return 0;
 }
 
+bool ct_perf_lacks_generic(const struct perf_event_attr *attr)
+{
+    if (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE)
+        return false;
+    struct perf_event_attr event = ct_perf_dummy(), cycles = event;
+    event.type = attr->type;
+    event.config = attr->config;
+    cycles.type = PERF_TYPE_HARDWARE;
+    cycles.config = (attr->config & ~(uint64_t)UINT32_MAX) | PERF_COUNT_HW_CPU_CYCLES; /* of that core type */
+    return ct_perf_try(&event, CT_PERF_SELF) != 0 && ct_perf_try(&cycles, CT_PERF_SELF) == 0;
+}
+
 bool ct_perf_call_reaches_kernel(void)
 {
     /* The kernel rejects unknown flags before it checks any permission. */

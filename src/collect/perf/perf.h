@@ -29,6 +29,9 @@ int ct_perf_open(const struct perf_event_attr *attr, CtPerfScope scope);
 /* Opens it and closes it again. 0, or the errno. */
 int ct_perf_try(const struct perf_event_attr *attr, CtPerfScope scope);
 
+/* Whether this is one of Linux's generic events, and the driver of a PMU that works has no code for it. */
+bool ct_perf_lacks_generic(const struct perf_event_attr *attr);
+
 /* False if a seccomp filter answers the call, or the kernel does not have it. */
 bool ct_perf_call_reaches_kernel(void);
 

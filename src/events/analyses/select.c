@@ -19,6 +19,7 @@ struct CtCpuEvents {
     CtResolver *resolver;
     CtFitContext context;
     bool for_sampling;
+    CtLacksEvent *lacks;         /* or NULL */
     const char *why_no_counters; /* a clause, or NULL if the core's can be used */
     GHashTable *found;           /* by an event's name: what it is called here, or "" */
 };
@@ -35,6 +36,8 @@ static const CtEventSpec *try_event(const CtCpuEvents *cpu_events, const char *e
     *specs = ct_event_specs_probe(cpu_events->resolver, event);
     const CtEventSpec *spec = (*specs)->len > 0 ? (*specs)->pdata[0] : NULL;
     if (!spec || !g_str_equal(spec->name, event) || (spec->is_core && cpu_events->why_no_counters))
+        return NULL;
+    if (cpu_events->lacks && cpu_events->lacks(&spec->attr))
         return NULL;
     /* Intel's fractions of the slots raise no interrupt of their own. */
     bool only_counts = ct_spec_is_slots(spec) || ct_spec_is_slots_fraction(spec);
@@ -99,6 +102,11 @@ void ct_cpu_events_free(CtCpuEvents *cpu_events)
     g_clear_pointer(&cpu_events->resolver, ct_resolver_free);
     g_hash_table_unref(cpu_events->found);
     g_free(cpu_events);
+}
+
+void ct_cpu_events_leave_out(CtCpuEvents *cpu_events, CtLacksEvent *lacks)
+{
+    cpu_events->lacks = cpu_events->context.model->is_local ? lacks : NULL;
 }
 
 const char *ct_cpu_events_title(const CtCpuEvents *cpu_events)
@@ -254,6 +262,7 @@ bool ct_selection_add_analysis(CtSelection *selection, const CtAnalysisUse *use,
         analysis ? ct_cpu_events_new(selection->cpu, core_type, use->for_sampling, error) : NULL;
     if (!cpu_events)
         return false;
+    ct_cpu_events_leave_out(cpu_events, use->lacks);
     cpu_events->why_no_counters = use->why_no_counters ?: cpu_events->why_no_counters;
     g_autoptr(CtFitting) fitting = ct_cpu_events_fit(cpu_events, analysis);
     if (fitting->columns->len == 0) {

@@ -13,6 +13,12 @@ CtCpuEvents *ct_cpu_events_new(const char *cpu, const char *core_type, bool for_
 void ct_cpu_events_free(CtCpuEvents *cpu_events);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtCpuEvents, ct_cpu_events_free)
 
+/* Whether this machine's kernel turns an event down, though its name resolves. */
+typedef bool CtLacksEvent(const struct perf_event_attr *attr);
+
+/* Keeps such events out of later fittings. It has no effect for a model. */
+void ct_cpu_events_leave_out(CtCpuEvents *cpu_events, CtLacksEvent *lacks);
+
 const char *ct_cpu_events_title(const CtCpuEvents *cpu_events);
 
 CtFitting *ct_cpu_events_fit(CtCpuEvents *cpu_events, const CtAnalysis *analysis);
@@ -37,6 +43,7 @@ typedef struct {
     const char *name; /* as the user gave it */
     bool for_sampling;
     const char *why_no_counters; /* a clause, if the core's counters are known to be of no use */
+    CtLacksEvent *lacks;
 } CtAnalysisUse;
 
 /* Adds an analysis's events, with a set for each of its formulas. It leaves the timer to the caller, and sets

@@ -132,8 +132,7 @@ void ct_builtin_collect_local(const GPtrArray *pmus, const char *family, GPtrArr
         g_autofree char *pmu_family = family_of(pmu);
         if (g_strcmp0(pmu_family, previous) == 0)
             continue;
-        g_auto(GStrv) aliases = ct_pmu_list(pmu, "events");
-        for (char **alias = aliases; *alias; alias++)
+        for (char **alias = pmu->aliases; *alias; alias++)
             if (is_in(*alias, family) && !(pmu->is_core && ct_generic_find(*alias)))
                 add_alias(pmu, pmu_family, *alias, entries);
         g_free(previous);

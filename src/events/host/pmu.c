@@ -14,6 +14,7 @@ static void pmu_free(void *data)
 {
     CtPmu *pmu = data;
     g_free(pmu->name);
+    g_strfreev(pmu->aliases);
     g_clear_pointer(&pmu->cpus, g_array_unref);
     g_free(pmu);
 }
@@ -34,6 +35,7 @@ static CtPmu *pmu_read(const char *name)
     CtPmu *pmu = g_new0(CtPmu, 1);
     pmu->name = g_strdup(name);
     pmu->type = number;
+    pmu->aliases = ct_pmu_list(pmu, "events");
     pmu->is_core = cpus || g_str_equal(name, "cpu");
     pmu->is_uncore = cpumask && !ct_pmu_can_sample(pmu);
     if (cpus || pmu->is_uncore)
@@ -112,8 +114,7 @@ GStrv ct_pmu_list(const CtPmu *pmu, const char *folder)
 
 char *ct_pmu_find_alias(const CtPmu *pmu, const char *name)
 {
-    g_auto(GStrv) aliases = ct_pmu_list(pmu, "events");
-    for (char **alias = aliases; *alias; alias++)
+    for (char **alias = pmu->aliases; alias && *alias; alias++)
         if (g_ascii_strcasecmp(*alias, name) == 0)
             return g_strdup(*alias);
     return NULL;

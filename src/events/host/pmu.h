@@ -15,6 +15,7 @@ typedef struct {
     GArray
         *cpus; /* of int: a core type's CPUs, or the one CPU of each socket that reads an uncore; or NULL */
     const CtModel *model; /* NULL for this machine's; another CPU's has only formats, from data/pmus.ini */
+    GStrv aliases;        /* its named events; NULL for a model's */
 } CtPmu;
 
 /* An empty array that owns its CtPmu pointers. */

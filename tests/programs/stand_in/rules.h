@@ -217,7 +217,8 @@ static uint64_t generic_code(Family family, uint64_t number)
                                                                       : arm)[number];
 }
 
-/* Only so near that it wants the same counters. Zen has no event for the last level. */
+/* Only so near that it wants the same counters. Zen has none for the last level, and some small cores none
+ * for L1's misses. */
 static uint64_t cache_code(Family family, uint64_t config)
 {
     enum {
@@ -227,5 +228,7 @@ static uint64_t cache_code(Family family, uint64_t config)
     unsigned cache = config & 0xff;
     if (cache == LAST_LEVEL)
         return family == ZEN ? 0 : 0x1b7;
+    if (cache == L1D && config >> 16 && (family == GOLDMONTPLUS || family == TREMONT))
+        return 0;
     return cache != L1D ? 0xe08 : config >> 16 ? 0x151 : 0x81d0;
 }
