@@ -16,6 +16,7 @@ typedef struct {
     CtId loaded; /* these two are added with the first `rep` instruction */
     CtId stored;
     CtClusterer *clusterer;
+    CtSparseSignature signature; /* of whichever interval is being added */
     CtEvent interval_event;
     uint64_t interval_count;
     uint64_t interval_sum;

@@ -20,19 +20,16 @@ bool ct_counter_plan_is_valid(const CtCounterPlan *plan, uint32_t block_limit)
 
 /* Each count is a trip from outside to the edge, and back from its other end. The sums wrap, since the
  * program could have overwritten its counters. */
-void ct_derive_counts(const CtCounterPlan *plan, uint32_t first_counter, const CtBlockCount *counters,
-                      size_t counter_count, GArray *blocks)
+size_t ct_derive_counts(const CtCounterPlan *plan, uint32_t first_counter, const CtBlockCount *counters,
+                        size_t counter_count, CtBlockCount found[CT_VERTEX_LIMIT])
 {
     uint64_t trips[CT_VERTEX_LIMIT];
     memset(trips, 0, plan->vertex_count * sizeof *trips);
-    CtBlockCount found[CT_VERTEX_LIMIT];
     size_t found_count = 0;
     for (const CtBlockCount *at = counters; at < counters + counter_count; at++) {
         const CtCountedEdge *edge = &plan->edges[at->counter - first_counter];
         trips[edge->from] += at->count;
         trips[edge->to] -= at->count;
-        if (edge->block != CT_NO_BLOCK)
-            g_array_append_vals(blocks, &(CtBlockCount){edge->block, at->count}, 1);
     }
     for (size_t i = plan->vertex_count - 1; i > CT_OUTSIDE; i--) {
         const CtVertex *vertex = &plan->vertices[i];
@@ -40,7 +37,7 @@ void ct_derive_counts(const CtCounterPlan *plan, uint32_t first_counter, const C
         found[found_count] = (CtBlockCount){vertex->block, (int64_t)(trips[i] * vertex->direction)};
         found_count += trips[i] != 0;
     }
-    g_array_append_vals(blocks, found, found_count);
+    return found_count;
 }
 
 static int by_counter(const void *a, const void *b)

@@ -1,5 +1,6 @@
 sources += files(
   'count_writer.c',
+  'counter_traits.c',
   'counters.c',
   'derived_counts.c',
   'exact.c',

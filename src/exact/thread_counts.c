@@ -4,12 +4,13 @@
 static const double LEAST_WORK_SHARE = 0.05;
 
 enum {
-    PAGE_BLOCKS = 32,
+    DETAIL_SHARE = 1000, /* of an interval's work, under which a region's blocks are not told apart */
+    PAGE_COUNTERS = 32,
     PAGE_LIMIT = 1 << 16, /* 16 MiB; past that they are written without waiting for the next flush */
 };
 
 typedef struct {
-    int64_t counts[PAGE_BLOCKS];
+    int64_t counts[PAGE_COUNTERS];
 } Page;
 
 struct CtThreadCounts {
@@ -21,6 +22,7 @@ struct CtThreadCounts {
     guint page_count;
     uint64_t written_to;
     CtId last_cluster;
+    int64_t last_work;   /* instructions in the latest interval */
     GArray *left_out;    /* CtBlockCount */
     GArray *provisional; /* likewise, as they were added to `provisional_cluster` */
     CtId provisional_cluster;
@@ -59,18 +61,39 @@ static void enter(CtThreadCounts *thread_counts, CtId cluster, const GArray *cou
     if (!thread_counts->sheets[cluster])
         thread_counts->sheets[cluster] = g_ptr_array_new_with_free_func(g_free);
     GPtrArray *sheet = thread_counts->sheets[cluster];
-    uint32_t blocks = ct_translated_code_counter_count(thread_counts->code);
-    if (sheet->len <= blocks / PAGE_BLOCKS)
-        g_ptr_array_set_size(sheet, (int)(blocks / PAGE_BLOCKS + 1));
+    uint32_t known = ct_translated_code_counter_count(thread_counts->code);
+    if (sheet->len <= known / PAGE_COUNTERS)
+        g_ptr_array_set_size(sheet, (int)(known / PAGE_COUNTERS + 1));
     for (const CtBlockCount *at = (void *)counts->data, *end = at + counts->len;
-         at < end && at->counter < blocks; at++) {
-        Page **page = (Page **)&sheet->pdata[at->counter / PAGE_BLOCKS];
+         at < end && at->counter < known; at++) {
+        Page **page = (Page **)&sheet->pdata[at->counter / PAGE_COUNTERS];
         if (!*page) {
             *page = g_new0(Page, 1);
             thread_counts->page_count++;
         }
-        (*page)->counts[at->counter % PAGE_BLOCKS] += sign * at->count;
+        (*page)->counts[at->counter % PAGE_COUNTERS] += sign * at->count;
     }
+}
+
+/* Replaces the sums of regions' counters with the counts of blocks. */
+static void derive_sheet(CtThreadCounts *thread_counts, CtId cluster)
+{
+    const CtCounterTraits *traits = ct_translated_code_traits(thread_counts->code);
+    const GPtrArray *sheet = thread_counts->sheets[cluster];
+    g_autoptr(GArray) edges = g_array_new(false, false, sizeof(CtBlockCount));
+    for (guint number = 0; number < sheet->len; number++) {
+        Page *page = sheet->pdata[number];
+        for (guint i = 0; page && i < PAGE_COUNTERS; i++) {
+            CtBlockCount sum = {number * PAGE_COUNTERS + i, page->counts[i]};
+            if (sum.count && ct_counter_traits_is_edge(traits, sum.counter)) {
+                g_array_append_val(edges, sum);
+                page->counts[i] = 0;
+            }
+        }
+    }
+    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(CtBlockCount));
+    ct_counter_traits_derive(traits, edges, blocks);
+    enter(thread_counts, cluster, blocks, 1);
 }
 
 static void write_sheets(CtThreadCounts *thread_counts, uint64_t now)
@@ -79,33 +102,42 @@ static void write_sheets(CtThreadCounts *thread_counts, uint64_t now)
     CtMeasurement common = {
         .time = now, .span = now - thread_counts->written_to, .thread = thread_counts->thread};
     for (; common.cluster <= CT_WAITING_CLUSTER; common.cluster++) {
+        if (!thread_counts->sheets[common.cluster])
+            continue;
+        derive_sheet(thread_counts, common.cluster);
         g_autoptr(GPtrArray) sheet = g_steal_pointer(&thread_counts->sheets[common.cluster]);
-        for (guint number = 0; sheet && number < sheet->len; number++) {
+        for (guint number = 0; number < sheet->len; number++) {
             const Page *page = sheet->pdata[number];
-            for (guint i = 0; page && i < PAGE_BLOCKS; i++)
+            for (guint i = 0; page && i < PAGE_COUNTERS; i++)
                 if (page->counts[i])
                     ct_count_writer_write_block(thread_counts->count_writer, thread_counts->code, &common,
-                                                number * PAGE_BLOCKS + i, 0, UINT_MAX, page->counts[i]);
+                                                number * PAGE_COUNTERS + i, 0, UINT_MAX, page->counts[i]);
         }
     }
     thread_counts->page_count = 0;
     thread_counts->written_to = now;
 }
 
-static int64_t count_instructions(const CtThreadCounts *thread_counts, const GArray *counts,
-                                  CtSignature *work, int64_t *waiting)
+/* Leaves their signature in the count writer. */
+static CtInstructionTotals weigh(const CtThreadCounts *thread_counts, const GArray *counts)
 {
-    int64_t instructions = 0;
-    for (const CtBlockCount *at = (void *)counts->data, *end = at + counts->len; at < end; at++) {
-        CtBlockTraits traits = ct_translated_code_traits(thread_counts->code, at->counter);
-        int64_t weight = at->count * traits.instructions;
-        instructions += weight;
-        if (traits.waits)
-            *waiting += weight;
-        else
-            ct_signature_add(work, traits.feature, (double)weight);
-    }
-    return instructions;
+    CtSparseSignature *signature = &thread_counts->count_writer->signature;
+    ct_sparse_signature_empty(signature);
+    return ct_counter_traits_weigh(ct_translated_code_traits(thread_counts->code), counts,
+                                   thread_counts->last_work / DETAIL_SHARE, signature);
+}
+
+/* For the counts that were last weighed. */
+static CtId choose_cluster(const CtThreadCounts *thread_counts, const GArray *counts)
+{
+    const CtCountWriter *count_writer = thread_counts->count_writer;
+    CtId cluster = ct_clusterer_find(count_writer->clusterer, &count_writer->signature,
+                                     ct_history_last_work(thread_counts->history));
+    if (cluster)
+        return cluster;
+    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(CtBlockCount));
+    ct_counter_traits_derive(ct_translated_code_traits(thread_counts->code), counts, blocks);
+    return ct_clusterer_add(count_writer->clusterer, &count_writer->signature, blocks->len);
 }
 
 static void take_back_provisional(CtThreadCounts *thread_counts)
@@ -117,23 +149,20 @@ static void take_back_provisional(CtThreadCounts *thread_counts)
 void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *counts, uint64_t end)
 {
     take_back_provisional(thread_counts);
-    CtSignature signature = {0};
-    int64_t waiting = 0;
-    int64_t instructions = count_instructions(thread_counts, counts, &signature, &waiting);
     if (counts->len == 0)
         return;
-    ct_count_writer_count_interval(thread_counts->count_writer, instructions);
-    ct_signature_normalise(&signature);
-    thread_counts->last_cluster =
-        (double)(instructions - waiting) < LEAST_WORK_SHARE * (double)instructions
-            ? CT_WAITING_CLUSTER
-            : ct_clusterer_assign(thread_counts->count_writer->clusterer, &signature, counts->len,
-                                  ct_history_last_work(thread_counts->history));
+    CtInstructionTotals instructions = weigh(thread_counts, counts);
+    ct_count_writer_count_interval(thread_counts->count_writer, instructions.all);
+    thread_counts->last_work = instructions.all - instructions.waiting;
+    bool is_waiting = (double)thread_counts->last_work < LEAST_WORK_SHARE * (double)instructions.all;
+    thread_counts->last_cluster = is_waiting ? CT_WAITING_CLUSTER : choose_cluster(thread_counts, counts);
     enter(thread_counts, thread_counts->last_cluster, counts, 1);
-    enter(thread_counts, thread_counts->last_cluster, thread_counts->left_out, -1);
-    instructions -= count_instructions(thread_counts, thread_counts->left_out, &signature, &waiting);
-    g_array_set_size(thread_counts->left_out, 0);
-    ct_history_add(thread_counts->history, thread_counts->last_cluster, end, instructions);
+    if (thread_counts->left_out->len > 0) {
+        enter(thread_counts, thread_counts->last_cluster, thread_counts->left_out, -1);
+        instructions.all -= weigh(thread_counts, thread_counts->left_out).all;
+        g_array_set_size(thread_counts->left_out, 0);
+    }
+    ct_history_add(thread_counts->history, thread_counts->last_cluster, end, instructions.all);
     if (thread_counts->page_count > PAGE_LIMIT)
         write_sheets(thread_counts, end);
 }

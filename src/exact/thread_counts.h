@@ -1,5 +1,6 @@
-/* One thread's exact counts. Each of its intervals is put in a cluster, and its blocks' counts are added to
- * that cluster's. Times are nanoseconds from the start of the run. */
+/* One thread's exact counts. Each of its intervals is put in a cluster, and its counters are added to
+ * that cluster's. The counts of blocks are derived from those sums when they are written. Times are
+ * nanoseconds from the start of the run. */
 #pragma once
 
 #include "exact/counters.h"
@@ -12,7 +13,7 @@ CtThreadCounts *ct_thread_counts_new(CtCountWriter *count_writer, CtTranslatedCo
                                      uint64_t start);
 void ct_thread_counts_free(CtThreadCounts *thread_counts);
 
-/* `counts` are CtBlockCounts of blocks that `code` knows. */
+/* `counts` are the CtBlockCounts of counters, in order. */
 void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *counts, uint64_t end);
 
 /* These counts are from before measuring started, and are taken off the next interval's. */

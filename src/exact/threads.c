@@ -263,10 +263,9 @@ static CtThreadCounts *thread_counts_of(CtExactThreads *threads, Thread *thread)
 static void take_intervals(CtExactThreads *threads, Thread *thread)
 {
     for (uint64_t end; has_run(thread) && ct_counters_next(thread->counters, threads->counters, &end);) {
-        ct_translated_code_derive_counts(thread->code, threads->counters, threads->counts);
         thread->was_busy = true;
         if (threads->is_counting)
-            ct_thread_counts_add_interval(thread_counts_of(threads, thread), threads->counts,
+            ct_thread_counts_add_interval(thread_counts_of(threads, thread), threads->counters,
                                           run_time(threads, end));
     }
     if (thread->header.log.was_full)
@@ -281,7 +280,7 @@ static bool peek(CtExactThreads *threads, const Thread *thread)
     if (!ct_counters_peek(thread->counters, ct_translated_code_counter_count(thread->code),
                           threads->counters))
         return false;
-    ct_translated_code_derive_counts(thread->code, threads->counters, threads->counts);
+    ct_counter_traits_derive(ct_translated_code_traits(thread->code), threads->counters, threads->counts);
     ct_merge_counts(threads->counts);
     return true;
 }

@@ -31,7 +31,7 @@ struct CtTranslatedCode {
     GPtrArray *chunks;       /* of the journal, which hold the translations */
     GPtrArray *translations; /* CtTranslationRecord, in the order of both their counters and their code */
     GArray *locations;       /* a Known for each counter */
-    GArray *traits;          /* CtBlockTraits, for each counter */
+    CtCounterTraits *traits;
     GHashTable *corrections; /* by thread slot */
 };
 
@@ -48,7 +48,7 @@ CtTranslatedCode *ct_translated_code_new(const CtTranslatedCodeServices *service
         .chunks = g_ptr_array_new_with_free_func(g_free),
         .translations = g_ptr_array_new(),
         .locations = g_array_new(false, true, sizeof(Known)),
-        .traits = g_array_new(false, true, sizeof(CtBlockTraits)),
+        .traits = ct_counter_traits_new(parent ? parent->traits : NULL, header->first_counter),
         .corrections = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     return code;
@@ -67,7 +67,7 @@ static void clear_code(void *data)
     g_ptr_array_unref(code->chunks);
     g_ptr_array_unref(code->translations);
     g_array_unref(code->locations);
-    g_array_unref(code->traits);
+    ct_counter_traits_free(code->traits);
     g_hash_table_unref(code->corrections);
 }
 
@@ -130,17 +130,13 @@ static void add_traits(CtTranslatedCode *code, const CtFragmentRecord *fragment)
         const CtFragmentBlock *block = &ct_fragment_blocks(fragment)[i];
         uint32_t feature =
             code->image_feature ^ ct_feature("", fragment->address + block->offset - origin.bias);
-        g_array_append_vals(code->traits, &(CtBlockTraits){feature, block->instructions, waits}, 1);
+        ct_counter_traits_add_block(code->traits, feature, block->instructions, waits);
     }
 }
 
-CtBlockTraits ct_translated_code_traits(const CtTranslatedCode *code, uint32_t block)
+const CtCounterTraits *ct_translated_code_traits(const CtTranslatedCode *code)
 {
-    while (code && block < code->header.first_counter)
-        code = code->parent;
-    if (!code || block - code->header.first_counter >= code->traits->len)
-        return (CtBlockTraits){0};
-    return g_array_index(code->traits, CtBlockTraits, block - code->header.first_counter);
+    return code->traits;
 }
 
 /* `before` and `after` are the sizes on either side of its pieces. */
@@ -190,7 +186,7 @@ static bool add_region(CtTranslatedCode *code, const CtRegionRecord *region)
     if (!ct_counter_plan_is_valid(&plan, translation->first_counter))
         return false;
     add_translation(code, translation);
-    g_array_set_size(code->traits, code->locations->len);
+    ct_counter_traits_add_region(code->traits, &plan);
     return true;
 }
 
@@ -311,29 +307,6 @@ static const CtFragmentRecord *fragment_of(const CtTranslatedCode *code, uint32_
 {
     const CtTranslationRecord *translation = translation_of(code, block);
     return translation && translation->record.kind == CT_JOURNAL_FRAGMENT ? (const void *)translation : NULL;
-}
-
-void ct_translated_code_derive_counts(const CtTranslatedCode *code, const GArray *counters, GArray *blocks)
-{
-    g_array_set_size(blocks, 0);
-    const CtBlockCount *at = (const void *)counters->data;
-    for (const CtBlockCount *end = at + counters->len; at < end;) {
-        const CtBlockCount *first = at;
-        while (at < end && ct_translated_code_traits(code, at->counter).instructions > 0)
-            at++;
-        g_array_append_vals(blocks, first, at - first);
-        const CtTranslationRecord *translation = at < end ? translation_of(code, at->counter) : NULL;
-        if (!translation)
-            return;
-        first = at;
-        while (at < end && at->counter - translation->first_counter < translation->counter_count)
-            at++;
-        CtCounterPlan plan = ct_translation_plan(translation);
-        if (plan.edges)
-            ct_derive_counts(&plan, translation->first_counter, first, at - first, blocks);
-        else
-            g_array_append_vals(blocks, first, at - first);
-    }
 }
 
 static CtExecutedCode code_of(CtTranslatedCode *code, const CtFragmentRecord *fragment)

@@ -1,7 +1,7 @@
 /* The code that one address space has translated, as its journal tells it. */
 #pragma once
 
-#include "exact/derived_counts.h"
+#include "exact/counter_traits.h"
 #include "exact/obstacles.h"
 #include "exact/shared_memory.h"
 #include "ingest/executed.h"
@@ -29,9 +29,7 @@ void ct_translated_code_end(CtTranslatedCode *code);
 
 uint32_t ct_translated_code_counter_count(const CtTranslatedCode *code);
 
-/* Fills `blocks` with the CtBlockCounts that follow from those in `counters`, which are in order. A block may
- * come several times. Counters that are not known are left out. */
-void ct_translated_code_derive_counts(const CtTranslatedCode *code, const GArray *counters, GArray *blocks);
+const CtCounterTraits *ct_translated_code_traits(const CtTranslatedCode *code);
 
 /* An array of the CtCorrectionRecords of that thread's slot since the last call, or NULL. The caller frees
  * it. */
@@ -53,16 +51,6 @@ enum {
  */
 size_t ct_translated_code_describe(CtTranslatedCode *code, uint32_t block, unsigned from, unsigned to,
                                    CtBlockPart parts[CT_BLOCK_PART_LIMIT]);
-
-/* What clustering needs to know of a block. */
-typedef struct {
-    uint32_t feature;
-    uint8_t instructions;
-    bool waits; /* it may be a runtime's spin-waiting, which says nothing about the phase */
-} CtBlockTraits;
-
-/* All zeros for a block that is not known. */
-CtBlockTraits ct_translated_code_traits(const CtTranslatedCode *code, uint32_t block);
 
 /* Whether the kernel, entered from `address`, is working for the translator. */
 bool ct_translated_code_is_overhead(const CtTranslatedCode *code, uint64_t address);

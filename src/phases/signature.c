@@ -39,3 +39,11 @@ void ct_signature_blend(CtSignature *signature, const CtSignature *other, float 
     for (int i = 0; i < CT_SIGNATURE_BINS; i++)
         signature->bins[i] += share * (other->bins[i] - signature->bins[i]);
 }
+
+void ct_sparse_signature_empty(CtSparseSignature *signature)
+{
+    for (guint i = 0; i < signature->used_count; i++)
+        signature->bins[signature->used[i]] = 0;
+    signature->used_count = 0;
+    signature->sum = 0;
+}
