@@ -107,18 +107,24 @@ void ct_pack_rows(const CtLayout *layout, const GArray *rows, GString *out)
     put_varint(out, rows->len);
     size_t row_size = layout->row_size;
     const char *end = rows->data + rows->len * row_size;
-    for (const CtField *next = layout->fields; next->name; next++) {
+    for (const CtField *next = layout->fields; next->name && rows->len > 0; next++) {
         const CtField field = *next;
+        int64_t first = ct_field_get(&field, rows->data);
+        const char *row = rows->data;
+        while (row < end && ct_field_get(&field, row) == first)
+            row += row_size;
+        if (row == end && first == 0)
+            continue;
         size_t start = out->len;
         g_string_set_size(out, start + (rows->len + 1) * VARINT_SIZE);
         char *at = write_varint(out->str + start, next - layout->fields);
         uint64_t previous = 0;
-        uint64_t any = 0;
-        for (const char *row = rows->data; row < end; row += row_size) {
+        at = write_varint(at, change_to(first, &previous));
+        size_t repeats = (row - rows->data) / row_size - 1; /* most columns are the same throughout */
+        at = (char *)memset(at, 0, repeats) + repeats;
+        for (; row < end; row += row_size)
             at = write_varint(at, change_to(ct_field_get(&field, row), &previous));
-            any |= previous;
-        }
-        g_string_truncate(out, any ? (size_t)(at - out->str) : start);
+        g_string_truncate(out, at - out->str);
     }
 }
 
