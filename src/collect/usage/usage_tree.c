@@ -5,6 +5,8 @@
  *
  * Context switches are the exception: /proc has them only for living threads. The rest come with the
  * command's exit status. */
+#include <errno.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -20,6 +22,8 @@ enum {
     READINGS_TO_INHERIT = 2,
     /* An id is taken a moment before /proc shows it. */
     LISTINGS_PER_CHANGE = 2,
+    /* Asking about so many ids costs about as much as listing an idle machine's processes. */
+    MOST_IDS_TO_TRY = 500,
 };
 
 typedef struct {
@@ -45,6 +49,7 @@ struct CtUsageTree {
     GHashTable *by_id;
     GHashTable *listed; /* the processes that /proc showed last */
     int64_t newest_id;
+    int64_t earlier_id; /* the newest at the reading before */
     unsigned listings_due;
     bool has_been_read;
     CtUsage settled; /* what no living member's account holds */
@@ -212,16 +217,36 @@ static GArray *list_newcomers(CtUsageTree *tree)
     return newcomers;
 }
 
+/* The same, among the ids that were given out after `known`. */
+static GArray *try_new_ids(CtUsageTree *tree, pid_t known)
+{
+    GArray *newcomers = g_array_new(false, false, sizeof(CtProcess));
+    for (pid_t id = known + 1; id <= tree->newest_id; id++) {
+        CtTaskStat stat;
+        bool is_process = tgkill(id, id, 0) == 0 || errno != ESRCH;
+        if (!is_process || !ct_task_stat(id, id, &stat))
+            continue;
+        g_hash_table_add(tree->listed, GINT_TO_POINTER(id));
+        g_array_append_val(newcomers, ((CtProcess){.id = id, .parent = stat.parent}));
+    }
+    return newcomers;
+}
+
 static void adopt_children(CtUsageTree *tree, bool as_outsiders)
 {
     int64_t newest_id = ct_process_newest_id();
     if (newest_id < 0 || newest_id != tree->newest_id)
         tree->listings_due = LISTINGS_PER_CHANGE;
+    int64_t known_id = tree->earlier_id;
+    bool is_in_order = known_id > 0 && known_id <= tree->newest_id && tree->newest_id <= newest_id;
+    tree->earlier_id = tree->newest_id;
     tree->newest_id = newest_id;
     if (tree->listings_due == 0)
         return;
     tree->listings_due--;
-    g_autoptr(GArray) newcomers = list_newcomers(tree);
+    g_autoptr(GArray) newcomers = is_in_order && newest_id - known_id <= MOST_IDS_TO_TRY
+                                      ? try_new_ids(tree, (pid_t)known_id)
+                                      : list_newcomers(tree);
     /* Ids wrap round, so a child may be listed before its parent. */
     for (guint known = 0; known < tree->members->len;) {
         known = tree->members->len;
