@@ -18,7 +18,7 @@ CtCursor ct_cursor_part(CtCursor *cursor, size_t size)
     return (CtCursor){.data = bytes, .size = bytes ? size : 0, .failed = cursor->failed};
 }
 
-static uint64_t read_integer(CtCursor *cursor, size_t size)
+static inline uint64_t read_integer(CtCursor *cursor, size_t size)
 {
     uint64_t value = 0;
     const void *bytes = ct_cursor_bytes(cursor, size);

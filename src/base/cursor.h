@@ -41,6 +41,8 @@ const char *ct_cursor_string(CtCursor *cursor);
 /* An unsigned LEB128 number. Inline, because reading a result is mostly this. */
 static inline uint64_t ct_cursor_varint(CtCursor *cursor)
 {
+    if (ct_cursor_left(cursor) > 0 && cursor->data[cursor->offset] < 0x80)
+        return cursor->data[cursor->offset++];
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && ct_cursor_left(cursor) > 0; shift += 7) {
         uint8_t byte = cursor->data[cursor->offset++];

@@ -1,46 +1,34 @@
 #include "ingest/locations.h"
 
+#include "base/numbering.h"
 #include "ingest/functions.h"
 
 typedef struct {
     CtPlace place;
     uint32_t generation;
-    CtId id;
+    CtId id : 31;
+    bool sampled : 1;
     CtStoredFunction *function;
-    bool sampled;
 } Location;
 
 struct CtLocations {
     CtWriter *writer;
     CtImages *images;
     CtFunctions *functions;
-    GHashTable *known; /* a set of Location */
+    CtNumbering *known; /* of Locations */
 };
-
-static guint hash_location(const void *data)
-{
-    const Location *location = data;
-    return location->place.address + location->generation + GPOINTER_TO_SIZE(location->place.image);
-}
-
-static gboolean same_location(const void *left, const void *right)
-{
-    const Location *a = left, *b = right;
-    return a->place.address == b->place.address && a->place.image == b->place.image &&
-           a->generation == b->generation;
-}
 
 CtLocations *ct_locations_new(CtWriter *writer, CtImages *images, const CtIngestOptions *options)
 {
     CtLocations *locations = g_new(CtLocations, 1);
     *locations = (CtLocations){writer, images, ct_functions_new(writer, options),
-                               g_hash_table_new_full(hash_location, same_location, g_free, NULL)};
+                               ct_numbering_new(sizeof(Location), sizeof(CtPlace) + sizeof(uint32_t))};
     return locations;
 }
 
 void ct_locations_free(CtLocations *locations)
 {
-    g_hash_table_unref(locations->known);
+    ct_numbering_free(locations->known);
     ct_functions_free(locations->functions);
     g_free(locations);
 }
@@ -50,20 +38,19 @@ CtId ct_locations_module(CtLocations *locations, CtImage *image)
     return ct_functions_module(locations->functions, image);
 }
 
+/* Valid until the next call. */
 static Location *location_of(CtLocations *locations, const CtPlace *place)
 {
     Location key = {*place};
     CtSymbol generated;
     if (ct_image_jit(place->image) && ct_image_find_function(place->image, place->address, &generated))
         key.generation = generated.generation;
-    Location *location = g_hash_table_lookup(locations->known, &key);
-    if (location)
+    Location *location = ct_numbered(locations->known, ct_number(locations->known, &key));
+    if (location->function)
         return location;
-    location = g_memdup2(&key, sizeof key);
     location->function = ct_functions_at(locations->functions, place->image, place->address);
     location->id =
         ct_writer_add_location(locations->writer, &(CtLocation){location->function->id, place->address});
-    g_hash_table_add(locations->known, location);
     return location;
 }
 

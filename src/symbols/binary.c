@@ -13,6 +13,7 @@
 enum {
     /* Users overwrite their own binaries in place, so small ones are copied, not mapped. */
     COPY_LIMIT = 1 << 20,
+    HUGE_PAGE_SIZE = 2 << 20,
     COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
 
@@ -206,6 +207,18 @@ static void release_whole_pages(char *start, size_t size)
         madvise(start + skip, (size - skip) / page * page, MADV_DONTNEED);
 }
 
+/* Faulting in small pages takes a third as long as inflating into them. NULL if there is no room. */
+static void *allocate_section(size_t size)
+{
+    if (size < HUGE_PAGE_SIZE)
+        return g_try_malloc(size);
+    void *start;
+    if (posix_memalign(&start, HUGE_PAGE_SIZE, size) != 0)
+        return NULL;
+    madvise(start, size, MADV_HUGEPAGE);
+    return start;
+}
+
 /* libelf could do this, but it knows zstd only from version 0.189, and zlib takes it over twice as long. */
 static void inflate_section(CtBinary *binary, Elf_Scn *section, GElf_Shdr *header)
 {
@@ -214,7 +227,7 @@ static void inflate_section(CtBinary *binary, Elf_Scn *section, GElf_Shdr *heade
         return;
     Elf_Data *data = elf_getdata(section, NULL);
     size_t skip = gelf_fsize(binary->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    g_autofree void *plain = g_try_malloc(compression.ch_size);
+    g_autofree void *plain = allocate_section(compression.ch_size);
     if (!plain || !decompress(&compression, (char *)data->d_buf + skip, data->d_size - skip, plain))
         return;
     /* Released pages revert to the file's bytes, and libelf edits the section headers where they lie. */

@@ -52,13 +52,18 @@ GArray *ct_extents_read(const CtBinary *binary)
         return extents;
     const unsigned char *ident = (const unsigned char *)elf_getident(binary->elf, NULL);
     Dwarf_CFI_Entry entry, common;
-    Dwarf_Off next, unused;
+    Dwarf_Off next, unused, known_cie = DW_CIE_ID_64;
+    uint8_t encoding = 0; /* of that CIE */
     for (Dwarf_Off offset = 0; dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0; offset = next) {
-        if (dwarf_cfi_cie_p(&entry) ||
-            dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer, &unused, &common) != 0 ||
-            !dwarf_cfi_cie_p(&common))
+        if (dwarf_cfi_cie_p(&entry))
             continue;
-        uint8_t encoding = address_encoding(&common.cie);
+        if (entry.fde.CIE_pointer != known_cie) {
+            if (dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer, &unused, &common) != 0 ||
+                !dwarf_cfi_cie_p(&common))
+                continue;
+            known_cie = entry.fde.CIE_pointer;
+            encoding = address_encoding(&common.cie);
+        }
         CtCursor cursor = ct_cursor(entry.fde.start, entry.fde.end - entry.fde.start);
         CtRange extent = {.start = read_encoded(&cursor, encoding)};
         extent.size = read_encoded(&cursor, encoding);

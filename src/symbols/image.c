@@ -23,6 +23,8 @@ void ct_image_free(CtImage *image)
 {
     for (size_t i = 0; i < CT_SYMTAB_KIND_COUNT; i++)
         g_clear_pointer(&image->symtabs[i], g_array_unref);
+    for (size_t i = 0; i < G_N_ELEMENTS(image->operand_names); i++)
+        g_clear_pointer(&image->operand_names[i], g_hash_table_unref);
     g_clear_pointer(&image->extents, g_array_unref);
     g_clear_pointer(&image->slots, g_array_unref);
     g_clear_pointer(&image->cold_parents, g_hash_table_unref);

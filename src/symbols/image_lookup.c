@@ -111,10 +111,9 @@ static const char *name_of_resolver(CtImage *image, uint64_t variant)
 
 /* For an address outside every symbol with a size: a label from assembly source, which reaches up to whatever
  * comes next, or else an extent from the unwind tables. */
-static bool find_unsized(CtImage *image, uint64_t address, CtSymbol *function)
+static bool find_unsized(CtImage *image, const GArray *symbols, guint rank, uint64_t address,
+                         CtSymbol *function)
 {
-    GArray *symbols = ct_image_symtab(image, CT_SYMTAB_CODE);
-    guint rank = ct_ranges_rank(symbols, address);
     const CtSymtabEntry *before = rank > 0 ? &g_array_index(symbols, CtSymtabEntry, rank - 1) : NULL;
     uint64_t end = rank < symbols->len ? g_array_index(symbols, CtSymtabEntry, rank).range.start : UINT64_MAX;
     const CtSection *section = ct_binary_section_at(image->binary, address);
@@ -149,9 +148,11 @@ bool ct_image_find_function(CtImage *image, uint64_t address, CtSymbol *function
         return false;
     if (image->binary && find_stub(image, address, function))
         return true;
-    const CtSymtabEntry *entry = ct_ranges_find(ct_image_symtab(image, CT_SYMTAB_CODE), address);
-    if (!entry)
-        return image->binary && find_unsized(image, address, function);
+    GArray *symbols = ct_image_symtab(image, CT_SYMTAB_CODE);
+    guint rank = image->latest_rank = ct_ranges_rank_near(symbols, address, image->latest_rank);
+    const CtSymtabEntry *entry = rank > 0 ? &g_array_index(symbols, CtSymtabEntry, rank - 1) : NULL;
+    if (!entry || !ct_range_holds(&entry->range, address))
+        return image->binary && find_unsized(image, symbols, rank, address, function);
     *function = function_of(entry);
     return true;
 }
@@ -244,7 +245,7 @@ static char *name_data(CtImage *image, uint64_t address)
     return name ?: with_offset(section->name, address - section->range.start);
 }
 
-char *ct_image_name_operand(CtImage *image, const CtInstruction *instruction)
+static char *name_operand(CtImage *image, const CtInstruction *instruction)
 {
     if (instruction->operand_kind == CT_OPERAND_TARGET)
         return name_code(image, instruction->operand);
@@ -256,4 +257,19 @@ char *ct_image_name_operand(CtImage *image, const CtInstruction *instruction)
     if (instruction->operand_kind == CT_OPERAND_THREAD && (int64_t)instruction->operand < 0)
         return name_variable(image, CT_SYMTAB_THREAD_LOCAL, image->binary->tls_size + instruction->operand);
     return NULL;
+}
+
+char *ct_image_name_operand(CtImage *image, const CtInstruction *instruction)
+{
+    if (instruction->operand_kind == CT_OPERAND_NONE)
+        return NULL;
+    if (!ct_image_binary(image)) /* a JIT's names change */
+        return name_operand(image, instruction);
+    GHashTable **names = &image->operand_names[instruction->operand_kind];
+    if (!*names)
+        *names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    void *key = GSIZE_TO_POINTER(instruction->operand), *name;
+    if (!g_hash_table_lookup_extended(*names, key, NULL, &name))
+        g_hash_table_insert(*names, key, name = name_operand(image, instruction));
+    return g_strdup(name);
 }

@@ -1,6 +1,5 @@
 /* Tells the user why an image lacks names or source lines. */
 #include <string.h>
-#include <unistd.h>
 
 #include "symbols/files.h"
 #include "symbols/image.h"
@@ -11,10 +10,11 @@ bool ct_image_drop_if_overwritten(CtImage *image)
 {
     const CtBinary *binary = ct_image_binary(image);
     struct stat now;
-    int fd = binary && binary->is_mapped ? ct_file_open(image->root, image->path, &now) : -1;
-    if (fd < 0)
+    if (!binary || !binary->is_mapped)
         return false;
-    close(fd);
+    g_autofree char *path = g_strconcat(image->root, image->path, NULL);
+    if (stat(path, &now) != 0)
+        return false;
     if (now.st_dev != binary->status.st_dev || now.st_ino != binary->status.st_ino ||
         ct_file_time(&now) == ct_file_time(&binary->status))
         return false;

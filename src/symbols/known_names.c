@@ -13,21 +13,28 @@ typedef struct {
 } Rule;
 
 typedef struct {
+    GArray *each; /* Rule */
+    GRegex *any;  /* which spares most names a trial of each */
+} Rules;
+
+typedef struct {
     GRegex *parts, *coroutine_parts, *libraries, *headers;
-    GArray *public_rules, *same_rules;
+    Rules public_rules, same_rules;
 } Knowledge;
 
-static GArray *read_rules(GKeyFile *file, const char *prefix)
+static Rules read_rules(GKeyFile *file, const char *prefix)
 {
-    GArray *rules = g_array_new(FALSE, FALSE, sizeof(Rule));
+    GArray *each = g_array_new(FALSE, FALSE, sizeof(Rule));
+    g_autoptr(GString) any = g_string_new(NULL);
     g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
     for (char **group = groups; *group; group++) {
         if (!g_str_has_prefix(*group, prefix))
             continue;
         Rule rule = {ct_data_regex(file, *group, "from"), ct_data_value(file, *group, "to")};
-        g_array_append_val(rules, rule);
+        g_array_append_val(each, rule);
+        g_string_append_printf(any, "%s%s", any->len ? "|" : "", g_regex_get_pattern(rule.from));
     }
-    return rules;
+    return (Rules){each, g_regex_new(any->str, G_REGEX_EXTENDED | G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL)};
 }
 
 static void *load(void *unused G_GNUC_UNUSED)
@@ -49,12 +56,13 @@ static const Knowledge *knowledge(void)
     return g_once(&once, load, NULL);
 }
 
-static char *rewrite(const GArray *rules, const char *name)
+static char *rewrite(const Rules *rules, const char *name)
 {
-    for (guint i = 0; i < rules->len; i++) {
-        const Rule *rule = &g_array_index(rules, Rule, i);
+    bool is_matched = g_regex_match(rules->any, name, 0, NULL) && g_str_is_ascii(name);
+    for (guint i = 0; is_matched && i < rules->each->len; i++) {
+        const Rule *rule = &g_array_index(rules->each, Rule, i);
         g_autoptr(GMatchInfo) match = NULL;
-        if (g_str_is_ascii(name) && g_regex_match(rule->from, name, 0, &match))
+        if (g_regex_match(rule->from, name, 0, &match))
             return g_match_info_expand_references(match, rule->to, NULL);
     }
     return g_strdup(name);
@@ -62,13 +70,13 @@ static char *rewrite(const GArray *rules, const char *name)
 
 char *ct_public_name(const char *name)
 {
-    return rewrite(knowledge()->public_rules, name);
+    return rewrite(&knowledge()->public_rules, name);
 }
 
 static char *canonical_name(const char *name)
 {
     g_autofree char *public_name = ct_public_name(name);
-    return rewrite(knowledge()->same_rules, public_name);
+    return rewrite(&knowledge()->same_rules, public_name);
 }
 
 bool ct_names_are_synonyms(const char *left, const char *right)

@@ -104,6 +104,8 @@ char *ct_name_with_marks(const char *base, const char *symbol)
     if (g_str_has_prefix(symbol, OLD_CLANG_REGION))
         return g_strdup("[omp region]");
     const char *rest = symbol + stem_length(symbol);
+    if (*rest != '.')
+        return g_strdup(base);
     g_autofree char *suffix = g_strndup(rest, strcspn(rest, "@"));
     g_auto(GStrv) words = g_strsplit(suffix, ".", -1);
     GString *name = g_string_new(base);
@@ -122,7 +124,8 @@ char *ct_name_written(const char *symbol)
 {
     symbol = original_in(symbol);
     g_autofree char *stem = g_strndup(symbol, stem_length(symbol));
-    g_autofree char *demangled = cplus_demangle(stem, DMGL_AUTO) ?: demangle_fortran(stem);
+    g_autofree char *demangled = *stem == '_' ? cplus_demangle(stem, DMGL_AUTO) : NULL;
+    demangled = demangled ?: demangle_fortran(stem);
     /* Go has dots in its names, and nothing to demangle. */
     if (!demangled && strpbrk(symbol, "/(*"))
         return g_strdup(symbol);
@@ -157,7 +160,8 @@ bool ct_name_is_region(const char *symbol)
 
 char *ct_name_cold_parent(const char *symbol)
 {
-    const char *mark = g_strrstr(symbol, ".cold");
+    const char *dot = strchr(symbol, '.');
+    const char *mark = dot ? g_strrstr(dot, ".cold") : NULL;
     if (!mark)
         return NULL;
     const char *rest = mark + strlen(".cold");
