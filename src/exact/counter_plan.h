@@ -16,6 +16,7 @@
 enum {
     CT_OUTSIDE = 0, /* the vertex at the root of the tree */
     CT_VERTEX_LIMIT = 512,
+    CT_COUNTED_EDGE_LIMIT = 1536,
 };
 
 /* It comes after its parent. */

@@ -4,10 +4,12 @@
 
 bool ct_counter_plan_is_valid(const CtCounterPlan *plan, uint32_t block_limit)
 {
-    if (plan->vertex_count == 0 || plan->vertex_count > CT_VERTEX_LIMIT)
+    if (plan->vertex_count == 0 || plan->vertex_count > CT_VERTEX_LIMIT ||
+        plan->edge_count > CT_COUNTED_EDGE_LIMIT)
         return false;
     for (size_t i = 1; i < plan->vertex_count; i++)
-        if (plan->vertices[i].parent >= i || plan->vertices[i].block >= block_limit)
+        if (plan->vertices[i].parent >= i || plan->vertices[i].block >= block_limit ||
+            abs(plan->vertices[i].direction) > 1)
             return false;
     for (const CtCountedEdge *edge = plan->edges; edge < plan->edges + plan->edge_count; edge++) {
         if (edge->from >= plan->vertex_count || edge->to >= plan->vertex_count)
@@ -21,7 +23,7 @@ bool ct_counter_plan_is_valid(const CtCounterPlan *plan, uint32_t block_limit)
 /* Each count is a trip from outside to the edge, and back from its other end. The sums wrap, since the
  * program could have overwritten its counters. */
 size_t ct_derive_counts(const CtCounterPlan *plan, uint32_t first_counter, const CtBlockCount *counters,
-                        size_t counter_count, CtBlockCount found[CT_VERTEX_LIMIT])
+                        size_t counter_count, CtBlockCount found[CT_DERIVED_LIMIT])
 {
     uint64_t trips[CT_VERTEX_LIMIT];
     memset(trips, 0, plan->vertex_count * sizeof *trips);
@@ -30,6 +32,8 @@ size_t ct_derive_counts(const CtCounterPlan *plan, uint32_t first_counter, const
         const CtCountedEdge *edge = &plan->edges[at->counter - first_counter];
         trips[edge->from] += at->count;
         trips[edge->to] -= at->count;
+        found[found_count] = (CtBlockCount){edge->block, at->count};
+        found_count += edge->block != CT_NO_BLOCK;
     }
     for (size_t i = plan->vertex_count - 1; i > CT_OUTSIDE; i--) {
         const CtVertex *vertex = &plan->vertices[i];

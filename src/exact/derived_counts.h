@@ -15,10 +15,14 @@ typedef struct {
 /* Whether a plan from outside can be followed safely, and names only blocks under `block_limit`. */
 bool ct_counter_plan_is_valid(const CtCounterPlan *plan, uint32_t block_limit);
 
-/* Gives the counts of the blocks that are edges of the tree, and returns how many are not 0. `counters` are
- * some of the plan's, whose first has the number `first_counter`. */
+enum {
+    CT_DERIVED_LIMIT = CT_VERTEX_LIMIT + CT_COUNTED_EDGE_LIMIT,
+};
+
+/* Gives the counts of blocks that are not 0, and returns how many. A block may come several times. `counters`
+ * are some of the plan's, each once, and its first has the number `first_counter`. */
 size_t ct_derive_counts(const CtCounterPlan *plan, uint32_t first_counter, const CtBlockCount *counters,
-                        size_t counter_count, CtBlockCount found[CT_VERTEX_LIMIT]);
+                        size_t counter_count, CtBlockCount found[CT_DERIVED_LIMIT]);
 
 /* Leaves each block once, and drops the negative counts that come of reading a thread's counters while it is
  * in a region. */

@@ -3,8 +3,11 @@
 /* An interval with less work than this is a thread waiting. */
 static const double LEAST_WORK_SHARE = 0.05;
 
+/* An interval that is so near the last one to be classified goes to the same cluster. */
+static const float REPEAT_DISTANCE = 0.03F;
+
 enum {
-    DETAIL_SHARE = 1000, /* of an interval's work, under which a region's blocks are not told apart */
+    DETAIL_SHARE = 200, /* of an interval's work, under which a region's blocks are not told apart */
     PAGE_COUNTERS = 32,
     PAGE_LIMIT = 1 << 16, /* 16 MiB; past that they are written without waiting for the next flush */
 };
@@ -22,7 +25,8 @@ struct CtThreadCounts {
     guint page_count;
     uint64_t written_to;
     CtId last_cluster;
-    int64_t last_work;   /* instructions in the latest interval */
+    GArray *classified; /* CtBlockCount, of the last interval that was */
+    int64_t classified_work;
     GArray *left_out;    /* CtBlockCount */
     GArray *provisional; /* likewise, as they were added to `provisional_cluster` */
     CtId provisional_cluster;
@@ -38,6 +42,7 @@ CtThreadCounts *ct_thread_counts_new(CtCountWriter *count_writer, CtTranslatedCo
         .thread = thread,
         .history = ct_history_new(count_writer, thread, start),
         .written_to = start,
+        .classified = g_array_new(false, false, sizeof(CtBlockCount)),
         .left_out = g_array_new(false, false, sizeof(CtBlockCount)),
         .provisional = g_array_new(false, false, sizeof(CtBlockCount)),
     };
@@ -49,6 +54,7 @@ void ct_thread_counts_free(CtThreadCounts *thread_counts)
     for (CtId cluster = 0; cluster <= CT_WAITING_CLUSTER; cluster++)
         g_clear_pointer(&thread_counts->sheets[cluster], g_ptr_array_unref);
     ct_history_free(thread_counts->history);
+    g_array_unref(thread_counts->classified);
     g_array_unref(thread_counts->left_out);
     g_array_unref(thread_counts->provisional);
     g_free(thread_counts);
@@ -118,26 +124,27 @@ static void write_sheets(CtThreadCounts *thread_counts, uint64_t now)
     thread_counts->written_to = now;
 }
 
-/* Leaves their signature in the count writer. */
-static CtInstructionTotals weigh(const CtThreadCounts *thread_counts, const GArray *counts)
+static CtId classify(CtThreadCounts *thread_counts, const GArray *counts, int64_t work)
 {
+    const CtCounterTraits *traits = ct_translated_code_traits(thread_counts->code);
+    CtId likely = ct_history_last_work(thread_counts->history);
+    if (work > 0 && thread_counts->classified_work > 0 &&
+        ct_counter_traits_are_alike(traits, counts, work, thread_counts->classified,
+                                    thread_counts->classified_work, REPEAT_DISTANCE))
+        return likely;
+    g_array_append_vals(g_array_set_size(thread_counts->classified, 0), counts->data, counts->len);
+    thread_counts->classified_work = work;
+
+    CtClusterer *clusterer = thread_counts->count_writer->clusterer;
     CtSparseSignature *signature = &thread_counts->count_writer->signature;
     ct_sparse_signature_empty(signature);
-    return ct_counter_traits_weigh(ct_translated_code_traits(thread_counts->code), counts,
-                                   thread_counts->last_work / DETAIL_SHARE, signature);
-}
-
-/* For the counts that were last weighed. */
-static CtId choose_cluster(const CtThreadCounts *thread_counts, const GArray *counts)
-{
-    const CtCountWriter *count_writer = thread_counts->count_writer;
-    CtId cluster = ct_clusterer_find(count_writer->clusterer, &count_writer->signature,
-                                     ct_history_last_work(thread_counts->history));
+    ct_counter_traits_sign(traits, counts, work / DETAIL_SHARE, signature);
+    CtId cluster = ct_clusterer_find(clusterer, signature, likely);
     if (cluster)
         return cluster;
     g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(CtBlockCount));
-    ct_counter_traits_derive(ct_translated_code_traits(thread_counts->code), counts, blocks);
-    return ct_clusterer_add(count_writer->clusterer, &count_writer->signature, blocks->len);
+    ct_counter_traits_derive(traits, counts, blocks);
+    return ct_clusterer_add(clusterer, signature, blocks->len);
 }
 
 static void take_back_provisional(CtThreadCounts *thread_counts)
@@ -151,15 +158,16 @@ void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *
     take_back_provisional(thread_counts);
     if (counts->len == 0)
         return;
-    CtInstructionTotals instructions = weigh(thread_counts, counts);
+    const CtCounterTraits *traits = ct_translated_code_traits(thread_counts->code);
+    CtInstructionTotals instructions = ct_counter_traits_total(traits, counts);
     ct_count_writer_count_interval(thread_counts->count_writer, instructions.all);
-    thread_counts->last_work = instructions.all - instructions.waiting;
-    bool is_waiting = (double)thread_counts->last_work < LEAST_WORK_SHARE * (double)instructions.all;
-    thread_counts->last_cluster = is_waiting ? CT_WAITING_CLUSTER : choose_cluster(thread_counts, counts);
+    bool is_waiting = (double)instructions.work < LEAST_WORK_SHARE * (double)instructions.all;
+    thread_counts->last_cluster =
+        is_waiting ? CT_WAITING_CLUSTER : classify(thread_counts, counts, instructions.work);
     enter(thread_counts, thread_counts->last_cluster, counts, 1);
     if (thread_counts->left_out->len > 0) {
         enter(thread_counts, thread_counts->last_cluster, thread_counts->left_out, -1);
-        instructions.all -= weigh(thread_counts, thread_counts->left_out).all;
+        instructions.all -= ct_counter_traits_total(traits, thread_counts->left_out).all;
         g_array_set_size(thread_counts->left_out, 0);
     }
     ct_history_add(thread_counts->history, thread_counts->last_cluster, end, instructions.all);

@@ -183,10 +183,10 @@ static bool add_region(CtTranslatedCode *code, const CtRegionRecord *region)
     if (!has_layout(code, translation, size, 0))
         return false;
     CtCounterPlan plan = ct_translation_plan(translation);
-    if (!ct_counter_plan_is_valid(&plan, translation->first_counter))
+    if (region->position_count == 0 || !ct_counter_plan_is_valid(&plan, translation->first_counter))
         return false;
     add_translation(code, translation);
-    ct_counter_traits_add_region(code->traits, &plan);
+    ct_counter_traits_add_region(code->traits, &plan, ct_region_positions(region)->block);
     return true;
 }
 

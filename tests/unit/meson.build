@@ -8,6 +8,7 @@ units = [
   'result',
   'skid',
   'shape',
+  'intervals',
 ]
 
 cmocka = dependency('cmocka', required: false)

@@ -14,6 +14,7 @@ enum {
 };
 
 _Static_assert(CT_NODE_LIMIT + 1 <= (int)CT_VERTEX_LIMIT, "the recorder would refuse the plan");
+_Static_assert(CT_EDGE_KINDS *CT_NODE_LIMIT <= (int)CT_COUNTED_EDGE_LIMIT, "and likewise");
 
 /* Disjoint sets of points. */
 typedef struct {
