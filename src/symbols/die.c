@@ -63,6 +63,12 @@ static int language_of(Dwarf_Die *die)
     return dwarf_diecu(&declaration, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
 }
 
+bool ct_die_is_c(Dwarf_Die *die)
+{
+    int language = language_of(die);
+    return language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
+}
+
 bool ct_die_is_fortran(Dwarf_Die *die)
 {
     int language = language_of(die);

@@ -33,6 +33,7 @@ bool ct_die_is_coroutine_body(Dwarf_Die *function);
 bool ct_die_is_call_operator(Dwarf_Die *function);
 
 bool ct_die_is_fortran(Dwarf_Die *die);
+bool ct_die_is_c(Dwarf_Die *die);
 bool ct_die_is_cplusplus(Dwarf_Die *die);
 
 /* Whether it is the type of a lambda, and which of those in the function `scope` it is, from 1. */

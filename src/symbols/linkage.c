@@ -35,9 +35,14 @@ static void add_relocations(GArray *slots, CtBinary *binary, Elf_Scn *section, c
     GElf_Shdr symbol_header = {0};
     gelf_getshdr(symbol_section, &symbol_header);
     GElf_Rela relocation;
+    const CtSection *home = NULL;
+    bool is_in_got = false;
     for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
-        const CtSection *home = ct_binary_section_at(binary, relocation.r_offset);
-        if (!home || !g_str_has_prefix(home->name, ".got"))
+        if (!home || !ct_range_holds(&home->range, relocation.r_offset)) {
+            home = ct_binary_section_at(binary, relocation.r_offset);
+            is_in_got = home && g_str_has_prefix(home->name, ".got");
+        }
+        if (!is_in_got)
             continue;
         CtGotSlot slot = {.range = {relocation.r_offset, sizeof(uint64_t)},
                           .kind = kind_of(GELF_R_TYPE(relocation.r_info)),

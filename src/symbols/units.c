@@ -105,13 +105,17 @@ CtLineTable *ct_units_line_table(CtUnits *units, Dwarf_Die *unit)
     return table;
 }
 
-static bool is_scope(int tag)
+/* Most of the entries of C are the members of its types, which hold no functions. */
+static bool is_scope(int tag, bool is_c)
 {
+    if (is_c)
+        return tag == DW_TAG_subprogram;
     return tag == DW_TAG_subprogram || tag == DW_TAG_module || tag == DW_TAG_namespace ||
            tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
 }
 
-static void walk(CtUnits *units, GArray *functions, Dwarf_Die *parent, Dwarf_Die *scope, unsigned depth)
+static void walk(CtUnits *units, GArray *functions, Dwarf_Die *parent, Dwarf_Die *scope, bool is_c,
+                 unsigned depth)
 {
     Dwarf_Die die;
     if (depth > CT_NESTING_LIMIT || dwarf_child(parent, &die) != 0)
@@ -120,12 +124,12 @@ static void walk(CtUnits *units, GArray *functions, Dwarf_Die *parent, Dwarf_Die
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram)
             add_extents(units, functions, &die);
-        if (is_scope(tag)) {
+        if (is_scope(tag, is_c)) {
             if (scope)
                 g_hash_table_insert(units->scopes, die.addr, g_memdup2(scope, sizeof *scope));
-            walk(units, functions, &die, &die, depth + 1);
+            walk(units, functions, &die, &die, is_c, depth + 1);
         } else if (tag == DW_TAG_lexical_block) {
-            walk(units, functions, &die, scope, depth + 1);
+            walk(units, functions, &die, scope, is_c, depth + 1);
         }
     } while (dwarf_siblingof(&die, &die) == 0);
 }
@@ -139,7 +143,7 @@ static GArray *functions_of(CtUnits *units, Dwarf_Die *member)
     g_hash_table_insert(units->functions, member->cu, functions);
     Dwarf_Die unit;
     if (dwarf_diecu(member, &unit, NULL, NULL))
-        walk(units, functions, &unit, NULL, 0);
+        walk(units, functions, &unit, NULL, ct_die_is_c(&unit), 0);
     ct_ranges_sort(functions);
     return functions;
 }

@@ -205,10 +205,31 @@ UNIT_TEST(a_list_of_files_ends_where_its_bytes_do)
     }
 }
 
+static int by_start(const void *a, const void *b)
+{
+    uint64_t left = ((const CtRange *)a)->start, right = ((const CtRange *)b)->start;
+    return (left > right) - (left < right);
+}
+
+static void ranges_sort_as_a_stable_sort_does(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GRand) chance = g_rand_new_with_seed(1);
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(CtRange));
+    for (uint64_t i = 0; i < 5000; i++) {
+        uint64_t start = (uint64_t)g_rand_int_range(chance, 0, 512) << g_rand_int_range(chance, 0, 56);
+        g_array_append_vals(ranges, &(CtRange){start, i}, 1);
+    }
+    g_autoptr(GArray) expected = g_array_copy(ranges);
+    g_array_sort(expected, by_start);
+    ct_ranges_sort(ranges);
+    assert_memory_equal(ranges->data, expected->data, expected->len * sizeof(CtRange));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_read_as_they_were_written),
+        cmocka_unit_test(ranges_sort_as_a_stable_sort_does),
         cmocka_unit_test(kernel_symbols_reach_to_the_next),
         cmocka_unit_test(mappings_replace_what_they_overlap),
         cmocka_unit_test(a_truncated_file_reads_as_zeros),
