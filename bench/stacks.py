@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 """The share of whole stacks, and what record -g costs, for a Fortran program with large frames. The targets are
-99% and 1.05 times the native time."""
+99% and 1.05 times the native time. It takes a minute and a half on an idle machine."""
 import argparse
 import json
 import os
@@ -14,13 +14,15 @@ from paired import CLOCKTICK, ROOT
 
 FRAMES = {"64 KB": 1 << 13, "1 MB": 1 << 17, "8 MB": 1 << 20}  # in numbers of 8 bytes
 STACK_BYTES = 64 << 20
+LONGEST_RUN = 120  # seconds
 RECORD = [CLOCKTICK, "record", "-e", "cpu-clock"]
 
 
 def seconds(command: list[str], threads: int, folder: Path) -> tuple[float, float]:
     """Elapsed and CPU. The program times itself, which leaves out the recorder's start and finish."""
     variables = {**os.environ, "OMP_NUM_THREADS": str(threads), "OMP_STACKSIZE": f"{STACK_BYTES}B"}
-    words = subprocess.check_output(command, cwd=folder, env=variables, stderr=subprocess.DEVNULL).split()
+    words = subprocess.check_output(command, cwd=folder, env=variables, stderr=subprocess.DEVNULL,
+                                    timeout=LONGEST_RUN).split()
     return float(words[0]), float(words[1])
 
 
@@ -55,8 +57,8 @@ def compare(program: list[str], threads: int, pairs: int, folder: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=11)
-    parser.add_argument("--steps", type=int, default=100, help="of about 25 ms each")
+    parser.add_argument("--pairs", type=int, default=3)
+    parser.add_argument("--steps", type=int, default=60, help="of about 22 ms each")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--frames", nargs="+", choices=FRAMES, default=FRAMES)
     arguments = parser.parse_args()

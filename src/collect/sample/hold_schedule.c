@@ -47,11 +47,13 @@ struct CtHoldSchedule {
     uint64_t wanted_until; /* the latest of theirs */
     guint next_cpu;        /* an index into the rings */
     uint64_t due;
+    uint64_t ended; /* the last turn */
     Budget work, seizure, seizure_on_own_cpu;
 
     /* Of the current turn. */
     uint64_t started, work_before;
     bool is_on_own_cpu;
+    bool is_empty; /* no wanted thread was on a CPU */
 };
 
 CtHoldSchedule *ct_hold_schedule_new(const CtRings *rings, uint64_t period)
@@ -62,6 +64,7 @@ CtHoldSchedule *ct_hold_schedule_new(const CtRings *rings, uint64_t period)
         .period = period,
         .clock_offset = ct_perf_clock_offset(),
         .wanted = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .ended = ct_perf_now(),
         .work = WORK,
         .seizure = SEIZURE,
         .seizure_on_own_cpu = SEIZURE_ON_OWN_CPU,
@@ -147,7 +150,8 @@ CtWantedThread *ct_hold_schedule_start_turn(CtHoldSchedule *schedule)
     schedule->due = 0;
     Candidate next = choose(schedule);
     schedule->is_on_own_cpu = next.thread && next.thread->is_on_own_cpu;
-    if (!next.thread)
+    schedule->is_empty = !next.thread;
+    if (schedule->is_empty)
         return NULL;
     if (ct_perf_now() - next.sampled > JUST_SAMPLED) {
         schedule->next_cpu = next.cpu;
@@ -166,10 +170,15 @@ static void charge(Budget *budget, uint64_t cost, uint64_t now)
 void ct_hold_schedule_end_turn(CtHoldSchedule *schedule)
 {
     uint64_t now = ct_perf_now();
-    charge(&schedule->work, ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - schedule->work_before, now);
+    /* Time in which the program sleeps or waits for a CPU earns no holds, or it would pay for them later. */
+    if (schedule->is_empty)
+        schedule->work.paid_at += schedule->started - schedule->ended;
+    else
+        charge(&schedule->work, ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - schedule->work_before, now);
     charge(&schedule->seizure, now - schedule->started, now);
     if (schedule->is_on_own_cpu && schedule->seizure_on_own_cpu.paid_at <= now)
         charge(&schedule->seizure_on_own_cpu, now - schedule->started, now);
+    schedule->ended = now;
     if (schedule->due)
         return;
     uint64_t paid_at = MAX(schedule->work.paid_at, schedule->seizure.paid_at);
