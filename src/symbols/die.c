@@ -107,11 +107,15 @@ bool ct_die_is_function(Dwarf_Die *die)
     return die && dwarf_tag(die) == DW_TAG_subprogram;
 }
 
+bool ct_die_is_class(Dwarf_Die *die)
+{
+    return die && (dwarf_tag(die) == DW_TAG_structure_type || dwarf_tag(die) == DW_TAG_class_type);
+}
+
 bool ct_die_is_closure(Dwarf_Die *type)
 {
     Dwarf_Die member;
-    int tag = dwarf_tag(type);
-    if ((tag != DW_TAG_structure_type && tag != DW_TAG_class_type) || *ct_die_name(type))
+    if (!ct_die_is_class(type) || *ct_die_name(type))
         return false;
     for (int status = dwarf_child(type, &member); status == 0; status = dwarf_siblingof(&member, &member))
         if (ct_die_is_call_operator(&member))
@@ -128,7 +132,15 @@ static bool comes_before(Dwarf_Die *a, Dwarf_Die *b)
     return a->addr < b->addr;
 }
 
-static unsigned closures_before(Dwarf_Die *scope, Dwarf_Die *closure, unsigned depth)
+/* Both are closures, or classes of one name. */
+static bool is_like(Dwarf_Die *other, Dwarf_Die *type)
+{
+    if (!*ct_die_name(type))
+        return ct_die_is_closure(other);
+    return ct_die_is_class(other) && g_str_equal(ct_die_name(other), ct_die_name(type));
+}
+
+static unsigned like_types_before(Dwarf_Die *scope, Dwarf_Die *type, unsigned depth)
 {
     unsigned count = 0;
     Dwarf_Die child;
@@ -136,14 +148,14 @@ static unsigned closures_before(Dwarf_Die *scope, Dwarf_Die *closure, unsigned d
          status = dwarf_siblingof(&child, &child)) {
         if (dwarf_tag(&child) == DW_TAG_lexical_block ||
             (ct_die_is_function(&child) && ct_die_is_part(&child)))
-            count += closures_before(&child, closure, depth + 1);
+            count += like_types_before(&child, type, depth + 1);
         else
-            count += ct_die_is_closure(&child) && comes_before(&child, closure);
+            count += is_like(&child, type) && comes_before(&child, type);
     }
     return count;
 }
 
-unsigned ct_die_closure_number(Dwarf_Die *scope, Dwarf_Die *closure)
+unsigned ct_die_local_number(Dwarf_Die *scope, Dwarf_Die *type)
 {
-    return closures_before(scope, closure, 0) + 1;
+    return like_types_before(scope, type, 0) + 1;
 }

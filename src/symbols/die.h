@@ -36,6 +36,11 @@ bool ct_die_is_fortran(Dwarf_Die *die);
 bool ct_die_is_c(Dwarf_Die *die);
 bool ct_die_is_cplusplus(Dwarf_Die *die);
 
-/* Whether it is the type of a lambda, and which of those in the function `scope` it is, from 1. */
+/* False for NULL. */
+bool ct_die_is_class(Dwarf_Die *die);
+
+/* Whether it is the type of a lambda. */
 bool ct_die_is_closure(Dwarf_Die *type);
-unsigned ct_die_closure_number(Dwarf_Die *scope, Dwarf_Die *closure);
+
+/* Which of the lambdas in the function `scope` it is, or which of the classes of its name there, from 1. */
+unsigned ct_die_local_number(Dwarf_Die *scope, Dwarf_Die *type);

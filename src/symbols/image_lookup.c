@@ -196,12 +196,15 @@ char *ct_image_name_function(CtImage *image, const CtSymbol *function)
     if (g_str_equal(image->path, CT_STACK_MODULE))
         return g_strdup("[trampoline]");
     g_autofree char *name = ct_symbol_name(function);
-    if (!function->name || function->kind == CT_FUNCTION_STUB || !ct_image_binary(image))
+    bool is_kernel = image->kind == CT_MODULE_KERNEL;
+    if (!function->name || function->kind == CT_FUNCTION_STUB || (!is_kernel && !ct_image_binary(image)))
         return g_steal_pointer(&name);
     GArray *symbols = ct_image_symtab(image, CT_SYMTAB_CODE);
     const CtSymtabEntry *entry = ct_ranges_find(symbols, function->start);
-    if (!entry)
+    if (!entry || (is_kernel && entry->file_index == 0))
         return g_steal_pointer(&name);
+    if (is_kernel)
+        return g_strdup_printf("%s [#%u]", name, entry->file_index + 1);
     if (!image->namesakes)
         image->namesakes = ct_namesakes_among_symbols(symbols);
     return ct_namesakes_qualify_symbol(image->namesakes, entry, name);

@@ -67,8 +67,7 @@ static char *scoped_name(CtNamer *namer, Dwarf_Die *die)
     return g_string_free(name, FALSE);
 }
 
-/* Without what tells it from its namesakes. */
-static char *plain_name(CtNamer *namer, Dwarf_Die *function, const char *symbol)
+static char *spelt_name(CtNamer *namer, Dwarf_Die *function, const char *symbol)
 {
     const char *linked = ct_die_linkage_name(function);
     /* The linker's name has the module of a separate module procedure, and of an ENTRY. */
@@ -79,6 +78,18 @@ static char *plain_name(CtNamer *namer, Dwarf_Die *function, const char *symbol)
     if (symbol || is_mangled(linked))
         return ct_name_readable(symbol ?: linked);
     return scoped_name(namer, function);
+}
+
+/* Without what tells it from its namesakes. Only a function's later classes of one name have a number. */
+static char *plain_name(CtNamer *namer, Dwarf_Die *function, const char *symbol)
+{
+    g_autofree char *name = spelt_name(namer, function, symbol);
+    if (!ct_die_is_cplusplus(function))
+        return g_steal_pointer(&name);
+    Dwarf_Die *type = ct_units_scope(namer->units, function);
+    Dwarf_Die *host = ct_die_is_class(type) && *ct_die_name(type) ? scope_of(namer, type) : NULL;
+    unsigned number = ct_die_is_function(host) ? ct_die_local_number(host, type) : 1;
+    return number > 1 ? g_strdup_printf("%s [#%u]", name, number) : g_steal_pointer(&name);
 }
 
 static char *parameters_of(CtNamer *namer, Dwarf_Die *function)
@@ -205,7 +216,7 @@ static char *lambda_name(CtNamer *namer, Dwarf_Die *function)
         return g_strdup_printf("{lambda at %s}::%s", place, ct_die_name(function));
     }
     g_autofree char *parameters = ct_parameters_spell(namer->units, function);
-    return g_strdup_printf("%s::{lambda%s#%u}::%s", host, parameters, ct_die_closure_number(scope, closure),
+    return g_strdup_printf("%s::{lambda%s#%u}::%s", host, parameters, ct_die_local_number(scope, closure),
                            ct_die_name(function));
 }
 

@@ -184,7 +184,10 @@ GArray *ct_symtab_from_kallsyms(char *text)
     }
     settle(symtab);
     CtSymtabEntry *entries = (CtSymtabEntry *)symtab->data;
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < symtab->len; i++) {
+        entries[i].file_index = GPOINTER_TO_UINT(g_hash_table_lookup(counts, entries[i].name));
+        g_hash_table_insert(counts, (void *)entries[i].name, GUINT_TO_POINTER(entries[i].file_index + 1));
         uint64_t next = i + 1 < symtab->len ? entries[i + 1].range.start : UINT64_MAX;
         entries[i].range.size = MIN(next - entries[i].range.start, KERNEL_FUNCTION_LIMIT);
     }

@@ -8,7 +8,7 @@ typedef struct {
     const char *name;
     uint8_t binding;
     bool is_resolver;    /* an ifunc: its code chooses the function that bears the name */
-    uint32_t file_index; /* in the symbol table; files may share a name */
+    uint32_t file_index; /* in the symbol table; in the kernel, how many of its name come before it */
     const char *file;    /* the source of a private symbol, or NULL */
 } CtSymtabEntry;
 

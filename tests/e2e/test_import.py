@@ -114,6 +114,14 @@ def test_kernel_symbols_are_this_boots_alone():
     Path("root/proc/kallsyms").write_text(Path("/proc/kallsyms").read_text())
     assert view("report", "perf.data", "--symfs", "root")["rows"][0]["function"] != "[unknown]"
 
+    def kernel_rows():
+        return [row["function"] for row in view("report", "perf.data", "--symfs", "root", "--top", 0)["rows"]]
+
+    apart = len(kernel_rows())
+    symbols = Path("root/proc/kallsyms")
+    symbols.write_text(re.sub(r"(?m)^(\w+ t) \S+", r"\1 twin", symbols.read_text()))
+    assert len(kernel_rows()) >= apart and any(name.startswith("twin [#") for name in kernel_rows())
+
 
 def move_to_another_host():
     host = os.uname().nodename.encode()

@@ -67,6 +67,14 @@ def test_what_a_cpp_compiler_makes_up(variant):
     assert "DIVIDE(300)" in run("annotate", "--function", "mix").stdout
 
 
+@pytest.mark.parametrize("variant", ["g++ -O0", "g++ -O2", "clang++ -O2"])
+def test_local_classes_of_one_name(variant):
+    compiler, level = variant.split()
+    assert count(program("symbols/local_classes.cc", level, compiler=compiler)) == {
+        "main::Local::run": 100, "main::Local::run [#2]": 200}
+    assert sum(flops("--where", "function=run").values()) == 300
+
+
 @pytest.mark.parametrize("flags", ["-O2", "-O0", "-O0 -g0"])
 def test_what_gfortran_makes_up(flags):
     prepare = "prepare_" if "-g0" in flags else "sea::prepare"

@@ -409,4 +409,5 @@ def test_kernel():
         assert "kptr_restrict" in notes()
         return
     start = max(int(words[0], 16) for words in symbols if int(words[0], 16) <= int(top["address"], 16))
-    assert top["function"] in [words[2].split(".")[0] for words in symbols if int(words[0], 16) == start]
+    names = [words[2].split(".")[0] for words in symbols if int(words[0], 16) == start]
+    assert top["function"].split(" [#")[0] in names
