@@ -13,7 +13,9 @@ import {cssPercent, element} from '../parts/dom.js';
 import {hideTooltip, showTooltip} from '../parts/popups.js';
 
 /** @typedef {import('../model/calltree.js').Branch} Branch */
-/** @typedef {{branch: Branch, parent: Box | null, depth: number, left: number, width: number}} Box */
+/**
+ * @typedef {{branch: Branch, parent: Box | null, depth: number, left: number, width: number, isFolded?: boolean}} Box
+ */
 
 const ROW_HEIGHT = 21;
 const MOST_BOXES = 1000;
@@ -21,11 +23,17 @@ const MOST_BOXES = 1000;
 const NARROWEST = 0.001;
 const NARROWEST_NAMED = 0.025;
 
+/** @param {Box} box */
+function isInKernel({branch}) {
+  return profile.functions.module[branch.function] === '[kernel]';
+}
+
 /**
  * The boxes from the root down to the one zoomed into, then those under it. Where there are too many, the widest.
  * @param {Branch} root
+ * @param {boolean} foldsKernel What the kernel called shows only when the zoom is in the kernel.
  */
-function layOut(root) {
+function layOut(root, foldsKernel) {
   /** @type {Box[]} */
   const trail = [{branch: root, parent: null, depth: 0, left: 0, width: 1}];
   for (const id of setting('zoom').split('.').filter(Boolean).map(Number)) {
@@ -39,6 +47,8 @@ function layOut(root) {
     const boxes = [focus];
     for (let at = 0; at < boxes.length && (boxes.length <= MOST_BOXES || narrowest > 1 / 2); at++) {
       const parent = boxes[at];
+      parent.isFolded = foldsKernel && isInKernel(parent) && !isInKernel(focus) && parent.branch.children().length > 0;
+      if (parent.isFolded) continue;
       let left = parent.left;
       for (const branch of parent.branch.children()) {
         const width = branch.value / focus.branch.value;
@@ -69,12 +79,13 @@ function zoomTo(box) {
  * @param {string} unit
  * @param {boolean} inverted
  */
-function describe({branch}, root, unit, inverted) {
+function describe({branch, isFolded}, root, unit, inverted) {
   const self = branch.children().reduce((rest, child) => rest - child.value, branch.value);
   return [
     `${quantity(branch.value, unit)}, ${percent(branch.value / root.value)}`,
     branch.samples > 0 && plural(branch.samples, 'sample'),
     !inverted && branch !== root && `${quantity(Math.max(self, 0), unit)} in itself`,
+    isFolded && 'click to unfold',
     branch.inlined && 'inlined',
     branch.inferred && 'inferred from other samples',
   ].filter(Boolean).join(' · ');
@@ -107,14 +118,14 @@ const colouredModules = cached((/** @type {number} */ column) => {
  * @param {Box} focus
  * @param {string[]} modules
  */
-function boxElement({branch, depth, left, width}, focus, modules) {
+function boxElement({branch, depth, left, width, isFolded}, focus, modules) {
   const classes = [depth < focus.depth && '.above', branch.inlined && '.inlined', branch.inferred && '.inferred'];
   return element(`div.frame${classes.filter(Boolean).join('')}`, {
     style: {
       left: cssPercent(left), width: cssPercent(width), top: `${depth * ROW_HEIGHT}px`,
       '--colour': tint(modules.indexOf(profile.functions.module[branch.function])),
     },
-  }, width >= NARROWEST_NAMED && nameOf(branch));
+  }, width >= NARROWEST_NAMED && nameOf(branch) + (isFolded ? ' (folded)' : ''));
 }
 
 /**
@@ -166,7 +177,7 @@ export function flame() {
     return [element('div.toolbar', {}, eventChooser(column)), emptyState('Nothing was measured in this selection.')];
   }
   const {unit} = profile.columns[column];
-  const layout = layOut(root);
+  const layout = layOut(root, !inverted);
   const modules = colouredModules(column);
   const frames = layout.boxes.map((box) => boxElement(box, layout.focus, modules));
   const [status, picture] = graph(layout, frames, (box) => describe(box, root, unit, inverted));

@@ -68,7 +68,8 @@ static guint find_branches(const CtTable *table, bool unfolds, Branch *branches)
         bool stays_in_kernel = parent && top_down && !unfolds && row->in_kernel && row->parent->in_kernel;
         if (recurses || stays_in_kernel) {
             parent->line.folds_kernel |= stays_in_kernel;
-            parent->line.is_recursive |= !stays_in_kernel;
+            /* A library's wrapper and its implementation bear one name too. */
+            parent->line.is_recursive |= !stays_in_kernel && row->function == row->parent->function;
             fold_into(table, row, parent);
             g_hash_table_insert(branch_of_row, (void *)row, parent);
             continue;

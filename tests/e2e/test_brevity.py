@@ -39,6 +39,15 @@ def test_a_tree_folds_the_kernel_and_leaves_out_small_rows():
     assert len(view("report", "--tree")["rows"]) == 9
 
 
+def test_a_wrapper_of_its_namesake_is_not_called_recursive():
+    result = Result()
+    clock = result.event("cpu-clock", unit="ns")
+    main, wrapper, variant = (result.at(result.function(name)) for name in ("main", "exp", "exp"))
+    result.measure(clock, 100, location=variant, stack=result.stack(main, wrapper))
+    result.save()
+    assert tree() == {"main": (100, 0), "exp": (100, 100)}
+
+
 @pytest.mark.parametrize("top", [1, 2, 3, 5])
 def test_top_bounds_a_tree_and_keeps_its_largest_rows(top):
     deep_tree().save()

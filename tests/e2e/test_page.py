@@ -13,6 +13,7 @@ import synthetic
 from browser import Browser
 from harness import run, view
 from profiles import AWKWARD, SECOND, awkward, rare_blocks, two_stages, uneven_rank
+from test_brevity import deep_tree
 
 VIEWS = ["summary", "timeline", "hotspots", "flame", "source"]
 SCRIPT = "import json, zlib\nfor _ in range({}): zlib.compress(json.dumps([[n] for n in range(9000)]).encode())"
@@ -162,6 +163,13 @@ def test_flame_graph_by_keyboard(page):
     page.click("#flame-inverted")
     page.click(".frame", "exp")
     assert page.texts(".frame") == ["all", "exp", "solve", "main"]
+
+
+def test_the_flame_graph_folds_the_kernel_until_it_is_clicked(page):
+    show(page, deep_tree(), "view=flame&skid=raw")
+    assert "entry (folded)" in page.texts(".frame") and "vfs_write" not in page.texts(".frame")
+    page.click(".frame", "entry (folded)")
+    assert page.texts(".frame") == ["all", "main", "save", "entry", "vfs_write", "copy"]
 
 
 def test_sampled_python_has_reports_numbers(page):
