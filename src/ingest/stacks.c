@@ -16,8 +16,9 @@ struct CtStacks {
     CtUnwinder *unwinder; /* NULL if the architecture has none */
     CtFrames *frames;
     CtCutSamples *cut_samples;
-    GArray *callers; /* CtCaller: the current sample's, innermost first */
-    GArray *path;    /* CtId: their locations, after the kernel's */
+    GArray *callers;   /* CtCaller: the current sample's, innermost first */
+    GArray *path;      /* CtId: their locations, after the kernel's */
+    bool outgrew_copy; /* its stack did, even if frame pointers led on to the end */
 };
 
 CtStacks *ct_stacks_new(CtWriter *writer, CtLocations *locations, const CtIngestOptions *options)
@@ -133,6 +134,21 @@ static CtStackEnd follow_walk(CtStacks *stacks, CtSpace *space, const CtRawWalk 
     return walk->end;
 }
 
+/* The kernel's chain holds the word beside whatever each frame pointer led to, frame or not. Following the
+ * same pointers through the copy finds the entry that was read at `wanted`, or else the chain's length. */
+static size_t find_in_chain(const CtStacks *stacks, const CtRawSample *sample, CtStackCopy *copy,
+                            uint64_t wanted)
+{
+    uint64_t link = sample->registers->values[ct_unwinder_arch(stacks->unwinder)->frame_pointer];
+    for (size_t entry = 1; wanted && entry < sample->user_chain_length; entry++) {
+        if (link == wanted)
+            return entry;
+        if (!copy->memory.read(&copy->memory, link, &link))
+            break;
+    }
+    return sample->user_chain_length;
+}
+
 static CtStackEnd unwind_copy(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
                               const CtUnwindPoint *point)
 {
@@ -140,10 +156,19 @@ static CtStackEnd unwind_copy(CtStacks *stacks, CtSpace *space, const CtRawSampl
     uint64_t start = frame.values[ct_unwinder_arch(stacks->unwinder)->stack_pointer];
     CtStackCopy copy = ct_stack_copy(start, sample->stack, sample->stack_size);
     g_array_set_size(stacks->callers, 0);
-    CtStackEnd end = ct_unwind_walk(stacks->unwinder, space, point, frame, &copy.memory, stacks->callers).end;
+    CtWalkOutcome outcome =
+        ct_unwind_walk(stacks->unwinder, space, point, frame, &copy.memory, stacks->callers);
+    stacks->outgrew_copy = outcome.end == CT_STACK_BEYOND_COPY;
+    size_t entry = find_in_chain(stacks, sample, &copy, stacks->outgrew_copy ? outcome.link : 0);
+    if (entry < sample->user_chain_length) {
+        if (stacks->callers->len > 0)
+            point = g_array_index(stacks->callers, CtCaller, stacks->callers->len - 1).point;
+        outcome.end = ct_unwind_walk_links(stacks->unwinder, space, point, sample->user_chain + entry,
+                                           sample->user_chain_length - entry, stacks->callers);
+    }
     for (guint i = 0; i < stacks->callers->len; i++)
         add_point(stacks, g_array_index(stacks->callers, CtCaller, i).point);
-    return end;
+    return outcome.end;
 }
 
 static const void *function_at(const CtUnwindPoint *point)
@@ -189,6 +214,7 @@ static CtUnwound unwind(CtStacks *stacks, CtSpace *space, const CtRawSample *sam
                         const CtMeasurement *measurement)
 {
     g_array_set_size(stacks->path, 0);
+    stacks->outgrew_copy = false;
     for (size_t i = 1; i < sample->kernel_chain_length; i++)
         add_location(stacks, ct_locations_kernel(stacks->locations, sample->kernel_chain[i] - 1));
     CtUnwound unwound = {
@@ -208,7 +234,9 @@ bool ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
                    const CtMeasurement *measurement)
 {
     CtUnwound unwound = unwind(stacks, space, sample, measurement);
-    if (unwound.measurement.stack_end == CT_STACK_BEYOND_COPY && sample->may_wait) {
+    /* Readings are drawn from all large stacks, so they must stand for all, with frame pointers or without.
+     */
+    if (stacks->outgrew_copy && sample->may_wait) {
         ct_cut_samples_add_sample(stacks->cut_samples, &unwound);
         return true;
     }

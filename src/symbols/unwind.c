@@ -165,8 +165,8 @@ static bool read_tables(CtUnwinder *unwinder, CtUnwindPoint *point)
         point->rule = ct_unwind_rule_new(place, true);
     }
     point->is_outermost = point->rule ? ct_unwind_rule_is_outermost(point->rule) : is_entry_code(point);
-    point->is_linked = is_arm && point->rule && ct_unwind_rule_is_linked(point->rule) &&
-                       ct_aarch64_has_set_frame_pointer(point);
+    point->is_linked = point->rule && ct_unwind_rule_is_linked(point->rule) &&
+                       (!is_arm || ct_aarch64_has_set_frame_pointer(point));
     return true;
 }
 
@@ -211,14 +211,19 @@ static bool find_call(const CtUnwindPoint *point, CtInstruction *call)
     return false;
 }
 
+bool ct_unwind_point_is_call(CtUnwindPoint *point)
+{
+    if (!point->is_ordinary_caller)
+        point->is_ordinary_caller = is_jit(point) || find_call(point, &(CtInstruction){0});
+    return point->is_ordinary_caller;
+}
+
 /* makecontext and its like give a new stack a return address that no call left there: that of the code which
  * ends the fiber. That is a function of its own, or in Boost a part of the one that made the stack. */
 CtUnwindPoint *ct_unwinder_fiber_start(CtUnwinder *unwinder, CtUnwindPoint *point)
 {
-    if (point->is_ordinary_caller || is_jit(point) || find_call(point, &(CtInstruction){0})) {
-        point->is_ordinary_caller = true;
+    if (ct_unwind_point_is_call(point))
         return NULL;
-    }
     CtPlace place = {point->place.image, point->place.address + 1};
     if (!may_use(unwinder, &place, SYMBOLS))
         return NULL;

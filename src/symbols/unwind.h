@@ -28,5 +28,8 @@ CtUnwindPoint *ct_unwinder_locate(CtUnwinder *unwinder, CtSpace *space, const Ct
 CtUnwindPoint *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtUnwindPoint *point,
                                 CtStackMemory *memory, CtUnwindFrame *frame);
 
+/* Whether a call instruction ends at `point`. A JIT's code is taken on trust. */
+bool ct_unwind_point_is_call(CtUnwindPoint *point);
+
 /* If the return address just after `point` marks the start of a fiber's stack, where it points; or NULL. */
 CtUnwindPoint *ct_unwinder_fiber_start(CtUnwinder *unwinder, CtUnwindPoint *point);

@@ -18,6 +18,6 @@ typedef struct {
     const CtUnwindFunction *routine; /* or NULL */
     bool is_outermost;
     bool is_ordinary_caller; /* known to be no fiber's start */
-    bool is_linked;          /* with a link register: a link of the frame-pointer chain */
+    bool is_linked;          /* a link of the frame-pointer chain */
     CtId location;           /* for the unwinder's user to fill in */
 } CtUnwindPoint;

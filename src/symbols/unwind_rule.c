@@ -186,11 +186,26 @@ static const Restore *frame_pointer_of(const CtUnwindRule *rule)
     return NULL;
 }
 
+static bool is_saved_where_it_points(const Restore *restore)
+{
+    const CtExpression *expression = &restore->expression;
+    return restore->source == SAVED_AT_EXPRESSION && expression->count == 2 &&
+           expression->ops[1].atom == DW_OP_breg0 + restore->number && expression->ops[1].number == 0;
+}
+
 bool ct_unwind_rule_is_linked(const CtUnwindRule *rule)
 {
     const Restore *frame_pointer = frame_pointer_of(rule);
-    return frame_pointer && !rule->is_signal_frame && frame_pointer->source == SAVED_AT_OFFSET &&
-           is_saved_at(&rule->return_address, frame_pointer->offset + (int64_t)sizeof(uint64_t));
+    if (!frame_pointer || rule->is_signal_frame)
+        return false;
+    /* Where GCC realigns the stack, it copies the return address down to make a link. */
+    if (rule->cfa_expression.ops && !rule->arch->link_register)
+        return is_saved_where_it_points(frame_pointer);
+    if (frame_pointer->source != SAVED_AT_OFFSET ||
+        !is_saved_at(&rule->return_address, frame_pointer->offset + (int64_t)sizeof(uint64_t)))
+        return false;
+    return rule->arch->link_register ||
+           (rule->cfa_register == frame_pointer->number && rule->cfa_offset + frame_pointer->offset == 0);
 }
 
 bool ct_unwind_rule_link_height(const CtUnwindRule *rule, uint64_t *height)

@@ -19,7 +19,7 @@ bool ct_unwind_rule_is_outermost(const CtUnwindRule *rule);
 /* Whether this is the code that a signal handler returns to. */
 bool ct_unwind_rule_is_signal_frame(const CtUnwindRule *rule);
 
-/* With a link register: whether the frame is laid out as a link of the frame-pointer chain. */
+/* Whether the frame is laid out as a link of the frame-pointer chain. */
 bool ct_unwind_rule_is_linked(const CtUnwindRule *rule);
 
 /* How far above the stack pointer a linked frame's link is. False if the tables do not say. */

@@ -49,8 +49,11 @@ CtWalkOutcome ct_unwind_walk(CtUnwinder *unwinder, CtSpace *space, const CtUnwin
         reads.is_exceeded = false;
         uint64_t pc = frame.pc;
         CtCaller caller = {ct_unwinder_step(unwinder, space, point, &reads.memory, &frame)};
-        if (!caller.point)
-            return (CtWalkOutcome){why_no_caller(point, &reads, pc, frame.pc), reads.reach};
+        if (!caller.point) {
+            CtWalkOutcome outcome = {why_no_caller(point, &reads, pc, frame.pc), reads.reach};
+            ct_unwind_frame_get(&frame, ct_unwinder_arch(unwinder)->frame_pointer, &outcome.link);
+            return outcome;
+        }
         CtUnwindPoint *start = frame.interrupted ? NULL : ct_unwinder_fiber_start(unwinder, caller.point);
         if (start) {
             g_array_append_vals(callers, &(CtCaller){start, frame.pc}, 1);
@@ -61,6 +64,20 @@ CtWalkOutcome ct_unwind_walk(CtUnwinder *unwinder, CtSpace *space, const CtUnwin
         point = caller.point;
     }
     return (CtWalkOutcome){CT_STACK_COMPLETE, reads.reach};
+}
+
+CtStackEnd ct_unwind_walk_links(CtUnwinder *unwinder, CtSpace *space, const CtUnwindPoint *point,
+                                const uint64_t *returns, size_t count, GArray *callers)
+{
+    for (size_t i = 0; i < count && point->is_linked && !point->is_outermost; i++) {
+        CtUnwindFrame frame = {.pc = returns[i]};
+        CtCaller caller = {ct_unwinder_locate(unwinder, space, &frame), ct_unwind_frame_address(&frame)};
+        if (!caller.point || !ct_unwind_point_is_call(caller.point))
+            break;
+        g_array_append_val(callers, caller);
+        point = caller.point;
+    }
+    return point->is_outermost ? CT_STACK_COMPLETE : CT_STACK_BEYOND_COPY;
 }
 
 static bool read_copy(CtStackMemory *memory, uint64_t address, uint64_t *word)

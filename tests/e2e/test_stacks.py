@@ -244,6 +244,27 @@ def test_views_say_that_cut_stacks_lower_their_numbers():
     assert "cut short" not in run("report").stdout
 
 
+@pytest.mark.parametrize("flags", [[], ["-DBY_POINTER"], ["-mstackrealign"] * (platform.machine() == "x86_64") + ["-O0"]])
+def test_frame_pointers_lead_beyond_the_copy_where_no_thread_can_be_held(flags):
+    denied = program("collect/deny.c", "-DDENIED=SYS_ptrace")
+    binary = program("stacks/two_callers.c", "-fno-omit-frame-pointer", *flags)
+    run(errno.EPERM, CLOCKTICK, "record", "-g", "-e", "cpu-clock", "--", binary, *QUICK, tool=denied)
+    stacks = working_in(stacks_of_result(), "work_for_")
+    assert share(stacks, lambda stack: stack.ends_with("main", "caller_" + stack.path[-1][-1], "large",
+                                                       stack.path[-1])) >= 0.99
+
+
+def test_a_caller_without_a_frame_pointer_is_not_passed_over():
+    """The kernel's chain goes from the library straight to whatever the register held in the program."""
+    denied = program("collect/deny.c", "-DDENIED=SYS_ptrace")
+    library = program("stacks/two_callers.c", "-DLIBRARY", "-shared", "-fPIC", "-fno-omit-frame-pointer")
+    binary = program("stacks/two_callers.c", "-DUSE_LIBRARY", "-fomit-frame-pointer", library)
+    run(errno.EPERM, CLOCKTICK, "record", "-g", "-e", "cpu-clock", "--", binary, *QUICK, tool=denied)
+    stacks = working_in(stacks_of_result(), "work_for_")
+    assert share(stacks, lambda stack: not stack.is_whole and
+                 stack.path == ["caller_" + stack.path[-1][-1], "large", stack.path[-1]]) >= 0.99
+
+
 def random_program(seed):
     """Three layers of three functions, some called by pointer, whose frame sizes often add up alike.
     Each path through them ends in its own work_ function, and some paths are rare and brief."""

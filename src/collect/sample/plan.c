@@ -115,12 +115,9 @@ static void choose_fields(CtStream *stream, size_t stack_size)
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_stack_user = MAX(stack_size, TOP_WORD_SIZE);
     }
-    if (stack_size > 0) {
+    /* The user part goes on beyond the copy, and tells where a precise sample's interrupt came. */
+    if (stack_size > 0)
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-        /* Only the chain tells where a precise sample's interrupt came. */
-        attr->exclude_callchain_user =
-            attr->sample_regs_user && !attr->precise_ip && !stream->spec->sought_precision;
-    }
 }
 
 static bool plan_stream(CtStream *stream, const CtSampling *sampling, GPtrArray *notes, GError **error)
