@@ -1,7 +1,7 @@
 ! Loops of three trips, whose length the compiler cannot know: rotating vectors, and their lengths.
 program short_loops
   implicit none
-  integer, parameter :: points = 1000, steps = 40000
+  integer, parameter :: points = 1000, steps = 300000
   real(8), allocatable :: rotation(:, :), wind(:, :), turned(:, :), speed(:)
   integer :: axes, step, point, i, j
 

@@ -5,7 +5,7 @@
 
 enum {
     POINTS = 1000,
-    STEPS = 30000,
+    STEPS = 150000,
 };
 
 static double temperature[POINTS], water[POINTS], ice[POINTS];

@@ -22,7 +22,7 @@ enum {
     THREAD_LIMIT = 64,
     INT3 = 0xcc,
     PUSHF = 0x9c,
-    REPNE = 0xf2, /* and one more is rep */
+    RET = 0xc3,
     TRAP_FLAG = 1 << 8,
     RIP = offsetof(struct user_regs_struct, rip),
     RSP = offsetof(struct user_regs_struct, rsp),
@@ -93,10 +93,11 @@ static bool has_entered_handler(const Thread *thread)
     return thread->signal && ptrace(PTRACE_GETSIGINFO, thread->id, 0, &info) == 0 && info.si_code == SIGTRAP;
 }
 
-/* It traps after each iteration, and stays where it is until the last. */
-static bool is_repeating(const Thread *thread, unsigned long pc)
+/* A `rep` instruction traps after each iteration, and a system call's trap may come late, in a handler. But a
+ * return can lead to itself. */
+static bool has_moved_on(const Thread *thread, unsigned long pc)
 {
-    return pc == thread->pc && (ptrace(PTRACE_PEEKTEXT, thread->id, pc, 0) & 0xfe) == REPNE;
+    return pc != thread->pc || (ptrace(PTRACE_PEEKTEXT, thread->id, pc, 0) & 0xff) == RET;
 }
 
 static void hide_trap_flag(const Thread *thread)
@@ -122,7 +123,7 @@ static void step_on(Thread *thread, int status)
     int signal = WSTOPSIG(status) == SIGTRAP || !thread->pc ? 0 : WSTOPSIG(status);
     if (!event) {
         unsigned long pc = ptrace(PTRACE_PEEKUSER, thread->id, RIP, 0);
-        if (!signal && !is_repeating(thread, pc) && !has_entered_handler(thread)) {
+        if (!signal && has_moved_on(thread, pc) && !has_entered_handler(thread)) {
             write_step(thread);
             hide_trap_flag(thread);
         }

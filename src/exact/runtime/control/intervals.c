@@ -77,6 +77,13 @@ static uint8_t *put_number(uint8_t *out, uint64_t value)
 static void write_group(const int64_t *counters, uint32_t first, Record *record)
 {
     const CtCounterUse *uses = ct_cache_counters();
+    int64_t any = 0;
+#pragma GCC unroll 16
+    for (unsigned i = 0; i < CT_COUNTER_GROUP; i++)
+        any |= counters[first + i];
+    record->groups++;
+    if (!any)
+        return;
     unsigned used = 0;
 #pragma GCC unroll 16
     for (unsigned i = CT_COUNTER_GROUP; i-- > 0;)
@@ -91,7 +98,6 @@ static void write_group(const int64_t *counters, uint32_t first, Record *record)
         record->instructions += weight;
         record->promotable += uses[counter].kind == CT_COUNTS_BLOCK ? weight : 0;
     }
-    record->groups++;
 }
 
 /* It clears the marks, eight at a time. */
