@@ -12,6 +12,7 @@ from paired import BUILD, CLOCKTICK, cpu_ratio, repeat
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 RECORD = [CLOCKTICK, "record", "--exact", "--"]
+RECORD_PATHS = [CLOCKTICK, "record", "--exact", "-g", "--"]
 PYTHON_LOOP = "d = {}\nfor i in range(10_000_000): d[i & 1023] = d.get(i & 511, 0) + i % 7"
 QUERY = "with recursive c(x) as (select 1 union all select x + 1 from c where x < 7000000) select sum(x % 7) from c"
 FUNCTION = """
@@ -104,11 +105,17 @@ def fixed_cost(command: list[str], folder: Path) -> float:
     return 1000 * statistics.median(cost.cpu - base.cpu for cost, base in zip(exact, native))
 
 
+def print_cost_of_paths(workload: Workload, pairs: int, folder: Path) -> None:
+    plain, paths = repeat([RECORD + workload.command, RECORD_PATHS + workload.command], pairs, folder, workload.variables)
+    print(f"{workload.name}: -g takes {cpu_ratio(paths, plain):.2f} times plain --exact (target 1.5)", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="workloads to run; all by default")
     parser.add_argument("--pairs", type=int, default=5)
     parser.add_argument("--memory", action="store_true", help="also measure memory, in a further run")
+    parser.add_argument("--paths", action="store_true", help="measure -g against plain --exact instead")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -118,6 +125,9 @@ def main() -> None:
                 print(f"{label}: {fixed_cost([command], folder):.0f} ms more", flush=True)
         for workload in workloads():
             if options.names and workload.name not in options.names:
+                continue
+            if options.paths:
+                print_cost_of_paths(workload, options.pairs, folder)
                 continue
             native, exact = repeat([workload.command, RECORD + workload.command], options.pairs, folder,
                                    workload.variables)

@@ -9,6 +9,7 @@ parts = [
   'code',
   'runs',
   'tally',
+  'calls',
   'phases',
   'columns',
   'verdicts',

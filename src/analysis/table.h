@@ -75,7 +75,7 @@ typedef struct {
     guint runs;       /* above 1, a count is the mean of that many runs */
     double deviation; /* of `total` between them */
 
-    CtEventKind kind;    /* CT_EVENT_BLOCKS if it is decoded from those, in any of the results */
+    CtEventKind kind;    /* CT_EVENT_BLOCKS or CT_EVENT_EDGES if it follows from those, in any result */
     const char *part_of; /* the sampled event, if this is what it blames on some kinds of instruction */
     bool is_level;       /* a mean over time, which has no shares */
     bool is_background;  /* an OS counter */

@@ -77,6 +77,13 @@ uint32_t ct_number(CtNumbering *numbering, const void *record)
     return *slot - 1;
 }
 
+bool ct_numbering_find(const CtNumbering *numbering, const void *key, uint32_t *number)
+{
+    uint32_t slot = *find_slot(numbering, key);
+    *number = slot - 1;
+    return slot != 0;
+}
+
 GArray *ct_numbering_records(const CtNumbering *numbering)
 {
     return numbering->records;

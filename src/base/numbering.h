@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct CtNumbering CtNumbering;
@@ -14,6 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtNumbering, ct_numbering_free)
 
 /* The number of the record with this key. If there is none yet, `record` is copied and gets the next. */
 uint32_t ct_number(CtNumbering *numbering, const void *record);
+
+/* False if no record has the key, which need not be followed by the rest of one. */
+bool ct_numbering_find(const CtNumbering *numbering, const void *key, uint32_t *number);
 
 uint32_t ct_numbering_count(const CtNumbering *numbering);
 

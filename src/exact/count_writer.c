@@ -15,6 +15,7 @@ void ct_count_writer_init(CtCountWriter *count_writer, CtWriter *writer, CtId ru
 {
     *count_writer = (CtCountWriter){writer, run, .clusterer = ct_clusterer_new()};
     count_writer->instructions = add_summed_event(count_writer, CT_EVENT_BLOCKS, "instructions", "events");
+    count_writer->edges = add_summed_event(count_writer, CT_EVENT_EDGES, "entries", "events");
     count_writer->transitions =
         add_summed_event(count_writer, CT_EVENT_TRANSITIONS, "[transitions]", "events");
     count_writer->interval_event = (CtEvent){run,
@@ -61,9 +62,16 @@ void ct_count_writer_write_block(CtCountWriter *count_writer, CtTranslatedCode *
                                  const CtMeasurement *common, uint32_t block, unsigned from, unsigned to,
                                  int64_t times)
 {
+    CtMeasurement measurement = *common;
+    const CtEdgeRecord *edge = ct_translated_code_edge(code, block);
+    if (edge) {
+        measurement.origin = ct_translated_code_last_location(code, edge->from);
+        measurement.location = ct_translated_code_first_location(code, edge->to);
+        write_value(count_writer, &measurement, count_writer->edges, times);
+        return;
+    }
     CtBlockPart parts[CT_BLOCK_PART_LIMIT];
     size_t count = ct_translated_code_describe(code, block, from, to, parts);
-    CtMeasurement measurement = *common;
     for (const CtBlockPart *part = parts; part < parts + count; part++) {
         measurement.location = part->location;
         measurement.extent = part->extent;

@@ -13,6 +13,7 @@ typedef struct {
     CtId instructions;
     CtId intervals;
     CtId transitions;
+    CtId edges;
     CtId loaded; /* these two are added with the first `rep` instruction */
     CtId stored;
     CtClusterer *clusterer;
@@ -31,7 +32,7 @@ void ct_count_writer_count_interval(CtCountWriter *count_writer, int64_t instruc
 void ct_count_writer_flush(CtCountWriter *count_writer);
 
 /* Writes that the bytes `from` to `to` of a block ran so many times, with the thread, cluster, time and span
- * of `common`. */
+ * of `common`. `block` may also be the counter of an indirect branch. */
 void ct_count_writer_write_block(CtCountWriter *count_writer, CtTranslatedCode *code,
                                  const CtMeasurement *common, uint32_t block, unsigned from, unsigned to,
                                  int64_t times);

@@ -3,6 +3,7 @@
  * Take the region as a graph in which each block is an edge, as is each branch, and everything outside is one
  * vertex. As much flows out of a vertex as into it, so the edges of a spanning tree need no counters (Knuth;
  * Ball and Larus). Vertices that the tree joins by a branch are merged here, since only blocks are reported.
+ * An indirect branch that is sure of its target is reported too, and goes by its CtEdgeRecord's counter.
  *
  * A counted edge closes one cycle with the tree, and its counter stands for a trip round that cycle. A thread
  * that is at a vertex has made one trip more than its counters say: along the tree, from outside to there. */

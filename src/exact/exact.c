@@ -52,13 +52,13 @@ static uint64_t hot_threshold(void)
     return text ? g_ascii_strtoull(text, NULL, 10) : USUAL_THRESHOLD;
 }
 
-CtExact *ct_exact_new(uint64_t resolution, GError **error)
+CtExact *ct_exact_new(uint64_t resolution, bool samples_paths, GError **error)
 {
     CtHandover handover = {0};
     if (!ct_executor_create_runtime(&handover, error))
         return NULL;
     g_autoptr(CtExact) exact = g_new(CtExact, 1);
-    *exact = (CtExact){ct_shared_memory_new(resolution, hot_threshold(), error), handover};
+    *exact = (CtExact){ct_shared_memory_new(resolution, hot_threshold(), samples_paths, error), handover};
     if (!exact->memory)
         return NULL;
     ct_shared_memory_describe(exact->memory, &exact->handover);

@@ -7,6 +7,7 @@
  *     translated_code  what an address space has translated, and where that is in the program
  *     counters         a thread's intervals, as the runtime logs them
  *     thread_counts    its counts by cluster of intervals, with `history` for when each cluster ran
+ *     path_samples     its call paths, with -g
  *     count_writer     writes those to the result
  *
  *     exact = ct_exact_new(...);
@@ -20,7 +21,7 @@
 typedef struct CtExact CtExact;
 
 /* Says why if this machine cannot do it. `resolution` is the instructions in an interval. */
-CtExact *ct_exact_new(uint64_t resolution, GError **error);
+CtExact *ct_exact_new(uint64_t resolution, bool samples_paths, GError **error);
 void ct_exact_free(CtExact *exact);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtExact, ct_exact_free)
 

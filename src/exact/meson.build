@@ -7,6 +7,7 @@ sources += files(
   'executor.c',
   'history.c',
   'obstacles.c',
+  'path_samples.c',
   'shape.c',
   'shared_memory.c',
   'spaces.c',

@@ -57,6 +57,7 @@ typedef struct {
     uint64_t token;         /* a segment's number means another segment in another IPC namespace */
     uint64_t resolution;    /* instructions in an interval */
     uint64_t hot_threshold; /* executions after which a block is hot; with 0, before it has run */
+    uint32_t samples_paths; /* whether call paths are wanted */
     uint32_t slot_count;
     uint32_t slots_read;
     CtExtent newest_slot; /* the head of the list of those that are unread */
@@ -205,8 +206,10 @@ typedef struct {
 
 typedef enum {
     CT_JOURNAL_MODULE,
-    CT_JOURNAL_FRAGMENT, /* these two are in translation.h */
+    CT_JOURNAL_FRAGMENT, /* these three are in translation.h */
     CT_JOURNAL_REGION,
+    CT_JOURNAL_EDGE,
+    CT_JOURNAL_PATH,
     CT_JOURNAL_CORRECTION,
     CT_JOURNAL_OBSTACLE,
 } CtJournalKind;
@@ -236,6 +239,21 @@ typedef struct {
     uint32_t offset;
     uint32_t counted;
 } CtCorrectionRecord;
+
+enum {
+    CT_PATH_LIMIT = 512, /* calls. A deeper path loses its middle */
+};
+
+/* A sample of a thread's call path, which stands for the instructions since the one before. */
+typedef struct {
+    CtJournalRecord record;
+    uint64_t time;
+    uint64_t instructions;
+    uint32_t thread;
+    uint32_t block; /* that was running */
+    uint32_t depth;
+    uint32_t calls[]; /* outermost first: the blocks that end with them, or the counters of their edges */
+} CtPathRecord;
 
 /* A thread went on natively from `address`. */
 typedef struct {

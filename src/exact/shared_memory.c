@@ -69,7 +69,8 @@ static const char *remedy(int failure)
                                                     : "This system forbids it, so sample: leave --exact out";
 }
 
-CtSharedMemory *ct_shared_memory_new(uint64_t resolution, uint64_t hot_threshold, GError **error)
+CtSharedMemory *ct_shared_memory_new(uint64_t resolution, uint64_t hot_threshold, bool samples_paths,
+                                     GError **error)
 {
     CtSharedMemory *memory = g_new0(CtSharedMemory, 1);
     CtControl *control = memory->control = create_segment(sizeof *control, &memory->control_id);
@@ -85,6 +86,7 @@ CtSharedMemory *ct_shared_memory_new(uint64_t resolution, uint64_t hot_threshold
     control->token = (uint64_t)g_random_int() << 32 | g_random_int();
     control->resolution = resolution;
     control->hot_threshold = hot_threshold;
+    control->samples_paths = samples_paths;
     control->taken[0] = 1;
     return memory;
 }

@@ -10,7 +10,8 @@
 typedef struct CtSharedMemory CtSharedMemory;
 
 /* The two numbers are those of CtControl. */
-CtSharedMemory *ct_shared_memory_new(uint64_t resolution, uint64_t hot_threshold, GError **error);
+CtSharedMemory *ct_shared_memory_new(uint64_t resolution, uint64_t hot_threshold, bool samples_paths,
+                                     GError **error);
 void ct_shared_memory_free(CtSharedMemory *memory);
 
 /* Starts the thread that adds to the pool on demand. Call it before the command is released. */

@@ -218,3 +218,8 @@ CtId ct_thread_counts_cluster_at(CtThreadCounts *thread_counts, uint64_t time)
 {
     return ct_history_cluster_at(thread_counts->history, time);
 }
+
+CtId ct_thread_counts_last_cluster(const CtThreadCounts *thread_counts)
+{
+    return thread_counts->last_cluster;
+}

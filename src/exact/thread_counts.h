@@ -28,3 +28,6 @@ void ct_thread_counts_flush(CtThreadCounts *thread_counts, uint32_t slot, uint64
 
 /* As ct_history_cluster_at. */
 CtId ct_thread_counts_cluster_at(CtThreadCounts *thread_counts, uint64_t time);
+
+/* That of the latest interval, or 0. */
+CtId ct_thread_counts_last_cluster(const CtThreadCounts *thread_counts);

@@ -10,6 +10,7 @@
 #include "collect/os/process.h"
 #include "collect/perf/perf.h"
 #include "exact/obstacles.h"
+#include "exact/path_samples.h"
 #include "exact/spaces.h"
 #include "exact/thread_counts.h"
 #include "ingest/generations.h"
@@ -43,8 +44,9 @@ struct CtExactThreads {
     const CtSessionParts *parts;
     CtTranslatedCodeServices services;
     CtCountWriter count_writer;
-    GArray *counters; /* CtBlockCount, of whichever interval is being read */
-    GArray *counts;   /* the same, derived */
+    CtPathSamples *paths; /* or NULL */
+    GArray *counters;     /* CtBlockCount, of whichever interval is being read */
+    GArray *counts;       /* the same, derived */
     uint64_t counting_since;
     bool is_counting;
     uint64_t pid_namespace;
@@ -86,6 +88,8 @@ CtExactThreads *ct_exact_threads_new(CtSharedMemory *memory, const CtSessionPart
     ct_spaces_init(&threads->spaces, &threads->services);
     ct_count_writer_init(&threads->count_writer, parts->writer, parts->run,
                          ct_shared_memory_control(memory)->resolution);
+    if (ct_shared_memory_control(memory)->samples_paths)
+        threads->paths = ct_path_samples_new(parts);
     return threads;
 }
 
@@ -100,6 +104,7 @@ void ct_exact_threads_free(CtExactThreads *threads)
     g_array_unref(threads->counters);
     g_array_unref(threads->counts);
     ct_count_writer_clear(&threads->count_writer);
+    g_clear_pointer(&threads->paths, ct_path_samples_free);
     g_free(threads);
 }
 
@@ -259,6 +264,18 @@ static CtThreadCounts *thread_counts_of(CtExactThreads *threads, Thread *thread)
     return thread->thread_counts;
 }
 
+/* Those of the interval that has just ended. */
+static void take_paths(CtExactThreads *threads, Thread *thread, uint64_t end)
+{
+    if (!threads->paths)
+        return;
+    CtMeasurement common = {.thread = thread->id};
+    if (threads->is_counting)
+        common.cluster = ct_thread_counts_last_cluster(thread->thread_counts);
+    ct_path_samples_write(threads->paths, thread->code, thread->slot, end,
+                          threads->is_counting ? &common : NULL);
+}
+
 /* Those that were fetched before its journal was read, so that their blocks are known. */
 static void take_intervals(CtExactThreads *threads, Thread *thread)
 {
@@ -267,6 +284,7 @@ static void take_intervals(CtExactThreads *threads, Thread *thread)
         if (threads->is_counting)
             ct_thread_counts_add_interval(thread_counts_of(threads, thread), threads->counters,
                                           run_time(threads, end));
+        take_paths(threads, thread, end);
     }
     if (thread->header.log.was_full)
         ct_notes_add_about(
@@ -299,6 +317,8 @@ static void sweep(CtExactThreads *threads, Thread *thread, bool last)
         ct_thread_counts_add_interval(thread_counts, threads->counts, end);
     else if (!thread->was_busy && peek(threads, thread))
         ct_thread_counts_add_provisional(thread_counts, threads->counts);
+    if (last)
+        take_paths(threads, thread, now);
     thread->was_busy = false;
     ct_thread_counts_flush(thread_counts, thread->slot, end);
 }

@@ -6,13 +6,14 @@
 #include "base/notes.h"
 #include "base/order.h"
 #include "exact/shape.h"
-#include "exact/translation.h"
 #include "phases/signature.h"
 #include "phases/spin.h"
 
 typedef struct {
     CtId location;
     uint32_t extent; /* 0 until the block is known to be a single stretch of instructions */
+    CtId last;       /* the location of its last instruction, once that has been asked for */
+    bool is_edge;
 } Known;
 
 struct CtTranslatedCode {
@@ -33,7 +34,13 @@ struct CtTranslatedCode {
     GArray *locations;       /* a Known for each counter */
     CtCounterTraits *traits;
     GHashTable *corrections; /* by thread slot */
+    GHashTable *paths;       /* likewise, a GQueue of CtPathRecords */
 };
+
+static void free_paths(void *queue)
+{
+    g_queue_free_full(queue, g_free);
+}
 
 CtTranslatedCode *ct_translated_code_new(const CtTranslatedCodeServices *services, CtExtent journal,
                                          const CtSpaceHeader *header, CtTranslatedCode *parent)
@@ -50,6 +57,7 @@ CtTranslatedCode *ct_translated_code_new(const CtTranslatedCodeServices *service
         .locations = g_array_new(false, true, sizeof(Known)),
         .traits = ct_counter_traits_new(parent ? parent->traits : NULL, header->first_counter),
         .corrections = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .paths = g_hash_table_new_full(NULL, NULL, NULL, free_paths),
     };
     return code;
 }
@@ -69,6 +77,7 @@ static void clear_code(void *data)
     g_array_unref(code->locations);
     ct_counter_traits_free(code->traits);
     g_hash_table_unref(code->corrections);
+    g_hash_table_unref(code->paths);
 }
 
 void ct_translated_code_unref(CtTranslatedCode *code)
@@ -190,6 +199,39 @@ static bool add_region(CtTranslatedCode *code, const CtRegionRecord *region)
     return true;
 }
 
+static bool add_edge(CtTranslatedCode *code, const CtEdgeRecord *edge)
+{
+    const CtTranslationRecord *translation = &edge->translation;
+    if (translation->record.size < sizeof *edge || translation->counter_count != 1 ||
+        !has_layout(code, translation, sizeof *edge, 0))
+        return false;
+    add_translation(code, translation);
+    g_array_index(code->locations, Known, code->locations->len - 1).is_edge = true;
+    ct_counter_traits_add_block(code->traits, 0, 0, false);
+    return true;
+}
+
+static bool add_path(CtTranslatedCode *code, const CtPathRecord *path)
+{
+    if (path->record.size < sizeof *path || path->depth > CT_PATH_LIMIT ||
+        path->record.size < offsetof(CtPathRecord, calls) + path->depth * sizeof *path->calls)
+        return false;
+    void *key = GUINT_TO_POINTER(path->thread);
+    if (!g_hash_table_contains(code->paths, key))
+        g_hash_table_insert(code->paths, key, g_queue_new());
+    g_queue_push_tail(g_hash_table_lookup(code->paths, key), g_memdup2(path, path->record.size));
+    return true;
+}
+
+void ct_translated_code_take_paths(CtTranslatedCode *code, uint32_t thread, uint64_t time, GPtrArray *paths)
+{
+    GQueue *queue = g_hash_table_lookup(code->paths, GUINT_TO_POINTER(thread));
+    while (queue && queue->head && ((const CtPathRecord *)queue->head->data)->time <= time)
+        g_ptr_array_add(paths, g_queue_pop_head(queue));
+    if (queue && !queue->head)
+        g_hash_table_remove(code->paths, GUINT_TO_POINTER(thread));
+}
+
 static void add_correction(CtTranslatedCode *code, const CtCorrectionRecord *correction)
 {
     void *key = GUINT_TO_POINTER(correction->thread);
@@ -219,6 +261,10 @@ static bool add_record(CtTranslatedCode *code, const CtJournalRecord *record)
         return add_fragment(code, (const void *)record);
     if (record->kind == CT_JOURNAL_REGION)
         return add_region(code, (const void *)record);
+    if (record->kind == CT_JOURNAL_EDGE)
+        return add_edge(code, (const void *)record);
+    if (record->kind == CT_JOURNAL_PATH)
+        return add_path(code, (const void *)record);
     if (record->kind == CT_JOURNAL_CORRECTION && record->size >= sizeof(CtCorrectionRecord))
         add_correction(code, (const void *)record);
     else if (record->kind == CT_JOURNAL_OBSTACLE && record->size >= sizeof *obstacle)
@@ -360,6 +406,22 @@ static size_t split(CtTranslatedCode *code, const CtFragmentRecord *fragment, si
     return count;
 }
 
+/* NULL if the counter is not known. */
+static Known *known_of(const CtTranslatedCode *code, uint32_t counter)
+{
+    while (code && counter < code->header.first_counter)
+        code = code->parent;
+    if (!code || counter >= ct_translated_code_counter_count(code))
+        return NULL;
+    return &g_array_index(code->locations, Known, counter - code->header.first_counter);
+}
+
+const CtEdgeRecord *ct_translated_code_edge(const CtTranslatedCode *code, uint32_t counter)
+{
+    const Known *known = known_of(code, counter);
+    return known && known->is_edge ? (const void *)translation_of(code, counter) : NULL;
+}
+
 size_t ct_translated_code_describe(CtTranslatedCode *code, uint32_t block, unsigned from, unsigned to,
                                    CtBlockPart parts[CT_BLOCK_PART_LIMIT])
 {
@@ -379,7 +441,7 @@ size_t ct_translated_code_describe(CtTranslatedCode *code, uint32_t block, unsig
     const CtFragmentBlock *shape = &ct_fragment_blocks(fragment)[block - fragment->translation.first_counter];
     size_t count = split(code, fragment, shape->offset + from, shape->offset + MIN(to, shape->size), parts);
     if (is_whole && count == 1)
-        *known = (Known){parts[0].location, shape->instructions};
+        *known = (Known){parts[0].location, shape->instructions, known->last};
     if (count == 1 && shape->instructions == 0) {
         CtShape repeated;
         ct_shape_decode(ct_fragment_code(fragment) + shape->offset, shape->size, &repeated);
@@ -418,6 +480,39 @@ static bool find_instruction(const CtTranslatedCode *code, uint32_t host, uint32
     return true;
 }
 
+/* The instruction that holds the byte at `offset` from a block's start. Past the fragment's last instruction,
+ * that one stands in for the next. */
+static CtId locate(CtTranslatedCode *code, const CtFragmentRecord *fragment, uint32_t block, size_t offset)
+{
+    while (block < code->header.first_counter)
+        code = code->parent;
+    CtExecutedCode bytes = code_of(code, fragment);
+    size_t at = ct_fragment_blocks(fragment)[block - fragment->translation.first_counter].offset;
+    size_t wanted = MIN(at + offset, bytes.size - 1);
+    size_t length = shape_at(&bytes, at).length;
+    for (; at + length <= wanted; length = shape_at(&bytes, at).length)
+        at += length;
+    size_t end;
+    return ct_executed_locate(code->services->executed, &bytes, at, length, &end);
+}
+
+CtId ct_translated_code_first_location(CtTranslatedCode *code, uint32_t block)
+{
+    CtBlockPart parts[CT_BLOCK_PART_LIMIT];
+    return ct_translated_code_describe(code, block, 0, UINT_MAX, parts) > 0 ? parts[0].location : 0;
+}
+
+CtId ct_translated_code_last_location(CtTranslatedCode *code, uint32_t block)
+{
+    Known *known = known_of(code, block);
+    const CtFragmentRecord *fragment = known && !known->last ? fragment_of(code, block) : NULL;
+    if (fragment) {
+        size_t size = ct_fragment_blocks(fragment)[block - fragment->translation.first_counter].size;
+        known->last = locate(code, fragment, block, size - 1);
+    }
+    return known ? known->last : 0;
+}
+
 CtId ct_translated_code_sample_location(CtTranslatedCode *code, uint64_t address)
 {
     CtExecuted *executed = code->services->executed;
@@ -429,18 +524,5 @@ CtId ct_translated_code_sample_location(CtTranslatedCode *code, uint64_t address
     size_t offset;
     bool is_found = find_instruction(code, address - code->header.cache_start, &block, &offset);
     const CtFragmentRecord *fragment = is_found ? fragment_of(code, block) : NULL;
-    if (!fragment)
-        return ct_executed_translator(executed);
-    while (block < code->header.first_counter)
-        code = code->parent;
-
-    /* Past the fragment's last instruction, that instruction stands in for the next. */
-    CtExecutedCode bytes = code_of(code, fragment);
-    size_t at = ct_fragment_blocks(fragment)[block - fragment->translation.first_counter].offset;
-    size_t wanted = MIN(at + offset, bytes.size - 1);
-    size_t length = shape_at(&bytes, at).length;
-    for (; at + length <= wanted; length = shape_at(&bytes, at).length)
-        at += length;
-    size_t end;
-    return ct_executed_locate(executed, &bytes, at, length, &end);
+    return fragment ? locate(code, fragment, block, offset) : ct_executed_translator(executed);
 }

@@ -4,6 +4,7 @@
 #include "exact/counter_traits.h"
 #include "exact/obstacles.h"
 #include "exact/shared_memory.h"
+#include "exact/translation.h"
 #include "ingest/executed.h"
 
 typedef struct CtTranslatedCode CtTranslatedCode;
@@ -34,6 +35,16 @@ const CtCounterTraits *ct_translated_code_traits(const CtTranslatedCode *code);
 /* An array of the CtCorrectionRecords of that thread's slot since the last call, or NULL. The caller frees
  * it. */
 GArray *ct_translated_code_take_corrections(CtTranslatedCode *code, uint32_t thread);
+
+/* Moves the CtPathRecords of that thread's slot that are from before `time` to `paths`, which owns them. */
+void ct_translated_code_take_paths(CtTranslatedCode *code, uint32_t thread, uint64_t time, GPtrArray *paths);
+
+/* The location of a block's first or last instruction, or 0 if the block is not known. */
+CtId ct_translated_code_first_location(CtTranslatedCode *code, uint32_t block);
+CtId ct_translated_code_last_location(CtTranslatedCode *code, uint32_t block);
+
+/* What the counter counts if that is an indirect branch, and otherwise NULL. */
+const CtEdgeRecord *ct_translated_code_edge(const CtTranslatedCode *code, uint32_t counter);
 
 /* Instructions that lie in one function or, with an `extent` of 0, what one iteration of a `rep` moves. */
 typedef struct {

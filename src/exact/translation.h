@@ -8,7 +8,7 @@
 #include "exact/counter_plan.h"
 #include "exact/protocol.h"
 
-/* How both kinds of record start. */
+/* How every kind of record starts. */
 typedef struct {
     CtJournalRecord record;
     uint32_t host; /* from the start of the cache */
@@ -49,6 +49,15 @@ typedef struct {
     uint32_t position_count;
     uint32_t vertex_count;
 } CtRegionRecord;
+
+/* The landing pad of one indirect call or jump, for one of its targets. Its pieces follow. It has one
+ * counter, which counter plans name as if it were a block's. */
+typedef struct {
+    CtTranslationRecord translation;
+    uint64_t address; /* of the target */
+    uint32_t from;    /* the block that ends with the branch */
+    uint32_t to;      /* a block that starts at the target */
+} CtEdgeRecord;
 
 enum {
     CT_PIECE_COPIED = 1 << 0,    /* the program's own bytes: the offset advances with the address */
@@ -92,7 +101,7 @@ static inline const CtPosition *ct_region_positions(const CtRegionRecord *region
     return (const CtPosition *)(region + 1);
 }
 
-/* A fragment's is empty, since it counts every block. */
+/* It is empty for all but regions, since the others count everything. */
 static inline CtCounterPlan ct_translation_plan(const CtTranslationRecord *translation)
 {
     if (translation->record.kind != CT_JOURNAL_REGION)
@@ -113,6 +122,9 @@ static inline CtPosition ct_translation_position(const CtTranslationRecord *tran
 {
     if (translation->record.kind == CT_JOURNAL_REGION)
         return ct_region_positions((const CtRegionRecord *)translation)[index];
+    const CtEdgeRecord *edge = (const CtEdgeRecord *)translation;
+    if (translation->record.kind == CT_JOURNAL_EDGE)
+        return (CtPosition){edge->address, edge->to};
     const CtFragmentRecord *fragment = (const CtFragmentRecord *)translation;
     const CtFragmentBlock *block = &ct_fragment_blocks(fragment)[index];
     return (CtPosition){fragment->address + block->offset, translation->first_counter + index, block->size};

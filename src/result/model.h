@@ -85,6 +85,14 @@ typedef enum {
     /* `thread` went `value` times from `previous_cluster`, which is 0 at its start, to another `cluster`.
      * Intervals that were nearly all spin-waiting are passed over. */
     CT_EVENT_TRANSITIONS,
+    /* The indirect call or jump at `origin` went `value` times to `location`. With the direct ones, which
+     * follow from the blocks, these give the column of the event's name. Jumps within a function may be
+     * missing. */
+    CT_EVENT_EDGES,
+    /* About `value` instructions ran near `location`, under the calls in `stack`. Functions that have made a
+     * tail call are not among those, and a call that a longjmp has left may be. The frame of an
+     * indirect call may be followed by one at its target. */
+    CT_EVENT_PATHS,
     CT_EVENT_KIND_COUNT,
 } CtEventKind;
 

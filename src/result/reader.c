@@ -40,6 +40,7 @@ struct CtResult {
     GHashTable *events_of_kinds; /* the first of each run and kind */
     const CtBody **bodies;       /* NULL until read */
     GHashTable *sources;         /* file id to GBytes, or to NULL */
+    GData *derived;
     GPtrArray *notes;
     bool is_damaged;
 };
@@ -287,6 +288,7 @@ CtResult *ct_result_open(const char *path, GError **error)
 
 void ct_result_free(CtResult *result)
 {
+    g_datalist_clear(&result->derived);
     for (CtId id = 0; result->bodies && id <= result->counts[CT_FUNCTIONS]; id++)
         if (result->bodies[id] && result->bodies[id] != &empty_body)
             ct_body_free((CtBody *)result->bodies[id]);
@@ -376,6 +378,23 @@ const CtLocation *ct_result_location(const CtResult *result, CtId id)
 const CtFrame *ct_result_frame(const CtResult *result, CtId id)
 {
     return &g_array_index(result->rows[CT_FRAMES], CtFrame, id);
+}
+
+CtId ct_result_derive_location(CtResult *result, const CtLocation *location)
+{
+    g_array_append_vals(result->rows[CT_LOCATIONS], location, 1);
+    return ++result->counts[CT_LOCATIONS];
+}
+
+CtId ct_result_derive_frame(CtResult *result, const CtFrame *frame)
+{
+    g_array_append_vals(result->rows[CT_FRAMES], frame, 1);
+    return ++result->counts[CT_FRAMES];
+}
+
+GData **ct_result_derived(CtResult *result)
+{
+    return &result->derived;
 }
 
 CtId ct_result_find_event(const CtResult *result, CtId run, const char *name)

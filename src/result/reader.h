@@ -43,6 +43,14 @@ const CtFunction *ct_result_function(const CtResult *result, CtId id);
 const CtLocation *ct_result_location(const CtResult *result, CtId id);
 const CtFrame *ct_result_frame(const CtResult *result, CtId id);
 
+/* These add what a view has worked out, in memory alone. Pointers to earlier ones of the kind become invalid.
+ */
+CtId ct_result_derive_location(CtResult *result, const CtLocation *location);
+CtId ct_result_derive_frame(CtResult *result, const CtFrame *frame);
+
+/* Where a view may keep what it has worked out, until the result is freed. */
+GData **ct_result_derived(CtResult *result);
+
 /* The run's first event of that name or kind, or 0. */
 CtId ct_result_find_event(const CtResult *result, CtId run, const char *name);
 CtId ct_result_event_of_kind(const CtResult *result, CtId run, CtEventKind kind);

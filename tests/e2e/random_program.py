@@ -39,7 +39,7 @@ class Generator:
         a, b, c, d = (f".L{self.labels + i}" for i in range(4))
         one, other = (self.sequence(function, depth + 1) for _ in range(2))
         condition = self.random.choice(CONDITIONS)
-        callee, rare = (f"f{self.random.randint(function + 1, FUNCTIONS)}" for _ in range(2))
+        callee, rare = (f"generated{self.random.randint(function + 1, FUNCTIONS)}" for _ in range(2))
         leaf = "; ".join(self.plain() for _ in range(self.random.randint(0, 3)))
         return self.random.choice([
             f"j{condition} {a}\n{one}\n{a}:",
@@ -77,11 +77,13 @@ def generate(seed):
         ".intel_syntax noprefix; .globl generated; .type generated, @function; generated:",
         *(f"push {name}" for name in SAVED),
         *(f"mov {name}, [rip + memory + {8 * i}]" for i, name in enumerate(REGISTERS)),
-        "pxor xmm0, xmm0; cmp rax, rbx; call f0",
+        "pxor xmm0, xmm0; cmp rax, rbx; call generated0",
         *(f"mov [rip + memory + {8 * i}], {name}" for i, name in enumerate(REGISTERS)),
         "pushfq; pop qword ptr [rip + memory + 120]",
         *(f"pop {name}" for name in reversed(SAVED)),
-        *(f"ret\nf{function}:\n{generator.sequence(function, 0)}" for function in range(FUNCTIONS)),
-        f"f{FUNCTIONS}: ret; .size generated, . - generated",
+        "ret; .size generated, . - generated",
+        *(f".type generated{function}, @function; generated{function}:\n"
+          f"{generator.sequence(function, 0) if function < FUNCTIONS else ''}\n"
+          f"ret; .size generated{function}, . - generated{function}" for function in range(FUNCTIONS + 1)),
         '.section .note.GNU-stack, "", @progbits\n',
     ])

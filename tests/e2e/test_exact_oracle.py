@@ -10,12 +10,13 @@ from pathlib import Path
 import pytest
 
 from harness import PROGRAMS, plain_build_only, program, run, view
-from random_program import generate
+from random_program import FUNCTIONS, generate
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 HAZARDS = sorted(path.name for path in (PROGRAMS / "exact/hazards").iterdir() if path.suffix != ".h")
 # Executions after which a block is promoted: never, before the first, and as soon as an interval has shown it.
 THRESHOLDS = {"fragments": 1 << 40, "regions at once": 0, "regions by profile": 1}
+MODES = [*((tier, []) for tier in THRESHOLDS), ("regions by profile", ["-g"])]
 
 
 @pytest.fixture(autouse=True)
@@ -25,18 +26,22 @@ def same_start_up(monkeypatch):
     monkeypatch.setenv("CLOCKTICK_HOT_THRESHOLD", "0")
 
 
-def step(command, status=0):
-    """How often each address of the executable ran."""
+def trace(command, status=0):
+    """The addresses of the executable that ran, in order."""
     done = subprocess.run([program("exact/oracle.c"), "steps", *map(str, command)], capture_output=True, timeout=300)
     assert done.returncode == status, done.stderr
     entry, = struct.unpack_from("Q", Path(command[0]).read_bytes(), 24)
-    return collections.Counter(entry + int(line) for line in Path("steps").read_text().split())
+    return [entry + int(line) for line in Path("steps").read_text().split()]
 
 
-def translate(command, tier, status=0):
+def step(command, status=0):
+    return collections.Counter(trace(command, status))
+
+
+def translate(command, tier, status=0, options=()):
     environment = {**os.environ, "CLOCKTICK_HOT_THRESHOLD": str(THRESHOLDS[tier])}
     resolution = "10k" if tier == "regions by profile" else "1M"
-    done = run("record", "--exact", "--resolution", resolution, "--", *command, status=status, env=environment)
+    done = run("record", "--exact", "--resolution", resolution, *options, "--", *command, status=status, env=environment)
     assert "natively" not in done.stderr and "killed" not in done.stderr
     return done.stdout
 
@@ -79,12 +84,12 @@ def test_hazard(name):
     timed = addresses_of(path, "timed_")
     stepped = without(timed, step([path]))
     assert len(stepped) > 50
-    for tier in THRESHOLDS:
-        translate([path], tier)
+    for tier, options in MODES:
+        translate([path], tier, options=options)
         counted = counts(rows("--where", f"module={path.name}"))
         # Code on the stack is credited to the executable too, but is not stepped.
         on_stack = {address for address in counted if address > path.stat().st_size}
-        assert without(timed | on_stack, counted) == stepped, tier
+        assert without(timed | on_stack, counted) == stepped, (tier, options)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CLOCKTICK_RANDOM_PROGRAMS", 8))))
@@ -94,16 +99,27 @@ def test_random_program_with_and_without_a_storm_of_signals(seed):
     subprocess.run(["gcc", "-O1", "-pie" if seed % 2 else "-no-pie", PROGRAMS / "exact/random_driver.c", "generated.s"],
                    check=True)
     generated = addresses_of("a.out", "generated")
-    stepped = step(["./a.out", runs, 1])
-    expected = {address: rounds * count for address, count in stepped.items() if address in generated}
+    steps = trace(["./a.out", runs, 1])
+    expected = {address: rounds * count for address, count in collections.Counter(steps).items() if address in generated}
+    starts = {min(addresses_of("a.out", f"generated{number}")): f"generated{number}" for number in range(FUNCTIONS + 1)}
+    calls = collections.defaultdict(collections.Counter)
+    for site, target in zip(steps, steps[1:]):
+        if target in starts:
+            calls[starts[target]][site] += rounds
     assert len(expected) > 30
     native = subprocess.check_output(["./a.out", str(runs), str(rounds)], text=True)
     bytes_moved = set()
-    for tier in THRESHOLDS:
+    for tier, options in [*MODES, ("regions at once", ["-g"])]:
         for storm in ([], ["storm"]):
-            assert translate(["./a.out", runs, rounds, *storm], tier) == native, (tier, storm)
-            found = rows("--where", "function=generated", columns="instructions,load-bytes,store-bytes")
-            assert counts(found) == expected, (tier, storm)
+            mode = (tier, options, storm)
+            assert translate(["./a.out", runs, rounds, *storm], tier, options=options) == native, mode
+            found = [row for row in rows("--where", "module=a.out", columns="instructions,load-bytes,store-bytes")
+                     if int(row["address"], 16) in generated]
+            assert counts(found) == expected, mode
+            for callee, sites in calls.items():
+                counted = {int(row["address"], 16): row["entries"] for row in rows("--callers", callee, columns="entries")
+                           if row["entries"]}
+                assert counted == sites, (mode, callee)
             bytes_moved.add(frozenset(tuple(row.values()) for row in found if row["instructions"]))
     assert len(bytes_moved) == 1
 

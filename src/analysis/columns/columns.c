@@ -102,9 +102,23 @@ static bool asks_for(const CtQuery *query, const char *name)
     return has_categories || wants_all || mentions(query->columns, name) || mentions(query->metrics, name);
 }
 
-static bool is_wanted(const CtQuery *query, const CtEvent *event)
+/* An exact run knows who calls each function. With paths it also knows under which calls its counts fell, but
+ * never its time. */
+static bool lacks_callers(const CtQuery *query, const CtResult *result, const CtEvent *event)
 {
-    if (event->kind != CT_EVENT_AMOUNTS)
+    if (event->kind == CT_EVENT_EDGES || !ct_result_event_of_kind(result, event->run, CT_EVENT_EDGES))
+        return false;
+    if (ct_result_event_of_kind(result, event->run, CT_EVENT_PATHS))
+        return (query->tree || query->callers) && event->method != CT_METHOD_EXACT;
+    return query->callers && !query->tree;
+}
+
+static bool is_wanted(const CtQuery *query, const CtResult *result, const CtEvent *event)
+{
+    if ((event->kind != CT_EVENT_AMOUNTS && event->kind != CT_EVENT_EDGES) ||
+        lacks_callers(query, result, event))
+        return false;
+    if (event->kind == CT_EVENT_EDGES && query->counts_loops)
         return false;
     if (query->no_samples && event->method == CT_METHOD_SAMPLED)
         return false;
@@ -127,11 +141,13 @@ static void add_event_columns(const CtQuery *query, const CtResult *result, bool
             .unit = event->unit,
             .method = event->method,
             .coverage = event->coverage,
+            .kind = event->kind,
             .is_level = event->is_level,
             .is_background = event->is_background,
+            .not_in_text = event->kind == CT_EVENT_EDGES && !query->callers,
             .sampling = event->method == CT_METHOD_SAMPLED ? &sampling : NULL,
         };
-        if (event->is_background == background && is_wanted(query, event))
+        if (event->is_background == background && is_wanted(query, result, event))
             add_column(table, &column);
     }
 }
@@ -144,9 +160,11 @@ bool ct_columns_from_events(const CtQuery *query, CtResults *results, CtTable *t
             return false;
         table->exact_results += ct_result_is_exact(result);
         /* Exact counts lead, whatever order the recorder added its events in. */
-        for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
-            if (ct_result_event(result, id)->kind == CT_EVENT_BLOCKS)
-                add_exact_columns(query, table, ct_result_event(result, id));
+        for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+            const CtEvent *event = ct_result_event(result, id);
+            if (event->kind == CT_EVENT_BLOCKS && !lacks_callers(query, result, event))
+                add_exact_columns(query, table, event);
+        }
         add_event_columns(query, result, false, table);
         add_event_columns(query, result, true, table);
     }

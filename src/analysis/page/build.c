@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/calls/call_tally.h"
 #include "analysis/page/landings.h"
 #include "analysis/phases/find.h"
 #include "analysis/query/call_path.h"
@@ -90,15 +91,20 @@ static void add_event(Builder *builder, CtId id, int column)
     const CtEvent *event = ct_result_event(source->result, id);
     bool is_exact = event->method == CT_METHOD_EXACT;
     bool is_spread = is_exact && ct_result_event_of_kind(source->result, event->run, CT_EVENT_INTERVALS);
+    /* Entries do not add up along a path. */
+    unsigned of_code = event->kind == CT_EVENT_EDGES ? CT_NEED_SOURCE : CT_NEED_STACK;
     CtScope scope = {
-        .needs = CT_NEED_STACK | ct_key_needs_of(CT_KEY_OF_CONTEXT) | (is_spread ? CT_NEED_CLUSTER : 0) |
+        .needs = of_code | ct_key_needs_of(CT_KEY_OF_CONTEXT) | (is_spread ? CT_NEED_CLUSTER : 0) |
                  (page_data->phases ? CT_NEED_PHASE | CT_NEED_SPIN : 0),
         .axis = is_spread ? NULL : &page_data->axis,
         .phases = page_data->phases ? page_data->phases->maps[source->index] : NULL,
     };
     double weight = ct_event_weight(source->result, event);
     g_autoptr(CtLandings) landings = ct_landings_new(source, id, column);
-    g_autoptr(GPtrArray) entries = ct_tally(source->result, id, &scope);
+    g_autoptr(GPtrArray) entries = ct_tally_with_calls(source->result, id, &scope);
+    CtId frame_count = ct_result_count(source->result, CT_FRAMES);
+    g_autofree int *whole = builder->frames[false] = g_new0(int, frame_count + 1);
+    g_autofree int *cut = builder->frames[true] = g_new0(int, frame_count + 1);
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
         const CtTallyKey *key = &entry->key;
@@ -148,10 +154,7 @@ static void spread_clusters(const CtPageSource *source, CtId intervals)
 
 static void add_result(const CtPageSource *source, CtNumbering *facts)
 {
-    CtId frame_count = ct_result_count(source->result, CT_FRAMES);
-    g_autofree int *whole = g_new0(int, frame_count + 1);
-    g_autofree int *cut = g_new0(int, frame_count + 1);
-    Builder builder = {*source, facts, {whole, cut}};
+    Builder builder = {*source, facts};
     for (CtId id = 1; id <= ct_result_count(source->result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(source->result, id);
         CtEventColumns found = ct_event_columns(event, source->page_data->table);

@@ -14,6 +14,7 @@ typedef struct {
 
 struct CtLandings {
     CtNumbering *arrivals;
+    bool is_exact;
 };
 
 typedef struct {
@@ -35,6 +36,8 @@ static Arrival *arrival_of(CtLandings *landings, const CtTallyKey *key)
 {
     Arrival arrival = {key->location, key->extent,    key->origin,
                        key->flags,    key->stack_end, {CT_PAGE_NONE, CT_PAGE_NONE}};
+    if (landings->is_exact) /* these are then about the path, which has no bearing */
+        arrival.flags = arrival.stack_end = 0;
     return ct_numbered(landings->arrivals, ct_number(landings->arrivals, &arrival));
 }
 
@@ -105,6 +108,7 @@ CtLandings *ct_landings_new(const CtPageSource *source, CtId id, int column)
     const CtEvent *event = ct_result_event(source->result, id);
     CtLandings *landings = g_new(CtLandings, 1);
     landings->arrivals = ct_numbering_new(sizeof(Arrival), offsetof(Arrival, landings));
+    landings->is_exact = event->method == CT_METHOD_EXACT;
     Walk walk = {source, landings, column, event->kind == CT_EVENT_BLOCKS};
     ct_breakdown_init(&walk.breakdown, source->result);
     bool has_skid = event->method == CT_METHOD_SAMPLED && event->skid != CT_SKID_NONE;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/calls/call_tally.h"
 #include "analysis/columns/columns.h"
 #include "analysis/phases/find.h"
 #include "analysis/query/grouping.h"
@@ -25,7 +26,10 @@ typedef struct {
     double *squares; /* for each column */
     bool *measured;  /* for each result, for each column */
     double stack_ends[CT_STACK_END_COUNT];
-    bool has_frames; /* in any result, selected or not */
+    bool has_frames;          /* in any result, selected or not */
+    bool has_edges;           /* some exact run has */
+    bool has_paths;           /* likewise */
+    bool has_estimated_paths; /* among what the rows hold */
     CtTimeUse time_use;
 
     const CtAxis *axis;     /* NULL unless time matters */
@@ -84,6 +88,10 @@ static void add_point(const CtPoint *point, void *data)
     double values[CT_MOST_EVENT_COLUMNS] = {0};
     ct_point_values(point, &gather->event, values);
     CtRow *row = row_for(gather, point);
+    gather->has_estimated_paths |= row && point->key.flags & CT_TALLY_ESTIMATED_PATH;
+    const char *callee = point->is_entry ? gather->query->callers : NULL;
+    if (row && callee && !ct_function_name_matches(callee, ct_position_name(point->result, &point->position)))
+        return;
     if (gather->time_split)
         ct_time_split_add(gather->time_split, row, &point->key, values);
     else
@@ -159,6 +167,8 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
 static void gather_event(Gather *gather, CtResult *result, guint result_index, CtId id)
 {
     const CtEvent *event = ct_result_event(result, id);
+    gather->has_edges |= event->kind == CT_EVENT_EDGES;
+    gather->has_paths |= event->kind == CT_EVENT_PATHS;
     gather->event = ct_event_columns(event, gather->table);
     guint column = gather->event.columns[0];
     if (gather->event.count == 0 ||
@@ -215,10 +225,33 @@ static void add_time_use(Gather *gather, CtResult *result, guint index)
             ct_time_use_add(&gather->time_use, result, run, query->from, query->to ?: G_MAXUINT64);
 }
 
+/* The entries from each caller rest on no path. */
+static void qualify_paths(const Gather *gather)
+{
+    const CtQuery *query = gather->query;
+    CtTable *table = gather->table;
+    bool is_by_caller =
+        query->callers && !query->tree && !ct_needs(ct_filter_needs(gather->filter), CT_NEED_STACK);
+    for (guint i = 0; gather->has_estimated_paths && i < table->columns->len; i++) {
+        CtColumn *column = ct_table_column(table, i);
+        if (column->method == CT_METHOD_EXACT && !(column->kind == CT_EVENT_EDGES && is_by_caller))
+            column->method = CT_METHOD_ESTIMATED;
+    }
+    if (gather->has_estimated_paths || (gather->has_paths && query->every_note))
+        ct_notes_add(table->notes,
+                     "Each function's own counts are exact, and so are the entries from each caller. "
+                     "Where it has several call paths, their shares are estimated from samples.");
+    if (query->callers && gather->has_edges && !gather->has_paths)
+        ct_notes_add(
+            table->notes,
+            "'clocktick record --exact -g' also gives the instructions and FLOPs under each caller.");
+}
+
 /* Where the time went is a note on whole runs, and none on a part of the code. */
 static void finish_notes(const Gather *gather)
 {
     const CtQuery *query = gather->query;
+    qualify_paths(gather);
     if (query->every_note || ct_needs(gather->needs, CT_NEED_STACK))
         ct_note_stacks(gather->stack_ends, gather->table);
     if (!query->every_note)
@@ -255,7 +288,8 @@ static bool gather_results(Gather *gather, CtResults *results, GError **error)
     return true;
 }
 
-/* Rows are made after their parents, so going backwards every child is whole before it is added. */
+/* Rows are made after their parents, so going backwards every child is whole before it is added. A function's
+ * entries do not include those of what it calls. */
 static void sum_children(CtTable *table)
 {
     for (guint r = table->rows->len; r-- > 0;) {
@@ -265,7 +299,8 @@ static void sum_children(CtTable *table)
             cell->value += cell->self;
             cell->samples += cell->self_samples;
             row->samples += cell->samples;
-            if (row->parent) {
+            bool is_own = table->shape == CT_TABLE_TREE && ct_table_column(table, i)->kind == CT_EVENT_EDGES;
+            if (row->parent && !is_own) {
                 row->parent->cells[i].value += cell->value;
                 row->parent->cells[i].samples += cell->samples;
             }
@@ -311,7 +346,8 @@ static void finish_column(const Gather *gather, guint index, guint result_count)
         bool own_result_lacks_it = !gather->measured[row->result * table->columns->len + index];
         bool is_unread = (ct_method_is_count(column->method) || column->is_background) && !column->is_level &&
                          !cell->was_counted;
-        if (measured_in == 0 || is_unread ||
+        bool is_never_called = column->kind == CT_EVENT_EDGES && row->inlined && cell->value == 0;
+        if (measured_in == 0 || is_unread || is_never_called ||
             (rows_keep_to_one_result && own_result_lacks_it && cell->value == 0))
             cell->value = cell->self = NAN;
     }
@@ -333,7 +369,8 @@ static void drop_empty_rows(CtTable *table)
 
 static bool check_stacks(const Gather *gather, GError **error)
 {
-    double with_stacks = 0;
+    bool needs_one_caller = gather->query->callers && !gather->query->tree;
+    double with_stacks = gather->has_paths || (gather->has_edges && needs_one_caller);
     for (int end = CT_STACK_COMPLETE; end < CT_STACK_END_COUNT; end++)
         with_stacks += gather->stack_ends[end];
     if (with_stacks == 0 && gather->stack_ends[CT_STACK_NONE] > 0 && gather->has_frames)

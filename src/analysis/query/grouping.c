@@ -9,6 +9,7 @@
 #include "base/suggest.h"
 
 #define NO_CALLER "[no caller]"
+#define UNKNOWN_CALLER "[unknown caller]"
 
 typedef struct {
     CtRow *own;
@@ -25,6 +26,7 @@ struct CtGrouping {
     bool callee_found;
     /* For whole stacks and for cut ones: the rows of one result's frames, by id. */
     guint cached_result[2];
+    CtId cached_frames[2]; /* how many it had: a walk may add some */
     FrameRows *frame_rows[2];
     GArray *unknown_frames;
 };
@@ -180,10 +182,13 @@ static CtSourcePosition position_of(const CtGrouping *grouping, const CtPoint *p
 static FrameRows stack_rows(CtGrouping *grouping, const CtPoint *point)
 {
     bool cut = ct_stack_is_cut(point->key.stack_end);
-    if (!grouping->frame_rows[cut] || grouping->cached_result[cut] != point->result_index) {
+    CtId frames = ct_result_count(point->result, CT_FRAMES);
+    if (!grouping->frame_rows[cut] || grouping->cached_result[cut] != point->result_index ||
+        grouping->cached_frames[cut] != frames) {
+        grouping->cached_frames[cut] = frames;
         grouping->cached_result[cut] = point->result_index;
         g_free(grouping->frame_rows[cut]);
-        grouping->frame_rows[cut] = g_new0(FrameRows, ct_result_count(point->result, CT_FRAMES) + 1);
+        grouping->frame_rows[cut] = g_new0(FrameRows, frames + 1);
         grouping->frame_rows[cut][0].own = cut ? placeholder_row(grouping, CT_CUT_SHORT, point, NULL) : NULL;
     }
     FrameRows *known = grouping->frame_rows[cut];
@@ -239,10 +244,10 @@ CtRow *ct_grouping_callers_row(CtGrouping *grouping, const CtPoint *point, const
 
     bool tree = grouping->table->shape == CT_TABLE_CALLERS_TREE;
     CtRow *row = tree ? caller_row(grouping, point, &path, NULL) : NULL;
-    bool more;
-    do /* A function's calls to itself say nothing about who wanted the work done. */
+    bool more = ct_call_path_step(&path);
+    /* A function's calls to itself say nothing about who wanted the work done. */
+    while (more && !point->is_entry && is_callee(grouping, &path, function))
         more = ct_call_path_step(&path);
-    while (more && is_callee(grouping, &path, function));
     for (; more; more = ct_call_path_step(&path)) {
         row = caller_row(grouping, point, &path, row);
         if (!tree)
@@ -250,7 +255,8 @@ CtRow *ct_grouping_callers_row(CtGrouping *grouping, const CtPoint *point, const
     }
     if (ct_stack_is_cut(point->key.stack_end))
         return placeholder_row(grouping, CT_CUT_SHORT, point, row);
-    return tree ? row : placeholder_row(grouping, NO_CALLER, point, NULL);
+    bool is_exact = ct_result_event_of_kind(point->result, point->run, CT_EVENT_EDGES);
+    return tree ? row : placeholder_row(grouping, is_exact ? UNKNOWN_CALLER : NO_CALLER, point, NULL);
 }
 
 bool ct_grouping_check_callee(const CtGrouping *grouping, const char *function, GError **error)

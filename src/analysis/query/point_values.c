@@ -40,7 +40,8 @@ static void find_exact_columns(const CtTable *table, CtEventColumns *found)
 static void find_own_columns(const CtEvent *event, const CtTable *table, CtEventColumns *found)
 {
     int own = ct_table_find_column(table, event->name);
-    if (own >= 0)
+    /* Where rows are loops, their entries follow from the blocks. */
+    if (own >= 0 && (event->kind != CT_EVENT_EDGES || ct_table_column(table, own)->kind == CT_EVENT_EDGES))
         add_column(found, own, WHOLE, 0);
     for (int part = DECODED; event->method == CT_METHOD_SAMPLED && part < PART_COUNT; part++) {
         int column = ct_table_find_column(table, part_names[part]);
@@ -54,7 +55,7 @@ CtEventColumns ct_event_columns(const CtEvent *event, const CtTable *table)
     CtEventColumns found = {event->kind};
     if (event->kind == CT_EVENT_BLOCKS)
         find_exact_columns(table, &found);
-    else if (event->kind == CT_EVENT_AMOUNTS)
+    else if (event->kind == CT_EVENT_AMOUNTS || event->kind == CT_EVENT_EDGES)
         find_own_columns(event, table, &found);
     return found;
 }

@@ -156,7 +156,9 @@ static void describe_selection(const CtQuery *query, CtTable *table)
         g_string_append_printf(selection, " to %g s", query->to / 1e9);
     for (const char *const *condition = query->where; condition && *condition; condition++)
         g_string_append_printf(selection, "%s %s", condition == query->where ? " where" : ",", *condition);
-    if (query->callers)
+    if (query->callers && table->columns->len == 1 && ct_table_column(table, 0)->kind == CT_EVENT_EDGES)
+        ct_notes_add(table->title, "The callers of %s%s", query->callers, selection->str);
+    else if (query->callers)
         ct_notes_add(table->title, "The callers of %s, with what it and its callees cost under each%s",
                      query->callers, selection->str);
     else if (selection->len > 0)

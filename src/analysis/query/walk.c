@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/calls/call_tally.h"
 #include "analysis/code/block.h"
 #include "analysis/code/loop_counts.h"
 #include "analysis/code/spin_finder.h"
@@ -24,9 +25,10 @@ typedef struct {
 
 static void place(const Walker *walker, CtId function, uint64_t address, CtPoint *point)
 {
-    point->position = ct_needs(walker->walk->needs, CT_NEED_SOURCE)
-                          ? ct_position_at(walker->result, function, address, walker->walk->no_inline)
-                          : (CtSourcePosition){function, address};
+    point->position =
+        ct_needs(walker->walk->needs, CT_NEED_SOURCE)
+            ? ct_position_at(walker->result, function, address, walker->walk->no_inline || point->is_entry)
+            : (CtSourcePosition){function, address};
     if (!ct_needs(walker->walk->needs, CT_NEED_SPIN))
         return;
     CtSpinRule rule = ct_spin_finder_rule(walker->spin, function);
@@ -158,7 +160,7 @@ void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, Ct
         .axis = walk.axis ? walk.axis : &(CtAxis){1, (uint64_t[]){walk.from, walk.to}},
         .phases = walk.phases ? walk.phases->maps[result_index] : NULL,
     };
-    g_autoptr(GPtrArray) entries = ct_tally(result, id, &scope);
+    g_autoptr(GPtrArray) entries = ct_tally_with_calls(result, id, &scope);
     bool finds_loops = ct_needs(walk.needs, CT_NEED_LOOP);
     g_autoptr(CtCodeCache) code = corrects || finds_loops ? ct_code_cache_new(result) : NULL;
     g_autoptr(CtLoopFinder) loops = finds_loops ? ct_loop_finder_new(code) : NULL;
@@ -173,6 +175,7 @@ void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, Ct
         const CtTallyEntry *entry = entries->pdata[i];
         CtPoint point = {result, result_index, event->run, entry->key, .value = entry->value * scale};
         point.part = 1;
+        point.is_entry = event->kind == CT_EVENT_EDGES;
         point.axis = walk.axis;
         point.phases = walk.phases;
         point.loops = loops;

@@ -26,6 +26,7 @@ typedef struct {
     double part; /* `value` over that of its tally entry */
     CtFrameShift shift;
     bool spins;
+    bool is_entry; /* it counts calls to the real function, whatever was inlined at its start */
     const CtAxis *axis;
     const CtPhases *phases;
     CtLoopFinder *loops;

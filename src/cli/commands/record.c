@@ -25,7 +25,7 @@ static const CtOption record_options[] = {
     {"calibrate", 0, NULL, "Count in a first run, to choose each event's sample-after value"},
     {"no-precise", 0, NULL, "Use precise sampling (PEBS, IBS) only where :p asks for it"},
     {"metric", 0, "NAME=FORMULA", "Also measure this metric's events, at the same moments"},
-    {"stacks", 'g', NULL, "Record call stacks; no frame pointers are needed"},
+    {"stacks", 'g', NULL, "Record call stacks, also with --exact; no frame pointers are needed"},
     {"stack-size", 0, "BYTES", "How much stack each sample copies for -g (32768)"},
     {"exact", 0, NULL, "Count every instruction that the command runs (x86-64)"},
     {"source-path", 0, "DIR", "Also look for source files under this folder; may be repeated"},
@@ -71,11 +71,11 @@ static bool parse_sampling(const CtArguments *arguments, CtSampling *sampling, G
 static int run_exact(const CtArguments *arguments, const CtSessionOptions *options,
                      const CtSampling *sampling, GError **error)
 {
-    if (ct_arguments_has(arguments, "event") || sampling->period || sampling->stack_size)
-        return ct_fail(
-            error, CT_ERROR_USAGE,
-            "--exact takes no -e, -c or -g: events and stacks would describe the translated code, not "
-            "the program. Record them in a run of their own.");
+    if (ct_arguments_has(arguments, "event") || sampling->period || ct_arguments_has(arguments, "stack-size"))
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "--exact takes no -e, -c or --stack-size: events and copied stacks would describe the "
+                       "translated code, not "
+                       "the program. Record them in a run of their own.");
     static const char *const for_events[] = {"calibrate", "multi-run", "metric", "cpu", "analysis"};
     for (size_t i = 0; i < G_N_ELEMENTS(for_events); i++)
         if (ct_arguments_has(arguments, for_events[i]))

@@ -94,7 +94,8 @@ CtExactOutcome ct_run_exactly(const CtArguments *arguments, CtSessionOptions opt
     if (!ct_arguments_count(arguments, "resolution", FINEST_RESOLUTION, COARSEST_RESOLUTION, &resolution,
                             error))
         return (CtExactOutcome){0};
-    g_autoptr(CtExact) exact = ct_exact_new(resolution, error);
+    g_autoptr(CtExact) exact = ct_exact_new(resolution, options.stacks, error);
+    options.stacks = false; /* nothing is unwound */
     if (exact && !ct_arguments_has(arguments, "dry-run"))
         return run(options, exact, frequency, error);
     g_autofree char *description = options.target->command ? ct_target_describe(options.target) : NULL;

@@ -82,7 +82,7 @@ static void explain_columns(const Request *request, CtTable *table)
     if (request->view == CT_VTL_CALL_GRAPH)
         ct_notes_add(table->notes,
                      "The graph comes from sampled call stacks, which do not count calls. After 'clocktick "
-                     "record --exact', annotate shows how often a function's first instruction ran.");
+                     "record --exact', report --callers shows how often each caller called.");
     bool has_ratios = request->view == CT_VTL_MODULES || request->view == CT_VTL_PROCESSES;
     for (guint r = 0; has_ratios && r < table->rows->len; r++)
         for (guint i = 0; i < table->columns->len; i++)

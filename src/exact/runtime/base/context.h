@@ -85,6 +85,34 @@ typedef struct {
     CtObstacle exec_obstacle;          /* why the programs that it executes must run natively */
 } CtProcessState;
 
+/* A call through a PLT stub for which the loader is finding the function. */
+typedef struct {
+    uint32_t site;
+    uint64_t slot; /* in the GOT */
+} CtLazyBinding;
+
+/* In instructions. */
+typedef struct {
+    uint32_t top;    /* of the shadow stack: its low 16 bits are the next entry */
+    int32_t charged; /* the budget, when its charges were last added to `age` */
+    int64_t age;
+    int64_t sampled_at;
+    int64_t due_at;
+    uint32_t dither;
+} CtPathSampling;
+
+enum {
+    CT_SHADOW_ENTRIES = 1 << 16,
+    CT_CONTEXT_LOG = CT_CONTEXT_COUNTERS + CT_COUNTER_LIMIT * sizeof(int64_t) + 2 * (size_t)CT_LARGEST_EXTENT,
+    CT_CONTEXT_SHADOW = CT_CONTEXT_LOG + CT_LOG_SIZE + CT_LARGEST_EXTENT,
+};
+
+/* The calls that have not returned, in a ring. It is mapped only if paths are sampled. */
+typedef struct {
+    uint64_t stack_pointers[CT_SHADOW_ENTRIES]; /* after each call; 0 under the outermost */
+    uint32_t blocks[CT_SHADOW_ENTRIES];
+} CtShadowStack;
+
 typedef struct CtContext {
     CtMachine machine; /* the program's, while in the runtime; translated code spills registers here too */
     uint64_t resume;   /* where ct_gate_leave goes */
@@ -98,6 +126,10 @@ typedef struct CtContext {
     uint32_t dither;
     uint64_t reserve; /* of the interval's budget, beyond CT_BUDGET_LIMIT */
     uint64_t granted;
+    uint32_t site;        /* the indirect branch whose look-up is under way and has not been counted, or 0 */
+    uint64_t site_target; /* where that went, if a signal cut it short */
+    CtLazyBinding binding;
+    CtPathSampling paths;
     uint32_t slot;    /* its number */
     size_t slot_size; /* what is mapped of its header and counters; 0 once it has been released */
     size_t log_size;
@@ -147,7 +179,12 @@ static inline void ct_context_add_count(CtContext *context, uint32_t counter, in
 
 static inline uint8_t *ct_context_log(CtContext *context)
 {
-    return (uint8_t *)(ct_context_counters(context) + CT_COUNTER_LIMIT) + 2 * (size_t)CT_LARGEST_EXTENT;
+    return (uint8_t *)context + CT_CONTEXT_LOG;
+}
+
+static inline CtShadowStack *ct_context_shadow(CtContext *context)
+{
+    return (CtShadowStack *)((char *)context + CT_CONTEXT_SHADOW);
 }
 
 /* Labels, in the order of their addresses. gates.S says what holds at each. */

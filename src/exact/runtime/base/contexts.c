@@ -40,6 +40,11 @@ static CtContext *free_context(void)
     if (result != 0)
         return NULL;
     CtContext *context = (CtContext *)(memory - CT_CONTEXT_MARKS);
+    if (ct_control()->samples_paths &&
+        ct_map_private(ct_context_shadow(context), sizeof(CtShadowStack), PROT_READ | PROT_WRITE) != 0) {
+        CT_SYSCALL(SYS_munmap, memory, PRIVATE_SIZE);
+        return NULL;
+    }
     context->self = context;
     context->next = contexts;
     contexts = context;
@@ -102,6 +107,8 @@ void ct_contexts_keep_only(CtContext *survivor)
         next = context->next;
         if (context != survivor) {
             ct_context_unmap_slot(context);
+            if (ct_control()->samples_paths)
+                CT_SYSCALL(SYS_munmap, ct_context_shadow(context), sizeof(CtShadowStack));
             CT_SYSCALL(SYS_munmap, ct_context_marks(context), PRIVATE_SIZE);
         }
     }

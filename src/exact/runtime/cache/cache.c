@@ -237,10 +237,10 @@ const CtTranslationRecord *ct_cache_translation(uint32_t number)
     return record_of(&cache.translations[number]);
 }
 
-uint64_t ct_cache_block_address(uint32_t block)
+CtPosition ct_cache_block_position(uint32_t block)
 {
     const CtTranslationRecord *record = record_of(search(offsetof(Translation, first_counter), block));
-    return ct_translation_position(record, block - record->first_counter).address;
+    return ct_translation_position(record, block - record->first_counter);
 }
 
 void ct_cache_discard_at(uint32_t host)

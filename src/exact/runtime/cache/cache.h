@@ -62,7 +62,7 @@ const uint8_t *ct_cache_marks(void);
 /* It needs no lock. */
 const CtTranslationRecord *ct_cache_translation(uint32_t number);
 
-uint64_t ct_cache_block_address(uint32_t block);
+CtPosition ct_cache_block_position(uint32_t block);
 
 /* Their addresses fit in 32 bits. */
 const uint64_t *ct_cache_pad_table(void);

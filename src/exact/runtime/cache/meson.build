@@ -4,6 +4,7 @@ runtime_sources += files(
   'links.c',
   'mappings.c',
   'patch_x86_64.c',
+  'sites.c',
 )
 runtime_headers += files(
   'cache.h',
@@ -11,4 +12,5 @@ runtime_headers += files(
   'links.h',
   'mappings.h',
   'patch.h',
+  'sites.h',
 )

@@ -8,6 +8,7 @@
 
 #include "exact/runtime/base/pool.h"
 #include "exact/runtime/cache/cache.h"
+#include "exact/runtime/control/paths.h"
 #include "exact/runtime/control/tiers.h"
 
 enum {
@@ -42,6 +43,7 @@ static void refill(CtContext *context)
     /* Half, since some charges are negative. */
     context->budget = CT_MIN(context->reserve, CT_BUDGET_LIMIT / 2);
     context->reserve -= context->budget;
+    ct_paths_limit_budget(context);
 }
 
 /* `cost` is that of closing the last interval, in instructions. */

@@ -6,6 +6,8 @@
 #include "exact/runtime/base/journal.h"
 #include "exact/runtime/cache/cache.h"
 #include "exact/runtime/cache/mappings.h"
+#include "exact/runtime/cache/sites.h"
+#include "exact/runtime/control/edges.h"
 #include "exact/runtime/control/signal_actions.h"
 #include "exact/runtime/control/tiers.h"
 
@@ -27,11 +29,34 @@ _Noreturn void ct_give_up(CtContext *context, CtObstacle obstacle)
     ct_gate_native(&context->machine);
 }
 
+/* A tail call leaves the stack as a call does, which is half way between two multiples of 16. */
+static bool is_switch(const CtContext *context)
+{
+    enum {
+        STACK_ALIGNMENT = 16
+    };
+    CtSite *site = ct_site(context->site);
+    site->is_switch |= site->is_jump && context->machine.registers[CT_RSP] % STACK_ALIGNMENT == 0;
+    return site->is_switch;
+}
+
+static void count_edge(CtContext *context, uint64_t target, bool with_pad)
+{
+    CtTranslationFailure ignored;
+    if (ct_tiers_find_entry(target, with_pad, &ignored))
+        ct_edges_count(context, ct_entry_find_best(target));
+    context->site = CT_NO_SITE;
+}
+
 _Noreturn void ct_resume(CtContext *context, uint32_t exit)
 {
     CtTranslationFailure failure;
-    bool is_indirect = exit == CT_EXIT_MISS;
+    bool has_missed = exit == CT_EXIT_MISS;
     ct_lock();
+    /* Regions will not count a switch, and make it a pad of their own where its fragments have one. */
+    bool is_indirect = has_missed && (context->site == CT_NO_SITE || is_switch(context));
+    if (context->site != CT_NO_SITE)
+        count_edge(context, has_missed ? context->machine.pc : context->site_target, is_indirect);
     CtCacheEntry *entry = ct_tiers_find_entry(context->machine.pc, is_indirect, &failure);
     if (entry) {
         ct_entry_connect(entry, exit);

@@ -2,6 +2,7 @@
 
 #include "exact/runtime/base/pool.h"
 #include "exact/runtime/cache/cache.h"
+#include "exact/runtime/control/edges.h"
 #include "exact/runtime/plan/heat.h"
 #include "exact/runtime/x86_64/translate.h"
 
@@ -52,6 +53,11 @@ static void promote(uint64_t address)
     ct_region_prove_returns(&region);
     ct_region_unroll_loops(&region);
     ct_region_lay_out(&region);
+    for (CtRegionNode *node = region.nodes; node < region.nodes + region.node_count; node++) {
+        if (ct_node_last(node)->was_indirect)
+            add_fragment_if_missing(ct_node_last(node)->target);
+        ct_edges_report(node, &region.dependencies);
+    }
     ct_region_place_counters(&region);
     ct_translate_region(&region);
 }
@@ -89,7 +95,7 @@ void ct_tiers_promote(void)
     for (size_t i = 0; i < candidate_count; i++) {
         if (!is_hot(candidates[i]))
             continue;
-        promote(ct_cache_block_address(candidates[i]));
+        promote(ct_cache_block_position(candidates[i]).address);
         ct_heat_of(candidates[i])->count = 0;
     }
     candidate_count = 0;

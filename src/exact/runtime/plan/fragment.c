@@ -81,8 +81,7 @@ void ct_fragment_read(CtProgramMapping *mapping, uint64_t address, CtFragment *f
     for (fragment->count = 0; fragment->count < CT_FRAGMENT_LIMIT;) {
         CtDecoded *step = &fragment->steps[fragment->count];
         *step = (CtDecoded){.address = address, .starts_block = address == block};
-        ct_decode(ct_fragment_bytes(fragment, step), fragment->end - address,
-                  ct_fragment_dependencies(fragment), step);
+        ct_decode(ct_fragment_bytes(fragment, step), fragment->end - address, NULL, step);
         if (step->shape.kind >= CT_SHAPE_32_BIT)
             break;
         fragment->count++;
@@ -108,7 +107,7 @@ unsigned ct_fragment_charge(const CtFragment *fragment, const CtDecoded *last)
     };
     CtShapeKind kind = last->shape.kind;
     /* An interpreter has so many of these that some can charge for the rest. */
-    if (kind == CT_SHAPE_CALL_INDIRECT || kind == CT_SHAPE_JUMP_INDIRECT || last->was_indirect)
+    if (kind == CT_SHAPE_CALL_INDIRECT || kind == CT_SHAPE_JUMP_INDIRECT)
         return last->address % CT_PAGE % INDIRECT_SHARE == 0 ? INDIRECT_SHARE * USUAL_CHARGE : 0;
     if (kind == CT_SHAPE_CALL)
         return last->address - last->target < RECURSION_REACH ? USUAL_CHARGE : 0;

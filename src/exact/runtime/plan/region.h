@@ -30,6 +30,9 @@ typedef struct {
 
     bool falls_through; /* its node comes next in the layout */
 
+    bool is_reported; /* an indirect branch that is sure of its target */
+    uint32_t report;  /* then the counter of its CtEdgeRecord */
+
     bool flags_are_dead;
     bool is_counted;
     uint16_t counter;     /* among the region's */
@@ -67,7 +70,7 @@ typedef struct {
 
     uint16_t layout[CT_NODE_LIMIT];
 
-    CtVertex vertices[CT_NODE_LIMIT + 1];
+    CtVertex vertices[2 * CT_NODE_LIMIT + 1];
     size_t vertex_count;
     CtCountedEdge counted[CT_EDGE_KINDS * CT_NODE_LIMIT];
     size_t counted_count;
@@ -87,7 +90,7 @@ void ct_region_unroll_block(CtRegion *region, unsigned node, size_t step_limit);
 /* Orders its nodes so that hot edges fall through. */
 void ct_region_lay_out(CtRegion *region);
 
-/* Chooses the edges that are counted. */
+/* Chooses the edges that are counted. The caller has marked those that are reported. */
 void ct_region_place_counters(CtRegion *region);
 
 /* Also divides it between the edges that leave the node. */

@@ -1,6 +1,7 @@
 /* Kruskal's method finds the spanning tree whose edges would cost most to count, and the rest get counters.
  * counter_plan.h says how the counts follow. Until it is merged with others, a vertex is the outside, or the
  * start or the end of a node. */
+#include "exact/runtime/base/pool.h"
 #include "exact/runtime/base/sort.h"
 #include "exact/runtime/plan/region.h"
 
@@ -13,7 +14,7 @@ enum {
     KEEPING_FLAGS_COST = 5,
 };
 
-_Static_assert(CT_NODE_LIMIT + 1 <= (int)CT_VERTEX_LIMIT, "the recorder would refuse the plan");
+_Static_assert(POINT_LIMIT <= (int)CT_VERTEX_LIMIT, "the recorder would refuse the plan");
 _Static_assert(CT_EDGE_KINDS *CT_NODE_LIMIT <= (int)CT_COUNTED_EDGE_LIMIT, "and likewise");
 
 /* Disjoint sets of points. */
@@ -66,12 +67,36 @@ static bool is_lookup(const CtRegionNode *node, CtEdgeKind kind)
     return kind == CT_EDGE_OTHER && ct_step_is_indirect(ct_node_last(node));
 }
 
+/* A look-up that is the only way on has nowhere to count. A reported edge must have been counted by the time
+ * that a signal finds the program at its target, and a sample after a call would not know whose it is. No
+ * node has two of these, so they make no cycle. */
+static bool must_be_in_tree(const CtRegionNode *node, CtEdgeKind kind)
+{
+    if (kind == CT_EDGE_NEXT)
+        return node->edges[kind].is_reported ||
+               (ct_control()->samples_paths && ct_step_is_call(ct_node_last(node)));
+    return is_lookup(node, kind) && !node->edges[CT_EDGE_NEXT].exists;
+}
+
+/* What the recorder is told an edge's count as, or CT_NO_BLOCK. */
+static uint32_t block_of(CtRegion *region, unsigned number)
+{
+    const CtRegionEdge *edge = ct_region_edge(region, number);
+    if (number % CT_EDGE_KINDS == CT_EDGE_BLOCK)
+        return region->nodes[number / CT_EDGE_KINDS].block;
+    return edge->is_reported ? edge->report : CT_NO_BLOCK;
+}
+
+static int32_t instructions_of(const CtRegion *region, unsigned number)
+{
+    const CtRegionNode *node = &region->nodes[number / CT_EDGE_KINDS];
+    return number % CT_EDGE_KINDS == CT_EDGE_BLOCK ? node->end - node->first : 0;
+}
+
 static uint64_t cost_of_counting(CtRegion *region, CtRegionNode *node, CtEdgeKind kind)
 {
     CtRegionEdge *edge = &node->edges[kind];
-    /* A look-up that is the only way on has nowhere to count. These edges all lead outside, so make no cycle.
-     */
-    if (is_lookup(node, kind) && !node->edges[CT_EDGE_NEXT].exists)
+    if (must_be_in_tree(node, kind))
         return CT_HEAVIEST_EDGE;
     if (kind == CT_EDGE_BLOCK) {
         node->counted_at = ct_find_dead_flags(node->first, node->end, true, &region->dependencies);
@@ -88,7 +113,7 @@ static uint64_t cost_of_counting(CtRegion *region, CtRegionNode *node, CtEdgeKin
     return (edge->frequency + 1) * cost;
 }
 
-/* Also merges the points that the tree joins by a branch. */
+/* Also merges the points that the tree joins by an edge which is not reported. */
 static void choose_tree(CtRegion *region, Sets *merged)
 {
     uint64_t keys[CT_EDGE_KINDS * CT_NODE_LIMIT];
@@ -107,7 +132,7 @@ static void choose_tree(CtRegion *region, Sets *merged)
         unsigned number = ct_edge_number(keys[i]);
         if (!unite(&spanned, source_of(number), target_of(region, number)))
             ct_region_edge(region, number)->is_counted = true;
-        else if (number % CT_EDGE_KINDS != CT_EDGE_BLOCK)
+        else if (block_of(region, number) == CT_NO_BLOCK)
             unite(merged, source_of(number), target_of(region, number));
     }
 }
@@ -123,17 +148,19 @@ static void number_vertices(CtRegion *region, Sets *merged, uint16_t *numbers, i
     distances[CT_OUTSIDE] = 0;
     for (size_t known = 0; known < region->vertex_count;) {
         known = region->vertex_count;
-        for (unsigned i = 0; i < region->node_count; i++) {
-            const CtRegionNode *node = &region->nodes[i];
-            uint16_t *start = &numbers[find(merged, start_of(i))];
-            uint16_t *end = &numbers[find(merged, start_of(i) + 1)];
-            if (node->edges[CT_EDGE_BLOCK].is_counted || (*start == UNNUMBERED) == (*end == UNNUMBERED))
+        for (unsigned number = 0; number < CT_EDGE_KINDS * region->node_count; number++) {
+            uint32_t block = block_of(region, number);
+            if (block == CT_NO_BLOCK || ct_region_edge(region, number)->is_counted)
+                continue;
+            uint16_t *start = &numbers[find(merged, source_of(number))];
+            uint16_t *end = &numbers[find(merged, target_of(region, number))];
+            if ((*start == UNNUMBERED) == (*end == UNNUMBERED))
                 continue;
             int direction = *end == UNNUMBERED ? 1 : -1;
             uint16_t parent = direction > 0 ? *start : *end;
             unsigned vertex = *(direction > 0 ? end : start) = region->vertex_count++;
-            region->vertices[vertex] = (CtVertex){node->block, parent, direction};
-            distances[vertex] = distances[parent] + direction * (node->end - node->first);
+            region->vertices[vertex] = (CtVertex){block, parent, direction};
+            distances[vertex] = distances[parent] + direction * instructions_of(region, number);
         }
     }
 }
@@ -142,7 +169,7 @@ void ct_region_place_counters(CtRegion *region)
 {
     Sets merged;
     uint16_t numbers[POINT_LIMIT];
-    int32_t distances[CT_NODE_LIMIT + 1];
+    int32_t distances[POINT_LIMIT];
     choose_tree(region, &merged);
     number_vertices(region, &merged, numbers, distances);
 
@@ -155,12 +182,10 @@ void ct_region_place_counters(CtRegion *region)
         edge->to_vertex = numbers[find(&merged, target_of(region, number))];
         if (!edge->is_counted)
             continue;
-        const CtRegionNode *node = &region->nodes[number / CT_EDGE_KINDS];
-        bool is_block = number % CT_EDGE_KINDS == CT_EDGE_BLOCK;
         edge->instructions = distances[edge->from_vertex] - distances[edge->to_vertex];
-        edge->instructions += is_block ? node->end - node->first : 0;
+        edge->instructions += instructions_of(region, number);
         edge->counter = region->counted_count++;
         region->counted[edge->counter] =
-            (CtCountedEdge){is_block ? node->block : CT_NO_BLOCK, edge->from_vertex, edge->to_vertex};
+            (CtCountedEdge){block_of(region, number), edge->from_vertex, edge->to_vertex};
     }
 }

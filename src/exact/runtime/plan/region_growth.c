@@ -9,6 +9,7 @@
 #include "exact/runtime/base/pool.h"
 #include "exact/runtime/cache/cache.h"
 #include "exact/runtime/cache/mappings.h"
+#include "exact/runtime/cache/sites.h"
 #include "exact/runtime/plan/heat.h"
 #include "exact/runtime/plan/region.h"
 
@@ -110,7 +111,7 @@ static void add_indirect_edges(const Growth *g, CtRegionNode *node)
     node->taken = CT_CERTAIN;
     bool returns = ct_node_last(node)->shape.kind == CT_SHAPE_RETURN;
     uint64_t expected = returns ? frame->return_address : ct_heat_usual_target(node->block);
-    if (!expected || !(returns || ct_entry_find(expected, CT_ENTRY_PAD)))
+    if (!expected || !(returns || ct_site_find_pad(ct_site_of_block(node->block), expected)))
         return;
     open_edge(node, CT_EDGE_NEXT, expected, returns ? frame->caller : node->frame);
     node->taken = 0;
@@ -265,6 +266,9 @@ static bool is_thunk(const CtRegionNode *node)
 static bool inline_call(Growth *g, CtRegionNode *call)
 {
     CtRegionEdge *edge = &call->edges[CT_EDGE_NEXT];
+    /* A sample is of one path, so the instructions that it stands for must not span a call. */
+    if (ct_control()->samples_paths)
+        return false;
     if (g->frames[call->frame].depth == DEEPEST_FRAME || edge->frequency < g->frames[call->frame].coldest)
         return false;
     Checkpoint kept = checkpoint_of(g);

@@ -1,6 +1,7 @@
 /* Decides what to do when a thread has left translated code. ct_dispatch (context.h) is the way in. */
 #include "exact/runtime/cache/cache.h"
 #include "exact/runtime/control/intervals.h"
+#include "exact/runtime/control/paths.h"
 #include "exact/runtime/control/resume.h"
 #include "exact/runtime/process/syscalls.h"
 #include "exact/runtime/x86_64/recover.h"
@@ -9,6 +10,15 @@ static _Noreturn void resume_after(CtContext *context, const CtLink *link)
 {
     context->resume = (uint64_t)ct_cache_code(link->operand + sizeof(int32_t));
     ct_gate_leave();
+}
+
+static void renew_budget(CtContext *context, const CtLink *link)
+{
+    const CtTranslationRecord *translation = ct_cache_translation(link->translation);
+    ct_paths_sample(context, ct_translation_position(translation, link->position).block);
+    ct_settle_counters(context, translation, link->position, 1);
+    ct_interval_close(context);
+    ct_settle_counters(context, translation, link->position, -1);
 }
 
 _Noreturn void ct_dispatch(CtContext *context)
@@ -22,9 +32,7 @@ _Noreturn void ct_dispatch(CtContext *context)
     case CT_LINK_BRANCH:
         ct_resume(context, exit);
     case CT_LINK_INTERVAL:
-        ct_settle_counters(context, ct_cache_translation(link->translation), link->position, 1);
-        ct_interval_close(context);
-        ct_settle_counters(context, ct_cache_translation(link->translation), link->position, -1);
+        renew_budget(context, link);
         resume_after(context, link);
     case CT_LINK_GUARD:
         context->machine.pc = (uint64_t)ct_cache_code(link->operand);

@@ -7,6 +7,7 @@
 
 #include "collect/ptrace/restart_stub.h"
 #include "exact/runtime/base/contexts.h"
+#include "exact/runtime/control/paths.h"
 #include "exact/runtime/control/resume.h"
 #include "exact/runtime/control/signal_actions.h"
 #include "exact/runtime/x86_64/recover.h"
@@ -109,6 +110,8 @@ static void deliver(CtContext *context, Frame *frame, CtMachine *machine)
     machine->registers[CT_RSI] = (uint64_t)&frame->info;
     machine->registers[CT_RDX] = (uint64_t)&frame->context;
     machine->registers[CT_RSP] = (uint64_t)frame;
+    if (context)
+        ct_paths_enter_handler(context, (uint64_t)frame);
 }
 
 /* The ptrace sampler may have sent the thread out of translated code, to finish a transfer. The signal ends

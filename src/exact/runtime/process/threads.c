@@ -13,6 +13,7 @@
 #include "exact/runtime/cache/cache.h"
 #include "exact/runtime/cache/mappings.h"
 #include "exact/runtime/control/intervals.h"
+#include "exact/runtime/control/paths.h"
 #include "exact/runtime/control/resume.h"
 #include "exact/runtime/control/signal_actions.h"
 #include "exact/runtime/process/locking.h"
@@ -43,6 +44,7 @@ CtContext *ct_thread_first(void)
         return NULL;
     context->process = &process;
     ct_signals_adopt(&process);
+    ct_paths_start(context, NULL);
     introduce(context, true);
     return context;
 }
@@ -105,6 +107,8 @@ static CtContext *prepare_child(CtContext *parent, uint64_t flags)
     child->mask = parent->mask;
     child->gs_base = parent->gs_base;
     child->clone_flags = flags;
+    child->binding = (CtLazyBinding){0};
+    ct_paths_start(child, flags & CLONE_THREAD ? NULL : parent);
     child->process = parent->process;
     if ((flags & CLONE_VM) && !(flags & CLONE_SIGHAND)) {
         child->own_process = *parent->process;

@@ -1,6 +1,8 @@
 /* Most instructions are copied. Each block gains a counter (count.c). A direct branch becomes a link, which
  * is aimed at the target's translation, and an indirect one a look-up (lookup.c). */
+#include "exact/runtime/base/pool.h"
 #include "exact/runtime/base/watched_calls.h"
+#include "exact/runtime/cache/sites.h"
 #include "exact/runtime/x86_64/count.h"
 #include "exact/runtime/x86_64/lookup.h"
 #include "exact/runtime/x86_64/translate.h"
@@ -66,12 +68,14 @@ static void emit_indirect(Translator *t, const CtDecoded *step, const CtIncremen
     bool is_counted = out->state.flags & CT_PIECE_COUNTED;
     if (!is_counted)
         ct_count_through(out, increment, CT_RCX);
+    unsigned site = CT_NO_SITE;
     if (step->shape.kind != CT_SHAPE_RETURN && !t->fragment->changeable) {
+        site = ct_site_add(increment->counter, !ct_step_is_call(step));
         if (is_counted)
             ct_count_load(out, increment->counter, CT_RCX);
         ct_lookup_remember(out, increment->counter);
     }
-    ct_lookup_end(out, step);
+    ct_lookup_end(out, step, increment->counter, site);
 }
 
 static void emit_step(Translator *t, const CtDecoded *step, const CtIncrement *increment)
@@ -90,7 +94,7 @@ static void emit_step(Translator *t, const CtDecoded *step, const CtIncrement *i
         emit_loop(t, step);
         break;
     case CT_SHAPE_CALL:
-        ct_lookup_push(out, step);
+        ct_lookup_push(out, step, increment->counter);
         ct_emit_link(out, CT_LINK_BRANCH, step->target);
         out->state.flags &= ~CT_PIECE_PUSHED;
         break;
@@ -159,13 +163,18 @@ static void emit_block(Translator *t, const CtDecoded *first, const CtDecoded *e
                              out->state.position,
                              CT_PIECE_COUNTED,
                              .marks = true};
+    bool charges_exactly = ct_control()->samples_paths;
+    if (charges_exactly) {
+        increment.charge = end - first;
+        increment.period = 1;
+    }
     ct_emit_entry(out, CT_ENTRY_BLOCK, first->address)->block = increment.counter;
     if (t->fragment->changeable)
         emit_check(t, first, ct_step_end(last) - first->address);
 
     const CtDecoded *counted_at =
         ct_find_dead_flags(first, end, increment.charge, ct_fragment_dependencies(t->fragment));
-    if (!counted_at && !ct_step_is_indirect(last))
+    if (!counted_at && (charges_exactly || !ct_step_is_indirect(last)))
         ct_count_keeping_flags(out, &increment);
     for (const CtDecoded *step = first; step < end; step++) {
         if (step == counted_at)
@@ -214,5 +223,22 @@ bool ct_translate_fragment(CtFragment *fragment, bool with_pad)
     memcpy((void *)ct_fragment_blocks(record), translator.blocks, blocks_size);
     memcpy((void *)ct_fragment_code(record), fragment->code, code_size);
     ct_emit_end(out, &record->translation, &fragment->dependencies);
+    return true;
+}
+
+bool ct_translate_edge(unsigned site, const CtCacheEntry *target)
+{
+    CtEmitter *out = ct_emit_begin();
+    if (!out)
+        return false;
+    ct_lookup_counting_pad(out, site, target->address, ct_emit_counter(out, CT_COUNTS_FIXED_BLOCK, 0));
+    ct_emit_link(out, CT_LINK_BRANCH, target->address);
+    CtEdgeRecord *record = ct_emit_record(out, CT_JOURNAL_EDGE, sizeof *record, 0);
+    if (!record)
+        return false;
+    *record = (CtEdgeRecord){record->translation, target->address, ct_site(site)->block, target->block};
+    CtDependencies dependencies = {0};
+    ct_dependencies_add(&dependencies, target->address, target->address + 1);
+    ct_emit_end(out, &record->translation, &dependencies);
     return true;
 }

@@ -6,8 +6,11 @@
 /* Nothing may run into it from above. */
 void ct_lookup_pad(CtEmitter *out, uint64_t address);
 
-/* Pushes the return address of a call. */
-void ct_lookup_push(CtEmitter *out, const CtDecoded *step);
+/* The pad of a site (sites.h), which raises `counter`. */
+void ct_lookup_counting_pad(CtEmitter *out, unsigned site, uint64_t address, uint32_t counter);
+
+/* Pushes the return address of the call that ends `block`, which may also be the counter of its edge. */
+void ct_lookup_push(CtEmitter *out, const CtDecoded *step, uint32_t block);
 
 /* Starts an indirect branch: frees the registers of CT_SPILL_LOOKUP, and loads the target of a jump or call.
  */
@@ -16,8 +19,8 @@ void ct_lookup_begin(CtEmitter *out, const uint8_t *code, const CtDecoded *step)
 /* Keeps the target of a jump or call in the block's history. rcx holds the block's count. */
 void ct_lookup_remember(CtEmitter *out, uint32_t block);
 
-/* Ends the branch. Its block has been counted. */
-void ct_lookup_end(CtEmitter *out, const CtDecoded *step);
+/* Ends the branch. Its block has been counted. `site` may be CT_NO_SITE. */
+void ct_lookup_end(CtEmitter *out, const CtDecoded *step, uint32_t block, unsigned site);
 
 /* Goes on if an indirect branch would go to `expected`, and otherwise takes a jump that the caller must aim.
  * Gives where that jump ends, and the state there. The branch itself has not been made in either case. */
@@ -30,3 +33,7 @@ void ct_lookup_compare(CtEmitter *out, int32_t offset, uint64_t expected, uint8_
 
 /* What a return does to the stack pointer. */
 void ct_lookup_pop(CtEmitter *out, const CtDecoded *step);
+
+/* If `block` ends with a PLT stub's jump, and `target`, with `size` bytes that can be read, is the code that
+ * has the loader bind it, gives the slot that it jumps through. Otherwise 0. */
+uint64_t ct_lookup_unbound_slot(const CtPosition *block, uint64_t target, size_t size);

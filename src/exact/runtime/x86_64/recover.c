@@ -1,10 +1,11 @@
 /* A half-done translation of an instruction is rolled back, so the handler runs before that instruction and
  * the program goes on from it, in a block that starts there. Only an indirect branch that has already jumped
- * is rolled forward. */
+ * is rolled forward, and its count is left to ct_resume. */
 #include "exact/runtime/x86_64/recover.h"
 
 #include "exact/runtime/base/journal.h"
 #include "exact/runtime/cache/cache.h"
+#include "exact/runtime/cache/sites.h"
 #include "exact/runtime/x86_64/count.h"
 
 enum {
@@ -61,6 +62,7 @@ static void recover_from_cache(CtContext *context, CtMachine *machine)
         finish_lookup(context, machine);
         return;
     }
+    context->site = CT_NO_SITE;
     if (piece.flags & CT_PIECE_CARRYING)
         ct_count_carry(context, machine);
     ct_settle_counters(context, translation, piece.position, 1);
@@ -105,9 +107,10 @@ static bool recover_from_gate(const CtContext *context, CtMachine *machine)
 
 void ct_recover(CtContext *context, CtMachine *machine)
 {
-    if (recover_from_gate(context, machine))
-        return;
-    ct_lock();
-    recover_from_cache(context, machine);
-    ct_unlock();
+    if (!recover_from_gate(context, machine)) {
+        ct_lock();
+        recover_from_cache(context, machine);
+        ct_unlock();
+    }
+    context->site_target = machine->pc;
 }

@@ -1,6 +1,7 @@
 /* Writes a region: its nodes in their order, and after them the detours, which are the edges that have code
  * of their own and cannot fall through. */
 #include "exact/runtime/base/pool.h"
+#include "exact/runtime/cache/sites.h"
 #include "exact/runtime/x86_64/count.h"
 #include "exact/runtime/x86_64/lookup.h"
 #include "exact/runtime/x86_64/translate.h"
@@ -73,7 +74,9 @@ static unsigned position_on(Writer *w, const CtRegionNode *node, const CtRegionE
 
 static void emit_count(Writer *w, const CtRegionEdge *edge, unsigned position, unsigned flags)
 {
-    unsigned period = edge->frequency * COLD_SHARE < w->hottest ? 1 : CT_LONGEST_PERIOD;
+    /* Samples of every 256th pass could fall into step with the callers. */
+    bool charges_every_pass = ct_control()->samples_paths || edge->frequency * COLD_SHARE < w->hottest;
+    unsigned period = charges_every_pass ? 1 : CT_LONGEST_PERIOD;
     uint64_t size = edge->instructions < 0 ? -edge->instructions : edge->instructions;
     while (period > 1 && period * size * CHARGES_IN_INTERVAL > ct_control()->resolution)
         period /= 2;
@@ -109,7 +112,8 @@ static void emit_jump(Writer *w, const CtRegionNode *node, CtEdgeKind kind, int 
 
 static void start_edge(Writer *w, const CtRegionNode *node, const CtRegionEdge *edge)
 {
-    w->out->state = (CtPiece){.position = position_on(w, node, edge, edge->from_vertex)};
+    unsigned vertex = edge->is_counted ? edge->from_vertex : edge->to_vertex;
+    w->out->state = (CtPiece){.position = position_on(w, node, edge, vertex)};
 }
 
 /* The program is at the edge's target by now. */
@@ -159,10 +163,12 @@ static void emit_branch(Writer *w, const CtRegionNode *node)
     emit_edge(w, node, branching == CT_EDGE_NEXT ? CT_EDGE_OTHER : CT_EDGE_NEXT);
 }
 
-static void emit_lookup(Writer *w, const CtDecoded *step)
+static void emit_lookup(Writer *w, const CtRegionNode *node)
 {
+    const CtDecoded *step = ct_node_last(node);
+    unsigned site = ct_site_of_block(node->block);
     ct_lookup_begin(w->out, (const uint8_t *)step->address, step);
-    ct_lookup_end(w->out, step);
+    ct_lookup_end(w->out, step, node->block, ct_site(site)->is_switch ? CT_NO_SITE : site);
 }
 
 static void emit_failed_check(Writer *w, const Detour *detour)
@@ -175,7 +181,7 @@ static void emit_failed_check(Writer *w, const Detour *detour)
         emit_count(w, edge, position_in(w, node, edge->to_vertex), CT_PIECE_COUNTED);
     for (const CtDecoded *step = node->compared_at; step && step < ct_node_last(node); step++)
         ct_emit_instruction(w->out, (const uint8_t *)step->address, step, step->shape.length);
-    emit_lookup(w, ct_node_last(node));
+    emit_lookup(w, node);
 }
 
 static void emit_comparison(Writer *w, const CtRegionNode *node)
@@ -196,7 +202,7 @@ static void emit_transfer(Writer *w, const CtRegionNode *node)
         return;
     }
     if (!next->exists) {
-        emit_lookup(w, last);
+        emit_lookup(w, node);
         return;
     }
     if (ct_step_is_indirect(last) && node->edges[CT_EDGE_OTHER].exists && !node->compared_at) {
@@ -208,7 +214,7 @@ static void emit_transfer(Writer *w, const CtRegionNode *node)
     if (ct_step_is_call(last) && next->node != CT_NO_NODE)
         ct_emit_guard(out);
     if (ct_step_is_call(last))
-        ct_lookup_push(out, last);
+        ct_lookup_push(out, last, next->is_reported ? next->report : node->block);
     else if (last->shape.kind == CT_SHAPE_RETURN)
         ct_lookup_pop(out, last);
     emit_edge(w, node, CT_EDGE_NEXT);

@@ -14,3 +14,6 @@ bool ct_translate_region(const CtRegion *region);
 
 /* A pad for code that has been translated without one. */
 bool ct_translate_pad(const CtCacheEntry *entry);
+
+/* A site's pad for one target. It is not connected. */
+bool ct_translate_edge(unsigned site, const CtCacheEntry *target);

@@ -1,0 +1,294 @@
+/* One caller may use one of a function's loops and another caller another, so each outermost loop goes by its
+ * own samples, as does the code outside them. But a sample may stand for code nearby, where that has no
+ * counter. So a part whose samples do not add up to its instructions goes by those of its whole function, and
+ * a function with too few goes by how often each site called it. */
+#include "analysis/calls/call_paths.h"
+
+enum {
+    OUTSIDE_LOOPS = 0,  /* a part. A loop's is one more than its index */
+    COUNTED_PATHS = 16, /* at most, for a function that goes by its calls */
+};
+#define WHOLE_FUNCTION G_MAXUINT32
+
+static const double largest_part_error = 1.5; /* as a ratio */
+static const double least_sampled_share = 0.25;
+
+typedef struct {
+    CtLocation start;
+    uint64_t last; /* address */
+    double instructions;
+} Loop;
+
+typedef struct {
+    double instructions;
+    double outside_loops;
+    GSList *callers; /* CtCallEdge */
+    CtPathShare *counted;
+    guint counted_count; /* 0 until it has had its turn */
+    bool is_root;        /* of some sample */
+    bool is_seen;
+    bool is_certain;
+} Function;
+
+struct CtCallPaths {
+    const CtCallGraph *graph;
+    CtRoutes *routes;
+    GArray *loops; /* Loop, by start */
+    Function *functions;
+    CtId function_count;
+    CtPathShares *sampled; /* in the whole run */
+    double instructions;
+};
+
+static int compare_loops(const void *left, const void *right)
+{
+    return ct_location_compare(&((const Loop *)left)->start, &((const Loop *)right)->start);
+}
+
+/* The stretches that backward jumps span. They come in order, since transfers are by target. */
+static void find_loops(CtCallPaths *paths)
+{
+    const GArray *transfers = paths->graph->transfers.transfers;
+    for (guint i = 0; i < transfers->len; i++) {
+        const CtTransfer *jump = &g_array_index(transfers, CtTransfer, i);
+        if (jump->flow == CT_FLOW_CALL || jump->site.function != jump->target.function ||
+            jump->site.address < jump->target.address)
+            continue;
+        Loop *last = paths->loops->len ? &g_array_index(paths->loops, Loop, paths->loops->len - 1) : NULL;
+        if (last && last->start.function == jump->site.function && jump->target.address <= last->last)
+            last->last = MAX(last->last, jump->site.address);
+        else
+            g_array_append_vals(paths->loops, &(Loop){jump->target, jump->site.address}, 1);
+    }
+}
+
+static uint32_t part_at(const CtCallPaths *paths, const CtLocation *place)
+{
+    const Loop *loops = (const Loop *)paths->loops->data;
+    guint after = CT_PARTITION_POINT(i, paths->loops->len, compare_loops(&loops[i], &(Loop){*place}) <= 0);
+    bool is_within = after && loops[after - 1].start.function == place->function &&
+                     place->address <= loops[after - 1].last;
+    return is_within ? after : OUTSIDE_LOOPS;
+}
+
+static double *instructions_of(const CtCallPaths *paths, CtId function, uint32_t part)
+{
+    return part == OUTSIDE_LOOPS ? &paths->functions[function].outside_loops
+                                 : &g_array_index(paths->loops, Loop, part - 1).instructions;
+}
+
+static void count_instructions(CtCallPaths *paths)
+{
+    const CtNumbering *counts = paths->graph->transfers.counts;
+    for (uint32_t i = 0; i < ct_numbering_count(counts); i++) {
+        const CtStoredCount *block = ct_numbered(counts, i);
+        double instructions = block->total * block->key.extent;
+        *instructions_of(paths, block->start.function, part_at(paths, &block->start)) += instructions;
+        paths->functions[block->start.function].instructions += instructions;
+        paths->instructions += instructions;
+    }
+}
+
+typedef struct {
+    const CtCallPaths *paths;
+    const CtScope *scope;
+    CtPathShares *shares;
+} Sampling;
+
+static void add_samples(const CtMeasurement *samples, size_t count, void *data)
+{
+    const Sampling *sampling = data;
+    const CtCallPaths *paths = sampling->paths;
+    const CtScope *scope = sampling->scope;
+    for (const CtMeasurement *sample = samples; sample < samples + count; sample++) {
+        CtLocation place = *ct_result_location(paths->graph->result, sample->location);
+        CtPathOwner owner = {
+            place.function,
+            part_at(paths, &place),
+            ct_needs(scope->needs, CT_NEED_THREAD) ? sample->thread : 0,
+            ct_needs(scope->needs, CT_NEED_CLUSTER) ? sample->cluster : 0,
+            ct_needs(scope->needs, CT_NEED_PHASE)
+                ? ct_phase_map_find(scope->phases, paths->graph->run, sample)
+                : 0,
+        };
+        CtId outermost;
+        CtId stack = ct_routes_repair(paths->routes, sample->stack, place.function, &outermost);
+        paths->functions[outermost].is_root = true;
+        ct_path_shares_add(sampling->shares, owner, stack, sample->value);
+        owner.part = WHOLE_FUNCTION;
+        ct_path_shares_add(sampling->shares, owner, stack, sample->value);
+    }
+}
+
+CtPathShares *ct_call_paths_sample(const CtCallPaths *paths, const CtScope *scope)
+{
+    CtResult *result = paths->graph->result;
+    Sampling sampling = {paths, scope, ct_path_shares_new()};
+    ct_result_scan(result, ct_result_event_of_kind(result, paths->graph->run, CT_EVENT_PATHS), 0, G_MAXUINT64,
+                   add_samples, &sampling);
+    ct_path_shares_finish(sampling.shares);
+    return sampling.shares;
+}
+
+/* The whole run's samples that the code goes by, if any. */
+static CtPathList trusted_samples(const CtCallPaths *paths, const CtLocation *place)
+{
+    uint32_t part = part_at(paths, place);
+    CtPathList list = ct_path_shares_find(paths->sampled, (CtPathOwner){place->function, part});
+    double ratio = ct_path_list_weight(list) / *instructions_of(paths, place->function, part);
+    if (ratio <= largest_part_error && ratio >= 1 / largest_part_error)
+        return list;
+    list = ct_path_shares_find(paths->sampled, (CtPathOwner){place->function, WHOLE_FUNCTION});
+    bool is_enough =
+        ct_path_list_weight(list) >= least_sampled_share * paths->functions[place->function].instructions;
+    return is_enough ? list : (CtPathList){0};
+}
+
+/* It is empty for a function that has not had its turn. */
+static CtPathList whole_run_paths(const CtCallPaths *paths, const CtLocation *place)
+{
+    const Function *function = &paths->functions[place->function];
+    CtPathList list = trusted_samples(paths, place);
+    return list.count ? list : (CtPathList){function->counted, function->counted_count};
+}
+
+static const CtPathShare no_caller = {.reached = 1};
+
+CtPathList ct_call_paths_at(const CtCallPaths *paths, const CtPathShares *sampled, const CtTallyKey *key,
+                            const CtLocation *place)
+{
+    CtPathList list = whole_run_paths(paths, place);
+    if (list.count == 0)
+        return (CtPathList){&no_caller, 1};
+    if (list.shares == paths->functions[place->function].counted)
+        return list;
+    CtPathOwner owner = {place->function, list.shares->owner.part, key->thread, key->cluster, key->phase};
+    CtPathList own = ct_path_shares_find(sampled, owner);
+    return own.count ? own : list;
+}
+
+/* A path to a caller, with the edge from there. */
+typedef struct {
+    GArray *shares; /* CtPathShare, whose `stack` is the index of one of these */
+    GArray *stacks; /* CtId */
+    GPtrArray *edges;
+    const CtCallEdge *edge;
+    double reached;
+} Candidates;
+
+static void add_candidate(CtId stack, double from, double to, void *data)
+{
+    Candidates *candidates = data;
+    candidates->reached += candidates->edge->count * (to - from);
+    g_array_append_vals(candidates->shares, &(CtPathShare){{0}, candidates->stacks->len, candidates->reached},
+                        1);
+    g_array_append_val(candidates->stacks, stack);
+    g_ptr_array_add(candidates->edges, (void *)candidates->edge);
+}
+
+static void keep_candidate(CtId index, double from G_GNUC_UNUSED, double to, void *data)
+{
+    Function *function = data;
+    function->counted[function->counted_count++] = (CtPathShare){{0}, index, to};
+}
+
+/* Callers that have not had their turn are in a recursion with it, and are passed over. */
+static void divide_by_calls(CtCallPaths *paths, CtId id)
+{
+    Function *function = &paths->functions[id];
+    g_autoptr(GArray) shares = g_array_new(false, false, sizeof(CtPathShare));
+    g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(CtId));
+    g_autoptr(GPtrArray) edges = g_ptr_array_new();
+    Candidates candidates = {shares, stacks, edges};
+    for (const GSList *link = function->callers; link && !function->is_root; link = link->next) {
+        const CtLocation *site = &(candidates.edge = link->data)->site;
+        CtPathList list = site->function ? whole_run_paths(paths, site) : (CtPathList){&no_caller, 1};
+        ct_path_list_visit(list, COUNTED_PATHS, id, add_candidate, &candidates);
+    }
+    function->counted = g_new(CtPathShare, MIN(shares->len, COUNTED_PATHS) + 1);
+    ct_path_list_visit((CtPathList){(CtPathShare *)shares->data, shares->len}, COUNTED_PATHS, id,
+                       keep_candidate, function);
+    for (CtPathShare *kept = function->counted; kept < function->counted + function->counted_count; kept++)
+        kept->stack = ct_routes_follow(paths->routes, g_array_index(stacks, CtId, kept->stack),
+                                       edges->pdata[kept->stack]);
+    if (function->counted_count == 0)
+        function->counted[function->counted_count++] = no_caller;
+
+    const CtCallEdge *only = function->callers && !function->callers->next ? function->callers->data : NULL;
+    function->is_certain = only && (!only->site.function || paths->functions[only->site.function].is_certain);
+}
+
+/* Appends the functions that `root` leads to, each after those that it calls. */
+static void add_in_postorder(CtCallPaths *paths, CtId root, GArray *order)
+{
+    typedef struct {
+        CtId function;
+        guint edge;
+    } Visit;
+    const CtCallGraph *graph = paths->graph;
+    g_autoptr(GArray) visits = g_array_new(false, false, sizeof(Visit));
+    for (CtId next = root; visits->len > 0 || !paths->functions[next].is_seen;) {
+        if (!paths->functions[next].is_seen)
+            g_array_append_vals(visits, &(Visit){next, ct_call_graph_find(graph, &(CtLocation){next})}, 1);
+        paths->functions[next].is_seen = true;
+        Visit *visit = &g_array_index(visits, Visit, visits->len - 1);
+        if (visit->edge < graph->edges->len &&
+            ct_call_edge(graph, visit->edge)->site.function == visit->function) {
+            next = ct_call_edge(graph, visit->edge++)->callee;
+            continue;
+        }
+        g_array_append_val(order, visit->function);
+        g_array_set_size(visits, visits->len - 1);
+    }
+}
+
+static void divide_all_by_calls(CtCallPaths *paths)
+{
+    const CtCallGraph *graph = paths->graph;
+    for (guint i = 0; i < graph->edges->len; i++) {
+        Function *callee = &paths->functions[ct_call_edge(graph, i)->callee];
+        callee->callers = g_slist_prepend(callee->callers, (void *)ct_call_edge(graph, i));
+    }
+    g_autoptr(GArray) order = g_array_new(false, false, sizeof(CtId));
+    add_in_postorder(paths, 0, order);
+    for (CtId id = 1; id <= paths->function_count; id++)
+        if (paths->functions[id].is_root || !paths->functions[id].callers)
+            add_in_postorder(paths, id, order);
+    for (guint i = order->len; i-- > 0;)
+        divide_by_calls(paths, g_array_index(order, CtId, i));
+}
+
+CtCallPaths *ct_call_paths_new(const CtCallGraph *graph, CtRoutes *routes)
+{
+    CtId count = ct_result_count(graph->result, CT_FUNCTIONS);
+    CtCallPaths *paths = g_new(CtCallPaths, 1);
+    *paths = (CtCallPaths){graph, routes, g_array_new(false, false, sizeof(Loop)),
+                           g_new0(Function, count + 1), count};
+    find_loops(paths);
+    count_instructions(paths);
+    paths->sampled = ct_call_paths_sample(paths, &(CtScope){0});
+    divide_all_by_calls(paths);
+    return paths;
+}
+
+void ct_call_paths_free(CtCallPaths *paths)
+{
+    for (CtId id = 0; id <= paths->function_count; id++) {
+        g_slist_free(paths->functions[id].callers);
+        g_free(paths->functions[id].counted);
+    }
+    g_free(paths->functions);
+    g_array_unref(paths->loops);
+    ct_path_shares_free(paths->sampled);
+    g_free(paths);
+}
+
+bool ct_call_paths_is_certain(const CtCallPaths *paths, CtId function)
+{
+    return paths->functions[function].is_certain;
+}
+
+double ct_call_paths_instructions(const CtCallPaths *paths)
+{
+    return paths->instructions;
+}
