@@ -22,6 +22,7 @@ CtExporter ct_export_page;
 CtExporter ct_export_folded;
 CtExporter ct_export_pprof;
 CtExporter ct_export_perfetto;
+CtExporter ct_export_callgrind;
 
 /* For formats that take only whole numbers. What rounding leaves over is carried to the next value in
  * `carry`, so the total stays right. */

@@ -1,5 +1,6 @@
 sources += files(
   'annotation.c',
+  'callgrind.c',
   'comparison.c',
   'counts.c',
   'document.c',

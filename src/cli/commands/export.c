@@ -21,10 +21,11 @@ typedef enum {
     FORMAT_FOLDED,
     FORMAT_PPROF,
     FORMAT_PERFETTO,
+    FORMAT_CALLGRIND,
     FORMAT_COUNT,
 } Format;
 
-static const char *const format_names[] = {"html", "folded", "pprof", "perfetto", NULL};
+static const char *const format_names[] = {"html", "folded", "pprof", "perfetto", "callgrind", NULL};
 
 static const struct {
     CtExporter *write;
@@ -58,10 +59,17 @@ static const struct {
                          "Perfetto's trace viewer opens it.",
                          {"where", "time", "skid", "syntax", "analysis"},
                          "the trace holds the phases and counters of the whole run"},
+    [FORMAT_CALLGRIND] = {ct_export_callgrind,
+                          ct_is_exported_callgrind,
+                          ".callgrind",
+                          "callgrind_annotate and KCachegrind open it.",
+                          {"time", "metric", "syntax", "analysis"},
+                          "its format holds the lines and calls of a whole run, and events that add up"},
 };
 
 static const CtOption export_options[] = {
-    {"to", 0, "FORMAT", "html, folded, pprof or perfetto (default: by the ending of OUT, or html)"},
+    {"to", 0, "FORMAT",
+     "html, folded, pprof, perfetto or callgrind (default: by the ending of OUT, or html)"},
     {"output", 'o', "OUT", "Where to write it, or - for standard output (clocktick.html, and so on)"},
     {"no-sources", 0, NULL, "Leave source text out of the page"},
     {"syntax", 0, "SYNTAX", "intel (default) or att, for the page's assembly"},
@@ -214,11 +222,12 @@ static bool read_format(const CtArguments *arguments, Format *format, GError **e
     if (!ct_arguments_choice(arguments, "to", format_names, &chosen, error))
         return false;
     if (chosen == FORMAT_HTML && !ct_arguments_has(arguments, "to") && has_foreign_ending(path))
-        return ct_fail(error, CT_ERROR_USAGE,
-                       "the ending of '%s' names no format that export writes. Give --to html, folded, pprof "
-                       "or perfetto. "
-                       "The page holds a flame graph, and 'clocktick report --format csv' gives a table.",
-                       path);
+        return ct_fail(
+            error, CT_ERROR_USAGE,
+            "the ending of '%s' names no format that export writes. Give --to html, folded, pprof, "
+            "perfetto or callgrind. "
+            "The page holds a flame graph, and 'clocktick report --format csv' gives a table.",
+            path);
     *format = chosen;
     for (const char *const *option = formats[chosen].refused; *option; option++)
         if (ct_arguments_has(arguments, *option))
@@ -255,6 +264,7 @@ const CtCommand ct_export_command = {
     .examples = "  clocktick export --to html -o profile.html\n"
                 "  clocktick export --to folded --where phase=2 -o - | flamegraph.pl > flame.svg\n"
                 "  clocktick export --to pprof -o profile.pb.gz\n"
+                "  clocktick export --to callgrind -o model.callgrind\n"
                 "  clocktick export rank-*.ctk --to perfetto -o trace.json\n",
     .options = {export_options, ct_analysis_options, ct_filter_options},
     .run = run_export,

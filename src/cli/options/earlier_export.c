@@ -29,6 +29,11 @@ bool ct_is_exported_perfetto(const char *path)
                          "\"args\":{\"name\":\"counters\"}}\n*");
 }
 
+bool ct_is_exported_callgrind(const char *path)
+{
+    return start_matches(path, "# callgrind format\nversion: 1\ncreator: clocktick\n*");
+}
+
 /* Ours starts with the empty string of the string table, and then a second string. */
 bool ct_is_exported_pprof(const char *path)
 {

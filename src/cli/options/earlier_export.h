@@ -7,3 +7,4 @@ bool ct_is_exported_page(const char *path);
 bool ct_is_exported_folded(const char *path);
 bool ct_is_exported_pprof(const char *path);
 bool ct_is_exported_perfetto(const char *path);
+bool ct_is_exported_callgrind(const char *path);
