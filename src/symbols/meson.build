@@ -40,6 +40,7 @@ sources += files(
   'units.c',
   'unwind.c',
   'unwind_aarch64.c',
+  'unwind_epilogue.c',
   'unwind_expression.c',
   'unwind_frame.c',
   'unwind_rule.c',

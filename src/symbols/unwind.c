@@ -3,6 +3,7 @@
 #include <gelf.h>
 
 #include "symbols/unwind_aarch64.h"
+#include "symbols/unwind_epilogue.h"
 
 enum {
     /* The dynamic loader's entry code has no tables, and makes its calls within this many bytes. */
@@ -148,6 +149,27 @@ static bool is_entry_code(const CtUnwindPoint *point)
     return header.e_type == ET_DYN && point->place.address - header.e_entry < ENTRY_CODE_BYTES;
 }
 
+/* The call instruction that ends at `point`. False if there is none. */
+static bool find_call(const CtUnwindPoint *point, CtInstruction *call)
+{
+    CtImage *image = point->place.image;
+    const CtUnwindArch *arch = ct_unwind_arch(ct_image_arch(image));
+    if (!arch)
+        return false;
+    for (const uint8_t *length = arch->call_lengths; *length; length++) {
+        uint64_t address = point->place.address + 1 - *length;
+        size_t size;
+        const uint8_t *code = ct_image_bytes(image, address, &size);
+        if (!code || !ct_instruction_decode(ct_image_arch(image), code, size, address, call) ||
+            call->flow != CT_FLOW_CALL || call->length != *length)
+            continue;
+        /* The end of one instruction and a shorter call can read as a call to nowhere. */
+        if (call->operand_kind != CT_OPERAND_TARGET || ct_image_bytes(image, call->operand, &size))
+            return true;
+    }
+    return false;
+}
+
 /* False, with nothing to free, if that has been deferred. */
 static bool read_tables(CtUnwinder *unwinder, CtUnwindPoint *point)
 {
@@ -165,6 +187,11 @@ static bool read_tables(CtUnwinder *unwinder, CtUnwindPoint *point)
         point->rule = ct_unwind_rule_new(place, true);
     }
     point->is_outermost = point->rule ? ct_unwind_rule_is_outermost(point->rule) : is_entry_code(point);
+    if (!point->rule && !point->is_outermost) {
+        bool is_call = find_call(point, &(CtInstruction){0});
+        point->rule = ct_unwind_rule_new_from_epilogue(point, place->address + is_call);
+        point->is_deduced = point->rule != NULL;
+    }
     point->is_linked = point->rule && ct_unwind_rule_is_linked(point->rule) &&
                        (!is_arm || ct_aarch64_has_set_frame_pointer(point));
     return true;
@@ -188,27 +215,6 @@ CtUnwindPoint *ct_unwinder_locate(CtUnwinder *unwinder, CtSpace *space, const Ct
     CtPlace place;
     return ct_space_resolve(space, ct_unwind_frame_address(frame), &place) ? point_at(unwinder, &place)
                                                                            : NULL;
-}
-
-/* The call instruction that ends at `point`. False if there is none. */
-static bool find_call(const CtUnwindPoint *point, CtInstruction *call)
-{
-    CtImage *image = point->place.image;
-    const CtUnwindArch *arch = ct_unwind_arch(ct_image_arch(image));
-    if (!arch)
-        return false;
-    for (const uint8_t *length = arch->call_lengths; *length; length++) {
-        uint64_t address = point->place.address + 1 - *length;
-        size_t size;
-        const uint8_t *code = ct_image_bytes(image, address, &size);
-        if (!code || !ct_instruction_decode(ct_image_arch(image), code, size, address, call) ||
-            call->flow != CT_FLOW_CALL || call->length != *length)
-            continue;
-        /* The end of one instruction and a shorter call can read as a call to nowhere. */
-        if (call->operand_kind != CT_OPERAND_TARGET || ct_image_bytes(image, call->operand, &size))
-            return true;
-    }
-    return false;
 }
 
 bool ct_unwind_point_is_call(CtUnwindPoint *point)
@@ -318,6 +324,9 @@ CtUnwindPoint *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtUn
     if (!point->rule)
         return step_by_guessing(unwinder, space, point, memory, frame);
     CtUnwindPoint *caller = step_by(unwinder, space, point->rule, memory, frame);
+    if (caller && point->is_deduced && !ct_unwind_point_is_call(caller) &&
+        !(caller->rule && ct_unwind_rule_is_signal_frame(caller->rule)))
+        return NULL;
     /* A handler returns to a function's first byte, with no call before it. */
     if (caller && caller->rule && ct_unwind_rule_is_signal_frame(caller->rule) && !frame->interrupted) {
         frame->interrupted = true;

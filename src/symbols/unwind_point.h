@@ -16,6 +16,7 @@ typedef struct {
     CtPlace place;
     const CtUnwindRule *rule;        /* or NULL */
     const CtUnwindFunction *routine; /* or NULL */
+    bool is_deduced;                 /* its rule comes from the code, for want of tables */
     bool is_outermost;
     bool is_ordinary_caller; /* known to be no fiber's start */
     bool is_linked;          /* a link of the frame-pointer chain */

@@ -140,6 +140,21 @@ CtUnwindRule *ct_unwind_rule_new_from_shape(const CtUnwindArch *arch, const CtFr
     return rule;
 }
 
+CtUnwindRule *ct_unwind_rule_new_from_layout(const CtUnwindArch *arch, const CtFrameLayout *layout)
+{
+    int64_t cfa = layout->return_offset + (int64_t)sizeof(uint64_t);
+    Restore restores[CT_UNWIND_REGISTER_COUNT];
+    size_t count = 0;
+    for (int number = 0; number < arch->register_count; number++)
+        if ((layout->saved & arch->preserved) >> number & 1)
+            restores[count++] = (Restore){SAVED_AT_OFFSET, number, layout->offsets[number] - cfa};
+    CtUnwindRule *rule = allocate(arch, restores, count);
+    rule->cfa_register = layout->base;
+    rule->cfa_offset = (uint64_t)cfa;
+    rule->return_address = (Restore){SAVED_AT_OFFSET, .offset = layout->return_offset - cfa};
+    return rule;
+}
+
 CtUnwindRule *ct_unwind_rule_new_for_context(const CtUnwindArch *arch, int64_t offset)
 {
     Restore restores[CT_UNWIND_REGISTER_COUNT];

@@ -6,9 +6,18 @@
 
 typedef struct CtUnwindRule CtUnwindRule;
 
+/* Where a frame keeps its return address and its caller's registers, as offsets from a register's value. */
+typedef struct {
+    uint8_t base;
+    int64_t return_offset;
+    uint64_t saved; /* a bit for each of `offsets` */
+    int64_t offsets[CT_UNWIND_REGISTER_COUNT];
+} CtFrameLayout;
+
 /* From .eh_frame, or from .debug_frame, which is costly at first. NULL if that does not cover the place. */
 CtUnwindRule *ct_unwind_rule_new(const CtPlace *place, bool from_debug_frame);
 CtUnwindRule *ct_unwind_rule_new_from_shape(const CtUnwindArch *arch, const CtFrameShape *shape);
+CtUnwindRule *ct_unwind_rule_new_from_layout(const CtUnwindArch *arch, const CtFrameLayout *layout);
 /* For a signal frame that holds every register in order and then the pc, `offset` above the stack pointer. */
 CtUnwindRule *ct_unwind_rule_new_for_context(const CtUnwindArch *arch, int64_t offset);
 void ct_unwind_rule_free(CtUnwindRule *rule);

@@ -121,6 +121,14 @@ def test_code_without_tables_is_unwound_by_frame_pointers_as_far_as_calls_confir
     assert "no unwind information" in " ".join(tree()["notes"])
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_assembly_without_tables_is_unwound_by_its_epilogue():
+    stacks = record(program("stacks/kernels.c"))
+    for kernel in "work_realigned", "work_pushed":
+        assert share(working_in(stacks, kernel),
+                     lambda stack: stack.is_whole and stack.ends_with("main", "multiply", kernel)) >= 0.98
+
+
 @pytest.mark.parametrize("kind", ["signalled", "under_jit"])
 def test_stacks_pass_through_signal_frames_and_jit_code(kind):
     stacks = working_in(record(program("stacks/frames.c"), kind), "work")
@@ -244,7 +252,7 @@ def test_views_say_that_cut_stacks_lower_their_numbers():
     assert "cut short" not in run("report").stdout
 
 
-@pytest.mark.parametrize("flags", [[], ["-DBY_POINTER"], ["-mstackrealign"] * (platform.machine() == "x86_64") + ["-O0"]])
+@pytest.mark.parametrize("flags", [[], ["-DBY_POINTER"], ["-O0"]])
 def test_frame_pointers_lead_beyond_the_copy_where_no_thread_can_be_held(flags):
     denied = program("collect/deny.c", "-DDENIED=SYS_ptrace")
     binary = program("stacks/two_callers.c", "-fno-omit-frame-pointer", *flags)
