@@ -81,7 +81,7 @@ def test_a_precise_sample_never_gets_the_stack_of_a_later_function(model, event)
     run("export", "--to", "folded", "-o", "stacks")
     pairs = set(re.findall(r"(?m)\b(\w+);(left|right) \d+$", Path("stacks").read_text()))
     assert pairs == {("call_left", "left"), ("call_right", "right")}
-    assert ("cut short" in Path("stacks").read_text()) == (":pp" in event)
+    assert ("cut short];left " in Path("stacks").read_text()) == (":pp" in event)
 
 
 @pytest.mark.parametrize("delay", [(), ("--delay", 0.1)])
