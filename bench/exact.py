@@ -65,10 +65,10 @@ def write_inputs(folder: Path) -> None:
                                         "".join(functions))
     (folder / "netcdf.c").write_text("int puts(const char *); char *nc_inq_libvers(void);\n"
                                      "int main(void) { puts(nc_inq_libvers()); }")
-    for command in (["gcc", PROGRAMS / "small_calls.c", "-lm", "-o", "small_calls"],
-                    ["gfortran", PROGRAMS / "short_loops.f90", "-o", "short_loops"],
+    for command in (["gcc", f"{PROGRAMS}/small_calls.c", "-lm", "-o", "small_calls"],
+                    ["gfortran", f"{PROGRAMS}/short_loops.f90", "-o", "short_loops"],
                     ["gcc", "netcdf.c", "-lnetcdf", "-o", "netcdf"]):
-        subprocess.run([*map(str, command), "-O2", "-g"], cwd=folder, check=True)
+        subprocess.run([*command, "-O2", "-g"], cwd=folder, check=True)
 
 
 def resident(pid: int) -> float:

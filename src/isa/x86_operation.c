@@ -84,7 +84,9 @@ static Meaning meaning_of(ZydisMnemonic mnemonic)
     const char *name = ZydisMnemonicGetString(mnemonic);
     name += name[0] == 'v';
     CtOperation operation = operation_named(name);
-    return meanings[mnemonic] = (Meaning){operation, precision_of(name, operation), true};
+    meaning = (Meaning){operation, precision_of(name, operation), true};
+    meanings[mnemonic] = meaning;
+    return meaning;
 }
 
 /* vbroadcastsd and movddup from memory are how a vector loop loads one number. */

@@ -46,7 +46,7 @@ static uint64_t run_round(long runs)
 int main(int count, char **arguments)
 {
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
-    signal(SIGALRM, on_alarm);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
     if (count > 3)
         on_alarm(SIGALRM);
     uint64_t sum = 0;

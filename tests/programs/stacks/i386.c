@@ -1,5 +1,5 @@
 /* A 32-bit x86 program that needs no library: -m32 -nostdlib -static. */
-void _start(void)
+void _start(void) /* NOLINT(bugprone-reserved-identifier) */
 {
     for (volatile long i = 0; i < 100000000; i++)
         continue;

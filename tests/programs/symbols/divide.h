@@ -5,7 +5,7 @@ static volatile double quotient = 3;
 
 #define DIVIDE(count)                                                                                        \
     for (int step = 0; step < (count); step++)                                                               \
-    quotient = 7 / quotient
+    (quotient = 7 / quotient)
 
 static inline void shared(void)
 {

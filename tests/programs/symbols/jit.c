@@ -45,7 +45,7 @@ static void open_dump(void)
     uint32_t header[10] = {0x4A695444, 1, sizeof header};
     dump = open("jit-1.dump", O_RDWR | O_CREAT | O_TRUNC, 0644);
     write(dump, header, sizeof header);
-    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, dump, 0);
+    (void)mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, dump, 0);
 }
 
 /* A load if there is a name, and otherwise a move. */

@@ -1,6 +1,10 @@
 /* Built once for each COUNT, from copies in different places. */
 #include "divide.h"
 
+#ifndef COUNT
+#define COUNT 1
+#endif
+
 static void solve(void)
 {
     DIVIDE(COUNT);
