@@ -58,6 +58,15 @@ static void write_value(const CtCountWriter *count_writer, CtMeasurement *measur
         ct_writer_add_measurement(count_writer->writer, measurement);
 }
 
+static CtId extra_event(CtCountWriter *count_writer, CtExtra extra)
+{
+    static const char *const names[CT_EXTRA_COUNT] = {"flops", "vector-flops", "load-bytes", "store-bytes"};
+    if (!count_writer->extras[extra])
+        count_writer->extras[extra] = add_summed_event(count_writer, CT_EVENT_AMOUNTS, names[extra],
+                                                       extra >= CT_EXTRA_LOAD_BYTES ? "bytes" : "events");
+    return count_writer->extras[extra];
+}
+
 void ct_count_writer_write_block(CtCountWriter *count_writer, CtTranslatedCode *code,
                                  const CtMeasurement *common, uint32_t block, unsigned from, unsigned to,
                                  int64_t times)
@@ -76,17 +85,11 @@ void ct_count_writer_write_block(CtCountWriter *count_writer, CtTranslatedCode *
         measurement.location = part->location;
         measurement.extent = part->extent;
         count_writer->total += (uint64_t)times * part->extent;
-        if (part->extent) {
+        if (part->extent)
             write_value(count_writer, &measurement, count_writer->instructions, times);
-            continue;
-        }
-        if (!count_writer->loaded) {
-            count_writer->loaded = add_summed_event(count_writer, CT_EVENT_AMOUNTS, "load-bytes", "bytes");
-            count_writer->stored = add_summed_event(count_writer, CT_EVENT_AMOUNTS, "store-bytes", "bytes");
-        }
-        write_value(count_writer, &measurement, count_writer->loaded,
-                    (int64_t)((uint64_t)times * part->loaded));
-        write_value(count_writer, &measurement, count_writer->stored,
-                    (int64_t)((uint64_t)times * part->stored));
+        for (CtExtra extra = 0; !part->extent && extra < CT_EXTRA_COUNT; extra++)
+            if (part->amounts[extra])
+                write_value(count_writer, &measurement, extra_event(count_writer, extra),
+                            (int64_t)((uint64_t)times * part->amounts[extra]));
     }
 }

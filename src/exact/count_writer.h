@@ -14,8 +14,7 @@ typedef struct {
     CtId intervals;
     CtId transitions;
     CtId edges;
-    CtId loaded; /* these two are added with the first `rep` instruction */
-    CtId stored;
+    CtId extras[CT_EXTRA_COUNT]; /* each is added when it is first needed */
     CtClusterer *clusterer;
     CtSparseSignature signature; /* of whichever interval is being added */
     CtEvent interval_event;

@@ -231,13 +231,15 @@ typedef struct {
     char path[];
 } CtModuleRecord;
 
-/* A signal stopped a block at `offset`. If it was counted the rest did not run; if not, the start did. */
+/* A signal stopped a block at `offset`. If it was counted the rest did not run; if not, the start did. With
+ * `idle_lanes` it is about those alone: they were counted for the group of masked instructions there. */
 typedef struct {
     CtJournalRecord record;
     uint32_t thread;
     uint32_t block;
     uint32_t offset;
-    uint32_t counted;
+    uint16_t counted;
+    uint16_t idle_lanes;
 } CtCorrectionRecord;
 
 enum {

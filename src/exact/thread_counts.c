@@ -200,9 +200,12 @@ static void write_corrections(CtThreadCounts *thread_counts, uint32_t slot)
                             .cluster = thread_counts->last_cluster};
     for (guint i = 0; corrections && i < corrections->len; i++) {
         const CtCorrectionRecord *cut = &g_array_index(corrections, CtCorrectionRecord, i);
-        ct_count_writer_write_block(thread_counts->count_writer, thread_counts->code, &common, cut->block,
-                                    cut->counted ? MIN(cut->offset, UINT16_MAX) : 0,
-                                    cut->counted ? UINT_MAX : cut->offset, cut->counted ? -1 : 1);
+        uint32_t offset = MIN(cut->offset, UINT16_MAX);
+        uint32_t block = cut->idle_lanes ? ct_translated_code_find_lanes(thread_counts->code, cut->block, &offset) : cut->block;
+        int64_t times = MAX(cut->idle_lanes, 1);
+        ct_count_writer_write_block(thread_counts->count_writer, thread_counts->code, &common, block,
+                                    cut->counted ? offset : 0,
+                                    cut->counted ? UINT_MAX : offset, cut->counted ? -times : times);
     }
 }
 

@@ -422,6 +422,23 @@ const CtEdgeRecord *ct_translated_code_edge(const CtTranslatedCode *code, uint32
     return known && known->is_edge ? (const void *)translation_of(code, counter) : NULL;
 }
 
+static size_t find_extras(CtTranslatedCode *code, const CtFragmentRecord *fragment, size_t from, size_t to,
+                          CtBlockPart *parts)
+{
+    CtExecutedCode bytes = code_of(code, fragment);
+    size_t count = 0;
+    for (size_t at = from, end; at < to && count < CT_BLOCK_PART_LIMIT;) {
+        CtShape shape = shape_at(&bytes, at);
+        CtBlockPart part = {0};
+        if (ct_extra_amounts(bytes.bytes + at, &shape, part.amounts)) {
+            part.location = ct_executed_locate(code->services->executed, &bytes, at, shape.length, &end);
+            parts[count++] = part;
+        }
+        at += shape.length;
+    }
+    return count;
+}
+
 size_t ct_translated_code_describe(CtTranslatedCode *code, uint32_t block, unsigned from, unsigned to,
                                    CtBlockPart parts[CT_BLOCK_PART_LIMIT])
 {
@@ -439,16 +456,30 @@ size_t ct_translated_code_describe(CtTranslatedCode *code, uint32_t block, unsig
     if (!fragment)
         return 0;
     const CtFragmentBlock *shape = &ct_fragment_blocks(fragment)[block - fragment->translation.first_counter];
-    size_t count = split(code, fragment, shape->offset + from, shape->offset + MIN(to, shape->size), parts);
+    size_t start = shape->offset + from, end = shape->offset + MIN(to, shape->size);
+    if (shape->instructions == 0)
+        return find_extras(code, fragment, start, end, parts);
+    size_t count = split(code, fragment, start, end, parts);
     if (is_whole && count == 1)
         *known = (Known){parts[0].location, shape->instructions, known->last};
-    if (count == 1 && shape->instructions == 0) {
-        CtShape repeated;
-        ct_shape_decode(ct_fragment_code(fragment) + shape->offset, shape->size, &repeated);
-        ct_shape_repeat_bytes(&repeated, &parts[0].loaded, &parts[0].stored);
-        parts[0].extent = 0;
-    }
     return count;
+}
+
+uint32_t ct_translated_code_find_lanes(const CtTranslatedCode *code, uint32_t block, uint32_t *offset)
+{
+    const CtFragmentRecord *fragment = fragment_of(code, block);
+    if (!fragment)
+        return CT_NO_BLOCK;
+    const CtFragmentBlock *blocks = ct_fragment_blocks(fragment);
+    uint32_t first = fragment->translation.first_counter;
+    uint32_t wanted = blocks[block - first].offset + *offset;
+    for (uint32_t i = block - first + 1; i < fragment->translation.counter_count && !blocks[i].instructions; i++) {
+        if (wanted - blocks[i].offset < blocks[i].size) {
+            *offset = wanted - blocks[i].offset;
+            return first + i;
+        }
+    }
+    return CT_NO_BLOCK;
 }
 
 static bool is_runtime(const CtTranslatedCode *code, uint64_t address)

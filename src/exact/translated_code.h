@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exact/counter_traits.h"
+#include "exact/extra_counts.h"
 #include "exact/obstacles.h"
 #include "exact/shared_memory.h"
 #include "exact/translation.h"
@@ -46,12 +47,11 @@ CtId ct_translated_code_last_location(CtTranslatedCode *code, uint32_t block);
 /* What the counter counts if that is an indirect branch, and otherwise NULL. */
 const CtEdgeRecord *ct_translated_code_edge(const CtTranslatedCode *code, uint32_t counter);
 
-/* Instructions that lie in one function or, with an `extent` of 0, what one iteration of a `rep` moves. */
+/* Instructions that lie in one function or, with an `extent` of 0, one instruction and its extra amounts. */
 typedef struct {
     CtId location;
     uint32_t extent;
-    unsigned loaded;
-    unsigned stored;
+    int amounts[CT_EXTRA_COUNT];
 } CtBlockPart;
 
 enum {
@@ -62,6 +62,10 @@ enum {
  */
 size_t ct_translated_code_describe(CtTranslatedCode *code, uint32_t block, unsigned from, unsigned to,
                                    CtBlockPart parts[CT_BLOCK_PART_LIMIT]);
+
+/* The counter of idle lanes for the group that holds `*offset` of a block, or CT_NO_BLOCK. The offset becomes
+ * one into the group. */
+uint32_t ct_translated_code_find_lanes(const CtTranslatedCode *code, uint32_t block, uint32_t *offset);
 
 /* Whether the kernel, entered from `address`, is working for the translator. */
 bool ct_translated_code_is_overhead(const CtTranslatedCode *code, uint64_t address);

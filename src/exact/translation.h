@@ -18,8 +18,9 @@ typedef struct {
     uint32_t pieces_at; /* from the start of the record */
 } CtTranslationRecord;
 
-/* Instructions that run together. One of no instructions stands for the `rep` instruction that ends the block
- * before, and counts its iterations. */
+/* Instructions that run together. Blocks of no instructions may follow one, and stand for parts of it:
+ * first the `rep` instruction that ends it, to count its iterations, and then each group of instructions that
+ * share a mask, to count the lanes that are masked off. */
 typedef struct {
     uint16_t offset; /* from the fragment's address */
     uint16_t size;
@@ -70,10 +71,15 @@ enum {
     CT_PIECE_CARRYING = 1 << 7,  /* if the zero flag is set, a counter's low byte has wrapped */
 };
 
+enum {
+    CT_LONGEST_PIECE = 127,
+};
+
 /* A stretch of translated code, and the state of the program anywhere in it: just before the instruction at
  * `offset` from a position. */
 typedef struct __attribute__((packed, aligned(2))) {
-    uint32_t length : 8;
+    uint32_t length : 7;
+    uint32_t has_lanes : 1; /* a group's idle lanes have been counted, and some of it has yet to run */
     uint32_t position : 12; /* in a fragment, each block is one */
     uint32_t offset : 12;
     uint8_t spilled; /* the registers whose values are in the thread's context: see CT_SPILL */

@@ -37,7 +37,7 @@ typedef enum {
     CT_FLOAT_COUNT,
 } CtFloatType;
 
-/* Masked-off lanes count, in FLOPs and in bytes. The strings are static. */
+/* FLOPs and bytes are those with every lane active. The strings are static. */
 typedef struct {
     CtClass class;
     CtOperation operation;
@@ -49,6 +49,7 @@ typedef struct {
     uint32_t store_bytes;
     bool fma;
     bool masked;   /* by k1 to k7, or by a vector as in vmaskmovpd and the AVX2 gathers */
+    bool masks_memory; /* on x86-64: a lane that is masked off moves none of its bytes */
     bool scalable; /* SVE, whose length is the processor's choice: classed and counted as the shortest, 128
                       bits */
     bool loads;

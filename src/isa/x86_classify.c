@@ -18,6 +18,7 @@ enum {
     SINGLE_BITS = 32,
     DOUBLE_BITS = 64,
     SUFFIX_LENGTH = 2,
+    CACHE_LINE = 64,
 };
 
 /* A floating-point mnemonic taken apart. */
@@ -274,6 +275,11 @@ static unsigned operand_bytes(const CtX86Instruction *x86, const ZydisDecodedOpe
 /* The stack slots of push, pop, call, ret and leave are among the hidden operands. */
 static void count_memory(const CtX86Instruction *x86, CtWork *work)
 {
+    if (x86->decoded.mnemonic == ZYDIS_MNEMONIC_CLZERO) {
+        work->stores = true;
+        work->store_bytes = CACHE_LINE;
+        return;
+    }
     if (only_hints_at_memory(x86))
         return;
     for (unsigned i = 0; i < x86->decoded.operand_count; i++) {
@@ -299,6 +305,27 @@ static bool is_masked(const CtX86Instruction *x86)
            mnemonic_has(x86, "maskmov");
 }
 
+/* Whether the whole operand is read whatever the mask is: that of a broadcast, of a shuffle, whose class of
+ * exceptions says that no fault is suppressed, or a shift's count. */
+static bool reads_whole_operand(const CtX86Instruction *x86, const CtWork *work)
+{
+    switch (x86->decoded.meta.exception_class) {
+    case ZYDIS_EXCEPTION_CLASS_E1NF:
+    case ZYDIS_EXCEPTION_CLASS_E2NF:
+    case ZYDIS_EXCEPTION_CLASS_E3NF:
+    case ZYDIS_EXCEPTION_CLASS_E4NF:
+    case ZYDIS_EXCEPTION_CLASS_E5NF:
+    case ZYDIS_EXCEPTION_CLASS_E6NF:
+    case ZYDIS_EXCEPTION_CLASS_E9NF:
+    case ZYDIS_EXCEPTION_CLASS_E10NF:
+    case ZYDIS_EXCEPTION_CLASS_E11NF:
+        return true;
+    default:
+        return x86->decoded.avx.broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID ||
+               x86->decoded.mnemonic == ZYDIS_MNEMONIC_VDBPSADBW || g_str_has_prefix(work->mnemonic, "v4f") || g_str_has_prefix(work->mnemonic, "vp4");
+    }
+}
+
 bool ct_x86_classify(const uint8_t *code, size_t size, CtWork *work)
 {
     CtX86Instruction x86;
@@ -318,6 +345,7 @@ bool ct_x86_classify(const uint8_t *code, size_t size, CtWork *work)
     else
         count_simd_flops(&x86, work);
     count_memory(&x86, work);
+    work->masks_memory = work->masked && (work->stores || (work->loads && !reads_whole_operand(&x86, work)));
     ct_x86_find_operation(&x86, is_x87(&x86), work);
     return true;
 }

@@ -276,7 +276,7 @@ CtResult *ct_result_open(const char *path, GError **error)
         if (!load_entity(result, entity, error))
             return NULL;
     if (result->version == 1)
-        ct_upgrade_events(result->rows[CT_EVENTS]);
+        ct_upgrade_events(result->rows[CT_EVENTS], result->notes);
     repair(result);
     for (CtId id = result->counts[CT_EVENTS]; id > 0; id--) {
         g_hash_table_add(result->named_events, (void *)ct_result_event(result, id));

@@ -42,7 +42,7 @@ void ct_upgrade_runs(GArray *rows, const GPtrArray *notes, GStringChunk *strings
 }
 
 /* Its events had no kinds, and those of exact counts were known by their names. */
-void ct_upgrade_events(GArray *rows)
+void ct_upgrade_events(GArray *rows, GPtrArray *notes)
 {
     for (CtId id = 1; id < rows->len; id++) {
         CtEvent *event = &g_array_index(rows, CtEvent, id);
@@ -52,6 +52,10 @@ void ct_upgrade_events(GArray *rows)
             event->kind = CT_EVENT_INTERVALS;
         else if (g_str_equal(event->name, "[transitions]"))
             event->kind = CT_EVENT_TRANSITIONS;
+        if (event->kind == CT_EVENT_BLOCKS)
+            ct_notes_add_about(notes, (CtSubject){.events = "flops\nload-bytes\nstore-bytes\ncpu-clock"},
+                               "This result is from an earlier clocktick: its FLOPs and bytes count all lanes, "
+                               "masked-off ones too, and its times include the slowdown of exact counting.");
     }
 }
 

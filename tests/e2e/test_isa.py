@@ -79,6 +79,7 @@ haddpd xmm0, xmm1                           | vector-128 SSE3 flops=2
 addsubps xmm0, xmm1                         | vector-128 SSE3 flops=4
 dppd xmm0, xmm1, 0x31                       | vector-128 SSE4.1 flops=3
 vcvtpd2ps xmm0, ymmword ptr [rax]           | vector-128 AVX load=32
+clzero                                      | other CLZERO store=64
 vgatherqps xmm0, [rax+xmm1*4], xmm2         | vector-128 AVX2 load=8 masked
 vgatherdpd xmm0, [rax+xmm1*8], xmm2         | vector-128 AVX2 load=16 masked
 vdpps ymm0, ymm1, ymm2, 0xff                | vector-256 AVX flops=14

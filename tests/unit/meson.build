@@ -7,6 +7,7 @@ units = [
   'formula',
   'result',
   'skid',
+  'mask',
   'shape',
   'intervals',
 ]

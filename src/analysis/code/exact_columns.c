@@ -12,7 +12,7 @@ const CtExactColumn ct_exact_columns[CT_EXACT_COLUMN_COUNT] = {
     [CT_EXACT_FLOPS] =
         {"flops", "events",
          "Floating-point adds, subtracts, multiplies, divides, square roots, minima and maxima: one for each "
-         "lane, and two for a fused multiply-add. Masked-off lanes count.",
+         "active lane, and two for a fused multiply-add.",
          .is_in_text = true},
     [CT_EXACT_FMA] = {"fma", "events", "Fused multiply-add instructions."},
     [CT_EXACT_MASKED] = {"masked", "events", "Instructions that had a mask."},

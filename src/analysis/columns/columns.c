@@ -120,6 +120,9 @@ static bool is_wanted(const CtQuery *query, const CtResult *result, const CtEven
         return false;
     if (event->kind == CT_EVENT_EDGES && query->counts_loops)
         return false;
+    /* These amend the columns that the blocks give. */
+    if (event->method == CT_METHOD_EXACT && ct_exact_meaning(event->name))
+        return false;
     if (query->no_samples && event->method == CT_METHOD_SAMPLED)
         return false;
     return !event->is_background || is_overview(query) || asks_for(query, event->name);

@@ -39,7 +39,7 @@ void ct_note_modules(const CtBreakdown *breakdown, const CtResult *result, CtTab
 {
     for (CtId id = 1; id <= ct_result_count(result, CT_MODULES); id++) {
         const char *note = ct_result_module(result, id)->note;
-        if (*note && breakdown->modules[id] > notable_share * breakdown->total)
+        if (*note && breakdown->total > 0 && breakdown->modules[id] > notable_share * breakdown->total)
             ct_notes_add(table->notes, "%s", note);
     }
 }

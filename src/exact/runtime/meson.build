@@ -7,9 +7,10 @@ runtime_flags = [
   '-I' + meson.project_source_root() / 'src',
 ] + cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
 
-runtime_sources = files('../shape.c', '../shape_stack.c')
+runtime_sources = files('../mask.c', '../shape.c', '../shape_stack.c')
 runtime_headers = files(
-  '../../collect/ptrace/restart_stub.h', '../counter_plan.h', '../protocol.h', '../shape.h', '../translation.h',
+  '../../collect/ptrace/restart_stub.h', '../counter_plan.h', '../mask.h', '../protocol.h', '../shape.h',
+  '../translation.h',
 )
 parts = ['base', 'cache', 'plan', 'x86_64', 'control', 'process']
 foreach part : parts

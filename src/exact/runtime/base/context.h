@@ -122,6 +122,7 @@ typedef struct CtContext {
     uint32_t in_use;
     uint64_t gs_base;      /* the program's */
     uint64_t repeat_count; /* rcx before the current `rep` instruction */
+    uint64_t idle_lanes;   /* of the mask that was counted last */
     int32_t budget;        /* what translated code may still charge before it must close the interval */
     uint32_t dither;
     uint64_t reserve; /* of the interval's budget, beyond CT_BUDGET_LIMIT */

@@ -138,6 +138,11 @@ const uint8_t *ct_cache_marks(void)
     return cache.marks;
 }
 
+void ct_cache_keep_marked(uint32_t counter)
+{
+    cache.marks[counter / CT_COUNTER_GROUP] = true;
+}
+
 const uint64_t *ct_cache_pad_table(void)
 {
     return cache.low->pads;
@@ -181,7 +186,7 @@ void ct_cache_add(const CtTranslation *translation)
     memcpy(cache.counters + used.counters, translation->counters,
            record->counter_count * sizeof(CtCounterUse));
     for (unsigned i = 0; record->record.kind == CT_JOURNAL_REGION && i < record->counter_count; i++)
-        cache.marks[(used.counters + i) / CT_COUNTER_GROUP] = true;
+        ct_cache_keep_marked(used.counters + i);
     __atomic_store_n(&used.counters, used.counters + record->counter_count, __ATOMIC_RELEASE);
     ct_links_add(translation->entries, translation->entry_count, translation->links, translation->link_count);
 }

@@ -59,6 +59,9 @@ uint32_t ct_cache_counter_count(void);
 const CtCounterUse *ct_cache_counters(void);
 const uint8_t *ct_cache_marks(void);
 
+/* For a fragment's counter that a region raises. */
+void ct_cache_keep_marked(uint32_t counter);
+
 /* It needs no lock. */
 const CtTranslationRecord *ct_cache_translation(uint32_t number);
 

@@ -12,6 +12,11 @@ typedef struct {
     CtShape shape;
     bool was_indirect; /* through constant data, so it is taken for a direct branch */
     bool starts_block;
+    struct {
+        uint8_t counter; /* at the first step of a group: how far its counter is after the block's */
+        bool flags_are_dead;
+        bool is_last;
+    } lanes; /* see lanes.h */
 } CtDecoded;
 
 /* `step` has its address, and `code` is its bytes or a copy of them. */

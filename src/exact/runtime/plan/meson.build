@@ -2,6 +2,7 @@ runtime_sources += files(
   'decode.c',
   'fragment.c',
   'heat.c',
+  'lanes.c',
   'region.c',
   'region_counters.c',
   'region_growth.c',
@@ -13,5 +14,6 @@ runtime_headers += files(
   'decode.h',
   'fragment.h',
   'heat.h',
+  'lanes.h',
   'region.h',
 )

@@ -11,6 +11,7 @@
 #include "exact/runtime/cache/mappings.h"
 #include "exact/runtime/cache/sites.h"
 #include "exact/runtime/plan/heat.h"
+#include "exact/runtime/plan/lanes.h"
 #include "exact/runtime/plan/region.h"
 
 enum {
@@ -146,6 +147,8 @@ static void decode_block(CtRegion *region, uint64_t address, size_t count)
         address = ct_step_end(step);
     }
     ct_dependencies_add(&region->dependencies, start, address);
+    CtDecoded *end = region->steps + region->step_count;
+    ct_plan_lanes((const uint8_t *)start, end - count, end, &region->dependencies);
 }
 
 static bool has_room(const Growth *g, unsigned frame, size_t nodes, size_t steps)

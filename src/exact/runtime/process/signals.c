@@ -10,6 +10,7 @@
 #include "exact/runtime/control/paths.h"
 #include "exact/runtime/control/resume.h"
 #include "exact/runtime/control/signal_actions.h"
+#include "exact/runtime/x86_64/count_lanes.h"
 #include "exact/runtime/x86_64/recover.h"
 
 enum {
@@ -95,8 +96,10 @@ static void deliver(CtContext *context, Frame *frame, CtMachine *machine)
         deliver(context, earlier, machine);
     } else {
         read_frame(frame, machine);
-        if (context)
+        if (context) {
+            ct_count_lanes_left(context, machine->pc, (const uint8_t *)frame->context.machine.fpregs);
             ct_recover(context, machine);
+        }
     }
     write_frame(frame, machine);
 

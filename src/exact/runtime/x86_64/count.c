@@ -6,7 +6,7 @@ enum {
     BUDGET = offsetof(CtContext, budget),
 };
 
-static uint32_t offset_of(uint32_t counter)
+uint32_t ct_count_offset(uint32_t counter)
 {
     return CT_CONTEXT_COUNTERS + counter * sizeof(uint64_t);
 }
@@ -23,7 +23,7 @@ static void emit_interval_link(CtEmitter *out)
     ct_emit_link_operand(out, CT_LINK_INTERVAL, link.target);
 }
 
-static void emit_mark(CtEmitter *out, uint32_t counter)
+void ct_count_mark(CtEmitter *out, uint32_t counter)
 {
     int32_t mark = CT_CONTEXT_MARKS + (int32_t)(counter / CT_COUNTER_GROUP);
     CT_EMIT(out, CT_PREFIX_GS, 0xc6, 0x04, 0x25, CT_LE32(mark), 1); /* movb $1, %gs:mark */
@@ -42,10 +42,10 @@ static void emit_charge(CtEmitter *out, int32_t amount)
  * for nothing, and the detour carries. */
 void ct_count(CtEmitter *out, const CtIncrement *increment)
 {
-    uint32_t counter = offset_of(increment->counter);
+    uint32_t counter = ct_count_offset(increment->counter);
     bool is_bytewise = increment->charge && increment->period == CT_LONGEST_PERIOD;
     if (increment->marks)
-        emit_mark(out, increment->counter);
+        ct_count_mark(out, increment->counter);
     if (is_bytewise)
         CT_EMIT(out, CT_PREFIX_GS, 0xfe, 0x04, 0x25, CT_LE32(counter)); /* incb %gs:counter */
     else
@@ -100,14 +100,14 @@ void ct_count_carry(CtContext *context, const CtMachine *machine)
 
 void ct_count_load(CtEmitter *out, uint32_t counter, CtRegister to)
 {
-    ct_emit_load(out, to, offset_of(counter));
+    ct_emit_load(out, to, ct_count_offset(counter));
 }
 
 void ct_count_through(CtEmitter *out, const CtIncrement *increment, CtRegister spare)
 {
-    uint32_t counter = offset_of(increment->counter);
+    uint32_t counter = ct_count_offset(increment->counter);
     if (increment->marks)
-        emit_mark(out, increment->counter);
+        ct_count_mark(out, increment->counter);
     ct_emit_load(out, spare, counter);
     CT_EMIT(out, CT_REX | CT_REX_W | (spare >= CT_R8 ? CT_REX_R | CT_REX_B : 0), 0x8d,
             0x40 | (spare & 7) << 3 | (spare & 7), 1); /* lea 1(spare), spare */
@@ -150,17 +150,17 @@ void ct_count_keeping_flags(CtEmitter *out, const CtIncrement *increment)
 /* The iterations are what rcx was, less what it is. */
 void ct_count_repeat(CtEmitter *out, const uint8_t *code, const CtDecoded *step, uint32_t counter)
 {
-    emit_mark(out, counter);
+    ct_count_mark(out, counter);
     ct_emit_store(out, offsetof(CtContext, repeat_count), CT_RCX);
     out->state.flags |= CT_PIECE_REPEATING;
     ct_emit_instruction(out, code, step, step->shape.length);
     ct_emit_spill(out, RAX_AND_RCX);
-    ct_emit_load(out, CT_RAX, offset_of(counter));
+    ct_emit_load(out, CT_RAX, ct_count_offset(counter));
     CT_EMIT(out, 0x48, 0xf7, 0xd1,         /* not %rcx */
             0x48, 0x8d, 0x44, 0x08, 0x01); /* lea 1(%rax, %rcx), %rax */
     ct_emit_load(out, CT_RCX, offsetof(CtContext, repeat_count));
     ct_emit_add(out, CT_RAX, CT_RCX);
-    ct_emit_store(out, offset_of(counter), CT_RAX);
+    ct_emit_store(out, ct_count_offset(counter), CT_RAX);
     out->state.flags &= ~CT_PIECE_REPEATING;
     ct_emit_restore(out, RAX_AND_RCX);
 }

@@ -17,6 +17,12 @@ typedef struct {
     bool marks; /* its group, as those of fragments do */
 } CtIncrement;
 
+/* Where a counter is in the context. */
+uint32_t ct_count_offset(uint32_t counter);
+
+/* Marks its group. */
+void ct_count_mark(CtEmitter *out, uint32_t counter);
+
 /* For where the flags are dead; if there is a charge, the carry too. */
 void ct_count(CtEmitter *out, const CtIncrement *increment);
 

@@ -62,7 +62,7 @@ CtCacheEntry *ct_emit_entry(CtEmitter *emitter, CtEntryKind kind, uint64_t addre
 static bool continues(const CtPiece *piece, const CtPiece *state)
 {
     unsigned offset = piece->offset + (piece->flags & CT_PIECE_COPIED ? piece->length : 0);
-    return piece->flags == state->flags && piece->spilled == state->spilled &&
+    return piece->flags == state->flags && piece->spilled == state->spilled && piece->has_lanes == state->has_lanes &&
            piece->position == state->position && offset == state->offset;
 }
 
@@ -70,7 +70,7 @@ void ct_emit(CtEmitter *emitter, const void *bytes, size_t size)
 {
     CtPiece *piece = emitter->pieces + emitter->piece_count;
     if (emitter->piece_count && continues(piece - 1, &emitter->state) &&
-        piece[-1].length + size <= UINT8_MAX) {
+        piece[-1].length + size <= CT_LONGEST_PIECE) {
         piece[-1].length += size;
     } else {
         *piece = emitter->state;
@@ -255,21 +255,29 @@ static CtRegister unused_register(const uint8_t *code, const CtShape *shape)
     return CT_RDX;
 }
 
-static void emit_far(CtEmitter *emitter, const uint8_t *code, const CtShape *shape, uint64_t target,
+static void mark_done(CtEmitter *emitter, const CtDecoded *step, unsigned advance)
+{
+    emitter->state.offset += advance;
+    emitter->state.has_lanes &= !step->lanes.is_last;
+}
+
+static void emit_far(CtEmitter *emitter, const uint8_t *code, const CtDecoded *step, uint64_t target,
                      unsigned advance)
 {
+    const CtShape *shape = &step->shape;
     CtRegister base = unused_register(code, shape);
     ct_emit_spill(emitter, CT_SPILL(base));
     ct_emit_constant(emitter, base, target);
     const uint8_t operand[] = {MODE_DISPLACEMENT_32 | base, CT_LE32(0)};
     emit_with_operand(emitter, code, shape, CT_REX_B, operand, sizeof operand);
-    emitter->state.offset += advance;
+    mark_done(emitter, step, advance);
     ct_emit_restore(emitter, CT_SPILL(base));
 }
 
 /* gs is the runtime's, so the program's base is added to the operand's base register, in a spare one. */
-static void emit_in_gs(CtEmitter *emitter, const uint8_t *code, const CtShape *shape, unsigned advance)
+static void emit_in_gs(CtEmitter *emitter, const uint8_t *code, const CtDecoded *step, unsigned advance)
 {
+    const CtShape *shape = &step->shape;
     uint8_t operand[CT_LONGEST_INSTRUCTION] = {0};
     size_t size = shape->operand_end - shape->modrm_at;
     memcpy(operand, code + shape->modrm_at, size);
@@ -288,7 +296,7 @@ static void emit_in_gs(CtEmitter *emitter, const uint8_t *code, const CtShape *s
     }
     *base_field = (*base_field & ~7) | spare;
     emit_with_operand(emitter, code, shape, CT_REX_B, operand, size);
-    emitter->state.offset += advance;
+    mark_done(emitter, step, advance);
     ct_emit_restore(emitter, CT_SPILL(spare));
 }
 
@@ -334,7 +342,7 @@ void ct_emit_instruction(CtEmitter *emitter, const uint8_t *code, const CtDecode
 {
     const CtShape *shape = &step->shape;
     if (does_nothing(code, shape)) {
-        emitter->state.offset += advance;
+        mark_done(emitter, step, advance);
         return;
     }
     uint64_t target = 0;
@@ -345,20 +353,20 @@ void ct_emit_instruction(CtEmitter *emitter, const uint8_t *code, const CtDecode
     }
     bool is_lea = shape->map == 0 && shape->opcode == OPCODE_LEA;
     if (shape->segment == CT_PREFIX_GS && shape->in_memory && !is_lea) {
-        emit_in_gs(emitter, code, shape, advance);
+        emit_in_gs(emitter, code, step, advance);
         return;
     }
     if (shape->kind == CT_SHAPE_GS_BASE) {
         emit_gs_base(emitter, code, shape);
     } else if (!emit_copy(emitter, code, shape, target, advance != 0)) {
         if (target > INT32_MAX || shape->length == CT_LONGEST_INSTRUCTION) {
-            emit_far(emitter, code, shape, target, advance);
+            emit_far(emitter, code, step, target, advance);
             return;
         }
         const uint8_t absolute[] = {MODRM_SIB, SIB_ABSOLUTE, CT_LE32(target)};
         emit_with_operand(emitter, code, shape, CT_REX_X, absolute, sizeof absolute);
     }
-    emitter->state.offset += advance;
+    mark_done(emitter, step, advance);
 }
 
 void ct_emit_target(CtEmitter *emitter, const uint8_t *code, const CtDecoded *step)

@@ -3,7 +3,9 @@
 #include "exact/runtime/base/pool.h"
 #include "exact/runtime/base/watched_calls.h"
 #include "exact/runtime/cache/sites.h"
+#include "exact/runtime/plan/lanes.h"
 #include "exact/runtime/x86_64/count.h"
+#include "exact/runtime/x86_64/count_lanes.h"
 #include "exact/runtime/x86_64/lookup.h"
 #include "exact/runtime/x86_64/translate.h"
 
@@ -26,6 +28,20 @@ static uint32_t add_block(Translator *t, const CtDecoded *first, const CtDecoded
     bool is_fixed = t->fragment->changeable || instructions == 0 || kind == CT_SHAPE_LOOP ||
                     kind == CT_SHAPE_SYSCALL || kind == CT_SHAPE_TRAP;
     return ct_emit_counter(t->out, is_fixed ? CT_COUNTS_FIXED_BLOCK : CT_COUNTS_BLOCK, instructions);
+}
+
+/* Those that follow a block's own, in the order that CtFragmentBlock gives. */
+static void add_extra_counters(Translator *t, CtDecoded *first, CtDecoded *end)
+{
+    if (end[-1].shape.kind == CT_SHAPE_REPEAT)
+        add_block(t, end - 1, end - 1, 0);
+    ct_plan_lanes(ct_fragment_bytes(t->fragment, first), first, end, ct_fragment_dependencies(t->fragment));
+    for (const CtDecoded *step = first, *group = first; step < end; step++) {
+        if (step->lanes.counter)
+            group = step;
+        if (step->lanes.is_last)
+            add_block(t, group, step, 0);
+    }
 }
 
 static void emit_loop(Translator *t, const CtDecoded *step)
@@ -82,6 +98,7 @@ static void emit_step(Translator *t, const CtDecoded *step, const CtIncrement *i
 {
     CtEmitter *out = t->out;
     const uint8_t *code = ct_fragment_bytes(t->fragment, step);
+    ct_count_lanes(out, code, step, increment->counter, true);
     switch (step->shape.kind) {
     case CT_SHAPE_BRANCH:
         ct_emit_branch(out, step->shape.opcode, step->target);
@@ -99,7 +116,7 @@ static void emit_step(Translator *t, const CtDecoded *step, const CtIncrement *i
         out->state.flags &= ~CT_PIECE_PUSHED;
         break;
     case CT_SHAPE_REPEAT:
-        ct_count_repeat(out, code, step, add_block(t, step, step, 0));
+        ct_count_repeat(out, code, step, increment->counter + 1);
         break;
     case CT_SHAPE_SYSCALL:
         emit_syscall(t, step);
@@ -152,7 +169,7 @@ static void emit_check(Translator *t, const CtDecoded *first, unsigned size)
     ct_emit_restore(out, RAX_AND_RCX);
 }
 
-static void emit_block(Translator *t, const CtDecoded *first, const CtDecoded *end)
+static void emit_block(Translator *t, CtDecoded *first, CtDecoded *end)
 {
     CtEmitter *out = t->out;
     const CtDecoded *last = end - 1;
@@ -168,6 +185,7 @@ static void emit_block(Translator *t, const CtDecoded *first, const CtDecoded *e
         increment.charge = end - first;
         increment.period = 1;
     }
+    add_extra_counters(t, first, end);
     ct_emit_entry(out, CT_ENTRY_BLOCK, first->address)->block = increment.counter;
     if (t->fragment->changeable)
         emit_check(t, first, ct_step_end(last) - first->address);
@@ -187,11 +205,11 @@ static void emit_block(Translator *t, const CtDecoded *first, const CtDecoded *e
 
 static void emit_fragment(Translator *t, bool with_pad)
 {
-    const CtDecoded *first = t->fragment->steps;
-    const CtDecoded *end = first + t->fragment->count;
+    CtDecoded *first = t->fragment->steps;
+    CtDecoded *end = first + t->fragment->count;
     if (with_pad)
         ct_lookup_pad(t->out, first->address);
-    for (const CtDecoded *step = first + 1; first < end; step++) {
+    for (CtDecoded *step = first + 1; first < end; step++) {
         if (step == end || step->starts_block) {
             emit_block(t, first, step);
             first = step;

@@ -1,5 +1,6 @@
 runtime_sources += files(
   'count.c',
+  'count_lanes.c',
   'emit.c',
   'fragment_code.c',
   'gates.S',
@@ -9,6 +10,7 @@ runtime_sources += files(
 )
 runtime_headers += files(
   'count.h',
+  'count_lanes.h',
   'emit.h',
   'lookup.h',
   'recover.h',

@@ -36,12 +36,12 @@ static void finish_lookup(const CtContext *context, CtMachine *machine)
     restore(context, CT_SPILL_LOOKUP, machine);
 }
 
-static void correct(const CtContext *context, uint32_t block, unsigned offset, bool counted)
+static void correct(const CtContext *context, uint32_t block, unsigned offset, bool counted, unsigned idle_lanes)
 {
     CtCorrectionRecord *record = ct_journal_begin(CT_JOURNAL_CORRECTION, sizeof *record);
     if (!record)
         return;
-    *record = (CtCorrectionRecord){record->record, context->slot, block, offset, counted};
+    *record = (CtCorrectionRecord){record->record, context->slot, block, offset, counted, idle_lanes};
     ct_journal_commit(record);
 }
 
@@ -80,7 +80,9 @@ static void recover_from_cache(CtContext *context, CtMachine *machine)
         registers[CT_RCX] = position.address + position.size;
     bool counted = piece.flags & CT_PIECE_COUNTED;
     if (counted ? piece.offset < position.size : piece.offset > 0)
-        correct(context, position.block, piece.offset, counted);
+        correct(context, position.block, piece.offset, counted, 0);
+    if (piece.has_lanes && context->idle_lanes)
+        correct(context, position.block, piece.offset, true, context->idle_lanes);
 }
 
 /* Leaves `pc` in the cache, or returns true with it at one of the program's addresses. */

@@ -3,11 +3,13 @@
 #include "exact/runtime/base/pool.h"
 #include "exact/runtime/cache/sites.h"
 #include "exact/runtime/x86_64/count.h"
+#include "exact/runtime/x86_64/count_lanes.h"
 #include "exact/runtime/x86_64/lookup.h"
 #include "exact/runtime/x86_64/translate.h"
 
 enum {
     POSITION_LIMIT = 12 * CT_NODE_LIMIT,
+    GROUP_LIMIT = 256, /* of masked instructions, whose counting could otherwise outgrow a translation */
     LOOP_ALIGNMENT = 32,
     OPPOSITE_CONDITION = 1,
     ALWAYS = -1,
@@ -163,6 +165,13 @@ static void emit_branch(Writer *w, const CtRegionNode *node)
     emit_edge(w, node, branching == CT_EDGE_NEXT ? CT_EDGE_OTHER : CT_EDGE_NEXT);
 }
 
+static void emit_instruction(Writer *w, const CtRegionNode *node, const CtDecoded *step)
+{
+    const uint8_t *code = (const uint8_t *)step->address;
+    ct_count_lanes(w->out, code, step, node->block, false);
+    ct_emit_instruction(w->out, code, step, step->shape.length);
+}
+
 static void emit_lookup(Writer *w, const CtRegionNode *node)
 {
     const CtDecoded *step = ct_node_last(node);
@@ -180,7 +189,7 @@ static void emit_failed_check(Writer *w, const Detour *detour)
     if (edge->is_counted)
         emit_count(w, edge, position_in(w, node, edge->to_vertex), CT_PIECE_COUNTED);
     for (const CtDecoded *step = node->compared_at; step && step < ct_node_last(node); step++)
-        ct_emit_instruction(w->out, (const uint8_t *)step->address, step, step->shape.length);
+        emit_instruction(w, node, step);
     emit_lookup(w, node);
 }
 
@@ -246,7 +255,7 @@ static void emit_block(Writer *w, const CtRegionNode *node)
         if (step == node->compared_at)
             emit_comparison(w, node);
         if (step->shape.kind < CT_SHAPE_REPEAT)
-            ct_emit_instruction(out, code, step, step->shape.length);
+            emit_instruction(w, node, step);
         else if (step->shape.kind == CT_SHAPE_REPEAT)
             ct_count_repeat(out, code, step, node->block + 1);
     }
@@ -299,9 +308,18 @@ static bool end(const Writer *w, const CtCounterPlan *plan, const CtDependencies
     return true;
 }
 
+static unsigned count_groups(const CtRegion *region)
+{
+    unsigned groups = 0;
+    for (const CtRegionNode *node = region->nodes; node < region->nodes + region->node_count; node++)
+        for (const CtDecoded *step = node->first; step < node->end; step++)
+            groups += step->lanes.is_last;
+    return groups;
+}
+
 bool ct_translate_region(const CtRegion *region)
 {
-    Writer *w = begin(region);
+    Writer *w = count_groups(region) <= GROUP_LIMIT ? begin(region) : NULL;
     if (!w)
         return false;
     for (const CtRegionNode *node = region->nodes; node < region->nodes + region->node_count; node++) {
