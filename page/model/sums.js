@@ -10,6 +10,7 @@ import {cached, profile} from './profile.js';
  * @property {string[][]} where Pairs of a key and a value. Values of one key are alternatives.
  * @property {number[] | null} time The first slice, and the one after the last.
  * @property {boolean} raw Whether skid is left as it was.
+ * @property {boolean} [ofDoubt] Whether each time is multiplied by its doubt: see src/analysis/tally/own_time.h.
  */
 
 /**
@@ -111,13 +112,14 @@ function routesOf(column, selection, rows) {
     const landing = point ? traces.landing[source] : source;
     const perExecution = landings.isBlock[landing] ? amounts : null;
     if (!perExecution && landings.column[landing] !== column) continue;
+    const scale = selection.ofDoubt ? landings.doubt[landing] : 1;
     for (let i = 0, share = first[landing]; i < count[landing]; i++, share++) {
       const position = shares.position[share];
       const target = positionRow[position] + (point && firstPoint ? point[firstPoint[source] + i] : 0);
       if (target < 0) continue;
       if (end === start[source] || row[end - 1] !== target) row[end++] = target;
       part[end - 1] += shares.weight[share];
-      factor[end - 1] += shares.weight[share] * (perExecution ? perExecution[position] : 1);
+      factor[end - 1] += shares.weight[share] * (perExecution ? perExecution[position] : scale);
     }
   }
   return {firstFact: firstFacts(Boolean(point)), start, row, part, factor};
@@ -130,7 +132,7 @@ const latestRoutes = new WeakMap();
 
 /** @type {typeof routesOf} Most filters do not change them, and a call tree has as many as there are traces. */
 const keptRoutesOf = (column, selection, rows) => {
-  const question = JSON.stringify([column, selection.raw, positionConditions(selection)]);
+  const question = JSON.stringify([column, selection.raw, selection.ofDoubt, positionConditions(selection)]);
   const latest = latestRoutes.get(rows);
   const routes = latest?.question === question ? latest.routes : routesOf(column, selection, rows);
   latestRoutes.set(rows, {question, routes});

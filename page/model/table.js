@@ -1,5 +1,5 @@
 // Rows and columns for a selection: what `clocktick report` gives.
-import {grouping} from './keys.js';
+import {grouping, keys} from './keys.js';
 import {profile} from './profile.js';
 import {sum, total} from './sums.js';
 
@@ -95,6 +95,17 @@ export function ratioColumn(top, bottom) {
 }
 
 /**
+ * As ct_own_time_is_withheld decides.
+ * @param {number} time
+ * @param {number} doubtful
+ * @param {boolean} isOfCode
+ */
+function unlessWithheld(time, doubtful, isOfCode) {
+  const isAllTranslating = Math.abs(doubtful - 1.7 * time) <= 1e-9 * time;
+  return doubtful > (isOfCode ? 0.13 : 0.22) * time && !isAllTranslating ? NaN : time;
+}
+
+/**
  * Gives the series of any column, summing each event only once.
  * @param {Selection} selection
  * @param {import('./sums.js').Rows} rows
@@ -111,7 +122,17 @@ export function seriesSource(selection, rows) {
     const {values, samples, squares} = sum(profile.columns.indexOf(column), selection, rows);
     const all = total(values);
     const effectiveSamples = squares > 0 ? all * all / squares : 0;
-    return {column, values, samples, isShaky: () => false, total: all, totalSamples: total(samples), effectiveSamples};
+    const series = {column, values, samples, isShaky: () => false, total: all, totalSamples: total(samples)};
+    if (!column.underTranslator) return {...series, effectiveSamples};
+    const doubtful = sum(profile.columns.indexOf(column), {...selection, ofDoubt: true}, rows).values;
+    const choosesCode = selection.where.some(([key]) => keys().get(key)?.of === 'position');
+    const isOfCode = choosesCode || Boolean(rows.position || rows.point);
+    return {
+      ...series,
+      values: values.map((value, row) => unlessWithheld(value, doubtful[row], isOfCode)),
+      total: unlessWithheld(all, total(doubtful), choosesCode),
+      effectiveSamples,
+    };
   }
 
   /**

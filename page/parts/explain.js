@@ -35,7 +35,7 @@ function sampling({column, total, totalSamples}, raw) {
   const period = column.period || total / totalSamples;
   const each = column.unit === 'ns' ? count(period, 'ns') : plural(Math.round(period), 'event');
   return `${plural(totalSamples, 'sample')}${rate}, each standing for ${each}${column.period ? '' : ' on average'}. ` +
-    precision(column, raw) + (column.underTranslator ? ' Slowed by exact counting.' : '');
+    precision(column, raw) + (column.underTranslator ? ' Taken under exact counting.' : '');
 }
 
 /**

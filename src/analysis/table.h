@@ -48,6 +48,7 @@ typedef struct {
     CtSkid skid;
     bool skid_corrected;
     bool under_translator;
+    bool is_total_withheld; /* see own_time.h */
 } CtColumnSampling;
 
 /* How a metric follows from other columns. */
@@ -96,6 +97,7 @@ typedef struct {
     double self; /* in a tree, the part of `value` that is in no child */
     double self_samples;
     double deviation; /* of `value`, between the column's runs */
+    double doubtful;  /* of `value`: see own_time.h */
     bool was_counted; /* some counter was read for this row */
     uint32_t marks;   /* a bit for each CtBlame that some of its samples carry */
     bool impossible;  /* a metric outside what it can be, such as a share above 100% */
@@ -114,6 +116,7 @@ struct CtRow {
     bool inlined;    /* its function was, at least in part, inlined into another */
     bool in_kernel;
     double seconds;  /* that it covers, if it is a phase's; otherwise 0 */
+    bool is_untimed; /* its phase ran, but the seconds are withheld */
     double samples;  /* of all events */
     double inferred; /* those of them in which its frame was inferred */
     /* Where the first code that was added to it lies: the index of its result, and its real function. */

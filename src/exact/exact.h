@@ -9,6 +9,7 @@
  *     thread_counts    its counts by cluster of intervals, with `history` for when each cluster ran
  *     path_samples     its call paths, with -g
  *     count_writer     writes those to the result
+ *     native_timing    takes the time from a second run, if that is asked for
  *
  *     exact = ct_exact_new(...);
  *     plan.executor = ct_exact_executor(exact);

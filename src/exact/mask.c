@@ -31,7 +31,8 @@ static Fields fields_of(const uint8_t *code, const CtShape *shape)
     const uint8_t *bytes = code + shape->prefix_end;
     bool is_short = shape->encoding == CT_ENCODING_VEX2;
     uint8_t common = bytes[is_short ? 1 : 2];
-    Fields fields = {common & 3, (~common >> 3) & 15, XMM_SIZE << (common >> 2 & 1), !is_short && common >> 7};
+    Fields fields = {common & 3, (~common >> 3) & 15, XMM_SIZE << (common >> 2 & 1),
+                     !is_short && common >> 7};
     if (shape->encoding != CT_ENCODING_EVEX)
         return fields;
     /* With a register, the bit for a broadcast puts a rounding mode in the place of the length. */
@@ -182,8 +183,8 @@ CtMask ct_mask_of(const uint8_t *code, const CtShape *shape)
 
 static bool writes_opmask(const CtShape *shape)
 {
-    static const char *const comparisons[] = {"", "\x64\x65\x66\x74\x75\x76\xc2",
-                                              "\x26\x27\x29\x37\x39\x68\x8f", "\x1e\x1f\x3e\x3f\x66\x67\xc2"};
+    static const char comparisons[][8] = {"", "\x64\x65\x66\x74\x75\x76\xc2", "\x26\x27\x29\x37\x39\x68\x8f",
+                                          "\x1e\x1f\x3e\x3f\x66\x67\xc2"};
     if (shape->encoding == CT_ENCODING_EVEX)
         return shape->map <= 3 && is_among(shape->opcode, comparisons[shape->map]);
     if (shape->encoding == CT_ENCODING_LEGACY)
@@ -196,7 +197,8 @@ static bool writes_opmask(const CtShape *shape)
 bool ct_mask_may_change(CtMask mask, const uint8_t *code, const CtShape *shape)
 {
     bool changes_all = shape->map == 1 && is_among(shape->opcode, "\x77\xae\xc7"); /* vzeroall, xrstor */
-    bool uses_key_locker = shape->map == 2 && shape->repeat; /* which writes registers that it does not name */
+    bool uses_key_locker =
+        shape->map == 2 && shape->repeat; /* which writes registers that it does not name */
     if (changes_all || uses_key_locker || ct_mask_is_consumed(shape) || mask.lane_size == 1)
         return true;
     if (shape->map == 0 || !shape->modrm_at)

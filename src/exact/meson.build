@@ -8,6 +8,7 @@ sources += files(
   'extra_counts.c',
   'history.c',
   'mask.c',
+  'native_timing.c',
   'obstacles.c',
   'path_samples.c',
   'shape.c',

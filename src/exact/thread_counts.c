@@ -201,11 +201,13 @@ static void write_corrections(CtThreadCounts *thread_counts, uint32_t slot)
     for (guint i = 0; corrections && i < corrections->len; i++) {
         const CtCorrectionRecord *cut = &g_array_index(corrections, CtCorrectionRecord, i);
         uint32_t offset = MIN(cut->offset, UINT16_MAX);
-        uint32_t block = cut->idle_lanes ? ct_translated_code_find_lanes(thread_counts->code, cut->block, &offset) : cut->block;
+        uint32_t block = cut->idle_lanes
+                             ? ct_translated_code_find_lanes(thread_counts->code, cut->block, &offset)
+                             : cut->block;
         int64_t times = MAX(cut->idle_lanes, 1);
         ct_count_writer_write_block(thread_counts->count_writer, thread_counts->code, &common, block,
-                                    cut->counted ? offset : 0,
-                                    cut->counted ? UINT_MAX : offset, cut->counted ? -times : times);
+                                    cut->counted ? offset : 0, cut->counted ? UINT_MAX : offset,
+                                    cut->counted ? -times : times);
     }
 }
 

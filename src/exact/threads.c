@@ -487,7 +487,8 @@ void ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, 
     measurement->cluster =
         thread->thread_counts ? ct_thread_counts_cluster_at(thread->thread_counts, sample->time) : 0;
     if (!sample->in_kernel)
-        measurement->location = ct_translated_code_sample_location(thread->code, sample->address);
+        measurement->location =
+            ct_translated_code_sample_location(thread->code, sample->address, &measurement->flags);
     else if (sample->registers && ct_translated_code_is_overhead(thread->code, sample->registers->pc))
         measurement->location = ct_executed_translator(threads->services.executed);
 }

@@ -473,7 +473,8 @@ uint32_t ct_translated_code_find_lanes(const CtTranslatedCode *code, uint32_t bl
     const CtFragmentBlock *blocks = ct_fragment_blocks(fragment);
     uint32_t first = fragment->translation.first_counter;
     uint32_t wanted = blocks[block - first].offset + *offset;
-    for (uint32_t i = block - first + 1; i < fragment->translation.counter_count && !blocks[i].instructions; i++) {
+    for (uint32_t i = block - first + 1; i < fragment->translation.counter_count && !blocks[i].instructions;
+         i++) {
         if (wanted - blocks[i].offset < blocks[i].size) {
             *offset = wanted - blocks[i].offset;
             return first + i;
@@ -494,8 +495,25 @@ bool ct_translated_code_is_overhead(const CtTranslatedCode *code, uint64_t addre
     return address >= code->header.runtime_start && address < code->header.program_calls;
 }
 
+/* A timer's sample lands after the instruction that took the time. If the program was at the same point
+ * before that one, it was the translator's. Where a block starts, a branch may have led there instead. */
+static bool follows_added_code(const CtTranslationRecord *translation, uint32_t host, CtPiece piece)
+{
+    if (piece.flags & CT_PIECE_LOOKING)
+        return true;
+    CtPiece before = ct_translation_piece_at(translation, host - 1);
+    if (before.length == 0 || before.position >= ct_translation_position_count(translation))
+        return false;
+    CtPosition now = ct_translation_position(translation, piece.position);
+    CtPosition then = ct_translation_position(translation, before.position);
+    bool has_called = piece.flags & ~before.flags & CT_PIECE_PUSHED;
+    return now.address == then.address && now.size == then.size && piece.offset == before.offset &&
+           !has_called;
+}
+
 /* The block that was running at `host` in the cache, and the offset in that. False if there is none. */
-static bool find_instruction(const CtTranslatedCode *code, uint32_t host, uint32_t *block, size_t *offset)
+static bool find_instruction(const CtTranslatedCode *code, uint32_t host, uint32_t *block, size_t *offset,
+                             uint32_t *flags)
 {
     while (code && host < code->header.first_host)
         code = code->parent;
@@ -508,6 +526,8 @@ static bool find_instruction(const CtTranslatedCode *code, uint32_t host, uint32
         return false;
     *block = ct_translation_position(translation, piece.position).block;
     *offset = piece.offset;
+    *flags |= follows_added_code(translation, host, piece) ? CT_SAMPLE_ADDED_CODE : 0;
+    *flags |= translation->record.kind == CT_JOURNAL_FRAGMENT ? CT_SAMPLE_FIRST_TIER : 0;
     return true;
 }
 
@@ -544,7 +564,7 @@ CtId ct_translated_code_last_location(CtTranslatedCode *code, uint32_t block)
     return known ? known->last : 0;
 }
 
-CtId ct_translated_code_sample_location(CtTranslatedCode *code, uint64_t address)
+CtId ct_translated_code_sample_location(CtTranslatedCode *code, uint64_t address, uint32_t *flags)
 {
     CtExecuted *executed = code->services->executed;
     if (is_runtime(code, address))
@@ -553,7 +573,7 @@ CtId ct_translated_code_sample_location(CtTranslatedCode *code, uint64_t address
         return 0;
     uint32_t block;
     size_t offset;
-    bool is_found = find_instruction(code, address - code->header.cache_start, &block, &offset);
+    bool is_found = find_instruction(code, address - code->header.cache_start, &block, &offset, flags);
     const CtFragmentRecord *fragment = is_found ? fragment_of(code, block) : NULL;
     return fragment ? locate(code, fragment, block, offset) : ct_executed_translator(executed);
 }

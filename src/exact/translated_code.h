@@ -71,5 +71,5 @@ uint32_t ct_translated_code_find_lanes(const CtTranslatedCode *code, uint32_t bl
 bool ct_translated_code_is_overhead(const CtTranslatedCode *code, uint64_t address);
 
 /* The location that a sample at `address` belongs to, or 0 if that is neither translated code nor the
- * runtime. */
-CtId ct_translated_code_sample_location(CtTranslatedCode *code, uint64_t address);
+ * runtime. It adds the sample's flags to `flags`. */
+CtId ct_translated_code_sample_location(CtTranslatedCode *code, uint64_t address, uint32_t *flags);

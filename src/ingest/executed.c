@@ -249,7 +249,7 @@ CtId ct_executed_translator(CtExecuted *executed)
 {
     static const CtModule module = {"[clocktick]", "", CT_MODULE_UNKNOWN, CT_ARCH_X86_64, ""};
     if (!executed->translator)
-        executed->translator = add_stand_in(executed, &module, "[translating]");
+        executed->translator = add_stand_in(executed, &module, CT_TRANSLATING);
     return executed->translator;
 }
 

@@ -23,6 +23,8 @@ struct CtIngest {
     CtExecuted *executed;
     CtSampleClaimer *claim;
     void *claim_data;
+    CtSampleAmender *amend;
+    void *amend_data;
 };
 
 CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options)
@@ -55,6 +57,7 @@ void ct_ingest_next_run(CtIngest *ingest, CtId run)
     ct_stacks_free(ingest->stacks);
     ct_tasks_free(ingest->tasks);
     ingest->options.run = run;
+    ingest->amend = NULL;
     ingest->tasks = ct_tasks_new(ingest->writer, ingest->images, &ingest->options);
     ingest->stacks = ct_stacks_new(ingest->writer, ingest->locations, &ingest->options);
 }
@@ -186,6 +189,9 @@ bool ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
         measurement.thread = ct_tasks_thread(ingest->tasks, process, sample->tid);
     if (!measurement.location)
         locate_sample(ingest, process, sample, &measurement);
+    if (ingest->amend)
+        ingest->amend(sample, ct_locations_key(ingest->locations, measurement.location), &measurement,
+                      ingest->amend_data);
     if (ingest->options.stacks)
         return ct_stacks_add(ingest->stacks, process->space, sample, &measurement);
     ct_writer_add_measurement(ingest->writer, &measurement);
@@ -196,6 +202,12 @@ void ct_ingest_divert(CtIngest *ingest, CtSampleClaimer *claim, void *data)
 {
     ingest->claim = claim;
     ingest->claim_data = data;
+}
+
+void ct_ingest_amend(CtIngest *ingest, CtSampleAmender *amend, void *data)
+{
+    ingest->amend = amend;
+    ingest->amend_data = data;
 }
 
 CtExecuted *ct_ingest_executed(CtIngest *ingest)

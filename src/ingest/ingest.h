@@ -46,6 +46,12 @@ void ct_ingest_pin(CtIngest *ingest, const CtRawMapping *mapping);
 typedef bool CtSampleClaimer(const CtRawSample *sample, CtMeasurement *measurement, void *data);
 void ct_ingest_divert(CtIngest *ingest, CtSampleClaimer *claim, void *data);
 
+/* Shows each sample just before it is written, for the rest of the run. `key` is all zeros for code that
+ * has no place in an image. */
+typedef void CtSampleAmender(const CtRawSample *sample, CtCodeKey key, CtMeasurement *measurement,
+                             void *data);
+void ct_ingest_amend(CtIngest *ingest, CtSampleAmender *amend, void *data);
+
 /* For exact counts: see executed.h. */
 CtExecuted *ct_ingest_executed(CtIngest *ingest);
 

@@ -1,6 +1,8 @@
 #include "ingest/locations.h"
 
+#include "base/hash.h"
 #include "base/numbering.h"
+#include "base/order.h"
 #include "ingest/functions.h"
 
 typedef struct {
@@ -52,6 +54,19 @@ static Location *location_of(CtLocations *locations, const CtPlace *place)
     location->id =
         ct_writer_add_location(locations->writer, &(CtLocation){location->function->id, place->address});
     return location;
+}
+
+CtCodeKey ct_locations_key(const CtLocations *locations, CtId id)
+{
+    uint32_t count = ct_numbering_count(locations->known);
+    size_t index =
+        CT_PARTITION_POINT(i, count, ((const Location *)ct_numbered(locations->known, i))->id < id);
+    const Location *location = index < count ? ct_numbered(locations->known, index) : NULL;
+    if (!location || location->id != id)
+        return (CtCodeKey){0};
+    uint64_t hash =
+        ct_hash_add(g_str_hash(ct_image_path(location->place.image)), location->function->symbol.start);
+    return (CtCodeKey){MAX(hash >> 32, 1), location->place.address};
 }
 
 CtId ct_locations_place(CtLocations *locations, const CtPlace *place)

@@ -19,6 +19,9 @@ CtId ct_locations_module(CtLocations *locations, CtImage *image);
 CtId ct_locations_kernel(CtLocations *locations, uint64_t address);
 CtId ct_locations_place(CtLocations *locations, const CtPlace *place);
 
+/* All zeros for an id that was not given here. */
+CtCodeKey ct_locations_key(const CtLocations *locations, CtId id);
+
 /* Sets a sample's `location` and `origin`, and stores the functions that may have run just before it, which
  * correcting its skid will need. `return_address` is where one would be at a function's entry, or 0. */
 void ct_locations_sample(CtLocations *locations, CtSpace *space, const CtPlace *place,

@@ -60,3 +60,9 @@ typedef struct {
     bool may_wait;   /* if its stack outgrows the copy, a later walk may stand in for it */
     bool is_reading; /* it is no sample, and is only there for its walk to stand in */
 } CtRawSample;
+
+/* Names code alike in every run of a program, which ids do not. */
+typedef struct {
+    uint32_t function; /* a hash of its file's path and its start */
+    uint64_t address;
+} CtCodeKey;

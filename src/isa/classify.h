@@ -48,7 +48,7 @@ typedef struct {
     uint32_t load_bytes; /* both 0 for a `rep` instruction, whose bytes have to be measured, and on AArch64 */
     uint32_t store_bytes;
     bool fma;
-    bool masked;   /* by k1 to k7, or by a vector as in vmaskmovpd and the AVX2 gathers */
+    bool masked;       /* by k1 to k7, or by a vector as in vmaskmovpd and the AVX2 gathers */
     bool masks_memory; /* on x86-64: a lane that is masked off moves none of its bytes */
     bool scalable; /* SVE, whose length is the processor's choice: classed and counted as the shortest, 128
                       bits */

@@ -322,7 +322,8 @@ static bool reads_whole_operand(const CtX86Instruction *x86, const CtWork *work)
         return true;
     default:
         return x86->decoded.avx.broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID ||
-               x86->decoded.mnemonic == ZYDIS_MNEMONIC_VDBPSADBW || g_str_has_prefix(work->mnemonic, "v4f") || g_str_has_prefix(work->mnemonic, "vp4");
+               x86->decoded.mnemonic == ZYDIS_MNEMONIC_VDBPSADBW || g_str_has_prefix(work->mnemonic, "v4f") ||
+               g_str_has_prefix(work->mnemonic, "vp4");
     }
 }
 

@@ -147,7 +147,8 @@ static void write_column(CtDocument *document, const CtColumn *column)
     ct_document_text(document, "unit", column->unit);
     ct_document_text(document, "method", ct_method_name(column->method));
     ct_document_number(document, "coverage", column->coverage);
-    ct_document_flag(document, "measured", !isnan(column->total) && !column->is_level);
+    ct_document_flag(document, "measured",
+                     (!isnan(column->total) || sampling.is_total_withheld) && !column->is_level);
     ct_document_flag(document, "hasCode", !ct_method_is_count(column->method));
     ct_document_flag(document, "minor", column->not_in_text || column->is_level);
     ct_document_number(document, "amount", amount_of(column));

@@ -5,6 +5,7 @@
 #include "analysis/query/filter.h"
 #include "analysis/query/point_values.h"
 #include "analysis/query/run.h"
+#include "analysis/tally/own_time.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/numbering.h"
@@ -173,7 +174,7 @@ static void add_labels(Pprof *pprof, const CtPoint *point, GByteArray *sample)
 static void add_sample(const CtPoint *point, void *data)
 {
     Pprof *pprof = data;
-    if (!ct_filter_accepts(pprof->filter, point))
+    if (!ct_filter_accepts(pprof->filter, point) || ct_own_time_is_withheld(1, point->doubt, true))
         return;
     double parts[CT_MOST_EVENT_COLUMNS];
     ct_point_values(point, &pprof->event, parts);

@@ -68,11 +68,13 @@ static void describe_sampling(const CtColumn *column, const CtStyle *style, GStr
     if (column->samples > 0)
         g_string_append_printf(line, "; %s", describe_precision(column));
     if (column->sampling->under_translator)
-        g_string_append(line, "; slowed by exact counting");
+        g_string_append(line, "; taken under exact counting");
 }
 
 static char *describe_column(const CtColumn *column, const CtStyle *style)
 {
+    if (column->sampling && column->sampling->is_total_withheld)
+        return g_strdup("no total, since counting slowed the program too much");
     if (isnan(column->total) && (!column->metric || column->coverage == 0))
         return g_strdup("not measured");
     GString *line = g_string_new(ct_render_value(column, column->total, style->numbers).text);

@@ -56,8 +56,9 @@ void ct_render_study(const CtStudy *study, const CtStyle *style, FILE *out)
         ct_render_paragraph("", study->phases->title->pdata[i], style, out);
     print_totals(study->phases, style, out);
     print_extensions(study->extensions, style, out);
-    ct_render_paragraph("  times:        ",
-                        "as slowed by the counting, which costs most in code with many branches", style, out);
+    ct_render_paragraph(
+        "  times:        ", "the program's own in the tables; the time axis is that of the counted run",
+        style, out);
     fputc('\n', out);
     ct_render_overview(study->timeline, study->strip, study->close_up, style, out);
     fputc('\n', out);

@@ -156,6 +156,9 @@ typedef enum {
     CT_FUNCTION_UNKNOWN,  /* stands for addresses that nothing describes */
 } CtFunctionKind;
 
+/* The function that stands for the translator itself. */
+#define CT_TRANSLATING "[translating]"
+
 /* Addresses are the module's own, as objdump shows them. Views group functions by name and module. */
 typedef struct {
     CtId module;
@@ -228,6 +231,10 @@ typedef enum {
 
 enum {
     CT_SAMPLE_PRECISE = 1 << 0,
+    /* Under exact counting: the time went to code that the translator added at `location`, and the code was a
+     * first translation, which is slower than the second. */
+    CT_SAMPLE_ADDED_CODE = 1 << 1,
+    CT_SAMPLE_FIRST_TIER = 1 << 2,
     /* The flags hold, in this unit, how many earlier samples took their address and stack from the same
      * reading of a held thread. */
     CT_SAMPLE_REPEAT = 1 << 8,

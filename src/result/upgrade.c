@@ -53,9 +53,10 @@ void ct_upgrade_events(GArray *rows, GPtrArray *notes)
         else if (g_str_equal(event->name, "[transitions]"))
             event->kind = CT_EVENT_TRANSITIONS;
         if (event->kind == CT_EVENT_BLOCKS)
-            ct_notes_add_about(notes, (CtSubject){.events = "flops\nload-bytes\nstore-bytes\ncpu-clock"},
-                               "This result is from an earlier clocktick: its FLOPs and bytes count all lanes, "
-                               "masked-off ones too, and its times include the slowdown of exact counting.");
+            ct_notes_add_about(
+                notes, (CtSubject){.events = "flops\nload-bytes\nstore-bytes\ncpu-clock"},
+                "This result is from an earlier clocktick: its FLOPs and bytes count all lanes, "
+                "masked-off ones too, and its times include the slowdown of exact counting.");
     }
 }
 

@@ -76,14 +76,6 @@ def test_generated_code_is_counted_as_it_was_when_it_ran():
     assert instructions("mnemonic", "--where", "module=[jit]") == {"mov": 100, "ret": 100}
 
 
-def test_time_goes_to_the_programs_own_functions():
-    assert "time is not shown" not in count(program("exact/workers.c", "-pthread"), 500).stderr
-    times = {row["function"]: row["cpu-clock"] for row in rows("function", columns="cpu-clock")}
-    overhead = times.pop("[translating]", 0) + times.pop("[kernel]", 0)  # mostly of starting the threads
-    assert times["step"] + times["work"] > max(sum(times.values()) / 2, overhead / 10)
-    assert "slowed by exact counting" in run("report").stdout
-
-
 def test_it_counts_without_perf_event_open():
     done = subprocess.run([program("collect/deny.c"), str(errno.EPERM), CLOCKTICK, "record", "--exact", "--",
                            program("exact/arithmetic.S", *BARE)], capture_output=True, text=True, check=True)

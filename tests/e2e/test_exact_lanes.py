@@ -15,7 +15,7 @@ COLUMNS = ("flops", "vector-flops", "load-bytes", "store-bytes")
 ROUNDS = {"plain": 40, "faults": 40, "storm": 20000}
 
 # Each case is its instructions, and its amounts in terms of the active lanes among the first n, on(n). The masks are
-# ymm1 (eight bytes a lane), ymm10 (four), xmm11 and mm1 (one), and k1. ymm3 and ymm4 are indices of four and eight bytes.
+# ymm1 (eight bytes a lane), ymm10 (four), xmm11 and mm1 (one), and k1. ymm3 and ymm4 are the indices.
 AVX2 = {
     "vmaskmovpd (%rdi), %ymm1, %ymm0": "loads=8 * on(4)",
     "vmaskmovpd %xmm0, %xmm1, (%rdi)": "stores=8 * on(2)",
@@ -115,7 +115,8 @@ def build(cases):
 
 def expected(cases, rounds):
     masks = [-(number * 0x9e3779b97f4a7c15) ^ number >> 3 for number in range(rounds)]
-    means = {lanes: sum((mask % (1 << lanes)).bit_count() for mask in masks) / rounds for lanes in (1, 2, 4, 8, 16, 32, 64)}
+    means = {lanes: sum((mask % (1 << lanes)).bit_count() for mask in masks) / rounds
+             for lanes in (1, 2, 4, 8, 16, 32, 64)}
 
     def totals(flops=0, scalar=0, loads=0, stores=0):
         return [round(rounds * amount) for amount in (flops + scalar, flops, loads + 8, stores)]  # ret loads 8 bytes

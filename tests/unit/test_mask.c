@@ -68,12 +68,14 @@ static void check_changes(const Trial *trial)
 {
     for (int i = 0; i < trial->instruction.operand_count; i++) {
         const ZydisDecodedOperand *operand = &trial->operands[i];
-        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER || !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
             continue;
         ZydisRegisterClass class = ZydisRegisterGetClass(operand->reg.value);
         bool is_vector = class >= ZYDIS_REGCLASS_XMM && class <= ZYDIS_REGCLASS_ZMM;
         CtMask mask = {4, ZydisRegisterGetId(operand->reg.value), is_vector ? 8 : 0};
-        if ((is_vector || class == ZYDIS_REGCLASS_MASK) && !ct_mask_may_change(mask, trial->code, &trial->shape))
+        if ((is_vector || class == ZYDIS_REGCLASS_MASK) &&
+            !ct_mask_may_change(mask, trial->code, &trial->shape))
             report(trial, "it changes a mask");
     }
 }
@@ -86,10 +88,12 @@ static void try_start(const uint8_t *start, size_t size)
     for (unsigned form = 0; form < 256 * 16; form++) {
         Trial trial = {0};
         memcpy(trial.code, start, size);
-        memcpy(trial.code + size, (uint8_t[]){form / 16, (form & 7) << 3 | (form & 8 ? 0xc5 : 0x04), 0x30}, 3);
+        memcpy(trial.code + size, (uint8_t[]){form / 16, (form & 7) << 3 | (form & 8 ? 0xc5 : 0x04), 0x30},
+               3);
         ct_shape_decode(trial.code, ROOM, &trial.shape);
         if (trial.shape.kind != CT_SHAPE_PLAIN ||
-            ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, trial.code, ROOM, &trial.instruction, trial.operands)) ||
+            ZYAN_FAILED(
+                ZydisDecoderDecodeFull(&decoder, trial.code, ROOM, &trial.instruction, trial.operands)) ||
             trial.instruction.meta.isa_ext == ZYDIS_ISA_EXT_KNC ||
             trial.instruction.meta.isa_ext == ZYDIS_ISA_EXT_KNCV)
             continue;

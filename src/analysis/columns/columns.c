@@ -121,7 +121,7 @@ static bool is_wanted(const CtQuery *query, const CtResult *result, const CtEven
     if (event->kind == CT_EVENT_EDGES && query->counts_loops)
         return false;
     /* These amend the columns that the blocks give. */
-    if (event->method == CT_METHOD_EXACT && ct_exact_meaning(event->name))
+    if (event->kind == CT_EVENT_AMOUNTS && event->method == CT_METHOD_EXACT && ct_exact_meaning(event->name))
         return false;
     if (query->no_samples && event->method == CT_METHOD_SAMPLED)
         return false;
@@ -137,7 +137,7 @@ static void add_event_columns(const CtQuery *query, const CtResult *result, bool
             .frequency = event->frequency,
             .skid = event->skid,
             .skid_corrected = !query->raw_skid,
-            .under_translator = ct_result_event_of_kind(result, event->run, CT_EVENT_BLOCKS),
+            .under_translator = ct_event_is_under_translator(result, event),
         };
         CtColumn column = {
             .name = event->name,
@@ -150,7 +150,8 @@ static void add_event_columns(const CtQuery *query, const CtResult *result, bool
             .not_in_text = event->kind == CT_EVENT_EDGES && !query->callers,
             .sampling = event->method == CT_METHOD_SAMPLED ? &sampling : NULL,
         };
-        if (event->is_background == background && is_wanted(query, result, event))
+        bool is_replaced = sampling.under_translator && ct_event_is_left_out(result, event);
+        if (event->is_background == background && is_wanted(query, result, event) && !is_replaced)
             add_column(table, &column);
     }
 }
@@ -185,7 +186,7 @@ bool ct_column_is_measured_by(const CtColumn *column, const CtResult *result, Ct
         const CtEvent *event = ct_result_event(result, id);
         if (run && event->run != run)
             continue;
-        if (event->coverage > 0 && !ct_run_is_left_out(ct_result_run(result, event->run)) &&
+        if (event->coverage > 0 && !ct_event_is_left_out(result, event) &&
             g_ascii_strcasecmp(event->name, column->part_of ?: column->name) == 0)
             return true;
         if (event->kind == CT_EVENT_BLOCKS && column->kind == CT_EVENT_BLOCKS)

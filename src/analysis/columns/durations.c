@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/runs/repeats.h"
+#include "analysis/tally/own_time.h"
 #include "base/clock.h"
 #include "base/order.h"
 
@@ -22,9 +23,26 @@ static int compare_spans(const void *a, const void *b)
     return CT_COMPARE(((const Span *)a)->start, ((const Span *)b)->start);
 }
 
-static void add_spans(GArray *spans, const CtQuery *query, const CtResult *result, const CtTable *table)
+/* How much of an exact run's duration was the program's own, or NAN. */
+static double own_share(CtResult *result)
+{
+    double elapsed = (double)ct_result_first_run(result)->duration / CT_NS_PER_SECOND;
+    double own = elapsed;
+    ct_own_time_correct(result, NULL, &own);
+    return own / elapsed;
+}
+
+static void shorten(Span *span, double share)
+{
+    span->is_unknown |= isnan(share);
+    if (!span->is_unknown && span->end > span->start)
+        span->end = span->start + llround((double)(span->end - span->start) * MIN(share, 1));
+}
+
+static void add_spans(GArray *spans, const CtQuery *query, CtResult *result, const CtTable *table)
 {
     CtId runs = ct_result_count(result, CT_RUNS);
+    double share = own_share(result);
     g_autofree Span *of_run = g_new0(Span, runs + 1);
     for (CtId id = 1; id <= runs; id++) {
         const CtRun *run = ct_result_run(result, id);
@@ -37,6 +55,8 @@ static void add_spans(GArray *spans, const CtQuery *query, const CtResult *resul
                             .end = run->started + MIN(duration, query->to ?: duration),
                             .column = -1,
                             .is_unknown = duration == 0 && run->complete};
+        if (ct_result_event_of_kind(result, id, CT_EVENT_BLOCKS) && !ct_run_is_timing(result, id + 1))
+            shorten(&of_run[id], share);
         g_array_append_val(spans, of_run[id]);
     }
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
@@ -52,7 +72,7 @@ CtDurations *ct_durations_new(const CtQuery *query, CtResults *results, const Ct
 {
     g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(Span));
     for (guint index = 0; index < ct_results_count(results); index++) {
-        const CtResult *result = ct_results_get(results, index, error);
+        CtResult *result = ct_results_get(results, index, error);
         if (!result)
             return NULL;
         add_spans(spans, query, result, table);

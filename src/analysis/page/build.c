@@ -10,6 +10,7 @@
 #include "analysis/query/point_values.h"
 #include "analysis/query/run.h"
 #include "analysis/runs/repeats.h"
+#include "analysis/tally/own_time.h"
 
 enum {
     MOST_SLICES = 2000,
@@ -158,7 +159,7 @@ static void add_result(const CtPageSource *source, CtNumbering *facts)
     for (CtId id = 1; id <= ct_result_count(source->result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(source->result, id);
         CtEventColumns found = ct_event_columns(event, source->page_data->table);
-        if (found.count > 0 && !event->is_level)
+        if (found.count > 0 && !event->is_level && !ct_event_is_left_out(source->result, event))
             add_event(&builder, id, (int)found.columns[0]);
     }
     for (CtId id = 1; id <= ct_result_count(source->result, CT_EVENTS); id++)
@@ -286,6 +287,12 @@ CtPageData *ct_page_data_new(const CtQuery *query, CtResults *results, GError **
                                   results, error);
     if (!table)
         return NULL;
+    const CtResult *first = ct_results_get(results, 0, NULL);
+    int clock = ct_table_find_column(table, "cpu-clock");
+    const CtColumnSampling *sampling = clock >= 0 ? ct_table_column(table, clock)->sampling : NULL;
+    /* Whether a time is withheld depends on what is selected. */
+    if (first && sampling && sampling->under_translator)
+        ct_own_time_add_note(first, table->notes);
     g_autoptr(CtPageData) page_data = empty_page_data(table, query->no_inline);
     /* A result that has no phases, such as one of counts alone, still has a page. */
     page_data->phases = ct_phases_of(results, query->phases, query->phases ? error : NULL);

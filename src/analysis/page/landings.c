@@ -49,7 +49,8 @@ static void add_share(const CtPoint *point, void *data)
     int *landing = &arrival_of(walk->landings, &point->key)->landings[is_in_spin_phase];
     if (*landing == CT_PAGE_NONE) {
         *landing = (int)page_data->landings->len;
-        g_array_append_vals(page_data->landings, &(CtPageLanding){walk->column, walk->is_block}, 1);
+        g_array_append_vals(page_data->landings,
+                            &(CtPageLanding){walk->column, walk->is_block, .doubt = point->doubt}, 1);
     }
     CtPageShare share = {
         .weight = point->part,

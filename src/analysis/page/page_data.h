@@ -93,6 +93,7 @@ typedef struct {
     int count;
     int raw_first;
     int raw_count;
+    double doubt; /* as in own_time.h */
 } CtPageLanding;
 
 typedef struct {

@@ -69,10 +69,10 @@ static bool settle(CtPhaseDraft *draft, CtPhases *found, GError **error)
     double seconds[CT_PHASE_NUMBER_LIMIT] = {0};
     for (guint index = 0; index < found->result_count; index++) {
         ct_phase_map_settle(found->maps[index], number_of_piece);
-        const CtResult *result = ct_results_get(draft->results, index, error);
+        CtResult *result = ct_results_get(draft->results, index, error);
         if (!result)
             return false;
-        ct_phase_map_raise_seconds(found->maps[index], result, 0, G_MAXUINT64, seconds);
+        ct_phases_raise_seconds(found->maps[index], result, 0, G_MAXUINT64, seconds);
     }
 
     g_auto(GStrv) keys = ct_labeller_labels(draft->labeller, index_of_piece, found->count);

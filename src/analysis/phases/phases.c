@@ -2,20 +2,40 @@
 
 #include <math.h>
 
+#include "analysis/tally/own_time.h"
+
+void ct_phases_raise_seconds(const CtPhaseMap *map, CtResult *result, uint64_t from, uint64_t to,
+                             double *seconds)
+{
+    double whole[CT_PHASE_NUMBER_LIMIT] = {0};
+    double part[CT_PHASE_NUMBER_LIMIT] = {0};
+    double own[CT_PHASE_NUMBER_LIMIT];
+    ct_phase_map_raise_seconds(map, result, 0, G_MAXUINT64, whole);
+    ct_phase_map_raise_seconds(map, result, from, to, part);
+    memcpy(own, whole, sizeof own);
+    ct_own_time_correct(result, map, own);
+    for (guint phase = 0; phase < CT_PHASE_NUMBER_LIMIT; phase++) {
+        double found = part[phase] > 0 ? part[phase] * (own[phase] / whole[phase]) : 0;
+        if (isnan(found) || found > seconds[phase])
+            seconds[phase] = found;
+    }
+}
+
 void ct_phases_time_rows(const CtPhases *phases, CtResults *results, uint64_t from, uint64_t to,
                          CtTable *table)
 {
     int heading = ct_table_find_heading(table, "phase");
     double seconds[CT_PHASE_NUMBER_LIMIT] = {0};
     for (guint index = 0; heading >= 0 && index < phases->result_count; index++) {
-        const CtResult *result = ct_results_get(results, index, NULL);
+        CtResult *result = ct_results_get(results, index, NULL);
         if (result)
-            ct_phase_map_raise_seconds(phases->maps[index], result, from, to, seconds);
+            ct_phases_raise_seconds(phases->maps[index], result, from, to, seconds);
     }
     for (guint r = 0; heading >= 0 && r < table->rows->len; r++) {
         CtRow *row = table->rows->pdata[r];
         int64_t phase = row->labels[heading].integer;
         row->seconds = phase > 0 && seconds[phase] > 0 ? seconds[phase] : NAN;
+        row->is_untimed = phase > 0 && isnan(seconds[phase]);
     }
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     char *label;        /* the user's name for it, or else the automatic label */
     char *key;          /* which the user's name is stored under */
     double occurrences; /* in the thread that has most; NAN for spin-waiting */
-    double seconds;     /* in which any thread was in it; NAN for spin-waiting */
+    double seconds;     /* in which any thread was in it; NAN for spin-waiting, or if withheld */
     bool is_named;      /* by the user */
 } CtPhase;
 
@@ -26,6 +26,11 @@ struct CtPhases {
     CtRoutines *lines;    /* likewise, with one for each line of each routine */
     GPtrArray *notes;
 };
+
+/* Raises each of `seconds`, by phase from 1, to the program's own time in it between `from` and `to`. One
+ * that is withheld becomes NAN, and stays so. */
+void ct_phases_raise_seconds(const CtPhaseMap *map, CtResult *result, uint64_t from, uint64_t to,
+                             double *seconds);
 
 /* If the table's rows are by phase, sets their `seconds` to their phase's between those times, or to NAN. */
 void ct_phases_time_rows(const CtPhases *phases, CtResults *results, uint64_t from, uint64_t to,

@@ -9,6 +9,7 @@
 #include "analysis/query/point_values.h"
 #include "analysis/query/ranks.h"
 #include "analysis/query/table_notes.h"
+#include "analysis/query/withholding.h"
 #include "analysis/runs/repeats.h"
 #include "analysis/tally/buckets.h"
 #include "analysis/tally/time_split.h"
@@ -106,6 +107,7 @@ static void add_point(const CtPoint *point, void *data)
         column->sampling->precise_samples += point->samples;
     gather->squares[own] += point->squares;
     cell->self_samples += point->samples;
+    cell->doubtful += point->doubt * values[0];
     cell->marks |= point->marks;
     cell->was_counted = true;
     if (column->runs > 1) {
@@ -171,7 +173,7 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
     gather->has_paths |= event->kind == CT_EVENT_PATHS;
     gather->event = ct_event_columns(event, gather->table);
     guint column = gather->event.columns[0];
-    if (gather->event.count == 0 ||
+    if (gather->event.count == 0 || ct_event_is_left_out(result, event) ||
         (ct_table_column(gather->table, column)->is_unused && event->kind != CT_EVENT_BLOCKS))
         return;
     if (!can_answer(gather, event)) {
@@ -303,6 +305,7 @@ static void sum_children(CtTable *table)
             if (row->parent && !is_own) {
                 row->parent->cells[i].value += cell->value;
                 row->parent->cells[i].samples += cell->samples;
+                row->parent->cells[i].doubtful += cell->doubtful;
             }
         }
     }
@@ -410,6 +413,8 @@ static void finish_table(Gather *gather, CtResults *results, uint64_t to)
             finish_column(gather, i, ct_results_count(results));
     if (gather->phases && !gather->query->buckets)
         ct_phases_time_rows(gather->phases, results, gather->query->from, to, table);
+    bool chooses_code = gather->query->within || ct_needs(ct_filter_needs(gather->filter), CT_NEED_CODE);
+    ct_withhold_times(results, gather->needs, chooses_code, table);
     finish_notes(gather);
 }
 

@@ -10,4 +10,5 @@ sources += files(
   'run.c',
   'table_notes.c',
   'walk.c',
+  'withholding.c',
 )

@@ -87,6 +87,8 @@ static void add_title(const CtResult *result, CtTable *table)
         g_string_append_printf(title, ", exit status %d", run->exit_status);
     if (repeats > 1)
         g_string_append_printf(title, ", averaged over %u runs", repeats);
+    else if (runs == 2 && ct_run_is_timing(result, runs))
+        g_string_append(title, ", timed in a second, native run");
     else if (runs > 1)
         g_string_append_printf(title, ", the first of %u runs", runs);
     g_ptr_array_add(table->title, g_string_free(title, FALSE));

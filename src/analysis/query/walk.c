@@ -7,6 +7,7 @@
 #include "analysis/code/loop_counts.h"
 #include "analysis/code/spin_finder.h"
 #include "analysis/runs/repeats.h"
+#include "analysis/tally/own_time.h"
 
 enum {
     /* Shares of a split sample are whole sixty-fourths. Those add up without rounding, so every way of
@@ -139,7 +140,8 @@ static CtSkidModel *fill_skid_weights(CtCodeCache *code, CtId event, const CtAxi
     CtSkidModel *model = ct_skid_model_new(code, event);
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
-        ct_skid_model_add(model, entry->key.location, entry->count);
+        if (!(entry->key.flags & CT_SAMPLE_ADDED_CODE))
+            ct_skid_model_add(model, entry->key.location, entry->count);
     }
     return model;
 }
@@ -149,14 +151,15 @@ void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, Ct
     CtWalk walk = *asked;
     walk.needs |= ct_needs(walk.needs, CT_NEED_PHASE) ? CT_NEED_SPIN : 0;
     const CtEvent *event = ct_result_event(result, id);
-    if (ct_run_is_left_out(ct_result_run(result, event->run)))
+    if (ct_event_is_left_out(result, event))
         return;
     double scale = ct_event_weight(result, event);
     bool sampled = event->method == CT_METHOD_SAMPLED;
     bool corrects =
         sampled && !walk.raw_skid && event->skid != CT_SKID_NONE && ct_needs(walk.needs, CT_NEED_CODE);
+    g_autofree double *doubts = ct_own_time_doubts(result, id);
     CtScope scope = {
-        .needs = walk.needs,
+        .needs = walk.needs | (doubts ? CT_NEED_CODE : 0),
         .axis = walk.axis ? walk.axis : &(CtAxis){1, (uint64_t[]){walk.from, walk.to}},
         .phases = walk.phases ? walk.phases->maps[result_index] : NULL,
     };
@@ -173,6 +176,8 @@ void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, Ct
 
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
+        if (entry->key.flags & CT_SAMPLE_ADDED_CODE)
+            continue;
         CtPoint point = {result, result_index, event->run, entry->key, .value = entry->value * scale};
         point.part = 1;
         point.is_entry = event->kind == CT_EVENT_EDGES;
@@ -184,6 +189,7 @@ void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, Ct
             point.squares = entry->squares * scale * scale;
         }
         const CtLocation *location = ct_result_location(result, entry->key.location);
+        point.doubt = doubts ? doubts[location->function] : 0;
         if (entry->key.extent)
             visit_block(&walker, point);
         else if (skid && !(entry->key.flags & CT_SAMPLE_PRECISE))

@@ -23,7 +23,8 @@ typedef struct {
     double value;       /* for a block's instruction, its executions */
     double samples;     /* as CtTallyEntry's count, for samples and levels */
     double squares;
-    double part; /* `value` over that of its tally entry */
+    double doubt; /* as in own_time.h */
+    double part;  /* `value` over that of its tally entry */
     CtFrameShift shift;
     bool spins;
     bool is_entry; /* it counts calls to the real function, whatever was inlined at its start */

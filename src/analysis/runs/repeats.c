@@ -20,9 +20,29 @@ static CtId first_of_series(const CtResult *result, CtId run)
     return run - MIN(ct_result_run(result, run)->repetition, run);
 }
 
+bool ct_run_is_timing(const CtResult *result, CtId run)
+{
+    return run > 1 && run <= ct_result_count(result, CT_RUNS) && ct_result_run(result, run)->repetition > 0 &&
+           !ct_run_is_left_out(ct_result_run(result, run)) &&
+           ct_result_event_of_kind(result, run - 1, CT_EVENT_BLOCKS) &&
+           !ct_result_event_of_kind(result, run, CT_EVENT_BLOCKS);
+}
+
+bool ct_event_is_under_translator(const CtResult *result, const CtEvent *event)
+{
+    return event->method == CT_METHOD_SAMPLED && ct_result_event_of_kind(result, event->run, CT_EVENT_BLOCKS);
+}
+
+bool ct_event_is_left_out(const CtResult *result, const CtEvent *event)
+{
+    return ct_run_is_left_out(ct_result_run(result, event->run)) ||
+           (event->method == CT_METHOD_SAMPLED && ct_run_is_timing(result, event->run + 1)) ||
+           (event->is_background && ct_run_is_timing(result, event->run));
+}
+
 guint ct_event_repeats(const CtResult *result, const CtEvent *event)
 {
-    if (ct_run_is_left_out(ct_result_run(result, event->run)))
+    if (ct_event_is_left_out(result, event))
         return 0;
     CtId runs = ct_result_count(result, CT_RUNS);
     bool is_repeated = ct_result_run(result, event->run)->repetition > 0 ||
@@ -34,8 +54,7 @@ guint ct_event_repeats(const CtResult *result, const CtEvent *event)
         if (other->run == last_run || other->coverage == 0 || !g_str_equal(other->name, event->name))
             continue;
         last_run = other->run;
-        count += first_of_series(result, other->run) == first &&
-                 !ct_run_is_left_out(ct_result_run(result, other->run));
+        count += first_of_series(result, other->run) == first && !ct_event_is_left_out(result, other);
     }
     return MAX(count, 1);
 }
@@ -51,8 +70,10 @@ double ct_event_weight(const CtResult *result, const CtEvent *event)
 
 uint64_t ct_repeats_mean_duration(const CtResult *result, CtId first, guint *count)
 {
+    *count = ct_run_is_timing(result, first + 1);
+    if (*count)
+        return ct_result_run(result, first + 1)->duration;
     uint64_t nanoseconds = 0;
-    *count = 0;
     for (CtId id = first; id <= ct_result_count(result, CT_RUNS) && first_of_series(result, id) == first;
          id++) {
         if (ct_run_is_left_out(ct_result_run(result, id)))

@@ -11,6 +11,15 @@ static inline bool ct_run_is_left_out(const CtRun *run)
     return run->repetition > 0 && !run->complete;
 }
 
+/* Whether it is the native run that gives the times of the exact run before it. */
+bool ct_run_is_timing(const CtResult *result, CtId run);
+
+bool ct_event_is_under_translator(const CtResult *result, const CtEvent *event);
+
+/* Besides those of a run that is left out: samples that a timing run replaces, and that run's OS counters,
+ * which are not on the exact run's clock. */
+bool ct_event_is_left_out(const CtResult *result, const CtEvent *event);
+
 /* The number of runs that an event is averaged over: 1 if it was not repeated, and 0 if it is left out. */
 guint ct_event_repeats(const CtResult *result, const CtEvent *event);
 
@@ -18,7 +27,7 @@ guint ct_event_repeats(const CtResult *result, const CtEvent *event);
  * time that it had no counter. */
 double ct_event_weight(const CtResult *result, const CtEvent *event);
 
-/* The mean duration of a run and its repetitions, and how many they are. */
+/* The mean duration of a run and its repetitions, and how many they are; or that of its timing run. */
 uint64_t ct_repeats_mean_duration(const CtResult *result, CtId first, guint *count);
 
 /* Works out how much each number of a table varies from run to run. */

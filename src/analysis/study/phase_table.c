@@ -48,7 +48,8 @@ static void add_row(const CtRow *from, const CtPhases *phases, CtTable *table)
     row->labels[LABEL] = ct_table_text(table, phase->label);
     if (number != phases->spin) {
         row->labels[OCCURRENCES] = ct_label_integer(llround(phase->occurrences));
-        row->labels[SECONDS] = (CtLabel){CT_LABEL_REAL, .real = isnan(from->seconds) ? 0 : from->seconds};
+        if (!from->is_untimed)
+            row->labels[SECONDS] = (CtLabel){CT_LABEL_REAL, .real = isnan(from->seconds) ? 0 : from->seconds};
     }
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/code/spin_finder.h"
+#include "analysis/runs/repeats.h"
 #include "analysis/tally/phase_shares.h"
 #include "base/hash.h"
 #include "base/order.h"
@@ -15,6 +16,7 @@ typedef struct {
     const CtAxis *axis;
     const CtEvent *event;
     CtSpinFinder *spin; /* NULL unless samples are told apart by it */
+    CtId clustered_run; /* whose clusters the measurements name */
 } Tally;
 
 static guint hash_key(const void *key)
@@ -60,7 +62,7 @@ static CtTallyKey key_of(const Tally *tally, const CtMeasurement *measurement)
     if (ct_needs(needs, CT_NEED_CLUSTER))
         key.cluster = measurement->cluster;
     if (ct_needs(needs, CT_NEED_PHASE))
-        key.phase = ct_phase_map_find(tally->scope->phases, tally->event->run, measurement);
+        key.phase = ct_phase_map_find(tally->scope->phases, tally->clustered_run, measurement);
     return key;
 }
 
@@ -165,6 +167,7 @@ GPtrArray *ct_tally(CtResult *result, CtId event, const CtScope *scope)
     g_autofree CtTallyEntry **latest = g_new0(CtTallyEntry *, ct_result_count(result, CT_LOCATIONS) + 1);
     Tally tally = {index, g_ptr_array_new_with_free_func(g_free), latest, scope,
                    axis,  ct_result_event(result, event)};
+    tally.clustered_run = tally.event->run - ct_run_is_timing(result, tally.event->run);
     g_auto(CtSpinFinder) spin = {0};
     if (ct_needs(scope->needs, CT_NEED_SPIN) && tally.event->method == CT_METHOD_SAMPLED) {
         spin = ct_spin_finder(result);

@@ -57,7 +57,7 @@ void ct_time_use_add(CtTimeUse *use, CtResult *result, CtId run, uint64_t from, 
 {
     const CtRun *about = ct_result_run(result, run);
     to = MIN(to, about->duration);
-    if (ct_run_is_left_out(about) || to <= from)
+    if (ct_run_is_left_out(about) || ct_run_is_timing(result, run + 1) || to <= from)
         return;
     use->runs++;
     uint64_t edges[MOST_STRETCHES + 1];

@@ -61,7 +61,8 @@ GPtrArray *ct_tracks_new(CtResults *results, const CtAxis *axis, GError **error)
         if (!result)
             return NULL;
         for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
-            if (is_track(ct_result_event(result, id)))
+            if (is_track(ct_result_event(result, id)) &&
+                !ct_event_is_left_out(result, ct_result_event(result, id)))
                 add_event(tracks, result, id, axis);
     }
     for (guint i = 0; i < tracks->len; i++) {

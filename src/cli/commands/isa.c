@@ -13,6 +13,7 @@
 static const CtOption isa_options[] = {
     {"output", 'o', "FILE", "Where to write the result (" CT_DEFAULT_RESULT ")"},
     {"phases", 0, "N", "Split the run into N phases, rather than as many as it seems to have"},
+    {"multi-run", 0, NULL, "Run the command a second time, natively, and take the times from that"},
     {"numbers", 0, "STYLE", "si (13.0G, default), sci (1.30e10), grouped or plain"},
     {"source-path", 0, "DIR", "Also look for source files under this folder; may be repeated"},
     {"no-sources", 0, NULL, "Leave source text out of the result"},

@@ -76,7 +76,7 @@ static int run_exact(const CtArguments *arguments, const CtSessionOptions *optio
                        "--exact takes no -e, -c or --stack-size: events and copied stacks would describe the "
                        "translated code, not "
                        "the program. Record them in a run of their own.");
-    static const char *const for_events[] = {"calibrate", "multi-run", "metric", "cpu", "analysis"};
+    static const char *const for_events[] = {"calibrate", "metric", "cpu", "analysis"};
     for (size_t i = 0; i < G_N_ELEMENTS(for_events); i++)
         if (ct_arguments_has(arguments, for_events[i]))
             return ct_fail(error, CT_ERROR_USAGE, "--exact uses no hardware events, so it takes no --%s.",

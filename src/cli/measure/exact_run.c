@@ -1,10 +1,13 @@
 #include "cli/measure/exact_run.h"
 
 #include "base/error.h"
+#include "base/notes.h"
+#include "cli/measure/measuring.h"
 #include "cli/measure/progress.h"
 #include "cli/options/target_options.h"
 #include "cli/terminal/messages.h"
 #include "exact/exact.h"
+#include "exact/native_timing.h"
 
 enum {
     USUAL_RESOLUTION = 1000 * 1000,
@@ -19,8 +22,9 @@ const CtOption ct_exact_options[] = {
 };
 
 typedef struct {
-    const CtExact *exact;
+    CtExact *exact;
     uint64_t frequency;
+    CtNativeTiming *timing; /* NULL without --multi-run */
     CtCounting *counting;
     uint64_t instructions;
 } TranslatedRun;
@@ -31,6 +35,10 @@ static bool open_counting(CtSession *session, guint index G_GNUC_UNUSED, void *d
     translated->counting = ct_counting_new(translated->exact, session, translated->frequency, error);
     if (translated->counting)
         ct_session_add_source(session, ct_counting_source(translated->counting));
+    if (translated->counting && translated->timing) {
+        ct_native_timing_watch(translated->timing, session);
+        ct_say("run 1 of 2 counts the instructions.");
+    }
     return translated->counting != NULL;
 }
 
@@ -42,24 +50,38 @@ static void close_counting(void *data)
     g_clear_pointer(&translated->counting, ct_counting_free);
 }
 
-static CtExactOutcome run(CtSessionOptions options, CtExact *exact, uint64_t frequency, GError **error)
+static bool open_timing(CtSession *session, guint index G_GNUC_UNUSED, void *timing, GError **error)
+{
+    ct_say("run 2 of 2 is native, and gives the times.");
+    return ct_native_timing_open(timing, session, error);
+}
+
+static void close_timing(void *timing)
+{
+    ct_native_timing_close(timing);
+}
+
+static CtExactOutcome run(CtSessionOptions options, TranslatedRun translated, const GPtrArray *notes,
+                          GError **error)
 {
     CtProgressLine line = {0};
     bool shows_notes_later = options.observer.omits_stored_notes;
     options.observer = ct_progress_observer(&line);
     options.observer.omits_stored_notes = shows_notes_later;
-    TranslatedRun translated = {exact, frequency};
-    const CtRunPlan runs[] = {{open_counting, close_counting, &translated, ct_exact_executor(exact)}};
+    const CtRunPlan runs[] = {
+        {open_counting, close_counting, &translated, ct_exact_executor(translated.exact)},
+        {open_timing, close_timing, translated.timing}};
     options.runs = runs;
-    options.run_count = G_N_ELEMENTS(runs);
+    options.run_count = translated.timing ? G_N_ELEMENTS(runs) : 1;
     g_autoptr(CtSession) session = ct_session_new(&options, error);
     if (!session)
         return (CtExactOutcome){0};
+    ct_notes_extend(ct_session_parts(session)->notes, notes);
     CtOutcome outcome;
     bool succeeded = ct_session_run(session, &outcome, error);
     const char *program = options.target->command[0];
     g_autoptr(GError) refusal = NULL;
-    if (!outcome.ran && !ct_exact_check_start(exact, program, &refusal)) {
+    if (!outcome.ran && !ct_exact_check_start(translated.exact, program, &refusal)) {
         g_clear_error(error);
         g_propagate_error(error, g_steal_pointer(&refusal));
         return (CtExactOutcome){0};
@@ -94,14 +116,19 @@ CtExactOutcome ct_run_exactly(const CtArguments *arguments, CtSessionOptions opt
     if (!ct_arguments_count(arguments, "resolution", FINEST_RESOLUTION, COARSEST_RESOLUTION, &resolution,
                             error))
         return (CtExactOutcome){0};
+    bool runs_twice = ct_arguments_has(arguments, "multi-run");
+    g_autoptr(GPtrArray) notes = ct_notes_new();
+    if (runs_twice && !ct_measuring_check_rerun(options.target, "--multi-run", notes, error))
+        return (CtExactOutcome){0};
+    g_autoptr(CtNativeTiming) timing = runs_twice ? ct_native_timing_new(frequency) : NULL;
     g_autoptr(CtExact) exact = ct_exact_new(resolution, options.stacks, error);
     options.stacks = false; /* nothing is unwound */
     if (exact && !ct_arguments_has(arguments, "dry-run"))
-        return run(options, exact, frequency, error);
+        return run(options, (TranslatedRun){exact, frequency, timing}, notes, error);
     g_autofree char *description = options.target->command ? ct_target_describe(options.target) : NULL;
     if (exact)
-        ct_say(
-            "would count every instruction of %s to %s, and sample its time (cpu-clock) if that is allowed.",
-            description ?: "a command", options.path);
+        ct_say("would count every instruction of %s to %s, and sample its time (cpu-clock) %s.",
+               description ?: "a command", options.path,
+               runs_twice ? "in a second, native run" : "if that is allowed");
     return (CtExactOutcome){0};
 }

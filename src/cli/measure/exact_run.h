@@ -14,7 +14,7 @@ typedef struct {
     uint64_t instructions;
 } CtExactOutcome;
 
-/* Handles --dry-run too. `frequency` is that of the timer, or 0 for the default. Of the observer in
- * `options`, only `omits_stored_notes` counts. */
+/* Handles --dry-run and --multi-run too. `frequency` is that of the timer, or 0 for the default. Of the
+ * observer in `options`, only `omits_stored_notes` counts. */
 CtExactOutcome ct_run_exactly(const CtArguments *arguments, CtSessionOptions options, uint64_t frequency,
                               GError **error);

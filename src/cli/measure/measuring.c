@@ -16,7 +16,9 @@
 #include "events/schedule/schedule.h"
 
 const CtOption ct_measuring_options[] = {
-    {"multi-run", 0, NULL, "Run the command once for each set of events that fits the counters"},
+    {"multi-run", 0, NULL,
+     "Run the command once for each set of events that fits the counters; with --exact, once more for its "
+     "time"},
     {"cpu", 0, "MODEL", "With --dry-run: plan for this processor, such as ivybridge"},
     {0},
 };

@@ -1,5 +1,5 @@
-/* Calls each of the generated `cases` with the same series of masks: see test_exact_lanes.py. With "faults" the
- * data runs into a page that a handler has to open, and with "storm" a timer's signals keep arriving. */
+/* Calls each of the generated `cases` with the same series of masks: see test_exact_lanes.py. With "faults"
+ * the data runs into a page that a handler has to open, and with "storm" a timer's signals keep arriving. */
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>

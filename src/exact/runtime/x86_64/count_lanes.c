@@ -1,5 +1,5 @@
-/* The count is added before a group's first instruction, and also left in the context, so that it can be taken
- * back from the instructions that a signal keeps from running. Only general registers are written. */
+/* The count is added before a group's first instruction, and also left in the context, so that it can be
+ * taken back from the instructions that a signal keeps from running. Only general registers are written. */
 #include "exact/runtime/x86_64/count_lanes.h"
 
 #include <cpuid.h>
@@ -42,7 +42,7 @@ static void emit_read(CtEmitter *out, CtMask mask, bool is_legacy)
 static void emit_count(CtEmitter *out, unsigned lanes, uint32_t counter)
 {
     if (lanes < 32)
-        CT_EMIT(out, 0x81, 0xe1, CT_LE32((1U << lanes) - 1));                /* and $lanes, %ecx */
+        CT_EMIT(out, 0x81, 0xe1, CT_LE32((1U << lanes) - 1));                   /* and $lanes, %ecx */
     CT_EMIT(out, 0xf3, CT_REX | (lanes > 32 ? CT_REX_W : 0), 0x0f, 0xb8, 0xc9); /* popcnt */
     ct_emit_store(out, IDLE_LANES, CT_RCX);
     CT_EMIT(out, CT_PREFIX_GS, 0x48, 0x01, 0x0c, 0x25, CT_LE32(counter)); /* add %rcx, %gs:counter */
@@ -108,7 +108,8 @@ static const uint8_t *saved_part(const uint8_t *saved, unsigned part)
 static bool is_active(const uint8_t *const parts[2], CtMask mask, unsigned lane)
 {
     if (!mask.lane_size)
-        return parts[0] && parts[0][mask.number * sizeof(uint64_t) + lane / BYTE_LANES] >> lane % BYTE_LANES & 1;
+        return parts[0] &&
+               parts[0][mask.number * sizeof(uint64_t) + lane / BYTE_LANES] >> lane % BYTE_LANES & 1;
     unsigned top = (lane + 1) * mask.lane_size - 1;
     const uint8_t *half = parts[top / XMM_SIZE];
     return half && half[mask.number * XMM_SIZE + top % XMM_SIZE] >> 7;

@@ -62,8 +62,9 @@ CtCacheEntry *ct_emit_entry(CtEmitter *emitter, CtEntryKind kind, uint64_t addre
 static bool continues(const CtPiece *piece, const CtPiece *state)
 {
     unsigned offset = piece->offset + (piece->flags & CT_PIECE_COPIED ? piece->length : 0);
-    return piece->flags == state->flags && piece->spilled == state->spilled && piece->has_lanes == state->has_lanes &&
-           piece->position == state->position && offset == state->offset;
+    return piece->flags == state->flags && piece->spilled == state->spilled &&
+           piece->has_lanes == state->has_lanes && piece->position == state->position &&
+           offset == state->offset;
 }
 
 void ct_emit(CtEmitter *emitter, const void *bytes, size_t size)

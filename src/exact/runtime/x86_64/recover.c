@@ -36,7 +36,8 @@ static void finish_lookup(const CtContext *context, CtMachine *machine)
     restore(context, CT_SPILL_LOOKUP, machine);
 }
 
-static void correct(const CtContext *context, uint32_t block, unsigned offset, bool counted, unsigned idle_lanes)
+static void correct(const CtContext *context, uint32_t block, unsigned offset, bool counted,
+                    unsigned idle_lanes)
 {
     CtCorrectionRecord *record = ct_journal_begin(CT_JOURNAL_CORRECTION, sizeof *record);
     if (!record)

@@ -239,12 +239,12 @@ static void emit_block(Writer *w, const CtRegionNode *node)
 {
     CtEmitter *out = w->out;
     const CtRegionEdge *edge = &node->edges[CT_EDGE_BLOCK];
+    if (node->is_aligned) /* as part of the edge that falls through to here, if one does */
+        ct_emit_nops(out, -(uintptr_t)out->at % LOOP_ALIGNMENT);
     if (edge->is_counted)
         out->state = (CtPiece){.position = position_in(w, node, edge->from_vertex)};
     else
         out->state = (CtPiece){.position = position_in(w, node, edge->to_vertex), .flags = CT_PIECE_COUNTED};
-    if (node->is_aligned)
-        ct_emit_nops(out, -(uintptr_t)out->at % LOOP_ALIGNMENT);
     w->starts[node - w->region->nodes] = out->at;
 
     const CtDecoded *counted_at = !edge->is_counted ? NULL : node->counted_at ?: node->first;

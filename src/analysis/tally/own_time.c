@@ -1,0 +1,145 @@
+#include "analysis/tally/own_time.h"
+
+#include <math.h>
+
+#include "analysis/code/block.h"
+#include "analysis/code/exact_columns.h"
+#include "analysis/runs/repeats.h"
+#include "analysis/tally/tally.h"
+#include "base/clock.h"
+#include "base/notes.h"
+
+static const double MOST_DOUBT = 0.13;          /* of a time that is 15% too long */
+static const double MOST_DOUBT_OF_MIX = 0.22;   /* whose errors partly cancel */
+static const double DOUBT_OF_TRANSLATING = 1.7; /* which cancels nothing, so it is the ratio of those two */
+static const double DOUBT_OF_ADDED_CODE = 0.35;
+static const double DOUBT_OF_FIRST_TIER = 0.15;
+static const double DOUBT_OF_TRANSFER = 0.8; /* nanoseconds for each call or return */
+static const double NEGLIGIBLE_DOUBT = 1e-3;
+static const double ROUNDING = 1e-9;
+
+typedef struct {
+    double own;
+    double doubtful;
+    double translated; /* all that was sampled under the translator */
+} Times;
+
+static CtId function_of(const CtResult *result, const CtTallyEntry *entry)
+{
+    return ct_result_location(result, entry->key.location)->function;
+}
+
+static bool is_translating(const CtResult *result, CtId function)
+{
+    return g_str_equal(ct_result_function(result, function)->name, CT_TRANSLATING);
+}
+
+/* The translator replaces every call and return, by a look-up that is slower or by inlining that is faster.
+ */
+static void add_transfers(CtResult *result, CtId run, Times *functions)
+{
+    g_autoptr(GPtrArray) blocks =
+        ct_tally(result, ct_result_event_of_kind(result, run, CT_EVENT_BLOCKS), &(CtScope){0});
+    g_auto(CtBlockReader) reader = ct_block_reader();
+    for (guint i = 0; i < blocks->len; i++) {
+        const CtTallyEntry *block = blocks->pdata[i];
+        Times *times = &functions[function_of(result, block)];
+        double doubtful = DOUBT_OF_TRANSFER * block->value;
+        if (times->own == 0 || block->key.extent == 0 || doubtful < NEGLIGIBLE_DOUBT * times->own)
+            continue;
+        ct_block_reader_read(&reader, result, block->key.location, block->key.extent);
+        const CtBlockInstruction *last =
+            &g_array_index(reader.instructions, CtBlockInstruction, reader.instructions->len - 1);
+        if (last->decoded && (last->work.call || g_str_equal(last->work.mnemonic, "ret")))
+            times->doubtful += doubtful;
+    }
+}
+
+double *ct_own_time_doubts(CtResult *result, CtId event)
+{
+    if (!ct_event_is_under_translator(result, ct_result_event(result, event)))
+        return NULL;
+    CtId count = ct_result_count(result, CT_FUNCTIONS) + 1;
+    g_autofree Times *functions = g_new0(Times, count);
+    g_autoptr(GPtrArray) entries = ct_tally(result, event, &(CtScope){CT_NEED_CODE});
+    for (guint i = 0; i < entries->len; i++) {
+        const CtTallyEntry *entry = entries->pdata[i];
+        Times *times = &functions[function_of(result, entry)];
+        if (entry->key.flags & CT_SAMPLE_ADDED_CODE) {
+            times->doubtful += DOUBT_OF_ADDED_CODE * entry->value;
+            continue;
+        }
+        times->own += entry->value;
+        times->doubtful += entry->key.flags & CT_SAMPLE_FIRST_TIER ? DOUBT_OF_FIRST_TIER * entry->value : 0;
+    }
+    add_transfers(result, ct_result_event(result, event)->run, functions);
+    double *doubts = g_new0(double, count);
+    for (CtId id = 1; id < count; id++)
+        if (functions[id].own > 0)
+            doubts[id] = is_translating(result, id) ? DOUBT_OF_TRANSLATING
+                                                    : functions[id].doubtful / functions[id].own;
+    return doubts;
+}
+
+bool ct_own_time_is_withheld(double time, double doubtful, bool is_of_code)
+{
+    return doubtful > (is_of_code ? MOST_DOUBT : MOST_DOUBT_OF_MIX) * time &&
+           fabs(doubtful - DOUBT_OF_TRANSLATING * time) > ROUNDING * time;
+}
+
+static void add_times(CtResult *result, CtId id, const CtPhaseMap *map, Times *phases)
+{
+    const CtEvent *event = ct_result_event(result, id);
+    bool is_left_out = ct_event_is_left_out(result, event);
+    g_autofree double *doubts = ct_own_time_doubts(result, id);
+    CtScope scope = {CT_NEED_CODE | (map ? CT_NEED_PHASE : 0), .phases = map};
+    g_autoptr(GPtrArray) entries = ct_tally(result, id, &scope);
+    for (guint i = 0; i < entries->len; i++) {
+        const CtTallyEntry *entry = entries->pdata[i];
+        Times *times = &phases[entry->key.phase];
+        double seconds = entry->value * event->scale / CT_NS_PER_SECOND;
+        CtId function = function_of(result, entry);
+        times->translated += doubts ? seconds : 0;
+        if (is_left_out || entry->key.flags & CT_SAMPLE_ADDED_CODE || is_translating(result, function))
+            continue;
+        times->own += seconds;
+        times->doubtful += doubts ? seconds * doubts[function] : 0;
+    }
+}
+
+/* As much of the elapsed time as the samples could fill shrinks as they do. The rest was waiting. */
+void ct_own_time_correct(CtResult *result, const CtPhaseMap *map, double *seconds)
+{
+    if (!ct_result_is_exact(result))
+        return;
+    Times phases[CT_PHASE_NUMBER_LIMIT] = {0};
+    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
+        if (ct_result_event(result, id)->method == CT_METHOD_SAMPLED)
+            add_times(result, id, map, phases);
+    for (guint phase = 0; phase < (map ? CT_PHASE_NUMBER_LIMIT : 1); phase++) {
+        const Times *times = &phases[phase];
+        if (times->translated == 0 || seconds[phase] == 0)
+            continue;
+        double busy = MIN(seconds[phase], times->translated);
+        double own = busy * times->own / times->translated;
+        seconds[phase] += own - busy;
+        bool is_unknown = times->own == 0 && busy > MOST_DOUBT * seconds[phase];
+        if (is_unknown || ct_own_time_is_withheld(times->own, times->doubtful, false))
+            seconds[phase] = NAN;
+    }
+}
+
+void ct_own_time_add_note(const CtResult *result, GPtrArray *notes)
+{
+    static const char cause[] = "A time is missing where counting may have changed it by over 15%.";
+    const CtRun *run = ct_result_first_run(result);
+    if (ct_run_is_timing(result, 2))
+        ct_notes_add(notes,
+                     "Some phases have no seconds, since they were too short for the native run's samples.");
+    else if (run->rank >= 0)
+        ct_notes_add(notes, "%s To get it, run the job again under 'clocktick record' without --exact.",
+                     cause);
+    else
+        ct_notes_add(notes, "%s A second, native run gives it: clocktick record --exact --multi-run -- %s",
+                     cause, run->command);
+}
