@@ -541,10 +541,15 @@ static CtId locate(CtTranslatedCode *code, const CtFragmentRecord *fragment, uin
     size_t at = ct_fragment_blocks(fragment)[block - fragment->translation.first_counter].offset;
     size_t wanted = MIN(at + offset, bytes.size - 1);
     size_t length = shape_at(&bytes, at).length;
-    for (; at + length <= wanted; length = shape_at(&bytes, at).length)
-        at += length;
-    size_t end;
-    return ct_executed_locate(code->services->executed, &bytes, at, length, &end);
+    /* In the same function as the block's count, although nameless code is stored from wherever it is asked
+     * for. */
+    size_t start = at, start_length = length;
+    for (size_t end = at;; at += length, length = shape_at(&bytes, at).length) {
+        if (at + length > end)
+            ct_executed_locate(code->services->executed, &bytes, start = at, start_length = length, &end);
+        if (at + length > wanted)
+            return ct_executed_locate_after(code->services->executed, &bytes, start, start_length, at);
+    }
 }
 
 CtId ct_translated_code_first_location(CtTranslatedCode *code, uint32_t block)

@@ -214,15 +214,15 @@ static CtId locate_in_copy(CtExecuted *executed, const CtPlace *place, const CtP
     return location;
 }
 
-CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t offset, size_t length,
-                        size_t *end)
+static CtId locate(CtExecuted *executed, const CtExecutedCode *code, size_t offset, size_t length,
+                   size_t inner, size_t *end)
 {
     CtPlace start = {code->origin.image, code->address - code->origin.bias};
     CtPlace place = {start.image, start.address + offset};
     size_t same = vouched_for(&place, code->bytes + offset, code->size - offset);
     if (same >= length) {
         *end = offset + same;
-        return ct_locations_place(executed->locations, &place);
+        return ct_locations_place(executed->locations, &(CtPlace){start.image, start.address + inner});
     }
     /* The copy ends where one of the file's functions starts again. */
     if (ct_image_binary(start.image)) {
@@ -231,11 +231,24 @@ CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t
                                 !ct_image_find_function(start.image, place.address + size, &function);)
             size++;
         *end = offset + size;
-        return locate_in_copy(executed, &place, &place, code->bytes + offset, size, 0);
+        return locate_in_copy(executed, &place, &place, code->bytes + offset, size, inner - offset);
     }
     *end = code->size;
     return locate_in_copy(executed, &start, code->leads_to.image ? &code->leads_to : &start, code->bytes,
-                          code->size, offset);
+                          code->size, inner);
+}
+
+CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t offset, size_t length,
+                        size_t *end)
+{
+    return locate(executed, code, offset, length, offset, end);
+}
+
+CtId ct_executed_locate_after(CtExecuted *executed, const CtExecutedCode *code, size_t offset, size_t length,
+                              size_t inner)
+{
+    size_t end;
+    return locate(executed, code, offset, length, inner, &end);
 }
 
 static CtId add_stand_in(CtExecuted *executed, const CtModule *module, const char *name)

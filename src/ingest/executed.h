@@ -39,6 +39,12 @@ bool ct_executed_trace_to(CtExecutedCode *code, const CtLoadedImage *file);
 CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t offset, size_t length,
                         size_t *end);
 
+/* That of a later instruction, at `inner`, in the same function as the one at `offset`. It must lie before
+ * the
+ * `*end` of that. */
+CtId ct_executed_locate_after(CtExecuted *executed, const CtExecutedCode *code, size_t offset, size_t length,
+                              size_t inner);
+
 /* Names the generated code that was announced after it had run. */
 void ct_executed_flush(CtExecuted *executed);
 

@@ -3,8 +3,14 @@
 #define NO_STEP G_MAXUINT
 
 typedef struct {
+    uint64_t address;
+    CtId function;
+    CtId location;
+} Site;
+
+typedef struct {
     CtId parent;
-    guint site; /* the first edge from it */
+    CtId location;
     CtId id;
 } Frame;
 
@@ -31,7 +37,8 @@ typedef struct {
 
 struct CtRoutes {
     const CtCallGraph *graph;
-    CtId *locations; /* of each site, by its first edge */
+    bool *has_unknown_caller; /* by function */
+    CtNumbering *sites;
     CtNumbering *frames;
     CtNumbering *routes;
     CtNumbering *repairs;
@@ -42,17 +49,21 @@ CtRoutes *ct_routes_new(const CtCallGraph *graph)
 {
     CtRoutes *routes = g_new(CtRoutes, 1);
     *routes = (CtRoutes){graph,
-                         g_new0(CtId, graph->edges->len),
+                         g_new0(bool, ct_result_count(graph->result, CT_FUNCTIONS) + 1),
+                         ct_numbering_new(sizeof(Site), offsetof(Site, location)),
                          ct_numbering_new(sizeof(Frame), offsetof(Frame, id)),
                          ct_numbering_new(sizeof(Route), offsetof(Route, first)),
                          ct_numbering_new(sizeof(Repair), offsetof(Repair, stack)),
                          g_array_new(false, false, sizeof(guint))};
+    for (guint i = 0; i < graph->edges->len && !ct_call_edge(graph, i)->site.function; i++)
+        routes->has_unknown_caller[ct_call_edge(graph, i)->callee] = true;
     return routes;
 }
 
 void ct_routes_free(CtRoutes *routes)
 {
-    g_free(routes->locations);
+    g_free(routes->has_unknown_caller);
+    ct_numbering_free(routes->sites);
     ct_numbering_free(routes->frames);
     ct_numbering_free(routes->routes);
     ct_numbering_free(routes->repairs);
@@ -68,12 +79,13 @@ CtId ct_routes_follow(CtRoutes *routes, CtId stack, const CtCallEdge *edge)
     if (edge->kind == CT_CALL_SIDEWAYS &&
         ct_functions_are_namesakes(result, edge->site.function, edge->callee))
         return stack;
-    guint site = ct_call_graph_find(routes->graph, &edge->site);
-    if (!routes->locations[site])
-        routes->locations[site] = ct_result_derive_location(result, &edge->site);
-    Frame *frame = ct_numbered(routes->frames, ct_number(routes->frames, &(Frame){stack, site}));
+    Site *site = ct_numbered(routes->sites,
+                             ct_number(routes->sites, &(Site){edge->site.address, edge->site.function}));
+    if (!site->location)
+        site->location = ct_result_derive_location(result, &edge->site);
+    Frame *frame = ct_numbered(routes->frames, ct_number(routes->frames, &(Frame){stack, site->location}));
     if (!frame->id)
-        frame->id = ct_result_derive_frame(result, &(CtFrame){stack, routes->locations[site]});
+        frame->id = ct_result_derive_frame(result, &(CtFrame){stack, site->location});
     return frame->id;
 }
 
@@ -127,28 +139,37 @@ static Route find_route(CtRoutes *routes, Route route)
     return route;
 }
 
+/* Appends the CtCallEdges from a sampled call to `route.function`, innermost first, or gives false. Where no
+ * edge explains how a function was entered, the sample is believed. */
+static bool add_route(CtRoutes *routes, Route route, GArray *edges)
+{
+    route = find_route(routes, route);
+    for (guint i = route.first; i < route.first + route.length; i++)
+        g_array_append_vals(edges, ct_call_edge(routes->graph, g_array_index(routes->edges, guint, i)), 1);
+    if (route.length > 0 || !routes->has_unknown_caller[route.function])
+        return route.length > 0;
+    CtCallEdge edge = {*ct_result_location(routes->graph->result, route.site), route.function};
+    g_array_append_val(edges, edge);
+    return true;
+}
+
 static void repair_stack(CtRoutes *routes, Repair *repair)
 {
     const CtCallGraph *graph = routes->graph;
-    g_autoptr(GArray) edges = g_array_new(false, false, sizeof(guint));
+    g_autoptr(GArray) edges = g_array_new(false, false, sizeof(CtCallEdge));
     CtId through = 0;
     for (CtId id = repair->sampled; id; id = ct_result_frame(graph->result, id)->parent) {
         CtId location = ct_result_frame(graph->result, id)->location;
-        const CtLocation *site = ct_result_location(graph->result, location);
-        if (!site->function || !is_call_from(graph, ct_call_graph_find(graph, site), site)) {
-            through = site->function;
-            continue;
-        }
-        Route route = find_route(routes, (Route){location, through, repair->outermost});
-        through = 0;
-        if (route.length == 0)
-            continue;
-        g_array_append_vals(edges, &g_array_index(routes->edges, guint, route.first), route.length);
-        repair->outermost = site->function;
+        const CtLocation *place = ct_result_location(graph->result, location);
+        bool is_target = place->address == ct_result_function(graph->result, place->function)->start &&
+                         !is_call_from(graph, ct_call_graph_find(graph, place), place);
+        if (!is_target && place->function &&
+            add_route(routes, (Route){location, through, repair->outermost}, edges))
+            repair->outermost = place->function;
+        through = is_target ? place->function : 0;
     }
     for (guint i = edges->len; i-- > 0;)
-        repair->stack =
-            ct_routes_follow(routes, repair->stack, ct_call_edge(graph, g_array_index(edges, guint, i)));
+        repair->stack = ct_routes_follow(routes, repair->stack, &g_array_index(edges, CtCallEdge, i));
 }
 
 CtId ct_routes_repair(CtRoutes *routes, CtId sampled, CtId function, CtId *outermost)
