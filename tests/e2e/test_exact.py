@@ -148,6 +148,6 @@ def test_a_command_that_cannot_run_leaves_no_result(command, status, cause):
     assert not Path("clocktick.ctk").exists()
 
 
-@pytest.mark.parametrize("options", [["-g"], ["-e", "cpu-clock"], ["-a"]])
+@pytest.mark.parametrize("options", [["--stack-size", "8192"], ["-e", "cpu-clock"], ["-a"]])
 def test_options_that_do_not_apply_are_refused(options):
     assert "--exact" in run("record", "--exact", *options, "--", "true", status=125).stderr

@@ -102,6 +102,15 @@ def test_what_has_one_path_is_exact():
     assert list(by_function("instructions", "--callers", "cbrt")) == ["main"]
 
 
+def test_each_parallel_region_is_entered_under_its_own_caller():
+    run("record", "--exact", "-g", "--", program("exact/two_regions.c", "-fopenmp"),
+        env={**os.environ, "OMP_WAIT_POLICY": "passive"})
+    rows = [row for row in view("report", "--tree", "--no-inline")["rows"] if row["function"] == "work"]
+    found = {("main" in row["path"], row["path"][-2].split()[0]): row["entries"] for row in rows}
+    assert len(rows) == 4
+    assert found == {(in_main, name): count for in_main in (True, False) for name, count in (("first", 30), ("second", 70))}
+
+
 def folded(column):
     lines = run("export", "--to", "folded", "--columns", column, "-o", "-").stdout.splitlines()
     return [(path, int(count)) for path, count in (line.rsplit(" ", 1) for line in lines)]

@@ -148,25 +148,42 @@ static void sort_parts(const CtCallGraph *graph, const GPtrArray *parts, GSList 
     }
 }
 
-static void add_parts(const CtCallGraph *graph, guint index, GSList **lists, CtNumbering *sums)
+/* The entries being summed. */
+typedef struct {
+    const CtCallGraph *graph;
+    const CtScope *scope;
+    CtNumbering *entries;
+} Sums;
+
+static void add_entries(const Sums *sums, guint index, CtTallyKey key, double value)
 {
-    const CtCallEdge *edge = ct_call_edge(graph, index);
+    const CtCallEdge *edge = ct_call_edge(sums->graph, index);
+    if (edge->kind == CT_CALL_SIDEWAYS)
+        return;
+    key.location = edge->target;
+    key.extent = 0;
+    key.origin = ct_needs(sums->scope->needs, CT_NEED_STACK) ? index + 1 : 0;
+    uint32_t number = ct_number(sums->entries, &(CtTallyEntry){key, .count = 1});
+    ((CtTallyEntry *)ct_numbered(sums->entries, number))->value += value;
+}
+
+static void add_parts(const Sums *sums, guint index, GSList **lists)
+{
+    const CtCallEdge *edge = ct_call_edge(sums->graph, index);
     for (guint i = 0; i < edge->term_count; i++) {
-        const CtCountTerm *term = &g_array_index(graph->terms, CtCountTerm, edge->first_term + i);
+        const CtCountTerm *term = &g_array_index(sums->graph->terms, CtCountTerm, edge->first_term + i);
         for (const GSList *link = lists[term->count]; link; link = link->next) {
             const CtTallyEntry *part = link->data;
-            CtTallyEntry entry = {part->key, .count = 1};
-            entry.key.location = edge->target;
-            entry.key.extent = 0;
-            entry.key.origin = index + 1;
-            ((CtTallyEntry *)ct_numbered(sums, ct_number(sums, &entry)))->value += term->sign * part->value;
+            add_entries(sums, index, part->key, term->sign * part->value);
         }
     }
 }
 
-static void sum_parts(const CtCallGraph *graph, const CtScope *scope, CtNumbering *sums)
+static void sum_parts(const Sums *sums)
 {
-    CtScope of_code = {scope->needs | CT_NEED_CODE, scope->axis, scope->phases};
+    const CtCallGraph *graph = sums->graph;
+    CtScope of_code = *sums->scope;
+    of_code.needs |= CT_NEED_CODE;
     CtResult *result = graph->result;
     g_autoptr(GPtrArray) blocks =
         ct_tally(result, ct_result_event_of_kind(result, graph->run, CT_EVENT_BLOCKS), &of_code);
@@ -177,8 +194,7 @@ static void sum_parts(const CtCallGraph *graph, const CtScope *scope, CtNumberin
     sort_parts(graph, blocks, lists);
     sort_parts(graph, edges, lists);
     for (guint i = 0; i < graph->edges->len; i++)
-        if (ct_call_edge(graph, i)->kind != CT_CALL_SIDEWAYS)
-            add_parts(graph, i, lists, sums);
+        add_parts(sums, i, lists);
     for (uint32_t i = 0; i < count; i++)
         g_slist_free(lists[i]);
 }
@@ -194,13 +210,12 @@ static bool is_whole_run(const CtScope *scope)
 GPtrArray *ct_call_graph_tally(const CtCallGraph *graph, const CtScope *scope)
 {
     g_autoptr(CtNumbering) sums = ct_numbering_new(sizeof(CtTallyEntry), sizeof(CtTallyKey));
-    if (!is_whole_run(scope))
-        sum_parts(graph, scope, sums);
-    for (guint i = 0; is_whole_run(scope) && i < graph->edges->len; i++) {
-        const CtCallEdge *edge = ct_call_edge(graph, i);
-        if (edge->kind != CT_CALL_SIDEWAYS)
-            ct_number(sums, &(CtTallyEntry){{edge->target, .origin = i + 1, .bucket = 1}, edge->count, 1});
-    }
+    if (is_whole_run(scope))
+        for (guint i = 0; i < graph->edges->len; i++)
+            add_entries(&(Sums){graph, scope, sums}, i, (CtTallyKey){.bucket = 1},
+                        ct_call_edge(graph, i)->count);
+    else
+        sum_parts(&(Sums){graph, scope, sums});
     GPtrArray *entries = g_ptr_array_new_with_free_func(g_free);
     for (uint32_t i = 0; i < ct_numbering_count(sums); i++) {
         const CtTallyEntry *entry = ct_numbered(sums, i);

@@ -35,13 +35,19 @@ void ct_call_graph_free(CtCallGraph *graph);
 /* The index of the first edge from `site` or a later one. */
 guint ct_call_graph_find(const CtCallGraph *graph, const CtLocation *site);
 
-/* As ct_tally, the entries of functions. A key's `location` is the target, and its `origin` is one more than
- * the index of the edge. */
+/* As ct_tally, the entries of functions. A key's `location` is the target. If the scope needs stacks, its
+ * `origin` is one more than the index of the edge. */
 GPtrArray *ct_call_graph_tally(const CtCallGraph *graph, const CtScope *scope);
 
 static inline const CtCallEdge *ct_call_edge(const CtCallGraph *graph, guint index)
 {
     return &g_array_index(graph->edges, CtCallEdge, index);
+}
+
+/* `index` may be past the last edge. */
+static inline bool ct_call_graph_is_from(const CtCallGraph *graph, guint index, const CtLocation *site)
+{
+    return index < graph->edges->len && ct_location_compare(&ct_call_edge(graph, index)->site, site) == 0;
 }
 
 /* A function's cold part bears its name. */

@@ -9,9 +9,13 @@ enum {
     COUNTED_PATHS = 16, /* at most, for a function that goes by its calls */
 };
 #define WHOLE_FUNCTION G_MAXUINT32
+#define CALLED_FROM (1U << 31) /* with a site's first edge: the paths to that site's calls of the function   \
+                                */
 
 static const double largest_part_error = 1.5; /* as a ratio */
 static const double least_sampled_share = 0.25;
+static const double least_telling_share =
+    0.001; /* of the run, for a function's samples to speak for its calls */
 
 typedef struct {
     CtLocation start;
@@ -95,6 +99,32 @@ typedef struct {
     CtPathShares *shares;
 } Sampling;
 
+/* The part for the calls from a site that has several callees, as a dispatcher's has; otherwise 0. */
+static uint32_t dispatched_part(const CtCallGraph *graph, const CtLocation *site)
+{
+    guint first = ct_call_graph_find(graph, site);
+    unsigned callees = 0;
+    for (guint i = first; callees < 2 && ct_call_graph_is_from(graph, i, site); i++)
+        callees +=
+            ct_result_function(graph->result, ct_call_edge(graph, i)->callee)->kind != CT_FUNCTION_STUB;
+    return callees == 2 && site->function ? CALLED_FROM | first : 0;
+}
+
+/* Whom a dispatcher calls depends on who called it, which only the samples under each callee show. */
+static void add_dispatches(const Sampling *sampling, CtPathOwner owner, CtId stack, double weight)
+{
+    const CtCallGraph *graph = sampling->paths->graph;
+    while (stack) {
+        const CtFrame *frame = ct_result_frame(graph->result, stack);
+        const CtLocation *site = ct_result_location(graph->result, frame->location);
+        owner.part = dispatched_part(graph, site);
+        if (owner.part)
+            ct_path_shares_add(sampling->shares, owner, frame->parent, weight);
+        owner.function = site->function;
+        stack = frame->parent;
+    }
+}
+
 static void add_samples(const CtMeasurement *samples, size_t count, void *data)
 {
     const Sampling *sampling = data;
@@ -117,6 +147,7 @@ static void add_samples(const CtMeasurement *samples, size_t count, void *data)
         ct_path_shares_add(sampling->shares, owner, stack, sample->value);
         owner.part = WHOLE_FUNCTION;
         ct_path_shares_add(sampling->shares, owner, stack, sample->value);
+        add_dispatches(sampling, owner, stack, sample->value);
     }
 }
 
@@ -144,27 +175,51 @@ static CtPathList trusted_samples(const CtCallPaths *paths, const CtLocation *pl
     return is_enough ? list : (CtPathList){0};
 }
 
-/* It is empty for a function that has not had its turn. */
-static CtPathList whole_run_paths(const CtCallPaths *paths, const CtLocation *place)
+static CtPathList counted_paths(const CtCallPaths *paths, CtId function)
 {
-    const Function *function = &paths->functions[place->function];
-    CtPathList list = trusted_samples(paths, place);
-    return list.count ? list : (CtPathList){function->counted, function->counted_count};
+    return (CtPathList){paths->functions[function].counted, paths->functions[function].counted_count};
 }
 
 static const CtPathShare no_caller = {.reached = 1};
 
+/* The whole run's paths to the edge's site. Empty if its function has neither samples nor had its turn. */
+static CtPathList paths_to_call(const CtCallPaths *paths, const CtCallEdge *edge)
+{
+    CtId caller = edge->site.function;
+    if (!caller)
+        return (CtPathList){&no_caller, 1};
+    uint32_t part = dispatched_part(paths->graph, &edge->site);
+    CtPathList list =
+        part ? ct_path_shares_find(paths->sampled, (CtPathOwner){edge->callee, part}) : (CtPathList){0};
+    CtPathList counted = counted_paths(paths, caller);
+    bool is_telling = paths->functions[caller].instructions >= least_telling_share * paths->instructions;
+    if (list.count == 0 && (is_telling || counted.count == 0))
+        list = trusted_samples(paths, &edge->site);
+    return list.count ? list : counted;
+}
+
+/* Paths that go by calls have no owner, and so no context. */
+static CtPathList in_context(CtPathList list, const CtPathShares *sampled, const CtTallyKey *key)
+{
+    if (list.count == 0)
+        return (CtPathList){&no_caller, 1};
+    CtPathOwner owner = {list.shares->owner.function, list.shares->owner.part, key->thread, key->cluster,
+                         key->phase};
+    CtPathList own = owner.function ? ct_path_shares_find(sampled, owner) : list;
+    return own.count ? own : list;
+}
+
 CtPathList ct_call_paths_at(const CtCallPaths *paths, const CtPathShares *sampled, const CtTallyKey *key,
                             const CtLocation *place)
 {
-    CtPathList list = whole_run_paths(paths, place);
-    if (list.count == 0)
-        return (CtPathList){&no_caller, 1};
-    if (list.shares == paths->functions[place->function].counted)
-        return list;
-    CtPathOwner owner = {place->function, list.shares->owner.part, key->thread, key->cluster, key->phase};
-    CtPathList own = ct_path_shares_find(sampled, owner);
-    return own.count ? own : list;
+    CtPathList list = trusted_samples(paths, place);
+    return in_context(list.count ? list : counted_paths(paths, place->function), sampled, key);
+}
+
+CtPathList ct_call_paths_to(const CtCallPaths *paths, const CtPathShares *sampled, const CtTallyKey *key,
+                            const CtCallEdge *edge)
+{
+    return in_context(paths_to_call(paths, edge), sampled, key);
 }
 
 /* A path to a caller, with the edge from there. */
@@ -201,9 +256,9 @@ static void divide_by_calls(CtCallPaths *paths, CtId id)
     g_autoptr(GPtrArray) edges = g_ptr_array_new();
     Candidates candidates = {shares, stacks, edges};
     for (const GSList *link = function->callers; link && !function->is_root; link = link->next) {
-        const CtLocation *site = &(candidates.edge = link->data)->site;
-        CtPathList list = site->function ? whole_run_paths(paths, site) : (CtPathList){&no_caller, 1};
-        ct_path_list_visit(list, COUNTED_PATHS, id, add_candidate, &candidates);
+        candidates.edge = link->data;
+        ct_path_list_visit(paths_to_call(paths, candidates.edge), COUNTED_PATHS, id, add_candidate,
+                           &candidates);
     }
     function->counted = g_new(CtPathShare, MIN(shares->len, COUNTED_PATHS) + 1);
     ct_path_list_visit((CtPathList){(CtPathShare *)shares->data, shares->len}, COUNTED_PATHS, id,

@@ -17,6 +17,10 @@ CtPathShares *ct_call_paths_sample(const CtCallPaths *paths, const CtScope *scop
 CtPathList ct_call_paths_at(const CtCallPaths *paths, const CtPathShares *sampled, const CtTallyKey *key,
                             const CtLocation *place);
 
+/* Likewise, those of the function that makes the edge's calls. */
+CtPathList ct_call_paths_to(const CtCallPaths *paths, const CtPathShares *sampled, const CtTallyKey *key,
+                            const CtCallEdge *edge);
+
 /* Whether the edges allow only one path to the function. */
 bool ct_call_paths_is_certain(const CtCallPaths *paths, CtId function);
 

@@ -68,8 +68,8 @@ static void divide(Division *division, const CtPathShares *sampled, guint turn)
     whole->key.stack_end = CT_STACK_COMPLETE;
     whole->key.flags |= ct_call_paths_is_certain(paths, own.function) ? 0 : CT_TALLY_ESTIMATED_PATH;
     double share = fabs(whole->value) * MAX(whole->key.extent, 1) / MAX(ct_call_paths_instructions(paths), 1);
-    CtPathList list =
-        ct_call_paths_at(paths, sampled, &whole->key, division->edge ? &division->edge->site : &own);
+    CtPathList list = division->edge ? ct_call_paths_to(paths, sampled, &whole->key, division->edge)
+                                     : ct_call_paths_at(paths, sampled, &whole->key, &own);
     ct_path_list_visit(list, LEAST_PARTS + (guint)(MIN(share, 1) * FURTHER_PARTS), turn, add_part, division);
 }
 

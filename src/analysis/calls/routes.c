@@ -91,8 +91,7 @@ CtId ct_routes_follow(CtRoutes *routes, CtId stack, const CtCallEdge *edge)
 
 static bool is_call_from(const CtCallGraph *graph, guint index, const CtLocation *site)
 {
-    return index < graph->edges->len && ct_location_compare(&ct_call_edge(graph, index)->site, site) == 0 &&
-           ct_call_edge(graph, index)->kind == CT_CALL_PLAIN;
+    return ct_call_graph_is_from(graph, index, site) && ct_call_edge(graph, index)->kind == CT_CALL_PLAIN;
 }
 
 static void add_first_steps(const CtCallGraph *graph, const Route *route, GArray *steps)

@@ -269,14 +269,14 @@ static bool is_thunk(const CtRegionNode *node)
 static bool inline_call(Growth *g, CtRegionNode *call)
 {
     CtRegionEdge *edge = &call->edges[CT_EDGE_NEXT];
-    /* A sample is of one path, so the instructions that it stands for must not span a call. */
-    if (ct_control()->samples_paths)
-        return false;
     if (g->frames[call->frame].depth == DEEPEST_FRAME || edge->frequency < g->frames[call->frame].coldest)
         return false;
     Checkpoint kept = checkpoint_of(g);
     bool is_hot = 2 * edge->frequency >= g->frames[OUTERMOST].calls;
-    if (try_frame(g, edge, ct_step_end(ct_node_last(call)), is_hot ? INLINED_HOT_STEPS : INLINED_STEPS))
+    /* A sample is of one path, so the instructions that it stands for must not span a call. */
+    bool takes_callee = !ct_control()->samples_paths;
+    size_t steps = !takes_callee ? THUNK_STEPS : is_hot ? INLINED_HOT_STEPS : INLINED_STEPS;
+    if (try_frame(g, edge, ct_step_end(ct_node_last(call)), steps) && takes_callee)
         return true;
     CtRegionNode *callee = edge->node == CT_NO_NODE ? NULL : &g->region->nodes[edge->node];
     if (callee && is_thunk(callee)) {
