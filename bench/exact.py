@@ -106,7 +106,8 @@ def fixed_cost(command: list[str], folder: Path) -> float:
 
 
 def print_cost_of_paths(workload: Workload, pairs: int, folder: Path) -> None:
-    plain, paths = repeat([RECORD + workload.command, RECORD_PATHS + workload.command], pairs, folder, workload.variables)
+    plain, paths = repeat([RECORD + workload.command, RECORD_PATHS + workload.command], pairs, folder,
+                          workload.variables)
     print(f"{workload.name}: -g takes {cpu_ratio(paths, plain):.2f} times plain --exact (target 1.5)", flush=True)
 
 

@@ -16,7 +16,8 @@ import {cached, profile} from './profile.js';
 /**
  * A share of a fact goes to the row whose number is the sum of those that its position, context and stretch have here.
  * `point` adds one for each share of each trace, starting at `firstPoint`. `byPhase` says that stretches go by phase.
- * @typedef {Partial<Record<Dimension | 'point' | 'firstPoint', Int32Array>> & {count: number, byPhase?: boolean}} Rows
+ * @typedef {Partial<Record<Dimension | 'point' | 'firstPoint', Int32Array>> &
+ *   {count: number, byPhase?: boolean, byLoop?: boolean}} Rows
  */
 
 /** @typedef {{values: Float64Array, samples: Float64Array, squares: number}} Sums One column's, by row. */
@@ -206,10 +207,12 @@ function addEachSource({firstFact, start, row, part, factor}, {contextRow, stret
  */
 export function sum(column, selection, rows) {
   const sums = {values: new Float64Array(rows.count), samples: new Float64Array(rows.count), squares: 0};
-  const {measured, hasCode} = profile.columns[column];
+  const {name, measured, hasCode} = profile.columns[column];
+  /* The page has the entries of functions, but not those of loops. */
+  const isKnown = measured && !(rows.byLoop && name === 'entries');
   const needsCode = rows.position || rows.point || rows.byPhase ||
     selection.where.some(([key]) => keys().get(key)?.of !== 'context');
-  if (!measured || (needsCode && !hasCode)) return {...sums, values: sums.values.fill(NaN)};
+  if (!isKnown || (needsCode && !hasCode)) return {...sums, values: sums.values.fill(NaN)};
   (rows.context || rows.stretch ? addEachFact : addEachSource)(keptRoutesOf(column, selection, rows), {
     contextRow: filteredRows(selection, rows, 'context'),
     stretchRow: filteredRows(selection, rows, 'stretch'),

@@ -172,7 +172,8 @@ export function seriesSource(selection, rows) {
  */
 export function tableBy(selection, key) {
   const {of, labels, rowOf} = grouping(key);
-  const source = seriesSource(selection, {[of]: rowOf, count: labels.length, byPhase: key === 'phase'});
+  const rows = {[of]: rowOf, count: labels.length, byPhase: key === 'phase', byLoop: key === 'loop'};
+  const source = seriesSource(selection, rows);
 
   /** @param {Column} column */
   function seriesOf(column) {

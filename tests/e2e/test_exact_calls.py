@@ -1,5 +1,7 @@
 """Entries, callers and call paths of exact results, against arithmetic and callgrind."""
 import collections
+import gzip
+import json
 import os
 import platform
 import re
@@ -108,12 +110,32 @@ def test_each_parallel_region_is_entered_under_its_own_caller():
     rows = [row for row in view("report", "--tree", "--no-inline")["rows"] if row["function"] == "work"]
     found = {("main" in row["path"], row["path"][-2].split()[0]): row["entries"] for row in rows}
     assert len(rows) == 4
-    assert found == {(in_main, name): count for in_main in (True, False) for name, count in (("first", 30), ("second", 70))}
+    assert found == {(True, "first"): 30, (False, "first"): 30, (True, "second"): 70, (False, "second"): 70}
+
+
+def exported(form, *options):
+    run("export", "--to", form, "-o", form, *options)
+    return Path(form).read_bytes()
 
 
 def folded(column):
     lines = run("export", "--to", "folded", "--columns", column, "-o", "-").stdout.splitlines()
     return [(path, int(count)) for path, count in (line.rsplit(" ", 1) for line in lines)]
+
+
+def test_pprof_and_the_page_have_the_paths():
+    record("-g", "--", c_program(), ROUNDS)
+    assert b"long_tail" in gzip.decompress(exported("pprof", "--where", "function=work", "--columns", "flops"))
+    packed = re.search(rb'gzip">([^<]*)', exported("html"))[1]
+    Path("packed").write_bytes(packed)
+    answers = run(Path(__file__).with_name("page_answers.mjs"), "packed", tool="node",
+                  input=json.dumps([{"by": "path", "where": [], "time": None, "raw": False}])).stdout
+    on_page = {row["label"]: row["instructions"] for row in json.loads(answers)["answers"][0]}
+    tree = view("report", "--tree")["rows"]
+    large = {";".join(row["path"]): row["instructions"] for row in tree
+             if "main" in row["path"] and row["instructions"] > 1e6}
+    assert any(path.endswith("main;long_tail;work") for path in large)
+    assert {path: on_page[path] for path in large} == pytest.approx(large, abs=0.01 * max(large.values()))
 
 
 def test_paths_hold_after_exceptions_forks_and_deep_recursion():
@@ -122,7 +144,7 @@ def test_paths_hold_after_exceptions_forks_and_deep_recursion():
     for path, flops in folded("flops"):
         paths[re.sub("(descend;)+", "descend;", path.partition(";main;")[2])] += flops
     assert paths == pytest.approx({f"{caller};work": 3e6 for caller in ("recover", "descend", "split")}, rel=0.03)
-    assert sum(count for _, count in folded("instructions")) == view("report", "--by", "total")["rows"][0]["instructions"]
+    assert sum(count for _, count in folded("instructions")) == sum(by_function("instructions").values())
 
 
 @pytest.mark.parametrize("command", [lambda: [c_program(), ROUNDS], lambda: [fortran_program()]], ids=["C", "Fortran"])
@@ -159,8 +181,8 @@ def test_fortran_calls_through_types_and_arguments():
 
 
 def annotate(*options):
-    done = subprocess.run(["callgrind_annotate", "--show=instructions", "--threshold=100", *options, "clocktick.callgrind"],
-                          capture_output=True, text=True, check=True)
+    done = subprocess.run(["callgrind_annotate", "--show=instructions", "--threshold=100", *options,
+                           "clocktick.callgrind"], capture_output=True, text=True, check=True)
     assert done.stderr == ""
     return done.stdout.replace(",", "")
 

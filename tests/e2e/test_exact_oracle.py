@@ -41,7 +41,8 @@ def step(command, status=0):
 def translate(command, tier, status=0, options=()):
     environment = {**os.environ, "CLOCKTICK_HOT_THRESHOLD": str(THRESHOLDS[tier])}
     resolution = "10k" if tier == "regions by profile" else "1M"
-    done = run("record", "--exact", "--resolution", resolution, *options, "--", *command, status=status, env=environment)
+    done = run("record", "--exact", "--resolution", resolution, *options, "--", *command, status=status,
+               env=environment)
     assert "natively" not in done.stderr and "killed" not in done.stderr
     return done.stdout
 
@@ -50,8 +51,8 @@ def rows(*options, columns="instructions"):
     return view("report", "--by", "address", "--columns", columns, *options)["rows"]
 
 
-def counts(found):
-    return {int(row["address"], 16): row["instructions"] for row in found if row["instructions"]}
+def counts(found, column="instructions"):
+    return {int(row["address"], 16): row[column] for row in found if row[column]}
 
 
 def without(addresses, found):
@@ -100,7 +101,8 @@ def test_random_program_with_and_without_a_storm_of_signals(seed):
                    check=True)
     generated = addresses_of("a.out", "generated")
     steps = trace(["./a.out", runs, 1])
-    expected = {address: rounds * count for address, count in collections.Counter(steps).items() if address in generated}
+    expected = {address: rounds * count for address, count in collections.Counter(steps).items()
+                if address in generated}
     starts = {min(addresses_of("a.out", f"generated{number}")): f"generated{number}" for number in range(FUNCTIONS + 1)}
     calls = collections.defaultdict(collections.Counter)
     for site, target in zip(steps, steps[1:]):
@@ -117,9 +119,7 @@ def test_random_program_with_and_without_a_storm_of_signals(seed):
                      if int(row["address"], 16) in generated]
             assert counts(found) == expected, mode
             for callee, sites in calls.items():
-                counted = {int(row["address"], 16): row["entries"] for row in rows("--callers", callee, columns="entries")
-                           if row["entries"]}
-                assert counted == sites, (mode, callee)
+                assert counts(rows("--callers", callee, columns="entries"), "entries") == sites, (mode, callee)
             bytes_moved.add(frozenset(tuple(row.values()) for row in found if row["instructions"]))
     assert len(bytes_moved) == 1
 

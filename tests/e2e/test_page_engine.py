@@ -136,6 +136,9 @@ def test_both_engines_give_the_same_answers(name):
             answer, rows = [row for row in answer if row["label"]], [row for row in rows if row["loop"]]
         is_estimate = any(column["method"] == "estimated" for column in table["columns"].values())
         members = {member for row in answer for member in row} - {"label"}
+        if query.by == "loop":
+            assert not any(row.get("entries") for row in answer)
+            members -= {"entries"}
         # An estimate is rounded for each rank in one engine and once in the other, and a metric would magnify that.
         members = members & set(events) if is_estimate else members | {first}
         expected = nonzero(rows, members, lambda row: label_of(row, query.by))

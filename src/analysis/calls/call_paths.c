@@ -4,13 +4,14 @@
  * a function with too few goes by how often each site called it. */
 #include "analysis/calls/call_paths.h"
 
+#include "analysis/calls/function_parts.h"
+
 enum {
-    OUTSIDE_LOOPS = 0,  /* a part. A loop's is one more than its index */
     COUNTED_PATHS = 16, /* at most, for a function that goes by its calls */
 };
-#define WHOLE_FUNCTION G_MAXUINT32
-#define CALLED_FROM (1U << 31) /* with a site's first edge: the paths to that site's calls of the function   \
-                                */
+#define CALLED_FROM                                                                                          \
+    (1U << 31) /* with a site's first edge: the paths to that site's calls of the function                   \
+                */
 
 static const double largest_part_error = 1.5; /* as a ratio */
 static const double least_sampled_share = 0.25;
@@ -18,14 +19,6 @@ static const double least_telling_share =
     0.001; /* of the run, for a function's samples to speak for its calls */
 
 typedef struct {
-    CtLocation start;
-    uint64_t last; /* address */
-    double instructions;
-} Loop;
-
-typedef struct {
-    double instructions;
-    double outside_loops;
     GSList *callers; /* CtCallEdge */
     CtPathShare *counted;
     guint counted_count; /* 0 until it has had its turn */
@@ -37,61 +30,11 @@ typedef struct {
 struct CtCallPaths {
     const CtCallGraph *graph;
     CtRoutes *routes;
-    GArray *loops; /* Loop, by start */
+    CtFunctionParts parts;
     Function *functions;
     CtId function_count;
     CtPathShares *sampled; /* in the whole run */
-    double instructions;
 };
-
-static int compare_loops(const void *left, const void *right)
-{
-    return ct_location_compare(&((const Loop *)left)->start, &((const Loop *)right)->start);
-}
-
-/* The stretches that backward jumps span. They come in order, since transfers are by target. */
-static void find_loops(CtCallPaths *paths)
-{
-    const GArray *transfers = paths->graph->transfers.transfers;
-    for (guint i = 0; i < transfers->len; i++) {
-        const CtTransfer *jump = &g_array_index(transfers, CtTransfer, i);
-        if (jump->flow == CT_FLOW_CALL || jump->site.function != jump->target.function ||
-            jump->site.address < jump->target.address)
-            continue;
-        Loop *last = paths->loops->len ? &g_array_index(paths->loops, Loop, paths->loops->len - 1) : NULL;
-        if (last && last->start.function == jump->site.function && jump->target.address <= last->last)
-            last->last = MAX(last->last, jump->site.address);
-        else
-            g_array_append_vals(paths->loops, &(Loop){jump->target, jump->site.address}, 1);
-    }
-}
-
-static uint32_t part_at(const CtCallPaths *paths, const CtLocation *place)
-{
-    const Loop *loops = (const Loop *)paths->loops->data;
-    guint after = CT_PARTITION_POINT(i, paths->loops->len, compare_loops(&loops[i], &(Loop){*place}) <= 0);
-    bool is_within = after && loops[after - 1].start.function == place->function &&
-                     place->address <= loops[after - 1].last;
-    return is_within ? after : OUTSIDE_LOOPS;
-}
-
-static double *instructions_of(const CtCallPaths *paths, CtId function, uint32_t part)
-{
-    return part == OUTSIDE_LOOPS ? &paths->functions[function].outside_loops
-                                 : &g_array_index(paths->loops, Loop, part - 1).instructions;
-}
-
-static void count_instructions(CtCallPaths *paths)
-{
-    const CtNumbering *counts = paths->graph->transfers.counts;
-    for (uint32_t i = 0; i < ct_numbering_count(counts); i++) {
-        const CtStoredCount *block = ct_numbered(counts, i);
-        double instructions = block->total * block->key.extent;
-        *instructions_of(paths, block->start.function, part_at(paths, &block->start)) += instructions;
-        paths->functions[block->start.function].instructions += instructions;
-        paths->instructions += instructions;
-    }
-}
 
 typedef struct {
     const CtCallPaths *paths;
@@ -134,7 +77,7 @@ static void add_samples(const CtMeasurement *samples, size_t count, void *data)
         CtLocation place = *ct_result_location(paths->graph->result, sample->location);
         CtPathOwner owner = {
             place.function,
-            part_at(paths, &place),
+            ct_function_parts_find(&paths->parts, &place),
             ct_needs(scope->needs, CT_NEED_THREAD) ? sample->thread : 0,
             ct_needs(scope->needs, CT_NEED_CLUSTER) ? sample->cluster : 0,
             ct_needs(scope->needs, CT_NEED_PHASE)
@@ -145,7 +88,7 @@ static void add_samples(const CtMeasurement *samples, size_t count, void *data)
         CtId stack = ct_routes_repair(paths->routes, sample->stack, place.function, &outermost);
         paths->functions[outermost].is_root = true;
         ct_path_shares_add(sampling->shares, owner, stack, sample->value);
-        owner.part = WHOLE_FUNCTION;
+        owner.part = CT_WHOLE_FUNCTION;
         ct_path_shares_add(sampling->shares, owner, stack, sample->value);
         add_dispatches(sampling, owner, stack, sample->value);
     }
@@ -164,14 +107,15 @@ CtPathShares *ct_call_paths_sample(const CtCallPaths *paths, const CtScope *scop
 /* The whole run's samples that the code goes by, if any. */
 static CtPathList trusted_samples(const CtCallPaths *paths, const CtLocation *place)
 {
-    uint32_t part = part_at(paths, place);
+    uint32_t part = ct_function_parts_find(&paths->parts, place);
     CtPathList list = ct_path_shares_find(paths->sampled, (CtPathOwner){place->function, part});
-    double ratio = ct_path_list_weight(list) / *instructions_of(paths, place->function, part);
+    double ratio =
+        ct_path_list_weight(list) / ct_function_parts_instructions(&paths->parts, place->function, part);
     if (ratio <= largest_part_error && ratio >= 1 / largest_part_error)
         return list;
-    list = ct_path_shares_find(paths->sampled, (CtPathOwner){place->function, WHOLE_FUNCTION});
+    list = ct_path_shares_find(paths->sampled, (CtPathOwner){place->function, CT_WHOLE_FUNCTION});
     bool is_enough =
-        ct_path_list_weight(list) >= least_sampled_share * paths->functions[place->function].instructions;
+        ct_path_list_weight(list) >= least_sampled_share * paths->parts.in_function[place->function];
     return is_enough ? list : (CtPathList){0};
 }
 
@@ -192,7 +136,7 @@ static CtPathList paths_to_call(const CtCallPaths *paths, const CtCallEdge *edge
     CtPathList list =
         part ? ct_path_shares_find(paths->sampled, (CtPathOwner){edge->callee, part}) : (CtPathList){0};
     CtPathList counted = counted_paths(paths, caller);
-    bool is_telling = paths->functions[caller].instructions >= least_telling_share * paths->instructions;
+    bool is_telling = paths->parts.in_function[caller] >= least_telling_share * paths->parts.instructions;
     if (list.count == 0 && (is_telling || counted.count == 0))
         list = trusted_samples(paths, &edge->site);
     return list.count ? list : counted;
@@ -317,10 +261,8 @@ CtCallPaths *ct_call_paths_new(const CtCallGraph *graph, CtRoutes *routes)
 {
     CtId count = ct_result_count(graph->result, CT_FUNCTIONS);
     CtCallPaths *paths = g_new(CtCallPaths, 1);
-    *paths = (CtCallPaths){graph, routes, g_array_new(false, false, sizeof(Loop)),
+    *paths = (CtCallPaths){graph, routes, ct_function_parts(&graph->transfers, count),
                            g_new0(Function, count + 1), count};
-    find_loops(paths);
-    count_instructions(paths);
     paths->sampled = ct_call_paths_sample(paths, &(CtScope){0});
     divide_all_by_calls(paths);
     return paths;
@@ -333,7 +275,7 @@ void ct_call_paths_free(CtCallPaths *paths)
         g_free(paths->functions[id].counted);
     }
     g_free(paths->functions);
-    g_array_unref(paths->loops);
+    ct_function_parts_clear(&paths->parts);
     ct_path_shares_free(paths->sampled);
     g_free(paths);
 }
@@ -345,5 +287,5 @@ bool ct_call_paths_is_certain(const CtCallPaths *paths, CtId function)
 
 double ct_call_paths_instructions(const CtCallPaths *paths)
 {
-    return paths->instructions;
+    return paths->parts.instructions;
 }

@@ -11,4 +11,4 @@ enum {
 /* As ct_tally, but an event of edges gives the entries of functions. If the scope needs stacks, those have at
  * least their call sites, and all exact counts are divided between the run's call paths if it has any. The
  * result may then gain frames and locations. */
-GPtrArray *ct_tally_with_calls(CtResult *result, CtId event, const CtScope *scope);
+GPtrArray *ct_tally_with_calls(CtResult *result, CtId id, const CtScope *scope);
