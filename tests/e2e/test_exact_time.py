@@ -38,7 +38,7 @@ def test_a_time_that_counting_changed_is_missing():
     assert phases["divide"]["seconds"] > 0.85 * divide / 1e9 and phases["descend"]["seconds"] is None
 
 
-@pytest.mark.parametrize("command", [["record", "--exact"], ["isa"]])
+@pytest.mark.parametrize("command", [["record", "--exact", "-g"], ["isa"]])
 def test_a_second_run_gives_every_time(command):
     _, native = record(*command, "--multi-run")
     table = view("report")
@@ -50,6 +50,7 @@ def test_a_second_run_gives_every_time(command):
     assert by("function", table)["divide"]["flops"] == 8 * 20000000
     thread, = view("report", "--by", "thread")["rows"]
     assert thread["instructions"] and thread["cpu-clock"] == pytest.approx(sum(native), rel=0.15)
+    assert "cpu-clock" not in view("report", "--callers", "descend")["columns"]
 
 
 def test_one_rank_cannot_run_twice():

@@ -44,10 +44,10 @@ def recorded(*options):
     return ["clocktick.ctk"]
 
 
-def counted_exactly():
+def counted_exactly(*options):
     if platform.machine() != "x86_64":
         pytest.skip("needs x86-64")
-    return recorded("--exact")
+    return recorded("--exact", *options)
 
 
 RESULTS = {
@@ -62,6 +62,7 @@ RESULTS = {
     "different": ranks_with_different_events,
     "sampled": lambda: recorded("-g", "-e", "cpu-clock,page-faults"),
     "exact": counted_exactly,
+    "timed natively": lambda: counted_exactly("--multi-run"),
 }
 
 

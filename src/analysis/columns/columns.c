@@ -106,9 +106,10 @@ static bool asks_for(const CtQuery *query, const char *name)
  * never its time. */
 static bool lacks_callers(const CtQuery *query, const CtResult *result, const CtEvent *event)
 {
-    if (event->kind == CT_EVENT_EDGES || !ct_result_event_of_kind(result, event->run, CT_EVENT_EDGES))
+    CtId run = event->run - ct_run_is_timing(result, event->run);
+    if (event->kind == CT_EVENT_EDGES || !ct_result_event_of_kind(result, run, CT_EVENT_EDGES))
         return false;
-    if (ct_result_event_of_kind(result, event->run, CT_EVENT_PATHS))
+    if (ct_result_event_of_kind(result, run, CT_EVENT_PATHS))
         return (query->tree || query->callers) && event->method != CT_METHOD_EXACT;
     return query->callers && !query->tree;
 }
