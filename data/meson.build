@@ -16,6 +16,7 @@ data_sources = embed.process(
   'metrics.ini',
   'names.ini',
   'pmus.ini',
+  'routines.ini',
   'waiting.ini',
 )
 

@@ -14,6 +14,7 @@ parts = [
   'columns',
   'verdicts',
   'query',
+  'loops',
   'annotate',
   'diff',
   'study',

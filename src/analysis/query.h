@@ -5,6 +5,15 @@
 #include "analysis/results.h"
 #include "analysis/table.h"
 
+struct CtPoint;
+
+/* Sees each point that the filters accept, with its row and its event's own column. */
+typedef struct {
+    void (*see)(const struct CtPoint *point, const CtRow *row, const CtColumn *column, void *data);
+    void *data;
+    unsigned needs; /* CtNeed, which it would like but can do without */
+} CtQueryObserver;
+
 /* Texts are as the user typed them; running the query checks them. Each list ends with NULL, and a NULL
  * list is empty. */
 typedef struct {
@@ -31,7 +40,9 @@ typedef struct {
     bool mix;           /* give exact counts the columns of the mix; `--by result` and naming one do too */
     bool counts_loops;  /* running the query sets it, if its rows are whole loops */
     bool phase_table;   /* add the OS counters, and take gflops per second of the phase */
+    bool unsorted;      /* for a caller that takes only a few of many rows */
     bool no_samples;    /* leave out the sampled events, and so the notes on them */
     bool every_note;    /* those on views that this query is not, too */
     const struct CtCounterparts *counterparts; /* in a comparison: what rows are called in both results */
+    const CtQueryObserver *observer;
 } CtQuery;

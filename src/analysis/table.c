@@ -111,6 +111,14 @@ CtLabel ct_table_list(CtTable *table, const char *const *texts)
     return (CtLabel){CT_LABEL_LIST, .list = list};
 }
 
+static char *join_findings(const char *const *findings)
+{
+    GString *text = g_string_new(NULL);
+    for (; *findings; findings += 2)
+        g_string_append_printf(text, "%s%s: %s", text->len ? " " : "", findings[0], findings[1]);
+    return g_string_free(text, false);
+}
+
 char *ct_label_to_string(const CtLabel *label)
 {
     char real[G_ASCII_DTOSTR_BUF_SIZE];
@@ -127,6 +135,8 @@ char *ct_label_to_string(const CtLabel *label)
         return g_strdup(g_ascii_formatd(real, sizeof real, "%.12g", label->real));
     case CT_LABEL_FLAG:
         return g_strdup(label->integer ? "true" : "false");
+    case CT_LABEL_FINDINGS:
+        return join_findings(label->list);
     case CT_LABEL_LIST:
         return g_strjoinv(";", (char **)label->list);
     }

@@ -11,6 +11,7 @@ typedef enum {
     CT_LABEL_REAL,
     CT_LABEL_FLAG,
     CT_LABEL_LIST,
+    CT_LABEL_FINDINGS, /* a list in which each kind is followed by its text */
 } CtLabelType;
 
 typedef struct {

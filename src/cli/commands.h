@@ -11,6 +11,7 @@ extern const CtCommand ct_doctor_command;
 extern const CtCommand ct_analyses_command;
 extern const CtCommand ct_annotate_command;
 extern const CtCommand ct_timeline_command;
+extern const CtCommand ct_loops_command;
 extern const CtCommand ct_phases_command;
 extern const CtCommand ct_events_command;
 extern const CtCommand ct_explain_command;

@@ -20,6 +20,11 @@ bool ct_instruction_classify(CtArch arch, const uint8_t *code, size_t size, CtWo
     return arch == CT_ARCH_X86_64 && ct_x86_classify(code, size, work);
 }
 
+bool ct_instruction_dataflow(CtArch arch, const uint8_t *code, size_t size, CtDataflow *flow)
+{
+    return arch == CT_ARCH_X86_64 && ct_x86_dataflow(code, size, flow);
+}
+
 char *ct_instruction_text(CtArch arch, const uint8_t *code, size_t size, uint64_t address, CtSyntax syntax,
                           const char *name)
 {

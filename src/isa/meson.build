@@ -9,6 +9,7 @@ sources += files(
   'dispatch.c',
   'x86_classify.c',
   'x86_common.c',
+  'x86_dataflow.c',
   'x86_decode.c',
   'x86_names.c',
   'x86_operation.c',

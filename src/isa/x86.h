@@ -4,12 +4,14 @@
 #include <Zydis/Zydis.h>
 
 #include "isa/classify.h"
+#include "isa/dataflow.h"
 #include "isa/disassemble.h"
 
 bool ct_x86_decode(const uint8_t *code, size_t size, uint64_t address, CtInstruction *instruction);
 /* The same, quickly, for the commonest instructions. False for the rest. */
 bool ct_x86_decode_common(const uint8_t *code, size_t size, uint64_t address, CtInstruction *instruction);
 bool ct_x86_classify(const uint8_t *code, size_t size, CtWork *work);
+bool ct_x86_dataflow(const uint8_t *code, size_t size, CtDataflow *flow);
 char *ct_x86_text(const uint8_t *code, size_t size, uint64_t address, CtSyntax syntax, const char *name);
 
 typedef struct {

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "render/grid.h"
 #include "render/gutter.h"
+#include "render/loops.h"
 #include "render/prose.h"
 
 enum {
@@ -368,5 +369,7 @@ void ct_render_annotation(const CtAnnotation *annotation, const CtStyle *style, 
                                ct_format_number(printer.left_out, CT_NUMBERS_GROUPED).text);
     ct_render_paragraph("", legend->str, style, out);
     ct_gutter_print_legend(gutter, out);
+    if (annotation->loops)
+        ct_render_loop_findings(annotation->loops, style, out);
     ct_render_text_notes(table->notes, style, out);
 }

@@ -11,6 +11,7 @@ sources += files(
   'gzip.c',
   'intervals.c',
   'json.c',
+  'loops.c',
   'markdown.c',
   'mix.c',
   'outline.c',

@@ -9,7 +9,6 @@
 #include "analysis/page/code_tables.h"
 #include "analysis/page/findings.h"
 #include "analysis/query/keys.h"
-#include "analysis/study/advice.h"
 #include "analysis/study/phase_table.h"
 #include "analysis/tally/tracks.h"
 #include "analysis/verdicts/assessment.h"
@@ -172,9 +171,9 @@ static bool write_profile(CtDocument *document, const CtExport *export, GByteArr
     g_autoptr(GPtrArray) findings = ct_notes_new();
     if (!page_data || !ct_page_check_metrics(&export->query, page_data->table, error) ||
         !ct_page_data_add_code(page_data, results, export->syntax, export->sources, error) ||
-        !ct_assess_for_summary(&export->query, results, findings, error) ||
-        !ct_advise(results, findings, error))
+        !ct_assess_for_summary(&export->query, results, findings, error))
         return false;
+    ct_summarise_loops(results, findings);
     const CtResult *first = ct_results_get(results, 0, error);
     if (!first)
         return false;

@@ -65,9 +65,9 @@ void ct_render_study(const CtStudy *study, const CtStyle *style, FILE *out)
     ct_render_text_rows(study->phases, style, out);
     ct_render_mix(study->phases, style, out);
     ct_render_os_counters(study->phases, style, out);
-    if (study->advice->len > 0)
+    if (study->findings->len > 0)
         fputc('\n', out);
-    for (guint i = 0; i < study->advice->len; i++)
-        ct_render_paragraph("advice: ", study->advice->pdata[i], style, out);
+    for (guint i = 0; i < study->findings->len; i++)
+        ct_render_paragraph("loops: ", study->findings->pdata[i], style, out);
     ct_render_text_notes(study->phases->notes, style, out);
 }

@@ -174,6 +174,19 @@ static void render_csv(const CtTable *table, const CtStyle *style, FILE *out)
     }
 }
 
+static void write_json_findings(const char *const *findings, FILE *out)
+{
+    fputc('[', out);
+    for (const char *const *finding = findings; *finding; finding += 2) {
+        fputs(finding == findings ? "{\"kind\": " : ", {\"kind\": ", out);
+        ct_json_string(finding[0], out);
+        fputs(", \"text\": ", out);
+        ct_json_string(finding[1], out);
+        fputc('}', out);
+    }
+    fputc(']', out);
+}
+
 static void write_json_member(guint index, const char *name, const CtLabel *value, FILE *out)
 {
     fputs(index ? ", " : "", out);
@@ -183,6 +196,8 @@ static void write_json_member(guint index, const char *name, const CtLabel *valu
         fputs("null", out);
     } else if (value->type == CT_LABEL_REAL) {
         ct_json_number(value->real, out);
+    } else if (value->type == CT_LABEL_FINDINGS) {
+        write_json_findings(value->list, out);
     } else if (value->type == CT_LABEL_LIST) {
         ct_json_strings(value->list, g_strv_length((char **)value->list), out);
     } else {

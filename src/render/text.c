@@ -141,6 +141,14 @@ static void add_label_headings(CtGrid *grid, const CtTable *table, bool leading)
     }
 }
 
+static char *kinds_of(const char *const *findings)
+{
+    GString *kinds = g_string_new(*findings ? NULL : "-");
+    for (; *findings; findings += 2)
+        g_string_append_printf(kinds, "%s%s", kinds->len ? ", " : "", *findings);
+    return g_string_free(kinds, false);
+}
+
 static char *label_text(const CtLabel *label)
 {
     switch (label->type) {
@@ -150,6 +158,8 @@ static char *label_text(const CtLabel *label)
         return g_strdup(label->integer ? "yes" : "no");
     case CT_LABEL_REAL:
         return g_strdup(ct_format_number(label->real, CT_NUMBERS_PLAIN).text);
+    case CT_LABEL_FINDINGS:
+        return kinds_of(label->list);
     case CT_LABEL_LIST:
         return g_strjoinv(", ", (char **)label->list);
     default:

@@ -7,6 +7,7 @@
 
 #include "analysis/annotate/function_choice.h"
 #include "analysis/annotate/listing.h"
+#include "analysis/loops/loop_table.h"
 #include "analysis/query/run.h"
 #include "base/error.h"
 #include "base/notes.h"
@@ -181,6 +182,21 @@ static void narrow_totals(CtTable *table)
             ct_table_column(table, i)->total = NAN;
 }
 
+/* The functions that an inlined one lies in have loops of their own. */
+static void add_loops(CtAnnotation *annotation, const CtQuery *query, CtResults *results, GHashTable *hosts)
+{
+    CtQuery unsorted = *query;
+    unsorted.sort = NULL;
+    annotation->loops = ct_loop_table(&unsorted, results, hosts, NULL);
+    if (!annotation->loops || g_hash_table_contains(hosts, annotation->function))
+        return;
+    GPtrArray *rows = annotation->loops->rows;
+    for (guint r = rows->len; r-- > 0;)
+        if (!ct_function_includes(annotation->function,
+                                  ((CtRow *)rows->pdata[r])->labels[CT_LOOPS_FUNCTION].text))
+            g_ptr_array_remove_index(rows, r);
+}
+
 CtAnnotation *ct_annotation_new(const CtQuery *query, CtResults *results, const char *function,
                                 CtSyntax syntax, GError **error)
 {
@@ -202,6 +218,7 @@ CtAnnotation *ct_annotation_new(const CtQuery *query, CtResults *results, const 
     if (!add_listings(annotation, results, pieces, syntax, ct_table_find_heading(measured, "address"), error))
         return NULL;
     narrow_totals(annotation->table);
+    add_loops(annotation, query, results, choice.hosts);
     return g_steal_pointer(&annotation);
 }
 

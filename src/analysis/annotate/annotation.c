@@ -7,6 +7,7 @@ void ct_annotation_free(CtAnnotation *annotation)
     g_ptr_array_unref(annotation->listings);
     g_hash_table_unref(annotation->lines);
     ct_table_free(annotation->table);
+    g_clear_pointer(&annotation->loops, ct_table_free);
     g_free(annotation);
 }
 

@@ -47,6 +47,7 @@ typedef struct {
     CtTable *table;      /* a row for each instruction, listing by listing */
     GPtrArray *listings; /* CtListing, hottest first */
     GHashTable *lines;   /* owns each CtSourceLine */
+    CtTable *loops;      /* from ct_loop_table, of the function's own; or NULL */
 } CtAnnotation;
 
 void ct_annotation_free(CtAnnotation *annotation);

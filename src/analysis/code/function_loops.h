@@ -19,7 +19,8 @@ typedef struct {
     char *nest;                /* the loops around it in its function, outermost first; NULL if none is */
     int parent;                /* an earlier loop, or CT_CODE_NOWHERE */
     bool is_statement;         /* its line is known to hold a loop statement */
-    unsigned vector_bits;      /* of its body; 0 if that is scalar */
+    bool is_argument;          /* its line is a CALL statement, so it makes or reads a temporary array */
+    bool is_repeated; /* the loop statement around it was unrolled, so its copies run one after another */
 } CtLoop;
 
 typedef struct {

@@ -111,7 +111,18 @@ static bool leaves(const CtFunctionLoops *loops, int compiled, int block)
     return ct_loop_forest_is_left_at(loops->compiled, loops->graph, compiled, block);
 }
 
-/* Unoptimised code tests before each pass, and so once more than there are passes. */
+static bool hands_over(const CtFunctionLoops *loops, int compiled)
+{
+    g_autoptr(GArray) targets = g_array_new(false, false, sizeof(int));
+    ct_flow_successors(loops->graph, loops->compiled->loops[compiled].head, targets);
+    for (guint i = 0; i < targets->len; i++)
+        if (!ct_loop_holds(loops, loops->made_from[compiled], g_array_index(targets, int, i)))
+            return false;
+    return true;
+}
+
+/* Unoptimised code tests before each pass, and so once more than there are passes. So does a copy of a loop
+ * that starts by asking whether another copy should take over. */
 static bool tests_first(const CtFunctionLoops *loops, int compiled)
 {
     int head = loops->compiled->loops[compiled].head;
@@ -121,7 +132,8 @@ static bool tests_first(const CtFunctionLoops *loops, int compiled)
     ct_flow_predecessors(loops->graph, head, sources);
     for (guint i = 0; i < sources->len; i++) {
         int source = g_array_index(sources, int, i);
-        if (ct_loop_forest_holds(loops->compiled, compiled, source) && leaves(loops, compiled, source))
+        if (source == head || (ct_loop_forest_holds(loops->compiled, compiled, source) &&
+                               leaves(loops, compiled, source) && !hands_over(loops, compiled)))
             return false;
     }
     for (int i = loops->graph->blocks[head].first; i <= loops->graph->blocks[head].last; i++) {
@@ -178,6 +190,20 @@ static bool can_bypass(const Function *function, int compiled, const bool *is_co
     return g_hash_table_contains(seen, GINT_TO_POINTER(head));
 }
 
+static bool may_have_gone_round(const Function *function, int compiled)
+{
+    const CtFunctionLoops *loops = function->loops;
+    g_autoptr(GArray) sources = g_array_new(false, false, sizeof(int));
+    ct_flow_predecessors(loops->graph, loops->compiled->loops[compiled].head, sources);
+    for (guint i = 0; i < sources->len; i++) {
+        int source = g_array_index(sources, int, i);
+        if (ct_loop_forest_holds(loops->compiled, compiled, source) &&
+            function->runs[loops->graph->blocks[source].last] > 0)
+            return true;
+    }
+    return loops->compiled->loops[compiled].starts_at_table;
+}
+
 /* Of a nest that was made from one statement, only the innermost loops pass through its body. */
 static void add_all_iterations(Function *function)
 {
@@ -189,6 +215,8 @@ static void add_all_iterations(Function *function)
         const CtCompiledLoop *made = &forest->loops[compiled];
         const CtLoop *loop = &loops->loops[loops->made_from[compiled]];
         if (made->parent != CT_CODE_NOWHERE && loops->made_from[made->parent] == loops->made_from[compiled]) {
+            if (loop->is_statement && !is_wrapper[compiled] && !may_have_gone_round(function, compiled))
+                continue;
             is_wrapper[made->parent] = true;
             is_counted[made->head] = !is_wrapper[compiled];
         }
@@ -205,6 +233,34 @@ static int compare_terms(const void *left, const void *right)
     return ((const CtLoopTerm *)left)->instruction - ((const CtLoopTerm *)right)->instruction;
 }
 
+/* A jump table's edges are not known, so nothing tells whether one from outside the loop led into it. */
+static bool may_be_entered_by_table(const Function *function, int loop)
+{
+    const CtFlowGraph *graph = function->loops->graph;
+    bool is_outside = false;
+    for (guint i = 0; i < graph->computed_jumps->len; i++) {
+        int jump = g_array_index(graph->computed_jumps, int, i);
+        is_outside |=
+            function->runs[jump] > 0 && !ct_loop_holds(function->loops, loop, graph->block_of[jump]);
+    }
+    for (int block = 1, count; is_outside && block < graph->block_count; block++) {
+        int first = graph->blocks[block].first;
+        if (function->runs[first] > 0 && ct_loop_holds(function->loops, loop, block) &&
+            !ct_flow_falls_into(graph, first) && !ct_flow_jumps_to(graph, first, &count))
+            return true;
+    }
+    return false;
+}
+
+static double value_of(const Function *function, const GArray *sum)
+{
+    double value = 0;
+    for (guint i = 0; i < sum->len; i++)
+        value += g_array_index(sum, CtRunTerm, i).factor *
+                 function->runs[g_array_index(sum, CtRunTerm, i).instruction];
+    return value;
+}
+
 static void find_terms(Function *function)
 {
     const CtFunctionLoops *loops = function->loops;
@@ -217,7 +273,7 @@ static void find_terms(Function *function)
         is_known[loop] = !function->is_misread &&
                          ct_edge_sum(loops->graph, function->runs, entrances->pdata[loop], enters_loop,
                                      &(Choice){loops, loop}, sum) &&
-                         sum->len > 0;
+                         value_of(function, sum) > 0 && !may_be_entered_by_table(function, loop);
         if (is_known[loop])
             add_terms(function, sum, (CtLoopTerm){.loop = &loops->loops[loop], .entries = 1});
     }

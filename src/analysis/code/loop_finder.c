@@ -107,13 +107,12 @@ static void widen(CtResult *result, Lines *lines, CtSourcePosition position)
 
 static void note_closing(CtLoopFinder *finder, const CtFunctionLoops *loops, int block, Lines *lines)
 {
-    const CtCode *code = loops->graph->code;
-    int loop = loops->compiled->loop_of[block], branch = loops->graph->blocks[block].last;
-    int target = ct_flow_target(code, branch);
-    bool closes = target == CT_CODE_NOWHERE ||
-                  loops->graph->block_of[target] == loops->compiled->loops[loop].head ||
-                  ct_loop_forest_is_left_at(loops->compiled, loops->graph, loop, block);
-    CtSourcePosition at = position_of(finder, code, branch);
+    const CtFlowGraph *graph = loops->graph;
+    int loop = loops->compiled->loop_of[block], branch = graph->blocks[block].last;
+    int target = ct_flow_target(graph->code, branch);
+    bool closes = target == CT_CODE_NOWHERE || graph->block_of[target] == loops->compiled->loops[loop].head ||
+                  ct_loop_forest_is_left_at(loops->compiled, graph, loop, block);
+    CtSourcePosition at = position_of(finder, graph->code, branch);
     if (closes && (!lines->closing.line || at.line < lines->closing.line) &&
         ct_loop_statement_around(ct_loop_finder_statements(finder, at.file), at.line, at.line) == at.line)
         lines->closing = at;
@@ -167,11 +166,15 @@ static CtLoop describe(CtLoopFinder *finder, const CtFunctionLoops *loops, int c
     const CtLoopStatements *statements = ct_loop_finder_statements(finder, loop.position.file);
     uint32_t statement = ct_loop_statement_around(statements, loop.position.line, lines->last_line);
     loop.is_statement = statement && !is_taken(loops, loop.parent, loop.position, statement);
-    bool is_closed = lines->closing.line && lines->closing.inlined == loop.position.inlined &&
+    bool is_closed = loop.position.line != statement && lines->closing.line &&
+                     lines->closing.inlined == loop.position.inlined &&
                      lines->closing.file == loop.position.file;
     if (loop.is_statement || is_closed)
         loop.position.line = loop.is_statement ? statement : lines->closing.line;
     loop.is_statement |= is_closed;
+    uint32_t outer = loop.is_statement ? statements->parent[loop.position.line] : 0;
+    loop.is_repeated = outer && !is_taken(loops, loop.parent, loop.position, outer);
+    loop.is_argument = !loop.is_statement && ct_loop_statements_is_call(statements, loop.position.line);
     return loop;
 }
 

@@ -53,9 +53,7 @@ static void weigh(const CtFlowGraph *graph, Member *member)
         for (int i = block->first; i <= block->last; i++) {
             CtWork work = ct_code_work(graph->code, i);
             member->work += work.flops + work.load_bytes + work.store_bytes;
-            /* Scalar code has packed copies and sign masks too. */
-            if (work.flops || work.operation == CT_OPERATION_ARITHMETIC || work.store_bytes > sizeof(double))
-                member->vector_bits = MAX(member->vector_bits, ct_class_bits(work.class));
+            member->vector_bits = MAX(member->vector_bits, ct_vector_bits_used(&work));
         }
     }
 }
@@ -68,16 +66,40 @@ static const Member *member_holding(const Family *family, int block)
     return NULL;
 }
 
-/* Whether the block lies beside the family, in the same pass of the loop around it. */
+static const CtLoop *loop_around(const Family *family)
+{
+    return family->around == CT_CODE_NOWHERE
+               ? NULL
+               : &family->loops->loops[family->loops->made_from[family->around]];
+}
+
+/* Whether the block lies beside the family, in the same pass of the loop around it. Copying blocks can make
+ * several compiled loops of that one, with a remainder in any of them. */
 static bool is_beside(const Family *family, int block)
 {
     const CtFunctionLoops *loops = family->loops;
-    bool is_nested = family->around != CT_CODE_NOWHERE;
-    int owner = loops->loop_of[block];
-    return loops->compiled->loop_of[block] == family->around &&
-           !(is_nested && loops->compiled->loops[family->around].head == block) &&
-           (owner == family->loop ||
-            owner == (is_nested ? loops->made_from[family->around] : CT_CODE_NOWHERE));
+    int owner = loops->loop_of[block], compiled = loops->compiled->loop_of[block];
+    if (family->around == CT_CODE_NOWHERE || compiled == CT_CODE_NOWHERE)
+        return compiled == family->around && (owner == family->loop || owner == CT_CODE_NOWHERE);
+    int outer = loops->made_from[family->around];
+    bool is_in_copy =
+        outer != family->loop && loop_around(family)->is_statement && loops->made_from[compiled] == outer;
+    return (compiled == family->around || is_in_copy) &&
+           loops->compiled->loops[family->around].head != block && (owner == family->loop || owner == outer);
+}
+
+/* Whether the block ends with the test of the loop statement around the family. */
+static bool ends_pass(const Family *family, int block)
+{
+    const CtLoop *outer = loop_around(family);
+    const CtCode *code = family->loops->graph->code;
+    const CtInstruction *last = &code->instructions[family->loops->graph->blocks[block].last];
+    if (!outer || outer == &family->loops->loops[family->loop] || last->flow != CT_FLOW_BRANCH ||
+        member_holding(family, block))
+        return false;
+    const CtSpan *span = ct_result_span(family->result, code->function, last->address);
+    return outer->is_statement && span->line == outer->position.line &&
+           span->inlined == outer->position.inlined;
 }
 
 /* What `from` leads to, or backwards what leads to it, without passing through a body. */
@@ -91,6 +113,8 @@ static GHashTable *search(const Family *family, const GArray *from, bool backwar
         (backwards ? ct_flow_predecessors : ct_flow_successors)(graph, block_at(queue, next), neighbours);
         for (guint n = 0; n < neighbours->len; n++) {
             int block = block_at(neighbours, n);
+            if (ends_pass(family, backwards ? block : block_at(queue, next)))
+                continue;
             const Member *member = member_holding(family, block);
             if ((member ? !member->is_body : is_beside(family, block)) &&
                 g_hash_table_add(found, GINT_TO_POINTER(block))) {
@@ -126,15 +150,18 @@ static bool repeats_body(const Family *family, GHashTable *lines, int index)
     const CtFlowGraph *graph = family->loops->graph;
     const CtBasicBlock *block = &graph->blocks[index];
     int repeated = 0;
-    bool works = false;
-    for (int i = block->first; i <= block->last; i++) {
-        if (!g_hash_table_contains(lines, line_key(family, i)))
+    for (int i = block->first; i <= block->last; i++)
+        repeated += g_hash_table_contains(lines, line_key(family, i));
+    for (int i = block->first; i <= block->last && 2 * repeated > block->last - block->first; i++) {
+        const CtInstruction *instruction = &graph->code->instructions[i];
+        if (instruction->padding || instruction->flow != CT_FLOW_NEXT ||
+            !g_hash_table_contains(lines, line_key(family, i)))
             continue;
         CtWork work = ct_code_work(graph->code, i);
-        works |= work.flops || work.stores;
-        repeated++;
+        if (work.flops || work.stores)
+            return true;
     }
-    return works && 2 * repeated > block->last - block->first;
+    return false;
 }
 
 static void take(const Family *family, int block, CtLoopPart part)
@@ -189,7 +216,7 @@ static void add_unrolled(const Family *family, const GArray *bodies, GHashTable 
     g_hash_table_iter_init(&blocks, after);
     for (void *key; g_hash_table_iter_next(&blocks, &key, NULL);) {
         int block = GPOINTER_TO_INT(key);
-        if (is_beside(family, block) && !has(before, block) && repeats_body(family, lines, block))
+        if (is_beside(family, block) && !(before && has(before, block)) && repeats_body(family, lines, block))
             g_array_append_val(remainders, block);
     }
 }
@@ -203,8 +230,7 @@ static void divide(const Family *family)
     const Member *best = choose_bodies(family, bodies);
     bool is_vector = best->vector_bits && !family->loops->compiled->loops[best->index].has_children;
     CtLoop *loop = &family->loops->loops[family->loop];
-    loop->vector_bits = MAX(loop->vector_bits, is_vector ? best->vector_bits : 0);
-    if (family->count == 1 && !is_vector)
+    if ((family->count == 1 && !is_vector) || loop->is_argument)
         return;
 
     g_autoptr(GHashTable) after = search(family, bodies, false);
@@ -220,14 +246,28 @@ static void divide(const Family *family)
     }
     if (is_vector)
         add_unrolled(family, bodies, after, before, remainders);
-    take_between(family, parts->pdata[CT_PART_PEEL], bodies, CT_PART_PEEL);
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(int));
     for (int part = 0; part < CT_PART_COUNT; part++)
         add_blocks(all, parts->pdata[part]);
+    /* A compiler may split a loop's range, or its body, between several loops. */
+    if (family->count > 1 && loop->is_statement && !loop->is_repeated)
+        take_between(family, all, bodies, CT_PART_BODY);
+    take_between(family, parts->pdata[CT_PART_PEEL], bodies, CT_PART_PEEL);
     take_between(family, all, remainders, CT_PART_REMAINDER);
     for (int part = CT_PART_PEEL; part < CT_PART_COUNT; part++)
         for (guint b = 0; b < ((GArray *)parts->pdata[part])->len; b++)
             take(family, block_at(parts->pdata[part], b), part);
+}
+
+/* Most loops stand alone, and this spares decoding them. */
+static bool may_have_unrolled(const Family *family)
+{
+    const GArray *body = family->members[0]->blocks;
+    family->members[0]->is_body = true;
+    g_autoptr(GHashTable) after = search(family, body, false);
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(int));
+    add_unrolled(family, body, after, NULL, found);
+    return found->len > 0;
 }
 
 static int compare_families(const void *left, const void *right, void *data)
@@ -256,9 +296,10 @@ void ct_find_loop_parts(CtResult *result, CtFunctionLoops *loops)
             if (compare_families(&sorted[first], &sorted[first + count], loops) != 0)
                 break;
         int index = sorted[first]->index;
-        if (count > 1 || !forest->loops[index].has_children)
-            divide(&(Family){result, loops, sorted + first, count, loops->made_from[index],
-                             forest->loops[index].parent});
+        Family family = {
+            result, loops, sorted + first, count, loops->made_from[index], forest->loops[index].parent};
+        if (count > 1 || (!forest->loops[index].has_children && may_have_unrolled(&family)))
+            divide(&family);
     }
     for (int i = 0; i < forest->count; i++)
         g_array_unref(members[i].blocks);

@@ -6,6 +6,7 @@
 enum {
     DEEPEST_NEST = 64,
     TAB_WIDTH = 8,
+    CONTINUATION_COLUMN = 5,
 };
 
 typedef struct {
@@ -176,4 +177,21 @@ uint32_t ct_loop_statement_around(const CtLoopStatements *statements, uint32_t f
 const char *ct_loop_statements_text(const CtLoopStatements *statements, uint32_t line)
 {
     return line >= 1 && line <= statements->lines->len ? statements->lines->pdata[line - 1] : "";
+}
+
+bool ct_loop_statements_continues(const CtLoopStatements *statements, uint32_t line)
+{
+    const char *next = ct_loop_statements_text(statements, line + 1);
+    return g_str_has_suffix(ct_loop_statements_text(statements, line), "&") ||
+           (strspn(next, " ") == CONTINUATION_COLUMN && next[CONTINUATION_COLUMN] &&
+            strchr("$&+*.123456789", next[CONTINUATION_COLUMN]));
+}
+
+bool ct_loop_statements_is_call(const CtLoopStatements *statements, uint32_t line)
+{
+    while (statements->is_fortran && line > 1 && ct_loop_statements_continues(statements, line - 1))
+        line--;
+    return statements->is_fortran &&
+           g_regex_match_simple("^[\\s\\d]*(if\\s*\\(.*\\)\\s*)?call\\s",
+                                ct_loop_statements_text(statements, line), G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }

@@ -17,6 +17,12 @@ void ct_loop_statements_free(CtLoopStatements *statements);
 /* The innermost statement that spans both lines. */
 uint32_t ct_loop_statement_around(const CtLoopStatements *statements, uint32_t first, uint32_t last);
 
+/* Whether a Fortran statement goes on in the next line. */
+bool ct_loop_statements_continues(const CtLoopStatements *statements, uint32_t line);
+
+/* Whether the line is part of a Fortran CALL statement. */
+bool ct_loop_statements_is_call(const CtLoopStatements *statements, uint32_t line);
+
 /* "" for a line that the file does not have. */
 const char *ct_loop_statements_text(const CtLoopStatements *statements, uint32_t line);
 

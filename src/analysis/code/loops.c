@@ -142,10 +142,8 @@ bool ct_loop_forest_holds(const CtLoopForest *forest, int loop, int block)
 
 bool ct_loop_forest_is_left_at(const CtLoopForest *forest, const CtFlowGraph *graph, int loop, int block)
 {
-    g_autoptr(GArray) targets = g_array_new(false, false, sizeof(int));
-    ct_flow_successors(graph, block, targets);
-    for (guint i = 0; i < targets->len; i++)
-        if (!ct_loop_forest_holds(forest, loop, g_array_index(targets, int, i)))
-            return true;
-    return false;
+    int last = graph->blocks[block].last, target = ct_flow_target(graph->code, last);
+    bool falls = last + 1 < graph->code->count && ct_flow_falls_into(graph, last + 1);
+    return (falls && !ct_loop_forest_holds(forest, loop, block + 1)) ||
+           (target != CT_CODE_NOWHERE && !ct_loop_forest_holds(forest, loop, graph->block_of[target]));
 }

@@ -1,9 +1,14 @@
 #include "analysis/page/findings.h"
 
 #include "analysis/columns/columns.h"
+#include "analysis/loops/loop_table.h"
 #include "analysis/query/run.h"
 #include "analysis/verdicts/measured_events.h"
 #include "base/notes.h"
+
+enum {
+    SHOWN_LOOPS = 5,
+};
 
 static bool add_finding(const CtQuery *query, const char *name, CtResults *results, GPtrArray *findings,
                         GError **error)
@@ -52,4 +57,11 @@ bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *
             return false;
     }
     return available != NULL;
+}
+
+void ct_summarise_loops(CtResults *results, GPtrArray *findings)
+{
+    g_autoptr(CtTable) loops = ct_loop_table(&(CtQuery){0}, results, NULL, NULL);
+    if (loops)
+        ct_loop_table_summarise(loops, SHOWN_LOOPS, findings);
 }

@@ -37,6 +37,8 @@ typedef struct {
     const CtPhases *phases; /* NULL unless they do */
     CtRanks *ranks;         /* NULL unless rows span them */
 
+    CtLoopFinder *loops; /* of the result being walked, if they are needed */
+
     /* Of the event being walked. */
     CtEventColumns event;
     CtRunVariance *run_variance; /* NULL for several results, whose runs do not repeat one another */
@@ -101,6 +103,8 @@ static void add_point(const CtPoint *point, void *data)
         return;
     guint own = gather->event.columns[0];
     CtColumn *column = ct_table_column(gather->table, own);
+    if (gather->query->observer)
+        gather->query->observer->see(point, row, column, gather->query->observer->data);
     CtCell *cell = &row->cells[own];
     column->samples += point->samples;
     if (column->sampling && point->key.flags & CT_SAMPLE_PRECISE)
@@ -138,7 +142,8 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
 {
     const CtEvent *event = ct_result_event(result, id);
     CtWalk walk = {
-        .needs = gather->needs | gather->event.needs,
+        .needs = gather->needs | gather->event.needs |
+                 (gather->query->observer ? gather->query->observer->needs : 0),
         .to = G_MAXUINT64,
         .raw_skid = gather->query->raw_skid,
         .no_inline = gather->query->no_inline,
@@ -146,6 +151,7 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         .data = gather,
         .axis = gather->axis,
         .phases = gather->phases,
+        .loops = gather->loops,
     };
     bool is_estimate = gather->axis && event->method == CT_METHOD_EXACT;
     g_autoptr(CtTimeSplit) time_split =
@@ -209,6 +215,9 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
 /* The events of a rank stand together. */
 static void gather_events(Gather *gather, CtResult *result, guint index)
 {
+    g_autoptr(CtCodeCache) code = ct_needs(gather->needs, CT_NEED_LOOP) ? ct_code_cache_new(result) : NULL;
+    g_autoptr(CtLoopFinder) loops = code ? ct_loop_finder_new(code) : NULL;
+    gather->loops = loops;
     CtId count = ct_result_count(result, CT_EVENTS);
     for (CtId id = 1; id <= count; id++) {
         gather_event(gather, result, index, id);
@@ -216,6 +225,7 @@ static void gather_events(Gather *gather, CtResult *result, guint index)
         if (gather->ranks && (id == count || ct_result_event(result, id + 1)->run != run))
             ct_ranks_end_run(gather->ranks, ct_result_run(result, run)->rank);
     }
+    gather->loops = NULL;
 }
 
 static void add_time_use(Gather *gather, CtResult *result, guint index)

@@ -226,7 +226,8 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
     ct_metrics_evaluate(metrics, table);
     if (assessment)
         ct_assessment_conclude(assessment, metrics, table);
-    if (!sort_and_select(query, assessment ? ct_assessment_lead(assessment) : NULL, chosen, table, error))
+    if (!query->unsorted &&
+        !sort_and_select(query, assessment ? ct_assessment_lead(assessment) : NULL, chosen, table, error))
         return NULL;
     describe_selection(query, table);
     ct_filter_add_notes(filter, table->notes);

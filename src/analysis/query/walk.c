@@ -164,9 +164,12 @@ void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, Ct
         .phases = walk.phases ? walk.phases->maps[result_index] : NULL,
     };
     g_autoptr(GPtrArray) entries = ct_tally_with_calls(result, id, &scope);
-    bool finds_loops = ct_needs(walk.needs, CT_NEED_LOOP);
-    g_autoptr(CtCodeCache) code = corrects || finds_loops ? ct_code_cache_new(result) : NULL;
-    g_autoptr(CtLoopFinder) loops = finds_loops ? ct_loop_finder_new(code) : NULL;
+    bool finds_loops = ct_needs(walk.needs, CT_NEED_LOOP) && !walk.loops;
+    g_autoptr(CtCodeCache) own_code =
+        !walk.loops && (corrects || finds_loops) ? ct_code_cache_new(result) : NULL;
+    g_autoptr(CtLoopFinder) own_loops = finds_loops ? ct_loop_finder_new(own_code) : NULL;
+    CtLoopFinder *loops = walk.loops ?: own_loops;
+    CtCodeCache *code = loops ? ct_loop_finder_code(loops) : own_code;
     g_autoptr(CtLoopCounts) loop_counts =
         ct_needs(walk.needs, CT_NEED_LOOP_COUNTS) ? fill_loop_counts(loops, result, entries) : NULL;
     g_autoptr(CtSkidModel) skid = corrects ? fill_skid_weights(code, id, scope.axis, entries) : NULL;

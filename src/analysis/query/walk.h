@@ -10,7 +10,7 @@
 #include "isa/classify.h"
 
 /* Part of an event's total, and all that is known about it. Whatever was not needed is 0. */
-typedef struct {
+typedef struct CtPoint {
     CtResult *result;
     guint result_index;
     CtId run;
@@ -49,6 +49,7 @@ typedef struct {
     void *data;
     const CtAxis *axis;     /* if set, it stands for `from` and `to` */
     const CtPhases *phases; /* for CT_NEED_PHASE */
+    CtLoopFinder *loops;    /* the result's, if several walks are to share one */
 } CtWalk;
 
 void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, CtId id);

@@ -1,15 +1,16 @@
 #include "analysis/study/study.h"
 
+#include "analysis/loops/loop_table.h"
 #include "analysis/phases/find.h"
 #include "analysis/phases/phases.h"
 #include "analysis/query/run.h"
-#include "analysis/study/advice.h"
 #include "analysis/study/close_up.h"
 #include "analysis/study/phase_table.h"
 #include "base/notes.h"
 
 enum {
     LEAST_BUCKETS_A_REPETITION = 8,
+    SHOWN_LOOPS = 3,
 };
 
 static bool add_strips(CtStudy *study, CtResults *results, guint wanted, guint buckets, GError **error)
@@ -37,7 +38,7 @@ CtStudy *ct_study_new(CtResults *results, guint phases, guint buckets, GError **
     };
     const CtQuery phase_table = {.phases = phases, .no_samples = true};
     g_autoptr(CtStudy) study = g_new0(CtStudy, 1);
-    study->advice = ct_notes_new();
+    study->findings = ct_notes_new();
     study->phases = ct_phase_table(&phase_table, results, error);
     if (!study->phases)
         return NULL;
@@ -47,8 +48,12 @@ CtStudy *ct_study_new(CtResults *results, guint phases, guint buckets, GError **
     study->timeline = ct_query_run(&(CtQuery){.buckets = buckets}, results, error);
     if (!study->timeline)
         return NULL;
-    if (!add_strips(study, results, phases, buckets, error) || !ct_advise(results, study->advice, error))
+    if (!add_strips(study, results, phases, buckets, error))
         return NULL;
+    g_autoptr(CtTable) loops = ct_loop_table(&(CtQuery){0}, results, NULL, error);
+    if (!loops)
+        return NULL;
+    ct_loop_table_summarise(loops, SHOWN_LOOPS, study->findings);
     return g_steal_pointer(&study);
 }
 
@@ -59,6 +64,6 @@ void ct_study_free(CtStudy *study)
     g_clear_pointer(&study->timeline, ct_table_free);
     g_clear_pointer(&study->strip, ct_table_free);
     g_clear_pointer(&study->close_up, ct_table_free);
-    g_ptr_array_unref(study->advice);
+    g_ptr_array_unref(study->findings);
     g_free(study);
 }

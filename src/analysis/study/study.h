@@ -9,7 +9,7 @@ typedef struct {
     CtTable *timeline;   /* of the whole run: instructions, FLOPs and the OS counters */
     CtTable *strip;      /* a timeline by phase */
     CtTable *close_up;   /* likewise, of a few repetitions; NULL unless phases change too fast for `strip` */
-    GPtrArray *advice;   /* strings */
+    GPtrArray *findings; /* strings, on the loops with most at stake */
 } CtStudy;
 
 CtStudy *ct_study_new(CtResults *results, guint phases, guint buckets, GError **error);

@@ -39,7 +39,8 @@ static bool show_study(const char *path, guint phases, const CtStyle *style, GEr
     g_autofree char *share = ct_job_describe_share(path);
     if (share)
         ct_say("note: %s", share);
-    ct_say("next: %s, or %s", next, over_time);
+    g_autofree char *loops = ct_view_command("loops", path);
+    ct_say("next: %s, %s, or %s", loops, next, over_time);
     return true;
 }
 

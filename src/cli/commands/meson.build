@@ -10,6 +10,7 @@ command_sources += files(
   'help.c',
   'import.c',
   'isa.c',
+  'loops.c',
   'merge.c',
   'phases.c',
   'record.c',

@@ -1,0 +1,9 @@
+sources += files(
+  'body.c',
+  'evidence.c',
+  'findings.c',
+  'loop_table.c',
+  'profile.c',
+  'routines.c',
+  'subscripts.c',
+)
