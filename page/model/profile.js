@@ -71,7 +71,7 @@
  * @property {string} arguments What names the same results to `clocktick report`.
  * @property {Run[]} runs
  * @property {string[]} notes
- * @property {string[]} findings Verdicts and advice.
+ * @property {string[]} findings Verdicts, and the findings of loops.
  * @property {Column[]} columns
  * @property {KeyInfo[]} instructionKeys
  * @property {KeyInfo[]} contextKeys

@@ -8,13 +8,23 @@ export const OTHER = 'var(--other)';
 /** In the order that they stack, which keeps the vector classes together. */
 export const CLASSES = ['integer', 'branch', 'scalar-fp', 'vector-128', 'vector-256', 'vector-512', 'other'];
 
+/** The parts of the mix, likewise. Arithmetic has the colour of its class, and a move a paler one. */
+export const MIX = ['arithmetic-scalar', 'arithmetic-128', 'arithmetic-256', 'arithmetic-512', 'move-scalar',
+  'move-128', 'move-256', 'move-512', 'shuffle', 'other-simd', 'integer', 'branch', 'other'];
+
 /** @param {number} index */
 export function seriesColour(index) {
   return index >= 0 && index < SERIES_COLOURS ? `var(--series-${index})` : OTHER;
 }
 
-/** @param {string} name */
+/** @param {string} name A class, or a part of the mix. */
 export function classColour(name) {
+  const [, use, width] = name.match(/^(arithmetic|move)-(\w+)$/) ?? [];
+  if (use) {
+    const colour = `var(--class-${width === 'scalar' ? 'scalar-fp' : `vector-${width}`})`;
+    return use === 'move' ? `color-mix(in srgb, ${colour} 45%, white)` : colour;
+  }
+  if (name === 'shuffle') return 'var(--series-5)';
   return CLASSES.includes(name) ? `var(--class-${name})` : OTHER;
 }
 

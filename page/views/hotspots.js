@@ -97,7 +97,8 @@ function remarks(key, shown) {
  * @param {Label} label
  */
 function labelCells(key, label) {
-  const colour = key === 'class' ? classColour(label.value) : label.phase !== undefined && tint(label.phase);
+  const isKind = key === 'class' || key === 'mix';
+  const colour = isKind ? classColour(label.value) : label.phase !== undefined && tint(label.phase);
   const id = profile.places.function[label.place ?? -1];
   const callers = key === 'function' && profile.hasStacks &&
     link({view: 'flame', flame: 'inverted', zoom: `${id}`}, 'callers');

@@ -6,24 +6,24 @@ import {currentEvent, go, isChosen, toggled} from '../model/state.js';
 import {sum, total} from '../model/sums.js';
 import {tableBy} from '../model/table.js';
 import {cell} from '../parts/cells.js';
-import {CLASSES, classColour, tint} from '../parts/colours.js';
+import {MIX, classColour, tint} from '../parts/colours.js';
 import {swatch} from '../parts/controls.js';
 import {cssPercent, element} from '../parts/dom.js';
 
 /** @typedef {import('../model/sums.js').Selection} Selection */
 
 /**
- * For each phase's row, a bar of its classes of instruction.
+ * For each phase's row, a bar of its mix of instructions.
  * @param {number} column
  * @param {Selection} selection
  */
 function mixBars(column, selection) {
-  const [phases, classes] = [grouping('phase'), grouping('class')];
+  const [phases, classes] = [grouping('phase'), grouping('mix')];
   const width = classes.labels.length;
   const {values} = sum(column, selection,
     {stretch: phases.rowOf.map((row) => row * width), position: classes.rowOf, count: phases.labels.length * width});
   const order = [...classes.labels.keys()]
-    .sort((a, b) => CLASSES.indexOf(classes.labels[a].value) - CLASSES.indexOf(classes.labels[b].value));
+    .sort((a, b) => MIX.indexOf(classes.labels[a].value) - MIX.indexOf(classes.labels[b].value));
   const bars = phases.labels.map((_, row) => {
     const mix = values.subarray(row * width, (row + 1) * width);
     return element('span.mix', {}, order.filter((at) => mix[at] > 0).map((at) => {
@@ -91,6 +91,6 @@ export function phaseTable(selection) {
   return element('div.card.flush', {}, element('table.phases', {id: 'phases'},
     element('thead', {},
       element('tr', {}, element('th', {}, 'phase'), headings.map((text) => element('th.number', {}, text)),
-      mix && element('th', {}, `${profile.columns[currentEvent(true)].name} by class`))),
+      mix && element('th', {}, `${profile.columns[currentEvent(true)].name} by kind`))),
     element('tbody', {}, rows)), mix && mix.legend);
 }

@@ -64,7 +64,7 @@ function tiles(totals, methodOf) {
 function ranking(title, key, column, selection, remark = '') {
   const {labels, seriesOf} = tableBy(selection, key);
   const series = seriesOf(profile.columns[column]);
-  const all = ranked(series.values).filter((row) => labels[row].value || key === 'class');
+  const all = ranked(series.values).filter((row) => labels[row].value || key === 'mix');
   if (all.length === 0 && key !== 'function') return null;
   /* In a stripped program, the few lines that are known would pass for its hottest. */
   if (key === 'line' && all.reduce((known, row) => known + series.values[row], 0) < series.total / 2) return null;
@@ -74,7 +74,7 @@ function ranking(title, key, column, selection, remark = '') {
     element('table.ranking', {}, rows.map((row) => {
       const label = labels[row];
       const value = series.values[row];
-      const colour = key === 'class' ? classColour(label.value) : label.phase === undefined ? undefined :
+      const colour = key === 'mix' ? classColour(label.value) : label.phase === undefined ? undefined :
         tint(label.phase);
       return element('tr', {},
         element('td.name', {}, element('div.line', {}, colour && swatch(colour), rowLink(key, label),
@@ -126,7 +126,7 @@ function rankings(selection) {
       ranking('Hottest lines', 'line', hot, selection) ?? ranking('Modules', 'module', hot, selection)),
     imbalances(hot, selection),
     element('div.pairs', {}, useful.includes('phase') && ranking('Phases', 'phase', column, selection),
-      ranking(isMix ? 'Instruction mix' : 'Kinds of instruction', 'class', column, selection,
+      ranking(isMix ? 'Instruction mix' : 'Kinds of instruction', 'mix', column, selection,
         isMix ? '' : 'A share of the event, not a mix: slow instructions weigh more than their number.'),
       spread && ranking(`${spread[0].toUpperCase()}${spread.slice(1)}s`, spread, column, selection)),
   ];
@@ -179,7 +179,7 @@ export function summary() {
   const {findings, notes} = profile;
   return [element('div.summary', {},
     tiles(totals, methodOf),
-    findings.length > 0 && card(`Verdicts and advice${isFiltered ? ', for the whole run' : ''}`,
+    findings.length > 0 && card(`Verdicts and loops${isFiltered ? ', for the whole run' : ''}`,
       element('ul.findings', {}, findings.map((text) => element('li', {}, text)))),
     notes.length > 0 && element('section.card.warnings', {'aria-label': 'Warnings'}, element('h2', {}, 'Warnings'),
       element('ul', {}, notes.map((note) => element('li', {}, note)))),

@@ -11,7 +11,7 @@ struct CtPoint;
 typedef struct {
     void (*see)(const struct CtPoint *point, const CtRow *row, const CtColumn *column, void *data);
     void *data;
-    unsigned needs; /* CtNeed, which it would like but can do without */
+    unsigned needs; /* CtNeed. It also gets the stacks of samples that have them */
 } CtQueryObserver;
 
 /* Texts are as the user typed them; running the query checks them. Each list ends with NULL, and a NULL

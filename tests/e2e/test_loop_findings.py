@@ -96,3 +96,24 @@ def test_samples_give_findings_without_counts(options):
 def test_counts_of_events_have_no_loops():
     run("stat", "-o", "counts.ctk", "-e", "page-faults", "--", "true")
     assert "belong to no loop" in run("loops", "counts.ctk", status=1).stderr
+
+
+def test_call_paths_change_no_count_or_finding(counted):
+    run("record", "--exact", "-g", "--", program("loops/faults.f90", *AS_WRITTEN, *WIDEST), 50)
+
+    def summary(*path):
+        table = view("loops", *path, "--where", "module=faults")
+        assert table["columns"]["entries"]["method"] == "exact"
+        return {row["loop"]: (row["entries"], row["iterations"], [finding["kind"] for finding in row["findings"]])
+                for row in table["rows"] if row["instructions"] > 10**6}
+    assert summary() == summary(counted)
+
+
+def test_c_is_read_by_rows_and_a_parallel_loop_has_its_statement():
+    run("record", "--exact", "--", program("loops/rows.c", "-fopenmp", "-O1"))
+    rows = {row["source"]: row for row in view("loops", "--where", "module=rows")["rows"]}
+    finding, = rows["for (int j = 0; j < SIZE; j++)"]["findings"]
+    assert finding == {"kind": "strided", "text": "j is not the last subscript of grid[j][i], so each pass jumps 2,048 "
+                                                  "bytes. Interchange the loops, so that i is innermost."}
+    row = rows["for (int k = 0; k < SIZE * SIZE; k++)"]
+    assert (row["entries"], row["iterations"], row["findings"]) == (2, 256 * 256, [])

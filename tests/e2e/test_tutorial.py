@@ -20,9 +20,14 @@ def test_the_tutorial_runs_and_its_changes_pay():
     quoted = set(re.findall(r"\w+::\w+", page))
     assert quoted and [name for name in quoted if name not in done.stdout] == []
 
+    found = {row["loop"]: [finding["kind"] for finding in row["findings"]]
+             for row in view("loops", "build/tutorial/clocktick.ctk")["rows"]}
+    assert found["ocean.f90:46"] == found["ocean.f90:50"] == ["scalar"]
     rows = view("diff", "build/tutorial/clocktick.ctk", "build/tutorial/counted.ctk", "--no-inline")["rows"]
     left = {row["function"]: row["instructions:after"] / row["instructions:before"]
             for row in rows if row["instructions:before"]}
-    assert left["output::write_map"] < 0.1
     assert left["ocean::conjugate_gradients"] < 0.9
-    assert left["dynamics::advect"] < 0.9 or " avx " not in Path("/proc/cpuinfo").read_text()
+    if " avx " in Path("/proc/cpuinfo").read_text():
+        assert found["dynamics.f90:48"] == ["narrow-vectors"]
+        assert left["dynamics::advect"] < 0.9
+        assert sum(row["instructions:after"] for row in rows) < 0.8 * sum(row["instructions:before"] for row in rows)

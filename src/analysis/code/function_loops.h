@@ -14,7 +14,7 @@ typedef enum {
 } CtLoopPart;
 
 typedef struct {
-    CtSourcePosition position; /* its statement, at the address of a head */
+    CtSourcePosition position; /* its statement, with the address of one of its blocks */
     char *name;                /* "ocean.f90:42", or its address if it has no line */
     char *nest;                /* the loops around it in its function, outermost first; NULL if none is */
     int parent;                /* an earlier loop, or CT_CODE_NOWHERE */

@@ -230,7 +230,8 @@ static void join_namesakes(CtLoopFinder *finder, CtFunctionLoops *loops)
 /* Most functions are ruled out here, without a graph. */
 static bool may_loop(const CtCode *code)
 {
-    for (const CtInstruction *at = code->instructions; at < code->instructions + code->count; at++) {
+    for (int i = 0; i < code->count; i++) {
+        const CtInstruction *at = &code->instructions[i];
         bool is_direct = at->operand_kind == CT_OPERAND_TARGET;
         if ((at->flow == CT_FLOW_JUMP || at->flow == CT_FLOW_BRANCH) &&
             (!is_direct || (at->operand <= at->address && at->operand >= code->instructions->address)))
@@ -262,6 +263,12 @@ static CtFunctionLoops *find_loops(CtLoopFinder *finder, CtId function)
         loops->loop_of[block] = loop == CT_CODE_NOWHERE ? CT_CODE_NOWHERE : loops->made_from[loop];
     }
     ct_find_loop_parts(finder->result, loops);
+    /* A head may have gone to an inner loop's remainder, and a jump table's need not be in the loop at all.
+     */
+    for (int block = 0; block < graph->block_count; block++)
+        if (loops->loop_of[block] != CT_CODE_NOWHERE)
+            loops->loops[loops->loop_of[block]].position.address =
+                graph->code->instructions[graph->blocks[block].first].address;
     return loops;
 }
 

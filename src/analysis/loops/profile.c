@@ -198,7 +198,7 @@ CtLoopProfile *ct_loop_profile_new(guint result_count, CtFilter *code_filter)
 {
     CtLoopProfile *profile = g_new(CtLoopProfile, 1);
     *profile = (CtLoopProfile){
-        .observer = {observe, profile, CT_NEED_STACK | ct_filter_needs(code_filter)},
+        .observer = {observe, profile, ct_filter_needs(code_filter)},
         .filter = code_filter,
         .functions = g_ptr_array_new_with_free_func(free_function),
         .builds = result_count > 1 ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL,

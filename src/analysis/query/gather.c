@@ -142,8 +142,7 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
 {
     const CtEvent *event = ct_result_event(result, id);
     CtWalk walk = {
-        .needs = gather->needs | gather->event.needs |
-                 (gather->query->observer ? gather->query->observer->needs : 0),
+        .needs = gather->needs | gather->event.needs,
         .to = G_MAXUINT64,
         .raw_skid = gather->query->raw_skid,
         .no_inline = gather->query->no_inline,
@@ -153,6 +152,9 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         .phases = gather->phases,
         .loops = gather->loops,
     };
+    if (gather->query->observer)
+        walk.needs |=
+            gather->query->observer->needs | (event->method == CT_METHOD_SAMPLED ? CT_NEED_STACK : 0);
     bool is_estimate = gather->axis && event->method == CT_METHOD_EXACT;
     g_autoptr(CtTimeSplit) time_split =
         is_estimate ? ct_time_split_new(result, event->run, gather->axis) : NULL;
