@@ -78,3 +78,21 @@ def test_the_mix_of_scalar_code_shows_no_vectors():
     mix = run("report", "--by", "result").stdout.split("mix by result")[1].splitlines()
     assert mix[1].split() == ["scalar", "scalar", "shuffle", "SIMD", "vectorised"]
     assert mix[2].split()[1:] == ["25.0%"] * 4 + ["0.0%"]
+
+
+def test_aarch64_has_them_too():
+    cases = {0x4e61d400: "arithmetic double",  # fadd v0.2d, v0.2d, v1.2d
+             0x1e211800: "divide single",  # fdiv s0, s0, s1
+             0x3dc00000: "move None",  # ldr q0, [x0]
+             0x1e22c000: "convert double",  # fcvt d0, s0
+             0x1e612000: "compare double",  # fcmp d0, d1
+             0x4ec13800: "shuffle None",  # zip1 v0.2d, v0.2d, v1.2d
+             0x8b010000: "arithmetic None",  # add x0, x0, x1
+             0xd65f03c0: "branch None"}  # ret
+    result = Result()
+    code = b"".join(word.to_bytes(4, "little") for word in cases)
+    function, clock = result.function("all", code, module=result.add("modules", arch=2)), result.event("cpu-clock")
+    for offset in range(0, len(code), 4):
+        result.measure(clock, location=result.at(function, offset))
+    rows = view("report", result.save(), "--by", "address,operation,precision", "--sort", "address")["rows"]
+    assert ["{operation} {precision}".format(**row) for row in rows] == list(cases.values())
