@@ -17,7 +17,8 @@ def test_the_order_of_results_does_not_choose_the_metrics():
 def test_exact_counts_are_known_by_their_kind():
     shutil.copy(STORED / "exact.ctk", "renamed.ctk")
     with sqlite3.connect("renamed.ctk") as database:
-        assert database.execute("UPDATE events SET name = 'kind ' || kind WHERE kind > 0").rowcount == 3
+        renaming = "UPDATE events SET name = 'kind ' || kind WHERE kind > 0 AND name != 'entries'"
+        assert database.execute(renaming).rowcount == 3
     database.close()
     for name in "report", "phases", "timeline":
         assert view(name, "renamed.ctk")["rows"] == view(name, STORED / "exact.ctk")["rows"]
