@@ -144,7 +144,8 @@ def test_paths_hold_after_exceptions_forks_and_deep_recursion():
     for path, flops in folded("flops"):
         paths[re.sub("(descend;)+", "descend;", path.partition(";main;")[2])] += flops
     assert paths == pytest.approx({f"{caller};work": 3e6 for caller in ("recover", "descend", "split")}, rel=0.03)
-    assert sum(count for _, count in folded("instructions")) == sum(by_function("instructions").values())
+    total, = view("report", "--by", "total")["rows"]
+    assert sum(count for _, count in folded("instructions")) == total["instructions"]
 
 
 @pytest.mark.parametrize("command", [lambda: [c_program(), ROUNDS], lambda: [fortran_program()]], ids=["C", "Fortran"])
