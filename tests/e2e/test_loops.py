@@ -105,6 +105,7 @@ def test_entries_that_the_counts_do_not_determine_are_missing():
     found = {row["function"]: (row["entries"], row["iterations"], row["trip-count"]) for row in table["rows"]
              if row["loop"] and row["function"] in ("at_entry", "by_difference", "undetermined")}
     assert found == {"at_entry": (2, 9, 4.5), "by_difference": (2, 7, 3.5), "undetermined": (None, 6, None)}
+    assert [row["entries"] for row in table["rows"] if row["loop"] and row["function"] == "by_table"] == [None]
     assert all(row["entries"] is None for row in table["rows"] if not row["loop"])
 
 

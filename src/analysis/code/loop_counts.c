@@ -245,8 +245,10 @@ static bool may_be_entered_by_table(const Function *function, int loop)
     }
     for (int block = 1, count; is_outside && block < graph->block_count; block++) {
         int first = graph->blocks[block].first;
-        if (function->runs[first] > 0 && ct_loop_holds(function->loops, loop, block) &&
-            !ct_flow_falls_into(graph, first) && !ct_flow_jumps_to(graph, first, &count))
+        bool starts_at_target = function->runs[first] > 0 && !ct_flow_falls_into(graph, first) &&
+                                !ct_flow_jumps_to(graph, first, &count);
+        bool holds_target = function->runs[graph->blocks[block].last] > function->runs[first];
+        if ((starts_at_target || holds_target) && ct_loop_holds(function->loops, loop, block))
             return true;
     }
     return false;
@@ -281,8 +283,7 @@ static void find_terms(Function *function)
         int loop = loops->loop_of[block];
         if (loop != CT_CODE_NOWHERE && !is_known[loop])
             g_array_append_vals(function->terms,
-                                &(CtLoopTerm){loops->graph->blocks[block].first, &loops->loops[loop], NAN},
-                                1);
+                                &(CtLoopTerm){loops->graph->blocks[block].last, &loops->loops[loop], NAN}, 1);
     }
     add_all_iterations(function);
     g_array_sort(function->terms, compare_terms);

@@ -29,6 +29,16 @@ FUNCTION(undetermined)
 2:  ret
 END(undetermined)
 
+/* A computed jump lands in the middle of a block of the loop. */
+FUNCTION(by_table)
+    lea rax, [rip + 2f]
+    jmp rax
+1:  nop
+2:  dec edi
+    jnz 1b
+    ret
+END(by_table)
+
 #define CALL(name, passes) mov edi, passes; call name
 FUNCTION(main)
     push rax
@@ -39,6 +49,7 @@ FUNCTION(main)
     CALL(by_difference, 1)
     CALL(undetermined, 0)
     CALL(undetermined, 6)
+    CALL(by_table, 1)
     pop rax
     xor eax, eax
     ret
