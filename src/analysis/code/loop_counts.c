@@ -151,8 +151,13 @@ static void add_iterations(Function *function, int compiled)
     CtLoopTerm pass = {loops->graph->blocks[made->head].first, &loops->loops[loops->made_from[compiled]],
                        .iterations = 1};
     if (function->is_misread || made->starts_at_table) {
-        pass.iterations = NAN;
-    } else if (tests_first(loops, compiled)) {
+        for (int block = 0; block < loops->graph->block_count; block++)
+            if (loops->compiled->loop_of[block] == compiled)
+                g_array_append_vals(function->terms,
+                                    &(CtLoopTerm){loops->graph->blocks[block].last, pass.loop, 0, NAN}, 1);
+        return;
+    }
+    if (tests_first(loops, compiled)) {
         g_autoptr(GArray) targets = g_array_new(false, false, sizeof(int));
         g_autoptr(GArray) sum = g_array_new(false, false, sizeof(CtRunTerm));
         ct_flow_successors(loops->graph, made->head, targets);
