@@ -1,11 +1,11 @@
 // Loads the profile, and draws the page again whenever the URL changes.
 import {count} from './model/format.js';
 import {loadProfile, profile} from './model/profile.js';
-import {choice, go, linkTo, setting} from './model/state.js';
-import {emptyState} from './parts/controls.js';
+import {choice, currentStep, go, linkTo, setting} from './model/state.js';
+import {emptyState, link} from './parts/controls.js';
 import {byId, element} from './parts/dom.js';
 import {closePopups, openMenu} from './parts/popups.js';
-import {selectionStrip} from './parts/selection.js';
+import {clearSelectionStrip, drawSelectionStrip} from './parts/selection.js';
 import {flame} from './views/flame.js';
 import {hotspots} from './views/hotspots.js';
 import {source} from './views/source.js';
@@ -28,7 +28,7 @@ const shortcuts = [
   ['Tab', 'Next control'],
   ['Arrows', 'Move in the flame graph, the source, the assembly or a menu'],
   ['Enter', 'Zoom into a frame, or follow a jump'],
-  ['Escape', 'Zoom out, or close a menu'],
+  ['Escape', 'Leave a field, zoom out, or close a menu'],
   ['n, p', 'Next and previous line or instruction with a cost'],
 ];
 
@@ -65,41 +65,81 @@ function masthead(current) {
   ];
 }
 
+/** @type {Map<number, number>} How far the view was scrolled when each step of the history was left. */
+const scrolls = new Map();
+let drawnStep = NaN;
+
 function draw() {
   const focused = document.querySelector('dialog[open]')?.getAttribute('data-opener') ?? document.activeElement?.id;
   const name = choice('view', [...views.keys()]);
   const view = views.get(name);
   const main = byId('view');
-  const scrolled = main.dataset.view === name ? main.scrollTop : 0;
+  scrolls.set(drawnStep, main.scrollTop);
+  drawnStep = currentStep();
+  const scrolled = scrolls.get(drawnStep) ?? (main.dataset.view === name ? main.scrollTop : 0);
   closePopups();
   document.documentElement.dataset.theme = currentTheme();
   document.title = `${profile.runs[0]?.command} · ${view?.title} · clocktick`;
   byId('masthead').replaceChildren(...masthead(name));
-  byId('selection').replaceChildren(...selectionStrip(name !== 'timeline'));
+  drawSelectionStrip(name !== 'timeline');
   main.dataset.view = name;
   main.replaceChildren(element('div.content', {}, view?.draw()));
   main.scrollTop = scrolled;
   (document.getElementById(focused ?? '') ?? main).focus({preventScroll: true});
 }
 
+/**
+ * Whatever failed, the numbers on screen may belong to an earlier selection, so they all go.
+ * @param {ErrorEvent} event
+ */
+function showFailure({error}) {
+  /* A ResizeObserver that is put off to the next frame says so here, with no error. */
+  if (!error) return;
+  closePopups();
+  clearSelectionStrip();
+  byId('view').replaceChildren(element('p.empty', {id: 'failure', role: 'alert'},
+    `This view could not be drawn, which is a fault in clocktick (${error}). Go back, or `,
+    link({view: 'summary', where: null, time: null}, 'open the summary without filters'), '.'));
+}
+
+/**
+ * Gives a key to the view's graph or listing, wherever the focus is. Says whether it did.
+ * @param {KeyboardEvent} event
+ */
+function passOn({key, target}) {
+  const from = /** @type {Element} */ (target);
+  const taker = /** @type {HTMLElement | null} */ (document.querySelector('[data-keys]'));
+  if (!taker?.dataset.keys?.split(' ').includes(key) || from.closest('[role=listbox], [data-keys]')) return false;
+  if (key === 'Enter' && from.closest('a, button')) return false;
+  taker.focus({preventScroll: true});
+  taker.dispatchEvent(new KeyboardEvent('keydown', {key}));
+  return true;
+}
+
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  const isTyping = /** @type {Element} */ (event.target).closest('input, select, dialog');
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const target = /** @type {Element} */ (event.target);
+  if (target.closest('dialog') || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (target.closest('input, select')) {
+    if (event.key !== 'Escape') return;
+    byId('view').focus({preventScroll: true});
+    return event.preventDefault();
+  }
   const view = [...views.keys()][Number(event.key) - 1];
   if (view) go({view});
   else if (event.key === 'x' && (setting('where') || setting('time'))) go({where: null, time: null});
   else if (event.key === '/') document.getElementById('search')?.focus();
   else if (event.key === '?') showShortcuts();
-  else return;
+  else if (!target.isConnected || !passOn(event)) return;
   event.preventDefault();
 }
 
 loadProfile(byId('profile').textContent ?? '').then(() => {
   byId('profile').remove();
+  addEventListener('error', showFailure);
   addEventListener('popstate', draw);
   addEventListener('keydown', onKey);
   prefersDark.addEventListener('change', draw);
-  draw();
+  go({}, true);
 }, (error) => byId('view').replaceChildren(emptyState('The profile in this page could not be read. The file may be ' +
   `damaged, or the browser older than Chrome 111, Firefox 113 or Safari 16.4. (${error})`)));

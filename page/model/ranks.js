@@ -22,9 +22,13 @@ function ranksOf(column, {where}) {
   /** @type {(run: import('./profile.js').Run, key: 'rank' | 'host' | 'result') => boolean} */
   const passes = (run, key) => where.every(([name]) => name !== key) ||
     where.some(([name, value]) => name === key && value === `${run[key]}`);
+  const ofThreads = where.filter(([key]) => key === 'thread' || key === 'process');
+  const holders = new Set(profile.contexts.filter((context) =>
+    ofThreads.every(([key]) => ofThreads.some(([name, value]) => name === key && value === context[key])))
+    .map(({rank}) => rank));
   const ranks = profile.runs
     .filter((run) => !run.unmeasured.includes(column) && passes(run, 'rank') && passes(run, 'host') &&
-      passes(run, 'result'))
+      passes(run, 'result') && (ofThreads.length === 0 || holders.has(`${run.rank}`)))
     .map((run) => run.rank);
   return ranks.some((rank) => rank < 0) ? [] : [...new Set(ranks)];
 }

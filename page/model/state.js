@@ -29,9 +29,13 @@ export function choice(name, choices) {
   return choices.includes(setting(name)) ? setting(name) : choices[0];
 }
 
+/** What is chosen in one view and must not filter or rank another, unless a link hands it on. */
+const OF_ONE_VIEW = ['event', 'find', 'match', 'rows'];
+
 /** @param {Changes} changes */
 export function linkTo(changes) {
   const next = settings();
+  if (changes.view && changes.view !== setting('view')) OF_ONE_VIEW.forEach((name) => next.delete(name));
   for (const [name, values] of Object.entries(changes)) {
     next.delete(name);
     for (const value of [values].flat()) if (value) next.append(name, value);
@@ -42,9 +46,11 @@ export function linkTo(changes) {
 /**
  * A step that Back undoes. The page is drawn again.
  * @param {Changes} changes
+ * @param {boolean} amends Whether it belongs to the step before.
  */
-export function go(changes) {
-  history.pushState(null, '', linkTo(changes));
+export function go(changes, amends = false) {
+  if (amends) remember(changes);
+  else history.pushState(null, '', linkTo(changes));
   dispatchEvent(new PopStateEvent('popstate'));
 }
 
@@ -53,7 +59,13 @@ export function go(changes) {
  * @param {Changes} changes
  */
 export function remember(changes) {
-  history.replaceState(null, '', linkTo(changes));
+  history.replaceState(history.state, '', linkTo(changes));
+}
+
+/** @returns {number} What tells this step of the history from the others. */
+export function currentStep() {
+  if (history.state === null) history.replaceState(Math.random(), '');
+  return history.state;
 }
 
 /** @param {string} name A setting that holds "A:B" in seconds. Gives slices. */
@@ -119,6 +131,19 @@ export function currentEvent(needsCode = false) {
   const names = events().filter((column) => column.hasCode || !needsCode).map((column) => column.name);
   const name = choice('event', names);
   return profile.columns.findIndex((column) => column.name === name);
+}
+
+/**
+ * The change that makes a view rank by a column. Only Hotspots ranks by a metric; the others take its first input.
+ * @param {string} view
+ * @param {import('./profile.js').Column} column
+ * @returns {Changes}
+ */
+export function rankedBy(view, column) {
+  const input = column.steps?.find((step) => step.kind === 'input');
+  if (view !== 'hotspots') return input ? rankedBy(view, profile.columns[input.column]) : {view, event: column.name};
+  const show = settingList('show').filter((each) => each !== `hidden=${column.name}`);
+  return {view, sort: column.name, reverse: null, show: column.minor ? [...show, `count=${column.name}`] : show};
 }
 
 /**

@@ -86,9 +86,11 @@ export function ratioColumn(top, bottom) {
   const [above, below] = [profile.columns[top], profile.columns[bottom]];
   const step = {kind: 'input', left: 0, right: 1, condition: 0, column: 0, number: 0};
   const name = `${above.name} / ${below.name}`;
+  const formula = [above, below].map((each) => (/^[a-z][\w.:-]*$/i.test(each.name) ? each.name : `"${each.name}"`))
+    .join(' / ');
   const perNanosecond = below.unit === 'ns' && above.unit !== 'ns';
   return {
-    ...above, name, formula: name, unit: perNanosecond ? 'per ns' : '', method: 'derived', minor: false, about: [],
+    ...above, name, formula, unit: perNanosecond ? 'per ns' : '', method: 'derived', minor: false, about: [],
     coverage: Math.min(above.coverage, below.coverage),
     steps: [{...step, column: top}, {...step, column: bottom}, {...step, kind: '/'}],
   };

@@ -112,9 +112,11 @@ export function card(title, ...content) {
 /**
  * @param {string} command
  * @param {string[]} options
+ * @param {string} remark How its output differs from the view.
  */
-export function inTerminal(command, options) {
-  return element('p.terminal', {}, 'In a terminal: ', element('code', {id: 'command'}, commandLine(command, options)));
+export function inTerminal(command, options, remark = '') {
+  return element('p.terminal', {}, 'In a terminal: ', element('code', {id: 'command'}, commandLine(command, options)),
+    remark && ` (${remark})`);
 }
 
 /** @param {string} text */

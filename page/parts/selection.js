@@ -1,12 +1,13 @@
 // The strip above every view: the whole run at a glance, and the filters in force.
-import {percent, quantity, seconds} from '../model/format.js';
+import {percent, quantity} from '../model/format.js';
 import {grouping, usefulKeys} from '../model/keys.js';
 import {cached, profile} from '../model/profile.js';
-import {currentEvent, currentSelection, go, only, rangeText, settingList} from '../model/state.js';
+import {currentEvent, currentSelection, events, go, only, settingList} from '../model/state.js';
 import {everything, isEstimatedOverTime, sum, sumOverTime} from '../model/sums.js';
 import {dropdown, methodTag} from './controls.js';
-import {element} from './dom.js';
+import {byId, element} from './dom.js';
 import {axisFor, makeSelectable, phaseBands, rates, stackedPlot} from './plot.js';
+import {rangeFields} from './range.js';
 
 /** @typedef {import('../model/sums.js').Selection} Selection */
 
@@ -38,30 +39,37 @@ function overview(column, selection) {
     profile.phases.length > 0 && phaseBands(span)), span, selection.time);
 }
 
-/** @param {number[] | null} time */
-function rangeFields(time) {
-  const range = time ?? [0, profile.sliceCount];
-  const fields = ['From', 'To'].map((name, end) => element('input', {
-    id: `time-${name.toLowerCase()}`, type: 'number', 'aria-label': `${name}, in seconds`,
-    min: 0, max: seconds(profile.sliceCount * profile.slice), step: seconds(profile.slice),
-    value: seconds(range[end] * profile.slice),
-    change: (event) => {
-      const typed = Math.round(Number(event.target.value) * 1e9 / profile.slice);
-      const next = end ? [range[0], Math.max(typed, range[0] + 1)] : [Math.min(typed, range[1] - 1), range[1]];
-      go({time: rangeText([Math.max(next[0], 0), Math.min(next[1], profile.sliceCount)])});
-    },
-  }));
-  return element(time ? 'div.control.active' : 'div.control', {}, 'Time', fields[0], 'to', fields[1], 's');
+const presentByQuestion = cached((/** @type {string} */ question) => {
+  const [key, selection] = JSON.parse(question);
+  const {of, labels, rowOf} = grouping(key);
+  /* The columns of exact counts all come from the same facts. */
+  const firstExact = events().find(({amount}) => amount >= 0);
+  const sums = events().filter((column) => column.amount < 0 || column === firstExact).map((column) =>
+    sum(profile.columns.indexOf(column), selection, {[of]: rowOf, count: labels.length}).values);
+  return labels.filter((label, row) => label.value && sums.some((values) => values[row] > 0));
+});
+
+/**
+ * A key's labels that have anything under the filters on other keys.
+ * @param {string} key
+ * @param {Selection} selection
+ */
+export function presentLabels(key, {where, time, raw}) {
+  const others = where.filter(([name]) => name !== key);
+  const all = grouping(key).labels.filter((label) => label.value);
+  return all.length > 0 && (time || others.length > 0) ?
+    presentByQuestion(JSON.stringify([key, {where: others, time, raw}])) : all;
 }
 
 /**
  * @param {string} key
  * @param {Selection} selection
  */
-function keyFilter(key, {where}) {
-  const labels = grouping(key).labels.filter((label) => label.value)
+function keyFilter(key, selection) {
+  const chosen = selection.where.find(([name]) => name === key)?.[1] ?? '';
+  const offered = new Set(presentLabels(key, key === 'phase' ? everything : selection));
+  const labels = grouping(key).labels.filter((label) => offered.has(label) || (chosen && label.value === chosen))
     .sort((a, b) => a.text.localeCompare(b.text, 'en', {numeric: true}));
-  const chosen = where.find(([name]) => name === key)?.[1] ?? '';
   const control = dropdown(`only-${key}`, key[0].toUpperCase() + key.slice(1),
     [['', 'all'], ...labels.map((label) => [label.value, label.text])], chosen, (value) => go(only(key, value)));
   control.classList.toggle('active', chosen !== '');
@@ -94,16 +102,26 @@ function extent(column, selection) {
     element('button', {id: 'clear', click: () => go({where: null, time: null})}, 'Clear'));
 }
 
+export function clearSelectionStrip() {
+  byId('selection').replaceChildren();
+}
+
 /** @param {boolean} withOverview */
-export function selectionStrip(withOverview) {
+export function drawSelectionStrip(withOverview) {
   const selection = currentSelection();
   const column = currentEvent();
-  if (column < 0) return [];
+  if (column < 0) return;
   const menus = ['phase', 'rank', 'result', 'thread'].filter((key) =>
     usefulKeys().includes(key) && grouping(key).labels.length > 1 &&
       !(key === 'result' && usefulKeys().includes('rank')));
   const inMenus = menus.map((key) => selection.where.find(([name]) => name === key));
-  const filters = element('div.toolbar', {}, rangeFields(selection.time), menus.map((key) => keyFilter(key, selection)),
-    selection.where.filter((condition) => !inMenus.includes(condition)).map(chip), extent(column, selection));
-  return withOverview ? [filters, overview(column, selection)] : [filters];
+  const {control, update} = rangeFields(null);
+  if (!control.isConnected) {
+    byId('selection').append(element('div.toolbar', {}, control, element('div', {id: 'filters'})),
+      element('div', {id: 'whole-run'}));
+  }
+  update();
+  byId('filters').replaceChildren(...menus.map((key) => keyFilter(key, selection)),
+    ...selection.where.filter((condition) => !inMenus.includes(condition)).map(chip), extent(column, selection));
+  byId('whole-run').replaceChildren(...(withOverview ? [overview(column, selection)] : []));
 }

@@ -2,7 +2,7 @@
 import {callTree} from '../model/calltree.js';
 import {percent, plural, quantity} from '../model/format.js';
 import {cached, profile} from '../model/profile.js';
-import {currentEvent, currentSelection, go, setting} from '../model/state.js';
+import {currentEvent, currentSelection, go, rankedBy, setting} from '../model/state.js';
 import {everything} from '../model/sums.js';
 import {ranked, tableBy} from '../model/table.js';
 import {SERIES_COLOURS, tint} from '../parts/colours.js';
@@ -132,8 +132,9 @@ function boxElement({branch, depth, left, width, isFolded}, focus, modules) {
  * @param {ReturnType<typeof layOut>} layout
  * @param {HTMLElement[]} frames An element for each box.
  * @param {(box: Box) => string} figures
+ * @param {import('../model/profile.js').Column} column
  */
-function graph({boxes, focus}, frames, figures) {
+function graph({boxes, focus}, frames, figures, column) {
   const status = element('p.status', {id: 'frame-status', 'aria-live': 'polite'});
   let current = focus;
   /** @param {Box} box */
@@ -142,12 +143,13 @@ function graph({boxes, focus}, frames, figures) {
     frames[boxes.indexOf(current = box)].classList.add('current');
     const id = box.branch.function;
     status.replaceChildren(element('b', {}, nameOf(box.branch)), element('span', {}, figures(box)),
-      id >= 0 && id !== profile.cutShort ? link(sourceOf(id), 'Source') : '');
+      id >= 0 && id !== profile.cutShort ? link({...sourceOf(id), ...rankedBy('source', column)}, 'Source') : '');
   }
   select(focus);
   const boxAt = (/** @type {{target: HTMLElement}} */ event) => boxes[frames.indexOf(event.target)];
   return [status, element('div.flame', {
     id: 'flame', tabindex: 0, role: 'application', 'aria-label': 'Flame graph. Arrow keys move, and Enter zooms.',
+    'data-keys': 'ArrowUp ArrowDown ArrowLeft ArrowRight Enter Escape',
     style: {height: `${(boxes[boxes.length - 1].depth + 1) * ROW_HEIGHT}px`},
     click: (event) => boxAt(event) && zoomTo(boxAt(event)),
     pointerleave: hideTooltip,
@@ -180,7 +182,8 @@ export function flame() {
   const layout = layOut(root, !inverted);
   const modules = colouredModules(column);
   const frames = layout.boxes.map((box) => boxElement(box, layout.focus, modules));
-  const [status, picture] = graph(layout, frames, (box) => describe(box, root, unit, inverted));
+  const [status, picture] = graph(layout, frames, (box) => describe(box, root, unit, inverted),
+    profile.columns[column]);
 
   const found = element('span', {id: 'found', role: 'status'});
   function search() {
@@ -209,6 +212,6 @@ export function flame() {
       element('span', {}, swatch(tint(-1)), 'other'),
       has('inlined') && element('i', {}, 'italic: inlined'),
       has('inferred') && element('span', {}, 'hatched: inferred')), status, picture),
-    profile.hasStacks && !inverted && inTerminal('report', ['--tree']),
+    profile.hasStacks && !inverted && inTerminal('report', ['--tree', '--columns', profile.columns[column].name]),
   ];
 }

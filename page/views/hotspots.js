@@ -4,7 +4,7 @@ import {grouped, plural} from '../model/format.js';
 import {keys, usefulKeys} from '../model/keys.js';
 import {profile} from '../model/profile.js';
 import {spreadOverRanks} from '../model/ranks.js';
-import {choice, currentSelection, go, only, setting} from '../model/state.js';
+import {choice, currentSelection, go, only, rankedBy, remember, setting} from '../model/state.js';
 import {isEstimatedOverTime} from '../model/sums.js';
 import {hasFewSamples, tableBy} from '../model/table.js';
 import {allColumns, cell, columnHeader, formatOf, setFormat, spreadCells, spreadColumns} from '../parts/cells.js';
@@ -14,6 +14,7 @@ import {element} from '../parts/dom.js';
 import {menuItem, openMenu} from '../parts/popups.js';
 
 /** @typedef {import('../model/keys.js').Label} Label */
+/** @typedef {import('../model/profile.js').Column} Column */
 /** @typedef {import('../model/table.js').Series} Series */
 
 const ROWS_AT_A_TIME = 100;
@@ -22,12 +23,15 @@ const ROWS_AT_A_TIME = 100;
  * A row of code leads to its source, and any other row to its functions.
  * @param {string} key
  * @param {Label} label
+ * @param {Column} column What the row was ranked by, and so what the next view ranks by.
  */
-export function rowLink(key, {text, value, place}) {
+export function rowLink(key, {text, value, place}, column) {
   if (!value) return element('span.dim', {}, text);
-  if (place === undefined) return link({...only(key, value), view: 'hotspots', by: null, find: null}, text);
-  const anchor = link(sourceOf(profile.places.function[place], key === 'line' ? lineOf(place) : '',
-    key === 'address' ? value.slice('0x'.length) : ''), text);
+  if (place === undefined) {
+    return link({...only(key, value), ...rankedBy('hotspots', column), by: null, find: null}, text);
+  }
+  const anchor = link({...sourceOf(profile.places.function[place], key === 'line' ? lineOf(place) : '',
+    key === 'address' ? value.slice('0x'.length) : ''), ...rankedBy('source', column)}, text);
   if (key === 'line') {
     /* Where room is short, the file's name is cut and the line's number stays. */
     const colon = text.lastIndexOf(':');
@@ -95,15 +99,16 @@ function remarks(key, shown) {
 /**
  * @param {string} key
  * @param {Label} label
+ * @param {Column} column
  */
-function labelCells(key, label) {
+function labelCells(key, label, column) {
   const isKind = key === 'class' || key === 'mix';
   const colour = isKind ? classColour(label.value) : label.phase !== undefined && tint(label.phase);
   const id = profile.places.function[label.place ?? -1];
   const callers = key === 'function' && profile.hasStacks &&
-    link({view: 'flame', flame: 'inverted', zoom: `${id}`}, 'callers');
+    link({...rankedBy('flame', column), flame: 'inverted', zoom: `${id}`}, 'callers');
   return [
-    element('td.name', {}, element('div.line', {}, colour && swatch(colour), rowLink(key, label),
+    element('td.name', {}, element('div.line', {}, colour && swatch(colour), rowLink(key, label, column),
       callers && element('span.extra', {}, callers))),
     keys().get(key)?.detail && element(`td.detail.${key}`, {title: label.detail}, label.detail),
   ];
@@ -130,6 +135,32 @@ function chosenSpread(shown, selection, key) {
   return null;
 }
 
+/**
+ * @param {string} key
+ * @param {Column[]} columns
+ * @param {string} sortedBy The key, or one of the columns.
+ * @param {boolean} isReordered Whether the table has an order that `report` cannot give.
+ */
+function command(key, columns, sortedBy, isReordered) {
+  const ratios = columns.filter((column) => !profile.columns.includes(column));
+  const nameOf = (/** @type {string} */ name) => {
+    const ratio = ratios.findIndex((column) => column.name === name);
+    return ratio < 0 ? name : `ratio${ratio + 1}`;
+  };
+  const summed = columns.filter((column) => !column.steps);
+  const show = ['samples', 'percent'].find((format) =>
+    summed.length > 0 && summed.every((column) => formatOf(column) === format));
+  const differences = [setting('find') && 'without the search', isReordered && 'in another order'].filter(Boolean);
+  return inTerminal('report', [
+    '--by', key,
+    ...ratios.flatMap(({name, formula}) => ['--metric', `${nameOf(name)}=${formula}`]),
+    ...(columns.length > 0 ? ['--columns', columns.map(({name}) => nameOf(name)).join(',')] : []),
+    '--sort', nameOf(sortedBy),
+    ...(show ? ['--show', show] : []),
+    ...(differences.length > 0 ? ['--top', '0'] : []),
+  ], differences.join(', and '));
+}
+
 export function hotspots() {
   const key = choice('by', usefulKeys());
   const selection = currentSelection();
@@ -144,6 +175,9 @@ export function hotspots() {
     (shown.every(({column}) => column.steps) && seriesOf(profile.columns[0]).values[row]));
   const sorted = sortRows(present, labels, sortable.find(({name}) => name === sortedBy));
   const detail = keys().get(key)?.detail;
+  const isOfSpread = ranks?.columns.some(({name}) => name === sortedBy);
+  const measure = (isOfSpread ? ranks?.series : shown.find(({column}) => column.name === sortedBy) ?? shown[0])
+    ?.column ?? profile.columns[0];
 
   /** @param {string} name */
   const order = (name) => ({'aria-sort': name === sortedBy && (descending ? 'descending' : 'ascending'), scope: 'col'});
@@ -164,29 +198,39 @@ export function hotspots() {
   const body = element('tbody');
   const foot = element('div.table-foot');
 
-  function fill(limit = ROWS_AT_A_TIME) {
+  const terminal = element('div');
+
+  function fill() {
+    const limit = Math.max(Number(setting('rows')) || 0, ROWS_AT_A_TIME);
     const sought = setting('find').toLowerCase();
     const found = sought ?
       sorted.filter((row) => `${labels[row].text}\n${labels[row].detail ?? ''}`.toLowerCase().includes(sought)) :
         sorted;
     body.replaceChildren(...found.slice(0, limit).map((row) =>
-      element('tr', {}, labelCells(key, labels[row]), shown.map((series, at) => cell(series, row, formats[at])),
+      element('tr', {}, labelCells(key, labels[row], measure),
+        shown.map((series, at) => cell(series, row, formats[at])),
         ranks && spreadCells(ranks.series, ranks.spread, row, formatOf(ranks.series.column)))));
     const nothing = sorted.length > 0 ? `No ${key} matches “${setting('find')}”.` :
       'Nothing was measured in this selection.';
     foot.replaceChildren(found.length === 0 ? emptyState(nothing) : found.length <= limit ? '' :
-      element('button', {id: 'more', click: () => fill(limit * 2)},
+      element('button', {id: 'more', click: () => showRows(limit * 2)},
         `Show more (${grouped(found.length - limit)} left)`));
+    terminal.replaceChildren(command(key, shown.map(({column}) => column), sortedBy === key ? key : measure.name,
+      Boolean(isOfSpread || setting('reverse'))));
+  }
+  /** @param {number} limit */
+  function showRows(limit) {
+    remember({rows: `${limit}`});
+    fill();
   }
   fill();
 
-  const metrics = shown.filter(({column}) => !profile.columns.includes(column))
-    .flatMap(({column}, at) => ['--metric', `ratio${at + 1}=${column.formula}`]);
   return [
-    element('div.toolbar', {}, dropdown('by', 'Group by', usefulKeys().map((name) => [name]), key),
-      searchBox('find', 'Search rows', () => fill()), element('span.spacer'), skidSwitch(), columnsButton()),
+    element('div.toolbar', {},
+      dropdown('by', 'Group by', usefulKeys().map((name) => [name]), key, (by) => go({by, find: null, rows: null})),
+      searchBox('find', 'Search rows', fill), element('span.spacer'), skidSwitch(), columnsButton()),
     ...remarks(key, shown),
     element('div.card.flush', {}, element('table.hotspots', {id: 'hotspots'}, head, body), foot),
-    inTerminal('report', ['--by', key, ...metrics]),
+    terminal,
   ];
 }

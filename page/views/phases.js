@@ -63,6 +63,15 @@ export function phaseCounters() {
       counters.map(({value, unit}) => element('td.number', {}, quantity(value ?? NaN, unit))))))));
 }
 
+/** Says why the phases' times are not the run's. */
+function timeRemark() {
+  const all = profile.phases.reduce((time, {seconds}) => time + (seconds ?? 0) * 1e9, 0);
+  const overlap = all > 1.005 * profile.duration && ' Threads and ranks can be in different phases at once, so the ' +
+    `times add up to ${count(all, 'ns')} in a run of ${count(profile.duration, 'ns')}.`;
+  return element('p.dim.remark', {id: 'phase-times'},
+    "A phase's time is that in which any thread was in it, without long sleeps.", overlap);
+}
+
 /** @param {Selection} selection */
 export function phaseTable(selection) {
   const allPhases = {...selection, where: selection.where.filter(([key]) => key !== 'phase')};
@@ -92,5 +101,5 @@ export function phaseTable(selection) {
     element('thead', {},
       element('tr', {}, element('th', {}, 'phase'), headings.map((text) => element('th.number', {}, text)),
       mix && element('th', {}, `${profile.columns[currentEvent(true)].name} by kind`))),
-    element('tbody', {}, rows)), mix && mix.legend);
+    element('tbody', {}, rows)), mix && mix.legend, timeRemark());
 }

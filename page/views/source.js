@@ -105,7 +105,9 @@ function pane({id, title, rows, cells, current, select, decoration}, {whole, col
     while (rows[next] && !stops(rows[next])) next += step;
     if (rows[next]) select(next);
   }
-  const list = scroller({id, role: 'listbox', 'aria-label': title, keydown: move}, rows.length, (first, end) => {
+  const keys = id === 'assembly' && 'ArrowDown ArrowUp n p Enter';
+  const attributes = {id, role: 'listbox', 'aria-label': title, 'data-keys': keys, keydown: move};
+  const list = scroller(attributes, rows.length, (first, end) => {
     list.box.setAttribute('aria-activedescendant', `${id}-${current()}`);
     return [...rows.slice(first, end).map((_, at) => rowElement(first + at)),
       ...(decoration ? [decoration(first, end)] : [])];
@@ -193,7 +195,7 @@ function panes(annotation, column) {
   const hotLines = ranked(Float64Array.from(lines, (row) => row.value)).slice(0, HOT_LINES)
     .filter((at) => lines[at].value >= LEAST_HOT_SHARE * annotation.value);
   const fileOf = (/** @type {number} */ at) => parseInt(lines[at].line);
-  const inOneFile = lines.every((row, at) => !row.line || fileOf(at) === fileOf(hotLines[0]));
+  const inOneFile = new Set(lines.flatMap((row, at) => (row.line ? fileOf(at) : []))).size === 1;
   const shortcuts = hotLines.map((at) =>
     element('button', {click: () => selectLine(at), title: lines[at].text.trim()},
       `${inOneFile ? 'line ' : `${baseName(profile.files[fileOf(at)].path)}:`}${lines[at].gutter} `,
@@ -240,7 +242,9 @@ export function source() {
   if (annotation.instructions.length === 0) {
     return [toolbar, emptyState(`Nothing was measured in ${name} itself, only in what it called.`)];
   }
+  if (annotation.value === 0) return [toolbar, emptyState(`${name} has nothing in this selection, by ${column.name}.`)];
   const {content, shortcuts} = panes(annotation, column);
+  const hasNamesake = profile.functions.name.some((other, at) => other === name && at !== id);
   const notes = [
     ...annotation.notes,
     annotation.lines.length === 0 && `There are no line numbers for ${name}: ${profile.functions.module[id]} had no ` +
@@ -257,6 +261,7 @@ export function source() {
     element('span.spacer'), shortcuts),
     ...notes.map((note) => note && element('p.note', {}, note)),
     ...content,
-    inTerminal('annotate', ['--function', name]),
+    inTerminal('annotate', ['--function', name, '--columns', column.name,
+      ...(hasNamesake ? ['--where', `module=${profile.functions.module[id]}`] : [])]),
   ];
 }

@@ -1,9 +1,9 @@
 // What was run, what it cost, where, and how far to trust that.
-import {count, grouped, plural, quantity} from '../model/format.js';
+import {count, grouped, plural, quantity, seconds} from '../model/format.js';
 import {grouping, usefulKeys} from '../model/keys.js';
 import {profile} from '../model/profile.js';
 import {spreadOverRanks} from '../model/ranks.js';
-import {currentEvent, currentSelection} from '../model/state.js';
+import {currentEvent, currentSelection, rankedBy} from '../model/state.js';
 import {isEstimatedOverTime} from '../model/sums.js';
 import {ranked, seriesSource, tableBy} from '../model/table.js';
 import {shareWithMargin, spreadCells, spreadColumns} from '../parts/cells.js';
@@ -11,6 +11,7 @@ import {classColour, tint} from '../parts/colours.js';
 import {bar, card, emptyState, link, methodTag, swatch} from '../parts/controls.js';
 import {element} from '../parts/dom.js';
 import {howObtained} from '../parts/explain.js';
+import {presentLabels} from '../parts/selection.js';
 import {rowLink} from './hotspots.js';
 
 /** @typedef {import('../model/sums.js').Selection} Selection */
@@ -31,13 +32,27 @@ function tile(name, figure, remark) {
 }
 
 /**
+ * The time that the selection spans, and how many ranks and threads have anything in it.
+ * @param {Selection} selection
+ */
+function extentTile(selection) {
+  const {where, time} = selection;
+  const company = ['rank', 'thread'].filter((key) => usefulKeys().includes(key)).flatMap((key) => {
+    const chosen = where.filter(([name]) => name === key).map(([, value]) => value);
+    const {length} = presentLabels(key, selection).filter(({value}) => chosen.length === 0 || chosen.includes(value));
+    return length > 0 ? plural(length, key) : [];
+  }).join(', ');
+  if (!time) return tile(where.length > 0 ? 'Elapsed, whole run' : 'Elapsed', count(profile.duration, 'ns'), company);
+  const [from, to] = time.map((slice) => Math.min(slice * profile.slice, profile.duration));
+  return tile(`From ${seconds(from)} to ${seconds(to)} s`, count(to - from, 'ns'), company);
+}
+
+/**
  * @param {Series[]} totals
  * @param {(series: Series) => string} methodOf
+ * @param {Selection} selection
  */
-function tiles(totals, methodOf) {
-  const threads = grouping('thread').labels.filter((label) => label.value).length;
-  const ranks = new Set(profile.runs.map((run) => run.rank)).size;
-  const company = [ranks > 1 && plural(ranks, 'rank'), threads > 0 && plural(threads, 'thread')].filter(Boolean);
+function tiles(totals, methodOf, selection) {
   const ofColumns = totals.filter(({column}) => !column.minor).map((series) => {
     const {column, total, totalSamples} = series;
     const basis = column.method === 'sampled' ? `from ${plural(totalSamples, 'sample')}` : methodOf(series);
@@ -45,13 +60,13 @@ function tiles(totals, methodOf) {
       tile(column.name, quantity(total, column.unit), column.measured ? basis : 'not measured');
   });
   const ofLevels = profile.tracks.filter((track) => track.isLevel).map(({name, unit, values}) => {
-    const known = values.flatMap((value) => value ?? []);
+    const known = values.slice(...selection.time ?? []).flatMap((value) => value ?? []);
     const mean = known.reduce((all, value) => all + value, 0) / known.length;
-    return tile(name, quantity(mean, unit),
-      profile.runs.length > 1 ? `mean for one ${ranks > 1 ? 'rank' : 'run'}` : "whole run's mean");
+    const basis = profile.runs.length > 1 ? `mean for one ${usefulKeys().includes('rank') ? 'rank' : 'run'}` :
+      selection.time ? "range's mean" : "whole run's mean";
+    return tile(name, quantity(mean, unit), selection.where.length > 0 ? `${basis}, unfiltered` : basis);
   });
-  return element('div.tiles', {}, tile('Elapsed', count(profile.duration, 'ns'), company.join(', ')),
-    [...ofColumns, ...ofLevels].slice(0, MOST_TILES));
+  return element('div.tiles', {}, extentTile(selection), [...ofColumns, ...ofLevels].slice(0, MOST_TILES));
 }
 
 /**
@@ -77,14 +92,15 @@ function ranking(title, key, column, selection, remark = '') {
       const colour = key === 'mix' ? classColour(label.value) : label.phase === undefined ? undefined :
         tint(label.phase);
       return element('tr', {},
-        element('td.name', {}, element('div.line', {}, colour && swatch(colour), rowLink(key, label),
+        element('td.name', {}, element('div.line', {}, colour && swatch(colour), rowLink(key, label, series.column),
           label.detail && element(key === 'line' ? 'code.aside' : 'span.aside', {title: label.detail}, label.detail))),
         element('td.number', {},
           element('div.with-bar', {}, element('span.figure', {}, count(value, series.column.unit)),
           shareWithMargin(series, value), bar(value / series.total, colour))));
     })), remark && element('p.dim.remark', {}, remark));
   section.firstElementChild?.append(element('span.dim', {}, `by ${series.column.name}`),
-    link({view: 'hotspots', by: key}, all.length > TOP_ROWS ? `All ${grouped(all.length)}` : 'Table'));
+    link({...rankedBy('hotspots', series.column), by: key},
+      all.length > TOP_ROWS ? `All ${grouped(all.length)}` : 'Table'));
   return section;
 }
 
@@ -103,12 +119,12 @@ function imbalances(column, selection) {
     element('thead', {}, element('tr', {}, element('th'),
       spreadColumns.map(([, heading, title]) => element('th.number.spread', {title}, heading)))),
     element('tbody', {}, rows.map((row) => element('tr', {},
-      element('td.name', {}, element('div.line', {}, rowLink('function', labels[row]),
+      element('td.name', {}, element('div.line', {}, rowLink('function', labels[row], series.column),
         element('span.aside', {}, labels[row].detail))),
       spreadCells(series, spread, row, 'count'))))));
   section.firstElementChild?.append(
     element('span.dim', {}, `by how far the busiest rank's ${series.column.name} exceeds the mean`),
-    link({view: 'hotspots', by: null, sort: series.column.name}, 'Table'));
+    link({...rankedBy('hotspots', series.column), by: null}, 'Table'));
   return section;
 }
 
@@ -178,7 +194,7 @@ export function summary() {
     (selection.time && isEstimatedOverTime(profile.columns.indexOf(column)) ? 'estimated' : column.method);
   const {findings, notes} = profile;
   return [element('div.summary', {},
-    tiles(totals, methodOf),
+    tiles(totals, methodOf, selection),
     findings.length > 0 && card(`Verdicts and loops${isFiltered ? ', for the whole run' : ''}`,
       element('ul.findings', {}, findings.map((text) => element('li', {}, text)))),
     notes.length > 0 && element('section.card.warnings', {'aria-label': 'Warnings'}, element('h2', {}, 'Warnings'),

@@ -196,16 +196,17 @@ function counterLane({name, unit, method, isLevel, values: slices}, axis) {
 }
 
 /**
+ * @param {string} id
  * @param {Lane[]} lanes
  * @param {Axis} axis
  * @param {number[] | null} time
  */
-function chart(lanes, {span, width}, time) {
+function chart(id, lanes, {span, width}, time) {
   const cursor = element('div.cursor', {hidden: true});
   const leaders = leadingPhases(span);
   const strips = lanes.map(({kind, content}) => element(`div.lane.${kind}`, {}, content));
   const surface = element('div.surface', {
-    id: 'timeline',
+    id,
     pointermove: (event) => {
       const slice = sliceAt(surface, span, event);
       const bucket = Math.floor((slice - span[0]) / width);
@@ -267,10 +268,12 @@ export function timeline() {
   const {name, method} = profile.columns[column];
   const {time} = selection;
   const scales = key === 'class' ? [SHARE, RATE] : [RATE, SHARE];
-  const lanes = [
+  const ruler = () => [
     {kind: 'axis', label: [], content: [timeTicks(axis.span)]},
     ...(profile.phases.length > 0 ? [{kind: 'phases', label: ['Phases'], content: [phaseBands(axis.span)]}] : []),
-    mainLane(layers, column, axis, choice('scale', scales.map(([scale]) => scale)) === 'share'),
+  ];
+  const main = mainLane(layers, column, axis, choice('scale', scales.map(([scale]) => scale)) === 'share');
+  const lanes = [
     ...workerLanes(column, selection, axis),
     ...(profile.tracks.length > 0 ? [headingLane('Counters, unfiltered')] : []),
     ...profile.tracks.map((track) => counterLane(track, axis)),
@@ -287,11 +290,12 @@ export function timeline() {
       zoom && element('button', {id: 'zoom-out', click: () => go({window: null})}, 'Show the whole run'),
       !time && element('span.dim', {}, 'Drag a range or click a phase to filter every view')),
     element('div.card', {}, profile.phases.length > 0 && key !== 'phase' && phaseLegend(), legend(key, layers),
-      chart(lanes, axis, time),
+      chart('timeline', [...ruler(), main], axis, time),
       element('p.dim.remark', {}, methodTag(estimated ? 'estimated' : method),
         `Each step is ${count(axis.width * profile.slice, 'ns')}.`,
         estimated && ' The totals of the run and of each phase are exact; their split over time is estimated.')),
     profile.phases.length > 0 && phaseTable(selection),
+    lanes.length > 0 && element('div.card', {}, chart('lanes', [...ruler(), ...lanes], axis, time)),
     phaseCounters(),
   ];
 }

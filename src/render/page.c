@@ -65,6 +65,10 @@ static bool write_results(CtDocument *document, const CtExport *export, const Ct
         g_string_append(words, " --no-inline");
     if (export->query.phases)
         g_string_append_printf(words, " --phases %u", export->query.phases);
+    for (const char *const *metric = export->query.metrics; metric && *metric; metric++) {
+        g_autofree char *word = ct_text_shell_word(*metric);
+        g_string_append_printf(words, " --metric %s", word);
+    }
     ct_document_text(document, "arguments", words->str);
     return true;
 }

@@ -42,6 +42,13 @@ class Browser:
     def settle(self):
         self.driver.execute_async_script(SETTLE)
 
+    def back(self):
+        self.driver.back()
+        self.settle()
+
+    def evaluate(self, expression, *arguments):
+        return self.driver.execute_script(f"return {expression}", *arguments)
+
     def all(self, selector):
         return self.driver.find_elements(By.CSS_SELECTOR, selector)
 

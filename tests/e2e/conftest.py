@@ -20,6 +20,20 @@ def own_directory(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
 
 
+@pytest.fixture(scope="session")
+def chromium():
+    from browser import Browser  # only the page's tests need Selenium
+    browser = Browser(width=1000)
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def page(chromium):
+    yield chromium
+    assert chromium.complaints() == []
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_makereport():
     skips.fail_if_unlisted((yield).get_result())

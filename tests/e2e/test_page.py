@@ -10,26 +10,12 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 import synthetic
-from browser import Browser
 from harness import run, view
 from profiles import AWKWARD, SECOND, awkward, rare_blocks, two_stages, uneven_rank
 from test_brevity import deep_tree
 
 VIEWS = ["summary", "timeline", "hotspots", "flame", "source"]
 SCRIPT = "import json, zlib\nfor _ in range({}): zlib.compress(json.dumps([[n] for n in range(9000)]).encode())"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser(width=1000)
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def page(chromium):
-    yield chromium
-    assert chromium.complaints() == []
 
 
 def show(page, result, fragment, *options):

@@ -169,13 +169,14 @@ static bool label_matches(Condition *condition, CtLabel label)
     return verdict != NULL;
 }
 
-static bool accepts(CtFilter *filter, const CtPoint *point, bool run_only)
+/* Tries only the conditions whose keys need no more than the CtNeed bits `known`. */
+static bool accepts(CtFilter *filter, const CtPoint *point, unsigned known)
 {
     unsigned asked = 0;
     unsigned met = 0;
     for (guint i = 0; i < filter->conditions->len; i++) {
         Condition *condition = &g_array_index(filter->conditions, Condition, i);
-        if (run_only && ct_key_need(condition->key))
+        if (ct_key_need(condition->key) & ~known)
             continue;
         asked |= 1U << condition->key;
         if (label_matches(condition, ct_key_label(condition->key, point, filter->table)) &&
@@ -189,12 +190,26 @@ static bool accepts(CtFilter *filter, const CtPoint *point, bool run_only)
 
 bool ct_filter_accepts(CtFilter *filter, const CtPoint *point)
 {
-    return accepts(filter, point, false);
+    return accepts(filter, point, G_MAXUINT);
 }
 
 bool ct_filter_accepts_run(CtFilter *filter, const CtPoint *point)
 {
-    return accepts(filter, point, true);
+    return accepts(filter, point, 0);
+}
+
+bool ct_filter_accepts_rank(CtFilter *filter, const CtPoint *point)
+{
+    CtPoint of_thread = *point;
+    if (accepts(filter, point, CT_NEED_THREAD))
+        return true;
+    for (CtId id = 1; id <= ct_result_count(point->result, CT_THREADS); id++) {
+        of_thread.key.thread = id;
+        if (ct_result_thread(point->result, id)->run == point->run &&
+            accepts(filter, &of_thread, CT_NEED_THREAD))
+            return true;
+    }
+    return false;
 }
 
 void ct_filter_add_notes(const CtFilter *filter, GPtrArray *notes)

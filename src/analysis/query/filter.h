@@ -25,6 +25,9 @@ bool ct_filter_accepts(CtFilter *filter, const CtPoint *point);
 /* The same for the conditions on rank, host and result alone. */
 bool ct_filter_accepts_run(CtFilter *filter, const CtPoint *point);
 
+/* The same, but the run must also have a thread that meets the conditions on threads and processes. */
+bool ct_filter_accepts_rank(CtFilter *filter, const CtPoint *point);
+
 /* Adds a note, with the nearest values seen, for each condition that has matched nothing. */
 void ct_filter_add_notes(const CtFilter *filter, GPtrArray *notes);
 

@@ -203,7 +203,7 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
     gather->breakdown = &breakdown;
     walk_event(gather, result, result_index, id);
     CtPoint of_run = {.result = result, .result_index = result_index, .run = event->run};
-    if (gather->ranks && event->coverage > 0 && ct_filter_accepts_run(gather->filter, &of_run))
+    if (gather->ranks && event->coverage > 0 && ct_filter_accepts_rank(gather->filter, &of_run))
         for (int i = 0; i < gather->event.count; i++)
             ct_ranks_count_column(gather->ranks, gather->event.columns[i]);
     gather->breakdown = NULL;
