@@ -44,8 +44,8 @@ def assert_table_is_reports(page, key, columns, estimated=False):
     rows.sort(key=lambda row: -row[columns[0]])
     for column in columns if len(rows) <= 100 else columns[:1]:
         at = [name.rstrip("↓") for name in names].index(column) - len(names)
-        values = sorted(float(row[at].replace(",", "")) for row in shown)
-        assert values == pytest.approx(sorted(row[column] for row in rows[:100]),
+        values = sorted(float(row[at].replace(",", "")) for row in shown if row[at] != "–")
+        assert values == pytest.approx(sorted(row[column] for row in rows[:100] if row[column] is not None),
                                        rel=1e-6 if estimated else 0, abs=1 if estimated else 0.5)
     if key == "function":
         assert {(row[0], row[1]) for row in shown} <= {(row["function"], row["module"]) for row in rows}
