@@ -56,7 +56,7 @@ def test_another_programs_database_is_no_result():
 
 @pytest.mark.parametrize("format, content", [
     ("html", b"<!doctype html>\n<title>clocktick</title>\n"), ("folded", b"nx 100\nny 200\n"),
-    ("folded", b"main;f 1\nand then some prose\n"), ("pprof", gzip.compress(b"data")),
+    ("folded", b"main;f 1\nand then some prose\n"), ("pprof", gzip.compress(b"data", mtime=0)),
     ("perfetto", b'{"traceEvents":[]}\n')])
 def test_an_export_leaves_a_lookalike_alone(format, content):
     Path("mine").write_bytes(content)
