@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, program, run, view
+from harness import BUILD, CLOCKTICK, program, run, view
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 BARE = ("-nostdlib", "-static")
@@ -151,3 +151,9 @@ def test_a_command_that_cannot_run_leaves_no_result(command, status, cause):
 @pytest.mark.parametrize("options", [["--stack-size", "8192"], ["-e", "cpu-clock"], ["-a"]])
 def test_options_that_do_not_apply_are_refused(options):
     assert "--exact" in run("record", "--exact", *options, "--", "true", status=125).stderr
+
+
+def test_the_runtime_needs_no_relocating():
+    """Nothing does that for it, so a table of pointers would crash whichever programs reach it."""
+    listed = subprocess.check_output(["readelf", "-r", BUILD / "src/exact/runtime/runtime"], text=True)
+    assert "no relocations" in listed
