@@ -146,6 +146,13 @@ export function rankedBy(view, column) {
   return {view, sort: column.name, reverse: null, show: column.minor ? [...show, `count=${column.name}`] : show};
 }
 
+/** The filters in words, to follow a title: ", phase=2, 1 to 2 s". */
+export function describeFilters() {
+  const {where, time} = currentSelection();
+  return [...where.map((pair) => pair.join('=')), ...(time ? [`${rangeText(time).replace(':', ' to ')} s`] : [])]
+    .map((text) => `, ${text}`).join('');
+}
+
 /**
  * The command that prints the current selection's numbers.
  * @param {string} command

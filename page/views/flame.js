@@ -2,7 +2,7 @@
 import {callTree} from '../model/calltree.js';
 import {percent, plural, quantity} from '../model/format.js';
 import {cached, profile} from '../model/profile.js';
-import {currentEvent, currentSelection, go, rankedBy, setting} from '../model/state.js';
+import {currentEvent, currentSelection, describeFilters, go, rankedBy, setting} from '../model/state.js';
 import {everything} from '../model/sums.js';
 import {ranked, tableBy} from '../model/table.js';
 import {SERIES_COLOURS, tint} from '../parts/colours.js';
@@ -11,6 +11,7 @@ import {
 } from '../parts/controls.js';
 import {cssPercent, element} from '../parts/dom.js';
 import {hideTooltip, showTooltip} from '../parts/popups.js';
+import {chartButtons} from '../parts/saving.js';
 
 /** @typedef {import('../model/calltree.js').Branch} Branch */
 /**
@@ -197,6 +198,8 @@ export function flame() {
   }
   search();
 
+  const title = `${profile.columns[column].name} by ${inverted ? 'function and its callers' : 'call path'}: ` +
+    `${quantity(root.value, unit)} in all${describeFilters()}`;
   const has = (/** @type {'inlined' | 'inferred'} */ mark) => layout.boxes.some(({branch}) => branch[mark]);
   return [
     element('div.toolbar', {},
@@ -207,7 +210,7 @@ export function flame() {
       skidSwitch([profile.columns[column]])),
     !profile.hasStacks && element('p.note', {}, 'This result has no call stacks, so the graph shows only functions ' +
       "and what was inlined into them. 'clocktick record -g', without --exact, records stacks."),
-    element('div.card', {}, element('div.legend', {},
+    element('div.card', {}, chartButtons('flame', title), element('div.legend', {},
       modules.map((module, at) => element('span', {}, swatch(tint(at)), module)),
       element('span', {}, swatch(tint(-1)), 'other'),
       has('inlined') && element('i', {}, 'italic: inlined'),

@@ -12,6 +12,7 @@ import {classColour, tint} from '../parts/colours.js';
 import {dropdown, emptyState, inTerminal, link, searchBox, skidSwitch, sourceOf, swatch} from '../parts/controls.js';
 import {element} from '../parts/dom.js';
 import {menuItem, openMenu} from '../parts/popups.js';
+import {tableButtons} from '../parts/saving.js';
 
 /** @typedef {import('../model/keys.js').Label} Label */
 /** @typedef {import('../model/profile.js').Column} Column */
@@ -200,12 +201,20 @@ export function hotspots() {
 
   const terminal = element('div');
 
+  function foundRows() {
+    const sought = setting('find').toLowerCase();
+    return !sought ? sorted :
+      sorted.filter((row) => `${labels[row].text}\n${labels[row].detail ?? ''}`.toLowerCase().includes(sought));
+  }
+  const saving = tableButtons('hotspots', () => [
+    [key, ...(detail ? [detail] : []), ...sortable.map(({name}) => name)],
+    ...foundRows().map((row) =>
+      [labels[row].text, ...(detail ? [labels[row].detail ?? ''] : []), ...sortable.map(({values}) => values[row])]),
+  ]);
+
   function fill() {
     const limit = Math.max(Number(setting('rows')) || 0, ROWS_AT_A_TIME);
-    const sought = setting('find').toLowerCase();
-    const found = sought ?
-      sorted.filter((row) => `${labels[row].text}\n${labels[row].detail ?? ''}`.toLowerCase().includes(sought)) :
-        sorted;
+    const found = foundRows();
     body.replaceChildren(...found.slice(0, limit).map((row) =>
       element('tr', {}, labelCells(key, labels[row], measure),
         shown.map((series, at) => cell(series, row, formats[at])),
@@ -228,7 +237,7 @@ export function hotspots() {
   return [
     element('div.toolbar', {},
       dropdown('by', 'Group by', usefulKeys().map((name) => [name]), key, (by) => go({by, find: null, rows: null})),
-      searchBox('find', 'Search rows', fill), element('span.spacer'), skidSwitch(), columnsButton()),
+      searchBox('find', 'Search rows', fill), element('span.spacer'), skidSwitch(), columnsButton(), saving),
     ...remarks(key, shown),
     element('div.card.flush', {}, element('table.hotspots', {id: 'hotspots'}, head, body), foot),
     terminal,

@@ -9,6 +9,7 @@ import {cell} from '../parts/cells.js';
 import {MIX, classColour, tint} from '../parts/colours.js';
 import {swatch} from '../parts/controls.js';
 import {cssPercent, element} from '../parts/dom.js';
+import {tableButtons} from '../parts/saving.js';
 
 /** @typedef {import('../model/sums.js').Selection} Selection */
 
@@ -55,8 +56,10 @@ function perPhaseSecond(gflops, flops, labels) {
 
 export function phaseCounters() {
   const phases = profile.phases.filter(({counters}) => counters.some(({value}) => value !== null));
+  const saving = tableButtons('phase-counters', () => [['phase', ...phases[0].counters.map(({name}) => name)],
+    ...phases.map(({number, label, counters}) => [`${number} ${label}`, ...counters.map(({value}) => value ?? NaN)])]);
   return phases.length > 0 && element('div.card.flush', {}, element('table.phases', {id: 'phase-counters'},
-    element('thead', {}, element('tr', {}, element('th', {}, 'OS by phase, whole run, estimated'),
+    element('thead', {}, element('tr', {}, element('th', {}, 'OS by phase, whole run, estimated', saving),
       phases[0].counters.map(({name}) => element('th.number', {}, name.replace(/^os\./, ''))))),
     element('tbody', {}, phases.map(({number, label, counters}) => element('tr', {},
       element('td.name', {}, element('div.line', {}, swatch(tint(number - 1)), `${number} ${label}`)),
@@ -96,10 +99,19 @@ export function phaseTable(selection) {
       shown.map((series) => cell(series, row, 'count')),
       mix && element('td.mix', {}, mix.bars[row]));
   });
+  const saving = tableButtons('phases', () => [
+    ['phase', `occurrences${wholeRun}`, `seconds${wholeRun}`, ...shown.map(({column}) => column.name)],
+    ...profile.phases.flatMap(({occurrences, seconds}, phase) => {
+      const row = labels.findIndex((label) => label.phase === phase);
+      return row < 0 ? [] :
+        [[labels[row].text, occurrences ?? NaN, seconds ?? NaN, ...shown.map(({values}) => values[row])]];
+    }),
+  ]);
   const headings = [`occurrences${wholeRun}`, `time${wholeRun}`, ...shown.map(({column}) => column.name)];
   return element('div.card.flush', {}, element('table.phases', {id: 'phases'},
     element('thead', {},
-      element('tr', {}, element('th', {}, 'phase'), headings.map((text) => element('th.number', {}, text)),
+      element('tr', {}, element('th', {}, 'phase', saving),
+        headings.map((text) => element('th.number', {}, text)),
       mix && element('th', {}, `${profile.columns[currentEvent(true)].name} by kind`))),
     element('tbody', {}, rows)), mix && mix.legend, timeRemark());
 }

@@ -11,6 +11,7 @@ import {classColour, tint} from '../parts/colours.js';
 import {bar, card, emptyState, link, methodTag, swatch} from '../parts/controls.js';
 import {element} from '../parts/dom.js';
 import {howObtained} from '../parts/explain.js';
+import {tableButtons} from '../parts/saving.js';
 import {presentLabels} from '../parts/selection.js';
 import {rowLink} from './hotspots.js';
 
@@ -100,7 +101,9 @@ function ranking(title, key, column, selection, remark = '') {
     })), remark && element('p.dim.remark', {}, remark));
   section.firstElementChild?.append(element('span.dim', {}, `by ${series.column.name}`),
     link({...rankedBy('hotspots', series.column), by: key},
-      all.length > TOP_ROWS ? `All ${grouped(all.length)}` : 'Table'));
+      all.length > TOP_ROWS ? `All ${grouped(all.length)}` : 'Table'),
+    tableButtons(key, () => [[key, series.column.name, 'percent'],
+      ...all.map((row) => [labels[row].text, series.values[row], 100 * series.values[row] / series.total])]));
   return section;
 }
 
@@ -124,7 +127,10 @@ function imbalances(column, selection) {
       spreadCells(series, spread, row, 'count'))))));
   section.firstElementChild?.append(
     element('span.dim', {}, `by how far the busiest rank's ${series.column.name} exceeds the mean`),
-    link({...rankedBy('hotspots', series.column), by: null}, 'Table'));
+    link({...rankedBy('hotspots', series.column), by: null}, 'Table'),
+    tableButtons('imbalances', () => [
+      ['function', ...spreadColumns.map(([member]) => `${series.column.name}:${member}`)],
+      ...rows.map((row) => [labels[row].text, ...spreadColumns.map(([member]) => spread[member][row])])]));
   return section;
 }
 
@@ -154,13 +160,17 @@ function rankings(selection) {
  * @param {boolean} raw
  */
 function methods(totals, methodOf, raw) {
-  return card('How each number was obtained', element('table.methods', {}, totals.map((series) => element('tr', {},
+  const section = card('How each number was obtained', element('table.methods', {}, totals.map((series) => element(
+    'tr', {},
     element('th', {scope: 'row'}, series.column.name),
     element('td.number', {}, quantity(series.total, series.column.unit)),
     element('td', {}, methodTag(methodOf(series))),
     element('td', {}, series.column.about[0] && `${series.column.about[0][1]} `,
       element('span.dim', {}, methodOf(series) === series.column.method ? howObtained(series, raw) :
         'Counted exactly for the run and for each phase; the share in a time range is estimated.'))))));
+  section.firstElementChild?.append(tableButtons('totals', () => [['column', 'total', 'unit', 'method'],
+    ...totals.map((series) => [series.column.name, series.total, series.column.unit, methodOf(series)])]));
+  return section;
 }
 
 function machine() {

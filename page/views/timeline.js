@@ -3,7 +3,8 @@ import {count, percent, plural, quantity, seconds} from '../model/format.js';
 import {grouping, phaseName, usefulKeys} from '../model/keys.js';
 import {cached, profile} from '../model/profile.js';
 import {
-  choice, currentEvent, currentSelection, events, go, isChosen, rangeSetting, rangeText, setting, toggled,
+  choice, currentEvent, currentSelection, describeFilters, events, go, isChosen, rangeSetting, rangeText, setting,
+  toggled,
 } from '../model/state.js';
 import {isEstimatedOverTime, sum, sumOverTime} from '../model/sums.js';
 import {ranked} from '../model/table.js';
@@ -14,6 +15,7 @@ import {
   axisFor, heights, leadingPhases, makeSelectable, phaseBands, rates, roundUp, sliceAt, stackedPlot, timeTicks,
 } from '../parts/plot.js';
 import {hideTooltip, showTooltip} from '../parts/popups.js';
+import {chartButtons} from '../parts/saving.js';
 import {unsplit, wholeRun} from '../parts/selection.js';
 import {phaseCounters, phaseTable} from './phases.js';
 
@@ -289,13 +291,16 @@ export function timeline() {
         element('button', {id: 'zoom', click: () => go({window: rangeText(time)})}, 'Zoom to selection'),
       zoom && element('button', {id: 'zoom-out', click: () => go({window: null})}, 'Show the whole run'),
       !time && element('span.dim', {}, 'Drag a range or click a phase to filter every view')),
-    element('div.card', {}, profile.phases.length > 0 && key !== 'phase' && phaseLegend(), legend(key, layers),
+    element('div.card', {}, chartButtons('timeline', `${name} over time${describeFilters()}`),
+      profile.phases.length > 0 && key !== 'phase' && phaseLegend(), legend(key, layers),
       chart('timeline', [...ruler(), main], axis, time),
       element('p.dim.remark', {}, methodTag(estimated ? 'estimated' : method),
         `Each step is ${count(axis.width * profile.slice, 'ns')}.`,
         estimated && ' The totals of the run and of each phase are exact; their split over time is estimated.')),
     profile.phases.length > 0 && phaseTable(selection),
-    lanes.length > 0 && element('div.card', {}, chart('lanes', [...ruler(), ...lanes], axis, time)),
+    lanes.length > 0 && element('div.card', {},
+      chartButtons('lanes', `${name} and counters over time${describeFilters()}`),
+      chart('lanes', [...ruler(), ...lanes], axis, time)),
     phaseCounters(),
   ];
 }

@@ -85,10 +85,17 @@ class Browser:
             """return [...document.querySelectorAll(arguments[0] + ' tbody tr')].map((row) => [...row.cells].map(
                    (cell) => (cell.querySelector('.figure, a, button') ?? cell).textContent))""", selector)
 
+    def save(self, selector, name):
+        """Clicks a button, and gives the path of the file that it saves."""
+        self.driver.execute_cdp_cmd("Browser.setDownloadBehavior", dict(behavior="allow", downloadPath=os.getcwd()))
+        self.click(selector)
+        WebDriverWait(self.driver, 30, 0.02).until(lambda _: Path(name).exists() and Path(name).stat().st_size)
+        return Path(name)
+
     def complaints(self):
         """Whatever the console has said, and every request for more than the page itself, since the last call."""
         events = [json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance")]
         requests = [event["params"]["request"]["url"] for event in events
                     if event["method"] == "Network.requestWillBeSent"]
         return ([entry["message"] for entry in self.driver.get_log("browser")]
-                + [url for url in requests if url not in self.opened and url != "data:,"])
+                + [url for url in requests if url not in self.opened and not url.startswith("data:")])
