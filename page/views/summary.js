@@ -84,9 +84,11 @@ function ranking(title, key, column, selection, remark = '') {
   if (all.length === 0 && key !== 'function') return null;
   /* In a stripped program, the few lines that are known would pass for its hottest. */
   if (key === 'line' && all.reduce((known, row) => known + series.values[row], 0) < series.total / 2) return null;
+  const withheld = series.values.filter((value, row) => Number.isNaN(value) && series.samples[row] > 0).length;
+  const remarks = [remark, withheld > 0 && `This leaves out ${plural(withheld, 'row')} whose time is not known.`];
   const rows = all.slice(0, TOP_ROWS);
   if (key === 'phase') rows.sort((a, b) => Number(labels[a].value) - Number(labels[b].value));
-  const section = card(title, rows.length === 0 && emptyState('Nothing was measured in this selection.'),
+  const section = card(title, rows.length + withheld === 0 && emptyState('Nothing was measured in this selection.'),
     element('table.ranking', {}, rows.map((row) => {
       const label = labels[row];
       const value = series.values[row];
@@ -98,7 +100,7 @@ function ranking(title, key, column, selection, remark = '') {
         element('td.number', {},
           element('div.with-bar', {}, element('span.figure', {}, count(value, series.column.unit)),
           shareWithMargin(series, value), bar(value / series.total, colour))));
-    })), remark && element('p.dim.remark', {}, remark));
+    })), remarks.map((text) => text && element('p.dim.remark', {}, text)));
   section.firstElementChild?.append(element('span.dim', {}, `by ${series.column.name}`),
     link({...rankedBy('hotspots', series.column), by: key},
       all.length > TOP_ROWS ? `All ${grouped(all.length)}` : 'Table'),

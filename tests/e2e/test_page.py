@@ -186,6 +186,7 @@ def test_exact_counts_have_reports_numbers(page):
         assert_table_is_reports(page, key, columns, estimated="time=" in selection)
     assert page.texts(".subtitle")[0] == "estimated"
     assert_phases_are_the_terminal_s(page)
+    assert page.evaluate("document.getElementById('phase-counters').offsetWidth") < 1000
     for name in VIEWS:
         page.click(f"#tab-{name}")
 
