@@ -143,7 +143,8 @@ export function rankedBy(view, column) {
   const input = column.steps?.find((step) => step.kind === 'input');
   if (view !== 'hotspots') return input ? rankedBy(view, profile.columns[input.column]) : {view, event: column.name};
   const show = settingList('show').filter((each) => each !== `hidden=${column.name}`);
-  return {view, sort: column.name, reverse: null, show: column.minor ? [...show, `count=${column.name}`] : show};
+  if (column.minor && !show.some((each) => each.endsWith(`=${column.name}`))) show.push(`count=${column.name}`);
+  return {view, sort: column.name, reverse: null, show};
 }
 
 /** The filters in words, to follow a title: ", phase=2, 1 to 2 s". */

@@ -11,9 +11,9 @@ from profiles import SECOND, two_stages
 from test_page import VIEWS, in_full
 from test_page_engine import STORED
 
-STEPS = 80
+STEPS = 100
 # Each move picks one of the elements that a selector finds, and clicks or chooses it.
-MOVES = ["nav a", "nav a", "#tab-hotspots", "#tab-hotspots", "main td a", "main h2 a", "#selection option", "#clear",
+MOVES = ["#tab-hotspots", "#tab-hotspots", "main td a", "main h2 a", "#selection option", "#clear",
          "#by option", "#by option", "main option", "main .switcher button", ".sort", ".chip", ".frame",
          ".legend button, .labels button, #phases button", "range", "back"]
 MOVE = """const [selector, chance, other, done] = arguments;
@@ -79,8 +79,10 @@ def test_random_walk(page, results):
     chance = random.Random(1)
     page.open("clocktick.html", in_full(*view("report", *files, "--by", "total")["columns"]))
     seen, compared = set(), 0
-    for _ in range(STEPS):
-        page.driver.execute_async_script(MOVE, chance.choice(MOVES), chance.random(), chance.random())
+    moves = chance.choices(MOVES, k=STEPS) + [f"#tab-{name}" for name in VIEWS] * 3
+    chance.shuffle(moves)
+    for move in moves:
+        page.driver.execute_async_script(MOVE, move, chance.random(), chance.random())
         name, address, failed = page.evaluate(
             "[document.querySelector('main').dataset.view, location.hash, !!document.getElementById('failure')]")
         assert not failed, address
