@@ -71,12 +71,22 @@ function plain(what, text) {
 }
 
 /**
+ * As in `report`, each function has a row for what is outside its loops.
+ * @param {number} position
+ */
+function outsideLoops(position) {
+  const {text, detail} = functionLabel(position);
+  return {text: `[no loop] in ${text}`, value: '', detail: `${text} in ${detail}`};
+}
+
+/**
  * @param {import('./profile.js').KeyInfo} key
  * @returns {[string, Key]}
  */
 function instructionKey({name, isKind}) {
   const label = (/** @type {number} */ position) => {
     const {isDecoded, labels} = profile.works[profile.positions.work[position]];
+    if (name === 'loop' && !labels[name]) return outsideLoops(position);
     return plain(isKind && !isDecoded ? 'code' : name, labels[name]);
   };
   return [name, {of: 'position', label, isKind}];
