@@ -211,7 +211,7 @@ def test_hydra_and_its_descriptor():
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs x86-64")
 def test_exact_counts_and_phases_survive_a_merge():
     done = launch(HYDRA, 2, "isa", "--", "awk", "BEGIN { for (i = 0; i < 100000; i++) x += sqrt(i) }")
-    assert done.stderr.count("counted") == 1 and "rank 0 alone" in done.stderr
+    assert done.stderr.count("counted exactly") == 1 and "rank 0 alone" in done.stderr
     parts = ["clocktick.0.ctk", "clocktick.1.ctk"]
     run("phases", parts[0], parts[1], "--name", "1=warm-up")
     run("merge", "-o", "job.ctk", *parts)
