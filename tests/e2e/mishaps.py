@@ -140,5 +140,6 @@ def fill_disk(mode, wait, spare=0):
         assert "disk/full.ctk" in told and "disk is full" in told, told
         output, errors = check_program(recorder)
     status, text = output.split("\n", 1)
-    assert status == "125" and "holds the run up to the failure" in errors and text, errors
+    assert status == "0" and "holds the run up to the failure" in errors and text, errors
+    assert json.loads(text)["partial"]
     return amount(mode, json.loads(text)), check_result(mode, json.loads(text), end)

@@ -158,7 +158,9 @@ def test_an_ordinary_user_with_little_locked_memory_gets_user_code_and_stacks():
     with ordinary_user() as (folder, run_there):
         # Not 0: the user's other recorders may hold all that the kernel allows beyond the limit.
         limit = f"--memlock={65536 * os.cpu_count()}"
-        done = run_there("prlimit", limit, "./clocktick", "record", "-g", *TIMER, "./work", "early", 100)
+        # Views repeat the note only if the program spent time in the kernel.
+        steps = ["early", 100, "touch", 50_000]
+        done = run_there("prlimit", limit, "./clocktick", "record", "-g", *TIMER, "./work", *steps)
         assert "only user code is sampled" in done.stderr and "perf_event_paranoid=1" in done.stderr
         tree = view("report", folder / "clocktick.ctk", "--tree")
     assert any(row["path"][-2:] == ["main", "early"] for row in tree["rows"])

@@ -33,8 +33,10 @@ def example():
 
 
 def own_name(symbol):
-    """What clocktick calls one of gfortran's or gcc's symbols."""
+    """What clocktick calls one of gfortran's, gcc's or glibc's symbols."""
     symbol = re.sub(r"\.(constprop|isra|part|cold|lto_priv)(\.\d+)?|@+GLIBC.*", "", symbol)
+    symbol = re.sub(r"^__(?:ieee754_)?(\w+)_(sse\d+|avx\d*|evex|fma4?)(_\w+)?$", r"\1", symbol)
+    symbol = {"memmove": "memcpy"}.get(symbol, re.sub("^__GI_+", "", symbol))
     return re.sub(r"\._omp_fn\.(\d+)", r" [omp region \1]", re.sub(r"^__(\w+)_MOD_", r"\1::", symbol))
 
 
