@@ -75,9 +75,9 @@ unsigned ct_limits_missing_descriptors(unsigned wanted)
     return wanted - opened;
 }
 
-bool ct_limits_check(GError **error)
+bool ct_limits_check(unsigned held, GError **error)
 {
-    unsigned missing = ct_limits_missing_descriptors(FEWEST_DESCRIPTORS);
+    unsigned missing = ct_limits_missing_descriptors(FEWEST_DESCRIPTORS - held);
     if (missing > 0)
         return ct_fail(error, CT_ERROR_UNAVAILABLE,
                        "cannot start measuring: it takes more open files than 'ulimit -n' allows. Raise that "

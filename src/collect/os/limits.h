@@ -10,8 +10,9 @@ void ct_limits_raise(void);
 /* In a forked child: puts back the limits that this process was started with. */
 void ct_limits_restore(void);
 
-/* Refuses, naming the limit, if too few descriptors or too little memory is left to record anything. */
-bool ct_limits_check(GError **error);
+/* Refuses, naming the limit, if too few descriptors or too little memory is left to record anything.
+ * `held` of the descriptors that recording takes are already open. */
+bool ct_limits_check(unsigned held, GError **error);
 
 /* How many of `wanted` more descriptors cannot be opened. */
 unsigned ct_limits_missing_descriptors(unsigned wanted);

@@ -67,7 +67,8 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
     session->strings = g_string_chunk_new(256);
     ct_limits_raise();
     ct_signals_hold();
-    if (!ct_limits_check(error) || !ct_target_check(target, parts->notes, error))
+    unsigned held = options->runs[0].executor.execute ? 1 : 0; /* the file that it executes */
+    if (!ct_limits_check(held, error) || !ct_target_check(target, parts->notes, error))
         return NULL;
     if (!prepare_target(session, options->runs[0].executor, error) ||
         !(parts->writer = ct_writer_new(options->path, error))) {
