@@ -86,7 +86,8 @@ def test_isa_has_no_note_on_samples_which_it_does_not_show():
 
 
 def test_sleep_is_no_part_of_a_phase():
-    phases = count("sh", "-c", "sleep 1")
+    # A sample of the translator would get the seconds withheld, and at this rate there is none.
+    phases = count("sh", "-c", "sleep 1", options=["-F", 1])
     slept = view("timeline", "--buckets", 1)["rows"][0]["end"]
     assert sum(row["seconds"] for row in phases) < slept - 0.9
 
