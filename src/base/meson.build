@@ -12,6 +12,7 @@ sources += files(
   'error.c',
   'file.c',
   'lazy.c',
+  'memory.c',
   'notes.c',
   'number.c',
   'numbering.c',

@@ -3,12 +3,12 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 
 enum {
     STACK_SIZE = 1024 * 1024,
@@ -39,11 +39,8 @@ static void keep_threads_small(void)
 /* pthread_create gives EAGAIN for either lack. */
 static const char *limit_in_the_way(void)
 {
-    size_t size = 2 * (size_t)STACK_SIZE;
-    void *room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
+    if (!ct_memory_has_room(2 * (size_t)STACK_SIZE))
         return "memory ('ulimit -v' or 'ulimit -d')";
-    munmap(room, size);
     return "processes and threads ('ulimit -u', or the cgroup's pids.max)";
 }
 

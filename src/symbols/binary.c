@@ -243,16 +243,33 @@ static void inflate_section(CtBinary *binary, Elf_Scn *section, GElf_Shdr *heade
     gelf_update_shdr(section, header);
 }
 
-Dwarf *ct_binary_begin_dwarf(CtBinary *binary)
+static bool is_unwanted(const char *name)
 {
     /* libdw inflates every section that it knows at once. These are large and tell only of variables. */
     static const char *const unwanted[] = {".debug_loc",     ".debug_loclists",   ".debug_macro",
                                            ".debug_macinfo", ".debug_pubnames",   ".debug_pubtypes",
                                            ".debug_aranges", ".gnu_debugaltlink", NULL};
+    return g_strv_contains(unwanted, name);
+}
+
+size_t ct_binary_inflated_size(const CtBinary *binary)
+{
+    size_t size = 0;
+    Elf_Scn *section = NULL;
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    for (const char *name; (name = next_section(binary, &section, &header));)
+        if (!is_unwanted(name) && header.sh_flags & SHF_COMPRESSED && gelf_getchdr(section, &compression))
+            size += compression.ch_size;
+    return size;
+}
+
+Dwarf *ct_binary_begin_dwarf(CtBinary *binary)
+{
     Elf_Scn *section = NULL;
     GElf_Shdr header;
     for (const char *name; (name = next_section(binary, &section, &header));) {
-        if (g_strv_contains(unwanted, name)) {
+        if (is_unwanted(name)) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
         } else if (header.sh_flags & SHF_COMPRESSED) {

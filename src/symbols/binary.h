@@ -56,6 +56,9 @@ const uint8_t *ct_binary_bytes(const CtBinary *binary, uint64_t address, size_t 
 Elf_Scn *ct_binary_debug_section(const CtBinary *binary, const char *subject);
 bool ct_binary_has_dwarf(const CtBinary *binary);
 
+/* The bytes that ct_binary_begin_dwarf would allocate for compressed sections. */
+size_t ct_binary_inflated_size(const CtBinary *binary);
+
 /* Opens the DWARF that tells of functions, lines and frames, or gives NULL. Call it once; the caller ends it.
  * It hides .gnu_debugaltlink, so that libdw does not go and open the file named there. */
 Dwarf *ct_binary_begin_dwarf(CtBinary *binary);

@@ -1,8 +1,15 @@
 #include "symbols/image.h"
 
+#include "base/memory.h"
 #include "symbols/debug_file.h"
 #include "symbols/image_parts.h"
 #include "symbols/jit.h"
+
+/* Under a limit on memory, samples matter more than source lines and the kernel's names. */
+enum {
+    ROOM_BEYOND_DWARF = 12 << 20,
+    ROOM_FOR_KERNEL_SYMBOLS = 40 << 20,
+};
 
 CtImage *ct_image_new(const CtImageSource *source)
 {
@@ -112,7 +119,10 @@ static Dwarf *dwarf(CtImage *image)
     CtBinary *holder = ct_image_debug_file(image) ?: image->binary;
     image->shared_debug = ct_debug_file_find_shared(holder, ct_image_user(image), image->root,
                                                     image->debug_path ?: image->path);
-    image->dwarf = ct_binary_begin_dwarf(holder);
+    size_t shared_size = image->shared_debug ? ct_binary_inflated_size(image->shared_debug) : 0;
+    image->lacks_memory =
+        !ct_memory_has_room(ct_binary_inflated_size(holder) + shared_size + ROOM_BEYOND_DWARF);
+    image->dwarf = image->lacks_memory ? NULL : ct_binary_begin_dwarf(holder);
     if (image->dwarf && image->shared_debug)
         image->shared_dwarf = ct_binary_begin_dwarf(image->shared_debug);
     if (image->shared_dwarf)
@@ -155,7 +165,10 @@ Dwarf_CFI *ct_image_debug_frame(CtImage *image)
 
 static GArray *read_kernel_symbols(CtImage *image)
 {
-    if (!image->kallsyms && !g_file_get_contents("/proc/kallsyms", &image->kallsyms, NULL, NULL))
+    image->lacks_memory = !image->kallsyms && !ct_memory_has_room(ROOM_FOR_KERNEL_SYMBOLS);
+    if (!image->lacks_memory && !image->kallsyms)
+        g_file_get_contents("/proc/kallsyms", &image->kallsyms, NULL, NULL);
+    if (!image->kallsyms)
         image->kallsyms = g_strdup("");
     return ct_symtab_from_kallsyms(image->kallsyms);
 }

@@ -17,6 +17,7 @@ struct CtImage {
 
     /* The rest is read on first use. */
     bool sought_debug, sought_dwarf, sought_eh_frame;
+    bool lacks_memory; /* for its DWARF, or for the kernel's symbols */
     CtBinary *debug, *shared_debug;
     char *debug_path; /* as ct_debug_file_find sets it */
     Dwarf *dwarf, *shared_dwarf;

@@ -54,6 +54,17 @@ static char *note_missing_dwarf(CtImage *image)
                            name, lack);
 }
 
+#define RAISE_MEMORY_LIMIT "Raise 'ulimit -v' or 'ulimit -d', and record again."
+
+static char *note_missing_kernel_symbols(const CtImage *image)
+{
+    if (image->lacks_memory)
+        return g_strdup(
+            "Kernel functions have no names, because they do not fit in memory. " RAISE_MEMORY_LIMIT);
+    return g_strdup("Kernel functions have no names, because /proc/kallsyms hides their addresses from this "
+                    "user. Allow it with: sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1");
+}
+
 char *ct_image_note(CtImage *image)
 {
     if (image->problem)
@@ -61,13 +72,15 @@ char *ct_image_note(CtImage *image)
     if (image->jit)
         return ct_jit_note(image->jit);
     if (image->kind == CT_MODULE_KERNEL && ct_image_symtab(image, CT_SYMTAB_CODE)->len == 0)
-        return g_strdup(
-            "Kernel functions have no names, because /proc/kallsyms hides their addresses from this "
-            "user. Allow it with: sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1");
+        return note_missing_kernel_symbols(image);
     if (image->kind != CT_MODULE_FILE)
         return NULL;
     if (!ct_binary_has_dwarf(ct_image_debug_file(image) ?: image->binary))
         return note_missing_dwarf(image);
+    if (image->lacks_memory)
+        return g_strdup_printf("The debug information of %s does not fit in memory, so it has no source "
+                               "lines. " RAISE_MEMORY_LIMIT,
+                               image->path);
     if (image->sought_dwarf && !image->dwarf)
         return g_strdup_printf(
             "The debug information of %s is damaged, so it has no source lines. Build it again.",

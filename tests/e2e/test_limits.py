@@ -3,10 +3,11 @@ import errno
 import os
 import resource
 import signal
+from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, plain_build_only, program, run
+from harness import CLOCKTICK, plain_build_only, program, run, view
 from recording import IS_ROOT, about, finish, needs_perf, ordinary_user, recording, started, stored, totals, work
 
 pytestmark = needs_perf
@@ -26,8 +27,19 @@ def test_what_runs_alone_runs_recorded(limits, sampler):
     if resource.getrlimit(resource.RLIMIT_STACK)[1] != resource.RLIM_INFINITY:
         pytest.skip("the stack limit cannot be raised")
     denial = [program("collect/deny.c"), errno.EPERM] * (sampler == "ptrace")
-    limited(limits, *denial, CLOCKTICK, "record", "-g", "-e", "cpu-clock", work(), "early", 100)
+    # Touching pages gives samples in the kernel, whose symbols are large.
+    limited(limits, *denial, CLOCKTICK, "record", "-g", "-e", "cpu-clock", work(), "touch", 4000, "early", 100)
+    assert stored("runs")[0]["complete"] and totals("cpu-clock")["early"] == about(100)
+
+
+@plain_build_only
+def test_debug_information_that_does_not_fit_costs_only_the_source_lines():
+    Path("padding").write_bytes(bytes(64 * MIB))
+    run("--add-section", ".debug_padding=padding", work(), "padded", tool="objcopy")
+    run("--compress-debug-sections", "padded", tool="objcopy")
+    limited(f"--data={48 * MIB}", CLOCKTICK, "record", "-e", "cpu-clock", "./padded", "early", 100)
     assert totals("cpu-clock")["early"] == about(100)
+    assert any("does not fit in memory" in note for note in view("report", "--by", "line")["notes"])
 
 
 def test_soft_limits_are_the_programs_alone():

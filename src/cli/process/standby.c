@@ -11,7 +11,7 @@
 #include "collect/session/session.h"
 
 #define STANDBY_OPTION "--stand-by-for"
-#define OUT_OF_MEMORY "out of memory (see 'ulimit -v')"
+#define OUT_OF_MEMORY "out of memory (see 'ulimit -v' and 'ulimit -d')"
 
 /* Nothing here may allocate. */
 G_GNUC_NORETURN static void give_up(pid_t program, const char *cause)
