@@ -10,7 +10,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 import synthetic
-from harness import run, view
+from harness import program, run, view
 from profiles import AWKWARD, SECOND, awkward, rare_blocks, two_stages, uneven_rank
 from test_brevity import deep_tree
 
@@ -178,7 +178,7 @@ def test_sampled_python_has_reports_numbers(page):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 def test_exact_counts_have_reports_numbers(page):
-    run("record", "--exact", "--html", "page.html", "--", "/usr/bin/python3", "-c", SCRIPT.format(2))
+    run("record", "--exact", "--html", "page.html", "--", program("phases/kinds.c"), 5, 20)
     columns = ["instructions", "flops", "load-bytes", "branches", "cpu-clock"]
     for key, selection in [("function", ""), ("class", "&where=phase=1"), ("phase", ""),
                            ("extension", busiest_time("instructions"))]:
