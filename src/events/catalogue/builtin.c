@@ -124,6 +124,24 @@ static void add_alias(const CtPmu *pmu, const char *pmu_family, const char *alia
     ct_entries_add(entries, &entry);
 }
 
+/* Every look-up of a name comes here, so of the kernel's thousands only those that could match are listed. */
+static void collect_tracepoints(const char *system, const char *family, GPtrArray *entries)
+{
+    g_autofree char *key = ct_name_key(system);
+    if (!ct_key_is_in(key, family) && !g_str_has_prefix(family, key))
+        return;
+    g_auto(GStrv) tracepoints = ct_tracepoints_match(system, "*", NULL);
+    for (char **name = tracepoints; name && *name; name++) {
+        CtEntry entry = {.name = *name,
+                         .pmu = "tracepoint",
+                         .description = "A tracepoint in the kernel.",
+                         .source = CT_SOURCE_TRACEFS,
+                         .precision = CT_PRECISION_ALWAYS};
+        if (is_in(*name, family))
+            ct_entries_add(entries, &entry);
+    }
+}
+
 void ct_builtin_collect_local(const GPtrArray *pmus, const char *family, GPtrArray *entries)
 {
     g_autofree char *previous = NULL;
@@ -138,14 +156,7 @@ void ct_builtin_collect_local(const GPtrArray *pmus, const char *family, GPtrArr
         g_free(previous);
         previous = g_steal_pointer(&pmu_family);
     }
-    g_auto(GStrv) tracepoints = ct_tracepoints_match("*", "*", NULL);
-    for (char **name = tracepoints; name && *name; name++) {
-        CtEntry entry = {.name = *name,
-                         .pmu = "tracepoint",
-                         .description = "A tracepoint in the kernel.",
-                         .source = CT_SOURCE_TRACEFS,
-                         .precision = CT_PRECISION_ALWAYS};
-        if (is_in(*name, family))
-            ct_entries_add(entries, &entry);
-    }
+    g_auto(GStrv) systems = ct_tracepoint_systems();
+    for (char **system = systems; *system; system++)
+        collect_tracepoints(*system, family, entries);
 }

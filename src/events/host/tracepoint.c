@@ -51,6 +51,12 @@ static GStrv list_matches(const char *place, const char *system, const char *eve
     return g_strv_builder_end(names);
 }
 
+GStrv ct_tracepoint_systems(void)
+{
+    const char *place = find_events(NULL);
+    return place ? ct_sysfs_list("%s", place) : g_new0(char *, 1);
+}
+
 bool ct_tracepoint_has_system(const char *system)
 {
     const char *place = find_events(NULL);
@@ -66,6 +72,8 @@ GStrv ct_tracepoints_match(const char *system, const char *event, GError **error
     g_auto(GStrv) names = list_matches(place, system, event);
     if (names[0])
         return g_steal_pointer(&names);
+    if (!error)
+        return NULL;
     g_auto(GStrv) all = list_matches(place, "*", "*");
     g_autofree char *typed = g_strconcat(system, ":", event, NULL);
     g_autofree char *sentence = ct_suggest(typed, (const char *const *)all);

@@ -14,3 +14,6 @@ GStrv ct_tracepoints_match(const char *system, const char *event, GError **error
 
 /* The config of a name that ct_tracepoints_match gave. */
 bool ct_tracepoint_id(const char *name, uint64_t *id, GError **error);
+
+/* The names that may be systems; none if tracefs cannot be read. The caller frees them. */
+GStrv ct_tracepoint_systems(void);
