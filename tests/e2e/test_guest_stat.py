@@ -18,7 +18,8 @@ def renamed(names):
 # Linked statically, the program runs only some thousands of instructions beside its loop.
 ran = guest.fixture({
     "loop": f"clocktick stat -o loop.ctk -e instructions:u,cycles:u -- {LOOP}",
-    "shared": f"clocktick stat -o shared.ctk -e {renamed(NAMES)} -- loops count {2 * TURNS}",
+    # Long enough for several whole rotations, so that the part of one at the end hardly skews the coverage.
+    "shared": f"clocktick stat -o shared.ctk -e {renamed(NAMES)} -- loops count {4 * TURNS}",
     "runs": f"clocktick stat -o runs.ctk --multi-run -e {renamed(NAMES)} -- {LOOP}",
     "stuck": f"clocktick stat -o stuck.ctk -e '{{{renamed(NAMES[:COUNTERS + 1])}}}' -- {LOOP}",
     "calibrated": f"clocktick record -o calibrated.ctk --calibrate -e cycles:u,instructions:u -- {LOOP}",
@@ -47,7 +48,7 @@ def test_a_loops_instructions_and_ipc(ran):
 def test_twelve_events_are_multiplexed_and_scaled(ran):
     row, columns = total(ran, "shared")
     for name in NAMES:
-        assert row[name] == pytest.approx(2 * INSTRUCTIONS, rel=0.01)
+        assert row[name] == pytest.approx(4 * INSTRUCTIONS, rel=0.01)
         assert columns[name]["method"] == "scaled" and columns[name]["coverage"] == pytest.approx(0.5, abs=0.1)
 
 
