@@ -24,13 +24,15 @@ enum {
 typedef struct {
     uint32_t block; /* between the two */
     uint16_t parent;
-    int16_t direction; /* 1 if the block leads here from the parent, and -1 if it leads there */
+    int8_t direction; /* 1 if the block leads here from the parent, and -1 if it leads there */
+    uint8_t call;     /* the CtInlinedCall that the block is in */
 } CtVertex;
 
 typedef struct {
     uint32_t block; /* or CT_NO_BLOCK, for a branch */
-    uint16_t from;
-    uint16_t to;
+    uint32_t from : 12;
+    uint32_t to : 12;
+    uint32_t call : 8;
 } CtCountedEdge;
 
 typedef struct {

@@ -1,4 +1,5 @@
 sources += files(
+  'block_locations.c',
   'count_writer.c',
   'counter_traits.c',
   'counters.c',
@@ -7,10 +8,12 @@ sources += files(
   'executor.c',
   'extra_counts.c',
   'history.c',
+  'journal_reader.c',
   'mask.c',
   'native_timing.c',
   'obstacles.c',
   'path_samples.c',
+  'sample_locations.c',
   'shape.c',
   'shared_memory.c',
   'spaces.c',

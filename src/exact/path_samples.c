@@ -47,7 +47,7 @@ static void write_path(CtPathSamples *samples, CtTranslatedCode *code, const CtP
     }
     measurement.event = samples->event;
     measurement.time = MAX(path->time, samples->parts->origin) - samples->parts->origin;
-    measurement.value = (int64_t)path->instructions;
+    measurement.value = path->instructions;
     measurement.location = ct_translated_code_last_location(code, path->block);
     measurement.stack = ct_frames_store(samples->frames, 0, frames, count);
     ct_writer_add_measurement(samples->parts->writer, &measurement);

@@ -250,7 +250,7 @@ enum {
 typedef struct {
     CtJournalRecord record;
     uint64_t time;
-    uint64_t instructions;
+    int64_t instructions; /* negative if it takes back what others gave to its block */
     uint32_t thread;
     uint32_t block; /* that was running */
     uint32_t depth;

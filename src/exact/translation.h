@@ -40,15 +40,25 @@ typedef struct {
 typedef struct {
     uint64_t address;
     uint32_t block;
-    uint16_t size;
-    uint16_t vertex;
+    uint32_t size : 14;
+    uint32_t vertex : 10;
+    uint32_t call : 8; /* the innermost CtInlinedCall that is under way */
 } CtPosition;
 
-/* Its CtPositions follow, then its CtVertexes, a CtCountedEdge for each counter, and the pieces. */
+/* A call that a region makes without an entry on the shadow stack. Number 0 stands for none. */
+typedef struct {
+    uint32_t block; /* that ends with it, or the counter of its edge */
+    uint16_t caller;
+    uint16_t depth; /* from 1 */
+} CtInlinedCall;
+
+/* Its CtPositions follow, then its CtVertexes, a CtCountedEdge for each counter, its CtInlinedCalls if paths
+ * are sampled, and the pieces. */
 typedef struct {
     CtTranslationRecord translation;
     uint32_t position_count;
-    uint32_t vertex_count;
+    uint16_t vertex_count;
+    uint16_t call_count;
 } CtRegionRecord;
 
 /* The landing pad of one indirect call or jump, for one of its targets. Its pieces follow. It has one
@@ -116,6 +126,12 @@ static inline CtCounterPlan ct_translation_plan(const CtTranslationRecord *trans
     const CtVertex *vertices = (const CtVertex *)(ct_region_positions(region) + region->position_count);
     const CtCountedEdge *edges = (const CtCountedEdge *)(vertices + region->vertex_count);
     return (CtCounterPlan){vertices, region->vertex_count, edges, translation->counter_count};
+}
+
+static inline const CtInlinedCall *ct_translation_calls(const CtTranslationRecord *translation)
+{
+    CtCounterPlan plan = ct_translation_plan(translation);
+    return plan.edges ? (const CtInlinedCall *)(plan.edges + plan.edge_count) : NULL;
 }
 
 static inline uint32_t ct_translation_position_count(const CtTranslationRecord *translation)

@@ -148,7 +148,23 @@ def test_paths_hold_after_exceptions_forks_and_deep_recursion():
     assert sum(count for _, count in folded("instructions")) == total["instructions"]
 
 
-@pytest.mark.parametrize("command", [lambda: [c_program(), ROUNDS], lambda: [fortran_program()]], ids=["C", "Fortran"])
+@pytest.mark.parametrize("threshold, microseconds", [(4000, 0), (0, 0), (4000, 100)])
+def test_inlined_calls_are_on_their_paths(threshold, microseconds):
+    record("-g", "--", program("exact/inlined_calls.c"), microseconds, threshold=threshold)
+    found = collections.Counter()
+    for path, count in folded("instructions"):
+        found[path.partition(";main;")[2]] += count
+    each_trip = {"light;sweep;work": 3, "light;sweep;pair;work": 3 + 3, "heavy;sweep;work": 23,
+                 "heavy;sweep;pair;work": 3 + 23}
+    expected = {path: 50000 * 32 * count for path, count in each_trip.items()}
+    in_work = {path: count for path, count in found.items() if path.endswith("work")}
+    assert sum(in_work.values()) == sum(expected.values())
+    assert in_work == pytest.approx(expected, abs=0.02 * sum(found.values()))
+    assert [path for path in found if path.endswith("rare")] == ["heavy;sweep;pair;rare"]
+
+
+@pytest.mark.parametrize("command", [lambda: [c_program(), ROUNDS], lambda: [fortran_program()],
+                                     lambda: [program("exact/inlined_calls.c"), 0]], ids=["C", "Fortran", "inlined"])
 def test_calls_and_inclusive_costs_are_those_of_callgrind(command):
     command = list(map(str, command()))
     subprocess.run(["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=theirs", "--compress-pos=no",

@@ -25,8 +25,6 @@ void ct_path_shares_free(CtPathShares *shares)
 
 void ct_path_shares_add(CtPathShares *shares, CtPathOwner owner, CtId stack, double weight)
 {
-    if (weight <= 0)
-        return;
     uint32_t number = ct_number(shares->numbering, &(CtPathShare){owner, stack});
     ((CtPathShare *)ct_numbered(shares->numbering, number))->reached += weight;
 }
@@ -47,7 +45,12 @@ void ct_path_shares_finish(CtPathShares *shares)
     g_clear_pointer(&shares->numbering, ct_numbering_free);
     g_array_sort(shares->shares, compare_shares);
     CtPathShare *all = (CtPathShare *)shares->shares->data;
-    for (guint i = 1; i < shares->shares->len; i++)
+    guint kept = 0;
+    for (guint i = 0; i < shares->shares->len; i++)
+        if (all[i].reached > 0)
+            all[kept++] = all[i];
+    g_array_set_size(shares->shares, kept);
+    for (guint i = 1; i < kept; i++)
         if (compare_owners(&all[i].owner, &all[i - 1].owner) == 0)
             all[i].reached += all[i - 1].reached;
 }

@@ -29,7 +29,7 @@ CtPathShares *ct_path_shares_new(void);
 void ct_path_shares_free(CtPathShares *shares);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtPathShares, ct_path_shares_free)
 
-/* Add all of them, finish, and then find. */
+/* Add all of them, finish, and then find. A path is dropped unless its weights add up to more than 0. */
 void ct_path_shares_add(CtPathShares *shares, CtPathOwner owner, CtId stack, double weight);
 void ct_path_shares_finish(CtPathShares *shares);
 CtPathList ct_path_shares_find(const CtPathShares *shares, CtPathOwner owner);

@@ -91,6 +91,10 @@ typedef struct {
     uint64_t slot; /* in the GOT */
 } CtLazyBinding;
 
+enum {
+    CT_DEEPEST_INLINING = 5,
+};
+
 /* In instructions. */
 typedef struct {
     uint32_t top;    /* of the shadow stack: its low 16 bits are the next entry */
@@ -99,6 +103,7 @@ typedef struct {
     int64_t sampled_at;
     int64_t due_at;
     uint32_t dither;
+    uint64_t inlined[CT_DEEPEST_INLINING]; /* the stack pointer after each inlined call that is under way */
 } CtPathSampling;
 
 enum {
@@ -186,6 +191,13 @@ static inline uint8_t *ct_context_log(CtContext *context)
 static inline CtShadowStack *ct_context_shadow(CtContext *context)
 {
     return (CtShadowStack *)((char *)context + CT_CONTEXT_SHADOW);
+}
+
+static inline void ct_context_push_call(CtContext *context, uint64_t stack_pointer, uint32_t block)
+{
+    uint16_t entry = context->paths.top++;
+    ct_context_shadow(context)->stack_pointers[entry] = stack_pointer;
+    ct_context_shadow(context)->blocks[entry] = block;
 }
 
 /* Labels, in the order of their addresses. gates.S says what holds at each. */

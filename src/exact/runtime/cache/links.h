@@ -41,7 +41,8 @@ typedef struct {
         uint64_t target;
         struct { /* where the thread is, for CT_LINK_INTERVAL */
             uint32_t translation;
-            uint32_t position;
+            uint16_t position;
+            uint16_t counter; /* that charged, among the translation's */
         };
     };
     uint32_t operand; /* where its 32-bit distance is, in the cache */

@@ -58,6 +58,7 @@ static void promote(uint64_t address)
             add_fragment_if_missing(ct_node_last(node)->target);
         ct_edges_report(node, &region.dependencies);
     }
+    ct_region_list_calls(&region);
     ct_region_place_counters(&region);
     ct_translate_region(&region);
 }

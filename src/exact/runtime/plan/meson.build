@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'cycles.c',
   'decode.c',
   'fragment.c',
   'heat.c',
@@ -11,6 +12,7 @@ runtime_sources += files(
   'region_unrolling.c',
 )
 runtime_headers += files(
+  'cycles.h',
   'decode.h',
   'fragment.h',
   'heat.h',

@@ -1,10 +1,10 @@
 /* The second tier: a region is a graph of hot blocks that is translated as a whole. A block may stand in it
- * several times, since small functions are inlined and short loops unrolled. Five steps prepare it, in the
+ * several times, since small functions are inlined and short loops unrolled. Six steps prepare it, in the
  * order below, and none knows the processor. Callers hold the lock. */
 #pragma once
 
-#include "exact/counter_plan.h"
 #include "exact/runtime/plan/decode.h"
+#include "exact/translation.h"
 
 enum {
     CT_NODE_LIMIT = 160,
@@ -25,7 +25,7 @@ typedef struct {
     uint64_t target;    /* an address, unless it is looked up */
     uint64_t frequency; /* an estimate */
     uint16_t node;      /* that it leads to, or CT_NO_NODE if it leaves the region */
-    uint16_t frame;     /* while it grows: the inlined call that its target is in */
+    uint16_t frame;     /* the inlined call that its target is in */
     bool is_open;       /* while it grows: its target has not been looked at */
 
     bool falls_through; /* its node comes next in the layout */
@@ -70,6 +70,9 @@ typedef struct {
 
     uint16_t layout[CT_NODE_LIMIT];
 
+    CtInlinedCall calls[CT_NODE_LIMIT + 1]; /* by frame, with a depth of 0 for one that is no call */
+    size_t call_count;
+
     CtVertex vertices[2 * CT_NODE_LIMIT + 1];
     size_t vertex_count;
     CtCountedEdge counted[CT_EDGE_KINDS * CT_NODE_LIMIT];
@@ -90,7 +93,10 @@ void ct_region_unroll_block(CtRegion *region, unsigned node, size_t step_limit);
 /* Orders its nodes so that hot edges fall through. */
 void ct_region_lay_out(CtRegion *region);
 
-/* Chooses the edges that are counted. The caller has marked those that are reported. */
+/* Lists its inlined calls, if paths are sampled. The caller has marked the edges that are reported. */
+void ct_region_list_calls(CtRegion *region);
+
+/* Chooses the edges that are counted. */
 void ct_region_place_counters(CtRegion *region);
 
 /* Also divides it between the edges that leave the node. */
@@ -109,6 +115,19 @@ static inline CtRegionEdge *ct_region_edge(CtRegion *region, unsigned number)
 static inline const CtDecoded *ct_node_last(const CtRegionNode *node)
 {
     return node->end - 1;
+}
+
+/* What a path names the node's closing call by. */
+static inline uint32_t ct_node_call_name(const CtRegionNode *node)
+{
+    const CtRegionEdge *next = &node->edges[CT_EDGE_NEXT];
+    return next->is_reported ? next->report : node->block;
+}
+
+/* The number of the frame's CtInlinedCall. */
+static inline unsigned ct_region_call(const CtRegion *region, unsigned frame)
+{
+    return region->calls[frame].depth ? frame : 0;
 }
 
 static inline uint64_t ct_node_frequency(const CtRegionNode *node)

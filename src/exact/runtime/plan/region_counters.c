@@ -67,14 +67,19 @@ static bool is_lookup(const CtRegionNode *node, CtEdgeKind kind)
     return kind == CT_EDGE_OTHER && ct_step_is_indirect(ct_node_last(node));
 }
 
+static bool leaves_function(const CtRegionNode *node)
+{
+    return ct_step_is_call(ct_node_last(node)) || ct_node_last(node)->shape.kind == CT_SHAPE_RETURN;
+}
+
 /* A look-up that is the only way on has nowhere to count. A reported edge must have been counted by the time
- * that a signal finds the program at its target, and a sample after a call would not know whose it is. No
- * node has two of these, so they make no cycle. */
+ * that a signal finds the program at its target, and a sample after a call or return out of the region would
+ * not know whose it is. No node has two of these, so they make no cycle. */
 static bool must_be_in_tree(const CtRegionNode *node, CtEdgeKind kind)
 {
     if (kind == CT_EDGE_NEXT)
         return node->edges[kind].is_reported ||
-               (ct_control()->samples_paths && ct_step_is_call(ct_node_last(node)));
+               (ct_control()->samples_paths && leaves_function(node) && node->edges[kind].node == CT_NO_NODE);
     return is_lookup(node, kind) && !node->edges[CT_EDGE_NEXT].exists;
 }
 
@@ -85,6 +90,11 @@ static uint32_t block_of(CtRegion *region, unsigned number)
     if (number % CT_EDGE_KINDS == CT_EDGE_BLOCK)
         return region->nodes[number / CT_EDGE_KINDS].block;
     return edge->is_reported ? edge->report : CT_NO_BLOCK;
+}
+
+static unsigned call_of(const CtRegion *region, unsigned number)
+{
+    return ct_region_call(region, region->nodes[number / CT_EDGE_KINDS].frame);
 }
 
 static int32_t instructions_of(const CtRegion *region, unsigned number)
@@ -159,7 +169,7 @@ static void number_vertices(CtRegion *region, Sets *merged, uint16_t *numbers, i
             int direction = *end == UNNUMBERED ? 1 : -1;
             uint16_t parent = direction > 0 ? *start : *end;
             unsigned vertex = *(direction > 0 ? end : start) = region->vertex_count++;
-            region->vertices[vertex] = (CtVertex){block, parent, direction};
+            region->vertices[vertex] = (CtVertex){block, parent, direction, call_of(region, number)};
             distances[vertex] = distances[parent] + direction * instructions_of(region, number);
         }
     }
@@ -185,7 +195,7 @@ void ct_region_place_counters(CtRegion *region)
         edge->instructions = distances[edge->from_vertex] - distances[edge->to_vertex];
         edge->instructions += instructions_of(region, number);
         edge->counter = region->counted_count++;
-        region->counted[edge->counter] =
-            (CtCountedEdge){block_of(region, number), edge->from_vertex, edge->to_vertex};
+        region->counted[edge->counter] = (CtCountedEdge){block_of(region, number), edge->from_vertex,
+                                                         edge->to_vertex, call_of(region, number)};
     }
 }

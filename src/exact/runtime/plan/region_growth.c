@@ -16,7 +16,6 @@
 
 enum {
     OUTERMOST = 0, /* frame */
-    DEEPEST_FRAME = 5,
     INLINED_STEPS = 100,
     INLINED_HOT_STEPS = 300, /* at a call that is about as hot as the root */
     THUNK_STEPS = 2,
@@ -269,14 +268,13 @@ static bool is_thunk(const CtRegionNode *node)
 static bool inline_call(Growth *g, CtRegionNode *call)
 {
     CtRegionEdge *edge = &call->edges[CT_EDGE_NEXT];
-    if (g->frames[call->frame].depth == DEEPEST_FRAME || edge->frequency < g->frames[call->frame].coldest)
+    if (g->frames[call->frame].depth == CT_DEEPEST_INLINING ||
+        edge->frequency < g->frames[call->frame].coldest)
         return false;
     Checkpoint kept = checkpoint_of(g);
     bool is_hot = 2 * edge->frequency >= g->frames[OUTERMOST].calls;
-    /* A sample is of one path, so the instructions that it stands for must not span a call. */
-    bool takes_callee = !ct_control()->samples_paths;
-    size_t steps = !takes_callee ? THUNK_STEPS : is_hot ? INLINED_HOT_STEPS : INLINED_STEPS;
-    if (try_frame(g, edge, ct_step_end(ct_node_last(call)), steps) && takes_callee)
+    size_t steps = is_hot ? INLINED_HOT_STEPS : INLINED_STEPS;
+    if (try_frame(g, edge, ct_step_end(ct_node_last(call)), steps))
         return true;
     CtRegionNode *callee = edge->node == CT_NO_NODE ? NULL : &g->region->nodes[edge->node];
     if (callee && is_thunk(callee)) {

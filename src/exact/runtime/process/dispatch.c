@@ -15,7 +15,7 @@ static _Noreturn void resume_after(CtContext *context, const CtLink *link)
 static void renew_budget(CtContext *context, const CtLink *link)
 {
     const CtTranslationRecord *translation = ct_cache_translation(link->translation);
-    ct_paths_sample(context, ct_translation_position(translation, link->position).block);
+    ct_paths_sample(context, translation, link);
     ct_settle_counters(context, translation, link->position, 1);
     ct_interval_close(context);
     ct_settle_counters(context, translation, link->position, -1);

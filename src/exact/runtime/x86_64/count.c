@@ -17,9 +17,10 @@ static void mark_raised(CtEmitter *out, const CtIncrement *increment)
     out->state.flags = increment->flags;
 }
 
-static void emit_interval_link(CtEmitter *out)
+static void emit_interval_link(CtEmitter *out, uint32_t counter)
 {
-    CtLink link = {.translation = out->number, .position = out->state.position};
+    CtLink link = {
+        .translation = out->number, .position = out->state.position, .counter = counter - out->first_counter};
     ct_emit_link_operand(out, CT_LINK_INTERVAL, link.target);
 }
 
@@ -29,12 +30,12 @@ void ct_count_mark(CtEmitter *out, uint32_t counter)
     CT_EMIT(out, CT_PREFIX_GS, 0xc6, 0x04, 0x25, CT_LE32(mark), 1); /* movb $1, %gs:mark */
 }
 
-static void emit_charge(CtEmitter *out, int32_t amount)
+static void emit_charge(CtEmitter *out, uint32_t counter, int32_t amount)
 {
     CT_EMIT(out, CT_PREFIX_GS, 0x81, 0x2c, 0x25, CT_LE32(BUDGET),
             CT_LE32(amount), /* subl $amount, %gs:budget */
             0x0f, 0x88);     /* js */
-    emit_interval_link(out);
+    emit_interval_link(out, counter);
 }
 
 /* If every pass charged the budget, each would wait for the one before, so many are charged at once whenever
@@ -54,7 +55,7 @@ void ct_count(CtEmitter *out, const CtIncrement *increment)
     if (!increment->charge)
         return;
     if (increment->period == 1) {
-        emit_charge(out, increment->charge);
+        emit_charge(out, increment->counter, increment->charge);
         return;
     }
     if (is_bytewise)
@@ -64,7 +65,8 @@ void ct_count(CtEmitter *out, const CtIncrement *increment)
     CT_EMIT(out, 0x0f, 0x84, CT_LE32(0));                                                      /* jz */
     out->state.flags &= ~CT_PIECE_CARRYING;
     int32_t amount = increment->charge * (int32_t)increment->period;
-    out->charges[out->charge_count++] = (CtCharge){out->state, out->at, amount, is_bytewise ? counter : 0};
+    out->charges[out->charge_count++] =
+        (CtCharge){out->state, out->at, amount, increment->counter, is_bytewise ? counter : 0};
 }
 
 void ct_count_finish(CtEmitter *out)
@@ -78,7 +80,7 @@ void ct_count_finish(CtEmitter *out)
                     CT_LE32(CT_LONGEST_PERIOD)); /* addq $256, %gs:counter */
             out->state = charge->state;
         }
-        emit_charge(out, charge->amount);
+        emit_charge(out, charge->counter, charge->amount);
         CT_EMIT(out, CT_OPCODE_JUMP);
         ct_emit_distance(out, charge->resume);
     }
@@ -116,7 +118,7 @@ void ct_count_through(CtEmitter *out, const CtIncrement *increment, CtRegister s
 }
 
 /* The budget's top byte is 0 until it runs out. */
-static void charge_through_rcx(CtEmitter *out, int32_t charge)
+static void charge_through_rcx(CtEmitter *out, uint32_t counter, int32_t charge)
 {
     CT_EMIT(out, CT_PREFIX_GS, 0x8b, 0x0c, 0x25, CT_LE32(BUDGET), /* mov %gs:budget, %ecx */
             0x8d, 0x89, CT_LE32(-charge),                         /* lea -charge(%rcx), %ecx */
@@ -126,7 +128,7 @@ static void charge_through_rcx(CtEmitter *out, int32_t charge)
     uint8_t *in_credit = out->at;
     ct_emit_restore(out, RCX);
     CT_EMIT(out, CT_OPCODE_JUMP);
-    emit_interval_link(out);
+    emit_interval_link(out, counter);
     ct_emit_spill(out, RCX);
     ct_emit_land(out, in_credit);
 }
@@ -139,10 +141,10 @@ void ct_count_keeping_flags(CtEmitter *out, const CtIncrement *increment)
     if (increment->charge && increment->period == CT_LONGEST_PERIOD) {
         CT_EMIT(out, 0x0f, 0xb6, 0xc9, CT_OPCODE_JRCXZ, 2, CT_OPCODE_SHORT_JUMP, 0); /* movzbl %cl, %ecx */
         uint8_t *not_yet = out->at;
-        charge_through_rcx(out, increment->charge * CT_LONGEST_PERIOD);
+        charge_through_rcx(out, increment->counter, increment->charge * CT_LONGEST_PERIOD);
         ct_emit_land(out, not_yet);
     } else if (increment->charge) {
-        charge_through_rcx(out, increment->charge);
+        charge_through_rcx(out, increment->counter, increment->charge);
     }
     ct_emit_restore(out, CT_SPILL(spare));
 }

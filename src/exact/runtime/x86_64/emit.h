@@ -17,6 +17,7 @@ typedef struct {
     CtPiece state;
     uint8_t *resume;
     int32_t amount;
+    uint32_t counter;
     uint32_t carried; /* the offset of a counter whose low byte has wrapped, or 0 */
 } CtCharge;
 

@@ -120,7 +120,7 @@ static void push_shadow(CtEmitter *out, uint32_t block)
 }
 
 /* One store, since the return's load could not be forwarded from two halves. */
-void ct_lookup_push(CtEmitter *out, const CtDecoded *step, uint32_t block)
+static void push_return_address(CtEmitter *out, const CtDecoded *step)
 {
     uint64_t address = ct_step_end(step);
     if (address <= INT32_MAX) {
@@ -130,8 +130,44 @@ void ct_lookup_push(CtEmitter *out, const CtDecoded *step, uint32_t block)
         ct_emit_distance(out, ct_cache_literal(address));
     }
     out->state.flags |= CT_PIECE_PUSHED;
+}
+
+void ct_lookup_push(CtEmitter *out, const CtDecoded *step, uint32_t block)
+{
+    push_return_address(out, step);
     if (ct_control()->samples_paths)
         push_shadow(out, block);
+}
+
+static uint32_t inlined_pointer(unsigned depth)
+{
+    return offsetof(CtContext, paths.inlined) + (depth - 1) * sizeof(uint64_t);
+}
+
+void ct_lookup_push_inlined(CtEmitter *out, const CtDecoded *step, unsigned depth)
+{
+    push_return_address(out, step);
+    if (ct_control()->samples_paths)
+        ct_emit_store(out, inlined_pointer(depth), CT_RSP);
+}
+
+void ct_lookup_shadow_inlined(CtEmitter *out, const CtInlinedCall *calls, unsigned call)
+{
+    unsigned outward[CT_DEEPEST_INLINING];
+    unsigned count = 0;
+    for (; call; call = calls[call].caller)
+        outward[count++] = call;
+    ct_emit_spill(out, CT_SPILL_LOOKUP);
+    while (count-- > 0) {
+        const CtInlinedCall *inlined = &calls[outward[count]];
+        load_shadow_top(out);
+        ct_emit_load(out, CT_R11, inlined_pointer(inlined->depth));
+        CT_EMIT(out, CT_PREFIX_GS, 0x4c, 0x89, 0x1c, 0xcd,
+                CT_LE32(SHADOW_POINTERS)); /* mov %r11, ...(, %rcx, 8) */
+        store_shadow_block(out, inlined->block);
+        move_shadow_top(out, 1);
+    }
+    ct_emit_restore(out, CT_SPILL_LOOKUP);
 }
 
 void ct_lookup_pop(CtEmitter *out, const CtDecoded *step)

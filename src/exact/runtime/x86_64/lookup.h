@@ -12,6 +12,12 @@ void ct_lookup_counting_pad(CtEmitter *out, unsigned site, uint64_t address, uin
 /* Pushes the return address of the call that ends `block`, which may also be the counter of its edge. */
 void ct_lookup_push(CtEmitter *out, const CtDecoded *step, uint32_t block);
 
+/* Likewise for an inlined call, which stays off the shadow stack. `depth` is that of its CtInlinedCall. */
+void ct_lookup_push_inlined(CtEmitter *out, const CtDecoded *step, unsigned depth);
+
+/* Puts an inlined call, and those that it is in, on the shadow stack. */
+void ct_lookup_shadow_inlined(CtEmitter *out, const CtInlinedCall *calls, unsigned call);
+
 /* Starts an indirect branch: frees the registers of CT_SPILL_LOOKUP, and loads the target of a jump or call.
  */
 void ct_lookup_begin(CtEmitter *out, const uint8_t *code, const CtDecoded *step);

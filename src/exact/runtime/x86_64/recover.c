@@ -55,6 +55,16 @@ void ct_settle_counters(CtContext *context, const CtTranslationRecord *translati
         ct_context_add_count(context, vertices[vertex].block, times * vertices[vertex].direction);
 }
 
+static void shadow_inlined(CtContext *context, const CtInlinedCall *calls, unsigned call)
+{
+    uint32_t blocks[CT_DEEPEST_INLINING];
+    unsigned depth = 0;
+    for (; call; call = calls[call].caller)
+        blocks[depth++] = calls[call].block;
+    for (unsigned i = 0; i < depth; i++)
+        ct_context_push_call(context, context->paths.inlined[i], blocks[depth - 1 - i]);
+}
+
 static void recover_from_cache(CtContext *context, CtMachine *machine)
 {
     CtPiece piece;
@@ -68,6 +78,7 @@ static void recover_from_cache(CtContext *context, CtMachine *machine)
         ct_count_carry(context, machine);
     ct_settle_counters(context, translation, piece.position, 1);
     CtPosition position = ct_translation_position(translation, piece.position);
+    shadow_inlined(context, ct_translation_calls(translation), position.call);
     uint64_t *registers = machine->registers;
     machine->pc = position.address + piece.offset;
     restore(context, piece.spilled, machine);

@@ -2,13 +2,14 @@
  * of their own and cannot fall through. */
 #include "exact/runtime/base/pool.h"
 #include "exact/runtime/cache/sites.h"
+#include "exact/runtime/plan/cycles.h"
 #include "exact/runtime/x86_64/count.h"
 #include "exact/runtime/x86_64/count_lanes.h"
 #include "exact/runtime/x86_64/lookup.h"
 #include "exact/runtime/x86_64/translate.h"
 
 enum {
-    POSITION_LIMIT = 12 * CT_NODE_LIMIT,
+    POSITION_LIMIT = 14 * CT_NODE_LIMIT,
     GROUP_LIMIT = 256, /* of masked instructions, whose counting could otherwise outgrow a translation */
     LOOP_ALIGNMENT = 32,
     OPPOSITE_CONDITION = 1,
@@ -56,7 +57,7 @@ static unsigned add_position(Writer *w, CtPosition position)
 {
     const CtPosition *last = &w->positions[w->position_count ? w->position_count - 1 : 0];
     if (w->position_count == 0 || last->address != position.address || last->block != position.block ||
-        last->size != position.size || last->vertex != position.vertex)
+        last->size != position.size || last->vertex != position.vertex || last->call != position.call)
         w->positions[w->position_count++] = position;
     return w->position_count - 1;
 }
@@ -64,14 +65,38 @@ static unsigned add_position(Writer *w, CtPosition position)
 static unsigned position_in(Writer *w, const CtRegionNode *node, unsigned vertex)
 {
     uint64_t address = node->first->address;
-    return add_position(
-        w, (CtPosition){address, node->block, ct_step_end(ct_node_last(node)) - address, vertex});
+    return add_position(w, (CtPosition){address, node->block, ct_step_end(ct_node_last(node)) - address,
+                                        vertex, ct_region_call(w->region, node->frame)});
+}
+
+/* The inlined call that a thread is in once it has taken the edge. */
+static unsigned call_on(const Writer *w, const CtRegionNode *node, const CtRegionEdge *edge)
+{
+    if (edge->node != CT_NO_NODE)
+        return ct_region_call(w->region, w->region->nodes[edge->node].frame);
+    return ct_step_is_call(ct_node_last(node)) ? 0 : ct_region_call(w->region, edge->frame);
+}
+
+/* Code outside the region expects every call to be on the shadow stack. */
+static void emit_departure(Writer *w)
+{
+    CtPosition position = w->positions[w->out->state.position];
+    if (!position.call)
+        return;
+    ct_lookup_shadow_inlined(w->out, w->region->calls, position.call);
+    position.call = 0;
+    w->out->state.position = add_position(w, position);
+}
+
+static CtCounterPlan plan_of(const CtRegion *region)
+{
+    return (CtCounterPlan){region->vertices, region->vertex_count, region->counted, region->counted_count};
 }
 
 static unsigned position_on(Writer *w, const CtRegionNode *node, const CtRegionEdge *edge, unsigned vertex)
 {
     uint32_t block = edge->node == CT_NO_NODE ? node->block : w->region->nodes[edge->node].block;
-    return add_position(w, (CtPosition){edge->target, block, 0, vertex});
+    return add_position(w, (CtPosition){edge->target, block, 0, vertex, call_on(w, node, edge)});
 }
 
 static void emit_count(Writer *w, const CtRegionEdge *edge, unsigned position, unsigned flags)
@@ -82,8 +107,9 @@ static void emit_count(Writer *w, const CtRegionEdge *edge, unsigned position, u
     uint64_t size = edge->instructions < 0 ? -edge->instructions : edge->instructions;
     while (period > 1 && period * size * CHARGES_IN_INTERVAL > ct_control()->resolution)
         period /= 2;
-    CtIncrement increment = {w->out->first_counter + edge->counter, edge->instructions, period, position,
-                             flags};
+    CtCounterPlan plan = plan_of(w->region);
+    int32_t charge = ct_control()->samples_paths ? ct_cycle_weight(&plan, edge->counter) : edge->instructions;
+    CtIncrement increment = {w->out->first_counter + edge->counter, charge, period, position, flags};
     if (edge->flags_are_dead)
         ct_count(w->out, &increment);
     else
@@ -96,6 +122,7 @@ static void emit_jump(Writer *w, const CtRegionNode *node, CtEdgeKind kind, int 
     CtEmitter *out = w->out;
     const CtRegionEdge *edge = &node->edges[kind];
     if (edge->node == CT_NO_NODE && condition == ALWAYS) {
+        emit_departure(w);
         ct_emit_link(out, CT_LINK_BRANCH, edge->target);
         return;
     }
@@ -156,7 +183,8 @@ static void emit_branch(Writer *w, const CtRegionNode *node)
     CtEdgeKind branching = branching_edge(node);
     int condition =
         (ct_node_last(node)->shape.opcode & 0x0f) ^ (branching == CT_EDGE_NEXT ? OPPOSITE_CONDITION : 0);
-    if (node->edges[branching].is_counted) {
+    const CtRegionEdge *edge = &node->edges[branching];
+    if (edge->is_counted || (edge->node == CT_NO_NODE && call_on(w, node, edge))) {
         CT_EMIT(w->out, 0x0f, 0x80 | condition, CT_LE32(0));
         w->detours[w->detour_count++] = (Detour){node, branching, {w->out->at}};
     } else {
@@ -176,6 +204,7 @@ static void emit_lookup(Writer *w, const CtRegionNode *node)
 {
     const CtDecoded *step = ct_node_last(node);
     unsigned site = ct_site_of_block(node->block);
+    emit_departure(w);
     ct_lookup_begin(w->out, (const uint8_t *)step->address, step);
     ct_lookup_end(w->out, step, node->block, ct_site(site)->is_switch ? CT_NO_SITE : site);
 }
@@ -220,12 +249,15 @@ static void emit_transfer(Writer *w, const CtRegionNode *node)
         miss->jump_ends[0] =
             ct_lookup_check(out, (const uint8_t *)last->address, last, next->target, &miss->state);
     }
-    if (ct_step_is_call(last) && next->node != CT_NO_NODE)
+    if (ct_step_is_call(last) && next->node != CT_NO_NODE) {
         ct_emit_guard(out);
-    if (ct_step_is_call(last))
-        ct_lookup_push(out, last, next->is_reported ? next->report : node->block);
-    else if (last->shape.kind == CT_SHAPE_RETURN)
+        ct_lookup_push_inlined(out, last, w->region->calls[call_on(w, node, next)].depth);
+    } else if (ct_step_is_call(last)) {
+        emit_departure(w);
+        ct_lookup_push(out, last, ct_node_call_name(node));
+    } else if (last->shape.kind == CT_SHAPE_RETURN) {
         ct_lookup_pop(out, last);
+    }
     emit_edge(w, node, CT_EDGE_NEXT);
 }
 
@@ -293,15 +325,19 @@ static bool end(const Writer *w, const CtCounterPlan *plan, const CtDependencies
     size_t positions_size = w->position_count * sizeof(CtPosition);
     size_t vertices_size = plan->vertex_count * sizeof(CtVertex);
     size_t edges_size = plan->edge_count * sizeof(CtCountedEdge);
-    size_t size = sizeof(CtRegionRecord) + positions_size + vertices_size + edges_size;
+    size_t call_count = w->region ? w->region->call_count : 0;
+    size_t calls_size = call_count * sizeof(CtInlinedCall);
+    size_t size = sizeof(CtRegionRecord) + positions_size + vertices_size + edges_size + calls_size;
     CtRegionRecord *record = ct_emit_record(w->out, CT_JOURNAL_REGION, size, 0);
     if (!record)
         return false;
-    *record = (CtRegionRecord){record->translation, w->position_count, plan->vertex_count};
+    *record = (CtRegionRecord){record->translation, w->position_count, plan->vertex_count, call_count};
     CtCounterPlan stored = ct_translation_plan(&record->translation);
     memcpy((void *)ct_region_positions(record), w->positions, positions_size);
     memcpy((void *)stored.vertices, plan->vertices, vertices_size);
     memcpy((void *)stored.edges, plan->edges, edges_size);
+    if (call_count)
+        memcpy((void *)ct_translation_calls(&record->translation), w->region->calls, calls_size);
     CtLinkMark first = ct_links_mark();
     ct_emit_end(w->out, &record->translation, dependencies);
     ct_links_redirect(first);
@@ -335,7 +371,7 @@ bool ct_translate_region(const CtRegion *region)
     ct_count_finish(w->out);
     for (size_t i = 0; i < w->jump_count; i++)
         ct_emit_aim(w->jumps[i].end, w->starts[w->jumps[i].node]);
-    CtCounterPlan plan = {region->vertices, region->vertex_count, region->counted, region->counted_count};
+    CtCounterPlan plan = plan_of(region);
     return end(w, &plan, &region->dependencies);
 }
 
