@@ -311,7 +311,8 @@ static void sweep(CtExactThreads *threads, Thread *thread, bool last)
     uint64_t now = ct_perf_now();
     /* The launched process is waited for late, so it may have ended without being found dead. */
     bool has_ended = (thread->is_dead || thread->header.state == CT_THREAD_ENDING) && thread->header.ended;
-    uint64_t end = run_time(threads, has_ended ? MIN(thread->header.ended, now) : now);
+    /* An update can take long, and the thread was last seen running at its start. */
+    uint64_t end = run_time(threads, has_ended ? MIN(thread->header.ended, now) : threads->updated_at);
     CtThreadCounts *thread_counts = thread_counts_of(threads, thread);
     if (last && peek(threads, thread))
         ct_thread_counts_add_interval(thread_counts, threads->counts, end);

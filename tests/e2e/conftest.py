@@ -20,6 +20,14 @@ def own_directory(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
 
 
+@pytest.fixture
+def without_ptrace(monkeypatch):
+    """A launcher that refuses ptrace with the errno in its first argument. LeakSanitizer needs that call."""
+    from harness import program
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
+    return program("collect/deny.c", "-DDENIED=SYS_ptrace")
+
+
 @pytest.fixture(scope="session")
 def chromium():
     from browser import Browser  # only the page's tests need Selenium

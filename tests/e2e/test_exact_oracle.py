@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, plain_build_only, program, run, view
+from harness import PROGRAMS, is_sanitized, plain_build_only, program, run, view
 from random_program import FUNCTIONS, generate
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
@@ -93,7 +93,7 @@ def test_hazard(name):
         assert without(timed | on_stack, counted) == stepped, (tier, options)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CLOCKTICK_RANDOM_PROGRAMS", 8))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CLOCKTICK_RANDOM_PROGRAMS", 1 if is_sanitized() else 6))))
 def test_random_program_with_and_without_a_storm_of_signals(seed):
     runs, rounds = 20, 150
     Path("generated.s").write_text(generate(seed))

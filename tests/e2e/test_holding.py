@@ -23,9 +23,8 @@ def test_calls_are_not_disturbed(kind):
         assert any("main" in stack.path and stack.is_whole for stack in stacks_of_result())
 
 
-def test_a_thread_with_a_small_stack_is_never_held():
-    denied = program("collect/deny.c", "-DDENIED=SYS_ptrace")
-    assert "ptrace" not in run(1, CLOCKTICK, "record", "-g", program("stacks/frames.c"), "plain", tool=denied).stderr
+def test_a_thread_with_a_small_stack_is_never_held(without_ptrace):
+    assert "ptrace" not in run(1, CLOCKTICK, "record", "-g", program("stacks/frames.c"), "plain", tool=without_ptrace).stderr
 
 
 def test_large_stacks_need_no_privilege():

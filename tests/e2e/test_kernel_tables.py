@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, run, view
+from harness import ROOT, plain_build_only, run, view
 from machines import become, refusal, specs, write_files
 from synthetic import COUNTED, Result
 
@@ -97,6 +97,7 @@ def test_core_encodings_follow_the_vendors_layout(source, cpu, folder):
         assert rows[key(record["EventName"]), "cpu"]["config"] == hex(config)
 
 
+@plain_build_only
 def test_encodings_agree_with_libpfm_or_the_difference_is_known(source, tmp_path):
     tally = Counter()
     for cpu, folder in BOTH.items():

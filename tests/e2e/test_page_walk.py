@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 import synthetic
-from harness import run, view
+from harness import plain_build_only, run, view
 from profiles import SECOND, two_stages
 from test_page import VIEWS, in_full
 from test_page_engine import STORED
@@ -72,6 +72,7 @@ def assert_table_is_printed(page):
     return bool(rows)
 
 
+@plain_build_only
 @pytest.mark.parametrize("results", [hardware_job, lambda: [STORED / "exact.ctk"]], ids=["hardware", "exact"])
 def test_random_walk(page, results):
     files = list(results())

@@ -222,11 +222,11 @@ def test_exact_columns_come_from_the_code():
     counts = result.event("instructions", method=synthetic.EXACT)
     result.measure(counts, value=100, location=result.at(kernel), extent=3)
     result.measure(counts, value=-1, location=result.at(kernel, 6), extent=1)
-    result.measure(result.event("cpu-clock", unit="ns"), value=400, location=result.at(kernel))
+    result.measure(result.event("cpu-clock", unit="ns"), value=1600, location=result.at(kernel))
     result.save()
     row = view("report")["rows"][0]
     expected = {"instructions": 299, "flops": 800, "fma": 100, "masked": 0, "loads": 199, "stores": 100,
-                "load-bytes": 3200 + 792, "store-bytes": 800, "branches": 99, "calls": 0, "gflops": 2}
+                "load-bytes": 3200 + 792, "store-bytes": 800, "branches": 99, "calls": 0, "gflops": 0.5}
     assert {name: row[name] for name in expected} == expected
     assert {row["class"]: row["instructions"] for row in view("report", "--by", "class")["rows"]} == {
         "vector-256": 100, "integer": 100, "branch": 99}

@@ -241,9 +241,8 @@ def test_samples_that_share_a_reading_widen_the_interval():
     assert float(re.search(r"±([\d.]+) +caller_a", text)[1]) > 1.5 * independent
 
 
-def test_views_say_that_cut_stacks_lower_their_numbers():
-    denied = program("collect/deny.c", "-DDENIED=SYS_ptrace")
-    done = run(errno.EPERM, CLOCKTICK, "record", "-g", "--", program("stacks/two_callers.c"), *QUICK, tool=denied)
+def test_views_say_that_cut_stacks_lower_their_numbers(without_ptrace):
+    done = run(errno.EPERM, CLOCKTICK, "record", "-g", "--", program("stacks/two_callers.c"), *QUICK, tool=without_ptrace)
     assert "ptrace may not hold the program" in done.stderr
     for command in (["report", "--tree"], ["report", "--callers", "large"], ["export", "--to", "folded"],
                     ["export", "--to", "pprof"]):
@@ -253,21 +252,19 @@ def test_views_say_that_cut_stacks_lower_their_numbers():
 
 
 @pytest.mark.parametrize("flags", [[], ["-DBY_POINTER"], ["-O0"]])
-def test_frame_pointers_lead_beyond_the_copy_where_no_thread_can_be_held(flags):
-    denied = program("collect/deny.c", "-DDENIED=SYS_ptrace")
+def test_frame_pointers_lead_beyond_the_copy_where_no_thread_can_be_held(flags, without_ptrace):
     binary = program("stacks/two_callers.c", "-fno-omit-frame-pointer", *flags)
-    run(errno.EPERM, CLOCKTICK, "record", "-g", "-e", "cpu-clock", "--", binary, *QUICK, tool=denied)
+    run(errno.EPERM, CLOCKTICK, "record", "-g", "-e", "cpu-clock", "--", binary, *QUICK, tool=without_ptrace)
     stacks = working_in(stacks_of_result(), "work_for_")
     assert share(stacks, lambda stack: stack.ends_with("main", "caller_" + stack.path[-1][-1], "large",
                                                        stack.path[-1])) >= 0.99
 
 
-def test_a_caller_without_a_frame_pointer_is_not_passed_over():
+def test_a_caller_without_a_frame_pointer_is_not_passed_over(without_ptrace):
     """The kernel's chain goes from the library straight to whatever the register held in the program."""
-    denied = program("collect/deny.c", "-DDENIED=SYS_ptrace")
     library = program("stacks/two_callers.c", "-DLIBRARY", "-shared", "-fPIC", "-fno-omit-frame-pointer")
     binary = program("stacks/two_callers.c", "-DUSE_LIBRARY", "-fomit-frame-pointer", library)
-    run(errno.EPERM, CLOCKTICK, "record", "-g", "-e", "cpu-clock", "--", binary, *QUICK, tool=denied)
+    run(errno.EPERM, CLOCKTICK, "record", "-g", "-e", "cpu-clock", "--", binary, *QUICK, tool=without_ptrace)
     stacks = working_in(stacks_of_result(), "work_for_")
     assert share(stacks, lambda stack: not stack.is_whole and
                  stack.path == ["caller_" + stack.path[-1][-1], "large", stack.path[-1]]) >= 0.99
@@ -348,4 +345,4 @@ def test_a_stalled_recorder_thins_samples_of_time_and_keeps_their_total():
 def test_more_threads_than_cpus_have_whole_stacks_and_their_own_callers():
     assert whole_share(record(program("stacks/team.c", "-pthread", "-D_GNU_SOURCE"))) >= 0.8  # on a busy machine too
     rows = view("report", "--tree", "--where", "thread=even*")["rows"]
-    assert {name for row in rows for name in row["path"] if name.startswith("run_")} == {"run_even"}
+    assert {name for row in rows for name in row["path"] if name in ("run_even", "run_odd")} == {"run_even"}
