@@ -24,7 +24,8 @@ def test_calls_are_not_disturbed(kind):
 
 
 def test_a_thread_with_a_small_stack_is_never_held(without_ptrace):
-    assert "ptrace" not in run(1, CLOCKTICK, "record", "-g", program("stacks/frames.c"), "plain", tool=without_ptrace).stderr
+    done = run(1, CLOCKTICK, "record", "-g", program("stacks/frames.c"), "plain", tool=without_ptrace)
+    assert "ptrace" not in done.stderr
 
 
 def test_large_stacks_need_no_privilege():

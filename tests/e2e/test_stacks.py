@@ -242,7 +242,8 @@ def test_samples_that_share_a_reading_widen_the_interval():
 
 
 def test_views_say_that_cut_stacks_lower_their_numbers(without_ptrace):
-    done = run(errno.EPERM, CLOCKTICK, "record", "-g", "--", program("stacks/two_callers.c"), *QUICK, tool=without_ptrace)
+    done = run(errno.EPERM, CLOCKTICK, "record", "-g", "--", program("stacks/two_callers.c"), *QUICK,
+               tool=without_ptrace)
     assert "ptrace may not hold the program" in done.stderr
     for command in (["report", "--tree"], ["report", "--callers", "large"], ["export", "--to", "folded"],
                     ["export", "--to", "pprof"]):
