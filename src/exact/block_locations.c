@@ -1,5 +1,6 @@
 /* Finds the locations of the instructions in a translated block. */
 #include "exact/shape.h"
+#include "exact/translated_code.h"
 #include "exact/translated_code_private.h"
 
 static CtExecutedCode code_of(CtTranslatedCode *code, const CtFragmentRecord *fragment)

@@ -1,6 +1,7 @@
 /* Reads an address space's journal. It lies in memory that the program could have overwritten, so its records
  * are checked. */
 #include "base/notes.h"
+#include "exact/translated_code.h"
 #include "exact/translated_code_private.h"
 #include "phases/signature.h"
 #include "phases/spin.h"

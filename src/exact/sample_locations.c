@@ -1,4 +1,5 @@
 /* Finds the program's instruction for a timer's sample in translated code. */
+#include "exact/translated_code.h"
 #include "exact/translated_code_private.h"
 
 static bool is_runtime(const CtTranslatedCode *code, uint64_t address)

@@ -1,3 +1,5 @@
+#include "exact/translated_code.h"
+
 #include "exact/translated_code_private.h"
 
 #include <inttypes.h>

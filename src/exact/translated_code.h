@@ -1,20 +1,8 @@
 /* The code that one address space has translated, as its journal tells it. */
 #pragma once
 
-#include "exact/counter_traits.h"
 #include "exact/extra_counts.h"
-#include "exact/obstacles.h"
-#include "exact/shared_memory.h"
-#include "exact/translation.h"
-#include "ingest/executed.h"
-
-typedef struct CtTranslatedCode CtTranslatedCode;
-
-typedef struct {
-    CtSharedMemory *memory;
-    CtExecuted *executed;
-    const CtSessionParts *parts;
-} CtTranslatedCodeServices;
+#include "exact/translated_code_types.h"
 
 /* Counted by reference. `journal` is the first extent, and `parent` is that of header->parent, or NULL.
  * `services` must outlive it. */

@@ -1,7 +1,7 @@
 /* What the files that implement translated_code.h share. */
 #pragma once
 
-#include "exact/translated_code.h"
+#include "exact/translated_code_types.h"
 
 typedef struct {
     CtId location;

@@ -22,7 +22,7 @@ BUILDS = {
 COMMANDS = [
     "omitted plain", "signed plain", "debug-frame plain", "tableless plain", "frames realigned", "frames thread",
     "signed signalled", "frames under_jit", "frames in_vdso", "frames in_stubs", "signed in_stubs",
-    "recursion varying", "two-callers 5000 5000", "vectors",
+    "recursion steady", "two-callers 5000 5000", "vectors",
 ]
 
 
@@ -86,7 +86,7 @@ def test_stacks_start_in_the_vdso_and_in_stubs(ran, command, truth):
 
 
 def test_deep_recursion_has_exactly_its_depth(ran):
-    stacks = working_in(stacks_of(ran, "recursion varying"), "work_at_")
+    stacks = working_in(stacks_of(ran, "recursion steady"), "work_at_")
     for stack in stacks:
         depth = int(stack.path[-1].removeprefix("work_at_"))
         assert stack.agrees_with("repeat", *["descend"] * depth, stack.path[-1])

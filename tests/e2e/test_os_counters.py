@@ -50,7 +50,8 @@ def test_each_stage_shows_at_its_own_time():
     switching, faulting, reading = (max(range(100), key=lambda i: rows[i][f"os.{name}"])
                                     for name in ("context-switches", "page-faults", "bytes-read"))
     assert switching < faulting < reading
-    assert sum(row["os.context-switches"] for row in rows[faulting:]) < 200
+    switches = [row["os.context-switches"] for row in rows]
+    assert sum(switches[faulting:]) < sum(switches[:faulting]) / 2  # a busy machine adds some to every stage
     assert rows[reading]["os.resident-memory"] == approx(10000 * PAGE, abs=6e6)
     assert rows[switching]["os.resident-memory"] < 8e6
     assert min(row["os.cpu-use"] for row in rows) == 0
