@@ -24,11 +24,11 @@ static int compare_spans(const void *a, const void *b)
 }
 
 /* How much of an exact run's duration was the program's own, or NAN. */
-static double own_share(CtResult *result)
+static double own_share(CtResult *result, CtId run)
 {
-    double elapsed = (double)ct_result_first_run(result)->duration / CT_NS_PER_SECOND;
+    double elapsed = (double)ct_result_run(result, run)->duration / CT_NS_PER_SECOND;
     double own = elapsed;
-    ct_own_time_correct(result, NULL, &own);
+    ct_own_time_correct(result, run, NULL, &own);
     return own / elapsed;
 }
 
@@ -42,7 +42,6 @@ static void shorten(Span *span, double share)
 static void add_spans(GArray *spans, const CtQuery *query, CtResult *result, const CtTable *table)
 {
     CtId runs = ct_result_count(result, CT_RUNS);
-    double share = own_share(result);
     g_autofree Span *of_run = g_new0(Span, runs + 1);
     for (CtId id = 1; id <= runs; id++) {
         const CtRun *run = ct_result_run(result, id);
@@ -56,7 +55,7 @@ static void add_spans(GArray *spans, const CtQuery *query, CtResult *result, con
                             .column = -1,
                             .is_unknown = duration == 0 && run->complete};
         if (ct_result_event_of_kind(result, id, CT_EVENT_BLOCKS) && !ct_run_is_timing(result, id + 1))
-            shorten(&of_run[id], share);
+            shorten(&of_run[id], own_share(result, id));
         g_array_append_val(spans, of_run[id]);
     }
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {

@@ -2,23 +2,38 @@
 
 #include <math.h>
 
+#include "analysis/code/exact_columns.h"
+#include "analysis/runs/repeats.h"
 #include "analysis/tally/own_time.h"
 
-void ct_phases_raise_seconds(const CtPhaseMap *map, CtResult *result, uint64_t from, uint64_t to,
-                             double *seconds)
+static void raise_own_seconds(const CtPhaseMap *map, CtResult *result, CtId run, uint64_t from, uint64_t to,
+                              double *seconds)
 {
     double whole[CT_PHASE_NUMBER_LIMIT] = {0};
     double part[CT_PHASE_NUMBER_LIMIT] = {0};
     double own[CT_PHASE_NUMBER_LIMIT];
-    ct_phase_map_raise_seconds(map, result, 0, G_MAXUINT64, whole);
-    ct_phase_map_raise_seconds(map, result, from, to, part);
+    ct_phase_map_raise_seconds(map, result, run, 0, G_MAXUINT64, whole);
+    ct_phase_map_raise_seconds(map, result, run, from, to, part);
     memcpy(own, whole, sizeof own);
-    ct_own_time_correct(result, map, own);
+    ct_own_time_correct(result, run, map, own);
     for (guint phase = 0; phase < CT_PHASE_NUMBER_LIMIT; phase++) {
         double found = part[phase] > 0 ? part[phase] * (own[phase] / whole[phase]) : 0;
         if (isnan(found) || found > seconds[phase])
             seconds[phase] = found;
     }
+}
+
+/* Exact runs are corrected one by one, so that ranks give the same whether or not they have been merged. */
+void ct_phases_raise_seconds(const CtPhaseMap *map, CtResult *result, uint64_t from, uint64_t to,
+                             double *seconds)
+{
+    if (!ct_result_is_exact(result)) {
+        ct_phase_map_raise_seconds(map, result, 0, from, to, seconds);
+        return;
+    }
+    for (CtId run = 1; run <= ct_result_count(result, CT_RUNS); run++)
+        if (!ct_run_is_timing(result, run))
+            raise_own_seconds(map, result, run, from, to, seconds);
 }
 
 void ct_phases_time_rows(const CtPhases *phases, CtResults *results, uint64_t from, uint64_t to,

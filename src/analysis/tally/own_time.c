@@ -108,14 +108,17 @@ static void add_times(CtResult *result, CtId id, const CtPhaseMap *map, Times *p
 }
 
 /* As much of the elapsed time as the samples could fill shrinks as they do. The rest was waiting. */
-void ct_own_time_correct(CtResult *result, const CtPhaseMap *map, double *seconds)
+void ct_own_time_correct(CtResult *result, CtId run, const CtPhaseMap *map, double *seconds)
 {
     if (!ct_result_is_exact(result))
         return;
     Times phases[CT_PHASE_NUMBER_LIMIT] = {0};
-    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
-        if (ct_result_event(result, id)->method == CT_METHOD_SAMPLED)
+    CtId last_run = ct_run_is_timing(result, run + 1) ? run + 1 : run;
+    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+        const CtEvent *event = ct_result_event(result, id);
+        if (event->method == CT_METHOD_SAMPLED && event->run >= run && event->run <= last_run)
             add_times(result, id, map, phases);
+    }
     for (guint phase = 0; phase < (map ? CT_PHASE_NUMBER_LIMIT : 1); phase++) {
         const Times *times = &phases[phase];
         if (times->translated == 0 || seconds[phase] == 0)

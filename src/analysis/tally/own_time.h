@@ -16,9 +16,9 @@ double *ct_own_time_doubts(CtResult *result, CtId event);
  */
 bool ct_own_time_is_withheld(double time, double doubtful, bool is_of_code);
 
-/* Turns the elapsed seconds of each phase, from 1, into the program's own or NAN. Without a `map` there is
- * one number, for the run. Only exact results change. */
-void ct_own_time_correct(CtResult *result, const CtPhaseMap *map, double *seconds);
+/* Turns a run's elapsed seconds in each phase, from 1, into the program's own or NAN. Without a `map` there
+ * is one number, for the run. Only exact results change. */
+void ct_own_time_correct(CtResult *result, CtId run, const CtPhaseMap *map, double *seconds);
 
 /* Says why times are missing, and how to get them. */
 void ct_own_time_add_note(const CtResult *result, GPtrArray *notes);

@@ -103,10 +103,15 @@ static int compare_runs(const void *left, const void *right, void *result)
     return CT_COMPARE(run_of(result, left), run_of(result, right)) ?: compare_starts(left, right);
 }
 
-void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, uint64_t from, uint64_t to,
-                                double *seconds)
+void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, CtId run, uint64_t from,
+                                uint64_t to, double *seconds)
 {
-    g_autoptr(GArray) stretches = g_array_copy(map->stretches);
+    g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(CtPhaseStretch));
+    for (guint i = 0; i < map->stretches->len; i++) {
+        const CtPhaseStretch *stretch = &g_array_index(map->stretches, CtPhaseStretch, i);
+        if (!run || run_of(result, stretch) == run)
+            g_array_append_vals(stretches, stretch, 1);
+    }
     g_array_sort_with_data(stretches, compare_runs, (void *)result);
     uint64_t covered_to[CT_PHASE_NUMBER_LIMIT] = {0};
     uint64_t covered[CT_PHASE_NUMBER_LIMIT] = {0};
