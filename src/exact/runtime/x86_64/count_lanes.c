@@ -13,9 +13,9 @@ enum {
     BYTE_LANES = 8,
 };
 
-#define BITS_OF_2(n) n, n + 1, n + 1, n + 2
-#define BITS_OF_4(n) BITS_OF_2(n), BITS_OF_2(n + 1), BITS_OF_2(n + 1), BITS_OF_2(n + 2)
-#define BITS_OF_6(n) BITS_OF_4(n), BITS_OF_4(n + 1), BITS_OF_4(n + 1), BITS_OF_4(n + 2)
+#define BITS_OF_2(n) (n), (n) + 1, (n) + 1, (n) + 2
+#define BITS_OF_4(n) BITS_OF_2(n), BITS_OF_2((n) + 1), BITS_OF_2((n) + 1), BITS_OF_2((n) + 2)
+#define BITS_OF_6(n) BITS_OF_4(n), BITS_OF_4((n) + 1), BITS_OF_4((n) + 1), BITS_OF_4((n) + 2)
 static const uint8_t bits_in_byte[] = {BITS_OF_6(0), BITS_OF_6(1), BITS_OF_6(1), BITS_OF_6(2)};
 
 /* Leaves a bit in rcx for each idle lane, and anything above those. A legacy instruction may be all that the
