@@ -49,8 +49,8 @@ static Masks masks_of(uint64_t bits)
 int main(int argc, char **argv)
 {
     const char *mode = argc > 2 ? argv[2] : "";
-    signal(SIGSEGV, open_page);
-    signal(SIGALRM, open_page);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = open_page}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = open_page}, NULL);
     if (strcmp(mode, "storm") == 0)
         setitimer(ITIMER_REAL, &(struct itimerval){{0, STORM_PERIOD}, {0, STORM_PERIOD}}, NULL);
     int faults = strcmp(mode, "faults") == 0;

@@ -13,10 +13,15 @@ enum {
     BYTE_LANES = 8,
 };
 
-#define BITS_OF_2(n) (n), (n) + 1, (n) + 1, (n) + 2
-#define BITS_OF_4(n) BITS_OF_2(n), BITS_OF_2((n) + 1), BITS_OF_2((n) + 1), BITS_OF_2((n) + 2)
-#define BITS_OF_6(n) BITS_OF_4(n), BITS_OF_4((n) + 1), BITS_OF_4((n) + 1), BITS_OF_4((n) + 2)
-static const uint8_t bits_in_byte[] = {BITS_OF_6(0), BITS_OF_6(1), BITS_OF_6(1), BITS_OF_6(2)};
+/* How many bits each byte has set. */
+static const uint8_t *bit_counts(void)
+{
+    static uint8_t counts[UINT8_MAX + 1];
+    if (!counts[UINT8_MAX])
+        for (unsigned byte = 1; byte <= UINT8_MAX; byte++)
+            counts[byte] = counts[byte / 2] + byte % 2;
+    return counts;
+}
 
 /* Leaves a bit in rcx for each idle lane, and anything above those. A legacy instruction may be all that the
  * processor has, and mixing it with VEX is slow. */
@@ -55,8 +60,8 @@ static void emit_count_keeping_flags(CtEmitter *out, unsigned lanes, uint32_t co
     for (unsigned bits = lanes; bits < BYTE_LANES; bits++)
         CT_EMIT(out, 0x8d, 0x0c, 0x09); /* lea (%rcx, %rcx), %ecx */
     ct_emit_store(out, IDLE_LANES, CT_RCX);
-    CT_EMIT(out, 0x4c, 0x8d, 0x1d); /* lea bits_in_byte(%rip), %r11 */
-    ct_emit_distance(out, bits_in_byte);
+    CT_EMIT(out, 0x4c, 0x8d, 0x1d); /* lea bit_counts(%rip), %r11 */
+    ct_emit_distance(out, bit_counts());
     ct_emit_constant(out, CT_RAX, 0);
     for (unsigned byte = 0; byte * BYTE_LANES < lanes; byte++) {
         CT_EMIT(out, CT_PREFIX_GS, 0x0f, 0xb6, 0x0c, 0x25, CT_LE32(IDLE_LANES + byte), /* movzbl, to %ecx */
