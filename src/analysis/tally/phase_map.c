@@ -70,14 +70,9 @@ static guint phase_at(const CtPhaseMap *map, CtId thread, uint64_t time)
 {
     const CtPhaseStretch *stretches = (const CtPhaseStretch *)map->stretches->data;
     const CtPhaseStretch sought = {.thread = thread, .start = time};
-    guint after = 0; /* the first stretch that starts at or after that time */
-    for (guint high = map->stretches->len; after < high;) {
-        guint middle = (after + high) / 2;
-        if (compare_threads_then_starts(&stretches[middle], &sought) < 0)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    /* The first stretch that starts at or after that time. */
+    guint after =
+        CT_PARTITION_POINT(i, map->stretches->len, compare_threads_then_starts(&stretches[i], &sought) < 0);
     if (after > 0 && stretches[after - 1].thread == thread)
         return stretches[after - 1].phase;
     return after < map->stretches->len && stretches[after].thread == thread ? stretches[after].phase : 0;
