@@ -66,7 +66,7 @@ void ct_count(CtEmitter *out, const CtIncrement *increment)
     out->state.flags &= ~CT_PIECE_CARRYING;
     int32_t amount = increment->charge * (int32_t)increment->period;
     out->charges[out->charge_count++] =
-        (CtCharge){out->state, out->at, amount, increment->counter, is_bytewise ? counter : 0};
+        (CtCharge){out->state, out->at, amount, increment->counter, is_bytewise};
 }
 
 void ct_count_finish(CtEmitter *out)
@@ -74,9 +74,10 @@ void ct_count_finish(CtEmitter *out)
     for (const CtCharge *charge = out->charges; charge < out->charges + out->charge_count; charge++) {
         ct_emit_aim(charge->resume, out->at);
         out->state = charge->state;
-        if (charge->carried) {
+        if (charge->carries) {
+            uint32_t counter = ct_count_offset(charge->counter);
             out->state.flags |= CT_PIECE_CARRYING;
-            CT_EMIT(out, CT_PREFIX_GS, 0x48, 0x81, 0x04, 0x25, CT_LE32(charge->carried),
+            CT_EMIT(out, CT_PREFIX_GS, 0x48, 0x81, 0x04, 0x25, CT_LE32(counter),
                     CT_LE32(CT_LONGEST_PERIOD)); /* addq $256, %gs:counter */
             out->state = charge->state;
         }

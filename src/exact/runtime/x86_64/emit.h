@@ -18,7 +18,7 @@ typedef struct {
     uint8_t *resume;
     int32_t amount;
     uint32_t counter;
-    uint32_t carried; /* the offset of a counter whose low byte has wrapped, or 0 */
+    bool carries; /* the counter's low byte has wrapped */
 } CtCharge;
 
 /* What has been written of one translation. */
