@@ -30,6 +30,6 @@ WHOLE static void holds_vector(void)
 
 int main(void)
 {
-    while (cpu_seconds() < 0.3)
+    while (cpu_seconds() < 0.9)
         holds_vector();
 }
