@@ -10,6 +10,7 @@ const methods = {
   counted: 'Counted in full, but not tied to any function or line.',
   scaled: 'Counted for part of the time, since it shared a counter, and scaled up to the whole.',
   estimated: 'Estimated from other measurements.',
+  simulated: 'From a model of the caches, which was given a sample of the addresses.',
 };
 
 /**

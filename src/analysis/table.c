@@ -202,7 +202,8 @@ bool ct_table_is_counted_totals(const CtTable *table)
 
 const char *ct_method_name(CtMethod method)
 {
-    static const char *const names[] = {"exact", "counted", "scaled", "sampled", "estimated", "derived"};
+    static const char *const names[] = {"exact",     "counted", "scaled",   "sampled",
+                                        "estimated", "derived", "simulated"};
     return names[method];
 }
 

@@ -159,6 +159,11 @@ static CtId copy_frame(Copy *copy, CtId id)
     return recall(merge) ?: remember(merge, ct_writer_add_frame(merge->writer, &frame));
 }
 
+static CtId copy_name(Copy *copy, CtId id)
+{
+    return ct_writer_add_name(copy->merge->writer, ct_result_name(copy->result, id));
+}
+
 static void copy_measurements(const CtMeasurement *measurements, size_t count, void *data)
 {
     const Copy *copy = data;
@@ -181,7 +186,7 @@ bool ct_merge_add(CtMerge *merge, CtResult *result, GError **error)
     static CtId (*const copiers[CT_ENTITY_COUNT])(Copy *, CtId) = {
         [CT_RUNS] = copy_run,           [CT_EVENTS] = copy_event, [CT_THREADS] = copy_thread,
         [CT_MODULES] = copy_module,     [CT_FILES] = copy_file,   [CT_FUNCTIONS] = copy_function,
-        [CT_LOCATIONS] = copy_location, [CT_FRAMES] = copy_frame,
+        [CT_LOCATIONS] = copy_location, [CT_FRAMES] = copy_frame, [CT_NAMES] = copy_name,
     };
     Copy copy = {merge, result};
     for (CtEntity entity = 0; entity < CT_ENTITY_COUNT; entity++) {

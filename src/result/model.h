@@ -21,6 +21,7 @@ typedef enum {
     CT_FUNCTIONS,
     CT_LOCATIONS,
     CT_FRAMES,
+    CT_NAMES,
     CT_ENTITY_COUNT,
 } CtEntity;
 
@@ -57,6 +58,7 @@ typedef enum {
     CT_METHOD_SAMPLED,
     CT_METHOD_ESTIMATED,
     CT_METHOD_DERIVED,
+    CT_METHOD_SIMULATED,
 } CtMethod;
 
 /* Such an event was read from a counter, and knows no code. */
@@ -216,6 +218,23 @@ typedef struct {
     bool inferred; /* only in version 1: worked out from other samples and from the code */
 } CtFrame;
 
+/* Of a region or of data. */
+typedef struct {
+    const char *text;
+} CtName;
+
+/* What a thread was doing. */
+typedef enum {
+    CT_STATE_NONE, /* it was not recorded */
+    CT_STATE_RUNNING,
+    CT_STATE_READY, /* waiting for a CPU */
+    CT_STATE_SLEEP,
+    CT_STATE_LOCK,
+    CT_STATE_IO,
+    CT_STATE_OTHER,
+    CT_STATE_COUNT,
+} CtState;
+
 /* Why unwinding stopped. */
 typedef enum {
     CT_STACK_NONE, /* no stack was asked for */
@@ -258,4 +277,7 @@ typedef struct {
     uint32_t extent; /* of a block */
     CtId cluster;    /* the run's group of similar intervals that it belongs to; phases are made of these */
     CtId previous_cluster;
+    CtState state;
+    CtId region; /* the name of the innermost marked region, such as "step/radiation" */
+    CtId data;   /* the name of the variable or allocation site that was accessed */
 } CtMeasurement;

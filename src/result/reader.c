@@ -57,6 +57,7 @@ static const void *const placeholders[CT_ENTITY_COUNT] = {
     [CT_FUNCTIONS] = &(CtFunction){.name = UNKNOWN, .kind = CT_FUNCTION_UNKNOWN},
     [CT_LOCATIONS] = &(CtLocation){0},
     [CT_FRAMES] = &(CtFrame){0},
+    [CT_NAMES] = &(CtName){UNKNOWN},
 };
 
 static void note_damage(CtResult *result, const char *part)
@@ -138,6 +139,8 @@ static bool load_entity(CtResult *result, CtEntity entity, GError **error)
     const CtLayout *layout = &ct_entity_layouts[entity];
     GArray *rows = result->rows[entity] = g_array_new(FALSE, TRUE, layout->row_size);
     g_array_append_vals(rows, placeholders[entity], 1);
+    if (layout->since > result->version)
+        return true;
     g_autofree char *sql = layout->packed
                                ? g_strdup_printf("SELECT id, data FROM %s ORDER BY id", layout->table)
                                : ct_schema_select_sql(layout, result->version);
@@ -378,6 +381,11 @@ const CtLocation *ct_result_location(const CtResult *result, CtId id)
 const CtFrame *ct_result_frame(const CtResult *result, CtId id)
 {
     return &g_array_index(result->rows[CT_FRAMES], CtFrame, id);
+}
+
+const char *ct_result_name(const CtResult *result, CtId id)
+{
+    return g_array_index(result->rows[CT_NAMES], CtName, id).text;
 }
 
 CtId ct_result_derive_location(CtResult *result, const CtLocation *location)

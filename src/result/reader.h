@@ -42,6 +42,7 @@ const CtFile *ct_result_file(const CtResult *result, CtId id);
 const CtFunction *ct_result_function(const CtResult *result, CtId id);
 const CtLocation *ct_result_location(const CtResult *result, CtId id);
 const CtFrame *ct_result_frame(const CtResult *result, CtId id);
+const char *ct_result_name(const CtResult *result, CtId id);
 
 /* These add what a view has worked out, in memory alone. Pointers to earlier ones of the kind become invalid.
  */

@@ -34,7 +34,7 @@ static const CtField event_fields[] = {
     FIELD(CtEvent, encoding, CT_FIELD_TEXT),
     FIELD(CtEvent, unit, CT_FIELD_TEXT),
     FIELD(CtEvent, scale, CT_FIELD_REAL),
-    FIELD(CtEvent, method, CT_FIELD_ENUM, CT_METHOD_DERIVED),
+    FIELD(CtEvent, method, CT_FIELD_ENUM, CT_METHOD_SIMULATED),
     FIELD(CtEvent, skid, CT_FIELD_ENUM, CT_SKID_WINDOW),
     FIELD(CtEvent, is_level, CT_FIELD_FLAG),
     FIELD(CtEvent, is_background, CT_FIELD_FLAG),
@@ -96,6 +96,11 @@ static const CtField frame_fields[] = {
     {0},
 };
 
+static const CtField name_fields[] = {
+    FIELD(CtName, text, CT_FIELD_TEXT),
+    {0},
+};
+
 /* The event is the same for a whole chunk, so it is stored beside it. */
 static const CtField measurement_fields[] = {
     FIELD(CtMeasurement, time, CT_FIELD_INT64, .is_summed = true),
@@ -112,6 +117,9 @@ static const CtField measurement_fields[] = {
     FIELD(CtMeasurement, extent, CT_FIELD_INT32),
     FIELD(CtMeasurement, cluster, CT_FIELD_INT32),
     FIELD(CtMeasurement, previous_cluster, CT_FIELD_INT32),
+    FIELD(CtMeasurement, state, CT_FIELD_ENUM, CT_STATE_COUNT - 1),
+    FIELD(CtMeasurement, region, CT_FIELD_ID, CT_NAMES),
+    FIELD(CtMeasurement, data, CT_FIELD_ID, CT_NAMES),
     {0},
 };
 
@@ -124,6 +132,7 @@ const CtLayout ct_entity_layouts[CT_ENTITY_COUNT] = {
     [CT_FUNCTIONS] = {"functions", sizeof(CtFunction), function_fields},
     [CT_LOCATIONS] = {"locations", sizeof(CtLocation), location_fields, .packed = true},
     [CT_FRAMES] = {"frames", sizeof(CtFrame), frame_fields, .packed = true},
+    [CT_NAMES] = {"names", sizeof(CtName), name_fields, .since = 2},
 };
 
 const CtLayout ct_measurement_layout = {"chunks", sizeof(CtMeasurement), measurement_fields, .packed = true};

@@ -42,6 +42,7 @@ typedef struct {
     size_t row_size;
     const CtField *fields; /* ends with {0}. A packed column is stored by its index here: append only */
     bool packed;           /* many rows to a blob, rather than an SQL row each */
+    int since;             /* the format version that added it. Older results have no rows */
 } CtLayout;
 
 extern const CtLayout ct_entity_layouts[CT_ENTITY_COUNT];

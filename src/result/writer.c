@@ -16,6 +16,7 @@ struct CtWriter {
     CtId counts[CT_ENTITY_COUNT];
     char *store_sql[CT_ENTITY_COUNT];
     GArray *pending[CT_ENTITY_COUNT]; /* the unwritten rows of packed entities */
+    GHashTable *names;                /* ids by text */
     GPtrArray *notes;
     GPtrArray *partial; /* a GString of reasons for each run */
 };
@@ -37,6 +38,7 @@ CtWriter *ct_writer_new(const char *path, GError **error)
         .destination = g_steal_pointer(&destination),
         .draft = draft,
         .created = g_get_real_time() * (CT_NS_PER_SECOND / G_USEC_PER_SEC),
+        .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .notes = ct_notes_new(),
         .partial = g_ptr_array_new_with_free_func(free_reasons),
     };
@@ -70,6 +72,7 @@ void ct_writer_free(CtWriter *writer)
         g_clear_pointer(&writer->pending[entity], g_array_unref);
         g_free(writer->store_sql[entity]);
     }
+    g_hash_table_unref(writer->names);
     g_ptr_array_unref(writer->notes);
     g_ptr_array_unref(writer->partial);
     g_free(writer->destination);
@@ -265,6 +268,16 @@ CtId ct_writer_add_file(CtWriter *writer, const char *path, GBytes *text, const 
     if (text)
         ct_connection_store_blob(writer->connection, "INSERT INTO sources VALUES (?, ?)", &(int64_t){id}, 1,
                                  g_bytes_get_data(text, NULL), g_bytes_get_size(text));
+    return id;
+}
+
+CtId ct_writer_add_name(CtWriter *writer, const char *text)
+{
+    CtId id = GPOINTER_TO_UINT(g_hash_table_lookup(writer->names, text));
+    if (!id) {
+        id = add_row(writer, CT_NAMES, &(CtName){text});
+        g_hash_table_insert(writer->names, g_strdup(text), GUINT_TO_POINTER(id));
+    }
     return id;
 }
 

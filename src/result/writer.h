@@ -1,7 +1,7 @@
 /* Writes a result. One thread at a time may call.
  *
  * The adding functions cannot fail: the first failure is kept, later additions are dropped, and
- * ct_writer_commit reports it. The file then holds everything up to the last good commit. Nothing is
+ * ct_writer_commit reports it. The file then holds everything up to the last good commit. Only names are
  * deduplicated here, and every string and array is copied. */
 #pragma once
 
@@ -59,6 +59,9 @@ void ct_writer_update_function(CtWriter *writer, CtId id, const CtFunction *func
 
 /* `text` may be NULL, and `note` then says why; otherwise `note` is a warning about the text, or "". */
 CtId ct_writer_add_file(CtWriter *writer, const char *path, GBytes *text, const char *note);
+
+/* The same text always gets the same id. */
+CtId ct_writer_add_name(CtWriter *writer, const char *text);
 
 /* `body` may be NULL. */
 CtId ct_writer_add_function(CtWriter *writer, const CtFunction *function, const CtBody *body);

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 import zstandard
 
-EXACT, COUNTED, SCALED, SAMPLED = range(4)
+EXACT, COUNTED, SCALED, SAMPLED, ESTIMATED, DERIVED, SIMULATED = range(7)
+RUNNING, READY, SLEEP, LOCK, IO, OTHER = range(1, 7)
 NO_SKID, SKID_NEXT, SKID_WINDOW = range(3)
 COMPLETE, NO_UNWIND_INFO = 1, 2
 CHUNK_ROWS = 16384
@@ -18,8 +19,14 @@ DEFAULTS = {
     "files": dict(path="", note=""),
     "functions": dict(module=1, generation=0, name="", kind=0, start=0, size=0),
 }
+SINCE_2 = {
+    "runs": dict(delay=0, job="", rank_count=0, partial="", written=0),
+    "events": dict(kind=0),
+    "threads": dict(pid_generation=0, tid_generation=0),
+    "names": dict(text=""),
+}
 MEASUREMENT = ("time", "span", "value", "thread", "cpu", "socket", "location", "origin", "stack", "stack_end",
-               "flags", "extent", "cluster", "previous_cluster")
+               "flags", "extent", "cluster", "previous_cluster", "state", "region", "data")
 
 
 def number(value):
@@ -48,8 +55,11 @@ def as_bytes(text):
 
 
 class Result:
-    def __init__(self, **run):
-        self.tables = {name: [] for name in DEFAULTS}
+    def __init__(self, format_version=1, **run):
+        self.format_version = format_version
+        added = SINCE_2 if format_version >= 2 else {}
+        self.defaults = {name: DEFAULTS.get(name, {}) | added.get(name, {}) for name in DEFAULTS | added}
+        self.tables = {name: [] for name in self.defaults}
         self.blobs = {"bodies": {}, "sources": {}}
         self.packed = {"locations": {}, "frames": {}}
         self.measurements = defaultdict(list)
@@ -59,7 +69,7 @@ class Result:
         self.add("threads")
 
     def add(self, table, **fields):
-        self.tables[table].append({**DEFAULTS[table], **fields})
+        self.tables[table].append({**self.defaults[table], **fields})
         return len(self.tables[table])
 
     def event(self, name, **fields):
@@ -103,14 +113,17 @@ class Result:
 
     def save(self, path="clocktick.ctk"):
         with sqlite3.connect(path) as database:
-            database.executescript("PRAGMA application_id = 0x43544b31; PRAGMA user_version = 1;"
+            database.executescript(f"PRAGMA application_id = 0x43544b31; PRAGMA user_version = {self.format_version};"
                                    "PRAGMA synchronous = OFF; CREATE TABLE notes (text);"
                                    "CREATE TABLE phase_names (label PRIMARY KEY, name);"
                                    "CREATE TABLE chunks (event, first_time, last_time, data);")
             database.executemany("INSERT INTO notes VALUES (?)", [(note,) for note in self.notes])
+            if self.format_version >= 2:
+                database.executescript("ALTER TABLE notes ADD topic; ALTER TABLE notes ADD events;")
             for table, rows in self.tables.items():
-                database.execute(f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, {', '.join(DEFAULTS[table])})")
-                database.executemany(f"INSERT INTO {table} VALUES (NULL{', ?' * len(DEFAULTS[table])})",
+                columns = self.defaults[table]
+                database.execute(f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, {', '.join(columns)})")
+                database.executemany(f"INSERT INTO {table} VALUES (NULL{', ?' * len(columns)})",
                                      [tuple(row.values()) for row in rows])
             blobs = dict(self.blobs)
             for table, rows in self.packed.items():

@@ -144,7 +144,7 @@ void ct_counterparts_rename(const CtCounterparts *counterparts, const CtKeyList 
             g_autofree char *name = g_strndup(text, strrchr(text, ' ') - text);
             labels[i] = ct_table_text(table, name);
         } else if (key == CT_KEY_TID || key == CT_KEY_PID) {
-            labels[i] = keys->asked & 1U << key ? labels[i] : (CtLabel){0};
+            labels[i] = keys->asked & CT_KEY_BIT(key) ? labels[i] : (CtLabel){0};
             labels[i].holder = 0;
         }
     }

@@ -83,11 +83,11 @@ unsigned ct_filter_needs(const CtFilter *filter)
     return needs;
 }
 
-unsigned ct_filter_keys(const CtFilter *filter)
+CtKeySet ct_filter_keys(const CtFilter *filter)
 {
-    unsigned keys = 0;
+    CtKeySet keys = 0;
     for (guint i = 0; i < filter->conditions->len; i++)
-        keys |= 1U << g_array_index(filter->conditions, Condition, i).key;
+        keys |= CT_KEY_BIT(g_array_index(filter->conditions, Condition, i).key);
     return keys;
 }
 
@@ -172,16 +172,16 @@ static bool label_matches(Condition *condition, CtLabel label)
 /* Tries only the conditions whose keys need no more than the CtNeed bits `known`. */
 static bool accepts(CtFilter *filter, const CtPoint *point, unsigned known)
 {
-    unsigned asked = 0;
-    unsigned met = 0;
+    CtKeySet asked = 0;
+    CtKeySet met = 0;
     for (guint i = 0; i < filter->conditions->len; i++) {
         Condition *condition = &g_array_index(filter->conditions, Condition, i);
         if (ct_key_need(condition->key) & ~known)
             continue;
-        asked |= 1U << condition->key;
+        asked |= CT_KEY_BIT(condition->key);
         if (label_matches(condition, ct_key_label(condition->key, point, filter->table)) &&
             (!condition->file || label_matches(condition, ct_key_label(CT_KEY_FILE, point, filter->table)))) {
-            met |= 1U << condition->key;
+            met |= CT_KEY_BIT(condition->key);
             condition->matched = true;
         }
     }

@@ -17,7 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtFilter, ct_filter_free)
 unsigned ct_filter_needs(const CtFilter *filter);
 
 /* A bit for each key that has a condition. */
-unsigned ct_filter_keys(const CtFilter *filter);
+CtKeySet ct_filter_keys(const CtFilter *filter);
 
 /* Whether, for every key with a condition, one of its conditions holds. */
 bool ct_filter_accepts(CtFilter *filter, const CtPoint *point);

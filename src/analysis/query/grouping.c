@@ -103,8 +103,8 @@ static CtRow *find_row(CtGrouping *grouping, const CtLabel *labels, const CtPoin
 /* The function that `loop` brings is the one that the loop is written in, whatever was inlined into it. */
 static const CtLoop *loop_that_names(const CtGrouping *grouping, const CtPoint *point)
 {
-    unsigned asked = grouping->keys->asked;
-    bool is_brought = asked & 1U << CT_KEY_LOOP && !(asked & 1U << CT_KEY_FUNCTION);
+    CtKeySet asked = grouping->keys->asked;
+    bool is_brought = asked & CT_KEY_BIT(CT_KEY_LOOP) && !(asked & CT_KEY_BIT(CT_KEY_FUNCTION));
     return is_brought && !grouping->no_inline ? ct_loop_at(point->loops, &point->position, NULL) : NULL;
 }
 

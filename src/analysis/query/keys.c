@@ -6,9 +6,6 @@
 #include "base/suggest.h"
 #include "phases/spin.h"
 
-#define BIT(key) (1U << (key))
-G_STATIC_ASSERT(CT_KEY_COUNT <= sizeof(unsigned) * CHAR_BIT);
-
 static CtLabel number_if(bool known, int64_t number)
 {
     return known ? ct_label_integer(number) : (CtLabel){0};
@@ -100,6 +97,19 @@ static CtLabel run_label(CtKey key, const CtPoint *point, CtTable *table)
     return ct_table_text(table, key == CT_KEY_HOST ? run->host : ct_result_path(point->result));
 }
 
+static CtLabel state_label(CtKey key G_GNUC_UNUSED, const CtPoint *point, CtTable *table)
+{
+    static const char *const names[CT_STATE_COUNT] = {NULL,   "running", "ready", "sleep",
+                                                      "lock", "io",      "other"};
+    return ct_table_text(table, names[point->key.state]);
+}
+
+static CtLabel name_label(CtKey key, const CtPoint *point, CtTable *table)
+{
+    CtId name = key == CT_KEY_REGION ? point->key.region : point->key.data;
+    return ct_table_text(table, name ? ct_result_name(point->result, name) : NULL);
+}
+
 static CtLabel activity_label(CtKey key G_GNUC_UNUSED, const CtPoint *point, CtTable *table)
 {
     return ct_table_text(table, point->spins ? CT_SPIN_LABEL : "work");
@@ -153,29 +163,35 @@ static CtLabel edge_label(CtKey key, const CtPoint *point, CtTable *table G_GNUC
 
 const CtKeyInfo ct_keys[CT_KEY_COUNT] = {
     [CT_KEY_LOOP] = {"loop", CT_KEY_OF_INSTRUCTION, CT_NEED_LOOP, loop_label,
-                     .brings = BIT(CT_KEY_NEST) | BIT(CT_KEY_FUNCTION) | BIT(CT_KEY_MODULE), .is_path = true},
+                     .brings =
+                         CT_KEY_BIT(CT_KEY_NEST) | CT_KEY_BIT(CT_KEY_FUNCTION) | CT_KEY_BIT(CT_KEY_MODULE),
+                     .is_path = true},
     [CT_KEY_NEST] = {"nest", CT_KEY_OF_SOURCE, CT_NEED_LOOP, loop_label, .is_path = true},
     [CT_KEY_FUNCTION] = {"function", CT_KEY_OF_SOURCE, CT_NEED_SOURCE, source_label,
-                         .brings = BIT(CT_KEY_MODULE), .perf_name = "sym"},
+                         .brings = CT_KEY_BIT(CT_KEY_MODULE), .perf_name = "sym"},
     [CT_KEY_MODULE] = {"module", CT_KEY_OF_SOURCE, CT_NEED_CODE, source_label, .perf_name = "dso"},
     [CT_KEY_FILE] = {"file", CT_KEY_OF_SOURCE, CT_NEED_SOURCE, source_label, .perf_name = "srcfile",
                      .is_path = true},
-    [CT_KEY_LINE] = {"line", CT_KEY_OF_SOURCE, CT_NEED_SOURCE, source_label, .brings = BIT(CT_KEY_FILE),
-                     .perf_name = "srcline", .is_number = true},
+    [CT_KEY_LINE] = {"line", CT_KEY_OF_SOURCE, CT_NEED_SOURCE, source_label,
+                     .brings = CT_KEY_BIT(CT_KEY_FILE), .perf_name = "srcline", .is_number = true},
     [CT_KEY_ADDRESS] = {"address", CT_KEY_OF_SOURCE, CT_NEED_CODE, source_label,
-                        .brings = BIT(CT_KEY_FUNCTION) | BIT(CT_KEY_MODULE), .perf_name = "addr",
-                        .is_number = true},
-    [CT_KEY_THREAD] = {"thread", CT_KEY_OF_CONTEXT, CT_NEED_THREAD, thread_label, .brings = BIT(CT_KEY_TID)},
+                        .brings = CT_KEY_BIT(CT_KEY_FUNCTION) | CT_KEY_BIT(CT_KEY_MODULE),
+                        .perf_name = "addr", .is_number = true},
+    [CT_KEY_THREAD] = {"thread", CT_KEY_OF_CONTEXT, CT_NEED_THREAD, thread_label,
+                       .brings = CT_KEY_BIT(CT_KEY_TID)},
     [CT_KEY_TID] = {"tid", CT_KEY_OF_CONTEXT, CT_NEED_THREAD, thread_label, .is_number = true, .is_id = true},
-    [CT_KEY_PROCESS] = {"process", CT_KEY_OF_CONTEXT, CT_NEED_THREAD, thread_label, .brings = BIT(CT_KEY_PID),
-                        .perf_name = "comm"},
+    [CT_KEY_PROCESS] = {"process", CT_KEY_OF_CONTEXT, CT_NEED_THREAD, thread_label,
+                        .brings = CT_KEY_BIT(CT_KEY_PID), .perf_name = "comm"},
     [CT_KEY_PID] = {"pid", CT_KEY_OF_CONTEXT, CT_NEED_THREAD, thread_label, .is_number = true, .is_id = true},
     [CT_KEY_CPU] = {"cpu", CT_KEY_OF_CONTEXT, CT_NEED_CPU, cpu_label, .is_number = true},
     [CT_KEY_SOCKET] = {"socket", CT_KEY_OF_CONTEXT, CT_NEED_CPU, cpu_label, .is_number = true},
     [CT_KEY_RANK] = {"rank", CT_KEY_OF_CONTEXT, 0, run_label, .is_number = true},
     [CT_KEY_HOST] = {"host", CT_KEY_OF_CONTEXT, 0, run_label},
     [CT_KEY_RESULT] = {"result", CT_KEY_OF_CONTEXT, 0, run_label, .is_path = true},
-    [CT_KEY_PHASE] = {"phase", CT_KEY_OF_TIME, CT_NEED_PHASE, phase_label, .brings = BIT(CT_KEY_LABEL),
+    [CT_KEY_STATE] = {"state", CT_KEY_OF_CONTEXT, CT_NEED_STATE, state_label, .spans_ranks = true},
+    [CT_KEY_REGION] = {"region", CT_KEY_OF_CONTEXT, CT_NEED_REGION, name_label, .spans_ranks = true},
+    [CT_KEY_DATA] = {"data", CT_KEY_OF_CONTEXT, CT_NEED_DATA, name_label, .spans_ranks = true},
+    [CT_KEY_PHASE] = {"phase", CT_KEY_OF_TIME, CT_NEED_PHASE, phase_label, .brings = CT_KEY_BIT(CT_KEY_LABEL),
                       .is_number = true},
     [CT_KEY_LABEL] = {"label", CT_KEY_OF_TIME, CT_NEED_PHASE, phase_label},
     [CT_KEY_ACTIVITY] = {"activity", CT_KEY_OF_TIME, CT_NEED_SPIN, activity_label},
@@ -236,17 +252,17 @@ static void add_key(CtKeyList *list, CtKey key)
 bool ct_key_list_parse(const char *text, CtKeyList *list, GError **error)
 {
     g_auto(GStrv) names = g_strsplit(*text ? text : " ", ",", -1);
-    unsigned brought = 0;
+    CtKeySet brought = 0;
     for (char **name = names; *name; name++) {
         CtKey key;
         if (!ct_key_find(*name, &key, error))
             return false;
         add_key(list, key);
-        list->asked |= BIT(key);
+        list->asked |= CT_KEY_BIT(key);
         brought |= ct_keys[key].brings;
     }
     for (CtKey key = 0; key < CT_KEY_COUNT; key++)
-        if (brought & BIT(key))
+        if (brought & CT_KEY_BIT(key))
             add_key(list, key);
     return true;
 }
@@ -267,7 +283,7 @@ void ct_key_list_add_headings(const CtKeyList *list, CtTable *table)
         CtKey key = list->keys[i];
         CtLabelHeading heading = {
             .name = ct_keys[key].name,
-            .not_in_text = ct_keys[key].is_id && !(list->asked & BIT(key)),
+            .not_in_text = ct_keys[key].is_id && !(list->asked & CT_KEY_BIT(key)),
             .is_path = ct_keys[key].is_path,
         };
         ct_table_add_heading(table, &heading);

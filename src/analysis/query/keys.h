@@ -21,6 +21,9 @@ typedef enum {
     CT_KEY_RANK,
     CT_KEY_HOST,
     CT_KEY_RESULT,
+    CT_KEY_STATE,
+    CT_KEY_REGION,
+    CT_KEY_DATA,
     CT_KEY_PHASE,
     CT_KEY_LABEL,
     CT_KEY_ACTIVITY,
@@ -37,6 +40,10 @@ typedef enum {
     CT_KEY_COUNT,
 } CtKey;
 
+typedef uint64_t CtKeySet;
+#define CT_KEY_BIT(key) ((CtKeySet)1 << (key))
+G_STATIC_ASSERT(CT_KEY_COUNT <= 64);
+
 /* What a key's label follows from. The page has every key of an instruction or a context without being told.
  */
 typedef enum {
@@ -51,11 +58,12 @@ typedef struct {
     CtKeySubject subject;
     CtNeed need;
     CtLabel (*label)(CtKey key, const CtPoint *point, CtTable *table);
-    unsigned brings; /* a bit for each key that comes with it */
+    CtKeySet brings; /* the keys that come with it */
     const char *perf_name;
     bool is_number;
     bool is_path;
-    bool is_id; /* another key shows it to people */
+    bool is_id;       /* another key shows it to people */
+    bool spans_ranks; /* of a context: a label means the same in every rank */
 } CtKeyInfo;
 
 extern const CtKeyInfo ct_keys[CT_KEY_COUNT];
@@ -64,7 +72,7 @@ extern const CtKeyInfo ct_keys[CT_KEY_COUNT];
 typedef struct {
     CtKey keys[CT_KEY_COUNT];
     unsigned count;
-    unsigned asked; /* a bit for each key that the user named */
+    CtKeySet asked; /* those that the user named */
 } CtKeyList;
 
 /* By name, or by perf's name for it. */

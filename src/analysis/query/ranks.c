@@ -14,9 +14,11 @@ struct CtRanks {
 
 CtRanks *ct_ranks_new(CtTable *table, const CtKeyList *keys)
 {
-    for (unsigned i = 0; i < keys->count; i++)
-        if (ct_keys[keys->keys[i]].subject == CT_KEY_OF_CONTEXT || keys->keys[i] == CT_KEY_START)
+    for (unsigned i = 0; i < keys->count; i++) {
+        const CtKeyInfo *key = &ct_keys[keys->keys[i]];
+        if ((key->subject == CT_KEY_OF_CONTEXT && !key->spans_ranks) || keys->keys[i] == CT_KEY_START)
             return NULL;
+    }
     if (table->shape != CT_TABLE_FLAT)
         return NULL;
     CtRanks *ranks = g_new(CtRanks, 1);

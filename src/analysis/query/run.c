@@ -124,11 +124,11 @@ static bool is_by_kind_of_instruction(const CtKeyList *keys)
 /* A part of a loop, such as one line or one kind of instruction, has no entries. */
 static bool has_whole_loops(const CtQuery *query, const CtKeyList *keys, const CtFilter *filter)
 {
-    unsigned used = keys->asked | ct_filter_keys(filter);
+    CtKeySet used = keys->asked | ct_filter_keys(filter);
     for (CtKey key = 0; key < CT_KEY_COUNT; key++) {
         bool divides = key == CT_KEY_LINE || key == CT_KEY_ADDRESS ||
                        (ct_keys[key].subject == CT_KEY_OF_INSTRUCTION && key != CT_KEY_LOOP);
-        if (divides && used & 1U << key)
+        if (divides && used & CT_KEY_BIT(key))
             return false;
     }
     return ct_key_list_has(keys, CT_KEY_LOOP) && !query->callers;

@@ -61,6 +61,12 @@ static CtTallyKey key_of(const Tally *tally, const CtMeasurement *measurement)
     }
     if (ct_needs(needs, CT_NEED_CLUSTER))
         key.cluster = measurement->cluster;
+    if (ct_needs(needs, CT_NEED_STATE))
+        key.state = measurement->state;
+    if (ct_needs(needs, CT_NEED_REGION))
+        key.region = measurement->region;
+    if (ct_needs(needs, CT_NEED_DATA))
+        key.data = measurement->data;
     if (ct_needs(needs, CT_NEED_PHASE))
         key.phase = ct_phase_map_find(tally->scope->phases, tally->clustered_run, measurement);
     return key;

@@ -16,6 +16,9 @@ typedef enum {
     CT_NEED_SPIN = 1 << 6 | CT_NEED_CODE, /* whether it is spin-waiting */
     CT_NEED_PHASE = 1 << 7,               /* a walk adds CT_NEED_SPIN, since spinning is a phase */
     CT_NEED_CLUSTER = 1 << 8,
+    CT_NEED_STATE = 1 << 9,
+    CT_NEED_REGION = 1 << 10,
+    CT_NEED_DATA = 1 << 11,
     CT_NEED_LOOP = 1 << 12 | CT_NEED_SOURCE,
     CT_NEED_LOOP_COUNTS = 1 << 13 | CT_NEED_LOOP,
 } CtNeed;
@@ -41,6 +44,9 @@ typedef struct {
     uint32_t socket;
     uint32_t flags;
     CtId cluster;
+    CtState state;
+    CtId region;
+    CtId data;
     uint32_t phase;
     uint32_t bucket; /* from 1 */
 } CtTallyKey;
