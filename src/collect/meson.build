@@ -7,6 +7,7 @@ parts = [
   'count',
   'ptrace',
   'sample',
+  'ceilings',
   'doctor',
 ]
 foreach part : parts

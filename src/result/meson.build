@@ -1,5 +1,6 @@
 libraries += [dependency('sqlite3'), dependency('libzstd')]
 sources += files(
+  'ceilings.c',
   'chunks.c',
   'connection.c',
   'database.c',

@@ -1,5 +1,6 @@
 sources += files(
   'affinity.c',
+  'cgroup.c',
   'cpus.c',
   'limits.c',
   'process.c',

@@ -1,4 +1,5 @@
 sources += files(
+  'caches.c',
   'cpu.c',
   'machine.c',
   'pmu.c',
