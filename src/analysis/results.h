@@ -26,5 +26,17 @@ typedef struct {
 
 CtPhaseCache *ct_results_phase_cache(CtResults *results);
 
+/* A change that a view makes to the results in memory. It is made again whenever one is opened. */
+typedef struct {
+    void (*apply)(CtResult *result, guint index, void *data);
+    GDestroyNotify free;
+} CtAmendment;
+
+/* Takes `data`, and applies it to the results that are open. Phases that were found before are dropped. */
+void ct_results_amend(CtResults *results, const CtAmendment *amendment, void *data);
+
+/* The data that the amendment was made with, or NULL if it has not been made. */
+void *ct_results_amended(const CtResults *results, const CtAmendment *amendment);
+
 /* The result stays valid at least until another one is asked for. */
 CtResult *ct_results_get(CtResults *results, guint index, GError **error);

@@ -38,8 +38,11 @@ struct CtResult {
     CtId counts[CT_ENTITY_COUNT];
     GHashTable *named_events;    /* the first CtEvent of each run and name */
     GHashTable *events_of_kinds; /* the first of each run and kind */
-    const CtBody **bodies;       /* NULL until read */
+    GPtrArray *bodies;           /* by function; NULL until read */
     GHashTable *sources;         /* file id to GBytes, or to NULL */
+    uint64_t *run_starts;        /* by run; NULL while all are 0 */
+    CtId stored_events;          /* those after them are derived */
+    CtEventScanner *scan_derived;
     GData *derived;
     GPtrArray *notes;
     bool is_damaged;
@@ -205,6 +208,22 @@ static gboolean kinds_equal(const void *left, const void *right)
     return a->run == b->run && a->kind == b->kind;
 }
 
+static void index_events(CtResult *result)
+{
+    g_hash_table_remove_all(result->named_events);
+    g_hash_table_remove_all(result->events_of_kinds);
+    for (CtId id = result->counts[CT_EVENTS]; id > 0; id--) {
+        g_hash_table_add(result->named_events, (void *)ct_result_event(result, id));
+        g_hash_table_add(result->events_of_kinds, (void *)ct_result_event(result, id));
+    }
+}
+
+static void free_body(void *body)
+{
+    if (body && body != &empty_body)
+        ct_body_free(body);
+}
+
 static void append_note(CtResult *result, sqlite3_stmt *statement)
 {
     char *note = g_strdup(keep_text(result, statement, 0));
@@ -250,6 +269,7 @@ CtResult *ct_result_open_runs(const char *path, GError **error)
         .is_damaged = size.size < size.stated_size,
         .codec = ct_codec_new(),
         .strings = g_string_chunk_new(4096),
+        .bodies = g_ptr_array_new_with_free_func(free_body),
         .sources = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref),
         .named_events = g_hash_table_new(hash_event, events_equal),
         .events_of_kinds = g_hash_table_new(hash_kind, kinds_equal),
@@ -281,20 +301,16 @@ CtResult *ct_result_open(const char *path, GError **error)
     if (result->version == 1)
         ct_upgrade_events(result->rows[CT_EVENTS], result->notes);
     repair(result);
-    for (CtId id = result->counts[CT_EVENTS]; id > 0; id--) {
-        g_hash_table_add(result->named_events, (void *)ct_result_event(result, id));
-        g_hash_table_add(result->events_of_kinds, (void *)ct_result_event(result, id));
-    }
-    result->bodies = g_new0(const CtBody *, result->counts[CT_FUNCTIONS] + 1);
+    index_events(result);
+    result->stored_events = result->counts[CT_EVENTS];
+    g_ptr_array_set_size(result->bodies, result->counts[CT_FUNCTIONS] + 1);
     return g_steal_pointer(&result);
 }
 
 void ct_result_free(CtResult *result)
 {
     g_datalist_clear(&result->derived);
-    for (CtId id = 0; result->bodies && id <= result->counts[CT_FUNCTIONS]; id++)
-        if (result->bodies[id] && result->bodies[id] != &empty_body)
-            ct_body_free((CtBody *)result->bodies[id]);
+    g_ptr_array_unref(result->bodies);
     for (int entity = 0; entity < CT_ENTITY_COUNT; entity++)
         g_clear_pointer(&result->rows[entity], g_array_unref);
     sqlite3_finalize(result->select_body);
@@ -307,7 +323,7 @@ void ct_result_free(CtResult *result)
     g_hash_table_unref(result->named_events);
     g_hash_table_unref(result->events_of_kinds);
     g_ptr_array_unref(result->notes);
-    g_free((void *)result->bodies);
+    g_free(result->run_starts);
     g_free(result->path);
     g_free(result);
 }
@@ -400,6 +416,38 @@ CtId ct_result_derive_frame(CtResult *result, const CtFrame *frame)
     return ++result->counts[CT_FRAMES];
 }
 
+CtId ct_result_derive_function(CtResult *result, const CtFunction *function, CtId file, uint32_t line)
+{
+    CtFunction kept = *function;
+    kept.name = g_string_chunk_insert_const(result->strings, function->name);
+    g_array_append_val(result->rows[CT_FUNCTIONS], kept);
+    g_autoptr(GString) packed = g_string_new(NULL);
+    ct_pack_body(&(CtBody){.spans = &(CtSpan){0, file, line}, .span_count = 1}, packed);
+    g_autoptr(GBytes) bytes = g_bytes_new(packed->str, packed->len);
+    g_ptr_array_add(result->bodies, ct_unpack_body(bytes, result->counts[CT_FILES]));
+    return ++result->counts[CT_FUNCTIONS];
+}
+
+void ct_result_derive_events(CtResult *result, const GArray *events, CtEventScanner *scan)
+{
+    g_array_append_vals(result->rows[CT_EVENTS], events->data, events->len);
+    result->counts[CT_EVENTS] += events->len;
+    result->scan_derived = scan;
+    index_events(result);
+}
+
+void ct_result_set_run_start(CtResult *result, CtId run, uint64_t start)
+{
+    if (!result->run_starts)
+        result->run_starts = g_new0(uint64_t, result->counts[CT_RUNS] + 1);
+    result->run_starts[run] = start;
+}
+
+uint64_t ct_result_run_start(const CtResult *result, CtId run)
+{
+    return result->run_starts ? result->run_starts[run] : 0;
+}
+
 GData **ct_result_derived(CtResult *result)
 {
     return &result->derived;
@@ -420,11 +468,14 @@ CtId ct_result_event_of_kind(const CtResult *result, CtId run, CtEventKind kind)
 void ct_result_widen_to_times(CtResult *result, uint64_t *first, uint64_t *last)
 {
     g_autoptr(sqlite3_stmt) statement = NULL;
-    if (!prepare(result, "SELECT first_time, last_time FROM chunks", &statement, NULL))
+    if (!prepare(result, "SELECT first_time, last_time, event FROM chunks", &statement, NULL))
         return;
     while (sqlite3_step(statement) == SQLITE_ROW) {
-        *first = MIN(*first, (uint64_t)MAX(sqlite3_column_int64(statement, 0), 0));
-        *last = MAX(*last, (uint64_t)MAX(sqlite3_column_int64(statement, 1), 0));
+        uint64_t event = sqlite3_column_int64(statement, 2);
+        CtId run = ct_result_event(result, event <= result->stored_events ? event : 0)->run;
+        uint64_t start = ct_result_run_start(result, run);
+        *first = MIN(*first, start + MAX(sqlite3_column_int64(statement, 0), 0));
+        *last = MAX(*last, start + MAX(sqlite3_column_int64(statement, 1), 0));
     }
 }
 
@@ -461,15 +512,15 @@ static GBytes *read_blob(CtResult *result, sqlite3_stmt *statement, CtId id, con
 
 const CtBody *ct_result_body(CtResult *result, CtId function)
 {
-    if (result->bodies[function])
-        return result->bodies[function];
+    if (result->bodies->pdata[function])
+        return result->bodies->pdata[function];
     g_autoptr(GBytes) bytes = read_blob(result, result->select_body, function, "function bodies");
     const CtBody *body = bytes ? ct_unpack_body(bytes, result->counts[CT_FILES]) : &empty_body;
     if (body && !ct_limit_inlines((CtInline *)body->inlines, body->inline_count))
         note_limit(result, "outer inlined calls", "1,024 nested inlined calls");
     if (!body)
         note_damage(result, "function bodies");
-    return result->bodies[function] = body ? body : &empty_body;
+    return result->bodies->pdata[function] = (void *)(body ? body : &empty_body);
 }
 
 const CtSpan *ct_result_span(CtResult *result, CtId function, uint64_t address)
@@ -507,11 +558,16 @@ GBytes *ct_result_source(CtResult *result, CtId file)
 void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMeasurementVisitor *visit,
                     void *data)
 {
+    if (event > result->stored_events) {
+        result->scan_derived(result, event, from, to, visit, data);
+        return;
+    }
     g_auto(CtStep) step = ct_step_begin("samples");
+    uint64_t start = ct_result_run_start(result, ct_result_event(result, event)->run);
     sqlite3_stmt *statement = result->select_chunks;
     sqlite3_bind_int64(statement, 1, event);
-    sqlite3_bind_int64(statement, 2, MIN(from, G_MAXINT64));
-    sqlite3_bind_int64(statement, 3, MIN(to, G_MAXINT64));
+    sqlite3_bind_int64(statement, 2, MIN(from - MIN(start, from), G_MAXINT64));
+    sqlite3_bind_int64(statement, 3, MIN(to - MIN(start, to), G_MAXINT64));
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(CtMeasurement));
     bool sound = true;
     int64_t room = MEASUREMENT_ALLOWANCE + EXPANSION_LIMIT * result->size;
@@ -530,6 +586,10 @@ void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, Ct
             continue;
         ct_step_advance(&step, measurements->time,
                         ct_result_run(result, ct_result_event(result, event)->run)->duration);
+        for (guint i = 0; start > 0 && i < rows->len; i++) {
+            measurements[i].span = MIN(measurements[i].span, measurements[i].time);
+            measurements[i].time += start;
+        }
         visit(measurements, rows->len, data);
     }
     ct_statement_rewind(statement);

@@ -49,6 +49,14 @@ const char *ct_result_name(const CtResult *result, CtId id);
 CtId ct_result_derive_location(CtResult *result, const CtLocation *location);
 CtId ct_result_derive_frame(CtResult *result, const CtFrame *frame);
 
+/* It has no code, and stands for the `line` of `file`. Its name is copied. */
+CtId ct_result_derive_function(CtResult *result, const CtFunction *function, CtId file, uint32_t line);
+
+/* Moves a run to a time axis that it shares with others, on which it begins at `start`. Its measurements are
+ * then given in that axis's times. */
+void ct_result_set_run_start(CtResult *result, CtId run, uint64_t start);
+uint64_t ct_result_run_start(const CtResult *result, CtId run);
+
 /* Where a view may keep what it has worked out, until the result is freed. */
 GData **ct_result_derived(CtResult *result);
 
@@ -81,3 +89,11 @@ typedef void CtMeasurementVisitor(const CtMeasurement *measurements, size_t coun
  * are skipped, but the visitor must still filter those it gets. */
 void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMeasurementVisitor *visit,
                     void *data);
+
+/* Stands in for ct_result_scan. */
+typedef void CtEventScanner(CtResult *result, CtId event, uint64_t from, uint64_t to,
+                            CtMeasurementVisitor *visit, void *data);
+
+/* Adds events (CtEvent) whose measurements `scan` works out from others'. Their strings are borrowed, and
+ * pointers to earlier events become invalid. Once for a result. */
+void ct_result_derive_events(CtResult *result, const GArray *events, CtEventScanner *scan);

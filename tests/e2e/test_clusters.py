@@ -279,3 +279,32 @@ def test_open_mpi_and_the_planted_imbalance(tmp_path):
     planted = max((row for name, row in rows.items() if name.startswith("radiation::")), key=lambda row: row[column])
     assert planted[f"{column}:max-rank"] == 3
     assert 0.5 < planted[f"{column}:imbalance"] < 1.5  # three passes, against a mean of one and a half
+
+
+def started_at(number, host, started):
+    """A rank with a sample at 0.25 s and one at 1.25 s of its own 2 s."""
+    result = Result(rank=number, host=host, started=started, duration=2 * SECOND, format_version=2, job="j")
+    event, place = result.event("cycles"), result.at(result.function("f"))
+    for time in (SECOND // 4, 5 * SECOND // 4):
+        result.measure(event, time=time, location=place)
+    return result.save(f"clocktick.{number}.ctk")
+
+
+def ranks_between(times, *paths):
+    answer = view("report", *paths, "--by", "rank", "--time", times)
+    return {row["rank"] for row in answer["rows"]}, " ".join(answer["notes"])
+
+
+def test_ranks_share_one_time_axis():
+    paths = [started_at(0, "a", 100 * SECOND + SECOND // 2), started_at(1, "a", 100 * SECOND)]
+    run("merge", "-o", "job.ctk", *paths)
+    for files in (paths, ["job.ctk"]):
+        assert [ranks_between(times, *files)[0] for times in ("0:0.5", "0.5:1", "1:1.5", "1.5:")] == [{1}, {0}, {1}, {0}]
+        assert view("timeline", *files)["rows"][-1]["end"] == pytest.approx(1.75)
+    assert "clocks" not in ranks_between("0:1", *paths)[1]
+
+
+def test_a_host_whose_clock_is_hours_off_starts_with_the_rest():
+    started_at(0, "a", 100 * SECOND), started_at(1, "b", 100 * SECOND + SECOND // 2), started_at(2, "c", 7300 * SECOND)
+    ranks, notes = ranks_between("0:0.5")
+    assert ranks == {0, 2} and "hosts' clocks" in notes and "on c ran at another time" in notes

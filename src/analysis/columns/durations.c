@@ -50,8 +50,11 @@ static void add_spans(GArray *spans, const CtQuery *query, CtResult *result, con
             continue;
         }
         uint64_t duration = ct_repeats_mean_duration(result, id, &(guint){0});
-        of_run[id] = (Span){.start = run->started + MAX(query->from, run->delay),
-                            .end = run->started + MIN(duration, query->to ?: duration),
+        uint64_t start = ct_result_run_start(result, id);
+        uint64_t from = query->from - MIN(start, query->from);
+        uint64_t to = query->to ? query->to - MIN(start, query->to) : duration;
+        of_run[id] = (Span){.start = run->started + MAX(from, run->delay),
+                            .end = run->started + MIN(duration, to),
                             .column = -1,
                             .is_unknown = duration == 0 && run->complete};
         if (ct_result_event_of_kind(result, id, CT_EVENT_BLOCKS) && !ct_run_is_timing(result, id + 1))

@@ -10,6 +10,7 @@
 #include "analysis/query/point_values.h"
 #include "analysis/query/run.h"
 #include "analysis/runs/repeats.h"
+#include "analysis/runs/time_axis.h"
 #include "analysis/tally/own_time.h"
 
 enum {
@@ -235,7 +236,8 @@ static bool cut_slices(CtPageData *page_data, CtResults *results, GError **error
         unspread |= lacks_intervals(result);
         ct_result_widen_to_times(result, &first, &page_data->duration);
         for (CtId id = 1; id <= ct_result_count(result, CT_RUNS); id++)
-            page_data->duration = MAX(page_data->duration, ct_result_run(result, id)->duration);
+            page_data->duration = MAX(page_data->duration,
+                                      ct_result_run_start(result, id) + ct_result_run(result, id)->duration);
     }
     double samples = 0;
     for (guint i = 0; i < page_data->table->columns->len; i++)
@@ -283,6 +285,8 @@ static CtPageData *empty_page_data(CtTable *table, bool no_inline)
 
 CtPageData *ct_page_data_new(const CtQuery *query, CtResults *results, GError **error)
 {
+    if (!ct_time_axis_share(results, error))
+        return NULL;
     CtTable *table = ct_query_run(&(CtQuery){.by = "total", .metrics = query->metrics, .every_note = true},
                                   results, error);
     if (!table)

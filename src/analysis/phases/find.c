@@ -6,6 +6,7 @@
 #include "analysis/code/exact_columns.h"
 #include "analysis/phases/draft.h"
 #include "analysis/phases/routines.h"
+#include "analysis/runs/time_axis.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/step.h"
@@ -183,6 +184,8 @@ static CtPhases *find_phases(CtResults *results, guint wanted, GError **error)
 
 const CtPhases *ct_phases_of(CtResults *results, guint wanted, GError **error)
 {
+    if (!ct_time_axis_share(results, error))
+        return NULL;
     CtPhaseCache *cache = ct_results_phase_cache(results);
     if (!cache->phases || cache->phases->wanted != wanted) {
         g_clear_pointer(&cache->phases, ct_phases_free);

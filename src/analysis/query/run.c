@@ -7,6 +7,7 @@
 #include "analysis/columns/metrics.h"
 #include "analysis/query/gather.h"
 #include "analysis/query/table_notes.h"
+#include "analysis/runs/time_axis.h"
 #include "analysis/verdicts/assessment.h"
 #include "base/error.h"
 #include "base/notes.h"
@@ -190,6 +191,8 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
     *query = *asked;
     g_auto(CtStep) step = ct_step_begin("reading");
     g_autoptr(CtTable) table = ct_table_new();
+    if ((query->from || query->to || query->buckets) && !ct_time_axis_share(results, error))
+        return NULL;
     if (query->tree)
         table->shape = query->callers ? CT_TABLE_CALLERS_TREE : CT_TABLE_TREE;
     CtKeyList keys;

@@ -19,6 +19,7 @@ typedef struct Job Job;
 /* Its strings are compared by pointer. */
 typedef struct {
     guint index;
+    CtId run;
     int32_t number;
     uint32_t count;
     const char *job_name, *host, *command;
@@ -30,6 +31,7 @@ struct Job {
     GHashTable *numbers;
     const Rank *earliest;
     int32_t highest;
+    guint number;
 };
 
 struct CtJobs {
@@ -61,6 +63,7 @@ void ct_jobs_add(CtJobs *jobs, const CtResult *result, guint index)
             continue;
         Rank rank = {
             .index = index,
+            .run = id,
             .number = run->rank,
             .count = run->rank_count,
             .job_name = g_string_chunk_insert_const(jobs->strings, run->job),
@@ -102,7 +105,7 @@ static Job *job_for(GPtrArray *jobs, const Rank *rank)
         if (belongs(rank, jobs->pdata[i]))
             return jobs->pdata[i];
     Job *job = g_new(Job, 1);
-    *job = (Job){g_hash_table_new(NULL, NULL)};
+    *job = (Job){g_hash_table_new(NULL, NULL), .number = jobs->len};
     g_ptr_array_add(jobs, job);
     return job;
 }
@@ -145,6 +148,26 @@ static uint32_t size_of(const Job *job)
 static bool is_whole(const Job *job)
 {
     return g_hash_table_size(job->numbers) == size_of(job);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const CtJobMember *a = left, *b = right;
+    return CT_COMPARE(a->job, b->job) ?: strcmp(a->host, b->host);
+}
+
+GArray *ct_jobs_members(CtJobs *jobs)
+{
+    sorted(jobs);
+    GArray *members = g_array_new(false, false, sizeof(CtJobMember));
+    for (guint i = 0; i < jobs->ranks->len; i++) {
+        const Rank *rank = &g_array_index(jobs->ranks, Rank, i);
+        CtJobMember member = {rank->index, rank->run,   rank->job->number, is_whole(rank->job),
+                              rank->host,  rank->start, rank->end};
+        g_array_append_val(members, member);
+    }
+    g_array_sort(members, compare_members);
+    return members;
 }
 
 /* An earlier job is there on purpose if it is whole, or if the same part of it is as of the newest. */

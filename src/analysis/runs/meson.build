@@ -2,4 +2,5 @@ sources += files(
   'job.c',
   'partial.c',
   'repeats.c',
+  'time_axis.c',
 )

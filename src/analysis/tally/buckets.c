@@ -4,6 +4,7 @@
 
 #include "analysis/code/exact_columns.h"
 #include "analysis/runs/repeats.h"
+#include "analysis/runs/time_axis.h"
 #include "analysis/tally/tally.h"
 #include "base/error.h"
 
@@ -88,7 +89,7 @@ static bool space_by_instructions(CtAxis *axis, CtResults *results, GError **err
 CtAxis *ct_axis_new(CtResults *results, guint count, bool by_instructions, uint64_t from, uint64_t to,
                     GError **error)
 {
-    if (!narrow_to_measured(results, &from, &to, error))
+    if (!ct_time_axis_share(results, error) || !narrow_to_measured(results, &from, &to, error))
         return NULL;
     g_autoptr(CtAxis) axis = ct_axis_new_even(count, from, to);
     return !by_instructions || space_by_instructions(axis, results, error) ? g_steal_pointer(&axis) : NULL;

@@ -37,7 +37,7 @@ void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers);
 guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *measurement);
 
 /* Raises each of `seconds`, by phase from 1, to the time between `from` and `to` in which any thread of one
- * run was in that phase. Each run has a clock of its own, so the times of two cannot be joined. It looks at
- * one `run`, or with 0 at all. */
+ * run was in that phase. The times of two runs are not joined. It looks at one
+ * `run`, or with 0 at all. */
 void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, CtId run, uint64_t from,
                                 uint64_t to, double *seconds);

@@ -56,7 +56,9 @@ static bool is_of_cpus(const CtRun *run)
 void ct_time_use_add(CtTimeUse *use, CtResult *result, CtId run, uint64_t from, uint64_t to)
 {
     const CtRun *about = ct_result_run(result, run);
-    to = MIN(to, about->duration);
+    uint64_t start = ct_result_run_start(result, run);
+    from = MAX(from, start);
+    to = MIN(to, start + about->duration);
     if (ct_run_is_left_out(about) || ct_run_is_timing(result, run + 1) || to <= from)
         return;
     use->runs++;
