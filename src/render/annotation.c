@@ -320,7 +320,7 @@ static void print_hot_lines(const Printer *printer)
         ct_grid_add_cell(grid, "%s", text);
     }
     fputc('\n', printer->out);
-    ct_grid_print(grid, printer->style->width, printer->style->colour, printer->out);
+    ct_grid_print(grid, printer->style, printer->out);
 }
 
 static double choose_threshold(const CtAnnotation *annotation, const CtStyle *style, double total)

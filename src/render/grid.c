@@ -4,29 +4,18 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "render/grid_markup.h"
 
 enum {
     NARROWEST_SHORTENED = 18,
-};
-
-typedef struct {
-    CtAlign align;
-    unsigned gap;
-    unsigned group; /* from 1; or 0 */
-    size_t width;   /* of its widest cell */
-    size_t shown;
-} Column;
-
-struct CtGrid {
-    GArray *columns;
-    GPtrArray *cells; /* row after row, the headings first */
-    unsigned groups;
+    LATEX_WIDTH = 80, /* characters, about a page's */
 };
 
 CtGrid *ct_grid_new(void)
 {
     CtGrid *grid = g_new(CtGrid, 1);
-    *grid = (CtGrid){g_array_new(FALSE, FALSE, sizeof(Column)), g_ptr_array_new_with_free_func(g_free)};
+    *grid = (CtGrid){g_array_new(FALSE, FALSE, sizeof(CtGridColumn)), g_ptr_array_new_with_free_func(g_free),
+                     .heading_rows = 1};
     return grid;
 }
 
@@ -39,7 +28,7 @@ void ct_grid_free(CtGrid *grid)
 
 void ct_grid_add_column(CtGrid *grid, const char *heading, CtAlign align, unsigned gap)
 {
-    g_array_append_vals(grid->columns, &(Column){align, gap}, 1);
+    g_array_append_vals(grid->columns, &(CtGridColumn){align, gap}, 1);
     ct_grid_add_cell(grid, "%s", heading);
 }
 
@@ -52,7 +41,12 @@ void ct_grid_group_from(CtGrid *grid, guint first)
 {
     grid->groups += first < grid->columns->len;
     for (guint i = first; i < grid->columns->len; i++)
-        g_array_index(grid->columns, Column, i).group = grid->groups;
+        g_array_index(grid->columns, CtGridColumn, i).group = grid->groups;
+}
+
+void ct_grid_end_headings(CtGrid *grid)
+{
+    grid->heading_rows = grid->cells->len / grid->columns->len;
 }
 
 void ct_grid_add_cell(CtGrid *grid, const char *format, ...)
@@ -67,7 +61,7 @@ void ct_grid_add_cell(CtGrid *grid, const char *format, ...)
 void ct_grid_add_text(CtGrid *grid, const char *text)
 {
     char *printable = ct_text_printable(text);
-    Column *column = &g_array_index(grid->columns, Column, grid->cells->len % grid->columns->len);
+    CtGridColumn *column = &g_array_index(grid->columns, CtGridColumn, grid->cells->len % grid->columns->len);
     column->width = MAX(column->width, ct_text_width(printable));
     g_ptr_array_add(grid->cells, printable);
 }
@@ -82,31 +76,21 @@ void ct_grid_add_share(CtGrid *grid, double share)
         ct_grid_add_cell(grid, "%.1f%%", 100 * share);
 }
 
-/* The groups from `first` to `last`, and the columns that are in none. */
-typedef struct {
-    unsigned first, last;
-} Panel;
-
-static bool is_in(const Column *column, Panel panel)
-{
-    return column->group == 0 || (column->group >= panel.first && column->group <= panel.last);
-}
-
 /* Sets the widths to show. False if the panel is still too wide. */
-static bool fit(CtGrid *grid, Panel panel, size_t width)
+static bool fit(CtGrid *grid, CtGridPanel panel, size_t width)
 {
     size_t total = 0;
     for (guint i = 0; i < grid->columns->len; i++) {
-        Column *column = &g_array_index(grid->columns, Column, i);
+        CtGridColumn *column = &g_array_index(grid->columns, CtGridColumn, i);
         column->shown = column->width;
-        if (is_in(column, panel))
+        if (ct_grid_is_in(column, panel))
             total += (total > 0 ? column->gap : 0) + column->width;
     }
     for (; width > 0 && total > width; total--) {
-        Column *widest = NULL;
+        CtGridColumn *widest = NULL;
         for (guint i = 0; i < grid->columns->len; i++) {
-            Column *column = &g_array_index(grid->columns, Column, i);
-            if (column->align != CT_ALIGN_RIGHT && is_in(column, panel) &&
+            CtGridColumn *column = &g_array_index(grid->columns, CtGridColumn, i);
+            if (column->align != CT_ALIGN_RIGHT && ct_grid_is_in(column, panel) &&
                 (!widest || column->shown > widest->shown))
                 widest = column;
         }
@@ -117,7 +101,7 @@ static bool fit(CtGrid *grid, Panel panel, size_t width)
     return true;
 }
 
-static char *shorten(const char *text, const Column *column)
+static char *shorten(const char *text, const CtGridColumn *column)
 {
     long length = g_utf8_strlen(text, -1);
     for (long kept = MIN(length, (long)column->shown - 1);; kept--) {
@@ -135,7 +119,7 @@ static void append_spaces(GString *line, size_t count)
     memset(line->str + line->len - count, ' ', count);
 }
 
-static void append_cell(GString *line, const char *text, const Column *column)
+static void append_cell(GString *line, const char *text, const CtGridColumn *column)
 {
     size_t width = ct_text_width(text);
     g_autofree char *shortened = width > column->shown ? shorten(text, column) : NULL;
@@ -146,13 +130,13 @@ static void append_cell(GString *line, const char *text, const Column *column)
     append_spaces(line, padding - before);
 }
 
-static void print_panel(const CtGrid *grid, Panel panel, bool bold_headings, FILE *out)
+static void print_panel(const CtGrid *grid, CtGridPanel panel, bool bold_headings, FILE *out)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     bool is_first = true;
     for (guint i = 0; i < grid->cells->len; i++) {
-        const Column *column = &g_array_index(grid->columns, Column, i % grid->columns->len);
-        if (is_in(column, panel)) {
+        const CtGridColumn *column = &g_array_index(grid->columns, CtGridColumn, i % grid->columns->len);
+        if (ct_grid_is_in(column, panel)) {
             append_spaces(line, is_first ? 0 : column->gap);
             append_cell(line, grid->cells->pdata[i], column);
             is_first = false;
@@ -166,14 +150,23 @@ static void print_panel(const CtGrid *grid, Panel panel, bool bold_headings, FIL
     }
 }
 
-void ct_grid_print(CtGrid *grid, unsigned width, bool bold_headings, FILE *out)
+void ct_grid_print(CtGrid *grid, const CtStyle *style, FILE *out)
 {
-    for (Panel panel = {1, 1}; panel.first <= MAX(grid->groups, 1); panel.first = ++panel.last) {
-        while (panel.last < grid->groups && fit(grid, (Panel){panel.first, panel.last + 1}, width))
+    if (style->format == CT_FORMAT_MARKDOWN) {
+        ct_grid_print_markdown(grid, out);
+        return;
+    }
+    bool is_latex = style->format == CT_FORMAT_LATEX;
+    unsigned width = is_latex ? LATEX_WIDTH : style->width;
+    for (CtGridPanel panel = {1, 1}; panel.first <= MAX(grid->groups, 1); panel.first = ++panel.last) {
+        while (panel.last < grid->groups && fit(grid, (CtGridPanel){panel.first, panel.last + 1}, width))
             panel.last++;
         fit(grid, panel, width);
         if (panel.first > 1)
             fputc('\n', out);
-        print_panel(grid, panel, bold_headings, out);
+        if (is_latex)
+            ct_grid_print_latex(grid, panel, out);
+        else
+            print_panel(grid, panel, style->colour, out);
     }
 }

@@ -5,11 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-typedef enum {
-    CT_ALIGN_RIGHT, /* never shortened */
-    CT_ALIGN_LEFT,  /* may lose its end */
-    CT_ALIGN_PATH,  /* left-aligned, and may lose its start */
-} CtAlign;
+#include "render/style.h"
 
 typedef struct CtGrid CtGrid;
 
@@ -33,5 +29,8 @@ void ct_grid_add_cell(CtGrid *grid, const char *format, ...) G_GNUC_PRINTF(2, 3)
 /* A cell that shows a share, from 0 to 1, as a percentage. */
 void ct_grid_add_share(CtGrid *grid, double share);
 
-/* A `width` of 0 shortens nothing. */
-void ct_grid_print(CtGrid *grid, unsigned width, bool bold_headings, FILE *out);
+/* The rows so far are all part of the headings. */
+void ct_grid_end_headings(CtGrid *grid);
+
+/* As text, Markdown or LaTeX. Only text is shortened, and only if the style has a width. */
+void ct_grid_print(CtGrid *grid, const CtStyle *style, FILE *out);

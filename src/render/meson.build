@@ -7,12 +7,14 @@ sources += files(
   'explanation.c',
   'folded.c',
   'grid.c',
+  'grid_markup.c',
   'gutter.c',
   'gzip.c',
   'intervals.c',
   'json.c',
   'loops.c',
   'markdown.c',
+  'markup.c',
   'mix.c',
   'outline.c',
   'page.c',
@@ -29,3 +31,5 @@ sources += files(
 )
 sources += page_source
 libraries += dependency('zlib')
+
+subdir('figures')

@@ -3,9 +3,28 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "render/markup.h"
+
+/* In Markdown, what has a lead is an item of a list. A paper has its own caption, so LaTeX gets comments. */
+static void print_markup_paragraph(const char *lead, const char *text, const CtStyle *style, FILE *out)
+{
+    g_autofree char *whole = g_strconcat(lead, text, NULL);
+    g_autofree char *printable = g_strstrip(ct_text_printable(whole));
+    if (style->format == CT_FORMAT_LATEX) {
+        ct_markup_latex_comment(printable, out);
+        return;
+    }
+    fputs(*lead ? "- " : "", out);
+    ct_markup_markdown(printable, out);
+    fputs(*lead ? "\n" : "\n\n", out);
+}
 
 void ct_render_paragraph(const char *lead, const char *text, const CtStyle *style, FILE *out)
 {
+    if (ct_style_is_markup(style)) {
+        print_markup_paragraph(lead, text, style, out);
+        return;
+    }
     g_autofree char *printable = ct_text_printable(text);
     g_auto(GStrv) words = g_strsplit(printable, " ", -1);
     size_t indent = ct_text_width(lead);
@@ -71,7 +90,7 @@ static void describe_sampling(const CtColumn *column, const CtStyle *style, GStr
         g_string_append(line, "; taken under exact counting");
 }
 
-static char *describe_column(const CtColumn *column, const CtStyle *style)
+char *ct_render_describe_column(const CtColumn *column, const CtStyle *style)
 {
     if (column->sampling && column->sampling->is_total_withheld)
         return g_strdup("no total, since counting slowed the program too much");
@@ -117,7 +136,7 @@ void ct_render_text_header(const CtTable *table, const CtStyle *style, FILE *out
         const CtColumn *column = ct_table_column(table, i);
         if (column->not_in_text)
             continue;
-        g_autofree char *description = describe_column(column, style);
+        g_autofree char *description = ct_render_describe_column(column, style);
         ct_render_column_line(column, description, style, out);
     }
 }

@@ -27,3 +27,6 @@ void ct_render_padded(const char *text, size_t width, bool to_right, FILE *out);
 
 /* A header's line on a column: its name, and then `text`. */
 void ct_render_column_line(const CtColumn *column, const char *text, const CtStyle *style, FILE *out);
+
+/* Its total, and how that was obtained. The caller frees it. */
+char *ct_render_describe_column(const CtColumn *column, const CtStyle *style);

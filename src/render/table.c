@@ -286,9 +286,9 @@ static void render_json(const CtTable *table, const CtStyle *style, FILE *out)
 
 void ct_render_table(const CtTable *table, const CtStyle *style, FILE *out)
 {
-    if (style->format == CT_FORMAT_TEXT && ct_table_is_counted_totals(table))
+    if (ct_style_is_for_people(style) && ct_table_is_counted_totals(table))
         ct_render_counted_totals(table, style, out);
-    else if (style->format == CT_FORMAT_TEXT)
+    else if (ct_style_is_for_people(style))
         ct_render_text(table, style, out);
     else if (style->format == CT_FORMAT_CSV)
         render_csv(table, style, out);

@@ -1,4 +1,4 @@
-/* Writes a table as text, CSV or JSON. A failed write shows in the stream's error flag. */
+/* Writes a table as text, CSV, JSON, Markdown or LaTeX. A failed write shows in the stream's error flag. */
 #pragma once
 
 #include <stdio.h>

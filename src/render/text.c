@@ -235,7 +235,7 @@ static void print_rows(const CtTable *table, const GArray *lines, const CtStyle 
         }
         add_label_cells(grid, table, line, false);
     }
-    ct_grid_print(grid, style->width, style->colour, out);
+    ct_grid_print(grid, style, out);
 }
 
 static bool shortens_names(const CtTable *table, const GArray *lines)

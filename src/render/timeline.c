@@ -9,7 +9,6 @@
 #include "render/prose.h"
 
 enum {
-    FIRST_KEY = 2, /* after start and end */
     USUAL_BUCKETS = 60,
     LEAST_BUCKETS = 20,
     MARGIN = 42, /* for the name and the number beside a strip */
@@ -17,15 +16,9 @@ enum {
     TICK_ROOM = 12,
 };
 
-typedef struct {
-    char *name;
-    double total;
-    double *values; /* for each bucket */
-} Strip;
-
 static void free_strip(void *data)
 {
-    Strip *strip = data;
+    CtStrip *strip = data;
     g_free(strip->name);
     g_free(strip->values);
     g_free(strip);
@@ -107,18 +100,24 @@ static void add_strip(CtGrid *grid, const CtTable *table, const char *name, cons
     ct_grid_add_cell(grid, "%s%*s", strip, MAX(TICK_ROOM - (int)table->axis.buckets, 0), "");
 }
 
+double *ct_timeline_column(const CtTable *table, guint column)
+{
+    double *values = g_new0(double, table->axis.buckets);
+    for (guint r = 0; r < table->rows->len; r++) {
+        const CtRow *row = table->rows->pdata[r];
+        values[bucket_of(table, row)] = row->cells[column].value;
+    }
+    return values;
+}
+
 static void add_column_strips(CtGrid *grid, const CtTable *table, bool with_metrics, const CtStyle *style)
 {
-    g_autofree double *values = g_new0(double, table->axis.buckets);
     uint64_t room = style->top_was_set && style->top ? style->top : table->columns->len;
     for (guint i = 0; i < table->columns->len && room > 0; i++) {
         const CtColumn *column = ct_table_column(table, i);
         if (column->not_in_text || (!with_metrics && (column->metric || column->method == CT_METHOD_SAMPLED)))
             continue;
-        for (guint r = 0; r < table->rows->len; r++) {
-            const CtRow *row = table->rows->pdata[r];
-            values[bucket_of(table, row)] = row->cells[i].value;
-        }
+        g_autofree double *values = ct_timeline_column(table, i);
         room--;
         double peak = peak_of(values, table->axis.buckets);
         g_autofree char *strip = draw(values, table->axis.buckets, peak);
@@ -131,15 +130,15 @@ static void print_column_strips(const CtTable *table, const CtStyle *style, FILE
     g_autoptr(CtGrid) grid =
         start_grid(table, table->axis.by_instructions ? "over instructions" : "over time", "peak");
     add_column_strips(grid, table, true, style);
-    ct_grid_print(grid, style->width, style->colour, out);
+    ct_grid_print(grid, style, out);
 }
 
 static char *name_of(const CtTable *table, const CtRow *row)
 {
     GString *name = g_string_new(NULL);
-    for (guint i = FIRST_KEY; i < table->headings->len; i++) {
+    for (guint i = CT_TIMELINE_FIRST_KEY; i < table->headings->len; i++) {
         const CtLabelHeading *heading = ct_table_heading(table, i);
-        bool is_brought_module = i > FIRST_KEY && g_str_equal(heading->name, "module");
+        bool is_brought_module = i > CT_TIMELINE_FIRST_KEY && g_str_equal(heading->name, "module");
         if (heading->not_in_text || is_brought_module)
             continue;
         g_autofree char *text = ct_label_to_string(&row->labels[i]);
@@ -150,28 +149,30 @@ static char *name_of(const CtTable *table, const CtRow *row)
 
 static int compare_totals(const void *left, const void *right)
 {
-    double a = (*(Strip *const *)left)->total;
-    double b = (*(Strip *const *)right)->total;
+    double a = (*(CtStrip *const *)left)->total;
+    double b = (*(CtStrip *const *)right)->total;
     return CT_COMPARE(b, a);
 }
 
-/* Largest first. */
-static GPtrArray *gather_strips(const CtTable *table, guint column)
+GPtrArray *ct_timeline_strips(const CtTable *table, guint column, double absent)
 {
     GPtrArray *strips = g_ptr_array_new_with_free_func(free_strip);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint r = 0; r < table->rows->len; r++) {
         const CtRow *row = table->rows->pdata[r];
         g_autofree char *name = name_of(table, row);
-        Strip *strip = g_hash_table_lookup(by_name, name);
+        CtStrip *strip = g_hash_table_lookup(by_name, name);
         if (!strip) {
-            strip = g_new(Strip, 1);
-            *strip = (Strip){g_steal_pointer(&name), 0, g_new0(double, table->axis.buckets)};
+            strip = g_new(CtStrip, 1);
+            *strip = (CtStrip){g_steal_pointer(&name), 0, g_new(double, table->axis.buckets)};
+            for (guint i = 0; i < table->axis.buckets; i++)
+                strip->values[i] = absent;
             g_hash_table_insert(by_name, strip->name, strip);
             g_ptr_array_add(strips, strip);
         }
         double value = row->cells[column].value;
-        strip->values[bucket_of(table, row)] += value;
+        double *in_bucket = &strip->values[bucket_of(table, row)];
+        *in_bucket = isnan(absent) ? value : *in_bucket + value;
         strip->total += isnan(value) ? 0 : value;
     }
     g_ptr_array_sort(strips, compare_totals);
@@ -180,10 +181,10 @@ static GPtrArray *gather_strips(const CtTable *table, guint column)
 
 void ct_timeline_keep_largest(CtTable *table, uint64_t top)
 {
-    g_autoptr(GPtrArray) strips = gather_strips(table, table->sort_column);
+    g_autoptr(GPtrArray) strips = ct_timeline_strips(table, table->sort_column, 0);
     g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < MIN(top, strips->len); i++)
-        g_hash_table_add(kept, ((Strip *)strips->pdata[i])->name);
+        g_hash_table_add(kept, ((CtStrip *)strips->pdata[i])->name);
     guint count = 0;
     for (guint r = 0; r < table->rows->len; r++) {
         CtRow *row = table->rows->pdata[r];
@@ -199,24 +200,24 @@ void ct_timeline_keep_largest(CtTable *table, uint64_t top)
 static void print_key_strips(const CtTable *table, guint index, const CtStyle *style, FILE *out)
 {
     const CtColumn *column = ct_table_column(table, index);
-    g_autoptr(GPtrArray) strips = gather_strips(table, index);
+    g_autoptr(GPtrArray) strips = ct_timeline_strips(table, index, 0);
     guint shown = style->top ? MIN(style->top, strips->len) : strips->len;
     double peak = NAN;
     for (guint i = 0; i < shown; i++)
-        peak = fmax(peak, peak_of(((const Strip *)strips->pdata[i])->values, table->axis.buckets));
+        peak = fmax(peak, peak_of(((const CtStrip *)strips->pdata[i])->values, table->axis.buckets));
 
     bool has_shares = ct_column_has_shares(column);
-    g_autoptr(CtGrid) grid =
-        start_grid(table, ct_table_heading(table, FIRST_KEY)->name, has_shares ? "share" : "peak");
+    g_autoptr(CtGrid) grid = start_grid(table, ct_table_heading(table, CT_TIMELINE_FIRST_KEY)->name,
+                                        has_shares ? "share" : "peak");
     for (guint i = 0; i < shown; i++) {
-        const Strip *strip = strips->pdata[i];
+        const CtStrip *strip = strips->pdata[i];
         g_autofree char *drawn = draw(strip->values, table->axis.buckets, peak);
         g_autofree char *share = g_strdup_printf("%.1f%%", 100 * strip->total / column->total);
         CtNumberText own_peak =
             ct_render_value(column, peak_of(strip->values, table->axis.buckets), style->numbers);
         add_strip(grid, table, strip->name, has_shares && column->total > 0 ? share : own_peak.text, drawn);
     }
-    ct_grid_print(grid, style->width, style->colour, out);
+    ct_grid_print(grid, style, out);
     g_autoptr(GString) legend = g_string_new(NULL);
     g_string_printf(legend, "The strips show %s over %s; a full one is %s in a bucket.", column->name,
                     table->axis.by_instructions ? "instructions" : "time",
@@ -247,9 +248,10 @@ static void add_phase_strip(CtGrid *grid, const CtTable *table)
         const CtRow *row = table->rows->pdata[r];
         guint bucket = bucket_of(table, row);
         double value = row->cells[table->sort_column].value;
-        if (value > largest[bucket] && g_strcmp0(row->labels[FIRST_KEY + 1].text, CT_SPIN_LABEL) != 0) {
+        if (value > largest[bucket] &&
+            g_strcmp0(row->labels[CT_TIMELINE_FIRST_KEY + 1].text, CT_SPIN_LABEL) != 0) {
             largest[bucket] = value;
-            strip[bucket] = digits[row->labels[FIRST_KEY].integer];
+            strip[bucket] = digits[row->labels[CT_TIMELINE_FIRST_KEY].integer];
         }
     }
     add_strip(grid, table, "largest phase", "", strip);
@@ -268,21 +270,28 @@ void ct_render_overview(const CtTable *timeline, const CtTable *by_phase, const 
         ct_grid_add_cell(grid, "%s", scale);
         add_phase_strip(grid, close_up);
     }
-    ct_grid_print(grid, style->width, style->colour, out);
+    ct_grid_print(grid, style, out);
+}
+
+char *ct_timeline_describe_bucket(const CtTable *table)
+{
+    CtColumn unit = {.unit = table->axis.by_instructions ? "" : "ns"};
+    double step = (table->axis.end - table->axis.start) / table->axis.buckets;
+    return g_strdup_printf(
+        "Each bucket is %s%s.",
+        ct_render_value(&unit, table->axis.by_instructions ? step : step * 1e9, CT_NUMBERS_SI).text,
+        table->axis.by_instructions ? " instructions" : "");
 }
 
 void ct_render_timeline(const CtTable *table, const CtStyle *style, FILE *out)
 {
     ct_render_text_header(table, style, out);
     fputc('\n', out);
-    if (table->headings->len == FIRST_KEY)
+    if (table->headings->len == CT_TIMELINE_FIRST_KEY)
         print_column_strips(table, style, out);
     else if (table->rows->len > 0)
         print_all_key_strips(table, style, out);
-    CtColumn unit = {.unit = table->axis.by_instructions ? "" : "ns"};
-    double step = (table->axis.end - table->axis.start) / table->axis.buckets;
-    fprintf(out, "Each bucket is %s%s. --format csv gives the numbers.\n",
-            ct_render_value(&unit, table->axis.by_instructions ? step : step * 1e9, CT_NUMBERS_SI).text,
-            table->axis.by_instructions ? " instructions" : "");
+    g_autofree char *bucket = ct_timeline_describe_bucket(table);
+    fprintf(out, "%s --format csv gives the numbers.\n", bucket);
     ct_render_text_ending(table, style, out);
 }

@@ -6,6 +6,26 @@
 #include "analysis/table.h"
 #include "render/style.h"
 
+enum {
+    CT_TIMELINE_FIRST_KEY = 2, /* among the headings, after start and end */
+};
+
+typedef struct {
+    char *name;
+    double total;
+    double *values; /* for each bucket */
+} CtStrip;
+
+/* A CtStrip for each key, largest first. A bucket in which a key has no row gets `absent`, which is 0 or NAN.
+ */
+GPtrArray *ct_timeline_strips(const CtTable *table, guint column, double absent);
+
+/* The value in each bucket of a timeline that has no keys. The caller frees them. */
+double *ct_timeline_column(const CtTable *table, guint column);
+
+/* "Each bucket is 20ms." The caller frees it. */
+char *ct_timeline_describe_bucket(const CtTable *table);
+
 /* The table is a query's, with that many buckets. */
 void ct_render_timeline(const CtTable *table, const CtStyle *style, FILE *out);
 

@@ -122,6 +122,7 @@ static int run_analyses(const CtArguments *arguments, GError **error)
         return ct_fail(error, CT_ERROR_USAGE, "name one analysis, or none to list them.");
     if (!ct_view_read_style(arguments, stdout, &style, error))
         return 0;
+    style.top = 0;
     style.width = style.width ?: WIDTH_OFF_TERMINAL;
     g_autofree char *core_type = NULL;
     g_free(ct_analysis_split_name(names[0] ?: "", &core_type));

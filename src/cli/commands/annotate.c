@@ -46,6 +46,8 @@ static int run_annotate(const CtArguments *arguments, GError **error)
         return 0;
     }
     bool is_ranked = query.sort || (style.top_was_set && style.top > 0);
+    if (!style.top_was_set)
+        style.top = 0;
     if (!is_ranked || ct_table_sort(annotation->table, query.sort, error))
         ct_view_print(annotation->table, &style, stdout);
     return 0;

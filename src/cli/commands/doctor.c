@@ -110,6 +110,7 @@ static int run_doctor(const CtArguments *arguments, GError **error)
     CtStyle style;
     if (!ct_view_read_style(arguments, stdout, &style, error))
         return 0;
+    style.top = 0;
     g_autofree char *processor = describe_processor();
     g_autofree char *kernel = describe_kernel();
     const char *user = geteuid() == 0 ? "root" : "ordinary";

@@ -139,7 +139,7 @@ int ct_doctor_verify(const char *machine, const CtStyle *style, GError **error)
     g_autoptr(CtTable) table = ct_table_new();
     for (int i = 0; i < HEADING_COUNT; i++)
         ct_table_add_heading(table, &headings[i]);
-    ct_notes_add(style->format == CT_FORMAT_TEXT ? table->title : table->notes, "%s", machine);
+    ct_notes_add(ct_style_is_for_people(style) ? table->title : table->notes, "%s", machine);
     unsigned counts[CT_COUNTS_OUTCOMES] = {0};
     for (guint i = 0; i < events->len; i++) {
         add_row(events->pdata[i], table);

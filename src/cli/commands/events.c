@@ -177,7 +177,7 @@ static CtTable *list_entries(CtCatalogue *catalogue, const CtModel *model, const
     CtLabel cpus = ct_table_list(table, (const char *[]){model->name, NULL});
     for (unsigned i = 0; i < matches->len; i++) {
         const CtEntry *entry = g_array_index(matches, Match, i).entry;
-        if (style->format != CT_FORMAT_TEXT) {
+        if (!ct_style_is_for_people(style)) {
             ct_entry_table_add(table, catalogue, model, categories, entry)->labels[CT_ENTRY_CPUS] = cpus;
             continue;
         }

@@ -26,7 +26,7 @@ static int run_loops(const CtArguments *arguments, GError **error)
         style.top = SHOWN_LOOPS;
     g_autoptr(CtResults) results = ct_view_read_results(arguments);
     g_autoptr(CtTable) table = ct_loop_table(&query, results, NULL, error);
-    if (table && style.format == CT_FORMAT_TEXT)
+    if (table && ct_style_is_for_people(&style))
         ct_render_loops(table, &style, stdout);
     else if (table)
         ct_view_print(table, &style, stdout);

@@ -54,13 +54,16 @@ static int run_phases(const CtArguments *arguments, GError **error)
     CtQuery query;
     CtStyle style;
     if (!ct_view_read_query(arguments, &query, error) ||
-        !ct_view_read_style(arguments, stdout, &style, error) || !store_names(arguments, query.phases, error))
+        !ct_view_read_figure_style(arguments, stdout, &style, error) ||
+        !store_names(arguments, query.phases, error))
         return 0;
     if (!style.top_was_set)
         style.top = 0;
     g_autoptr(CtResults) results = ct_view_read_results(arguments);
     g_autoptr(CtTable) table = ct_phase_table(&query, results, error);
-    if (table)
+    if (table && style.format == CT_FORMAT_SVG)
+        ct_view_draw(ct_figure_mix, table, &style, error);
+    else if (table)
         ct_view_print(table, &style, stdout);
     return 0;
 }
@@ -73,7 +76,8 @@ const CtCommand ct_phases_command = {
     .examples = "  clocktick phases\n"
                 "  clocktick phases --name 2=radiation\n"
                 "  clocktick phases --phases 8\n"
+                "  clocktick phases --format svg > mix.svg\n"
                 "  clocktick report --where phase=2 --by line\n",
-    .options = {phases_options, ct_filter_options, ct_column_options, ct_order_options, ct_format_options},
+    .options = {phases_options, ct_filter_options, ct_column_options, ct_order_options, ct_figure_options},
     .run = run_phases,
 };

@@ -1,4 +1,5 @@
 #include "analysis/query/run.h"
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/options/view_options.h"
 
@@ -24,9 +25,12 @@ static int run_report(const CtArguments *arguments, GError **error)
     CtQuery query;
     CtStyle style;
     if (!ct_view_read_query(arguments, &query, error) ||
-        !ct_view_read_style(arguments, stdout, &style, error))
+        !ct_view_read_figure_style(arguments, stdout, &style, error))
         return 0;
     query.tree = ct_arguments_has(arguments, "tree");
+    if (style.format == CT_FORMAT_SVG && !query.tree)
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "report's figure is the flame graph, so --format svg needs --tree.");
     if (query.tree && !style.top_was_set)
         style.top = TREE_BRANCHES;
     style.unfolds = style.top == 0 || ct_arguments_has(arguments, "unfold");
@@ -34,7 +38,9 @@ static int run_report(const CtArguments *arguments, GError **error)
 
     g_autoptr(CtResults) results = ct_view_read_results(arguments);
     g_autoptr(CtTable) table = ct_query_run(&query, results, error);
-    if (table)
+    if (table && style.format == CT_FORMAT_SVG)
+        ct_view_draw(ct_figure_flame, table, &style, error);
+    else if (table)
         ct_view_print(table, &style, stdout);
     return 0;
 }
@@ -47,9 +53,10 @@ const CtCommand ct_report_command = {
     .examples = "  clocktick report\n"
                 "  clocktick report --by line --where function=advect\n"
                 "  clocktick report --tree\n"
+                "  clocktick report --tree --format svg > flame.svg\n"
                 "  clocktick report --callers exp --by line\n"
                 "  clocktick report --numbers sci --metric 'faults-per-ms=1e6*page-faults/cpu-clock'\n",
     .options = {report_options, ct_analysis_options, ct_filter_options, ct_column_options, ct_order_options,
-                ct_format_options},
+                ct_figure_options},
     .run = run_report,
 };

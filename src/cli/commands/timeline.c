@@ -27,7 +27,7 @@ static int run_timeline(const CtArguments *arguments, GError **error)
     CtQuery query;
     CtStyle style;
     if (!ct_view_read_query(arguments, &query, error) ||
-        !ct_view_read_style(arguments, stdout, &style, error))
+        !ct_view_read_figure_style(arguments, stdout, &style, error))
         return 0;
     static const char *const axes[] = {"time", "instructions", NULL};
     int axis = 0;
@@ -48,10 +48,14 @@ static int run_timeline(const CtArguments *arguments, GError **error)
                 "and 'perf stat -I 100' counts over time.");
     } else if (style.format == CT_FORMAT_TEXT) {
         ct_render_timeline(table, &style, stdout);
+    } else if (style.format == CT_FORMAT_SVG) {
+        ct_view_draw(ct_figure_timeline, table, &style, error);
     } else {
         if (style.top_was_set && style.top)
             ct_timeline_keep_largest(table, style.top);
         style.top = 0;
+        for (guint i = 0; i < table->headings->len; i++)
+            ct_table_heading(table, i)->leads = true;
         ct_view_print(table, &style, stdout);
     }
     return 0;
@@ -66,6 +70,6 @@ const CtCommand ct_timeline_command = {
                 "  clocktick timeline --by phase --time 0.5:0.6\n"
                 "  clocktick timeline --by class --axis instructions --buckets 1000 --format csv\n",
     .options = {timeline_options, ct_analysis_options, ct_filter_options, ct_column_options,
-                ct_format_options},
+                ct_figure_options},
     .run = run_timeline,
 };

@@ -187,7 +187,7 @@ static void offer_values(Completion *completion, const char *option, const char 
     static const struct {
         const char *option;
         void (*offer)(Completion *completion);
-        const char *choices[5];
+        const char *choices[7];
     } sources[] = {
         {"event", offer_events},
         {"metric", offer_metrics},
@@ -203,7 +203,7 @@ static void offer_values(Completion *completion, const char *option, const char 
         {"-o", offer_opts},
         {"-c", .choices = {"sampling", "callgraph"}},
         {"axis", .choices = {"time", "instructions"}},
-        {"format", .choices = {"text", "csv", "json"}},
+        {"format", .choices = {"text", "csv", "json", "markdown", "latex", "svg"}},
         {"numbers", .choices = {"si", "sci", "grouped", "plain"}},
         {"show", .choices = {"events", "samples", "percent", "bar"}},
         {"skid", .choices = {"corrected", "raw"}},

@@ -114,10 +114,16 @@ static CtTable *ask_for_new_intervals(const CtStatView *view, const GArray *time
     return ask(view->path, &query, error);
 }
 
+/* The other formats cannot be added to. */
+static bool shows_intervals_as_they_come(const CtStatView *view)
+{
+    return view->shows_intervals &&
+           (view->style.format == CT_FORMAT_TEXT || view->style.format == CT_FORMAT_CSV);
+}
+
 void ct_stat_view_update(CtStatView *view, const GArray *times)
 {
-    if (!view->shows_intervals || view->style.format == CT_FORMAT_JSON ||
-        times->len <= view->intervals_shown + 1)
+    if (!shows_intervals_as_they_come(view) || times->len <= view->intervals_shown + 1)
         return;
     g_autoptr(CtTable) table = ask_for_new_intervals(view, times, NULL); /* a failure shows at the end */
     if (!table)
@@ -129,7 +135,7 @@ void ct_stat_view_update(CtStatView *view, const GArray *times)
 bool ct_stat_view_finish(CtStatView *view, const GArray *times, GError **error)
 {
     ct_stat_view_update(view, times);
-    g_autoptr(CtTable) table = view->shows_intervals && view->style.format == CT_FORMAT_JSON
+    g_autoptr(CtTable) table = view->shows_intervals && !shows_intervals_as_they_come(view)
                                    ? ask_for_new_intervals(view, times, error)
                                    : ask(view->path, &view->query, error);
     if (!table)

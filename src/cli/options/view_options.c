@@ -14,6 +14,9 @@
 
 enum {
     DEFAULT_TOP = 20,
+    JOURNAL_COLUMN = 89, /* millimetres */
+    NARROWEST_FIGURE = 50,
+    WIDEST_FIGURE = 1000,
 };
 
 const CtOption ct_filter_options[] = {
@@ -51,7 +54,13 @@ const CtOption ct_order_options[] = {
 };
 
 const CtOption ct_format_options[] = {
-    {"format", 0, "FORMAT", "text (default), csv or json"},
+    {"format", 0, "FORMAT", "text (default), csv, json, markdown or latex"},
+    {0},
+};
+
+const CtOption ct_figure_options[] = {
+    {"format", 0, "FORMAT", "text (default), csv, json, markdown, latex, or svg for a figure"},
+    {"width", 0, "MM", "The figure's width in millimetres (default: 89, a journal's column)"},
     {0},
 };
 
@@ -121,20 +130,34 @@ bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **e
     return !time || read_time_range(time, query, error);
 }
 
-bool ct_view_read_style(const CtArguments *arguments, FILE *out, CtStyle *style, GError **error)
+static const char *describe_selection(const CtArguments *arguments)
 {
-    static const char *const formats[] = {"text", "csv", "json", NULL};
+    static const char *const filters[] = {"where", "under", "callers", "time"};
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
+        for (char *const *value = ct_arguments_values(arguments, filters[i]); *value; value++)
+            g_string_append_printf(text, "%s %s %s", text->len ? "," : "", filters[i], *value);
+    return text->len ? g_intern_string(text->str) : NULL;
+}
+
+bool ct_view_read_figure_style(const CtArguments *arguments, FILE *out, CtStyle *style, GError **error)
+{
+    static const char *const formats[] = {"text", "csv", "json", "markdown", "latex", "svg", NULL};
     static const char *const shows[] = {"events", "samples", "percent", "bar", NULL};
     static const char *const number_styles[] = {"si", "sci", "grouped", "plain", NULL};
     int format = CT_FORMAT_TEXT;
     int show = CT_SHOW_EVENTS;
     int numbers = CT_NUMBERS_SI;
     uint64_t top = DEFAULT_TOP;
+    uint64_t figure_width = JOURNAL_COLUMN;
     if (!ct_arguments_choice(arguments, "format", formats, &format, error) ||
         !ct_arguments_choice(arguments, "show", shows, &show, error) ||
         !ct_arguments_choice(arguments, "numbers", number_styles, &numbers, error) ||
-        !ct_arguments_count(arguments, "top", 0, G_MAXUINT32, &top, error))
+        !ct_arguments_count(arguments, "top", 0, G_MAXUINT32, &top, error) ||
+        !ct_arguments_count(arguments, "width", NARROWEST_FIGURE, WIDEST_FIGURE, &figure_width, error))
         return false;
+    if (format != CT_FORMAT_SVG && ct_arguments_has(arguments, "width"))
+        return ct_fail(error, CT_ERROR_USAGE, "--width is for a figure, so it needs --format svg.");
     *style = (CtStyle){
         .format = format,
         .show = show,
@@ -143,8 +166,18 @@ bool ct_view_read_style(const CtArguments *arguments, FILE *out, CtStyle *style,
         .top_was_set = ct_arguments_has(arguments, "top"),
         .width = ct_terminal_width(out),
         .colour = ct_terminal_has_colour(out),
+        .figure_width = figure_width,
+        .selection = describe_selection(arguments),
     };
     return true;
+}
+
+bool ct_view_read_style(const CtArguments *arguments, FILE *out, CtStyle *style, GError **error)
+{
+    return ct_view_read_figure_style(arguments, out, style, error) &&
+           (style->format != CT_FORMAT_SVG || ct_fail(error, CT_ERROR_USAGE,
+                                                      "this view has no figure. --format svg is for "
+                                                      "timeline, phases, roofline and report --tree."));
 }
 
 CtResults *ct_view_read_results(const CtArguments *arguments)
@@ -165,8 +198,14 @@ CtResults *ct_view_read_results(const CtArguments *arguments)
 void ct_view_print(const CtTable *table, const CtStyle *style, FILE *out)
 {
     ct_render_table(table, style, out);
-    if (style->format == CT_FORMAT_CSV)
+    if (style->format == CT_FORMAT_CSV || (style->format == CT_FORMAT_LATEX && out != stderr))
         ct_view_say_ending(table);
+}
+
+void ct_view_draw(CtFigureWriter *write, const CtTable *table, const CtStyle *style, GError **error)
+{
+    write(table, style, stdout, error);
+    ct_view_say_ending(table);
 }
 
 void ct_view_say_ending(const CtTable *table)

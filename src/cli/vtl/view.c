@@ -109,7 +109,7 @@ static bool show_report(const Request *request, const CtArguments *arguments, GE
                                         : ct_vtl_layout_events(request->view, table, result);
     ct_render_text_header(table, &style, stdout);
     putchar('\n');
-    ct_grid_print(grid, style.width, style.colour, stdout);
+    ct_grid_print(grid, &style, stdout);
     ct_render_text_notes(table->notes, &style, stdout);
     return true;
 }
