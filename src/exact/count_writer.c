@@ -11,9 +11,12 @@ static CtId add_summed_event(const CtCountWriter *count_writer, CtEventKind kind
     return id;
 }
 
-void ct_count_writer_init(CtCountWriter *count_writer, CtWriter *writer, CtId run, uint64_t resolution)
+void ct_count_writer_init(CtCountWriter *count_writer, const CtSessionParts *parts, uint64_t resolution)
 {
-    *count_writer = (CtCountWriter){writer, run, .clusterer = ct_clusterer_new()};
+    CtWriter *writer = parts->writer;
+    CtId run = parts->run;
+    *count_writer =
+        (CtCountWriter){writer, run, ct_ingest_executed(parts->ingest), .clusterer = ct_clusterer_new()};
     count_writer->instructions = add_summed_event(count_writer, CT_EVENT_BLOCKS, "instructions", "events");
     count_writer->edges = add_summed_event(count_writer, CT_EVENT_EDGES, "entries", "events");
     count_writer->transitions =
@@ -85,6 +88,8 @@ void ct_count_writer_write_block(CtCountWriter *count_writer, CtTranslatedCode *
         measurement.location = part->location;
         measurement.extent = part->extent;
         count_writer->total += (uint64_t)times * part->extent;
+        ct_executed_add_cost(count_writer->executed, part->location,
+                             (int64_t)((uint64_t)times * part->extent));
         if (part->extent)
             write_value(count_writer, &measurement, count_writer->instructions, times);
         for (CtExtra extra = 0; !part->extent && extra < CT_EXTRA_COUNT; extra++)

@@ -10,6 +10,7 @@
 typedef struct {
     CtWriter *writer;
     CtId run;
+    CtExecuted *executed;
     CtId instructions;
     CtId intervals;
     CtId transitions;
@@ -23,7 +24,7 @@ typedef struct {
     uint64_t total; /* instructions written so far */
 } CtCountWriter;
 
-void ct_count_writer_init(CtCountWriter *count_writer, CtWriter *writer, CtId run, uint64_t resolution);
+void ct_count_writer_init(CtCountWriter *count_writer, const CtSessionParts *parts, uint64_t resolution);
 void ct_count_writer_clear(CtCountWriter *count_writer);
 
 /* Intervals are stretched where closing them is dear, and finding phases needs to know how long they were. */

@@ -86,8 +86,7 @@ CtExactThreads *ct_exact_threads_new(CtSharedMemory *memory, const CtSessionPart
         .generations = ct_generations_new(),
     };
     ct_spaces_init(&threads->spaces, &threads->services);
-    ct_count_writer_init(&threads->count_writer, parts->writer, parts->run,
-                         ct_shared_memory_control(memory)->resolution);
+    ct_count_writer_init(&threads->count_writer, parts, ct_shared_memory_control(memory)->resolution);
     if (ct_shared_memory_control(memory)->samples_paths)
         threads->paths = ct_path_samples_new(parts);
     return threads;
@@ -492,6 +491,7 @@ void ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, 
             ct_translated_code_sample_location(thread->code, sample->address, &measurement->flags);
     else if (sample->registers && ct_translated_code_is_overhead(thread->code, sample->registers->pc))
         measurement->location = ct_executed_translator(threads->services.executed);
+    ct_executed_add_cost(threads->services.executed, measurement->location, measurement->value);
 }
 
 uint64_t ct_exact_threads_instructions(const CtExactThreads *threads)

@@ -222,7 +222,8 @@ static CtId locate(CtExecuted *executed, const CtExecutedCode *code, size_t offs
     size_t same = vouched_for(&place, code->bytes + offset, code->size - offset);
     if (same >= length) {
         *end = offset + same;
-        return ct_locations_place(executed->locations, &(CtPlace){start.image, start.address + inner});
+        return ct_locations_counted_place(executed->locations,
+                                          &(CtPlace){start.image, start.address + inner});
     }
     /* The copy ends where one of the file's functions starts again. */
     if (ct_image_binary(start.image)) {
@@ -249,6 +250,11 @@ CtId ct_executed_locate_after(CtExecuted *executed, const CtExecutedCode *code, 
 {
     size_t end;
     return locate(executed, code, offset, length, inner, &end);
+}
+
+void ct_executed_add_cost(CtExecuted *executed, CtId location, int64_t cost)
+{
+    ct_locations_add_cost(executed->locations, location, cost);
 }
 
 static CtId add_stand_in(CtExecuted *executed, const CtModule *module, const char *name)

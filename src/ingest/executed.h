@@ -40,10 +40,12 @@ CtId ct_executed_locate(CtExecuted *executed, const CtExecutedCode *code, size_t
                         size_t *end);
 
 /* That of a later instruction, at `inner`, in the same function as the one at `offset`. It must lie before
- * the
- * `*end` of that. */
+ * the `*end` of that. */
 CtId ct_executed_locate_after(CtExecuted *executed, const CtExecutedCode *code, size_t offset, size_t length,
                               size_t inner);
+
+/* The instructions or nanoseconds that were spent there, which decide how fully its function is stored. */
+void ct_executed_add_cost(CtExecuted *executed, CtId location, int64_t cost);
 
 /* Names the generated code that was announced after it had run. */
 void ct_executed_flush(CtExecuted *executed);

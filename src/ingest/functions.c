@@ -2,14 +2,16 @@
 
 #include <string.h>
 
-#include "ingest/sources.h"
+#include "symbols/files.h"
 #include "symbols/jit.h"
-#include "symbols/lines.h"
+#include "symbols/known_names.h"
 
 enum {
-    BODY_LIMIT = 64 << 20, /* a larger function is a damaged symbol, and is stored by name alone */
-    NOTED_PERCENT = 10,    /* of a module's samples, from which code without lines or names is worth a note */
-    NOTED_SAMPLES = 10,    /* and so many at least */
+    NOTED_PERCENT = 10, /* of a module's samples, from which code without lines or names is worth a note */
+    NOTED_SAMPLES = 10, /* and so many at least */
+    /* A brief function is completed when it has cost this much, and this part of everything so far. */
+    BRIEF_COST = 4000000,
+    BRIEF_PART = 1000,
 };
 
 typedef struct {
@@ -17,6 +19,8 @@ typedef struct {
     CtImage *image;
     char *build_id;
     char *note;
+    bool is_system_library;
+    bool is_packaged_without_dwarf;
     GHashTable *functions; /* a set of CtStoredFunction */
     GPtrArray *unnamed;    /* those of a JIT that its map may yet name */
     uint32_t announced;    /* how many the map had when those were last looked up */
@@ -26,6 +30,8 @@ struct CtFunctions {
     CtWriter *writer;
     CtSources *sources;
     GHashTable *modules; /* by image */
+    GPtrArray *costly;   /* the brief functions that have reached BRIEF_COST */
+    uint64_t cost;
 };
 
 static guint hash_function(const void *function)
@@ -61,13 +67,14 @@ CtFunctions *ct_functions_new(CtWriter *writer, const CtIngestOptions *options)
 {
     CtFunctions *functions = g_new(CtFunctions, 1);
     *functions = (CtFunctions){writer, ct_sources_new(writer, options),
-                               g_hash_table_new_full(NULL, NULL, NULL, free_module)};
+                               g_hash_table_new_full(NULL, NULL, NULL, free_module), g_ptr_array_new()};
     return functions;
 }
 
 void ct_functions_free(CtFunctions *functions)
 {
     g_hash_table_unref(functions->modules);
+    g_ptr_array_unref(functions->costly);
     ct_sources_free(functions->sources);
     g_free(functions);
 }
@@ -90,6 +97,11 @@ static Module *module_of(CtFunctions *functions, CtImage *image)
                        .note = ct_image_note(image),
                        .functions = g_hash_table_new_full(hash_function, same_function, free_function, NULL),
                        .unnamed = g_ptr_array_new()};
+    if (binary && ct_image_kind(image) == CT_MODULE_FILE) {
+        module->is_system_library = ct_is_system_library(ct_image_path(image));
+        module->is_packaged_without_dwarf =
+            ct_file_is_packaged(ct_image_path(image)) && !ct_image_has_dwarf(image);
+    }
     CtModule description = describe_module(module);
     module->id = ct_writer_add_module(functions->writer, &description);
     g_hash_table_insert(functions->modules, image, module);
@@ -101,99 +113,20 @@ CtId ct_functions_module(CtFunctions *functions, CtImage *image)
     return module_of(functions, image)->id;
 }
 
-static GBytes *code_of(CtImage *image, const CtSymbol *symbol)
+/* Only if debug information would neither rename it nor give its code to inlined functions. Of a system
+ * library's names, only Fortran's come from there. */
+static bool may_be_brief(const Module *module, const CtSymbol *symbol)
 {
-    if (ct_image_jit(image))
-        return ct_jit_code(ct_image_jit(image), symbol);
-    size_t size;
-    const uint8_t *code = ct_image_bytes(image, symbol->start, &size);
-    return code ? g_bytes_new_static(code, MIN(size, symbol->size)) : NULL;
+    bool may_be_fortran =
+        symbol->name && (g_str_has_suffix(symbol->name, "_") || strstr(symbol->name, "_MOD_"));
+    return module->is_packaged_without_dwarf || (module->is_system_library && !may_be_fortran);
 }
 
-static void clear_reference(void *reference)
-{
-    g_free((char *)((CtReference *)reference)->name);
-}
-
-/* Finds the function's exits, and names what it refers to. */
-static GArray *scan_code(CtStoredFunction *function, const uint8_t *code, size_t size)
-{
-    GArray *references = g_array_new(FALSE, FALSE, sizeof(CtReference));
-    g_array_set_clear_func(references, clear_reference);
-    CtRange whole = {function->symbol.start, function->symbol.size};
-    CtInstruction instruction;
-    for (size_t at = 0; at < size; at += instruction.length) {
-        if (!ct_instruction_decode(ct_image_arch(function->image), code + at, size - at, whole.start + at,
-                                   &instruction)) {
-            instruction.length = 1;
-            continue;
-        }
-        bool is_call = instruction.flow == CT_FLOW_CALL;
-        bool direct = instruction.operand_kind == CT_OPERAND_TARGET;
-        if (direct && !is_call && ct_range_holds(&whole, instruction.operand))
-            continue;
-        if (direct || is_call) {
-            CtExit way_out = {
-                {instruction.address, instruction.length}, direct ? instruction.operand : 0, is_call};
-            g_array_append_val(function->exits, way_out);
-        }
-        CtReference reference = {at, ct_image_name_operand(function->image, &instruction)};
-        if (reference.name)
-            g_array_append_val(references, reference);
-    }
-    return references;
-}
-
-/* Replaces the numbers of the files with their ids in the result. */
-static void store_files(CtFunctions *functions, CtImage *image, CtLines *lines)
-{
-    g_autofree CtId *ids = g_new0(CtId, lines->files->len + 1);
-    for (guint i = 0; i < lines->files->len; i++)
-        ids[i + 1] = ct_sources_add(functions->sources, image, lines->files->pdata[i], lines->compiled_in);
-    for (guint i = 0; i < lines->spans->len; i++) {
-        CtSpan *span = &g_array_index(lines->spans, CtSpan, i);
-        span->file = ids[span->file];
-    }
-    for (guint i = 0; i < lines->inlines->len; i++) {
-        CtInline *inlined = &g_array_index(lines->inlines, CtInline, i);
-        inlined->call_file = ids[inlined->call_file];
-    }
-}
-
-static void store(CtFunctions *functions, const Module *module, CtStoredFunction *function)
-{
-    const CtSymbol *symbol = &function->symbol;
-    bool has_body = symbol->kind != CT_FUNCTION_UNKNOWN && symbol->size <= BODY_LIMIT;
-    bool has_source = has_body && symbol->kind != CT_FUNCTION_STUB;
-    /* A cold part goes by its parent's name, which may be another alias than the one in its own. */
-    CtSymbol named = *symbol, parent;
-    if (!ct_image_find_parent(function->image, symbol, &parent))
-        parent = *symbol;
-    named.name = parent.name;
-    g_autoptr(CtLines) lines = ct_lines_read(has_source ? function->image : NULL, &named);
-    store_files(functions, function->image, lines);
-    function->has_lines = lines->spans->len > 0;
-
-    g_autoptr(GBytes) code = has_body ? code_of(function->image, symbol) : NULL;
-    CtBody body = {.spans = (CtSpan *)lines->spans->data,
-                   .span_count = lines->spans->len,
-                   .inlines = (CtInline *)lines->inlines->data,
-                   .inline_count = lines->inlines->len};
-    body.code = code ? g_bytes_get_data(code, &body.code_size) : NULL;
-    g_autoptr(GArray) references = scan_code(function, body.code, body.code_size);
-    body.references = (CtReference *)references->data;
-    body.reference_count = references->len;
-
-    g_autofree char *name = g_steal_pointer(&lines->name) ?: ct_image_name_function(function->image, &parent);
-    CtFunction description = {module->id,   symbol->generation, name,
-                              symbol->kind, symbol->start,      symbol->size};
-    function->id = ct_writer_add_function(functions->writer, &description, &body);
-}
-
-CtStoredFunction *ct_functions_at(CtFunctions *functions, CtImage *image, uint64_t address)
+static CtStoredFunction *find_or_store(CtFunctions *functions, CtImage *image, uint64_t address,
+                                       bool is_counted)
 {
     Module *module = module_of(functions, image);
-    CtStoredFunction key = {.image = image};
+    CtStoredFunction key = {.image = image, .module = module->id};
     bool is_jit = ct_image_jit(image) != NULL;
     /* Generated code may be named later, so each of its unknown addresses is kept apart until then. */
     if (!ct_image_find_function(image, address, &key.symbol))
@@ -202,17 +135,58 @@ CtStoredFunction *ct_functions_at(CtFunctions *functions, CtImage *image, uint64
     if (function)
         return function;
     if (ct_image_drop_if_overwritten(image))
-        return ct_functions_at(functions, image, address);
+        return find_or_store(functions, image, address, is_counted);
 
     function = g_memdup2(&key, sizeof key);
     function->exits = g_array_new(FALSE, FALSE, sizeof(CtExit));
-    store(functions, module, function);
+    function->is_brief = is_counted && may_be_brief(module, &function->symbol);
+    ct_function_store(function, functions->writer, functions->sources);
     g_hash_table_add(module->functions, function);
     if (is_jit)
         function->symbol.name = NULL;
     if (is_jit && function->symbol.kind == CT_FUNCTION_UNKNOWN)
         g_ptr_array_add(module->unnamed, function);
     return function;
+}
+
+void ct_functions_complete(CtFunctions *functions, CtStoredFunction *function)
+{
+    if (!function->is_brief || ct_image_drop_if_overwritten(function->image) ||
+        !ct_image_binary(function->image))
+        return;
+    function->is_brief = false;
+    ct_function_store(function, functions->writer, functions->sources);
+}
+
+CtStoredFunction *ct_functions_at(CtFunctions *functions, CtImage *image, uint64_t address)
+{
+    CtStoredFunction *function = find_or_store(functions, image, address, false);
+    ct_functions_complete(functions, function);
+    return function;
+}
+
+CtStoredFunction *ct_functions_counted_at(CtFunctions *functions, CtImage *image, uint64_t address)
+{
+    return find_or_store(functions, image, address, true);
+}
+
+void ct_functions_add_cost(CtFunctions *functions, CtStoredFunction *function, int64_t cost)
+{
+    if (cost <= 0)
+        return;
+    if (function->is_brief && function->cost < BRIEF_COST && function->cost + cost >= BRIEF_COST)
+        g_ptr_array_add(functions->costly, function);
+    function->cost += cost;
+    functions->cost += cost;
+}
+
+static void complete_costly(CtFunctions *functions)
+{
+    for (guint i = functions->costly->len; i-- > 0;) {
+        const CtStoredFunction *function = functions->costly->pdata[i];
+        if (function->cost >= functions->cost / BRIEF_PART)
+            ct_functions_complete(functions, g_ptr_array_remove_index_fast(functions->costly, i));
+    }
 }
 
 static void name_late_arrivals(CtFunctions *functions, Module *module)
@@ -256,7 +230,7 @@ static char *note_missing_lines(const Module *module)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, module->functions);
     while (g_hash_table_iter_next(&iterator, (void **)&function, NULL)) {
-        if (function->has_lines || function->symbol.kind != CT_FUNCTION_SYMBOL)
+        if (function->has_lines || function->is_brief || function->symbol.kind != CT_FUNCTION_SYMBOL)
             continue;
         lineless += function->samples;
         if (!hottest || function->samples > hottest->samples)
@@ -288,6 +262,7 @@ static char *note_unannounced_code(const Module *module)
 
 void ct_functions_flush(CtFunctions *functions)
 {
+    complete_costly(functions);
     Module *module;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, functions->modules);

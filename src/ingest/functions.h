@@ -1,28 +1,9 @@
 /* Stores modules and their functions in the result, each once, with all that is needed to show them. */
 #pragma once
 
-#include "ingest/raw.h"
-#include "result/writer.h"
-#include "symbols/image.h"
-#include "symbols/symbol.h"
+#include "ingest/stored_function.h"
 
 typedef struct CtFunctions CtFunctions;
-
-/* A call, or a jump out of the function. */
-typedef struct {
-    CtRange range;   /* of the instruction */
-    uint64_t target; /* or 0 if it is indirect */
-    bool is_call;
-} CtExit;
-
-typedef struct {
-    CtImage *image;
-    CtSymbol symbol; /* without its name, for a JIT's function */
-    CtId id;
-    bool has_lines;
-    GArray *exits; /* CtExit, sorted */
-    uint64_t samples;
-} CtStoredFunction;
 
 CtFunctions *ct_functions_new(CtWriter *writer, const CtIngestOptions *options);
 void ct_functions_free(CtFunctions *functions);
@@ -30,7 +11,18 @@ void ct_functions_free(CtFunctions *functions);
 /* The function round `address`, or one that stands for unknown code. It lasts as long as `functions`. */
 CtStoredFunction *ct_functions_at(CtFunctions *functions, CtImage *image, uint64_t address);
 
+/* The same for exact counts, which meet thousands of the system's functions that hardly run. Such a one is
+ * stored briefly until its cost matters. */
+CtStoredFunction *ct_functions_counted_at(CtFunctions *functions, CtImage *image, uint64_t address);
+
+/* `cost` is in instructions or nanoseconds, which are much alike. */
+void ct_functions_add_cost(CtFunctions *functions, CtStoredFunction *function, int64_t cost);
+
+/* Stores it in full, if it is brief. */
+void ct_functions_complete(CtFunctions *functions, CtStoredFunction *function);
+
 CtId ct_functions_module(CtFunctions *functions, CtImage *image);
 
-/* Names the generated code that was announced after it had run, and brings the modules' notes up to date. */
+/* Completes the functions that have come to matter, names the generated code that was announced after it had
+ * run, and brings the modules' notes up to date. */
 void ct_functions_flush(CtFunctions *functions);

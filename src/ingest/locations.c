@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/numbering.h"
-#include "base/order.h"
 #include "ingest/functions.h"
 
 typedef struct {
@@ -18,19 +17,22 @@ struct CtLocations {
     CtImages *images;
     CtFunctions *functions;
     CtNumbering *known; /* of Locations */
+    GArray *numbers;    /* by id: its number in `known` plus one, or 0 */
 };
 
 CtLocations *ct_locations_new(CtWriter *writer, CtImages *images, const CtIngestOptions *options)
 {
     CtLocations *locations = g_new(CtLocations, 1);
     *locations = (CtLocations){writer, images, ct_functions_new(writer, options),
-                               ct_numbering_new(sizeof(Location), sizeof(CtPlace) + sizeof(uint32_t))};
+                               ct_numbering_new(sizeof(Location), sizeof(CtPlace) + sizeof(uint32_t)),
+                               g_array_new(false, true, sizeof(uint32_t))};
     return locations;
 }
 
 void ct_locations_free(CtLocations *locations)
 {
     ct_numbering_free(locations->known);
+    g_array_unref(locations->numbers);
     ct_functions_free(locations->functions);
     g_free(locations);
 }
@@ -41,28 +43,45 @@ CtId ct_locations_module(CtLocations *locations, CtImage *image)
 }
 
 /* Valid until the next call. */
-static Location *location_of(CtLocations *locations, const CtPlace *place)
+static Location *location_of(CtLocations *locations, const CtPlace *place, bool is_counted)
 {
     Location key = {*place};
     CtSymbol generated;
     if (ct_image_jit(place->image) && ct_image_find_function(place->image, place->address, &generated))
         key.generation = generated.generation;
-    Location *location = ct_numbered(locations->known, ct_number(locations->known, &key));
+    uint32_t number = ct_number(locations->known, &key);
+    Location *location = ct_numbered(locations->known, number);
+    if (location->function && !is_counted)
+        ct_functions_complete(locations->functions, location->function);
     if (location->function)
         return location;
-    location->function = ct_functions_at(locations->functions, place->image, place->address);
+    location->function = is_counted
+                             ? ct_functions_counted_at(locations->functions, place->image, place->address)
+                             : ct_functions_at(locations->functions, place->image, place->address);
     location->id =
         ct_writer_add_location(locations->writer, &(CtLocation){location->function->id, place->address});
+    g_array_set_size(locations->numbers, location->id + 1);
+    g_array_index(locations->numbers, uint32_t, location->id) = number + 1;
     return location;
+}
+
+static const Location *location_with_id(const CtLocations *locations, CtId id)
+{
+    uint32_t number = id < locations->numbers->len ? g_array_index(locations->numbers, uint32_t, id) : 0;
+    return number ? ct_numbered(locations->known, number - 1) : NULL;
+}
+
+void ct_locations_add_cost(CtLocations *locations, CtId id, int64_t cost)
+{
+    const Location *location = location_with_id(locations, id);
+    if (location)
+        ct_functions_add_cost(locations->functions, location->function, cost);
 }
 
 CtCodeKey ct_locations_key(const CtLocations *locations, CtId id)
 {
-    uint32_t count = ct_numbering_count(locations->known);
-    size_t index =
-        CT_PARTITION_POINT(i, count, ((const Location *)ct_numbered(locations->known, i))->id < id);
-    const Location *location = index < count ? ct_numbered(locations->known, index) : NULL;
-    if (!location || location->id != id)
+    const Location *location = location_with_id(locations, id);
+    if (!location)
         return (CtCodeKey){0};
     uint64_t hash =
         ct_hash_add(g_str_hash(ct_image_path(location->place.image)), location->function->symbol.start);
@@ -71,7 +90,12 @@ CtCodeKey ct_locations_key(const CtLocations *locations, CtId id)
 
 CtId ct_locations_place(CtLocations *locations, const CtPlace *place)
 {
-    return location_of(locations, place)->id;
+    return location_of(locations, place, false)->id;
+}
+
+CtId ct_locations_counted_place(CtLocations *locations, const CtPlace *place)
+{
+    return location_of(locations, place, true)->id;
 }
 
 CtId ct_locations_kernel(CtLocations *locations, uint64_t address)
@@ -133,7 +157,7 @@ static CtId find_origin(CtLocations *locations, CtSpace *space, uint64_t return_
 void ct_locations_sample(CtLocations *locations, CtSpace *space, const CtPlace *place,
                          uint64_t return_address, CtMeasurement *measurement)
 {
-    Location *location = location_of(locations, place);
+    Location *location = location_of(locations, place, false);
     if (!location->sampled)
         store_predecessors(locations, location);
     location->sampled = true;

@@ -19,6 +19,12 @@ CtId ct_locations_module(CtLocations *locations, CtImage *image);
 CtId ct_locations_kernel(CtLocations *locations, uint64_t address);
 CtId ct_locations_place(CtLocations *locations, const CtPlace *place);
 
+/* Likewise, but as ct_functions_counted_at stores its function. */
+CtId ct_locations_counted_place(CtLocations *locations, const CtPlace *place);
+
+/* See ct_functions_add_cost. It ignores an id that was not given here. */
+void ct_locations_add_cost(CtLocations *locations, CtId id, int64_t cost);
+
 /* All zeros for an id that was not given here. */
 CtCodeKey ct_locations_key(const CtLocations *locations, CtId id);
 

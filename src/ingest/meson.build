@@ -8,5 +8,6 @@ sources += files(
   'locations.c',
   'sources.c',
   'stacks.c',
+  'stored_function.c',
   'tasks.c',
 )

@@ -169,6 +169,7 @@ typedef struct {
     CtFunctionKind kind;
     uint64_t start;
     uint64_t size;
+    bool is_brief; /* its body has only the code, since it is the system's and hardly ran */
 } CtFunction;
 
 /* The code from `offset` to the next span's offset came from this line. */

@@ -80,6 +80,7 @@ static const CtField function_fields[] = {
     FIELD(CtFunction, kind, CT_FIELD_ENUM, CT_FUNCTION_UNKNOWN),
     FIELD(CtFunction, start, CT_FIELD_INT64),
     FIELD(CtFunction, size, CT_FIELD_INT64),
+    FIELD(CtFunction, is_brief, CT_FIELD_FLAG, .since = 2),
     {0},
 };
 

@@ -109,6 +109,11 @@ CtBinary *ct_image_debug_file(CtImage *image)
     return image->debug;
 }
 
+bool ct_image_has_dwarf(CtImage *image)
+{
+    return ct_binary_has_dwarf(ct_image_debug_file(image) ?: image->binary);
+}
+
 static Dwarf *dwarf(CtImage *image)
 {
     if (!ct_image_binary(image))

@@ -42,6 +42,7 @@ const CtUser *ct_image_user(CtImage *image);
 CtBinary *ct_image_binary(const CtImage *image);
 CtJit *ct_image_jit(const CtImage *image);
 CtUnits *ct_image_units(CtImage *image);
+bool ct_image_has_dwarf(CtImage *image); /* of one with a binary; this does not read it */
 CtNamer *ct_image_namer(CtImage *image);
 
 /* NULL if it has no file, or the right file could not be read. */

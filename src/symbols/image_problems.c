@@ -75,7 +75,7 @@ char *ct_image_note(CtImage *image)
         return note_missing_kernel_symbols(image);
     if (image->kind != CT_MODULE_FILE)
         return NULL;
-    if (!ct_binary_has_dwarf(ct_image_debug_file(image) ?: image->binary))
+    if (!ct_image_has_dwarf(image))
         return note_missing_dwarf(image);
     if (image->lacks_memory)
         return g_strdup_printf("The debug information of %s does not fit in memory, so it has no source "

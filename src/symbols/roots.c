@@ -13,24 +13,8 @@ enum {
 struct CtRoots {
     GHashTable *paths; /* for each foreign mount namespace, a path to its root */
     GArray *held;      /* the descriptors behind those */
+    char *own_view;
 };
-
-CtRoots *ct_roots_new(void)
-{
-    CtRoots *roots = g_new(CtRoots, 1);
-    *roots = (CtRoots){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                       g_array_new(FALSE, FALSE, sizeof(int))};
-    return roots;
-}
-
-void ct_roots_free(CtRoots *roots)
-{
-    for (guint i = 0; i < roots->held->len; i++)
-        close(g_array_index(roots->held, int, i));
-    g_array_unref(roots->held);
-    g_hash_table_unref(roots->paths);
-    g_free(roots);
-}
 
 /* Tells one view of the file system from another. NULL if the process has gone or is not ours to see. */
 static char *view_of(const char *process)
@@ -42,6 +26,24 @@ static char *view_of(const char *process)
         return NULL;
     return g_strdup_printf("%ju %ju %ju", (uintmax_t)space.st_ino, (uintmax_t)root.st_dev,
                            (uintmax_t)root.st_ino);
+}
+
+CtRoots *ct_roots_new(void)
+{
+    CtRoots *roots = g_new(CtRoots, 1);
+    *roots = (CtRoots){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                       g_array_new(FALSE, FALSE, sizeof(int)), view_of("/proc/self")};
+    return roots;
+}
+
+void ct_roots_free(CtRoots *roots)
+{
+    for (guint i = 0; i < roots->held->len; i++)
+        close(g_array_index(roots->held, int, i));
+    g_array_unref(roots->held);
+    g_hash_table_unref(roots->paths);
+    g_free(roots->own_view);
+    g_free(roots);
 }
 
 static int hold(CtRoots *roots, const char *process, const char *name)
@@ -57,8 +59,7 @@ char *ct_roots_find(CtRoots *roots, int32_t pid)
 {
     g_autofree char *process = g_strdup_printf("/proc/%d", ct_proc_live_thread(pid));
     g_autofree char *view = view_of(process);
-    g_autofree char *own_view = view ? view_of("/proc/self") : NULL;
-    if (!view || g_strcmp0(view, own_view) == 0)
+    if (!view || g_strcmp0(view, roots->own_view) == 0)
         return g_strdup("");
     const char *known = g_hash_table_lookup(roots->paths, view);
     if (known)

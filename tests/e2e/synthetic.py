@@ -23,6 +23,7 @@ SINCE_2 = {
     "runs": dict(delay=0, job="", rank_count=0, partial="", written=0),
     "events": dict(kind=0),
     "threads": dict(pid_generation=0, tid_generation=0),
+    "functions": dict(is_brief=0),
     "names": dict(text=""),
 }
 MEASUREMENT = ("time", "span", "value", "thread", "cpu", "socket", "location", "origin", "stack", "stack_end",

@@ -153,6 +153,11 @@ static void disassemble(Builder *builder, CtSyntax syntax)
         };
     }
     label_targets(builder);
+    if (ct_result_function(builder->result, code->function)->is_brief)
+        ct_notes_add(
+            builder->annotation->table->notes,
+            "Its lines and the names of its operands were not stored, since it is the system's code and "
+            "hardly ran. 'record' without --exact stores them for every function that it samples.");
     for (int i = 0; i < code->count; i++) {
         const uint8_t *bytes = ct_code_bytes(code, i);
         size_t length = code->instructions[i].length;
