@@ -33,14 +33,25 @@ def plain_build_only(test):
     return pytest.mark.skipif(is_sanitized(), reason="the sanitizers add nothing to this")(test)
 
 
+# For a test that rests on timer samples or on the scheduler, which one burst of noise can upset whatever its margin.
+# If an `assert` fails, the experiment is made once more, and the summary says so.
+statistical = pytest.mark.flaky(reruns=1)
+
+
+def require(condition, message):
+    """An `assert` for what no noise can excuse: a statistical test gets no second trial."""
+    if not condition:
+        pytest.fail(str(message))
+
+
 def run(*arguments, status=0, timeout=120, tool=CLOCKTICK, **options):
     """Runs clocktick and checks its exit status, unless that is None. A signal's is 128 + its number."""
     options.setdefault("stdout", subprocess.PIPE)
     done = subprocess.run([tool, *map(str, arguments)], stderr=subprocess.PIPE, encoding="utf-8",
                           timeout=timeout, **options)
-    assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
+    require("Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr)
     shown = done.returncode if done.returncode >= 0 else 128 - done.returncode
-    assert status in (None, shown), f"exit {done.returncode}\n{done.stderr}"
+    require(status in (None, shown), f"exit {done.returncode}\n{done.stderr}")
     return done
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, program, view
+from harness import CLOCKTICK, program, require, view
 
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 IS_ROOT = os.geteuid() == 0
@@ -89,7 +89,7 @@ def recording(*arguments, **options):
 
 def finish(process, status=0, send=None):
     errors = process.communicate(send, timeout=60)[1]
-    assert process.returncode == status and "Sanitizer" not in errors and "runtime error" not in errors, errors
+    require(process.returncode == status and "Sanitizer" not in errors and "runtime error" not in errors, errors)
     return errors
 
 
@@ -105,6 +105,6 @@ def ordinary_user():
         def run_there(*command, status=0):
             done = subprocess.run(list(map(str, command)), cwd=name, capture_output=True, text=True, timeout=60,
                                   **identity)
-            assert done.returncode == status and "Sanitizer" not in done.stderr, done.stderr
+            require(done.returncode == status and "Sanitizer" not in done.stderr, done.stderr)
             return done
         yield Path(name), run_there

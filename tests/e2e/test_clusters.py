@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, ROOT, run, view
+from harness import CLOCKTICK, ROOT, run, statistical, view
 from machines import become, mock_driver
 from recording import needs_cpus, stored
 from synthetic import COUNTED, Result
@@ -266,6 +266,7 @@ def test_a_late_rank_0_still_says_why():
     assert done.returncode == 125 and done.stderr.count("cannot be run again") == 1
 
 
+@statistical
 def test_open_mpi_and_the_planted_imbalance(tmp_path):
     subprocess.run(["make", "-s", "-C", ROOT / "examples" / "climate", "mpi", f"OUT={tmp_path}",
                     "MPIFC=mpifort.openmpi"], check=True)

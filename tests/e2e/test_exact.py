@@ -157,3 +157,18 @@ def test_the_runtime_needs_no_relocating():
     """Nothing does that for it, so a table of pointers would crash whichever programs reach it."""
     listed = subprocess.check_output(["readelf", "-r", BUILD / "src/exact/runtime/runtime"], text=True)
     assert "no relocations" in listed
+
+
+def test_a_system_function_is_stored_in_full_once_it_matters():
+    Path("sort.c").write_text("""
+        #include <stdio.h>
+        #include <stdlib.h>
+        static int own(void) { return puts("once"); }
+        int main(void) { for (int i = 0; i < 1000000; i++) random(); return own() < 0; }""")
+    subprocess.run(["gcc", "-g", "sort.c", "-o", "sort"], check=True)
+    run("record", "--exact", "./sort")
+    entries = {row["function"]: row["entries"] for row in view("report", "--columns", "entries")["rows"]}
+    assert (entries["puts"], entries["random"]) == (1, 1000000)
+    cold, hot, own = (run("annotate", "--function", name).stdout for name in ("puts", "random", "own"))
+    assert "hardly ran" in cold and "hardly ran" not in hot + own
+    assert "random_r" in hot and "puts@plt" in own and 'return puts("once")' in own

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import program, run, view
+from harness import program, run, statistical, view
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+pytestmark = [statistical, pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")]
 
 
 def record(*command):

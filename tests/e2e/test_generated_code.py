@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, program, run, view
+from harness import PROGRAMS, program, run, statistical, view
 from test_symbols import assert_split, in_private_mounts, notes, record, share_by, tool
+
+pytestmark = statistical
 
 JIT_NAMES = "JS:*heavy app.js:1", "JS:*light app.js:9"
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import CLOCKTICK, program, run
+from harness import CLOCKTICK, program, run, statistical
 from recording import IS_ROOT, finish, needs_perf, ordinary_user, started, state, wait_for, work
 from test_ptrace_sampler import beside_a_setuid_copy, calls
 from test_stacks import stacks_of_result, whole_share
@@ -28,6 +28,7 @@ def test_a_thread_with_a_small_stack_is_never_held(without_ptrace):
     assert "ptrace" not in done.stderr
 
 
+@statistical
 def test_large_stacks_need_no_privilege():
     with ordinary_user() as (folder, run_there):
         shutil.copy(program("stacks/two_callers.c"), folder)

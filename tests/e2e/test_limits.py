@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, plain_build_only, program, run, view
+from harness import CLOCKTICK, plain_build_only, program, run, statistical, view
 from recording import IS_ROOT, about, finish, needs_perf, ordinary_user, recording, started, stored, totals, work
 
 pytestmark = needs_perf
@@ -23,6 +23,7 @@ def limited(limits, *command, **options):
 @pytest.mark.parametrize("sampler", ["perf", "ptrace"])
 @pytest.mark.parametrize("limits", [f"--stack={64 * GIB}: --as={GIB}", f"--as={80 * MIB}", f"--stack={128 * 1024}",
                                     f"--data={40 * MIB} --fsize={MIB} --memlock=0"])
+@statistical
 def test_what_runs_alone_runs_recorded(limits, sampler):
     if resource.getrlimit(resource.RLIMIT_STACK)[1] != resource.RLIM_INFINITY:
         pytest.skip("the stack limit cannot be raised")
@@ -33,6 +34,7 @@ def test_what_runs_alone_runs_recorded(limits, sampler):
 
 
 @plain_build_only
+@statistical
 def test_debug_information_that_does_not_fit_costs_only_the_source_lines():
     Path("padding").write_bytes(bytes(64 * MIB))
     run("--add-section", ".debug_padding=padding", work(), "padded", tool="objcopy")

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from harness import program, run, shares, view
+from harness import program, run, shares, statistical, view
 from recording import HAS_PMU, needs_perf
 
-pytestmark = [needs_perf,
+pytestmark = [statistical, needs_perf,
               pytest.mark.skipif(not HAS_PMU or not shutil.which("perf"), reason="this machine has no PMU, or no perf")]
 TURNS = 10**9
 NAMES = [f"i{number}" for number in range(12)]

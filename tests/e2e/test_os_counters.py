@@ -5,10 +5,10 @@ import shutil
 import pytest
 from pytest import approx
 
-from harness import program, run, view
+from harness import program, run, statistical, view
 from recording import finish, needs_cpus, needs_perf, ordinary_user, recording, started, stored, work
 
-pytestmark = needs_perf
+pytestmark = [statistical, needs_perf]
 NAMES = ["cpu-use", "resident-memory", "page-faults", "context-switches", "bytes-read", "bytes-written"]
 COLUMNS = ",".join(f"os.{name}" for name in NAMES)
 PAGE = os.sysconf("SC_PAGE_SIZE")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, program, view
+from harness import CLOCKTICK, program, statistical, view
 from recording import (IS_ROOT, MS, about, finish, needs_perf, ordinary_user, started, state, stored, totals, wait_for,
                        work)
 
@@ -50,6 +50,7 @@ def record_as_user():
                                                       **options)
 
 
+@statistical
 def test_threads_and_children_are_sampled_with_stacks(record):
     errors = record("-g", "./work", "early", 300, "nap", 200, "thread", 200, "child", 200).stderr
     assert "sampled with ptrace, at 200 Hz" in errors and "seccomp" in errors and "--cap-add PERFMON" in errors
@@ -69,6 +70,7 @@ def test_large_frames_are_read_whole(record):
     assert sorted(path[-4:] for path in paths) == [["main", f"caller_{x}", "large", f"work_for_{x}"] for x in "ab"]
 
 
+@statistical
 def test_programs_that_are_executed_or_orphaned(record):
     record("sh", "-c", "(./work late 150 say 1 &) | cat; exec ./work early 150")
     found = totals("cpu-clock")
@@ -81,6 +83,7 @@ def test_an_exec_among_running_threads_does_not_hang(record):
     assert record("-F", 2000, "./exec_storm", 60).stdout == "done\n"
 
 
+@statistical
 def test_processes_too_short_to_sample_keep_their_share(record):
     script = "./work early 150; for i in $(seq 300); do ./work late 1; done; times"
     spent = re.findall(r"(\d+)m([\d.]+)s", record("-g", "bash", "-c", script).stdout)
@@ -94,6 +97,7 @@ def test_threads_that_share_a_cpu_are_not_overcounted(record):
     assert 200 * MS < sum(totals("cpu-clock").values()) < 500 * MS
 
 
+@statistical
 def test_a_sleeping_thread_is_left_alone(record):
     switches = int(record("-F", 1000, "./consume", "thread", 1, "nap", 500, "end", 0, "usage", 0).stdout.split()[2])
     assert switches < 100
@@ -130,6 +134,7 @@ def test_other_requests_are_refused_with_what_does_work(record, arguments):
 
 
 @on_x86
+@statistical
 def test_exact_counts_come_with_time(record):
     assert "ptrace" in record("--exact", "./work", "early", 300).stderr
     assert totals("cpu-clock")["early"] == about(300) and totals("instructions")["early"] > 1e6
@@ -174,6 +179,7 @@ def test_doctor_tells_of_it():
 
 
 @needs_perf
+@statistical
 def test_few_descriptors_cost_a_note():
     with ordinary_user() as (folder, run_there):
         errors = run_there("prlimit", "--nofile=24", "./clocktick", "record", "./work", "early", 150).stderr
@@ -183,6 +189,7 @@ def test_few_descriptors_cost_a_note():
 
 @needs_perf
 @pytest.mark.skipif(not IS_ROOT, reason="it takes a user of its own, whose locked memory it uses up")
+@statistical
 def test_no_lockable_memory_costs_a_note():
     with ordinary_user() as (folder, _):
         user = {"user": 65533, "group": 65533, "extra_groups": [], "cwd": folder}

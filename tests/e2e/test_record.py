@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, run, view
+from harness import CLOCKTICK, run, statistical, view
 from recording import (IS_ROOT, MS, about, finish, needs_cpus, needs_no_pmu, needs_paranoid_2, needs_perf,
                        ordinary_user, recording, started, stored, totals, wait_for, watchpoint, work)
 
@@ -16,6 +16,7 @@ pytestmark = needs_perf
 TIMER = ("-e", "cpu-clock")
 
 
+@statistical
 def test_a_command_with_its_threads_and_children():
     done = run("record", *TIMER, "--", work(), "early", 150, "thread", 150, "child", 150)
     times = totals("cpu-clock")
@@ -35,6 +36,7 @@ def test_the_default_without_a_pmu_is_the_timer_and_one_line_says_why():
         == [("cpu-clock", 1000)]
 
 
+@statistical
 def test_several_events_each_at_its_own_rate():
     run("record", "-c", 10, "-e", "{cpu-clock/freq=2000/,page-faults/name=faults/}", "-e",
         watchpoint().replace(":u", ":u/name=writes,period=1/"), "--", work(), "early", 100, "touch", 2000,
@@ -46,6 +48,7 @@ def test_several_events_each_at_its_own_rate():
         == [(500000, 1), (10, 1), (1, 1)]
 
 
+@statistical
 def test_delay_leaves_out_the_start():
     with started(CLOCKTICK, "record", *TIMER, "--delay", 1.5, "--", work(), "early", 20, "read", 0, "late",
                  100) as recorder:
@@ -55,6 +58,7 @@ def test_delay_leaves_out_the_start():
     assert "early" not in times and times["late"] == about(100)
 
 
+@statistical
 def test_a_running_process_with_threads_and_children_that_start_later():
     with started(work(), "early", 50, "say", 1, "read", 0, "late", 100, "thread", 100, "child", 100) as target:
         target.stdout.readline()
@@ -75,6 +79,7 @@ def test_threads_that_start_during_attaching_are_sampled_once_each():
     assert list(totals(watchpoint(), "thread").values()) == [10] * 300
 
 
+@statistical
 def test_one_thread_alone():
     with started(work(), "say", 1, "read", 0, "late", 100, "thread", 50) as target:
         target.stdout.readline()
@@ -96,6 +101,7 @@ def test_too_few_descriptors_for_every_thread_cost_a_note():
 
 @needs_cpus
 @pytest.mark.parametrize("scope", ["all", "one"])
+@statistical
 def test_whole_cpus_include_a_process_that_was_already_running(scope):
     cpu = max(os.sched_getaffinity(0))
     with started("taskset", "-c", cpu, work(), "say", 1, "read", 0, "late", 150) as target:
@@ -111,6 +117,7 @@ def test_whole_cpus_include_a_process_that_was_already_running(scope):
         assert {int(row["cpu"]) for row in rows} == {cpu} and "CPU 4000 is offline or does not exist" in errors
 
 
+@statistical
 def test_a_program_may_leave_the_recorders_cpus():
     first, last = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
     run("record", *TIMER, "--", "taskset", "-c", last, work(), "early", 100,
@@ -133,6 +140,7 @@ def test_every_sample_is_either_stored_or_counted_as_lost():
     assert any("lost" in note for note in view("report")["notes"])
 
 
+@statistical
 def test_a_rate_that_the_timer_cannot_keep_is_reported():
     limit = Path("/proc/sys/kernel/perf_event_max_sample_rate")
     rate = min(100000, int(limit.read_text()))
@@ -168,6 +176,7 @@ def test_an_ordinary_user_with_little_locked_memory_gets_user_code_and_stacks():
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="a time namespace needs root")
+@statistical
 def test_times_are_right_in_a_time_namespace():
     command = ["unshare", "--time", "--monotonic", "1000", "--fork"]
     if subprocess.run([*command, "true"]).returncode != 0:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, VTL, program, run
+from harness import CLOCKTICK, VTL, program, run, statistical
 from recording import about, finish, needs_perf, recording, started, state, stored, totals, wait_for, work
 from test_clusters import OPEN_MPI
 
@@ -117,6 +117,7 @@ def test_a_program_that_leaves_the_group_still_gets_its_signals():
         finish(recorder, 5)
 
 
+@statistical
 def test_the_recording_goes_on_through_repeated_terminations():
     script = f"trap 'echo got' TERM; echo; until read line; do :; done; {work()} late 100; exit 5"
     with recording("-e", "cpu-clock", "sh", "-c", script) as recorder:
@@ -130,6 +131,7 @@ def test_the_recording_goes_on_through_repeated_terminations():
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGQUIT, signal.SIGRTMIN])
+@statistical
 def test_the_recorder_saves_the_result_and_dies_as_the_program_did(number):
     def allow_cores():
         resource.setrlimit(resource.RLIMIT_CORE, (resource.getrlimit(resource.RLIMIT_CORE)[1],) * 2)

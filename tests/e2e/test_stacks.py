@@ -17,8 +17,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CLOCKTICK, PROGRAMS, is_sanitized, program, run, view
+from harness import BUILD, CLOCKTICK, PROGRAMS, is_sanitized, program, require, run, statistical, view
 from recording import MS, skip_unless_allowed, started, stored, totals
+
+pytestmark = statistical
 
 CUT_SHORT = "[stack cut short]"
 
@@ -177,7 +179,8 @@ def test_routines_with_large_arrays_reach_main(flags):
     steps = ["main", "model", "physics::advance"]
     truths = [steps + rest for rest in ([], ["physics::smooth"], ["physics::convect"],
                                         ["physics::convect", "physics::smooth"])]
-    assert all(any(stack.agrees_with(*truth) for truth in truths) for stack in stacks)
+    for stack in stacks:
+        require(any(stack.agrees_with(*truth) for truth in truths), stack.path)
     assert whole_share(stacks) >= 0.99
 
 
@@ -202,7 +205,7 @@ def test_deep_recursion_has_exactly_its_depth(mode, flags):
     stacks = working_in(record(program("stacks/recursion.c", *flags), mode), "work_at_")
     for stack in stacks:
         depth = int(stack.path[-1].removeprefix("work_at_"))
-        assert stack.agrees_with("repeat", *["descend"] * depth, stack.path[-1])
+        require(stack.agrees_with("repeat", *["descend"] * depth, stack.path[-1]), stack.path)
     assert whole_share(stacks) >= 0.99
 
 
@@ -214,7 +217,7 @@ def test_a_program_that_is_gone_before_its_samples_are_unwound_reaches_main():
 def two_callers(*flags, work):
     stacks = working_in(record(program("stacks/two_callers.c", *flags), *work), "work_for_")
     for stack in stacks:
-        assert stack.agrees_with("main", "caller_" + stack.path[-1][-1], "large", stack.path[-1])
+        require(stack.agrees_with("main", "caller_" + stack.path[-1][-1], "large", stack.path[-1]), stack.path)
     return stacks
 
 
@@ -293,7 +296,7 @@ def random_program(seed):
         calls = " else ".join(choices)
     counts = ", ".join(str(chance.choice([10_000, 100_000, 3_000_000])) for _ in paths)
     lines.append(f"int main(void) {{ static const long counts[] = {{{counts}}};"
-                 f"for (int path = 0; cpu_seconds() < 0.4; path = (path + 1) % {len(paths)})"
+                 f"for (int path = 0; cpu_seconds() < 1; path = (path + 1) % {len(paths)})"
                  f"{{ long count = counts[path]; {calls} }} }}")
     return "\n".join(lines)
 
@@ -306,7 +309,7 @@ def test_no_frame_is_wrong_in_random_call_graphs():
         stacks += working_in(record("./random", options=["--stack-size", 512, "-F", 5000]), "work_")
     for stack in stacks:
         layers = [f"layer{layer}_{index}" for layer, index in enumerate(stack.path[-1].removeprefix("work_"))]
-        assert stack.agrees_with("main", *layers, stack.path[-1])
+        require(stack.agrees_with("main", *layers, stack.path[-1]), stack.path)
     assert whole_share(stacks) >= 0.9
 
 

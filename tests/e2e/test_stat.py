@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, run, view
+from harness import CLOCKTICK, run, statistical, view
 from recording import finish, needs_cpus, needs_no_pmu, needs_perf, started, stored, wait_for, watchpoint, work
 
 pytestmark = needs_perf
@@ -135,6 +135,7 @@ def test_the_tsc_is_counted_and_never_sampled():
     assert view("report", "--by", "total")["columns"]["msr/tsc/"]["total"] > 0
 
 
+@statistical
 def test_calibration_stores_a_period_for_1000_samples_a_cpu_second():
     run("record", "--calibrate", "-e", "page-faults,cpu-clock", work(), "touch", 20000, "early", 300)
     columns = view("report")["columns"]

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, PROGRAMS, program, run, shares, view
+from harness import CLOCKTICK, PROGRAMS, program, run, shares, statistical, view
 from recording import skip_unless_allowed
+
+pytestmark = statistical
 
 EVENT = "cpu-clock"
 

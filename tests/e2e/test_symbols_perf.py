@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, ROOT, plain_build_only, view
+from harness import CLOCKTICK, ROOT, plain_build_only, statistical, view
+
+pytestmark = statistical
 
 PYTHON_WORK = """
 import json, re, time

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, VTL, run, view
+from harness import BUILD, VTL, run, statistical, view
 from machines import become, mock_driver, mock_log, write_files
 from recording import needs_cpus, needs_no_pmu, needs_perf, stored, watchpoint, work
 from synthetic import Result
@@ -43,6 +43,7 @@ def write_app():
 
 
 @needs_cpus
+@statistical
 def test_the_real_line_on_a_nehalem(monkeypatch):
     write_files(become("nehalem", monkeypatch) / "devices/system/cpu",
                 {f"cpu{cpu}/topology/physical_package_id": cpu // 4 for cpu in (0, 4)})
@@ -105,7 +106,8 @@ def test_a_file_of_opts_and_the_sample_after_value():
     Path("opts").write_bytes(f"\ufeff-cal no\r\n-ec en='{watchpoint()}':sa=50\r\n".encode())
     assert shell(f"vtl activity stores -c sampling -of opts -app {work()},'store 1000 say 1'").stdout == ""
     Path("opts").unlink()
-    assert shell("vtl run stores").stdout == "1\n"
+    # Each CPU counts towards its own next sample.
+    assert shell(f"taskset -c {min(os.sched_getaffinity(0))} vtl run stores").stdout == "1\n"
     [row] = table("vtl view -hf")
     assert (row["Function"], row["Samples"], row["Events"]) == ("store", "20", "1000")
 
