@@ -1,11 +1,10 @@
 #include "analysis/results.h"
 
 #include "base/notes.h"
+#include "base/parallel.h"
+#include "base/step.h"
 #include "import/import.h"
-
-enum {
-    OPEN_LIMIT = 8,
-};
+#include "result/sharing.h"
 
 typedef struct {
     const CtAmendment *amendment;
@@ -16,13 +15,18 @@ struct CtResults {
     char **paths;
     guint count;
     const char *symfs;
-    CtResult **piped;           /* by index: what came through a pipe cannot be opened again */
-    CtResult *open[OPEN_LIMIT]; /* a result's slot is its index modulo the limit */
-    guint open_index[OPEN_LIMIT];
+    GPtrArray *open; /* CtResult; NULL until one is asked for */
+    GError *failure; /* of opening */
     CtPhaseCache phase_cache;
     GArray *amended;
     GPtrArray *notes;
 };
+
+typedef struct {
+    CtResults *results;
+    CtSharedCode *shared; /* NULL for a single result */
+    CtStep *step;
+} Opening;
 
 CtResults *ct_results_new(const char *const *paths, const char *symfs)
 {
@@ -32,24 +36,20 @@ CtResults *ct_results_new(const char *const *paths, const char *symfs)
     results->symfs = symfs;
     results->amended = g_array_new(false, false, sizeof(Amended));
     results->notes = ct_notes_new();
-    results->piped = g_new0(CtResult *, results->count);
     return results;
 }
 
 void ct_results_free(CtResults *results)
 {
-    for (int slot = 0; slot < OPEN_LIMIT; slot++)
-        g_clear_pointer(&results->open[slot], ct_result_free);
     if (results->phase_cache.phases)
         results->phase_cache.free(results->phase_cache.phases);
-    for (guint index = 0; index < results->count; index++)
-        g_clear_pointer(&results->piped[index], ct_result_free);
-    g_free((void *)results->piped);
+    g_clear_pointer(&results->open, g_ptr_array_unref);
     for (guint i = 0; i < results->amended->len; i++) {
         const Amended *amended = &g_array_index(results->amended, Amended, i);
         amended->amendment->free(amended->data);
     }
     g_array_unref(results->amended);
+    g_clear_error(&results->failure);
     g_ptr_array_unref(results->notes);
     g_strfreev(results->paths);
     g_free(results);
@@ -74,12 +74,8 @@ void ct_results_amend(CtResults *results, const CtAmendment *amendment, void *da
 {
     g_array_append_vals(results->amended, &(Amended){amendment, data}, 1);
     g_clear_pointer(&results->phase_cache.phases, results->phase_cache.free);
-    for (int slot = 0; slot < OPEN_LIMIT; slot++)
-        if (results->open[slot])
-            amendment->apply(results->open[slot], results->open_index[slot], data);
-    for (guint index = 0; index < results->count; index++)
-        if (results->piped[index])
-            amendment->apply(results->piped[index], index, data);
+    for (guint index = 0; index < results->open->len; index++)
+        amendment->apply(results->open->pdata[index], index, data);
 }
 
 void *ct_results_amended(const CtResults *results, const CtAmendment *amendment)
@@ -90,28 +86,50 @@ void *ct_results_amended(const CtResults *results, const CtAmendment *amendment)
     return NULL;
 }
 
-static CtResult *open_amended(const CtResults *results, guint index, GError **error)
+/* NULL for whatever is no sound result, which is left to the calling thread. */
+static void *open_ahead(guint index, void *data)
 {
-    CtImport file = {results->paths[index], results->symfs, .sources = true};
-    CtResult *result = ct_import_open(&file, error);
-    for (guint i = 0; result && i < results->amended->len; i++) {
-        const Amended *amended = &g_array_index(results->amended, Amended, i);
-        amended->amendment->apply(result, index, amended->data);
-    }
+    const Opening *opening = data;
+    const char *path = opening->results->paths[index];
+    CtResult *result = opening->shared && !ct_import_is_stream(path) ? ct_result_open(path, NULL) : NULL;
+    if (result)
+        ct_result_prepare_to_share(result);
     return result;
+}
+
+static bool add_result(guint index, void *opened, void *data)
+{
+    const Opening *opening = data;
+    CtResults *results = opening->results;
+    CtImport file = {results->paths[index], results->symfs, .sources = true};
+    CtResult *result = opened ?: ct_import_open(&file, &results->failure);
+    if (!result)
+        return false;
+    g_ptr_array_add(results->open, result);
+    if (opening->shared) {
+        ct_shared_code_add(opening->shared, result);
+        ct_result_close_file(result);
+        ct_step_advance(opening->step, index + 1, results->count);
+    }
+    return true;
+}
+
+static void open_all(CtResults *results)
+{
+    g_auto(CtStep) step = ct_step_begin("opening");
+    g_autoptr(CtSharedCode) shared = results->count > 1 ? ct_shared_code_new() : NULL;
+    Opening opening = {results, shared, &step};
+    results->open = g_ptr_array_new_with_free_func((GDestroyNotify)ct_result_free);
+    ct_parallel_run(results->count,
+                    &(CtParallelWork){open_ahead, add_result, (GDestroyNotify)ct_result_free, &opening});
 }
 
 CtResult *ct_results_get(CtResults *results, guint index, GError **error)
 {
-    guint slot = index % OPEN_LIMIT;
-    if (results->piped[index])
-        return results->piped[index];
-    if (!results->open[slot] || results->open_index[slot] != index) {
-        if (ct_import_is_stream(results->paths[index]))
-            return results->piped[index] = open_amended(results, index, error);
-        g_clear_pointer(&results->open[slot], ct_result_free);
-        results->open[slot] = open_amended(results, index, error);
-        results->open_index[slot] = index;
-    }
-    return results->open[slot];
+    if (!results->open)
+        open_all(results);
+    if (!results->failure)
+        return results->open->pdata[index];
+    g_propagate_error(error, g_error_copy(results->failure));
+    return NULL;
 }

@@ -1,4 +1,5 @@
-/* The results that a view reads. Only some are open at a time, so there may be thousands. */
+/* The results that a view reads. They share their code (see result/sharing.h) and hold no file open, so there
+ * may be thousands. */
 #pragma once
 
 #include "result/reader.h"
@@ -26,17 +27,18 @@ typedef struct {
 
 CtPhaseCache *ct_results_phase_cache(CtResults *results);
 
-/* A change that a view makes to the results in memory. It is made again whenever one is opened. */
+/* A change that a view makes to the results in memory. */
 typedef struct {
     void (*apply)(CtResult *result, guint index, void *data);
     GDestroyNotify free;
 } CtAmendment;
 
-/* Takes `data`, and applies it to the results that are open. Phases that were found before are dropped. */
+/* Takes `data`, and applies it to each result. They must have been opened. Phases that were found before are
+ * dropped. */
 void ct_results_amend(CtResults *results, const CtAmendment *amendment, void *data);
 
 /* The data that the amendment was made with, or NULL if it has not been made. */
 void *ct_results_amended(const CtResults *results, const CtAmendment *amendment);
 
-/* The result stays valid at least until another one is asked for. */
+/* The first call opens them all. NULL if any cannot be opened. */
 CtResult *ct_results_get(CtResults *results, guint index, GError **error);

@@ -17,6 +17,7 @@ sources += files(
   'number.c',
   'numbering.c',
   'order.c',
+  'parallel.c',
   'proc.c',
   'step.c',
   'suggest.c',

@@ -16,6 +16,7 @@ struct CtNumbering {
     size_t key_size;
     uint32_t *slots; /* a record's number plus one, or 0; at most half are used */
     size_t slot_count;
+    uint32_t first; /* the least number that a key can have */
 };
 
 CtNumbering *ct_numbering_new(size_t size, size_t key_size)
@@ -31,6 +32,13 @@ void ct_numbering_free(CtNumbering *numbering)
     g_array_unref(numbering->records);
     g_free(numbering->slots);
     g_free(numbering);
+}
+
+GArray *ct_numbering_skip_zero(CtNumbering *numbering)
+{
+    numbering->first = 1;
+    memset(g_array_set_size(numbering->records, 1)->data, 0, numbering->size);
+    return numbering->records;
 }
 
 uint32_t ct_numbering_count(const CtNumbering *numbering)
@@ -63,7 +71,7 @@ static void grow(CtNumbering *numbering)
     g_free(numbering->slots);
     numbering->slot_count *= 2;
     numbering->slots = g_new0(uint32_t, numbering->slot_count);
-    for (uint32_t number = 0; number < numbering->records->len; number++)
+    for (uint32_t number = numbering->first; number < numbering->records->len; number++)
         *find_slot(numbering, ct_numbered(numbering, number)) = number + 1;
 }
 

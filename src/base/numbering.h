@@ -13,6 +13,9 @@ CtNumbering *ct_numbering_new(size_t size, size_t key_size);
 void ct_numbering_free(CtNumbering *numbering);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtNumbering, ct_numbering_free)
 
+/* Makes the first record one of zeros that no key finds, and gives ct_numbering_records. For a new one. */
+GArray *ct_numbering_skip_zero(CtNumbering *numbering);
+
 /* The number of the record with this key. If there is none yet, `record` is copied and gets the next. */
 uint32_t ct_number(CtNumbering *numbering, const void *record);
 

@@ -1,5 +1,6 @@
 #include "result/chunks.h"
 
+#include "result/columns.h"
 #include "result/summing.h"
 
 enum {

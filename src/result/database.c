@@ -85,7 +85,8 @@ static void harden_for_size(sqlite3 *database, uint64_t size)
     sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_drop_modules(database, NULL);
     sqlite3_limit(database, SQLITE_LIMIT_LENGTH, CT_BLOB_LIMIT);
-    sqlite3_exec(database, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0", NULL, NULL, NULL);
+    sqlite3_exec(database, "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0; PRAGMA cache_size = 64", NULL,
+                 NULL, NULL);
 }
 
 static void harden(sqlite3 *database)

@@ -128,32 +128,6 @@ void ct_pack_rows(const CtLayout *layout, const GArray *rows, GString *out)
     }
 }
 
-bool ct_unpack_rows(const CtLayout *layout, GBytes *bytes, GArray *rows)
-{
-    CtCursor cursor = open_bytes(bytes);
-    uint64_t count = ct_cursor_varint(&cursor);
-    if (count == 0 || count > CT_CHUNK_ROWS)
-        return false;
-    size_t first = rows->len;
-    size_t row_size = layout->row_size;
-    g_array_set_size(rows, first + count);
-    char *added = memset(rows->data + first * row_size, 0, count * row_size);
-
-    for (const CtField *next = layout->fields; ct_cursor_left(&cursor) > 0;) {
-        uint64_t index = ct_cursor_varint(&cursor);
-        while (next->name && (uint64_t)(next - layout->fields) != index)
-            next++;
-        const CtField field = *next;
-        cursor.failed |= !field.name;
-        uint64_t previous = 0;
-        for (size_t i = 0; i < count && !cursor.failed; i++)
-            ct_field_set(&field, take_change(&cursor, &previous), added + i * row_size);
-    }
-    if (cursor.failed)
-        g_array_set_size(rows, first);
-    return !cursor.failed;
-}
-
 void ct_pack_body(const CtBody *body, GString *out)
 {
     put_varint(out, body->code_size);

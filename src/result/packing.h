@@ -22,11 +22,8 @@ uint64_t ct_codec_stated_size(const void *data, size_t size);
 /* NULL if the frame is damaged or past CT_BLOB_LIMIT. */
 GBytes *ct_codec_expand(CtCodec *codec, const void *data, size_t size);
 
-/* At most CT_CHUNK_ROWS rows, a column at a time. */
+/* At most CT_CHUNK_ROWS rows, a column at a time. columns.h reads them. */
 void ct_pack_rows(const CtLayout *layout, const GArray *rows, GString *out);
-
-/* Appends to `rows`. False, with nothing appended, if the bytes are damaged. */
-bool ct_unpack_rows(const CtLayout *layout, GBytes *bytes, GArray *rows);
 
 void ct_pack_body(const CtBody *body, GString *out);
 

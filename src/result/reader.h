@@ -44,21 +44,11 @@ const CtLocation *ct_result_location(const CtResult *result, CtId id);
 const CtFrame *ct_result_frame(const CtResult *result, CtId id);
 const char *ct_result_name(const CtResult *result, CtId id);
 
-/* These add what a view has worked out, in memory alone. Pointers to earlier ones of the kind become invalid.
- */
-CtId ct_result_derive_location(CtResult *result, const CtLocation *location);
-CtId ct_result_derive_frame(CtResult *result, const CtFrame *frame);
+/* False for a function that only the other results have, of those that share their code. */
+bool ct_result_has_function(const CtResult *result, CtId id);
 
-/* It has no code, and stands for the `line` of `file`. Its name is copied. */
-CtId ct_result_derive_function(CtResult *result, const CtFunction *function, CtId file, uint32_t line);
-
-/* Moves a run to a time axis that it shares with others, on which it begins at `start`. Its measurements are
- * then given in that axis's times. */
-void ct_result_set_run_start(CtResult *result, CtId run, uint64_t start);
-uint64_t ct_result_run_start(const CtResult *result, CtId run);
-
-/* Where a view may keep what it has worked out, until the result is freed. */
-GData **ct_result_derived(CtResult *result);
+/* A run's events in order: the first if `previous` is 0, and 0 after the last. */
+CtId ct_result_next_event(const CtResult *result, CtId run, CtId previous);
 
 /* The run's first event of that name or kind, or 0. */
 CtId ct_result_find_event(const CtResult *result, CtId run, const char *name);
@@ -85,15 +75,51 @@ GBytes *ct_result_source(CtResult *result, CtId file);
 /* Measurements of one event, not always in order of time. */
 typedef void CtMeasurementVisitor(const CtMeasurement *measurements, size_t count, void *data);
 
-/* Streams the measurements of `event`, a chunk at a time. Chunks wholly outside the times `from` to `to`
- * are skipped, but the visitor must still filter those it gets. */
+/* Streams the measurements of `event`, some hundreds at a time. Chunks wholly outside the times `from` to
+ * `to` are skipped, but the visitor must still filter those it gets. */
 void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMeasurementVisitor *visit,
                     void *data);
 
-/* Stands in for ct_result_scan. */
-typedef void CtEventScanner(CtResult *result, CtId event, uint64_t from, uint64_t to,
-                            CtMeasurementVisitor *visit, void *data);
+/* A set of CtMeasurement's members. */
+typedef uint64_t CtMembers;
+#define CT_MEMBER_AT(offset) ((CtMembers)1 << (offset) / sizeof(uint32_t))
+#define CT_MEMBER(name) CT_MEMBER_AT(offsetof(CtMeasurement, name))
 
-/* Adds events (CtEvent) whose measurements `scan` works out from others'. Their strings are borrowed, and
- * pointers to earlier events become invalid. Once for a result. */
-void ct_result_derive_events(CtResult *result, const GArray *events, CtEventScanner *scan);
+/* The same, but quicker, since the `ignored` members may be left 0. */
+void ct_result_scan_ignoring(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMembers ignored,
+                             CtMeasurementVisitor *visit, void *data);
+
+/* Gives the measurements of an event that is not stored, as ct_result_scan would. */
+typedef struct {
+    void (*scan)(uint64_t from, uint64_t to, CtMeasurementVisitor *visit, void *visit_data, void *data);
+    void *data;
+    GDestroyNotify free; /* for `data`, or NULL */
+} CtEventSource;
+
+/* These add what a view has worked out, in memory alone. Strings must live as long as the result. Pointers to
+ * earlier ones of the kind become invalid. */
+CtId ct_result_derive_run(CtResult *result, const CtRun *run);
+CtId ct_result_derive_event(CtResult *result, const CtEvent *event, CtEventSource source);
+CtId ct_result_derive_thread(CtResult *result, const CtThread *thread);
+CtId ct_result_derive_location(CtResult *result, const CtLocation *location);
+CtId ct_result_derive_frame(CtResult *result, const CtFrame *frame);
+CtId ct_result_derive_name(CtResult *result, const char *text);
+
+/* It has no code, and stands for the `line` of `file`. Its name is copied. Empties
+ * ct_result_derived_from_code. */
+CtId ct_result_derive_function(CtResult *result, const CtFunction *function, CtId file, uint32_t line);
+
+/* Moves a run to a time axis that it shares with others, on which it begins at `start`. Its measurements are
+ * then given in that axis's times. */
+void ct_result_set_run_start(CtResult *result, CtId run, uint64_t start);
+uint64_t ct_result_run_start(const CtResult *result, CtId run);
+
+/* A result that shares the code of `other`, which must outlive it, and has nothing else until that is
+ * derived. */
+CtResult *ct_result_new_beside(const CtResult *other);
+
+/* Where a view may keep what it has worked out, until the result is freed. */
+GData **ct_result_derived(CtResult *result);
+
+/* The same, but one place for all the results that share their code, which is emptied when any is freed. */
+GData **ct_result_derived_from_code(CtResult *result);

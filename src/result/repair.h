@@ -21,12 +21,3 @@ bool ct_limit_frames(GArray *rows);
 
 /* Likewise for the inlined calls of one function. */
 bool ct_limit_inlines(CtInline *inlines, size_t count);
-
-static inline bool ct_repair_measurement(CtMeasurement *measurement)
-{
-    if (measurement->extent <= CT_EXTENT_LIMIT)
-        return true;
-    measurement->extent = 0;
-    measurement->value = 0;
-    return false;
-}

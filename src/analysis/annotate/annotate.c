@@ -82,24 +82,22 @@ static GPtrArray *find_pieces(CtTable *measured, CtResults *results, GError **er
 static bool check_one_build(CtResults *results, GHashTable *hosts, GError **error)
 {
     g_autoptr(GHashTable) builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (guint index = 0; index < ct_results_count(results); index++) {
-        CtResult *result = ct_results_get(results, index, error);
-        if (!result)
-            return false;
-        for (CtId id = 1; id <= ct_result_count(result, CT_FUNCTIONS); id++) {
-            const CtFunction *function = ct_result_function(result, id);
-            const CtModule *module = ct_result_module(result, function->module);
-            if (!g_hash_table_contains(hosts, function->name) || !*module->build_id)
-                continue;
-            g_autofree char *name = g_path_get_basename(module->path);
-            const char *build = g_hash_table_lookup(builds, name);
-            if (build && !g_str_equal(build, module->build_id))
-                return ct_fail(error, CT_ERROR_INPUT,
-                               "%s ran in different builds of %s, whose instructions cannot be added up. "
-                               "Annotate a result that has only one of them.",
-                               function->name, name);
-            g_hash_table_insert(builds, g_steal_pointer(&name), g_strdup(module->build_id));
-        }
+    const CtResult *result = ct_results_get(results, 0, error);
+    if (!result)
+        return false;
+    for (CtId id = 1; id <= ct_result_count(result, CT_FUNCTIONS); id++) {
+        const CtFunction *function = ct_result_function(result, id);
+        const CtModule *module = ct_result_module(result, function->module);
+        if (!g_hash_table_contains(hosts, function->name) || !*module->build_id)
+            continue;
+        g_autofree char *name = g_path_get_basename(module->path);
+        const char *build = g_hash_table_lookup(builds, name);
+        if (build && !g_str_equal(build, module->build_id))
+            return ct_fail(error, CT_ERROR_INPUT,
+                           "%s ran in different builds of %s, whose instructions cannot be added up. "
+                           "Annotate a result that has only one of them.",
+                           function->name, name);
+        g_hash_table_insert(builds, g_steal_pointer(&name), g_strdup(module->build_id));
     }
     return true;
 }
@@ -143,7 +141,7 @@ static bool add_listings(CtAnnotation *annotation, CtResults *results, const GPt
         CtResult *result = ct_results_get(results, piece->result, error);
         if (!result)
             return false;
-        g_autoptr(CtCodeCache) code = ct_code_cache_new(result);
+        CtCodeCache *code = ct_code_cache_of(result);
         g_ptr_array_add(annotation->listings, ct_listing_new(annotation, code, piece->function, syntax,
                                                              piece->rows, address_heading));
         /* Damage to a source file is found only now. */
@@ -212,7 +210,7 @@ CtAnnotation *ct_annotation_new(const CtQuery *query, CtResults *results, const 
         return NULL;
     if (pieces->len == 0) {
         ct_notes_add(notes, "Nothing was measured in the instructions of %s itself.", choice.name);
-        add_piece(pieces, choice.result, choice.function);
+        add_piece(pieces, 0, choice.function);
     }
     g_autoptr(CtAnnotation) annotation = start_annotation(choice.name, measured, notes);
     if (!add_listings(annotation, results, pieces, syntax, ct_table_find_heading(measured, "address"), error))

@@ -35,34 +35,29 @@ static void add_name(GHashTable *names, const char *name)
         g_hash_table_add(names, g_strdup(name));
 }
 
-static void offer(const char *name, const char *host, guint result, CtId id, GHashTable *names,
-                  CtFunctionChoice *choice)
+static void offer(const char *name, const char *host, CtId id, GHashTable *names, CtFunctionChoice *choice)
 {
     add_name(names, name);
     if (!ct_function_includes(choice->name, name))
         return;
     add_name(choice->hosts, host);
-    if (!choice->function) {
-        choice->result = result;
+    if (!choice->function)
         choice->function = id;
-    }
 }
 
 /* Finds the hosts of the choice's name, and adds every function's name to `names`. */
 static bool find_hosts(CtResults *results, bool with_inlined, GHashTable *names, CtFunctionChoice *choice,
                        GError **error)
 {
-    for (guint index = 0; index < ct_results_count(results); index++) {
-        CtResult *result = ct_results_get(results, index, error);
-        if (!result)
-            return false;
-        for (CtId id = 1; id <= ct_result_count(result, CT_FUNCTIONS); id++) {
-            const char *host = ct_result_function(result, id)->name;
-            offer(host, host, index, id, names, choice);
-            const CtBody *body = with_inlined ? ct_result_body(result, id) : NULL;
-            for (size_t i = 0; body && i < body->inline_count; i++)
-                offer(body->inlines[i].name, host, index, id, names, choice);
-        }
+    CtResult *result = ct_results_get(results, 0, error);
+    if (!result)
+        return false;
+    for (CtId id = 1; id <= ct_result_count(result, CT_FUNCTIONS); id++) {
+        const char *host = ct_result_function(result, id)->name;
+        offer(host, host, id, names, choice);
+        const CtBody *body = with_inlined ? ct_result_body(result, id) : NULL;
+        for (size_t i = 0; body && i < body->inline_count; i++)
+            offer(body->inlines[i].name, host, id, names, choice);
     }
     return true;
 }

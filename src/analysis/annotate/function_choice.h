@@ -6,8 +6,7 @@
 typedef struct {
     char *name;        /* as the results spell it */
     GHashTable *hosts; /* the names of the real functions with its code: itself, and any that inlined it */
-    guint result;      /* with `function`, one of them */
-    CtId function;
+    CtId function;     /* one of them */
 } CtFunctionChoice;
 
 /* `typed` may leave out a module or namespace and differ in letter case, if only one function fits. NULL

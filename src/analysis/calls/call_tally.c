@@ -11,7 +11,7 @@ enum {
     FURTHER_PARTS = 100000,
 };
 
-/* What is kept with the result, for one run. */
+/* They are kept for the latest run only, since a job has too many. */
 typedef struct {
     CtCallGraph *graph;
     CtRoutes *routes;
@@ -36,14 +36,13 @@ static void free_calls(void *data)
 
 static Calls *calls_of(CtResult *result, CtId run)
 {
-    g_autofree char *name = g_strdup_printf("calls %u", run);
-    Calls *calls = g_datalist_get_data(ct_result_derived(result), name);
-    if (calls)
+    Calls *calls = g_datalist_get_data(ct_result_derived_from_code(result), "calls");
+    if (calls && calls->graph->result == result && calls->graph->run == run)
         return calls;
     calls = g_new0(Calls, 1);
     calls->graph = ct_call_graph_new(result, run);
     calls->routes = ct_routes_new(calls->graph);
-    g_datalist_set_data_full(ct_result_derived(result), name, calls, free_calls);
+    g_datalist_set_data_full(ct_result_derived_from_code(result), "calls", calls, free_calls);
     return calls;
 }
 

@@ -29,6 +29,21 @@ bool ct_classify_at(CtResult *result, CtId function, uint64_t address, CtWork *w
     return code && ct_instruction_classify(arch, code, size, work);
 }
 
+bool ct_block_calls_or_returns(CtResult *result, CtId location, uint32_t extent)
+{
+    const CtLocation *start = ct_result_location(result, location);
+    CtArch arch;
+    size_t size;
+    const uint8_t *code = code_at(result, start->function, start->address, &arch, &size);
+    CtInstruction instruction;
+    for (uint32_t i = 1; code && i < extent; i++, code += instruction.length, size -= instruction.length)
+        if (!ct_instruction_decode(arch, code, size, 0, &instruction))
+            return false;
+    CtWork work;
+    return code && ct_instruction_classify(arch, code, size, &work) &&
+           (work.call || g_str_equal(work.mnemonic, "ret"));
+}
+
 void ct_block_reader_read(CtBlockReader *reader, CtResult *result, CtId location, uint32_t extent)
 {
     if (reader->location == location && reader->extent == extent)

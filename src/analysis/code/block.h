@@ -25,5 +25,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CtBlockReader, ct_block_reader_clear)
 /* Costs nothing if it is the same block again. */
 void ct_block_reader_read(CtBlockReader *reader, CtResult *result, CtId location, uint32_t extent);
 
+/* Whether its last instruction does. */
+bool ct_block_calls_or_returns(CtResult *result, CtId location, uint32_t extent);
+
 /* False if the code is not stored or does not decode. */
 bool ct_classify_at(CtResult *result, CtId function, uint64_t address, CtWork *work);

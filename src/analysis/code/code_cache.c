@@ -60,6 +60,17 @@ void ct_code_cache_free(CtCodeCache *cache)
     g_free(cache);
 }
 
+CtCodeCache *ct_code_cache_of(CtResult *result)
+{
+    GData **derived = ct_result_derived_from_code(result);
+    CtCodeCache *cache = g_datalist_get_data(derived, "code");
+    if (!cache)
+        g_datalist_set_data_full(derived, "code", cache = ct_code_cache_new(result),
+                                 (GDestroyNotify)ct_code_cache_free);
+    cache->result = result;
+    return cache;
+}
+
 CtResult *ct_code_cache_result(const CtCodeCache *cache)
 {
     return cache->result;
@@ -135,7 +146,7 @@ static GArray *sort_extents(const CtCodeCache *cache)
     return extents;
 }
 
-CtId ct_code_function_at(CtCodeCache *cache, CtId beside, uint64_t address)
+static CtId function_at(CtCodeCache *cache, CtId beside, uint64_t address, bool of_any_result)
 {
     if (!cache->extents)
         cache->extents = sort_extents(cache);
@@ -143,13 +154,20 @@ CtId ct_code_function_at(CtCodeCache *cache, CtId beside, uint64_t address)
     Extent wanted = {neighbour->module, address, neighbour->generation};
     size_t low = CT_PARTITION_POINT(i, cache->extents->len,
                                     compare_extents(&g_array_index(cache->extents, Extent, i), &wanted) <= 0);
-    if (low == 0)
-        return 0;
-    CtId id = g_array_index(cache->extents, Extent, low - 1).function;
-    const CtFunction *found = ct_result_function(cache->result, id);
-    bool holds = found->module == wanted.module && found->generation == wanted.generation &&
-                 address - found->start < found->size;
-    return holds ? id : 0;
+    while (low-- > 0) {
+        CtId id = g_array_index(cache->extents, Extent, low).function;
+        const CtFunction *found = ct_result_function(cache->result, id);
+        if (found->module != wanted.module || found->generation != wanted.generation)
+            return 0;
+        if (of_any_result || ct_result_has_function(cache->result, id))
+            return address - found->start < found->size ? id : 0;
+    }
+    return 0;
+}
+
+CtId ct_code_function_at(CtCodeCache *cache, CtId beside, uint64_t address)
+{
+    return function_at(cache, beside, address, false);
 }
 
 static void add_relative(CtCodeCache *cache, CtId function, CtId relative)
@@ -205,7 +223,7 @@ static void find_jump_partners(CtCodeCache *cache, CtId function)
     const CtFlowGraph *graph = ct_code_graph(cache, function);
     for (unsigned i = 0; i < graph->exits->len; i++) {
         const CtInstruction *exit = &graph->code->instructions[g_array_index(graph->exits, int, i)];
-        CtId other = exit->flow == CT_FLOW_RETURN ? 0 : ct_code_function_at(cache, function, exit->operand);
+        CtId other = exit->flow == CT_FLOW_RETURN ? 0 : function_at(cache, function, exit->operand, true);
         if (other && other != function &&
             (exit->flow == CT_FLOW_BRANCH ||
              exit->operand != ct_result_function(cache->result, other)->start))

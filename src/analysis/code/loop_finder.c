@@ -29,7 +29,7 @@ typedef struct {
         closing; /* the first loop statement that has a branch back to the head or out of the loop */
 } Lines;
 
-CtLoopFinder *ct_loop_finder_new(CtCodeCache *code)
+static CtLoopFinder *new_finder(CtCodeCache *code)
 {
     CtResult *result = ct_code_cache_result(code);
     size_t count = ct_result_count(result, CT_FUNCTIONS) + 1;
@@ -54,14 +54,26 @@ static void free_loops(CtFunctionLoops *loops)
     g_free(loops);
 }
 
-void ct_loop_finder_free(CtLoopFinder *finder)
+static void free_finder(void *data)
 {
+    CtLoopFinder *finder = data;
     for (CtId id = 0; id <= ct_result_count(finder->result, CT_FUNCTIONS); id++)
         g_clear_pointer(&finder->functions[id], free_loops);
     g_free(finder->functions);
     g_free(finder->is_known);
     g_hash_table_unref(finder->files);
     g_free(finder);
+}
+
+CtLoopFinder *ct_loop_finder_of(CtResult *result)
+{
+    CtCodeCache *code = ct_code_cache_of(result);
+    GData **derived = ct_result_derived_from_code(result);
+    CtLoopFinder *finder = g_datalist_get_data(derived, "loops");
+    if (!finder)
+        g_datalist_set_data_full(derived, "loops", finder = new_finder(code), free_finder);
+    finder->result = result;
+    return finder;
 }
 
 CtCodeCache *ct_loop_finder_code(const CtLoopFinder *finder)

@@ -8,10 +8,8 @@
 
 typedef struct CtLoopFinder CtLoopFinder;
 
-/* `code` must outlive it. */
-CtLoopFinder *ct_loop_finder_new(CtCodeCache *code);
-void ct_loop_finder_free(CtLoopFinder *finder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtLoopFinder, ct_loop_finder_free)
+/* The one that is kept for all the results that share their code, with ct_code_cache_of. */
+CtLoopFinder *ct_loop_finder_of(CtResult *result);
 
 CtCodeCache *ct_loop_finder_code(const CtLoopFinder *finder);
 

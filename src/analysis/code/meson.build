@@ -1,5 +1,6 @@
 sources += files(
   'block.c',
+  'block_records.c',
   'code.c',
   'code_cache.c',
   'edge_sums.c',

@@ -256,8 +256,9 @@ static bool offer_relatives(CtSkidModel *model)
     const GArray *relatives = ct_code_relatives(model->code, model->landing->function);
     bool found = false;
     for (unsigned i = 0; relatives && i < relatives->len; i++) {
-        const CtFlowGraph *relative = ct_code_graph(model->code, g_array_index(relatives, CtId, i));
-        found |= offer_jumps_from(model, relative);
+        CtId relative = g_array_index(relatives, CtId, i);
+        if (ct_result_has_function(model->result, relative))
+            found |= offer_jumps_from(model, ct_code_graph(model->code, relative));
     }
     return found;
 }

@@ -2,13 +2,16 @@
 
 CtSpinFinder ct_spin_finder(CtResult *result)
 {
-    return (CtSpinFinder){result, g_malloc0(ct_result_count(result, CT_FUNCTIONS) + 1),
-                          g_new0(bool, ct_result_count(result, CT_THREADS) + 1)};
+    GData **derived = ct_result_derived_from_code(result);
+    uint8_t *rules = g_datalist_get_data(derived, "spin rules");
+    if (!rules)
+        g_datalist_set_data_full(derived, "spin rules",
+                                 rules = g_malloc0(ct_result_count(result, CT_FUNCTIONS) + 1), g_free);
+    return (CtSpinFinder){result, rules, g_new0(bool, ct_result_count(result, CT_THREADS) + 1)};
 }
 
 void ct_spin_finder_clear(CtSpinFinder *finder)
 {
-    g_free(finder->rules);
     g_free(finder->was_spinning);
 }
 

@@ -6,7 +6,7 @@
 
 typedef struct {
     CtResult *result;
-    uint8_t *rules;     /* by function, plus one; 0 until it is asked for */
+    uint8_t *rules;     /* by function, plus one; 0 until it is asked for. Kept with the code */
     bool *was_spinning; /* by thread */
 } CtSpinFinder;
 

@@ -178,15 +178,16 @@ bool ct_columns_from_events(const CtQuery *query, CtResults *results, CtTable *t
 
 bool ct_column_is_measured(const CtColumn *column, const CtResult *result)
 {
-    return ct_column_is_measured_by(column, result, 0);
+    for (CtId run = 0; run <= ct_result_count(result, CT_RUNS); run++)
+        if (ct_column_is_measured_by(column, result, run))
+            return true;
+    return false;
 }
 
 bool ct_column_is_measured_by(const CtColumn *column, const CtResult *result, CtId run)
 {
-    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
+    for (CtId id = 0; (id = ct_result_next_event(result, run, id));) {
         const CtEvent *event = ct_result_event(result, id);
-        if (run && event->run != run)
-            continue;
         if (event->coverage > 0 && !ct_event_is_left_out(result, event) &&
             g_ascii_strcasecmp(event->name, column->part_of ?: column->name) == 0)
             return true;

@@ -124,8 +124,7 @@ static bool gather_evidence(Builder *builder, const GPtrArray *functions, CtResu
         CtResult *result = ct_results_get(results, index, error);
         if (!result)
             return false;
-        g_autoptr(CtCodeCache) code = ct_code_cache_new(result);
-        g_autoptr(CtLoopFinder) finder = ct_loop_finder_new(code);
+        CtLoopFinder *finder = ct_loop_finder_of(result);
         for (; f < functions->len && ((const CtFunctionProfile *)functions->pdata[f])->result == index; f++) {
             const CtFunctionProfile *function = functions->pdata[f];
             if (hosts && !g_hash_table_contains(hosts, ct_result_function(result, function->id)->name))

@@ -27,13 +27,13 @@ static void raise_own_seconds(const CtPhaseMap *map, CtResult *result, CtId run,
 void ct_phases_raise_seconds(const CtPhaseMap *map, CtResult *result, uint64_t from, uint64_t to,
                              double *seconds)
 {
-    if (!ct_result_is_exact(result)) {
-        ct_phase_map_raise_seconds(map, result, 0, from, to, seconds);
-        return;
-    }
-    for (CtId run = 1; run <= ct_result_count(result, CT_RUNS); run++)
-        if (!ct_run_is_timing(result, run))
+    bool is_exact = ct_result_is_exact(result);
+    for (CtId run = is_exact ? 1 : 0; run <= ct_result_count(result, CT_RUNS); run++) {
+        if (!is_exact)
+            ct_phase_map_raise_seconds(map, result, run, from, to, seconds);
+        else if (!ct_run_is_timing(result, run))
             raise_own_seconds(map, result, run, from, to, seconds);
+    }
 }
 
 void ct_phases_time_rows(const CtPhases *phases, CtResults *results, uint64_t from, uint64_t to,

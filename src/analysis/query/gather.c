@@ -5,6 +5,7 @@
 #include "analysis/calls/call_tally.h"
 #include "analysis/columns/columns.h"
 #include "analysis/phases/find.h"
+#include "analysis/query/block_sums.h"
 #include "analysis/query/grouping.h"
 #include "analysis/query/point_values.h"
 #include "analysis/query/ranks.h"
@@ -37,7 +38,7 @@ typedef struct {
     const CtPhases *phases; /* NULL unless they do */
     CtRanks *ranks;         /* NULL unless rows span them */
 
-    CtLoopFinder *loops; /* of the result being walked, if they are needed */
+    CtBlockSums *block_sums;
 
     /* Of the event being walked. */
     CtEventColumns event;
@@ -150,7 +151,6 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         .data = gather,
         .axis = gather->axis,
         .phases = gather->phases,
-        .loops = gather->loops,
     };
     if (gather->query->observer)
         walk.needs |=
@@ -164,7 +164,10 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         walk.needs |= CT_NEED_THREAD | CT_NEED_CLUSTER;
     }
 
-    ct_walk_event(&walk, result, result_index, id);
+    if (gather->query->observer)
+        ct_walk_event(&walk, result, result_index, id);
+    else
+        ct_block_sums_walk(gather->block_sums, &walk, &gather->event, result, result_index, id);
     if (time_split)
         ct_time_split_distribute(time_split, add_split_values, gather);
     if (is_estimate)
@@ -217,9 +220,6 @@ static void gather_event(Gather *gather, CtResult *result, guint result_index, C
 /* The events of a rank stand together. */
 static void gather_events(Gather *gather, CtResult *result, guint index)
 {
-    g_autoptr(CtCodeCache) code = ct_needs(gather->needs, CT_NEED_LOOP) ? ct_code_cache_new(result) : NULL;
-    g_autoptr(CtLoopFinder) loops = code ? ct_loop_finder_new(code) : NULL;
-    gather->loops = loops;
     CtId count = ct_result_count(result, CT_EVENTS);
     for (CtId id = 1; id <= count; id++) {
         gather_event(gather, result, index, id);
@@ -227,7 +227,6 @@ static void gather_events(Gather *gather, CtResult *result, guint index)
         if (gather->ranks && (id == count || ct_result_event(result, id + 1)->run != run))
             ct_ranks_end_run(gather->ranks, ct_result_run(result, run)->rank);
     }
-    gather->loops = NULL;
 }
 
 static void add_time_use(Gather *gather, CtResult *result, guint index)
@@ -439,8 +438,13 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
     Gather gather = {query, keys, filter, grouping, table, ct_filter_needs(filter), squares, measured};
     g_autoptr(CtRunVariance) run_variance = ct_results_count(results) == 1 ? ct_run_variance_new() : NULL;
     gather.run_variance = run_variance;
-    for (unsigned i = 0; i < keys->count; i++)
+    CtKeySet used = ct_filter_keys(filter);
+    for (unsigned i = 0; i < keys->count; i++) {
         gather.needs |= ct_key_need(keys->keys[i]);
+        used |= CT_KEY_BIT(keys->keys[i]);
+    }
+    g_autoptr(CtBlockSums) block_sums = ct_block_sums_new(used, query->within != NULL, table);
+    gather.block_sums = block_sums;
     if (query->tree || query->callers)
         gather.needs |= CT_NEED_STACK;
 

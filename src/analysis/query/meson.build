@@ -1,4 +1,5 @@
 sources += files(
+  'block_sums.c',
   'call_path.c',
   'counterparts.c',
   'filter.c',

@@ -71,6 +71,10 @@ static bool lands_on_store(const CtPoint *point)
 void ct_point_values(const CtPoint *point, const CtEventColumns *columns,
                      double values[CT_MOST_EVENT_COLUMNS])
 {
+    if (point->sums) {
+        memcpy(values, point->sums, columns->count * sizeof *values);
+        return;
+    }
     uint32_t amounts[CT_MOST_EVENT_COLUMNS] = {[WHOLE] = 1};
     const CtWork *work = point->work;
     if (columns->kind == CT_EVENT_BLOCKS) {

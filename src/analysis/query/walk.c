@@ -131,12 +131,12 @@ static void visit_blamed(const Walker *walker, const CtPoint *whole)
 
 /* The weights are the whole run's, so a sample is split in the same way whatever range of time is asked for,
  * and ranges add up. */
-static CtSkidModel *fill_skid_weights(CtCodeCache *code, CtId event, const CtAxis *axis, GPtrArray *in_range)
+static CtSkidModel *fill_skid_weights(CtCodeCache *code, CtId event, const CtScope *scope,
+                                      GPtrArray *in_range)
 {
-    bool is_whole_run = axis->edges[0] == 0 && axis->edges[axis->count] == G_MAXUINT64;
     g_autoptr(GPtrArray) entries =
-        is_whole_run ? g_ptr_array_ref(in_range)
-                     : ct_tally(ct_code_cache_result(code), event, &(CtScope){CT_NEED_CODE});
+        ct_scope_is_whole_run(scope) ? g_ptr_array_ref(in_range)
+                                     : ct_tally(ct_code_cache_result(code), event, &(CtScope){CT_NEED_CODE});
     CtSkidModel *model = ct_skid_model_new(code, event);
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
@@ -146,33 +146,22 @@ static CtSkidModel *fill_skid_weights(CtCodeCache *code, CtId event, const CtAxi
     return model;
 }
 
-void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, CtId id)
+unsigned ct_walk_needs(const CtWalk *walk)
+{
+    return walk->needs | (ct_needs(walk->needs, CT_NEED_PHASE) ? CT_NEED_SPIN : 0);
+}
+
+static void walk_entries(const CtWalk *asked, CtResult *result, guint result_index, CtId id,
+                         const GPtrArray *entries, CtSkidModel *skid, const double *doubts)
 {
     CtWalk walk = *asked;
-    walk.needs |= ct_needs(walk.needs, CT_NEED_PHASE) ? CT_NEED_SPIN : 0;
+    walk.needs = ct_walk_needs(asked);
     const CtEvent *event = ct_result_event(result, id);
-    if (ct_event_is_left_out(result, event))
-        return;
     double scale = ct_event_weight(result, event);
     bool sampled = event->method == CT_METHOD_SAMPLED;
-    bool corrects =
-        sampled && !walk.raw_skid && event->skid != CT_SKID_NONE && ct_needs(walk.needs, CT_NEED_CODE);
-    g_autofree double *doubts = ct_own_time_doubts(result, id);
-    CtScope scope = {
-        .needs = walk.needs | (doubts ? CT_NEED_CODE : 0),
-        .axis = walk.axis ? walk.axis : &(CtAxis){1, (uint64_t[]){walk.from, walk.to}},
-        .phases = walk.phases ? walk.phases->maps[result_index] : NULL,
-    };
-    g_autoptr(GPtrArray) entries = ct_tally_with_calls(result, id, &scope);
-    bool finds_loops = ct_needs(walk.needs, CT_NEED_LOOP) && !walk.loops;
-    g_autoptr(CtCodeCache) own_code =
-        !walk.loops && (corrects || finds_loops) ? ct_code_cache_new(result) : NULL;
-    g_autoptr(CtLoopFinder) own_loops = finds_loops ? ct_loop_finder_new(own_code) : NULL;
-    CtLoopFinder *loops = walk.loops ?: own_loops;
-    CtCodeCache *code = loops ? ct_loop_finder_code(loops) : own_code;
+    CtLoopFinder *loops = ct_needs(walk.needs, CT_NEED_LOOP) ? ct_loop_finder_of(result) : NULL;
     g_autoptr(CtLoopCounts) loop_counts =
         ct_needs(walk.needs, CT_NEED_LOOP_COUNTS) ? fill_loop_counts(loops, result, entries) : NULL;
-    g_autoptr(CtSkidModel) skid = corrects ? fill_skid_weights(code, id, scope.axis, entries) : NULL;
     g_auto(CtBlockReader) block = ct_block_reader();
     g_auto(CtSpinFinder) spin = ct_spin_finder(result);
     Walker walker = {&walk, result, skid, &block, &spin, loop_counts};
@@ -200,4 +189,30 @@ void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, Ct
         else
             visit_at(&walker, location->function, location->address, point);
     }
+}
+
+void ct_walk_entries(const CtWalk *asked, CtResult *result, guint result_index, CtId id,
+                     const GPtrArray *entries)
+{
+    walk_entries(asked, result, result_index, id, entries, NULL, NULL);
+}
+
+void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtId id)
+{
+    const CtEvent *event = ct_result_event(result, id);
+    if (ct_event_is_left_out(result, event))
+        return;
+    unsigned needs = ct_walk_needs(walk);
+    bool corrects = event->method == CT_METHOD_SAMPLED && !walk->raw_skid && event->skid != CT_SKID_NONE &&
+                    ct_needs(needs, CT_NEED_CODE);
+    g_autofree double *doubts = ct_own_time_doubts(result, id);
+    CtScope scope = {
+        .needs = needs | (doubts ? CT_NEED_CODE : 0),
+        .axis = walk->axis ? walk->axis : &(CtAxis){1, (uint64_t[]){walk->from, walk->to}},
+        .phases = walk->phases ? walk->phases->maps[result_index] : NULL,
+    };
+    g_autoptr(GPtrArray) entries = ct_tally_with_calls(result, id, &scope);
+    g_autoptr(CtSkidModel) skid =
+        corrects ? fill_skid_weights(ct_code_cache_of(result), id, &scope, entries) : NULL;
+    walk_entries(walk, result, result_index, id, entries, skid, doubts);
 }

@@ -35,6 +35,8 @@ typedef struct CtPoint {
      * only their sum has meaning, and is NAN if the counts do not determine that. */
     double entries;
     double iterations;
+    /* If it stands for many instructions that the query does not tell apart: what they add to each column. */
+    const double *sums;
 } CtPoint;
 
 typedef void CtPointVisitor(const CtPoint *point, void *data);
@@ -49,7 +51,13 @@ typedef struct {
     void *data;
     const CtAxis *axis;     /* if set, it stands for `from` and `to` */
     const CtPhases *phases; /* for CT_NEED_PHASE */
-    CtLoopFinder *loops;    /* the result's, if several walks are to share one */
 } CtWalk;
 
 void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, CtId id);
+
+/* The same for entries (CtTallyEntry) that the caller has summed, and that are not corrected for skid. */
+void ct_walk_entries(const CtWalk *asked, CtResult *result, guint result_index, CtId id,
+                     const GPtrArray *entries);
+
+/* Its `needs`, with what follows from them. */
+unsigned ct_walk_needs(const CtWalk *walk);

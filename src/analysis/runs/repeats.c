@@ -44,17 +44,15 @@ guint ct_event_repeats(const CtResult *result, const CtEvent *event)
 {
     if (ct_event_is_left_out(result, event))
         return 0;
-    CtId runs = ct_result_count(result, CT_RUNS);
-    bool is_repeated = ct_result_run(result, event->run)->repetition > 0 ||
-                       (event->run < runs && ct_result_run(result, event->run + 1)->repetition > 0);
     CtId first = first_of_series(result, event->run);
     guint count = 0;
-    for (CtId id = 1, last_run = 0; is_repeated && id <= ct_result_count(result, CT_EVENTS); id++) {
-        const CtEvent *other = ct_result_event(result, id);
-        if (other->run == last_run || other->coverage == 0 || !g_str_equal(other->name, event->name))
-            continue;
-        last_run = other->run;
-        count += first_of_series(result, other->run) == first && !ct_event_is_left_out(result, other);
+    for (CtId run = first; run <= ct_result_count(result, CT_RUNS) && first_of_series(result, run) == first;
+         run++) {
+        CtId id = ct_result_next_event(result, run, 0);
+        while (id && (ct_result_event(result, id)->coverage == 0 ||
+                      !g_str_equal(ct_result_event(result, id)->name, event->name)))
+            id = ct_result_next_event(result, run, id);
+        count += id && !ct_event_is_left_out(result, ct_result_event(result, id));
     }
     return MAX(count, 1);
 }

@@ -1,5 +1,6 @@
 sources += files(
   'buckets.c',
+  'contexts.c',
   'own_time.c',
   'phase_map.c',
   'phase_shares.c',

@@ -8,6 +8,7 @@
 #include "analysis/tally/tally.h"
 #include "base/clock.h"
 #include "base/notes.h"
+#include "base/numbering.h"
 
 static const double MOST_DOUBT = 0.13;          /* of a time that is 15% too long */
 static const double MOST_DOUBT_OF_MIX = 0.22;   /* whose errors partly cancel */
@@ -34,31 +35,58 @@ static bool is_translating(const CtResult *result, CtId function)
     return g_str_equal(ct_result_function(result, function)->name, CT_TRANSLATING);
 }
 
+/* The blocks of the functions that have samples. */
+typedef struct {
+    CtId location;
+    uint32_t extent;
+    double executions;
+} Block;
+
+typedef struct {
+    const CtResult *result;
+    const Times *functions;
+    CtNumbering *blocks;
+} BlockSearch;
+
+/* A function's, as they are kept for an event. */
+typedef struct {
+    CtId function;
+    double doubt;
+} Doubt;
+
+static void add_blocks(const CtTallyKey *context G_GNUC_UNUSED, const CtMeasurement *blocks, size_t count,
+                       void *data)
+{
+    const BlockSearch *search = data;
+    const CtLocation *locations = ct_result_location(search->result, 0);
+    for (const CtMeasurement *at = blocks; at < blocks + count; at++) {
+        if (search->functions[locations[at->location].function].own == 0 || at->extent == 0)
+            continue;
+        Block *block =
+            ct_numbered(search->blocks, ct_number(search->blocks, &(Block){at->location, at->extent}));
+        block->executions += (double)at->value;
+    }
+}
+
 /* The translator replaces every call and return, by a look-up that is slower or by inlining that is faster.
  */
 static void add_transfers(CtResult *result, CtId run, Times *functions)
 {
-    g_autoptr(GPtrArray) blocks =
-        ct_tally(result, ct_result_event_of_kind(result, run, CT_EVENT_BLOCKS), &(CtScope){0});
-    g_auto(CtBlockReader) reader = ct_block_reader();
-    for (guint i = 0; i < blocks->len; i++) {
-        const CtTallyEntry *block = blocks->pdata[i];
-        Times *times = &functions[function_of(result, block)];
-        double doubtful = DOUBT_OF_TRANSFER * block->value;
-        if (times->own == 0 || block->key.extent == 0 || doubtful < NEGLIGIBLE_DOUBT * times->own)
-            continue;
-        ct_block_reader_read(&reader, result, block->key.location, block->key.extent);
-        const CtBlockInstruction *last =
-            &g_array_index(reader.instructions, CtBlockInstruction, reader.instructions->len - 1);
-        if (last->decoded && (last->work.call || g_str_equal(last->work.mnemonic, "ret")))
+    g_autoptr(CtNumbering) blocks = ct_numbering_new(sizeof(Block), offsetof(Block, executions));
+    ct_tally_scan(result, ct_result_event_of_kind(result, run, CT_EVENT_BLOCKS), &(CtScope){0}, add_blocks,
+                  &(BlockSearch){result, functions, blocks});
+    for (uint32_t i = 0; i < ct_numbering_count(blocks); i++) {
+        const Block *block = ct_numbered(blocks, i);
+        Times *times = &functions[ct_result_location(result, block->location)->function];
+        double doubtful = DOUBT_OF_TRANSFER * block->executions;
+        if (doubtful >= NEGLIGIBLE_DOUBT * times->own &&
+            ct_block_calls_or_returns(result, block->location, block->extent))
             times->doubtful += doubtful;
     }
 }
 
-double *ct_own_time_doubts(CtResult *result, CtId event)
+static GArray *find_doubts(CtResult *result, CtId event)
 {
-    if (!ct_event_is_under_translator(result, ct_result_event(result, event)))
-        return NULL;
     CtId count = ct_result_count(result, CT_FUNCTIONS) + 1;
     g_autofree Times *functions = g_new0(Times, count);
     g_autoptr(GPtrArray) entries = ct_tally(result, event, &(CtScope){CT_NEED_CODE});
@@ -73,11 +101,33 @@ double *ct_own_time_doubts(CtResult *result, CtId event)
         times->doubtful += entry->key.flags & CT_SAMPLE_FIRST_TIER ? DOUBT_OF_FIRST_TIER * entry->value : 0;
     }
     add_transfers(result, ct_result_event(result, event)->run, functions);
-    double *doubts = g_new0(double, count);
-    for (CtId id = 1; id < count; id++)
-        if (functions[id].own > 0)
-            doubts[id] = is_translating(result, id) ? DOUBT_OF_TRANSLATING
-                                                    : functions[id].doubtful / functions[id].own;
+    GArray *doubts = g_array_new(FALSE, FALSE, sizeof(Doubt));
+    for (CtId id = 1; id < count; id++) {
+        if (functions[id].own > 0) {
+            Doubt found = {id, is_translating(result, id) ? DOUBT_OF_TRANSLATING
+                                                          : functions[id].doubtful / functions[id].own};
+            g_array_append_val(doubts, found);
+        }
+    }
+    return doubts;
+}
+
+double *ct_own_time_doubts(CtResult *result, CtId event)
+{
+    if (!ct_event_is_under_translator(result, ct_result_event(result, event)))
+        return NULL;
+    GHashTable *of_events = g_datalist_get_data(ct_result_derived(result), "doubts");
+    if (!of_events) {
+        of_events = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+        g_datalist_set_data_full(ct_result_derived(result), "doubts", of_events,
+                                 (GDestroyNotify)g_hash_table_unref);
+    }
+    GArray *found = g_hash_table_lookup(of_events, GUINT_TO_POINTER(event));
+    if (!found)
+        g_hash_table_insert(of_events, GUINT_TO_POINTER(event), found = find_doubts(result, event));
+    double *doubts = g_new0(double, ct_result_count(result, CT_FUNCTIONS) + 1);
+    for (guint i = 0; i < found->len; i++)
+        doubts[g_array_index(found, Doubt, i).function] = g_array_index(found, Doubt, i).doubt;
     return doubts;
 }
 
@@ -114,11 +164,10 @@ void ct_own_time_correct(CtResult *result, CtId run, const CtPhaseMap *map, doub
         return;
     Times phases[CT_PHASE_NUMBER_LIMIT] = {0};
     CtId last_run = ct_run_is_timing(result, run + 1) ? run + 1 : run;
-    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
-        const CtEvent *event = ct_result_event(result, id);
-        if (event->method == CT_METHOD_SAMPLED && event->run >= run && event->run <= last_run)
-            add_times(result, id, map, phases);
-    }
+    for (CtId each = run; each <= last_run; each++)
+        for (CtId id = 0; (id = ct_result_next_event(result, each, id));)
+            if (ct_result_event(result, id)->method == CT_METHOD_SAMPLED)
+                add_times(result, id, map, phases);
     for (guint phase = 0; phase < (map ? CT_PHASE_NUMBER_LIMIT : 1); phase++) {
         const Times *times = &phases[phase];
         if (times->translated == 0 || seconds[phase] == 0)

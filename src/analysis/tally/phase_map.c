@@ -2,10 +2,17 @@
 
 #include "base/order.h"
 
+typedef struct {
+    CtId run;
+    guint first;
+    guint count;
+} ThreadStretches;
+
 CtPhaseMap *ct_phase_map_new(void)
 {
     CtPhaseMap *map = g_new(CtPhaseMap, 1);
-    *map = (CtPhaseMap){g_array_new(FALSE, FALSE, sizeof(CtPhaseStretch)), g_hash_table_new(NULL, NULL)};
+    *map = (CtPhaseMap){g_array_new(FALSE, FALSE, sizeof(CtPhaseStretch)), g_hash_table_new(NULL, NULL),
+                        g_array_new(FALSE, FALSE, sizeof(ThreadStretches))};
     return map;
 }
 
@@ -13,6 +20,7 @@ void ct_phase_map_free(CtPhaseMap *map)
 {
     g_array_unref(map->stretches);
     g_hash_table_unref(map->clusters);
+    g_array_unref(map->threads);
     g_free(map);
 }
 
@@ -64,6 +72,7 @@ void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers)
             stretches[kept++] = next;
     }
     g_array_set_size(map->stretches, kept);
+    g_array_set_size(map->threads, 0);
 }
 
 static guint phase_at(const CtPhaseMap *map, CtId thread, uint64_t time)
@@ -88,34 +97,45 @@ guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *me
     return phase_at(map, g_array_index(map->stretches, CtPhaseStretch, 0).thread, measurement->time);
 }
 
-static CtId run_of(const CtResult *result, const CtPhaseStretch *stretch)
+static int compare_runs(const void *left, const void *right)
 {
-    return ct_result_thread(result, stretch->thread)->run;
+    return CT_COMPARE(((const ThreadStretches *)left)->run, ((const ThreadStretches *)right)->run);
 }
 
-static int compare_runs(const void *left, const void *right, void *result)
+static void find_threads(const CtPhaseMap *map, const CtResult *result)
 {
-    return CT_COMPARE(run_of(result, left), run_of(result, right)) ?: compare_starts(left, right);
+    const CtPhaseStretch *stretches = (const CtPhaseStretch *)map->stretches->data;
+    for (guint first = 0, end = 0; first < map->stretches->len; first = end) {
+        while (end < map->stretches->len && stretches[end].thread == stretches[first].thread)
+            end++;
+        ThreadStretches thread = {ct_result_thread(result, stretches[first].thread)->run, first, end - first};
+        g_array_append_val(map->threads, thread);
+    }
+    g_array_sort(map->threads, compare_runs);
+}
+
+GArray *ct_phase_map_run(const CtPhaseMap *map, const CtResult *result, CtId run)
+{
+    if (map->threads->len == 0)
+        find_threads(map, result);
+    const ThreadStretches *threads = (const ThreadStretches *)map->threads->data;
+    GArray *stretches = g_array_new(FALSE, FALSE, sizeof(CtPhaseStretch));
+    for (guint at = CT_PARTITION_POINT(i, map->threads->len, threads[i].run < run);
+         at < map->threads->len && threads[at].run == run; at++)
+        g_array_append_vals(stretches, &g_array_index(map->stretches, CtPhaseStretch, threads[at].first),
+                            threads[at].count);
+    return stretches;
 }
 
 void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, CtId run, uint64_t from,
                                 uint64_t to, double *seconds)
 {
-    g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(CtPhaseStretch));
-    for (guint i = 0; i < map->stretches->len; i++) {
-        const CtPhaseStretch *stretch = &g_array_index(map->stretches, CtPhaseStretch, i);
-        if (!run || run_of(result, stretch) == run)
-            g_array_append_vals(stretches, stretch, 1);
-    }
-    g_array_sort_with_data(stretches, compare_runs, (void *)result);
+    g_autoptr(GArray) stretches = ct_phase_map_run(map, result, run);
+    g_array_sort(stretches, compare_starts);
     uint64_t covered_to[CT_PHASE_NUMBER_LIMIT] = {0};
     uint64_t covered[CT_PHASE_NUMBER_LIMIT] = {0};
     for (guint i = 0; i < stretches->len; i++) {
         const CtPhaseStretch *stretch = &g_array_index(stretches, CtPhaseStretch, i);
-        if (i > 0 && run_of(result, stretch) != run_of(result, stretch - 1)) {
-            memset(covered_to, 0, sizeof covered_to);
-            memset(covered, 0, sizeof covered);
-        }
         guint phase = stretch->phase;
         uint64_t start = MAX(stretch->start, MAX(from, covered_to[phase]));
         uint64_t end = MIN(stretch->end, to);

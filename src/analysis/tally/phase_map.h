@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     GArray *stretches;    /* CtPhaseStretch; once settled, by thread and then by time */
     GHashTable *clusters; /* a run's cluster to its phase */
+    GArray *threads;      /* private: where each one's stretches are, by run; empty until that is asked */
     guint spin;           /* the number of spin-waiting, which no stretch or cluster has, or 0 */
 } CtPhaseMap;
 
@@ -36,8 +37,10 @@ void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers);
  * that was never in any, such as the one that launched the program, follows the first thread. */
 guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *measurement);
 
-/* Raises each of `seconds`, by phase from 1, to the time between `from` and `to` in which any thread of one
- * run was in that phase. The times of two runs are not joined. It looks at one
- * `run`, or with 0 at all. */
+/* A copy of the stretches of one run's threads, by thread and then by time. The map must be settled. */
+GArray *ct_phase_map_run(const CtPhaseMap *map, const CtResult *result, CtId run);
+
+/* Raises each of `seconds`, by phase from 1, to the time between `from` and `to` in which any thread of the
+ * run was in that phase. */
 void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, CtId run, uint64_t from,
                                 uint64_t to, double *seconds);

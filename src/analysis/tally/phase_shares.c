@@ -12,6 +12,8 @@ enum {
     FITTING_ROUNDS = 100,
 };
 
+static const double SETTLED = 1e-14; /* a change of a rate by this share is rounding */
+
 typedef struct {
     guint reading;
     guint phase;
@@ -41,14 +43,11 @@ static guint reading_after(const GArray *readings, uint64_t time)
 }
 
 /* For each reading, the time of each of the `width` phases from 0. */
-static double *time_phases(const CtPhaseMap *map, const CtResult *result, CtId run, const GArray *readings,
-                           guint width)
+static double *time_phases(const GArray *stretches, const GArray *readings, guint width)
 {
     double *times = g_new0(double, (size_t)readings->len *width);
-    for (guint s = 0; s < map->stretches->len; s++) {
-        const CtPhaseStretch *stretch = &g_array_index(map->stretches, CtPhaseStretch, s);
-        if (ct_result_thread(result, stretch->thread)->run != run)
-            continue;
+    for (guint s = 0; s < stretches->len; s++) {
+        const CtPhaseStretch *stretch = &g_array_index(stretches, CtPhaseStretch, s);
         for (guint r = reading_after(readings, stretch->start); r < readings->len; r++) {
             const CtMeasurement *reading = &g_array_index(readings, CtMeasurement, r);
             if (start_of(reading) >= stretch->end)
@@ -78,9 +77,8 @@ static void mark_spinning(const CtMeasurement *samples, size_t count, void *data
 static bool *find_spinning(const CtPhaseMap *map, CtResult *result, CtId run, const GArray *readings)
 {
     SpinSearch search = {ct_spin_finder(result), readings, g_new0(bool, readings->len + 1)};
-    for (CtId id = 1; map->spin && id <= ct_result_count(result, CT_EVENTS); id++) {
-        const CtEvent *event = ct_result_event(result, id);
-        if (event->run == run && event->method == CT_METHOD_SAMPLED) {
+    for (CtId id = 0; map->spin && (id = ct_result_next_event(result, run, id));) {
+        if (ct_result_event(result, id)->method == CT_METHOD_SAMPLED) {
             ct_result_scan(result, id, 0, G_MAXUINT64, mark_spinning, &search);
             break;
         }
@@ -93,10 +91,11 @@ static bool *find_spinning(const CtPhaseMap *map, CtResult *result, CtId run, co
 static GArray *find_overlaps(const CtPhaseMap *map, CtResult *result, CtId run, const GArray *readings)
 {
     g_autofree bool *spins = find_spinning(map, result, run, readings);
+    g_autoptr(GArray) stretches = ct_phase_map_run(map, result, run);
     guint width = 1;
-    for (guint s = 0; s < map->stretches->len; s++)
-        width = MAX(width, g_array_index(map->stretches, CtPhaseStretch, s).phase + 1);
-    g_autofree double *times = time_phases(map, result, run, readings, width);
+    for (guint s = 0; s < stretches->len; s++)
+        width = MAX(width, g_array_index(stretches, CtPhaseStretch, s).phase + 1);
+    g_autofree double *times = time_phases(stretches, readings, width);
     GArray *overlaps = g_array_new(FALSE, FALSE, sizeof(Overlap));
     for (guint r = 0; r < readings->len; r++) {
         guint before = overlaps->len;
@@ -125,18 +124,45 @@ static void divide(GArray *overlaps, const double *rates)
     }
 }
 
+static double count_of(const GArray *readings, const Overlap *overlap)
+{
+    return (double)MAX(g_array_index(readings, CtMeasurement, overlap->reading).value, 0);
+}
+
+/* Only the readings that counted something in several phases are divided anew in each round. */
 static void fit_rates(const GArray *overlaps, const GArray *readings, double *rates)
 {
-    double counts[CT_PHASE_NUMBER_LIMIT] = {0};
+    double certain[CT_PHASE_NUMBER_LIMIT] = {0};
     double times[CT_PHASE_NUMBER_LIMIT] = {0};
+    guint width = 0;
+    g_autoptr(GArray) shared = g_array_new(FALSE, FALSE, sizeof(Overlap));
     for (guint i = 0; i < overlaps->len; i++) {
         const Overlap *overlap = &g_array_index(overlaps, Overlap, i);
-        double value = (double)g_array_index(readings, CtMeasurement, overlap->reading).value;
-        counts[overlap->phase] += overlap->time > 0 ? overlap->share * MAX(value, 0) : 0;
+        bool is_alone = (i == 0 || overlap[-1].reading != overlap->reading) &&
+                        (i + 1 == overlaps->len || overlap[1].reading != overlap->reading);
         times[overlap->phase] += overlap->time;
+        width = MAX(width, overlap->phase + 1);
+        if (is_alone)
+            certain[overlap->phase] += overlap->time > 0 ? count_of(readings, overlap) : 0;
+        else if (count_of(readings, overlap) > 0)
+            g_array_append_vals(shared, overlap, 1);
     }
-    for (guint phase = 0; phase < CT_PHASE_NUMBER_LIMIT; phase++)
-        rates[phase] = times[phase] > 0 ? counts[phase] / times[phase] : 0;
+    bool has_changed = true;
+    for (int round = 0; round < FITTING_ROUNDS && has_changed; round++) {
+        divide(shared, rates);
+        double counts[CT_PHASE_NUMBER_LIMIT];
+        memcpy(counts, certain, width * sizeof *counts);
+        for (guint i = 0; i < shared->len; i++) {
+            const Overlap *overlap = &g_array_index(shared, Overlap, i);
+            counts[overlap->phase] += overlap->share * count_of(readings, overlap);
+        }
+        has_changed = false;
+        for (guint phase = 0; phase < width; phase++) {
+            double rate = times[phase] > 0 ? counts[phase] / times[phase] : 0;
+            has_changed |= fabs(rate - rates[phase]) > SETTLED * rate;
+            rates[phase] = rate;
+        }
+    }
 }
 
 GArray *ct_phase_shares(const CtPhaseMap *map, CtResult *result, CtId event)
@@ -150,11 +176,9 @@ GArray *ct_phase_shares(const CtPhaseMap *map, CtResult *result, CtId event)
     double rates[CT_PHASE_NUMBER_LIMIT];
     for (guint phase = 0; phase < CT_PHASE_NUMBER_LIMIT; phase++)
         rates[phase] = 1;
-    divide(overlaps, rates);
-    for (int round = 0; !is_level && round < FITTING_ROUNDS; round++) {
+    if (!is_level)
         fit_rates(overlaps, readings, rates);
-        divide(overlaps, rates);
-    }
+    divide(overlaps, rates);
 
     GArray *shares = g_array_new(FALSE, FALSE, sizeof(CtPhaseShare));
     double reached = 0;

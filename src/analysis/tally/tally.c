@@ -2,107 +2,122 @@
 
 #include <math.h>
 
-#include "analysis/code/spin_finder.h"
-#include "analysis/runs/repeats.h"
 #include "analysis/tally/phase_shares.h"
 #include "base/hash.h"
+#include "base/numbering.h"
 #include "base/order.h"
 
+enum {
+    FIRST_CHAINS = 64,
+};
+
+/* A CtTallyKey, with the number of its context for most of it. */
 typedef struct {
-    GHashTable *index;
-    GPtrArray *entries;
-    CtTallyEntry **latest; /* by location: mostly the one that is wanted, and far cheaper than the index */
+    CtId location;
+    uint32_t extent;
+    CtId origin;
+    CtId stack;
+    uint32_t context;
+    uint32_t bucket;
+} Key;
+
+typedef struct {
+    Key key;
+    uint32_t earlier; /* in its chain: an index plus one, or 0 */
+    double value;
+    double count;
+    double squares;
+} Sum;
+
+struct CtTally {
     const CtScope *scope;
     const CtAxis *axis;
-    const CtEvent *event;
-    CtSpinFinder *spin; /* NULL unless samples are told apart by it */
-    CtId clustered_run; /* whose clusters the measurements name */
-} Tally;
+    CtNumbering *contexts;
+    Sum *sums; /* with room for one for each chain */
+    uint32_t sum_count;
+    uint32_t *chains; /* the latest sum in each, as `earlier` */
+    size_t chain_count;
+    const CtEvent *event; /* that is being added */
+};
 
-static guint hash_key(const void *key)
+CtTally *ct_tally_new(const CtScope *scope)
 {
-    const uint32_t *words = key;
-    uint64_t hash = 0;
-    for (size_t i = 0; i < sizeof(CtTallyKey) / sizeof *words; i++)
-        hash = ct_hash_add(hash, words[i]);
-    return hash >> 32;
+    static uint64_t all_times[] = {0, G_MAXUINT64};
+    static const CtAxis always = {1, all_times};
+    CtTally *tally = g_new(CtTally, 1);
+    *tally = (CtTally){
+        .scope = scope,
+        .axis = scope->axis ?: &always,
+        .contexts = ct_numbering_new(sizeof(CtTallyKey), sizeof(CtTallyKey)),
+        .sums = g_new(Sum, FIRST_CHAINS),
+        .chains = g_new0(uint32_t, FIRST_CHAINS),
+        .chain_count = FIRST_CHAINS,
+    };
+    return tally;
 }
 
-/* Word by word: the wider loads of memcmp would wait for the stores that have just made the key. */
-static inline gboolean keys_equal(const void *left, const void *right)
+/* Neighbouring locations get neighbouring chains, so that the blocks of exact counts go through them in
+ * order. */
+static inline uint32_t *chain_of(const CtTally *tally, Key key)
 {
-    const uint32_t *a = left, *b = right;
-#pragma GCC unroll 16
-    for (size_t i = 0; i < sizeof(CtTallyKey) / sizeof *a; i++)
-        if (a[i] != b[i])
-            return false;
-    return true;
+    uint64_t hash =
+        ct_hash_add(ct_hash_add(ct_hash_add(key.context, (uint64_t)key.origin << 16), key.stack), key.bucket);
+    return &tally->chains[((hash >> 32) + key.location) & (tally->chain_count - 1)];
 }
 
-static CtTallyKey key_of(const Tally *tally, const CtMeasurement *measurement)
+static void link_sum(CtTally *tally, uint32_t index)
 {
-    unsigned needs = tally->scope->needs;
-    CtTallyKey key = {.stack_end = measurement->stack_end, .flags = measurement->flags % CT_SAMPLE_REPEAT};
-    /* Exact counts need their code whatever the question, since most of their columns come from it. */
-    if (ct_needs(needs, CT_NEED_CODE) || measurement->extent) {
-        key.location = measurement->location;
-        key.extent = measurement->extent;
-        key.origin = measurement->origin;
+    uint32_t *chain = chain_of(tally, tally->sums[index].key);
+    tally->sums[index].earlier = *chain;
+    *chain = index + 1;
+}
+
+static Sum *new_sum(CtTally *tally, Key key)
+{
+    if (tally->sum_count == tally->chain_count) {
+        g_free(tally->chains);
+        tally->chain_count *= 4;
+        tally->chains = g_new0(uint32_t, tally->chain_count);
+        tally->sums = g_renew(Sum, tally->sums, tally->chain_count);
+        for (uint32_t i = 0; i < tally->sum_count; i++)
+            link_sum(tally, i);
     }
-    if (tally->spin && ct_spin_finder_next_sample(tally->spin, measurement))
-        key.flags |= CT_TALLY_SPINS;
-    if (ct_needs(needs, CT_NEED_STACK))
-        key.stack = measurement->stack;
-    if (ct_needs(needs, CT_NEED_THREAD))
-        key.thread = measurement->thread;
-    if (ct_needs(needs, CT_NEED_CPU)) {
-        key.cpu = measurement->cpu;
-        key.socket = measurement->socket;
-    }
-    if (ct_needs(needs, CT_NEED_CLUSTER))
-        key.cluster = measurement->cluster;
-    if (ct_needs(needs, CT_NEED_STATE))
-        key.state = measurement->state;
-    if (ct_needs(needs, CT_NEED_REGION))
-        key.region = measurement->region;
-    if (ct_needs(needs, CT_NEED_DATA))
-        key.data = measurement->data;
-    if (ct_needs(needs, CT_NEED_PHASE))
-        key.phase = ct_phase_map_find(tally->scope->phases, tally->clustered_run, measurement);
-    return key;
+    tally->sums[tally->sum_count] = (Sum){key};
+    link_sum(tally, tally->sum_count);
+    return &tally->sums[tally->sum_count++];
 }
 
-static CtTallyEntry *entry_of(Tally *tally, CtTallyKey key)
+static inline Sum *sum_of(CtTally *tally, Key key)
 {
-    CtTallyEntry *entry = g_hash_table_lookup(tally->index, &key);
-    if (!entry) {
-        entry = g_memdup2(&(CtTallyEntry){key}, sizeof *entry);
-        g_hash_table_add(tally->index, entry);
-        g_ptr_array_add(tally->entries, entry);
+    for (uint32_t link = *chain_of(tally, key); link;) {
+        Sum *sum = &tally->sums[link - 1];
+        if (sum->key.location == key.location && sum->key.context == key.context &&
+            sum->key.stack == key.stack && sum->key.bucket == key.bucket && sum->key.extent == key.extent &&
+            sum->key.origin == key.origin)
+            return sum;
+        link = sum->earlier;
     }
-    return entry;
+    return new_sum(tally, key);
 }
 
-static inline CtTallyEntry *add(Tally *tally, const CtTallyKey *key, double value, double count)
+static inline Sum *add(CtTally *tally, Key key, double value, double count)
 {
-    CtTallyEntry *entry = tally->latest[key->location];
-    if (!entry || !keys_equal(&entry->key, key))
-        entry = tally->latest[key->location] = entry_of(tally, *key);
-    entry->value += value;
-    entry->count += count;
-    entry->squares += value * value;
-    return entry;
+    Sum *sum = sum_of(tally, key);
+    sum->value += value;
+    sum->count += count;
+    sum->squares += value * value;
+    return sum;
 }
 
 /* Samples that repeat one reading are one draw of the code, so their squares must add up to the square of
  * their sum. */
-static void add_sample(Tally *tally, const CtTallyKey *key, const CtMeasurement *measurement)
+static inline void add_sample(CtTally *tally, Key key, const CtMeasurement *measurement)
 {
     double value = measurement->value;
-    uint32_t repeats = key->location ? measurement->flags / CT_SAMPLE_REPEAT : 0;
-    CtTallyEntry *entry = add(tally, key, value, 1);
+    uint32_t repeats = key.location ? measurement->flags / CT_SAMPLE_REPEAT : 0;
+    Sum *sum = add(tally, key, value, 1);
     if (repeats > 0)
-        entry->squares += 2 * value * value * repeats;
+        sum->squares += 2 * value * value * repeats;
 }
 
 /* The number of edges at or before `time`. */
@@ -112,8 +127,7 @@ static guint bucket_at(const CtAxis *axis, uint64_t time)
 }
 
 /* Rounding the running total, rather than each part, keeps the parts whole and their sum exact. */
-static void add_span(Tally *tally, CtTallyKey key, const CtMeasurement *measurement, uint64_t span,
-                     double share)
+static void add_span(CtTally *tally, Key key, const CtMeasurement *measurement, uint64_t span, double share)
 {
     const CtAxis *axis = tally->axis;
     uint64_t start = measurement->time - span;
@@ -123,68 +137,116 @@ static void add_span(Tally *tally, CtTallyKey key, const CtMeasurement *measurem
         double from = MAX(axis->edges[key.bucket - 1], start) - start;
         double to = MIN(axis->edges[key.bucket], measurement->time) - start;
         if (tally->event->is_level)
-            add(tally, &key, value * share * (to - from), share * (to - from));
+            add(tally, key, value * share * (to - from), share * (to - from));
         else
-            add(tally, &key, round(value * (to / span)) - round(value * (from / span)), 1);
+            add(tally, key, round(value * (to / span)) - round(value * (from / span)), 1);
     }
 }
 
-static void add_measurements(const CtMeasurement *measurements, size_t count, void *data)
+static void add_measurements(const CtTallyKey *context, const CtMeasurement *measurements, size_t count,
+                             void *data)
 {
-    Tally *tally = data;
+    CtTally *tally = data;
+    uint32_t number = ct_number(tally->contexts, context);
+    bool needs_code = ct_needs(tally->scope->needs, CT_NEED_CODE);
+    bool needs_stack = ct_needs(tally->scope->needs, CT_NEED_STACK);
+    const CtAxis axis = *tally->axis;
     for (const CtMeasurement *measurement = measurements; measurement < measurements + count; measurement++) {
-        CtTallyKey key = key_of(tally, measurement);
+        /* Exact counts need their code whatever the question, since most of their columns come from it. */
+        bool has_code = needs_code || measurement->extent;
+        Key key = {has_code ? measurement->location : 0, measurement->extent,
+                   has_code ? measurement->origin : 0, needs_stack ? measurement->stack : 0, number};
         uint64_t span = MIN(measurement->span, measurement->time);
         if (span > 0) {
             add_span(tally, key, measurement, span, 1);
-            continue;
+        } else if (measurement->time >= axis.edges[0] && measurement->time < axis.edges[axis.count]) {
+            key.bucket = axis.count == 1 ? 1 : bucket_at(tally->axis, measurement->time);
+            add_sample(tally, key, measurement);
         }
-        key.bucket = bucket_at(tally->axis, measurement->time);
-        if (key.bucket >= 1 && key.bucket <= tally->axis->count)
-            add_sample(tally, &key, measurement);
     }
 }
 
-static void add_by_phase(Tally *tally, CtResult *result, CtId event)
+static void add_by_phase(CtTally *tally, CtResult *result, CtId event)
 {
     g_autoptr(GArray) shares = ct_phase_shares(tally->scope->phases, result, event);
     for (guint i = 0; i < shares->len; i++) {
         const CtPhaseShare *share = &g_array_index(shares, CtPhaseShare, i);
         uint64_t span = MIN(share->reading.span, share->reading.time);
         if (span > 0)
-            add_span(tally, (CtTallyKey){.phase = share->phase}, &share->reading, span, share->share);
+            add_span(tally,
+                     (Key){.context = ct_number(tally->contexts, &(CtTallyKey){.phase = share->phase})},
+                     &share->reading, span, share->share);
     }
 }
 
-static int compare_entries(const void *left, const void *right)
+void ct_tally_add(CtTally *tally, CtResult *result, CtId event)
 {
-    const CtTallyKey *a = *(const CtTallyKey *const *)left;
-    const CtTallyKey *b = *(const CtTallyKey *const *)right;
-    if (a->location != b->location)
-        return a->location < b->location ? -1 : 1;
-    return CT_COMPARE(a->extent, b->extent);
+    tally->event = ct_result_event(result, event);
+    if (ct_needs(tally->scope->needs, CT_NEED_PHASE) && tally->event->is_background)
+        add_by_phase(tally, result, event);
+    else
+        ct_tally_scan(result, event, tally->scope, add_measurements, tally);
+}
+
+static uint64_t place_of(const Sum *sum)
+{
+    return (uint64_t)sum->key.location << 32 | sum->key.extent;
+}
+
+/* The indices of the sums by location and extent, and then as they came. It sorts by one byte at a time. */
+static uint32_t *sort_sums(const CtTally *tally)
+{
+    uint32_t count = tally->sum_count;
+    uint32_t *order = g_new(uint32_t, count);
+    g_autofree uint32_t *spare = g_new(uint32_t, count);
+    g_autofree uint64_t *places = g_new(uint64_t, count);
+    uint64_t varying = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        order[i] = i;
+        places[i] = place_of(&tally->sums[i]);
+        varying |= places[i] ^ places[0];
+    }
+    for (unsigned shift = 0; shift < 64; shift += CHAR_BIT) {
+        if (!(uint8_t)(varying >> shift))
+            continue;
+        uint32_t starts[G_MAXUINT8 + 2] = {0};
+        for (uint32_t i = 0; i < count; i++)
+            starts[(uint8_t)(places[i] >> shift) + 1]++;
+        for (int byte = 0; byte < G_MAXUINT8; byte++)
+            starts[byte + 1] += starts[byte];
+        for (uint32_t i = 0; i < count; i++)
+            spare[starts[(uint8_t)(places[order[i]] >> shift)]++] = order[i];
+        memcpy(order, spare, count * sizeof *order);
+    }
+    return order;
+}
+
+GPtrArray *ct_tally_finish(CtTally *tally)
+{
+    GPtrArray *entries = g_ptr_array_new_full(tally->sum_count, g_free);
+    g_autofree uint32_t *order = sort_sums(tally);
+    for (uint32_t i = 0; i < tally->sum_count; i++) {
+        const Sum *sum = &tally->sums[order[i]];
+        CtTallyEntry *entry = g_new(CtTallyEntry, 1);
+        *entry = (CtTallyEntry){*(const CtTallyKey *)ct_numbered(tally->contexts, sum->key.context),
+                                sum->value, sum->count, sum->squares};
+        entry->key.location = sum->key.location;
+        entry->key.extent = sum->key.extent;
+        entry->key.origin = sum->key.origin;
+        entry->key.stack = sum->key.stack;
+        entry->key.bucket = sum->key.bucket;
+        g_ptr_array_add(entries, entry);
+    }
+    ct_numbering_free(tally->contexts);
+    g_free(tally->sums);
+    g_free(tally->chains);
+    g_free(tally);
+    return entries;
 }
 
 GPtrArray *ct_tally(CtResult *result, CtId event, const CtScope *scope)
 {
-    const CtAxis always = {1, (uint64_t[]){0, G_MAXUINT64}};
-    const CtAxis *axis = scope->axis ? scope->axis : &always;
-    g_autoptr(GHashTable) index = g_hash_table_new(hash_key, keys_equal);
-    g_autofree CtTallyEntry **latest = g_new0(CtTallyEntry *, ct_result_count(result, CT_LOCATIONS) + 1);
-    Tally tally = {index, g_ptr_array_new_with_free_func(g_free), latest, scope,
-                   axis,  ct_result_event(result, event)};
-    tally.clustered_run = tally.event->run - ct_run_is_timing(result, tally.event->run);
-    g_auto(CtSpinFinder) spin = {0};
-    if (ct_needs(scope->needs, CT_NEED_SPIN) && tally.event->method == CT_METHOD_SAMPLED) {
-        spin = ct_spin_finder(result);
-        tally.spin = &spin;
-    }
-    /* Whether a sample spins may rest on those before the range. */
-    uint64_t from = tally.spin ? 0 : axis->edges[0];
-    if (ct_needs(scope->needs, CT_NEED_PHASE) && tally.event->is_background)
-        add_by_phase(&tally, result, event);
-    else
-        ct_result_scan(result, event, from, axis->edges[axis->count], add_measurements, &tally);
-    g_ptr_array_sort(tally.entries, compare_entries);
-    return tally.entries;
+    CtTally *tally = ct_tally_new(scope);
+    ct_tally_add(tally, result, event);
+    return ct_tally_finish(tally);
 }

@@ -64,6 +64,37 @@ typedef struct {
     const CtPhaseMap *phases; /* for CT_NEED_PHASE */
 } CtScope;
 
+static inline bool ct_scope_is_whole_run(const CtScope *scope)
+{
+    const CtAxis *axis = scope->axis;
+    return !axis || (axis->count == 1 && axis->edges[0] == 0 && axis->edges[1] == G_MAXUINT64);
+}
+
+/* Word by word: the wider loads of memcmp would wait for the stores that have just made a key. */
+static inline bool ct_tally_keys_equal(const CtTallyKey *left, const CtTallyKey *right)
+{
+    const uint32_t *a = (const uint32_t *)left, *b = (const uint32_t *)right;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < sizeof(CtTallyKey) / sizeof *a; i++)
+        if (a[i] != b[i])
+            return false;
+    return true;
+}
+
 /* CtTallyEntry pointers, owned by the array, in order of location and extent. A measurement with a span is
  * divided between buckets in proportion to time. */
 GPtrArray *ct_tally(CtResult *result, CtId event, const CtScope *scope);
+
+/* The same in steps, to sum several events of results that share their code. The scope must outlive it. */
+typedef struct CtTally CtTally;
+CtTally *ct_tally_new(const CtScope *scope);
+void ct_tally_add(CtTally *tally, CtResult *result, CtId event);
+GPtrArray *ct_tally_finish(CtTally *tally); /* frees it */
+
+/* A context is a key without its location, extent, origin, stack and bucket. */
+typedef void CtContextVisitor(const CtTallyKey *context, const CtMeasurement *measurements, size_t count,
+                              void *data);
+
+/* For whoever sums in a way of its own: gives the measurements in stretches of one context. Members that the
+ * scope does not need may be 0, and times may lie outside its axis. */
+void ct_tally_scan(CtResult *result, CtId event, const CtScope *scope, CtContextVisitor *visit, void *data);

@@ -5,6 +5,7 @@
 #include "analysis/runs/job.h"
 #include "base/notes.h"
 #include "base/order.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "symbols/files.h"
@@ -13,6 +14,24 @@ enum {
     LISTED_FILES = 4,
 };
 
+typedef struct {
+    const char *const *paths;
+    CtJobs *jobs;
+} Listing;
+
+static void *open_runs(guint index, void *listing)
+{
+    return ct_result_open_runs(((const Listing *)listing)->paths[index], NULL);
+}
+
+static bool add_runs(guint index, void *opened, void *listing)
+{
+    g_autoptr(CtResult) result = opened;
+    if (result)
+        ct_jobs_add(((const Listing *)listing)->jobs, result, index);
+    return true;
+}
+
 /* A file that cannot be read is kept, so that whoever opens it says why. */
 static char **without_left_over(const char *const *paths, bool newest_only, GPtrArray *notes)
 {
@@ -20,11 +39,7 @@ static char **without_left_over(const char *const *paths, bool newest_only, GPtr
     if (count < 2)
         return g_strdupv((char **)paths);
     g_autoptr(CtJobs) jobs = ct_jobs_new();
-    for (guint i = 0; i < count; i++) {
-        g_autoptr(CtResult) result = ct_result_open_runs(paths[i], NULL);
-        if (result)
-            ct_jobs_add(jobs, result, i);
-    }
+    ct_parallel_run(count, &(CtParallelWork){open_runs, add_runs, .data = &(Listing){paths, jobs}});
     g_autofree bool *is_left_over = g_new0(bool, count);
     ct_jobs_find_left_over(jobs, newest_only, is_left_over);
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();

@@ -1,0 +1,232 @@
+/* Streams measurements out of chunks, in strips that stay in the CPU's nearest cache. */
+#include "base/order.h"
+#include "base/step.h"
+#include "result/columns.h"
+#include "result/contents.h"
+#include "result/repair.h"
+
+enum {
+    STRIP_ROWS = 256,
+    MEASUREMENT_ALLOWANCE = 1 << 24,
+};
+
+typedef struct {
+    CtResult *result;
+    CtId event;
+    CtMembers ignored;
+    CtMeasurementVisitor *visit;
+    void *data;
+    CtStep *step;
+    uint64_t start;                   /* of the run */
+    const CtId *ids[CT_ENTITY_COUNT]; /* what the file's have become, or NULL if they stay */
+    int64_t room;                     /* for more measurements */
+    bool is_sound;
+} Scan;
+
+/* The shared ids of the file's locations and frames, each from id 0. NULL if they cannot be read. */
+static GBytes *shared_ids(const CtResult *result)
+{
+    CtCodeTables *code = result->code;
+    if (code->ids_owner == result)
+        return g_bytes_ref(code->ids);
+    g_autoptr(GBytes) frame = ct_spool_read(code->spool, &result->ids);
+    GBytes *changes =
+        frame ? ct_codec_expand(code->codec, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame)) : NULL;
+    if (!changes)
+        return NULL;
+    size_t size;
+    CtId *ids = g_bytes_unref_to_data(changes, &size);
+    for (size_t i = 1; i < size / sizeof *ids; i++)
+        ids[i] += ids[i - 1];
+    g_clear_pointer(&code->ids, g_bytes_unref);
+    code->ids_owner = result;
+    return g_bytes_ref(code->ids = g_bytes_new_take(ids, size));
+}
+
+static void read_column(Scan *scan, CtPackedColumn *column, size_t count, CtMeasurement *strip)
+{
+    uint64_t values[STRIP_ROWS];
+    const CtField *field = column->field;
+    ct_packed_column_read(column, count, values);
+    if (field->type == CT_FIELD_ID || field->type == CT_FIELD_ENUM) {
+        bool is_id = field->type == CT_FIELD_ID;
+        uint32_t last = is_id ? scan->result->stored_counts[field->range] : field->range;
+        const CtId *ids = is_id ? scan->ids[field->range] : NULL;
+        for (size_t i = 0; i < count; i++) {
+            if (G_UNLIKELY(values[i] > last)) {
+                values[i] = 0;
+                scan->is_sound = false;
+            }
+            if (ids)
+                values[i] = ids[values[i]];
+        }
+    }
+    /* The times come first. No span reaches back before its run began. */
+    for (size_t i = 0; scan->start && field->offset == offsetof(CtMeasurement, time) && i < count; i++)
+        values[i] += scan->start;
+    for (size_t i = 0; scan->start && field->offset == offsetof(CtMeasurement, span) && i < count; i++)
+        values[i] = MIN(values[i], strip[i].time - scan->start);
+    ct_field_set_all(field, values, count, strip, sizeof *strip);
+}
+
+/* A span means nothing without its time, on which it also depends. */
+static void keep_wanted_columns(const Scan *scan, CtPackedColumns *packed)
+{
+    CtMembers present = 0;
+    for (size_t i = 0; i < packed->count; i++)
+        present |= CT_MEMBER_AT(packed->columns[i].field->offset);
+    CtMembers wanted = present & ~scan->ignored;
+    wanted |= wanted & CT_MEMBER(span) ? CT_MEMBER(time) : 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < packed->count; i++) {
+        CtPackedColumn column = packed->columns[i];
+        if (column.field->offset == offsetof(CtMeasurement, span))
+            column.is_constant &= packed->columns[0].is_constant || !scan->start;
+        if (wanted & CT_MEMBER_AT(column.field->offset))
+            packed->columns[kept++] = column;
+    }
+    packed->count = kept;
+}
+
+/* Leaves out what no translator can have counted. */
+static void visit_strip(Scan *scan, const CtMeasurement *strip, size_t count)
+{
+    for (size_t start = 0, end; start < count; start = end + 1) {
+        for (end = start; end < count && strip[end].extent <= CT_EXTENT_LIMIT;)
+            end++;
+        scan->is_sound &= end == count;
+        if (end > start)
+            scan->visit(strip + start, end - start, scan->data);
+    }
+}
+
+static void visit_chunk(Scan *scan, const void *frame, size_t size)
+{
+    CtPackedColumns packed;
+    bool fits = frame && ct_codec_stated_size(frame, size) <= CT_PACKED_ROWS_LIMIT;
+    g_autoptr(GBytes) bytes = fits ? ct_codec_expand(scan->result->code->codec, frame, size) : NULL;
+    if (!bytes || !ct_packed_columns_find(&ct_measurement_layout, bytes, &packed)) {
+        scan->is_sound = false;
+        scan->room -= CT_CHUNK_ROWS;
+        return;
+    }
+    scan->room -= (int64_t)packed.rows;
+    keep_wanted_columns(scan, &packed);
+    CtMeasurement strip[STRIP_ROWS];
+    memset(strip, 0, MIN(packed.rows, STRIP_ROWS) * sizeof *strip);
+    for (size_t i = 0; i < MIN(packed.rows, STRIP_ROWS); i++) {
+        strip[i].event = scan->event;
+        strip[i].time = scan->start;
+    }
+    for (size_t done = 0; done < packed.rows; done += STRIP_ROWS) {
+        size_t count = MIN(packed.rows - done, STRIP_ROWS);
+        for (CtPackedColumn *column = packed.columns; column < packed.columns + packed.count; column++)
+            if (done == 0 || !column->is_constant)
+                read_column(scan, column, count, strip);
+        visit_strip(scan, strip, count);
+    }
+}
+
+static void advance(const Scan *scan, int64_t time)
+{
+    const CtResult *result = scan->result;
+    uint64_t duration = ct_result_run(result, ct_result_event(result, scan->event)->run)->duration;
+    ct_step_advance(scan->step, (double)time, (double)duration);
+}
+
+/* These two give whether they came to the end before the room did. */
+static bool scan_file(Scan *scan, int64_t from, int64_t to)
+{
+    sqlite3_stmt *statement = g_steal_pointer(&scan->result->select_chunks);
+    /* A visitor may scan too, and then finds the statement gone. */
+    if (!statement)
+        sqlite3_prepare_v2(scan->result->database, CT_SELECT_CHUNKS, -1, &statement, NULL);
+    sqlite3_bind_int64(statement, 1, scan->event);
+    sqlite3_bind_int64(statement, 2, from);
+    sqlite3_bind_int64(statement, 3, to);
+    int status;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW && scan->room > 0) {
+        advance(scan, sqlite3_column_int64(statement, 1));
+        const void *frame = sqlite3_column_blob(statement, 0);
+        visit_chunk(scan, frame, sqlite3_column_bytes(statement, 0));
+    }
+    ct_statement_rewind(statement);
+    sqlite3_finalize(scan->result->select_chunks);
+    scan->result->select_chunks = statement;
+    scan->is_sound &= status == SQLITE_DONE || status == SQLITE_ROW;
+    return status != SQLITE_ROW;
+}
+
+static bool scan_spool(Scan *scan, int64_t from, int64_t to)
+{
+    const CtSpooledChunk *chunks = (const CtSpooledChunk *)scan->result->chunks->data;
+    guint count = scan->result->chunks->len;
+    for (guint at = CT_PARTITION_POINT(i, count, chunks[i].event < scan->event);
+         at < count && chunks[at].event == scan->event; at++) {
+        if (chunks[at].last_time < from || chunks[at].first_time > to)
+            continue;
+        if (scan->room <= 0)
+            return false;
+        advance(scan, chunks[at].first_time);
+        g_autoptr(GBytes) frame = ct_spool_read(scan->result->code->spool, &chunks[at].frame);
+        visit_chunk(scan, frame ? g_bytes_get_data(frame, NULL) : NULL, chunks[at].frame.size);
+    }
+    return true;
+}
+
+void ct_result_scan_ignoring(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMembers ignored,
+                             CtMeasurementVisitor *visit, void *data)
+{
+    const CtEventSource source = g_array_index(result->event_links, CtEventLink, event).source;
+    if (source.scan) {
+        source.scan(from, to, visit, data, source.data);
+        return;
+    }
+    g_auto(CtStep) step = ct_step_begin("samples");
+    uint64_t start = ct_result_run_start(result, ct_result_event(result, event)->run);
+    from -= MIN(start, from);
+    to -= MIN(start, to);
+    Scan scan = {result, event, ignored, visit, data, &step, start, .is_sound = true};
+    scan.room = MEASUREMENT_ALLOWANCE + CT_EXPANSION_LIMIT * (int64_t)result->size;
+    g_autoptr(GBytes) ids = result->ids.size ? shared_ids(result) : NULL;
+    if (ids) {
+        scan.ids[CT_LOCATIONS] = g_bytes_get_data(ids, NULL);
+        scan.ids[CT_FRAMES] = scan.ids[CT_LOCATIONS] + result->stored_counts[CT_LOCATIONS] + 1;
+    }
+    if (result->ids.size && !ids)
+        scan.is_sound = false;
+    else if (!(result->database ? scan_file : scan_spool)(&scan, MIN(from, G_MAXINT64), MIN(to, G_MAXINT64)))
+        ct_result_note_limit(result, "measurements",
+                             "16 million measurements of an event and 100 for each of its bytes");
+    if (!scan.is_sound)
+        ct_result_note_damage(result, "measurements");
+}
+
+void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMeasurementVisitor *visit,
+                    void *data)
+{
+    ct_result_scan_ignoring(result, event, from, to, 0, visit, data);
+}
+
+static void widen(const CtResult *result, const CtSpooledChunk *chunk, uint64_t *first, uint64_t *last)
+{
+    CtId event = (uint64_t)chunk->event <= result->stored_counts[CT_EVENTS] ? chunk->event : 0;
+    uint64_t start = ct_result_run_start(result, ct_result_event(result, event)->run);
+    *first = MIN(*first, start + MAX(chunk->first_time, 0));
+    *last = MAX(*last, start + MAX(chunk->last_time, 0));
+}
+
+void ct_result_widen_to_times(CtResult *result, uint64_t *first, uint64_t *last)
+{
+    for (guint i = 0; result->chunks && i < result->chunks->len; i++)
+        widen(result, &g_array_index(result->chunks, CtSpooledChunk, i), first, last);
+    g_autoptr(sqlite3_stmt) statement = NULL;
+    if (result->database)
+        sqlite3_prepare_v2(result->database, "SELECT event, first_time, last_time FROM chunks", -1,
+                           &statement, NULL);
+    while (statement && sqlite3_step(statement) == SQLITE_ROW)
+        widen(result,
+              &(CtSpooledChunk){sqlite3_column_int64(statement, 0), sqlite3_column_int64(statement, 1),
+                                sqlite3_column_int64(statement, 2)},
+              first, last);
+}
