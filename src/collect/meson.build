@@ -6,6 +6,7 @@ parts = [
   'session',
   'count',
   'ptrace',
+  'wall',
   'sample',
   'ceilings',
   'doctor',

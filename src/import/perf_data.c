@@ -59,7 +59,7 @@ static void read_record(Reading *reading, Part *part)
     if (!event || !ct_record_parse(raw, &event->attr, &record)) {
         if (reading->unreadable++ == 0)
             reading->first_unreadable = ct_perf_stream_offset(part->stream);
-    } else if (record.kind != CT_RECORD_OTHER) {
+    } else if (record.kind != CT_RECORD_OTHER && record.kind != CT_RECORD_SWITCH) {
         part->time = record.time;
         ct_perf_order_add(reading->order, event, &record);
     }

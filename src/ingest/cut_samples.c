@@ -46,6 +46,14 @@ struct CtCutSamples {
     GHashTable *teams;   /* a set */
 };
 
+void ct_sample_finish(CtWriter *writer, const CtMeasurement *measurement, CtSampleObserver observer)
+{
+    if (measurement->event)
+        ct_writer_add_measurement(writer, measurement);
+    if (observer.see)
+        observer.see(measurement, observer.data);
+}
+
 static void clear_unwound(CtUnwound *unwound)
 {
     g_clear_pointer(&unwound->path, g_array_unref);
@@ -187,7 +195,7 @@ static void write_sample(CtCutSamples *cut_samples, CtUnwound *sample, Function 
         sample->measurement = replace_user_part(cut_samples, sample, source);
     else
         stack_of(cut_samples, sample);
-    ct_writer_add_measurement(cut_samples->writer, &sample->measurement);
+    ct_sample_finish(cut_samples->writer, &sample->measurement, sample->observer);
     clear_unwound(sample);
 }
 

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "ingest/frames.h"
+#include "ingest/raw.h"
 
 typedef struct CtCutSamples CtCutSamples;
 
 /* A sample or a reading, unwound as far as it goes. */
 typedef struct {
     CtMeasurement measurement; /* all but its stack */
+    CtSampleObserver observer;
     int32_t pid, tid;
     const void *start;    /* in a whole reading, stands for the function that the thread was started in */
     const void *function; /* stands for the user function that was running */
@@ -17,6 +19,9 @@ typedef struct {
     guint kernel_frames; /* how many of the path's first are the kernel's */
     uint64_t bytes;      /* of stack: that a sample copied, or that a reading went through */
 } CtUnwound;
+
+/* The last step of every sample: writes it, if it has an event, and shows it to its observer. */
+void ct_sample_finish(CtWriter *writer, const CtMeasurement *measurement, CtSampleObserver observer);
 
 /* `writer` and `frames` must outlive it. */
 CtCutSamples *ct_cut_samples_new(CtWriter *writer, CtFrames *frames);

@@ -1,6 +1,7 @@
 #include "ingest/ingest.h"
 
 #include "base/cursor.h"
+#include "ingest/cut_samples.h"
 #include "ingest/executed.h"
 #include "ingest/stacks.h"
 #include "ingest/tasks.h"
@@ -182,6 +183,7 @@ bool ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
         .cpu = sample->cpu + 1,
         .socket = sample->socket + 1,
         .flags = sample->precise ? CT_SAMPLE_PRECISE : 0,
+        .state = sample->state,
     };
     if (ingest->claim && !ingest->claim(sample, &measurement, ingest->claim_data))
         return false;
@@ -194,7 +196,7 @@ bool ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
                       ingest->amend_data);
     if (ingest->options.stacks)
         return ct_stacks_add(ingest->stacks, process->space, sample, &measurement);
-    ct_writer_add_measurement(ingest->writer, &measurement);
+    ct_sample_finish(ingest->writer, &measurement, sample->observer);
     return false;
 }
 

@@ -31,7 +31,7 @@ void ct_ingest_rename(CtIngest *ingest, int32_t pid, int32_t tid, const char *na
 void ct_ingest_exit(CtIngest *ingest, int32_t pid, int32_t tid);
 void ct_ingest_map(CtIngest *ingest, const CtRawMapping *mapping);
 
-/* True if the sample waits for a reading of its thread. */
+/* True if the sample waits for a reading of its thread. Its observer then sees it later. */
 bool ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample);
 
 /* The thread of a measurement that a source writes by itself. */

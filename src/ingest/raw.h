@@ -37,8 +37,14 @@ typedef struct {
     uint64_t reach; /* the bytes that a copy would have needed */
 } CtRawWalk;
 
+/* Is shown a sample's finished measurement. */
 typedef struct {
-    CtId event;
+    void (*see)(const CtMeasurement *measurement, void *data); /* or NULL */
+    void *data;
+} CtSampleObserver;
+
+typedef struct {
+    CtId event; /* 0 if it is not to be written, and is only there for its observer */
     uint64_t time;
     uint64_t period;
     int32_t pid;
@@ -59,6 +65,8 @@ typedef struct {
     CtRawWalk walk;  /* if there is one, it is used instead of the copy */
     bool may_wait;   /* if its stack outgrows the copy, a later walk may stand in for it */
     bool is_reading; /* it is no sample, and is only there for its walk to stand in */
+    CtState state;
+    CtSampleObserver observer;
 } CtRawSample;
 
 /* Names code alike in every run of a program, which ids do not. */

@@ -219,6 +219,7 @@ static CtUnwound unwind(CtStacks *stacks, CtSpace *space, const CtRawSample *sam
         add_location(stacks, ct_locations_kernel(stacks->locations, sample->kernel_chain[i] - 1));
     CtUnwound unwound = {
         .measurement = *measurement,
+        .observer = sample->observer,
         .pid = sample->pid,
         .tid = sample->tid,
         .path = stacks->path,
@@ -240,7 +241,7 @@ bool ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
         ct_cut_samples_add_sample(stacks->cut_samples, &unwound);
         return true;
     }
-    if (sample->walk.end && unwound.function) {
+    if (sample->walk.end && unwound.function && (sample->event || sample->is_reading)) {
         unwound.start = thread_start(stacks, space, &sample->walk);
         ct_cut_samples_add_reading(stacks->cut_samples, &unwound);
     }
@@ -248,7 +249,7 @@ bool ct_stacks_add(CtStacks *stacks, CtSpace *space, const CtRawSample *sample,
         return false;
     unwound.measurement.stack =
         ct_frames_store(stacks->frames, 0, (CtId *)stacks->path->data, stacks->path->len);
-    ct_writer_add_measurement(stacks->writer, &unwound.measurement);
+    ct_sample_finish(stacks->writer, &unwound.measurement, sample->observer);
     return false;
 }
 

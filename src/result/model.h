@@ -224,6 +224,9 @@ typedef struct {
     const char *text;
 } CtName;
 
+/* The event whose measurements have a state, and add up to each thread's life. */
+#define CT_WALL_CLOCK "wall-clock"
+
 /* What a thread was doing. */
 typedef enum {
     CT_STATE_NONE, /* it was not recorded */
@@ -255,6 +258,8 @@ enum {
      * first translation, which is slower than the second. */
     CT_SAMPLE_ADDED_CODE = 1 << 1,
     CT_SAMPLE_FIRST_TIER = 1 << 2,
+    /* A wait of the kind in which an idle thread waits for work, such as on a condition variable. */
+    CT_SAMPLE_AWAITS_WORK = 1 << 7,
     /* The flags hold, in this unit, how many earlier samples took their address and stack from the same
      * reading of a held thread. */
     CT_SAMPLE_REPEAT = 1 << 8,

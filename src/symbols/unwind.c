@@ -8,6 +8,8 @@
 enum {
     /* The dynamic loader's entry code has no tables, and makes its calls within this many bytes. */
     ENTRY_CODE_BYTES = 64,
+    LARGEST_SEARCHED_FRAME = 8 * 1024 * 1024,
+    LINK_ALIGNMENT = 16,
 };
 
 /* What is slow to load of an image. */
@@ -315,6 +317,68 @@ static CtUnwindPoint *step_by_link(CtUnwinder *unwinder, CtSpace *space, const C
     return caller;
 }
 
+/* Directly, or through a PLT stub. */
+static bool calls_routine(CtUnwinder *unwinder, const CtUnwindPoint *caller, const CtUnwindFunction *routine)
+{
+    CtInstruction call;
+    if (!find_call(caller, &call) || call.operand_kind != CT_OPERAND_TARGET)
+        return false;
+    CtPlace target = {caller->place.image, call.operand};
+    if (target.image == routine->image && target.address == routine->symbol.start)
+        return true;
+    const CtUnwindFunction *stub =
+        may_use(unwinder, &target, SYMBOLS) ? find_routine(unwinder, &target) : NULL;
+    return stub && stub->symbol.kind == CT_FUNCTION_STUB && routine->symbol.name &&
+           g_strcmp0(stub->symbol.name, routine->symbol.name) == 0;
+}
+
+/* The caller that the frame would have if its link were at `link`, or NULL. False past the stack's end. */
+static bool caller_by_link(CtUnwinder *unwinder, CtSpace *space, CtStackMemory *memory, uint64_t link,
+                           CtUnwindPoint **caller)
+{
+    CtUnwindFrame outer = {0};
+    bool is_read = memory->read(memory, link + sizeof link, &outer.pc);
+    *caller = is_read ? ct_unwinder_locate(unwinder, space, &outer) : NULL;
+    return is_read;
+}
+
+/* Of a blocked thread the kernel gives only the stack pointer. A frame of a fixed size has its link where
+ * its prologue put it. Any other is searched, but holds old return addresses too, so there only a call of
+ * this very function will do. 0 if the link is not found. */
+static uint64_t find_link(CtUnwinder *unwinder, CtSpace *space, CtUnwindPoint *point, CtStackMemory *memory,
+                          uint64_t top)
+{
+    if (!point->routine && may_use(unwinder, &point->place, SYMBOLS))
+        point->routine = find_routine(unwinder, &point->place);
+    if (!point->routine)
+        return 0;
+    if (!point->link_height)
+        point->link_height = ct_unwind_fixed_link_height(point) + 1;
+    CtUnwindPoint *caller;
+    uint64_t link = top + (MAX(point->link_height, 1) - 1) * sizeof link;
+    if (point->link_height > 0 && caller_by_link(unwinder, space, memory, link, &caller) && caller &&
+        (ct_unwind_point_is_call(caller) || (caller->rule && ct_unwind_rule_is_signal_frame(caller->rule))))
+        return link;
+    for (link += link % LINK_ALIGNMENT;
+         link - top < LARGEST_SEARCHED_FRAME && caller_by_link(unwinder, space, memory, link, &caller);
+         link += LINK_ALIGNMENT)
+        if (caller && calls_routine(unwinder, caller, point->routine))
+            return link;
+    return 0;
+}
+
+static void recover_frame_pointer(CtUnwinder *unwinder, CtSpace *space, const CtUnwindPoint *point,
+                                  CtStackMemory *memory, CtUnwindFrame *frame)
+{
+    const CtUnwindArch *arch = unwinder->arch;
+    if (arch->link_register || !point->is_linked || frame->known >> arch->frame_pointer & 1)
+        return;
+    uint64_t link = find_link(unwinder, space, point_at(unwinder, &point->place), memory,
+                              frame->values[arch->stack_pointer]);
+    frame->values[arch->frame_pointer] = link;
+    frame->known |= (uint64_t)(link != 0) << arch->frame_pointer;
+}
+
 CtUnwindPoint *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtUnwindPoint *point,
                                 CtStackMemory *memory, CtUnwindFrame *frame)
 {
@@ -323,6 +387,7 @@ CtUnwindPoint *ct_unwinder_step(CtUnwinder *unwinder, CtSpace *space, const CtUn
         return step_by_link(unwinder, space, point, memory, frame);
     if (!point->rule)
         return step_by_guessing(unwinder, space, point, memory, frame);
+    recover_frame_pointer(unwinder, space, point, memory, frame);
     CtUnwindPoint *caller = step_by(unwinder, space, point->rule, memory, frame);
     if (caller && point->is_deduced && !ct_unwind_point_is_call(caller) &&
         !(caller->rule && ct_unwind_rule_is_signal_frame(caller->rule)))

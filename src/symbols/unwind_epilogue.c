@@ -6,8 +6,10 @@
 enum {
     LONGEST_PATH = 20000, /* instructions */
     WORD = 8,
+    NOT_FIXED = -2,
 
     RSP = 4, /* as instructions number it */
+    RBP = 5,
     REX_W = 8,
     REGISTER_MODE = 3,
     SIB_OF_RSP = 0x24,
@@ -19,6 +21,9 @@ enum {
     WITH_WORD = 0x81, /* arithmetic with an immediate, which ModRM's register field chooses */
     WITH_BYTE = 0x83,
     ADD = 0,
+    AND = 4,
+    SUBTRACT = 5,
+    SUBTRACT_REGISTER = 0x29,
     STORE = 0x89,
     LOAD = 0x8b,
     LOAD_ADDRESS = 0x8d,
@@ -115,4 +120,36 @@ CtUnwindRule *ct_unwind_rule_new_from_epilogue(const CtUnwindPoint *point, uint6
         address = next.flow == CT_FLOW_JUMP ? next.operand : address + next.length;
     }
     return NULL;
+}
+
+int32_t ct_unwind_fixed_link_height(const CtUnwindPoint *point)
+{
+    const CtSymbol *symbol = &point->routine->symbol;
+    int32_t height = NOT_FIXED;
+    bool is_in_prologue = false;
+    CtInstruction next;
+    for (uint64_t address = symbol->start; address < symbol->start + symbol->size; address += next.length) {
+        size_t size;
+        const uint8_t *code = ct_image_bytes(point->place.image, address, &size);
+        if (!code || !ct_instruction_decode(CT_ARCH_X86_64, code, size, address, &next))
+            return NOT_FIXED;
+        Fields fields = fields_of(code, next.length);
+        bool is_direct = fields.is_wide && fields.mode == REGISTER_MODE;
+        bool is_on_rsp = is_direct && fields.rm == RSP;
+        bool has_immediate = fields.opcode == WITH_WORD || fields.opcode == WITH_BYTE;
+        if (is_on_rsp && (fields.opcode == SUBTRACT_REGISTER || (has_immediate && fields.reg == AND)))
+            return NOT_FIXED;
+        is_in_prologue &= next.flow == CT_FLOW_NEXT && address < point->place.address;
+        if (is_direct && fields.opcode == STORE && fields.reg == RSP && fields.rm == RBP && height < 0) {
+            height = 0;
+            is_in_prologue = true;
+        } else if (is_in_prologue && (fields.opcode & ~7) == PUSH) {
+            height++;
+        } else if (is_in_prologue && is_on_rsp && has_immediate &&
+                   (fields.reg == SUBTRACT || fields.reg == ADD)) {
+            int64_t words = read_signed(&fields.rest, fields.opcode == WITH_WORD) / WORD;
+            height += (int32_t)(fields.reg == ADD ? -words : words);
+        }
+    }
+    return height < 0 ? NOT_FIXED : height;
 }

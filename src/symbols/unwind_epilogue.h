@@ -7,3 +7,7 @@
 /* `address` is that of the next instruction to run at `point`. NULL unless a path from there only gives stack
  * back, and then returns. */
 CtUnwindRule *ct_unwind_rule_new_from_epilogue(const CtUnwindPoint *point, uint64_t address);
+
+/* How many words above the stack pointer the frame pointer is at `point`, in a function that keeps one. Below
+ * -1 if its prologue does not tell, as with a variable-length array. */
+int32_t ct_unwind_fixed_link_height(const CtUnwindPoint *point);

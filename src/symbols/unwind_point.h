@@ -20,5 +20,6 @@ typedef struct {
     bool is_outermost;
     bool is_ordinary_caller; /* known to be no fiber's start */
     bool is_linked;          /* a link of the frame-pointer chain */
+    int32_t link_height;     /* from ct_unwind_fixed_link_height, plus 1; or 0 until that is asked */
     CtId location;           /* for the unwinder's user to fill in */
 } CtUnwindPoint;

@@ -129,7 +129,21 @@ static bool is_wanted(const CtQuery *query, const CtResult *result, const CtEven
     return !event->is_background || is_overview(query) || asks_for(query, event->name);
 }
 
-static void add_event_columns(const CtQuery *query, const CtResult *result, bool background, CtTable *table)
+/* In the order of the columns. */
+typedef enum {
+    LEADING,
+    ORDINARY,
+    BACKGROUND,
+} Place;
+
+static Place place_of(const CtEvent *event)
+{
+    if (event->is_background)
+        return BACKGROUND;
+    return g_str_equal(event->name, CT_WALL_CLOCK) ? LEADING : ORDINARY;
+}
+
+static void add_event_columns(const CtQuery *query, const CtResult *result, Place place, CtTable *table)
 {
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(result, id);
@@ -152,7 +166,7 @@ static void add_event_columns(const CtQuery *query, const CtResult *result, bool
             .sampling = event->method == CT_METHOD_SAMPLED ? &sampling : NULL,
         };
         bool is_replaced = sampling.under_translator && ct_event_is_left_out(result, event);
-        if (event->is_background == background && is_wanted(query, result, event) && !is_replaced)
+        if (place_of(event) == place && is_wanted(query, result, event) && !is_replaced)
             add_column(table, &column);
     }
 }
@@ -170,8 +184,8 @@ bool ct_columns_from_events(const CtQuery *query, CtResults *results, CtTable *t
             if (event->kind == CT_EVENT_BLOCKS && !lacks_callers(query, result, event))
                 add_exact_columns(query, table, event);
         }
-        add_event_columns(query, result, false, table);
-        add_event_columns(query, result, true, table);
+        for (Place place = LEADING; place <= BACKGROUND; place++)
+            add_event_columns(query, result, place, table);
     }
     return true;
 }

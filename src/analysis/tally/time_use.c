@@ -75,7 +75,8 @@ void ct_time_use_add(CtTimeUse *use, CtResult *result, CtId run, uint64_t from, 
         elapsed += cpu.covered[i];
         asleep += MAX(cpu.covered[i] - cpu.times[i] - ready.times[i], 0);
     }
-    if (elapsed >= SHORTEST_STRETCH && !is_of_cpus(about) && add_if_most(&use->asleep, asleep, elapsed))
+    bool shows_sleep = ct_result_find_event(result, run, CT_WALL_CLOCK) || is_of_cpus(about);
+    if (elapsed >= SHORTEST_STRETCH && !shows_sleep && add_if_most(&use->asleep, asleep, elapsed))
         use->may_have_been_ready |= !ready.is_known;
     if (kernel.total >= LEAST_KERNEL_TIME && cpu.is_known)
         add_if_most(&use->in_kernel, kernel.total, cpu.total);
@@ -94,7 +95,10 @@ void ct_time_use_add_notes(const CtTimeUse *use, GPtrArray *notes)
     g_autofree char *sleeper = subject_of(use, &use->asleep);
     g_autofree char *caller = subject_of(use, &use->in_kernel);
     if (use->asleep.runs > 0)
-        ct_notes_add(notes, "%s was %s for %.0f%% of %.2f s. Samples and counts show only the rest.", sleeper,
+        ct_notes_add(notes,
+                     "%s was %s for %.0f%% of %.2f s. Samples and counts show only the rest. "
+                     "'clocktick record --wall -g' shows where it waited.",
+                     sleeper,
                      use->may_have_been_ready ? "asleep, blocked or waiting for a CPU" : "asleep or blocked",
                      100 * use->asleep.part / use->asleep.whole, use->asleep.whole / use->asleep.runs / 1e9);
     if (use->in_kernel.runs > 0)

@@ -27,6 +27,7 @@ static const CtOption record_options[] = {
     {"metric", 0, "NAME=FORMULA", "Also measure this metric's events, at the same moments"},
     {"stacks", 'g', NULL, "Record call stacks, also with --exact; no frame pointers are needed"},
     {"stack-size", 0, "BYTES", "How much stack each sample copies for -g (32768)"},
+    {"wall", 0, NULL, "Account for each thread's elapsed time: running, ready, asleep, on a lock or in I/O"},
     {"exact", 0, NULL, "Count every instruction that the command runs (x86-64)"},
     {"source-path", 0, "DIR", "Also look for source files under this folder; may be repeated"},
     {"no-sources", 0, NULL, "Leave source text out of the result"},
@@ -46,7 +47,7 @@ static bool parse_frequency(const CtArguments *arguments, const char *option, ui
 
 static bool parse_sampling(const CtArguments *arguments, CtSampling *sampling, GError **error)
 {
-    *sampling = (CtSampling){0};
+    *sampling = (CtSampling){.wall = ct_arguments_has(arguments, "wall")};
     uint64_t stack_size = DEFAULT_STACK_SIZE;
     if (!parse_frequency(arguments, "frequency", &sampling->frequency, error) ||
         !parse_frequency(arguments, "freq", &sampling->frequency, error) ||
@@ -76,6 +77,11 @@ static int run_exact(const CtArguments *arguments, const CtSessionOptions *optio
                        "--exact takes no -e, -c or --stack-size: events and copied stacks would describe the "
                        "translated code, not "
                        "the program. Record them in a run of their own.");
+    if (sampling->wall)
+        return ct_fail(
+            error, CT_ERROR_USAGE,
+            "--exact changes how long threads run and wait, so it takes no --wall. Record that in a "
+            "run of its own.");
     static const char *const for_events[] = {"calibrate", "metric", "cpu", "analysis"};
     for (size_t i = 0; i < G_N_ELEMENTS(for_events); i++)
         if (ct_arguments_has(arguments, for_events[i]))
@@ -122,6 +128,7 @@ const CtCommand ct_record_command = {
     .usage = "[OPTIONS] [-- COMMAND...]",
     .examples = "  clocktick record -- ./model input.nml\n"
                 "  clocktick record --exact -- ./model input.nml\n"
+                "  clocktick record --wall -g -- ./model input.nml\n"
                 "  clocktick record -g -p 1234 -d 10\n"
                 "  clocktick record -e cpu-clock,page-faults/period=10/ --delay 5 -- ./model\n",
     .options = {record_options, ct_analysis_options, ct_measuring_options, ct_exact_options, ct_html_options,

@@ -64,13 +64,28 @@ static char *names_that(const GPtrArray *specs, bool can_sample)
     return g_strjoinv(", ", (char **)names->pdata);
 }
 
+static bool add_timer(CtSelection *selection, GError **error)
+{
+    for (guint i = 0; i < selection->specs->len; i++) {
+        const struct perf_event_attr *attr = &((const CtEventSpec *)selection->specs->pdata[i])->attr;
+        if (ct_event_is_timer(attr) && !attr->exclude_user)
+            return true;
+    }
+    return ct_selection_add(selection, (const char *[]){"cpu-clock", NULL}, error);
+}
+
 static bool select_events(const CtArguments *arguments, Recording *recording, GError **error)
 {
-    if (!ct_arguments_has(arguments, "event") && !ct_arguments_has(arguments, "cpu"))
+    bool wall = recording->sampling.wall;
+    if (wall && recording->options.target->kind == CT_TARGET_CPUS)
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "--wall follows threads, so it takes a command, -p or -t, and not -a or -C.");
+    if (!ct_arguments_has(arguments, "event") && !ct_arguments_has(arguments, "cpu") && !wall)
         recording->why_timer = ct_sample_plan_why_no_cycles();
-    CtSelection *selection = recording->selection = ct_measuring_select(
-        arguments, recording->why_timer ? "cpu-clock" : "cycles,instructions", true, recording->notes, error);
-    if (!selection)
+    CtSelection *selection = recording->selection =
+        ct_measuring_select(arguments, recording->why_timer || wall ? "cpu-clock" : "cycles,instructions",
+                            true, recording->notes, error);
+    if (!selection || (wall && !add_timer(selection, error)))
         return false;
     g_autofree char *sampled = names_that(selection->specs, true);
     bool is_timer = g_str_equal(sampled, "cpu-clock");
@@ -208,7 +223,9 @@ static void say_outcome(const Recording *recording, const CtOutcome *outcome)
     g_autofree char *next = ct_view_command(view, path);
     if (!analysis)
         ct_say_time_use(path);
-    if (outcome->samples == 0)
+    if (recording->sampling.wall)
+        ct_say("recorded %.2f s of wall-clock time to %s. Next: %s", outcome->seconds, path, next);
+    else if (outcome->samples == 0)
         ct_say("recorded no samples of %s in %.2f s to %s: the target ran too little, or the events never "
                "happened. Try a longer run, a higher -F or a lower -c.",
                names, outcome->seconds, path);

@@ -95,16 +95,21 @@ char ct_task_state(pid_t pid)
     return stat.state;
 }
 
+CtTaskSchedule ct_task_parse_schedule(const char *text)
+{
+    char *at;
+    CtTaskSchedule schedule = {g_ascii_strtoull(text, &at, 10)};
+    schedule.ready = g_ascii_strtoull(at, &at, 10);
+    schedule.turns = g_ascii_strtoull(at, NULL, 10);
+    return schedule;
+}
+
 bool ct_task_schedule(pid_t pid, pid_t tid, CtTaskSchedule *schedule)
 {
     *schedule = (CtTaskSchedule){0};
     char text[CT_TASK_TEXT_SIZE];
-    if (ct_task_read(pid, tid, "schedstat", text)) {
-        char *at;
-        schedule->time = g_ascii_strtoull(text, &at, 10);
-        schedule->ready = g_ascii_strtoull(at, &at, 10);
-        schedule->turns = g_ascii_strtoull(at, NULL, 10);
-    }
+    if (ct_task_read(pid, tid, "schedstat", text))
+        *schedule = ct_task_parse_schedule(text);
     if (schedule->turns > 0)
         return true;
     CtTaskStat stat;
@@ -112,6 +117,12 @@ bool ct_task_schedule(pid_t pid, pid_t tid, CtTaskSchedule *schedule)
         return false;
     schedule->time = stat.time;
     return true;
+}
+
+uint64_t ct_task_waits(pid_t tid)
+{
+    int64_t waits = ct_process_status(tid, "voluntary_ctxt_switches");
+    return MAX(waits, 0);
 }
 
 int64_t ct_process_newest_id(void)

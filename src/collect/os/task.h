@@ -49,5 +49,11 @@ typedef struct {
 /* Of one thread. Zeros on failure. */
 bool ct_task_schedule(pid_t pid, pid_t tid, CtTaskSchedule *schedule);
 
+/* From the text of its file "schedstat". */
+CtTaskSchedule ct_task_parse_schedule(const char *text);
+
+/* How often the thread has given up its CPU to wait, or 0. */
+uint64_t ct_task_waits(pid_t tid);
+
 /* The id that was last given to a thread or process, or -1. */
 int64_t ct_process_newest_id(void);

@@ -190,6 +190,11 @@ static CtRecordKind take_body(CtCursor *cursor, const struct perf_event_header *
         return CT_RECORD_DROPPED;
     case PERF_RECORD_THROTTLE:
         return CT_RECORD_THROTTLE;
+    case PERF_RECORD_SWITCH:
+        record->state = header->misc & PERF_RECORD_MISC_SWITCH_OUT ? CT_STATE_OTHER : CT_STATE_RUNNING;
+        if (header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
+            record->state = CT_STATE_READY;
+        return CT_RECORD_SWITCH;
     default:
         return CT_RECORD_OTHER;
     }
@@ -259,7 +264,7 @@ enum {
 
 static void list_parts(const CtRecord *record, Part parts[PART_LIMIT])
 {
-    if (record->kind == CT_RECORD_SAMPLE) {
+    if (record->kind == CT_RECORD_SAMPLE || record->kind == CT_RECORD_OBSERVATION) {
         const CtRecordSample *sample = &record->sample;
         size_t register_count = __builtin_popcountll(sample->register_mask);
         parts[0] = (Part){offsetof(CtRecord, sample.registers), register_count * WORD};

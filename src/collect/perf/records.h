@@ -18,7 +18,27 @@ typedef enum {
     CT_RECORD_LOST,    /* the ring was full. It names whichever event next wrote there */
     CT_RECORD_DROPPED, /* the hardware could not deliver samples of this event */
     CT_RECORD_THROTTLE,
+    CT_RECORD_SWITCH,
+    CT_RECORD_OBSERVATION, /* never from the kernel. Its `sample` says where the thread was, if that is known
+                            */
 } CtRecordKind;
+
+/* What a look at a thread found, for the sake of wall-clock time. Times are in nanoseconds. */
+typedef struct {
+    CtState state; /* that of a wait, `ready` if it had been in line for a CPU here, or none */
+    bool awaits_work;
+    bool is_same_wait; /* as in the observation before */
+    bool is_stop;      /* ptrace held it, so the totals are up to date, as they are in a wait */
+    bool is_yield;     /* it stopped in sched_yield */
+    bool is_gone;
+    uint64_t weight;       /* the time that this look stands for */
+    uint64_t waited_until; /* when the wait of the observation before was last seen to go on */
+    uint64_t held;         /* how long ptrace held it for, at least */
+    /* Totals since the thread started. */
+    uint64_t run_time;
+    uint64_t ready_time;
+    uint64_t waits; /* with ptrace's stops; 0 if it is not known */
+} CtThreadObservation;
 
 typedef struct {
     uint64_t address;
@@ -37,6 +57,7 @@ typedef struct {
     const uint8_t *stack;
     size_t stack_size;
     CtRawWalk walk; /* never from the kernel: see stack_reader.h */
+    CtThreadObservation observation;
 } CtRecordSample;
 
 /* Its pointers lead into the bytes that were parsed. */
@@ -56,6 +77,7 @@ typedef struct {
         } parent;         /* of a fork */
         const char *name; /* after an exec or a rename */
         uint64_t lost;    /* how many were lost or dropped */
+        CtState state;    /* after a switch: running, ready if it was preempted, or other */
     };
 } CtRecord;
 

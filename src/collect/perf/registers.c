@@ -49,6 +49,14 @@ uint64_t ct_registers_mask(CtArch arch, bool for_unwinding)
     return mask;
 }
 
+uint64_t ct_registers_mask_of_sp_and_pc(CtArch arch)
+{
+    uint64_t mask = maps[arch].essential;
+    while (__builtin_popcountll(mask) > 2)
+        mask &= mask - 1;
+    return mask;
+}
+
 bool ct_registers_decode(CtArch arch, const CtRecordSample *sample, CtRawRegisters *registers)
 {
     if (sample->register_abi == PERF_SAMPLE_REGS_ABI_NONE)

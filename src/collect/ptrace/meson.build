@@ -7,4 +7,6 @@ sources += files(
   'tracee_' + host_machine.cpu_family() + '.c',
   'tracer.c',
   'transfer.c',
+  'wait_poller.c',
+  'waits.c',
 )

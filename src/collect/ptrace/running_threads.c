@@ -37,6 +37,7 @@ static void add_thread(CtRunningThreads *running_threads, pid_t pid, pid_t tid)
     *thread = (CtPolledThread){.pid = pid, .tid = tid, .busy_until = ct_perf_now() + BUSY_TIME};
     g_hash_table_insert(running_threads->threads, GINT_TO_POINTER(tid), thread);
     g_ptr_array_add(running_threads->busy, thread);
+    running_threads->visitor.found(thread, running_threads->visitor.data);
 }
 
 CtRunningThreads *ct_running_threads_new(pid_t launched, pid_t signal_probe, CtRunningThreadsVisitor visitor)
@@ -126,6 +127,11 @@ static void look_at_sleepers(CtRunningThreads *running_threads, uint64_t now)
     }
 }
 
+void ct_running_threads_find_new(CtRunningThreads *running_threads)
+{
+    find_newcomers(running_threads, ct_perf_now());
+}
+
 void ct_running_threads_poll(CtRunningThreads *running_threads)
 {
     uint64_t now = ct_perf_now();
@@ -156,6 +162,6 @@ static void charge(void *tid G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUS
 
 void ct_running_threads_charge_all(CtRunningThreads *running_threads)
 {
-    find_newcomers(running_threads, ct_perf_now());
+    ct_running_threads_find_new(running_threads);
     g_hash_table_foreach(running_threads->threads, charge, NULL);
 }

@@ -11,13 +11,15 @@ typedef struct {
     uint64_t seen_time;
     /* The rest is the caller's, and starts as 0. */
     uint64_t charged_time;
-    uint64_t turns_when_seized;
+    CtTaskSchedule when_seized;
+    uint64_t seized_at;
     bool is_seized;
     unsigned refusals;
     char name[CT_PROCESS_NAME_SIZE];
 } CtPolledThread;
 
 typedef struct {
+    void (*found)(const CtPolledThread *thread, void *data);
     void (*running)(CtPolledThread *thread, const CtTaskStat *stat, void *data);
     void (*gone)(const CtPolledThread *thread, void *data);
     void *data;
@@ -29,6 +31,9 @@ typedef struct CtRunningThreads CtRunningThreads;
  * its other child, `signal_probe`, is not. */
 CtRunningThreads *ct_running_threads_new(pid_t launched, pid_t signal_probe, CtRunningThreadsVisitor visitor);
 void ct_running_threads_free(CtRunningThreads *running_threads);
+
+/* The first step of a round. */
+void ct_running_threads_find_new(CtRunningThreads *running_threads);
 
 /* One round. */
 void ct_running_threads_poll(CtRunningThreads *running_threads);

@@ -128,6 +128,16 @@ bool ct_stack_reader_read(CtStackReader *reader, CtRecord *sample)
     return true;
 }
 
+bool ct_stack_reader_read_blocked(CtStackReader *reader, CtRecord *sample)
+{
+    while (!ct_stack_reader_read(reader, sample)) {
+        if (!reader->unwinder || !ct_unwinder_has_deferred(reader->unwinder))
+            return false;
+        ct_unwinder_load_deferred(reader->unwinder);
+    }
+    return true;
+}
+
 void ct_stack_reader_catch_up(CtStackReader *reader)
 {
     if (reader->unwinder)

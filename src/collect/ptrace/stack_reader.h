@@ -16,6 +16,9 @@ void ct_stack_reader_follow(CtStackReader *reader, const CtRecord *record);
  * is not known, or needs tables that are slow to load. */
 bool ct_stack_reader_read(CtStackReader *reader, CtRecord *sample);
 
+/* The same for a thread that is blocked and not held, so that there is time to load any tables. */
+bool ct_stack_reader_read_blocked(CtStackReader *reader, CtRecord *sample);
+
 /* Loads the tables that the last reading did without. Call it when no thread is held. */
 void ct_stack_reader_catch_up(CtStackReader *reader);
 

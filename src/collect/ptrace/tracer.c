@@ -26,6 +26,7 @@
 #include "collect/ptrace/running_threads.h"
 #include "collect/ptrace/stack_reader.h"
 #include "collect/ptrace/tracee.h"
+#include "collect/ptrace/wait_poller.h"
 
 enum {
     TRACEES = __WALL | __WNOTHREAD,
@@ -46,6 +47,8 @@ struct CtTracer {
     CtTaskLayout unreleased; /* of the command while it is still a copy of this program */
     uint8_t *stack;
     CtStackReader *reader; /* NULL without call stacks */
+    CtWaitPoller *poller;  /* NULL without wall-clock time */
+    uint64_t poller_due;
     char refused[CT_PROCESS_NAME_SIZE];
     bool is_sampling;
     bool command_has_exited;
@@ -85,6 +88,21 @@ static void emit(CtTracer *tracer, CtRecord record)
     pass_on(&record, tracer);
 }
 
+/* Until then the command is a copy of this program. */
+static bool is_released(const CtTracer *tracer)
+{
+    CtTaskStat stat;
+    return !ct_task_stat(tracer->options.launched, 0, &stat) ||
+           memcmp(&stat.layout, &tracer->unreleased, sizeof stat.layout) != 0;
+}
+
+static void note_found(const CtPolledThread *thread, void *data)
+{
+    const CtTracer *tracer = data;
+    if (tracer->poller)
+        ct_wait_poller_add(tracer->poller, thread->pid, thread->tid);
+}
+
 static void note_gone(const CtPolledThread *thread, void *data)
 {
     CtTracer *tracer = data;
@@ -95,13 +113,10 @@ static void note_gone(const CtPolledThread *thread, void *data)
 static void interrupt(CtPolledThread *thread, const CtTaskStat *stat, void *data)
 {
     CtTracer *tracer = data;
-    bool is_unreleased = memcmp(&stat->layout, &tracer->unreleased, sizeof stat->layout) == 0 &&
-                         thread->tid == tracer->options.launched;
-    if (!tracer->is_sampling || thread->is_seized || is_unreleased || stat->layout.code_start == 0)
+    if (!tracer->is_sampling || thread->is_seized || stat->layout.code_start == 0)
         return;
-    CtTaskSchedule schedule;
-    ct_task_schedule(thread->pid, thread->tid, &schedule);
-    thread->turns_when_seized = schedule.turns;
+    ct_task_schedule(thread->pid, thread->tid, &thread->when_seized);
+    thread->seized_at = ct_perf_now();
     bool is_64_bit = stat->layout.stack_start > UINT32_MAX;
     thread->is_seized = is_64_bit && ct_tracee_seize(thread->pid, thread->tid);
     bool was_abandoned = is_64_bit && errno == EINTR;
@@ -129,6 +144,35 @@ static bool is_wait(long call)
     return false;
 }
 
+static void read_stack(const CtTracer *tracer, uint64_t stack_pointer, CtRecord *record)
+{
+    CtRecordSample *sample = &record->sample;
+    struct iovec local = {tracer->stack, tracer->options.stack_size};
+    struct iovec remote = {(void *)(uintptr_t)stack_pointer, local.iov_len};
+    ssize_t copied = process_vm_readv(record->tid, &local, 1, &remote, 1, 0); /* stops where the stack does */
+    sample->stack = tracer->stack;
+    sample->stack_size = MAX(copied, 0);
+    if (tracer->reader && ct_stack_reader_read(tracer->reader, record))
+        sample->stack_size = MIN(sample->stack_size, sizeof(uint64_t));
+}
+
+/* A thread that was in line for a CPU when it was seized stops at the place where it was in line. */
+static CtThreadObservation observe_stop(const CtTracer *tracer, const CtPolledThread *thread,
+                                        const CtTaskSchedule *schedule, uint64_t now)
+{
+    uint64_t ready = schedule->ready - thread->when_seized.ready;
+    uint64_t explained = ready + schedule->time - thread->when_seized.time, seized = now - thread->seized_at;
+    CtThreadObservation observation = {.state = ready > 0 ? CT_STATE_READY : CT_STATE_NONE,
+                                       .is_stop = true,
+                                       .weight = ready,
+                                       .held = seized - MIN(explained, seized),
+                                       .run_time = schedule->time,
+                                       .ready_time = schedule->ready,
+                                       .waits = ct_task_waits(thread->tid)};
+    ct_wait_poller_see_stop(tracer->poller, thread->tid, &observation);
+    return observation;
+}
+
 /* Fills in the record, and returns whether it is one to keep. `values` holds its registers. */
 static bool take_sample(CtTracer *tracer, CtPolledThread *thread, const CtTracee *tracee, long call,
                         bool was_waiting, uint64_t values[CT_RAW_REGISTER_COUNT], CtRecord *record)
@@ -151,22 +195,19 @@ static bool take_sample(CtTracer *tracer, CtPolledThread *thread, const CtTracee
              (CtRecord){.kind = CT_RECORD_RENAME, .pid = thread->pid, .tid = thread->tid, .name = stat.name});
     g_strlcpy(thread->name, stat.name, sizeof thread->name);
 
-    was_waiting |= is_wait(call) && schedule.turns > thread->turns_when_seized;
+    was_waiting |= is_wait(call) && schedule.turns > thread->when_seized.turns;
     sample->period = schedule.time - MIN(thread->charged_time, schedule.time);
     /* A thread that was falling asleep, or in line for a CPU, did not spend its time here. The time is kept
      * for a better sample, unless the thread is never found anywhere else. */
-    if (was_waiting && sample->period < tracer->options.period * MOST_PERIODS_KEPT)
+    bool is_put_off = was_waiting && sample->period < tracer->options.period * MOST_PERIODS_KEPT;
+    if (tracer->poller)
+        sample->observation = observe_stop(tracer, thread, &schedule, record->time);
+    if (!is_put_off || sample->observation.state)
+        read_stack(tracer, stack_pointer, record);
+    if (is_put_off)
         return false;
     thread->charged_time = schedule.time;
     tracer->charged_time += sample->period;
-
-    struct iovec local = {tracer->stack, tracer->options.stack_size};
-    struct iovec remote = {(void *)(uintptr_t)stack_pointer, local.iov_len};
-    ssize_t copied = process_vm_readv(thread->tid, &local, 1, &remote, 1, 0); /* stops where the stack does */
-    sample->stack = tracer->stack;
-    sample->stack_size = MAX(copied, 0);
-    if (tracer->reader && ct_stack_reader_read(tracer->reader, record))
-        sample->stack_size = MIN(sample->stack_size, sizeof(uint64_t));
     return sample->period > 0 && !(tracer->options.user_only && call >= 0);
 }
 
@@ -175,7 +216,7 @@ static void serve_stop(CtTracer *tracer, const siginfo_t *stop)
     CtTracee tracee = ct_tracee_of(stop);
     CtPolledThread *thread = ct_running_threads_find(tracer->running_threads, tracee.tid);
     uint64_t values[CT_RAW_REGISTER_COUNT];
-    CtRecord record;
+    CtRecord record = {0};
     bool is_read = ct_tracee_read(&tracee);
     long call = is_read ? ct_tracee_call(&tracee) : -1;
     bool was_waiting = is_read && ct_tracee_resume_call(&tracee);
@@ -184,6 +225,11 @@ static void serve_stop(CtTracer *tracer, const siginfo_t *stop)
     ct_tracee_release(&tracee);
     if (thread)
         thread->is_seized = false;
+    if (record.sample.observation.is_stop && !tracer->is_stopped) {
+        CtRecord observation = record;
+        observation.kind = CT_RECORD_OBSERVATION;
+        emit(tracer, observation);
+    }
     if (has_sample && !tracer->is_stopped) {
         ct_maps_refresh(tracer->maps, record.pid, record.tid);
         emit(tracer, record);
@@ -250,19 +296,35 @@ static void wait_until(CtTracer *tracer, timer_t alarm, uint64_t deadline)
     timer_settime(alarm, 0, &(struct itimerspec){0}, NULL);
 }
 
+/* Returns the earlier of `due` and when it is next to be called. */
+static uint64_t look_for_waits(CtTracer *tracer, uint64_t due)
+{
+    if (!tracer->poller)
+        return due;
+    if (!tracer->is_sampling)
+        return MIN(due, ct_perf_now() + CT_NS_PER_MS);
+    if (ct_perf_now() >= tracer->poller_due) {
+        ct_running_threads_find_new(tracer->running_threads);
+        tracer->poller_due = ct_wait_poller_poll(tracer->poller);
+    }
+    return MIN(due, tracer->poller_due);
+}
+
 static void run_rounds(CtTracer *tracer, timer_t alarm)
 {
     for (uint64_t due = ct_perf_now(); !tracer->is_stopped && !tracer->command_has_exited;) {
-        uint64_t now = ct_perf_now();
-        if (now < due) {
-            struct timespec nap = to_timespec(MIN(due - now, LONGEST_INTERVAL));
-            nanosleep(&nap, NULL);
-            continue;
-        }
-        if (tracer->is_started && !tracer->is_sampling) {
+        if (!tracer->is_sampling && tracer->is_started && is_released(tracer)) {
             if (tracer->options.is_delayed)
                 ct_running_threads_charge_all(tracer->running_threads);
             tracer->is_sampling = true;
+        }
+        uint64_t next = look_for_waits(tracer, due), now = ct_perf_now();
+        if (now < due) {
+            next = MIN(next, now + LONGEST_INTERVAL);
+            wait_until(tracer, alarm, next);
+            struct timespec until = to_timespec(next);
+            clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+            continue;
         }
         reap_orphans(tracer);
         ring_from(alarm, now + LONGEST_SEIZING);
@@ -272,7 +334,6 @@ static void run_rounds(CtTracer *tracer, timer_t alarm)
         uint64_t interval =
             (uint64_t)((double)tracer->options.period * g_random_double_range(1 - JITTER, 1 + JITTER));
         due = MAX(due + interval, now + MAX(interval / 2, MIN(cost * INTERVAL_PER_COST, LONGEST_INTERVAL)));
-        wait_until(tracer, alarm, MIN(due, now + LONGEST_INTERVAL));
     }
     wait_until(tracer, alarm, ct_perf_now() + LONGEST_INTERVAL);
 }
@@ -281,6 +342,10 @@ static void *run(void *data)
 {
     CtTracer *tracer = data;
     ct_signals_accept_alarm();
+    if (tracer->poller) { /* see wait_watcher.c */
+        ct_thread_ask_for_low_latency();
+        prctl(PR_SET_TIMERSLACK, 1);
+    }
     struct sigevent ring = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = CT_ALARM_SIGNAL, ._sigev_un._tid = gettid()};
     timer_t alarm;
@@ -297,10 +362,14 @@ CtTracer *ct_tracer_new(const CtTracerOptions *options, GError **error)
 {
     CtTracer *tracer = g_new0(CtTracer, 1);
     tracer->options = *options;
-    tracer->running_threads = ct_running_threads_new(options->launched, options->signal_probe,
-                                                     (CtRunningThreadsVisitor){interrupt, note_gone, tracer});
     tracer->maps = ct_maps_new(pass_on, tracer);
     tracer->reader = options->stack_size > sizeof(uint64_t) ? ct_stack_reader_new() : NULL;
+    if (options->wall)
+        tracer->poller =
+            ct_wait_poller_new(&(CtWaitPollerOptions){tracer->maps, tracer->reader, true, pass_on, tracer});
+    tracer->running_threads =
+        ct_running_threads_new(options->launched, options->signal_probe,
+                               (CtRunningThreadsVisitor){note_found, interrupt, note_gone, tracer});
     tracer->stack = g_malloc(options->stack_size);
     CtTaskStat stat = {0};
     ct_task_stat(options->launched, 0, &stat);
@@ -318,6 +387,7 @@ void ct_tracer_free(CtTracer *tracer)
     ct_tracer_stop(tracer);
     g_clear_pointer(&tracer->thread, g_thread_join);
     ct_running_threads_free(tracer->running_threads);
+    g_clear_pointer(&tracer->poller, ct_wait_poller_free);
     ct_maps_free(tracer->maps);
     g_clear_pointer(&tracer->reader, ct_stack_reader_free);
     g_free(tracer->stack);
@@ -337,6 +407,11 @@ void ct_tracer_stop(CtTracer *tracer)
 uint64_t ct_tracer_charged_time(const CtTracer *tracer)
 {
     return tracer->charged_time;
+}
+
+bool ct_tracer_was_refused_waits(const CtTracer *tracer)
+{
+    return ct_wait_poller_was_refused(tracer->poller);
 }
 
 const char *ct_tracer_refused(const CtTracer *tracer)

@@ -14,6 +14,7 @@ typedef struct {
     size_t stack_size;
     bool is_delayed; /* the command runs for a while before the start */
     bool user_only;  /* leave out the samples that are taken in system calls */
+    bool wall;       /* give observations of each stop and of waits */
     /* Called on the tracer's thread, with a record that lasts for the call; and with NULL at the end. */
     void (*emit)(const CtRecord *record, void *data);
     void *data;
@@ -35,6 +36,9 @@ void ct_tracer_stop(CtTracer *tracer);
 /* The CPU time that the samples so far stand for, with those that `user_only` left out. Any thread may call.
  */
 uint64_t ct_tracer_charged_time(const CtTracer *tracer);
+
+/* As ct_wait_poller_was_refused. */
+bool ct_tracer_was_refused_waits(const CtTracer *tracer);
 
 /* After the end: the name of a program that could not be sampled, or "". */
 const char *ct_tracer_refused(const CtTracer *tracer);

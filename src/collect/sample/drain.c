@@ -43,6 +43,7 @@ struct CtDrain {
     const CtSampleFds *sample_fds;
     CtIngest *ingest;
     CtStackSampler *stack_sampler; /* or NULL */
+    CtWaitWatcher *watcher;        /* likewise */
     int stop_fd;
     GPtrArray *rings;
     GPtrArray *sample_rings; /* those of them that hold no mappings */
@@ -118,6 +119,12 @@ static void hold_record(const struct perf_event_header *header, void *data)
         drain->hurried_reads = HURRIED_READS;
     if (drain->stack_sampler)
         ct_stack_sampler_follow(drain->stack_sampler, &record);
+    if (drain->watcher)
+        ct_wait_watcher_follow(drain->watcher, &record);
+    if (record.kind == CT_RECORD_SWITCH && drain->backlog >= drain->largest_backlog) {
+        sample_fd->stream->shed++;
+        return;
+    }
     if (record.kind == CT_RECORD_SAMPLE && !lighten(drain, sample_fd->stream, &record.sample))
         return;
     keep(drain, &record);
@@ -135,6 +142,12 @@ static void read_rings(CtDrain *drain)
          g_free(reading))
         if (drain->backlog < drain->largest_backlog)
             keep(drain, reading);
+    for (CtRecord *seen; drain->watcher && (seen = ct_wait_watcher_take(drain->watcher)); g_free(seen)) {
+        if (drain->backlog < drain->largest_backlog)
+            keep(drain, seen);
+        drain->newest =
+            MAX(drain->newest, seen->time); /* the kernel has nothing to say of a sleeping program */
+    }
 }
 
 static int compare_times(const void *left, const void *right)
@@ -181,7 +194,7 @@ static void *run(void *data)
 }
 
 CtDrain *ct_drain_start(const CtRings *rings, const CtSampleFds *sample_fds, CtIngest *ingest,
-                        CtStackSampler *stack_sampler, GError **error)
+                        CtStackSampler *stack_sampler, CtWaitWatcher *watcher, GError **error)
 {
     int stop_fd = eventfd(0, EFD_CLOEXEC);
     if (stop_fd < 0) {
@@ -196,6 +209,7 @@ CtDrain *ct_drain_start(const CtRings *rings, const CtSampleFds *sample_fds, CtI
         .sample_fds = sample_fds,
         .ingest = ingest,
         .stack_sampler = stack_sampler,
+        .watcher = watcher,
         .hurried_reads = stack_sampler ? HURRIED_READS : 0,
         .stop_fd = stop_fd,
         .rings = g_ptr_array_new(),

@@ -4,13 +4,14 @@
 
 #include "collect/sample/sample_fds.h"
 #include "collect/sample/stack_sampler.h"
+#include "collect/sample/wait_watcher.h"
 
 typedef struct CtDrain CtDrain;
 
-/* Pins each mapping in `ingest`. `stack_sampler`, unless it is NULL, sees the records early and adds its
- * readings, whose id is 0. The arguments must outlive it. */
+/* Pins each mapping in `ingest`. `stack_sampler` and `watcher`, unless they are NULL, see the records early
+ * and add their own, whose id is 0. The arguments must outlive it. */
 CtDrain *ct_drain_start(const CtRings *rings, const CtSampleFds *sample_fds, CtIngest *ingest,
-                        CtStackSampler *stack_sampler, GError **error);
+                        CtStackSampler *stack_sampler, CtWaitWatcher *watcher, GError **error);
 void ct_drain_free(CtDrain *drain);
 
 /* Asks for one last reading. Any thread may call. */

@@ -6,6 +6,7 @@
 struct CtFeed {
     const CtSamplePlan *plan;
     CtIngest *ingest;
+    CtWallClock *wall_clock;
     uint64_t origin;
     uint64_t latest;
     GArray *sockets; /* of int, by CPU */
@@ -13,11 +14,12 @@ struct CtFeed {
     GHashTable *voices;
 };
 
-CtFeed *ct_feed_new(const CtSamplePlan *plan, const CtTarget *target, CtIngest *ingest, uint64_t origin)
+CtFeed *ct_feed_new(const CtSamplePlan *plan, const CtTarget *target, CtIngest *ingest,
+                    CtWallClock *wall_clock, uint64_t origin)
 {
     origin -= ct_perf_clock_offset();
     CtFeed *feed = g_new(CtFeed, 1);
-    *feed = (CtFeed){plan, ingest, origin, origin, g_array_new(false, false, sizeof(int))};
+    *feed = (CtFeed){plan, ingest, wall_clock, origin, origin, g_array_new(false, false, sizeof(int))};
     if (target->kind == CT_TARGET_PROCESSES)
         feed->voices = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     return feed;
@@ -43,7 +45,8 @@ static bool is_echo(CtFeed *feed, const CtSampleFd *sample_fd, const CtRecord *r
         ids = g_array_new(false, true, sizeof(uint64_t));
         g_hash_table_insert(feed->voices, GINT_TO_POINTER(speaker), ids);
     }
-    guint slot = record->cpu * feed->plan->stream_count + (sample_fd->stream - feed->plan->streams);
+    guint slot =
+        record->cpu * ct_sample_plan_open_count(feed->plan) + (sample_fd->stream - feed->plan->streams);
     g_array_set_size(ids, MAX(ids->len, slot + 1));
     uint64_t *id = &g_array_index(ids, uint64_t, slot);
     if (*id == 0)
@@ -66,19 +69,34 @@ static int socket_of(CtFeed *feed, int cpu)
     return cpu < 0 ? -1 : g_array_index(feed->sockets, int, cpu);
 }
 
+static uint64_t since_origin(const CtFeed *feed, uint64_t time)
+{
+    return time - MIN(feed->origin, time);
+}
+
+/* Or an observation. */
 static void feed_reading(CtFeed *feed, const CtRecord *record)
 {
-    CtRawRegisters registers;
+    CtRawRegisters registers = {0};
     ct_registers_decode(ct_registers_native_arch(), &record->sample, &registers);
-    ct_ingest_sample(feed->ingest, &(CtRawSample){.time = feed->latest - feed->origin,
-                                                  .pid = record->pid,
-                                                  .tid = record->tid,
-                                                  .address = record->sample.address,
-                                                  .registers = &registers,
-                                                  .stack = record->sample.stack,
-                                                  .stack_size = record->sample.stack_size,
-                                                  .walk = record->sample.walk,
-                                                  .is_reading = true});
+    bool is_reading = record->kind == CT_RECORD_SAMPLE;
+    CtRawSample raw = {.time = since_origin(feed, is_reading ? feed->latest : record->time),
+                       .pid = record->pid,
+                       .tid = record->tid,
+                       .cpu = -1,
+                       .socket = -1,
+                       .address = record->sample.address,
+                       .registers = &registers,
+                       .stack = record->sample.stack,
+                       .stack_size = record->sample.stack_size,
+                       .walk = record->sample.walk,
+                       .is_reading = is_reading};
+    CtThreadObservation observation = record->sample.observation;
+    observation.waited_until = since_origin(feed, observation.waited_until);
+    if (is_reading)
+        ct_ingest_sample(feed->ingest, &raw);
+    else
+        ct_wall_clock_observe(feed->wall_clock, &raw, &observation);
 }
 
 static bool feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
@@ -104,6 +122,7 @@ static bool feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
         .stack_size = sample->stack_size,
         .walk = sample->walk,
         .may_wait = stream->is_read_held,
+        .state = feed->wall_clock ? CT_STATE_RUNNING : CT_STATE_NONE,
     };
     if (sample->in_kernel && stream->attr.exclude_kernel && has_registers) {
         /* The event happened in user code, and its interrupt skidded into the kernel. */
@@ -115,17 +134,20 @@ static bool feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
     raw.user_chain = ct_record_chain(sample, PERF_CONTEXT_USER, &raw.user_chain_length);
     stream->samples++;
     stream->exact_samples += sample->exact;
-    return ct_ingest_sample(feed->ingest, &raw);
+    return stream == feed->plan->timer ? ct_wall_clock_sample(feed->wall_clock, &raw)
+                                       : ct_ingest_sample(feed->ingest, &raw);
 }
 
 bool ct_feed_record(CtFeed *feed, const CtSampleFd *sample_fd, const CtRecord *record)
 {
-    if (!sample_fd) {
+    if (!sample_fd || record->kind == CT_RECORD_OBSERVATION) {
         feed_reading(feed, record);
         return false;
     }
     if (record->kind != CT_RECORD_LOST && is_echo(feed, sample_fd, record))
         return false;
+    if (feed->wall_clock && record->kind != CT_RECORD_SAMPLE)
+        ct_wall_clock_follow(feed->wall_clock, record, since_origin(feed, record->time));
     switch (record->kind) {
     case CT_RECORD_SAMPLE:
         return feed_sample(feed, sample_fd->stream, record);

@@ -21,6 +21,7 @@ enum {
     GUESSED_RATE = 8000, /* samples a second of an event with a sample-after value */
     SMALLEST_RING = 256 * 1024,
     LARGEST_RING = 4 * 1024 * 1024,
+    SWITCHES_SIZE = 1536 * 1024, /* of the records of 20,000 switches */
     FEWEST_SAMPLES_IN_RING = 8,
     COMMON_FIELDS = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
 };
@@ -147,6 +148,21 @@ static struct perf_event_attr tracker_attr(void)
     return attr;
 }
 
+static bool plan_wall_clock(CtSamplePlan *plan, GError **error)
+{
+    for (size_t i = plan->stream_count; i-- > 1;)
+        if (ct_event_is_timer(&plan->streams[i].attr) && !plan->streams[i].attr.exclude_user)
+            plan->timer = &plan->streams[i];
+    plan->switches = &plan->streams[plan->stream_count];
+    struct perf_event_attr *attr = &plan->switches->attr;
+    *attr = ct_perf_dummy();
+    attr->sample_type = COMMON_FIELDS;
+    attr->read_format = CT_PERF_READ_TIMES | PERF_FORMAT_LOST;
+    attr->sample_id_all = attr->context_switch = true;
+    return plan->timer ||
+           ct_fail(error, CT_ERROR_USAGE, "--wall needs cpu-clock among the events of each run.");
+}
+
 CtSamplePlan *ct_sample_plan_new(GPtrArray *specs, const CtSampling *sampling, GPtrArray *notes,
                                  GError **error)
 {
@@ -155,14 +171,14 @@ CtSamplePlan *ct_sample_plan_new(GPtrArray *specs, const CtSampling *sampling, G
     plan->specs = g_ptr_array_ref(specs);
     plan->asked = *sampling;
     plan->stream_count = 1 + plan->specs->len;
-    plan->streams = g_new0(CtStream, plan->stream_count);
+    plan->streams = g_new0(CtStream, plan->stream_count + sampling->wall);
     plan->streams[0].attr = tracker_attr();
     for (size_t i = 1; i < plan->stream_count; i++) {
         plan->streams[i].spec = plan->specs->pdata[i - 1];
         if (!plan_stream(&plan->streams[i], sampling, notes, error))
             return NULL;
     }
-    return g_steal_pointer(&plan);
+    return !sampling->wall || plan_wall_clock(plan, error) ? g_steal_pointer(&plan) : NULL;
 }
 
 void ct_sample_plan_free(CtSamplePlan *plan)
@@ -198,6 +214,7 @@ size_t ct_sample_plan_ring_size(const CtSamplePlan *plan)
             rate += ct_event_is_timer(attr) ? CT_NS_PER_SECOND / attr->sample_period + 1 : GUESSED_RATE;
     }
     uint64_t size = rate * (BARE_SAMPLE_SIZE + plan->stack_size); /* a second's worth */
+    size += plan->switches ? SWITCHES_SIZE : 0;
     return CLAMP(size, SMALLEST_RING, LARGEST_RING);
 }
 

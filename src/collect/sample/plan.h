@@ -12,11 +12,12 @@ typedef struct {
     uint64_t period;
     size_t stack_size; /* the bytes of stack to copy for unwinding, or 0 for no stacks */
     bool has_default_events;
+    bool wall; /* also account for the threads' elapsed time. The events must include a timer */
 } CtSampling;
 
 /* One event to sample, on however many threads and CPUs, and what has come of it. */
 typedef struct {
-    const CtEventSpec *spec; /* NULL for the tracker: the dummy that reports forks, execs and mappings */
+    const CtEventSpec *spec; /* NULL for a dummy, such as the tracker of forks, execs and mappings */
     struct perf_event_attr attr;
     bool is_settled;   /* it has opened once, so `attr` is final */
     bool is_alone;     /* taken out of its weak group */
@@ -35,6 +36,9 @@ typedef struct {
     GPtrArray *specs;
     CtStream *streams; /* the tracker, then one for each spec */
     size_t stream_count;
+    /* For wall-clock time, or else NULL: the timer, and the dummy that reports switches. That follows the
+     * other streams, and is not in their count. */
+    CtStream *timer, *switches;
     size_t stack_size;
     CtSampling asked;
 } CtSamplePlan;
@@ -59,6 +63,12 @@ size_t ct_sample_plan_ring_size(const CtSamplePlan *plan);
 
 /* Copies less stack, with a note, if a ring of that size would hold too few samples. */
 void ct_sample_plan_fit_ring(CtSamplePlan *plan, size_t ring_size, GPtrArray *notes);
+
+/* The streams to open: all, with that of switches. */
+static inline size_t ct_sample_plan_open_count(const CtSamplePlan *plan)
+{
+    return plan->stream_count + (plan->switches != NULL);
+}
 
 /* The fixed sample-after value, or 0 if the kernel varies it. */
 uint64_t ct_stream_period(const CtStream *stream);

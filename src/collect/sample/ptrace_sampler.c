@@ -34,6 +34,7 @@ struct CtPtraceSampler {
     atomic_size_t backlog;
     size_t largest_backlog;
     CtFeed *feed;
+    CtWallClock *wall_clock; /* or NULL */
     CtUnsampled *unsampled;
     bool has_ended;
     atomic_bool is_stopped;
@@ -131,6 +132,9 @@ CtPtraceSampler *ct_ptrace_sampler_new(const CtSessionParts *parts, CtSamplePlan
                                                               : refusal->message);
     ptrace_sampler->unsampled = ct_unsampled_new(parts, ptrace_sampler->stream->attr.sample_period);
     ptrace_sampler->stream->event = ct_writer_add_event(parts->writer, &ptrace_sampler->event);
+    if (plan->asked.wall)
+        ptrace_sampler->wall_clock = ct_wall_clock_new(
+            parts, &(CtWallClockOptions){ptrace_sampler->stream->attr.sample_period, .sees_kernel = true});
     ptrace_sampler->tracer =
         ct_tracer_new(&(CtTracerOptions){.launched = parts->launched,
                                          .signal_probe = parts->signal_probe,
@@ -138,6 +142,7 @@ CtPtraceSampler *ct_ptrace_sampler_new(const CtSessionParts *parts, CtSamplePlan
                                          .stack_size = MAX(plan->stack_size, sizeof(uint64_t)),
                                          .user_only = ptrace_sampler->stream->spec->attr.exclude_kernel,
                                          .is_delayed = parts->target->delay > 0,
+                                         .wall = plan->asked.wall,
                                          .emit = hold_record,
                                          .data = ptrace_sampler},
                       error);
@@ -150,6 +155,7 @@ void ct_ptrace_sampler_free(CtPtraceSampler *ptrace_sampler)
 {
     g_clear_pointer(&ptrace_sampler->tracer, ct_tracer_free);
     g_clear_pointer(&ptrace_sampler->feed, ct_feed_free);
+    g_clear_pointer(&ptrace_sampler->wall_clock, ct_wall_clock_free);
     ct_unsampled_free(ptrace_sampler->unsampled);
     g_async_queue_unref(ptrace_sampler->entries);
     g_free(ptrace_sampler);
@@ -158,6 +164,8 @@ void ct_ptrace_sampler_free(CtPtraceSampler *ptrace_sampler)
 static void start(void *self)
 {
     const CtPtraceSampler *ptrace_sampler = self;
+    if (ptrace_sampler->wall_clock)
+        ct_wall_clock_start(ptrace_sampler->wall_clock);
     ct_tracer_start(ptrace_sampler->tracer);
 }
 
@@ -174,7 +182,7 @@ static bool feed(void *self, uint64_t deadline)
     const CtSessionParts *parts = ptrace_sampler->parts;
     if (!ptrace_sampler->feed)
         ptrace_sampler->feed =
-            ct_feed_new(ptrace_sampler->plan, parts->target, parts->ingest,
+            ct_feed_new(ptrace_sampler->plan, parts->target, parts->ingest, ptrace_sampler->wall_clock,
                         parts->origin + ct_perf_clock_offset()); /* these times have no such offset */
     for (uint64_t now; (now = ct_perf_now()) < deadline;) {
         if (ptrace_sampler->has_ended && ptrace_sampler->is_stopped)
@@ -228,6 +236,9 @@ static void account(void *self, bool last)
     ct_unsampled_update(ptrace_sampler->unsampled, ct_tracer_charged_time(ptrace_sampler->tracer));
     if (last)
         account_for_unsampled(ptrace_sampler);
+    if (ptrace_sampler->wall_clock)
+        ct_wall_clock_account(ptrace_sampler->wall_clock, last,
+                              ct_tracer_was_refused_waits(ptrace_sampler->tracer));
 }
 
 static uint64_t count_samples(void *self)

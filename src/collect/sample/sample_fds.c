@@ -62,10 +62,10 @@ static int open_on_cpu(CtSampleFds *sample_fds, pid_t tid, const CtCpuRings *rin
 {
     unsigned open_group = 0;
     int leader = CT_NO_GROUP;
-    for (size_t i = 0; i < sample_fds->plan->stream_count; i++) {
+    for (size_t i = 0; i < ct_sample_plan_open_count(sample_fds->plan); i++) {
         CtStream *stream = &sample_fds->plan->streams[i];
         const CtEventSpec *spec = stream->spec;
-        const CtRing *ring = spec ? rings->samples : rings->tracking;
+        const CtRing *ring = i > 0 ? rings->samples : rings->tracking;
         if (!ring || (spec && spec->cpus && !ct_cpus_contain(spec->cpus, rings->cpu)))
             continue;
         unsigned group = spec ? spec->group : 0;
@@ -106,7 +106,7 @@ static bool has_room_for_thread(const CtSampleFds *sample_fds)
     if (sample_fds->list->len == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return true;
     rlim_t highest = g_array_index(sample_fds->list, CtSampleFd, sample_fds->list->len - 1).fd;
-    rlim_t needed = sample_fds->plan->stream_count * sample_fds->rings->cpus->len;
+    rlim_t needed = ct_sample_plan_open_count(sample_fds->plan) * sample_fds->rings->cpus->len;
     return highest + needed + MIN(SPARE_DESCRIPTORS, limit.rlim_cur / 4) < limit.rlim_cur;
 }
 
@@ -151,8 +151,10 @@ static void note_lost_kernel(const CtSamplePlan *plan, GPtrArray *notes)
     for (size_t i = 1; i < plan->stream_count; i++) {
         if (ct_open_lost_kernel(plan->streams[i].spec, &plan->streams[i].attr)) {
             g_autofree char *cause = ct_refusal_of_kernel();
-            ct_notes_add_about(notes, (CtSubject){CT_TOPIC_KERNEL_SAMPLES},
-                               "only user code is sampled, so time in the kernel is missing: %s", cause);
+            ct_notes_add_about(
+                notes, (CtSubject){CT_TOPIC_KERNEL_SAMPLES},
+                "only user code is sampled, so time in the kernel %s: %s",
+                plan->switches ? "is one row of wall-clock, [kernel], with no callers" : "is missing", cause);
         }
     }
 }
@@ -165,10 +167,10 @@ CtSampleFds *ct_sample_fds_open(CtSamplePlan *plan, const CtTarget *target, pid_
                                 g_hash_table_new(g_int64_hash, g_int64_equal)};
     g_array_set_clear_func(sample_fds->list, close_sample_fd);
     bool is_command = target->kind == CT_TARGET_COMMAND;
-    for (size_t i = 0; i < plan->stream_count; i++) {
+    for (size_t i = 0; i < ct_sample_plan_open_count(plan); i++) {
         CtStream *stream = &plan->streams[i];
         stream->attr.inherit = is_command || target->kind == CT_TARGET_PROCESSES;
-        stream->attr.enable_on_exec = is_command && (!stream->spec || target->delay == 0);
+        stream->attr.enable_on_exec = is_command && (i == 0 || target->delay == 0);
     }
     bool opened = is_command || target->kind == CT_TARGET_CPUS
                       ? open_on_thread(sample_fds, is_command ? launched : CT_ANY_THREAD, notes, error) == 0
@@ -197,7 +199,8 @@ static void enable(const CtSampleFds *sample_fds, bool trackers)
     for (int pass = 0; pass < 2; pass++) {
         for (guint i = sample_fds->list->len; i-- > 0;) {
             const CtSampleFd *sample_fd = &g_array_index(sample_fds->list, CtSampleFd, i);
-            if (!sample_fd->stream->attr.enable_on_exec && trackers == !sample_fd->stream->spec)
+            if (!sample_fd->stream->attr.enable_on_exec &&
+                trackers == (sample_fd->stream == sample_fds->plan->streams))
                 ioctl(sample_fd->fd, PERF_EVENT_IOC_ENABLE, 0);
         }
     }
@@ -213,7 +216,7 @@ void ct_sample_fds_start_sampling(const CtSampleFds *sample_fds)
     for (guint i = 0; sample_fds->target->delay > 0 && i < sample_fds->list->len; i++) {
         CtSampleFd *sample_fd = &g_array_index(sample_fds->list, CtSampleFd, i);
         CtPerfReading reading;
-        if (!sample_fd->stream->spec && ct_perf_read(sample_fd->fd, &reading))
+        if (sample_fd->stream == sample_fds->plan->streams && ct_perf_read(sample_fd->fd, &reading))
             sample_fd->head_start = reading.running;
     }
     enable(sample_fds, false);

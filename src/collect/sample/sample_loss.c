@@ -160,7 +160,7 @@ static void note_losses(const CtStream *stream, const CtEvent *event, GPtrArray 
 uint64_t ct_sample_loss_update(const CtSamplePlan *plan, const CtSampleFds *sample_fds, CtWriter *writer,
                                CtId run, GPtrArray *notes)
 {
-    g_autofree Sum *sums = g_new0(Sum, plan->stream_count);
+    g_autofree Sum *sums = g_new0(Sum, ct_sample_plan_open_count(plan));
     const GArray *list = ct_sample_fds_list(sample_fds);
     uint64_t present = 0;
     for (guint i = 0; (notes || list->len <= MOST_SAMPLE_FDS_READ_EACH_SECOND) && i < list->len; i++) {
@@ -191,5 +191,12 @@ uint64_t ct_sample_loss_update(const CtSamplePlan *plan, const CtSampleFds *samp
             "%s records of new processes and mappings were lost, so some samples may have no name or "
             "a wrong one. Allow larger buffers with 'ulimit -l'.",
             grouped(untracked).text);
+    uint64_t unswitched = plan->switches ? lost_of(plan->switches, &sums[plan->stream_count]) : 0;
+    if (notes && unswitched > 0)
+        ct_notes_add_about(
+            notes, (CtSubject){.events = CT_WALL_CLOCK},
+            "%s records of switches between threads were lost, so some wall-clock time has the "
+            "wrong state. Allow larger buffers with 'ulimit -l'.",
+            grouped(unswitched).text);
     return sums[0].total.running;
 }

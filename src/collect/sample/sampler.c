@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "collect/os/cpus.h"
 #include "collect/os/limits.h"
+#include "collect/os/process.h"
 #include "collect/perf/refusal.h"
 #include "collect/sample/drain.h"
 #include "collect/sample/feed.h"
@@ -25,9 +26,11 @@ struct CtSampler {
     CtRings *rings;
     CtSampleFds *sample_fds;
     CtStackSampler *stack_sampler; /* or NULL */
+    CtWaitWatcher *watcher;        /* these two are NULL without wall-clock time */
+    CtWallClock *wall_clock;
     CtDrain *drain;
     CtFeed *feed;
-    CtPtraceSampler *ptrace_sampler; /* instead of those five */
+    CtPtraceSampler *ptrace_sampler; /* instead of all those */
 };
 
 /* The binaries, their debug files and the result need some too. */
@@ -54,6 +57,34 @@ static bool open_events(CtSampler *sampler, GError **error)
            (!ct_ptrace_sampler_suits(parts->target, plan) || leaves_descriptors(error));
 }
 
+static void request_hold(pid_t pid, pid_t tid, bool may_yield, void *data)
+{
+    const CtSampler *sampler = data;
+    ct_stack_sampler_request_ready(sampler->stack_sampler, pid, tid, may_yield);
+}
+
+static bool open_wall_clock(CtSampler *sampler, GError **error)
+{
+    const CtStream *timer = sampler->plan->timer;
+    sampler->watcher = ct_wait_watcher_new(sampler->plan->stack_size > 0, error);
+    if (!sampler->watcher)
+        return false;
+    sampler->wall_clock = ct_wall_clock_new(
+        sampler->parts, &(CtWallClockOptions){ct_stream_period(timer), true, !timer->attr.exclude_kernel,
+                                              request_hold, sampler});
+    const GArray *list = ct_sample_fds_list(sampler->sample_fds);
+    for (guint i = 0; sampler->parts->target->kind != CT_TARGET_COMMAND && i < list->len; i++) {
+        pid_t tid = g_array_index(list, CtSampleFd, i).tid;
+        bool is_new = i == 0 || tid != g_array_index(list, CtSampleFd, i - 1).tid;
+        pid_t pid = is_new ? ct_process_status(tid, "Tgid") : -1;
+        if (pid < 0)
+            continue;
+        ct_wall_clock_add_thread(sampler->wall_clock, pid, tid);
+        ct_wait_watcher_add(sampler->watcher, pid, tid);
+    }
+    return true;
+}
+
 CtSampler *ct_sampler_new(CtSession *session, CtSamplePlan *plan, GError **error)
 {
     const CtSessionParts *parts = ct_session_parts(session);
@@ -71,11 +102,13 @@ CtSampler *ct_sampler_new(CtSession *session, CtSamplePlan *plan, GError **error
     if (ct_target_note_protected(parts->target, parts->notes))
         ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_PROTECTED);
     ct_sample_loss_add_events(plan, parts->writer, parts->run);
-    if (ct_stack_sampler_choose_streams(plan, parts->target) &&
+    if (plan->switches && !open_wall_clock(sampler, error))
+        return NULL;
+    if ((ct_stack_sampler_choose_streams(plan, parts->target) || plan->switches) &&
         !(sampler->stack_sampler = ct_stack_sampler_new(plan, sampler->rings, parts->launched, error)))
         return NULL;
-    sampler->drain =
-        ct_drain_start(sampler->rings, sampler->sample_fds, parts->ingest, sampler->stack_sampler, error);
+    sampler->drain = ct_drain_start(sampler->rings, sampler->sample_fds, parts->ingest,
+                                    sampler->stack_sampler, sampler->watcher, error);
     if (!sampler->drain)
         return NULL;
 
@@ -92,6 +125,8 @@ void ct_sampler_free(CtSampler *sampler)
     g_clear_pointer(&sampler->ptrace_sampler, ct_ptrace_sampler_free);
     g_clear_pointer(&sampler->feed, ct_feed_free);
     g_clear_pointer(&sampler->drain, ct_drain_free);
+    g_clear_pointer(&sampler->wall_clock, ct_wall_clock_free);
+    g_clear_pointer(&sampler->watcher, ct_wait_watcher_free);
     g_clear_pointer(&sampler->stack_sampler, ct_stack_sampler_free);
     g_clear_pointer(&sampler->sample_fds, ct_sample_fds_free);
     g_clear_pointer(&sampler->rings, ct_rings_free);
@@ -102,7 +137,11 @@ void ct_sampler_free(CtSampler *sampler)
 static void start(void *self)
 {
     const CtSampler *sampler = self;
+    if (sampler->wall_clock)
+        ct_wall_clock_start(sampler->wall_clock);
     ct_sample_fds_start_sampling(sampler->sample_fds);
+    if (sampler->watcher)
+        ct_wait_watcher_start(sampler->watcher);
 }
 
 static void stop(void *self)
@@ -111,6 +150,8 @@ static void stop(void *self)
     ct_sample_fds_stop(sampler->sample_fds);
     if (sampler->stack_sampler)
         ct_stack_sampler_stop(sampler->stack_sampler);
+    if (sampler->watcher)
+        ct_wait_watcher_stop(sampler->watcher);
     ct_drain_stop(sampler->drain);
 }
 
@@ -119,7 +160,8 @@ static bool feed(void *self, uint64_t deadline)
     CtSampler *sampler = self;
     const CtSessionParts *parts = sampler->parts;
     if (!sampler->feed)
-        sampler->feed = ct_feed_new(sampler->plan, parts->target, parts->ingest, parts->origin);
+        sampler->feed =
+            ct_feed_new(sampler->plan, parts->target, parts->ingest, sampler->wall_clock, parts->origin);
     for (const CtRecord *record; (record = ct_drain_next(sampler->drain, deadline));)
         if (ct_feed_record(sampler->feed, ct_sample_fds_find(sampler->sample_fds, record->id), record))
             ct_stack_sampler_request(sampler->stack_sampler, record->pid, record->tid);
@@ -138,6 +180,8 @@ static void account(void *self, bool last)
         ct_target_note_new_cpus(sampler->cpus, parts->target, parts->notes);
     if (last && sampler->stack_sampler)
         ct_stack_sampler_add_notes(sampler->stack_sampler, parts->notes);
+    if (sampler->wall_clock)
+        ct_wall_clock_account(sampler->wall_clock, last, ct_wait_watcher_was_refused(sampler->watcher));
     uint64_t trimmed = ct_drain_trimmed(sampler->drain);
     if (last && trimmed > 0)
         ct_notes_add_about(

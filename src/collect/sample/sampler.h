@@ -5,6 +5,7 @@
  *     sample_fds       the events, opened on each thread and CPU
  *     drain            a thread that reads the rings and sorts their records
  *     stack_sampler    a thread that reads the stacks that are too large for a sample
+ *     wait_watcher     a thread that finds where threads wait, for wall-clock time
  *     feed             records to ingest
  *     sample_loss      coverage, and what was lost */
 #pragma once

@@ -3,6 +3,7 @@
 #include "collect/sample/stack_sampler.h"
 
 #include <errno.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -11,7 +12,7 @@
 #include "collect/ptrace/maps.h"
 #include "collect/ptrace/stack_reader.h"
 #include "collect/ptrace/tracee.h"
-#include "collect/sample/hold_schedule.h"
+#include "collect/sample/ready_schedule.h"
 
 enum {
     /* A thread's first samples are looked at here, each time that their number doubles. */
@@ -28,11 +29,13 @@ typedef struct {
     enum {
         LOOK,
         REQUEST,
+        REQUEST_READY,
         FORGET,
         STOP
     } kind;
     pid_t pid, tid;
     CtRecord *sample; /* to look at */
+    bool may_yield;
 } Message;
 
 struct CtStackSampler {
@@ -50,6 +53,7 @@ struct CtStackSampler {
     CtMaps *maps;
     CtStackReader *reader;
     CtHoldSchedule *schedule;
+    CtReadySchedule ready_schedule;
     bool is_over;
 };
 
@@ -91,6 +95,7 @@ static void look(CtStackSampler *stack_sampler, const CtRecord *sample)
 static void forget(CtStackSampler *stack_sampler, pid_t pid, pid_t tid)
 {
     ct_hold_schedule_remove(stack_sampler->schedule, tid);
+    ct_ready_schedule_remove(&stack_sampler->ready_schedule, tid);
     if (tid == pid && ct_maps_forget(stack_sampler->maps, pid))
         ct_stack_reader_follow(stack_sampler->reader,
                                &(CtRecord){.kind = CT_RECORD_EXIT, .pid = pid, .tid = tid});
@@ -102,6 +107,8 @@ static void obey(CtStackSampler *stack_sampler, const Message *message)
         look(stack_sampler, message->sample);
     else if (message->kind == REQUEST)
         ct_hold_schedule_add(stack_sampler->schedule, message->pid, message->tid);
+    else if (message->kind == REQUEST_READY)
+        ct_ready_schedule_add(&stack_sampler->ready_schedule, message->pid, message->tid, message->may_yield);
     else if (message->kind == FORGET)
         forget(stack_sampler, message->pid, message->tid);
     else
@@ -188,6 +195,47 @@ static void take_turn(CtStackSampler *stack_sampler)
     ct_stack_reader_catch_up(stack_sampler->reader);
 }
 
+/* True if it was yielding. It has a place only in a system call, since samples tell the others better. */
+static bool hold_ready(CtStackSampler *stack_sampler, const CtWantedThread *thread, uint64_t weight)
+{
+    uint64_t values[CT_RAW_REGISTER_COUNT];
+    CtRecord record = {CT_RECORD_OBSERVATION, 0,           ct_perf_now() - stack_sampler->clock_offset,
+                       thread->pid,           thread->tid, .cpu = -1};
+    record.sample.observation = (CtThreadObservation){CT_STATE_READY, .is_stop = true, .weight = weight};
+    if (!ct_tracee_seize(thread->pid, thread->tid))
+        return false;
+    long call = -1;
+    bool is_read = false;
+    for (CtTracee tracee; await_stop(stack_sampler, 0, &tracee);) {
+        is_read = ct_tracee_read(&tracee);
+        call = is_read ? ct_tracee_call(&tracee) : -1;
+        if (call >= 0) {
+            is_read = !ct_tracee_resume_call(&tracee) && tracee.tid == thread->tid;
+            ct_tracee_describe(&tracee, values, &record.sample);
+            is_read &= !stack_sampler->copy_size || ct_stack_reader_read(stack_sampler->reader, &record);
+        }
+        if (ct_tracee_release(&tracee))
+            break;
+    }
+    record.sample.observation.is_yield = call == SYS_sched_yield;
+    if (is_read)
+        g_async_queue_push(stack_sampler->readings, ct_record_copy(&record, &(size_t){0}));
+    return record.sample.observation.is_yield;
+}
+
+static void take_ready_turn(CtStackSampler *stack_sampler)
+{
+    uint64_t weight;
+    CtWantedThread thread = ct_ready_schedule_start_turn(&stack_sampler->ready_schedule, &weight);
+    CtTaskStat stat;
+    if (stack_sampler->copy_size && cover(stack_sampler, thread.pid, thread.tid, 0, &stat))
+        ct_maps_refresh(stack_sampler->maps, thread.pid, thread.tid);
+    bool is_fit = ct_task_stat(thread.pid, thread.tid, &stat) && is_fit_to_hold(&stat);
+    ct_ready_schedule_end_turn(&stack_sampler->ready_schedule,
+                               is_fit && hold_ready(stack_sampler, &thread, weight));
+    ct_stack_reader_catch_up(stack_sampler->reader);
+}
+
 static void free_message(void *data)
 {
     Message *message = data;
@@ -200,13 +248,19 @@ static void *run(void *data)
     CtStackSampler *stack_sampler = data;
     ct_thread_ask_for_low_latency(); /* a thread that has stopped waits for this one */
     while (!stack_sampler->is_over) {
-        uint64_t wait;
-        Message *message = ct_hold_schedule_next_turn(stack_sampler->schedule, &wait)
-                               ? g_async_queue_timeout_pop(stack_sampler->messages, wait / CT_NS_PER_US)
+        uint64_t wait, ready_wait;
+        bool has_turn = ct_hold_schedule_next_turn(stack_sampler->schedule, &wait);
+        bool is_for_ready = ct_ready_schedule_next_turn(&stack_sampler->ready_schedule, &ready_wait) &&
+                            (!has_turn || ready_wait <= wait);
+        Message *message = has_turn || is_for_ready
+                               ? g_async_queue_timeout_pop(stack_sampler->messages,
+                                                           (is_for_ready ? ready_wait : wait) / CT_NS_PER_US)
                                : g_async_queue_pop(stack_sampler->messages);
         if (message) {
             obey(stack_sampler, message);
             free_message(message);
+        } else if (is_for_ready) {
+            take_ready_turn(stack_sampler);
         } else {
             take_turn(stack_sampler);
         }
@@ -222,7 +276,7 @@ static void follow_maps(const CtRecord *record, void *reader)
 static uint64_t period_of(const CtSamplePlan *plan)
 {
     const CtStream *stream = plan->streams;
-    while (!stream->is_read_held)
+    while (!stream->is_read_held && stream != plan->timer)
         stream++;
     if (stream->attr.freq)
         return CT_NS_PER_SECOND / stream->attr.sample_freq;
@@ -245,6 +299,7 @@ CtStackSampler *ct_stack_sampler_new(const CtSamplePlan *plan, const CtRings *ri
         .maps = ct_maps_new(follow_maps, reader),
         .reader = reader,
         .schedule = ct_hold_schedule_new(rings, period_of(plan)),
+        .ready_schedule = ct_ready_schedule(),
     };
     stack_sampler->thread = ct_thread_new("clocktick-hold", run, stack_sampler, error);
     if (!stack_sampler->thread)
@@ -257,6 +312,7 @@ void ct_stack_sampler_free(CtStackSampler *stack_sampler)
     ct_stack_sampler_stop(stack_sampler);
     g_clear_pointer(&stack_sampler->thread, g_thread_join);
     ct_hold_schedule_free(stack_sampler->schedule);
+    ct_ready_schedule_clear(&stack_sampler->ready_schedule);
     ct_maps_free(stack_sampler->maps);
     ct_stack_reader_free(stack_sampler->reader);
     g_hash_table_unref(stack_sampler->sample_counts);
@@ -276,7 +332,7 @@ void ct_stack_sampler_follow(CtStackSampler *stack_sampler, const CtRecord *reco
     if (record->kind == CT_RECORD_EXIT || record->kind == CT_RECORD_EXEC) {
         if (g_hash_table_remove(stack_sampler->sample_counts, tid) || record->tid == record->pid)
             post(stack_sampler, (Message){FORGET, record->pid, record->tid});
-    } else if (record->kind == CT_RECORD_SAMPLE) {
+    } else if (record->kind == CT_RECORD_SAMPLE && stack_sampler->copy_size) {
         unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(stack_sampler->sample_counts, tid)) + 1;
         if (count > LAST_LOOK)
             return;
@@ -290,6 +346,11 @@ void ct_stack_sampler_follow(CtStackSampler *stack_sampler, const CtRecord *reco
 void ct_stack_sampler_request(CtStackSampler *stack_sampler, pid_t pid, pid_t tid)
 {
     post(stack_sampler, (Message){REQUEST, pid, tid});
+}
+
+void ct_stack_sampler_request_ready(CtStackSampler *stack_sampler, pid_t pid, pid_t tid, bool may_yield)
+{
+    post(stack_sampler, (Message){REQUEST_READY, pid, tid, .may_yield = may_yield});
 }
 
 CtRecord *ct_stack_sampler_take(CtStackSampler *stack_sampler)

@@ -78,10 +78,10 @@ bool ct_unsampled_matters(const CtUnsampled *unsampled)
            (double)missing > ROUNDING_SHARE * (double)unsampled->parts->cpu_time;
 }
 
-static CtId add_location(CtWriter *writer)
+CtId ct_unmeasured_location(CtWriter *writer, const char *name, CtModuleKind kind)
 {
-    CtModule module = {"[unsampled]", "", CT_MODULE_UNKNOWN, ct_registers_native_arch(), ""};
-    CtFunction function = {ct_writer_add_module(writer, &module), 0, "[unsampled]", CT_FUNCTION_UNKNOWN};
+    CtModule module = {name, "", kind, ct_registers_native_arch(), ""};
+    CtFunction function = {ct_writer_add_module(writer, &module), 0, name, CT_FUNCTION_UNKNOWN};
     return ct_writer_add_location(writer, &(CtLocation){ct_writer_add_function(writer, &function, NULL), 0});
 }
 
@@ -89,8 +89,10 @@ static CtId add_location(CtWriter *writer)
 uint64_t ct_unsampled_write(const CtUnsampled *unsampled, CtId event)
 {
     const CtSessionParts *parts = unsampled->parts;
-    CtMeasurement sample = {
-        .event = event, .value = (int64_t)unsampled->period, .location = add_location(parts->writer)};
+    CtMeasurement sample = {.event = event,
+                            .value = (int64_t)unsampled->period,
+                            .location =
+                                ct_unmeasured_location(parts->writer, "[unsampled]", CT_MODULE_UNKNOWN)};
     uint64_t written = 0;
     for (guint i = 1; i < unsampled->shortfalls->len; i++) {
         const Shortfall *now = &g_array_index(unsampled->shortfalls, Shortfall, i), *before = now - 1;

@@ -8,6 +8,9 @@
  * command's threads. Marks the run as partial if much is missing. */
 void ct_unmeasured_check(const CtSessionParts *parts, uint64_t seen_time);
 
+/* Adds a module and a function of that name, for time whose code is not known. */
+CtId ct_unmeasured_location(CtWriter *writer, const char *name, CtModuleKind kind);
+
 /* For a sampler whose samples add up to CPU time, but which cannot reach every thread in time. */
 typedef struct CtUnsampled CtUnsampled;
 

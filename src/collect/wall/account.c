@@ -1,0 +1,186 @@
+#include "collect/wall/account.h"
+
+#include "base/clock.h"
+#include "collect/session/unmeasured.h"
+
+enum {
+    /* A thread's samples may lag this many periods behind its time before any counts as missing. */
+    SLACK_PERIODS = 4,
+    SLICES_PER_RUN = 1000,
+    LONG_WAITS_PER_SLICE = 5,
+    PARTS_PER_WAIT = 8,
+};
+
+static const uint64_t SHORTEST_SLICE = 10 * CT_NS_PER_MS, LONGEST_SLICE = 250 * CT_NS_PER_MS;
+static const uint64_t SHORTEST_PART = 500 * CT_NS_PER_MS, LONGEST_PART = 30 * CT_NS_PER_SECOND;
+/* How long time waits for more claims, and for any. */
+static const uint64_t PATIENCE = 500 * CT_NS_PER_MS, PATIENCE_FOR_FIRST = 5 * CT_NS_PER_SECOND;
+
+void *ct_account_new(size_t size, const CtAccountMethods *methods, CtAccounts *accounts, pid_t pid, pid_t tid)
+{
+    CtAccount *account = g_malloc0(size);
+    *account = (CtAccount){methods, accounts, pid, tid, .ready = {ct_time_pool_new(), ct_time_pool_new()}};
+    return account;
+}
+
+void ct_account_free(CtAccount *account)
+{
+    account->methods->clear(account);
+    ct_wall_site_release(account->sampled);
+    ct_wall_site_release(account->latest);
+    for (int place = 0; place < CT_UNKNOWN_PLACE_COUNT; place++)
+        ct_wall_site_release(account->unknown[place]);
+    for (int class = 0; class < CT_WAIT_CLASSES; class ++)
+        g_clear_pointer(&account->waits[class], ct_time_pool_free);
+    for (int class = 0; class < CT_READY_CLASSES; class ++)
+        ct_time_pool_free(account->ready[class]);
+    g_free(account);
+}
+
+CtWallSite *ct_account_new_unknown(const CtAccount *account, CtUnknownPlace place, CtState state)
+{
+    static const char *const names[] = {"[kernel]", "[unsampled]", "[unseen wait]"};
+    CtAccounts *accounts = account->accounts;
+    CtWallSites *sites = &accounts->sites;
+    if (!accounts->locations[place])
+        accounts->locations[place] = ct_unmeasured_location(
+            sites->writer, names[place], place == CT_IN_KERNEL ? CT_MODULE_KERNEL : CT_MODULE_UNKNOWN);
+    return ct_wall_site_new_at(sites, ct_ingest_thread(sites->ingest, account->pid, account->tid),
+                               accounts->locations[place], state, account->latest);
+}
+
+CtWallSite *ct_account_unknown(CtAccount *account, CtUnknownPlace place)
+{
+    g_autoptr(CtWallSite) site = ct_account_new_unknown(account, place, CT_STATE_OTHER);
+    if (!account->unknown[place] || !ct_wall_site_equal(site, account->unknown[place]))
+        ct_wall_site_set(&account->unknown[place], site);
+    return account->unknown[place];
+}
+
+static void charge_running(CtAccount *account, CtWallSite *site, uint64_t from, uint64_t to, uint64_t amount)
+{
+    ct_wall_site_charge(site, (CtWallCharge){from, to, amount, CT_STATE_RUNNING});
+    account->running -= amount;
+}
+
+/* A timer that may not sample the kernel skips the beats that fall there. */
+static void charge_unsampled(CtAccount *account, uint64_t time, uint64_t amount)
+{
+    CtUnknownPlace place = account->accounts->sees_kernel ? CT_UNSAMPLED : CT_IN_KERNEL;
+    uint64_t from =
+        amount > account->accounts->period ? MIN(account->charged, time - MIN(amount, time)) : time;
+    charge_running(account, ct_account_unknown(account, place), from, time, amount);
+    account->has_run_unsampled = true;
+    account->charged = time;
+}
+
+/* In whole periods where it can be, since equal values take no room. */
+static void charge_excess(CtAccount *account, uint64_t time)
+{
+    uint64_t period = account->accounts->period;
+    if (!account->accounts->are_irregular && account->running / period > SLACK_PERIODS)
+        charge_unsampled(account, time, (account->running / period - SLACK_PERIODS) * period);
+}
+
+void ct_account_sample(CtAccount *account, uint64_t time, uint64_t period, CtWallSite *site)
+{
+    const CtAccounts *accounts = account->accounts;
+    account->methods->sample(account, time, period);
+    uint64_t amount = accounts->are_irregular ? account->running : MIN(account->running, period);
+    if (accounts->sees_kernel && account->running >= 2 * period && !accounts->are_irregular)
+        amount = 2 * period;
+    charge_running(account, site, time, time, amount);
+    charge_excess(account, time);
+    account->charged = time;
+    ct_wall_site_set(&account->sampled, site);
+    ct_wall_site_set(&account->latest, site);
+}
+
+static uint64_t slice_at(uint64_t time)
+{
+    return CLAMP(time / SLICES_PER_RUN, SHORTEST_SLICE, LONGEST_SLICE);
+}
+
+uint64_t ct_long_wait(uint64_t time)
+{
+    return slice_at(time) / LONG_WAITS_PER_SLICE;
+}
+
+bool ct_wait_is_due(uint64_t start, uint64_t from, uint64_t to)
+{
+    return to >= from + CLAMP((from - start) / PARTS_PER_WAIT, SHORTEST_PART, LONGEST_PART);
+}
+
+void ct_account_pool_wait(CtAccount *account, unsigned class, const CtTimePiece *piece, CtWallSite *site,
+                          uint64_t weight)
+{
+    if (!account->waits[class])
+        account->waits[class] = ct_time_pool_new();
+    CtTimePool *pool = account->waits[class];
+    ct_time_pool_add(pool, piece, slice_at(piece->to));
+    if (site)
+        ct_time_pool_claim(pool, site, weight);
+    if (ct_time_pool_is_ripe(pool) &&
+        piece->to - MIN(ct_time_pool_start(pool), piece->to) >= slice_at(piece->to))
+        ct_time_pool_settle(pool, NULL);
+}
+
+void ct_account_pool_ready(CtAccount *account, unsigned class, uint64_t from, uint64_t to, uint64_t amount,
+                           CtWallSite *site)
+{
+    CtTimePiece piece = {from, to, .ready = amount, .site = site};
+    if (amount > 0 && !site)
+        piece.site = ct_account_unknown(account, CT_UNSAMPLED);
+    ct_time_pool_add(account->ready[class], &piece, slice_at(to));
+}
+
+void ct_account_claim_ready(CtAccount *account, unsigned class, CtWallSite *site, uint64_t weight)
+{
+    ct_time_pool_claim(account->ready[class], site, weight);
+    if (ct_time_pool_is_ripe(account->ready[class]))
+        ct_time_pool_settle(account->ready[class], NULL);
+}
+
+static void flush_waits(CtAccount *account, CtTimePool *pool, uint64_t time, bool is_end)
+{
+    uint64_t start = ct_time_pool_start(pool);
+    bool is_claimed = ct_time_pool_is_claimed(pool);
+    if (start == UINT64_MAX ? ct_time_pool_is_ripe(pool)
+                            : is_end || time >= start + (is_claimed ? PATIENCE : PATIENCE_FOR_FIRST))
+        ct_time_pool_settle(pool, is_claimed ? NULL : ct_account_unknown(account, CT_UNSEEN_WAIT));
+}
+
+/* A piece's own site is a better guess than a claim from long before. */
+static void flush_ready(CtTimePool *pool, uint64_t time, bool is_end)
+{
+    uint64_t start = ct_time_pool_start(pool);
+    if (is_end || start == UINT64_MAX || time >= start + PATIENCE) {
+        ct_time_pool_settle(pool, NULL);
+        ct_time_pool_drop_claims(pool);
+    }
+}
+
+/* What is left at the end is less than a few periods, and is taken to be like what came before. */
+static void charge_rest(CtAccount *account, uint64_t time)
+{
+    bool is_brief = account->running <= SLACK_PERIODS * account->accounts->period;
+    if (account->sampled && is_brief && (account->accounts->sees_kernel || !account->has_run_unsampled))
+        charge_running(account, account->sampled, time, time, account->running);
+    else if (account->has_run_unsampled)
+        charge_unsampled(account, time, account->running);
+    else if (account->running > 0)
+        charge_running(account, ct_account_unknown(account, CT_UNSAMPLED), time, time, account->running);
+}
+
+void ct_account_flush(CtAccount *account, uint64_t time, bool is_end)
+{
+    account->methods->catch_up(account, time, is_end);
+    charge_excess(account, time);
+    if (is_end)
+        charge_rest(account, time);
+    for (int class = 0; class < CT_WAIT_CLASSES; class ++)
+        if (account->waits[class])
+            flush_waits(account, account->waits[class], time, is_end);
+    for (int class = 0; class < CT_READY_CLASSES; class ++)
+        flush_ready(account->ready[class], time, is_end);
+}
