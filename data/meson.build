@@ -13,6 +13,7 @@ data_sources = embed.process(
   'equivalents.ini',
   'events.ini',
   'explanations.ini',
+  'markers.ini',
   'metrics.ini',
   'names.ini',
   'pmus.ini',

@@ -98,3 +98,12 @@ void ct_count_writer_write_block(CtCountWriter *count_writer, CtTranslatedCode *
                             (int64_t)((uint64_t)times * part->amounts[extra]));
     }
 }
+
+void ct_count_writer_write_entries(CtCountWriter *count_writer, const CtMeasurement *common, int64_t times)
+{
+    if (times && !count_writer->region_entries)
+        count_writer->region_entries =
+            add_summed_event(count_writer, CT_EVENT_REGION_ENTRIES, "entries", "events");
+    CtMeasurement measurement = *common;
+    write_value(count_writer, &measurement, count_writer->region_entries, times);
+}

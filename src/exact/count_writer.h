@@ -15,7 +15,8 @@ typedef struct {
     CtId intervals;
     CtId transitions;
     CtId edges;
-    CtId extras[CT_EXTRA_COUNT]; /* each is added when it is first needed */
+    CtId extras[CT_EXTRA_COUNT]; /* each is added when it is first needed, like the next */
+    CtId region_entries;
     CtClusterer *clusterer;
     CtSparseSignature signature; /* of whichever interval is being added */
     CtEvent interval_event;
@@ -31,8 +32,10 @@ void ct_count_writer_clear(CtCountWriter *count_writer);
 void ct_count_writer_count_interval(CtCountWriter *count_writer, int64_t instructions);
 void ct_count_writer_flush(CtCountWriter *count_writer);
 
-/* Writes that the bytes `from` to `to` of a block ran so many times, with the thread, cluster, time and span
- * of `common`. `block` may also be the counter of an indirect branch. */
+/* Writes that the bytes `from` to `to` of a block ran so many times, with the thread, cluster, region, time
+ * and span of `common`. `block` may also be the counter of an indirect branch. */
 void ct_count_writer_write_block(CtCountWriter *count_writer, CtTranslatedCode *code,
                                  const CtMeasurement *common, uint32_t block, unsigned from, unsigned to,
                                  int64_t times);
+
+void ct_count_writer_write_entries(CtCountWriter *count_writer, const CtMeasurement *common, int64_t times);

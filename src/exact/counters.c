@@ -64,11 +64,11 @@ void ct_counters_fetch(CtCounters *counters)
     }
 }
 
-bool ct_counters_next(CtCounters *counters, GArray *counts, uint64_t *end)
+bool ct_counters_next(CtCounters *counters, GArray *counts, CtIntervalCut *cut)
 {
     CtCursor cursor = ct_cursor(counters->records->data, counters->records->len);
     cursor.offset = counters->position;
-    *end = ct_cursor_varint(&cursor);
+    *cut = (CtIntervalCut){ct_cursor_varint(&cursor)};
     guint used = 0;
     uint64_t after_last = 0;
     for (uint64_t step; (step = ct_cursor_varint(&cursor)); used++) {
@@ -79,6 +79,11 @@ bool ct_counters_next(CtCounters *counters, GArray *counts, uint64_t *end)
             (CtBlockCount){after_last - 1, ct_log_decode(ct_cursor_varint(&cursor))};
     }
     g_array_set_size(counts, used);
+    cut->action = ct_cursor_varint(&cursor);
+    if (cut->action != CT_MARKER_NONE) {
+        cut->length = ct_cursor_varint(&cursor);
+        cut->name = (const char *)ct_cursor_bytes(&cursor, cut->length);
+    }
     counters->position = cursor.failed ? 0 : cursor.offset;
     if (cursor.failed) /* a backlog can be megabytes, so its room is given back */
         g_free(g_byte_array_steal(counters->records, NULL));

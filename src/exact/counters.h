@@ -14,9 +14,16 @@ void ct_counters_free(CtCounters *counters);
 /* Takes what has been added to the log, which lets the thread use that memory again. */
 void ct_counters_fetch(CtCounters *counters);
 
-/* Gives the next interval that has been fetched: its CtBlockCounts and when it closed. False if there is
- * none. */
-bool ct_counters_next(CtCounters *counters, GArray *counts, uint64_t *end);
+/* What ended an interval, or a part of it. */
+typedef struct {
+    uint64_t time;
+    CtMarkerAction action; /* none if the interval closed */
+    const char *name;      /* lasts until the next call */
+    size_t length;
+} CtIntervalCut;
+
+/* Gives the next record that has been fetched, and its CtBlockCounts. False if there is none. */
+bool ct_counters_next(CtCounters *counters, GArray *counts, CtIntervalCut *cut);
 
 /* Gives the counts of the open interval, among the first `blocks`. False, with nothing, if the thread has
  * closed one since the last fetch. */

@@ -49,17 +49,27 @@ static int by_counter(const void *a, const void *b)
     return CT_COMPARE(((const CtBlockCount *)a)->counter, ((const CtBlockCount *)b)->counter);
 }
 
-void ct_merge_counts(GArray *blocks)
+static void sum_from(GArray *array, int64_t least)
 {
-    g_array_sort(blocks, by_counter);
-    CtBlockCount *counts = (CtBlockCount *)blocks->data;
+    g_array_sort(array, by_counter);
+    CtBlockCount *counts = (CtBlockCount *)array->data;
     guint kept = 0;
-    for (guint i = 0; i < blocks->len;) {
+    for (guint i = 0; i < array->len;) {
         CtBlockCount sum = {counts[i].counter};
-        for (; i < blocks->len && counts[i].counter == sum.counter; i++)
+        for (; i < array->len && counts[i].counter == sum.counter; i++)
             sum.count += counts[i].count;
-        if (sum.count > 0)
+        if (sum.count != 0 && sum.count >= least)
             counts[kept++] = sum;
     }
-    g_array_set_size(blocks, kept);
+    g_array_set_size(array, kept);
+}
+
+void ct_sum_counts(GArray *counts)
+{
+    sum_from(counts, INT64_MIN);
+}
+
+void ct_merge_counts(GArray *blocks)
+{
+    sum_from(blocks, 0);
 }

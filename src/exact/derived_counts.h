@@ -24,6 +24,9 @@ enum {
 size_t ct_derive_counts(const CtCounterPlan *plan, uint32_t first_counter, const CtBlockCount *counters,
                         size_t counter_count, CtBlockCount found[CT_DERIVED_LIMIT]);
 
-/* Leaves each block once, and drops the negative counts that come of reading a thread's counters while it is
+/* Leaves each counter once, in order, unless its counts cancel. */
+void ct_sum_counts(GArray *counts);
+
+/* Likewise, and drops the negative counts that come of reading a thread's counters while it is
  * in a region. */
 void ct_merge_counts(GArray *blocks);

@@ -9,6 +9,7 @@
 #include "exact/executor.h"
 #include "exact/obstacles.h"
 #include "exact/threads.h"
+#include "exact/watched_functions.h"
 #include "ingest/executed.h"
 
 /* Often enough to open a short-lived program's files before they are deleted. */
@@ -61,6 +62,7 @@ CtExact *ct_exact_new(uint64_t resolution, bool samples_paths, GError **error)
     *exact = (CtExact){ct_shared_memory_new(resolution, hot_threshold(), samples_paths, error), handover};
     if (!exact->memory)
         return NULL;
+    ct_watch_markers(exact->memory);
     ct_shared_memory_describe(exact->memory, &exact->handover);
     return g_steal_pointer(&exact);
 }
@@ -97,7 +99,8 @@ static bool claim_sample(const CtRawSample *sample, CtMeasurement *measurement, 
             "After the first 8 s, ever fewer timer samples were kept, each standing for those "
             "left out. 'record --exact -F 1000' keeps them all.");
     measurement->value *= (int64_t)stride;
-    ct_exact_threads_claim(counting->threads, sample, measurement);
+    if (!ct_exact_threads_claim(counting->threads, sample, measurement))
+        return false;
     if (sample->in_kernel && !measurement->location)
         measurement->location = ct_executed_kernel(ct_ingest_executed(counting->parts->ingest));
     return true;

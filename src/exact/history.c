@@ -6,6 +6,7 @@
 
 enum {
     STEPS_SO_FAR = 512,
+    REGION_LIMIT = 64, /* that are told apart, since each may be in every step */
     CLUSTER_SLOTS = CT_WAITING_CLUSTER + 1,
 };
 
@@ -20,6 +21,7 @@ typedef struct {
     CtId cluster;
     uint64_t time; /* spent in it or, for what is recent, when it ended */
     int64_t instructions;
+    CtId region;
 } Visit;
 
 struct CtHistory {
@@ -31,6 +33,7 @@ struct CtHistory {
     GArray *recent; /* Stay, in order */
     guint first_recent;
     CtId last_work;
+    CtId regions[REGION_LIMIT];
     GHashTable *transitions; /* from * CLUSTER_SLOTS + to, to how often */
 };
 
@@ -67,7 +70,8 @@ static void write_step(CtHistory *history)
                                      stay->time,
                                      stay->instructions,
                                      history->thread,
-                                     .cluster = stay->cluster};
+                                     .cluster = stay->cluster,
+                                     .region = stay->region};
         ct_writer_add_measurement(history->count_writer->writer, &measurement);
     }
     g_array_set_size(history->step, 0);
@@ -77,7 +81,7 @@ static void add_to_step(CtHistory *history, Visit stay)
 {
     for (guint i = 0; i < history->step->len; i++) {
         Visit *same = &g_array_index(history->step, Visit, i);
-        if (same->cluster == stay.cluster) {
+        if (same->cluster == stay.cluster && same->region == stay.region) {
             same->time += stay.time;
             same->instructions += stay.instructions;
             return;
@@ -96,7 +100,26 @@ static void remember(CtHistory *history, CtId cluster, uint64_t end)
         g_array_append_vals(recent, &(Visit){cluster, end}, 1);
 }
 
-void ct_history_add(CtHistory *history, CtId cluster, uint64_t end, int64_t instructions)
+static CtId told_apart(CtHistory *history, CtId region)
+{
+    for (CtId *known = history->regions; region && known < history->regions + REGION_LIMIT; known++) {
+        *known = *known ?: region;
+        if (*known == region)
+            return region;
+    }
+    return 0;
+}
+
+void ct_history_skip(CtHistory *history, uint64_t end)
+{
+    end = MAX(end, history->end);
+    if (end - history->end >= end / STEPS_SO_FAR)
+        write_step(history);
+    history->step_start += end - history->end;
+    history->end = end;
+}
+
+void ct_history_add(CtHistory *history, CtId cluster, CtId region, uint64_t end, int64_t instructions)
 {
     end = MAX(end, history->end + 1);
     uint64_t work = MAX(instructions, 1);
@@ -104,7 +127,7 @@ void ct_history_add(CtHistory *history, CtId cluster, uint64_t end, int64_t inst
         write_step(history);
         history->step_start = history->end = end - work;
     }
-    add_to_step(history, (Visit){cluster, end - history->end, instructions});
+    add_to_step(history, (Visit){cluster, end - history->end, instructions, told_apart(history, region)});
     history->end = end;
     if (end - history->step_start >= end / STEPS_SO_FAR)
         write_step(history);

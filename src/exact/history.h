@@ -9,8 +9,11 @@ typedef struct CtHistory CtHistory;
 CtHistory *ct_history_new(const CtCountWriter *count_writer, CtId thread, uint64_t start);
 void ct_history_free(CtHistory *history);
 
-/* An interval followed the last one, and ended at `end`. */
-void ct_history_add(CtHistory *history, CtId cluster, uint64_t end, int64_t instructions);
+/* An interval, or the part of it in one region, followed the last one and ended at `end`. */
+void ct_history_add(CtHistory *history, CtId cluster, CtId region, uint64_t end, int64_t instructions);
+
+/* Nothing was collected until then. */
+void ct_history_skip(CtHistory *history, uint64_t end);
 
 /* Writes the intervals and transitions that it has held back. */
 void ct_history_flush(CtHistory *history);

@@ -16,10 +16,13 @@ sources += files(
   'sample_locations.c',
   'shape.c',
   'shared_memory.c',
+  'sheets.c',
   'spaces.c',
   'thread_counts.c',
+  'thread_regions.c',
   'threads.c',
   'translated_code.c',
+  'watched_functions.c',
 )
 
 if host_machine.cpu_family() == 'x86_64'

@@ -54,10 +54,15 @@ static void write_path(CtPathSamples *samples, CtTranslatedCode *code, const CtP
 }
 
 void ct_path_samples_write(CtPathSamples *samples, CtTranslatedCode *code, uint32_t slot, uint64_t time,
-                           const CtMeasurement *common)
+                           const CtThreadRegions *regions, const CtMeasurement *common)
 {
     ct_translated_code_take_paths(code, slot, time, samples->taken);
-    for (guint i = 0; common && i < samples->taken->len; i++)
-        write_path(samples, code, samples->taken->pdata[i], *common);
+    for (guint i = 0; common && i < samples->taken->len; i++) {
+        const CtPathRecord *path = samples->taken->pdata[i];
+        CtMeasurement measurement = *common;
+        measurement.region = ct_thread_regions_at(regions, path->time);
+        if (measurement.region != CT_PAUSED)
+            write_path(samples, code, path, measurement);
+    }
     g_ptr_array_set_size(samples->taken, 0);
 }

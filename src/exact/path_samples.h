@@ -1,6 +1,7 @@
 /* Writes the samples of call paths that the threads of a run take. */
 #pragma once
 
+#include "exact/thread_regions.h"
 #include "exact/translated_code.h"
 
 typedef struct CtPathSamples CtPathSamples;
@@ -12,4 +13,4 @@ void ct_path_samples_free(CtPathSamples *samples);
 /* Takes those of the thread in `slot` up to `time`, on CLOCK_MONOTONIC, and writes them with the thread and
  * cluster of `common`. If that is NULL they are dropped. */
 void ct_path_samples_write(CtPathSamples *samples, CtTranslatedCode *code, uint32_t slot, uint64_t time,
-                           const CtMeasurement *common);
+                           const CtThreadRegions *regions, const CtMeasurement *common);

@@ -11,6 +11,9 @@
 
 #include <stdint.h>
 
+#include "markers/marker.h"
+#include "markers/pauses.h"
+
 enum {
     CT_PAGE_SIZE = 4096,
     CT_UNIT_SIZE = 32 << 10,
@@ -52,6 +55,25 @@ static inline uint64_t ct_extent_bits(CtExtent extent)
     return UINT64_MAX >> (CT_WORD_UNITS - extent.count) << extent.unit % CT_WORD_UNITS;
 }
 
+/* data/markers.ini says what the arguments of these are. */
+typedef enum {
+    CT_WATCH_BEGIN,
+    CT_WATCH_END,
+    CT_WATCH_LEVEL,
+    CT_WATCH_ANY_MARKER,
+} CtWatchKind;
+
+enum {
+    CT_WATCHED_LIMIT = 127,
+};
+
+/* A function whose calls the runtime sees, in every file that has a symbol of that name. */
+typedef struct {
+    char name[60];
+    uint8_t kind;
+    uint8_t arguments[3]; /* those that matter, counting from 1 */
+} CtWatchedFunction;
+
 typedef struct {
     uint32_t recorder[16];  /* a robust mutex, whose first word the kernel marks when it stops reading */
     uint64_t token;         /* a segment's number means another segment in another IPC namespace */
@@ -67,13 +89,21 @@ typedef struct {
     uint32_t demand;        /* a futex, raised to ask for more segments */
     uint32_t is_exhausted;  /* the last attempt to add one failed */
     uint32_t segment_count; /* a futex */
+    CtPauses pauses;
+    uint32_t marker_kinds; /* a bit for each CtWatchKind that has been called */
+    uint32_t watched_count;
+    CtWatchedFunction watched[CT_WATCHED_LIMIT];
     int32_t segments[CT_POOL_SEGMENT_LIMIT];
     uint64_t taken[CT_POOL_SEGMENT_LIMIT * CT_SEGMENT_WORDS]; /* a bit for each unit */
 } CtControl;
 
 /* A thread's counters hold only its open interval. Closing that moves them to a record in its log: the time,
  * then for each that is not 0 its distance from the one before (at first from -1) and its value, and a 0.
- * All are LEB128 numbers. A value may be negative, and is stored doubled with its sign in the lowest bit. */
+ * All are LEB128 numbers. A value may be negative, and is stored doubled with its sign in the lowest bit.
+ *
+ * Then comes a CtMarkerAction, which is none if the interval closed. Otherwise the length and the bytes of a
+ * name follow. The record is then a cut: its values are what the open interval has gained since the last cut,
+ * and the record that closes the interval has them again. */
 #define CT_LOG_SIZE (128ULL << 20)
 #define CT_LOG_ENTRY_LIMIT 14 /* bytes for one counter */
 #define CT_LOG_CLEARING (1ULL << 63)
@@ -193,8 +223,10 @@ typedef struct {
     uint32_t obstacle;
     int32_t pid;
     int32_t tid;
-    int32_t helper;         /* a process that worked for the runtime while it loaded the program, or 0 */
-    uint32_t is_released;   /* the runtime will not touch the slot again */
+    int32_t helper;       /* a process that worked for the runtime while it loaded the program, or 0 */
+    uint32_t is_released; /* the runtime will not touch the slot again */
+    uint16_t starts_paused;
+    uint16_t was_forked;
     uint64_t pid_namespace; /* its inode, or 0 if that is not known */
     uint64_t started;       /* CLOCK_MONOTONIC */
     uint64_t ended;
@@ -235,6 +267,7 @@ typedef struct {
  * `idle_lanes` it is about those alone: they were counted for the group of masked instructions there. */
 typedef struct {
     CtJournalRecord record;
+    uint64_t time;
     uint32_t thread;
     uint32_t block;
     uint32_t offset;

@@ -161,6 +161,17 @@ const CtControl *ct_shared_memory_control(const CtSharedMemory *memory)
     return memory->control;
 }
 
+void ct_shared_memory_watch(CtSharedMemory *memory, const CtWatchedFunction *function)
+{
+    g_assert(memory->control->watched_count < CT_WATCHED_LIMIT);
+    memory->control->watched[memory->control->watched_count++] = *function;
+}
+
+CtPauses *ct_shared_memory_pauses(CtSharedMemory *memory)
+{
+    return &memory->control->pauses;
+}
+
 void ct_shared_memory_describe(const CtSharedMemory *memory, CtHandover *handover)
 {
     handover->control = memory->control_id;

@@ -1,5 +1,8 @@
 #include "exact/thread_counts.h"
 
+#include "base/order.h"
+#include "exact/sheets.h"
+
 /* An interval with less work than this is a thread waiting. */
 static const double LEAST_WORK_SHARE = 0.05;
 
@@ -8,120 +11,155 @@ static const float REPEAT_DISTANCE = 0.03F;
 
 enum {
     DETAIL_SHARE = 200, /* of an interval's work, under which a region's blocks are not told apart */
-    PAGE_COUNTERS = 32,
-    PAGE_LIMIT = 1 << 16, /* 16 MiB; past that they are written without waiting for the next flush */
+    LEAST_UNMERGED = 1024,
 };
 
+/* What an interval has counted in one region. */
 typedef struct {
-    int64_t counts[PAGE_COUNTERS];
-} Page;
+    CtId region;
+    uint64_t end; /* when the thread last left it */
+    int64_t entries;
+    GArray *counts; /* CtBlockCount, in which a counter may come several times */
+    guint merged;   /* its length when none did */
+} Part;
 
 struct CtThreadCounts {
     CtCountWriter *count_writer;
     CtTranslatedCode *code;
+    const CtThreadRegions *regions;
     CtId thread;
     CtHistory *history;
-    GPtrArray *sheets[CT_WAITING_CLUSTER + 1]; /* for each cluster, Pages by number with NULL gaps; or NULL */
-    guint page_count;
+    CtSheets *sheets;
     uint64_t written_to;
     CtId last_cluster;
     GArray *classified; /* CtBlockCount, of the last interval that was */
     int64_t classified_work;
-    GArray *left_out;    /* CtBlockCount */
-    GArray *provisional; /* likewise, as they were added to `provisional_cluster` */
+    GHashTable *parts;      /* of the open interval, by region */
+    GPtrArray *provisional; /* Parts, as they were added to `provisional_cluster`; or NULL */
     CtId provisional_cluster;
 };
 
-CtThreadCounts *ct_thread_counts_new(CtCountWriter *count_writer, CtTranslatedCode *code, CtId thread,
-                                     uint64_t start)
+static Part *new_part(CtId region)
+{
+    return g_memdup2(&(Part){region, .counts = g_array_new(false, false, sizeof(CtBlockCount))},
+                     sizeof(Part));
+}
+
+static void free_part(void *data)
+{
+    Part *part = data;
+    g_array_unref(part->counts);
+    g_free(part);
+}
+
+CtThreadCounts *ct_thread_counts_new(CtCountWriter *count_writer, CtTranslatedCode *code,
+                                     const CtThreadRegions *regions, CtId thread, uint64_t start)
 {
     CtThreadCounts *thread_counts = g_new(CtThreadCounts, 1);
     *thread_counts = (CtThreadCounts){
         .count_writer = count_writer,
         .code = code,
+        .regions = regions,
         .thread = thread,
         .history = ct_history_new(count_writer, thread, start),
+        .sheets = ct_sheets_new(count_writer, code),
         .written_to = start,
         .classified = g_array_new(false, false, sizeof(CtBlockCount)),
-        .left_out = g_array_new(false, false, sizeof(CtBlockCount)),
-        .provisional = g_array_new(false, false, sizeof(CtBlockCount)),
+        .parts = g_hash_table_new_full(NULL, NULL, NULL, free_part),
     };
     return thread_counts;
 }
 
 void ct_thread_counts_free(CtThreadCounts *thread_counts)
 {
-    for (CtId cluster = 0; cluster <= CT_WAITING_CLUSTER; cluster++)
-        g_clear_pointer(&thread_counts->sheets[cluster], g_ptr_array_unref);
+    ct_sheets_free(thread_counts->sheets);
     ct_history_free(thread_counts->history);
     g_array_unref(thread_counts->classified);
-    g_array_unref(thread_counts->left_out);
-    g_array_unref(thread_counts->provisional);
+    g_hash_table_unref(thread_counts->parts);
+    g_clear_pointer(&thread_counts->provisional, g_ptr_array_unref);
     g_free(thread_counts);
-}
-
-static void enter(CtThreadCounts *thread_counts, CtId cluster, const GArray *counts, int sign)
-{
-    if (counts->len == 0)
-        return;
-    if (!thread_counts->sheets[cluster])
-        thread_counts->sheets[cluster] = g_ptr_array_new_with_free_func(g_free);
-    GPtrArray *sheet = thread_counts->sheets[cluster];
-    uint32_t known = ct_translated_code_counter_count(thread_counts->code);
-    if (sheet->len <= known / PAGE_COUNTERS)
-        g_ptr_array_set_size(sheet, (int)(known / PAGE_COUNTERS + 1));
-    for (const CtBlockCount *at = (void *)counts->data, *end = at + counts->len;
-         at < end && at->counter < known; at++) {
-        Page **page = (Page **)&sheet->pdata[at->counter / PAGE_COUNTERS];
-        if (!*page) {
-            *page = g_new0(Page, 1);
-            thread_counts->page_count++;
-        }
-        (*page)->counts[at->counter % PAGE_COUNTERS] += sign * at->count;
-    }
-}
-
-/* Replaces the sums of regions' counters with the counts of blocks. */
-static void derive_sheet(CtThreadCounts *thread_counts, CtId cluster)
-{
-    const CtCounterTraits *traits = ct_translated_code_traits(thread_counts->code);
-    const GPtrArray *sheet = thread_counts->sheets[cluster];
-    g_autoptr(GArray) edges = g_array_new(false, false, sizeof(CtBlockCount));
-    for (guint number = 0; number < sheet->len; number++) {
-        Page *page = sheet->pdata[number];
-        for (guint i = 0; page && i < PAGE_COUNTERS; i++) {
-            CtBlockCount sum = {number * PAGE_COUNTERS + i, page->counts[i]};
-            if (sum.count && ct_counter_traits_is_edge(traits, sum.counter)) {
-                g_array_append_val(edges, sum);
-                page->counts[i] = 0;
-            }
-        }
-    }
-    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(CtBlockCount));
-    ct_counter_traits_derive(traits, edges, blocks);
-    enter(thread_counts, cluster, blocks, 1);
 }
 
 static void write_sheets(CtThreadCounts *thread_counts, uint64_t now)
 {
     now = MAX(now, thread_counts->written_to + 1);
-    CtMeasurement common = {
-        .time = now, .span = now - thread_counts->written_to, .thread = thread_counts->thread};
-    for (; common.cluster <= CT_WAITING_CLUSTER; common.cluster++) {
-        if (!thread_counts->sheets[common.cluster])
-            continue;
-        derive_sheet(thread_counts, common.cluster);
-        g_autoptr(GPtrArray) sheet = g_steal_pointer(&thread_counts->sheets[common.cluster]);
-        for (guint number = 0; number < sheet->len; number++) {
-            const Page *page = sheet->pdata[number];
-            for (guint i = 0; page && i < PAGE_COUNTERS; i++)
-                if (page->counts[i])
-                    ct_count_writer_write_block(thread_counts->count_writer, thread_counts->code, &common,
-                                                number * PAGE_COUNTERS + i, 0, UINT_MAX, page->counts[i]);
-        }
-    }
-    thread_counts->page_count = 0;
+    ct_sheets_write(thread_counts->sheets, (CtMeasurement){.time = now,
+                                                           .span = now - thread_counts->written_to,
+                                                           .thread = thread_counts->thread});
     thread_counts->written_to = now;
+}
+
+static Part *part_of(CtThreadCounts *thread_counts, CtId region)
+{
+    Part *part = g_hash_table_lookup(thread_counts->parts, GUINT_TO_POINTER(region));
+    if (!part)
+        g_hash_table_insert(thread_counts->parts, GUINT_TO_POINTER(region), part = new_part(region));
+    return part;
+}
+
+void ct_thread_counts_add_part(CtThreadCounts *thread_counts, CtId region, const GArray *counts, uint64_t end)
+{
+    Part *part = part_of(thread_counts, region);
+    part->end = end;
+    g_array_append_vals(part->counts, counts->data, counts->len);
+    if (part->counts->len > 2 * part->merged + LEAST_UNMERGED) {
+        ct_sum_counts(part->counts);
+        part->merged = part->counts->len;
+    }
+}
+
+void ct_thread_counts_add_entry(CtThreadCounts *thread_counts)
+{
+    part_of(thread_counts, ct_thread_regions_current(thread_counts->regions))->entries++;
+}
+
+static int compare_ends(const void *left, const void *right)
+{
+    const Part *a = *(const Part *const *)left, *b = *(const Part *const *)right;
+    return CT_COMPARE(a->end, b->end) ?: CT_COMPARE(a->region, b->region);
+}
+
+static void append_counts(GArray *to, const GArray *counts, int sign)
+{
+    g_array_append_vals(to, counts->data, counts->len);
+    for (guint i = to->len - counts->len; i < to->len; i++)
+        g_array_index(to, CtBlockCount, i).count *= sign;
+}
+
+/* The Parts that make up the open interval's counts, in the order of their ends. */
+static GPtrArray *divide(const CtThreadCounts *thread_counts, const GArray *counts, uint64_t end)
+{
+    GPtrArray *parts = g_ptr_array_new_with_free_func(free_part);
+    Part *rest = new_part(ct_thread_regions_current(thread_counts->regions));
+    rest->end = end;
+    g_array_append_vals(rest->counts, counts->data, counts->len);
+    GHashTableIter known;
+    g_hash_table_iter_init(&known, thread_counts->parts);
+    for (const Part *part; g_hash_table_iter_next(&known, NULL, (void **)&part);) {
+        if (part->region == rest->region) {
+            rest->entries = part->entries;
+            continue;
+        }
+        Part *copy = g_memdup2(part, sizeof *part);
+        copy->counts = g_array_copy(part->counts);
+        ct_sum_counts(copy->counts);
+        append_counts(rest->counts, copy->counts, -1);
+        g_ptr_array_add(parts, copy);
+    }
+    if (parts->len > 0)
+        ct_sum_counts(rest->counts);
+    g_ptr_array_sort(parts, compare_ends);
+    g_ptr_array_add(parts, rest);
+    return parts;
+}
+
+static void enter(CtThreadCounts *thread_counts, CtId cluster, const GPtrArray *parts, int sign)
+{
+    for (guint i = 0; i < parts->len; i++) {
+        const Part *part = parts->pdata[i];
+        if (part->region != CT_PAUSED)
+            ct_sheets_add(thread_counts->sheets, cluster, part->region, part->counts, part->entries, sign);
+    }
 }
 
 static CtId classify(CtThreadCounts *thread_counts, const GArray *counts, int64_t work)
@@ -149,8 +187,41 @@ static CtId classify(CtThreadCounts *thread_counts, const GArray *counts, int64_
 
 static void take_back_provisional(CtThreadCounts *thread_counts)
 {
-    enter(thread_counts, thread_counts->provisional_cluster, thread_counts->provisional, -1);
-    g_array_set_size(thread_counts->provisional, 0);
+    g_autoptr(GPtrArray) parts = g_steal_pointer(&thread_counts->provisional);
+    if (parts)
+        enter(thread_counts, thread_counts->provisional_cluster, parts, -1);
+}
+
+/* The counts without those of a pause, or NULL if there was none. */
+static GArray *leave_out_pause(const GPtrArray *parts)
+{
+    bool has_pause = false;
+    for (guint i = 0; i < parts->len; i++)
+        has_pause |= ((const Part *)parts->pdata[i])->region == CT_PAUSED;
+    if (!has_pause)
+        return NULL;
+    GArray *kept = g_array_new(false, false, sizeof(CtBlockCount));
+    for (guint i = 0; i < parts->len; i++) {
+        const Part *part = parts->pdata[i];
+        if (part->region != CT_PAUSED)
+            append_counts(kept, part->counts, 1);
+    }
+    ct_merge_counts(kept);
+    return kept;
+}
+
+static void find_cluster(CtThreadCounts *thread_counts, const GArray *counts, const GPtrArray *parts)
+{
+    g_autoptr(GArray) kept = leave_out_pause(parts);
+    if (kept && kept->len == 0)
+        return;
+    CtInstructionTotals instructions =
+        ct_counter_traits_total(ct_translated_code_traits(thread_counts->code), kept ?: counts);
+    if (!kept)
+        ct_count_writer_count_interval(thread_counts->count_writer, instructions.all);
+    bool is_waiting = (double)instructions.work < LEAST_WORK_SHARE * (double)instructions.all;
+    thread_counts->last_cluster =
+        is_waiting ? CT_WAITING_CLUSTER : classify(thread_counts, kept ?: counts, instructions.work);
 }
 
 void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *counts, uint64_t end)
@@ -158,36 +229,29 @@ void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *
     take_back_provisional(thread_counts);
     if (counts->len == 0)
         return;
+    g_autoptr(GPtrArray) parts = divide(thread_counts, counts, end);
+    g_hash_table_remove_all(thread_counts->parts);
+    find_cluster(thread_counts, counts, parts);
+    enter(thread_counts, thread_counts->last_cluster, parts, 1);
     const CtCounterTraits *traits = ct_translated_code_traits(thread_counts->code);
-    CtInstructionTotals instructions = ct_counter_traits_total(traits, counts);
-    ct_count_writer_count_interval(thread_counts->count_writer, instructions.all);
-    bool is_waiting = (double)instructions.work < LEAST_WORK_SHARE * (double)instructions.all;
-    thread_counts->last_cluster =
-        is_waiting ? CT_WAITING_CLUSTER : classify(thread_counts, counts, instructions.work);
-    enter(thread_counts, thread_counts->last_cluster, counts, 1);
-    if (thread_counts->left_out->len > 0) {
-        enter(thread_counts, thread_counts->last_cluster, thread_counts->left_out, -1);
-        instructions.all -= ct_counter_traits_total(traits, thread_counts->left_out).all;
-        g_array_set_size(thread_counts->left_out, 0);
+    for (guint i = 0; i < parts->len; i++) {
+        const Part *part = parts->pdata[i];
+        if (part->region == CT_PAUSED || !thread_counts->last_cluster)
+            ct_history_skip(thread_counts->history, part->end);
+        else if (part->counts->len > 0)
+            ct_history_add(thread_counts->history, thread_counts->last_cluster, part->region, part->end,
+                           ct_counter_traits_total(traits, part->counts).all);
     }
-    ct_history_add(thread_counts->history, thread_counts->last_cluster, end, instructions.all);
-    if (thread_counts->page_count > PAGE_LIMIT)
+    if (ct_sheets_are_large(thread_counts->sheets))
         write_sheets(thread_counts, end);
-}
-
-void ct_thread_counts_leave_out(CtThreadCounts *thread_counts, const GArray *counts)
-{
-    g_array_append_vals(thread_counts->left_out, counts->data, counts->len);
 }
 
 void ct_thread_counts_add_provisional(CtThreadCounts *thread_counts, const GArray *counts)
 {
-    if (thread_counts->left_out->len > 0)
-        return;
     take_back_provisional(thread_counts);
-    g_array_append_vals(thread_counts->provisional, counts->data, counts->len);
+    thread_counts->provisional = divide(thread_counts, counts, 0);
     thread_counts->provisional_cluster = thread_counts->last_cluster;
-    enter(thread_counts, thread_counts->provisional_cluster, counts, 1);
+    enter(thread_counts, thread_counts->provisional_cluster, thread_counts->provisional, 1);
 }
 
 /* They come by another way than the intervals, so they go to the latest cluster. */
@@ -200,6 +264,9 @@ static void write_corrections(CtThreadCounts *thread_counts, uint32_t slot)
                             .cluster = thread_counts->last_cluster};
     for (guint i = 0; corrections && i < corrections->len; i++) {
         const CtCorrectionRecord *cut = &g_array_index(corrections, CtCorrectionRecord, i);
+        common.region = ct_thread_regions_at(thread_counts->regions, cut->time);
+        if (common.region == CT_PAUSED)
+            continue;
         uint32_t offset = MIN(cut->offset, UINT16_MAX);
         uint32_t block = cut->idle_lanes
                              ? ct_translated_code_find_lanes(thread_counts->code, cut->block, &offset)

@@ -5,19 +5,26 @@
 
 #include "exact/counters.h"
 #include "exact/history.h"
+#include "exact/thread_regions.h"
 
 typedef struct CtThreadCounts CtThreadCounts;
 
-/* `count_writer` and `code` must outlive it. */
-CtThreadCounts *ct_thread_counts_new(CtCountWriter *count_writer, CtTranslatedCode *code, CtId thread,
-                                     uint64_t start);
+/* The first three must outlive it. */
+CtThreadCounts *ct_thread_counts_new(CtCountWriter *count_writer, CtTranslatedCode *code,
+                                     const CtThreadRegions *regions, CtId thread, uint64_t start);
 void ct_thread_counts_free(CtThreadCounts *thread_counts);
 
-/* `counts` are the CtBlockCounts of counters, in order. */
+/* `counts` are the CtBlockCounts of counters, in order. What is in none of its parts belongs to the thread's
+ * current region. */
 void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *counts, uint64_t end);
 
-/* These counts are from before measuring started, and are taken off the next interval's. */
-void ct_thread_counts_leave_out(CtThreadCounts *thread_counts, const GArray *counts);
+/* These counts, which the next interval will have among its own, belong to `region`. That may be CT_PAUSED.
+ */
+void ct_thread_counts_add_part(CtThreadCounts *thread_counts, CtId region, const GArray *counts,
+                               uint64_t end);
+
+/* The thread has just entered its current region. */
+void ct_thread_counts_add_entry(CtThreadCounts *thread_counts);
 
 /* Enters the counts of an open interval, so that the result has them should the recorder die. They are taken
  * back when the interval closes. */

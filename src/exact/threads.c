@@ -29,8 +29,9 @@ typedef struct Thread {
     CtTranslatedCode *code;
     CtCounters *counters;          /* NULL once it has been retired */
     CtThreadCounts *thread_counts; /* NULL until it has something to count */
-    Process *process;              /* counted by reference; NULL until it has started */
-    struct Thread *earlier;        /* with the same id, before an exec */
+    CtThreadRegions *regions;
+    Process *process;       /* counted by reference; NULL until it has started */
+    struct Thread *earlier; /* with the same id, before an exec */
     struct Thread *later;
     CtId id;
     uint32_t pid_generation, tid_generation;
@@ -45,8 +46,9 @@ struct CtExactThreads {
     CtTranslatedCodeServices services;
     CtCountWriter count_writer;
     CtPathSamples *paths; /* or NULL */
-    GArray *counters;     /* CtBlockCount, of whichever interval is being read */
-    GArray *counts;       /* the same, derived */
+    CtRunRegions regions;
+    GArray *counters; /* CtBlockCount, of whichever interval is being read */
+    GArray *counts;   /* the same, derived */
     uint64_t counting_since;
     bool is_counting;
     uint64_t pid_namespace;
@@ -64,6 +66,7 @@ static void free_thread(void *data)
     Thread *thread = data;
     g_clear_pointer(&thread->counters, ct_counters_free);
     g_clear_pointer(&thread->thread_counts, ct_thread_counts_free);
+    g_clear_pointer(&thread->regions, ct_thread_regions_free);
     g_clear_pointer(&thread->process, g_rc_box_release);
     ct_translated_code_unref(thread->code);
     g_free(thread);
@@ -77,6 +80,7 @@ CtExactThreads *ct_exact_threads_new(CtSharedMemory *memory, const CtSessionPart
     *threads = (CtExactThreads){
         .parts = parts,
         .services = {memory, ct_ingest_executed(parts->ingest), parts},
+        .regions = {parts->writer},
         .counters = g_array_new(false, false, sizeof(CtBlockCount)),
         .counts = g_array_new(false, false, sizeof(CtBlockCount)),
         .is_counting = parts->target->delay == 0,
@@ -104,6 +108,7 @@ void ct_exact_threads_free(CtExactThreads *threads)
     g_array_unref(threads->counts);
     ct_count_writer_clear(&threads->count_writer);
     g_clear_pointer(&threads->paths, ct_path_samples_free);
+    ct_run_regions_clear(&threads->regions);
     g_free(threads);
 }
 
@@ -150,6 +155,8 @@ static void introduce(CtExactThreads *threads, Thread *thread)
         find_replaced(threads, thread);
     find_generations(threads, thread);
     thread->process = process_of(threads, thread);
+    thread->regions =
+        ct_thread_regions_new(&threads->regions, thread->header.starts_paused, thread->header.was_forked);
     if (!has_our_ids(threads, thread))
         return;
     void *key = GINT_TO_POINTER(thread->header.tid);
@@ -258,8 +265,8 @@ static CtThreadCounts *thread_counts_of(CtExactThreads *threads, Thread *thread)
 {
     uint64_t start = run_time(threads, MAX(thread->header.started, threads->counting_since));
     if (!thread->thread_counts)
-        thread->thread_counts =
-            ct_thread_counts_new(&threads->count_writer, thread->code, id_of(threads, thread), start);
+        thread->thread_counts = ct_thread_counts_new(&threads->count_writer, thread->code, thread->regions,
+                                                     id_of(threads, thread), start);
     return thread->thread_counts;
 }
 
@@ -271,19 +278,33 @@ static void take_paths(CtExactThreads *threads, Thread *thread, uint64_t end)
     CtMeasurement common = {.thread = thread->id};
     if (threads->is_counting)
         common.cluster = ct_thread_counts_last_cluster(thread->thread_counts);
-    ct_path_samples_write(threads->paths, thread->code, thread->slot, end,
+    ct_path_samples_write(threads->paths, thread->code, thread->slot, end, thread->regions,
                           threads->is_counting ? &common : NULL);
+}
+
+static void take_marker(CtExactThreads *threads, Thread *thread, const CtIntervalCut *cut)
+{
+    CtThreadCounts *thread_counts = threads->is_counting ? thread_counts_of(threads, thread) : NULL;
+    if (thread_counts)
+        ct_thread_counts_add_part(thread_counts, ct_thread_regions_current(thread->regions),
+                                  threads->counters, run_time(threads, cut->time));
+    if (ct_thread_regions_follow(thread->regions, cut) && thread_counts)
+        ct_thread_counts_add_entry(thread_counts);
 }
 
 /* Those that were fetched before its journal was read, so that their blocks are known. */
 static void take_intervals(CtExactThreads *threads, Thread *thread)
 {
-    for (uint64_t end; has_run(thread) && ct_counters_next(thread->counters, threads->counters, &end);) {
+    for (CtIntervalCut cut; has_run(thread) && ct_counters_next(thread->counters, threads->counters, &cut);) {
+        if (cut.action != CT_MARKER_NONE) {
+            take_marker(threads, thread, &cut);
+            continue;
+        }
         thread->was_busy = true;
         if (threads->is_counting)
             ct_thread_counts_add_interval(thread_counts_of(threads, thread), threads->counters,
-                                          run_time(threads, end));
-        take_paths(threads, thread, end);
+                                          run_time(threads, cut.time));
+        take_paths(threads, thread, cut.time);
     }
     if (thread->header.log.was_full)
         ct_notes_add_about(
@@ -349,6 +370,8 @@ static bool is_gone(const CtExactThreads *threads, const Thread *thread)
 static void note_ending(const CtExactThreads *threads, const Thread *thread)
 {
     const CtSessionParts *parts = threads->parts;
+    if (thread->regions && thread->header.state != CT_THREAD_RUNNING)
+        ct_thread_regions_end(thread->regions);
     if (thread->header.state == CT_THREAD_LEAVING)
         ct_obstacle_note(parts, thread->header.obstacle, thread->header.path);
     if (thread->header.state != CT_THREAD_RUNNING || !thread->process || thread->process->is_ending)
@@ -424,6 +447,8 @@ void ct_exact_threads_sweep(CtExactThreads *threads, bool last)
             note_ending(threads, threads->active->pdata[i]);
     }
     note_shortages(threads);
+    if (last && threads->regions.names)
+        ct_region_names_add_notes(threads->regions.names, threads->parts->notes);
     ct_count_writer_flush(&threads->count_writer);
 }
 
@@ -438,7 +463,7 @@ void ct_exact_threads_start(CtExactThreads *threads)
         Thread *thread = threads->active->pdata[i];
         g_autoptr(GArray) dropped = ct_translated_code_take_corrections(thread->code, thread->slot);
         if (has_run(thread) && peek(threads, thread))
-            ct_thread_counts_leave_out(thread_counts_of(threads, thread), threads->counts);
+            ct_thread_counts_add_part(thread_counts_of(threads, thread), CT_PAUSED, threads->counts, 0);
     }
 }
 
@@ -469,7 +494,7 @@ static Thread *find_helped(const CtExactThreads *threads, int32_t helper)
     return NULL;
 }
 
-void ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, CtMeasurement *measurement)
+bool ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, CtMeasurement *measurement)
 {
     uint64_t time = threads->parts->origin + sample->time;
     if (time > threads->updated_at)
@@ -482,7 +507,10 @@ void ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, 
     if (thread && thread->later && ct_translated_code_counter_count(thread->code) == 0)
         thread = thread->later;
     if (!thread || (thread->header.state == CT_THREAD_LEAVING && thread->header.ended < time))
-        return;
+        return !ct_shared_memory_control(threads->services.memory)->pauses.is_paused;
+    measurement->region = thread->regions ? ct_thread_regions_at(thread->regions, time) : 0;
+    if (measurement->region == CT_PAUSED)
+        return false;
     measurement->thread = id_of(threads, thread);
     measurement->cluster =
         thread->thread_counts ? ct_thread_counts_cluster_at(thread->thread_counts, sample->time) : 0;
@@ -492,6 +520,7 @@ void ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, 
     else if (sample->registers && ct_translated_code_is_overhead(thread->code, sample->registers->pc))
         measurement->location = ct_executed_translator(threads->services.executed);
     ct_executed_add_cost(threads->services.executed, measurement->location, measurement->value);
+    return true;
 }
 
 uint64_t ct_exact_threads_instructions(const CtExactThreads *threads)

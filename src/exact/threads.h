@@ -24,6 +24,6 @@ void ct_exact_threads_sweep(CtExactThreads *threads, bool last);
 void ct_exact_threads_forget(CtExactThreads *threads, uint64_t time);
 
 /* Sets the thread of a sample from under translation and, unless it is the kernel's, its location. */
-void ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, CtMeasurement *measurement);
+bool ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, CtMeasurement *measurement);
 
 uint64_t ct_exact_threads_instructions(const CtExactThreads *threads);

@@ -82,7 +82,8 @@ typedef enum {
      * code. */
     CT_EVENT_BLOCKS,
     /* `thread` executed `value` instructions of `cluster` over the span. The spans of one thread do not
-     * overlap. The event's period is the length of an interval, in instructions. */
+     * overlap. The event's period is the length of an interval, in instructions. Only a thread's first few
+     * regions are told apart, and the others are taken for none. */
     CT_EVENT_INTERVALS,
     /* `thread` went `value` times from `previous_cluster`, which is 0 at its start, to another `cluster`.
      * Intervals that were nearly all spin-waiting are passed over. */
@@ -95,6 +96,8 @@ typedef enum {
      * tail call are not among those, and a call that a longjmp has left may be. The frame of an
      * indirect call may be followed by one at its target. */
     CT_EVENT_PATHS,
+    /* `thread` entered `region` `value` times. */
+    CT_EVENT_REGION_ENTRIES,
     CT_EVENT_KIND_COUNT,
 } CtEventKind;
 

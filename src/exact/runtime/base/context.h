@@ -23,7 +23,7 @@
 #ifndef __ASSEMBLER__
 
 #include "exact/protocol.h"
-#include "exact/runtime/base/system.h"
+#include "exact/runtime/base/memory.h"
 
 /* As instructions number them. */
 typedef enum {
@@ -118,6 +118,28 @@ typedef struct {
     uint32_t blocks[CT_SHADOW_ENTRIES];
 } CtShadowStack;
 
+enum {
+    CT_CONTEXT_AT_CUT = CT_CONTEXT_SHADOW + sizeof(CtShadowStack),
+};
+
+/* See watches.h. */
+typedef struct {
+    uint64_t address; /* of the last watch that was passed */
+    uint32_t resume;
+    uint64_t repeated; /* the one that will be passed again in the same call, or 0 */
+    uint64_t repeated_stack;
+} CtWatchPassing;
+
+/* See markers.h. */
+typedef struct {
+    CtArena at_cut;        /* the counters, as they were at the open interval's last cut */
+    uint32_t cut_counters; /* how many there were, or 0 if it has none */
+    bool is_paused;
+    const CtWatchedFunction *function; /* the last that began or ended a region */
+    uint64_t stack;
+    char name[CT_MARKER_NAME_LIMIT + 1];
+} CtThreadMarkers;
+
 typedef struct CtContext {
     CtMachine machine; /* the program's, while in the runtime; translated code spills registers here too */
     uint64_t resume;   /* where ct_gate_leave goes */
@@ -136,6 +158,9 @@ typedef struct CtContext {
     uint64_t site_target; /* where that went, if a signal cut it short */
     CtLazyBinding binding;
     CtPathSampling paths;
+    CtWatchPassing watch;
+    CtThreadMarkers markers;
+    uint32_t is_log_locked;
     uint32_t slot;    /* its number */
     size_t slot_size; /* what is mapped of its header and counters; 0 once it has been released */
     size_t log_size;

@@ -109,12 +109,19 @@ void ct_contexts_keep_only(CtContext *survivor)
             ct_context_unmap_slot(context);
             if (ct_control()->samples_paths)
                 CT_SYSCALL(SYS_munmap, ct_context_shadow(context), sizeof(CtShadowStack));
+            if (context->markers.at_cut.size)
+                CT_SYSCALL(SYS_munmap, context->markers.at_cut.start, context->markers.at_cut.size);
             CT_SYSCALL(SYS_munmap, ct_context_marks(context), PRIVATE_SIZE);
         }
     }
     survivor->next = NULL;
     contexts = survivor;
     spare_contexts = next_place = 0;
+}
+
+CtContext *ct_contexts_first(void)
+{
+    return contexts;
 }
 
 void ct_thread_set_state(CtContext *context, CtThreadState state)

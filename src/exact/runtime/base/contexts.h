@@ -20,5 +20,8 @@ void ct_contexts_add_spare(void);
 /* For the child of a fork. */
 void ct_contexts_keep_only(CtContext *survivor);
 
+/* The head of the list of all, in which those that are not in use have no slot. */
+CtContext *ct_contexts_first(void);
+
 /* Also brings the thread's name up to date. It needs no lock. */
 void ct_thread_set_state(CtContext *context, CtThreadState state);

@@ -19,6 +19,7 @@ typedef enum {
     CT_PLACE_DEPENDENCIES,
     CT_PLACE_HEAT,
     CT_PLACE_RECORDS,
+    CT_PLACE_WATCHES,
     CT_PLACE_COUNT,
 } CtMemoryPlace;
 

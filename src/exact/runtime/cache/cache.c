@@ -258,10 +258,15 @@ bool ct_cache_holds(uint64_t address)
     return address >= (uint64_t)cache.code && address < (uint64_t)cache.literals;
 }
 
-const CtTranslationRecord *ct_cache_locate(uint64_t address, CtPiece *piece)
+uint32_t ct_cache_host(uint64_t address)
 {
     bool is_stub = address >= (uint64_t)cache.stubs;
-    uint32_t host = is_stub ? ct_link_of_stub(address)->operand : address - (uint64_t)cache.code;
+    return is_stub ? ct_link_of_stub(address)->operand : address - (uint64_t)cache.code;
+}
+
+const CtTranslationRecord *ct_cache_locate(uint64_t address, CtPiece *piece)
+{
+    uint32_t host = ct_cache_host(address);
     const CtTranslationRecord *record = record_of(search(offsetof(Translation, host), host));
     *piece = ct_translation_piece_at(record, host);
     return record;

@@ -80,5 +80,7 @@ void ct_cache_discard_at(uint32_t host);
 /* Whether `address` is in translated code or a stub. It needs no lock. */
 bool ct_cache_holds(uint64_t address);
 
-/* The translation and the piece at such an address. A stub is taken for the jump that led to it. */
+/* Such an address from the start of the cache, and its translation and piece. A stub is taken for the jump
+ * that led to it. */
+uint32_t ct_cache_host(uint64_t address);
 const CtTranslationRecord *ct_cache_locate(uint64_t address, CtPiece *piece);

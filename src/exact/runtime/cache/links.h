@@ -33,12 +33,17 @@ typedef enum {
     CT_LINK_STALE,    /* the block's bytes have changed */
     CT_LINK_INTERVAL, /* the thread's budget has run out; it goes on after the jump */
     CT_LINK_GUARD, /* an instruction that becomes a jump when its region is discarded, to drive threads out */
+    CT_LINK_WATCH, /* a watched function is being called; it goes on after the jump */
 } CtLinkKind;
 
 /* A jump out of a block. It leads to a stub that enters the runtime, until its target has been translated. */
 typedef struct {
     union {
         uint64_t target;
+        struct { /* for CT_LINK_WATCH */
+            uint64_t watched : 56;
+            uint64_t function : 8;
+        };
         struct { /* where the thread is, for CT_LINK_INTERVAL */
             uint32_t translation;
             uint16_t position;

@@ -9,6 +9,7 @@
 #include "exact/runtime/base/journal.h"
 #include "exact/runtime/base/memory.h"
 #include "exact/runtime/cache/cache.h"
+#include "exact/runtime/cache/watches.h"
 
 enum {
     FIRST_REGIONS = 4096,
@@ -139,6 +140,8 @@ void ct_mappings_map(uint64_t start, uint64_t size, int protection, bool shared,
             mapping.module =
                 add_module(&(CtModuleRecord){{0}, start, size, offset, status.st_dev, status.st_ino}, path);
     }
+    if (mapping.module && S_ISREG(status.st_mode))
+        ct_watches_find(descriptor, status.st_size, offset, start, start + size, mapping.module);
     replace(mapping);
 }
 

@@ -4,10 +4,8 @@
  * the next one's budget. */
 #include "exact/runtime/control/intervals.h"
 
-#include <sys/resource.h>
-
-#include "exact/runtime/base/pool.h"
-#include "exact/runtime/cache/cache.h"
+#include "exact/runtime/control/log.h"
+#include "exact/runtime/control/markers.h"
 #include "exact/runtime/control/paths.h"
 #include "exact/runtime/control/tiers.h"
 
@@ -16,8 +14,6 @@ enum {
     /* The guesses may be far better in the next phase, whose first interval must not be much too long. */
     HIGHEST_RATE = 2 * RATE_UNIT,
     LOWEST_RATE = RATE_UNIT / 64,
-    FIRST_LOG_SIZE = 256 << 10,
-    BACKLOG_SHARE = 512, /* of a limited address space, for each thread */
     /* Closing costs about an instruction for each counter that is read and twenty for each byte logged. Where
      * there is much code, intervals are stretched to keep that to a small share. */
     COST_PER_BYTE = 20,
@@ -68,16 +64,10 @@ void ct_interval_open(CtContext *context)
     grant(context, RATE_UNIT, 0);
 }
 
-static uint8_t *put_number(uint8_t *out, uint64_t value)
+static void write_group(CtContext *context, uint32_t first, void *data)
 {
-    for (; value >= 0x80; value >>= 7)
-        *out++ = value | 0x80;
-    *out++ = value;
-    return out;
-}
-
-static void write_group(const int64_t *counters, uint32_t first, Record *record)
-{
+    Record *record = data;
+    const int64_t *counters = ct_context_counters(context);
     const CtCounterUse *uses = ct_cache_counters();
     int64_t any = 0;
 #pragma GCC unroll 16
@@ -94,7 +84,7 @@ static void write_group(const int64_t *counters, uint32_t first, Record *record)
         uint32_t counter = first + __builtin_ctz(used);
         int64_t count = counters[counter];
         record->end =
-            put_number(put_number(record->end, counter + 1 - record->after_last), ct_log_encode(count));
+            ct_log_put(ct_log_put(record->end, counter + 1 - record->after_last), ct_log_encode(count));
         record->after_last = counter + 1;
         int64_t weight = count * uses[counter].instructions;
         record->instructions += weight;
@@ -102,21 +92,12 @@ static void write_group(const int64_t *counters, uint32_t first, Record *record)
     }
 }
 
-/* It clears the marks, eight at a time. */
+/* It clears the marks. */
 static Record write_record(CtContext *context, uint32_t count, uint8_t *out)
 {
-    Record record = {put_number(out, ct_now())};
-    uint64_t *marks = (uint64_t *)ct_context_marks(context);
-    const uint64_t *lasting = (const uint64_t *)ct_cache_marks();
-    for (uint32_t word = 0; word * sizeof *marks * CT_COUNTER_GROUP < count; word++) {
-        for (uint64_t left = marks[word] | lasting[word]; left; left &= left - 1) {
-            uint32_t first = (word * sizeof *marks + __builtin_ctzll(left) / 8) * CT_COUNTER_GROUP;
-            if (first < count)
-                write_group(ct_context_counters(context), first, &record);
-        }
-        marks[word] = 0;
-    }
-    record.end = put_number(record.end, 0);
+    Record record = {ct_log_put(out, ct_now())};
+    ct_log_visit_groups(context, count, true, write_group, &record);
+    record.end = ct_log_put(ct_log_put(record.end, 0), CT_MARKER_NONE);
     return record;
 }
 
@@ -151,45 +132,22 @@ static unsigned profile_weight(const CtContext *context, const Record *record)
     return is_promotable && context->dither % stride == 0 ? stride : 0;
 }
 
-static bool make_room(CtContext *context, uint64_t backlog, uint32_t counters)
+static void log_interval(CtContext *context)
 {
-    uint64_t wanted = backlog + (uint64_t)(counters + CT_COUNTER_GROUP) * CT_LOG_ENTRY_LIMIT;
-    if (backlog <= CT_LOG_SIZE && wanted <= context->log_size)
-        return true;
-    if (CT_MAX(backlog, wanted) > CT_LOG_SIZE || !ct_recorder_is_alive() ||
-        backlog > ct_limit(RLIMIT_AS) / BACKLOG_SHARE)
-        return false;
-    ct_lock();
-    bool has_room = ct_pool_extend(&ct_context_header(context)->log.memory, ct_context_log(context),
-                                   &context->log_size, CT_MAX(wanted, FIRST_LOG_SIZE), CT_NEED_SPARE);
-    ct_unlock();
-    return has_room;
-}
-
-void ct_interval_close(CtContext *context)
-{
-    int64_t left = (int64_t)context->reserve + context->budget;
-    if (left > 0) {
-        context->reserve = left;
-        refill(context);
-        return;
-    }
     CtLogHeader *log = &ct_context_header(context)->log;
-    uint64_t written = log->written;
-    if (__atomic_load_n(&log->read, __ATOMIC_ACQUIRE) == written)
-        log->base = written;
     uint32_t count = ct_cache_counter_count();
-    if (!make_room(context, written - log->base, count)) {
+    uint8_t *start = ct_log_reserve(context, count, CT_NEED_SPARE, false);
+    if (!start) {
         log->was_full = true;
         grant(context, HIGHEST_RATE, 0);
         return;
     }
 
     int64_t *counters = ct_context_counters(context);
-    uint8_t *start = ct_context_log(context) + (written - log->base);
+    ct_markers_forget_cuts(context);
     Record record = write_record(context, count, start);
     uint64_t size = record.end - start;
-    written += size;
+    uint64_t written = log->written + size;
     unsigned weight = profile_weight(context, &record);
     if (weight)
         ct_lock();
@@ -203,4 +161,17 @@ void ct_interval_close(CtContext *context)
     uint64_t rate = context->granted * RATE_UNIT / CT_MAX(record.instructions, 1);
     grant(context, CT_MAX(CT_MIN(rate, HIGHEST_RATE), LOWEST_RATE),
           record.groups * CT_COUNTER_GROUP + size * COST_PER_BYTE);
+}
+
+void ct_interval_close(CtContext *context)
+{
+    int64_t left = (int64_t)context->reserve + context->budget;
+    if (left > 0) {
+        context->reserve = left;
+        refill(context);
+        return;
+    }
+    ct_log_lock(context);
+    log_interval(context);
+    ct_log_unlock(context);
 }

@@ -1,6 +1,9 @@
 /* Decides what to do when a thread has left translated code. ct_dispatch (context.h) is the way in. */
+#include "exact/runtime/base/pool.h"
 #include "exact/runtime/cache/cache.h"
+#include "exact/runtime/cache/watches.h"
 #include "exact/runtime/control/intervals.h"
+#include "exact/runtime/control/markers.h"
 #include "exact/runtime/control/paths.h"
 #include "exact/runtime/control/resume.h"
 #include "exact/runtime/process/syscalls.h"
@@ -18,7 +21,13 @@ static void renew_budget(CtContext *context, const CtLink *link)
     ct_paths_sample(context, translation, link);
     ct_settle_counters(context, translation, link->position, 1);
     ct_interval_close(context);
+    ct_markers_follow_others(context);
     ct_settle_counters(context, translation, link->position, -1);
+}
+
+static void on_watch(CtContext *context, const CtWatchedFunction *function)
+{
+    ct_markers_call(context, function);
 }
 
 _Noreturn void ct_dispatch(CtContext *context)
@@ -33,6 +42,11 @@ _Noreturn void ct_dispatch(CtContext *context)
         ct_resume(context, exit);
     case CT_LINK_INTERVAL:
         renew_budget(context, link);
+        resume_after(context, link);
+    case CT_LINK_WATCH:
+        context->machine.pc = link->watched;
+        if (ct_watch_pass(context, link->operand + sizeof(int32_t)))
+            on_watch(context, &ct_control()->watched[link->function - 1]);
         resume_after(context, link);
     case CT_LINK_GUARD:
         context->machine.pc = (uint64_t)ct_cache_code(link->operand);

@@ -13,6 +13,7 @@
 #include "exact/runtime/cache/cache.h"
 #include "exact/runtime/cache/mappings.h"
 #include "exact/runtime/control/intervals.h"
+#include "exact/runtime/control/markers.h"
 #include "exact/runtime/control/paths.h"
 #include "exact/runtime/control/resume.h"
 #include "exact/runtime/control/signal_actions.h"
@@ -45,6 +46,7 @@ CtContext *ct_thread_first(void)
     context->process = &process;
     ct_signals_adopt(&process);
     ct_paths_start(context, NULL);
+    ct_markers_start(context, false);
     introduce(context, true);
     return context;
 }
@@ -109,6 +111,7 @@ static CtContext *prepare_child(CtContext *parent, uint64_t flags)
     child->clone_flags = flags;
     child->binding = (CtLazyBinding){0};
     ct_paths_start(child, flags & CLONE_THREAD ? NULL : parent);
+    ct_markers_start(child, !(flags & CLONE_THREAD));
     child->process = parent->process;
     if ((flags & CLONE_VM) && !(flags & CLONE_SIGHAND)) {
         child->own_process = *parent->process;

@@ -3,6 +3,7 @@
 #include "exact/runtime/base/pool.h"
 #include "exact/runtime/base/watched_calls.h"
 #include "exact/runtime/cache/sites.h"
+#include "exact/runtime/cache/watches.h"
 #include "exact/runtime/plan/lanes.h"
 #include "exact/runtime/x86_64/count.h"
 #include "exact/runtime/x86_64/count_lanes.h"
@@ -19,6 +20,11 @@ typedef struct {
     CtFragmentBlock blocks[2 * CT_FRAGMENT_LIMIT]; /* by counter */
 } Translator;
 
+static unsigned watched_function(const Translator *t, const CtDecoded *step)
+{
+    return ct_watch_at(step->address, t->fragment->mapping->module);
+}
+
 /* Gives its counter. */
 static uint32_t add_block(Translator *t, const CtDecoded *first, const CtDecoded *last, unsigned instructions)
 {
@@ -26,7 +32,7 @@ static uint32_t add_block(Translator *t, const CtDecoded *first, const CtDecoded
                                                          ct_step_end(last) - first->address, instructions};
     CtShapeKind kind = last->shape.kind;
     bool is_fixed = t->fragment->changeable || instructions == 0 || kind == CT_SHAPE_LOOP ||
-                    kind == CT_SHAPE_SYSCALL || kind == CT_SHAPE_TRAP;
+                    kind == CT_SHAPE_SYSCALL || kind == CT_SHAPE_TRAP || watched_function(t, first);
     return ct_emit_counter(t->out, is_fixed ? CT_COUNTS_FIXED_BLOCK : CT_COUNTS_BLOCK, instructions);
 }
 
@@ -189,6 +195,9 @@ static void emit_block(Translator *t, CtDecoded *first, CtDecoded *end)
     ct_emit_entry(out, CT_ENTRY_BLOCK, first->address)->block = increment.counter;
     if (t->fragment->changeable)
         emit_check(t, first, ct_step_end(last) - first->address);
+    CtLink watch = {.watched = first->address, .function = watched_function(t, first)};
+    if (watch.function)
+        ct_emit_link(out, CT_LINK_WATCH, watch.target);
 
     const CtDecoded *counted_at =
         ct_find_dead_flags(first, end, increment.charge, ct_fragment_dependencies(t->fragment));

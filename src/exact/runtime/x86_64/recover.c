@@ -6,6 +6,7 @@
 #include "exact/runtime/base/journal.h"
 #include "exact/runtime/cache/cache.h"
 #include "exact/runtime/cache/sites.h"
+#include "exact/runtime/cache/watches.h"
 #include "exact/runtime/x86_64/count.h"
 
 enum {
@@ -42,7 +43,8 @@ static void correct(const CtContext *context, uint32_t block, unsigned offset, b
     CtCorrectionRecord *record = ct_journal_begin(CT_JOURNAL_CORRECTION, sizeof *record);
     if (!record)
         return;
-    *record = (CtCorrectionRecord){record->record, context->slot, block, offset, counted, idle_lanes};
+    *record =
+        (CtCorrectionRecord){record->record, ct_now(), context->slot, block, offset, counted, idle_lanes};
     ct_journal_commit(record);
 }
 
@@ -68,7 +70,8 @@ static void shadow_inlined(CtContext *context, const CtInlinedCall *calls, unsig
 static void recover_from_cache(CtContext *context, CtMachine *machine)
 {
     CtPiece piece;
-    const CtTranslationRecord *translation = ct_cache_locate(machine->pc, &piece);
+    uint64_t host = machine->pc;
+    const CtTranslationRecord *translation = ct_cache_locate(host, &piece);
     if (piece.flags & CT_PIECE_LOOKING) {
         finish_lookup(context, machine);
         return;
@@ -90,6 +93,8 @@ static void recover_from_cache(CtContext *context, CtMachine *machine)
         ct_context_add_count(context, position.block + 1, context->repeat_count - registers[CT_RCX]);
     if (piece.flags & CT_PIECE_SYSCALL)
         registers[CT_RCX] = position.address + position.size;
+    if (piece.offset == 0)
+        ct_watch_interrupt(context, host, machine);
     bool counted = piece.flags & CT_PIECE_COUNTED;
     if (counted ? piece.offset < position.size : piece.offset > 0)
         correct(context, position.block, piece.offset, counted, 0);

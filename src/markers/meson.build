@@ -1,0 +1,4 @@
+sources += files(
+  'region_names.c',
+  'tree.c',
+)
