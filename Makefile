@@ -6,10 +6,11 @@ BENCH_OPTIONS ?=
 PREFIX ?= /usr/local
 DESTDIR ?=
 DEB_FOLDER ?= $(BUILD)
+PORTABLE_FOLDER ?= $(BUILD)
 FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?=
 
-.PHONY: all install uninstall deb docs example events demo test fuzz bench lint format clean
+.PHONY: all install uninstall deb portable docs example events demo test fuzz bench lint format clean
 
 .NOTPARALLEL:
 
@@ -34,6 +35,10 @@ deb: all
 	@scripts/install-packages deb
 	@scripts/build-deb "$(BUILD)" "$(DEB_FOLDER)"
 
+portable: all
+	@scripts/install-packages portable
+	@scripts/build-portable "$(BUILD)" "$(PORTABLE_FOLDER)"
+
 # The reference is itself a topic of `help`, so the build is brought up to date again.
 docs: all
 	$(BUILD)/clocktick help --reference >docs/commands.md
@@ -54,7 +59,7 @@ events: all
 	@tables=$$(scripts/fetch-event-tables) && $(BUILD)/clocktick events --import "$$tables"
 
 test:
-	@scripts/install-packages build example events test deb guest
+	@scripts/install-packages build example events test deb portable guest
 	@$(MAKE) --no-print-directory all example
 	@CLOCKTICK_BUILD=$(BUILD) /usr/bin/python3 -m pytest tests/e2e -n 2 $(PYTEST_OPTIONS)
 

@@ -103,41 +103,50 @@ def install(path, target, root):
         install_library(name, root)
 
 
-def pack(steps, programs, root):
-    """The guest's whole file system, as a cpio archive."""
+def write_steps(steps, root):
+    (root / "steps").mkdir()
+    for name, script in steps.items():
+        (root / "steps" / name).write_text(script)
+    (root / "order").write_text("".join(f"{name}\n" for name in steps))
+
+
+def make_root(steps, programs, root):
+    """The guest's whole file system."""
     shutil.copytree(harness.PROGRAMS / "guest" / "root", root)
-    for folder in ("lib", "steps"):
-        (root / folder).mkdir()
+    (root / "lib").mkdir()
     for path in (clocktick(), SYSROOT / "bin" / "busybox", *programs):
         install(path, root / "bin" / path.name, root)
     for name in LOADED_LATER:
         install_library(name, root)
-    for name, script in steps.items():
-        (root / "steps" / name).write_text(script)
-    (root / "order").write_text("".join(f"{name}\n" for name in steps))
-    paths = [root, *sorted(root.rglob("*"))]
-    for path in paths:
+    write_steps(steps, root)
+    for path in root, *root.rglob("*"):
         path.chmod(0o755)
-    return subprocess.check_output(["cpio", "--create", "--format=newc", "--owner=0:0", "--quiet"], cwd=root,
-                                   input="\n".join(str(path.relative_to(root)) for path in paths).encode())
 
 
-def boot(kernel, steps, folder, programs=(), shift=0, cpu="neoverse-n1", cpus=1):
-    """Runs the steps and leaves their files in the folder. An instruction takes 2**shift cycles, and a cycle 1 ns."""
-    with tempfile.TemporaryDirectory() as scratch:
-        initrd = Path(scratch, "initrd")
-        initrd.write_bytes(pack(steps, programs, Path(scratch, "root")))
+def run_machine(qemu, root, folder):
+    """Boots from a copy of `root`, and puts the files that the steps leave in the folder."""
+    paths = "\n".join(str(path.relative_to(root)) for path in [root, *sorted(root.rglob("*"))])
+    with tempfile.NamedTemporaryFile() as initrd:
+        subprocess.run(["cpio", "--create", "--format=newc", "--owner=0:0", "--quiet"], cwd=root, input=paths.encode(),
+                       stdout=initrd, check=True)
         done = subprocess.run(
-            ["timeout", str(BOOT_SECONDS), "qemu-system-aarch64", "-accel", "tcg", "-M", "virt", "-cpu", cpu,
-             "-smp", str(cpus), "-m", "1024", "-icount", f"shift={shift},sleep=off", "-nic", "none",
-             "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot",
-             "-kernel", CROSS_BUILD / "guest" / f"kernel-{kernel}", "-initrd", initrd,
-             "-append", KERNEL_OPTIONS],
+            ["timeout", str(BOOT_SECONDS), *qemu, "-accel", "tcg", "-m", "1024", "-nic", "none", "-display", "none",
+             "-monitor", "none", "-serial", "stdio", "-no-reboot", "-initrd", initrd.name],
             stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     files = re.search(r"^files begin$(.*)^files end$", done.stdout, re.MULTILINE | re.DOTALL)
     assert files, f"the guest did not finish (exit {done.returncode})\n{done.stdout[-4000:]}{done.stderr}"
     with tarfile.open(fileobj=io.BytesIO(base64.b64decode(files[1]))) as archive:
         archive.extractall(folder)
+
+
+def boot(kernel, steps, folder, programs=(), shift=0, cpu="neoverse-n1", cpus=1):
+    """Runs the steps and leaves their files in the folder. An instruction takes 2**shift cycles, and a cycle 1 ns."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, "root")
+        make_root(steps, programs, root)
+        run_machine(["qemu-system-aarch64", "-M", "virt", "-cpu", cpu, "-smp", str(cpus),
+                     "-icount", f"shift={shift},sleep=off", "-kernel", CROSS_BUILD / "guest" / f"kernel-{kernel}",
+                     "-append", KERNEL_OPTIONS], root, folder)
     return Outcome(kernel, folder)
 
 

@@ -1,4 +1,4 @@
-"""`make install` and `make deb`. With CLOCKTICK_INSTALLED, what scripts/check-install made of a clone instead."""
+"""`make install`, `deb` and `portable`. With CLOCKTICK_INSTALLED, what scripts/check-install made of a clone."""
 import os
 import re
 import shutil
@@ -9,9 +9,9 @@ import pytest
 
 from browser import Browser
 from harness import BUILD, ROOT, is_sanitized, run, view
+from portable import INSTALLED, archive, unpack  # noqa: F401
 from recording import work
 
-INSTALLED = os.environ.get("CLOCKTICK_INSTALLED")
 pytestmark = pytest.mark.skipif(not INSTALLED and is_sanitized(), reason="a sanitized build is not for installing")
 
 
@@ -51,7 +51,12 @@ def unpacked(package, tmp_path_factory):
     return folder / "usr"
 
 
-@pytest.fixture(params=["staged", "unpacked"])
+@pytest.fixture(scope="module")
+def portable(archive, tmp_path_factory):  # noqa: F811
+    return unpack(archive, tmp_path_factory.mktemp("portable"))
+
+
+@pytest.fixture(params=["staged", "unpacked", "portable"])
 def prefix(request):
     return request.getfixturevalue(request.param)
 

@@ -37,11 +37,13 @@ static struct prctl_mm_map describe(uint64_t *stack, const CtLoaded *program, ui
 {
     Elf64_auxv_t *vector = ct_stack_auxiliary(stack);
     uint64_t heap = CT_SYSCALL(SYS_brk, 0);
+    /* Before Linux 5.15 the data had to lie under the heap, and before 5.2 it could not be empty. */
+    uint64_t data_end = CT_MIN(program->end, heap - 1);
     return (struct prctl_mm_map){
         .start_code = program->start,
         .end_code = program->end,
-        .start_data = program->end,
-        .end_data = program->end,
+        .start_data = data_end - 1,
+        .end_data = data_end,
         .start_brk = heap,
         .brk = heap,
         .start_stack = (uint64_t)stack,
