@@ -16,8 +16,10 @@ static int run_command(const CtCommand *command, int argc, char **argv, GError *
     g_autoptr(CtArguments) arguments = ct_arguments_parse(command, argc, argv, error);
     if (!arguments)
         return 0;
-    if (command->runs_program)
+    if (command->runs_program) {
         ct_job_name_outputs(arguments);
+        ct_job_check_order(command, arguments);
+    }
     if (!ct_arguments_has(arguments, "help"))
         return ct_run_with_page(command, arguments, error);
     ct_program_end_on_closed_pipe();

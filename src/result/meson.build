@@ -9,6 +9,7 @@ sources += files(
   'database.c',
   'derived.c',
   'disk.c',
+  'job_step.c',
   'merge.c',
   'opening.c',
   'packing.c',

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "result/disk.h"
+#include "result/job_step.h"
 #include "result/replacement.h"
 
 char *ct_placement_destination(const char *path, GError **error)
@@ -59,7 +60,7 @@ static char *old_of(const char *path)
     return g_strconcat(path, ".old", NULL);
 }
 
-bool ct_placement_publish(const char *draft, const char *destination, CtPlaced *placed, GError **error)
+static bool take_name(const char *draft, const char *destination, CtPlaced *placed, GError **error)
 {
     /* Again, since the program may have made a file of that name by now. */
     if (!ct_replacement_check(destination, error))
@@ -82,12 +83,36 @@ bool ct_placement_publish(const char *draft, const char *destination, CtPlaced *
     return rename(draft, destination) == 0 || ct_fail_errno(error, "cannot create %s", destination);
 }
 
+bool ct_placement_publish(const char *draft, const char *destination, CtPlaced *placed, GError **error)
+{
+    g_autofree char *own = ct_job_step_make_way(destination) ? NULL : ct_job_step_own_name(destination);
+    return take_name(draft, own ?: destination, placed, error);
+}
+
+/* The names that a published result may have by now. The caller frees them. */
+static char **names_of(const char *destination)
+{
+    char *names[] = {g_strdup(destination), old_of(destination), ct_job_step_own_name(destination), NULL};
+    return g_memdup2(names, sizeof names);
+}
+
 char *ct_placement_find(const char *destination, const CtPlaced *placed)
 {
-    if (is_file(destination, placed->result))
-        return g_strdup(destination);
-    g_autofree char *old = old_of(destination);
-    return is_file(old, placed->result) ? g_steal_pointer(&old) : NULL;
+    g_auto(GStrv) names = names_of(destination);
+    for (char **name = names; *name; name++)
+        if (is_file(*name, placed->result))
+            return g_strdup(*name);
+    return NULL;
+}
+
+char *ct_placement_create_copy(const char *destination, GError **error)
+{
+    g_autofree char *own = ct_job_step_own_name(destination);
+    int fd = own ? open(own, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
+    if (fd < 0)
+        return ct_placement_create_draft(destination, error);
+    close(fd);
+    return g_steal_pointer(&own);
 }
 
 static void drop_if_empty(const char *path, CtFileIdentity identity)
@@ -100,7 +125,7 @@ static void drop_if_empty(const char *path, CtFileIdentity identity)
 
 void ct_placement_drop_journal(const char *destination, const CtPlaced *placed)
 {
-    g_autofree char *old = old_of(destination);
-    drop_if_empty(destination, placed->journal);
-    drop_if_empty(old, placed->journal);
+    g_auto(GStrv) names = names_of(destination);
+    for (char **name = names; *name; name++)
+        drop_if_empty(*name, placed->journal);
 }

@@ -24,12 +24,15 @@ typedef struct {
 } CtPlaced;
 
 /* Moves the draft to `destination`, and what was there to DESTINATION.old if it is worth keeping, each with
- * any journal. */
+ * any journal. job_step.h says what differs between the steps of a job. */
 bool ct_placement_publish(const char *draft, const char *destination, CtPlaced *placed, GError **error);
 
-/* The name that a published result has now: `destination` or, once another has taken that, DESTINATION.old.
- * NULL if it is neither. The caller frees it. */
+/* The name that a published result has now: `destination` or, once another has taken that, DESTINATION.old
+ * or its step's own. NULL if it is none of them. The caller frees it. */
 char *ct_placement_find(const char *destination, const CtPlaced *placed);
+
+/* Creates an empty file to save a result in that has lost its name. The caller frees the new one. */
+char *ct_placement_create_copy(const char *destination, GError **error);
 
 /* Removes a published result's journal, unless it has something to roll back. */
 void ct_placement_drop_journal(const char *destination, const CtPlaced *placed);

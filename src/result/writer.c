@@ -111,7 +111,7 @@ char *ct_writer_locate(CtWriter *writer, GError **error)
     g_autofree char *path = ct_placement_find(writer->destination, &writer->placed);
     if (path)
         return g_steal_pointer(&path);
-    if (!(path = ct_placement_create_draft(writer->destination, error)))
+    if (!(path = ct_placement_create_copy(writer->destination, error)))
         return NULL;
     char *sql = sqlite3_mprintf("VACUUM INTO %Q", path);
     ct_connection_execute(writer->connection, sql);

@@ -309,3 +309,38 @@ def test_a_host_whose_clock_is_hours_off_starts_with_the_rest():
     started_at(0, "a", 100 * SECOND), started_at(1, "b", 100 * SECOND + SECOND // 2), started_at(2, "c", 7300 * SECOND)
     ranks, notes = ranks_between("0:0.5")
     assert ranks == {0, 2} and "hosts' clocks" in notes and "on c ran at another time" in notes
+
+
+def as_step(step, *arguments, **variables):
+    place = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": str(step), "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1"}
+    return run("stat", "-e", "page-faults", *arguments, env={**os.environ, **place, **variables})
+
+
+def test_a_step_that_starts_late_leaves_the_name_to_the_later_one():
+    as_step(10, "true")
+    assert "clocktick.0.ctk.7.9" in as_step(9, "true").stderr
+    as_step(11, "true")
+    assert {path: stored("runs", path)[0]["job"] for path in os.listdir()} == {
+        "clocktick.0.ctk": "7.11", "clocktick.0.ctk.7.9": "7.9", "clocktick.0.ctk.7.10": "7.10"}
+
+
+def test_a_step_replaces_neither_a_users_file_nor_another_jobs_name():
+    Path("clocktick.0.ctk.7.0").write_text("mine")
+    for step in 0, 1:
+        as_step(step, "true")
+    as_step(2, "true", SLURM_JOB_ID="77")
+    assert sorted(os.listdir()) == ["clocktick.0.ctk", "clocktick.0.ctk.7.0", "clocktick.0.ctk.old"]
+    assert Path("clocktick.0.ctk.7.0").read_text() == "mine"
+
+
+def test_an_arrays_task_reads_its_own_result_and_never_a_siblings():
+    def task(number):
+        return dict(os.environ, SLURM_ARRAY_JOB_ID="7", SLURM_ARRAY_TASK_ID=str(number))
+    for number in 1, 1, 2:
+        run("record", "true", env=task(number))
+    assert "clocktick-7_1.ctk.old" in run("diff", env=task(1)).stdout
+    assert "clocktick-7_3.ctk" in run("report", env=task(3), status=1).stderr
+    assert run("report").stdout.startswith("clocktick-7_2.ctk")
+    run("record", "true")
+    for environment in os.environ, task(3):
+        assert run("report", env=environment).stdout.startswith("clocktick.ctk")

@@ -225,7 +225,7 @@ static void gather_events(Gather *gather, CtResult *result, guint index)
         gather_event(gather, result, index, id);
         CtId run = ct_result_event(result, id)->run;
         if (gather->ranks && (id == count || ct_result_event(result, id + 1)->run != run))
-            ct_ranks_end_run(gather->ranks, ct_result_run(result, run)->rank);
+            ct_ranks_end_run(gather->ranks, ct_result_run(result, run));
     }
 }
 

@@ -59,8 +59,9 @@ static void take_growth(CtTable *table, guint index, Column *column, int32_t ran
     column->count++;
 }
 
-void ct_ranks_end_run(CtRanks *ranks, int32_t rank)
+void ct_ranks_end_run(CtRanks *ranks, const CtRun *run)
 {
+    int32_t rank = run->rank_count == 1 ? -1 : run->rank; /* a job's only task may have been repeated */
     for (guint i = 0; i < ranks->table->columns->len; i++) {
         Column *column = &ranks->columns[i];
         column->outside_job |= column->in_this_run && rank < 0;

@@ -14,8 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtRanks, ct_ranks_free)
 /* Says that the run in hand measured this column. A rank that did not is left out, not taken for 0. */
 void ct_ranks_count_column(CtRanks *ranks, guint column);
 
-/* Once all of a run is in the cells' `self`. `rank` is -1 if it is no rank. */
-void ct_ranks_end_run(CtRanks *ranks, int32_t rank);
+/* Once all of a run is in the cells' `self`. */
+void ct_ranks_end_run(CtRanks *ranks, const CtRun *run);
 
 /* Sets each column's `ranks`. */
 void ct_ranks_finish(const CtRanks *ranks);

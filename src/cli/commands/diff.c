@@ -64,15 +64,14 @@ static int judge(const CtColumn *column, double limit, GError **error)
 }
 
 /* The last two serial runs are not what the user means once a job has run after them. */
-static bool check_newest_is_serial(GError **error)
+static char *find_newest(GError **error)
 {
-    g_autoptr(GPtrArray) unused = ct_notes_new();
-    g_auto(GStrv) newest = ct_inputs_choose((const char *[]){NULL}, unused);
-    return g_str_equal(*newest, CT_DEFAULT_RESULT) ||
-           ct_fail(
-               error, CT_ERROR_USAGE,
-               "the newest run here is a parallel job. Make one result of each job with 'clocktick merge -o "
-               "FILE', and give diff the two.");
+    char *newest = ct_inputs_newest_serial();
+    if (!newest)
+        ct_fail(error, CT_ERROR_USAGE,
+                "the newest run here is a parallel job. Make one result of each job with 'clocktick merge -o "
+                "FILE', and give diff the two.");
+    return newest;
 }
 
 static int run_diff(const CtArguments *arguments, GError **error)
@@ -91,8 +90,10 @@ static int run_diff(const CtArguments *arguments, GError **error)
                 "of a job's ranks.");
         return 0;
     }
-    if (count == 0 && !check_newest_is_serial(error))
+    g_autofree char *newest = count ? NULL : find_newest(error);
+    if (count == 0 && !newest)
         return 0;
+    g_autofree char *old = g_strconcat(newest ?: "", ".old", NULL);
     if (style.show != CT_SHOW_EVENTS) {
         ct_fail(error, CT_ERROR_USAGE,
                 "diff compares events, so it takes no other --show: a share or a number "
@@ -100,8 +101,7 @@ static int run_diff(const CtArguments *arguments, GError **error)
         return 0;
     }
     const char *symfs = ct_arguments_value(arguments, "symfs", NULL);
-    const char *paths[] = {count ? files[0] : CT_DEFAULT_RESULT ".old", count ? files[1] : CT_DEFAULT_RESULT,
-                           NULL};
+    const char *paths[] = {count ? files[0] : old, count ? files[1] : newest, NULL};
     ct_budget_start(paths);
     g_autoptr(CtResults) before = ct_results_new((const char *[]){paths[0], NULL}, symfs);
     g_autoptr(CtResults) after = ct_results_new((const char *[]){paths[1], NULL}, symfs);

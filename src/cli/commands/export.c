@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/options/earlier_export.h"
 #include "cli/options/view_options.h"
+#include "cli/process/job.h"
 #include "cli/terminal/messages.h"
 #include "render/export.h"
 
@@ -188,7 +189,7 @@ int ct_run_with_page(const CtCommand *command, const CtArguments *arguments, GEr
     const char *path = ct_arguments_value(arguments, "html", NULL);
     if (!path)
         return command->run(arguments, error);
-    const char *result_path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT);
+    const char *result_path = ct_arguments_value(arguments, "output", ct_job_default_result());
     if (!check_page(path, result_path, error))
         return 0;
     /* A new result is renamed into place, so it is another file than one left by an earlier run. */

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/measure/progress.h"
 #include "cli/options/output.h"
+#include "cli/process/job.h"
 #include "cli/terminal/messages.h"
 
 static const CtOption options[] = {
@@ -31,7 +32,7 @@ static int run_import(const CtArguments *arguments, GError **error)
     }
     if (!ct_arguments_check_folders(arguments, "source-path", error))
         return 0;
-    const char *path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT);
+    const char *path = ct_arguments_value(arguments, "output", ct_job_default_result());
     g_autoptr(CtWriter) writer = ct_output_writer(path, (const char *[]){import.path, NULL}, error);
     if (!writer || !ct_import(&import, writer, error) || !ct_writer_publish(writer, error))
         return 0;

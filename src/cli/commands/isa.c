@@ -57,7 +57,7 @@ static int run_isa(const CtArguments *arguments, GError **error)
     style.top = 0;
     CtSessionOptions options = {
         .target = &target,
-        .path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT),
+        .path = ct_arguments_value(arguments, "output", ct_job_default_result()),
         .sources = !ct_arguments_has(arguments, "no-sources"),
         .source_path = ct_arguments_values(arguments, "source-path"),
         .observer.omits_stored_notes = true,

@@ -8,6 +8,7 @@
 #include "cli/measure/progress.h"
 #include "cli/options/inputs.h"
 #include "cli/options/output.h"
+#include "cli/process/job.h"
 #include "cli/terminal/messages.h"
 #include "import/import.h"
 
@@ -51,7 +52,7 @@ static int run_merge(const CtArguments *arguments, GError **error)
                 "clocktick merge -o job.ctk clocktick.*.ctk");
         return 0;
     }
-    const char *path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT);
+    const char *path = ct_arguments_value(arguments, "output", ct_job_default_result());
     g_autoptr(CtWriter) writer =
         ct_output_writer(path, (const char *const *)(operands[0] ? operands : paths), error);
     if (!writer || !merge_all(paths, ct_arguments_value(arguments, "symfs", NULL), writer, notes, error))

@@ -9,6 +9,7 @@
 #include "cli/measure/time_use.h"
 #include "cli/options/target_options.h"
 #include "cli/options/view_options.h"
+#include "cli/process/job.h"
 #include "cli/terminal/messages.h"
 
 enum {
@@ -106,7 +107,7 @@ static int run_record(const CtArguments *arguments, GError **error)
         return 0;
     CtSessionOptions options = {
         .target = &target,
-        .path = ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT),
+        .path = ct_arguments_value(arguments, "output", ct_job_default_result()),
         .stacks = sampling.stack_size > 0,
         .sources = !ct_arguments_has(arguments, "no-sources"),
         .source_path = ct_arguments_values(arguments, "source-path"),

@@ -104,12 +104,12 @@ GPtrArray *ct_measuring_schedule(const CtArguments *arguments, const CtSelection
 
 bool ct_measuring_check_rerun(const CtTarget *target, const char *option, GPtrArray *notes, GError **error)
 {
-    if (ct_rank_identify().number >= 0)
+    if (!ct_rank_can_run_again())
         return ct_fail(
             error, CT_ERROR_USAGE,
             "%s runs the program more than once, and one rank of a parallel job cannot be run again "
-            "without the others. Leave it out, or start the whole job once for each run.",
-            option);
+            "without the others. Leave it out, or start the whole job once for each run.%s",
+            option, ct_rank_identify().is_step ? " For a serial program, use 'srun -n 1 --mpi=none'." : "");
     if (target->kind != CT_TARGET_COMMAND && !target->command && target->duration == 0)
         return ct_fail(error, CT_ERROR_USAGE,
                        "%s measures more than once, so each time needs an end. Give a command after --, or "

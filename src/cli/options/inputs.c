@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/process/job.h"
 #include "symbols/files.h"
 
 enum {
@@ -56,18 +57,6 @@ static char **without_left_over(const char *const *paths, bool newest_only, GPtr
     return g_strv_builder_end(kept);
 }
 
-char **ct_inputs_newest_job(GPtrArray *notes)
-{
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GDir) folder = g_dir_open(".", 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));)
-        if (g_regex_match_simple("^clocktick\\.\\d+\\.ctk$", name, G_REGEX_RAW, 0))
-            g_ptr_array_add(paths, g_strdup(name));
-    g_ptr_array_sort(paths, ct_compare_numbered);
-    g_ptr_array_add(paths, NULL);
-    return without_left_over((const char *const *)paths->pdata, true, notes);
-}
-
 /* By what it says, since copying a folder changes the times of its files. */
 static int64_t time_written(const char *path)
 {
@@ -78,22 +67,112 @@ static int64_t time_written(const char *path)
     return stat(path, &status) == 0 ? ct_file_time(&status) : G_MININT64;
 }
 
+/* Of a result that was given no name: clocktick[-ARRAY_TASK][.RANK].ctk. */
+static size_t stem_length(const char *name)
+{
+    return strcspn(name, ".");
+}
+
+static bool have_same_stem(const char *a, const char *b)
+{
+    return strncmp(a, b, stem_length(a) + 1) == 0;
+}
+
+static bool is_rank(const char *name)
+{
+    return g_ascii_isdigit(name[stem_length(name) + 1]);
+}
+
+/* Sorted, so that each stem's ranks come in order, and then its serial result. */
+static GPtrArray *list_unnamed(void)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GRegex) unnamed = g_regex_new("^clocktick(-\\d+_\\d+)?(\\.\\d+)?\\.ctk$", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(".", 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        if (g_regex_match(unnamed, name, 0, NULL))
+            g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, ct_compare_numbered);
+    return names;
+}
+
+static bool has_stem(const GPtrArray *names, const char *name)
+{
+    for (guint i = 0; i < names->len; i++)
+        if (have_same_stem(names->pdata[i], name))
+            return true;
+    return false;
+}
+
+/* A name with the stem to read, which is the newest. But a task of an array job never reads another's. */
+static const char *choose_stem(const GPtrArray *names, GPtrArray *notes)
+{
+    const char *own = ct_job_default_result();
+    char *const *all = (char *const *)names->pdata;
+    if (!g_str_equal(own, CT_DEFAULT_RESULT))
+        return has_stem(names, own) || !has_stem(names, CT_DEFAULT_RESULT) ? own : CT_DEFAULT_RESULT;
+    if (names->len == 0 || have_same_stem(all[0], all[names->len - 1]))
+        return names->len ? all[0] : own;
+    const char *newest = all[0];
+    int64_t newest_time = G_MININT64;
+    for (guint i = 0; i < names->len; i++) {
+        bool is_later_rank = i > 0 && is_rank(all[i]) && have_same_stem(all[i], all[i - 1]);
+        int64_t time = is_later_rank ? G_MININT64 : time_written(all[i]);
+        if (time > newest_time) {
+            newest = all[i];
+            newest_time = time;
+        }
+    }
+    ct_notes_add(notes, "This is the newest run here. Each task of an array job has files of its own, "
+                        "clocktick-JOB_TASK*.ctk. Name them to read another task, or to sum several.");
+    return newest;
+}
+
+/* The ranks of the newest job that has the chosen stem. `serial` is the name of a serial result with it. */
+static char **newest_job(GPtrArray *notes, GPtrArray *job_notes, char **serial)
+{
+    g_autoptr(GPtrArray) names = list_unnamed();
+    const char *chosen = choose_stem(names, notes);
+    *serial = g_strdup_printf("%.*s.ctk", (int)stem_length(chosen), chosen);
+    g_autoptr(GPtrArray) ranks = g_ptr_array_new();
+    for (guint i = 0; i < names->len; i++)
+        if (have_same_stem(chosen, names->pdata[i]) && is_rank(names->pdata[i]))
+            g_ptr_array_add(ranks, names->pdata[i]);
+    g_ptr_array_add(ranks, NULL);
+    return without_left_over((const char *const *)ranks->pdata, true, job_notes);
+}
+
+char **ct_inputs_newest_job(GPtrArray *notes)
+{
+    g_autofree char *serial = NULL;
+    return newest_job(notes, notes, &serial);
+}
+
 char **ct_inputs_choose(const char *const *named, GPtrArray *notes)
 {
     if (*named)
         return without_left_over(named, false, notes);
     g_autoptr(GPtrArray) job_notes = ct_notes_new();
-    g_auto(GStrv) job = ct_inputs_newest_job(job_notes);
-    bool has_both = *job && g_file_test(CT_DEFAULT_RESULT, G_FILE_TEST_EXISTS);
-    if (!*job || (has_both && time_written(CT_DEFAULT_RESULT) >= time_written(*job))) {
+    g_autofree char *serial = NULL;
+    g_auto(GStrv) job = newest_job(notes, job_notes, &serial);
+    int stem = (int)stem_length(serial);
+    bool has_both = *job && g_file_test(serial, G_FILE_TEST_EXISTS);
+    if (!*job || (has_both && time_written(serial) >= time_written(*job))) {
         if (has_both)
-            ct_notes_add(notes, "This is " CT_DEFAULT_RESULT
-                                ", the newest result here. The ranks in clocktick.*.ctk are older.");
-        return g_strdupv((char *[]){CT_DEFAULT_RESULT, NULL});
+            ct_notes_add(notes, "This is %s, the newest result here. The ranks in %.*s.*.ctk are older.",
+                         serial, stem, serial);
+        return g_strdupv((char *[]){serial, NULL});
     }
     if (has_both)
-        ct_notes_add(notes, "This is the job in clocktick.*.ctk, the newest run here. " CT_DEFAULT_RESULT
-                            " is older.");
+        ct_notes_add(notes, "This is the job in %.*s.*.ctk, the newest run here. %s is older.", stem, serial,
+                     serial);
     ct_notes_extend(notes, job_notes);
     return g_steal_pointer(&job);
+}
+
+char *ct_inputs_newest_serial(void)
+{
+    g_autoptr(GPtrArray) unused = ct_notes_new();
+    g_auto(GStrv) newest = ct_inputs_choose((const char *[]){NULL}, unused);
+    return is_rank(*newest) ? NULL : g_strdup(*newest);
 }

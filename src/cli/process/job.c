@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/terminal/messages.h"
 #include "collect/os/rank.h"
+#include "result/job_step.h"
 
 enum {
     /* A launcher kills the job when one rank fails, perhaps before rank 0 has said why. */
@@ -40,8 +41,10 @@ void ct_job_report(const GError *error)
 
 static char *expand(const char *pattern, const char *rank, const char *host, const char *process)
 {
-    static const char letters[] = "rhp%";
-    const char *const values[] = {rank, host, process, "%"};
+    static const char letters[] = "rhpjsa%";
+    CtSlurmPlace slurm = ct_slurm_place();
+    const char *const values[] = {rank, host, process, slurm.job ?: "0", slurm.step ?: "0", slurm.task ?: "0",
+                                  "%"};
     GString *path = g_string_new(NULL);
     for (const char *at = pattern; *at; at++) {
         const char *letter = *at == '%' && at[1] ? strchr(letters, at[1]) : NULL;
@@ -82,27 +85,67 @@ static const char *shell_pattern(const char *pattern)
     return g_intern_string(word);
 }
 
-static void name_output(CtArguments *arguments, const char *option, const char *fallback, int32_t rank)
+static char *path_of(const char *pattern, int64_t rank)
+{
+    g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, MAX(rank, 0));
+    g_autofree char *process = g_strdup_printf("%d", getpid());
+    return expand(pattern, number, g_get_host_name(), process);
+}
+
+/* The ranks share out the files that a larger step has left. */
+static void join_step(const char *pattern, CtRank rank)
+{
+    GPtrArray *paths = g_ptr_array_new();
+    for (int64_t number = rank.number;; number += rank.count) {
+        char *path = path_of(pattern, number);
+        g_ptr_array_add(paths, path);
+        if (!rank.count || !g_file_test(path, G_FILE_TEST_EXISTS))
+            break;
+    }
+    ct_job_step_set(rank.job, paths);
+}
+
+static void name_output(CtArguments *arguments, const char *option, const char *fallback, CtRank rank)
 {
     const char *given = ct_arguments_value(arguments, option, fallback);
     if (!given || !*given)
         return;
-    g_autofree char *pattern = rank >= 0 ? with_rank(given) : g_strdup(given);
-    g_autofree char *number = g_strdup_printf("%d", MAX(rank, 0));
-    g_autofree char *process = g_strdup_printf("%d", getpid());
-    g_autofree char *path = expand(pattern, number, g_get_host_name(), process);
+    g_autofree char *pattern = rank.number >= 0 ? with_rank(given) : g_strdup(given);
+    g_autofree char *path = path_of(pattern, rank.number);
     ct_arguments_add(arguments, option, g_intern_string(path));
-    if (fallback) {
-        own_result = g_intern_string(path);
-        all_results = shell_pattern(pattern);
-    }
+    if (!fallback)
+        return;
+    own_result = g_intern_string(path);
+    all_results = shell_pattern(pattern);
+    if (rank.is_step)
+        join_step(pattern, rank);
+}
+
+const char *ct_job_default_result(void)
+{
+    CtSlurmPlace slurm = ct_slurm_place();
+    if (!slurm.array || !slurm.task)
+        return CT_DEFAULT_RESULT;
+    g_autofree char *name = g_strdup_printf("clocktick-%s_%s.ctk", slurm.array, slurm.task);
+    return g_intern_string(name);
 }
 
 void ct_job_name_outputs(CtArguments *arguments)
 {
-    int32_t rank = ct_rank_identify().number;
-    name_output(arguments, "output", rank >= 0 ? CT_DEFAULT_RESULT : NULL, rank);
+    CtRank rank = ct_rank_identify();
+    name_output(arguments, "output", rank.number >= 0 ? ct_job_default_result() : NULL, rank);
     name_output(arguments, "html", NULL, rank);
+}
+
+void ct_job_check_order(const CtCommand *command, const CtArguments *arguments)
+{
+    const char *program = ct_arguments_operands(arguments)[0];
+    g_autofree char *name = g_path_get_basename(program ?: "");
+    if (g_str_equal(name, "srun") || g_str_equal(name, "sbatch"))
+        ct_say(
+            "note: this measures %s alone, because Slurm's daemons start the tasks. To measure those, run: "
+            "srun [OPTIONS] clocktick %s -- PROGRAM",
+            name, command->name);
 }
 
 const char *ct_job_all_results(const char *path)
@@ -113,7 +156,8 @@ const char *ct_job_all_results(const char *path)
 char *ct_job_describe_share(const char *path)
 {
     const char *all = ct_job_all_results(path);
-    return all ? g_strdup_printf(
+    return all && ct_rank_identify().count != 1
+               ? g_strdup_printf(
                      "this is rank %d alone. Once the job has ended, 'clocktick report %s' shows all ranks.",
                      ct_rank_identify().number, all)
                : NULL;

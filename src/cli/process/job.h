@@ -11,8 +11,15 @@ void ct_job_silence(void);
 /* Ends the silence, to report `error`: unless it is misuse, of which rank 0 is given time to say the same. */
 void ct_job_report(const GError *error);
 
-/* Replaces %r, %h and %p in -o and --html. A rank always gets an -o, and both gain a %r if they have none. */
+/* CT_DEFAULT_RESULT, or in a task of an array job a name of that task's own. Never freed. */
+const char *ct_job_default_result(void);
+
+/* Replaces %r and the like in -o and --html. A rank always gets an -o, and both gain a %r if they have none.
+ */
 void ct_job_name_outputs(CtArguments *arguments);
+
+/* Warns if the program is Slurm's launcher, whose tasks are not its children and so go unmeasured. */
+void ct_job_check_order(const CtCommand *command, const CtArguments *arguments);
 
 /* As a shell word, a pattern for every rank's result if `path` is this rank's; otherwise NULL. */
 const char *ct_job_all_results(const char *path);

@@ -36,10 +36,7 @@ static const Launcher launchers[] = {
     {"PALS_RANKID", "PALS_LOCAL_RANKID", "PMI_SIZE", {"PALS_APID"}},
 };
 
-static const Launcher slurm = {"SLURM_PROCID",
-                               "SLURM_LOCALID",
-                               "SLURM_STEP_NUM_TASKS",
-                               {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"}};
+static const Launcher slurm = {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS", {"SLURM_STEP_ID"}};
 
 /* These do not say who shares a host. */
 static const Launcher others[] = {
@@ -55,6 +52,30 @@ static int32_t number_in(const char *variable)
     return g_ascii_string_to_unsigned(g_getenv(variable) ?: "", 10, 0, G_MAXINT32, &number, NULL)
                ? (int32_t)number
                : -1;
+}
+
+static const char *digits_in(const char *variable)
+{
+    const char *value = g_getenv(variable);
+    return value && *value && !value[strspn(value, "0123456789")] ? value : NULL;
+}
+
+CtSlurmPlace ct_slurm_place(void)
+{
+    return (CtSlurmPlace){digits_in("SLURM_JOB_ID"), digits_in("SLURM_STEP_ID"),
+                          digits_in("SLURM_ARRAY_JOB_ID"), digits_in("SLURM_ARRAY_TASK_ID")};
+}
+
+/* NULL unless srun launched this. A job that is queued again keeps its id. */
+static const char *name_step(const Launcher *launcher)
+{
+    CtSlurmPlace place = ct_slurm_place();
+    if (launcher != &slurm || !place.job || !place.step)
+        return NULL;
+    const char *restarts = digits_in("SLURM_RESTART_COUNT");
+    g_autofree char *name =
+        g_strdup_printf("%s%s%s.%s", place.job, restarts ? "r" : "", restarts ?: "", place.step);
+    return g_intern_string(name);
 }
 
 /* A batch script and an interactive shell have SLURM_PROCID too. The first has no step, and the second a
@@ -116,11 +137,20 @@ CtRank ct_rank_identify(void)
     if (!launcher)
         return (CtRank){-1};
     int32_t number = number_in(launcher->rank), count = number_in(launcher->count);
+    const char *step = name_step(launcher);
     return (CtRank){
         .number = number,
         .count = count > number ? count : 0,
-        .job = name_job(launcher),
+        .job = step ?: name_job(launcher),
+        .is_step = step,
     };
+}
+
+bool ct_rank_can_run_again(void)
+{
+    CtRank rank = ct_rank_identify();
+    return rank.number < 0 ||
+           (rank.is_step && rank.count == 1 && !g_getenv("PMI_RANK") && !g_getenv("PMIX_RANK"));
 }
 
 /* One process on a host can hold an abstract socket's name, and the kernel frees it when that one ends. */
