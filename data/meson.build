@@ -44,3 +44,19 @@ data_sources = [
     'analyses/uops.ini',
   ),
 ]
+
+# And each analyses/simulated/NAME.ini as ct_data_simulated_NAME.
+embed_simulated = generator(
+  find_program('../scripts/embed'),
+  arguments: ['simulated_@BASENAME@', '@INPUT@'],
+  output: 'simulated_@BASENAME@.c',
+  capture: true,
+)
+data_sources = [
+  data_sources,
+  embed_simulated.process(
+    'analyses/simulated/bandwidth.ini',
+    'analyses/simulated/cache.ini',
+    'analyses/simulated/stalls.ini',
+  ),
+]

@@ -15,6 +15,7 @@ parts = [
   'verdicts',
   'query',
   'loops',
+  'roofline',
   'annotate',
   'diff',
   'study',

@@ -25,8 +25,10 @@ typedef struct {
     const char *cpu;               /* whose metrics are meant; NULL means the CPU that was measured */
     const char *analysis;          /* its name or path: it adds its columns and the verdict */
     const char *sort;
-    uint64_t from; /* nanoseconds */
-    uint64_t to;   /* 0 means the end */
+    bool by_is_usual;      /* `by` is the analysis's own choice, and not the user's */
+    bool is_of_simulation; /* running the query sets it, if the analysis takes its simulated form */
+    uint64_t from;         /* nanoseconds */
+    uint64_t to;           /* 0 means the end */
     bool raw_skid;
     bool no_inline;       /* credit inlined code to the function that holds it */
     bool tree;            /* group by call path */

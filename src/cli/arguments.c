@@ -150,6 +150,8 @@ CtArguments *ct_arguments_parse(const CtCommand *command, int argc, char **argv,
         if (!take_option(command, options, code, option_word(argv, from), arguments, error))
             return NULL;
     }
+    for (int i = 0; i < CT_IMPLIED_LIMIT && command->implied[i]; i++)
+        ct_arguments_add(arguments, command->implied[i], "");
     arguments->operands = argv + optind;
     return g_steal_pointer(&arguments);
 }

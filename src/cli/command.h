@@ -18,9 +18,10 @@ typedef struct CtArguments CtArguments;
 
 enum {
     CT_OPTION_GROUP_LIMIT = 7,
+    CT_IMPLIED_LIMIT = 2,
 };
 
-typedef struct {
+typedef struct CtCommand {
     const char *name;
     const char *alias;
     const char *summary;
@@ -31,6 +32,8 @@ typedef struct {
     const CtOption *options[CT_OPTION_GROUP_LIMIT + 1]; /* tables that end with {0} */
     /* Its options end at the first operand, and it fails with 125 to keep clear of the program's status. */
     bool runs_program;
+    const char *implied[CT_IMPLIED_LIMIT]; /* flags that count as given */
+    const struct CtCommand *with_program;  /* takes its place where the line has a `--`; or NULL */
     /* Returns the exit status. If it sets `error`, main prints that, and chooses the status unless this
      * returned one above zero. */
     int (*run)(const CtArguments *arguments, GError **error);

@@ -11,6 +11,7 @@ const CtCommand *const ct_commands[] = {
     &ct_report_command,
     &ct_annotate_command,
     &ct_loops_command,
+    &ct_roofline_command,
     &ct_timeline_command,
     &ct_phases_command,
     &ct_export_command,

@@ -12,6 +12,7 @@ extern const CtCommand ct_analyses_command;
 extern const CtCommand ct_annotate_command;
 extern const CtCommand ct_timeline_command;
 extern const CtCommand ct_loops_command;
+extern const CtCommand ct_roofline_command;
 extern const CtCommand ct_phases_command;
 extern const CtCommand ct_events_command;
 extern const CtCommand ct_explain_command;

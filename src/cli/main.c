@@ -38,6 +38,8 @@ int main(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     const CtCommand *command = wants_version ? NULL : ct_command_find(words[0], &error);
+    if (command && command->with_program && g_strv_contains((const char *const *)words, "--"))
+        command = command->with_program;
     bool runs_program = command && command->runs_program;
     ct_program_begin("clocktick", runs_program);
     if (wants_version)

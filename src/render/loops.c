@@ -54,6 +54,10 @@ void ct_render_loops(const CtTable *table, const CtStyle *style, FILE *out)
             "%s is %s, and leaves out inner loops and calls. at-stake estimates the percentage of it "
             "that the findings concern. Scalar code has 0 vector-bits.",
             ct_table_column(table, 0)->name, ct_method_name(ct_table_column(table, 0)->method));
+        if (!ct_table_heading(table, CT_LOOPS_FED_BY)->not_in_text)
+            g_string_append(legend,
+                            " strides are bytes a pass, and fed-by is the farthest simulated level that "
+                            "supplies a tenth of the bytes.");
         ct_render_paragraph("", legend->str, style, out);
         ct_render_loop_findings(table, style, out);
     }

@@ -24,6 +24,7 @@ sources += files(
   'pprof.c',
   'prose.c',
   'protobuf.c',
+  'roofline.c',
   'study.c',
   'table.c',
   'text.c',

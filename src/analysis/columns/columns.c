@@ -124,6 +124,9 @@ static bool is_wanted(const CtQuery *query, const CtResult *result, const CtEven
     /* These amend the columns that the blocks give. */
     if (event->kind == CT_EVENT_AMOUNTS && event->method == CT_METHOD_EXACT && ct_exact_meaning(event->name))
         return false;
+    /* The memory controllers' counts, which are on another clock than the rest. */
+    if (ct_method_is_count(event->method) && !event->is_background && ct_run_is_timing(result, event->run))
+        return g_strcmp0(query->by, "socket") == 0;
     if (query->no_samples && event->method == CT_METHOD_SAMPLED)
         return false;
     return !event->is_background || is_overview(query) || asks_for(query, event->name);

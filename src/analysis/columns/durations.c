@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "analysis/runs/repeats.h"
+#include "analysis/tally/native_clock.h"
 #include "analysis/tally/own_time.h"
 #include "base/clock.h"
+#include "base/notes.h"
 #include "base/order.h"
 
 typedef struct {
@@ -57,6 +59,10 @@ static void add_spans(GArray *spans, const CtQuery *query, CtResult *result, con
                             .end = run->started + MIN(duration, to),
                             .column = -1,
                             .is_unknown = duration == 0 && run->complete};
+        g_autoptr(CtNativeClock) clock = query->from || query->to ? ct_native_clock_new(result, id) : NULL;
+        if (clock)
+            of_run[id].end = of_run[id].start +
+                             llround(ct_native_clock_span(clock, query->from, query->to ?: G_MAXUINT64));
         if (ct_result_event_of_kind(result, id, CT_EVENT_BLOCKS) && !ct_run_is_timing(result, id + 1))
             shorten(&of_run[id], own_share(result, id));
         g_array_append_val(spans, of_run[id]);
@@ -89,6 +95,33 @@ void ct_durations_free(CtDurations *durations)
 {
     g_array_unref(durations->spans);
     g_free(durations);
+}
+
+void ct_durations_time_steps(CtResults *results, const CtAxis *axis, CtTable *table)
+{
+    g_autofree double *seconds = g_new0(double, axis->count);
+    bool is_native = false, is_withheld = false;
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        CtResult *result = ct_results_get(results, index, NULL);
+        for (CtId run = 1; result && run <= ct_result_count(result, CT_RUNS); run++) {
+            g_autoptr(CtNativeClock) clock = ct_native_clock_new(result, run);
+            for (guint i = 0; clock && i < axis->count; i++)
+                seconds[i] =
+                    fmax(seconds[i],
+                         ct_native_clock_span(clock, axis->edges[i], axis->edges[i + 1]) / CT_NS_PER_SECOND);
+            is_native |= clock != NULL;
+            is_withheld |= !clock && ct_run_is_simulated(result, run);
+        }
+    }
+    for (guint r = 0; (is_native || is_withheld) && r < table->rows->len; r++) {
+        CtRow *row = table->rows->pdata[r];
+        size_t step = CT_PARTITION_POINT(i, axis->count - 1, axis->marks[i + 1] <= row->labels[0].real);
+        row->seconds = seconds[step] > 0 && !is_withheld ? seconds[step] : NAN;
+    }
+    if (is_native && !table->axis.by_instructions)
+        ct_notes_add(table->notes,
+                     "The axis has the seconds of the counted run, which was slower. A rate is for the "
+                     "time that the native run took over the same work.");
 }
 
 static bool is_among(int column, const GArray *columns)

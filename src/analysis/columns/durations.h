@@ -10,6 +10,10 @@ typedef struct CtDurations CtDurations;
 CtDurations *ct_durations_new(const CtQuery *query, CtResults *results, const CtTable *table, GError **error);
 void ct_durations_free(CtDurations *durations);
 
+/* Gives each row of a timeline the native seconds of its step, if the results were counted and then run
+ * natively. A simulated run's own seconds are withheld. */
+void ct_durations_time_steps(CtResults *results, const CtAxis *axis, CtTable *table);
+
 /* Seconds in which any of `columns` (guint) was being measured; of all runs if none of them is an event.
  * NAN if one of those runs does not know its length. */
 double ct_durations_seconds(const CtDurations *durations, const GArray *columns);

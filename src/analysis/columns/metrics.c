@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/columns/durations.h"
+#include "analysis/runs/machine.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/number.h"
@@ -119,7 +120,8 @@ static bool add_metric(CtMetrics *metrics, CtTable *table, const char *name, con
     Metric metric = {ct_table_add_column(table, &column), formula, ct_metrics_seconds(metrics, formula),
                      .is_usual = unit != NULL};
     g_array_append_val(metrics->metrics, metric);
-    note_missing(formula, name, table);
+    if (!unit || !strstr(text, "#ceiling_")) /* an assessment says how to get those */
+        note_missing(formula, name, table);
     return true;
 }
 
@@ -211,7 +213,11 @@ static bool describe_machine(CtMetrics *metrics, const CtQuery *query, CtResults
         return false;
     const CtRun *run = ct_result_first_run(result);
     metrics->cpu = g_strdup(query->cpu ?: *run->cpu_id ? run->cpu_id : "an unknown CPU");
-    metrics->literals = g_strdup(run->literals);
+    bool has_formulas = query->analysis || (query->metrics && *query->metrics);
+    CtCeilings ceilings =
+        has_formulas ? ct_run_ceilings(ct_simulated_machine(results).run ?: run, NULL) : (CtCeilings){0};
+    g_autofree char *terms = ceilings.threads ? ct_ceilings_to_literals(&ceilings) : NULL;
+    metrics->literals = terms ? g_strconcat(terms, ",", run->literals, NULL) : g_strdup(run->literals);
     for (guint i = 0; i < table->columns->len; i++) {
         unsigned sources = 0;
         for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
@@ -273,7 +279,7 @@ void ct_metrics_free(CtMetrics *metrics)
 
 static double seconds_of_row(const Metric *metric, const CtTable *table, const CtRow *row)
 {
-    if (!table->axis.buckets)
+    if (!table->axis.buckets || row->seconds != 0)
         return row->seconds != 0 ? row->seconds : metric->seconds;
     return table->axis.by_instructions ? NAN : row->labels[1].real - row->labels[0].real;
 }

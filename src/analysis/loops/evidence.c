@@ -14,6 +14,7 @@ typedef struct {
     const CtFlowGraph *graph;
     const CtFunctionLoops *loops; /* NULL if the function has none */
     int loop;
+    const CtSeenStrides *strides;
 } Copy;
 
 static double runs_of(const Copy *copy, int index)
@@ -119,10 +120,14 @@ static void add_body(const Copy *copy, int compiled, double instructions)
     CtLoopEvidence *evidence = copy->evidence;
     g_auto(CtLoopBody) body = ct_loop_body_read(copy->loops, compiled);
     for (guint i = 0; i < body.accesses->len; i++) {
-        const CtAccess *access = &g_array_index(body.accesses, CtAccess, i);
+        CtAccess *access = &g_array_index(body.accesses, CtAccess, i);
+        *access = ct_access_as_seen(copy->strides, copy->function->id,
+                                    copy->graph->code->instructions[access->instruction].address, *access);
         double runs = runs_of(copy, access->instruction);
         bool is_integer = ct_code_work(copy->graph->code, access->instruction).class == CT_CLASS_INTEGER;
         evidence->accesses += runs;
+        evidence->strides = evidence->strides ?: g_array_new(false, false, sizeof(CtStrideUse));
+        ct_stride_uses_add(evidence->strides, access->step, runs);
         evidence->skipping += access->skips ? runs : 0;
         evidence->variable += access->step.kind == CT_STRIDE_VARIABLE ? runs : 0;
         evidence->indirect += access->step.kind == CT_STRIDE_INDIRECT && !is_integer ? runs : 0;
@@ -163,14 +168,14 @@ static void read_source(CtLoopEvidence *evidence, const CtLoopStatements *statem
     evidence->crossing = ct_crossing_find(statements, loop->position.line);
 }
 
-void ct_loop_evidence_add(CtLoopEvidence *evidence, CtLoopFinder *finder, const CtFunctionProfile *function,
-                          int loop)
+void ct_loop_evidence_add(CtLoopEvidence *evidence, CtLoopFinder *finder, const CtSeenStrides *strides,
+                          const CtFunctionProfile *function, int loop)
 {
     CtCodeCache *code = ct_loop_finder_code(finder);
     CtResult *result = ct_code_cache_result(code);
     Copy copy = {
         evidence, result, function, ct_code_graph(code, function->id), ct_loops_of(finder, function->id),
-        loop};
+        loop,     strides};
     const CtFunction *symbol = ct_result_function(result, function->id);
     const CtModule *module = ct_result_module(result, symbol->module);
     evidence->is_loop = loop != CT_CODE_NOWHERE;
@@ -194,6 +199,7 @@ void ct_loop_evidence_clear(CtLoopEvidence *evidence)
 {
     g_free(evidence->source);
     g_free(evidence->callee);
+    g_clear_pointer(&evidence->strides, g_array_unref);
     ct_crossing_clear(&evidence->crossing);
     for (int kind = 0; kind < CT_ROUTINE_NONE; kind++)
         g_clear_pointer(&evidence->routines[kind].names, g_ptr_array_unref);

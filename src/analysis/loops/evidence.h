@@ -5,6 +5,7 @@
 #include "analysis/code/loop_finder.h"
 #include "analysis/loops/profile.h"
 #include "analysis/loops/subscripts.h"
+#include "analysis/loops/traffic.h"
 
 typedef struct {
     double calls;
@@ -43,12 +44,13 @@ typedef struct {
 
     double accesses; /* whose address moves */
     double skipping, variable, indirect;
-    int64_t stride; /* of one that skips */
+    int64_t stride;  /* of one that skips */
+    GArray *strides; /* CtStrideUse, or NULL */
     CtCrossing crossing;
     double sums, recurrences; /* the instructions of compiled loops that have one */
 } CtLoopEvidence;
 
 /* Adds one copy. `loop` is CT_CODE_NOWHERE for the code outside the function's loops. */
-void ct_loop_evidence_add(CtLoopEvidence *evidence, CtLoopFinder *finder, const CtFunctionProfile *function,
-                          int loop);
+void ct_loop_evidence_add(CtLoopEvidence *evidence, CtLoopFinder *finder, const CtSeenStrides *strides,
+                          const CtFunctionProfile *function, int loop);
 void ct_loop_evidence_clear(CtLoopEvidence *evidence);

@@ -14,6 +14,8 @@ enum {
      */
     FEWEST_SCALAR_TRIPS = 4,
     FEWEST_VECTOR_TRIPS = 2,
+    /* A multiple of this many bytes reaches at most a quarter of a cache's sets. */
+    CONFLICTING_STRIDE = 256,
 };
 
 /* Shares of a loop's instructions: in arithmetic, for it to be about floating point; in divisions, each of
@@ -89,6 +91,32 @@ static char *find_gathers(const CtLoopCase *loop)
         "%.0f%% of its accesses go through an index that it has just read, and so move one element "
         "at a time. Store the data in the order of use, or loop innermost over a direct subscript.",
         100 * evidence->indirect / evidence->accesses);
+}
+
+static char *find_conflicts(const CtLoopCase *loop)
+{
+    const int64_t stride = loop->evidence->stride;
+    if (!loop->traffic.conflict_level)
+        return NULL;
+    g_autofree char *cause =
+        stride > 0 && stride % CONFLICTING_STRIDE == 0
+            ? g_strdup_printf("its stride of %s bytes uses",
+                              ct_format_number((double)stride, CT_NUMBERS_GROUPED).text)
+            : g_strdup_printf("the arrays or %s that it uses lie a large power of two apart, and share",
+                              loop->evidence->is_fortran ? "columns" : "rows");
+    return g_strdup_printf(
+        "%.0f%% of its %s misses are conflicts: %s only a few of the cache's sets. Pad the %s "
+        "dimension by 64 bytes.",
+        100 * loop->traffic.conflict_share, loop->traffic.conflict_level, cause,
+        loop->evidence->is_fortran ? "first" : "last");
+}
+
+/* Faster arithmetic gains little where the data is slow to come. */
+static const char *memory_caveat(const CtLoopCase *loop)
+{
+    return g_strcmp0(loop->traffic.feeder, "memory") == 0
+               ? " Its data comes from memory, so first see with 'clocktick roofline' whether that bounds it."
+               : "";
 }
 
 static char *find_copying_loop(const CtLoopCase *loop)
@@ -174,7 +202,7 @@ static char *find_scalar(const CtLoopCase *loop)
     if (evidence->exit_tests > 1.5 * evidence->passes && !waits)
         return NULL;
     g_autofree char *cause = explain_scalar(evidence);
-    return g_strdup_printf("%.0f%% of its FLOPs are scalar: %s", 100 * scalar, cause);
+    return g_strdup_printf("%.0f%% of its FLOPs are scalar: %s%s", 100 * scalar, cause, memory_caveat(loop));
 }
 
 static char *find_narrow_vectors(const CtLoopCase *loop)
@@ -186,8 +214,8 @@ static char *find_narrow_vectors(const CtLoopCase *loop)
     g_autofree char *flag =
         evidence->avx > 0 ? g_strdup_printf("-march=native -mprefer-vector-width=%u", evidence->cpu_bits)
                           : g_strdup("-march=native");
-    return g_strdup_printf("It uses %d of this CPU's %u vector bits. Build with %s.", bits,
-                           evidence->cpu_bits, flag);
+    return g_strdup_printf("It uses %d of this CPU's %u vector bits. Build with %s.%s", bits,
+                           evidence->cpu_bits, flag, memory_caveat(loop));
 }
 
 static char *find_divides(const CtLoopCase *loop)
@@ -273,6 +301,7 @@ static void add_own_findings(const CtLoopCase *loop, bool is_explained, GArray *
         if (add(findings, causes[i].kind, causes[i].find(loop), loop->share))
             break;
     }
+    add(findings, "conflicts", find_conflicts(loop), loop->share);
     add(findings, "divides", find_divides(loop), loop->share);
 }
 

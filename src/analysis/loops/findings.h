@@ -9,6 +9,7 @@ typedef struct {
     double call_shares[CT_ROUTINE_NONE]; /* and in the routines that it calls */
     double trip_count;                   /* or NAN */
     double least_share;                  /* what has less is not worth a word */
+    CtLoopTraffic traffic;
 } CtLoopCase;
 
 /* Adds each finding's kind and then its text to `findings`, which frees them, with the largest stake first.

@@ -125,6 +125,7 @@ static bool gather_evidence(Builder *builder, const GPtrArray *functions, CtResu
         if (!result)
             return false;
         CtLoopFinder *finder = ct_loop_finder_of(result);
+        g_autoptr(CtSeenStrides) strides = ct_seen_strides_new(result);
         for (; f < functions->len && ((const CtFunctionProfile *)functions->pdata[f])->result == index; f++) {
             const CtFunctionProfile *function = functions->pdata[f];
             if (hosts && !g_hash_table_contains(hosts, ct_result_function(result, function->id)->name))
@@ -135,7 +136,7 @@ static bool gather_evidence(Builder *builder, const GPtrArray *functions, CtResu
                 if (!row && calls && !builder->has_code_filter && !function->costs[CT_COST_INSTRUCTIONS])
                     row = add_unsampled_row(builder, finder, function->id, place - 1);
                 if (row && (calls || (place > 0 && is_hot(builder, row))))
-                    ct_loop_evidence_add(evidence_of(builder, row), finder, function, place - 1);
+                    ct_loop_evidence_add(evidence_of(builder, row), finder, strides, function, place - 1);
             }
         }
     }
@@ -147,14 +148,16 @@ static void add_columns(Builder *builder, const char *clock)
     const CtTable *from = builder->measured;
     const char *cost = cost_column(builder, builder->cost)->name;
     const char *other = builder->cost == CT_COST_TIME ? (from->exact_results ? "instructions" : NULL) : clock;
-    const char *const names[] = {cost, other, "entries", "iterations", "trip-count", "flops", "gflops"};
+    const char *const names[] = {
+        cost,     other,       "entries",   "iterations", "trip-count",         "flops",
+        "gflops", "l1-misses", "l2-misses", "llc-misses", "l1-conflict-misses", "l2-conflict-misses"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         int index = names[i] ? ct_table_find_column(from, names[i]) : -1;
         if (index < 0)
             continue;
         CtColumn column = *ct_table_column(from, index);
-        column.not_in_text =
-            names[i] == other || g_str_equal(names[i], "iterations") || g_str_equal(names[i], "gflops");
+        column.not_in_text = names[i] == other || g_str_equal(names[i], "iterations") ||
+                             g_str_equal(names[i], "gflops") || g_str_has_suffix(names[i], "-misses");
         column.share_not_in_text = i > 0;
         column.ranks = 0;
         ct_table_add_column(builder->table, &column);
@@ -174,12 +177,17 @@ static void start_table(Builder *builder, const char *clock)
         {"module", .not_in_text = true},
         {"source", .not_in_text = true},
         {"vector-bits"},
+        {"strides"},
+        {"fed-by"},
         {"parts", .not_in_text = true},
         {"findings"},
     };
     CtTable *table = builder->table;
     for (int i = 0; i < CT_LOOPS_HEADING_COUNT; i++)
         ct_table_add_heading(table, &headings[i]);
+    bool is_simulated = ct_table_find_column(builder->measured, "l1-misses") >= 0;
+    ct_table_heading(table, CT_LOOPS_STRIDES)->not_in_text = !is_simulated;
+    ct_table_heading(table, CT_LOOPS_FED_BY)->not_in_text = !is_simulated;
     add_columns(builder, clock);
     ct_notes_extend(table->title, builder->measured->title);
     ct_notes_extend(table->notes, builder->measured->notes);
@@ -210,6 +218,7 @@ static void add_row(Builder *builder, const CtRow *from, const CtLoopEvidence *e
         .share = share_of_row(builder, from),
         .least_share = evidence->is_loop ? builder->least_share : HOT_SHARE,
         .trip_count = trips < 0 ? NAN : from->cells[trips].value,
+        .traffic = ct_loop_traffic(builder->measured, from),
     };
     for (CtRoutineKind kind = 0; kind < CT_ROUTINE_NONE; kind++)
         loop.call_shares[kind] = share_of(builder, evidence->routines[kind].costs);
@@ -225,6 +234,8 @@ static void add_row(Builder *builder, const CtRow *from, const CtLoopEvidence *e
     int bits = ct_loop_vector_bits(evidence);
     row->labels[CT_LOOPS_SOURCE] = ct_table_text(table, evidence->source);
     row->labels[CT_LOOPS_VECTOR_BITS] = bits < 0 ? (CtLabel){0} : ct_label_integer(bits);
+    row->labels[CT_LOOPS_STRIDES] = ct_strides_label(table, evidence->strides);
+    row->labels[CT_LOOPS_FED_BY] = ct_table_text(table, loop.traffic.feeder);
     row->labels[CT_LOOPS_PARTS] = parts_label(table, evidence);
     row->labels[CT_LOOPS_FINDINGS] = ct_table_list(table, (const char *const *)findings->pdata);
     row->labels[CT_LOOPS_FINDINGS].type = CT_LABEL_FINDINGS;

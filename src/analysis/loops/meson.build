@@ -6,4 +6,5 @@ sources += files(
   'profile.c',
   'routines.c',
   'subscripts.c',
+  'traffic.c',
 )

@@ -13,7 +13,7 @@ enum {
 static bool add_finding(const CtQuery *query, const char *name, CtResults *results, GPtrArray *findings,
                         GError **error)
 {
-    CtQuery asked = {.analysis = name, .cpu = query->cpu, .no_inline = query->no_inline};
+    CtQuery asked = {.analysis = name, .cpu = query->cpu, .no_inline = query->no_inline, .by_is_usual = true};
     g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);
     asked.by = analysis ? analysis->by : NULL;
     g_autoptr(CtTable) table = analysis ? ct_query_run(&asked, results, error) : NULL;
@@ -44,7 +44,7 @@ bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *
     keep_candidates(events);
     if (events->columns->len == 0)
         return true;
-    g_autoptr(CtAvailableEvents) available = ct_measured_events(query, results, events, error);
+    g_autoptr(CtAvailableEvents) available = ct_measured_events(query, results, events, false, error);
     for (size_t i = 0; available && ct_analysis_built_in(i); i++) {
         const char *name = ct_analysis_built_in(i);
         g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);

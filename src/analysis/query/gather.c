@@ -4,6 +4,7 @@
 
 #include "analysis/calls/call_tally.h"
 #include "analysis/columns/columns.h"
+#include "analysis/columns/durations.h"
 #include "analysis/phases/find.h"
 #include "analysis/query/block_sums.h"
 #include "analysis/query/grouping.h"
@@ -424,6 +425,10 @@ static void finish_table(Gather *gather, CtResults *results, uint64_t to)
             finish_column(gather, i, ct_results_count(results));
     if (gather->phases && !gather->query->buckets)
         ct_phases_time_rows(gather->phases, results, gather->query->from, to, table);
+    const CtQuery *query = gather->query;
+    if (query->buckets && (query->analysis || (query->metrics && *query->metrics)) &&
+        !ct_key_list_has(gather->keys, CT_KEY_SOCKET))
+        ct_durations_time_steps(results, gather->axis, table);
     bool chooses_code = gather->query->within || ct_needs(ct_filter_needs(gather->filter), CT_NEED_CODE);
     ct_withhold_times(results, gather->needs, chooses_code, table);
     finish_notes(gather);

@@ -195,6 +195,8 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
         return NULL;
     if (query->tree)
         table->shape = query->callers ? CT_TABLE_CALLERS_TREE : CT_TABLE_TREE;
+    if (query->analysis)
+        ct_assessment_choose_form(query, results);
     CtKeyList keys;
     if (!read_keys(query, results, &keys, error))
         return NULL;

@@ -1,5 +1,6 @@
 sources += files(
   'job.c',
+  'machine.c',
   'partial.c',
   'repeats.c',
   'time_axis.c',

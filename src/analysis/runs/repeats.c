@@ -28,6 +28,12 @@ bool ct_run_is_timing(const CtResult *result, CtId run)
            !ct_result_event_of_kind(result, run, CT_EVENT_BLOCKS);
 }
 
+bool ct_run_is_simulated(const CtResult *result, CtId run)
+{
+    return ct_result_event(result, ct_result_find_event(result, run, "l1-misses"))->method ==
+           CT_METHOD_SIMULATED;
+}
+
 bool ct_event_is_under_translator(const CtResult *result, const CtEvent *event)
 {
     return event->method == CT_METHOD_SAMPLED && ct_result_event_of_kind(result, event->run, CT_EVENT_BLOCKS);
@@ -36,7 +42,8 @@ bool ct_event_is_under_translator(const CtResult *result, const CtEvent *event)
 bool ct_event_is_left_out(const CtResult *result, const CtEvent *event)
 {
     return ct_run_is_left_out(ct_result_run(result, event->run)) ||
-           (event->method == CT_METHOD_SAMPLED && ct_run_is_timing(result, event->run + 1)) ||
+           (event->method == CT_METHOD_SAMPLED &&
+            (ct_run_is_timing(result, event->run + 1) || ct_run_is_simulated(result, event->run))) ||
            (event->is_background && ct_run_is_timing(result, event->run));
 }
 

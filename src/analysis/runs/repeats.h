@@ -14,10 +14,12 @@ static inline bool ct_run_is_left_out(const CtRun *run)
 /* Whether it is the native run that gives the times of the exact run before it. */
 bool ct_run_is_timing(const CtResult *result, CtId run);
 
+bool ct_run_is_simulated(const CtResult *result, CtId run);
+
 bool ct_event_is_under_translator(const CtResult *result, const CtEvent *event);
 
-/* Besides those of a run that is left out: samples that a timing run replaces, and that run's OS counters,
- * which are not on the exact run's clock. */
+/* Besides those of a run that is left out: samples that a timing run replaces or that a simulation slowed,
+ * and a timing run's OS counters, which are not on the exact run's clock. */
 bool ct_event_is_left_out(const CtResult *result, const CtEvent *event);
 
 /* The number of runs that an event is averaged over: 1 if it was not repeated, and 0 if it is left out. */

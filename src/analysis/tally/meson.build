@@ -1,6 +1,7 @@
 sources += files(
   'buckets.c',
   'contexts.c',
+  'native_clock.c',
   'own_time.c',
   'phase_map.c',
   'phase_shares.c',

@@ -188,6 +188,11 @@ void ct_own_time_add_note(const CtResult *result, GPtrArray *notes)
     if (ct_run_is_timing(result, 2))
         ct_notes_add(notes,
                      "Some phases have no seconds, since they were too short for the native run's samples.");
+    else if (ct_run_is_simulated(result, 1) && run->rank < 0)
+        ct_notes_add(notes,
+                     "Times are missing, since simulating changes them. A second, native run gives them: "
+                     "clocktick record --simulate --multi-run -- %s",
+                     run->command);
     else if (run->rank >= 0)
         ct_notes_add(notes, "%s To get it, run the job again under 'clocktick record' without --exact.",
                      cause);

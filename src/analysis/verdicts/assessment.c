@@ -3,12 +3,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/runs/machine.h"
 #include "analysis/verdicts/implausible_zeros.h"
 #include "analysis/verdicts/measured_events.h"
 #include "analysis/verdicts/verdict.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/text.h"
+#include "events/analyses/sections.h"
 
 struct CtAssessment {
     const CtQuery *query;
@@ -16,6 +18,7 @@ struct CtAssessment {
     CtAvailableEvents *available;
     CtFitting *fitting;
     const char *lead;
+    const char *reservation; /* which starts the verdict, or NULL */
 };
 
 static const char *cpu_hint(const CtAssessment *assessment)
@@ -28,14 +31,26 @@ static const char *cpu_hint(const CtAssessment *assessment)
 
 static void refuse(const CtAssessment *assessment, GError **error)
 {
+    g_autoptr(CtAnalysis) form = ct_analysis_load_simulated(assessment->query->analysis);
+    g_autofree char *simulating =
+        form ? g_strdup_printf(
+                   " Without hardware counters, use 'clocktick record --simulate --multi-run --analysis %s'.",
+                   form->name)
+             : NULL;
+    if (assessment->query->is_of_simulation) {
+        ct_fail(error, CT_ERROR_INPUT,
+                "the analysis %s needs the times of a native run. Record it with --simulate --multi-run.",
+                assessment->analysis->name);
+        return;
+    }
     g_autofree char *absent = ct_fitting_describe_absent(assessment->fitting);
     g_autofree char *word = ct_text_shell_word(assessment->query->analysis);
     ct_fail(
         error, CT_ERROR_INPUT,
         "this result lacks the events of the analysis %s%s%s. 'clocktick stat --analysis %s' or 'clocktick "
-        "record --analysis %s' measures them, and --dry-run lists them.%s",
+        "record --analysis %s' measures them, and --dry-run lists them.%s%s",
         assessment->analysis->name, *absent ? ", which looked for " : "", absent, word, word,
-        cpu_hint(assessment));
+        cpu_hint(assessment), simulating ?: "");
 }
 
 /* ct_point_values fills them. */
@@ -51,14 +66,43 @@ static void add_time_parts(CtTable *table, const char *time)
     ct_table_add_column(table, &part);
 }
 
+void ct_assessment_choose_form(CtQuery *query, CtResults *results)
+{
+    bool is_by_socket = g_strcmp0(query->by, "socket") == 0;
+    g_autoptr(CtAnalysis) form = ct_analysis_load_simulated(query->analysis);
+    if (!form || (is_by_socket && !query->by_is_usual) || !ct_simulated_machine(results).event)
+        return;
+    query->is_of_simulation = true;
+    if (query->by_is_usual)
+        query->by = query->buckets ? NULL : g_intern_string(form->by);
+    if (is_by_socket && g_strcmp0(query->sort, "socket") == 0)
+        query->sort = query->by;
+}
+
+/* If it compares with the ceilings, or takes a native time for that of simulated traffic. */
+static void qualify_machine(CtAssessment *assessment, CtResults *results, CtTable *table)
+{
+    CtSimulatedMachine machine = ct_simulated_machine(results);
+    bool has_ceilings = false;
+    for (guint i = 0; i < assessment->fitting->quantities->len; i++)
+        has_ceilings |= strstr(g_array_index(assessment->fitting->quantities, CtFitted, i).formula ?: "",
+                               "#ceiling_") != NULL;
+    if (!machine.event || !has_ceilings || !ct_available_events_time(assessment->available))
+        return;
+    CtCeilings ceilings = ct_run_ceilings(machine.run, table->notes);
+    assessment->reservation = ct_machine_qualify(&machine, &ceilings, table->notes);
+}
+
 CtAssessment *ct_assessment_new(const CtQuery *query, CtResults *results, CtTable *table, GError **error)
 {
     g_autoptr(CtAssessment) assessment = g_new0(CtAssessment, 1);
     assessment->query = query;
-    assessment->analysis = ct_analysis_load(query->analysis, error);
+    assessment->analysis = query->is_of_simulation ? ct_analysis_load_simulated(query->analysis)
+                                                   : ct_analysis_load(query->analysis, error);
     if (!assessment->analysis)
         return NULL;
-    assessment->available = ct_measured_events(query, results, table, error);
+    assessment->available = ct_measured_events(query, results, table,
+                                               query->is_of_simulation || assessment->analysis->path, error);
     if (!assessment->available)
         return NULL;
     g_autofree char *core_type = NULL;
@@ -68,6 +112,7 @@ CtAssessment *ct_assessment_new(const CtQuery *query, CtResults *results, CtTabl
         refuse(assessment, error);
         return NULL;
     }
+    qualify_machine(assessment, results, table);
     if (ct_fitting_uses_time_parts(assessment->fitting))
         add_time_parts(table, ct_available_events_time(assessment->available));
     return g_steal_pointer(&assessment);
@@ -104,6 +149,14 @@ bool ct_assessment_add_columns(CtAssessment *assessment, CtMetrics *metrics, CtT
     assessment->lead = choose_weight(assessment, table);
     for (guint i = 0; is_crowded && i < table->columns->len; i++)
         ct_table_column(table, i)->not_in_text = g_strcmp0(ct_table_column(table, i)->name, assessment->lead);
+    g_auto(GStrv) shown = ct_split_words(assessment->analysis->show ?: "");
+    for (char **name = shown; *name; name++) {
+        int index = ct_table_find_column(table, *name);
+        if (index < 0)
+            continue;
+        ct_table_column(table, index)->not_in_text = false;
+        ct_table_column(table, index)->share_not_in_text = true;
+    }
     const GPtrArray *columns = assessment->fitting->columns;
     bool has_main = false;
     for (guint i = 0; i < columns->len; i++)
@@ -172,6 +225,7 @@ void ct_assessment_conclude(const CtAssessment *assessment, const CtMetrics *met
     if (assessment->query->raw_skid && ct_fitting_uses_time_parts(fitting))
         ct_notes_add(table->notes, "With --skid raw, a load's time goes to the instruction after it, so the "
                                    "time on loads means little.");
-    table->verdict = ct_verdict_new(fitting, metrics, table);
+    g_autofree char *verdict = ct_verdict_new(fitting, metrics, table);
+    table->verdict = verdict ? g_strconcat(assessment->reservation ?: "", verdict, NULL) : NULL;
     drop_rows_beside(assessment, table);
 }

@@ -5,6 +5,11 @@
 
 typedef struct CtAssessment CtAssessment;
 
+/* Where the results are simulated and the analysis has a form for that, makes the query take it, with its
+ * keys.
+ * `--by socket` keeps to the memory controllers' counts. */
+void ct_assessment_choose_form(CtQuery *query, CtResults *results);
+
 /* The table has only its events' columns so far, and may gain the parts of the sampled time. It is an error
  * if the results can give none of the analysis's columns. */
 CtAssessment *ct_assessment_new(const CtQuery *query, CtResults *results, CtTable *table, GError **error);

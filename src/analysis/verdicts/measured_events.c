@@ -11,7 +11,7 @@ static const char *encoding_of(const CtResult *result, const char *name)
 }
 
 CtAvailableEvents *ct_measured_events(const CtQuery *query, CtResults *results, const CtTable *table,
-                                      GError **error)
+                                      bool with_exact, GError **error)
 {
     const CtResult *result = ct_results_get(results, 0, error);
     if (!result)
@@ -19,7 +19,7 @@ CtAvailableEvents *ct_measured_events(const CtQuery *query, CtResults *results, 
     g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(CtMeasuredEvent));
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
-        if (column->method == CT_METHOD_EXACT)
+        if (column->method == CT_METHOD_EXACT && !with_exact)
             continue;
         bool is_profile = column->method == CT_METHOD_SAMPLED && !column->sampling->under_translator;
         CtMeasuredEvent event = {column->name, encoding_of(result, column->name), is_profile};

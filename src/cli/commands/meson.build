@@ -15,6 +15,7 @@ command_sources += files(
   'phases.c',
   'record.c',
   'report.c',
+  'roofline.c',
   'stat.c',
   'timeline.c',
 )

@@ -1,11 +1,13 @@
 #include "cli/measure/measuring.h"
 
 #include <glib/gstdio.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/notes.h"
+#include "collect/doctor/trial.h"
 #include "collect/os/rank.h"
 #include "collect/perf/group_trial.h"
 #include "collect/perf/perf.h"
@@ -100,6 +102,20 @@ GPtrArray *ct_measuring_schedule(const CtArguments *arguments, const CtSelection
             ct_notes_add(notes, "%s", spec->note);
     }
     return ct_schedule(selection, ct_arguments_has(arguments, "multi-run"), fits, &check, notes);
+}
+
+GPtrArray *ct_measuring_memory_traffic(CtSelection **selection)
+{
+    g_autoptr(GPtrArray) notes = ct_notes_new();
+    *selection = ct_selection_new(NULL);
+    CtAnalysisUse use = {"bandwidth", .why_no_counters = "the core's counters miss most of the traffic"};
+    if (!ct_selection_add_analysis(*selection, &use, notes, &(bool){false}, NULL))
+        return NULL;
+    g_autofree char *refusal =
+        ct_trial_open("cpu-clock", (CtPerfScope){CT_ANY_THREAD, sched_getcpu(), CT_NO_GROUP});
+    g_autoptr(GPtrArray) passes =
+        refusal ? NULL : ct_schedule(*selection, false, fits, &(FitCheck){.notes = notes}, notes);
+    return passes ? g_ptr_array_ref(passes->pdata[0]) : NULL;
 }
 
 bool ct_measuring_check_rerun(const CtTarget *target, const char *option, GPtrArray *notes, GError **error)

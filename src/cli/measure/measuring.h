@@ -17,6 +17,10 @@ CtSelection *ct_measuring_select(const CtArguments *arguments, const char *defau
 GPtrArray *ct_measuring_schedule(const CtArguments *arguments, const CtSelection *selection,
                                  bool for_sampling, GPtrArray *notes, GError **error);
 
+/* The memory controllers' events, as a pass. NULL if this machine or this user cannot count them. `selection`
+ * is set to what they borrow from. */
+GPtrArray *ct_measuring_memory_traffic(CtSelection **selection);
+
 /* Refuses a target that `option` cannot measure more than once. */
 bool ct_measuring_check_rerun(const CtTarget *target, const char *option, GPtrArray *notes, GError **error);
 

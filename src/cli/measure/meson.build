@@ -1,4 +1,5 @@
 command_sources += files(
+  'ceilings.c',
   'dry_run.c',
   'exact_run.c',
   'measuring.c',

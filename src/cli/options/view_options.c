@@ -99,6 +99,7 @@ bool ct_view_read_analysis(const CtArguments *arguments, CtQuery *query, GError 
                     ct_arguments_has(arguments, "per-thread");
     if (analysis && analysis->by && !has_keys) {
         query->by = g_intern_string(analysis->by);
+        query->by_is_usual = true;
         query->sort = query->sort ?: g_str_equal(query->by, "socket") ? query->by : NULL;
     }
     return analysis != NULL;

@@ -37,7 +37,7 @@ static char *path_of(const char *description)
     return g_build_filename(g_get_user_cache_dir(), "clocktick", "ceilings", name, NULL);
 }
 
-CtCeilings ct_ceilings_load(const CtRun *machine, const GArray *cpus)
+static CtCeilings read_file(const CtRun *machine, const GArray *cpus)
 {
     g_autofree char *description = describe(machine);
     g_autofree char *path = path_of(description);
@@ -53,9 +53,15 @@ CtCeilings ct_ceilings_load(const CtRun *machine, const GArray *cpus)
     return ct_ceilings_from_literals(lines[2]);
 }
 
+CtCeilings ct_ceilings_load(const CtRun *machine, const GArray *cpus)
+{
+    const char *given = g_getenv("CLOCKTICK_CEILINGS");
+    return given ? ct_ceilings_from_literals(given) : read_file(machine, cpus);
+}
+
 bool ct_ceilings_save(const CtRun *machine, const GArray *cpus, const CtCeilings *ceilings, GError **error)
 {
-    if (ct_ceilings_load(machine, NULL).threads > ceilings->threads)
+    if (read_file(machine, NULL).threads > ceilings->threads)
         return true;
     g_autofree char *description = describe(machine);
     g_autofree char *path = path_of(description);

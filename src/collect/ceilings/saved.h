@@ -1,5 +1,6 @@
 /* Keeps each machine's ceilings in the user's cache folder. Many machines may share that folder, so a machine
- * is known by its host name, its CPU and its numbers of cores, as a run describes them. */
+ * is known by its host name, its CPU and its numbers of cores, as a run describes them. CLOCKTICK_CEILINGS in
+ * the environment stands in for what was saved, as literals. */
 #pragma once
 
 #include "result/ceilings.h"

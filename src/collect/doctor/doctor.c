@@ -103,7 +103,9 @@ static bool check_counters(GString *detail)
             "%s, so there are no cycles, instructions or cache events, and record samples "
             "time instead. To get them, run on bare metal or a cloud instance type that "
             "exposes the PMU, or have it passed through (QEMU: '-cpu host,pmu=on'; VMware: "
-            "virtual CPU performance counters).",
+            "virtual CPU performance counters). Without them, 'clocktick record --simulate' models the "
+            "caches, and "
+            "'clocktick roofline' shows what bounds each loop.",
             ct_no_pmu_clause());
         return false;
     }
@@ -188,7 +190,8 @@ static bool check_uncore(GString *detail)
         return true;
     }
     return fail(detail, "the kernel shows no PMU for the memory controllers or shared caches, so memory "
-                        "bandwidth cannot be counted. That takes bare metal, with the uncore driver loaded.");
+                        "bandwidth cannot be counted. That takes bare metal, with the uncore driver loaded. "
+                        "'clocktick record --simulate --multi-run --analysis bandwidth' works without.");
 }
 
 static bool check_buffers(GString *detail)

@@ -76,6 +76,8 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
         return NULL;
     }
     session->run = ct_describe_run(target, session->strings);
+    g_autofree char *literals = g_strjoin(",", session->run.literals, options->literals, NULL);
+    session->run.literals = g_string_chunk_insert(session->strings, literals);
     parts->run = ct_writer_add_run(parts->writer, &session->run);
     parts->ingest = ct_ingest_new(parts->writer, &(CtIngestOptions){.run = parts->run,
                                                                     .arch = ct_registers_native_arch(),

@@ -43,6 +43,7 @@ typedef struct {
     bool stacks;
     bool sources;
     char *const *source_path;
+    const char *literals; /* more facts about the machine, or NULL */
     CtObserver observer;
     const CtRunPlan *runs; /* at least one */
     guint run_count;

@@ -18,6 +18,8 @@ extern const char ct_data_analysis_stalls[], ct_data_analysis_frontend[], ct_dat
     ct_data_analysis_topdown[], ct_data_analysis_bandwidth[], ct_data_analysis_isa[],
     ct_data_analysis_cache[], ct_data_analysis_tlb[], ct_data_analysis_branch[], ct_data_analysis_numa[];
 
+extern const char ct_data_simulated_stalls[], ct_data_simulated_bandwidth[], ct_data_simulated_cache[];
+
 static const struct {
     const char *name;
     const char *text;
@@ -134,6 +136,23 @@ CtAnalysis *ct_analysis_load(const char *name, GError **error)
     if (built_in_text(lower))
         return ct_analysis_parse(lower, NULL, built_in_text(lower), error);
     refuse_name(bare, error);
+    return NULL;
+}
+
+CtAnalysis *ct_analysis_load_simulated(const char *name)
+{
+    static const struct {
+        const char *name;
+        const char *text;
+    } forms[] = {
+        {"stalls", ct_data_simulated_stalls},
+        {"bandwidth", ct_data_simulated_bandwidth},
+        {"cache", ct_data_simulated_cache},
+    };
+    g_autofree char *path = path_of(name);
+    for (size_t i = 0; !path && i < G_N_ELEMENTS(forms); i++)
+        if (g_ascii_strcasecmp(forms[i].name, name) == 0)
+            return ct_analysis_parse(forms[i].name, NULL, forms[i].text, NULL);
     return NULL;
 }
 

@@ -48,6 +48,7 @@ typedef struct {
     char *summary;
     char *advice;          /* for when its events are not to be had; may be NULL, as may the next */
     char *by;              /* the keys to show it by, if the user names none */
+    char *show;            /* the events that text shows beside its columns, or NULL */
     GPtrArray *quantities; /* of CtQuantity: those that all analyses share, then its own */
     guint shared;          /* how many of them are shared */
     GPtrArray *sentences;  /* of CtSentence */
@@ -55,6 +56,9 @@ typedef struct {
 
 /* `name` is a path if it holds a '/' or ends in ".ini". The user's folder comes before the built-in ones. */
 CtAnalysis *ct_analysis_load(const char *name, GError **error);
+
+/* The form that a built-in one takes over the events of `record --simulate`; NULL if it has none. */
+CtAnalysis *ct_analysis_load_simulated(const char *name);
 
 /* `path` is NULL for a built-in one. An error names the line. */
 CtAnalysis *ct_analysis_parse(const char *name, const char *path, const char *text, GError **error);

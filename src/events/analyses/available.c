@@ -142,6 +142,17 @@ static const Held *find_held(const CtAvailableEvents *available, const char *ide
     return NULL;
 }
 
+/* Two names may have one identity: to perf, l2-misses and llc-misses are the same. */
+static const Held *find_named(const CtAvailableEvents *available, const char *name)
+{
+    for (guint i = 0; i < available->held->len; i++) {
+        const Held *held = &g_array_index(available->held, Held, i);
+        if (are_alike(held, available->like) && g_str_equal(held->name, name))
+            return held;
+    }
+    return NULL;
+}
+
 static const char *find_event(const char *event, void *data)
 {
     CtAvailableEvents *available = data;
@@ -151,7 +162,7 @@ static const char *find_event(const char *event, void *data)
     /* A user's analysis may itself name a privilege level or a core type. */
     const Held *usual = available->like;
     available->like = *wanted.privilege || *wanted.core_type ? &wanted : usual;
-    const Held *held = find_held(available, wanted.identity, NULL);
+    const Held *held = find_named(available, event) ?: find_held(available, wanted.identity, NULL);
     g_autofree char *code = held ? NULL : code_of(available, event);
     held = held ?: find_held(available, wanted.identity, code);
     available->like = usual;

@@ -53,6 +53,7 @@ void ct_analysis_free(CtAnalysis *analysis)
     g_free(analysis->summary);
     g_free(analysis->advice);
     g_free(analysis->by);
+    g_free(analysis->show);
     g_ptr_array_unref(analysis->quantities);
     g_ptr_array_unref(analysis->sentences);
     g_free(analysis);
@@ -103,9 +104,9 @@ static bool set_flag(const Parser *parser, const CtIniLine *line, bool *flag)
 
 static bool read_heading(const Parser *parser, const CtIniLine *line)
 {
-    static const char *const keys[] = {"summary", "advice", "by", NULL};
+    static const char *const keys[] = {"summary", "advice", "by", "show", NULL};
     CtAnalysis *analysis = parser->analysis;
-    char **texts[] = {&analysis->summary, &analysis->advice, &analysis->by};
+    char **texts[] = {&analysis->summary, &analysis->advice, &analysis->by, &analysis->show};
     int key = find_key(parser, line, keys, 0);
     return key >= 0 && set_text(parser, line, texts[key]);
 }

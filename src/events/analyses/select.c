@@ -132,7 +132,8 @@ char *ct_cpu_events_remedy(CtCpuEvents *cpu_events)
 {
     return cpu_events->why_no_counters
                ? g_strdup_printf("No analysis has its counters, because %s. 'clocktick doctor' says how to "
-                                 "get them, and 'clocktick record --analysis stalls' works without.",
+                                 "get them. Without them, 'clocktick record --simulate --multi-run' answers "
+                                 "stalls, bandwidth and cache.",
                                  cpu_events->why_no_counters)
                : ct_catalogue_gap(cpu_events->catalogue, cpu_events->context.model);
 }

@@ -13,6 +13,7 @@
 #include "events/generic.h"
 #include "events/syntax/name.h"
 #include "formula/formula.h"
+#include "result/ceilings.h"
 
 enum {
     DEEPEST_METRIC = 50,
@@ -225,7 +226,8 @@ static bool bind_inputs(Binder *binder, const CtEntry *owner, Step *step)
     ct_formula_find_needed(step->formula, constants, needed);
     for (unsigned i = 0; i < count; i++) {
         const CtFormulaInput *input = ct_formula_input(step->formula, i);
-        if (input->kind == CT_INPUT_LITERAL && !owner && !g_strv_contains(literal_names, input->name))
+        if (input->kind == CT_INPUT_LITERAL && !owner && !g_strv_contains(literal_names, input->name) &&
+            !ct_is_ceiling_literal(input->name + 1))
             return refuse_literal(binder, step->formula, i);
         if (needed[i] && input->kind == CT_INPUT_NAME && !bind_name(binder, owner, step, i))
             return false;

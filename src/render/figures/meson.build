@@ -3,6 +3,7 @@ sources += files(
   'lettering.c',
   'mix_figure.c',
   'plot.c',
+  'roofline_figure.c',
   'series.c',
   'svg.c',
   'timeline_figure.c',

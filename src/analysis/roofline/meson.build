@@ -1,0 +1,9 @@
+sources += files(
+  'arithmetic.c',
+  'bounds.c',
+  'ceiling_table.c',
+  'chart.c',
+  'conclusion.c',
+  'roofline.c',
+  'sources.c',
+)
