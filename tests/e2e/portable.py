@@ -30,6 +30,7 @@ STEPS = {
     "report-isa": "clocktick report exact.ctk --where function=store --format json",
     "annotate": "clocktick annotate exact.ctk --function store",
     "loops": "clocktick loops exact.ctk",
+    "roofline": "clocktick roofline --measure",
     "timeline": "clocktick timeline sampled.ctk",
     "phases": "clocktick phases exact.ctk",
     "export": "clocktick export sampled.ctk -o page.html",
