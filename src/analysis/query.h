@@ -18,9 +18,10 @@ typedef struct {
  * list is empty. */
 typedef struct {
     const char *by; /* "function,thread"; NULL means function, total for counts, or in a timeline nothing */
-    const char *const *where;      /* "KEY=VALUE". Values of one key are alternatives */
-    const char *const *metrics;    /* "NAME=FORMULA", or a name from the catalogue */
-    const char *const *columns;    /* "NAME,NAME"; none means all */
+    const char *const *where;   /* "KEY=VALUE", where values of one key are alternatives, or "KEY!=VALUE" */
+    const char *const *under;   /* count only what ran while one of these functions was on the stack */
+    const char *const *metrics; /* "NAME=FORMULA", or a name from the catalogue */
+    const char *const *columns; /* "NAME,NAME"; none means all */
     const char *const *categories; /* "DTLB,L1": the columns in any of these, beside those named */
     const char *cpu;               /* whose metrics are meant; NULL means the CPU that was measured */
     const char *analysis;          /* its name or path: it adds its columns and the verdict */
@@ -43,8 +44,14 @@ typedef struct {
     bool counts_loops;  /* running the query sets it, if its rows are whole loops */
     bool phase_table;   /* add the OS counters, and take gflops per second of the phase */
     bool unsorted;      /* for a caller that takes only a few of many rows */
+    bool omits_idle;    /* leave out the waits of idle threads, unless it has filters or an analysis */
     bool no_samples;    /* leave out the sampled events, and so the notes on them */
     bool every_note;    /* those on views that this query is not, too */
     const struct CtCounterparts *counterparts; /* in a comparison: what rows are called in both results */
     const CtQueryObserver *observer;
 } CtQuery;
+
+static inline bool ct_query_has_under(const CtQuery *query)
+{
+    return query->under && *query->under;
+}

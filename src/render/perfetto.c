@@ -126,6 +126,9 @@ bool ct_export_perfetto(const CtExport *export, FILE *out, GError **error)
     const CtPhases *phases = ct_phases_of(export->results, export->query.phases, &no_phases);
     if (!phases)
         ct_notes_add(export->notes, "The trace has no phases: %s", no_phases->message);
+    else if (ct_query_has_under(&export->query))
+        ct_notes_add(export->notes,
+                     "--under chooses what the counters show. The phases are those of the whole run.");
 
     CtDocument trace = {out};
     ct_document_open(&trace, NULL, '{');

@@ -105,6 +105,8 @@ char *ct_render_describe_column(const CtColumn *column, const CtStyle *style)
                                ct_column_description(column));
     else if (column->metric)
         g_string_append_printf(line, " overall, derived as %s", column->metric->formula);
+    else if (g_str_equal(column->name, CT_WALL_CLOCK))
+        g_string_append(line, " summed over threads; states are timed, and places sampled");
     else if (column->method == CT_METHOD_SAMPLED)
         describe_sampling(column, style, line);
     else

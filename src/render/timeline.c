@@ -283,10 +283,14 @@ char *ct_timeline_describe_bucket(const CtTable *table)
         table->axis.by_instructions ? " instructions" : "");
 }
 
-void ct_render_timeline(const CtTable *table, const CtStyle *style, FILE *out)
+void ct_render_timeline(const CtTable *table, const CtTable *states, const CtStyle *style, FILE *out)
 {
     ct_render_text_header(table, style, out);
     fputc('\n', out);
+    if (states && states->rows->len > 0) {
+        print_key_strips(states, 0, style, out);
+        fputc('\n', out);
+    }
     if (table->headings->len == CT_TIMELINE_FIRST_KEY)
         print_column_strips(table, style, out);
     else if (table->rows->len > 0)

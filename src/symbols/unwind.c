@@ -317,29 +317,44 @@ static CtUnwindPoint *step_by_link(CtUnwinder *unwinder, CtSpace *space, const C
     return caller;
 }
 
-/* Directly, or through a PLT stub. */
-static bool calls_routine(CtUnwinder *unwinder, const CtUnwindPoint *caller, const CtUnwindFunction *routine)
+/* Whether the code jumps through a pointer at once, as a PLT stub does. Symbols are slow to load. */
+static bool may_be_stub(CtPlace place)
 {
+    CtInstruction next;
+    for (int i = 0; i < 2; i++, place.address += next.length) { /* the first may be endbr64 */
+        size_t size;
+        const uint8_t *code = ct_image_bytes(place.image, place.address, &size);
+        if (!code || !ct_instruction_decode(ct_image_arch(place.image), code, size, place.address, &next))
+            return false;
+        if (next.flow != CT_FLOW_NEXT)
+            return next.flow == CT_FLOW_JUMP && next.operand_kind == CT_OPERAND_DATA;
+    }
+    return false;
+}
+
+/* Whether `return_address` follows a call of the routine, directly or through a PLT stub. */
+static bool follows_call_of(CtUnwinder *unwinder, CtSpace *space, uint64_t return_address,
+                            const CtUnwindFunction *routine)
+{
+    CtUnwindPoint caller = {0};
     CtInstruction call;
-    if (!find_call(caller, &call) || call.operand_kind != CT_OPERAND_TARGET)
+    if (!ct_space_resolve(space, return_address - 1, &caller.place) || !find_call(&caller, &call) ||
+        call.operand_kind != CT_OPERAND_TARGET)
         return false;
-    CtPlace target = {caller->place.image, call.operand};
+    CtPlace target = {caller.place.image, call.operand};
     if (target.image == routine->image && target.address == routine->symbol.start)
         return true;
     const CtUnwindFunction *stub =
-        may_use(unwinder, &target, SYMBOLS) ? find_routine(unwinder, &target) : NULL;
+        may_be_stub(target) && may_use(unwinder, &target, SYMBOLS) ? find_routine(unwinder, &target) : NULL;
     return stub && stub->symbol.kind == CT_FUNCTION_STUB && routine->symbol.name &&
            g_strcmp0(stub->symbol.name, routine->symbol.name) == 0;
 }
 
-/* The caller that the frame would have if its link were at `link`, or NULL. False past the stack's end. */
-static bool caller_by_link(CtUnwinder *unwinder, CtSpace *space, CtStackMemory *memory, uint64_t link,
-                           CtUnwindPoint **caller)
+static bool is_return_address(CtUnwinder *unwinder, CtSpace *space, uint64_t address)
 {
-    CtUnwindFrame outer = {0};
-    bool is_read = memory->read(memory, link + sizeof link, &outer.pc);
-    *caller = is_read ? ct_unwinder_locate(unwinder, space, &outer) : NULL;
-    return is_read;
+    CtUnwindPoint *caller = ct_unwinder_locate(unwinder, space, &(CtUnwindFrame){.pc = address});
+    return caller && (ct_unwind_point_is_call(caller) ||
+                      (caller->rule && ct_unwind_rule_is_signal_frame(caller->rule)));
 }
 
 /* Of a blocked thread the kernel gives only the stack pointer. A frame of a fixed size has its link where
@@ -354,15 +369,14 @@ static uint64_t find_link(CtUnwinder *unwinder, CtSpace *space, CtUnwindPoint *p
         return 0;
     if (!point->link_height)
         point->link_height = ct_unwind_fixed_link_height(point) + 1;
-    CtUnwindPoint *caller;
-    uint64_t link = top + (MAX(point->link_height, 1) - 1) * sizeof link;
-    if (point->link_height > 0 && caller_by_link(unwinder, space, memory, link, &caller) && caller &&
-        (ct_unwind_point_is_call(caller) || (caller->rule && ct_unwind_rule_is_signal_frame(caller->rule))))
+    uint64_t word, link = top + (MAX(point->link_height, 1) - 1) * sizeof word;
+    if (point->link_height > 0 && memory->read(memory, link + sizeof word, &word) &&
+        is_return_address(unwinder, space, word))
         return link;
     for (link += link % LINK_ALIGNMENT;
-         link - top < LARGEST_SEARCHED_FRAME && caller_by_link(unwinder, space, memory, link, &caller);
+         link - top < LARGEST_SEARCHED_FRAME && memory->read(memory, link + sizeof word, &word);
          link += LINK_ALIGNMENT)
-        if (caller && calls_routine(unwinder, caller, point->routine))
+        if (follows_call_of(unwinder, space, word, point->routine))
             return link;
     return 0;
 }

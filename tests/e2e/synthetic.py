@@ -140,3 +140,14 @@ class Result:
                     database.execute("INSERT INTO chunks VALUES (?, ?, ?, ?)", (event, *times, pack(chunk)))
         database.close()
         return path
+
+
+def first_number(data):
+    return data[0] if data[0] < 0x80 else data[0] - 0x80 + (first_number(data[1:]) << 7)
+
+
+def count_rows(path, event):
+    """How many measurements a result holds of the event of that name."""
+    with sqlite3.connect(path) as database:
+        chunks = database.execute("SELECT data FROM chunks JOIN events ON event = events.id WHERE name = ?", (event,))
+        return sum(first_number(zstandard.decompress(data)) for data, in chunks)

@@ -168,6 +168,10 @@ static char *hottest_name(const CtQuery *query, CtResults *results, GPtrArray *n
     g_autoptr(CtTable) table = ct_query_run(&by_function, results, error);
     if (!table)
         return NULL;
+    /* The code of a wait is one system call, with nothing to learn from it. */
+    if (!by_function.sort && table->columns->len > 1 && ct_table_find_column(table, CT_WALL_CLOCK) == 0 &&
+        !ct_table_sort(table, ct_table_column(table, 1)->name, error))
+        return NULL;
     int heading = ct_table_find_heading(table, "function");
     const char *hottest = NULL;
     bool is_nameless = false;
@@ -195,11 +199,12 @@ static char *hottest_name(const CtQuery *query, CtResults *results, GPtrArray *n
                 "says what is missing, and 'clocktick report --by address' shows where the samples fell.");
         return NULL;
     }
-    bool is_filtered = (query->where && *query->where) || query->from || query->to;
+    bool is_filtered =
+        (query->where && *query->where) || ct_query_has_under(query) || query->from || query->to;
     if (!hottest)
         ct_fail(error, CT_ERROR_INPUT, "there is nothing to annotate: %s",
                 is_filtered
-                    ? "no samples pass the filters. Widen --where or --time."
+                    ? "no samples pass the filters. Widen --where, --under or --time."
                     : "the result has no samples in any function. Use 'clocktick record' on a longer run, or "
                       "raise its -F.");
     return g_strdup(hottest);

@@ -90,7 +90,7 @@ static void add_exact_columns(const CtQuery *query, CtTable *table, const CtEven
 /* A timeline or the phases of the whole run. */
 static bool is_overview(const CtQuery *query)
 {
-    if (query->where && *query->where)
+    if ((query->where && *query->where) || ct_query_has_under(query))
         return false;
     return query->phase_table || (query->buckets && !query->by);
 }
@@ -110,7 +110,8 @@ static bool lacks_callers(const CtQuery *query, const CtResult *result, const Ct
     if (event->kind == CT_EVENT_EDGES || !ct_result_event_of_kind(result, run, CT_EVENT_EDGES))
         return false;
     if (ct_result_event_of_kind(result, run, CT_EVENT_PATHS))
-        return (query->tree || query->callers) && event->method != CT_METHOD_EXACT;
+        return (query->tree || query->callers || ct_query_has_under(query)) &&
+               event->method != CT_METHOD_EXACT;
     return query->callers && !query->tree;
 }
 

@@ -69,6 +69,14 @@ bool ct_glossary_find(const char *name, CtGlossaryEntry *term)
                                   "Any x86-64, with or without counters. 'clocktick help exact' says more."};
         return true;
     }
+    if (g_ascii_strcasecmp(name, CT_WALL_CLOCK) == 0) {
+        *term = (CtGlossaryEntry){
+            "column", g_strdup("column of 'record --wall'"),
+            g_strdup("The nanoseconds of each thread's life, whether it was running, waiting for a "
+                     "CPU or blocked. '--by state' tells which."),
+            "Any. 'clocktick help wall-clock' says more."};
+        return true;
+    }
     const char *os = meaning_in(os_terms, name);
     if (os) {
         *term = (CtGlossaryEntry){"OS counter", g_strdup("OS counter, kept beside a recording"), g_strdup(os),

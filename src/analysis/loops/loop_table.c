@@ -262,13 +262,15 @@ CtTable *ct_loop_table(const CtQuery *query, CtResults *results, GHashTable *hos
     g_autoptr(GPtrArray) others = g_ptr_array_new_null_terminated(1, NULL, true);
     divide_conditions(query->where, on_code, others);
     g_autoptr(CtTable) table = ct_table_new();
-    g_autoptr(CtFilter) filter = ct_filter_new((const char *const *)on_code->pdata, table, error);
+    g_autoptr(CtFilter) filter =
+        ct_filter_new(&(CtQuery){.where = (const char *const *)on_code->pdata}, table, error);
     if (!filter)
         return NULL;
     g_autoptr(CtLoopProfile) profile = ct_loop_profile_new(ct_results_count(results), filter);
     CtQuery by_loop = {
         .by = "loop",
         .where = (const char *const *)others->pdata,
+        .under = query->under,
         .from = query->from,
         .to = query->to,
         .raw_skid = query->raw_skid,

@@ -57,6 +57,15 @@ static guint number_phases(const CtPhaseDraft *draft, guint numbers[CT_PHASE_LIM
     return count;
 }
 
+/* The time in which threads were blocked then joins that of spin-waiting. */
+static bool has_wall_clock(CtResults *results)
+{
+    for (guint index = 0; index < ct_results_count(results); index++)
+        if (ct_result_find_event(ct_results_get(results, index, NULL), 1, CT_WALL_CLOCK))
+            return true;
+    return false;
+}
+
 static bool settle(CtPhaseDraft *draft, CtPhases *found, GError **error)
 {
     guint numbers[CT_PHASE_LIMIT] = {0};
@@ -87,7 +96,7 @@ static bool settle(CtPhaseDraft *draft, CtPhases *found, GError **error)
     if (found->count < draft->wanted)
         ct_notes_add(found->notes, "Only %u of the %u phases asked for can be told apart in this run.",
                      found->count, draft->wanted);
-    if (draft->spins) {
+    if (draft->spins || has_wall_clock(draft->results)) {
         found->phases[found->count++] = (CtPhase){NULL, g_strdup(CT_SPIN_LABEL), NAN, NAN};
         found->spin = found->count;
         for (guint index = 0; index < found->result_count; index++)
@@ -99,6 +108,7 @@ static bool settle(CtPhaseDraft *draft, CtPhases *found, GError **error)
 static bool add_labels(CtPhases *found, CtResults *results, GError **error)
 {
     guint working = found->count - (found->spin > 0);
+    bool blocks = has_wall_clock(results);
     found->routines = ct_routines_new(working);
     found->lines = ct_routines_new(working);
     for (guint index = 0; index < found->result_count; index++) {
@@ -109,7 +119,7 @@ static bool add_labels(CtPhases *found, CtResults *results, GError **error)
     }
     g_auto(GStrv) labels = ct_routines_labels(found->routines);
     for (guint i = 0; i < found->count; i++)
-        found->phases[i].label = g_strdup(i < working ? labels[i] : CT_SPIN_LABEL);
+        found->phases[i].label = g_strdup(i < working ? labels[i] : blocks ? "waiting" : CT_SPIN_LABEL);
     return true;
 }
 

@@ -2,12 +2,10 @@
 
 #include <string.h>
 
-#include "base/brief_name.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "symbols/known_names.h"
 
 typedef struct {
     CtKey key;
@@ -15,6 +13,7 @@ typedef struct {
     char *file; /* from "line=FILE:N", or NULL */
     int64_t number;
     bool is_number;
+    bool is_negated;
     bool matched;
     GHashTable *verdicts; /* the table's own text of each label seen, to whether it matches */
 } Condition;
@@ -22,6 +21,7 @@ typedef struct {
 struct CtFilter {
     GArray *conditions;
     CtTable *table;
+    CtUnder *under; /* or NULL */
 };
 
 static void clear_condition(void *data)
@@ -36,9 +36,10 @@ static bool add_condition(CtFilter *filter, const char *text, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(text, "=", 2);
     if (g_strv_length(parts) != 2 || !*parts[1])
-        return ct_fail(error, CT_ERROR_USAGE, "--where takes KEY=VALUE, such as module=libm.so.6, not '%s'",
-                       text);
-    Condition condition = {0};
+        return ct_fail(error, CT_ERROR_USAGE,
+                       "--where takes KEY=VALUE or KEY!=VALUE, such as module=libm.so.6, not '%s'", text);
+    Condition condition = {.is_negated = g_str_has_suffix(parts[0], "!")};
+    parts[0][strlen(parts[0]) - condition.is_negated] = '\0';
     if (!ct_key_find(parts[0], &condition.key, error))
         return false;
 
@@ -58,12 +59,12 @@ static bool add_condition(CtFilter *filter, const char *text, GError **error)
     return true;
 }
 
-CtFilter *ct_filter_new(const char *const *conditions, CtTable *table, GError **error)
+CtFilter *ct_filter_new(const CtQuery *query, CtTable *table, GError **error)
 {
     g_autoptr(CtFilter) filter = g_new(CtFilter, 1);
-    *filter = (CtFilter){g_array_new(FALSE, FALSE, sizeof(Condition)), table};
+    *filter = (CtFilter){g_array_new(FALSE, FALSE, sizeof(Condition)), table, ct_under_new(query)};
     g_array_set_clear_func(filter->conditions, clear_condition);
-    for (; conditions && *conditions; conditions++)
+    for (const char *const *conditions = query->where; conditions && *conditions; conditions++)
         if (!add_condition(filter, *conditions, error))
             return NULL;
     return g_steal_pointer(&filter);
@@ -71,13 +72,14 @@ CtFilter *ct_filter_new(const char *const *conditions, CtTable *table, GError **
 
 void ct_filter_free(CtFilter *filter)
 {
+    g_clear_pointer(&filter->under, ct_under_free);
     g_array_unref(filter->conditions);
     g_free(filter);
 }
 
 unsigned ct_filter_needs(const CtFilter *filter)
 {
-    unsigned needs = 0;
+    unsigned needs = filter->under ? CT_NEED_STACK : 0;
     for (guint i = 0; i < filter->conditions->len; i++)
         needs |= ct_key_need(g_array_index(filter->conditions, Condition, i).key);
     return needs;
@@ -89,43 +91,6 @@ CtKeySet ct_filter_keys(const CtFilter *filter)
     for (guint i = 0; i < filter->conditions->len; i++)
         keys |= CT_KEY_BIT(g_array_index(filter->conditions, Condition, i).key);
     return keys;
-}
-
-/* The whole text, or what follows some `separator` in it. */
-static bool tail_matches(const char *typed, const char *text, const char *separator)
-{
-    for (;; text += strlen(separator)) {
-        if (ct_text_matches(typed, text))
-            return true;
-        text = strstr(text, separator);
-        if (!text)
-            return false;
-    }
-}
-
-/* A name with parameters is taken literally: in "f(char*)" the star is no wildcard. */
-static bool is_signature(const char *typed)
-{
-    const char *open = strchr(typed, '('), *star = strchr(typed, '*');
-    return open && (!star || (star > open && strchr(strrchr(typed, '*'), ')')));
-}
-
-static bool form_matches(const char *typed, const char *form)
-{
-    if (!is_signature(typed))
-        return strchr(typed, '*') ? ct_text_matches(typed, form) : tail_matches(typed, form, "::");
-    g_autofree char *tail = g_strconcat("::", typed, NULL);
-    return g_str_equal(typed, form) || g_str_has_suffix(form, tail);
-}
-
-bool ct_function_name_matches(const char *typed, const char *name)
-{
-    /* What tells a function from its namesakes may be left out, but not what makes it an OpenMP region. */
-    g_autofree char *stem = g_strndup(name, ct_name_stem_length(name));
-    g_autofree char *public_name = ct_public_name(stem);
-    g_autofree char *bare = g_strconcat(public_name, strstr(name + strlen(stem), CT_REGION_MARK), NULL);
-    return ct_name_elides(typed, name) || form_matches(typed, name) || form_matches(typed, bare) ||
-           ct_names_are_synonyms(typed, bare);
 }
 
 /* The label is "NAME (ID)", and either part will do. */
@@ -146,10 +111,10 @@ static bool text_matches(const Condition *condition, const char *text)
     case CT_KEY_PROCESS:
         return thread_matches(condition, text);
     case CT_KEY_LINE:
-        return tail_matches(condition->file, text, "/");
+        return ct_tail_matches(condition->file, text, "/");
     case CT_KEY_FILE:
     case CT_KEY_RESULT:
-        return tail_matches(condition->value, text, "/");
+        return ct_tail_matches(condition->value, text, "/");
     case CT_KEY_MODULE:
         return ct_text_matches(condition->value, text);
     default:
@@ -174,23 +139,25 @@ static bool accepts(CtFilter *filter, const CtPoint *point, unsigned known)
 {
     CtKeySet asked = 0;
     CtKeySet met = 0;
+    bool is_refused = false;
     for (guint i = 0; i < filter->conditions->len; i++) {
         Condition *condition = &g_array_index(filter->conditions, Condition, i);
         if (ct_key_need(condition->key) & ~known)
             continue;
-        asked |= CT_KEY_BIT(condition->key);
+        asked |= condition->is_negated ? 0 : CT_KEY_BIT(condition->key);
         if (label_matches(condition, ct_key_label(condition->key, point, filter->table)) &&
             (!condition->file || label_matches(condition, ct_key_label(CT_KEY_FILE, point, filter->table)))) {
             met |= CT_KEY_BIT(condition->key);
+            is_refused |= condition->is_negated;
             condition->matched = true;
         }
     }
-    return met == asked;
+    return met == asked && !is_refused;
 }
 
 bool ct_filter_accepts(CtFilter *filter, const CtPoint *point)
 {
-    return accepts(filter, point, G_MAXUINT);
+    return (!filter->under || ct_under_accepts(filter->under, point)) && accepts(filter, point, G_MAXUINT);
 }
 
 bool ct_filter_accepts_run(CtFilter *filter, const CtPoint *point)
@@ -212,8 +179,15 @@ bool ct_filter_accepts_rank(CtFilter *filter, const CtPoint *point)
     return false;
 }
 
+bool ct_filter_check_under(const CtFilter *filter, GError **error)
+{
+    return !filter->under || ct_under_check_names(filter->under, error);
+}
+
 void ct_filter_add_notes(const CtFilter *filter, GPtrArray *notes)
 {
+    if (filter->under)
+        ct_under_add_notes(filter->under, notes);
     for (guint i = 0; i < filter->conditions->len; i++) {
         const Condition *condition = &g_array_index(filter->conditions, Condition, i);
         if (condition->matched)

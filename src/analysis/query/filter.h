@@ -1,15 +1,14 @@
-/* The --where conditions of a query. */
+/* The --where and --under conditions of a query. */
 #pragma once
 
 #include "analysis/query/keys.h"
-
-#define CT_REGION_MARK " [omp region"
+#include "analysis/query/name_match.h"
+#include "analysis/query/under.h"
 
 typedef struct CtFilter CtFilter;
 
-/* `conditions` are "KEY=VALUE" and end with NULL, or are NULL. `table` keeps the labels, and must outlive
- * the filter. */
-CtFilter *ct_filter_new(const char *const *conditions, CtTable *table, GError **error);
+/* `table` keeps the labels, and must outlive the filter. */
+CtFilter *ct_filter_new(const CtQuery *query, CtTable *table, GError **error);
 void ct_filter_free(CtFilter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtFilter, ct_filter_free)
 
@@ -19,7 +18,7 @@ unsigned ct_filter_needs(const CtFilter *filter);
 /* A bit for each key that has a condition. */
 CtKeySet ct_filter_keys(const CtFilter *filter);
 
-/* Whether, for every key with a condition, one of its conditions holds. */
+/* Whether, for every key with a condition, it has one of the values asked for and none of those refused. */
 bool ct_filter_accepts(CtFilter *filter, const CtPoint *point);
 
 /* The same for the conditions on rank, host and result alone. */
@@ -28,9 +27,8 @@ bool ct_filter_accepts_run(CtFilter *filter, const CtPoint *point);
 /* The same, but the run must also have a thread that meets the conditions on threads and processes. */
 bool ct_filter_accepts_rank(CtFilter *filter, const CtPoint *point);
 
+/* As ct_under_check_names. */
+bool ct_filter_check_under(const CtFilter *filter, GError **error);
+
 /* Adds a note, with the nearest values seen, for each condition that has matched nothing. */
 void ct_filter_add_notes(const CtFilter *filter, GPtrArray *notes);
-
-/* Whether a user who types `typed` means the function `name`: the name itself, a pattern with `*`, or the
- * name without its module, namespace, parameters or file, or another name for a library's function. */
-bool ct_function_name_matches(const char *typed, const char *name);

@@ -8,6 +8,7 @@
 #include "analysis/phases/find.h"
 #include "analysis/query/block_sums.h"
 #include "analysis/query/grouping.h"
+#include "analysis/query/idle_threads.h"
 #include "analysis/query/point_values.h"
 #include "analysis/query/ranks.h"
 #include "analysis/query/table_notes.h"
@@ -38,6 +39,7 @@ typedef struct {
     const CtAxis *axis;     /* NULL unless time matters */
     const CtPhases *phases; /* NULL unless they do */
     CtRanks *ranks;         /* NULL unless rows span them */
+    CtIdleThreads *idle;    /* NULL unless they are left out */
 
     CtBlockSums *block_sums;
 
@@ -123,6 +125,13 @@ static void add_point(const CtPoint *point, void *data)
     ct_breakdown_add(gather->breakdown, point);
 }
 
+static void add_point_unless_idle(const CtPoint *point, void *data)
+{
+    Gather *gather = data;
+    if (!ct_idle_threads_take(gather->idle, point))
+        add_point(point, gather);
+}
+
 /* A count knows no code, so it can be neither split nor filtered by any. */
 static bool can_answer(const Gather *gather, const CtEvent *event)
 {
@@ -156,6 +165,11 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
     if (gather->query->observer)
         walk.needs |=
             gather->query->observer->needs | (event->method == CT_METHOD_SAMPLED ? CT_NEED_STACK : 0);
+    if (gather->idle && g_str_equal(event->name, CT_WALL_CLOCK)) {
+        ct_idle_threads_find(gather->idle, result, id);
+        walk.needs |= CT_IDLE_THREADS_NEEDS;
+        walk.visit = add_point_unless_idle;
+    }
     bool is_estimate = gather->axis && event->method == CT_METHOD_EXACT;
     g_autoptr(CtTimeSplit) time_split =
         is_estimate ? ct_time_split_new(result, event->run, gather->axis) : NULL;
@@ -266,6 +280,8 @@ static void finish_notes(const Gather *gather)
 {
     const CtQuery *query = gather->query;
     qualify_paths(gather);
+    if (gather->idle)
+        ct_idle_threads_describe(gather->idle, gather->table);
     if (query->every_note || ct_needs(gather->needs, CT_NEED_STACK))
         ct_note_stacks(gather->stack_ends, gather->table);
     if (!query->every_note)
@@ -479,6 +495,10 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
 
     g_autoptr(CtRanks) ranks = ct_ranks_new(table, keys);
     gather.ranks = ranks;
+    bool chooses = ct_filter_needs(filter) || ct_filter_keys(filter) || query->callers || query->within ||
+                   query->analysis;
+    g_autoptr(CtIdleThreads) idle = query->omits_idle && !chooses ? ct_idle_threads_new() : NULL;
+    gather.idle = idle;
     if (!add_certain_rows(&gather, results, error) || !gather_results(&gather, results, error))
         return false;
     if (ct_needs(gather.needs, CT_NEED_STACK) && !check_stacks(&gather, error))

@@ -112,6 +112,8 @@ static CtLabel name_label(CtKey key, const CtPoint *point, CtTable *table)
 
 static CtLabel activity_label(CtKey key G_GNUC_UNUSED, const CtPoint *point, CtTable *table)
 {
+    if (point->key.flags & CT_TALLY_BLOCKED)
+        return ct_table_text(table, "blocked");
     return ct_table_text(table, point->spins ? CT_SPIN_LABEL : "work");
 }
 

@@ -155,6 +155,8 @@ static void describe_selection(const CtQuery *query, CtTable *table)
         g_string_append_printf(selection, " from %g s", query->from / 1e9);
     if (query->to)
         g_string_append_printf(selection, " to %g s", query->to / 1e9);
+    for (const char *const *function = query->under; function && *function; function++)
+        g_string_append_printf(selection, "%s %s", function == query->under ? " under" : " or", *function);
     for (const char *const *condition = query->where; condition && *condition; condition++)
         g_string_append_printf(selection, "%s %s", condition == query->where ? " where" : ",", *condition);
     if (query->callers && table->columns->len == 1 && ct_table_column(table, 0)->kind == CT_EVENT_EDGES)
@@ -185,6 +187,20 @@ static bool sort_and_select(const CtQuery *query, const char *lead, const GArray
     return true;
 }
 
+/* A function may well be missing from a part of the run, or from one side of a comparison. */
+static bool check_under(const CtQuery *query, const CtFilter *filter, CtTable *table, GError **error)
+{
+    g_autoptr(GError) missing = NULL;
+    if (ct_filter_check_under(filter, &missing))
+        return true;
+    if (!query->from && !query->to && !query->counterparts) {
+        g_propagate_error(error, g_steal_pointer(&missing));
+        return false;
+    }
+    ct_notes_add(table->notes, "In a part of what was read, %s", missing->message);
+    return true;
+}
+
 CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
 {
     CtQuery *query = &(CtQuery){0};
@@ -201,9 +217,10 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
     if (!read_keys(query, results, &keys, error))
         return NULL;
     ct_key_list_add_headings(&keys, table);
-    g_autoptr(CtFilter) filter = ct_filter_new(query->where, table, error);
+    g_autoptr(CtFilter) filter = ct_filter_new(query, table, error);
     query->counts_loops = filter && has_whole_loops(query, &keys, filter);
-    if (!filter || !ct_columns_from_events(query, results, table, error))
+    if (!filter || !ct_under_check_results(query, results, error) ||
+        !ct_columns_from_events(query, results, table, error))
         return NULL;
     if (table->columns->len == 0) {
         ct_fail(error, CT_ERROR_INPUT, "this result holds no events: its recording ended before it began.");
@@ -224,6 +241,8 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
         !ct_gather(query, &keys, filter, results, table, error))
         return NULL;
 
+    if (!check_under(query, filter, table, error))
+        return NULL;
     if (query->counts_loops)
         finish_loop_counts(table);
     if (assessment)

@@ -35,6 +35,7 @@ static void place(const Walker *walker, CtId function, uint64_t address, CtPoint
     CtSpinRule rule = ct_spin_finder_rule(walker->spin, function);
     point->spins =
         rule == CT_SPINS_ALWAYS || (rule == CT_SPINS_IF_ITS_CALLER_DOES && point->key.flags & CT_TALLY_SPINS);
+    point->spins |= (point->key.flags & CT_TALLY_BLOCKED) != 0;
 }
 
 static void visit_at(const Walker *walker, CtId function, uint64_t address, CtPoint point)

@@ -26,7 +26,7 @@ typedef struct CtPoint {
     double doubt; /* as in own_time.h */
     double part;  /* `value` over that of its tally entry */
     CtFrameShift shift;
-    bool spins;
+    bool spins;    /* or is blocked, and so is in the phase of waiting */
     bool is_entry; /* it counts calls to the real function, whatever was inlined at its start */
     const CtAxis *axis;
     const CtPhases *phases;

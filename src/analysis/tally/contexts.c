@@ -25,7 +25,9 @@ static CtTallyKey context_of(const Scan *scan, const CtMeasurement *measurement)
 {
     unsigned needs = scan->scope->needs;
     CtTallyKey key = {.stack_end = measurement->stack_end, .flags = measurement->flags % CT_SAMPLE_REPEAT};
-    if (scan->spin && ct_spin_finder_next_sample(scan->spin, measurement))
+    if (scan->spin && measurement->state > CT_STATE_READY)
+        key.flags |= CT_TALLY_BLOCKED;
+    else if (scan->spin && ct_spin_finder_next_sample(scan->spin, measurement))
         key.flags |= CT_TALLY_SPINS;
     if (ct_needs(needs, CT_NEED_THREAD))
         key.thread = measurement->thread;

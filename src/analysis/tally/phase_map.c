@@ -89,7 +89,7 @@ static guint phase_at(const CtPhaseMap *map, CtId thread, uint64_t time)
 
 guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *measurement)
 {
-    if (measurement->cluster || measurement->span)
+    if (measurement->cluster || (measurement->span && !measurement->state))
         return ct_phase_map_cluster(map, run, measurement->cluster);
     guint phase = phase_at(map, measurement->thread, measurement->time);
     if (phase || map->stretches->len == 0)

@@ -126,6 +126,17 @@ static guint bucket_at(const CtAxis *axis, uint64_t time)
     return CT_PARTITION_POINT(i, axis->count + 1, axis->edges[i] <= time);
 }
 
+/* A timed wait is no single draw. It counts as the samples that it would have had, and is at least as firm.
+ */
+static void add_part(CtTally *tally, Key key, double value)
+{
+    double period = tally->event->method == CT_METHOD_SAMPLED ? tally->event->period : 0;
+    Sum *sum = sum_of(tally, key);
+    sum->value += value;
+    sum->count += period > 0 ? value / period : 1;
+    sum->squares += value * (period > 0 ? period : value);
+}
+
 /* Rounding the running total, rather than each part, keeps the parts whole and their sum exact. */
 static void add_span(CtTally *tally, Key key, const CtMeasurement *measurement, uint64_t span, double share)
 {
@@ -139,7 +150,7 @@ static void add_span(CtTally *tally, Key key, const CtMeasurement *measurement, 
         if (tally->event->is_level)
             add(tally, key, value * share * (to - from), share * (to - from));
         else
-            add(tally, key, round(value * (to / span)) - round(value * (from / span)), 1);
+            add_part(tally, key, round(value * (to / span)) - round(value * (from / span)));
     }
 }
 

@@ -29,7 +29,8 @@ static inline bool ct_needs(unsigned needs, CtNeed need)
 }
 
 enum {
-    CT_TALLY_SPINS = 1 << 30, /* among a key's flags: the samples were taken while spin-waiting */
+    CT_TALLY_SPINS = 1 << 30,   /* among a key's flags: the samples were taken while spin-waiting */
+    CT_TALLY_BLOCKED = 1 << 27, /* or, with the same needs, in a wait off the CPU */
 };
 
 /* The members of CtMeasurement, or 0 where they are not needed. All are 32 bits wide: there is no padding. */

@@ -40,7 +40,7 @@ static const struct {
                      ct_is_exported_page,
                      ".html",
                      "Open it in a browser; it needs no server or network.",
-                     {"where", "time", "columns", "skid"},
+                     {"where", "under", "time", "columns", "skid"},
                      "the page holds the whole run, and has its own controls"},
     [FORMAT_FOLDED] = {ct_export_folded,
                        ct_is_exported_folded,
@@ -246,6 +246,7 @@ static int run_export(const CtArguments *arguments, GError **error)
     if (!read_format(arguments, &format, error) || !ct_view_read_query(arguments, &query, error) ||
         !ct_arguments_choice(arguments, "syntax", syntaxes, &syntax, error))
         return 0;
+    query.omits_idle = false;
     g_autofree char *usual_path = g_strconcat("clocktick", formats[format].suffix, NULL);
     const char *path = ct_arguments_value(arguments, "output", usual_path);
     if (!check_output(format, path, error))

@@ -53,6 +53,7 @@ const CtCommand ct_report_command = {
     .examples = "  clocktick report\n"
                 "  clocktick report --by line --where function=advect\n"
                 "  clocktick report --tree\n"
+                "  clocktick report --under time_step --where 'module!=libc.so.6'\n"
                 "  clocktick report --tree --format svg > flame.svg\n"
                 "  clocktick report --callers exp --by line\n"
                 "  clocktick report --numbers sci --metric 'faults-per-ms=1e6*page-faults/cpu-clock'\n",

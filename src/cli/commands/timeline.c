@@ -22,6 +22,18 @@ static bool has_only_totals(const CtTable *table)
            ct_method_is_count(ct_table_column(table, 0)->method);
 }
 
+/* NULL unless the timeline has no keys, and has wall-clock time. */
+static CtTable *query_states(CtQuery query, CtResults *results, const CtTable *timeline)
+{
+    if (query.by || ct_table_find_column(timeline, CT_WALL_CLOCK) < 0)
+        return NULL;
+    query.by = "state";
+    query.columns = (const char *const[]){CT_WALL_CLOCK, NULL};
+    query.metrics = query.categories = NULL;
+    query.sort = query.analysis = NULL;
+    return ct_query_run(&query, results, NULL);
+}
+
 static int run_timeline(const CtArguments *arguments, GError **error)
 {
     CtQuery query;
@@ -47,7 +59,8 @@ static int run_timeline(const CtArguments *arguments, GError **error)
                 "these counts have no times, so there is no timeline. 'clocktick report' shows their totals, "
                 "and 'perf stat -I 100' counts over time.");
     } else if (style.format == CT_FORMAT_TEXT) {
-        ct_render_timeline(table, &style, stdout);
+        g_autoptr(CtTable) states = query_states(query, results, table);
+        ct_render_timeline(table, states, &style, stdout);
     } else if (style.format == CT_FORMAT_SVG) {
         ct_view_draw(ct_figure_timeline, table, &style, error);
     } else {

@@ -198,6 +198,7 @@ static void offer_values(Completion *completion, const char *option, const char 
         {"where", offer_conditions},
         {"function", offer_functions},
         {"callers", offer_functions},
+        {"under", offer_functions},
         {"columns", offer_columns},
         {"sort", offer_columns},
         {"-o", offer_opts},

@@ -58,7 +58,7 @@ bool ct_stat_view_read(const CtArguments *arguments, const CtTarget *target, CtS
     if (!query->sort && (keys.keys[0] == CT_KEY_CPU || keys.keys[0] == CT_KEY_SOCKET))
         query->sort = ct_key_name(keys.keys[0]);
     for (const char *const *condition = query->where; *condition; condition++) {
-        g_autofree char *name = g_strndup(*condition, strcspn(*condition, "="));
+        g_autofree char *name = g_strndup(*condition, strcspn(*condition, "!="));
         CtKey key;
         if (!ct_key_find(name, &key, error) || !note_key(key, target, view, error))
             return false;

@@ -21,7 +21,9 @@ enum {
 
 const CtOption ct_filter_options[] = {
     {"input", 'i', "FILE", NULL},
-    {"where", 0, "KEY=VALUE", "Only what has this value; * matches anything. May be repeated"},
+    {"where", 0, "KEY=VALUE",
+     "Only what has this value, or with != all else; * matches anything. May be repeated"},
+    {"under", 0, "FUNCTION", "Only while this function is on the stack; needs record -g. May be repeated"},
     {"time", 0, "A:B", "Only from A to B seconds; either may be left out"},
     {"skid", 0, "MODE", "corrected (default), or raw for where the kernel saw each sample"},
     {"no-inline", 0, NULL, "Credit inlined code to the function that holds it"},
@@ -110,11 +112,13 @@ bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **e
     *query = (CtQuery){
         .by = ct_arguments_value(arguments, "by", NULL),
         .where = (const char *const *)ct_arguments_values(arguments, "where"),
+        .under = (const char *const *)ct_arguments_values(arguments, "under"),
         .metrics = (const char *const *)ct_arguments_values(arguments, "metric"),
         .columns = (const char *const *)ct_arguments_values(arguments, "columns"),
         .categories = (const char *const *)ct_arguments_values(arguments, "category"),
         .cpu = ct_arguments_value(arguments, "cpu", NULL),
         .sort = ct_arguments_value(arguments, "sort", NULL),
+        .omits_idle = !ct_arguments_has(arguments, "by"),
         .no_inline = ct_arguments_has(arguments, "no-inline"),
     };
     static const char *const skid_modes[] = {"corrected", "raw", NULL};

@@ -34,6 +34,7 @@ typedef struct {
     uint64_t weight;       /* the time that this look stands for */
     uint64_t waited_until; /* when the wait of the observation before was last seen to go on */
     uint64_t held;         /* how long ptrace held it for, at least */
+    uint64_t age;          /* in the first observation: how long it has lived, at least */
     /* Totals since the thread started. */
     uint64_t run_time;
     uint64_t ready_time;

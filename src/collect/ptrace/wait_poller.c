@@ -37,6 +37,7 @@ typedef struct {
     CtTaskSchedule schedule;  /* at the last look */
     uint64_t due;
     uint64_t weight; /* of the next look */
+    uint64_t looked; /* 0 until the first */
     uint64_t emitted;
     uint64_t waiting_since; /* when its present wait was found, or 0 */
     uint64_t waited_until;  /* when that or the last one was last seen */
@@ -193,7 +194,7 @@ static bool describe_wait(CtWaitPoller *poller, Thread *thread, const CtWait *wa
 
 static uint64_t count_waits(const CtWaitPoller *poller, Thread *thread, const CtTaskSchedule *before)
 {
-    if (!poller->options.counts_waits || thread->schedule.turns - before->turns > MOST_TURNS_TO_COUNT)
+    if (!poller->options.has_no_switches || thread->schedule.turns - before->turns > MOST_TURNS_TO_COUNT)
         return 0;
     uint64_t waits = ct_task_waits(thread->tid);
     return has_stood_still(poller, thread) ? waits : 0;
@@ -207,6 +208,14 @@ static CtWait read_wait(CtWaitPoller *poller, Thread *thread)
     if (!is_read && wait.state && ++thread->refusals == REFUSALS_TO_TELL)
         poller->was_refused = true;
     return wait;
+}
+
+/* The kernel gives its start in ticks. */
+static uint64_t age_of(const Thread *thread)
+{
+    CtProcess found;
+    uint64_t now = ct_clock_read(CLOCK_BOOTTIME), tick = CT_NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+    return ct_process_find(thread->tid, &found) ? now - MIN((found.born + 1) * tick, now) : 0;
 }
 
 /* False if the thread has gone. */
@@ -223,7 +232,9 @@ static bool look(CtWaitPoller *poller, Thread *thread)
     bool was_waiting = thread->waiting_since;
     found->is_same_wait = was_waiting && wait.state && !has_run && has_stood_still(poller, thread);
     found->is_gone = wait.has_exited;
-    found->weight = thread->weight;
+    found->weight = found->is_gone ? record.time - thread->looked : thread->weight;
+    found->age = !thread->looked && poller->options.has_no_switches ? age_of(thread) : 0;
+    thread->looked = record.time;
     found->waited_until = found->is_same_wait ? record.time : thread->waited_until;
 
     uint64_t values[2];

@@ -8,7 +8,7 @@
 typedef struct {
     CtMaps *maps;          /* kept up to date for each wait; or NULL */
     CtStackReader *reader; /* which follows those; NULL without call stacks */
-    bool counts_waits;     /* give `waits`, where that is cheap */
+    bool has_no_switches;  /* to go by, so give `age` and, where that is cheap, `waits` */
     void (*emit)(const CtRecord *record, void *data);
     void *data;
 } CtWaitPollerOptions;

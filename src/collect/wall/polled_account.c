@@ -149,8 +149,8 @@ CtAccount *ct_polled_account_new(CtAccounts *accounts, pid_t pid, pid_t tid, uin
         double earlier = 1 - (double)(time - accounts->start) / (double)age;
         polled->run_time = (uint64_t)(earlier * (double)first->run_time);
         polled->ready_time = (uint64_t)(earlier * (double)first->ready_time);
-        age = time - accounts->start;
     }
+    age = MIN(MAX(age, first->age), time - accounts->start);
     polled->accounted = polled->balanced = polled->observed = polled->account.charged = time - age;
     return &polled->account;
 }

@@ -54,7 +54,7 @@ static void clear_wait(void *wait)
 static void charge_wait(Switched *switched, const Wait *wait, uint64_t ready)
 {
     uint64_t length = wait->to - wait->start, woken = wait->to - ready;
-    unsigned class = MIN(g_bit_storage(length >> SHORTEST_CLASS_BITS), CT_WAIT_CLASSES - 1);
+    unsigned class = MIN(g_bit_storage((woken - wait->start) >> SHORTEST_CLASS_BITS), CT_WAIT_CLASSES - 1);
     CtTimePiece piece = {wait->from, wait->to, woken - wait->from, ready};
     if (wait->site && length >= ct_long_wait(wait->to)) {
         ct_wall_site_charge(wait->site, (CtWallCharge){wait->from, woken, piece.blocked});
@@ -64,17 +64,37 @@ static void charge_wait(Switched *switched, const Wait *wait, uint64_t ready)
     ct_account_pool_wait(&switched->account, class, &piece, wait->site, MAX(length, wait->weight));
 }
 
+static uint64_t excess_of(const Wait *wait, uint64_t limit)
+{
+    return wait->to - wait->from - MIN(limit, wait->to - wait->from);
+}
+
+/* A few waits have most of the time in line, and that makes them the longest. So this finds the length beyond
+ * which the waits have `ready` between them. */
+static uint64_t longest_blocked(const Wait *waits, guint count, uint64_t ready)
+{
+    for (uint64_t limit = 0;;) {
+        uint64_t excess = 0, longer = 0;
+        for (guint i = 0; i < count; i++) {
+            excess += excess_of(&waits[i], limit);
+            longer += excess_of(&waits[i], limit) > 0;
+        }
+        if (excess <= ready + longer)
+            return limit;
+        limit += (excess - ready) / longer;
+    }
+}
+
 /* Those that had ended by `time`, of which `ready` came after their wakings. */
 static void charge_ended(Switched *switched, uint64_t time, uint64_t ready)
 {
     const Wait *ended = (Wait *)switched->ended->data;
     guint count = 0;
-    uint64_t total = 0;
-    for (; count < switched->ended->len && ended[count].to <= time; count++)
-        total += ended[count].to - ended[count].from;
-    double part = total > 0 ? MIN((double)ready / (double)total, 1) : 0;
+    while (count < switched->ended->len && ended[count].to <= time)
+        count++;
+    uint64_t limit = longest_blocked(ended, count, ready);
     for (guint i = 0; i < count; i++)
-        charge_wait(switched, &ended[i], (uint64_t)(part * (double)(ended[i].to - ended[i].from)));
+        charge_wait(switched, &ended[i], excess_of(&ended[i], limit));
     if (count > 0)
         g_array_remove_range(switched->ended, 0, count);
 }

@@ -1,0 +1,21 @@
+/* Finds the threads that only waited for work, such as those of an unused pool. Their wall-clock time would
+ * drown that of the rest, so the views that choose nothing else leave it out. */
+#pragma once
+
+#include "analysis/query/walk.h"
+
+typedef struct CtIdleThreads CtIdleThreads;
+
+CtIdleThreads *ct_idle_threads_new(void);
+void ct_idle_threads_free(CtIdleThreads *idle);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtIdleThreads, ct_idle_threads_free)
+
+/* Turns to the threads of a wall-clock event. Its points must then have these needs. */
+#define CT_IDLE_THREADS_NEEDS (CT_NEED_THREAD | CT_NEED_STATE)
+void ct_idle_threads_find(CtIdleThreads *idle, CtResult *result, CtId event);
+
+/* Whether the point is of an idle thread's wait. It is counted either way. */
+bool ct_idle_threads_take(CtIdleThreads *idle, const CtPoint *point);
+
+/* Says what was left out, and in the title how the rest divides among the states. */
+void ct_idle_threads_describe(const CtIdleThreads *idle, CtTable *table);
