@@ -46,7 +46,7 @@ static void draw_roof(Canvas *canvas, double gflops, double bandwidth, int every
 }
 
 /* A point whose cell is taken goes in the nearest free one of its row. */
-static void draw_point(Canvas *canvas, const CtRooflinePoint *point, char letter)
+static void draw_point(Canvas *canvas, const CtRooflinePoint *point, guchar letter)
 {
     const CtRooflineChart *chart = &canvas->chart;
     int x = place_on(chart->intensities, ct_chart_intensity(chart, point, CT_BOUND_MEMORY), COLUMNS);

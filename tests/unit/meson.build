@@ -10,6 +10,7 @@ units = [
   'mask',
   'shape',
   'intervals',
+  'ceilings',
 ]
 
 cmocka = dependency('cmocka', required: false)

@@ -5,5 +5,6 @@ sources += files(
   'chart.c',
   'conclusion.c',
   'roofline.c',
+  'rows.c',
   'sources.c',
 )

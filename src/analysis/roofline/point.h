@@ -1,4 +1,4 @@
-/* One row of a roofline, as its verdict and its charts need it. */
+/* A roofline: its table, and each row as its verdict and its charts need it. */
 #pragma once
 
 #include "analysis/roofline/bounds.h"
@@ -14,3 +14,23 @@ typedef struct {
     CtStanding standing;
     bool spins;
 } CtRooflinePoint;
+
+/* The table's first headings, which the query's keys follow. */
+enum {
+    CT_ROOFLINE_POINT, /* its letter in a chart */
+    CT_ROOFLINE_BOUND,
+    CT_ROOFLINE_CEILING,
+    CT_ROOFLINE_KEYS,
+};
+
+enum {
+    CT_ROOFLINE_MEASURED_COLUMNS = 3, /* the rest are derived from these first ones */
+};
+
+typedef struct {
+    CtTable *table;
+    CtCeilings ceilings;
+    const char *reservation; /* sentences on how far they fit the run, or "" */
+    GArray *points;          /* CtRooflinePoint: one for each row of the table, in its order */
+    double threads; /* on a host, for the row that has the most time: a chart's ceilings are for so many */
+} CtRoofline;
