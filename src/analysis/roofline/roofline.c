@@ -64,7 +64,8 @@ static bool choose_ceilings(CtRoofline *roofline, CtResults *results, CtRoofline
 static bool use_counted_traffic(const CtQuery *query, CtResults *results, const CtRooflineSources *sources,
                                 GPtrArray *notes, CtCountedTraffic *used, GError **error)
 {
-    bool is_whole = !(query->where && *query->where) && !query->from && !query->to;
+    bool is_whole =
+        !(query->where && *query->where) && !(query->under && *query->under) && !query->from && !query->to;
     CtCountedTraffic none = {NAN, NAN};
     CtCountedTraffic counted = is_whole ? ct_counted_traffic(results, sources) : none;
     *used = g_str_equal(query->by, "total") ? counted : none;

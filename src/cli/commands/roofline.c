@@ -13,6 +13,7 @@
 #include "cli/measure/progress.h"
 #include "cli/options/target_options.h"
 #include "cli/options/view_options.h"
+#include "cli/process/job.h"
 #include "cli/terminal/messages.h"
 #include "collect/os/rank.h"
 #include "render/figures/roofline_figure.h"
@@ -151,7 +152,7 @@ static int run_program(const CtArguments *arguments, GError **error)
         g_str_has_suffix(*operands, ".ctk"))
         return ct_fail(error, CT_ERROR_USAGE,
                        "give roofline just one of these: results, --measure, or a command after --.");
-    if (ct_rank_identify().number >= 0)
+    if (!ct_rank_can_run_again())
         return ct_fail(error, CT_ERROR_USAGE,
                        "roofline runs the program twice, and one rank cannot be run again without the "
                        "others. Run the job "
@@ -160,7 +161,7 @@ static int run_program(const CtArguments *arguments, GError **error)
                        "-o time.ctk', and give roofline the results of both.");
     if (!read_view(arguments, &query, &style, error) || !ct_target_from_arguments(arguments, &target, error))
         return 0;
-    CtSessionOptions options = {&target, ct_arguments_value(arguments, "output", CT_DEFAULT_RESULT),
+    CtSessionOptions options = {&target, ct_arguments_value(arguments, "output", ct_job_default_result()),
                                 .sources = true, .observer.omits_stored_notes = true};
     CtExactOutcome outcome = record(arguments, &options, &style, error);
     if (!outcome.saved)

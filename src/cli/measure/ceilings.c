@@ -58,7 +58,7 @@ CtCeilings ct_ceilings_to_record(bool may_measure)
     g_autoptr(GArray) allowed = ct_affinity_cpus();
     CtRun machine = describe_machine(strings);
     CtCeilings ceilings = ct_ceilings_load(&machine, allowed);
-    if (!may_measure || machine.rank >= 0)
+    if (!may_measure || !ct_rank_can_run_again())
         return ceilings;
     /* They may have been measured under a smaller quota. */
     g_autoptr(GArray) cpus = ct_ceilings_cpus();
