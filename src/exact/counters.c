@@ -91,10 +91,12 @@ bool ct_counters_next(CtCounters *counters, GArray *counts, CtIntervalCut *cut)
 }
 
 /* `values` starts a page, and holds the counters of `length` blocks from `first` on. */
-static void peek_extent(const int64_t *values, uint32_t first, uint32_t length, GArray *counts)
+static void peek_extent(const CtCounters *counters, const int64_t *values, uint32_t first, uint32_t length,
+                        GArray *counts)
 {
     uint8_t is_used[CT_LARGEST_EXTENT / CT_PAGE_SIZE];
-    ct_shared_memory_find_used(values, (length + PAGE_COUNTERS - 1) / PAGE_COUNTERS, is_used);
+    ct_shared_memory_find_used(counters->memory, values, (length + PAGE_COUNTERS - 1) / PAGE_COUNTERS,
+                               is_used);
     for (uint32_t start = 0; start < length; start += PAGE_COUNTERS) {
         if (!is_used[start / PAGE_COUNTERS])
             continue;
@@ -117,7 +119,7 @@ bool ct_counters_peek(const CtCounters *counters, uint32_t blocks, GArray *count
         const int64_t *values = ct_shared_memory_in(counters->memory, &counters->header->memory,
                                                     CT_SLOT_HEADER_SIZE + first * sizeof(int64_t), &size);
         if (values)
-            peek_extent(values, first, size / sizeof *values, counts);
+            peek_extent(counters, values, first, size / sizeof *values, counts);
         first += size / sizeof *values;
     }
     bool stood_still = read_written(counters) == counters->fetched;

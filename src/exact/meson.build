@@ -7,6 +7,7 @@ sources += files(
   'exact.c',
   'executor.c',
   'extra_counts.c',
+  'file_pool.c',
   'history.c',
   'journal_reader.c',
   'mask.c',

@@ -25,7 +25,8 @@ static const char *const causes[CT_OBSTACLE_COUNT] = {
     [CT_OBSTACLE_LOADING] = "it does not fit beside the translator under the limit on memory (ulimit -v or "
                             "-d), or memory that is both writable and executable is forbidden.",
     [CT_OBSTACLE_DESCRIPTORS] = "the limit on open files (ulimit -n) leaves no descriptor to load it with.",
-    [CT_OBSTACLE_ISOLATED] = "it is in an IPC namespace of its own, or is otherwise cut off from the "
+    [CT_OBSTACLE_ISOLATED] = "it has both an IPC and a network namespace of its own, or is otherwise (as by "
+                             "ulimit -f) cut off from the "
                              "recorder's shared memory. Run clocktick inside the container.",
     [CT_OBSTACLE_FILTERED] = "a seccomp filter was installed for it, which forbids calls that the translator "
                              "needs. Put clocktick after the program that installs the filter.",
@@ -66,7 +67,8 @@ void ct_obstacle_note_loss(const CtSessionParts *parts)
     ct_notes_add(
         parts->notes,
         "some of the program is not counted, because it could get no more of the memory that it shares with "
-        "the recorder. It entered an IPC namespace of its own, or met a limit (ulimit -v, ipcs -l).");
+        "the recorder. It entered both an IPC and a network namespace of its own, or met a limit (ulimit -v "
+        "or -f, ipcs -l).");
     ct_writer_mark_partial(parts->writer, parts->run, "some counts could not reach the recorder");
 }
 

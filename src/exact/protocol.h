@@ -4,6 +4,10 @@
  * limit on file size applies. The recorder adds segments to the pool ahead of need. The runtime takes extents
  * from them, and the recorder gives those back once it has read them.
  *
+ * A number means nothing in another IPC namespace. So there is a second control block and pool, in a file in
+ * memory, which pool_socket.h hands out. An address space moves to it for good when it first fails to reach
+ * the segments, and keeps the extents that it has. Its units and slots are numbered above the first pool's.
+ *
  * Every address space announces a slot for its journal, and every thread one for its counters. The counts
  * outlive the target. The length of a journal, a log or a list is stored last, so whatever it announces is
  * whole. */
@@ -20,6 +24,8 @@ enum {
     CT_SEGMENT_UNITS = 1024,
     CT_POOL_SEGMENT_SIZE = CT_SEGMENT_UNITS * CT_UNIT_SIZE,
     CT_POOL_SEGMENT_LIMIT = 2048,
+    CT_POOL_UNITS = CT_POOL_SEGMENT_LIMIT * CT_SEGMENT_UNITS,
+    CT_FILE_POOL_SLOTS = 1 << 30,
     CT_WORD_UNITS = 64, /* in a word of the bitmap, and so in the largest extent */
     CT_SEGMENT_WORDS = CT_SEGMENT_UNITS / CT_WORD_UNITS,
     CT_LARGEST_EXTENT = CT_WORD_UNITS * CT_UNIT_SIZE,
@@ -47,6 +53,17 @@ typedef struct {
 static inline uint64_t ct_extent_size(CtExtent extent)
 {
     return (uint64_t)extent.count * CT_UNIT_SIZE;
+}
+
+static inline uint32_t ct_extent_word(CtExtent extent)
+{
+    return extent.unit % CT_POOL_UNITS / CT_WORD_UNITS;
+}
+
+/* Where a segment lies in the second pool's file, which starts with its control block. */
+static inline uint64_t ct_file_pool_offset(uint32_t segment)
+{
+    return (segment + 1ULL) * CT_POOL_SEGMENT_SIZE;
 }
 
 /* Its bits, in its word of the bitmap. */
@@ -135,7 +152,10 @@ typedef struct {
 typedef struct {
     uint64_t control; /* its segment */
     uint64_t token;
-    uint64_t recorder; /* a process, its descriptor of the runtime's executable, and which file that is */
+    uint64_t socket; /* these two ask for the second pool */
+    uint64_t socket_key;
+    uint64_t pool_file; /* 0, or 1 more than a descriptor of it, which is then the pool to use */
+    uint64_t recorder;  /* a process, its descriptor of the runtime's executable, and which file that is */
     uint64_t runtime;
     uint64_t runtime_device;
     uint64_t runtime_inode;

@@ -7,17 +7,17 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/thread.h"
+#include "exact/file_pool.h"
+#include "exact/recorder_mutex.h"
 
 enum {
     FIRST_SEGMENTS = 2,
-    UNIT_LIMIT = CT_POOL_SEGMENT_LIMIT * CT_SEGMENT_UNITS,
 };
-
-G_STATIC_ASSERT(sizeof(pthread_mutex_t) <= sizeof(((CtControl *)NULL)->recorder));
 
 struct CtSharedMemory {
     CtControl *control;
@@ -27,6 +27,7 @@ struct CtSharedMemory {
     gboolean is_abandoned;
     GThread *supplier;
     pthread_barrier_t started;
+    CtFilePool *file_pool;
 };
 
 /* NULL, with errno set, on failure. */
@@ -74,6 +75,7 @@ CtSharedMemory *ct_shared_memory_new(uint64_t resolution, uint64_t hot_threshold
 {
     CtSharedMemory *memory = g_new0(CtSharedMemory, 1);
     CtControl *control = memory->control = create_segment(sizeof *control, &memory->control_id);
+    memory->file_pool = ct_file_pool_new(control);
     while (control && memory->segment_count < FIRST_SEGMENTS && add_segment(memory))
         continue;
     if (!control || memory->segment_count < FIRST_SEGMENTS) {
@@ -94,6 +96,7 @@ CtSharedMemory *ct_shared_memory_new(uint64_t resolution, uint64_t hot_threshold
 void ct_shared_memory_free(CtSharedMemory *memory)
 {
     ct_shared_memory_abandon(memory);
+    ct_file_pool_free(memory->file_pool);
     for (guint i = 0; i < memory->segment_count; i++)
         shmdt(memory->segments[i]);
     if (memory->control)
@@ -106,24 +109,12 @@ static void wake_all(uint32_t *futex)
     syscall(SYS_futex, futex, FUTEX_WAKE, INT_MAX);
 }
 
-/* It is never unlocked: the kernel marks it when this thread ends, alone or with the process. */
-static void hold_recorder_mutex(CtControl *control)
-{
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init((pthread_mutex_t *)control->recorder, &attributes);
-    pthread_mutexattr_destroy(&attributes);
-    pthread_mutex_lock((pthread_mutex_t *)control->recorder);
-}
-
 /* On a thread of its own, so that the program does not wait while the recorder reads a large library. */
 static void *supply(void *data)
 {
     CtSharedMemory *memory = data;
     CtControl *control = memory->control;
-    hold_recorder_mutex(control);
+    ct_recorder_mutex_hold(control);
     pthread_barrier_wait(&memory->started);
     for (;;) {
         uint32_t demand = g_atomic_int_get(&control->demand);
@@ -141,9 +132,11 @@ bool ct_shared_memory_serve(CtSharedMemory *memory, GError **error)
 {
     pthread_barrier_init(&memory->started, NULL, 2);
     memory->supplier = ct_thread_new("supplier", supply, memory, error);
-    if (memory->supplier)
-        pthread_barrier_wait(&memory->started);
-    return memory->supplier;
+    if (!memory->supplier)
+        return false;
+    pthread_barrier_wait(&memory->started);
+    ct_file_pool_serve(memory->file_pool);
+    return true;
 }
 
 void ct_shared_memory_abandon(CtSharedMemory *memory)
@@ -154,6 +147,7 @@ void ct_shared_memory_abandon(CtSharedMemory *memory)
     g_atomic_int_inc(&memory->control->demand);
     wake_all(&memory->control->demand);
     g_thread_join(g_steal_pointer(&memory->supplier));
+    ct_file_pool_abandon(memory->file_pool);
 }
 
 const CtControl *ct_shared_memory_control(const CtSharedMemory *memory)
@@ -176,35 +170,68 @@ void ct_shared_memory_describe(const CtSharedMemory *memory, CtHandover *handove
 {
     handover->control = memory->control_id;
     handover->token = memory->control->token;
+    ct_file_pool_describe(memory->file_pool, handover);
 }
 
-GArray *ct_shared_memory_take_slots(CtSharedMemory *memory)
+/* Appends them newest first. */
+static void take_slots(CtSharedMemory *memory, CtControl *control, GArray *slots)
 {
-    CtControl *control = memory->control;
     g_atomic_int_set(&control->slots_read, g_atomic_int_get(&control->slot_count));
     CtExtent extent;
     __atomic_exchange(&control->newest_slot, &(CtExtent){0}, &extent, __ATOMIC_ACQUIRE);
-    GArray *slots = g_array_new(false, false, sizeof extent);
-    for (const CtSlotHeader *slot; slots->len < UNIT_LIMIT && (slot = ct_shared_memory_at(memory, extent));) {
+    for (const CtSlotHeader *slot;
+         slots->len < CT_POOL_UNITS && (slot = ct_shared_memory_at(memory, extent));) {
         g_array_append_val(slots, extent);
         extent = slot->previous;
     }
+}
+
+/* The rest of the recorder looks only at the first control block. */
+static void reconcile(CtControl *first, CtControl *second)
+{
+    if (second->has_lost)
+        first->has_lost = true;
+    if (second->has_paused)
+        first->has_paused = true;
+    __atomic_or_fetch(&first->marker_kinds, second->marker_kinds, __ATOMIC_RELAXED);
+    if (second->pauses.since > first->pauses.since)
+        first->pauses = second->pauses;
+    else if (first->pauses.since > second->pauses.since)
+        second->pauses = first->pauses;
+}
+
+/* A slot of the second pool may need one of the first, which was then announced before it. */
+GArray *ct_shared_memory_take_slots(CtSharedMemory *memory)
+{
+    GArray *slots = g_array_new(false, false, sizeof(CtExtent));
+    CtControl *second = ct_file_pool_control(memory->file_pool);
+    if (second) {
+        take_slots(memory, second, slots);
+        reconcile(memory->control, second);
+    }
+    take_slots(memory, memory->control, slots);
     CtExtent *all = (CtExtent *)slots->data;
     for (guint i = 0; i < slots->len / 2; i++) {
-        extent = all[i];
+        CtExtent extent = all[i];
         all[i] = all[slots->len - 1 - i];
         all[slots->len - 1 - i] = extent;
     }
     return slots;
 }
 
+static char *segment_at(const CtSharedMemory *memory, guint segment)
+{
+    if (segment >= CT_POOL_SEGMENT_LIMIT)
+        return ct_file_pool_segment(memory->file_pool, segment - CT_POOL_SEGMENT_LIMIT);
+    return segment < (guint)g_atomic_int_get(&memory->segment_count) ? memory->segments[segment] : NULL;
+}
+
 void *ct_shared_memory_at(const CtSharedMemory *memory, CtExtent extent)
 {
-    guint segment = extent.unit / CT_SEGMENT_UNITS;
-    if (!extent.unit || !extent.count || extent.unit % CT_WORD_UNITS + extent.count > CT_WORD_UNITS ||
-        segment >= (guint)g_atomic_int_get(&memory->segment_count))
+    if (!extent.unit || !extent.count || extent.unit % CT_WORD_UNITS + extent.count > CT_WORD_UNITS)
         return NULL;
-    return memory->segments[segment] + (size_t)(extent.unit % CT_SEGMENT_UNITS) * CT_UNIT_SIZE;
+    char *segment = segment_at(memory, extent.unit / CT_SEGMENT_UNITS);
+    return segment ? segment + (size_t)(extent.unit % CT_SEGMENT_UNITS) * CT_UNIT_SIZE : NULL;
 }
 
 static uint32_t length_of(const CtExtents *range)
@@ -227,12 +254,20 @@ void *ct_shared_memory_in(const CtSharedMemory *memory, const CtExtents *range, 
     return NULL;
 }
 
-/* mincore cannot tell a page that has been swapped out from one that was never touched. */
-void ct_shared_memory_find_used(const void *start, size_t pages, uint8_t *is_used)
+static bool may_be_swapped(const CtSharedMemory *memory)
 {
+    struct sysinfo system;
+    if (ct_file_pool_control(memory->file_pool))
+        return sysinfo(&system) != 0 || system.freeswap < system.totalswap;
     struct shm_info totals;
-    if (mincore((void *)start, pages * CT_PAGE_SIZE, is_used) != 0 ||
-        shmctl(0, SHM_INFO, (struct shmid_ds *)&totals) < 0 || totals.shm_swp > 0)
+    return shmctl(0, SHM_INFO, (struct shmid_ds *)&totals) < 0 || totals.shm_swp > 0;
+}
+
+/* mincore cannot tell a page that has been swapped out from one that was never touched. */
+void ct_shared_memory_find_used(const CtSharedMemory *memory, const void *start, size_t pages,
+                                uint8_t *is_used)
+{
+    if (mincore((void *)start, pages * CT_PAGE_SIZE, is_used) != 0 || may_be_swapped(memory))
         memset(is_used, true, pages);
 }
 
@@ -251,8 +286,9 @@ void ct_shared_memory_give_back(CtSharedMemory *memory, CtExtent extent)
     if (!start)
         return;
     ct_shared_memory_discard(start, ct_extent_size(extent));
-    __atomic_and_fetch(&memory->control->taken[extent.unit / CT_WORD_UNITS], ~ct_extent_bits(extent),
-                       __ATOMIC_RELEASE);
+    CtControl *control =
+        extent.unit < CT_POOL_UNITS ? memory->control : ct_file_pool_control(memory->file_pool);
+    __atomic_and_fetch(&control->taken[ct_extent_word(extent)], ~ct_extent_bits(extent), __ATOMIC_RELEASE);
 }
 
 /* Last first, because the list may lie in the first. */

@@ -42,7 +42,8 @@ void *ct_shared_memory_in(const CtSharedMemory *memory, const CtExtents *range, 
                           size_t *size);
 
 /* Says of each page whether it may hold anything but zeros. Reading one that does not would allocate it. */
-void ct_shared_memory_find_used(const void *start, size_t pages, uint8_t *is_used);
+void ct_shared_memory_find_used(const CtSharedMemory *memory, const void *start, size_t pages,
+                                uint8_t *is_used);
 
 /* Frees the whole pages among these bytes, which then read as zeros. */
 void ct_shared_memory_discard(void *start, size_t size);

@@ -116,9 +116,43 @@ def test_processes_that_end_in_a_container_give_their_memory_back():
 
 
 @needs_namespaces
-def test_a_new_ipc_namespace_leaves_the_program_alone_and_the_result_partial():
-    check_same(confined(), "ipc", 8, confined(), "free", 1)
-    check_partial("IPC namespace")
+@pytest.mark.parametrize("threads", [0, 8, 1000])
+def test_counting_goes_on_in_a_new_ipc_namespace(threads):
+    check_same(confined(), "ipc", threads, confined(), "free", 3)
+    check_whole((threads + 3) * 1000)
+
+
+@needs_namespaces
+def test_containers_with_ipc_namespaces_beside_a_program_that_has_none():
+    """As Apptainer makes one: the user namespace comes first."""
+    inside = f"unshare -Ur unshare -mpif --mount-proc sh -c '{confined()} free 2; ls /proc/self/fd; ipcs -m'"
+    check_same("sh", "-c", f"{inside}; {confined()} free 1; {inside}")
+    check_whole(5000)
+
+
+@needs_namespaces
+def test_a_limit_on_file_size_bounds_the_memory_for_an_ipc_namespace():
+    check_same("unshare", "-Uri", confined(), "free", 2, outside=ulimit("-f 100000"))
+    check_whole(2000)
+    check_same("unshare", "-Uri", confined(), "free", 2, outside=ulimit("-f 10000"))
+    check_partial("ulimit -f")
+
+
+@needs_namespaces
+def test_new_ipc_and_network_namespaces_leave_the_program_alone_and_the_result_partial():
+    check_same("unshare", "-Urn", confined(), "ipc", 8, confined(), "free", 1)
+    check_partial("an IPC and a network namespace")
+
+
+@needs_namespaces
+def test_a_program_in_an_ipc_namespace_outlives_the_recorder():
+    script = "echo ready; read line; /bin/echo done"
+    with subprocess.Popen([*EXACT, "unshare", "-Uri", "sh", "-c", script], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as recorder:
+        assert recorder.stdout.readline() == b"ready\n"
+        recorder.kill()
+        recorder.wait()
+        assert recorder.communicate(b"\n", timeout=20)[0] == b"done\n"
 
 
 def test_strict_seccomp():

@@ -9,7 +9,7 @@ runtime_flags = [
 
 runtime_sources = files('../mask.c', '../shape.c', '../shape_stack.c')
 runtime_headers = files(
-  '../../collect/ptrace/restart_stub.h', '../counter_plan.h', '../mask.h', '../protocol.h', '../shape.h',
+  '../../collect/ptrace/restart_stub.h', '../counter_plan.h', '../mask.h', '../pool_socket.h', '../protocol.h', '../shape.h',
   '../translation.h', '../../markers/marker.h', '../../markers/pauses.h',
 )
 parts = ['base', 'cache', 'plan', 'x86_64', 'control', 'process']

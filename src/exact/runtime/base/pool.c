@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "exact/runtime/base/memory.h"
+#include "exact/runtime/base/pool_file.h"
 
 enum {
     PAUSE_MS = 10,
@@ -18,7 +19,8 @@ enum {
 
 static CtControl *control;
 static int control_segment;
-static uint64_t token;
+static uint64_t token, socket_name, socket_key;
+static bool is_in_file; /* `control` is the second pool's */
 
 CtControl *ct_control(void)
 {
@@ -49,11 +51,33 @@ static CtControl *attach_control(void *address)
     return NULL;
 }
 
+/* Other threads may be reading the control block, so the new one takes its place in one step. */
+static bool move_to_file(int file)
+{
+    CtControl *found =
+        (CtControl *)CT_SYSCALL(SYS_mmap, 0, sizeof *found, PROT_READ | PROT_WRITE, MAP_SHARED, file);
+    CT_SYSCALL(SYS_close, file);
+    if (ct_failed((long)found))
+        return false;
+    CT_SYSCALL(SYS_madvise, found, sizeof *found, MADV_DONTDUMP);
+    is_in_file = found->token == token && ct_move_pages(found, sizeof *found, ct_place(CT_PLACE_CONTROL));
+    if (is_in_file)
+        control = ct_place(CT_PLACE_CONTROL);
+    else
+        CT_SYSCALL(SYS_munmap, found, sizeof *found);
+    return is_in_file;
+}
+
 bool ct_pool_open(const CtHandover *handover)
 {
     control_segment = (int)handover->control;
     token = handover->token;
-    control = attach_control(ct_place(CT_PLACE_CONTROL));
+    socket_name = handover->socket;
+    socket_key = handover->socket_key;
+    if (handover->pool_file)
+        move_to_file((int)handover->pool_file - 1);
+    else
+        control = attach_control(ct_place(CT_PLACE_CONTROL));
     if (!control)
         return false;
     CT_SYSCALL(SYS_madvise, control, sizeof *control, MADV_DONTDUMP);
@@ -64,14 +88,28 @@ bool ct_pool_open(const CtHandover *handover)
     return true;
 }
 
-bool ct_pool_is_reachable(void)
+static bool reaches_segments(void)
 {
     struct shmid_ds segment = {0};
-    if (CT_SYSCALL(SYS_shmctl, control_segment, IPC_STAT, &segment) != 0 ||
+    if (is_in_file || CT_SYSCALL(SYS_shmctl, control_segment, IPC_STAT, &segment) != 0 ||
         segment.shm_segsz != sizeof *control)
         return false;
     CtControl *found = attach_control(NULL);
     return found && CT_SYSCALL(SYS_shmdt, found) == 0;
+}
+
+static bool reaches_pool(void)
+{
+    if (is_in_file || reaches_segments())
+        return true;
+    int file = ct_recorder_is_alive() ? ct_pool_file_fetch(socket_name, socket_key) : -1;
+    return file >= 0 && move_to_file(file);
+}
+
+bool ct_pool_hand_over(int *file)
+{
+    *file = -1;
+    return reaches_segments() || (*file = ct_pool_file_fetch(socket_name, socket_key)) >= 0;
 }
 
 static uint32_t segment_count(void)
@@ -91,7 +129,7 @@ static void give_segment(int id, uint32_t user)
 /* Their creator keeps its access, and gives later segments the control block's owner. */
 void ct_pool_admit(uint32_t user)
 {
-    if (!ct_recorder_is_alive() || !ct_pool_is_reachable())
+    if (!ct_recorder_is_alive() || !reaches_segments())
         return;
     give_segment(control_segment, user);
     for (uint32_t i = 0; i < segment_count(); i++)
@@ -102,7 +140,7 @@ static CtExtent take_from_word(uint32_t word, unsigned count)
 {
     uint64_t taken = __atomic_load_n(&control->taken[word], __ATOMIC_RELAXED);
     for (unsigned bit = 0; bit < CT_WORD_UNITS && taken != UINT64_MAX; bit += count) {
-        CtExtent extent = {word * CT_WORD_UNITS + bit, count};
+        CtExtent extent = {is_in_file * CT_POOL_UNITS + word * CT_WORD_UNITS + bit, count};
         while (!(taken & ct_extent_bits(extent)))
             if (__atomic_compare_exchange_n(&control->taken[word], &taken, taken | ct_extent_bits(extent),
                                             false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
@@ -121,7 +159,7 @@ static CtExtent take(unsigned count, CtPoolNeed need)
         for (uint32_t word = 0; !extent.unit && word + (need == CT_NEED_SPARE ? ESSENTIAL_WORDS : 0) < words;
              word++)
             extent = take_from_word(word, count);
-        if (!extent.unit || extent.unit / CT_SEGMENT_UNITS == segments - 1) {
+        if (!extent.unit || ct_extent_word(extent) / CT_SEGMENT_WORDS == segments - 1) {
             __atomic_store_n(&control->demand, segments + 1, __ATOMIC_SEQ_CST);
             CT_SYSCALL(SYS_futex, &control->demand, FUTEX_WAKE, 1);
         }
@@ -134,10 +172,22 @@ static CtExtent take(unsigned count, CtPoolNeed need)
     return (CtExtent){0};
 }
 
+/* With an old size of 0, mremap maps more of the file that is behind the control block, from its start. */
+static char *map_segment(uint32_t segment)
+{
+    if (!is_in_file)
+        return (char *)CT_SYSCALL(SYS_shmat, control->segments[segment], 0, 0);
+    char *file = (char *)CT_SYSCALL(SYS_mremap, control, 0, ct_file_pool_offset(segment + 1), MREMAP_MAYMOVE);
+    if (ct_failed((long)file))
+        return file;
+    CT_SYSCALL(SYS_munmap, file, ct_file_pool_offset(segment));
+    return file + ct_file_pool_offset(segment);
+}
+
 /* A segment can only be attached whole, so the extent is moved out of it and the rest is unmapped. */
 static bool attach(CtExtent extent, void *address)
 {
-    char *whole = (char *)CT_SYSCALL(SYS_shmat, control->segments[extent.unit / CT_SEGMENT_UNITS], 0, 0);
+    char *whole = map_segment(ct_extent_word(extent) / CT_SEGMENT_WORDS);
     if (ct_failed((long)whole))
         return false;
     size_t size = ct_extent_size(extent);
@@ -159,11 +209,11 @@ CtExtent ct_pool_map(void *address, size_t size, CtPoolNeed need)
     CtExtent unshared = {0, count};
     if (ct_map_private(address, ct_extent_size(unshared), PROT_READ | PROT_WRITE) != 0)
         return (CtExtent){0};
-    CtExtent extent = ct_pool_is_reachable() ? take(count, need) : unshared;
+    CtExtent extent = reaches_pool() ? take(count, need) : unshared;
     if (extent.unit && attach(extent, address))
         return extent;
     if (extent.unit)
-        __atomic_and_fetch(&control->taken[extent.unit / CT_WORD_UNITS], ~ct_extent_bits(extent),
+        __atomic_and_fetch(&control->taken[ct_extent_word(extent)], ~ct_extent_bits(extent),
                            __ATOMIC_RELEASE);
     if (need == CT_NEED_SPARE) {
         CT_SYSCALL(SYS_munmap, address, ct_extent_size(unshared));

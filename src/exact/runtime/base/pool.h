@@ -1,4 +1,4 @@
-/* The runtime's side of the memory that it shares with the recorder. Callers that map hold the lock. */
+/* The runtime's side of the memory that it shares with the recorder. To map or admit, hold the lock. */
 #pragma once
 
 #include "exact/protocol.h"
@@ -12,8 +12,9 @@ CtControl *ct_control(void);
 /* Nobody will read what is counted once this is false. */
 bool ct_recorder_is_alive(void);
 
-/* Whether a program that this one executes could reach the recorder too. */
-bool ct_pool_is_reachable(void);
+/* Whether a program that this one executes could reach the recorder too. `file` is -1, or a descriptor that
+ * it needs for that, which the caller closes. */
+bool ct_pool_hand_over(int *file);
 
 /* For root to call before it becomes another user, who could not otherwise map anything. */
 void ct_pool_admit(uint32_t user);

@@ -25,6 +25,7 @@ enum {
 /* What a path comes down to: an ELF file and, for a script, the words that replace its first argument. */
 typedef struct {
     int descriptor;
+    int pool_file;                         /* or -1 */
     char name[CT_PATH_SIZE + NUMBER_SIZE]; /* the path, as the new program is told it */
     char lines[SCRIPT_DEPTH][FIRST_LINE_SIZE + 1];
     const char *words[2 * SCRIPT_DEPTH + 1]; /* last first */
@@ -207,6 +208,7 @@ static long hand_over(CtContext *context, const CtExec *exec, const Program *pro
 
     CtHandover numbers = ct_image_handover();
     numbers.program = program->descriptor;
+    numbers.pool_file = program->pool_file + 1;
     numbers.mask = context->mask;
     numbers.report = exec->report;
     char handover[sizeof CT_HANDOVER_PREFIX + (size_t)HANDOVER_WORDS * NUMBER_SIZE + sizeof program->name];
@@ -218,6 +220,8 @@ static long hand_over(CtContext *context, const CtExec *exec, const Program *pro
 
     ct_thread_set_state(context, CT_THREAD_ENDING);
     CT_SYSCALL(SYS_fcntl, program->descriptor, F_SETFD, 0);
+    if (program->pool_file >= 0)
+        CT_SYSCALL(SYS_fcntl, program->pool_file, F_SETFD, 0);
     long error = ct_image_execute(arguments, environment);
     CT_SYSCALL(SYS_munmap, arguments, size);
     context->exec_vectors = NULL;
@@ -225,27 +229,29 @@ static long hand_over(CtContext *context, const CtExec *exec, const Program *pro
     return error == -EFAULT ? error : 0;
 }
 
-static CtObstacle find_obstacle(const CtContext *context)
+static CtObstacle find_obstacle(const CtContext *context, Program *program)
 {
     if (context->process->exec_obstacle)
         return context->process->exec_obstacle;
     if (ct_limit(RLIMIT_AS) < LEAST_ADDRESS_SPACE || ct_limit(RLIMIT_DATA) < LEAST_DATA)
         return CT_OBSTACLE_LOADING;
-    return ct_pool_is_reachable() ? CT_OBSTACLE_NONE : CT_OBSTACLE_ISOLATED;
+    return ct_pool_hand_over(&program->pool_file) ? CT_OBSTACLE_NONE : CT_OBSTACLE_ISOLATED;
 }
 
 long ct_exec(CtContext *context, const CtExec *exec)
 {
-    Program program = {0};
+    Program program = {.pool_file = -1};
     if (!ct_recorder_is_alive() || !find_program(context, exec, &program))
         return 0;
     long result = 0;
-    CtObstacle obstacle = find_obstacle(context);
+    CtObstacle obstacle = find_obstacle(context, &program);
     if (obstacle)
         ct_exec_excuse(context, program.name, obstacle);
     else
         result = hand_over(context, exec, &program);
     CT_SYSCALL(SYS_close, program.descriptor);
+    if (program.pool_file >= 0)
+        CT_SYSCALL(SYS_close, program.pool_file);
     return result;
 }
 

@@ -44,8 +44,11 @@ void ct_syscalls_init(void)
 static long user_call(const CtSystemCall *call)
 {
     uint32_t user = call->arguments[call->number == SYS_setuid ? 0 : 1];
-    if (user != 0 && user != UINT32_MAX && CT_SYSCALL(SYS_geteuid) == 0)
+    if (user != 0 && user != UINT32_MAX && CT_SYSCALL(SYS_geteuid) == 0) {
+        ct_lock();
         ct_pool_admit(user);
+        ct_unlock();
+    }
     return CT_CALL_PASS;
 }
 
