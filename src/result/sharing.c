@@ -88,7 +88,8 @@ static uint64_t add_blob(uint64_t digest, sqlite3_stmt *statement, int column)
 
 static uint64_t digest_of_function(const CtFunction *function)
 {
-    const uint64_t numbers[] = {function->generation, function->kind, function->start, function->size};
+    const uint64_t numbers[] = {function->generation, function->kind, function->start, function->size,
+                                function->is_brief};
     return add_text(ct_digest_add(0, numbers, sizeof numbers), function->name);
 }
 

@@ -109,16 +109,28 @@ static int compare_sites(const void *left, const void *right)
     return ct_location_compare(&((const CtCallEdge *)left)->site, &((const CtCallEdge *)right)->site);
 }
 
-CtCallGraph *ct_call_graph_new(CtResult *result, CtId run)
+CtCallGraph *ct_call_graph_of_counts(CtResult *result, const GPtrArray *blocks, const GPtrArray *edges)
 {
     CtCallGraph *graph = g_new(CtCallGraph, 1);
-    *graph = (CtCallGraph){result, run, ct_transfers_read(result, run),
+    *graph = (CtCallGraph){result, 0, ct_transfers_read(result, blocks, edges),
                            g_array_new(false, false, sizeof(CtCallEdge)),
                            g_array_new(false, false, sizeof(CtCountTerm))};
     add_known_callers(graph);
     add_unknown_callers(graph);
     resolve_stubs(graph);
     g_array_sort(graph->edges, compare_sites);
+    return graph;
+}
+
+CtCallGraph *ct_call_graph_new(CtResult *result, CtId run)
+{
+    const CtScope scope = {CT_NEED_CODE};
+    g_autoptr(GPtrArray) blocks =
+        ct_tally(result, ct_result_event_of_kind(result, run, CT_EVENT_BLOCKS), &scope);
+    g_autoptr(GPtrArray) edges =
+        ct_tally(result, ct_result_event_of_kind(result, run, CT_EVENT_EDGES), &scope);
+    CtCallGraph *graph = ct_call_graph_of_counts(result, blocks, edges);
+    graph->run = run;
     return graph;
 }
 
@@ -201,10 +213,8 @@ static void sum_parts(const Sums *sums)
 
 static bool is_whole_run(const CtScope *scope)
 {
-    const CtAxis *axis = scope->axis;
     unsigned of_code = CT_NEED_STACK | CT_NEED_WORK | CT_NEED_SPIN;
-    return !(scope->needs & ~of_code) &&
-           (!axis || (axis->count == 1 && axis->edges[0] == 0 && axis->edges[1] == G_MAXUINT64));
+    return !(scope->needs & ~of_code) && ct_scope_is_whole_run(scope);
 }
 
 GPtrArray *ct_call_graph_tally(const CtCallGraph *graph, const CtScope *scope)

@@ -30,6 +30,9 @@ typedef struct {
 
 /* The run must have an event of edges. `result` must outlive it. */
 CtCallGraph *ct_call_graph_new(CtResult *result, CtId run);
+
+/* Of no one run, but of tallies by code of several runs' blocks and edges. */
+CtCallGraph *ct_call_graph_of_counts(CtResult *result, const GPtrArray *blocks, const GPtrArray *edges);
 void ct_call_graph_free(CtCallGraph *graph);
 
 /* The index of the first edge from `site` or a later one. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/calls/call_paths.h"
+#include "analysis/calls/job_entries.h"
 
 /* Every block on every path would be too many. A block is cut in this many parts at least, if it has the
  * paths, and the parts beyond those are shared out by instructions. */
@@ -81,6 +82,9 @@ GPtrArray *ct_tally_with_calls(CtResult *result, CtId id, const CtScope *scope)
                    ct_result_event_of_kind(result, event->run, CT_EVENT_PATHS);
     if (!is_edges && !divides)
         return ct_tally(result, id, scope);
+    GPtrArray *of_job = is_edges ? ct_job_entries_tally(result, id, scope) : NULL;
+    if (of_job)
+        return of_job;
     Calls *calls = calls_of(result, event->run);
     if (divides && !calls->paths)
         calls->paths = ct_call_paths_new(calls->graph, calls->routes);

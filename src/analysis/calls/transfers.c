@@ -78,9 +78,8 @@ static void add_indirect(CtTransfers *transfers, CtResult *result, uint32_t numb
     g_array_append_val(transfers->transfers, transfer);
 }
 
-static void read_event(CtTransfers *transfers, CtResult *result, CtId event)
+static void read_counts(CtTransfers *transfers, CtResult *result, const GPtrArray *entries)
 {
-    g_autoptr(GPtrArray) entries = ct_tally(result, event, &(CtScope){CT_NEED_CODE});
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
         CtStoredCount count = {{entry->key.location, entry->key.extent, entry->key.origin},
@@ -120,13 +119,13 @@ static int compare_transfers(const void *left, const void *right)
     return ct_location_compare(&a->target, &b->target) ?: ct_location_compare(&a->site, &b->site);
 }
 
-CtTransfers ct_transfers_read(CtResult *result, CtId run)
+CtTransfers ct_transfers_read(CtResult *result, const GPtrArray *blocks, const GPtrArray *edges)
 {
     CtTransfers transfers = {ct_numbering_new(sizeof(CtStoredCount), sizeof(CtCountKey)),
                              g_array_new(false, false, sizeof(uint32_t)),
                              g_array_new(false, false, sizeof(CtTransfer))};
-    read_event(&transfers, result, ct_result_event_of_kind(result, run, CT_EVENT_BLOCKS));
-    read_event(&transfers, result, ct_result_event_of_kind(result, run, CT_EVENT_EDGES));
+    read_counts(&transfers, result, blocks);
+    read_counts(&transfers, result, edges);
     add_all_direct(&transfers, result);
     g_array_sort_with_data(transfers.blocks, compare_blocks, &transfers);
     g_array_sort(transfers.transfers, compare_transfers);

@@ -40,7 +40,8 @@ typedef struct {
     GArray *transfers;   /* CtTransfer, by target and site */
 } CtTransfers;
 
-CtTransfers ct_transfers_read(CtResult *result, CtId run);
+/* From tallies by code of events of blocks and of edges. */
+CtTransfers ct_transfers_read(CtResult *result, const GPtrArray *blocks, const GPtrArray *edges);
 void ct_transfers_clear(CtTransfers *transfers);
 
 /* A block that starts there, or NULL. */

@@ -22,6 +22,7 @@ typedef struct {
     uint64_t start;
     uint32_t generation;
     CtId function;
+    bool is_brief;
 } Extent;
 
 struct CtCodeCache {
@@ -130,7 +131,9 @@ static int compare_extents(const void *left, const void *right)
         return a->module < b->module ? -1 : 1;
     if (a->generation != b->generation)
         return a->generation < b->generation ? -1 : 1;
-    return CT_COMPARE(a->start, b->start);
+    /* Of a function that some ranks have in brief, the copy that can have samples comes last, and is found.
+     */
+    return CT_COMPARE(a->start, b->start) ?: CT_COMPARE(b->is_brief, a->is_brief);
 }
 
 static GArray *sort_extents(const CtCodeCache *cache)
@@ -138,7 +141,7 @@ static GArray *sort_extents(const CtCodeCache *cache)
     GArray *extents = g_array_new(false, false, sizeof(Extent));
     for (CtId id = 1; id <= cache->function_count; id++) {
         const CtFunction *function = ct_result_function(cache->result, id);
-        Extent extent = {function->module, function->start, function->generation, id};
+        Extent extent = {function->module, function->start, function->generation, id, function->is_brief};
         if (function->kind != CT_FUNCTION_UNKNOWN)
             g_array_append_val(extents, extent);
     }

@@ -105,22 +105,16 @@ static bool settle(CtPhaseDraft *draft, CtPhases *found, GError **error)
     return true;
 }
 
-static bool add_labels(CtPhases *found, CtResults *results, GError **error)
+static void add_labels(CtPhases *found, CtResults *results)
 {
     guint working = found->count - (found->spin > 0);
     bool blocks = has_wall_clock(results);
     found->routines = ct_routines_new(working);
     found->lines = ct_routines_new(working);
-    for (guint index = 0; index < found->result_count; index++) {
-        CtResult *result = ct_results_get(results, index, error);
-        if (!result)
-            return false;
-        ct_phases_add_routines(found, result, index);
-    }
+    ct_phases_add_routines(found, results);
     g_auto(GStrv) labels = ct_routines_labels(found->routines);
     for (guint i = 0; i < found->count; i++)
         found->phases[i].label = g_strdup(i < working ? labels[i] : blocks ? "waiting" : CT_SPIN_LABEL);
-    return true;
 }
 
 static char *first_function_of(const char *key)
@@ -187,7 +181,9 @@ static CtPhases *find_phases(CtResults *results, guint wanted, GError **error)
     g_autoptr(CtLabeller) labeller = ct_labeller_new(true);
     CtPhaseDraft draft = {results, wanted, found->maps, labeller};
     bool drafted = make_draft(&draft, found->notes, error) && settle(&draft, found, error);
-    if (!drafted || !add_labels(found, results, error) || !apply_names(found, results, error))
+    if (drafted)
+        add_labels(found, results);
+    if (!drafted || !apply_names(found, results, error))
         g_clear_pointer(&found, ct_phases_free);
     return found;
 }

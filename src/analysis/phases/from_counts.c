@@ -3,6 +3,7 @@
 #include "analysis/phases/draft.h"
 
 #include "analysis/code/block.h"
+#include "analysis/code/block_records.h"
 #include "analysis/code/exact_columns.h"
 #include "analysis/code/spin_finder.h"
 #include "analysis/tally/tally.h"
@@ -20,23 +21,34 @@ enum {
 };
 
 typedef struct {
+    char *name;
+    bool in_library;
+    /* Its latest instructions, which the labeller has not had yet. Most functions keep to one piece. */
+    guint piece;
+    double instructions;
+} Function;
+
+typedef struct {
+    Function *function;
+    double instructions;
+} Part;
+
+typedef struct {
     CtSignature signature;
     double work;
     double spin;
-    GHashTable *functions; /* Function to its instructions here, as a double */
+    GArray *parts; /* a function may have several */
 } Cluster;
-
-typedef struct {
-    char *name;
-    bool in_library;
-} Function;
 
 /* What each execution of a block adds. */
 typedef struct {
-    const Function *function;
+    Function *function; /* NULL if it spins */
     uint32_t feature;
-    uint32_t class_features[CT_CLASS_COUNT];
-    uint32_t classes[CT_CLASS_COUNT];
+    uint32_t class_count; /* of those that it has */
+    struct {
+        uint32_t feature;
+        uint32_t instructions;
+    } classes[CT_CLASS_COUNT];
 } Block;
 
 typedef struct {
@@ -52,20 +64,24 @@ typedef struct {
     guint piece_count;
     GArray *transitions;
     double grain;
+    CtBlockRecords blocks;
+    GHashTable *functions; /* by the results' own pointer to their name */
+    GPtrArray *function_list;
+    CtBlockReader *reader;
+    CtSpinFinder *spin;
 
     /* The run being read. */
     CtResult *result;
     guint result_index;
     CtId run;
-    GPtrArray *clusters;   /* by id, with NULL gaps */
-    GHashTable *functions; /* by the result's own pointer to their name */
+    GPtrArray *clusters; /* by id, with NULL gaps */
 } Reading;
 
 static void free_cluster(void *data)
 {
     Cluster *cluster = data;
     if (cluster)
-        g_hash_table_unref(cluster->functions);
+        g_array_unref(cluster->parts);
     g_free(cluster);
 }
 
@@ -83,76 +99,93 @@ static Cluster *cluster_at(Reading *reading, CtId id)
     Cluster **cluster = (Cluster **)&reading->clusters->pdata[id];
     if (!*cluster) {
         *cluster = g_new0(Cluster, 1);
-        (*cluster)->functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        (*cluster)->parts = g_array_new(FALSE, FALSE, sizeof(Part));
     }
     return *cluster;
 }
 
-static const Function *function_at(Reading *reading, const CtLocation *location)
+static Function *function_at(Reading *reading, const CtLocation *location)
 {
     const char *name = ct_stored_name(reading->result, location);
     Function *function = g_hash_table_lookup(reading->functions, name);
     if (!function) {
-        function = g_new(Function, 1);
+        function = g_new0(Function, 1);
+        g_ptr_array_add(reading->function_list, function);
         function->name = ct_phase_draft_name(reading->result, location, &function->in_library);
         g_hash_table_insert(reading->functions, (void *)name, function);
     }
     return function;
 }
 
-static Block describe_block(Reading *reading, CtBlockReader *reader, const CtTallyKey *key)
+static Block describe_block(Reading *reading, CtId id, uint32_t extent)
 {
-    const CtLocation *location = ct_result_location(reading->result, key->location);
+    const CtLocation *location = ct_result_location(reading->result, id);
+    if (ct_spin_finder_spins(reading->spin, location->function))
+        return (Block){0};
     const CtFunction *holder = ct_result_function(reading->result, location->function);
     Block block = {
         .function = function_at(reading, location),
         .feature = ct_feature(holder->name, CT_CLASS_COUNT + location->address - holder->start),
     };
-    ct_block_reader_read(reader, reading->result, key->location, key->extent);
-    for (guint i = 0; i < reader->instructions->len; i++) {
-        const CtBlockInstruction *instruction = &g_array_index(reader->instructions, CtBlockInstruction, i);
-        block.classes[instruction->decoded ? instruction->work.class : CT_CLASS_OTHER] += instruction->count;
+    uint32_t classes[CT_CLASS_COUNT] = {0};
+    ct_block_reader_read(reading->reader, reading->result, id, extent);
+    for (guint i = 0; i < reading->reader->instructions->len; i++) {
+        const CtBlockInstruction *instruction =
+            &g_array_index(reading->reader->instructions, CtBlockInstruction, i);
+        classes[instruction->decoded ? instruction->work.class : CT_CLASS_OTHER] += instruction->count;
     }
-    for (CtClass class = 0; class < CT_CLASS_COUNT; class ++)
-        block.class_features[class] = block.classes[class] ? ct_feature(block.function->name, class) : 0;
+    for (int i = 0; i < CT_CLASS_COUNT; i++) {
+        if (classes[i] == 0)
+            continue;
+        block.classes[block.class_count].feature = ct_feature(block.function->name, i);
+        block.classes[block.class_count++].instructions = classes[i];
+    }
     return block;
 }
 
-static void add_block(Cluster *cluster, const Block *block, double executions, uint32_t extent)
+static void add_part(Cluster *cluster, Part part)
 {
-    double instructions = executions * extent;
-    cluster->work += instructions;
-    ct_signature_add(&cluster->signature, block->feature, BLOCK_SHARE * instructions);
-    for (int i = 0; i < CT_CLASS_COUNT; i++)
-        ct_signature_add(&cluster->signature, block->class_features[i],
-                         (1 - BLOCK_SHARE) * executions * block->classes[i]);
-    double *sum = g_hash_table_lookup(cluster->functions, block->function);
-    if (!sum) {
-        sum = g_new0(double, 1);
-        g_hash_table_insert(cluster->functions, (void *)block->function, sum);
-    }
-    *sum += instructions;
+    if (part.function)
+        g_array_append_val(cluster->parts, part);
+    cluster->work += part.instructions;
 }
 
-static void read_clusters(Reading *reading, CtId event)
+static void add_blocks(const CtTallyKey *context, const CtMeasurement *counts, size_t count, void *data)
 {
-    g_autoptr(GPtrArray) entries = ct_tally(reading->result, event, &(CtScope){CT_NEED_CLUSTER});
-    g_auto(CtBlockReader) reader = ct_block_reader();
-    g_auto(CtSpinFinder) spin = ct_spin_finder(reading->result);
-    Block block = {0};
-    for (guint i = 0; i < entries->len; i++) {
-        const CtTallyEntry *entry = entries->pdata[i];
-        const CtTallyKey *key = &entry->key;
-        Cluster *cluster = cluster_at(reading, key->cluster);
-        if (ct_spin_finder_spins(&spin, ct_result_location(reading->result, key->location)->function)) {
-            cluster->spin += entry->value * key->extent;
+    Reading *reading = data;
+    Cluster *cluster = cluster_at(reading, context->cluster);
+    Part part = {0};
+    for (const CtMeasurement *at = counts; at < counts + count; at++) {
+        Block *block = ct_block_records_find(&reading->blocks, at->location, at->extent);
+        if (!block) {
+            block = ct_block_records_add(&reading->blocks, at->location, at->extent);
+            *block = describe_block(reading, at->location, at->extent);
+        }
+        double executions = (double)at->value, instructions = executions * at->extent;
+        if (!block->function) {
+            cluster->spin += instructions;
             reading->draft->spins = true;
             continue;
         }
-        if (!block.function || reader.location != key->location || reader.extent != key->extent)
-            block = describe_block(reading, &reader, key);
-        add_block(cluster, &block, entry->value, key->extent);
+        ct_signature_add(&cluster->signature, block->feature, BLOCK_SHARE * instructions);
+        for (uint32_t i = 0; i < block->class_count; i++)
+            ct_signature_add(&cluster->signature, block->classes[i].feature,
+                             (1 - BLOCK_SHARE) * executions * block->classes[i].instructions);
+        if (block->function != part.function) {
+            add_part(cluster, part);
+            part = (Part){block->function};
+        }
+        part.instructions += instructions;
     }
+    add_part(cluster, part);
+}
+
+static void label_instructions(CtLabeller *labeller, Function *function)
+{
+    if (function->instructions != 0)
+        ct_labeller_add(labeller, function->piece, function->name, function->in_library,
+                        function->instructions);
+    function->instructions = 0;
 }
 
 static bool is_working(const Cluster *cluster)
@@ -170,11 +203,13 @@ static void make_piece(Reading *reading, CtId id)
                       : ct_phase_finder_nearest(reading->finder, &cluster->signature);
     reading->piece_count = MAX(reading->piece_count, piece + 1);
     ct_phase_map_set_cluster(reading->draft->maps[reading->result_index], reading->run, id, piece + 1);
-    GHashTableIter functions;
-    g_hash_table_iter_init(&functions, cluster->functions);
-    const Function *function;
-    for (const double *sum; g_hash_table_iter_next(&functions, (void **)&function, (void **)&sum);)
-        ct_labeller_add(reading->draft->labeller, piece, function->name, function->in_library, *sum);
+    for (guint i = 0; i < cluster->parts->len; i++) {
+        const Part *part = &g_array_index(cluster->parts, Part, i);
+        if (part->function->piece != piece)
+            label_instructions(reading->draft->labeller, part->function);
+        part->function->piece = piece;
+        part->function->instructions += part->instructions;
+    }
 }
 
 /* The piece + 1 of a working cluster, or 0. */
@@ -217,11 +252,9 @@ static void add_transitions(const CtMeasurement *measurements, size_t count, voi
 static void read_run(Reading *reading, CtId event)
 {
     g_autoptr(GPtrArray) clusters = reading->clusters = g_ptr_array_new_with_free_func(free_cluster);
-    g_autoptr(GHashTable) functions = reading->functions =
-        g_hash_table_new_full(NULL, NULL, NULL, free_function);
     CtResult *result = reading->result;
     reading->run = ct_result_event(result, event)->run;
-    read_clusters(reading, event);
+    ct_tally_scan(result, event, &(CtScope){CT_NEED_CLUSTER}, add_blocks, reading);
     /* Working clusters go first, so that the little work in the others has something to join. */
     for (int working = 1; working >= 0; working--)
         for (CtId id = 0; id < clusters->len; id++)
@@ -262,17 +295,32 @@ static void count_occurrences(CtPhaseDraft *draft, GArray *transitions)
 
 bool ct_phase_draft_from_counts(CtPhaseDraft *draft, GError **error)
 {
+    CtResult *first = ct_results_get(draft->results, 0, error);
+    if (!first)
+        return false;
     g_autoptr(CtPhaseFinder) finder = ct_phase_finder_new();
     g_autoptr(GArray) transitions = g_array_new(FALSE, FALSE, sizeof(Transition));
-    Reading reading = {draft, finder, .transitions = transitions};
+    g_auto(CtBlockRecords) blocks = ct_block_records(first, sizeof(Block));
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(free_function);
+    g_auto(CtBlockReader) reader = ct_block_reader();
+    g_auto(CtSpinFinder) spin = ct_spin_finder(first);
+    Reading reading = {draft,
+                       finder,
+                       .transitions = transitions,
+                       .blocks = blocks,
+                       .functions = by_name,
+                       .function_list = functions,
+                       .reader = &reader,
+                       .spin = &spin};
     for (; reading.result_index < ct_results_count(draft->results); reading.result_index++) {
-        reading.result = ct_results_get(draft->results, reading.result_index, error);
-        if (!reading.result)
-            return false;
+        reading.result = ct_results_get(draft->results, reading.result_index, NULL);
         for (CtId id = 1; id <= ct_result_count(reading.result, CT_EVENTS); id++)
             if (ct_result_event(reading.result, id)->kind == CT_EVENT_BLOCKS)
                 read_run(&reading, id);
     }
+    for (guint i = 0; i < functions->len; i++)
+        label_instructions(draft->labeller, functions->pdata[i]);
     draft->count = ct_phase_finder_run(finder, draft->wanted, reading.grain, draft->phase_of_piece);
     count_occurrences(draft, transitions);
     return true;

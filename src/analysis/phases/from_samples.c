@@ -44,12 +44,12 @@ typedef struct {
     GPtrArray *symbols;
     GHashTable *symbol_by_name;
     GPtrArray *tracks;
+    Symbol **symbol_of_location;
 
     /* The result being read. */
     CtResult *result;
     CtPhaseMap *map;
     CtSpinFinder *spin;
-    Symbol **symbol_of_location;
     Track **track_of_thread;
 } Reading;
 
@@ -122,12 +122,10 @@ static void read_result(Reading *reading)
 {
     CtResult *result = reading->result;
     g_auto(CtSpinFinder) spin = ct_spin_finder(result);
-    g_autofree Symbol **symbols = g_new0(Symbol *, ct_result_count(result, CT_LOCATIONS) + 1);
     g_autofree Track **tracks = g_new0(Track *, ct_result_count(result, CT_THREADS) + 1);
     g_autofree bool *run_is_read = g_new0(bool, ct_result_count(result, CT_RUNS) + 1);
     Reading own = *reading;
     own.spin = &spin;
-    own.symbol_of_location = symbols;
     own.track_of_thread = tracks;
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(result, id);
@@ -283,12 +281,14 @@ bool ct_phase_draft_from_samples(CtPhaseDraft *draft, GError **error)
     g_autoptr(GPtrArray) symbols = g_ptr_array_new_with_free_func(free_symbol);
     g_autoptr(GHashTable) symbol_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) tracks = g_ptr_array_new_with_free_func(free_track);
-    Reading reading = {draft, symbols, symbol_by_name, tracks};
+    const CtResult *first = ct_results_get(draft->results, 0, error);
+    if (!first)
+        return false;
+    g_autofree Symbol **of_locations = g_new0(Symbol *, ct_result_count(first, CT_LOCATIONS) + 1);
+    Reading reading = {draft, symbols, symbol_by_name, tracks, of_locations};
     for (guint index = 0; index < ct_results_count(draft->results); index++) {
         reading.map = draft->maps[index];
-        reading.result = ct_results_get(draft->results, index, error);
-        if (!reading.result)
-            return false;
+        reading.result = ct_results_get(draft->results, index, NULL);
         read_result(&reading);
     }
     if (tracks->len == 0)

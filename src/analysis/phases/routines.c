@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "analysis/code/block_records.h"
 #include "analysis/code/exact_columns.h"
 #include "analysis/code/spin_finder.h"
 #include "analysis/phases/call_counts.h"
@@ -21,23 +22,36 @@ enum {
 /* Less of a phase than this is not followed to its callers. */
 static const double LEAST_SHARE = 1e-5;
 
-/* The work of one function, real or inlined, in one phase. */
+/* One line of one function, real or inlined. */
 typedef struct {
     CtId function;
     uint32_t inlined;
-    guint phase;
-    guint line;
-    double weight;
-} Work;
+    uint32_t line;
+    bool in_library;
+    bool is_in_run;
+    double
+        weights[]; /* by phase from 0: of all runs, and then, unless it is a library's, of the one in hand */
+} Line;
+
+typedef struct {
+    uint32_t line; /* its number plus one, or 0 if it spins */
+    guint sites;   /* as in call_counts.h */
+} Block;
 
 typedef struct {
     CtPhases *phases;
     CtResult *result;
-    GHashTable *routine_of_name; /* by the result's own pointer to it */
+    GHashTable *routine_of_name; /* by the results' own pointer to it */
     GPtrArray *path;             /* CtRoutine, from the innermost out */
     guint phase;                 /* from 1 */
 
-    const CtCallCounts *calls;
+    /* For exact counts. */
+    CtBlockRecords blocks;
+    CtNumbering *lines;
+    CtCallCounts *calls;
+    CtSpinFinder *spin;
+    /* Of the run in hand. */
+    GArray *own_lines; /* the numbers of the program's own */
     double weights[CT_PHASE_LIMIT + 1];
     double library_weights[CT_PHASE_LIMIT + 1];
 } Reading;
@@ -140,8 +154,7 @@ static bool has_one_caller(const Reading *reading, const GArray *calls)
 
 static void hand_up(Reading *reading, const GArray *calls, double weight, int depth)
 {
-    if (!calls || calls->len == 0 || depth > MOST_CALLERS ||
-        weight < LEAST_SHARE * reading->weights[reading->phase])
+    if (calls->len == 0 || depth > MOST_CALLERS || weight < LEAST_SHARE * reading->weights[reading->phase])
         return;
     double in_phase = count_calls(calls, reading->phase);
     bool are_many = in_phase >= MANY_CALLS * reading->phases->phases[reading->phase - 1].occurrences;
@@ -160,67 +173,150 @@ static void hand_up(Reading *reading, const GArray *calls, double weight, int de
     }
 }
 
-/* Sums the blocks by function and line, and weighs the phases. */
-static CtNumbering *sum_blocks(Reading *reading, const GPtrArray *blocks)
+static CtSourcePosition position_of_line(const Line *line)
 {
-    CtNumbering *works = ct_numbering_new(sizeof(Work), offsetof(Work, weight));
-    g_auto(CtSpinFinder) spin = ct_spin_finder(reading->result);
-    for (guint i = 0; i < blocks->len; i++) {
-        const CtTallyEntry *block = blocks->pdata[i];
-        CtSourcePosition position = position_of(reading, block->key.location);
-        if (!block->key.phase || ct_spin_finder_spins(&spin, position.function))
-            continue;
-        double weight = block->value * block->key.extent;
-        Work *work = ct_numbered(works, ct_number(works, &(Work){position.function, position.inlined,
-                                                                 block->key.phase, position.line}));
-        work->weight += weight;
-        reading->weights[block->key.phase] += weight;
-    }
-    return works;
+    return (CtSourcePosition){line->function, .inlined = line->inlined, .line = line->line};
 }
 
-static void add_blocks(Reading *reading, const GPtrArray *blocks)
+static Block describe_block(Reading *reading, CtId location, uint32_t extent)
 {
-    g_autoptr(CtCallCounts) calls = ct_call_counts_new(reading->result, blocks);
-    reading->calls = calls;
-    g_autoptr(CtNumbering) works = sum_blocks(reading, blocks);
-    for (uint32_t i = 0; i < ct_numbering_count(works); i++) {
-        const Work *work = ct_numbered(works, i);
-        CtSourcePosition position = {work->function, .inlined = work->inlined, .line = work->line};
-        reading->phase = work->phase;
-        add_own(reading, &position, work->weight);
-        enter(reading, position, work->weight);
-        if (ct_function_is_in_library(reading->result, work->function))
-            reading->library_weights[work->phase] += work->weight;
-        else
-            hand_up(reading, ct_calls_to(calls, work->function), work->weight, 0);
-        leave_to(reading, 0);
+    CtSourcePosition position = position_of(reading, location);
+    bool in_library = ct_function_is_in_library(reading->result, position.function);
+    guint sites =
+        in_library ? 0 : ct_call_counts_find_sites(reading->calls, reading->result, location, extent);
+    if (ct_spin_finder_spins(reading->spin, position.function))
+        return (Block){0, sites};
+    union {
+        Line line;
+        char room[sizeof(Line) + 2 * CT_PHASE_LIMIT * sizeof(double)];
+    } record = {.room = {0}};
+    record.line = (Line){position.function, position.inlined, position.line, in_library};
+    /* Routines are kept in the order in which they first ran. */
+    do
+        routine_at(reading, &position);
+    while (ct_position_step_out(reading->result, &position));
+    return (Block){ct_number(reading->lines, &record) + 1, sites};
+}
+
+static void add_blocks(const CtTallyKey *context, const CtMeasurement *counts, size_t count, void *data)
+{
+    Reading *reading = data;
+    guint phase = context->phase, phase_count = reading->phases->routines->phase_count;
+    const GArray *lines = ct_numbering_records(reading->lines);
+    size_t line_size = g_array_get_element_size((GArray *)lines);
+    double all = 0, in_libraries = 0;
+    for (const CtMeasurement *at = counts; at < counts + count; at++) {
+        Block *block = ct_block_records_find(&reading->blocks, at->location, at->extent);
+        if (!block) {
+            block = ct_block_records_add(&reading->blocks, at->location, at->extent);
+            *block = describe_block(reading, at->location, at->extent);
+        }
+        if (block->sites)
+            ct_call_counts_add(reading->calls, block->sites, phase, (double)at->value);
+        if (!phase || !block->line)
+            continue;
+        Line *line = (Line *)(lines->data + (block->line - 1) * line_size);
+        double weight = (double)at->value * at->extent;
+        all += weight;
+        line->weights[phase - 1] += weight;
+        if (line->in_library) {
+            in_libraries += weight;
+            continue;
+        }
+        line->weights[phase_count + phase - 1] += weight;
+        if (!line->is_in_run)
+            g_array_append_vals(reading->own_lines, &(uint32_t){block->line - 1}, 1);
+        line->is_in_run = true;
     }
-    for (reading->phase = 1; reading->phase <= reading->phases->routines->phase_count; reading->phase++) {
+    reading->weights[phase] += all;
+    reading->library_weights[phase] += in_libraries;
+}
+
+/* Gives the callers their part of a run, by that run's calls. */
+static void hand_up_run(Reading *reading)
+{
+    guint phase_count = reading->phases->routines->phase_count;
+    ct_call_counts_end_run(reading->calls);
+    for (guint i = 0; i < reading->own_lines->len; i++) {
+        Line *line = ct_numbered(reading->lines, g_array_index(reading->own_lines, uint32_t, i));
+        line->is_in_run = false;
+        for (reading->phase = 1; reading->phase <= phase_count; reading->phase++) {
+            double *weight = &line->weights[phase_count + reading->phase - 1];
+            if (*weight > 0 && *weight >= LEAST_SHARE * reading->weights[reading->phase]) {
+                enter(reading, position_of_line(line), 0);
+                hand_up(reading, ct_calls_to(reading->calls, line->function), *weight, 0);
+                leave_to(reading, 0);
+            }
+            *weight = 0;
+        }
+    }
+    const GArray *to_libraries = ct_calls_to_libraries(reading->calls);
+    for (reading->phase = 1; reading->phase <= phase_count; reading->phase++) {
         double weight = reading->library_weights[reading->phase];
-        if (weight > 0 &&
-            weight <= LONGEST_LIBRARY_CALL * count_calls(ct_calls_to_libraries(calls), reading->phase))
-            hand_up(reading, ct_calls_to_libraries(calls), weight, 0);
+        if (weight > 0 && weight <= LONGEST_LIBRARY_CALL * count_calls(to_libraries, reading->phase))
+            hand_up(reading, to_libraries, weight, 0);
     }
-    reading->calls = NULL;
+    g_array_set_size(reading->own_lines, 0);
+    memset(reading->weights, 0, sizeof reading->weights);
+    memset(reading->library_weights, 0, sizeof reading->library_weights);
+}
+
+static void add_lines(Reading *reading)
+{
+    for (uint32_t i = 0; i < ct_numbering_count(reading->lines); i++) {
+        const Line *line = ct_numbered(reading->lines, i);
+        CtSourcePosition position = position_of_line(line);
+        for (reading->phase = 1; reading->phase <= reading->phases->routines->phase_count; reading->phase++) {
+            double weight = line->weights[reading->phase - 1];
+            if (weight == 0)
+                continue;
+            add_own(reading, &position, weight);
+            enter(reading, position, weight);
+            leave_to(reading, 0);
+        }
+    }
 }
 
 /* As in finding the phases, a run's exact counts stand for it, or else its first sampled event. */
-void ct_phases_add_routines(CtPhases *phases, CtResult *result, guint result_index)
+static CtId standing_event(const CtResult *result, CtId run, bool is_exact)
 {
+    if (is_exact)
+        return ct_result_event_of_kind(result, run, CT_EVENT_BLOCKS);
+    CtId id = ct_result_next_event(result, run, 0);
+    while (id && ct_result_event(result, id)->method != CT_METHOD_SAMPLED)
+        id = ct_result_next_event(result, run, id);
+    return id;
+}
+
+void ct_phases_add_routines(CtPhases *phases, CtResults *results)
+{
+    CtResult *first = ct_results_get(results, 0, NULL);
+    bool is_exact = ct_result_is_exact(first);
     g_autoptr(GHashTable) routine_of_name = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) path = g_ptr_array_new();
-    g_autofree bool *run_is_read = g_new0(bool, ct_result_count(result, CT_RUNS) + 1);
-    bool is_exact = ct_result_is_exact(result);
-    CtScope scope = {CT_NEED_PHASE | CT_NEED_SPIN | CT_NEED_STACK, .phases = phases->maps[result_index]};
-    for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
-        const CtEvent *event = ct_result_event(result, id);
-        if (run_is_read[event->run] ||
-            !(is_exact ? event->kind == CT_EVENT_BLOCKS : event->method == CT_METHOD_SAMPLED))
-            continue;
-        run_is_read[event->run] = true;
-        g_autoptr(GPtrArray) entries = ct_tally(result, id, &scope);
-        Reading reading = {phases, result, routine_of_name, path};
-        (is_exact ? add_blocks : add_samples)(&reading, entries);
+    g_auto(CtBlockRecords) blocks = ct_block_records(first, sizeof(Block));
+    g_autoptr(CtNumbering) lines = ct_numbering_new(
+        sizeof(Line) + 2 * phases->routines->phase_count * sizeof(double), offsetof(Line, in_library));
+    g_autoptr(CtCallCounts) calls = ct_call_counts_new(first);
+    g_auto(CtSpinFinder) spin = ct_spin_finder(first);
+    g_autoptr(GArray) own_lines = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    Reading reading = {phases, first, routine_of_name, path, 0, blocks, lines, calls, &spin, own_lines};
+    CtScope scope = {CT_NEED_PHASE | CT_NEED_SPIN | CT_NEED_STACK};
+    CtTally *samples = ct_tally_new(&scope);
+    for (guint index = 0; index < phases->result_count; index++) {
+        reading.result = ct_results_get(results, index, NULL);
+        scope.phases = phases->maps[index];
+        for (CtId run = 0; run <= ct_result_count(reading.result, CT_RUNS); run++) {
+            CtId event = standing_event(reading.result, run, is_exact);
+            if (event && is_exact) {
+                ct_tally_scan(reading.result, event, &scope, add_blocks, &reading);
+                hand_up_run(&reading);
+            } else if (event) {
+                ct_tally_add(samples, reading.result, event);
+            }
+        }
     }
+    g_autoptr(GPtrArray) entries = ct_tally_finish(samples);
+    add_samples(&reading, entries);
+    add_lines(&reading);
 }

@@ -3,5 +3,5 @@
 
 #include "analysis/phases/phases.h"
 
-/* Adds one result to `routines` and `lines` of the phases, whose maps are settled. */
-void ct_phases_add_routines(CtPhases *phases, CtResult *result, guint result_index);
+/* Fills `routines` and `lines` of the phases, whose maps are settled. The results must be open. */
+void ct_phases_add_routines(CtPhases *phases, CtResults *results);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/calls/call_tally.h"
+#include "analysis/calls/job_entries.h"
 #include "analysis/columns/columns.h"
 #include "analysis/columns/durations.h"
 #include "analysis/phases/find.h"
@@ -299,6 +300,9 @@ static bool gather_results(Gather *gather, CtResults *results, GError **error)
     g_auto(CtStep) step = ct_step_begin("results");
     g_autoptr(CtJobs) jobs = ct_jobs_new();
     CtTable *table = gather->table;
+    for (guint i = 0; i < table->columns->len && !ct_needs(gather->needs, CT_NEED_STACK); i++)
+        if (ct_table_column(table, i)->kind == CT_EVENT_EDGES && !ct_table_column(table, i)->is_unused)
+            ct_job_entries_prepare(results);
     for (guint index = 0; index < ct_results_count(results); index++) {
         CtResult *result = ct_results_get(results, index, error);
         if (!result)

@@ -86,7 +86,8 @@ static inline bool ct_tally_keys_equal(const CtTallyKey *left, const CtTallyKey 
  * divided between buckets in proportion to time. */
 GPtrArray *ct_tally(CtResult *result, CtId event, const CtScope *scope);
 
-/* The same in steps, to sum several events of results that share their code. The scope must outlive it. */
+/* The same in steps, to sum several events of results that share their code. The scope must outlive it, and
+ * its `phases` may change between events. */
 typedef struct CtTally CtTally;
 CtTally *ct_tally_new(const CtScope *scope);
 void ct_tally_add(CtTally *tally, CtResult *result, CtId event);
