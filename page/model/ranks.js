@@ -19,6 +19,8 @@ const MOST_SUMS = 2 ** 22;
  * @param {Selection} selection
  */
 function ranksOf(column, {where}) {
+  // The page of a large job holds only their sum.
+  if (profile.contexts.every(({rank}) => !rank)) return [];
   /** @type {(run: import('./profile.js').Run, key: 'rank' | 'host' | 'result') => boolean} */
   const passes = (run, key) => where.every(([name]) => name !== key) ||
     where.some(([name, value]) => name === key && value === `${run[key]}`);

@@ -39,6 +39,14 @@ CtResults *ct_results_new(const char *const *paths, const char *symfs)
     return results;
 }
 
+CtResults *ct_results_new_of(CtResult *result)
+{
+    CtResults *results = ct_results_new((const char *const[]){ct_result_path(result), NULL}, NULL);
+    results->open = g_ptr_array_new_with_free_func((GDestroyNotify)ct_result_free);
+    g_ptr_array_add(results->open, result);
+    return results;
+}
+
 void ct_results_free(CtResults *results)
 {
     if (results->phase_cache.phases)

@@ -9,6 +9,9 @@ typedef struct CtResults CtResults;
 /* `paths` ends with NULL and is copied. Nothing is opened yet. Any of them may be one of perf's files, whose
  * binaries are sought under `symfs` too, which is borrowed and may be NULL. */
 CtResults *ct_results_new(const char *const *paths, const char *symfs);
+
+/* Takes one result that is open. */
+CtResults *ct_results_new_of(CtResult *result);
 void ct_results_free(CtResults *results);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtResults, ct_results_free)
 

@@ -177,7 +177,7 @@ static bool write_profile(CtDocument *document, const CtExport *export, GByteArr
         !ct_page_data_add_code(page_data, results, export->syntax, export->sources, error) ||
         !ct_assess_for_summary(&export->query, results, findings, error))
         return false;
-    ct_summarise_loops(results, findings);
+    ct_summarise_loops(page_data->summed, findings);
     const CtResult *first = ct_results_get(results, 0, error);
     if (!first)
         return false;
@@ -193,7 +193,7 @@ static bool write_profile(CtDocument *document, const CtExport *export, GByteArr
     ct_document_number(document, "slice", page_data->slice);
     ct_document_number(document, "sliceCount", page_data->axis.count);
     bool written = write_results(document, export, page_data->table, error) &&
-                   write_contexts(document, page_data, results, error) &&
+                   write_contexts(document, page_data, page_data->summed, error) &&
                    write_tracks(document, &page_data->axis, results, error);
     ct_document_close(document, '}');
     return written;

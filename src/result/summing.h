@@ -1,4 +1,4 @@
-/* Adds up measurements that differ only in time and value. Private to result/. */
+/* Adds up measurements that differ only in time and value. */
 #pragma once
 
 #include "result/model.h"

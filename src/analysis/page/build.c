@@ -12,6 +12,7 @@
 #include "analysis/runs/repeats.h"
 #include "analysis/runs/time_axis.h"
 #include "analysis/tally/own_time.h"
+#include "base/notes.h"
 
 enum {
     MOST_SLICES = 2000,
@@ -99,7 +100,9 @@ static void add_event(Builder *builder, CtId id, int column)
         .needs = of_code | ct_key_needs_of(CT_KEY_OF_CONTEXT) | (is_spread ? CT_NEED_CLUSTER : 0) |
                  (page_data->phases ? CT_NEED_PHASE | CT_NEED_SPIN : 0),
         .axis = is_spread ? NULL : &page_data->axis,
-        .phases = page_data->phases ? page_data->phases->maps[source->index] : NULL,
+        .phases = page_data->rank_sum ? page_data->rank_sum->map
+                  : page_data->phases ? page_data->phases->maps[source->index]
+                                      : NULL,
     };
     double weight = ct_event_weight(source->result, event);
     g_autoptr(CtLandings) landings = ct_landings_new(source, id, column);
@@ -225,6 +228,16 @@ static bool lacks_intervals(const CtResult *result)
     return false;
 }
 
+static double count_samples(const CtTable *table)
+{
+    double samples = 0;
+    for (guint i = 0; i < table->columns->len; i++)
+        samples += ct_table_column(table, i)->metric || ct_table_column(table, i)->is_level
+                       ? 0
+                       : ct_table_column(table, i)->samples;
+    return samples;
+}
+
 static bool cut_slices(CtPageData *page_data, CtResults *results, GError **error)
 {
     uint64_t first = G_MAXUINT64;
@@ -239,11 +252,7 @@ static bool cut_slices(CtPageData *page_data, CtResults *results, GError **error
             page_data->duration = MAX(page_data->duration,
                                       ct_result_run_start(result, id) + ct_result_run(result, id)->duration);
     }
-    double samples = 0;
-    for (guint i = 0; i < page_data->table->columns->len; i++)
-        samples +=
-            ct_table_column(page_data->table, i)->metric ? 0 : ct_table_column(page_data->table, i)->samples;
-    double crowding = MAX(samples / AMPLE_SAMPLES, 1);
+    double crowding = MAX(count_samples(page_data->table) / AMPLE_SAMPLES, 1);
     uint64_t most =
         unspread ? UNSPREAD_SLICES : llround(MAX(MOST_SLICES / (crowding * crowding), FEWEST_SLICES));
     page_data->slice = MAX(round_above(page_data->duration / most), SHORTEST_SLICE);
@@ -269,7 +278,7 @@ static CtPageData *empty_page_data(CtTable *table, bool no_inline)
         .files = ct_numbering_new(sizeof(CtPageFile), offsetof(CtPageFile, result)),
         .places = numbering_of_whole(sizeof(CtPagePlace)),
         .works = numbering_of_whole(sizeof(CtPageWork)),
-        .listings = ct_numbering_new(sizeof(CtPageListing), offsetof(CtPageListing, result)),
+        .listings = ct_numbering_new(sizeof(CtPageListing), offsetof(CtPageListing, id)),
         .positions = ct_numbering_new(sizeof(CtPagePosition), offsetof(CtPagePosition, work)),
         .frames = numbering_of_whole(sizeof(CtPageFrame)),
         .traces = g_array_new(FALSE, FALSE, sizeof(CtPageTrace)),
@@ -302,7 +311,16 @@ CtPageData *ct_page_data_new(const CtQuery *query, CtResults *results, GError **
     page_data->phases = ct_phases_of(results, query->phases, query->phases ? error : NULL);
     if (!page_data->phases && query->phases)
         return NULL;
-    return cut_slices(page_data, results, error) && add_facts(page_data, results, error)
+    page_data->rank_sum = ct_rank_sum_new(results, page_data->phases, count_samples(table));
+    page_data->summed = page_data->rank_sum ? page_data->rank_sum->results : results;
+    if (page_data->rank_sum)
+        ct_notes_add(
+            table->notes,
+            "The page has room only for the sum of these %u ranks, whose threads are numbered within each "
+            "rank. "
+            "'clocktick report' shows how they differ, and a page of a few ranks' files keeps those apart.",
+            page_data->rank_sum->rank_count);
+    return cut_slices(page_data, results, error) && add_facts(page_data, page_data->summed, error)
                ? g_steal_pointer(&page_data)
                : NULL;
 }
@@ -322,6 +340,7 @@ void ct_page_data_free(CtPageData *page_data)
                         page_data->facts};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_clear_pointer(&arrays[i], g_array_unref);
+    g_clear_pointer(&page_data->rank_sum, ct_rank_sum_free);
     g_free(page_data->axis.edges);
     ct_table_free(page_data->table);
     g_free(page_data);

@@ -84,7 +84,6 @@ static int listing_index(const CtPageSource *source, const CtSourcePosition *pos
         .function = ct_page_data_function(page_data, function->name,
                                           ct_position_module_name(source->result, position)),
         .generation = function->generation,
-        .result = source->index,
         .id = position->function,
     };
     return ct_number(page_data->listings, &listing);
@@ -145,22 +144,11 @@ static bool add_listings(CtPageData *page_data, CtResults *results, CtSyntax syn
     for (uint32_t i = 0; i < ct_numbering_count(page_data->listings); i++)
         g_ptr_array_add(hottest, ct_numbered(page_data->listings, i));
     g_ptr_array_sort(hottest, compare_heat);
-    g_autoptr(CtCodeCache) code = NULL;
-    CtPageSource source = {page_data};
+    CtPageSource source = {page_data, ct_results_get(results, 0, error)};
     int room = INSTRUCTION_LIMIT;
-    for (guint i = 0; i < hottest->len; i++) {
-        CtPageListing *listing = hottest->pdata[i];
-        if (!code || listing->result != source.index) {
-            g_clear_pointer(&code, ct_code_cache_free);
-            source =
-                (CtPageSource){page_data, ct_results_get(results, listing->result, error), listing->result};
-            if (!source.result)
-                return false;
-            code = ct_code_cache_new(source.result);
-        }
-        room -= disassemble(&source, code, syntax, room, listing);
-    }
-    return true;
+    for (guint i = 0; source.result && i < hottest->len; i++)
+        room -= disassemble(&source, ct_code_cache_of(source.result), syntax, room, hottest->pdata[i]);
+    return source.result != NULL;
 }
 
 static void mark_lines(const CtPageData *page_data, int index, GByteArray **marks)

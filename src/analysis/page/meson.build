@@ -3,4 +3,5 @@ sources += files(
   'code_tables.c',
   'findings.c',
   'landings.c',
+  'rank_sum.c',
 )

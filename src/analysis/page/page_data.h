@@ -13,6 +13,7 @@
 
 #include "analysis/axis.h"
 #include "analysis/code/exact_columns.h"
+#include "analysis/page/rank_sum.h"
 #include "analysis/query/keys.h"
 #include "analysis/results.h"
 #include "analysis/table.h"
@@ -64,7 +65,6 @@ typedef struct {
     const char *build_id;
     int function;
     uint32_t generation;
-    guint result; /* with `id`, where its code is */
     CtId id;
     double heat;          /* the sum of its shares of the events */
     const char *note;     /* why it has no instructions, or NULL */
@@ -142,6 +142,8 @@ typedef struct {
 typedef struct {
     CtTable *table;         /* of the total: the columns and the notes */
     const CtPhases *phases; /* NULL if there are none; belongs to the results */
+    CtRankSum *rank_sum;    /* NULL unless the ranks are too many to keep apart */
+    CtResults *summed;      /* what the facts and contexts are of: the results, or that sum */
     bool no_inline;
     bool has_stacks;
     int cut_short; /* the function that stands above a stack that was cut short */
