@@ -43,6 +43,7 @@ typedef struct {
     bool mix;           /* give exact counts the columns of the mix; `--by result` and naming one do too */
     bool counts_loops;  /* running the query sets it, if its rows are whole loops */
     bool phase_table;   /* add the OS counters, and take gflops per second of the phase */
+    bool only_for_text; /* so a costly column that text does not show need not be filled */
     bool unsorted;      /* for a caller that takes only a few of many rows */
     bool omits_idle;    /* leave out the waits of idle threads, unless it has filters or an analysis */
     bool no_samples;    /* leave out the sampled events, and so the notes on them */

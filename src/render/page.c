@@ -125,7 +125,8 @@ static void write_phase_counters(CtDocument *document, const CtTable *table, gui
 static void write_phases(CtDocument *document, const CtPhases *phases, CtResults *results)
 {
     g_autoptr(CtTable) table =
-        phases ? ct_phase_table(&(CtQuery){.phases = phases->wanted}, results, NULL) : NULL;
+        phases ? ct_phase_table(&(CtQuery){.phases = phases->wanted, .only_for_text = true}, results, NULL)
+               : NULL;
     ct_document_open(document, "phases", '[');
     for (guint i = 0; phases && i < phases->count; i++) {
         ct_document_open(document, NULL, '{');

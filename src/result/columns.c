@@ -118,6 +118,13 @@ void ct_packed_column_read(CtPackedColumn *column, size_t count, uint64_t *value
     column->value = value;
 }
 
+bool ct_packed_column_skip_repeats(CtPackedColumn *column, size_t count)
+{
+    bool repeats = starts_with_zeros(column->next, column->end, count);
+    column->next += repeats ? count : 0;
+    return repeats;
+}
+
 void ct_field_set_all(const CtField *field, const uint64_t *values, size_t count, void *rows, size_t row_size)
 {
     char *at = (char *)rows + field->offset;

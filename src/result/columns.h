@@ -28,6 +28,9 @@ bool ct_packed_columns_find(const CtLayout *layout, GBytes *bytes, CtPackedColum
 /* The next `count` values. There must be as many rows left. */
 void ct_packed_column_read(CtPackedColumn *column, size_t count, uint64_t *values);
 
+/* Passes over the next `count` rows if they all repeat the value last read. */
+bool ct_packed_column_skip_repeats(CtPackedColumn *column, size_t count);
+
 /* Sets a field, which is no text or real, of `count` rows. */
 void ct_field_set_all(const CtField *field, const uint64_t *values, size_t count, void *rows,
                       size_t row_size);

@@ -85,9 +85,12 @@ typedef uint64_t CtMembers;
 #define CT_MEMBER_AT(offset) ((CtMembers)1 << (offset) / sizeof(uint32_t))
 #define CT_MEMBER(name) CT_MEMBER_AT(offsetof(CtMeasurement, name))
 
-/* The same, but quicker, since the `ignored` members may be left 0. */
+/* Any member that is not among `varying` is the same in all of them. */
+typedef void CtStripVisitor(const CtMeasurement *measurements, size_t count, CtMembers varying, void *data);
+
+/* As ct_result_scan, but quicker, since the `ignored` members may be left 0. */
 void ct_result_scan_ignoring(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMembers ignored,
-                             CtMeasurementVisitor *visit, void *data);
+                             CtStripVisitor *visit, void *data);
 
 /* Gives the measurements of an event that is not stored, as ct_result_scan would. */
 typedef struct {

@@ -14,12 +14,13 @@ typedef struct {
     CtResult *result;
     CtId event;
     CtMembers ignored;
-    CtMeasurementVisitor *visit;
+    CtStripVisitor *visit;
     void *data;
     CtStep *step;
     uint64_t start;                   /* of the run */
     const CtId *ids[CT_ENTITY_COUNT]; /* what the file's have become, or NULL if they stay */
     int64_t room;                     /* for more measurements */
+    bool may_pass_extent_limit;
     bool is_sound;
 } Scan;
 
@@ -43,23 +44,36 @@ static GBytes *shared_ids(const CtResult *result)
     return g_bytes_ref(code->ids = g_bytes_new_take(ids, size));
 }
 
-static void read_column(Scan *scan, CtPackedColumn *column, size_t count, CtMeasurement *strip)
+/* Stores the values of a field of 32 bits, which an id or an enum is. Gives the bits that any of them has. */
+static uint64_t store_narrow(Scan *scan, const CtField *field, const uint64_t *values, size_t count,
+                             CtMeasurement *strip)
 {
-    uint64_t values[STRIP_ROWS];
-    const CtField *field = column->field;
-    ct_packed_column_read(column, count, values);
-    if (field->type == CT_FIELD_ID || field->type == CT_FIELD_ENUM) {
-        bool is_id = field->type == CT_FIELD_ID;
-        uint32_t last = is_id ? scan->result->stored_counts[field->range] : field->range;
-        const CtId *ids = is_id ? scan->ids[field->range] : NULL;
-        for (size_t i = 0; i < count; i++) {
-            if (G_UNLIKELY(values[i] > last)) {
-                values[i] = 0;
-                scan->is_sound = false;
-            }
-            if (ids)
-                values[i] = ids[values[i]];
+    bool is_id = field->type == CT_FIELD_ID;
+    uint32_t last = is_id                          ? scan->result->stored_counts[field->range]
+                    : field->type == CT_FIELD_ENUM ? field->range
+                                                   : G_MAXUINT32;
+    const CtId *ids = is_id ? scan->ids[field->range] : NULL;
+    char *at = (char *)strip + field->offset;
+    uint32_t bits = 0;
+    for (size_t i = 0; i < count; i++, at += sizeof *strip) {
+        uint32_t value = (uint32_t)values[i];
+        if (G_UNLIKELY(value > last)) {
+            value = 0;
+            scan->is_sound = false;
         }
+        bits |= value;
+        *(uint32_t *)at = ids ? ids[value] : value;
+    }
+    return bits;
+}
+
+static void store(Scan *scan, const CtField *field, uint64_t *values, size_t count, CtMeasurement *strip)
+{
+    if (field->type != CT_FIELD_INT64) {
+        uint64_t bits = store_narrow(scan, field, values, count, strip);
+        scan->may_pass_extent_limit |=
+            field->offset == offsetof(CtMeasurement, extent) && bits >= CT_EXTENT_LIMIT;
+        return;
     }
     /* The times come first. No span reaches back before its run began. */
     for (size_t i = 0; scan->start && field->offset == offsetof(CtMeasurement, time) && i < count; i++)
@@ -67,6 +81,30 @@ static void read_column(Scan *scan, CtPackedColumn *column, size_t count, CtMeas
     for (size_t i = 0; scan->start && field->offset == offsetof(CtMeasurement, span) && i < count; i++)
         values[i] = MIN(values[i], strip[i].time - scan->start);
     ct_field_set_all(field, values, count, strip, sizeof *strip);
+}
+
+/* Most columns keep one value for long, and the strip then has it already. `steady` are the members of which
+ * the strip has one value; it gives them anew. */
+static CtMembers fill_strip(Scan *scan, CtPackedColumns *packed, CtMembers steady, size_t count,
+                            CtMeasurement *strip)
+{
+    uint64_t values[STRIP_ROWS];
+    for (CtPackedColumn *column = packed->columns; column < packed->columns + packed->count; column++) {
+        CtMembers member = CT_MEMBER_AT(column->field->offset);
+        bool repeats = ct_packed_column_skip_repeats(column, count);
+        if (repeats && steady & member)
+            continue;
+        if (repeats)
+            for (size_t i = 0; i < count; i++)
+                values[i] = column->value;
+        else
+            ct_packed_column_read(column, count, values);
+        store(scan, column->field, values, count, strip);
+        steady = repeats || column->is_constant ? steady | member : steady & ~member;
+        if (scan->start && (member == CT_MEMBER(time) || !(steady & CT_MEMBER(time))))
+            steady &= ~CT_MEMBER(span);
+    }
+    return steady;
 }
 
 /* A span means nothing without its time, on which it also depends. */
@@ -78,25 +116,22 @@ static void keep_wanted_columns(const Scan *scan, CtPackedColumns *packed)
     CtMembers wanted = present & ~scan->ignored;
     wanted |= wanted & CT_MEMBER(span) ? CT_MEMBER(time) : 0;
     size_t kept = 0;
-    for (size_t i = 0; i < packed->count; i++) {
-        CtPackedColumn column = packed->columns[i];
-        if (column.field->offset == offsetof(CtMeasurement, span))
-            column.is_constant &= packed->columns[0].is_constant || !scan->start;
-        if (wanted & CT_MEMBER_AT(column.field->offset))
-            packed->columns[kept++] = column;
-    }
+    for (size_t i = 0; i < packed->count; i++)
+        if (wanted & CT_MEMBER_AT(packed->columns[i].field->offset))
+            packed->columns[kept++] = packed->columns[i];
     packed->count = kept;
 }
 
 /* Leaves out what no translator can have counted. */
-static void visit_strip(Scan *scan, const CtMeasurement *strip, size_t count)
+static void visit_strip(Scan *scan, const CtMeasurement *strip, size_t count, CtMembers varying)
 {
     for (size_t start = 0, end; start < count; start = end + 1) {
-        for (end = start; end < count && strip[end].extent <= CT_EXTENT_LIMIT;)
+        for (end = scan->may_pass_extent_limit ? start : count;
+             end < count && strip[end].extent <= CT_EXTENT_LIMIT;)
             end++;
         scan->is_sound &= end == count;
         if (end > start)
-            scan->visit(strip + start, end - start, scan->data);
+            scan->visit(strip + start, end - start, varying, scan->data);
     }
 }
 
@@ -118,12 +153,11 @@ static void visit_chunk(Scan *scan, const void *frame, size_t size)
         strip[i].event = scan->event;
         strip[i].time = scan->start;
     }
+    CtMembers steady = ~(CtMembers)0; /* at 0, as each column starts */
     for (size_t done = 0; done < packed.rows; done += STRIP_ROWS) {
         size_t count = MIN(packed.rows - done, STRIP_ROWS);
-        for (CtPackedColumn *column = packed.columns; column < packed.columns + packed.count; column++)
-            if (done == 0 || !column->is_constant)
-                read_column(scan, column, count, strip);
-        visit_strip(scan, strip, count);
+        steady = fill_strip(scan, &packed, steady, count, strip);
+        visit_strip(scan, strip, count, ~steady);
     }
 }
 
@@ -174,12 +208,32 @@ static bool scan_spool(Scan *scan, int64_t from, int64_t to)
     return true;
 }
 
+/* Lets one kind of visitor stand for the other. */
+typedef struct {
+    CtMeasurementVisitor *visit;
+    CtStripVisitor *visit_strip;
+    void *data;
+} Relay;
+
+static void relay_as_strip(const CtMeasurement *measurements, size_t count, void *data)
+{
+    const Relay *relay = data;
+    relay->visit_strip(measurements, count, ~(CtMembers)0, relay->data);
+}
+
+static void relay_strip(const CtMeasurement *measurements, size_t count, CtMembers varying G_GNUC_UNUSED,
+                        void *data)
+{
+    const Relay *relay = data;
+    relay->visit(measurements, count, relay->data);
+}
+
 void ct_result_scan_ignoring(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMembers ignored,
-                             CtMeasurementVisitor *visit, void *data)
+                             CtStripVisitor *visit, void *data)
 {
     const CtEventSource source = g_array_index(result->event_links, CtEventLink, event).source;
     if (source.scan) {
-        source.scan(from, to, visit, data, source.data);
+        source.scan(from, to, relay_as_strip, &(Relay){NULL, visit, data}, source.data);
         return;
     }
     g_auto(CtStep) step = ct_step_begin("samples");
@@ -205,7 +259,7 @@ void ct_result_scan_ignoring(CtResult *result, CtId event, uint64_t from, uint64
 void ct_result_scan(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMeasurementVisitor *visit,
                     void *data)
 {
-    ct_result_scan_ignoring(result, event, from, to, 0, visit, data);
+    ct_result_scan_ignoring(result, event, from, to, 0, relay_strip, &(Relay){visit, NULL, data});
 }
 
 static void widen(const CtResult *result, const CtSpooledChunk *chunk, uint64_t *first, uint64_t *last)

@@ -109,10 +109,10 @@ static int compare_sites(const void *left, const void *right)
     return ct_location_compare(&((const CtCallEdge *)left)->site, &((const CtCallEdge *)right)->site);
 }
 
-CtCallGraph *ct_call_graph_of_counts(CtResult *result, const GPtrArray *blocks, const GPtrArray *edges)
+static CtCallGraph *new_graph(CtResult *result, CtId run, const GPtrArray *blocks, const GPtrArray *edges)
 {
     CtCallGraph *graph = g_new(CtCallGraph, 1);
-    *graph = (CtCallGraph){result, 0, ct_transfers_read(result, blocks, edges),
+    *graph = (CtCallGraph){result, run, ct_transfers_read(result, blocks, edges, run == 0),
                            g_array_new(false, false, sizeof(CtCallEdge)),
                            g_array_new(false, false, sizeof(CtCountTerm))};
     add_known_callers(graph);
@@ -129,9 +129,12 @@ CtCallGraph *ct_call_graph_new(CtResult *result, CtId run)
         ct_tally(result, ct_result_event_of_kind(result, run, CT_EVENT_BLOCKS), &scope);
     g_autoptr(GPtrArray) edges =
         ct_tally(result, ct_result_event_of_kind(result, run, CT_EVENT_EDGES), &scope);
-    CtCallGraph *graph = ct_call_graph_of_counts(result, blocks, edges);
-    graph->run = run;
-    return graph;
+    return new_graph(result, run, blocks, edges);
+}
+
+CtCallGraph *ct_call_graph_of_counts(CtResult *result, const GPtrArray *blocks, const GPtrArray *edges)
+{
+    return new_graph(result, 0, blocks, edges);
 }
 
 void ct_call_graph_free(CtCallGraph *graph)

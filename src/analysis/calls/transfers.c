@@ -93,14 +93,17 @@ static void read_counts(CtTransfers *transfers, CtResult *result, const GPtrArra
     }
 }
 
-static void add_all_direct(CtTransfers *transfers, CtResult *result)
+static void add_all_direct(CtTransfers *transfers, CtResult *result, bool is_of_job)
 {
     g_autoptr(CtNumbering) starts = ct_numbering_new(sizeof(Start), offsetof(Start, function));
     for (guint i = 0; i < transfers->blocks->len; i++) {
         CtLocation place = count_of(transfers, g_array_index(transfers->blocks, uint32_t, i))->start;
         Start start = {place.address, ct_result_function(result, place.function)->module, place.function};
         Start *known = ct_numbered(starts, ct_number(starts, &start));
-        if (known->function != place.function)
+        /* Each rank cuts code without a symbol into its own pieces, and any of those will do. */
+        bool is_piece = ct_result_function(result, place.function)->kind == CT_FUNCTION_FRAGMENT &&
+                        ct_result_function(result, known->function)->kind == CT_FUNCTION_FRAGMENT;
+        if (known->function != place.function && !(is_of_job && is_piece))
             known->function = 0;
     }
     for (guint i = 0; i < transfers->blocks->len; i++)
@@ -119,14 +122,15 @@ static int compare_transfers(const void *left, const void *right)
     return ct_location_compare(&a->target, &b->target) ?: ct_location_compare(&a->site, &b->site);
 }
 
-CtTransfers ct_transfers_read(CtResult *result, const GPtrArray *blocks, const GPtrArray *edges)
+CtTransfers ct_transfers_read(CtResult *result, const GPtrArray *blocks, const GPtrArray *edges,
+                              bool is_of_job)
 {
     CtTransfers transfers = {ct_numbering_new(sizeof(CtStoredCount), sizeof(CtCountKey)),
                              g_array_new(false, false, sizeof(uint32_t)),
                              g_array_new(false, false, sizeof(CtTransfer))};
     read_counts(&transfers, result, blocks);
     read_counts(&transfers, result, edges);
-    add_all_direct(&transfers, result);
+    add_all_direct(&transfers, result, is_of_job);
     g_array_sort_with_data(transfers.blocks, compare_blocks, &transfers);
     g_array_sort(transfers.transfers, compare_transfers);
     return transfers;

@@ -40,8 +40,9 @@ typedef struct {
     GArray *transfers;   /* CtTransfer, by target and site */
 } CtTransfers;
 
-/* From tallies by code of events of blocks and of edges. */
-CtTransfers ct_transfers_read(CtResult *result, const GPtrArray *blocks, const GPtrArray *edges);
+/* From tallies by code of events of blocks and of edges, of one run or of all those of a job. */
+CtTransfers ct_transfers_read(CtResult *result, const GPtrArray *blocks, const GPtrArray *edges,
+                              bool is_of_job);
 void ct_transfers_clear(CtTransfers *transfers);
 
 /* A block that starts there, or NULL. */

@@ -27,6 +27,8 @@ typedef struct {
     CtWork work;
     bool is_decoded;
     bool spins;
+    uint32_t phase; /* for which `memo` is */
+    CtPointMemo memo;
 } Group;
 
 /* Where a group's latest Sum is. */
@@ -56,6 +58,7 @@ typedef struct {
 struct CtBlockSums {
     CtTable *table;
     bool by_function;
+    bool by_context;
     CtKey keys[CT_KEY_COUNT]; /* whose labels the function does not settle */
     int label_count;
     CtNumbering *identities;
@@ -85,6 +88,7 @@ CtBlockSums *ct_block_sums_new(CtKeySet keys, bool by_function, CtTable *table)
     sums->table = table;
     sums->by_function = by_function;
     for (CtKey key = 0; key < CT_KEY_COUNT; key++) {
+        sums->by_context |= keys & CT_KEY_BIT(key) && ct_keys[key].subject == CT_KEY_OF_CONTEXT;
         if (!(keys & CT_KEY_BIT(key)) || ct_keys[key].subject > CT_KEY_OF_INSTRUCTION)
             continue;
         sums->by_function |= ct_keys[key].subject == CT_KEY_OF_SOURCE;
@@ -225,7 +229,7 @@ static void visit_sums(const Summing *summing)
     point.loops = ct_needs(walk->needs, CT_NEED_LOOP) ? ct_loop_finder_of(summing->result) : NULL;
     for (uint32_t i = 0; i < ct_numbering_count(summing->sums); i++) {
         Sum *sum = ct_numbered(summing->sums, i);
-        const Group *group = &g_array_index(summing->known->groups, Group, sum->group);
+        Group *group = &g_array_index(summing->known->groups, Group, sum->group);
         g_array_index(summing->known->latest, Latest, sum->group).context = NO_CONTEXT;
         for (int slot = 0; scale != 1 && slot <= summing->columns->count; slot++)
             sum->slots[slot] *= scale;
@@ -238,6 +242,9 @@ static void visit_sums(const Summing *summing)
         point.spins = group->spins;
         point.value = sum->slots[summing->columns->count];
         point.sums = sum->slots;
+        group->memo.is_known &= group->phase == point.key.phase;
+        group->phase = point.key.phase;
+        point.memo = summing->known->by_context ? NULL : &group->memo;
         walk->visit(&point, walk->data);
     }
 }

@@ -95,7 +95,9 @@ static void add_point(const CtPoint *point, void *data)
                                            "instructions, but in no other exact column.");
     double values[CT_MOST_EVENT_COLUMNS] = {0};
     ct_point_values(point, &gather->event, values);
-    CtRow *row = row_for(gather, point);
+    CtRow *row = point->memo && point->memo->is_known ? point->memo->answer : row_for(gather, point);
+    if (point->memo)
+        *point->memo = (CtPointMemo){true, row};
     gather->has_estimated_paths |= row && point->key.flags & CT_TALLY_ESTIMATED_PATH;
     const char *callee = point->is_entry ? gather->query->callers : NULL;
     if (row && callee && !ct_function_name_matches(callee, ct_position_name(point->result, &point->position)))

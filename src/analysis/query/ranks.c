@@ -4,12 +4,12 @@ typedef struct {
     bool in_this_run;
     bool outside_job; /* some of it comes from a run that is no rank, so it has no mean over ranks */
     guint count;
-    GArray *before; /* double: each row's value after the last run that measured it */
 } Column;
 
 struct CtRanks {
     CtTable *table;
     Column *columns;
+    GArray *before; /* double, by row and then column: the value after the last run that measured it */
 };
 
 CtRanks *ct_ranks_new(CtTable *table, const CtKeyList *keys)
@@ -22,16 +22,13 @@ CtRanks *ct_ranks_new(CtTable *table, const CtKeyList *keys)
     if (table->shape != CT_TABLE_FLAT)
         return NULL;
     CtRanks *ranks = g_new(CtRanks, 1);
-    *ranks = (CtRanks){table, g_new0(Column, table->columns->len)};
-    for (guint i = 0; i < table->columns->len; i++)
-        ranks->columns[i].before = g_array_new(false, true, sizeof(double));
+    *ranks = (CtRanks){table, g_new0(Column, table->columns->len), g_array_new(false, true, sizeof(double))};
     return ranks;
 }
 
 void ct_ranks_free(CtRanks *ranks)
 {
-    for (guint i = 0; i < ranks->table->columns->len; i++)
-        g_array_unref(ranks->columns[i].before);
+    g_array_unref(ranks->before);
     g_free(ranks->columns);
     g_free(ranks);
 }
@@ -42,31 +39,39 @@ void ct_ranks_count_column(CtRanks *ranks, guint column)
 }
 
 /* A row that is new had 0 on every earlier rank, which is what its cell starts with. */
-static void take_growth(CtTable *table, guint index, Column *column, int32_t rank)
+static void take_growth(CtCell *cell, double *before, bool is_first, int32_t rank)
 {
-    g_array_set_size(column->before, table->rows->len);
-    for (guint r = 0; r < table->rows->len; r++) {
-        CtCell *cell = &((CtRow *)table->rows->pdata[r])->cells[index];
-        double *before = &g_array_index(column->before, double, r);
-        double own = cell->self - *before;
-        *before = cell->self;
-        cell->min = column->count == 0 ? own : MIN(cell->min, own);
-        if (own > cell->max) {
-            cell->max = own;
-            cell->max_rank = rank;
-        }
+    double own = cell->self - *before;
+    *before = cell->self;
+    cell->min = is_first ? own : MIN(cell->min, own);
+    if (own > cell->max) {
+        cell->max = own;
+        cell->max_rank = rank;
     }
-    column->count++;
 }
 
 void ct_ranks_end_run(CtRanks *ranks, const CtRun *run)
 {
     int32_t rank = run->rank_count == 1 ? -1 : run->rank; /* a job's only task may have been repeated */
-    for (guint i = 0; i < ranks->table->columns->len; i++) {
-        Column *column = &ranks->columns[i];
+    const CtTable *table = ranks->table;
+    guint width = table->columns->len;
+    bool has_any = false;
+    for (Column *column = ranks->columns; column < ranks->columns + width; column++) {
         column->outside_job |= column->in_this_run && rank < 0;
-        if (column->in_this_run && !column->outside_job)
-            take_growth(ranks->table, i, column, rank);
+        column->in_this_run &= !column->outside_job;
+        has_any |= column->in_this_run;
+    }
+    if (!has_any)
+        return;
+    double *before = (double *)g_array_set_size(ranks->before, table->rows->len * width)->data;
+    for (guint r = 0; r < table->rows->len; r++, before += width) {
+        CtCell *cells = ((CtRow *)table->rows->pdata[r])->cells;
+        for (guint i = 0; i < width; i++)
+            if (ranks->columns[i].in_this_run)
+                take_growth(&cells[i], &before[i], ranks->columns[i].count == 0, rank);
+    }
+    for (Column *column = ranks->columns; column < ranks->columns + width; column++) {
+        column->count += column->in_this_run;
         column->in_this_run = false;
     }
 }

@@ -80,6 +80,12 @@ static void mark_unused_columns(const CtQuery *query, const GArray *chosen, CtTa
         ct_table_column(table, i)->is_unused = chosen->len > 0 && !query->sort;
     for (guint i = 0; i < chosen->len; i++)
         ct_table_column(table, g_array_index(chosen, guint, i))->is_unused = false;
+    bool shows_the_usual =
+        query->only_for_text && chosen->len == 0 && !query->sort && !(query->metrics && *query->metrics);
+    for (guint i = 0; shows_the_usual && i < table->columns->len; i++) {
+        CtColumn *column = ct_table_column(table, i);
+        column->is_unused = i > 0 && column->kind == CT_EVENT_EDGES && column->not_in_text;
+    }
 }
 
 /* Counts belong to no function, so results that hold nothing else show their totals. */

@@ -9,6 +9,11 @@
 #include "analysis/tally/tally.h"
 #include "isa/classify.h"
 
+typedef struct {
+    bool is_known;
+    void *answer;
+} CtPointMemo;
+
 /* Part of an event's total, and all that is known about it. Whatever was not needed is 0. */
 typedef struct CtPoint {
     CtResult *result;
@@ -37,6 +42,9 @@ typedef struct CtPoint {
     double iterations;
     /* If it stands for many instructions that the query does not tell apart: what they add to each column. */
     const double *sums;
+    /* If not NULL, a place for the visitor's answer, which holds for every point that is given the same one.
+     */
+    CtPointMemo *memo;
 } CtPoint;
 
 typedef void CtPointVisitor(const CtPoint *point, void *data);

@@ -9,7 +9,10 @@ typedef union {
     uint64_t words[sizeof(CtMeasurement) / sizeof(uint64_t)];
 } Words;
 
-/* The members that are no part of a context. */
+/* The members that are no part of a context, as a set and as a mask. */
+#define OF_CODE                                                                                              \
+    (CT_MEMBER(time) | CT_MEMBER(span) | CT_MEMBER(value) | CT_MEMBER(location) | CT_MEMBER(origin) |        \
+     CT_MEMBER(stack) | CT_MEMBER(extent))
 static const Words of_code = {
     {.time = -1, .span = -1, .value = -1, .location = -1, .origin = -1, .stack = -1, .extent = -1}};
 
@@ -58,13 +61,16 @@ static inline bool are_alike(const CtMeasurement *left, const CtMeasurement *rig
     return !difference;
 }
 
-static void divide(const CtMeasurement *measurements, size_t count, void *data)
+static void divide(const CtMeasurement *measurements, size_t count, CtMembers varying, void *data)
 {
     const Scan *scan = data;
+    if (count == 0)
+        return;
     bool needs_phase = ct_needs(scan->scope->needs, CT_NEED_PHASE);
     const CtMeasurement *first = measurements, *end = measurements + count;
     CtTallyKey context = context_of(scan, first);
-    for (const CtMeasurement *at = first + 1; at < end; at++) {
+    bool are_all_alike = !(varying & ~OF_CODE) && !scan->spin && !(needs_phase && !first->cluster);
+    for (const CtMeasurement *at = first + 1; at < end && !are_all_alike; at++) {
         if (!scan->spin && !(needs_phase && !at->cluster) && are_alike(at, at - 1))
             continue;
         CtTallyKey next = context_of(scan, at);

@@ -59,6 +59,7 @@ static int run_phases(const CtArguments *arguments, GError **error)
         return 0;
     if (!style.top_was_set)
         style.top = 0;
+    query.only_for_text = ct_style_is_for_people(&style);
     g_autoptr(CtResults) results = ct_view_read_results(arguments);
     g_autoptr(CtTable) table = ct_phase_table(&query, results, error);
     if (table && style.format == CT_FORMAT_SVG)

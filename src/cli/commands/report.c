@@ -35,6 +35,7 @@ static int run_report(const CtArguments *arguments, GError **error)
         style.top = TREE_BRANCHES;
     style.unfolds = style.top == 0 || ct_arguments_has(arguments, "unfold");
     query.callers = ct_arguments_value(arguments, "callers", NULL);
+    query.only_for_text = ct_style_is_for_people(&style);
 
     g_autoptr(CtResults) results = ct_view_read_results(arguments);
     g_autoptr(CtTable) table = ct_query_run(&query, results, error);
