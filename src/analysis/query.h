@@ -39,15 +39,16 @@ typedef struct {
     guint phases;         /* how many to find; 0 lets the results decide */
     guint buckets;        /* above 0 it makes a timeline, whose rows also have `start` and `end` */
     bool instruction_axis;
-    const CtAxis *axis; /* those buckets, if they are not to be equal */
-    bool mix;           /* give exact counts the columns of the mix; `--by result` and naming one do too */
-    bool counts_loops;  /* running the query sets it, if its rows are whole loops */
-    bool phase_table;   /* add the OS counters, and take gflops per second of the phase */
-    bool only_for_text; /* so a costly column that text does not show need not be filled */
-    bool unsorted;      /* for a caller that takes only a few of many rows */
-    bool omits_idle;    /* leave out the waits of idle threads, unless it has filters or an analysis */
-    bool no_samples;    /* leave out the sampled events, and so the notes on them */
-    bool every_note;    /* those on views that this query is not, too */
+    const CtAxis *axis;  /* those buckets, if they are not to be equal */
+    bool mix;            /* give exact counts the columns of the mix; `--by result` and naming one do too */
+    bool counts_loops;   /* running the query sets it, if its rows are whole loops */
+    bool counts_regions; /* likewise for whole regions */
+    bool phase_table;    /* add the OS counters, and take gflops per second of the phase */
+    bool only_for_text;  /* so a costly column that text does not show need not be filled */
+    bool unsorted;       /* for a caller that takes only a few of many rows */
+    bool omits_idle;     /* leave out the waits of idle threads, unless it has filters or an analysis */
+    bool no_samples;     /* leave out the sampled events, and so the notes on them */
+    bool every_note;     /* those on views that this query is not, too */
     const struct CtCounterparts *counterparts; /* in a comparison: what rows are called in both results */
     const CtQueryObserver *observer;
 } CtQuery;

@@ -85,6 +85,21 @@ bool ct_exact_check_start(const CtExact *exact, const char *program, GError **er
     return refusal == CT_OBSTACLE_NONE || ct_obstacle_refuse(refusal, program, error);
 }
 
+static bool has_called(const CtExact *exact, CtWatchKind kind)
+{
+    return ct_shared_memory_control(exact->memory)->marker_kinds & 1U << kind;
+}
+
+bool ct_exact_saw_timers(const CtExact *exact)
+{
+    return has_called(exact, CT_WATCH_BEGIN);
+}
+
+bool ct_exact_saw_levels(const CtExact *exact)
+{
+    return has_called(exact, CT_WATCH_LEVEL);
+}
+
 static bool claim_sample(const CtRawSample *sample, CtMeasurement *measurement, void *self)
 {
     CtCounting *counting = self;
@@ -117,6 +132,7 @@ CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t f
                              .threads = ct_exact_threads_new(exact->memory, parts),
                              .thins = frequency == 0,
                              .chance = g_rand_new_with_seed(1)};
+    ct_run_markers_hand_over(parts->markers, ct_shared_memory_pauses(exact->memory));
     g_mutex_init(&counting->mutex);
     g_cond_init(&counting->changed);
 

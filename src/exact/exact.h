@@ -31,6 +31,11 @@ CtExecutor ct_exact_executor(CtExact *exact);
 /* For when the command could not be run. False, with the reason, if that is because it cannot be counted. */
 bool ct_exact_check_start(const CtExact *exact, const char *program, GError **error);
 
+/* Whether the command has called markers that a native run does not see: timers such as GPTL's, and
+ * MPI_Pcontrol. */
+bool ct_exact_saw_timers(const CtExact *exact);
+bool ct_exact_saw_levels(const CtExact *exact);
+
 typedef struct CtCounting CtCounting;
 
 /* It samples time too, `frequency` times a second (0 for the default), or leaves a note on why it cannot. The

@@ -26,6 +26,7 @@ typedef struct {
     double value; /* once sorted, with that of all before it */
     CtId thread;
     CtId cluster;
+    CtId region;
 } Sample;
 
 struct CtNativeTiming {
@@ -33,6 +34,7 @@ struct CtNativeTiming {
     GArray *samples;
     const Sample *latest; /* that was chosen; at first, the earliest */
     double choice;
+    bool matches_regions;
     CtId translator; /* its location */
     CtSamplePlan *plan;
     CtSampler *sampler;
@@ -61,8 +63,8 @@ static uint64_t code_of(const CtRawSample *raw, CtCodeKey key)
 static void remember(const CtRawSample *raw, CtCodeKey key, CtMeasurement *measurement, void *self)
 {
     CtNativeTiming *timing = self;
-    Sample sample = {code_of(raw, key), measurement->time, (double)measurement->value, measurement->thread,
-                     measurement->cluster};
+    Sample sample = {code_of(raw, key),   measurement->time,    (double)measurement->value,
+                     measurement->thread, measurement->cluster, measurement->region};
     if (key.function || (raw->in_kernel && measurement->location != timing->translator))
         g_array_append_val(timing->samples, sample);
 }
@@ -102,6 +104,8 @@ static void match(const CtRawSample *raw, CtCodeKey key, CtMeasurement *measurem
     measurement->time = timing->latest->time;
     measurement->thread = timing->latest->thread;
     measurement->cluster = timing->latest->cluster;
+    if (timing->matches_regions)
+        measurement->region = timing->latest->region;
 }
 
 static int compare_code(const void *left, const void *right)
@@ -109,8 +113,9 @@ static int compare_code(const void *left, const void *right)
     return CT_COMPARE(((const Sample *)left)->code, ((const Sample *)right)->code);
 }
 
-bool ct_native_timing_open(CtNativeTiming *timing, CtSession *session, GError **error)
+bool ct_native_timing_open(CtNativeTiming *timing, CtSession *session, bool matches_regions, GError **error)
 {
+    timing->matches_regions = matches_regions;
     Sample *samples = (Sample *)timing->samples->data;
     g_array_sort(timing->samples, compare_code);
     for (guint i = 0; i < timing->samples->len; i++) {

@@ -17,6 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtNativeTiming, ct_native_timing_free)
 /* For the translated run's `open`: remembers its samples. */
 void ct_native_timing_watch(CtNativeTiming *timing, CtSession *session);
 
-/* The native run's `open` and `close`. */
-bool ct_native_timing_open(CtNativeTiming *timing, CtSession *session, GError **error);
+/* The native run's `open` and `close`. With `matches_regions`, a sample takes its region in that way too,
+ * because the markers are ones that a native run does not see. */
+bool ct_native_timing_open(CtNativeTiming *timing, CtSession *session, bool matches_regions, GError **error);
 void ct_native_timing_close(CtNativeTiming *timing);

@@ -447,8 +447,8 @@ void ct_exact_threads_sweep(CtExactThreads *threads, bool last)
             note_ending(threads, threads->active->pdata[i]);
     }
     note_shortages(threads);
-    if (last && threads->regions.names)
-        ct_region_names_add_notes(threads->regions.names, threads->parts->notes);
+    if (last && threads->regions.tree)
+        ct_region_tree_add_notes(threads->regions.tree, threads->parts->notes);
     ct_count_writer_flush(&threads->count_writer);
 }
 

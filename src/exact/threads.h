@@ -23,7 +23,8 @@ void ct_exact_threads_sweep(CtExactThreads *threads, bool last);
 /* Frees the threads that had ended by `time`, from before which no more samples will come. */
 void ct_exact_threads_forget(CtExactThreads *threads, uint64_t time);
 
-/* Sets the thread of a sample from under translation and, unless it is the kernel's, its location. */
+/* Sets the thread of a sample from under translation and, unless it is the kernel's, its location. False
+ * if collection was paused. */
 bool ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, CtMeasurement *measurement);
 
 uint64_t ct_exact_threads_instructions(const CtExactThreads *threads);

@@ -26,6 +26,9 @@ struct CtIngest {
     void *claim_data;
     CtSampleAmender *amend;
     void *amend_data;
+    CtMarkerLogs *markers;
+    uint64_t marker_origin;
+    uint64_t paused_samples;
 };
 
 CtIngest *ct_ingest_new(CtWriter *writer, const CtIngestOptions *options)
@@ -173,6 +176,18 @@ static void locate_sample(CtIngest *ingest, CtTrackedProcess *process, const CtR
     }
 }
 
+/* False if the sample is to be dropped. */
+static bool follow_markers(CtIngest *ingest, const CtRawSample *sample, CtMeasurement *measurement)
+{
+    if (!ingest->markers)
+        return true;
+    uint64_t time = ingest->marker_origin + sample->time;
+    bool is_dropped = sample->event && ct_marker_logs_is_paused(ingest->markers, time);
+    ingest->paused_samples += is_dropped;
+    measurement->region = ct_marker_logs_region(ingest->markers, sample->tid, time);
+    return !is_dropped;
+}
+
 bool ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
 {
     CtTrackedProcess *process = ct_tasks_process(ingest->tasks, sample->pid);
@@ -185,6 +200,8 @@ bool ct_ingest_sample(CtIngest *ingest, const CtRawSample *sample)
         .flags = sample->precise ? CT_SAMPLE_PRECISE : 0,
         .state = sample->state,
     };
+    if (!follow_markers(ingest, sample, &measurement))
+        return false;
     if (ingest->claim && !ingest->claim(sample, &measurement, ingest->claim_data))
         return false;
     if (!measurement.thread)
@@ -210,6 +227,31 @@ void ct_ingest_amend(CtIngest *ingest, CtSampleAmender *amend, void *data)
 {
     ingest->amend = amend;
     ingest->amend_data = data;
+}
+
+void ct_ingest_use_markers(CtIngest *ingest, CtMarkerLogs *logs, uint64_t origin)
+{
+    ingest->markers = logs;
+    ingest->marker_origin = origin;
+    ingest->paused_samples = 0;
+}
+
+void ct_ingest_leave_regions(CtIngest *ingest, int32_t tid, uint64_t time)
+{
+    if (ingest->markers)
+        ct_marker_logs_exec(ingest->markers, tid, ingest->marker_origin + time);
+}
+
+uint64_t ct_ingest_unpaused(CtIngest *ingest, uint64_t from, uint64_t to)
+{
+    uint64_t origin = ingest->marker_origin;
+    return ingest->markers ? ct_marker_logs_unpaused(ingest->markers, origin + from, origin + to)
+                           : to - MIN(from, to);
+}
+
+uint64_t ct_ingest_paused_samples(const CtIngest *ingest)
+{
+    return ingest->paused_samples;
 }
 
 CtExecuted *ct_ingest_executed(CtIngest *ingest)

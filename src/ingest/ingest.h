@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ingest/executed.h"
+#include "markers/logs.h"
 #include "result/writer.h"
 #include "symbols/images.h"
 
@@ -51,6 +52,19 @@ void ct_ingest_divert(CtIngest *ingest, CtSampleClaimer *claim, void *data);
 typedef void CtSampleAmender(const CtRawSample *sample, CtCodeKey key, CtMeasurement *measurement,
                              void *data);
 void ct_ingest_amend(CtIngest *ingest, CtSampleAmender *amend, void *data);
+
+/* From now on each sample gets its thread's region, or is dropped if collection was paused. `origin` is when
+ * the samples' clock read 0, on that of `logs`. NULL ends this. */
+void ct_ingest_use_markers(CtIngest *ingest, CtMarkerLogs *logs, uint64_t origin);
+
+/* The thread executed another program then. */
+void ct_ingest_leave_regions(CtIngest *ingest, int32_t tid, uint64_t time);
+
+/* The nanoseconds between those times for which collection was not paused. */
+uint64_t ct_ingest_unpaused(CtIngest *ingest, uint64_t from, uint64_t to);
+
+/* How many samples pauses have dropped since ct_ingest_use_markers. */
+uint64_t ct_ingest_paused_samples(const CtIngest *ingest);
 
 /* For exact counts: see executed.h. */
 CtExecuted *ct_ingest_executed(CtIngest *ingest);

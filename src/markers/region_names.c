@@ -72,9 +72,8 @@ static char *list_regions(const CtRegionTree *tree, size_t member)
     return found ? g_strdup(list->str) : NULL;
 }
 
-void ct_region_names_add_notes(const CtRegionNames *names, GPtrArray *notes)
+void ct_region_tree_add_notes(const CtRegionTree *tree, GPtrArray *notes)
 {
-    const CtRegionTree *tree = names->tree;
     g_autofree char *unended = list_regions(tree, offsetof(CtTreeRegion, unended));
     if (unended)
         ct_notes_add(

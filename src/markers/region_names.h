@@ -8,9 +8,6 @@
 /* In place of a region's number or of its name's id: collection was paused. */
 #define CT_PAUSED UINT32_MAX
 
-/* In place of a region's number: it was not recorded which. */
-#define CT_UNKNOWN_REGION CT_TREE_REGION_LIMIT
-
 typedef struct CtRegionNames CtRegionNames;
 
 /* The arguments must outlive them. */
@@ -20,4 +17,4 @@ void ct_region_names_free(CtRegionNames *names);
 /* Adds the name to the result when it is first asked for. 0 for region 0. */
 CtId ct_region_names_id(CtRegionNames *names, uint32_t region);
 
-void ct_region_names_add_notes(const CtRegionNames *names, GPtrArray *notes);
+void ct_region_tree_add_notes(const CtRegionTree *tree, GPtrArray *notes);

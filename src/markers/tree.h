@@ -11,6 +11,7 @@
 enum {
     CT_TREE_REGION_LIMIT = 1 << 16,
     CT_TREE_DEPTH_LIMIT = 64,
+    CT_UNKNOWN_REGION = CT_TREE_REGION_LIMIT, /* in place of a number that could not be recorded */
 };
 
 typedef struct {

@@ -283,7 +283,8 @@ char *ct_timeline_describe_bucket(const CtTable *table)
         table->axis.by_instructions ? " instructions" : "");
 }
 
-void ct_render_timeline(const CtTable *table, const CtTable *states, const CtStyle *style, FILE *out)
+void ct_render_timeline(const CtTable *table, const CtTable *states, const CtTable *regions,
+                        const CtStyle *style, FILE *out)
 {
     ct_render_text_header(table, style, out);
     fputc('\n', out);
@@ -295,6 +296,10 @@ void ct_render_timeline(const CtTable *table, const CtTable *states, const CtSty
         print_column_strips(table, style, out);
     else if (table->rows->len > 0)
         print_all_key_strips(table, style, out);
+    if (regions) {
+        fputc('\n', out);
+        print_key_strips(regions, regions->sort_column, style, out);
+    }
     g_autofree char *bucket = ct_timeline_describe_bucket(table);
     fprintf(out, "%s --format csv gives the numbers.\n", bucket);
     ct_render_text_ending(table, style, out);

@@ -26,9 +26,10 @@ double *ct_timeline_column(const CtTable *table, guint column);
 /* "Each bucket is 20ms." The caller frees it. */
 char *ct_timeline_describe_bucket(const CtTable *table);
 
-/* The table is a query's, with that many buckets. `states` is the same of wall-clock time by state, or NULL.
+/* The table is a query's, with that many buckets. `states` and `regions` are the same by those keys, or NULL.
  */
-void ct_render_timeline(const CtTable *table, const CtTable *states, const CtStyle *style, FILE *out);
+void ct_render_timeline(const CtTable *table, const CtTable *states, const CtTable *regions,
+                        const CtStyle *style, FILE *out);
 
 /* Strips alone: each bucket's largest phase by its number, and under it the counts of `timeline`. `by_phase`
  * has the same axis; `close_up` is another timeline by phase with as many buckets, or NULL. */

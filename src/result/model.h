@@ -49,6 +49,7 @@ typedef struct {
     uint32_t rank_count;  /* of that job, or 0 if it is not known */
     const char *partial;  /* what of the program it does not cover, or "": see ct_writer_mark_partial */
     int64_t written;      /* when it was recorded, imported or merged, as `started`. The writer sets it */
+    uint64_t paused; /* how much of the duration, after the delay, the program kept from being measured */
 } CtRun;
 
 typedef enum {

@@ -25,6 +25,7 @@ static const CtField run_fields[] = {
     FIELD(CtRun, rank_count, CT_FIELD_INT32, .since = 2),
     FIELD(CtRun, partial, CT_FIELD_TEXT, .since = 2),
     FIELD(CtRun, written, CT_FIELD_INT64, .since = 2),
+    FIELD(CtRun, paused, CT_FIELD_INT64, .since = 2),
     {0},
 };
 

@@ -1,6 +1,7 @@
 /* Tells the user why an image lacks names or source lines. */
 #include <string.h>
 
+#include "markers/marker_file.h"
 #include "symbols/files.h"
 #include "symbols/image.h"
 #include "symbols/image_parts.h"
@@ -73,7 +74,7 @@ char *ct_image_note(CtImage *image)
         return ct_jit_note(image->jit);
     if (image->kind == CT_MODULE_KERNEL && ct_image_symtab(image, CT_SYMTAB_CODE)->len == 0)
         return note_missing_kernel_symbols(image);
-    if (image->kind != CT_MODULE_FILE)
+    if (image->kind != CT_MODULE_FILE || g_str_equal(image->path, CT_MARKER_FILE_PATH))
         return NULL;
     if (!ct_image_has_dwarf(image))
         return note_missing_dwarf(image);

@@ -1,4 +1,5 @@
 #include "symbols/images.h"
+#include "markers/channel.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -117,9 +118,11 @@ static CtBinary *open_mapped_file(const CtRawMapping *mapping, const char *root,
     g_autofree char *process = g_strdup_printf("/proc/%d", ct_proc_live_thread(mapping->pid));
     g_autofree char *map_file =
         g_strdup_printf("/map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->start + mapping->size);
+    g_autofree char *own_copy = ct_marker_file_find(path);
     const struct {
         const char *root, *path;
-    } places[] = {{root, path}, {"", *root ? path : NULL}, {process, map_file}, {process, "/exe"}};
+    } places[] = {
+        {root, path}, {"", *root ? path : NULL}, {process, map_file}, {process, "/exe"}, {"", own_copy}};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         if (!places[i].path)
             continue;

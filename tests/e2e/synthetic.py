@@ -20,7 +20,7 @@ DEFAULTS = {
     "functions": dict(module=1, generation=0, name="", kind=0, start=0, size=0),
 }
 SINCE_2 = {
-    "runs": dict(delay=0, job="", rank_count=0, partial="", written=0),
+    "runs": dict(delay=0, job="", rank_count=0, partial="", written=0, paused=0),
     "events": dict(kind=0),
     "threads": dict(pid_generation=0, tid_generation=0),
     "functions": dict(is_brief=0),

@@ -65,10 +65,11 @@ const CtExactColumn ct_exact_columns[CT_EXACT_COLUMN_COUNT] = {
     [CT_EXACT_USES + CT_USE_OTHER] =
         {"other-simd", "events",
          "Logic, comparisons, conversions and integer arithmetic in floating-point or vector registers."},
-    [CT_EXACT_ENTRIES] = {"entries", "events",
-                          "How often a loop was entered, or a function by a call or a tail call. Inlined "
-                          "copies are not entered. With --callers, the calls from that caller.",
-                          .is_in_text = true},
+    [CT_EXACT_ENTRIES] =
+        {"entries", "events",
+         "How often a loop or a region was entered, or a function by a call or a tail call. Inlined "
+         "copies are not entered. With --callers, the calls from that caller.",
+         .is_in_text = true},
     [CT_EXACT_ITERATIONS] =
         {"iterations", "events",
          "Passes through a loop's body, as compiled. One pass of a vector loop does several elements."},

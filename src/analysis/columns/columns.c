@@ -117,10 +117,12 @@ static bool lacks_callers(const CtQuery *query, const CtResult *result, const Ct
 
 static bool is_wanted(const CtQuery *query, const CtResult *result, const CtEvent *event)
 {
+    if (event->kind == CT_EVENT_REGION_ENTRIES)
+        return query->counts_regions;
     if ((event->kind != CT_EVENT_AMOUNTS && event->kind != CT_EVENT_EDGES) ||
         lacks_callers(query, result, event))
         return false;
-    if (event->kind == CT_EVENT_EDGES && query->counts_loops)
+    if (event->kind == CT_EVENT_EDGES && (query->counts_loops || query->counts_regions))
         return false;
     /* These amend the columns that the blocks give. */
     if (event->kind == CT_EVENT_AMOUNTS && event->method == CT_METHOD_EXACT && ct_exact_meaning(event->name))
@@ -167,6 +169,7 @@ static void add_event_columns(const CtQuery *query, const CtResult *result, Plac
             .is_level = event->is_level,
             .is_background = event->is_background,
             .not_in_text = event->kind == CT_EVENT_EDGES && !query->callers,
+            .share_not_in_text = event->kind == CT_EVENT_REGION_ENTRIES,
             .sampling = event->method == CT_METHOD_SAMPLED ? &sampling : NULL,
         };
         bool is_replaced = sampling.under_translator && ct_event_is_left_out(result, event);

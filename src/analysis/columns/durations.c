@@ -28,7 +28,8 @@ static int compare_spans(const void *a, const void *b)
 /* How much of an exact run's duration was the program's own, or NAN. */
 static double own_share(CtResult *result, CtId run)
 {
-    double elapsed = (double)ct_result_run(result, run)->duration / CT_NS_PER_SECOND;
+    const CtRun *whole = ct_result_run(result, run);
+    double elapsed = (double)(whole->duration - MIN(whole->paused, whole->duration)) / CT_NS_PER_SECOND;
     double own = elapsed;
     ct_own_time_correct(result, run, NULL, &own);
     return own / elapsed;
@@ -39,6 +40,15 @@ static void shorten(Span *span, double share)
     span->is_unknown |= isnan(share);
     if (!span->is_unknown && span->end > span->start)
         span->end = span->start + llround((double)(span->end - span->start) * MIN(share, 1));
+}
+
+/* Only their sum is known, so a part of such a run has no duration. */
+static void leave_out_pauses(Span *span, const CtRun *run, const CtQuery *query)
+{
+    if (run->paused == 0)
+        return;
+    bool is_whole = query->from <= run->delay && (!query->to || query->to >= run->duration);
+    shorten(span, is_whole ? MAX(0, 1 - (double)run->paused / (double)(run->duration - run->delay)) : NAN);
 }
 
 static void add_spans(GArray *spans, const CtQuery *query, CtResult *result, const CtTable *table)
@@ -63,6 +73,7 @@ static void add_spans(GArray *spans, const CtQuery *query, CtResult *result, con
         if (clock)
             of_run[id].end = of_run[id].start +
                              llround(ct_native_clock_span(clock, query->from, query->to ?: G_MAXUINT64));
+        leave_out_pauses(&of_run[id], run, query);
         if (ct_result_event_of_kind(result, id, CT_EVENT_BLOCKS) && !ct_run_is_timing(result, id + 1))
             shorten(&of_run[id], own_share(result, id));
         g_array_append_val(spans, of_run[id]);

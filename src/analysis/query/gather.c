@@ -174,8 +174,9 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         walk.visit = add_point_unless_idle;
     }
     bool is_estimate = gather->axis && event->method == CT_METHOD_EXACT;
-    g_autoptr(CtTimeSplit) time_split =
-        is_estimate ? ct_time_split_new(result, event->run, gather->axis) : NULL;
+    g_autoptr(CtTimeSplit) time_split = is_estimate ? ct_time_split_new(result, event->run, gather->axis,
+                                                                        ct_needs(walk.needs, CT_NEED_REGION))
+                                                    : NULL;
     gather->time_split = time_split;
     if (time_split) {
         walk.axis = NULL;

@@ -40,8 +40,8 @@ static void find_exact_columns(const CtTable *table, CtEventColumns *found)
 static void find_own_columns(const CtEvent *event, const CtTable *table, CtEventColumns *found)
 {
     int own = ct_table_find_column(table, event->name);
-    /* Where rows are loops, their entries follow from the blocks. */
-    if (own >= 0 && (event->kind != CT_EVENT_EDGES || ct_table_column(table, own)->kind == CT_EVENT_EDGES))
+    /* Where rows are loops, their entries follow from the blocks. Regions have their own too. */
+    if (own >= 0 && (event->kind == CT_EVENT_AMOUNTS || ct_table_column(table, own)->kind == event->kind))
         add_column(found, own, WHOLE, 0);
     for (int part = DECODED; event->method == CT_METHOD_SAMPLED && part < PART_COUNT; part++) {
         int column = ct_table_find_column(table, part_names[part]);
@@ -55,7 +55,8 @@ CtEventColumns ct_event_columns(const CtEvent *event, const CtTable *table)
     CtEventColumns found = {event->kind};
     if (event->kind == CT_EVENT_BLOCKS)
         find_exact_columns(table, &found);
-    else if (event->kind == CT_EVENT_AMOUNTS || event->kind == CT_EVENT_EDGES)
+    else if (event->kind == CT_EVENT_AMOUNTS || event->kind == CT_EVENT_EDGES ||
+             event->kind == CT_EVENT_REGION_ENTRIES)
         find_own_columns(event, table, &found);
     return found;
 }

@@ -141,6 +141,28 @@ static bool has_whole_loops(const CtQuery *query, const CtKeyList *keys, const C
     return ct_key_list_has(keys, CT_KEY_LOOP) && !query->callers;
 }
 
+/* Where the code matters, entries are those of functions. */
+static bool has_whole_regions(const CtQuery *query, const CtKeyList *keys, const CtFilter *filter)
+{
+    unsigned needs = ct_filter_needs(filter);
+    for (unsigned i = 0; i < keys->count; i++)
+        needs |= keys->keys[i] == CT_KEY_PHASE ? 0 : ct_key_need(keys->keys[i]);
+    return ct_needs(needs, CT_NEED_REGION) && !(needs & CT_NEED_CODE) && !query->callers && !query->tree &&
+           !query->within;
+}
+
+static void note_if_no_regions(const CtKeyList *keys, CtTable *table)
+{
+    int heading = ct_table_find_heading(table, ct_key_name(CT_KEY_REGION));
+    for (guint r = 0; heading >= 0 && r < table->rows->len; r++)
+        if (((const CtRow *)table->rows->pdata[r])->labels[heading].type != CT_LABEL_MISSING)
+            return;
+    if (heading >= 0 && ct_key_list_has(keys, CT_KEY_REGION))
+        ct_notes_add(table->notes,
+                     "Nothing here is in a region. 'clocktick help regions' says how to mark them, and "
+                     "which markers each way of measuring sees.");
+}
+
 static void finish_loop_counts(CtTable *table)
 {
     int loop = ct_table_find_heading(table, ct_key_name(CT_KEY_LOOP));
@@ -225,6 +247,7 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
     ct_key_list_add_headings(&keys, table);
     g_autoptr(CtFilter) filter = ct_filter_new(query, table, error);
     query->counts_loops = filter && has_whole_loops(query, &keys, filter);
+    query->counts_regions = filter && has_whole_regions(query, &keys, filter);
     if (!filter || !ct_under_check_results(query, results, error) ||
         !ct_columns_from_events(query, results, table, error))
         return NULL;
@@ -261,6 +284,7 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
         return NULL;
     describe_selection(query, table);
     ct_filter_add_notes(filter, table->notes);
+    note_if_no_regions(&keys, table);
     ct_note_columns(is_by_kind_of_instruction(&keys), query->from || query->to, table);
     return g_steal_pointer(&table);
 }

@@ -6,14 +6,18 @@
 #include "base/numbering.h"
 #include "base/order.h"
 
+#define ANY_REGION G_MAXUINT32
+
 typedef struct {
     guint bucket;
     double instructions;
 } Portion;
 
-/* What one thread did in one cluster. */
+/* What one thread did in one cluster and region. */
 typedef struct {
-    uint64_t id;
+    CtId thread;
+    CtId cluster;
+    CtId region;         /* or ANY_REGION */
     double instructions; /* over the whole run */
     GArray *portions;
 } Lane;
@@ -34,6 +38,7 @@ struct CtTimeSplit {
     GHashTable *lanes;
     CtNumbering *parts;
     guint buckets;
+    bool has_regions;
 };
 
 static void free_lane(void *data)
@@ -43,45 +48,74 @@ static void free_lane(void *data)
     g_free(lane);
 }
 
-static Lane *lane_of(CtTimeSplit *time_split, const CtTallyKey *key)
+static Lane *find_lane(const CtTimeSplit *time_split, const CtTallyKey *key, CtId region)
 {
-    uint64_t id = (uint64_t)key->thread << 32 | key->cluster;
-    Lane *lane = g_hash_table_lookup(time_split->lanes, &id);
+    return g_hash_table_lookup(time_split->lanes, &(Lane){key->thread, key->cluster, region});
+}
+
+static Lane *lane_of(CtTimeSplit *time_split, const CtTallyKey *key, CtId region)
+{
+    Lane *lane = find_lane(time_split, key, region);
     if (!lane) {
         lane = g_new(Lane, 1);
-        *lane = (Lane){id, 0, g_array_new(FALSE, FALSE, sizeof(Portion))};
+        *lane = (Lane){key->thread, key->cluster, region, 0, g_array_new(FALSE, FALSE, sizeof(Portion))};
         g_hash_table_add(time_split->lanes, lane);
     }
     return lane;
 }
 
-/* GLib's own folds the halves together, where threads and clusters would collide. */
-static guint hash_lane(const void *id)
+/* A region that the intervals do not tell apart is among what they have outside any. */
+static Lane *closest_lane(CtTimeSplit *time_split, const CtTallyKey *key)
 {
-    return ct_hash_add(0, *(const uint64_t *)id) >> 32;
+    Lane *lane = time_split->has_regions
+                     ? find_lane(time_split, key, key->region) ?: find_lane(time_split, key, 0)
+                     : NULL;
+    return lane && lane->instructions > 0 ? lane : lane_of(time_split, key, ANY_REGION);
 }
 
-CtTimeSplit *ct_time_split_new(CtResult *result, CtId run, const CtAxis *axis)
+static guint hash_lane(const void *key)
+{
+    const Lane *lane = key;
+    return ct_hash_add(ct_hash_add(0, (uint64_t)lane->thread << 32 | lane->cluster), lane->region) >> 32;
+}
+
+static gboolean lanes_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, offsetof(Lane, region) + sizeof(CtId)) == 0;
+}
+
+static void add_lanes(CtTimeSplit *time_split, CtResult *result, CtId intervals, const CtAxis *axis,
+                      bool by_region)
+{
+    unsigned needs = CT_NEED_THREAD | CT_NEED_CLUSTER | (by_region ? CT_NEED_REGION : 0);
+    g_autoptr(GPtrArray) totals = ct_tally(result, intervals, &(CtScope){needs});
+    for (guint i = 0; i < totals->len; i++) {
+        const CtTallyEntry *entry = totals->pdata[i];
+        lane_of(time_split, &entry->key, by_region ? entry->key.region : ANY_REGION)->instructions +=
+            entry->value;
+    }
+    g_autoptr(GPtrArray) parts = ct_tally(result, intervals, &(CtScope){needs, axis});
+    for (guint i = 0; i < parts->len; i++) {
+        const CtTallyEntry *entry = parts->pdata[i];
+        g_array_append_vals(
+            lane_of(time_split, &entry->key, by_region ? entry->key.region : ANY_REGION)->portions,
+            &(Portion){entry->key.bucket, entry->value}, 1);
+    }
+}
+
+CtTimeSplit *ct_time_split_new(CtResult *result, CtId run, const CtAxis *axis, bool has_regions)
 {
     CtId intervals = ct_result_event_of_kind(result, run, CT_EVENT_INTERVALS);
     if (!intervals)
         return NULL;
     CtTimeSplit *time_split = g_new(CtTimeSplit, 1);
-    time_split->lanes = g_hash_table_new_full(hash_lane, g_int64_equal, free_lane, NULL);
+    time_split->lanes = g_hash_table_new_full(hash_lane, lanes_equal, free_lane, NULL);
     time_split->parts = ct_numbering_new(sizeof(Part), offsetof(Part, sums));
     time_split->buckets = axis->count;
-    unsigned needs = CT_NEED_THREAD | CT_NEED_CLUSTER;
-    g_autoptr(GPtrArray) totals = ct_tally(result, intervals, &(CtScope){needs});
-    for (guint i = 0; i < totals->len; i++) {
-        const CtTallyEntry *entry = totals->pdata[i];
-        lane_of(time_split, &entry->key)->instructions += entry->value;
-    }
-    g_autoptr(GPtrArray) parts = ct_tally(result, intervals, &(CtScope){needs, axis});
-    for (guint i = 0; i < parts->len; i++) {
-        const CtTallyEntry *entry = parts->pdata[i];
-        g_array_append_vals(lane_of(time_split, &entry->key)->portions,
-                            &(Portion){entry->key.bucket, entry->value}, 1);
-    }
+    time_split->has_regions = has_regions;
+    add_lanes(time_split, result, intervals, axis, false);
+    if (has_regions)
+        add_lanes(time_split, result, intervals, axis, true);
     return time_split;
 }
 
@@ -95,8 +129,8 @@ void ct_time_split_free(CtTimeSplit *time_split)
 void ct_time_split_add(CtTimeSplit *time_split, CtRow *row, const CtTallyKey *key,
                        const double values[CT_EXACT_COLUMN_COUNT])
 {
-    Part *part =
-        ct_numbered(time_split->parts, ct_number(time_split->parts, &(Part){row, lane_of(time_split, key)}));
+    Part *part = ct_numbered(time_split->parts,
+                             ct_number(time_split->parts, &(Part){row, closest_lane(time_split, key)}));
     for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
         part->sums[i] += values[i];
 }

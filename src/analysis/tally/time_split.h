@@ -8,8 +8,8 @@
 
 typedef struct CtTimeSplit CtTimeSplit;
 
-/* NULL if the run has no intervals. */
-CtTimeSplit *ct_time_split_new(CtResult *result, CtId run, const CtAxis *axis);
+/* NULL if the run has no intervals. `has_regions` says that the keys to come tell regions apart. */
+CtTimeSplit *ct_time_split_new(CtResult *result, CtId run, const CtAxis *axis, bool has_regions);
 void ct_time_split_free(CtTimeSplit *time_split);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtTimeSplit, ct_time_split_free)
 

@@ -28,7 +28,7 @@ static const CtOption stat_options[] = {
     {"output", 'o', "FILE", "Save the counts as a result, for report and timeline"},
     {"repeat", 'r', "N", "Run N times, and give the mean and the spread"},
     {"interval", 'I', "MS", "Show the counts of every MS milliseconds"},
-    {"by", 0, "KEY,...", "total (default), cpu or socket; with -p or -t, also thread or process"},
+    {"by", 0, "KEY,...", "total (default), region, cpu or socket; with -p or -t, also thread or process"},
     {"where", 0, "KEY=VALUE", "Only what has this value, such as socket=1. May be repeated"},
     {"interval-print", 0, "MS", NULL},
     {"per-socket", 0, NULL, NULL},
@@ -84,6 +84,7 @@ static bool open_counter(CtSession *session, guint index, void *data, GError **e
         .specs = runs->passes->pdata[index % runs->passes->len],
         .interval = request->interval_ms ? request->interval_ms * CT_NS_PER_MS : usual_interval,
         .per_cpu = request->view.per_cpu,
+        .by_region = request->view.by_region,
     };
     runs->counter = ct_counter_new(session, &options, error);
     if (runs->counter)

@@ -34,6 +34,20 @@ static CtTable *query_states(CtQuery query, CtResults *results, const CtTable *t
     return ct_query_run(&query, results, NULL);
 }
 
+/* For a timeline without keys. NULL if the program marked no regions. */
+static CtTable *query_regions(CtQuery query, CtResults *results)
+{
+    const CtResult *first = ct_results_get(results, 0, NULL);
+    if (query.by || !first || ct_result_count(first, CT_NAMES) == 0)
+        return NULL;
+    query.by = "region";
+    g_autoptr(CtTable) table = ct_query_run(&query, results, NULL);
+    for (guint i = 0; table && i < table->rows->len; i++)
+        if (((const CtRow *)table->rows->pdata[i])->labels[CT_TIMELINE_FIRST_KEY].type != CT_LABEL_MISSING)
+            return g_steal_pointer(&table);
+    return NULL;
+}
+
 static int run_timeline(const CtArguments *arguments, GError **error)
 {
     CtQuery query;
@@ -60,7 +74,8 @@ static int run_timeline(const CtArguments *arguments, GError **error)
                 "and 'perf stat -I 100' counts over time.");
     } else if (style.format == CT_FORMAT_TEXT) {
         g_autoptr(CtTable) states = query_states(query, results, table);
-        ct_render_timeline(table, states, &style, stdout);
+        g_autoptr(CtTable) regions = query_regions(query, results);
+        ct_render_timeline(table, states, regions, &style, stdout);
     } else if (style.format == CT_FORMAT_SVG) {
         ct_view_draw(ct_figure_timeline, table, &style, error);
     } else {

@@ -50,15 +50,21 @@ static void close_counting(void *data)
     g_clear_pointer(&translated->counting, ct_counting_free);
 }
 
-static bool open_timing(CtSession *session, guint index G_GNUC_UNUSED, void *timing, GError **error)
+static bool open_timing(CtSession *session, guint index G_GNUC_UNUSED, void *data, GError **error)
 {
+    const TranslatedRun *translated = data;
+    if (ct_exact_saw_levels(translated->exact))
+        return ct_fail(
+            error, CT_ERROR_UNAVAILABLE,
+            "a native run cannot follow MPI_Pcontrol, so its times would not fit the counts. Leave "
+            "--multi-run out, or pause with clocktick_pause.");
     ct_say("run 2 of 2 is native, and gives the times.");
-    return ct_native_timing_open(timing, session, error);
+    return ct_native_timing_open(translated->timing, session, ct_exact_saw_timers(translated->exact), error);
 }
 
-static void close_timing(void *timing)
+static void close_timing(void *data)
 {
-    ct_native_timing_close(timing);
+    ct_native_timing_close(((TranslatedRun *)data)->timing);
 }
 
 static CtExactOutcome run(CtSessionOptions options, TranslatedRun translated, const GPtrArray *notes,
@@ -70,7 +76,7 @@ static CtExactOutcome run(CtSessionOptions options, TranslatedRun translated, co
     options.observer.omits_stored_notes = shows_notes_later;
     const CtRunPlan runs[] = {
         {open_counting, close_counting, &translated, ct_exact_executor(translated.exact)},
-        {open_timing, close_timing, translated.timing}};
+        {open_timing, close_timing, &translated}};
     options.runs = runs;
     options.run_count = translated.timing ? G_N_ELEMENTS(runs) : 1;
     g_autoptr(CtSession) session = ct_session_new(&options, error);
@@ -87,7 +93,8 @@ static CtExactOutcome run(CtSessionOptions options, TranslatedRun translated, co
         return (CtExactOutcome){0};
     }
     /* A command that a signal ended before its first instruction has left nothing out. */
-    if (succeeded && translated.instructions == 0 && options.target->delay == 0 && !outcome.fatal_signal) {
+    if (succeeded && translated.instructions == 0 && options.target->delay == 0 &&
+        !options.target->starts_paused && !outcome.fatal_signal) {
         ct_fail(error, CT_ERROR_UNAVAILABLE,
                 "'%s' ran, but none of its instructions could be counted. To profile it, leave --exact out.",
                 program);

@@ -218,14 +218,16 @@ static void say_outcome(const Recording *recording, const CtOutcome *outcome)
     g_autofree char *names = names_that(only ? only->specs : recording->selection->specs, true);
     const char *analysis = recording->query.analysis;
     g_autofree char *word = analysis ? ct_text_shell_word(analysis) : NULL;
-    g_autofree char *view = g_strconcat("report", recording->options.stacks ? " --tree" : "",
-                                        analysis ? " --analysis " : NULL, word, NULL);
+    const char *rows = recording->options.stacks           ? " --tree"
+                       : outcome->has_regions && !analysis ? " --by region"
+                                                           : "";
+    g_autofree char *view = g_strconcat("report", rows, analysis ? " --analysis " : NULL, word, NULL);
     g_autofree char *next = ct_view_command(view, path);
     if (!analysis)
         ct_say_time_use(path);
     if (recording->sampling.wall)
         ct_say("recorded %.2f s of wall-clock time to %s. Next: %s", outcome->seconds, path, next);
-    else if (outcome->samples == 0)
+    else if (outcome->samples == 0 && !recording->options.target->starts_paused)
         ct_say("recorded no samples of %s in %.2f s to %s: the target ran too little, or the events never "
                "happened. Try a longer run, a higher -F or a lower -c.",
                names, outcome->seconds, path);

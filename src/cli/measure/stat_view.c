@@ -17,6 +17,12 @@ static bool note_key(CtKey key, const CtTarget *target, CtStatView *view, GError
 {
     CtNeed need = ct_key_need(key);
     view->per_cpu |= ct_needs(need, CT_NEED_CPU);
+    view->by_region |= ct_needs(need, CT_NEED_REGION);
+    if (view->by_region && (view->per_cpu || target->kind != CT_TARGET_COMMAND))
+        return ct_fail(
+            error, CT_ERROR_USAGE,
+            "counts are kept apart by region only for a command, and not by CPU as well. Sample the "
+            "events with 'clocktick record' for that.");
     if (ct_needs(need, CT_NEED_CODE))
         return ct_fail(error, CT_ERROR_USAGE,
                        "a count belongs to no %s. Sample the events with 'clocktick record' for that.",

@@ -10,6 +10,7 @@
 typedef struct {
     CtQuery query;
     CtStyle style;
+    bool by_region;
     bool per_cpu; /* the query tells CPUs or sockets apart */
     bool shows_intervals;
     const char *path;
@@ -17,7 +18,7 @@ typedef struct {
     guint intervals_shown;
 } CtStatView;
 
-/* Sets the first three members. */
+/* Sets the first four members. */
 bool ct_stat_view_read(const CtArguments *arguments, const CtTarget *target, CtStatView *view,
                        GError **error);
 

@@ -10,6 +10,8 @@ const CtOption ct_target_options[] = {
     {"all-cpus", 'a', NULL, "Everything that runs, on every CPU"},
     {"cpus", 'C', "CPUS", "Everything that runs on these CPUs, such as 0-3,8"},
     {"delay", 0, "SECS", "Wait this long before measuring"},
+    {"paused", 0, NULL, "Collect nothing until the command calls clocktick_resume"},
+    {"itt", 0, NULL, "Follow VTune's ITT markers in scripts and libraries too"},
     {"duration", 'd', "SECS", "Stop after this long, and terminate a launched command"},
     {"dry-run", 0, NULL, "Show what would be measured, and run nothing"},
     {0},
@@ -61,6 +63,15 @@ bool ct_target_from_arguments(const CtArguments *arguments, CtTarget *target, GE
     if (!parse_scope(arguments, target, error) ||
         !ct_arguments_seconds(arguments, "delay", &target->delay, error))
         return false;
+    target->starts_paused = ct_arguments_has(arguments, "paused");
+    target->has_itt = ct_arguments_has(arguments, "itt");
+    if ((target->starts_paused || target->has_itt) && target->kind != CT_TARGET_COMMAND &&
+        !ct_target_takes_markers(target))
+        return ct_fail(
+            error, CT_ERROR_USAGE,
+            "--%s needs a command after --, and no -p or -t: markers reach only the clocktick that "
+            "started their program.",
+            target->starts_paused ? "paused" : "itt");
     const char *duration = ct_arguments_value(arguments, "duration", "0");
     if (g_ascii_isalpha(*duration) || strchr(duration, '/') ||
         g_strv_contains((const char *[]){"--", "-d", NULL}, duration))

@@ -3,30 +3,25 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/error.h"
+#include "base/futex.h"
 #include "base/notes.h"
+#include "base/number.h"
 #include "base/thread.h"
-#include "collect/count/counter_fds.h"
-#include "collect/count/scaling.h"
+#include "collect/count/readings.h"
 #include "collect/os/cpus.h"
 #include "collect/os/process.h"
 #include "collect/perf/coverage.h"
 #include "collect/session/unmeasured.h"
 
-/* What has come of one spec. */
+/* About what it adds to the run, for a marker to wait while the counters are read. */
+static const uint64_t WAIT_TIME = 10 * CT_NS_PER_US;
+static const double NOTABLE_SHARE = 0.01;
+
 typedef struct {
     CtId event;
-    int64_t total;
-    uint64_t enabled;
-    uint64_t running;
     bool is_open;
-    bool is_evicted;
 } Account;
-
-/* And of one descriptor. */
-typedef struct {
-    CtMeasurement last; /* all but its value and times stay the same */
-    CtScaling scaling;
-} FdState;
 
 struct CtCounter {
     const CtSessionParts *parts;
@@ -36,11 +31,15 @@ struct CtCounter {
     GThread *thread;
     GArray *committed_times;
     guint times_written;
+    Account *accounts;        /* for each spec */
+    CtMarkerChannel *channel; /* or NULL */
+    uint32_t *wakeups;        /* the futex on which the thread sleeps: the markers', or the next */
+    uint32_t own_wakeups;
 
     GMutex lock; /* over the rest */
     GCond changed;
-    Account *accounts;
-    FdState *fd_states;
+    CtRegionCounts *regions; /* or NULL */
+    CtReadings *readings;
     GArray *times;
     GArray *pending; /* of CtMeasurement */
     bool is_stopped;
@@ -67,54 +66,45 @@ static void read_counter_fds(CtCounter *counter, uint64_t time)
 {
     time = MAX(time, g_array_index(counter->times, uint64_t, counter->times->len - 1) + 1);
     g_array_append_val(counter->times, time);
-    for (guint i = 0; i < counter->options.specs->len; i++)
-        counter->accounts[i].enabled = counter->accounts[i].running = 0;
-    const GArray *counter_fds = ct_counter_fds_list(counter->counter_fds);
-    for (guint i = 0; i < counter_fds->len; i++) {
-        const CtCounterFd *counter_fd = &g_array_index(counter_fds, CtCounterFd, i);
-        Account *account = &counter->accounts[counter_fd->spec];
-        FdState *fd_state = &counter->fd_states[i];
-        CtPerfReading reading;
-        if (!ct_counter_fd_read(counter_fd, &reading)) {
-            account->is_evicted = true;
-            continue;
-        }
-        account->enabled += reading.enabled;
-        account->running += reading.running;
-        if (!ct_scaling_advance(&fd_state->scaling, &reading, &fd_state->last.value))
-            continue;
-        fd_state->last.span = time - MAX(fd_state->last.time, g_array_index(counter->times, uint64_t, 0));
-        fd_state->last.time = time;
-        account->total += fd_state->last.value;
-        g_array_append_val(counter->pending, fd_state->last);
-    }
+    ct_readings_take(counter->readings, time, counter->pending);
 }
 
-static void read_at_intervals(CtCounter *counter)
+/* Returns when the next reading is due, on ct_perf_now's clock, or 0 if none will be. */
+static uint64_t read_if_due(CtCounter *counter, uint64_t due)
 {
     uint64_t interval = counter->options.interval;
-    uint64_t start = g_array_index(counter->times, uint64_t, 0);
-    for (uint64_t next = start + interval; !counter->is_stopped;) {
-        uint64_t now = run_time(counter);
-        if (now >= next) {
-            read_counter_fds(counter, now);
-            g_cond_broadcast(&counter->changed);
-            next = start + ((run_time(counter) - start) / interval + 1) * interval;
-        }
-        wait_until(counter, counter->parts->origin + next);
-    }
+    if (counter->times->len == 0 || interval == 0)
+        return 0;
+    uint64_t start = counter->parts->origin + g_array_index(counter->times, uint64_t, 0);
+    due = due ?: start + interval;
+    if (ct_perf_now() < due)
+        return due;
+    read_counter_fds(counter, run_time(counter));
+    g_cond_broadcast(&counter->changed);
+    return start + ((ct_perf_now() - start) / interval + 1) * interval;
+}
+
+static void wake_thread(CtCounter *counter)
+{
+    g_atomic_int_inc(counter->wakeups);
+    ct_futex_wake(counter->wakeups);
 }
 
 static void *run(void *data)
 {
     CtCounter *counter = data;
     g_mutex_lock(&counter->lock);
-    while (!counter->is_stopped && (counter->times->len == 0 || counter->options.interval == 0))
-        g_cond_wait(&counter->changed, &counter->lock);
-    if (counter->times->len > 0) {
-        read_at_intervals(counter);
-        read_counter_fds(counter, counter->stop_time);
+    for (uint64_t due = 0; !counter->is_stopped;) {
+        uint32_t wakeups = g_atomic_int_get(counter->wakeups);
+        ct_readings_serve_markers(counter->readings);
+        due = read_if_due(counter, due);
+        g_mutex_unlock(&counter->lock);
+        ct_futex_wait(counter->wakeups, wakeups, due);
+        g_mutex_lock(&counter->lock);
     }
+    ct_readings_serve_markers(counter->readings);
+    if (counter->times->len > 0)
+        read_counter_fds(counter, counter->stop_time);
     counter->is_finished = true;
     g_cond_broadcast(&counter->changed);
     g_mutex_unlock(&counter->lock);
@@ -127,14 +117,14 @@ static double coverage_of(const CtCounter *counter, const char *name)
     uint64_t enabled = 0, running = 0;
     bool is_open = false;
     for (guint i = 0; i < counter->options.specs->len; i++) {
-        const Account *account = &counter->accounts[i];
-        if (!g_str_equal(spec_at(counter, i)->name, name))
+        if (!g_str_equal(spec_at(counter, i)->name, name) || !counter->readings)
             continue;
-        if (account->is_evicted)
+        const CtSpecTotals *totals = ct_readings_totals(counter->readings, i);
+        if (totals->is_evicted)
             return 0;
-        is_open |= account->is_open;
-        enabled += account->enabled;
-        running += account->running;
+        is_open |= counter->accounts[i].is_open;
+        enabled += totals->enabled;
+        running += totals->running;
     }
     return enabled > 0 ? MIN((double)running / enabled, 1) : is_open;
 }
@@ -170,7 +160,7 @@ static void add_events(CtCounter *counter)
 {
     const GArray *counter_fds = ct_counter_fds_list(counter->counter_fds);
     counter->accounts = g_new0(Account, counter->options.specs->len);
-    counter->fd_states = g_new0(FdState, counter_fds->len);
+    g_autofree CtMeasurement *places = g_new(CtMeasurement, counter_fds->len);
     for (guint i = 0; i < counter->options.specs->len; i++) {
         CtEvent event = describe(counter, i);
         counter->accounts[i].event = ct_writer_add_event(counter->parts->writer, &event);
@@ -182,13 +172,36 @@ static void add_events(CtCounter *counter)
         const CtCounterFd *counter_fd = &g_array_index(counter_fds, CtCounterFd, i);
         int cpu = counter_fd->scope.cpu;
         counter->accounts[counter_fd->spec].is_open = true;
-        counter->fd_states[i].last = (CtMeasurement){
+        places[i] = (CtMeasurement){
             .event = counter->accounts[counter_fd->spec].event,
             .thread = thread_of(counter->parts, counter_fd->scope.tid),
             .cpu = spec_at(counter, counter_fd->spec)->is_uncore ? 0 : cpu + 1,
             .socket = cpu == CT_ANY_CPU ? 0 : ct_cpu_socket(cpu) + 1,
         };
     }
+    counter->readings = ct_readings_new(counter->options.specs, counter->counter_fds, places,
+                                        counter->channel, counter->regions);
+}
+
+static bool follow_markers(CtCounter *counter, GError **error)
+{
+    const CtCounterOptions *options = &counter->options;
+    for (guint i = 0; options->by_region && i < options->specs->len; i++)
+        if (spec_at(counter, i)->cpus && !spec_at(counter, i)->is_uncore)
+            return ct_fail(error, CT_ERROR_UNAVAILABLE,
+                           "%s exists on only some of the CPUs, so it cannot be counted by region. Sample it "
+                           "with 'clocktick record'.",
+                           spec_at(counter, i)->name);
+    counter->channel = ct_run_markers_channel(counter->parts->markers);
+    counter->wakeups =
+        counter->channel ? &ct_marker_channel_header(counter->channel)->requests : &counter->own_wakeups;
+    if (!counter->channel)
+        return true;
+    ct_marker_channel_ask(counter->channel,
+                          CT_MARKERS_WAIT_AT_PAUSES | (options->by_region ? CT_MARKERS_WAIT_AT_REGIONS : 0));
+    if (!options->is_beside_sampler)
+        counter->regions = ct_region_counts_new(options->by_region ? options->specs : NULL);
+    return true;
 }
 
 CtCounter *ct_counter_new(CtSession *session, const CtCounterOptions *options, GError **error)
@@ -208,7 +221,7 @@ CtCounter *ct_counter_new(CtSession *session, const CtCounterOptions *options, G
     counter->counter_fds =
         ct_counter_fds_open(options->specs, parts->target, parts->launched, options->per_cpu,
                             !options->is_beside_sampler, parts->notes, error);
-    if (!counter->counter_fds)
+    if (!counter->counter_fds || !follow_markers(counter, error))
         return NULL;
     if (!options->is_beside_sampler && ct_target_note_protected(parts->target, parts->notes))
         ct_writer_mark_partial(parts->writer, parts->run, CT_PARTIAL_PROTECTED);
@@ -222,21 +235,23 @@ static void end_reading(CtCounter *counter)
     g_mutex_lock(&counter->lock);
     counter->is_stopped = true;
     counter->stop_time = run_time(counter);
-    g_cond_broadcast(&counter->changed);
     g_mutex_unlock(&counter->lock);
+    if (counter->thread)
+        wake_thread(counter);
 }
 
 void ct_counter_free(CtCounter *counter)
 {
     end_reading(counter);
     g_clear_pointer(&counter->thread, g_thread_join);
+    g_clear_pointer(&counter->readings, ct_readings_free);
+    g_clear_pointer(&counter->regions, ct_region_counts_free);
     g_clear_pointer(&counter->counter_fds, ct_counter_fds_free);
     g_array_unref(counter->committed_times);
     g_array_unref(counter->times);
     g_array_unref(counter->cpus);
     g_array_unref(counter->pending);
     g_free(counter->accounts);
-    g_free(counter->fd_states);
     g_mutex_clear(&counter->lock);
     g_cond_clear(&counter->changed);
     g_free(counter);
@@ -247,10 +262,11 @@ static void start(void *self)
     CtCounter *counter = self;
     g_mutex_lock(&counter->lock);
     uint64_t now = run_time(counter);
+    ct_readings_start(counter->readings, now);
     ct_counter_fds_start(counter->counter_fds);
     g_array_append_val(counter->times, now);
-    g_cond_broadcast(&counter->changed);
     g_mutex_unlock(&counter->lock);
+    wake_thread(counter);
 }
 
 static void stop(void *self)
@@ -271,8 +287,11 @@ static bool feed(void *self, uint64_t deadline)
     counter->times_written = counter->times->len;
     bool goes_on = !counter->is_finished;
     g_mutex_unlock(&counter->lock);
-    for (guint i = 0; i < readings->len; i++)
-        ct_writer_add_measurement(counter->parts->writer, &g_array_index(readings, CtMeasurement, i));
+    for (guint i = 0; i < readings->len; i++) {
+        CtMeasurement *reading = &g_array_index(readings, CtMeasurement, i);
+        reading->region = ct_marker_channel_name(counter->channel, counter->parts->writer, reading->region);
+        ct_writer_add_measurement(counter->parts->writer, reading);
+    }
     return goes_on;
 }
 
@@ -290,6 +309,23 @@ static void check_time_seen(const CtCounter *counter)
     }
 }
 
+static void note_markers(const CtCounter *counter)
+{
+    GPtrArray *notes = counter->parts->notes;
+    uint64_t waits = ct_readings_waits(counter->readings);
+    if ((double)(waits * WAIT_TIME) > NOTABLE_SHARE * (double)counter->parts->commit_time)
+        ct_notes_add(
+            notes,
+            "%s markers each waited for the counters to be read, which adds some microseconds to the "
+            "time around them. 'clocktick record' costs a marker far less.",
+            ct_format_number((double)waits, CT_NUMBERS_GROUPED).text);
+    if (!counter->regions)
+        return;
+    ct_region_counts_add_notes(counter->regions, notes);
+    if (!counter->options.by_region && ct_run_markers_saw_regions(counter->parts->markers))
+        ct_notes_add(notes, "The program marks regions, which 'clocktick stat --by region' counts apart.");
+}
+
 static void account(void *self, bool last)
 {
     CtCounter *counter = self;
@@ -305,13 +341,16 @@ static void account(void *self, bool last)
     for (guint i = 0; i < count; i++) {
         const Account *account = &counter->accounts[i];
         if (last && account->is_open)
-            ct_coverage_add(&coverage, spec_at(counter, i), account->total == 0, &events[i]);
+            ct_coverage_add(&coverage, spec_at(counter, i),
+                            ct_readings_totals(counter->readings, i)->total == 0, &events[i]);
         ct_writer_update_event(counter->parts->writer, account->event, &events[i]);
     }
     if (last && (counter->options.per_cpu || counter->parts->target->kind == CT_TARGET_CPUS))
         ct_target_note_new_cpus(counter->cpus, counter->parts->target, counter->parts->notes);
     if (last && !counter->options.is_beside_sampler)
         check_time_seen(counter);
+    if (last)
+        note_markers(counter);
     ct_coverage_add_notes(&coverage, counter->parts->notes);
 }
 
@@ -331,7 +370,7 @@ double ct_counter_total(CtCounter *counter, const char *name)
     double total = coverage_of(counter, name) > 0 ? 0 : NAN;
     for (guint i = 0; i < counter->options.specs->len; i++)
         if (g_str_equal(spec_at(counter, i)->name, name))
-            total += counter->accounts[i].total;
+            total += ct_readings_totals(counter->readings, i)->total;
     g_mutex_unlock(&counter->lock);
     return total;
 }

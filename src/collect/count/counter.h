@@ -8,6 +8,7 @@ typedef struct {
     GPtrArray *specs;       /* of CtEventSpec, as a pass of a schedule has them */
     uint64_t interval;      /* nanoseconds between readings; 0 reads only at the end */
     bool per_cpu;           /* tell the CPUs apart even for a command or a process */
+    bool by_region;         /* which makes each marker wait for a reading. Not with `per_cpu` */
     bool is_beside_sampler; /* which then answers for the run: it may count nothing */
 } CtCounterOptions;
 

@@ -1,5 +1,6 @@
 sources += files(
   'description.c',
+  'markers.c',
   'outcome.c',
   'session.c',
   'sources.c',

@@ -11,6 +11,7 @@ typedef struct {
     bool saved;       /* the result is at its path. If not, whatever was there is untouched */
     bool displaced;   /* something else has taken that path since; a note has said where the result is */
     bool is_cut_off;  /* the recorder failed during the run, and the result says that it is incomplete */
+    bool has_regions; /* the command has marked some, in a native run */
     double seconds;   /* spent measuring */
     uint64_t samples;
 } CtOutcome;

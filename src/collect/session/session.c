@@ -38,7 +38,10 @@ static CtSession *_Atomic running;
 static bool prepare_target(CtSession *session, CtExecutor executor, GError **error)
 {
     const CtTarget *target = session->parts.target;
-    if (target->command && !(session->launch = ct_launch_new(target->command, executor, error)))
+    if (!(session->parts.markers = ct_run_markers_new(target, error)))
+        return false;
+    char *variable = ct_run_markers_variable(session->parts.markers);
+    if (target->command && !(session->launch = ct_launch_new(target->command, variable, executor, error)))
         return false;
     session->parts.launched = session->launch ? ct_launch_pid(session->launch) : 0;
     if (!(session->supervisor = ct_supervisor_new(target, session->launch, error)))
@@ -52,6 +55,7 @@ static void release_target(CtSession *session)
     g_clear_pointer(&session->supervisor, ct_supervisor_free);
     g_clear_pointer(&session->counters, ct_os_counters_free);
     g_clear_pointer(&session->launch, ct_launch_free);
+    g_clear_pointer(&session->parts.markers, ct_run_markers_free);
 }
 
 CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
@@ -89,6 +93,7 @@ CtSession *ct_session_new(const CtSessionOptions *options, GError **error)
 
 void ct_session_free(CtSession *session)
 {
+    g_clear_pointer(&session->parts.markers, ct_run_markers_free);
     g_clear_pointer(&session->parts.ingest, ct_ingest_free);
     g_clear_pointer(&session->parts.writer, ct_writer_free);
     release_target(session);
@@ -108,6 +113,7 @@ static bool prepare_next_run(CtSession *session, CtExecutor executor, GError **e
     session->run.repetition++;
     session->run.complete = false;
     session->run.exit_status = -1;
+    session->run.paused = 0;
     parts->run = ct_writer_add_run(parts->writer, &session->run);
     ct_ingest_next_run(parts->ingest, parts->run);
     return true;
@@ -144,6 +150,8 @@ static bool commit_run(CtSession *session, GError **error)
     CtSupervisorState state = ct_supervisor_state(session->supervisor);
     session->run.duration = (state.ended ? state.end_time : ct_perf_now()) - parts->origin;
     session->run.exit_status = state.exit_status;
+    session->run.paused = MIN(ct_run_markers_paused_time(parts->markers),
+                              session->run.duration - MIN(session->run.delay, session->run.duration));
     ct_writer_update_run(parts->writer, parts->run, &session->run);
     if (session->is_published)
         return ct_writer_commit(parts->writer, error);
@@ -173,11 +181,21 @@ static bool commit(CtSession *session, bool last, GError **error)
     session->parts.cpu_time = ct_os_counters_cpu_time(session->counters);
     ct_sources_account(session->sources, last);
     ct_ingest_flush(session->parts.ingest, last);
+    if (last)
+        ct_run_markers_add_notes(session->parts.markers,
+                                 state.ending == CT_ENDED_BY_EXIT && !state.fatal_signal,
+                                 session->parts.notes);
     pass_on_notes(session);
     if (last)
         mark_if_partial(&session->parts, state.ending);
     session->run.complete = last && !(session->run.repetition > 0 && state.ending == CT_ENDED_BY_SIGNAL);
     return commit_run(session, error);
+}
+
+static uint64_t count_samples(const CtSession *session)
+{
+    uint64_t taken = ct_sources_samples(session->sources);
+    return taken - MIN(taken, ct_ingest_paused_samples(session->parts.ingest));
 }
 
 static void show_progress(CtSession *session, const CtSupervisorState *state, uint64_t now)
@@ -186,7 +204,7 @@ static void show_progress(CtSession *session, const CtSupervisorState *state, ui
         tell(session, "the program is still running, and so is the recording. Ctrl-C now terminates it.");
     session->has_told_of_ctrl_c = state->awaits_ctrl_c;
     CtProgress progress = {.seconds = (double)(now - session->parts.origin) / CT_NS_PER_SECOND,
-                           .samples = ct_sources_samples(session->sources),
+                           .samples = count_samples(session),
                            .is_delayed = !state->started};
     session->observer.progress(&progress, session->observer.data);
 }
@@ -206,6 +224,7 @@ static bool measure(CtSession *session, GError **error)
     uint64_t last_progress = ct_perf_now();
     uint64_t last_commit = last_progress - (COMMIT_INTERVAL - PROGRESS_INTERVAL); /* the first comes early */
     while (ct_sources_feed(session->sources, ct_perf_now() + FEED_STEP)) {
+        ct_run_markers_update(session->parts.markers);
         uint64_t now = ct_perf_now();
         CtSupervisorState state = ct_supervisor_state(session->supervisor);
         if (now - last_progress >= PROGRESS_INTERVAL) {
@@ -251,12 +270,14 @@ static void start_measuring(void *self)
 {
     const CtSession *session = self;
     ct_os_counters_start(session->counters, session->parts.origin);
+    ct_run_markers_start(session->parts.markers);
     ct_sources_start(session->sources);
 }
 
 static void stop_measuring(void *self)
 {
     const CtSession *session = self;
+    ct_run_markers_stop(session->parts.markers);
     ct_sources_stop(session->sources);
     ct_os_counters_stop(session->counters);
 }
@@ -274,6 +295,8 @@ static bool begin(CtSession *session, GError **error)
     session->run.started = g_get_real_time() * (CT_NS_PER_SECOND / G_USEC_PER_SEC);
     parts->origin = ct_perf_now();
     ct_ingest_start(parts->ingest, session->run.started);
+    ct_run_markers_begin(parts->markers, ct_sources_take_samples(session->sources) ? parts->ingest : NULL,
+                         parts->writer, parts->origin);
     CtSupervisorHooks hooks = {session, start_measuring, stop_measuring, poll_counters};
     return ct_supervisor_begin(session->supervisor, hooks, parts->origin, error);
 }
@@ -306,8 +329,9 @@ static bool run_sources(CtSession *session, CtOutcome *outcome, GError **error)
         .saved = session->is_published,
         .displaced = displaced,
         .is_cut_off = is_cut_off && session->is_published,
+        .has_regions = ct_run_markers_saw_regions(session->parts.markers),
         .seconds = MAX(0, (double)session->run.duration / CT_NS_PER_SECOND - session->parts.target->delay),
-        .samples = ct_sources_samples(session->sources),
+        .samples = count_samples(session),
     };
     if (!failure)
         return true;
@@ -361,7 +385,9 @@ bool ct_session_run(CtSession *session, CtOutcome *outcome, GError **error)
 pid_t ct_session_abandon(void)
 {
     const CtSession *session = running;
-    if (session)
+    if (session) {
+        ct_run_markers_stop(session->parts.markers);
         ct_sources_release(session->sources);
+    }
     return session ? session->parts.launched : 0;
 }

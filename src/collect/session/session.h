@@ -6,6 +6,7 @@
  * One thread calls all of these. */
 #pragma once
 
+#include "collect/session/markers.h"
 #include "collect/session/outcome.h"
 #include "collect/session/source.h"
 #include "ingest/ingest.h"
@@ -65,6 +66,7 @@ typedef struct {
     CtWriter *writer;
     CtId run;
     CtIngest *ingest;
+    CtRunMarkers *markers;
     GPtrArray *notes; /* each is told to the user and stored in the result */
     uint64_t origin;  /* when the run started, on ct_perf_now's clock; set before the source is started */
     /* For a source's `account`: the time of the run that the commit reaches, and the target's CPU time from

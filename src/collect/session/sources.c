@@ -34,6 +34,14 @@ void ct_sources_account(const GArray *sources, bool last)
     }
 }
 
+bool ct_sources_take_samples(const GArray *sources)
+{
+    for (guint i = 0; i < sources->len; i++)
+        if (g_array_index(sources, CtSource, i).samples)
+            return true;
+    return false;
+}
+
 uint64_t ct_sources_samples(const GArray *sources)
 {
     uint64_t samples = 0;

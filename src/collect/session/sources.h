@@ -10,5 +10,6 @@ void ct_sources_stop(const GArray *sources);
 /* The first source that has more takes the time until `deadline`. Those after it hand over what they have. */
 bool ct_sources_feed(const GArray *sources, uint64_t deadline);
 void ct_sources_account(const GArray *sources, bool last);
+bool ct_sources_take_samples(const GArray *sources);
 uint64_t ct_sources_samples(const GArray *sources);
 void ct_sources_release(const GArray *sources);

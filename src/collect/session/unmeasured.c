@@ -99,7 +99,8 @@ uint64_t ct_unsampled_write(const CtUnsampled *unsampled, CtId event)
         uint64_t span = now->time - MIN(before->time, now->time);
         for (uint64_t count = now->missing / unsampled->period - written, n = 0; n < count; n++, written++) {
             sample.time = before->time + span / count * n;
-            ct_writer_add_measurement(parts->writer, &sample);
+            if (ct_ingest_unpaused(parts->ingest, sample.time, sample.time + 1) > 0)
+                ct_writer_add_measurement(parts->writer, &sample);
         }
     }
     ct_notes_add(parts->notes,

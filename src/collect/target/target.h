@@ -17,8 +17,10 @@ typedef struct {
     GArray *ids; /* of int: the processes, threads or CPUs. NULL for a command, and for all CPUs */
     /* Borrowed; NULL if there is none. Beside another kind of target, it only says how long to measure. */
     char *const *command;
-    double delay;    /* seconds before measuring starts */
-    double duration; /* seconds from then, or 0 for no limit */
+    double delay;       /* seconds before measuring starts */
+    double duration;    /* seconds from then, or 0 for no limit */
+    bool starts_paused; /* until the command resumes collection */
+    bool has_itt;       /* although the command may not show it */
 } CtTarget;
 
 void ct_target_clear(CtTarget *target);
@@ -29,6 +31,12 @@ bool ct_target_check(const CtTarget *target, GPtrArray *notes, GError **error);
 
 /* As the user would say it: "./model 'a b'", "process 42 (model)", "all CPUs". The caller frees it. */
 char *ct_target_describe(const CtTarget *target);
+
+/* Whether it includes a command that is launched, whose markers can then be followed. */
+static inline bool ct_target_takes_markers(const CtTarget *target)
+{
+    return target->command && (target->kind == CT_TARGET_COMMAND || target->kind == CT_TARGET_CPUS);
+}
 
 bool ct_target_includes_cpu(const CtTarget *target, int cpu);
 

@@ -5,6 +5,7 @@ struct CtWallSite {
     CtMeasurement place;
     uint32_t flags;
     bool is_known;
+    bool is_paused;
     GArray *charges; /* that wait for it to be; or NULL */
 };
 
@@ -19,13 +20,24 @@ void ct_wall_sites_clear(CtWallSites *sites)
     g_hash_table_unref(sites->waiting);
 }
 
+/* The part of its value for which collection was not paused. */
+static uint64_t collected_value(CtIngest *ingest, const CtWallCharge *charge)
+{
+    uint64_t span = MAX(charge->to - charge->from, 1);
+    uint64_t unpaused = ct_ingest_unpaused(ingest, charge->from, charge->from + span);
+    return unpaused == span ? charge->value
+                            : (uint64_t)((double)charge->value * (double)unpaused / (double)span);
+}
+
 static void write_charge(const CtWallSite *site, const CtWallCharge *charge)
 {
     CtMeasurement measurement = site->place;
     measurement.event = site->sites->event;
     measurement.time = charge->to;
     measurement.span = charge->to - charge->from;
-    measurement.value = (int64_t)charge->value;
+    measurement.value = (int64_t)collected_value(site->sites->ingest, charge);
+    if (measurement.value == 0)
+        return;
     if (charge->state)
         measurement.state = charge->state;
     else
@@ -52,6 +64,7 @@ CtWallSite *ct_wall_site_new(CtWallSites *sites, CtRawSample *sample, uint32_t f
 {
     CtWallSite *site = g_rc_box_new(CtWallSite);
     *site = (CtWallSite){sites, .flags = flags};
+    site->is_paused = ct_ingest_unpaused(sites->ingest, sample->time, sample->time + 1) == 0;
     sample->observer = (CtSampleObserver){take_place, site};
     *waits = ct_ingest_sample(sites->ingest, sample);
     if (*waits) {
@@ -93,6 +106,11 @@ void ct_wall_site_set(CtWallSite **holder, CtWallSite *site)
     ct_wall_site_acquire(site);
     ct_wall_site_release(*holder);
     *holder = site;
+}
+
+bool ct_wall_site_is_paused(const CtWallSite *site)
+{
+    return site && site->is_paused;
 }
 
 bool ct_wall_site_equal(const CtWallSite *one, const CtWallSite *other)

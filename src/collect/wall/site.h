@@ -34,6 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtWallSite, ct_wall_site_release)
 /* Makes `*holder` hold `site` instead. */
 void ct_wall_site_set(CtWallSite **holder, CtWallSite *site);
 
+/* Whether it was seen while collection was paused. */
+bool ct_wall_site_is_paused(const CtWallSite *site);
+
 bool ct_wall_site_equal(const CtWallSite *one, const CtWallSite *other);
 
 /* `value` nanoseconds of the time from `from` to `to`, which are equal for a sample. */

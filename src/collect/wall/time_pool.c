@@ -73,7 +73,7 @@ void ct_time_pool_add(CtTimePool *pool, const CtTimePiece *piece, uint64_t slice
 
 void ct_time_pool_claim(CtTimePool *pool, CtWallSite *site, uint64_t weight)
 {
-    if (weight == 0)
+    if (weight == 0 || ct_wall_site_is_paused(site))
         return;
     if (pool->has_spent_claims)
         g_array_set_size(pool->claims, 0);

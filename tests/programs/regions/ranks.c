@@ -1,0 +1,25 @@
+/* Rank n does n + 1 times the work in its region. MPI_Pcontrol brackets that. */
+#include <clocktick.h>
+#include <mpi.h>
+
+#include "work.h"
+
+WORK(in_step)
+WORK(while_paused)
+
+int main(int count, char **arguments)
+{
+    int rank;
+    MPI_Init(&count, &arguments);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    while_paused(1000);
+    MPI_Pcontrol(1);
+    MPI_Pcontrol(2);
+    clocktick_begin("step");
+    in_step((rank + 1) * 100000L);
+    clocktick_end("step");
+    MPI_Pcontrol(0);
+    while_paused(1000);
+    MPI_Finalize();
+    return 0;
+}
