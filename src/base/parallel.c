@@ -74,7 +74,7 @@ static guint usable_cpus(void)
 
 bool ct_parallel_run(guint count, const CtParallelWork *work)
 {
-    guint thread_count = MIN(MIN(usable_cpus(), MOST_THREADS), count);
+    guint thread_count = count > 1 ? MIN(MIN(usable_cpus(), MOST_THREADS), count) : 1;
     Queue queue = {work, .count = count, .window = thread_count * WAITING_PER_THREAD};
     g_mutex_init(&queue.lock);
     g_cond_init(&queue.changed);

@@ -27,6 +27,7 @@ void ct_result_free(CtResult *result)
         g_clear_pointer(&result->rows[entity], g_array_unref);
     g_clear_pointer(&result->run_links, g_array_unref);
     g_clear_pointer(&result->event_links, g_array_unref);
+    g_clear_pointer(&result->summaries, g_hash_table_unref);
     g_clear_pointer(&result->chunks, g_array_unref);
     g_clear_pointer(&result->phase_names, g_ptr_array_unref);
     g_clear_pointer(&result->functions, g_byte_array_unref);

@@ -61,6 +61,8 @@ struct CtResult {
     GArray *run_links;                   /* CtRunLinks, by run */
     GArray *event_links;                 /* CtEventLink, by event */
     CtCodeTables *code;                  /* counted by g_rc_box */
+    GHashTable *summaries;               /* by event; NULL until one is asked for */
+    bool lacks_summaries;
     GData *derived;
     GPtrArray *notes;
     bool is_damaged;

@@ -22,6 +22,7 @@ sources += files(
   'schema.c',
   'sharing.c',
   'spool.c',
+  'summary.c',
   'summing.c',
   'upgrade.c',
   'writer.c',

@@ -7,6 +7,7 @@
 
 #include "analysis/annotate/function_choice.h"
 #include "analysis/annotate/listing.h"
+#include "analysis/code/loop_finder.h"
 #include "analysis/loops/loop_table.h"
 #include "analysis/query/run.h"
 #include "base/error.h"
@@ -185,7 +186,10 @@ static void add_loops(CtAnnotation *annotation, const CtQuery *query, CtResults 
 {
     CtQuery unsorted = *query;
     unsorted.sort = NULL;
+    CtResult *first = ct_results_get(results, 0, NULL);
+    ct_loop_finder_restrict(ct_loop_finder_of(first), hosts);
     annotation->loops = ct_loop_table(&unsorted, results, hosts, NULL);
+    ct_loop_finder_restrict(ct_loop_finder_of(first), NULL);
     if (!annotation->loops || g_hash_table_contains(hosts, annotation->function))
         return;
     GPtrArray *rows = annotation->loops->rows;

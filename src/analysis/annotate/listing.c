@@ -9,6 +9,7 @@
 #include "analysis/code/skid.h"
 #include "base/notes.h"
 #include "base/order.h"
+#include "base/parallel.h"
 
 enum {
     HEADING_ADDRESS,
@@ -41,6 +42,12 @@ typedef struct {
     const CtBody *body;
     CtListing *listing;
     GHashTable *files; /* by id, the lines of its text */
+    CtSyntax syntax;
+    /* Of the entry last placed in the source. Its neighbours mostly share its span. */
+    const CtSpan *span;
+    const CtListingEntry *placed;
+    const char *placed_in;
+    CtId noted_file;
 } Builder;
 
 static const char *keep(const Builder *builder, const char *text)
@@ -74,8 +81,11 @@ static const CtSourceLine *source_line(Builder *builder, const char *function, C
     return found;
 }
 
-static void note_file(const Builder *builder, CtId id)
+static void note_file(Builder *builder, CtId id)
 {
+    if (id == builder->noted_file)
+        return;
+    builder->noted_file = id;
     const CtFile *file = ct_result_file(builder->result, id);
     if (id && *file->note)
         ct_notes_add(builder->annotation->table->notes, "%s: %s", file->path, file->note);
@@ -86,6 +96,11 @@ static void note_file(const Builder *builder, CtId id)
 static const char *place_in_source(Builder *builder, CtListingEntry *entry)
 {
     const CtSpan *span = ct_result_span(builder->result, builder->graph->code->function, entry->address);
+    if (span == builder->span) {
+        entry->source = builder->placed->source;
+        entry->call_site = builder->placed->call_site;
+        return builder->placed_in;
+    }
     const CtInline *inlines = builder->body->inlines;
     const char *host = builder->listing->function, *wanted = builder->annotation->function;
     const char *innermost = span->inlined ? inlines[span->inlined - 1].name : host;
@@ -100,7 +115,9 @@ static const char *place_in_source(Builder *builder, CtListingEntry *entry)
     }
     if (is_wanted && !entry->call_site)
         note_file(builder, span->file);
-    return is_wanted ? innermost : NULL;
+    builder->span = span;
+    builder->placed = entry;
+    return builder->placed_in = is_wanted ? innermost : NULL;
 }
 
 static void label_targets(Builder *builder)
@@ -138,7 +155,55 @@ static const char *operand_name(const Builder *builder, int index)
     return reference ? reference->name : NULL;
 }
 
-static void disassemble(Builder *builder, CtSyntax syntax)
+/* Only the x86 decoder is known to bear several threads. */
+static int slice_length(const CtCode *code)
+{
+    return code->arch == CT_ARCH_X86_64 ? 512 : MAX(code->count, 1);
+}
+
+/* Classifies a slice of the instructions, and gives their texts: NULL for those that do not decode. */
+static void *spell_slice(guint slice, void *data)
+{
+    const Builder *builder = data;
+    const CtCode *code = builder->graph->code;
+    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+    int first = (int)slice * slice_length(code);
+    for (int i = first; i < MIN(code->count, first + slice_length(code)); i++) {
+        CtListingEntry *entry = &builder->listing->entries[i];
+        const uint8_t *bytes = ct_code_bytes(code, i);
+        size_t length = code->instructions[i].length;
+        bool is_known = ct_instruction_classify(code->arch, bytes, length, &entry->work);
+        g_ptr_array_add(texts, is_known ? ct_instruction_text(code->arch, bytes, length, entry->address,
+                                                              builder->syntax, operand_name(builder, i))
+                                        : NULL);
+    }
+    return texts;
+}
+
+static bool keep_slice(guint slice, void *made, void *data)
+{
+    const Builder *builder = data;
+    const CtCode *code = builder->graph->code;
+    g_autoptr(GPtrArray) texts = made;
+    for (guint at = 0; at < texts->len; at++) {
+        int i = (int)(slice * slice_length(code) + at);
+        if (!texts->pdata[at]) {
+            texts->pdata[at] = g_strdup_printf(".byte   0x%02x", *ct_code_bytes(code, i));
+            ct_notes_add(builder->annotation->table->notes,
+                         "The decoder does not know the code shown as .byte, and the instructions just after "
+                         "it may be misread.");
+        }
+        if (g_str_has_prefix(texts->pdata[at], CT_UNKNOWN_WORD))
+            ct_notes_add(builder->annotation->table->notes,
+                         "The code shown as " CT_UNKNOWN_WORD " has no spelling. %s",
+                         ct_instruction_text_problem(code->arch)
+                             ?: "It is data, or a rare instruction of a recent extension.");
+        builder->listing->entries[i].text = keep(builder, texts->pdata[at]);
+    }
+    return true;
+}
+
+static void disassemble(Builder *builder)
 {
     const CtFlowGraph *graph = builder->graph;
     const CtCode *code = graph->code;
@@ -158,24 +223,8 @@ static void disassemble(Builder *builder, CtSyntax syntax)
             builder->annotation->table->notes,
             "Its lines and the names of its operands were not stored, since it is the system's code and "
             "hardly ran. 'record' without --exact stores them for every function that it samples.");
-    for (int i = 0; i < code->count; i++) {
-        const uint8_t *bytes = ct_code_bytes(code, i);
-        size_t length = code->instructions[i].length;
-        g_autofree char *text = ct_instruction_text(code->arch, bytes, length, entries[i].address, syntax,
-                                                    operand_name(builder, i));
-        if (!ct_instruction_classify(code->arch, bytes, length, &entries[i].work)) {
-            text = g_strdup_printf(".byte   0x%02x", *bytes);
-            ct_notes_add(builder->annotation->table->notes,
-                         "The decoder does not know the code shown as .byte, and the instructions just after "
-                         "it may be misread.");
-        }
-        if (g_str_has_prefix(text, CT_UNKNOWN_WORD))
-            ct_notes_add(builder->annotation->table->notes,
-                         "The code shown as " CT_UNKNOWN_WORD " has no spelling. %s",
-                         ct_instruction_text_problem(code->arch)
-                             ?: "It is data, or a rare instruction of a recent extension.");
-        entries[i].text = keep(builder, text);
-    }
+    ct_parallel_run((code->count + slice_length(code) - 1) / slice_length(code),
+                    &(CtParallelWork){spell_slice, keep_slice, .data = builder});
     builder->listing->count = code->count;
 }
 
@@ -293,8 +342,9 @@ CtListing *ct_listing_new(CtAnnotation *annotation, CtCodeCache *code, CtId func
     CtResult *result = ct_code_cache_result(code);
     g_autoptr(GHashTable) files = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     CtListing *listing = g_new(CtListing, 1);
-    Builder builder = {annotation, result, ct_code_graph(code, function), ct_result_body(result, function),
-                       listing,    files};
+    Builder builder = {
+        annotation, result, ct_code_graph(code, function), ct_result_body(result, function), listing,
+        files,      syntax};
     const CtFunction *symbol = ct_result_function(result, function);
     g_autofree char *module = g_path_get_basename(ct_result_module(result, symbol->module)->path);
     *listing = (CtListing){
@@ -303,7 +353,7 @@ CtListing *ct_listing_new(CtAnnotation *annotation, CtCodeCache *code, CtId func
         .is_cold_part = symbol->kind == CT_FUNCTION_FRAGMENT,
         .entries = g_new(CtListingEntry, builder.graph->code->count + measured->len),
     };
-    disassemble(&builder, syntax);
+    disassemble(&builder);
     mark_candidates(&builder, measured, address_heading);
     add_bare_addresses(&builder, measured, address_heading);
     if (builder.graph->code->count == 0)

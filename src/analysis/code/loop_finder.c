@@ -19,6 +19,7 @@ struct CtLoopFinder {
     CtFunctionLoops **functions; /* by id */
     bool *is_known;
     GHashTable *files; /* CtLoopStatements, by id */
+    bool *is_left_out; /* by function, or NULL */
 };
 
 /* The lines of some instructions, in the innermost function, inlined or not, that holds them all. */
@@ -61,6 +62,7 @@ static void free_finder(void *data)
         g_clear_pointer(&finder->functions[id], free_loops);
     g_free(finder->functions);
     g_free(finder->is_known);
+    g_free(finder->is_left_out);
     g_hash_table_unref(finder->files);
     g_free(finder);
 }
@@ -284,8 +286,19 @@ static CtFunctionLoops *find_loops(CtLoopFinder *finder, CtId function)
     return loops;
 }
 
+void ct_loop_finder_restrict(CtLoopFinder *finder, GHashTable *names)
+{
+    CtId count = ct_result_count(finder->result, CT_FUNCTIONS) + 1;
+    g_free(finder->is_left_out);
+    finder->is_left_out = names ? g_new(bool, count) : NULL;
+    for (CtId id = 0; names && id < count; id++)
+        finder->is_left_out[id] = !g_hash_table_contains(names, ct_result_function(finder->result, id)->name);
+}
+
 const CtFunctionLoops *ct_loops_of(CtLoopFinder *finder, CtId function)
 {
+    if (finder->is_left_out && finder->is_left_out[function])
+        return NULL;
     if (!finder->is_known[function])
         finder->functions[function] = find_loops(finder, function);
     finder->is_known[function] = true;

@@ -13,6 +13,9 @@ CtLoopFinder *ct_loop_finder_of(CtResult *result);
 
 CtCodeCache *ct_loop_finder_code(const CtLoopFinder *finder);
 
+/* Until the next call, only the functions with these names have loops. NULL stands for all. */
+void ct_loop_finder_restrict(CtLoopFinder *finder, GHashTable *names);
+
 /* NULL if the function has no loop. */
 const CtFunctionLoops *ct_loops_of(CtLoopFinder *finder, CtId function);
 

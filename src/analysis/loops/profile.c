@@ -61,15 +61,15 @@ static CtRoutineKind kind_called(CtLoopProfile *profile, const char *name)
 static void find_calls(CtLoopProfile *profile, CtCodeCache *cache, CtFunctionProfile *function)
 {
     const CtBody *body = ct_result_body(ct_code_cache_result(cache), function->id);
-    const CtCode *code = ct_code_of(cache, function->id);
-    for (size_t i = 0; i < body->reference_count && code->count > 0; i++) {
+    for (size_t i = 0; i < body->reference_count; i++) {
         const CtReference *reference = &body->references[i];
-        int index = ct_code_find(code, code->instructions->address + reference->offset);
+        CtRoutineKind kind = kind_called(profile, reference->name);
+        const CtCode *code = kind == CT_ROUTINE_NONE ? NULL : ct_code_of(cache, function->id);
+        int index = code && code->count > 0
+                        ? ct_code_find(code, code->instructions->address + reference->offset)
+                        : CT_CODE_NOWHERE;
         CtFlow flow = index == CT_CODE_NOWHERE ? CT_FLOW_NEXT : code->instructions[index].flow;
-        CtRoutineKind kind = flow == CT_FLOW_CALL || flow == CT_FLOW_JUMP
-                                 ? kind_called(profile, reference->name)
-                                 : CT_ROUTINE_NONE;
-        if (kind == CT_ROUTINE_NONE)
+        if (flow != CT_FLOW_CALL && flow != CT_FLOW_JUMP)
             continue;
         const CtFlowGraph *graph = ct_code_graph(cache, function->id);
         const CtBasicBlock *block = &graph->blocks[graph->block_of[index]];

@@ -1,4 +1,5 @@
 sources += files(
+  'blame.c',
   'block_sums.c',
   'call_path.c',
   'counterparts.c',

@@ -1,24 +1,17 @@
 #include "analysis/query/walk.h"
 
-#include <math.h>
-
 #include "analysis/calls/call_tally.h"
 #include "analysis/code/block.h"
 #include "analysis/code/loop_counts.h"
 #include "analysis/code/spin_finder.h"
+#include "analysis/query/blame.h"
 #include "analysis/runs/repeats.h"
 #include "analysis/tally/own_time.h"
-
-enum {
-    /* Shares of a split sample are whole sixty-fourths. Those add up without rounding, so every way of
-     * grouping a result gives the very same totals. */
-    SHARE_STEPS = 64,
-};
 
 typedef struct {
     const CtWalk *walk;
     CtResult *result;
-    CtSkidModel *skid; /* NULL if nothing is to be corrected */
+    CtBlames *blames; /* NULL if nothing is to be corrected */
     CtBlockReader *block;
     CtSpinFinder *spin;
     CtLoopCounts *loop_counts; /* NULL unless they are needed */
@@ -106,18 +99,10 @@ static void shift_stack(const Walker *walker, CtFrameShift shift, CtPoint *point
 static void visit_blamed(const Walker *walker, const CtPoint *whole)
 {
     size_t count;
-    const CtSkidShare *shares =
-        ct_skid_model_resolve(walker->skid, whole->key.location, whole->key.origin, &count);
-    double reached = 0;
-    long steps_given = 0;
-    for (const CtSkidShare *share = shares; share < shares + count; share++) {
-        reached += share->weight;
-        long steps =
-            (share + 1 == shares + count ? SHARE_STEPS : lround(reached * SHARE_STEPS)) - steps_given;
-        if (steps <= 0)
-            continue;
-        steps_given += steps;
-        double weight = (double)steps / SHARE_STEPS;
+    const CtBlamedShare *shares =
+        ct_blames_find(walker->blames, whole->key.location, whole->key.origin, &count);
+    for (const CtBlamedShare *share = shares; share < shares + count; share++) {
+        double weight = (double)share->steps / CT_SHARE_STEPS;
         CtPoint point = *whole;
         point.part = weight;
         point.shift = share->shift;
@@ -130,30 +115,13 @@ static void visit_blamed(const Walker *walker, const CtPoint *whole)
     }
 }
 
-/* The weights are the whole run's, so a sample is split in the same way whatever range of time is asked for,
- * and ranges add up. */
-static CtSkidModel *fill_skid_weights(CtCodeCache *code, CtId event, const CtScope *scope,
-                                      GPtrArray *in_range)
-{
-    g_autoptr(GPtrArray) entries =
-        ct_scope_is_whole_run(scope) ? g_ptr_array_ref(in_range)
-                                     : ct_tally(ct_code_cache_result(code), event, &(CtScope){CT_NEED_CODE});
-    CtSkidModel *model = ct_skid_model_new(code, event);
-    for (guint i = 0; i < entries->len; i++) {
-        const CtTallyEntry *entry = entries->pdata[i];
-        if (!(entry->key.flags & CT_SAMPLE_ADDED_CODE))
-            ct_skid_model_add(model, entry->key.location, entry->count);
-    }
-    return model;
-}
-
 unsigned ct_walk_needs(const CtWalk *walk)
 {
     return walk->needs | (ct_needs(walk->needs, CT_NEED_PHASE) ? CT_NEED_SPIN : 0);
 }
 
 static void walk_entries(const CtWalk *asked, CtResult *result, guint result_index, CtId id,
-                         const GPtrArray *entries, CtSkidModel *skid, const double *doubts)
+                         const GPtrArray *entries, CtBlames *blames, const double *doubts)
 {
     CtWalk walk = *asked;
     walk.needs = ct_walk_needs(asked);
@@ -165,7 +133,7 @@ static void walk_entries(const CtWalk *asked, CtResult *result, guint result_ind
         ct_needs(walk.needs, CT_NEED_LOOP_COUNTS) ? fill_loop_counts(loops, result, entries) : NULL;
     g_auto(CtBlockReader) block = ct_block_reader();
     g_auto(CtSpinFinder) spin = ct_spin_finder(result);
-    Walker walker = {&walk, result, skid, &block, &spin, loop_counts};
+    Walker walker = {&walk, result, blames, &block, &spin, loop_counts};
 
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
@@ -185,7 +153,7 @@ static void walk_entries(const CtWalk *asked, CtResult *result, guint result_ind
         point.doubt = doubts ? doubts[location->function] : 0;
         if (entry->key.extent)
             visit_block(&walker, point);
-        else if (skid && !(entry->key.flags & CT_SAMPLE_PRECISE))
+        else if (blames && !(entry->key.flags & CT_SAMPLE_PRECISE))
             visit_blamed(&walker, &point);
         else
             visit_at(&walker, location->function, location->address, point);
@@ -213,7 +181,7 @@ void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtI
         .phases = walk->phases ? walk->phases->maps[result_index] : NULL,
     };
     g_autoptr(GPtrArray) entries = ct_tally_with_calls(result, id, &scope);
-    g_autoptr(CtSkidModel) skid =
-        corrects ? fill_skid_weights(ct_code_cache_of(result), id, &scope, entries) : NULL;
-    walk_entries(walk, result, result_index, id, entries, skid, doubts);
+    CtBlames *blames =
+        corrects ? ct_blames_of(result, id, ct_scope_is_whole_run(&scope) ? entries : NULL) : NULL;
+    walk_entries(walk, result, result_index, id, entries, blames, doubts);
 }

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/numbering.h"
 #include "base/order.h"
+#include "result/summary.h"
 
 enum {
     FIRST_CHAINS = 64,
@@ -255,8 +256,35 @@ GPtrArray *ct_tally_finish(CtTally *tally)
     return entries;
 }
 
+/* NULL unless the result has a summary that tells apart just what the scope does. */
+static GPtrArray *summarised(CtResult *result, CtId event, const CtScope *scope)
+{
+    unsigned of_code =
+        CT_NEED_WORK | CT_NEED_LOOP | (ct_result_count(result, CT_FRAMES) == 0 ? CT_NEED_STACK : 0);
+    bool suits =
+        ct_needs(scope->needs, CT_NEED_CODE) && !(scope->needs & ~of_code) && ct_scope_is_whole_run(scope);
+    const CtSummary *summary = suits ? ct_result_summary(result, event) : NULL;
+    if (!summary)
+        return NULL;
+    GPtrArray *entries = g_ptr_array_new_full(summary->sums->len, g_free);
+    for (guint i = 0; i < summary->sums->len; i++) {
+        const CtLocationSum *sum = &g_array_index(summary->sums, CtLocationSum, i);
+        CtTallyKey key = {.location = sum->location,
+                          .origin = sum->origin,
+                          .stack_end = sum->stack_end,
+                          .flags = sum->flags,
+                          .bucket = 1};
+        g_ptr_array_add(entries, g_memdup2(&(CtTallyEntry){key, sum->value, sum->count, sum->squares},
+                                           sizeof(CtTallyEntry)));
+    }
+    return entries;
+}
+
 GPtrArray *ct_tally(CtResult *result, CtId event, const CtScope *scope)
 {
+    GPtrArray *entries = summarised(result, event, scope);
+    if (entries)
+        return entries;
     CtTally *tally = ct_tally_new(scope);
     ct_tally_add(tally, result, event);
     return ct_tally_finish(tally);

@@ -1,5 +1,6 @@
 #include "import/import.h"
 
+#include "analysis/query/blame.h"
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/measure/progress.h"
@@ -37,6 +38,8 @@ static int run_import(const CtArguments *arguments, GError **error)
     if (!writer || !ct_import(&import, writer, error) || !ct_writer_publish(writer, error))
         return 0;
     ct_say_notes(ct_writer_notes(writer));
+    g_clear_pointer(&writer, ct_writer_free);
+    ct_summarise_result(path);
     g_autofree char *next = ct_view_command("report", path);
     ct_say("imported %s to %s. Next: %s", import.path, path, next);
     return 0;

@@ -1,5 +1,6 @@
 #include "cli/measure/record_samples.h"
 
+#include "analysis/query/blame.h"
 #include "analysis/query/run.h"
 #include "base/error.h"
 #include "base/notes.h"
@@ -279,7 +280,12 @@ static int record(Recording *recording, GError **error)
         ct_say("%s holds the run up to the failure.", options.path);
     if (succeeded && recording->query.analysis && outcome.saved && !outcome.displaced)
         show_analysis(recording);
-    return ct_outcome_status(&outcome, succeeded);
+    int status = ct_outcome_status(&outcome, succeeded);
+    if (succeeded && outcome.saved && !outcome.displaced && outcome.samples >= CT_SAMPLES_TO_SUMMARISE) {
+        g_clear_pointer(&session, ct_session_free);
+        ct_summarise_result(options.path);
+    }
+    return status;
 }
 
 static bool check_reruns(const CtArguments *arguments, Recording *recording, GError **error)
