@@ -296,6 +296,11 @@ static void wait_until(CtTracer *tracer, timer_t alarm, uint64_t deadline)
     timer_settime(alarm, 0, &(struct itimerspec){0}, NULL);
 }
 
+static bool has_tracees(void)
+{
+    return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WSTOPPED | WNOWAIT | WNOHANG | TRACEES) == 0;
+}
+
 /* Returns the earlier of `due` and when it is next to be called. */
 static uint64_t look_for_waits(CtTracer *tracer, uint64_t due)
 {
@@ -321,7 +326,8 @@ static void run_rounds(CtTracer *tracer, timer_t alarm)
         uint64_t next = look_for_waits(tracer, due), now = ct_perf_now();
         if (now < due) {
             next = MIN(next, now + LONGEST_INTERVAL);
-            wait_until(tracer, alarm, next);
+            if (has_tracees())
+                wait_until(tracer, alarm, next);
             struct timespec until = to_timespec(next);
             clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
             continue;
@@ -334,6 +340,8 @@ static void run_rounds(CtTracer *tracer, timer_t alarm)
         uint64_t interval =
             (uint64_t)((double)tracer->options.period * g_random_double_range(1 - JITTER, 1 + JITTER));
         due = MAX(due + interval, now + MAX(interval / 2, MIN(cost * INTERVAL_PER_COST, LONGEST_INTERVAL)));
+        wait_until(tracer, alarm,
+                   MIN(tracer->poller ? MIN(due, tracer->poller_due) : due, now + LONGEST_INTERVAL));
     }
     wait_until(tracer, alarm, ct_perf_now() + LONGEST_INTERVAL);
 }

@@ -4,7 +4,8 @@
 #include "collect/perf/records.h"
 
 enum {
-    CT_PTRACE_FREQUENCY = 200, /* unless the user gives a rate */
+    CT_PTRACE_FREQUENCY = 200,      /* unless the user gives a rate */
+    CT_PTRACE_WALL_FREQUENCY = 100, /* leaves time to look for waits */
 };
 
 typedef struct {

@@ -96,7 +96,8 @@ static void plan_event(CtPtraceSampler *ptrace_sampler, const char *cause)
     const CtEventSpec *spec = stream->spec;
     bool has_rate = ptrace_sampler->plan->asked.frequency || ptrace_sampler->plan->asked.period ||
                     spec->period || spec->frequency;
-    uint64_t asked = has_rate ? ct_stream_period(stream) : CT_NS_PER_SECOND / CT_PTRACE_FREQUENCY;
+    uint64_t usual = ptrace_sampler->plan->asked.wall ? CT_PTRACE_WALL_FREQUENCY : CT_PTRACE_FREQUENCY;
+    uint64_t asked = has_rate ? ct_stream_period(stream) : CT_NS_PER_SECOND / usual;
     uint64_t period = MAX(asked, CT_NS_PER_SECOND / HIGHEST_FREQUENCY);
     ptrace_sampler->event = (CtEvent){.run = ptrace_sampler->parts->run,
                                       .name = spec->name,
