@@ -9,6 +9,10 @@ enum {
     SLICES_PER_RUN = 1000,
     LONG_WAITS_PER_SLICE = 5,
     PARTS_PER_WAIT = 8,
+    /* Waits of up to a millisecond are seen by chance. If none of a class was, those of a near one stand in.
+     */
+    SELDOM_SEEN_CLASSES = 8,
+    NEIGHBOURING_CLASSES = 3,
 };
 
 static const uint64_t SHORTEST_SLICE = 10 * CT_NS_PER_MS, LONGEST_SLICE = 250 * CT_NS_PER_MS;
@@ -141,13 +145,32 @@ void ct_account_claim_ready(CtAccount *account, unsigned class, CtWallSite *site
         ct_time_pool_settle(account->ready[class], NULL);
 }
 
-static void flush_waits(CtAccount *account, CtTimePool *pool, uint64_t time, bool is_end)
+static void borrow_claims(const CtAccount *account, int class)
 {
+    CtTimePool *pool = account->waits[class];
+    for (int distance = 1; distance <= NEIGHBOURING_CLASSES; distance++)
+        for (int other = class + distance; other >= class - distance; other -= 2 * distance)
+            if (other >= 0 && other < CT_WAIT_CLASSES && account->waits[other] &&
+                !ct_time_pool_is_claimed(pool))
+                ct_time_pool_copy_claims(pool, account->waits[other]);
+}
+
+static void flush_waits(CtAccount *account, int class, uint64_t time, bool is_end)
+{
+    CtTimePool *pool = account->waits[class];
     uint64_t start = ct_time_pool_start(pool);
-    bool is_claimed = ct_time_pool_is_claimed(pool);
-    if (start == UINT64_MAX ? ct_time_pool_is_ripe(pool)
-                            : is_end || time >= start + (is_claimed ? PATIENCE : PATIENCE_FOR_FIRST))
-        ct_time_pool_settle(pool, is_claimed ? NULL : ct_account_unknown(account, CT_UNSEEN_WAIT));
+    if (start == UINT64_MAX) {
+        if (ct_time_pool_is_ripe(pool)) /* which keeps its claims from piling up */
+            ct_time_pool_settle(pool, NULL);
+    } else if (ct_time_pool_is_claimed(pool)) {
+        if (is_end || time >= start + PATIENCE)
+            ct_time_pool_settle(pool, NULL);
+    } else if (is_end || time >= start + PATIENCE_FOR_FIRST) {
+        if (class < SELDOM_SEEN_CLASSES)
+            borrow_claims(account, class);
+        ct_time_pool_settle(
+            pool, ct_time_pool_is_claimed(pool) ? NULL : ct_account_unknown(account, CT_UNSEEN_WAIT));
+    }
 }
 
 /* A piece's own site is a better guess than a claim from long before. */
@@ -180,7 +203,7 @@ void ct_account_flush(CtAccount *account, uint64_t time, bool is_end)
         charge_rest(account, time);
     for (int class = 0; class < CT_WAIT_CLASSES; class ++)
         if (account->waits[class])
-            flush_waits(account, account->waits[class], time, is_end);
+            flush_waits(account, class, time, is_end);
     for (int class = 0; class < CT_READY_CLASSES; class ++)
         flush_ready(account->ready[class], time, is_end);
 }

@@ -121,7 +121,8 @@ static void enter(Switched *switched, uint64_t time, CtState state)
         switched->preempted -= MIN(switched->preempted, (time - switched->since) / RUNNING_PER_PREEMPTED);
     } else if (switched->state == CT_STATE_READY) {
         ct_account_pool_ready(account, switched->ran_briefly, switched->since, time, time - switched->since,
-                              account->sampled ?: account->latest);
+                              switched->ran_briefly || !account->sampled ? account->latest
+                                                                         : account->sampled);
         switched->ready_time += time - switched->since;
         note_preemption(switched, time);
     } else if (switched->state == CT_STATE_OTHER) {

@@ -155,3 +155,11 @@ void ct_time_pool_drop_claims(CtTimePool *pool)
 {
     g_array_set_size(pool->claims, 0);
 }
+
+void ct_time_pool_copy_claims(CtTimePool *pool, const CtTimePool *other)
+{
+    for (guint i = 0; i < other->claims->len; i++) {
+        const Share *claim = &g_array_index(other->claims, Share, i);
+        ct_time_pool_claim(pool, claim->site, claim->amount);
+    }
+}

@@ -37,3 +37,6 @@ void ct_time_pool_settle(CtTimePool *pool, CtWallSite *otherwise);
 
 /* Claims that have been settled serve again until new ones come, unless they are dropped. */
 void ct_time_pool_drop_claims(CtTimePool *pool);
+
+/* For a pool that has no claims: takes those of `other`. */
+void ct_time_pool_copy_claims(CtTimePool *pool, const CtTimePool *other);
