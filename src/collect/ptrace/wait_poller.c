@@ -21,6 +21,7 @@ enum {
     LARGEST_COPY = 128 * 1024,
     MOST_TURNS_TO_COUNT = 4, /* after more, it has hardly waited only once */
     ROUNDS_AVERAGED = 16,
+    MOST_COST_RATIO = 4,
     REFUSALS_TO_TELL = 3, /* a thread that is exiting refuses too */
 };
 
@@ -288,8 +289,9 @@ uint64_t ct_wait_poller_poll(CtWaitPoller *poller)
     uint64_t before = ct_clock_read(CLOCK_THREAD_CPUTIME_ID);
     g_hash_table_foreach_remove(poller->threads, take_turn, poller);
     double cost = (double)(ct_clock_read(CLOCK_THREAD_CPUTIME_ID) - before + WAKING_COST);
-    /* Loading a library's tables happens once, and must not slow the rounds after it. */
-    poller->cost += (MIN(cost, 4 * poller->cost) - poller->cost) / ROUNDS_AVERAGED;
+    /* Loading a library's tables or a burst of new threads must not slow the rounds long after it. */
+    poller->cost = MIN(poller->cost, MOST_COST_RATIO * cost);
+    poller->cost += (MIN(cost, MOST_COST_RATIO * poller->cost) - poller->cost) / ROUNDS_AVERAGED;
     poller->waiting += ((poller->has_new_wait || !poller->has_runner) - poller->waiting) / ROUNDS_AVERAGED;
     return poller->now + (uint64_t)((double)poller->interval * g_random_double_range(1 - JITTER, 1 + JITTER));
 }

@@ -220,7 +220,8 @@ static void account_for_unsampled(const CtPtraceSampler *ptrace_sampler)
         ct_writer_mark_partial(parts->writer, parts->run, "threads ended before they could be sampled");
     else
         ptrace_sampler->stream->samples +=
-            ct_unsampled_write(ptrace_sampler->unsampled, ptrace_sampler->stream->event);
+            ct_unsampled_write(ptrace_sampler->unsampled, ptrace_sampler->stream->event,
+                               ptrace_sampler->wall_clock ? CT_STATE_RUNNING : CT_STATE_NONE);
 }
 
 static void account(void *self, bool last)

@@ -86,10 +86,11 @@ CtId ct_unmeasured_location(CtWriter *writer, const char *name, CtModuleKind kin
 }
 
 /* In pieces of a period: one heavy sample would widen the error of every share. */
-uint64_t ct_unsampled_write(const CtUnsampled *unsampled, CtId event)
+uint64_t ct_unsampled_write(const CtUnsampled *unsampled, CtId event, CtState state)
 {
     const CtSessionParts *parts = unsampled->parts;
     CtMeasurement sample = {.event = event,
+                            .state = state,
                             .value = (int64_t)unsampled->period,
                             .location =
                                 ct_unmeasured_location(parts->writer, "[unsampled]", CT_MODULE_UNKNOWN)};

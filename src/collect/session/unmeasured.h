@@ -25,4 +25,4 @@ void ct_unsampled_update(CtUnsampled *unsampled, uint64_t sampled_time);
 bool ct_unsampled_matters(const CtUnsampled *unsampled);
 
 /* Writes the samples that were missed, in the function "[unsampled]", and adds a note. Returns how many. */
-uint64_t ct_unsampled_write(const CtUnsampled *unsampled, CtId event);
+uint64_t ct_unsampled_write(const CtUnsampled *unsampled, CtId event, CtState state);

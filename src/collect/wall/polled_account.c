@@ -128,7 +128,11 @@ static void catch_up(CtAccount *account, uint64_t time, bool is_end)
         extend_wait(polled, polled->wait.to + unseen);
     } else {
         unseen = MIN(unseen + LONGEST_TICK, time - MIN(polled->accounted, time));
-        account->running += unseen;
+        double ready_part =
+            (double)polled->ready_time / (double)MAX(polled->ready_time + polled->run_time, 1);
+        uint64_t ready = (uint64_t)(ready_part * (double)unseen);
+        ct_account_pool_ready(account, 0, time - unseen, time, ready, account->latest);
+        account->running += unseen - ready;
         polled->accounted += unseen;
     }
     balance(polled, time, &(CtThreadObservation){0}, NULL);
