@@ -29,7 +29,6 @@ typedef struct {
     bool awaits_work;
     bool is_same_wait; /* as in the observation before */
     bool is_stop;      /* ptrace held it, so the totals are up to date, as they are in a wait */
-    bool is_yield;     /* it stopped in sched_yield */
     bool is_gone;
     uint64_t weight;       /* the time that this look stands for */
     uint64_t waited_until; /* when the wait of the observation before was last seen to go on */

@@ -17,6 +17,7 @@ typedef struct {
     CtTaskLayout layout;
     GHashTable *lines; /* the executable mappings, as /proc shows them, each with its Range */
     uint64_t due;
+    int64_t rechecked_size;
 } Program;
 
 struct CtMaps {
@@ -101,6 +102,18 @@ void ct_maps_refresh(CtMaps *maps, pid_t pid, pid_t tid)
     if (ct_perf_now() >= program->due && ct_task_stat(pid, tid, &stat) &&
         memcmp(&program->layout, &stat.layout, sizeof stat.layout) == 0)
         read_mappings(maps, program, pid, tid);
+}
+
+bool ct_maps_recheck(CtMaps *maps, pid_t pid, pid_t tid)
+{
+    Program *program = find_program(maps, pid);
+    CtTaskStat stat;
+    if (!program || !ct_task_stat(pid, tid, &stat) || stat.virtual_size == program->rechecked_size ||
+        memcmp(&program->layout, &stat.layout, sizeof stat.layout) != 0)
+        return false;
+    program->rechecked_size = stat.virtual_size;
+    read_mappings(maps, program, pid, tid);
+    return true;
 }
 
 bool ct_maps_forget(CtMaps *maps, pid_t pid)

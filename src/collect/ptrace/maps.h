@@ -18,5 +18,8 @@ bool ct_maps_cover(CtMaps *maps, pid_t pid, pid_t tid, const CtTaskStat *stat, u
 /* After ct_maps_cover: reads them if that is due, since a library may have taken another's place. */
 void ct_maps_refresh(CtMaps *maps, pid_t pid, pid_t tid);
 
+/* For a stack that led to no known code: reads them if the process's size has changed. True if it did. */
+bool ct_maps_recheck(CtMaps *maps, pid_t pid, pid_t tid);
+
 /* False if nothing was known of it. */
 bool ct_maps_forget(CtMaps *maps, pid_t pid);

@@ -234,6 +234,8 @@ static void serve_stop(CtTracer *tracer, const siginfo_t *stop)
         ct_maps_refresh(tracer->maps, record.pid, record.tid);
         emit(tracer, record);
     }
+    if (record.sample.walk.end == CT_STACK_BAD_FRAME)
+        ct_maps_recheck(tracer->maps, record.pid, record.tid);
     if (tracer->reader)
         ct_stack_reader_catch_up(tracer->reader);
 }

@@ -195,7 +195,15 @@ static void take_turn(CtStackSampler *stack_sampler)
     ct_stack_reader_catch_up(stack_sampler->reader);
 }
 
-/* True if it was yielding. It has a place only in a system call, since samples tell the others better. */
+/* Whether its walk may have failed for want of a library's mapping, which the next will have. */
+static bool is_stale(CtStackSampler *stack_sampler, const CtRecord *record)
+{
+    return record->sample.walk.end == CT_STACK_BAD_FRAME &&
+           ct_maps_recheck(stack_sampler->maps, record->pid, record->tid);
+}
+
+/* True if it was yielding, or waking another. It has a place only in a system call, since samples tell the
+ * others better. */
 static bool hold_ready(CtStackSampler *stack_sampler, const CtWantedThread *thread, uint64_t weight)
 {
     uint64_t values[CT_RAW_REGISTER_COUNT];
@@ -217,10 +225,9 @@ static bool hold_ready(CtStackSampler *stack_sampler, const CtWantedThread *thre
         if (ct_tracee_release(&tracee))
             break;
     }
-    record.sample.observation.is_yield = call == SYS_sched_yield;
-    if (is_read)
+    if (is_read && !is_stale(stack_sampler, &record))
         g_async_queue_push(stack_sampler->readings, ct_record_copy(&record, &(size_t){0}));
-    return record.sample.observation.is_yield;
+    return call == SYS_sched_yield || call == SYS_futex;
 }
 
 static void take_ready_turn(CtStackSampler *stack_sampler)

@@ -17,8 +17,6 @@ enum {
 
 static const uint64_t SHORTEST_SLICE = 10 * CT_NS_PER_MS, LONGEST_SLICE = 250 * CT_NS_PER_MS;
 static const uint64_t SHORTEST_PART = 500 * CT_NS_PER_MS, LONGEST_PART = 30 * CT_NS_PER_SECOND;
-/* How long time waits for more claims, and for any. */
-static const uint64_t PATIENCE = 500 * CT_NS_PER_MS, PATIENCE_FOR_FIRST = 5 * CT_NS_PER_SECOND;
 
 void *ct_account_new(size_t size, const CtAccountMethods *methods, CtAccounts *accounts, pid_t pid, pid_t tid)
 {
@@ -123,10 +121,7 @@ void ct_account_pool_wait(CtAccount *account, unsigned class, const CtTimePiece 
     CtTimePool *pool = account->waits[class];
     ct_time_pool_add(pool, piece, slice_at(piece->to));
     if (site)
-        ct_time_pool_claim(pool, site, weight);
-    if (ct_time_pool_is_ripe(pool) &&
-        piece->to - MIN(ct_time_pool_start(pool), piece->to) >= slice_at(piece->to))
-        ct_time_pool_settle(pool, NULL);
+        ct_time_pool_claim(pool, piece->to, site, weight);
 }
 
 void ct_account_pool_ready(CtAccount *account, unsigned class, uint64_t from, uint64_t to, uint64_t amount,
@@ -138,49 +133,20 @@ void ct_account_pool_ready(CtAccount *account, unsigned class, uint64_t from, ui
     ct_time_pool_add(account->ready[class], &piece, slice_at(to));
 }
 
-void ct_account_claim_ready(CtAccount *account, unsigned class, CtWallSite *site, uint64_t weight)
-{
-    ct_time_pool_claim(account->ready[class], site, weight);
-    if (ct_time_pool_is_ripe(account->ready[class]))
-        ct_time_pool_settle(account->ready[class], NULL);
-}
+typedef struct {
+    CtAccount *account;
+    int class;
+} Class;
 
-static void borrow_claims(const CtAccount *account, int class)
+static CtWallSite *place_unseen(uint64_t from, uint64_t to, void *data)
 {
-    CtTimePool *pool = account->waits[class];
-    for (int distance = 1; distance <= NEIGHBOURING_CLASSES; distance++)
-        for (int other = class + distance; other >= class - distance; other -= 2 * distance)
-            if (other >= 0 && other < CT_WAIT_CLASSES && account->waits[other] &&
-                !ct_time_pool_is_claimed(pool))
-                ct_time_pool_copy_claims(pool, account->waits[other]);
-}
-
-static void flush_waits(CtAccount *account, int class, uint64_t time, bool is_end)
-{
-    CtTimePool *pool = account->waits[class];
-    uint64_t start = ct_time_pool_start(pool);
-    if (start == UINT64_MAX) {
-        if (ct_time_pool_is_ripe(pool)) /* which keeps its claims from piling up */
-            ct_time_pool_settle(pool, NULL);
-    } else if (ct_time_pool_is_claimed(pool)) {
-        if (is_end || time >= start + PATIENCE)
-            ct_time_pool_settle(pool, NULL);
-    } else if (is_end || time >= start + PATIENCE_FOR_FIRST) {
-        if (class < SELDOM_SEEN_CLASSES)
-            borrow_claims(account, class);
-        ct_time_pool_settle(
-            pool, ct_time_pool_is_claimed(pool) ? NULL : ct_account_unknown(account, CT_UNSEEN_WAIT));
-    }
-}
-
-/* A piece's own site is a better guess than a claim from long before. */
-static void flush_ready(CtTimePool *pool, uint64_t time, bool is_end)
-{
-    uint64_t start = ct_time_pool_start(pool);
-    if (is_end || start == UINT64_MAX || time >= start + PATIENCE) {
-        ct_time_pool_settle(pool, NULL);
-        ct_time_pool_drop_claims(pool);
-    }
+    const Class *own = data;
+    CtTimePool *const *waits = own->account->waits;
+    CtWallSite *site = NULL;
+    for (int distance = 1; own->class < SELDOM_SEEN_CLASSES && distance <= NEIGHBOURING_CLASSES; distance++)
+        for (int other = own->class + distance; other >= MAX(own->class - distance, 0); other -= 2 * distance)
+            site = site || !waits[other] ? site : ct_time_pool_nearest(waits[other], from, to);
+    return site ?: ct_account_unknown(own->account, CT_UNSEEN_WAIT);
 }
 
 /* What is left at the end is less than a few periods, and is taken to be like what came before. */
@@ -203,7 +169,8 @@ void ct_account_flush(CtAccount *account, uint64_t time, bool is_end)
         charge_rest(account, time);
     for (int class = 0; class < CT_WAIT_CLASSES; class ++)
         if (account->waits[class])
-            flush_waits(account, class, time, is_end);
+            ct_time_pool_settle(account->waits[class], is_end ? UINT64_MAX : time, place_unseen,
+                                &(Class){account, class});
     for (int class = 0; class < CT_READY_CLASSES; class ++)
-        flush_ready(account->ready[class], time, is_end);
+        ct_time_pool_settle(account->ready[class], is_end ? UINT64_MAX : time, NULL, NULL);
 }

@@ -87,4 +87,3 @@ void ct_account_pool_wait(CtAccount *account, unsigned class, const CtTimePiece 
 /* Time in line for a CPU, which goes to `site` unless another claims it. */
 void ct_account_pool_ready(CtAccount *account, unsigned class, uint64_t from, uint64_t to, uint64_t amount,
                            CtWallSite *site);
-void ct_account_claim_ready(CtAccount *account, unsigned class, CtWallSite *site, uint64_t weight);

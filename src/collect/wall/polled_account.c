@@ -102,7 +102,7 @@ static void observe(CtAccount *account, uint64_t time, const CtThreadObservation
                           account->latest);
     polled->observed = time;
     if (observation->state == CT_STATE_READY)
-        ct_account_claim_ready(account, 0, site, observation->weight);
+        ct_time_pool_claim(account->ready[0], time, site, observation->weight);
     if (observation->is_stop || site)
         balance(polled, time, observation, observation->is_stop ? NULL : site);
     polled->is_waiting = polled->wait.site && (site || observation->is_same_wait);

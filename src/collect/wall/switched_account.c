@@ -182,9 +182,7 @@ static void observe(CtAccount *account, uint64_t time, const CtThreadObservation
     Switched *switched = (Switched *)account;
     if (observation->is_stop) {
         if (switched->state == CT_STATE_READY && time >= switched->since + OWN_PREEMPTION)
-            ct_account_claim_ready(account, switched->ran_briefly,
-                                   switched->ran_briefly || observation->is_yield ? site : NULL,
-                                   observation->weight);
+            ct_time_pool_claim(account->ready[switched->ran_briefly], time, site, observation->weight);
         return;
     }
     Wait *wait = site ? wait_at(switched, time) : NULL;

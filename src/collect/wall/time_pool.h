@@ -1,6 +1,7 @@
 /* Time off the CPU whose amount is known, but whose place is only sampled. The time comes in pieces, and the
- * samples as claims on it. Settling goes through both in order, so that each claim gets its share of the
- * total and the time stays when it was. */
+ * samples as claims on it. They are settled in short windows, going through both in order, so that each claim
+ * gets its share of the window's total and a place is never given time from long before or after it was seen.
+ */
 #pragma once
 
 #include "collect/wall/site.h"
@@ -20,23 +21,16 @@ void ct_time_pool_free(CtTimePool *pool);
 /* A piece is joined to the one before it, as long as they cover no more than `slice`. */
 void ct_time_pool_add(CtTimePool *pool, const CtTimePiece *piece, uint64_t slice);
 
-/* A claim with no site leaves its share to the pieces' own. */
-void ct_time_pool_claim(CtTimePool *pool, CtWallSite *site, uint64_t weight);
+/* A claim with no site leaves its share to the pieces' own. Claims come in order of time. */
+void ct_time_pool_claim(CtTimePool *pool, uint64_t time, CtWallSite *site, uint64_t weight);
 
-/* The start of the earliest piece that has not been settled, or UINT64_MAX. */
-uint64_t ct_time_pool_start(const CtTimePool *pool);
+/* The site of the claim that is nearest to that stretch of time, if it is near enough to stand for it; or
+ * NULL. */
+CtWallSite *ct_time_pool_nearest(const CtTimePool *pool, uint64_t from, uint64_t to);
 
-/* Whether it has claims, if only from earlier. */
-bool ct_time_pool_is_claimed(const CtTimePool *pool);
+/* Gives the site for time that has no claim and no site of its own. */
+typedef CtWallSite *CtUnclaimedSite(uint64_t from, uint64_t to, void *data);
 
-/* Whether it has enough claims of its own to be settled. */
-bool ct_time_pool_is_ripe(const CtTimePool *pool);
-
-/* Charges all the pieces. `otherwise` gets what has no site, and may be NULL if there is no such time. */
-void ct_time_pool_settle(CtTimePool *pool, CtWallSite *otherwise);
-
-/* Claims that have been settled serve again until new ones come, unless they are dropped. */
-void ct_time_pool_drop_claims(CtTimePool *pool);
-
-/* For a pool that has no claims: takes those of `other`. */
-void ct_time_pool_copy_claims(CtTimePool *pool, const CtTimePool *other);
+/* Charges the pieces whose claims will have come by `now`, or with UINT64_MAX all. `unclaimed` may be NULL if
+ * every piece has a site. */
+void ct_time_pool_settle(CtTimePool *pool, uint64_t now, CtUnclaimedSite *unclaimed, void *data);
