@@ -68,9 +68,11 @@ def test_each_wait_has_its_state_its_callers_and_its_length(record):
 @on_x86
 @statistical
 def test_short_waits_are_told_apart_and_no_call_is_interrupted(record):
-    own = record("mixed", 400, "epoll", 100)
+    own = record("mixed", 400, "sleep", 400, "epoll", 100)
     for function in ("in_short", "in_medium"):
         assert sum(states("--under", function).values()) == near(own[function], 0.45)
+    slept = [row["start"] for row in view("timeline", "--under", "in_sleep")["rows"] if row["wall-clock"]]
+    assert states("--under", "in_medium", "--time", f"{slept[len(slept) // 2]}:") == {}, "it takes no later waits"
     whole = states()
     assert sum(whole.values()) == near(own["life"], 0.02, 60) and whole["sleep"] > 0.5 * (400 + 160) * MS
 

@@ -1,25 +1,12 @@
 /* A thread that samples a launched command with ptrace, and gives records like the kernel's. */
 #pragma once
 
-#include "collect/perf/records.h"
+#include "collect/ptrace/stop_reader.h"
 
 enum {
     CT_PTRACE_FREQUENCY = 200,      /* unless the user gives a rate */
     CT_PTRACE_WALL_FREQUENCY = 100, /* leaves time to look for waits */
 };
-
-typedef struct {
-    pid_t launched; /* not released yet */
-    pid_t signal_probe;
-    uint64_t period;
-    size_t stack_size;
-    bool is_delayed; /* the command runs for a while before the start */
-    bool user_only;  /* leave out the samples that are taken in system calls */
-    bool wall;       /* give observations of each stop and of waits */
-    /* Called on the tracer's thread, with a record that lasts for the call; and with NULL at the end. */
-    void (*emit)(const CtRecord *record, void *data);
-    void *data;
-} CtTracerOptions;
 
 typedef struct CtTracer CtTracer;
 

@@ -2,6 +2,8 @@
  *
  *     tracer           a thread that stops the running threads, one sample each
  *     running_threads  which threads there are, and which of them run
+ *     stop_reader      makes those samples
+ *     wait_poller      where the other threads wait, for wall-clock time
  *     maps             what the sampled processes have mapped
  *     tracee           a stopped thread's registers, and the call that the stop cut short */
 #pragma once
