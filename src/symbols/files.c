@@ -30,8 +30,34 @@ int ct_file_open(const char *root, const char *path, struct stat *status)
     return fd;
 }
 
-/* Links in /proc, such as /proc/self/cwd, would lead the user past folders that are closed to them. Without
- * openat2, which came with Linux 5.6, those are followed. */
+static int find_plainly(int root, const char *path)
+{
+    return openat(root, root == AT_FDCWD ? path : path + strspn(path, "/"), O_PATH | O_CLOEXEC);
+}
+
+static bool leads_to(int root, const char *path, int file)
+{
+    struct stat wanted, status;
+    int found = find_plainly(root, path);
+    if (found < 0)
+        return false;
+    bool is_same = fstat(file, &wanted) == 0 && fstat(found, &status) == 0 &&
+                   status.st_dev == wanted.st_dev && status.st_ino == wanted.st_ino;
+    close(found);
+    return is_same;
+}
+
+/* Whether the file can also be reached by the path that the kernel has for it, which holds no link. That
+ * starts at the root of its mount namespace. */
+static bool has_open_path(int root, int file)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", file);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    return path && (leads_to(root, path, file) || leads_to(AT_FDCWD, path, file));
+}
+
+/* Links in /proc, such as /proc/self/cwd, would lead the user past folders that are closed to them. openat2
+ * came with Linux 5.6. */
 static int find_under(int root, const char *path)
 {
     struct open_how how = {.flags = O_PATH | O_CLOEXEC,
@@ -39,7 +65,12 @@ static int find_under(int root, const char *path)
     int found = syscall(SYS_openat2, root, path, &how, sizeof how);
     if (found >= 0 || (errno != ENOSYS && errno != EPERM && errno != EAGAIN))
         return found;
-    return openat(root, root == AT_FDCWD ? path : path + strspn(path, "/"), O_PATH | O_CLOEXEC);
+    found = find_plainly(root, path);
+    if (found < 0 || has_open_path(root, found))
+        return found;
+    close(found);
+    errno = EACCES;
+    return -1;
 }
 
 int ct_file_open_as(const CtUser *user, const char *root, const char *path, struct stat *status)

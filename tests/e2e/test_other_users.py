@@ -1,4 +1,5 @@
 """Root, recording another user's program, opens the files that it names with that user's rights."""
+import errno
 import os
 import platform
 import shutil
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, run, view
+from harness import CLOCKTICK, PROGRAMS, program, run, view
 from recording import IS_ROOT, started, stored
 
 pytestmark = pytest.mark.skipif(not IS_ROOT, reason="only root can record another user's program")
@@ -95,13 +96,15 @@ def test_a_process_that_has_gone_before_it_is_seen(options, owner):
     assert sources() == {**USERS_OWN, "team.c": False}
 
 
-def test_a_link_in_proc_leads_past_no_closed_folder():
+@pytest.mark.parametrize("missing", ["SYS_acct", "SYS_openat2"], ids=["with openat2", "without"])
+def test_a_link_in_proc_leads_past_no_closed_folder(missing):
     build("-fdebug-prefix-map=closed=/proc/self/fd/0")
     os.mkdir("closed/open")
     os.rename("closed/inside.c", "closed/open/inside.c")
     inner = os.open("closed/open", os.O_RDONLY)
     for prefix, is_read in ([], True), (AS_USER, False):
-        run("record", "-e", "cpu-clock:u", "--", *prefix, "./lodger", "run", stdin=inner)
+        run(errno.ENOSYS, CLOCKTICK, "record", "-e", "cpu-clock:u", "--", *prefix, "./lodger", "run", stdin=inner,
+            tool=program("collect/deny.c", f"-DDENIED={missing}"))
         assert sources()["inside.c"] == is_read
     os.close(inner)
 
