@@ -259,8 +259,8 @@ static CtImage *find_or_add(CtImages *images, const CtRawMapping *mapping)
 static char *pin_key(const CtRawMapping *mapping)
 {
     g_autofree char *id = ct_build_id_text(mapping->build_id, mapping->build_id_size);
-    return g_strdup_printf("%d %" PRIx64 " %" PRIu64 " %s %s", mapping->pid, mapping->start, mapping->inode,
-                           id, mapping->path);
+    return g_strdup_printf("%d %u %" PRIx64 " %" PRIu64 " %s %s", mapping->pid, mapping->claimed_user,
+                           mapping->start, mapping->inode, id, mapping->path);
 }
 
 static void pin_owner(CtImages *images, int32_t pid)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, run, statistical, view
+from harness import CLOCKTICK, plain_build_only, program, run, statistical, view
 from recording import (IS_ROOT, MS, about, finish, needs_cpus, needs_no_pmu, needs_paranoid_2, needs_perf,
                        ordinary_user, recording, started, stored, totals, wait_for, watchpoint, work)
 
@@ -123,6 +123,17 @@ def test_a_program_may_leave_the_recorders_cpus():
     run("record", *TIMER, "--", "taskset", "-c", last, work(), "early", 100,
         preexec_fn=lambda: os.sched_setaffinity(0, {first}))
     assert totals("cpu-clock")["early"] == about(100)
+
+
+@plain_build_only
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs x86-64")
+def test_samples_that_are_lost_at_the_very_end_are_counted_on_an_old_kernel():
+    """There a ring tells of losses only before its next record."""
+    stopped = f"kill -STOP $PPID; until grep -q stopped /proc/$PPID/status; do :; done; {work()} store 5000; " \
+              "kill -CONT $PPID"
+    run(CLOCKTICK, "record", "-g", "-e", watchpoint(), "--", "sh", "-c", stopped, tool=program("portable/old_kernel.c"))
+    lost = stored("events")[0]["lost"]
+    assert lost > 0 and lost + totals(watchpoint())["store"] == 5000
 
 
 def test_every_sample_is_either_stored_or_counted_as_lost():

@@ -6,7 +6,10 @@
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
+
+#include "collect/os/affinity.h"
 
 struct CtRing {
     int fd;
@@ -15,6 +18,9 @@ struct CtRing {
     const uint8_t *data;
     size_t size;
     atomic_uint_least64_t last_read; /* where the last record that was read starts */
+    int cpu;
+    size_t largest_record;
+    bool was_full;
 };
 
 /* How every sample starts, given the fields that a plan asks for. */
@@ -44,7 +50,7 @@ CtRing *ct_ring_new(int cpu, size_t size, size_t wake_after)
         return NULL;
     }
     CtRing *ring = g_new(CtRing, 1);
-    *ring = (CtRing){fd, (struct perf_event_mmap_page *)memory, page + size, memory + page, size};
+    *ring = (CtRing){fd, (struct perf_event_mmap_page *)memory, page + size, memory + page, size, .cpu = cpu};
     return ring;
 }
 
@@ -77,7 +83,8 @@ static void visit_wrapped(const CtRing *ring, size_t offset, size_t size, CtRing
 void ct_ring_read(CtRing *ring, CtRingVisitor *visit, void *data)
 {
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    for (uint64_t tail = ring->control->data_tail; tail != head;) {
+    uint64_t start = ring->control->data_tail;
+    for (uint64_t tail = start; tail != head;) {
         size_t offset = tail & (ring->size - 1);
         const struct perf_event_header *header = (const struct perf_event_header *)(ring->data + offset);
         size_t size = header->size;
@@ -90,7 +97,41 @@ void ct_ring_read(CtRing *ring, CtRingVisitor *visit, void *data)
         atomic_store_explicit(&ring->last_read, tail, memory_order_relaxed);
         tail += size;
         __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+        ring->largest_record = MAX(ring->largest_record, size);
     }
+    head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    ring->was_full |= head - start + 2 * ring->largest_record > ring->size;
+}
+
+static void add_lost(const struct perf_event_header *record, void *sum)
+{
+    const struct {
+        uint64_t id, count;
+    } *lost = (const void *)(record + 1);
+    if (record->type == PERF_RECORD_LOST)
+        *(uint64_t *)sum += lost->count;
+}
+
+/* This thread gives itself its own name again, on that CPU, which makes a record. */
+uint64_t ct_ring_take_last_losses(CtRing *ring)
+{
+    g_autoptr(GArray) cpus = g_array_append_val(g_array_new(false, false, sizeof(int)), ring->cpu);
+    g_auto(CtAffinity) affinity = {0};
+    if (!ring->was_full || !ct_affinity_narrow(&affinity, cpus))
+        return 0;
+    struct perf_event_attr attr = ct_perf_dummy();
+    attr.comm = true;
+    attr.disabled = false;
+    int fd = ct_perf_open(&attr, (CtPerfScope){CT_THIS_THREAD, ring->cpu, CT_NO_GROUP});
+    if (fd < 0)
+        return 0;
+    char name[16];
+    if (ct_ring_connect(ring, fd) && prctl(PR_GET_NAME, name) == 0)
+        prctl(PR_SET_NAME, name);
+    close(fd);
+    uint64_t lost = 0;
+    ct_ring_read(ring, add_lost, &lost);
+    return lost;
 }
 
 static void copy_out(const CtRing *ring, uint64_t position, void *bytes, size_t size)

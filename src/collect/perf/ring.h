@@ -21,6 +21,10 @@ typedef void CtRingVisitor(const struct perf_event_header *record, void *data);
 /* Takes out every record that is there now. */
 void ct_ring_read(CtRing *ring, CtRingVisitor *visit, void *data);
 
+/* The kernel tells of lost records only before the next one that it writes. After the last read, this gives
+ * the number that it has not told of. */
+uint64_t ct_ring_take_last_losses(CtRing *ring);
+
 typedef struct {
     pid_t tid; /* 0 if there is no sample */
     uint64_t time;

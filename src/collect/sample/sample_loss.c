@@ -103,6 +103,17 @@ void ct_sample_loss_add_events(CtSamplePlan *plan, CtWriter *writer, CtId run)
     }
 }
 
+/* Since Linux 6.0 each event counts its own. Before, the first takes the blame for its ring. */
+void ct_sample_loss_add_last(CtSamplePlan *plan, const CtRings *rings)
+{
+    for (guint i = 0; i < rings->cpus->len && !(plan->streams[0].attr.read_format & PERF_FORMAT_LOST); i++) {
+        const CtCpuRings *cpu = &g_array_index(rings->cpus, CtCpuRings, i);
+        plan->streams[0].lost += ct_ring_take_last_losses(cpu->tracking);
+        if (cpu->samples && plan->stream_count > 1)
+            plan->streams[1].lost += ct_ring_take_last_losses(cpu->samples);
+    }
+}
+
 static CtNumberText grouped(double value)
 {
     return ct_format_number(value, CT_NUMBERS_GROUPED);

@@ -172,6 +172,8 @@ static void account(void *self, bool last)
 {
     const CtSampler *sampler = self;
     const CtSessionParts *parts = sampler->parts;
+    if (last && ct_drain_is_finished(sampler->drain))
+        ct_sample_loss_add_last(sampler->plan, sampler->rings);
     uint64_t seen_time = ct_sample_loss_update(sampler->plan, sampler->sample_fds, parts->writer, parts->run,
                                                last ? parts->notes : NULL);
     if (last)
