@@ -6,8 +6,13 @@ import {emptyState, link} from './parts/controls.js';
 import {byId, element} from './parts/dom.js';
 import {closePopups, openMenu} from './parts/popups.js';
 import {clearSelectionStrip, drawSelectionStrip} from './parts/selection.js';
+import {analyses} from './views/analyses.js';
+import {comparison} from './views/comparison.js';
 import {flame} from './views/flame.js';
 import {hotspots} from './views/hotspots.js';
+import {loops} from './views/loops.js';
+import {memory} from './views/memory.js';
+import {roofline} from './views/roofline.js';
 import {source} from './views/source.js';
 import {summary} from './views/summary.js';
 import {timeline} from './views/timeline.js';
@@ -19,10 +24,14 @@ const views = new Map(Object.entries({
   hotspots: {title: 'Hotspots', draw: hotspots},
   flame: {title: 'Flame graph', draw: flame},
   source: {title: 'Source', draw: source},
+  loops: {title: 'Loops', draw: loops},
+  memory: {title: 'Memory', draw: memory},
+  roofline: {title: 'Roofline', draw: roofline},
+  analyses: {title: 'Analyses', draw: analyses},
 }));
 
 const shortcuts = [
-  ['1 to 5', 'Go to a view'],
+  ['1 to 9', 'Go to a view'],
   ['/', 'Search'],
   ['x', 'Clear the filters'],
   ['Tab', 'Next control'],
@@ -43,12 +52,18 @@ function currentTheme() {
   return choice('theme', prefersDark.matches ? ['dark', 'light'] : ['light', 'dark']);
 }
 
-/** @param {string} current */
-function masthead(current) {
+/** The heading, and the line under it. */
+function identity() {
+  if (profile.comparison) return ['Before and after', 'diff'];
   const {command, host, cpu} = profile.runs[0] ?? {};
   const results = new Set(profile.runs.map((run) => run.result)).size;
-  const facts = [count(profile.duration, 'ns'), results > 1 ? `${results} results` : host, cpu]
-    .filter(Boolean).join(' · ');
+  return [command,
+    [count(profile.duration, 'ns'), results > 1 ? `${results} results` : host, cpu].filter(Boolean).join(' · ')];
+}
+
+/** @param {string} current */
+function masthead(current) {
+  const [command, facts] = identity();
   const other = currentTheme() === 'dark' ? 'light' : 'dark';
   return [
     element('div.identity', {}, element('h1', {title: command}, command),
@@ -79,9 +94,9 @@ function draw() {
   const scrolled = scrolls.get(drawnStep) ?? (main.dataset.view === name ? main.scrollTop : 0);
   closePopups();
   document.documentElement.dataset.theme = currentTheme();
-  document.title = `${profile.runs[0]?.command} · ${view?.title} · clocktick`;
+  document.title = `${identity()[0]} · ${view?.title} · clocktick`;
   byId('masthead').replaceChildren(...masthead(name));
-  drawSelectionStrip(name !== 'timeline');
+  if (!profile.comparison) drawSelectionStrip(name !== 'timeline');
   main.dataset.view = name;
   main.replaceChildren(element('div.content', {}, view?.draw()));
   main.scrollTop = scrolled;
@@ -136,6 +151,11 @@ function onKey(event) {
 
 loadProfile(byId('profile').textContent ?? '').then(() => {
   byId('profile').remove();
+  const compared = profile.comparison;
+  if (compared) {
+    views.clear();
+    views.set('changes', {title: 'Changes', draw: () => comparison(compared)});
+  }
   addEventListener('error', showFailure);
   addEventListener('popstate', draw);
   addEventListener('keydown', onKey);

@@ -16,6 +16,7 @@ import {sharesOfLandings} from './sums.js';
  * @property {number} samples
  * @property {number} [inlinedValue] The part of a line's value in code that was inlined there.
  * @property {number} [from] The place of an instruction that was inlined from another function.
+ * @property {number} [position] An instruction's, or -1.
  * @property {string} [label]
  * @property {number} [target] The row that an instruction jumps to.
  * @property {number} [marks] A bit for each way in which blame came to it.
@@ -39,7 +40,7 @@ function heading(text) {
  * @param {number} place
  * @param {number} id
  */
-function placeWithin(place, id) {
+export function placeWithin(place, id) {
   while (place >= 0 && profile.places.function[place] !== id) place = profile.places.caller[place];
   return place;
 }
@@ -109,7 +110,7 @@ function addInstructions(id, listing, positionAt, {series, marks}, rows) {
     const position = positionAt.get(address) ?? -1;
     /** @type {Row} */
     const row = {
-      text, label, line: lineOf(own), gutter: address, from: own === place ? undefined : place,
+      text, label, position, line: lineOf(own), gutter: address, from: own === place ? undefined : place,
       value: series.values[position] ?? 0, samples: series.samples[position] ?? 0, marks: marks[position],
     };
     rowAt.set(address, rows.push(row) - 1);
@@ -188,8 +189,9 @@ export function annotate(id, series, raw) {
     if (listing.note) notes.add(listing.note);
     addInstructions(id, listing, positionAt, costs, instructions);
   }
+  const isBrief = [...hosts.keys()].every((index) => listings[index].isBrief);
   const value = instructions.reduce((all, row) => all + row.value, 0);
-  return {instructions, lines: sourceRows(instructions), value, notes: [...notes]};
+  return {instructions, lines: sourceRows(instructions), value, notes: [...notes], isBrief};
 }
 
 /**

@@ -55,6 +55,18 @@ export function quantity(value, unit) {
     `${text} ${unit}`;
 }
 
+/**
+ * Time a second is a number of CPUs or, where it counts waiting too, of threads.
+ * @param {number} perSecond
+ * @param {{name: string, unit: string}} column
+ */
+export function rate(perSecond, {name, unit}) {
+  if (Number.isNaN(perSecond)) return MISSING;
+  if (unit !== 'ns') return `${quantity(perSecond, unit)}/s`;
+  const noun = ['wall-clock', 'useful', 'wait', 'wait-caused'].includes(name) ? 'thread' : 'CPU';
+  return `${Number((perSecond / 1e9).toFixed(2))} ${noun}${perSecond > 1.005e9 ? 's' : ''}`;
+}
+
 /** @param {number} share From 0 to 1. */
 export function percent(share) {
   if (!Number.isFinite(share)) return MISSING;

@@ -160,6 +160,8 @@ export function usefulKeys() {
   const hasCode = profile.columns.some((column) => column.hasCode);
   return [...keys()].filter(([name, key]) => {
     if (key.of === 'position') return hasCode;
-    return name === 'thread' || grouping(name).labels.filter((label) => label.value).length > 1;
+    /* One region or array is told apart from what has none. */
+    const least = ['region', 'data'].includes(name) ? 1 : 2;
+    return name === 'thread' || grouping(name).labels.filter((label) => label.value).length >= least;
   }).map(([name]) => name);
 }

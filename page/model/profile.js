@@ -46,6 +46,7 @@
  * @typedef {object} Listing
  * @property {number} function
  * @property {string} note Why it has no instructions, or ''.
+ * @property {boolean} isBrief It has no lines, since it is the system's and hardly ran.
  * @property {string[]} address
  * @property {string[]} text
  * @property {string[]} label
@@ -66,12 +67,46 @@
 /** @typedef {{isDecoded: boolean, labels: Record<string, string>, amounts: number[]}} Work */
 /** @typedef {{name: string, isKind: boolean}} KeyInfo `isKind` says that it sorts instructions into kinds. */
 
+/** @typedef {Record<string, any>} ReportRow Its members are those of --format json. */
+/**
+ * @typedef {{method: string, unit: string, total?: number | null, formula?: string, description?: string,
+ *   'before-runs'?: number}} ReportColumn
+ */
+
+/**
+ * A table that the engine worked out for the whole run: see ct_page_write_table.
+ * @typedef {object} Report
+ * @property {{columns: Record<string, ReportColumn>, rows: ReportRow[], notes: string[], verdict?: string}} table
+ * @property {number} rowCount Before the page's limit.
+ * @property {string[]} keys Those that text shows, as `shown` are the columns.
+ * @property {string[]} shown
+ */
+
+/**
+ * Rates are in GFLOP/s and GB/s, and the pairs are the ends of the axes.
+ * @typedef {object} RooflineChart
+ * @property {{name: string, rate: number, isBandwidth: boolean}[]} ceilings
+ * @property {number} peak
+ * @property {number[]} intensities
+ * @property {number[]} gflops
+ * @property {string} threads
+ * @property {string} reservation
+ * @property {{row: number, intensity: number, levelIntensity: number | null, gflops: number, share: number}[]} points
+ */
+
+/** @typedef {{title: string[], selection: string, sortedBy: string, reports: Report[]}} Comparison */
+
 /**
  * @typedef {object} Profile
- * @property {string} arguments What names the same results to `clocktick report`.
+ * @property {Comparison} [comparison] The page of `clocktick diff` has this, and nothing else.
+ * @property {string} inputs What names the same results to any view.
+ * @property {string} arguments The same with the metrics, for `clocktick report`.
  * @property {Run[]} runs
  * @property {string[]} notes
- * @property {string[]} findings Verdicts, and the findings of loops.
+ * @property {Report} [loops]
+ * @property {Report & {chart: RooflineChart}} [roofline]
+ * @property {string} [whyNoRoofline] Unless that is only because it was not recorded.
+ * @property {(Report & {name: string, argument: string})[]} analyses
  * @property {Column[]} columns
  * @property {KeyInfo[]} instructionKeys
  * @property {KeyInfo[]} contextKeys
@@ -141,12 +176,30 @@ function decode(base64) {
   return bytes;
 }
 
+/**
+ * Spells out control characters as ct_text_printable does, which the JSON of a table has not been through.
+ * @param {any} value
+ * @returns {any}
+ */
+function printable(value) {
+  if (typeof value === 'string') {
+    return value.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) => {
+      const code = character.charCodeAt(0).toString(16);
+      return code.length > 2 ? `\\u${code.padStart(4, '0')}` : `\\x${code.padStart(2, '0')}`;
+    });
+  }
+  if (Array.isArray(value)) return value.map(printable);
+  return value instanceof Object ? Object.fromEntries(Object.entries(value).map(printable)) : value;
+}
+
 /** @param {string} base64 */
 export async function loadProfile(base64) {
   const unpacked = new Response(decode(base64)).body?.pipeThrough(new DecompressionStream('gzip'));
   const bytes = new Uint8Array(await new Response(unpacked).arrayBuffer());
   const end = bytes.indexOf(0);
   const parts = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
+  for (const name of ['comparison', 'loops', 'roofline', 'analyses']) parts[name] = printable(parts[name]);
+  if (parts.comparison) return void Object.assign(profile, parts);
   for (const field of parts.bulk) {
     parts[field.table] = {...parts[field.table], [field.field]: readField(bytes.subarray(end + 1), field)};
   }
@@ -155,6 +208,11 @@ export async function loadProfile(base64) {
     traces.landing, traces.frame, traces.firstFact, frames.parent, landings.first, landings.rawFirst, shares.position,
     portions.stretch,
   ].forEach(accumulate);
+}
+
+/** @param {string} name */
+export function columnNamed(name) {
+  return profile.columns.find((column) => column.name === name);
 }
 
 /**

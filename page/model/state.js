@@ -95,13 +95,13 @@ export function currentSelection() {
 }
 
 /**
- * The change that keeps only this value of a key, or with '' every value.
+ * The change that keeps only these values of a key, or with none or '' every value.
  * @param {string} key
- * @param {string} value
+ * @param {string[]} values
  */
-export function only(key, value) {
+export function only(key, ...values) {
   const others = settingList('where').filter((condition) => !condition.startsWith(`${key}=`));
-  return {where: value ? [...others, `${key}=${value}`] : others};
+  return {where: [...others, ...values.filter(Boolean).map((value) => `${key}=${value}`)]};
 }
 
 /**
@@ -113,12 +113,12 @@ export function isChosen(key, value) {
 }
 
 /**
- * Like `only`, but a value that is already chosen is let go.
+ * Like `only`, but values that are already chosen are let go.
  * @param {string} key
- * @param {string} value
+ * @param {string[]} values
  */
-export function toggled(key, value) {
-  return only(key, isChosen(key, value) ? '' : value);
+export function toggled(key, ...values) {
+  return values.every((value) => isChosen(key, value)) ? only(key) : only(key, ...values);
 }
 
 /** The columns that add up, and so can be drawn. */
@@ -159,7 +159,7 @@ export function describeFilters() {
  * @param {string} command
  * @param {string[]} options
  */
-export function commandLine(command, options) {
+export function commandLine(command, options, results = profile.arguments) {
   const {where, time, raw} = currentSelection();
   const words = [
     ...options,
@@ -167,5 +167,5 @@ export function commandLine(command, options) {
     ...(time ? ['--time', rangeText(time)] : []),
     ...(raw ? ['--skid', 'raw'] : []),
   ];
-  return ['clocktick', command, profile.arguments, ...words.map(shellWord)].join(' ');
+  return ['clocktick', command, results, ...words.map(shellWord)].join(' ');
 }

@@ -223,6 +223,30 @@ export function sum(column, selection, rows) {
   return sums;
 }
 
+/**
+ * For each row of a key of contexts, whether it has anything in the selection; null if that depends on the code. This
+ * is far quicker than a sum, since it stops once every row has been seen.
+ * @param {string} key
+ * @param {Selection} selection
+ */
+export function occupiedRows(key, selection) {
+  const {of, labels, rowOf} = grouping(key);
+  if (of !== 'context' || positionConditions(selection).length > 0) return null;
+  const contextRow = filteredRows(selection, {context: rowOf, count: 0}, 'context');
+  const stretchRow = filteredRows(selection, {count: 0}, 'stretch');
+  const inRange = stretchWeights(selection.time);
+  const {stretch, context, value} = profile.facts;
+  const occupied = new Uint8Array(labels.length);
+  let unseen = new Set(contextRow.filter((row) => row >= 0)).size;
+  for (let fact = 0; fact < value.length && unseen > 0; fact++) {
+    const row = contextRow[context[fact]] + stretchRow[stretch[fact]];
+    if (row < 0 || occupied[row] || !(value[fact] * inRange[stretch[fact]] > 0)) continue;
+    occupied[row] = 1;
+    unseen--;
+  }
+  return occupied;
+}
+
 /** @param {Float64Array} values */
 export function total(values) {
   let result = 0;

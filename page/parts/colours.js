@@ -12,6 +12,14 @@ export const CLASSES = ['integer', 'branch', 'scalar-fp', 'vector-128', 'vector-
 export const MIX = ['arithmetic-scalar', 'arithmetic-128', 'arithmetic-256', 'arithmetic-512', 'move-scalar',
   'move-128', 'move-256', 'move-512', 'shuffle', 'other-simd', 'integer', 'branch', 'other'];
 
+/** A thread's states, likewise. */
+export const STATES = ['running', 'ready', 'lock', 'io', 'sleep', 'other'];
+
+/** @param {string} state */
+export function stateColour(state) {
+  return seriesColour([2, 1, 5, 3, 4][STATES.indexOf(state)] ?? -1);
+}
+
 /** @param {number} index */
 export function seriesColour(index) {
   return index >= 0 && index < SERIES_COLOURS ? `var(--series-${index})` : OTHER;

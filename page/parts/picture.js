@@ -6,6 +6,28 @@ const TITLE_INDENT = 16;
 /** From the top of a text's box to its baseline, as a share of the box. */
 const BASELINE = 0.8;
 const LEFT_OUT = '[hidden], .saving, .cursor, .status';
+const DRAWN_PROPERTIES = ['fill', 'stroke', 'stroke-width', 'stroke-dasharray', 'font-size', 'font-weight'];
+
+/** @param {string} value A browser gives a mixed colour as color(srgb …), which editors do not read. */
+function portable(value) {
+  return value.replace(/^color\(srgb ([^)/]+)\)$/, (_, parts) =>
+    `rgb(${parts.split(' ').map((/** @type {string} */ part) => Math.round(255 * Number(part))).join(', ')})`);
+}
+
+/**
+ * A part of an SVG, with what the style sheets gave it.
+ * @param {Node} node
+ * @returns {import('./dom.js').Child}
+ */
+function copyOf(node) {
+  if (!(node instanceof Element)) return node.textContent?.replace(/[\ufffe\uffff]/g, '\ufffd');
+  const style = getComputedStyle(node);
+  const own = [...node.attributes].filter(({name}) => !['class', 'style', 'href', 'aria-label'].includes(name));
+  return drawing(node.localName === 'a' ? 'g' : node.localName, Object.fromEntries([
+    ...own.map(({name, value}) => [name, value]),
+    ...DRAWN_PROPERTIES.map((name) => [name, portable(style.getPropertyValue(name))]),
+  ]), [...node.childNodes].map(copyOf));
+}
 
 /** @param {DOMRect} box */
 function placeOf({x, y, width, height}) {
@@ -38,7 +60,8 @@ function paint(box, style) {
   const edges = {top: `M${left} ${top}H${right}`, right: `M${right} ${top}V${bottom}`,
     bottom: `M${left} ${bottom}H${right}`, left: `M${left} ${top}V${bottom}`};
   return [
-    style.backgroundColor !== 'rgba(0, 0, 0, 0)' && drawing('rect', {...placeOf(box), fill: style.backgroundColor}),
+    style.backgroundColor !== 'rgba(0, 0, 0, 0)' &&
+      drawing('rect', {...placeOf(box), fill: portable(style.backgroundColor)}),
     ...Object.entries(edges).map(([side, d]) => {
       const [width, stroke] = ['width', 'color'].map((part) => style.getPropertyValue(`border-${side}-${part}`));
       return width !== '0px' && drawing('path', {d, stroke, 'stroke-width': width});
@@ -62,8 +85,7 @@ function shapesOf(node, inherited) {
   const [box, style] = [node.getBoundingClientRect(), getComputedStyle(node)];
   if (node instanceof SVGSVGElement) {
     return [drawing('svg', {...placeOf(box), viewBox: `${node.getAttribute('viewBox')}`, preserveAspectRatio: 'none'},
-      [...node.children].map((path) =>
-        drawing('path', {d: `${path.getAttribute('d')}`, fill: getComputedStyle(path).fill})))];
+      [...node.children].map(copyOf))];
   }
   const content = [...node.childNodes].flatMap((child) => shapesOf(child, style));
   const isCut = style.overflow === 'hidden' && content.length > 0;

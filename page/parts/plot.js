@@ -2,7 +2,7 @@
 import {seconds} from '../model/format.js';
 import {grouping, phaseName} from '../model/keys.js';
 import {cached, profile} from '../model/profile.js';
-import {events, go, isChosen, rangeText, toggled} from '../model/state.js';
+import {currentSelection, events, go, rangeText, toggled} from '../model/state.js';
 import {everything, sumOverTime, total} from '../model/sums.js';
 import {tint} from './colours.js';
 import {cssPercent, drawing, element} from './dom.js';
@@ -114,45 +114,71 @@ const phaseWork = cached(() => {
 });
 
 /**
- * For each slice of the span, the phase that did the most around it, or -1. One lasts until another does something.
+ * For each slice of the span, the series that did the most around it, or -1. One lasts until another does something.
+ * @param {Float64Array[]} series
  * @param {number[]} span
  */
-export function leadingPhases([start, end]) {
+export function leaders(series, [start, end]) {
   const step = Math.ceil((end - start) / MOST_BANDS);
-  const leaders = new Int32Array(end - start).fill(-1);
+  const leading = new Int32Array(end - start).fill(-1);
   for (let from = start; from < end; from += step) {
-    const work = phaseWork(null).map(({slices}) => total(slices.subarray(from, from + step)));
+    const work = series.map((slices) => total(slices.subarray(from, from + step)));
     const most = Math.max(...work);
-    if (most > 0) leaders.fill(phaseWork(null)[work.indexOf(most)].phase, from - start);
+    if (most > 0) leading.fill(work.indexOf(most), from - start);
   }
-  return leaders;
+  return leading;
+}
+
+/** @param {number[]} span */
+export function leadingPhases(span) {
+  return leaders(phaseWork(null).map(({slices}) => slices), span).map((at) => phaseWork(null)[at]?.phase ?? -1);
 }
 
 /**
- * A labelled band for each occurrence of a phase. Clicking one filters by it.
- * @param {number[]} span
+ * What a band stands for. Clicking it keeps only these values of the key. A band too narrow for `label` has `mark`.
+ * @typedef {{key: string, values: string[], mark: string, label: string, title: string, colour: string}} BandKind
  */
-export function phaseBands(span) {
-  const leaders = leadingPhases(span);
-  const chosen = profile.phases.map(({number}) => isChosen('phase', `${number}`));
-  const bands = [];
+
+/** @type {WeakMap<Element, BandKind>} */
+const kindOfBand = new WeakMap();
+
+/**
+ * A labelled band for each run of slices with one leader.
+ * @param {number[]} span
+ * @param {Int32Array} leading For each slice, an index into `kinds`.
+ * @param {(BandKind | '')[]} kinds
+ */
+export function bands(span, leading, kinds) {
+  const {where} = currentSelection();
+  const faded = kinds.map((kind) => kind && where.some(([key]) => key === kind.key) &&
+    !where.some(([key, value]) => key === kind.key && kind.values.includes(value)));
+  const boxes = [];
   for (let start = span[0], end = start; start < span[1]; start = end) {
-    const phase = leaders[start - span[0]];
-    while (end < span[1] && leaders[end - span[0]] === phase) end++;
-    if (phase < 0) continue;
-    const {number, label} = profile.phases[phase];
+    const leader = leading[start - span[0]];
+    while (end < span[1] && leading[end - span[0]] === leader) end++;
+    const kind = kinds[leader];
+    if (!kind) continue;
     const share = (end - start) / (span[1] - span[0]);
-    bands.push(element(chosen.includes(true) && !chosen[phase] ? 'div.band.faded' : 'div.band', {
-      'data-phase': number,
-      title: `Phase ${phaseName(phase)}`,
-      style: {...across([start, end], span), background: tint(phase)},
-    }, share >= NUMBERED_BAND && element('b', {}, `${number}`), share >= NAMED_BAND && element('span', {}, label)));
+    const box = element(faded[leader] ? 'div.band.faded' : 'div.band', {
+      [`data-${kind.key}`]: kind.mark || kind.label, title: kind.title,
+      style: {...across([start, end], span), background: kind.colour},
+    }, share >= NUMBERED_BAND && element('b', {}, kind.mark), share >= NAMED_BAND && element('span', {}, kind.label));
+    kindOfBand.set(box, kind);
+    boxes.push(box);
   }
-  return element('div.bands', {}, bands);
+  return element('div.bands', {}, boxes);
+}
+
+/** @param {number[]} span */
+export function phaseBands(span) {
+  return bands(span, leadingPhases(span), profile.phases.map(({number, label}, phase) => ({
+    key: 'phase', values: [`${number}`], mark: `${number}`, label, title: `Phase ${phaseName(phase)}`,
+    colour: tint(phase),
+  })));
 }
 
 /**
- * Covers plots with a surface on which dragging selects a time range, and clicking a band selects its phase.
+ * Covers plots with a surface on which dragging selects a time range, and clicking a band selects its phase or region.
  * @param {HTMLElement} surface
  * @param {number[]} span
  * @param {number[] | null} time The range that is selected now.
@@ -168,7 +194,7 @@ export function makeSelectable(surface, span, time) {
   surface.append(...shades);
   surface.addEventListener('pointerdown', (press) => {
     if (press.button !== 0) return;
-    const band = /** @type {Element} */ (press.target).closest('.band');
+    const band = kindOfBand.get(/** @type {Element} */ (press.target).closest('.band') ?? surface);
     /** @param {PointerEvent} event */
     const dragged = (event) => {
       const ends = [press, event].map((each) => sliceAt(surface, span, each)).sort((a, b) => a - b);
@@ -180,7 +206,7 @@ export function makeSelectable(surface, span, time) {
       surface.onpointermove = surface.onpointerup = null;
       const range = dragged(event);
       if (range) go({time: rangeText(range)});
-      else if (band) go(toggled('phase', band.getAttribute('data-phase') ?? ''));
+      else if (band) go(toggled(band.key, ...band.values));
       else if (time) go({time: null});
     };
   });

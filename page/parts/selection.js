@@ -3,7 +3,7 @@ import {percent, quantity} from '../model/format.js';
 import {grouping, usefulKeys} from '../model/keys.js';
 import {cached, profile} from '../model/profile.js';
 import {currentEvent, currentSelection, events, go, only, settingList} from '../model/state.js';
-import {everything, isEstimatedOverTime, sum, sumOverTime} from '../model/sums.js';
+import {everything, isEstimatedOverTime, occupiedRows, sum, sumOverTime} from '../model/sums.js';
 import {dropdown, methodTag} from './controls.js';
 import {byId, element} from './dom.js';
 import {axisFor, makeSelectable, phaseBands, rates, stackedPlot} from './plot.js';
@@ -42,6 +42,8 @@ function overview(column, selection) {
 const presentByQuestion = cached((/** @type {string} */ question) => {
   const [key, selection] = JSON.parse(question);
   const {of, labels, rowOf} = grouping(key);
+  const occupied = occupiedRows(key, selection);
+  if (occupied) return labels.filter((label, row) => label.value && occupied[row]);
   /* The columns of exact counts all come from the same facts. */
   const firstExact = events().find(({amount}) => amount >= 0);
   const sums = events().filter((column) => column.amount < 0 || column === firstExact).map((column) =>

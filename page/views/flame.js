@@ -11,6 +11,7 @@ import {
 } from '../parts/controls.js';
 import {cssPercent, element} from '../parts/dom.js';
 import {hideTooltip, showTooltip} from '../parts/popups.js';
+import {noCode, recordingCommand} from '../parts/recording.js';
 import {chartButtons} from '../parts/saving.js';
 
 /** @typedef {import('../model/calltree.js').Branch} Branch */
@@ -173,7 +174,7 @@ function graph({boxes, focus}, frames, figures, column) {
 
 export function flame() {
   const column = currentEvent(true);
-  if (column < 0) return [emptyState('The events were counted, not sampled, so they belong to no function.')];
+  if (column < 0) return [noCode()];
   const inverted = setting('flame') === 'inverted';
   const {root, under} = callTree(column, currentSelection(), inverted);
   if (!(root.value > 0)) {
@@ -209,7 +210,8 @@ export function flame() {
       layout.focus.parent && element('button', {id: 'zoom-out', click: () => go({zoom: null})}, 'Reset zoom'),
       skidSwitch([profile.columns[column]])),
     !profile.hasStacks && element('p.note', {}, 'This result has no call stacks, so the graph shows only functions ' +
-      "and what was inlined into them. 'clocktick record -g', without --exact, records stacks."),
+      'and what was inlined into them. Record them with ',
+    recordingCommand(profile.columns[column].method === 'exact' ? 'record --exact -g' : 'record -g')),
     element('div.card', {}, chartButtons('flame', title), element('div.legend', {},
       modules.map((module, at) => element('span', {}, swatch(tint(at)), module)),
       element('span', {}, swatch(tint(-1)), 'other'),

@@ -2,41 +2,50 @@
 import {count, grouped, percent, quantity} from '../model/format.js';
 import {grouping} from '../model/keys.js';
 import {profile} from '../model/profile.js';
-import {currentEvent, go, isChosen, toggled} from '../model/state.js';
+import {currentEvent, describeFilters, go, isChosen, toggled} from '../model/state.js';
 import {sum, total} from '../model/sums.js';
 import {tableBy} from '../model/table.js';
 import {cell} from '../parts/cells.js';
 import {MIX, classColour, tint} from '../parts/colours.js';
 import {swatch} from '../parts/controls.js';
 import {cssPercent, element} from '../parts/dom.js';
-import {tableButtons} from '../parts/saving.js';
+import {chartButtons, tableButtons} from '../parts/saving.js';
 
 /** @typedef {import('../model/sums.js').Selection} Selection */
 
 /**
- * For each phase's row, a bar of its mix of instructions.
- * @param {number} column
+ * A bar for each phase, divided by kind of instruction.
  * @param {Selection} selection
  */
-function mixBars(column, selection) {
+export function mixFigure(selection) {
+  const column = currentEvent(true);
+  if (column < 0) return null;
   const [phases, classes] = [grouping('phase'), grouping('mix')];
   const width = classes.labels.length;
   const {values} = sum(column, selection,
     {stretch: phases.rowOf.map((row) => row * width), position: classes.rowOf, count: phases.labels.length * width});
-  const order = [...classes.labels.keys()]
+  const rows = phases.labels.map((label, row) => ({label, mix: values.subarray(row * width, (row + 1) * width)}))
+    .filter(({mix}) => total(mix) > 0).sort((a, b) => Number(a.label.value) - Number(b.label.value));
+  const order = [...classes.labels.keys()].filter((at) => rows.some(({mix}) => mix[at] > 0))
     .sort((a, b) => MIX.indexOf(classes.labels[a].value) - MIX.indexOf(classes.labels[b].value));
-  const bars = phases.labels.map((_, row) => {
-    const mix = values.subarray(row * width, (row + 1) * width);
-    return element('span.mix', {}, order.filter((at) => mix[at] > 0).map((at) => {
-      const {text, value} = classes.labels[at];
-      const share = mix[at] / total(mix);
-      return element('span', {title: `${text}: ${percent(share)}`,
-        style: {width: cssPercent(share), background: classColour(value)}});
-    }));
-  });
-  const legend = element('div.legend', {}, order.map((at) =>
-    element('span', {}, swatch(classColour(classes.labels[at].value)), classes.labels[at].text)));
-  return {bars, legend};
+  /** @param {Float64Array} mix */
+  const bar = (mix) => element('span.mix', {}, order.filter((at) => mix[at] > 0).map((at) => {
+    const {text, value} = classes.labels[at];
+    const share = mix[at] / total(mix);
+    return element('span', {title: `${text}: ${percent(share)}`,
+      style: {width: cssPercent(share), background: classColour(value)}});
+  }));
+  const {name} = profile.columns[column];
+  return rows.length > 0 && element('div.card', {id: 'mix'},
+    chartButtons('mix', `${name} by phase and kind of instruction${describeFilters()}`),
+    element('div.legend', {}, element('b', {}, `${name} by kind`), order.map((at) =>
+      element('span', {}, swatch(classColour(classes.labels[at].value)), classes.labels[at].text))),
+    element('div.mixes', {},
+      rows.flatMap(({label, mix}) => [element('span', {title: label.text}, label.text), bar(mix)]),
+      element('span'), element('div.lane.axis.ticks', {}, [0, 20, 40, 60, 80].map((share) =>
+        element('span', {style: {left: `${share}%`}}, `${share}%`)))),
+    !name.startsWith('instructions') &&
+      element('p.dim.remark', {}, 'A share of the event, not a mix: slow instructions weigh more than their number.'));
 }
 
 /** @typedef {import('../model/table.js').Series} Series */
@@ -86,7 +95,6 @@ export function phaseTable(selection) {
     /* The page knows a phase's seconds only for the whole run. */
     return selection.time ? [] : perPhaseSecond(series, seriesOf(flops), labels);
   });
-  const mix = currentEvent(true) >= 0 && mixBars(currentEvent(true), allPhases);
   const rows = profile.phases.flatMap(({number, occurrences, seconds}, phase) => {
     const row = labels.findIndex((label) => label.phase === phase);
     const chosen = isChosen('phase', `${number}`);
@@ -96,8 +104,7 @@ export function phaseTable(selection) {
       }, labels[row].text))),
       element('td.number', {}, grouped(occurrences ?? NaN)),
       element('td.number', {}, count((seconds ?? NaN) * 1e9, 'ns')),
-      shown.map((series) => cell(series, row, 'count')),
-      mix && element('td.mix', {}, mix.bars[row]));
+      shown.map((series) => cell(series, row, 'count')));
   });
   const saving = tableButtons('phases', () => [
     ['phase', `occurrences${wholeRun}`, `seconds${wholeRun}`, ...shown.map(({column}) => column.name)],
@@ -111,7 +118,6 @@ export function phaseTable(selection) {
   return element('div.card.flush', {}, element('table.phases', {id: 'phases'},
     element('thead', {},
       element('tr', {}, element('th', {}, 'phase', saving),
-        headings.map((text) => element('th.number', {}, text)),
-      mix && element('th', {}, `${profile.columns[currentEvent(true)].name} by kind`))),
-    element('tbody', {}, rows)), mix && mix.legend, timeRemark());
+        headings.map((text) => element('th.number', {}, text)))),
+    element('tbody', {}, rows)), timeRemark());
 }

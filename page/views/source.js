@@ -1,23 +1,26 @@
 // One function's source beside its assembly.
 import {annotate, describeOrigin} from '../model/annotation.js';
-import {baseName, count, percent, plural, quantity} from '../model/format.js';
+import {baseName, count, grouped, percent, plural, quantity} from '../model/format.js';
 import {sizeOf} from '../model/keys.js';
-import {profile} from '../model/profile.js';
-import {currentEvent, currentSelection, go, remember, setting} from '../model/state.js';
+import {columnNamed, profile} from '../model/profile.js';
+import {currentEvent, currentSelection, events, go, remember, setting} from '../model/state.js';
 import {ranked, seriesSource, tableBy} from '../model/table.js';
 import {drawJumps, layJumps} from '../parts/arrows.js';
 import {dropdown, emptyState, eventChooser, inTerminal, link, skidSwitch, sourceOf} from '../parts/controls.js';
 import {cssPercent, element} from '../parts/dom.js';
+import {noCode} from '../parts/recording.js';
 import {scroller} from '../parts/scroller.js';
 
 /** @typedef {import('../model/annotation.js').Row} Row */
 /** @typedef {ReturnType<typeof annotate>} Annotation */
 /** @typedef {{line: string, instruction: number}} Focus */
+/** @typedef {{name: string, valueOf: (row: Row) => number}} Beside A further column of both panes. */
 
 const LISTED_FUNCTIONS = 200;
 const HOT_LINES = 5;
 const LEAST_HOT_SHARE = 0.02;
 const MAP_MARKS = 300;
+const MOST_BESIDE = 3;
 
 /** By their bits in Row.marks, which are those of CtBlame: a sign, and what it means. */
 const doubts = new Map([
@@ -74,10 +77,10 @@ function lineCells(row) {
 
 /**
  * @param {PaneOptions} options
- * @param {{whole: number, column: import('../model/profile.js').Column}} scale
+ * @param {{whole: number, column: import('../model/profile.js').Column, beside: Beside[]}} scale
  * @param {Focus} focus
  */
-function pane({id, title, rows, cells, current, select, decoration}, {whole, column}, focus) {
+function pane({id, title, rows, cells, current, select, decoration}, {whole, column, beside}, focus) {
   const peak = rows.reduce((most, row) => Math.max(most, row.value), 0);
   /** @param {number} at */
   function rowElement(at) {
@@ -90,7 +93,7 @@ function pane({id, title, rows, cells, current, select, decoration}, {whole, col
     }, element('span.cost', {style: {'--heat': cssPercent(row.value / peak || 0)}}, row.value !== 0 &&
       [element('span.figure', {}, count(row.value, column.unit)),
         element('span.share', {}, percent(row.value / whole))]),
-    cells(row));
+    beside.map(({valueOf}) => element('span.beside', {}, valueOf(row) !== 0 && count(valueOf(row)))), cells(row));
   }
   /** @param {KeyboardEvent} event */
   function move(event) {
@@ -118,8 +121,9 @@ function pane({id, title, rows, cells, current, select, decoration}, {whole, col
       style: {top: cssPercent(at / rows.length), width: cssPercent(Math.max(0.25, rows[at].value / peak))}}));
   return {
     ...list,
-    element: element('section.pane', {style: {'--position': `${widest}ch`}},
-      element('h2', {}, element('span.cost', {title: column.name}, column.name), title),
+    element: element('section.pane', {style: {'--position': `${widest}ch`, '--beside': `${beside.length}`}},
+      element('h2', {}, element('span.cost', {title: column.name}, column.name),
+        element('span.besides', {}, beside.map(({name}) => element('span.beside', {title: name}, name))), title),
       element('div.listing', {}, list.box, element('div.heat-map', {'aria-hidden': 'true'}, marks))),
   };
 }
@@ -148,10 +152,11 @@ function describeFocus({lines, instructions}, focus, unit) {
 /**
  * @param {Annotation} annotation
  * @param {import('../model/profile.js').Column} column
+ * @param {Beside[]} beside
  */
-function panes(annotation, column) {
+function panes(annotation, column, beside) {
   const {lines, instructions} = annotation;
-  const scale = {whole: annotation.value, column};
+  const scale = {whole: annotation.value, column, beside};
   /** @type {Focus} */
   const focus = {line: '', instruction: -1};
   const status = element('div.focus', {id: 'focus', 'aria-live': 'polite'});
@@ -223,9 +228,44 @@ function chooseFunction(column) {
     dropdown('function', 'Function', options, `${id}`, (value) => go(sourceOf(Number(value))))};
 }
 
+/**
+ * The misses, other than those that rank the rows.
+ * @param {Annotation} annotation
+ * @param {import('../model/profile.js').Column} ranking
+ * @param {ReturnType<typeof seriesSource>} seriesOf By position.
+ * @returns {Beside[]}
+ */
+function missesBeside({instructions}, ranking, seriesOf) {
+  const columns = events().filter((column) =>
+    column !== ranking && column.hasCode && /miss/i.test(column.name) && !column.name.includes('conflict'));
+  return columns.slice(0, MOST_BESIDE).map((column) => {
+    const {values} = seriesOf(column);
+    /** @type {Map<string, number>} */
+    const ofLines = new Map();
+    for (const {line, position} of instructions) {
+      if (line) ofLines.set(line, (ofLines.get(line) ?? 0) + (values[position ?? -1] ?? 0));
+    }
+    return {name: column.name,
+      valueOf: ({line, position}) => (position === undefined ? ofLines.get(line) : values[position]) ?? 0};
+  });
+}
+
+/**
+ * "Called 12 times. ", or '' if that is not known.
+ * @param {number} id
+ */
+function describeCalls(id) {
+  const entries = columnNamed('entries');
+  if (!entries) return '';
+  const {labels, seriesOf} = tableBy(currentSelection(), 'function');
+  const calls = seriesOf(entries).values[labels.findIndex(({place}) => profile.places.function[place ?? -1] === id)];
+  if (!(calls > 0)) return '';
+  return `Called ${currentSelection().time ? 'about ' : ''}${calls === 1 ? 'once' : `${grouped(calls)} times`}. `;
+}
+
 export function source() {
   const index = currentEvent(true);
-  if (index < 0) return [emptyState('The events were counted, not sampled, so they belong to no function.')];
+  if (index < 0) return [noCode()];
   const column = profile.columns[index];
   const selection = currentSelection();
   const {id, chooser} = chooseFunction(column);
@@ -235,20 +275,21 @@ export function source() {
 
   const positions = sizeOf('position');
   const ownRows = Int32Array.from({length: positions}, (_, position) => position);
-  const series =
-    seriesSource(selection, {position: ownRows, count: positions})(column);
+  const seriesOf = seriesSource(selection, {position: ownRows, count: positions});
+  const series = seriesOf(column);
   const annotation = annotate(id, series, selection.raw);
   const name = profile.functions.name[id];
   if (annotation.instructions.length === 0) {
     return [toolbar, emptyState(`Nothing was measured in ${name} itself, only in what it called.`)];
   }
   if (annotation.value === 0) return [toolbar, emptyState(`${name} has nothing in this selection, by ${column.name}.`)];
-  const {content, shortcuts} = panes(annotation, column);
+  const {content, shortcuts} = panes(annotation, column, missesBeside(annotation, column, seriesOf));
   const hasNamesake = profile.functions.name.some((other, at) => other === name && at !== id);
   const notes = [
     ...annotation.notes,
-    annotation.lines.length === 0 && `There are no line numbers for ${name}: ${profile.functions.module[id]} had no ` +
-      'debug information. Build it with -g, or install its debug package, and record again.',
+    annotation.lines.length === 0 && `There are no line numbers for ${name}: ` + (annotation.isBrief ?
+      "it is the system's code, and hardly ran." : `${profile.functions.module[id]} had no debug information. ` +
+      'Build it with -g, or install its debug package, and record again.'),
     column.skid === 'window' && column.precise < 1 && `${column.name} is not precise: the cause of a sample may be ` +
       'any of the ten or so instructions before it.',
   ];
@@ -257,7 +298,7 @@ export function source() {
     element('div.toolbar.hot-lines', {}, element('span', {id: 'function-cost'},
       element('b', {}, quantity(annotation.value, column.unit)),
       ` with inlined code, ${percent(annotation.value / series.total)} of the selection. ` +
-        'Shares below are of the function.'),
+        describeCalls(id) + 'Shares below are of the function.'),
     element('span.spacer'), shortcuts),
     ...notes.map((note) => note && element('p.note', {}, note)),
     ...content,

@@ -1,18 +1,19 @@
 // What was run, what it cost, where, and how far to trust that.
 import {count, grouped, plural, quantity, seconds} from '../model/format.js';
 import {grouping, usefulKeys} from '../model/keys.js';
-import {profile} from '../model/profile.js';
+import {columnNamed, profile} from '../model/profile.js';
 import {spreadOverRanks} from '../model/ranks.js';
 import {currentEvent, currentSelection, rankedBy} from '../model/state.js';
 import {isEstimatedOverTime} from '../model/sums.js';
 import {ranked, seriesSource, tableBy} from '../model/table.js';
 import {shareWithMargin, spreadCells, spreadColumns} from '../parts/cells.js';
-import {classColour, tint} from '../parts/colours.js';
+import {classColour, stateColour, tint} from '../parts/colours.js';
 import {bar, card, emptyState, link, methodTag, swatch} from '../parts/controls.js';
 import {element} from '../parts/dom.js';
 import {howObtained} from '../parts/explain.js';
 import {tableButtons} from '../parts/saving.js';
 import {presentLabels} from '../parts/selection.js';
+import {advice} from './advice.js';
 import {rowLink} from './hotspots.js';
 
 /** @typedef {import('../model/sums.js').Selection} Selection */
@@ -77,11 +78,11 @@ function tiles(totals, methodOf, selection) {
  * @param {number} column
  * @param {Selection} selection
  */
-function ranking(title, key, column, selection, remark = '') {
+function ranking(title, key, column, selection, remark = '', name = key) {
   const {labels, seriesOf} = tableBy(selection, key);
   const series = seriesOf(profile.columns[column]);
   const all = ranked(series.values).filter((row) => labels[row].value || key === 'mix');
-  if (all.length === 0 && key !== 'function') return null;
+  if (all.length === 0 && name !== 'function') return null;
   /* In a stripped program, the few lines that are known would pass for its hottest. */
   if (key === 'line' && all.reduce((known, row) => known + series.values[row], 0) < series.total / 2) return null;
   const withheld = series.values.filter((value, row) => Number.isNaN(value) && series.samples[row] > 0).length;
@@ -92,8 +93,8 @@ function ranking(title, key, column, selection, remark = '') {
     element('table.ranking', {}, rows.map((row) => {
       const label = labels[row];
       const value = series.values[row];
-      const colour = key === 'mix' ? classColour(label.value) : label.phase === undefined ? undefined :
-        tint(label.phase);
+      const colour = key === 'mix' ? classColour(label.value) : key === 'state' ? stateColour(label.value) :
+        label.phase === undefined ? undefined : tint(label.phase);
       return element('tr', {},
         element('td.name', {}, element('div.line', {}, colour && swatch(colour), rowLink(key, label, series.column),
           label.detail && element(key === 'line' ? 'code.aside' : 'span.aside', {title: label.detail}, label.detail))),
@@ -104,7 +105,7 @@ function ranking(title, key, column, selection, remark = '') {
   section.firstElementChild?.append(element('span.dim', {}, `by ${series.column.name}`),
     link({...rankedBy('hotspots', series.column), by: key},
       all.length > TOP_ROWS ? `All ${grouped(all.length)}` : 'Table'),
-    tableButtons(key, () => [[key, series.column.name, 'percent'],
+    tableButtons(name, () => [[key, series.column.name, 'percent'],
       ...all.map((row) => [labels[row].text, series.values[row], 100 * series.values[row] / series.total])]));
   return section;
 }
@@ -145,10 +146,21 @@ function rankings(selection) {
   const isMix = profile.columns[column].name.startsWith('instructions');
   const hot = isMix && profile.columns[column].method === 'exact' && clock >= 0 ? clock : column;
   const spread = ['rank', 'result', 'thread'].find((key) => useful.includes(key) && grouping(key).labels.length > 1);
+  /** @type {(title: string, key: string, name: string) => HTMLElement | null} */
+  const ifMeasured = (title, key, name) => {
+    const measure = columnNamed(name);
+    return measure && useful.includes(key) ?
+      ranking(title, key, profile.columns.indexOf(measure), selection, '', `${name}-by-${key}`) : null;
+  };
   return [
     element('div.pairs', {}, ranking('Hottest functions', 'function', hot, selection),
       ranking('Hottest lines', 'line', hot, selection) ?? ranking('Modules', 'module', hot, selection)),
     imbalances(hot, selection),
+    element('div.pairs', {}, ifMeasured('Where it waits', 'function', 'wait'),
+      ifMeasured('What the others wait for', 'function', 'wait-caused'),
+      ifMeasured("Threads' states", 'state', 'wall-clock'), ifMeasured('Arrays', 'data', 'l2-misses'),
+      useful.includes('region') && ranking('Regions', 'region', hot, selection),
+      ifMeasured('Most called', 'function', 'entries')),
     element('div.pairs', {}, useful.includes('phase') && ranking('Phases', 'phase', column, selection),
       ranking(isMix ? 'Instruction mix' : 'Kinds of instruction', 'mix', column, selection,
         isMix ? '' : 'A share of the event, not a mix: slow instructions weigh more than their number.'),
@@ -204,11 +216,10 @@ export function summary() {
   /** @param {Series} series */
   const methodOf = ({column}) =>
     (selection.time && isEstimatedOverTime(profile.columns.indexOf(column)) ? 'estimated' : column.method);
-  const {findings, notes} = profile;
+  const {notes} = profile;
   return [element('div.summary', {},
+    advice(Boolean(isFiltered)),
     tiles(totals, methodOf, selection),
-    findings.length > 0 && card(`Verdicts and loops${isFiltered ? ', for the whole run' : ''}`,
-      element('ul.findings', {}, findings.map((text) => element('li', {}, text)))),
     notes.length > 0 && element('section.card.warnings', {'aria-label': 'Warnings'}, element('h2', {}, 'Warnings'),
       element('ul', {}, notes.map((note) => element('li', {}, note)))),
     rankings(selection),

@@ -1,14 +1,15 @@
 // Everything that has a time, on one axis: phases, events, threads and counters.
-import {count, percent, plural, quantity, seconds} from '../model/format.js';
+import {count, percent, quantity, rate, seconds} from '../model/format.js';
 import {grouping, phaseName, usefulKeys} from '../model/keys.js';
 import {cached, profile} from '../model/profile.js';
 import {
   choice, currentEvent, currentSelection, describeFilters, events, go, isChosen, rangeSetting, rangeText, setting,
   toggled,
 } from '../model/state.js';
-import {isEstimatedOverTime, sum, sumOverTime} from '../model/sums.js';
-import {ranked} from '../model/table.js';
-import {CLASSES, OTHER, SERIES_COLOURS, classColour, seriesColour, tint} from '../parts/colours.js';
+import {isEstimatedOverTime, sumOverTime} from '../model/sums.js';
+import {
+  CLASSES, OTHER, SERIES_COLOURS, STATES, classColour, seriesColour, stateColour, tint,
+} from '../parts/colours.js';
 import {dropdown, emptyState, methodTag, swatch, switcher} from '../parts/controls.js';
 import {cssPercent, element} from '../parts/dom.js';
 import {
@@ -17,37 +18,20 @@ import {
 import {hideTooltip, showTooltip} from '../parts/popups.js';
 import {chartButtons} from '../parts/saving.js';
 import {unsplit, wholeRun} from '../parts/selection.js';
-import {phaseCounters, phaseTable} from './phases.js';
+import {
+  MOST_LANES, headingLane, laneDivisions, numberLargest, regionLanes, tooltipRow, workerLanes,
+} from './lanes.js';
+import {mixFigure, phaseCounters, phaseTable} from './phases.js';
 
 /** @typedef {import('../model/sums.js').Selection} Selection */
 /** @typedef {import('../parts/plot.js').Axis} Axis */
-/** @typedef {import('../parts/dom.js').Child} Child */
+/** @typedef {import('./lanes.js').Lane} Lane */
 /** @typedef {import('../parts/plot.js').Layer & {name: string, value?: string}} Layer `value` filters by it. */
 
-/**
- * One strip of the chart.
- * @typedef {object} Lane
- * @property {string} kind Its class, which sets its height.
- * @property {Child[]} label
- * @property {Child[]} content
- * @property {(bucket: number) => Child[]} [describe] Rows for the tooltip.
- */
-
-const MOST_LANES = 16;
 const RATE = ['rate', 'Rate', 'The amount a second'];
 const SHARE = ['share', 'Share', 'Each moment scaled to 100%'];
 const EVENTS = 'events';
 const ROUND_TOPS = [1, 1.2, 1.6, 2, 2.4, 3.2, 4, 6, 8, 10];
-
-/**
- * Time a second is a number of CPUs.
- * @param {number} perSecond
- * @param {string} unit
- */
-function rate(perSecond, unit) {
-  if (unit !== 'ns') return Number.isNaN(perSecond) ? count(NaN) : `${quantity(perSecond, unit)}/s`;
-  return `${Number((perSecond / 1e9).toFixed(2))} CPU${perSecond > 1.005e9 ? 's' : ''}`;
-}
 
 /**
  * A series for each of a key's largest rows, and one more for the rest.
@@ -57,15 +41,11 @@ function rate(perSecond, unit) {
  * @param {number} limit
  */
 function findLargest(key, column, selection, limit) {
-  const {of, labels, rowOf} = grouping(key);
-  const all = ranked(sum(column, {...selection, time: null}, {[of]: rowOf, count: labels.length}).values);
-  const kept = all.slice(0, limit);
-  const seriesOfRow = labels.map((_, row) => (kept.includes(row) ? kept.indexOf(row) : kept.length));
-  const slices =
-    sumOverTime(column, selection, {of, rowOf: rowOf.map((row) => seriesOfRow[row]), count: kept.length + 1});
+  const {labels, others, series} = numberLargest(key, column, selection, limit);
+  const slices = sumOverTime(column, selection, series);
   return {
-    series: kept.map((row, at) => ({label: labels[row], slices: slices[at]})),
-    rest: {count: all.length - kept.length, slices: slices[kept.length]},
+    series: labels.map((label, at) => ({label, slices: slices[at]})),
+    rest: {count: others, slices: slices[labels.length]},
   };
 }
 
@@ -92,22 +72,15 @@ function layersBy(key, column, selection, axis) {
   }
   const {series, rest} =
     largest(key, column, selection, key === 'class' || key === 'phase' ? MOST_LANES : SERIES_COLOURS);
-  if (key === 'class') series.sort((a, b) => CLASSES.indexOf(a.label.value) - CLASSES.indexOf(b.label.value));
+  const order = {class: CLASSES, state: STATES}[key];
+  if (order) series.sort((a, b) => order.indexOf(a.label.value) - order.indexOf(b.label.value));
+  const colourOf = {class: classColour, state: stateColour}[key];
   const layers = series.map(({label, slices}, at) => ({
     name: label.text, value: label.value, values: rates(slices, axis),
-    colour: key === 'class' ? classColour(label.value) : key === 'phase' ? tint(label.phase ?? -1) : seriesColour(at),
+    colour: colourOf?.(label.value) ?? (key === 'phase' ? tint(label.phase ?? -1) : seriesColour(at)),
   }));
   return rest.count > 0 ? [...layers, {name: `${rest.count} more`, colour: OTHER, values: rates(rest.slices, axis)}] :
     layers;
-}
-
-/**
- * @param {Child} name
- * @param {string[]} figures
- */
-function tooltipRow(name, figures, colour = '') {
-  return element('tr', {}, element('td', {}, colour && swatch(colour), name),
-    figures.map((figure) => element('td.number', {}, figure)));
 }
 
 /**
@@ -118,7 +91,7 @@ function tooltipRow(name, figures, colour = '') {
  * @returns {Lane}
  */
 function mainLane(layers, column, axis, asShares) {
-  const {unit} = profile.columns[column];
+  const measure = profile.columns[column];
   const totals = heights(layers);
   const drawn = !asShares ? layers :
     layers.map((layer) => ({...layer, values: layer.values.map((value, bucket) => value / totals[bucket])}));
@@ -127,56 +100,12 @@ function mainLane(layers, column, axis, asShares) {
   return {
     kind: 'main',
     label: levels.map((level) => element('span.level', {style: {bottom: cssPercent(level)}},
-      asShares ? `${100 * level}%` : level ? rate(level * top, unit) : '0')),
+      asShares ? `${100 * level}%` : level ? rate(level * top, measure) : '0')),
     content: [...levels.map((level) => element('div.gridline', {style: {bottom: cssPercent(level)}})),
       stackedPlot(drawn, axis, top)],
     describe: (bucket) => layers.filter(({values}) => values[bucket] > 0).reverse().map(({name, values, colour}) =>
-      tooltipRow(name, [rate(values[bucket], unit), percent(values[bucket] / totals[bucket])], colour)),
+      tooltipRow(name, [rate(values[bucket], measure), percent(values[bucket] / totals[bucket])], colour)),
   };
-}
-
-/**
- * @param {string} title
- * @returns {Lane}
- */
-function headingLane(title) {
-  return {kind: 'heading', label: [title], content: []};
-}
-
-/**
- * A lane for each rank or, where there is only one, for each thread. All have the same scale.
- * @param {number} column
- * @param {Selection} selection
- * @param {Axis} axis
- * @returns {Lane[]}
- */
-function workerLanes(column, selection, axis) {
-  const key = usefulKeys().includes('rank') && !selection.where.some(([name]) => name === 'rank') ? 'rank' : 'thread';
-  const unfiltered = {...selection, where: selection.where.filter(([name]) => name !== key)};
-  const {series, rest} = largest(key, column, unfiltered, MOST_LANES);
-  const named = series.filter(({label}) => label.value)
-    .sort((a, b) => a.label.text.localeCompare(b.label.text, 'en', {numeric: true}))
-    .map(({label, slices}) => ({label, values: rates(slices, axis)}));
-  if (named.length === 0) return [];
-  const top = Math.max(...named.flatMap(({values}) => values));
-  const anyChosen = unfiltered.where.length < selection.where.length;
-  const title = key === 'rank' ? 'Ranks' : 'Threads';
-  return [headingLane(rest.count > 0 ? `Busiest ${named.length} of ${plural(named.length + rest.count, key)}` : title),
-    ...named.map(({label, values}) => {
-      const name = key === 'rank' ? `rank ${label.text}` : label.text;
-      const chosen = isChosen(key, label.value);
-      return {
-        kind: 'worker',
-        label: [element('button', {
-          id: `lane-${label.value}`, title: `Only ${name}`, 'aria-pressed': String(chosen),
-          click: () => go(toggled(key, label.value)),
-        }, name)],
-        content: [stackedPlot([{values, colour: anyChosen && !chosen ? 'var(--ghost)' : 'var(--accent-soft)'}], axis,
-          top)],
-        describe: (/** @type {number} */ bucket) =>
-          [tooltipRow(name, [rate(values[bucket], profile.columns[column].unit)])],
-      };
-    })];
 }
 
 /**
@@ -187,7 +116,7 @@ function workerLanes(column, selection, axis) {
 function counterLane({name, unit, method, isLevel, values: slices}, axis) {
   const values = rates(slices, axis, isLevel);
   const peak = Math.max(0, ...values.filter(Number.isFinite));
-  const show = (/** @type {number} */ value) => (isLevel ? quantity(value, unit) : rate(value, unit));
+  const show = (/** @type {number} */ value) => (isLevel ? quantity(value, unit) : rate(value, {name, unit}));
   const extent = peak > 0 ? `peak ${show(peak)}` : values.some(Number.isFinite) ? 'none' : 'not measured';
   return {
     kind: peak > 0 ? 'counter' : 'counter.idle',
@@ -233,11 +162,11 @@ function chart(id, lanes, {span, width}, time) {
 
 /**
  * @param {string} key
- * @param {Layer[]} layers
+ * @param {Omit<Layer, 'values'>[]} layers
  */
-function legend(key, layers) {
+function legend(key, layers, id = key) {
   return element('div.legend', {}, element('b', {}, key), layers.map(({name, value, colour}, at) => (value ?
-    element('button', {id: `legend-${key}-${at}`, title: `Only ${name}`, 'aria-pressed': String(isChosen(key, value)),
+    element('button', {id: `legend-${id}-${at}`, title: `Only ${name}`, 'aria-pressed': String(isChosen(key, value)),
       click: () => go(toggled(key, value))}, swatch(colour), element('span', {}, name)) :
     element('span', {}, swatch(colour), name))));
 }
@@ -245,7 +174,7 @@ function legend(key, layers) {
 /** Names the bands that are too narrow to name themselves. */
 function phaseLegend() {
   return legend('phase', profile.phases.map(({number}, phase) =>
-    ({name: phaseName(phase), value: `${number}`, colour: tint(phase), values: []})));
+    ({name: phaseName(phase), value: `${number}`, colour: tint(phase)})));
 }
 
 /** @param {number} column */
@@ -253,7 +182,8 @@ function stackingKeys(column) {
   const {name, unit, hasCode} = profile.columns[column];
   const names =
     usefulKeys().filter((key) => !['line', 'address'].includes(key) && (hasCode || grouping(key).of !== 'position'));
-  const first = name.startsWith('instructions') && hasCode ? ['class'] : [];
+  const first = name.startsWith('instructions') && hasCode ? ['class'] :
+    name === 'wall-clock' && names.includes('state') ? ['state'] : [];
   const comparable = events().filter((each) => each.unit === unit).length > 1;
   return [...new Set([...first, ...(comparable && !hasCode ? [EVENTS] : []), ...names,
     ...(comparable ? [EVENTS] : [])])];
@@ -273,10 +203,14 @@ export function timeline() {
   const ruler = () => [
     {kind: 'axis', label: [], content: [timeTicks(axis.span)]},
     ...(profile.phases.length > 0 ? [{kind: 'phases', label: ['Phases'], content: [phaseBands(axis.span)]}] : []),
+    ...regionLanes(column, axis.span),
   ];
   const main = mainLane(layers, column, axis, choice('scale', scales.map(([scale]) => scale)) === 'share');
+  const divisions = laneDivisions(column);
+  const division = choice('lanes', divisions.map(([each]) => each));
+  const workers = workerLanes(column, division, selection, axis);
   const lanes = [
-    ...workerLanes(column, selection, axis),
+    ...workers.lanes,
     ...(profile.tracks.length > 0 ? [headingLane('Counters, unfiltered')] : []),
     ...profile.tracks.map((track) => counterLane(track, axis)),
   ];
@@ -298,9 +232,12 @@ export function timeline() {
         `Each step is ${count(axis.width * profile.slice, 'ns')}.`,
         estimated && ' The totals of the run and of each phase are exact; their split over time is estimated.')),
     profile.phases.length > 0 && phaseTable(selection),
+    divisions.length > 1 && element('div.toolbar', {}, switcher('lanes', 'Lanes', divisions)),
     lanes.length > 0 && element('div.card', {},
-      chartButtons('lanes', `${name} and counters over time${describeFilters()}`),
+      chartButtons('lanes', `${division === 'plain' ? name : division} and counters over time${describeFilters()}`),
+      division !== 'plain' && legend(division, workers.parts, 'lanes'),
       chart('lanes', [...ruler(), ...lanes], axis, time)),
+    profile.phases.length > 0 && mixFigure(selection),
     phaseCounters(),
   ];
 }

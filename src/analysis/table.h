@@ -63,6 +63,8 @@ typedef struct {
 typedef struct {
     double before;
     CtVerdict verdict;
+    guint before_runs; /* as a column's `runs` and `deviation` */
+    double before_deviation;
 } CtColumnChange;
 
 typedef struct {
@@ -106,7 +108,7 @@ typedef struct {
     double min, max;  /* over the ranks of a job */
     int32_t max_rank;
     CtVerdict verdict; /* with `before`, in a comparison */
-    double before;
+    double before, before_deviation;
 } CtCell;
 
 typedef struct CtRow CtRow;
@@ -212,6 +214,12 @@ bool ct_table_is_counted_totals(const CtTable *table);
 static inline bool ct_column_has_shares(const CtColumn *column)
 {
     return !column->metric && !column->is_level;
+}
+
+/* In a comparison: whether its changes are judged by the spread of repeated runs. */
+static inline bool ct_column_compares_repeats(const CtColumn *column)
+{
+    return column->change && (column->runs > 1 || column->change->before_runs > 1);
 }
 
 /* NULL unless it is an analysis's. */

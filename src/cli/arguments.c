@@ -107,9 +107,10 @@ void ct_arguments_add(CtArguments *arguments, const char *name, const char *valu
     g_ptr_array_add(values, (void *)value);
 }
 
-static bool take_option(const CtCommand *command, const GPtrArray *options, int code, const char *word,
+static bool take_option(const CtCommand *command, const GPtrArray *options, int code, char **argv, int from,
                         CtArguments *arguments, GError **error)
 {
+    const char *word = option_word(argv, from);
     bool refused = code == '?' || code == ':';
     const CtOption *option = find_option(options, refused ? optopt : code);
     /* getopt takes abbreviations, which any new option could break in a script. */
@@ -122,6 +123,8 @@ static bool take_option(const CtCommand *command, const GPtrArray *options, int 
         return ct_fail(error, CT_ERROR_USAGE, "--%s takes no value", option->name);
 
     ct_arguments_add(arguments, option->name, option->value_name ? optarg : "");
+    while (g_strcmp0(option->value_name, CT_SEVERAL_FILES) == 0 && argv[optind] && argv[optind][0] != '-')
+        ct_arguments_add(arguments, option->name, argv[optind++]);
     return true;
 }
 
@@ -147,7 +150,7 @@ CtArguments *ct_arguments_parse(const CtCommand *command, int argc, char **argv,
         int code = getopt_long(argc, argv, letters->str, long_options, NULL);
         if (code == -1)
             break;
-        if (!take_option(command, options, code, option_word(argv, from), arguments, error))
+        if (!take_option(command, options, code, argv, from, arguments, error))
             return NULL;
     }
     for (int i = 0; i < CT_IMPLIED_LIMIT && command->implied[i]; i++)

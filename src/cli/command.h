@@ -7,6 +7,9 @@
 
 #define CT_DEFAULT_RESULT "clocktick.ctk"
 
+/* As a value_name, it makes an option take every word up to the next option. */
+#define CT_SEVERAL_FILES "FILE..."
+
 typedef struct {
     const char *name;       /* without the dashes */
     char letter;            /* or 0 */

@@ -1,5 +1,4 @@
-/* The page is the files in page/, joined when clocktick is built, round a gzipped profile: JSON, a NUL, and
- * the largest tables in binary. That goes in as base64, so nothing in a profile can be taken for markup. */
+/* The profile in the page of some results. */
 #include "render/page.h"
 
 #include <math.h>
@@ -7,20 +6,15 @@
 #include "analysis/columns/columns.h"
 #include "analysis/page/build.h"
 #include "analysis/page/code_tables.h"
-#include "analysis/page/findings.h"
 #include "analysis/query/keys.h"
 #include "analysis/study/phase_table.h"
 #include "analysis/tally/tracks.h"
 #include "analysis/verdicts/assessment.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/notes.h"
 #include "base/text.h"
 #include "render/export.h"
-#include "render/gzip.h"
-
-/* Made by page/bundle.py. */
-extern const unsigned char ct_page_start[], ct_page_end[];
+#include "render/page_file.h"
 
 static void write_runs(CtDocument *document, const CtTable *table, const CtResult *result)
 {
@@ -65,6 +59,7 @@ static bool write_results(CtDocument *document, const CtExport *export, const Ct
         g_string_append(words, " --no-inline");
     if (export->query.phases)
         g_string_append_printf(words, " --phases %u", export->query.phases);
+    ct_document_text(document, "inputs", words->str);
     for (const char *const *metric = export->query.metrics; metric && *metric; metric++) {
         g_autofree char *word = ct_text_shell_word(*metric);
         g_string_append_printf(words, " --metric %s", word);
@@ -161,39 +156,28 @@ static bool write_tracks(CtDocument *document, const CtAxis *axis, CtResults *re
     return tracks != NULL;
 }
 
-static void write_lines(CtDocument *document, const char *name, const GPtrArray *lines)
-{
-    ct_document_open(document, name, '[');
-    for (guint i = 0; i < lines->len; i++)
-        ct_document_text(document, NULL, lines->pdata[i]);
-    ct_document_close(document, ']');
-}
-
 static bool write_profile(CtDocument *document, const CtExport *export, GByteArray *bulk, GError **error)
 {
     CtResults *results = export->results;
     g_autoptr(CtPageData) page_data = ct_page_data_new(&export->query, results, error);
-    g_autoptr(GPtrArray) findings = ct_notes_new();
     if (!page_data || !ct_page_check_metrics(&export->query, page_data->table, error) ||
-        !ct_page_data_add_code(page_data, results, export->syntax, export->sources, error) ||
-        !ct_assess_for_summary(&export->query, results, findings, error))
+        !ct_page_data_add_code(page_data, results, export->syntax, export->sources, error))
         return false;
-    ct_summarise_loops(page_data->summed, findings);
     const CtResult *first = ct_results_get(results, 0, error);
     if (!first)
         return false;
     ct_document_open(document, NULL, '{');
     ct_page_write_columns(document, page_data->table, ct_result_first_run(first)->cpu_id);
     ct_page_write_tables(document, page_data, bulk);
-    write_lines(document, "notes", page_data->table->notes);
-    write_lines(document, "findings", findings);
+    ct_page_write_lines(document, "notes", page_data->table->notes);
     write_phases(document, page_data->phases, results);
     ct_document_flag(document, "hasStacks", page_data->has_stacks);
     ct_document_number(document, "cutShort", page_data->cut_short);
     ct_document_number(document, "duration", page_data->duration);
     ct_document_number(document, "slice", page_data->slice);
     ct_document_number(document, "sliceCount", page_data->axis.count);
-    bool written = write_results(document, export, page_data->table, error) &&
+    bool written = ct_page_write_reports(document, export, page_data->summed, error) &&
+                   write_results(document, export, page_data->table, error) &&
                    write_contexts(document, page_data, page_data->summed, error) &&
                    write_tracks(document, &page_data->axis, results, error);
     ct_document_close(document, '}');
@@ -212,9 +196,7 @@ bool ct_export_page(const CtExport *export, FILE *out, GError **error)
     fclose(document.out);
     if (!written)
         return false;
-    g_byte_array_prepend(bulk, (const guint8 *)json, size + 1);
-    g_autoptr(GBytes) packed = ct_gzip(bulk->data, bulk->len);
-    g_autofree char *base64 = g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
-    fprintf(out, "%s%s%s", ct_page_start, base64, ct_page_end);
+    g_autofree char *page = ct_page_around(json, bulk);
+    fputs(page, out);
     return true;
 }

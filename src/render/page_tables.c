@@ -156,6 +156,7 @@ static void write_listings(CtDocument *document, const CtNumbering *listings)
         ct_document_open(document, NULL, '{');
         ct_document_number(document, "function", listing->function);
         ct_document_text(document, "note", listing->note);
+        ct_document_flag(document, "isBrief", listing->is_brief);
         write_fields(document, instruction_fields, instructions ? instructions->data : NULL,
                      sizeof(CtPageInstruction), instructions ? instructions->len : 0);
         ct_document_close(document, '}');

@@ -108,12 +108,14 @@ static void visit_members(const CtTable *table, const CtRow *row, const CtStyle 
             add_change(&members, column->name, cell->before, cell->value, cell->verdict);
         else
             add_member(&members, column->name, "", shown_number(column, cell->value, cell->samples, style));
+        if (ct_column_compares_repeats(column))
+            add_member(&members, column->name, ":before-stddev", real(cell->before_deviation));
         if (column->ranks)
             add_ranks(&members, column, cell, style);
         if (table->shape == CT_TABLE_TREE)
             add_member(&members, column->name, ":self",
                        shown_number(column, cell->self, cell->self_samples, style));
-        if (column->runs > 1)
+        if (column->runs > 1 || ct_column_compares_repeats(column))
             add_member(&members, column->name, ":stddev",
                        shown_number(column, isnan(cell->value) ? NAN : cell->deviation, 0, style));
         if (column->metric && column->samples > 0)
@@ -238,7 +240,11 @@ static void write_json_column(const CtTable *table, const CtColumn *column, cons
         add_member(&members, "formula", "", text_label(column->metric->formula));
     if (ct_column_description(column))
         add_member(&members, "description", "", text_label(ct_column_description(column)));
-    if (column->runs > 1 && !table->is_comparison) {
+    if (ct_column_compares_repeats(column)) {
+        add_member(&members, "before-runs", "", ct_label_integer(column->change->before_runs));
+        add_member(&members, "before-stddev", "", real(column->change->before_deviation));
+    }
+    if (column->runs > 1 || ct_column_compares_repeats(column)) {
         add_member(&members, "runs", "", ct_label_integer(column->runs));
         add_member(&members, "stddev", "", shown_number(column, column->deviation, 0, style));
     }

@@ -268,6 +268,7 @@ typedef struct {
     bool margins;
     bool few_samples;
     bool noise;
+    bool repeats;
     bool inferred;
 } Marks;
 
@@ -276,6 +277,7 @@ static Marks find_marks(const CtTable *table, const GArray *lines, const CtStyle
     Marks marks = {0};
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
+        marks.repeats |= ct_column_compares_repeats(column) && !column->not_in_text;
         marks.margins |= choose_parts(table, column, style).margin;
         for (guint l = 0; l < lines->len && !column->not_in_text; l++) {
             const CtCell *cell = &g_array_index(lines, CtOutlineLine, l).cells[i];
@@ -320,8 +322,11 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
         choose_parts(table, ct_table_column(table, table->sort_column), style).ranks)
         g_string_append(legend,
                         " min, mean and max are over ranks; imbalance is how far max exceeds the mean.");
+    if (marks.repeats)
+        g_string_append(legend, " ± is the standard deviation between runs.");
     if (marks.noise)
-        g_string_append(legend, " ~ marks a change that is within sampling noise.");
+        g_string_append_printf(legend, " ~ marks a change that is within %s.",
+                               marks.repeats ? "the runs' spread" : "sampling noise");
     if (marks.few_samples && !table->is_comparison)
         g_string_append(legend, " ~ marks a ratio that rests on too few samples.");
     if (marks.inferred)

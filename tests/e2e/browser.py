@@ -79,6 +79,16 @@ class Browser:
         actions.perform()
         self.settle()
 
+    def hover(self, selector, share):
+        """Points at a share of an element's width, and gives the cells of the tooltip."""
+        box = self.evaluate("(arguments[0].scrollIntoView({block: 'center'}), arguments[0].getBoundingClientRect())",
+                            self.one(selector))
+        actions = ActionChains(self.driver, duration=0)
+        actions.w3c_actions.pointer_action.move_to_location(box["x"] + share * box["width"], box["y"] + 5)
+        actions.perform()
+        self.settle()
+        return self.texts("#tooltip td")
+
     def table(self, selector):
         """The text of each cell; of a cell with a bar, only its figure."""
         return self.driver.execute_script(

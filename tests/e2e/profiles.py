@@ -40,6 +40,24 @@ def two_stages(**run):
     return result
 
 
+def with_states_and_regions():
+    """For two seconds one thread runs in step/advect and then step/solve. Another starts late, waits, and runs."""
+    result = synthetic.Result(format_version=2, duration=2 * SECOND)
+    worker = result.add("threads", tid=101, name="worker")
+    clock = result.event("wall-clock", unit="ns", period=10 * MILLISECOND)
+    regions = [result.add("names", text=text) for text in ("step/advect", "step/solve")]
+    places = [result.at(result.function(name)) for name in ("advect", "solve", "wait")]
+    for step in range(200):
+        late = step >= 100
+        common = dict(time=(10 * step + 5) * MILLISECOND, value=10 * MILLISECOND, state=synthetic.RUNNING)
+        result.measure(clock, location=places[late], region=regions[late], **common)
+        if late:
+            result.measure(clock, location=places[1], region=regions[1], thread=worker, **common)
+        elif step >= 50:
+            result.measure(clock, location=places[2], thread=worker, **{**common, "state": synthetic.LOCK})
+    return result
+
+
 def uneven_rank(rank):
     """Every rank spends 100 ms in advect, and then 30 ms times its number in radiate. There are two to a host."""
     result = synthetic.Result(duration=SECOND, rank=rank, host=f"node{rank // 2}")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, run, view
+from profiles import two_stages
 from synthetic import COUNTED, EXACT, Result
 
 ADD_AND_RETURN = bytes.fromhex("4801c8c3")
@@ -131,3 +132,59 @@ def test_refusals():
     assert "two results" in run("diff", before, status=2).stderr
     assert "percentage" in run("diff", before, before, "--fail-above", "much", status=2).stderr
     assert "no event in common" in run("diff", before, sampled("b.ctk", {"f": 1}, event="faults"), status=1).stderr
+
+
+def counted_runs(prefix, totals):
+    paths = []
+    for number, total in enumerate(totals):
+        result = Result()
+        result.measure(result.event("cycles", method=COUNTED), value=total, thread=0)
+        paths.append(result.save(f"{prefix}{number}.ctk"))
+    return paths
+
+
+def repeated(before, after, *options, **how):
+    return run("diff", "--before", *before, *options, "--after", *after, **how)
+
+
+@pytest.mark.parametrize("before, after, least", [
+    ([-1000, 0, 1000], [-1000, 0, 1000], 6.620 * 1000 * (2 / 3) ** 0.5),
+    ([-1000, -1000, 0, 1000, 1000], [-1000, -1000, 0, 1000, 1000], 4.277 * 1000 * (2 / 5) ** 0.5),
+    ([-1000, 0, 1000], [0, 0, 0, 0], 19.21 * 1000 * (1 / 3) ** 0.5),
+    ([-1000, 0, 1000], [0], 19.21 * 1000 * (4 / 3) ** 0.5),
+], ids=["three", "five", "one side steady", "one run"])
+def test_repeated_runs_are_judged_by_students_t(before, after, least):
+    """The first factor is the published quantile for 0.135% in each tail, with 4, 8 and 2 degrees of freedom."""
+    old = counted_runs("old", [10**6 + each for each in before])
+    for change, expected in (round(0.99 * least), False), (round(1.01 * least), True):
+        new = counted_runs(f"new{expected}", [10**6 + change + each for each in after])
+        column = view("diff", "--before", *old, "--after", *new)["columns"]["cycles"]
+        assert (column["total:change"], column["total:significant"]) == (pytest.approx(change), expected)
+        assert (column["before-runs"], column["runs"]) == (len(before), len(after))
+        assert column["before-stddev"] == pytest.approx(1000)
+        repeated(old, new, "--fail-above", "0.1%", status=3 if expected else 0)
+
+
+def test_the_spread_of_runs_overrules_sampling_noise():
+    """A busy machine makes the runs differ by far more than sampling does."""
+    before = [sampled(f"a{n}.ctk", {"jumpy": 2000 + 700 * n, "slower": 1000 + n, "rare": 1}) for n in range(4)]
+    after = [sampled(f"b{n}.ctk", {"jumpy": 2600 + 700 * n, "slower": 1200 + n, "rare": 2, "once": 40 * (n == 0)})
+             for n in range(4)]
+    assert changes(before[0], after[0])["jumpy"][2] is True
+    assert changes("--before", *before, "--after", *after) == {
+        "jumpy": (3050000, 3650000, False), "slower": (1001500, 1201500, True), "once": (0, 10000, False),
+        "rare": (1000, 2000, False)}
+    text = repeated(before, after).stdout
+    assert "the mean of 4 runs" in text and "3.05M ±29.6%" in text and "within the runs' spread" in text
+
+
+def test_what_is_no_repetition_is_refused():
+    one, other = exact("a.ctk", 10), exact("b.ctk", 10)
+    ranks = [exact(f"{rank}.ctk", 10, rank=rank) for rank in range(2)]
+    assert "the same recording" in repeated([one, f"./{one}"], [other], status=2).stderr
+    assert "different ranks" in repeated(ranks, [other], status=2).stderr
+    assert "--before FILE..." in run("diff", "--before", one, other, status=2).stderr
+    failed = exact("c.ctk", 1, exit_status=1)
+    assert "status 0 before and 1 after" in repeated([one], [other, failed], "--fail-above", 1, status=1).stderr
+    stages = [two_stages().save(f"stages{n}.ctk") for n in range(3)]
+    assert "only two results" in repeated(stages[:2], stages[2:], "--by", "phase", status=2).stderr

@@ -14,7 +14,7 @@ from harness import program, run, view
 from profiles import AWKWARD, SECOND, awkward, rare_blocks, two_stages, uneven_rank
 from test_brevity import deep_tree
 
-VIEWS = ["summary", "timeline", "hotspots", "flame", "source"]
+VIEWS = ["summary", "timeline", "hotspots", "flame", "source", "loops", "memory", "roofline", "analyses"]
 SCRIPT = "import json, zlib\nfor _ in range({}): zlib.compress(json.dumps([[n] for n in range(9000)]).encode())"
 
 
@@ -243,6 +243,7 @@ def test_awkward_names_stay_text_and_fit_a_narrow_window(page):
         assert AWKWARD in page.texts("main")[0] and not page.all("img")
         assert page.driver.execute_script(
             "return [document.body, document.querySelector('main')].every((box) => box.scrollWidth <= box.clientWidth)")
+    page.click("#tab-source")
     assert page.texts("#lines .text") == [AWKWARD] and page.texts("h1") == [AWKWARD]
     page.open("clocktick.html", "view=hotspots&by=thread")
     page.click("#hotspots a")
@@ -272,13 +273,3 @@ def test_source_text_is_only_what_is_shown_and_can_be_left_out():
     assert lines() == set(range(6, 55))
     assert lines("--no-sources") == set()
     assert not Path("-").exists()
-
-
-def test_the_summary_gives_the_verdict_of_an_analysis_whose_events_are_there(page):
-    result = synthetic.Result()
-    location = result.at(result.function("solve"))
-    for name, samples in ("cycles", 1000), ("branches", 400), ("branch-misses", 100):
-        result.measure(result.event(name), samples, location=location)
-    show(page, result, "")
-    verdict = view("report", "--analysis", "branch")["verdict"]
-    assert page.texts(".findings li") == [f"branch: {verdict}"] and "25% of the branches" in verdict

@@ -7,15 +7,17 @@ import pytest
 
 import synthetic
 from harness import plain_build_only, run, view
-from profiles import SECOND, two_stages
+from profiles import SECOND, two_stages, with_states_and_regions
 from test_page import VIEWS, in_full
 from test_page_engine import STORED
+from test_page_reports import assert_report_is_printed
+from test_roofline import mixed
 
-STEPS = 100
+STEPS = 80
 # Each move picks one of the elements that a selector finds, and clicks or chooses it.
 MOVES = ["#tab-hotspots", "#tab-hotspots", "main td a", "main h2 a", "#selection option", "#clear",
          "#by option", "#by option", "main option", "main .switcher button", ".sort", ".chip", ".frame",
-         ".legend button, .labels button, #phases button", "range", "back"]
+         ".legend button, .labels button, #phases button", "range", "back", ".findings a, .dot", "#tab-loops"]
 MOVE = """const [selector, chance, other, done] = arguments;
           const all = document.querySelectorAll(selector);
           const picked = all[Math.floor(chance * all.length)];
@@ -32,7 +34,7 @@ MOVE = """const [selector, chance, other, done] = arguments;
             picked.selected = true;
             picked.parentElement.dispatchEvent(new Event('change'));
           } else {
-            picked?.click();
+            picked?.dispatchEvent(new MouseEvent('click', {bubbles: true}));
           }
           settle();"""
 
@@ -56,6 +58,14 @@ def hardware_job():
         yield result.save(f"{rank}.ctk")
 
 
+RESULTS = {
+    "hardware": hardware_job,
+    "exact": lambda: [STORED / "exact.ctk"],
+    "simulated": lambda: [mixed().save()],
+    "states": lambda: [with_states_and_regions().save()],
+}
+
+
 def assert_table_is_printed(page):
     table = view(*shlex.split(page.texts("#command")[0])[1:])
     events = [name for name, column in table["columns"].items() if "formula" not in column]
@@ -73,14 +83,14 @@ def assert_table_is_printed(page):
 
 
 @plain_build_only
-@pytest.mark.parametrize("results", [hardware_job, lambda: [STORED / "exact.ctk"]], ids=["hardware", "exact"])
-def test_random_walk(page, results):
-    files = list(results())
+@pytest.mark.parametrize("kind", RESULTS)
+def test_random_walk(page, kind):
+    files = list(RESULTS[kind]())
     run("export", *files)
     chance = random.Random(1)
     page.open("clocktick.html", in_full(*view("report", *files, "--by", "total")["columns"]))
     seen, compared = set(), 0
-    moves = chance.choices(MOVES, k=STEPS) + [f"#tab-{name}" for name in VIEWS] * 3
+    moves = chance.choices(MOVES, k=STEPS) + [f"#tab-{name}" for name in VIEWS] * 2
     chance.shuffle(moves)
     for move in moves:
         page.driver.execute_async_script(MOVE, move, chance.random(), chance.random())
@@ -90,5 +100,7 @@ def test_random_walk(page, results):
         if name == "hotspots" and (name, address) not in seen:
             print(address)
             compared += assert_table_is_printed(page)
+        if (name, address) not in seen and page.all("code.command"):
+            assert_report_is_printed(page)
         seen.add((name, address))
     assert {name for name, _ in seen} == set(VIEWS) and compared >= 5

@@ -8,15 +8,12 @@
 
 #include "formula/formula.h"
 
-/* At two standard errors, one row in twenty would be a false alarm, and a table has more rows than that. */
-static const double STANDARD_ERRORS = 3;
-
 static const CtColumn *column_of(CtObservation seen)
 {
     return ct_table_column(seen.table, seen.column);
 }
 
-static double value_of(CtObservation seen)
+double ct_observation_value(CtObservation seen)
 {
     return seen.cells ? seen.cells[seen.column].value : column_of(seen)->total;
 }
@@ -32,11 +29,11 @@ static double period_of(const CtColumn *column)
 }
 
 /* A metric's variance is the sum of what each input's standard error moves it by, squared. */
-static double variance_of(CtObservation seen)
+double ct_observation_variance(CtObservation seen)
 {
     const CtColumn *column = column_of(seen);
     if (!column->metric)
-        return value_of(seen) * period_of(column);
+        return ct_observation_value(seen) * period_of(column);
     g_autofree const char **names = g_new0(const char *, seen.table->columns->len + 1);
     for (guint i = 0; i < seen.table->columns->len; i++)
         names[i] = ct_table_column(seen.table, i)->name;
@@ -51,14 +48,14 @@ static double variance_of(CtObservation seen)
         if (index < 0 || (guint)index >= seen.column)
             return NAN;
         CtObservation input = {seen.table, index, seen.cells};
-        values[i] = value_of(input);
-        errors[i] = sqrt(variance_of(input));
+        values[i] = ct_observation_value(input);
+        errors[i] = sqrt(ct_observation_variance(input));
     }
     double variance = 0;
     for (unsigned i = 0; i < count; i++) {
         double value = values[i];
         values[i] += errors[i];
-        variance += pow(ct_formula_evaluate(formula, values) - value_of(seen), 2);
+        variance += pow(ct_formula_evaluate(formula, values) - ct_observation_value(seen), 2);
         values[i] = value;
     }
     return variance;
@@ -72,24 +69,25 @@ static double pooled_variance(CtObservation before, CtObservation after)
         old_period = new_period;
     if (isnan(new_period) && column_of(after)->method == CT_METHOD_SAMPLED)
         new_period = old_period;
-    return value_of(before) * new_period + value_of(after) * old_period;
+    return ct_observation_value(before) * new_period + ct_observation_value(after) * old_period;
 }
 
-static bool has_few_samples(CtObservation seen)
+bool ct_observation_has_few_samples(CtObservation seen)
 {
     return seen.cells && seen.cells[seen.column].few_samples;
 }
 
 CtVerdict ct_noise_judge(CtObservation before, CtObservation after)
 {
-    double change = fabs(value_of(after) - value_of(before));
+    double change = fabs(ct_observation_value(after) - ct_observation_value(before));
     if (isnan(change))
         return CT_VERDICT_UNKNOWN;
-    if (change == 0 || has_few_samples(before) || has_few_samples(after))
+    if (change == 0 || ct_observation_has_few_samples(before) || ct_observation_has_few_samples(after))
         return CT_VERDICT_NOISE;
-    double variance =
-        column_of(after)->metric ? variance_of(before) + variance_of(after) : pooled_variance(before, after);
+    double variance = column_of(after)->metric
+                          ? ct_observation_variance(before) + ct_observation_variance(after)
+                          : pooled_variance(before, after);
     if (isnan(variance))
         return CT_VERDICT_UNKNOWN;
-    return change > STANDARD_ERRORS * sqrt(variance) ? CT_VERDICT_SIGNIFICANT : CT_VERDICT_NOISE;
+    return change > CT_STANDARD_ERRORS * sqrt(variance) ? CT_VERDICT_SIGNIFICANT : CT_VERDICT_NOISE;
 }

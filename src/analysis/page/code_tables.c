@@ -85,6 +85,7 @@ static int listing_index(const CtPageSource *source, const CtSourcePosition *pos
                                           ct_position_module_name(source->result, position)),
         .generation = function->generation,
         .id = position->function,
+        .is_brief = function->is_brief,
     };
     return ct_number(page_data->listings, &listing);
 }

@@ -66,6 +66,7 @@ typedef struct {
     int function;
     uint32_t generation;
     CtId id;
+    bool is_brief;        /* as in CtFunction */
     double heat;          /* the sum of its shares of the events */
     const char *note;     /* why it has no instructions, or NULL */
     GArray *instructions; /* CtPageInstruction, or NULL */

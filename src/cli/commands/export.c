@@ -129,6 +129,30 @@ static bool save(const char *path, const char *bytes, size_t size, GError **erro
     return (device && fclose(device) == 0 && written) || ct_fail_errno(error, "cannot write %s", path);
 }
 
+/* `bytes` is all of the file. */
+static bool deliver(Format format, const char *bytes, size_t size, const char *path, GError **error)
+{
+    /* Checked again, since a recorded program may have made a file of that name by now. */
+    if (!check_output(format, path, error) || !save(path, bytes, size, error))
+        return false;
+    if (!stream_of(path)) {
+        g_autofree char *full_path = g_canonicalize_filename(path, NULL);
+        ct_say("wrote %s (%sB). %s", full_path, ct_format_number(size, CT_NUMBERS_SI).text,
+               formats[format].viewer);
+    }
+    return true;
+}
+
+bool ct_check_page_output(const char *path, GError **error)
+{
+    return check_output(FORMAT_HTML, path, error);
+}
+
+bool ct_save_page(const char *page, const char *path, GError **error)
+{
+    return deliver(FORMAT_HTML, page, strlen(page), path, error);
+}
+
 static bool export_to(Format format, const CtExport *export, const char *path, GError **error)
 {
     g_autofree char *bytes = NULL;
@@ -140,16 +164,9 @@ static bool export_to(Format format, const CtExport *export, const char *path, G
     bool written = formats[format].write(export, memory, error);
     ct_step_end(&step);
     fclose(memory);
-    /* Checked again, since a recorded program may have made a file of that name by now. */
-    if (!written || !check_output(format, path, error) || !save(path, bytes, size, error))
-        return false;
-    ct_say_notes(export->notes);
-    if (!stream_of(path)) {
-        g_autofree char *full_path = g_canonicalize_filename(path, NULL);
-        ct_say("wrote %s (%sB). %s", full_path, ct_format_number(size, CT_NUMBERS_SI).text,
-               formats[format].viewer);
-    }
-    return true;
+    if (written)
+        ct_say_notes(export->notes);
+    return written && deliver(format, bytes, size, path, error);
 }
 
 static bool check_page(const char *path, const char *result_path, GError **error)
@@ -187,7 +204,7 @@ static ino_t inode_of(const char *path)
 int ct_run_with_page(const CtCommand *command, const CtArguments *arguments, GError **error)
 {
     const char *path = ct_arguments_value(arguments, "html", NULL);
-    if (!path)
+    if (!path || !command->runs_program)
         return command->run(arguments, error);
     const char *result_path = ct_arguments_value(arguments, "output", ct_job_default_result());
     if (!check_page(path, result_path, error))

@@ -218,7 +218,8 @@ static void offer_values(Completion *completion, const char *option, const char 
         if (sources[i].offer)
             sources[i].offer(completion);
     }
-    if (g_strv_contains((const char *[]){"FILE", "OUT", "PATH", "MODULE", NULL}, value_name))
+    if (g_strv_contains((const char *[]){"FILE", CT_SEVERAL_FILES, "OUT", "PATH", "MODULE", NULL},
+                        value_name))
         completion->kind = "files";
     else if (g_str_equal(value_name, "DIR"))
         completion->kind = "folders";

@@ -1,24 +1,29 @@
-#include "analysis/page/findings.h"
+#include "analysis/page/reports.h"
 
 #include "analysis/columns/columns.h"
-#include "analysis/loops/loop_table.h"
 #include "analysis/query/run.h"
+#include "analysis/runs/machine.h"
 #include "analysis/verdicts/measured_events.h"
-#include "base/notes.h"
 
-enum {
-    SHOWN_LOOPS = 5,
-};
-
-static bool add_finding(const CtQuery *query, const char *name, CtResults *results, GPtrArray *findings,
-                        GError **error)
+static void clear_analysis(void *data)
 {
-    CtQuery asked = {.analysis = name, .cpu = query->cpu, .no_inline = query->no_inline, .by_is_usual = true};
+    CtPageAnalysis *analysis = data;
+    g_free(analysis->name);
+    ct_table_free(analysis->table);
+}
+
+static bool add_analysis(const CtQuery *query, const char *name, CtResults *results, GArray *analyses,
+                         GError **error)
+{
+    CtQuery asked = {
+        .analysis = name, .cpu = query->cpu, .no_inline = query->no_inline, .phases = query->phases};
     g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);
     asked.by = analysis ? analysis->by : NULL;
-    g_autoptr(CtTable) table = analysis ? ct_query_run(&asked, results, error) : NULL;
-    if (table && table->verdict)
-        ct_notes_add(findings, "%s: %s", analysis->name, table->verdict);
+    asked.by_is_usual = asked.by != NULL;
+    asked.sort = g_strcmp0(asked.by, "socket") == 0 ? asked.by : NULL;
+    CtTable *table = analysis ? ct_query_run(&asked, results, error) : NULL;
+    if (table)
+        g_array_append_vals(analyses, &(CtPageAnalysis){g_strdup(analysis->name), name, table}, 1);
     return table != NULL;
 }
 
@@ -34,10 +39,12 @@ static void keep_candidates(CtTable *table)
     ct_table_select_columns(table, kept);
 }
 
-bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *findings, GError **error)
+static bool add_analyses(const CtQuery *query, CtResults *results, GArray *analyses, GError **error)
 {
     if (query->analysis)
-        return add_finding(query, query->analysis, results, findings, error);
+        return add_analysis(query, query->analysis, results, analyses, error);
+    if (ct_simulated_machine(results).event)
+        return add_analysis(query, "cache", results, analyses, error);
     g_autoptr(CtTable) events = ct_table_new();
     if (!ct_columns_from_events(&(CtQuery){0}, results, events, error))
         return false;
@@ -53,15 +60,15 @@ bool ct_assess_for_summary(const CtQuery *query, CtResults *results, GPtrArray *
         g_autoptr(CtFitting) fitting = ct_available_events_fit(available, analysis, NULL);
         bool is_held = fitting->columns->len > 0 && fitting->columns->len >= fitting->lacking->len;
         if (is_held && !ct_fitting_uses_time_parts(fitting) &&
-            !add_finding(query, name, results, findings, error))
+            !add_analysis(query, name, results, analyses, error))
             return false;
     }
     return available != NULL;
 }
 
-void ct_summarise_loops(CtResults *results, GPtrArray *findings)
+GArray *ct_page_analyses(const CtQuery *query, CtResults *results, GError **error)
 {
-    g_autoptr(CtTable) loops = ct_loop_table(&(CtQuery){0}, results, NULL, NULL);
-    if (loops)
-        ct_loop_table_summarise(loops, SHOWN_LOOPS, findings);
+    g_autoptr(GArray) analyses = g_array_new(FALSE, FALSE, sizeof(CtPageAnalysis));
+    g_array_set_clear_func(analyses, clear_analysis);
+    return add_analyses(query, results, analyses, error) ? g_steal_pointer(&analyses) : NULL;
 }
