@@ -28,6 +28,10 @@ STEPS = {
     "report-stat": "clocktick report counted.ctk --format json",
     "isa": "clocktick isa -o exact.ctk work store 100000 thread 1 child 1",
     "report-isa": "clocktick report exact.ctk --where function=store --format json",
+    "wall": "clocktick record --wall -g -o wall.ctk work early 50 nap 200",
+    "report-wall": "clocktick report wall.ctk --by state --format json",
+    "markers": "clocktick stat -e page-faults --by region -o marked.ctk nested fault",
+    "report-markers": "clocktick report marked.ctk --by region --format json",
     "annotate": "clocktick annotate exact.ctk --function store",
     "loops": "clocktick loops exact.ctk",
     "roofline": "clocktick roofline --measure",
@@ -93,6 +97,8 @@ def make_root(archive, root):
         (root / "bin" / name).symlink_to(Path("/", top.relative_to(root), "bin", name))
     for source in "collect/work.c", "collect/deny.c", "portable/identity.c", "portable/old_kernel.c":
         shutil.copy(program(source, "-static", "-pthread"), root / "bin")
+    subprocess.run(["gcc", "-O1", "-static", "-pthread", "-I", top / "include", PROGRAMS / "regions/nested.c",
+                    "-o", root / "bin/nested"], check=True)
     for name in FOREIGN:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(program("portable/foreign.c", "-shared", "-nostdlib"), root / name)
@@ -113,6 +119,8 @@ def check(ran):
     assert "early" in [row["function"] for row in ran.json("report-ptrace")["rows"]]
     assert 1000 <= ran.json("report-stat")["rows"][0]["page-faults"] < 1200
     assert ran.json("report-isa")["rows"][0]["stores"] == 100000 and not ran.json("report-isa")["partial"]
+    assert {"running", "sleep"} <= {row["state"] for row in ran.json("report-wall")["rows"]}
+    assert "step/physics" in [row["region"] for row in ran.json("report-markers")["rows"]]
     assert "watched" in ran["annotate"].stdout
     assert "IDQ.DSB_UOPS" in ran["events"].stdout and "Toy loads." in ran["explain"].stdout
     assert "LD_PRELOAD=" in ran["native"].stdout

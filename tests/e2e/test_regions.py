@@ -148,6 +148,14 @@ def test_exact_pauses_forks_and_execs():
     assert by_function("flops") == {"outside": ROUNDS * steps}
 
 
+@needs_x86
+def test_a_program_in_an_ipc_namespace_resumes_the_whole_recording():
+    if subprocess.run(["unshare", "-i", "true"], capture_output=True).returncode != 0:
+        pytest.skip("this user may not make an IPC namespace")
+    run("record", "--exact", "--paused", "--", "unshare", "-i", nested(), "resume", 1001)
+    assert by_function("flops") == {"outside": ROUNDS * 1001} and "never resumed" not in notes()
+
+
 def test_stat_counts_each_threads_regions_and_leaves_out_pauses():
     """Each page that the program touches is one fault. Its code and stacks add a few."""
     run("stat", "-e", "page-faults", "--by", "region", "-o", "clocktick.ctk", "--", nested(), "fault")
