@@ -18,6 +18,7 @@ data_sources = embed.process(
   'names.ini',
   'pmus.ini',
   'routines.ini',
+  'runtimes.ini',
   'waiting.ini',
 )
 

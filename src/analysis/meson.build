@@ -13,6 +13,7 @@ parts = [
   'phases',
   'columns',
   'verdicts',
+  'parallel',
   'query',
   'loops',
   'roofline',

@@ -23,6 +23,7 @@ CtTable *ct_table_new(void)
         .title = ct_notes_new(),
         .notes = ct_notes_new(),
         .partial = ct_notes_new(),
+        .sections = g_ptr_array_new_with_free_func((GDestroyNotify)ct_table_free),
         .holders = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
         .strings = g_string_chunk_new(4096),
         .parts = g_ptr_array_new_with_free_func(g_free),
@@ -38,6 +39,7 @@ void ct_table_free(CtTable *table)
     g_ptr_array_unref(table->title);
     g_ptr_array_unref(table->notes);
     g_ptr_array_unref(table->partial);
+    g_ptr_array_unref(table->sections);
     g_hash_table_unref(table->holders);
     g_free(table->verdict);
     g_ptr_array_unref(table->parts);

@@ -147,10 +147,12 @@ typedef struct {
         double end;
         bool by_instructions; /* otherwise those are seconds */
     } axis;
-    GPtrArray *title;   /* strings, owned: lines that text starts with */
-    GPtrArray *notes;   /* likewise: the warnings */
-    GPtrArray *partial; /* likewise: why it does not cover the whole program, if it does not */
-    char *verdict;      /* an analysis's, in sentences; owned, or NULL */
+    GPtrArray *title;    /* strings, owned: lines that text starts with */
+    GPtrArray *notes;    /* likewise: the warnings */
+    GPtrArray *partial;  /* likewise: why it does not cover the whole program, if it does not */
+    GPtrArray *sections; /* CtTable, owned: further tables that text and JSON show after the rows */
+    const char *name;    /* of a section, as JSON calls it; its title is for text */
+    char *verdict;       /* an analysis's, in sentences; owned, or NULL */
     bool is_mostly_asleep;
     bool is_mostly_in_kernel;
     GStringChunk *strings;

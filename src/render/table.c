@@ -262,6 +262,18 @@ static void write_json_column(const CtTable *table, const CtColumn *column, cons
                                                              : "raw"));
 }
 
+static void write_json_rows(const char *name, const CtTable *table, const CtStyle *style, FILE *out)
+{
+    fprintf(out, "\"%s\": [", name);
+    g_autoptr(GPtrArray) rows = ct_outline_rows(table, style);
+    for (guint i = 0; i < rows->len; i++) {
+        fputs(i ? ",\n  {" : "\n  {", out);
+        visit_members(table, rows->pdata[i], style, write_json_member, out);
+        fputc('}', out);
+    }
+    fputs("],\n ", out);
+}
+
 static void render_json(const CtTable *table, const CtStyle *style, FILE *out)
 {
     fputs("{\"columns\": {", out);
@@ -272,14 +284,13 @@ static void render_json(const CtTable *table, const CtStyle *style, FILE *out)
         write_json_column(table, ct_table_column(table, i), style, out);
         fputc('}', out);
     }
-    fputs("},\n \"rows\": [", out);
-    g_autoptr(GPtrArray) rows = ct_outline_rows(table, style);
-    for (guint i = 0; i < rows->len; i++) {
-        fputs(i ? ",\n  {" : "\n  {", out);
-        visit_members(table, rows->pdata[i], style, write_json_member, out);
-        fputc('}', out);
+    fputs("},\n ", out);
+    write_json_rows("rows", table, style, out);
+    for (guint i = 0; i < table->sections->len; i++) {
+        const CtTable *section = table->sections->pdata[i];
+        write_json_rows(section->name, section, style, out);
     }
-    fputs("],\n \"notes\": ", out);
+    fputs("\"notes\": ", out);
     ct_json_strings((const char *const *)table->notes->pdata, table->notes->len, out);
     fputs(",\n \"partial\": ", out);
     ct_json_strings((const char *const *)table->partial->pdata, table->partial->len, out);

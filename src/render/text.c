@@ -13,6 +13,7 @@ enum {
     BAR_CELLS = 20,
     EIGHTHS = 8,
     LISTED_COLUMNS = 16,
+    SECTION_ROWS = 8,
 };
 
 /* The parts of the grid that one column of the table takes. */
@@ -347,6 +348,22 @@ void ct_render_text_rows(const CtTable *table, const CtStyle *style, FILE *out)
         print_rows(table, lines, style, out);
 }
 
+static void print_section(const CtTable *section, const CtStyle *style, FILE *out)
+{
+    CtStyle brief = *style;
+    brief.top = style->top_was_set ? style->top : SECTION_ROWS;
+    guint left_out;
+    g_autoptr(GArray) lines = ct_outline_new(section, &brief, &left_out);
+    if (lines->len == 0)
+        return;
+    fputc('\n', out);
+    ct_render_paragraph("", section->title->pdata[0], style, out);
+    print_rows(section, lines, style, out);
+    g_autofree char *more = g_strdup_printf("%u more with --top 0.", left_out);
+    if (left_out > 0)
+        ct_render_paragraph("", more, style, out);
+}
+
 void ct_render_text(const CtTable *table, const CtStyle *style, FILE *out)
 {
     if (table->is_comparison)
@@ -363,5 +380,7 @@ void ct_render_text(const CtTable *table, const CtStyle *style, FILE *out)
         ct_render_mix(table, style, out);
         ct_render_os_counters(table, style, out);
     }
+    for (guint i = 0; i < table->sections->len; i++)
+        print_section(table->sections->pdata[i], style, out);
     ct_render_text_ending(table, style, out);
 }

@@ -28,6 +28,11 @@ CtId ct_result_derive_thread(CtResult *result, const CtThread *thread)
     return append(result, CT_THREADS, thread);
 }
 
+CtId ct_result_derive_module(CtResult *result, const CtModule *module)
+{
+    return append(result, CT_MODULES, module);
+}
+
 CtId ct_result_derive_function(CtResult *result, const CtFunction *function, CtId file, uint32_t line)
 {
     g_datalist_clear(&result->code->derived);

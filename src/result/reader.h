@@ -104,6 +104,7 @@ typedef struct {
 CtId ct_result_derive_run(CtResult *result, const CtRun *run);
 CtId ct_result_derive_event(CtResult *result, const CtEvent *event, CtEventSource source);
 CtId ct_result_derive_thread(CtResult *result, const CtThread *thread);
+CtId ct_result_derive_module(CtResult *result, const CtModule *module);
 CtId ct_result_derive_location(CtResult *result, const CtLocation *location);
 CtId ct_result_derive_frame(CtResult *result, const CtFrame *frame);
 CtId ct_result_derive_name(CtResult *result, const char *text);

@@ -300,7 +300,8 @@ def test_ranks_share_one_time_axis():
     paths = [started_at(0, "a", 100 * SECOND + SECOND // 2), started_at(1, "a", 100 * SECOND)]
     run("merge", "-o", "job.ctk", *paths)
     for files in (paths, ["job.ctk"]):
-        assert [ranks_between(times, *files)[0] for times in ("0:0.5", "0.5:1", "1:1.5", "1.5:")] == [{1}, {0}, {1}, {0}]
+        found = [ranks_between(times, *files)[0] for times in ("0:0.5", "0.5:1", "1:1.5", "1.5:")]
+        assert found == [{1}, {0}, {1}, {0}]
         assert view("timeline", *files)["rows"][-1]["end"] == pytest.approx(1.75)
     assert "clocks" not in ranks_between("0:1", *paths)[1]
 

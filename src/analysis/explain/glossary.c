@@ -1,6 +1,7 @@
 #include "analysis/explain/glossary.h"
 
 #include "analysis/code/exact_columns.h"
+#include "analysis/parallel/parallel_analysis.h"
 #include "events/analyses/analysis.h"
 
 typedef struct {
@@ -81,6 +82,13 @@ bool ct_glossary_find(const char *name, CtGlossaryEntry *term)
     if (os) {
         *term = (CtGlossaryEntry){"OS counter", g_strdup("OS counter, kept beside a recording"), g_strdup(os),
                                   "Any. 'clocktick help recording' says more."};
+        return true;
+    }
+    const CtParallelColumn *parallel = ct_parallel_column(name);
+    if (parallel) {
+        *term = (CtGlossaryEntry){"analysis column", g_strdup("column of '--analysis parallel'"),
+                                  g_strdup_printf("In %s: %s.", parallel->unit, parallel->meaning),
+                                  "Any. 'clocktick help waiting' says more."};
         return true;
     }
     for (size_t i = 0; ct_analysis_built_in(i); i++)

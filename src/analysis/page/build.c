@@ -5,6 +5,7 @@
 
 #include "analysis/calls/call_tally.h"
 #include "analysis/page/landings.h"
+#include "analysis/parallel/wait_events.h"
 #include "analysis/phases/find.h"
 #include "analysis/query/call_path.h"
 #include "analysis/query/point_values.h"
@@ -296,6 +297,7 @@ CtPageData *ct_page_data_new(const CtQuery *query, CtResults *results, GError **
 {
     if (!ct_time_axis_share(results, error))
         return NULL;
+    ct_wait_events_derive(results, NULL);
     CtTable *table = ct_query_run(&(CtQuery){.by = "total", .metrics = query->metrics, .every_note = true},
                                   results, error);
     if (!table)

@@ -1,6 +1,7 @@
 #include "analysis/page/reports.h"
 
 #include "analysis/columns/columns.h"
+#include "analysis/parallel/wait_events.h"
 #include "analysis/query/run.h"
 #include "analysis/runs/machine.h"
 #include "analysis/verdicts/measured_events.h"
@@ -17,13 +18,15 @@ static bool add_analysis(const CtQuery *query, const char *name, CtResults *resu
 {
     CtQuery asked = {
         .analysis = name, .cpu = query->cpu, .no_inline = query->no_inline, .phases = query->phases};
-    g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);
+    bool is_parallel = ct_analysis_is_parallel(name);
+    g_autoptr(CtAnalysis) analysis = is_parallel ? NULL : ct_analysis_load(name, error);
     asked.by = analysis ? analysis->by : NULL;
     asked.by_is_usual = asked.by != NULL;
     asked.sort = g_strcmp0(asked.by, "socket") == 0 ? asked.by : NULL;
-    CtTable *table = analysis ? ct_query_run(&asked, results, error) : NULL;
+    CtTable *table = analysis || is_parallel ? ct_query_run(&asked, results, error) : NULL;
     if (table)
-        g_array_append_vals(analyses, &(CtPageAnalysis){g_strdup(analysis->name), name, table}, 1);
+        g_array_append_vals(analyses,
+                            &(CtPageAnalysis){g_strdup(analysis ? analysis->name : name), name, table}, 1);
     return table != NULL;
 }
 
@@ -45,6 +48,9 @@ static bool add_analyses(const CtQuery *query, CtResults *results, GArray *analy
         return add_analysis(query, query->analysis, results, analyses, error);
     if (ct_simulated_machine(results).event)
         return add_analysis(query, "cache", results, analyses, error);
+    if (ct_wait_events_survey(results) &&
+        !add_analysis(query, CT_PARALLEL_ANALYSIS, results, analyses, error))
+        return false;
     g_autoptr(CtTable) events = ct_table_new();
     if (!ct_columns_from_events(&(CtQuery){0}, results, events, error))
         return false;

@@ -9,6 +9,7 @@ sources += files(
   'idle_threads.c',
   'keys.c',
   'name_match.c',
+  'parallel_query.c',
   'point_values.c',
   'ranks.c',
   'run.c',

@@ -6,6 +6,7 @@
 #include "analysis/columns/columns.h"
 #include "analysis/columns/metrics.h"
 #include "analysis/query/gather.h"
+#include "analysis/query/parallel_query.h"
 #include "analysis/query/table_notes.h"
 #include "analysis/runs/time_axis.h"
 #include "analysis/verdicts/assessment.h"
@@ -237,6 +238,8 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
     g_autoptr(CtTable) table = ct_table_new();
     if ((query->from || query->to || query->buckets) && !ct_time_axis_share(results, error))
         return NULL;
+    if (!ct_parallel_analysis_prepare(query, results, error))
+        return NULL;
     if (query->tree)
         table->shape = query->callers ? CT_TABLE_CALLERS_TREE : CT_TABLE_TREE;
     if (query->analysis)
@@ -255,15 +258,18 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
         ct_fail(error, CT_ERROR_INPUT, "this result holds no events: its recording ended before it began.");
         return NULL;
     }
+    CtQueryObserver observer;
+    g_autoptr(CtParallelAnalysis) parallel =
+        ct_query_observe_parallel(query, &keys, filter, results, table, &observer);
     g_autoptr(CtAssessment) assessment = NULL;
-    if (query->analysis && !(assessment = ct_assessment_new(query, results, table, error)))
+    if (query->analysis && !parallel && !(assessment = ct_assessment_new(query, results, table, error)))
         return NULL;
     g_autoptr(CtMetrics) metrics = ct_metrics_new(query, results, table, error);
     if (!metrics || (assessment && !ct_assessment_add_columns(assessment, metrics, table, error)) ||
         !ct_metrics_add_asked(metrics, query, table, error))
         return NULL;
     g_autoptr(GArray) chosen = choose_columns(query, results, table, error);
-    if (chosen && !assessment)
+    if (chosen && !assessment && !parallel)
         mark_unused_columns(query, chosen, table);
     /* Sorting the empty table refuses a wrong --sort before the long part. */
     if (!chosen || !ct_table_sort(table, query->sort, error) ||
@@ -276,11 +282,12 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
         finish_loop_counts(table);
     if (assessment)
         ct_assessment_screen(assessment, results, table);
+    const char *lead = parallel ? ct_parallel_analysis_conclude(parallel, table) : NULL;
     ct_metrics_evaluate(metrics, table);
     if (assessment)
         ct_assessment_conclude(assessment, metrics, table);
     if (!query->unsorted &&
-        !sort_and_select(query, assessment ? ct_assessment_lead(assessment) : NULL, chosen, table, error))
+        !sort_and_select(query, assessment ? ct_assessment_lead(assessment) : lead, chosen, table, error))
         return NULL;
     describe_selection(query, table);
     ct_filter_add_notes(filter, table->notes);

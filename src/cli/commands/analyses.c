@@ -1,3 +1,4 @@
+#include "analysis/parallel/parallel_analysis.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/text.h"
@@ -6,6 +7,8 @@
 #include "collect/perf/perf.h"
 #include "events/analyses/select.h"
 #include "render/prose.h"
+
+#define PARALLEL_SUMMARY "How long MPI ranks and OpenMP threads wait, and for which code"
 
 enum {
     WIDTH_OFF_TERMINAL = 100,
@@ -58,7 +61,24 @@ static void add_analysis(const CtFitting *fitting, const CtStyle *style, CtTable
         print_entry(start, analysis->summary, style);
 }
 
-static CtTable *list_analyses(CtCpuEvents *cpu_events, const CtStyle *style)
+/* It needs no event of the CPU's, so it is no part of what another CPU is said to have. */
+static void add_parallel(const CtStyle *style, CtTable *table)
+{
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    for (const CtParallelColumn *column = ct_parallel_columns; column->name; column++)
+        g_ptr_array_add(columns, (void *)column->name);
+    CtLabel *labels = ct_table_add_row(table)->labels;
+    *labels++ = ct_table_text(table, CT_PARALLEL_ANALYSIS);
+    *labels++ = ct_table_text(table, "yes");
+    *labels++ = ct_table_text(table, PARALLEL_SUMMARY);
+    *labels++ = list_of(table, columns);
+    *labels++ = ct_table_list(table, (const char *[]){NULL});
+    *labels = ct_table_list(table, (const char *[]){CT_WALL_CLOCK, NULL});
+    if (style->format == CT_FORMAT_TEXT)
+        print_entry(CT_PARALLEL_ANALYSIS "   yes", PARALLEL_SUMMARY, style);
+}
+
+static CtTable *list_analyses(CtCpuEvents *cpu_events, bool is_this_machine, const CtStyle *style)
 {
     CtTable *table =
         table_with((const char *[]){"name", "available", "summary", "columns", "lacking", "events", NULL});
@@ -71,8 +91,10 @@ static CtTable *list_analyses(CtCpuEvents *cpu_events, const CtStyle *style)
         g_autoptr(CtFitting) fitting = analysis ? ct_cpu_events_fit(cpu_events, analysis) : NULL;
         if (fitting)
             add_analysis(fitting, style, table);
-        else
+        else if (!ct_analysis_is_parallel(*name))
             ct_notes_add(table->notes, "%s", problem->message);
+        else if (is_this_machine)
+            add_parallel(style, table);
     }
     g_autofree char *remedy = ct_cpu_events_remedy(cpu_events);
     if (remedy)
@@ -80,8 +102,40 @@ static CtTable *list_analyses(CtCpuEvents *cpu_events, const CtStyle *style)
     return table;
 }
 
+static CtTable *start_description(const char *title, const CtStyle *style)
+{
+    if (style->format == CT_FORMAT_TEXT) {
+        ct_render_paragraph("", title, style, stdout);
+        putchar('\n');
+    }
+    return table_with((const char *[]){"name", "unit", "description", "formula", NULL});
+}
+
+/* `texts` has one for each heading. */
+static void add_column(const char *const *texts, const CtStyle *style, CtTable *table)
+{
+    CtLabel *labels = ct_table_add_row(table)->labels;
+    for (guint i = 0; i < table->headings->len; i++)
+        labels[i] = ct_table_text(table, texts[i]);
+    if (style->format == CT_FORMAT_TEXT)
+        print_entry(texts[0], texts[2], style);
+    if (style->format == CT_FORMAT_TEXT && texts[3])
+        print_entry("", texts[3], style);
+}
+
+static CtTable *describe_parallel(const CtStyle *style)
+{
+    CtTable *table = start_description(CT_PARALLEL_ANALYSIS ": " PARALLEL_SUMMARY ".", style);
+    for (const CtParallelColumn *column = ct_parallel_columns; column->name; column++)
+        add_column((const char *[]){column->name, column->unit, column->meaning, column->formula}, style,
+                   table);
+    return table;
+}
+
 static CtTable *describe(CtCpuEvents *cpu_events, const char *name, const CtStyle *style, GError **error)
 {
+    if (ct_analysis_is_parallel(name))
+        return describe_parallel(style);
     g_autoptr(CtAnalysis) analysis = ct_analysis_load(name, error);
     if (!analysis)
         return NULL;
@@ -91,24 +145,15 @@ static CtTable *describe(CtCpuEvents *cpu_events, const char *name, const CtStyl
         ct_fail(error, CT_ERROR_UNAVAILABLE, "%s", why);
         return NULL;
     }
-    CtTable *table = table_with((const char *[]){"name", "unit", "description", "formula", NULL});
     g_autofree char *title =
         g_strdup_printf("%s on %s: %s.", analysis->name, ct_cpu_events_title(cpu_events), analysis->summary);
-    if (style->format == CT_FORMAT_TEXT) {
-        ct_render_paragraph("", title, style, stdout);
-        putchar('\n');
-    }
+    CtTable *table = start_description(title, style);
     for (guint i = 0; i < fitting->columns->len; i++) {
         const CtFitted *column = fitting->columns->pdata[i];
         const CtQuantity *quantity = column->quantity;
-        const char *texts[] = {quantity->name, quantity->unit ?: "", quantity->description, column->formula};
-        CtLabel *labels = ct_table_add_row(table)->labels;
-        for (size_t t = 0; t < G_N_ELEMENTS(texts); t++)
-            labels[t] = ct_table_text(table, texts[t]);
-        if (style->format == CT_FORMAT_TEXT) {
-            print_entry(quantity->name, quantity->description, style);
-            print_entry("", column->formula, style);
-        }
+        add_column(
+            (const char *[]){quantity->name, quantity->unit ?: "", quantity->description, column->formula},
+            style, table);
     }
     ct_cpu_events_add_notes(cpu_events, fitting, table->notes);
     return table;
@@ -133,7 +178,7 @@ static int run_analyses(const CtArguments *arguments, GError **error)
     if (!cpu_events)
         return 0;
     g_autoptr(CtTable) table =
-        names[0] ? describe(cpu_events, names[0], &style, error) : list_analyses(cpu_events, &style);
+        names[0] ? describe(cpu_events, names[0], &style, error) : list_analyses(cpu_events, !cpu, &style);
     if (table && style.format == CT_FORMAT_TEXT)
         ct_render_text_notes(table->notes, &style, stdout);
     else if (table)

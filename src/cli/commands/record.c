@@ -11,6 +11,7 @@
 #include "cli/options/view_options.h"
 #include "cli/process/job.h"
 #include "cli/terminal/messages.h"
+#include "events/analyses/analysis.h"
 
 enum {
     DEFAULT_STACK_SIZE = 32 * 1024,
@@ -48,7 +49,8 @@ static bool parse_frequency(const CtArguments *arguments, const char *option, ui
 
 static bool parse_sampling(const CtArguments *arguments, CtSampling *sampling, GError **error)
 {
-    *sampling = (CtSampling){.wall = ct_arguments_has(arguments, "wall")};
+    bool is_parallel = ct_analysis_is_parallel(ct_arguments_value(arguments, "analysis", NULL));
+    *sampling = (CtSampling){.wall = is_parallel || ct_arguments_has(arguments, "wall")};
     uint64_t stack_size = DEFAULT_STACK_SIZE;
     if (!parse_frequency(arguments, "frequency", &sampling->frequency, error) ||
         !parse_frequency(arguments, "freq", &sampling->frequency, error) ||
@@ -65,7 +67,8 @@ static bool parse_sampling(const CtArguments *arguments, CtSampling *sampling, G
                        "there is no --call-graph %s. Use -g, which unwinds with or without frame pointers; "
                        "--stack-size sets how much it copies.",
                        method);
-    if (method || ct_arguments_has(arguments, "stacks") || ct_arguments_has(arguments, "stack-size"))
+    if (method || is_parallel || ct_arguments_has(arguments, "stacks") ||
+        ct_arguments_has(arguments, "stack-size"))
         sampling->stack_size = stack_size - stack_size % sizeof(uint64_t);
     return true;
 }
@@ -81,8 +84,8 @@ static int run_exact(const CtArguments *arguments, const CtSessionOptions *optio
     if (sampling->wall)
         return ct_fail(
             error, CT_ERROR_USAGE,
-            "--exact changes how long threads run and wait, so it takes no --wall. Record that in a "
-            "run of its own.");
+            "--exact changes how long threads run and wait, so it takes no --wall or --analysis parallel. "
+            "Record that in a run of its own.");
     static const char *const for_events[] = {"calibrate", "metric", "cpu", "analysis"};
     for (size_t i = 0; i < G_N_ELEMENTS(for_events); i++)
         if (ct_arguments_has(arguments, for_events[i]))

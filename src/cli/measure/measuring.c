@@ -55,6 +55,8 @@ CtSelection *ct_measuring_select(const CtArguments *arguments, const char *defau
     g_autoptr(CtSelection) selection = ct_selection_new(cpu);
     const char *const *events = (const char *const *)ct_arguments_values(arguments, "event");
     const char *analysis = ct_arguments_value(arguments, "analysis", NULL);
+    if (for_sampling && ct_analysis_is_parallel(analysis))
+        analysis = NULL;
     if ((*events || !analysis) &&
         !ct_selection_add(selection, *events ? events : (const char *[]){defaults, NULL}, error))
         return NULL;

@@ -10,11 +10,14 @@
 #include "cli/measure/progress.h"
 #include "cli/measure/time_use.h"
 #include "cli/options/view_options.h"
+#include "cli/process/job.h"
 #include "cli/terminal/messages.h"
 #include "collect/count/calibration.h"
 #include "collect/count/counter.h"
+#include "collect/os/rank.h"
 #include "collect/perf/precision.h"
 #include "collect/sample/sampler.h"
+#include "events/analyses/analysis.h"
 
 enum {
     ANALYSED_ROWS = 10,
@@ -219,9 +222,8 @@ static void say_outcome(const Recording *recording, const CtOutcome *outcome)
     g_autofree char *names = names_that(only ? only->specs : recording->selection->specs, true);
     const char *analysis = recording->query.analysis;
     g_autofree char *word = analysis ? ct_text_shell_word(analysis) : NULL;
-    const char *rows = recording->options.stacks           ? " --tree"
-                       : outcome->has_regions && !analysis ? " --by region"
-                                                           : "";
+    bool has_tree = recording->options.stacks && !ct_analysis_is_parallel(analysis);
+    const char *rows = has_tree ? " --tree" : outcome->has_regions && !analysis ? " --by region" : "";
     g_autofree char *view = g_strconcat("report", rows, analysis ? " --analysis " : NULL, word, NULL);
     g_autofree char *next = ct_view_command(view, path);
     if (!analysis)
@@ -242,7 +244,13 @@ static void say_outcome(const Recording *recording, const CtOutcome *outcome)
 static void show_analysis(const Recording *recording)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(CtResults) results = ct_results_new((const char *[]){recording->options.path, NULL}, NULL);
+    const char *own[] = {recording->options.path, NULL};
+    /* One rank cannot tell what it waited for. */
+    bool needs_all = ct_analysis_is_parallel(recording->query.analysis) && ct_rank_identify().number >= 0;
+    g_auto(GStrv) all = needs_all ? ct_job_await_results(*own) : NULL;
+    if (needs_all && !all)
+        return;
+    g_autoptr(CtResults) results = ct_results_new(all ? (const char *const *)all : own, NULL);
     g_autoptr(CtTable) table = ct_query_run(&recording->query, results, &error);
     if (!table) {
         ct_say("note: %s", error->message);

@@ -45,7 +45,7 @@ const CtOption ct_column_options[] = {
 const CtOption ct_analysis_options[] = {
     {"analysis", 0, "NAME",
      "A ready analysis and its verdict: stalls, frontend, uops, topdown, bandwidth, isa, cache, tlb, branch, "
-     "numa, or a file of your own"},
+     "numa, parallel, or a file of your own"},
     {0},
 };
 
@@ -95,6 +95,8 @@ bool ct_view_read_analysis(const CtArguments *arguments, CtQuery *query, GError 
         return true;
     if (names[1])
         return ct_fail(error, CT_ERROR_USAGE, "give one --analysis at a time.");
+    if (ct_analysis_is_parallel(names[0]))
+        return true;
     g_autoptr(CtAnalysis) analysis = ct_analysis_load(names[0], error);
     bool has_keys = query->by || ct_arguments_has(arguments, "tree") ||
                     ct_arguments_has(arguments, "callers") || ct_arguments_has(arguments, "no-aggr") ||

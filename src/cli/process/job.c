@@ -8,14 +8,19 @@
 #include "cli/terminal/messages.h"
 #include "collect/os/rank.h"
 #include "result/job_step.h"
+#include "result/reader.h"
 
 enum {
     /* A launcher kills the job when one rank fails, perhaps before rank 0 has said why. */
     TIME_FOR_RANK_0 = 3 * G_USEC_PER_SEC,
+    /* The job keeps its nodes while rank 0 reads the others' results. */
+    MOST_AWAITED_RANKS = 64,
+    TIME_FOR_OTHERS = 3 * G_USEC_PER_SEC,
+    POLL_INTERVAL = G_USEC_PER_SEC / 20,
 };
 
 static FILE *real_stderr;
-static const char *own_result, *all_results;
+static const char *own_result, *all_results, *result_pattern;
 
 void ct_job_silence(void)
 {
@@ -116,6 +121,7 @@ static void name_output(CtArguments *arguments, const char *option, const char *
     if (!fallback)
         return;
     own_result = g_intern_string(path);
+    result_pattern = g_intern_string(pattern);
     all_results = shell_pattern(pattern);
     if (rank.is_step)
         join_step(pattern, rank);
@@ -151,6 +157,35 @@ void ct_job_check_order(const CtCommand *command, const CtArguments *arguments)
 const char *ct_job_all_results(const char *path)
 {
     return g_strcmp0(path, own_result) == 0 ? all_results : NULL;
+}
+
+static bool await_result(const char *path, CtRank rank, int64_t deadline)
+{
+    for (; g_get_monotonic_time() < deadline; g_usleep(POLL_INTERVAL)) {
+        g_autoptr(CtResult) result = ct_result_open_runs(path, NULL);
+        const CtRun *run = result ? ct_result_first_run(result) : NULL;
+        if (!run || g_strcmp0(run->job, rank.job) != 0)
+            return false;
+        if (run->complete)
+            return true;
+    }
+    return false;
+}
+
+GStrv ct_job_await_results(const char *path)
+{
+    CtRank rank = ct_rank_identify();
+    if (rank.number != 0 || rank.count == 0 || rank.count > MOST_AWAITED_RANKS || !ct_job_all_results(path))
+        return NULL;
+    int64_t deadline = g_get_monotonic_time() + TIME_FOR_OTHERS;
+    g_auto(GStrv) paths = g_new0(char *, rank.count + 1);
+    paths[0] = g_strdup(path);
+    for (uint32_t other = 1; other < rank.count; other++) {
+        paths[other] = path_of(result_pattern, (int32_t)other);
+        if (!await_result(paths[other], rank, deadline))
+            return NULL;
+    }
+    return g_steal_pointer(&paths);
 }
 
 char *ct_job_describe_share(const char *path)

@@ -24,5 +24,9 @@ void ct_job_check_order(const CtCommand *command, const CtArguments *arguments);
 /* As a shell word, a pattern for every rank's result if `path` is this rank's; otherwise NULL. */
 const char *ct_job_all_results(const char *path);
 
+/* For rank 0, whose result is `path` and is finished: those of all ranks, once they are. NULL if the job is
+ * large, or they cannot be read from here or take long. The caller frees them. */
+GStrv ct_job_await_results(const char *path);
+
 /* A note for a view of this rank's own result; NULL outside a job. The caller frees it. */
 char *ct_job_describe_share(const char *path);

@@ -62,6 +62,8 @@ GStrv ct_analysis_names(void)
     GPtrArray *names = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(built_in); i++)
         g_ptr_array_add(names, g_strdup(built_in[i].name));
+    g_ptr_array_add(names, g_strdup(CT_PARALLEL_ANALYSIS));
+    guint own = names->len;
     g_autofree char *folder = user_folder();
     g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
     for (const char *file; files && (file = g_dir_read_name(files));) {
@@ -70,8 +72,7 @@ GStrv ct_analysis_names(void)
             !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
             g_ptr_array_add(names, g_steal_pointer(&name));
     }
-    qsort(names->pdata + G_N_ELEMENTS(built_in), names->len - G_N_ELEMENTS(built_in), sizeof(char *),
-          ct_compare_strings);
+    qsort(names->pdata + own, names->len - own, sizeof(char *), ct_compare_strings);
     g_ptr_array_add(names, NULL);
     return (GStrv)g_ptr_array_free(names, FALSE);
 }
@@ -93,6 +94,14 @@ static char *path_of(const char *name)
     g_autofree char *folder = user_folder();
     g_autofree char *path = g_strconcat(folder, "/", name, SUFFIX, NULL);
     return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path) : NULL;
+}
+
+bool ct_analysis_is_parallel(const char *name)
+{
+    if (!name || g_ascii_strcasecmp(name, CT_PARALLEL_ANALYSIS) != 0)
+        return false;
+    g_autofree char *users_own = path_of(name);
+    return !users_own;
 }
 
 static bool read_file(const char *path, char **text, GError **error)
@@ -135,7 +144,12 @@ CtAnalysis *ct_analysis_load(const char *name, GError **error)
     g_autofree char *lower = g_ascii_strdown(bare, -1);
     if (built_in_text(lower))
         return ct_analysis_parse(lower, NULL, built_in_text(lower), error);
-    refuse_name(bare, error);
+    if (ct_analysis_is_parallel(bare))
+        ct_fail(error, CT_ERROR_USAGE,
+                "the analysis parallel rests on call stacks, and not on counts. 'clocktick record --analysis "
+                "parallel' makes it.");
+    else
+        refuse_name(bare, error);
     return NULL;
 }
 

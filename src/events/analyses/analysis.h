@@ -54,6 +54,12 @@ typedef struct {
     GPtrArray *sentences;  /* of CtSentence */
 } CtAnalysis;
 
+/* The one analysis that is no file of formulas: see analysis/parallel/. It cannot be loaded. */
+#define CT_PARALLEL_ANALYSIS "parallel"
+
+/* `name` may be NULL. */
+bool ct_analysis_is_parallel(const char *name);
+
 /* `name` is a path if it holds a '/' or ends in ".ini". The user's folder comes before the built-in ones. */
 CtAnalysis *ct_analysis_load(const char *name, GError **error);
 

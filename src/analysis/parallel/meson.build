@@ -1,0 +1,16 @@
+sources += files(
+  'blame.c',
+  'cause.c',
+  'classifier.c',
+  'efficiency.c',
+  'host_clocks.c',
+  'job_finder.c',
+  'parallel_analysis.c',
+  'parallel_verdict.c',
+  'participants.c',
+  'region_table.c',
+  'runtimes.c',
+  'site_table.c',
+  'wait_events.c',
+  'wall_scan.c',
+)

@@ -1,0 +1,99 @@
+/* A job with a planted imbalance, which times itself. It is built with OpenMP, MPI (-DOPEN_MPI or -DMPICH),
+ * or both.
+ *
+ *     uneven STEPS COMMON RADIATION CONVECTION OUTPUT
+ *
+ * The last four are microseconds of CPU time in each step. Every thread runs `common`, the last thread of
+ * each process `convection`, the last rank `radiation`, and each main thread `output`, outside the parallel
+ * region.
+ *
+ * Each thread prints its rank and number, its seconds of work, and the seconds from start-up to shutdown. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#else
+#define omp_get_thread_num() 0
+#define omp_get_num_threads() 1
+#endif
+
+#if defined(OPEN_MPI)
+#include <mpi.h>
+#elif defined(MPICH)
+/* From its binary interface, so that the tests need only its library. */
+#define MPI_COMM_WORLD 0x44000000
+int MPI_Init(int *, char ***), MPI_Finalize(void), MPI_Barrier(int), MPI_Comm_rank(int, int *),
+    MPI_Comm_size(int, int *);
+#else
+#define MPI_Init(count, words)
+#define MPI_Finalize()
+#define MPI_Barrier(all)
+#define MPI_Comm_rank(all, rank)
+#define MPI_Comm_size(all, ranks)
+#endif
+
+enum {
+    MOST_THREADS = 64,
+};
+
+static double useful[MOST_THREADS];
+
+static double now(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* Each is a loop of its own, so that the samples fall in it. */
+#define WORK(name)                                                                                           \
+    __attribute__((noinline)) void name(double microseconds, int thread)                                     \
+    {                                                                                                        \
+        double start = now(CLOCK_MONOTONIC);                                                                 \
+        for (double end = now(CLOCK_THREAD_CPUTIME_ID) + microseconds / 1e6;                                 \
+             now(CLOCK_THREAD_CPUTIME_ID) < end;)                                                            \
+            for (volatile int i = 0; i < 20000; i++)                                                         \
+                __asm__("# " #name);                                                                         \
+        useful[thread] += now(CLOCK_MONOTONIC) - start;                                                      \
+    }
+
+WORK(common)
+WORK(radiation)
+WORK(convection)
+WORK(output)
+
+int main(int count, char **words)
+{
+    if (count != 6)
+        return 2;
+    double amounts[5];
+    for (int i = 0; i < 5; i++)
+        amounts[i] = strtod(words[i + 1], NULL);
+    int rank = 0, ranks = 1, threads = 1;
+    MPI_Init(&count, &words);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    double start = now(CLOCK_MONOTONIC);
+    for (int step = 0; step < amounts[0]; step++) {
+#pragma omp parallel
+        {
+            int thread = omp_get_thread_num();
+            common(amounts[1], thread);
+            if (rank == ranks - 1 && amounts[2] > 0)
+                radiation(amounts[2], thread);
+            if (thread == omp_get_num_threads() - 1) {
+                threads = thread + 1;
+                convection(amounts[3], thread);
+            }
+        }
+        output(amounts[4], 0);
+        MPI_Barrier(MPI_COMM_WORLD); /* the site */
+    }
+    double elapsed = now(CLOCK_MONOTONIC) - start;
+    MPI_Finalize();
+    for (int thread = 0; thread < threads; thread++)
+        printf("%d %d %f %f\n", rank, thread, useful[thread], elapsed);
+    return 0;
+}
