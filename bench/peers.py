@@ -114,8 +114,8 @@ def views(folder: Path, pairs: int) -> None:
         [CLOCKTICK, "annotate", "imported.ctk", "--function", HOT_FUNCTION],
         ["perf", "annotate", "-i", "million.data", "--stdio", HOT_FUNCTION],
         [*report, "--by", "line"], [*report, "--time", "5:15"]], pairs, folder))
-    show_times("  report: times faster than perf", by_function, perf_report, 8)
-    show_times("  annotate: times faster than perf", annotate, perf_annotate, 8)
+    show_times("  report: times faster than perf", by_function, perf_report, 10)
+    show_times("  annotate: times faster than perf", annotate, perf_annotate, 10)
     show_times("  by line: over by function", by_line, by_function, 2, faster=False)
     show_times("  filtered by time: over by function", by_time, by_function, 2, faster=False)
 

@@ -48,6 +48,7 @@ void ct_image_free(CtImage *image)
     ct_binary_free(image->binary);
     g_free(image->debug_path);
     g_free(image->kallsyms);
+    g_clear_pointer(&image->kernel_symbols, ct_kernel_symbols_free);
     g_free(image->problem);
     g_free(image->root);
     g_free(image->path);
@@ -168,21 +169,23 @@ Dwarf_CFI *ct_image_debug_frame(CtImage *image)
     return dwarf_getcfi(dwarf(image));
 }
 
-static GArray *read_kernel_symbols(CtImage *image)
+const CtKernelSymbols *ct_image_kernel_symbols(CtImage *image)
 {
+    if (image->kernel_symbols)
+        return image->kernel_symbols;
     image->lacks_memory = !image->kallsyms && !ct_memory_has_room(ROOM_FOR_KERNEL_SYMBOLS);
-    if (!image->lacks_memory && !image->kallsyms)
-        g_file_get_contents("/proc/kallsyms", &image->kallsyms, NULL, NULL);
-    if (!image->kallsyms)
-        image->kallsyms = g_strdup("");
-    return ct_symtab_from_kallsyms(image->kallsyms);
+    FILE *text = image->kallsyms       ? fmemopen(image->kallsyms, strlen(image->kallsyms), "r")
+                 : image->lacks_memory ? NULL
+                                       : fopen("/proc/kallsyms", "re");
+    image->kernel_symbols = ct_kernel_symbols_read(text);
+    if (text)
+        fclose(text);
+    return image->kernel_symbols;
 }
 
 GArray *ct_image_symtab(CtImage *image, CtSymtabKind kind)
 {
     if (!image->symtabs[kind])
-        image->symtabs[kind] = image->kind == CT_MODULE_KERNEL
-                                   ? read_kernel_symbols(image)
-                                   : ct_symtab_from_elf(image->binary, ct_image_debug_file(image), kind);
+        image->symtabs[kind] = ct_symtab_from_elf(image->binary, ct_image_debug_file(image), kind);
     return image->symtabs[kind];
 }

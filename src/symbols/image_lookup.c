@@ -144,15 +144,21 @@ bool ct_image_find_function(CtImage *image, uint64_t address, CtSymbol *function
 {
     if (image->jit)
         return ct_jit_find(image->jit, address, function);
-    if (image->problem || (!image->binary && image->kind != CT_MODULE_KERNEL))
+    CtSymtabEntry in_kernel;
+    if (!image->problem && image->kind == CT_MODULE_KERNEL &&
+        ct_kernel_symbols_find(ct_image_kernel_symbols(image), address, &in_kernel)) {
+        *function = function_of(&in_kernel);
+        return true;
+    }
+    if (image->problem || !image->binary)
         return false;
-    if (image->binary && find_stub(image, address, function))
+    if (find_stub(image, address, function))
         return true;
     GArray *symbols = ct_image_symtab(image, CT_SYMTAB_CODE);
     guint rank = image->latest_rank = ct_ranges_rank_near(symbols, address, image->latest_rank);
     const CtSymtabEntry *entry = rank > 0 ? &g_array_index(symbols, CtSymtabEntry, rank - 1) : NULL;
     if (!entry || !ct_range_holds(&entry->range, address))
-        return image->binary && find_unsized(image, symbols, rank, address, function);
+        return find_unsized(image, symbols, rank, address, function);
     *function = function_of(entry);
     return true;
 }
@@ -199,12 +205,14 @@ char *ct_image_name_function(CtImage *image, const CtSymbol *function)
     bool is_kernel = image->kind == CT_MODULE_KERNEL;
     if (!function->name || function->kind == CT_FUNCTION_STUB || (!is_kernel && !ct_image_binary(image)))
         return g_steal_pointer(&name);
+    if (is_kernel) {
+        guint earlier = ct_kernel_symbols_count_namesakes(ct_image_kernel_symbols(image), function->start);
+        return earlier ? g_strdup_printf("%s [#%u]", name, earlier + 1) : g_steal_pointer(&name);
+    }
     GArray *symbols = ct_image_symtab(image, CT_SYMTAB_CODE);
     const CtSymtabEntry *entry = ct_ranges_find(symbols, function->start);
-    if (!entry || (is_kernel && entry->file_index == 0))
+    if (!entry)
         return g_steal_pointer(&name);
-    if (is_kernel)
-        return g_strdup_printf("%s [#%u]", name, entry->file_index + 1);
     if (!image->namesakes)
         image->namesakes = ct_namesakes_among_symbols(symbols);
     return ct_namesakes_qualify_symbol(image->namesakes, entry, name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/jit.h"
+#include "symbols/kernel_symbols.h"
 #include "symbols/namer.h"
 #include "symbols/symtab.h"
 
@@ -33,10 +34,12 @@ struct CtImage {
     GHashTable *operand_names[CT_OPERAND_PAGE + 1]; /* for each kind, by operand; NULL if it has no name */
     guint latest_rank; /* among the symbols of code, of the address that was last looked up */
     char *kallsyms;
+    CtKernelSymbols *kernel_symbols;
 };
 
 /* The separate debug file of an image that has a binary, or NULL. The image owns it. */
 CtBinary *ct_image_debug_file(struct CtImage *image);
 
 /* The CtSymtabEntry array of the kernel, or of an image that has a binary. The image owns it. */
-GArray *ct_image_symtab(struct CtImage *image, CtSymtabKind kind);
+GArray *ct_image_symtab(struct CtImage *image, CtSymtabKind kind); /* of one with a binary */
+const CtKernelSymbols *ct_image_kernel_symbols(struct CtImage *image);

@@ -72,7 +72,7 @@ char *ct_image_note(CtImage *image)
         return g_strdup(image->problem);
     if (image->jit)
         return ct_jit_note(image->jit);
-    if (image->kind == CT_MODULE_KERNEL && ct_image_symtab(image, CT_SYMTAB_CODE)->len == 0)
+    if (image->kind == CT_MODULE_KERNEL && ct_kernel_symbols_are_empty(ct_image_kernel_symbols(image)))
         return note_missing_kernel_symbols(image);
     if (image->kind != CT_MODULE_FILE || g_str_equal(image->path, CT_MARKER_FILE_PATH))
         return NULL;

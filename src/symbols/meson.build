@@ -18,6 +18,7 @@ sources += files(
   'jit.c',
   'jit_owner.c',
   'jitdump.c',
+  'kernel_symbols.c',
   'known_names.c',
   'line_header.c',
   'line_table.c',

@@ -1,17 +1,10 @@
 #include "symbols/symtab.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "symbols/names.h"
 
-enum {
-    /* The kernel gives no sizes. A longer gap than this lies between modules, not inside a function. */
-    KERNEL_FUNCTION_LIMIT = 1 << 18,
-};
-
-/* Which of two names for one address is better: `malloc` over `__libc_malloc`, `exp` over `expf64`. */
-static bool is_better(const CtSymtabEntry *a, const CtSymtabEntry *b)
+bool ct_symtab_is_better(const CtSymtabEntry *a, const CtSymtabEntry *b)
 {
     if ((a->range.size > 0) != (b->range.size > 0))
         return a->range.size > 0;
@@ -42,7 +35,7 @@ static void settle(GArray *symtab)
         CtSymtabEntry entry = entries[i];
         CtSymtabEntry *last = kept > 0 ? &entries[kept - 1] : NULL;
         if (last && last->range.start == entry.range.start) {
-            if (is_better(&entry, last))
+            if (ct_symtab_is_better(&entry, last))
                 *last = entry;
         } else if (!last || !ct_range_holds(&last->range, entry.range.start + MAX(entry.range.size, 1) - 1)) {
             entries[kept++] = entry;
@@ -158,38 +151,4 @@ GHashTable *ct_symtab_cold_parents(const CtBinary *holder)
         }
     }
     return parents;
-}
-
-/* "ffffffff81000000 T name\t[module]" */
-static bool parse_kernel_symbol(char *line, CtSymtabEntry *entry)
-{
-    char *rest;
-    uint64_t address = strtoull(line, &rest, 16);
-    if (address == 0 || rest[0] != ' ' || !rest[1] || !strchr("tTwW", rest[1]) || rest[2] != ' ')
-        return false;
-    char *name = rest + 3;
-    *strchrnul(name, '\t') = '\0';
-    *entry = (CtSymtabEntry){{address, 0}, name, rest[1] == 'T' ? STB_GLOBAL : STB_LOCAL};
-    return true;
-}
-
-GArray *ct_symtab_from_kallsyms(char *text)
-{
-    GArray *symtab = g_array_new(FALSE, FALSE, sizeof(CtSymtabEntry));
-    for (char *end; (end = strchr(text, '\n')); text = end + 1) {
-        *end = '\0';
-        CtSymtabEntry entry;
-        if (parse_kernel_symbol(text, &entry))
-            g_array_append_val(symtab, entry);
-    }
-    settle(symtab);
-    CtSymtabEntry *entries = (CtSymtabEntry *)symtab->data;
-    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < symtab->len; i++) {
-        entries[i].file_index = GPOINTER_TO_UINT(g_hash_table_lookup(counts, entries[i].name));
-        g_hash_table_insert(counts, (void *)entries[i].name, GUINT_TO_POINTER(entries[i].file_index + 1));
-        uint64_t next = i + 1 < symtab->len ? entries[i + 1].range.start : UINT64_MAX;
-        entries[i].range.size = MIN(next - entries[i].range.start, KERNEL_FUNCTION_LIMIT);
-    }
-    return symtab;
 }

@@ -8,7 +8,7 @@ typedef struct {
     const char *name;
     uint8_t binding;
     bool is_resolver;    /* an ifunc: its code chooses the function that bears the name */
-    uint32_t file_index; /* in the symbol table; in the kernel, how many of its name come before it */
+    uint32_t file_index; /* in the symbol table */
     const char *file;    /* the source of a private symbol, or NULL */
 } CtSymtabEntry;
 
@@ -26,5 +26,5 @@ GArray *ct_symtab_from_elf(CtBinary *binary, const CtBinary *debug, CtSymtabKind
  * the name, it is the one from the same source file. */
 GHashTable *ct_symtab_cold_parents(const CtBinary *holder);
 
-/* The functions in the text of /proc/kallsyms, which is changed in place and holds the names. */
-GArray *ct_symtab_from_kallsyms(char *text);
+/* Which of two names for one address is better: `malloc` over `__libc_malloc`, `exp` over `expf64`. */
+bool ct_symtab_is_better(const CtSymtabEntry *a, const CtSymtabEntry *b);

@@ -135,6 +135,8 @@ def test_both_engines_give_the_same_answers(name):
         rows = [row for row in table["rows"] if any(row.get(event) for event in events)]
         if query.by == "loop":  # report gives each function a row for what is outside its loops
             answer, rows = [row for row in answer if row["label"]], [row for row in rows if row["loop"]]
+            # A loop may be entered straight at an inner one, and so have entries and nothing else.
+            rows = [row for row in rows if any(row.get(event) for event in events if event != "entries")]
         is_estimate = any(column["method"] == "estimated" for column in table["columns"].values())
         members = {member for row in answer for member in row} - {"label"}
         if query.by == "loop":

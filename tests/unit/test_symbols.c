@@ -6,9 +6,9 @@
 
 #include "symbols/files.h"
 #include "symbols/jit.h"
+#include "symbols/kernel_symbols.h"
 #include "symbols/names.h"
 #include "symbols/space.h"
-#include "symbols/symtab.h"
 #include "symbols/units.h"
 
 UNIT_TEST(names_read_as_they_were_written)
@@ -61,21 +61,41 @@ UNIT_TEST(names_read_as_they_were_written)
     }
 }
 
+static CtKernelSymbols *kernel_symbols_of(char *text)
+{
+    FILE *file = fmemopen(text, strlen(text), "r");
+    CtKernelSymbols *symbols = ct_kernel_symbols_read(file);
+    fclose(file);
+    return symbols;
+}
+
+static const char *kernel_function_at(const CtKernelSymbols *symbols, uint64_t address)
+{
+    CtSymtabEntry entry;
+    return ct_kernel_symbols_find(symbols, address, &entry) ? entry.name : NULL;
+}
+
 UNIT_TEST(kernel_symbols_reach_to_the_next)
 {
     char text[] = "ffffffffc0000000 t ext4_read\t[ext4]\n"
                   "ffffffff81000000 T __pi_memcpy\n"
                   "ffffffff81000000 T memcpy\n"
                   "ffffffff81000020 D jiffies\n"
-                  "ffffffff81000040 t schedule\n";
-    g_autoptr(GArray) symtab = ct_symtab_from_kallsyms(text);
-    assert_string_equal(((CtSymtabEntry *)ct_ranges_find(symtab, 0xffffffff8100003f))->name, "memcpy");
-    assert_string_equal(((CtSymtabEntry *)ct_ranges_find(symtab, 0xffffffffc0000010))->name, "ext4_read");
-    assert_null(ct_ranges_find(symtab, 0xffffffffa0000000));
+                  "ffffffff81000040 t schedule\n"
+                  "ffffffff81000080 t __pfx_schedule\n"
+                  "ffffffff81000090 t schedule\n";
+    g_autoptr(CtKernelSymbols) symbols = kernel_symbols_of(text);
+    assert_string_equal(kernel_function_at(symbols, 0xffffffff81000088), "__pfx_schedule");
+    assert_string_equal(kernel_function_at(symbols, 0xffffffff81000098), "schedule");
+    assert_int_equal(ct_kernel_symbols_count_namesakes(symbols, 0xffffffff81000040), 0);
+    assert_int_equal(ct_kernel_symbols_count_namesakes(symbols, 0xffffffff81000090), 1);
+    assert_string_equal(kernel_function_at(symbols, 0xffffffff8100003f), "memcpy");
+    assert_string_equal(kernel_function_at(symbols, 0xffffffffc0000010), "ext4_read");
+    assert_null(kernel_function_at(symbols, 0xffffffffa0000000));
 
     char hidden_text[] = "0000000000000000 T memcpy\n0000000000000000 t schedule\n";
-    g_autoptr(GArray) hidden = ct_symtab_from_kallsyms(hidden_text);
-    assert_int_equal(hidden->len, 0);
+    g_autoptr(CtKernelSymbols) hidden = kernel_symbols_of(hidden_text);
+    assert_true(ct_kernel_symbols_are_empty(hidden));
 }
 
 /* Against a page-by-page model of what mmap does. */

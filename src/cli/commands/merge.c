@@ -1,5 +1,6 @@
 #include "result/merge.h"
 
+#include "analysis/query/blame.h"
 #include "analysis/runs/partial.h"
 #include "base/error.h"
 #include "base/notes.h"
@@ -57,6 +58,9 @@ static int run_merge(const CtArguments *arguments, GError **error)
         ct_output_writer(path, (const char *const *)(operands[0] ? operands : paths), error);
     if (!writer || !merge_all(paths, ct_arguments_value(arguments, "symfs", NULL), writer, notes, error))
         return 0;
+    g_clear_pointer(&writer, ct_writer_free);
+    if (!paths[1]) /* summaries are of one event, and a job's are too many */
+        ct_summarise_result(path);
     ct_say_notes(notes);
     g_autofree char *next = ct_view_command("report", path);
     ct_say("merged %u result%s into %s. Next: %s", g_strv_length(paths), paths[1] ? "s" : "", path, next);
