@@ -7,6 +7,7 @@ embed = generator(
 )
 data_sources = embed.process(
   'aarch64.txt',
+  'allocators.ini',
   'categories.ini',
   'checks.ini',
   'cpus.ini',

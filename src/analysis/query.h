@@ -43,6 +43,7 @@ typedef struct {
     bool mix;            /* give exact counts the columns of the mix; `--by result` and naming one do too */
     bool counts_loops;   /* running the query sets it, if its rows are whole loops */
     bool counts_regions; /* likewise for whole regions */
+    bool by_data;        /* likewise, if a key or a condition is about data */
     bool phase_table;    /* add the OS counters, and take gflops per second of the phase */
     bool only_for_text;  /* so a costly column that text does not show need not be filled */
     bool unsorted;       /* for a caller that takes only a few of many rows */

@@ -73,6 +73,7 @@ void ct_table_set_column(CtTable *table, guint index, const CtColumn *column)
     kept.name = keep(table, column->name);
     kept.unit = keep(table, column->unit);
     kept.part_of = keep(table, column->part_of);
+    kept.geometry = keep(table, column->geometry);
     kept.sampling = keep_part(table, column->sampling, sizeof *column->sampling);
     kept.metric = keep_part(table, column->metric, sizeof *column->metric);
     kept.change = keep_part(table, column->change, sizeof *column->change);

@@ -67,17 +67,22 @@ typedef struct {
     double before_deviation;
 } CtColumnChange;
 
+/* Standard errors in the margin of a simulated number: Student's t at 95%, for its replicates. */
+#define CT_MARGIN_ERRORS 2.365
+
 typedef struct {
     const char *name;
     const char *unit;
     CtMethod method;
     double coverage;
-    double total;     /* of all rows, so after filtering; NAN if nothing was measured */
-    double whole;     /* the same before any --where, or 0 where that has no meaning */
-    double samples;   /* that it rests on */
-    guint ranks;      /* how many measured it, if its cells have `min` and `max`; otherwise 0 */
-    guint runs;       /* above 1, a count is the mean of that many runs */
-    double deviation; /* of `total` between them */
+    double total;         /* of all rows, so after filtering; NAN if nothing was measured */
+    double whole;         /* the same before any --where, or 0 where that has no meaning */
+    double samples;       /* that it rests on */
+    guint ranks;          /* how many measured it, if its cells have `min` and `max`; otherwise 0 */
+    guint runs;           /* above 1, a count is the mean of that many runs */
+    double deviation;     /* of `total` between them */
+    const char *geometry; /* of the caches, if it is simulated; otherwise NULL */
+    double margin;        /* then that of `total`, as in CtCell */
 
     CtEventKind kind;    /* CT_EVENT_BLOCKS or CT_EVENT_EDGES if it follows from those, in any result */
     const char *part_of; /* the sampled event, if this is what it blames on some kinds of instruction */
@@ -100,11 +105,12 @@ typedef struct {
     double self; /* in a tree, the part of `value` that is in no child */
     double self_samples;
     double deviation; /* of `value`, between the column's runs */
+    double margin;    /* if simulated: how far sampling may have moved `value`, with 95% confidence */
     double doubtful;  /* of `value`: see own_time.h */
     bool was_counted; /* some counter was read for this row */
     uint32_t marks;   /* a bit for each CtBlame that some of its samples carry */
     bool impossible;  /* a metric outside what it can be, such as a share above 100% */
-    bool few_samples; /* a metric that rests on too few to trust */
+    bool few_samples; /* a metric or a simulated number that rests on too few to trust */
     double min, max;  /* over the ranks of a job */
     int32_t max_rank;
     CtVerdict verdict; /* with `before`, in a comparison */

@@ -4,9 +4,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
-extern const char ct_data_categories[], ct_data_checks[], ct_data_cpus[], ct_data_equivalents[],
-    ct_data_events[], ct_data_explanations[], ct_data_markers[], ct_data_metrics[], ct_data_pmus[],
-    ct_data_routines[], ct_data_waiting[];
+extern const char ct_data_allocators[], ct_data_categories[], ct_data_checks[], ct_data_cpus[],
+    ct_data_equivalents[], ct_data_events[], ct_data_explanations[], ct_data_markers[], ct_data_metrics[],
+    ct_data_pmus[], ct_data_routines[], ct_data_waiting[];
 
 /* A reference to one of them, parsed; it must not be changed. An indented line continues the one before. */
 GKeyFile *ct_data_load(const char *text);

@@ -154,3 +154,9 @@ CtId ct_translated_code_last_location(CtTranslatedCode *code, uint32_t block)
     }
     return known ? known->last : 0;
 }
+
+CtId ct_translated_code_location(CtTranslatedCode *code, uint32_t block, uint32_t offset)
+{
+    const CtFragmentRecord *fragment = ct_translated_code_fragment(code, block);
+    return fragment ? ct_translated_code_locate(code, fragment, block, offset) : 0;
+}

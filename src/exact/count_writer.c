@@ -1,5 +1,7 @@
 #include "exact/count_writer.h"
 
+#include "result/simulated.h"
+
 /* Counts are written every second, and summed up in the file so that it does not grow with the run. */
 static CtId add_summed_event(const CtCountWriter *count_writer, CtEventKind kind, const char *name,
                              const char *unit)
@@ -34,6 +36,31 @@ void ct_count_writer_init(CtCountWriter *count_writer, const CtSessionParts *par
     count_writer->intervals = ct_writer_add_event(writer, &count_writer->interval_event);
 }
 
+void ct_count_writer_add_misses(CtCountWriter *count_writer, const char *geometry)
+{
+    static const char *const names[CT_MISS_COLUMNS] = {
+        CT_L1_MISSES_NAME,    CT_L2_MISSES_NAME,    CT_LLC_MISSES_NAME,   CT_MEMORY_READ_NAME,
+        CT_MEMORY_WRITE_NAME, CT_L1_CONFLICTS_NAME, CT_L2_CONFLICTS_NAME, CT_STRIDES_NAME};
+    count_writer->data_names = ct_data_names_new(count_writer->writer);
+    for (CtMissColumn column = 0; column < CT_MISS_COLUMNS; column++) {
+        const char *unit =
+            column == CT_MEMORY_READ_BYTES || column == CT_MEMORY_WRITE_BYTES ? "bytes" : "events";
+        CtEvent event = {count_writer->run,   names[column], geometry, unit, 1,
+                         CT_METHOD_SIMULATED, .coverage = 1};
+        event.is_background = column == CT_STRIDED_REFERENCES;
+        event.kind = event.is_background ? CT_EVENT_STRIDES : CT_EVENT_AMOUNTS;
+        count_writer->misses[column] = ct_writer_add_event(count_writer->writer, &event);
+        ct_writer_keep_summed(count_writer->writer, count_writer->misses[column]);
+        if (event.is_background)
+            continue;
+        g_autofree char *name = g_strdup_printf("[%s]", event.name);
+        event.name = name;
+        event.is_background = true;
+        event.kind = CT_EVENT_COURSE;
+        count_writer->courses[column] = ct_writer_add_event(count_writer->writer, &event);
+    }
+}
+
 void ct_count_writer_count_interval(CtCountWriter *count_writer, int64_t instructions)
 {
     count_writer->interval_count++;
@@ -50,6 +77,7 @@ void ct_count_writer_flush(CtCountWriter *count_writer)
 void ct_count_writer_clear(CtCountWriter *count_writer)
 {
     ct_clusterer_free(count_writer->clusterer);
+    g_clear_pointer(&count_writer->data_names, ct_data_names_free);
 }
 
 static void write_value(const CtCountWriter *count_writer, CtMeasurement *measurement, CtId event,

@@ -1,6 +1,7 @@
 /* What all of a run's threads share: its events in the result, and its clusters. */
 #pragma once
 
+#include "exact/data_names.h"
 #include "exact/translated_code.h"
 #include "phases/clusterer.h"
 
@@ -17,6 +18,9 @@ typedef struct {
     CtId edges;
     CtId extras[CT_EXTRA_COUNT]; /* each is added when it is first needed, like the next */
     CtId region_entries;
+    CtId misses[CT_MISS_COLUMNS];  /* these three only if caches are simulated */
+    CtId courses[CT_MISS_COLUMNS]; /* 0 for the strides */
+    CtDataNames *data_names;
     CtClusterer *clusterer;
     CtSparseSignature signature; /* of whichever interval is being added */
     CtEvent interval_event;
@@ -27,6 +31,9 @@ typedef struct {
 
 void ct_count_writer_init(CtCountWriter *count_writer, const CtSessionParts *parts, uint64_t resolution);
 void ct_count_writer_clear(CtCountWriter *count_writer);
+
+/* Adds the events of simulated caches. */
+void ct_count_writer_add_misses(CtCountWriter *count_writer, const char *geometry);
 
 /* Intervals are stretched where closing them is dear, and finding phases needs to know how long they were. */
 void ct_count_writer_count_interval(CtCountWriter *count_writer, int64_t instructions);

@@ -15,18 +15,21 @@ struct CtCounters {
     uint64_t fetched; /* bytes of the log, ever */
     GByteArray *records;
     size_t position; /* in those */
+    GArray *misses;
 };
 
 CtCounters *ct_counters_new(const CtSharedMemory *memory, CtThreadHeader *header)
 {
     CtCounters *counters = g_new(CtCounters, 1);
-    *counters = (CtCounters){memory, header, 0, g_byte_array_new()};
+    *counters = (CtCounters){memory, header, 0, g_byte_array_new(),
+                             .misses = g_array_new(false, false, sizeof(CtMissEntry))};
     return counters;
 }
 
 void ct_counters_free(CtCounters *counters)
 {
     g_byte_array_unref(counters->records);
+    g_array_unref(counters->misses);
     g_free(counters);
 }
 
@@ -64,25 +67,51 @@ void ct_counters_fetch(CtCounters *counters)
     }
 }
 
+static void read_misses(CtCursor *cursor, GArray *misses)
+{
+    g_array_set_size(misses, 0);
+    for (uint64_t columns; (columns = ct_cursor_varint(cursor));) {
+        CtMissEntry entry = {ct_cursor_varint(cursor)};
+        entry.offset = ct_cursor_varint(cursor);
+        entry.replicate = ct_cursor_varint(cursor);
+        entry.data.kind = ct_cursor_varint(cursor);
+        entry.data.module = ct_cursor_varint(cursor);
+        entry.data.address = ct_cursor_varint(cursor);
+        for (columns %= 1U << CT_MISS_COLUMNS; columns; columns &= columns - 1)
+            entry.amounts[__builtin_ctzll(columns)] = (int64_t)ct_cursor_varint(cursor);
+        g_array_append_val(misses, entry);
+    }
+}
+
+static void read_interval(CtCursor *cursor, GArray *counts, CtIntervalCut *cut)
+{
+    guint used = 0;
+    uint64_t after_last = 0;
+    for (uint64_t step; (step = ct_cursor_varint(cursor)); used++) {
+        if (used == counts->len)
+            g_array_set_size(counts, 2 * used + PAGE_COUNTERS);
+        after_last += step;
+        g_array_index(counts, CtBlockCount, used) =
+            (CtBlockCount){after_last - 1, ct_log_decode(ct_cursor_varint(cursor))};
+    }
+    g_array_set_size(counts, used);
+    cut->action = ct_cursor_varint(cursor);
+    if (cut->action != CT_MARKER_NONE) {
+        cut->length = ct_cursor_varint(cursor);
+        cut->name = (const char *)ct_cursor_bytes(cursor, cut->length);
+    }
+}
+
 bool ct_counters_next(CtCounters *counters, GArray *counts, CtIntervalCut *cut)
 {
     CtCursor cursor = ct_cursor(counters->records->data, counters->records->len);
     cursor.offset = counters->position;
     *cut = (CtIntervalCut){ct_cursor_varint(&cursor)};
-    guint used = 0;
-    uint64_t after_last = 0;
-    for (uint64_t step; (step = ct_cursor_varint(&cursor)); used++) {
-        if (used == counts->len)
-            g_array_set_size(counts, 2 * used + PAGE_COUNTERS);
-        after_last += step;
-        g_array_index(counts, CtBlockCount, used) =
-            (CtBlockCount){after_last - 1, ct_log_decode(ct_cursor_varint(&cursor))};
-    }
-    g_array_set_size(counts, used);
-    cut->action = ct_cursor_varint(&cursor);
-    if (cut->action != CT_MARKER_NONE) {
-        cut->length = ct_cursor_varint(&cursor);
-        cut->name = (const char *)ct_cursor_bytes(&cursor, cut->length);
+    if (cut->time == CT_LOG_MISSES) {
+        read_misses(&cursor, counters->misses);
+        cut->misses = counters->misses;
+    } else {
+        read_interval(&cursor, counts, cut);
     }
     counters->position = cursor.failed ? 0 : cursor.offset;
     if (cursor.failed) /* a backlog can be megabytes, so its room is given back */

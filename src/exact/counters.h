@@ -20,6 +20,7 @@ typedef struct {
     CtMarkerAction action; /* none if the interval closed */
     const char *name;      /* lasts until the next call */
     size_t length;
+    const GArray *misses; /* if the record has CtMissEntries and nothing else. They last as the name does */
 } CtIntervalCut;
 
 /* Gives the next record that has been fetched, and its CtBlockCounts. False if there is none. */

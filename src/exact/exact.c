@@ -6,6 +6,7 @@
 #include "base/notes.h"
 #include "collect/sample/sampler.h"
 #include "events/resolve/spec_list.h"
+#include "exact/cache_model.h"
 #include "exact/executor.h"
 #include "exact/obstacles.h"
 #include "exact/threads.h"
@@ -24,6 +25,7 @@ static const uint64_t THINNING_STEP = 8 * CT_NS_PER_SECOND;
 struct CtExact {
     CtSharedMemory *memory;
     CtHandover handover;
+    char *geometry; /* of the simulated caches, or NULL */
 };
 
 struct CtCounting {
@@ -67,10 +69,17 @@ CtExact *ct_exact_new(uint64_t resolution, bool samples_paths, GError **error)
     return g_steal_pointer(&exact);
 }
 
+void ct_exact_simulate(CtExact *exact, const CtCacheSpec *caches)
+{
+    ct_cache_model_fill(caches, ct_shared_memory_caches(exact->memory));
+    exact->geometry = ct_cache_spec_to_string(caches);
+}
+
 void ct_exact_free(CtExact *exact)
 {
     g_clear_pointer(&exact->memory, ct_shared_memory_free);
     close((int)exact->handover.runtime);
+    g_free(exact->geometry);
     g_free(exact);
 }
 
@@ -129,7 +138,7 @@ CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t f
     CtCounting *counting = g_new(CtCounting, 1);
     *counting = (CtCounting){.parts = parts,
                              .memory = exact->memory,
-                             .threads = ct_exact_threads_new(exact->memory, parts),
+                             .threads = ct_exact_threads_new(exact->memory, exact->geometry, parts),
                              .thins = frequency == 0,
                              .chance = g_rand_new_with_seed(1)};
     ct_run_markers_hand_over(parts->markers, ct_shared_memory_pauses(exact->memory));

@@ -8,6 +8,7 @@
  *     counters         a thread's intervals, as the runtime logs them
  *     thread_counts    its counts by cluster of intervals, with `history` for when each cluster ran
  *     path_samples     its call paths, with -g
+ *     miss_counts      its simulated misses, with --simulate, and `data_names` for what they fell in
  *     count_writer     writes those to the result
  *     native_timing    takes the time from a second run, if that is asked for
  *
@@ -18,6 +19,7 @@
 #pragma once
 
 #include "collect/session/session.h"
+#include "events/host/cache_spec.h"
 
 typedef struct CtExact CtExact;
 
@@ -25,6 +27,9 @@ typedef struct CtExact CtExact;
 CtExact *ct_exact_new(uint64_t resolution, bool samples_paths, GError **error);
 void ct_exact_free(CtExact *exact);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtExact, ct_exact_free)
+
+/* Adds a model of these caches. Call it once at most, before anything else. */
+void ct_exact_simulate(CtExact *exact, const CtCacheSpec *caches);
 
 CtExecutor ct_exact_executor(CtExact *exact);
 

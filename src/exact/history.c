@@ -19,18 +19,24 @@ static const uint64_t SLOWEST_INSTRUCTION = 50;
 
 typedef struct {
     CtId cluster;
-    uint64_t time; /* spent in it or, for what is recent, when it ended */
+    uint64_t time; /* spent in it */
     int64_t instructions;
     CtId region;
+    int64_t misses[CT_MISS_COLUMNS];
 } Visit;
+
+typedef struct {
+    CtId cluster;
+    uint64_t end;
+} Recent;
 
 struct CtHistory {
     const CtCountWriter *count_writer;
     CtId thread;
     uint64_t step_start;
     uint64_t end;
-    GArray *step;   /* Stay, one for each cluster */
-    GArray *recent; /* Stay, in order */
+    GArray *step;   /* Visit, one for each cluster */
+    GArray *recent; /* Recent, in order */
     guint first_recent;
     CtId last_work;
     CtId regions[REGION_LIMIT];
@@ -46,7 +52,7 @@ CtHistory *ct_history_new(const CtCountWriter *count_writer, CtId thread, uint64
         .step_start = start,
         .end = start,
         .step = g_array_new(false, false, sizeof(Visit)),
-        .recent = g_array_new(false, false, sizeof(Visit)),
+        .recent = g_array_new(false, false, sizeof(Recent)),
         .transitions = g_hash_table_new(NULL, NULL),
     };
     return history;
@@ -73,6 +79,12 @@ static void write_step(CtHistory *history)
                                      .cluster = stay->cluster,
                                      .region = stay->region};
         ct_writer_add_measurement(history->count_writer->writer, &measurement);
+        for (int column = 0; column < CT_MISS_COLUMNS; column++) {
+            measurement.event = history->count_writer->courses[column];
+            measurement.value = stay->misses[column];
+            if (measurement.event && measurement.value)
+                ct_writer_add_measurement(history->count_writer->writer, &measurement);
+        }
     }
     g_array_set_size(history->step, 0);
 }
@@ -84,6 +96,7 @@ static void add_to_step(CtHistory *history, Visit stay)
         if (same->cluster == stay.cluster && same->region == stay.region) {
             same->time += stay.time;
             same->instructions += stay.instructions;
+            ct_misses_add_amounts(same->misses, stay.misses);
             return;
         }
     }
@@ -94,10 +107,10 @@ static void remember(CtHistory *history, CtId cluster, uint64_t end)
 {
     GArray *recent = history->recent;
     if (recent->len > history->first_recent &&
-        g_array_index(recent, Visit, recent->len - 1).cluster == cluster)
-        g_array_index(recent, Visit, recent->len - 1).time = end;
+        g_array_index(recent, Recent, recent->len - 1).cluster == cluster)
+        g_array_index(recent, Recent, recent->len - 1).end = end;
     else
-        g_array_append_vals(recent, &(Visit){cluster, end}, 1);
+        g_array_append_vals(recent, &(Recent){cluster, end}, 1);
 }
 
 static CtId told_apart(CtHistory *history, CtId region)
@@ -119,7 +132,8 @@ void ct_history_skip(CtHistory *history, uint64_t end)
     history->end = end;
 }
 
-void ct_history_add(CtHistory *history, CtId cluster, CtId region, uint64_t end, int64_t instructions)
+void ct_history_add(CtHistory *history, CtId cluster, CtId region, uint64_t end, int64_t instructions,
+                    const int64_t misses[CT_MISS_COLUMNS])
 {
     end = MAX(end, history->end + 1);
     uint64_t work = MAX(instructions, 1);
@@ -127,7 +141,9 @@ void ct_history_add(CtHistory *history, CtId cluster, CtId region, uint64_t end,
         write_step(history);
         history->step_start = history->end = end - work;
     }
-    add_to_step(history, (Visit){cluster, end - history->end, instructions, told_apart(history, region)});
+    Visit visit = {cluster, end - history->end, instructions, told_apart(history, region)};
+    ct_misses_add_amounts(visit.misses, misses);
+    add_to_step(history, visit);
     history->end = end;
     if (end - history->step_start >= end / STEPS_SO_FAR)
         write_step(history);
@@ -165,8 +181,8 @@ void ct_history_flush(CtHistory *history)
 CtId ct_history_cluster_at(CtHistory *history, uint64_t time)
 {
     for (; history->first_recent < history->recent->len; history->first_recent++) {
-        const Visit *stay = &g_array_index(history->recent, Visit, history->first_recent);
-        if (stay->time >= time)
+        const Recent *stay = &g_array_index(history->recent, Recent, history->first_recent);
+        if (stay->end >= time)
             return stay->cluster;
     }
     return 0;

@@ -10,7 +10,8 @@ CtHistory *ct_history_new(const CtCountWriter *count_writer, CtId thread, uint64
 void ct_history_free(CtHistory *history);
 
 /* An interval, or the part of it in one region, followed the last one and ended at `end`. */
-void ct_history_add(CtHistory *history, CtId cluster, CtId region, uint64_t end, int64_t instructions);
+void ct_history_add(CtHistory *history, CtId cluster, CtId region, uint64_t end, int64_t instructions,
+                    const int64_t misses[CT_MISS_COLUMNS]);
 
 /* Nothing was collected until then. */
 void ct_history_skip(CtHistory *history, uint64_t end);

@@ -15,6 +15,7 @@
 
 #include <stdint.h>
 
+#include "exact/cache_protocol.h"
 #include "markers/marker.h"
 #include "markers/pauses.h"
 
@@ -112,6 +113,7 @@ typedef struct {
     CtWatchedFunction watched[CT_WATCHED_LIMIT];
     int32_t segments[CT_POOL_SEGMENT_LIMIT];
     uint64_t taken[CT_POOL_SEGMENT_LIMIT * CT_SEGMENT_WORDS]; /* a bit for each unit */
+    CtCacheModel caches;
 } CtControl;
 
 /* A thread's counters hold only its open interval. Closing that moves them to a record in its log: the time,

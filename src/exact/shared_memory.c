@@ -161,6 +161,11 @@ void ct_shared_memory_watch(CtSharedMemory *memory, const CtWatchedFunction *fun
     memory->control->watched[memory->control->watched_count++] = *function;
 }
 
+CtCacheModel *ct_shared_memory_caches(CtSharedMemory *memory)
+{
+    return &memory->control->caches;
+}
+
 CtPauses *ct_shared_memory_pauses(CtSharedMemory *memory)
 {
     return &memory->control->pauses;

@@ -23,9 +23,10 @@ void ct_shared_memory_abandon(CtSharedMemory *memory);
 
 const CtControl *ct_shared_memory_control(const CtSharedMemory *memory);
 
-/* These two come before the command is released. Functions are numbered from 1, as they are added. */
+/* These three come before the command is released. Functions are numbered from 1, as they are added. */
 void ct_shared_memory_watch(CtSharedMemory *memory, const CtWatchedFunction *function);
 CtPauses *ct_shared_memory_pauses(CtSharedMemory *memory);
+CtCacheModel *ct_shared_memory_caches(CtSharedMemory *memory);
 
 /* Fills in how the runtime finds it. */
 void ct_shared_memory_describe(const CtSharedMemory *memory, CtHandover *handover);

@@ -1,6 +1,7 @@
 #include "exact/thread_counts.h"
 
 #include "base/order.h"
+#include "exact/miss_counts.h"
 #include "exact/sheets.h"
 
 /* An interval with less work than this is a thread waiting. */
@@ -30,6 +31,7 @@ struct CtThreadCounts {
     CtId thread;
     CtHistory *history;
     CtSheets *sheets;
+    CtMissCounts *misses;
     uint64_t written_to;
     CtId last_cluster;
     GArray *classified; /* CtBlockCount, of the last interval that was */
@@ -63,6 +65,7 @@ CtThreadCounts *ct_thread_counts_new(CtCountWriter *count_writer, CtTranslatedCo
         .thread = thread,
         .history = ct_history_new(count_writer, thread, start),
         .sheets = ct_sheets_new(count_writer, code),
+        .misses = ct_miss_counts_new(count_writer, code),
         .written_to = start,
         .classified = g_array_new(false, false, sizeof(CtBlockCount)),
         .parts = g_hash_table_new_full(NULL, NULL, NULL, free_part),
@@ -73,6 +76,7 @@ CtThreadCounts *ct_thread_counts_new(CtCountWriter *count_writer, CtTranslatedCo
 void ct_thread_counts_free(CtThreadCounts *thread_counts)
 {
     ct_sheets_free(thread_counts->sheets);
+    ct_miss_counts_free(thread_counts->misses);
     ct_history_free(thread_counts->history);
     g_array_unref(thread_counts->classified);
     g_hash_table_unref(thread_counts->parts);
@@ -83,9 +87,10 @@ void ct_thread_counts_free(CtThreadCounts *thread_counts)
 static void write_sheets(CtThreadCounts *thread_counts, uint64_t now)
 {
     now = MAX(now, thread_counts->written_to + 1);
-    ct_sheets_write(thread_counts->sheets, (CtMeasurement){.time = now,
-                                                           .span = now - thread_counts->written_to,
-                                                           .thread = thread_counts->thread});
+    CtMeasurement common = {
+        .time = now, .span = now - thread_counts->written_to, .thread = thread_counts->thread};
+    ct_sheets_write(thread_counts->sheets, common);
+    ct_miss_counts_write(thread_counts->misses, common);
     thread_counts->written_to = now;
 }
 
@@ -106,6 +111,13 @@ void ct_thread_counts_add_part(CtThreadCounts *thread_counts, CtId region, const
         ct_sum_counts(part->counts);
         part->merged = part->counts->len;
     }
+}
+
+void ct_thread_counts_add_misses(CtThreadCounts *thread_counts, const GArray *entries)
+{
+    CtId region = ct_thread_regions_current(thread_counts->regions);
+    if (region != CT_PAUSED)
+        ct_miss_counts_add(thread_counts->misses, entries, region);
 }
 
 void ct_thread_counts_add_entry(CtThreadCounts *thread_counts)
@@ -236,13 +248,16 @@ void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *
     const CtCounterTraits *traits = ct_translated_code_traits(thread_counts->code);
     for (guint i = 0; i < parts->len; i++) {
         const Part *part = parts->pdata[i];
+        int64_t misses[CT_MISS_COLUMNS] = {0};
+        ct_miss_counts_total(thread_counts->misses, part->region, misses);
         if (part->region == CT_PAUSED || !thread_counts->last_cluster)
             ct_history_skip(thread_counts->history, part->end);
         else if (part->counts->len > 0)
             ct_history_add(thread_counts->history, thread_counts->last_cluster, part->region, part->end,
-                           ct_counter_traits_total(traits, part->counts).all);
+                           ct_counter_traits_total(traits, part->counts).all, misses);
     }
-    if (ct_sheets_are_large(thread_counts->sheets))
+    ct_miss_counts_close_interval(thread_counts->misses, thread_counts->last_cluster);
+    if (ct_sheets_are_large(thread_counts->sheets) || ct_miss_counts_are_large(thread_counts->misses))
         write_sheets(thread_counts, end);
 }
 

@@ -26,6 +26,9 @@ void ct_thread_counts_add_part(CtThreadCounts *thread_counts, CtId region, const
 /* The thread has just entered its current region. */
 void ct_thread_counts_add_entry(CtThreadCounts *thread_counts);
 
+/* The CtMissEntries of the open interval, in the current region. */
+void ct_thread_counts_add_misses(CtThreadCounts *thread_counts, const GArray *entries);
+
 /* Enters the counts of an open interval, so that the result has them should the recorder die. They are taken
  * back when the interval closes. */
 void ct_thread_counts_add_provisional(CtThreadCounts *thread_counts, const GArray *counts);

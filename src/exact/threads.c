@@ -72,7 +72,8 @@ static void free_thread(void *data)
     g_free(thread);
 }
 
-CtExactThreads *ct_exact_threads_new(CtSharedMemory *memory, const CtSessionParts *parts)
+CtExactThreads *ct_exact_threads_new(CtSharedMemory *memory, const char *geometry,
+                                     const CtSessionParts *parts)
 {
     struct stat status = {0};
     stat("/proc/self/ns/pid", &status);
@@ -91,6 +92,8 @@ CtExactThreads *ct_exact_threads_new(CtSharedMemory *memory, const CtSessionPart
     };
     ct_spaces_init(&threads->spaces, &threads->services);
     ct_count_writer_init(&threads->count_writer, parts, ct_shared_memory_control(memory)->resolution);
+    if (geometry)
+        ct_count_writer_add_misses(&threads->count_writer, geometry);
     if (ct_shared_memory_control(memory)->samples_paths)
         threads->paths = ct_path_samples_new(parts);
     return threads;
@@ -296,6 +299,11 @@ static void take_marker(CtExactThreads *threads, Thread *thread, const CtInterva
 static void take_intervals(CtExactThreads *threads, Thread *thread)
 {
     for (CtIntervalCut cut; has_run(thread) && ct_counters_next(thread->counters, threads->counters, &cut);) {
+        if (cut.misses) {
+            if (threads->is_counting)
+                ct_thread_counts_add_misses(thread_counts_of(threads, thread), cut.misses);
+            continue;
+        }
         if (cut.action != CT_MARKER_NONE) {
             take_marker(threads, thread, &cut);
             continue;
@@ -403,6 +411,9 @@ static void note_shortages(const CtExactThreads *threads)
     const CtControl *control = ct_shared_memory_control(threads->services.memory);
     if (control->has_lost)
         ct_obstacle_note_loss(threads->parts);
+    if (control->caches.has_lost)
+        ct_writer_mark_partial(threads->parts->writer, threads->parts->run,
+                               "the recorder fell behind, and some simulated misses were lost");
     if (control->has_paused)
         ct_notes_add(threads->parts->notes,
                      "Some programs waited to start until the recorder had caught up, so "

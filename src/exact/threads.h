@@ -7,9 +7,11 @@
 
 typedef struct CtExactThreads CtExactThreads;
 
-/* The arguments must outlive it. With a delayed target, what runs before ct_exact_threads_start is dropped.
+/* The arguments must outlive it. `geometry` is NULL unless caches are simulated. With a delayed target, what
+ * runs before ct_exact_threads_start is dropped.
  */
-CtExactThreads *ct_exact_threads_new(CtSharedMemory *memory, const CtSessionParts *parts);
+CtExactThreads *ct_exact_threads_new(CtSharedMemory *memory, const char *geometry,
+                                     const CtSessionParts *parts);
 void ct_exact_threads_free(CtExactThreads *threads);
 
 void ct_exact_threads_start(CtExactThreads *threads);

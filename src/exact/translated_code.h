@@ -32,6 +32,9 @@ void ct_translated_code_take_paths(CtTranslatedCode *code, uint32_t thread, uint
 CtId ct_translated_code_first_location(CtTranslatedCode *code, uint32_t block);
 CtId ct_translated_code_last_location(CtTranslatedCode *code, uint32_t block);
 
+/* Likewise, of the one that starts at `offset`. */
+CtId ct_translated_code_location(CtTranslatedCode *code, uint32_t block, uint32_t offset);
+
 /* What the counter counts if that is an indirect branch, and otherwise NULL. */
 const CtEdgeRecord *ct_translated_code_edge(const CtTranslatedCode *code, uint32_t counter);
 

@@ -12,6 +12,7 @@ sources += files(
   'x86_dataflow.c',
   'x86_decode.c',
   'x86_names.c',
+  'x86_operand_form.c',
   'x86_operation.c',
   'x86_text.c',
 )

@@ -112,6 +112,8 @@ char *ct_render_describe_column(const CtColumn *column, const CtStyle *style)
     else
         g_string_append_printf(line, "%s, %s", column->is_level ? " on average" : "",
                                ct_method_name(column->method));
+    if (column->geometry && column->margin > 0)
+        g_string_append_printf(line, " to within %.1f%%", MAX(100 * column->margin / column->total, 0.1));
     if (column->runs > 1 && column->total > 0)
         g_string_append_printf(line, ", standard deviation %.2f%% over %u runs",
                                100 * column->deviation / column->total, column->runs);
@@ -134,13 +136,17 @@ void ct_render_text_header(const CtTable *table, const CtStyle *style, FILE *out
 {
     for (guint i = 0; i < table->title->len; i++)
         ct_render_paragraph("", table->title->pdata[i], style, out);
+    const char *geometry = NULL;
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
         if (column->not_in_text)
             continue;
         g_autofree char *description = ct_render_describe_column(column, style);
         ct_render_column_line(column, description, style, out);
+        geometry = column->geometry ?: geometry;
     }
+    if (geometry)
+        ct_render_paragraph("  simulated caches: ", geometry, style, out);
 }
 
 void ct_render_text_notes(const GPtrArray *notes, const CtStyle *style, FILE *out)

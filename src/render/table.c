@@ -118,7 +118,10 @@ static void visit_members(const CtTable *table, const CtRow *row, const CtStyle 
         if (column->runs > 1 || ct_column_compares_repeats(column))
             add_member(&members, column->name, ":stddev",
                        shown_number(column, isnan(cell->value) ? NAN : cell->deviation, 0, style));
-        if (column->metric && column->samples > 0)
+        if (column->geometry && !table->is_comparison)
+            add_member(&members, column->name, ":margin",
+                       shown_number(column, isnan(cell->value) ? NAN : cell->margin, 0, style));
+        if (column->geometry || (column->metric && column->samples > 0))
             add_member(&members, column->name, ":few-samples", flag(cell->few_samples));
         if (ct_column_has_impossible(column))
             add_member(&members, column->name, ":impossible", flag(cell->impossible));
@@ -248,6 +251,10 @@ static void write_json_column(const CtTable *table, const CtColumn *column, cons
         add_member(&members, "runs", "", ct_label_integer(column->runs));
         add_member(&members, "stddev", "", shown_number(column, column->deviation, 0, style));
     }
+    if (column->geometry)
+        add_member(&members, "geometry", "", text_label(column->geometry));
+    if (column->geometry && !table->is_comparison)
+        add_member(&members, "margin", "", shown_number(column, column->margin, 0, style));
     if (column->method != CT_METHOD_SAMPLED || table->is_comparison)
         return;
     bool precise = column->sampling->skid == CT_SKID_NONE ||

@@ -268,6 +268,7 @@ static void explain_folding(const GArray *lines, GString *legend)
 typedef struct {
     bool margins;
     bool few_samples;
+    bool simulated; /* some of those are */
     bool noise;
     bool repeats;
     bool inferred;
@@ -283,6 +284,7 @@ static Marks find_marks(const CtTable *table, const GArray *lines, const CtStyle
         for (guint l = 0; l < lines->len && !column->not_in_text; l++) {
             const CtCell *cell = &g_array_index(lines, CtOutlineLine, l).cells[i];
             marks.few_samples |= cell->few_samples;
+            marks.simulated |= cell->few_samples && column->geometry;
             marks.noise |= cell->verdict == CT_VERDICT_NOISE && cell->value != cell->before;
         }
     }
@@ -329,7 +331,10 @@ static void print_legend(const CtTable *table, const GArray *lines, guint left_o
         g_string_append_printf(legend, " ~ marks a change that is within %s.",
                                marks.repeats ? "the runs' spread" : "sampling noise");
     if (marks.few_samples && !table->is_comparison)
-        g_string_append(legend, " ~ marks a ratio that rests on too few samples.");
+        g_string_append(legend,
+                        marks.simulated
+                            ? " ~ marks a number that rests on too few samples to be within a quarter."
+                            : " ~ marks a ratio that rests on too few samples.");
     if (marks.inferred)
         g_string_append(legend,
                         " An inferred frame lay beyond the sample's copy of the stack, and was recovered.");

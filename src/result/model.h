@@ -68,6 +68,12 @@ static inline bool ct_method_is_count(CtMethod method)
     return method == CT_METHOD_COUNTED || method == CT_METHOD_SCALED;
 }
 
+/* Such an event's measurements are sums, by instruction, thread and cluster. */
+static inline bool ct_method_is_of_translator(CtMethod method)
+{
+    return method == CT_METHOD_EXACT || method == CT_METHOD_SIMULATED;
+}
+
 /* How far past its cause a sample without CT_SAMPLE_PRECISE lands. */
 typedef enum {
     CT_SKID_NONE,   /* on it: page faults, execute breakpoints, tracepoints, PEBS, IBS */
@@ -99,6 +105,12 @@ typedef enum {
     CT_EVENT_PATHS,
     /* `thread` entered `region` `value` times. */
     CT_EVENT_REGION_ENTRIES,
+    /* When the amounts of the event before this one fell, which are stored as sums: `value` of them in
+     * `thread` and `cluster` over the span. */
+    CT_EVENT_COURSE,
+    /* The instruction at `location` made about `value` references at the stride, in bytes, that `data`
+     * spells. */
+    CT_EVENT_STRIDES,
     CT_EVENT_KIND_COUNT,
 } CtEventKind;
 
@@ -262,6 +274,7 @@ enum {
      * first translation, which is slower than the second. */
     CT_SAMPLE_ADDED_CODE = 1 << 1,
     CT_SAMPLE_FIRST_TIER = 1 << 2,
+    CT_SAMPLE_REPLICATE = 1 << 3, /* four bits, of a simulated amount: see simulated.h */
     /* A wait of the kind in which an idle thread waits for work, such as on a condition variable. */
     CT_SAMPLE_AWAITS_WORK = 1 << 7,
     /* The flags hold, in this unit, how many earlier samples took their address and stack from the same

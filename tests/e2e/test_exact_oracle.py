@@ -16,7 +16,8 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x8
 HAZARDS = sorted(path.name for path in (PROGRAMS / "exact/hazards").iterdir() if path.suffix != ".h")
 # Executions after which a block is promoted: never, before the first, and as soon as an interval has shown it.
 THRESHOLDS = {"fragments": 1 << 40, "regions at once": 0, "regions by profile": 1}
-MODES = [*((tier, []) for tier in THRESHOLDS), ("regions by profile", ["-g"])]
+MODES = [*((tier, []) for tier in THRESHOLDS), ("regions by profile", ["-g"]),
+         ("regions by profile", ["--simulate"])]
 
 
 @pytest.fixture(autouse=True)
@@ -111,7 +112,7 @@ def test_random_program_with_and_without_a_storm_of_signals(seed):
     assert len(expected) > 30
     native = subprocess.check_output(["./a.out", str(runs), str(rounds)], text=True)
     bytes_moved = set()
-    for tier, options in [*MODES, ("regions at once", ["-g"])]:
+    for tier, options in [*MODES, ("regions at once", ["-g"]), ("regions at once", ["-g", "--simulate"])]:
         for storm in ([], ["storm"]):
             mode = (tier, options, storm)
             assert translate(["./a.out", runs, rounds, *storm], tier, options=options) == native, mode

@@ -78,7 +78,7 @@ GPtrArray *ct_tally_with_calls(CtResult *result, CtId id, const CtScope *scope)
     const CtEvent *event = ct_result_event(result, id);
     bool is_edges = event->kind == CT_EVENT_EDGES;
     bool needs_stacks = ct_needs(scope->needs, CT_NEED_STACK);
-    bool divides = needs_stacks && event->method == CT_METHOD_EXACT &&
+    bool divides = needs_stacks && ct_method_is_of_translator(event->method) &&
                    ct_result_event_of_kind(result, event->run, CT_EVENT_PATHS);
     if (!is_edges && !divides)
         return ct_tally(result, id, scope);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/notes.h"
 #include "events/catalogue/category.h"
+#include "result/simulated.h"
 
 /* What was not sampled has no rate. */
 static CtColumnSampling join_sampling(const CtColumn *one, const CtColumn *other)
@@ -36,6 +37,9 @@ static void join(CtTable *table, guint index, const CtColumn *other)
     }
     column->coverage = MIN(column->coverage, other->coverage) > 0 ? MIN(column->coverage, other->coverage)
                                                                   : MAX(column->coverage, other->coverage);
+    if (column->geometry && other->geometry && !g_str_equal(column->geometry, other->geometry))
+        ct_notes_add(table->notes, "The results simulate different caches: %s and %s.", column->geometry,
+                     other->geometry);
     if (other->kind == CT_EVENT_BLOCKS)
         column->kind = CT_EVENT_BLOCKS;
     if (column->sampling || other->sampling) {
@@ -111,7 +115,7 @@ static bool lacks_callers(const CtQuery *query, const CtResult *result, const Ct
         return false;
     if (ct_result_event_of_kind(result, run, CT_EVENT_PATHS))
         return (query->tree || query->callers || ct_query_has_under(query)) &&
-               event->method != CT_METHOD_EXACT;
+               !ct_method_is_of_translator(event->method);
     return query->callers && !query->tree;
 }
 
@@ -127,12 +131,23 @@ static bool is_wanted(const CtQuery *query, const CtResult *result, const CtEven
     /* These amend the columns that the blocks give. */
     if (event->kind == CT_EVENT_AMOUNTS && event->method == CT_METHOD_EXACT && ct_exact_meaning(event->name))
         return false;
+    if (query->by_data)
+        return event->method == CT_METHOD_SIMULATED;
     /* The memory controllers' counts, which are on another clock than the rest. */
     if (ct_method_is_count(event->method) && !event->is_background && ct_run_is_timing(result, event->run))
         return g_strcmp0(query->by, "socket") == 0;
     if (query->no_samples && event->method == CT_METHOD_SAMPLED)
         return false;
     return !event->is_background || is_overview(query) || asks_for(query, event->name);
+}
+
+/* Text has room for the misses at each level, and a view of data for the traffic too. */
+static void describe_simulated(const CtQuery *query, const CtEvent *event, CtColumn *column)
+{
+    column->geometry = event->encoding;
+    column->not_in_text = g_str_equal(event->name, CT_L1_CONFLICTS_NAME) ||
+                          g_str_equal(event->name, CT_L2_CONFLICTS_NAME) ||
+                          (g_str_equal(event->unit, "bytes") && !query->by_data);
 }
 
 /* In the order of the columns. */
@@ -172,6 +187,8 @@ static void add_event_columns(const CtQuery *query, const CtResult *result, Plac
             .share_not_in_text = event->kind == CT_EVENT_REGION_ENTRIES,
             .sampling = event->method == CT_METHOD_SAMPLED ? &sampling : NULL,
         };
+        if (event->method == CT_METHOD_SIMULATED)
+            describe_simulated(query, event, &column);
         bool is_replaced = sampling.under_translator && ct_event_is_left_out(result, event);
         if (place_of(event) == place && is_wanted(query, result, event) && !is_replaced)
             add_column(table, &column);
@@ -188,7 +205,7 @@ bool ct_columns_from_events(const CtQuery *query, CtResults *results, CtTable *t
         /* Exact counts lead, whatever order the recorder added its events in. */
         for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++) {
             const CtEvent *event = ct_result_event(result, id);
-            if (event->kind == CT_EVENT_BLOCKS && !lacks_callers(query, result, event))
+            if (event->kind == CT_EVENT_BLOCKS && !query->by_data && !lacks_callers(query, result, event))
                 add_exact_columns(query, table, event);
         }
         for (Place place = LEADING; place <= BACKGROUND; place++)

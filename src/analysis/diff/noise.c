@@ -32,6 +32,8 @@ static double period_of(const CtColumn *column)
 double ct_observation_variance(CtObservation seen)
 {
     const CtColumn *column = column_of(seen);
+    if (column->geometry)
+        return pow((seen.cells ? seen.cells[seen.column].margin : column->margin) / CT_MARGIN_ERRORS, 2);
     if (!column->metric)
         return ct_observation_value(seen) * period_of(column);
     g_autofree const char **names = g_new0(const char *, seen.table->columns->len + 1);
@@ -84,7 +86,7 @@ CtVerdict ct_noise_judge(CtObservation before, CtObservation after)
         return CT_VERDICT_UNKNOWN;
     if (change == 0 || ct_observation_has_few_samples(before) || ct_observation_has_few_samples(after))
         return CT_VERDICT_NOISE;
-    double variance = column_of(after)->metric
+    double variance = column_of(after)->metric || column_of(after)->geometry
                           ? ct_observation_variance(before) + ct_observation_variance(after)
                           : pooled_variance(before, after);
     if (isnan(variance))

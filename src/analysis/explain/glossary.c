@@ -3,6 +3,7 @@
 #include "analysis/code/exact_columns.h"
 #include "analysis/parallel/parallel_analysis.h"
 #include "events/analyses/analysis.h"
+#include "result/simulated.h"
 
 typedef struct {
     const char *name;
@@ -17,6 +18,21 @@ static const Entry exact_metrics[] = {
     {"trip-count", "iterations / entries: the passes through a loop, as compiled, each time that it ran."},
     {"ns-per-execution",
      "cpu-clock / instructions: the sampled time of an instruction, each time that it ran."},
+    {0},
+};
+
+static const Entry simulated_columns[] = {
+    {CT_L1_MISSES_NAME, "Lines of data that loads and stores brought into L1."},
+    {CT_L2_MISSES_NAME, "Lines of data that loads and stores brought into L2."},
+    {CT_LLC_MISSES_NAME,
+     "Lines of data that loads and stores brought into the last level, which threads share."},
+    {CT_MEMORY_READ_NAME, "Lines read from memory, in bytes. A store that misses reads its line first."},
+    {CT_MEMORY_WRITE_NAME,
+     "Dirty lines written back, and non-temporal stores, in bytes. They count at the store."},
+    {CT_L1_CONFLICTS_NAME,
+     "Those of l1-misses that a fully associative cache of that size would not have had."},
+    {CT_L2_CONFLICTS_NAME,
+     "Those of l2-misses that a fully associative cache of that size would not have had."},
     {0},
 };
 
@@ -76,6 +92,13 @@ bool ct_glossary_find(const char *name, CtGlossaryEntry *term)
             g_strdup("The nanoseconds of each thread's life, whether it was running, waiting for a "
                      "CPU or blocked. '--by state' tells which."),
             "Any. 'clocktick help wall-clock' says more."};
+        return true;
+    }
+    const char *simulated = meaning_in(simulated_columns, name);
+    if (simulated) {
+        *term = (CtGlossaryEntry){"simulated column", g_strdup("column of 'record --simulate'"),
+                                  g_strdup(simulated),
+                                  "Any x86-64, with or without counters. 'clocktick help caches' says more."};
         return true;
     }
     const char *os = meaning_in(os_terms, name);

@@ -10,6 +10,7 @@
 #include "analysis/query/block_sums.h"
 #include "analysis/query/grouping.h"
 #include "analysis/query/idle_threads.h"
+#include "analysis/query/margins.h"
 #include "analysis/query/point_values.h"
 #include "analysis/query/ranks.h"
 #include "analysis/query/table_notes.h"
@@ -43,6 +44,7 @@ typedef struct {
     CtIdleThreads *idle;    /* NULL unless they are left out */
 
     CtBlockSums *block_sums;
+    CtMargins *margins;
 
     /* Of the event being walked. */
     CtEventColumns event;
@@ -82,8 +84,11 @@ static void add_values(Gather *gather, CtRow *row, const double *values)
 static void add_split_values(CtRow *row, guint bucket, const double *values, void *data)
 {
     Gather *gather = data;
+    const CtRow *whole = row;
     if (row && gather->query->buckets)
         row = ct_grouping_row_in_bucket(gather->grouping, row, gather->axis, bucket);
+    if (row && ct_table_column(gather->table, gather->event.columns[0])->geometry)
+        ct_margins_divide(gather->margins, whole, row, gather->event.columns[0], values[0]);
     add_values(gather, row, values);
 }
 
@@ -113,6 +118,8 @@ static void add_point(const CtPoint *point, void *data)
     if (gather->query->observer)
         gather->query->observer->see(point, row, column, gather->query->observer->data);
     CtCell *cell = &row->cells[own];
+    if (column->geometry)
+        ct_margins_add(gather->margins, row, own, point->key.flags, values[0]);
     column->samples += point->samples;
     if (column->sampling && point->key.flags & CT_SAMPLE_PRECISE)
         column->sampling->precise_samples += point->samples;
@@ -174,9 +181,10 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         walk.visit = add_point_unless_idle;
     }
     bool is_estimate = gather->axis && event->method == CT_METHOD_EXACT;
-    g_autoptr(CtTimeSplit) time_split = is_estimate ? ct_time_split_new(result, event->run, gather->axis,
-                                                                        ct_needs(walk.needs, CT_NEED_REGION))
-                                                    : NULL;
+    g_autoptr(CtTimeSplit) time_split =
+        gather->axis && ct_method_is_of_translator(event->method)
+            ? ct_time_split_new(result, id, gather->axis, ct_needs(walk.needs, CT_NEED_REGION))
+            : NULL;
     gather->time_split = time_split;
     if (time_split) {
         walk.axis = NULL;
@@ -368,6 +376,8 @@ static void finish_column(const Gather *gather, guint index, guint result_count)
         measured_in += gather->measured[result * table->columns->len + index];
     if (column->sampling && gather->squares[index] > 0)
         column->sampling->effective_samples = column->total * column->total / gather->squares[index];
+    if (column->geometry)
+        ct_margins_finish(gather->margins, index, table);
     if (column->is_level)
         average_level(table, index);
     if (measured_in == 0)
@@ -466,6 +476,8 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
     Gather gather = {query, keys, filter, grouping, table, ct_filter_needs(filter), squares, measured};
     g_autoptr(CtRunVariance) run_variance = ct_results_count(results) == 1 ? ct_run_variance_new() : NULL;
     gather.run_variance = run_variance;
+    g_autoptr(CtMargins) margins = ct_margins_new();
+    gather.margins = margins;
     CtKeySet used = ct_filter_keys(filter);
     for (unsigned i = 0; i < keys->count; i++) {
         gather.needs |= ct_key_need(keys->keys[i]);

@@ -8,6 +8,7 @@ sources += files(
   'grouping.c',
   'idle_threads.c',
   'keys.c',
+  'margins.c',
   'name_match.c',
   'parallel_query.c',
   'point_values.c',

@@ -251,9 +251,15 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
     g_autoptr(CtFilter) filter = ct_filter_new(query, table, error);
     query->counts_loops = filter && has_whole_loops(query, &keys, filter);
     query->counts_regions = filter && has_whole_regions(query, &keys, filter);
+    query->by_data = filter && (keys.asked | ct_filter_keys(filter)) & CT_KEY_BIT(CT_KEY_DATA);
     if (!filter || !ct_under_check_results(query, results, error) ||
         !ct_columns_from_events(query, results, table, error))
         return NULL;
+    if (table->columns->len == 0 && query->by_data) {
+        ct_fail(error, CT_ERROR_INPUT,
+                "only simulated misses know their data. Record them with 'clocktick record --simulate'.");
+        return NULL;
+    }
     if (table->columns->len == 0) {
         ct_fail(error, CT_ERROR_INPUT, "this result holds no events: its recording ended before it began.");
         return NULL;

@@ -103,9 +103,11 @@ static void add_lanes(CtTimeSplit *time_split, CtResult *result, CtId intervals,
     }
 }
 
-CtTimeSplit *ct_time_split_new(CtResult *result, CtId run, const CtAxis *axis, bool has_regions)
+CtTimeSplit *ct_time_split_new(CtResult *result, CtId event, const CtAxis *axis, bool has_regions)
 {
-    CtId intervals = ct_result_event_of_kind(result, run, CT_EVENT_INTERVALS);
+    CtId run = ct_result_event(result, event)->run, next = ct_result_next_event(result, run, event);
+    bool has_course = next && ct_result_event(result, next)->kind == CT_EVENT_COURSE;
+    CtId intervals = has_course ? next : ct_result_event_of_kind(result, run, CT_EVENT_INTERVALS);
     if (!intervals)
         return NULL;
     CtTimeSplit *time_split = g_new(CtTimeSplit, 1);

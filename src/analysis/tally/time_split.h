@@ -1,5 +1,5 @@
 /* Exact counts are kept for each thread and cluster, not for each moment. This spreads them over time in
- * step with the instructions that their cluster executed. */
+ * step with the instructions that their cluster executed, or with the event's own course if it has one. */
 #pragma once
 
 #include "analysis/code/exact_columns.h"
@@ -8,8 +8,8 @@
 
 typedef struct CtTimeSplit CtTimeSplit;
 
-/* NULL if the run has no intervals. `has_regions` says that the keys to come tell regions apart. */
-CtTimeSplit *ct_time_split_new(CtResult *result, CtId run, const CtAxis *axis, bool has_regions);
+/* NULL if its run has no intervals. `has_regions` says that the keys to come tell regions apart. */
+CtTimeSplit *ct_time_split_new(CtResult *result, CtId event, const CtAxis *axis, bool has_regions);
 void ct_time_split_free(CtTimeSplit *time_split);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtTimeSplit, ct_time_split_free)
 

@@ -31,6 +31,8 @@ static const CtOption record_options[] = {
     {"stack-size", 0, "BYTES", "How much stack each sample copies for -g (32768)"},
     {"wall", 0, NULL, "Account for each thread's elapsed time: running, ready, asleep, on a lock or in I/O"},
     {"exact", 0, NULL, "Count every instruction that the command runs (x86-64)"},
+    {"simulate", 0, NULL, "As --exact, and count misses and memory traffic in a model of the caches"},
+    {"cache", 0, "SPEC", "The caches to simulate, as in L1=48K:12,L2=2M:16,LLC=32M:16 (this machine's)"},
     {"source-path", 0, "DIR", "Also look for source files under this folder; may be repeated"},
     {"no-sources", 0, NULL, "Leave source text out of the result"},
     {"freq", 0, "HZ", NULL},
@@ -117,7 +119,9 @@ static int run_record(const CtArguments *arguments, GError **error)
     };
     if (!ct_arguments_check_folders(arguments, "source-path", error))
         return 0;
-    if (ct_arguments_has(arguments, "exact"))
+    if (ct_arguments_has(arguments, "cache") && !ct_arguments_has(arguments, "simulate"))
+        return ct_fail(error, CT_ERROR_USAGE, "--cache says which caches --simulate models. Give both.");
+    if (ct_arguments_has(arguments, "exact") || ct_arguments_has(arguments, "simulate"))
         return run_exact(arguments, &options, &sampling, error);
     if (ct_arguments_has(arguments, "resolution"))
         return ct_fail(error, CT_ERROR_USAGE,
@@ -133,6 +137,7 @@ const CtCommand ct_record_command = {
     .examples = "  clocktick record -- ./model input.nml\n"
                 "  clocktick record --exact -- ./model input.nml\n"
                 "  clocktick record --wall -g -- ./model input.nml\n"
+                "  clocktick record --simulate --cache L2=2M:16 -- ./model input.nml\n"
                 "  clocktick record -g -p 1234 -d 10\n"
                 "  clocktick record -e cpu-clock,page-faults/period=10/ --delay 5 -- ./model\n",
     .options = {record_options, ct_analysis_options, ct_measuring_options, ct_exact_options, ct_html_options,

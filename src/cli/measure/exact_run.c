@@ -123,12 +123,18 @@ CtExactOutcome ct_run_exactly(const CtArguments *arguments, CtSessionOptions opt
     if (!ct_arguments_count(arguments, "resolution", FINEST_RESOLUTION, COARSEST_RESOLUTION, &resolution,
                             error))
         return (CtExactOutcome){0};
+    CtCacheSpec caches;
+    bool simulates = ct_arguments_has(arguments, "simulate");
+    if (simulates && !ct_cache_spec_parse(ct_arguments_value(arguments, "cache", NULL), &caches, error))
+        return (CtExactOutcome){0};
     bool runs_twice = ct_arguments_has(arguments, "multi-run");
     g_autoptr(GPtrArray) notes = ct_notes_new();
     if (runs_twice && !ct_measuring_check_rerun(options.target, "--multi-run", notes, error))
         return (CtExactOutcome){0};
     g_autoptr(CtNativeTiming) timing = runs_twice ? ct_native_timing_new(frequency) : NULL;
     g_autoptr(CtExact) exact = ct_exact_new(resolution, options.stacks, error);
+    if (exact && simulates)
+        ct_exact_simulate(exact, &caches);
     options.stacks = false; /* nothing is unwound */
     if (exact && !ct_arguments_has(arguments, "dry-run"))
         return run(options, (TranslatedRun){exact, frequency, timing}, notes, error);
@@ -137,5 +143,8 @@ CtExactOutcome ct_run_exactly(const CtArguments *arguments, CtSessionOptions opt
         ct_say("would count every instruction of %s to %s, and sample its time (cpu-clock) %s.",
                description ?: "a command", options.path,
                runs_twice ? "in a second, native run" : "if that is allowed");
+    g_autofree char *geometry = exact && simulates ? ct_cache_spec_to_string(&caches) : NULL;
+    if (geometry)
+        ct_say("would simulate the caches %s.", geometry);
     return (CtExactOutcome){0};
 }

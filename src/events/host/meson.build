@@ -1,4 +1,5 @@
 sources += files(
+  'cache_spec.c',
   'caches.c',
   'cpu.c',
   'machine.c',

@@ -9,10 +9,11 @@ runtime_flags = [
 
 runtime_sources = files('../mask.c', '../shape.c', '../shape_stack.c')
 runtime_headers = files(
+  '../../isa/operand_form.h', '../cache_protocol.h', '../form_table.h',
   '../../collect/ptrace/restart_stub.h', '../counter_plan.h', '../mask.h', '../pool_socket.h', '../protocol.h', '../shape.h',
   '../translation.h', '../../markers/marker.h', '../../markers/pauses.h',
 )
-parts = ['base', 'cache', 'plan', 'x86_64', 'control', 'process']
+parts = ['base', 'cache', 'plan', 'x86_64', 'control', 'simulation', 'process']
 foreach part : parts
   subdir(part)
 endforeach

@@ -119,8 +119,17 @@ typedef struct {
 } CtShadowStack;
 
 enum {
-    CT_CONTEXT_AT_CUT = CT_CONTEXT_SHADOW + sizeof(CtShadowStack),
+    CT_CONTEXT_SIMULATION = CT_CONTEXT_SHADOW + sizeof(CtShadowStack), /* mapped only if there is one */
+    CT_SIMULATION_SIZE = 2304 << 10,
+    CT_CONTEXT_AT_CUT = CT_CONTEXT_SIMULATION + CT_SIMULATION_SIZE,
 };
+
+/* See trace.h. The first two are positions in the trace. */
+typedef struct {
+    uint32_t end;
+    uint32_t loop; /* the record that `progress` belongs to */
+    uint64_t progress;
+} CtTraceState;
 
 /* See watches.h. */
 typedef struct {
@@ -158,6 +167,7 @@ typedef struct CtContext {
     uint64_t site_target; /* where that went, if a signal cut it short */
     CtLazyBinding binding;
     CtPathSampling paths;
+    CtTraceState trace;
     CtWatchPassing watch;
     CtThreadMarkers markers;
     uint32_t is_log_locked;
@@ -216,6 +226,11 @@ static inline uint8_t *ct_context_log(CtContext *context)
 static inline CtShadowStack *ct_context_shadow(CtContext *context)
 {
     return (CtShadowStack *)((char *)context + CT_CONTEXT_SHADOW);
+}
+
+static inline void *ct_context_simulation(CtContext *context)
+{
+    return (char *)context + CT_CONTEXT_SIMULATION;
 }
 
 static inline void ct_context_push_call(CtContext *context, uint64_t stack_pointer, uint32_t block)

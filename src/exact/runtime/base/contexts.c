@@ -21,6 +21,15 @@ void ct_contexts_add_spare(void)
     __atomic_add_fetch(&spare_contexts, 1, __ATOMIC_RELAXED);
 }
 
+/* Of the shadow stack and the simulation's memory, which follows it, the stretch that is needed. */
+static size_t find_optional(CtContext *context, void **start)
+{
+    const CtControl *control = ct_control();
+    *start = control->samples_paths ? (void *)ct_context_shadow(context) : ct_context_simulation(context);
+    return (control->samples_paths ? sizeof(CtShadowStack) : 0) +
+           (control->caches.is_on ? CT_SIMULATION_SIZE : 0);
+}
+
 static CtContext *free_context(void)
 {
     bool has_spare = __atomic_load_n(&spare_contexts, __ATOMIC_RELAXED) > 0;
@@ -40,8 +49,9 @@ static CtContext *free_context(void)
     if (result != 0)
         return NULL;
     CtContext *context = (CtContext *)(memory - CT_CONTEXT_MARKS);
-    if (ct_control()->samples_paths &&
-        ct_map_private(ct_context_shadow(context), sizeof(CtShadowStack), PROT_READ | PROT_WRITE) != 0) {
+    void *optional;
+    size_t size = find_optional(context, &optional);
+    if (size && ct_map_private(optional, size, PROT_READ | PROT_WRITE) != 0) {
         CT_SYSCALL(SYS_munmap, memory, PRIVATE_SIZE);
         return NULL;
     }
@@ -107,8 +117,10 @@ void ct_contexts_keep_only(CtContext *survivor)
         next = context->next;
         if (context != survivor) {
             ct_context_unmap_slot(context);
-            if (ct_control()->samples_paths)
-                CT_SYSCALL(SYS_munmap, ct_context_shadow(context), sizeof(CtShadowStack));
+            void *optional;
+            size_t size = find_optional(context, &optional);
+            if (size)
+                CT_SYSCALL(SYS_munmap, optional, size);
             if (context->markers.at_cut.size)
                 CT_SYSCALL(SYS_munmap, context->markers.at_cut.start, context->markers.at_cut.size);
             CT_SYSCALL(SYS_munmap, ct_context_marks(context), PRIVATE_SIZE);

@@ -32,6 +32,14 @@ static inline bool ct_failed(long result)
     return (unsigned long)result > -(unsigned long)CT_PAGE;
 }
 
+#define CT_GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
+
+/* A hash under `limit`, which spreads any run of evenly spaced keys nearly evenly. */
+static inline uint32_t ct_spread(uint64_t key, uint32_t limit)
+{
+    return (key * CT_GOLDEN_RATIO >> 32) * limit >> 32;
+}
+
 void *memcpy(void *to, const void *from, size_t size);
 void *memmove(void *to, const void *from, size_t size);
 void *memset(void *to, int value, size_t size);

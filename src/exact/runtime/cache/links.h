@@ -34,6 +34,7 @@ typedef enum {
     CT_LINK_INTERVAL, /* the thread's budget has run out; it goes on after the jump */
     CT_LINK_GUARD, /* an instruction that becomes a jump when its region is discarded, to drive threads out */
     CT_LINK_WATCH, /* a watched function is being called; it goes on after the jump */
+    CT_LINK_TRACE, /* the trace is to be replayed; likewise */
 } CtLinkKind;
 
 /* A jump out of a block. It leads to a stub that enters the runtime, until its target has been translated. */

@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'allocators.c',
   'cache.c',
   'dependencies.c',
   'file_symbols.c',
@@ -6,9 +7,11 @@ runtime_sources += files(
   'mappings.c',
   'patch_x86_64.c',
   'sites.c',
+  'trace.c',
   'watches.c',
 )
 runtime_headers += files(
+  'allocators.h',
   'cache.h',
   'dependencies.h',
   'file_symbols.h',
@@ -16,5 +19,6 @@ runtime_headers += files(
   'mappings.h',
   'patch.h',
   'sites.h',
+  'trace.h',
   'watches.h',
 )

@@ -165,9 +165,8 @@ static void log_interval(CtContext *context)
 
 void ct_interval_close(CtContext *context)
 {
-    int64_t left = (int64_t)context->reserve + context->budget;
-    if (left > 0) {
-        context->reserve = left;
+    if (!ct_interval_is_over(context)) {
+        context->reserve += context->budget;
         refill(context);
         return;
     }

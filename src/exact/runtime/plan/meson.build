@@ -1,15 +1,18 @@
 runtime_sources += files(
+  'block_tracing.c',
   'cycles.c',
   'decode.c',
   'fragment.c',
   'heat.c',
   'lanes.c',
+  'loop_tracing.c',
   'region.c',
   'region_counters.c',
   'region_growth.c',
   'region_layout.c',
   'region_returns.c',
   'region_unrolling.c',
+  'values.c',
 )
 runtime_headers += files(
   'cycles.h',
@@ -18,4 +21,6 @@ runtime_headers += files(
   'heat.h',
   'lanes.h',
   'region.h',
+  'tracing.h',
+  'values.h',
 )

@@ -117,6 +117,12 @@ static inline const CtDecoded *ct_node_last(const CtRegionNode *node)
     return node->end - 1;
 }
 
+static inline bool ct_node_is_self_loop(const CtRegionNode *node)
+{
+    const CtDecoded *last = ct_node_last(node);
+    return last->shape.kind == CT_SHAPE_BRANCH && last->target == node->first->address;
+}
+
 /* What a path names the node's closing call by. */
 static inline uint32_t ct_node_call_name(const CtRegionNode *node)
 {

@@ -156,12 +156,6 @@ static bool has_room(const Growth *g, unsigned frame, size_t nodes, size_t steps
            g->region->step_count + steps <= g->frames[frame].step_limit;
 }
 
-static bool is_self_loop(const CtRegionNode *node)
-{
-    const CtDecoded *last = ct_node_last(node);
-    return last->shape.kind == CT_SHAPE_BRANCH && last->target == node->first->address;
-}
-
 /* Gives its number, or CT_NO_NODE. `inflow` is how often it is known to be reached. */
 static unsigned add_node(Growth *g, uint64_t address, unsigned frame, uint64_t inflow)
 {
@@ -179,9 +173,9 @@ static unsigned add_node(Growth *g, uint64_t address, unsigned frame, uint64_t i
     node->edges[CT_EDGE_BLOCK] = (CtRegionEdge){true, address, .node = number};
     decode_block(region, address, length);
     add_edges(g, node, block);
-    uint64_t frequency = is_self_loop(node) ? inflow * ct_trips_of_share(node->taken) : inflow;
+    uint64_t frequency = ct_node_is_self_loop(node) ? inflow * ct_trips_of_share(node->taken) : inflow;
     ct_node_set_frequency(node, frame == OUTERMOST ? CT_MAX(frequency, block.count) : frequency);
-    if (is_self_loop(node)) {
+    if (ct_node_is_self_loop(node)) {
         node->edges[CT_EDGE_OTHER].node = number;
         node->edges[CT_EDGE_OTHER].is_open = false;
         ct_region_unroll_block(region, number, g->frames[frame].step_limit);
@@ -360,7 +354,7 @@ static bool spoils(const Frame *frame, const CtRegionNode *node)
     if (!node->edges[CT_EDGE_NEXT].exists)
         return (frame->return_address || ct_step_is_call(ct_node_last(node))) &&
                is_usual(frame, ct_node_frequency(node));
-    return is_self_loop(node) && ct_trips_of_share(node->taken) > 4 * LONG_LOOP &&
+    return ct_node_is_self_loop(node) && ct_trips_of_share(node->taken) > 4 * LONG_LOOP &&
            is_usual(frame, ct_node_frequency(node));
 }
 

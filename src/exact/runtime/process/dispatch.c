@@ -7,6 +7,7 @@
 #include "exact/runtime/control/paths.h"
 #include "exact/runtime/control/resume.h"
 #include "exact/runtime/process/syscalls.h"
+#include "exact/runtime/simulation/simulation.h"
 #include "exact/runtime/x86_64/recover.h"
 
 static _Noreturn void resume_after(CtContext *context, const CtLink *link)
@@ -20,6 +21,8 @@ static void renew_budget(CtContext *context, const CtLink *link)
     const CtTranslationRecord *translation = ct_cache_translation(link->translation);
     ct_paths_sample(context, translation, link);
     ct_settle_counters(context, translation, link->position, 1);
+    if (ct_interval_is_over(context))
+        ct_simulation_publish(context);
     ct_interval_close(context);
     ct_markers_follow_others(context);
     ct_settle_counters(context, translation, link->position, -1);
@@ -27,6 +30,7 @@ static void renew_budget(CtContext *context, const CtLink *link)
 
 static void on_watch(CtContext *context, const CtWatchedFunction *function)
 {
+    ct_simulation_publish(context);
     ct_markers_call(context, function);
 }
 
@@ -48,6 +52,9 @@ _Noreturn void ct_dispatch(CtContext *context)
         if (ct_watch_pass(context, link->operand + sizeof(int32_t)))
             on_watch(context, &ct_control()->watched[link->function - 1]);
         resume_after(context, link);
+    case CT_LINK_TRACE:
+        ct_simulation_replay(context);
+        resume_after(context, link);
     case CT_LINK_GUARD:
         context->machine.pc = (uint64_t)ct_cache_code(link->operand);
         ct_recover(context, &context->machine);
@@ -58,6 +65,7 @@ _Noreturn void ct_dispatch(CtContext *context)
         ct_unlock();
         ct_continue(context, link->target);
     default:
+        ct_simulation_publish(context);
         if (!ct_syscall_emulate(context))
             resume_after(context, link);
         ct_continue(context, link->target);

@@ -1,8 +1,10 @@
 #include <linux/mman.h>
 #include <sys/shm.h>
 
+#include "exact/runtime/base/pool.h"
 #include "exact/runtime/cache/mappings.h"
 #include "exact/runtime/process/calls.h"
+#include "exact/runtime/process/data_claims.h"
 #include "exact/runtime/process/locking.h"
 
 static long attach_segment(const CtSystemCall *call)
@@ -56,6 +58,10 @@ static long change_memory(CtSystemCall *call)
         ct_mappings_move(a[0], a[1], result, a[2]);
     else
         ct_mappings_unmap(a[0], a[1]);
+    if (call->number == SYS_mmap)
+        ct_claim_mapping(result, a[1], (int)a[3], a[3] & MAP_ANONYMOUS ? -1 : (int)a[4], a[5]);
+    else if (call->number == SYS_munmap)
+        ct_claim_nothing(a[0], a[1]);
     return result;
 }
 
@@ -64,8 +70,8 @@ long ct_call_memory(CtSystemCall *call)
     const uint64_t *a = call->arguments;
     long result = CT_CALL_PASS;
     /* Fresh private data touches no mapping that is tracked, and may take long to populate. */
-    if (call->number == SYS_mmap && !(a[2] & PROT_EXEC) && !(a[3] & (MAP_FIXED | MAP_SHARED)) &&
-        !ct_locks_new_memory())
+    uint64_t tracked = MAP_FIXED | MAP_SHARED | (ct_control()->caches.is_on ? MAP_STACK : 0);
+    if (call->number == SYS_mmap && !(a[2] & PROT_EXEC) && !(a[3] & tracked) && !ct_locks_new_memory())
         return CT_CALL_PASS;
     ct_lock();
     if (call->number != SYS_madvise)

@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'data_claims.c',
   'dispatch.c',
   'exec.c',
   'executable.c',
@@ -17,6 +18,7 @@ runtime_sources += files(
 )
 runtime_headers += files(
   'calls.h',
+  'data_claims.h',
   'exec.h',
   'executable.h',
   'filter_check.h',

@@ -10,12 +10,14 @@
 #include "exact/runtime/cache/cache.h"
 #include "exact/runtime/cache/mappings.h"
 #include "exact/runtime/control/signal_actions.h"
+#include "exact/runtime/process/data_claims.h"
 #include "exact/runtime/process/exec.h"
 #include "exact/runtime/process/executable.h"
 #include "exact/runtime/process/identity.h"
 #include "exact/runtime/process/image.h"
 #include "exact/runtime/process/syscalls.h"
 #include "exact/runtime/process/threads.h"
+#include "exact/runtime/simulation/simulation.h"
 
 enum {
     INITIAL_FLAGS = 0x202,
@@ -48,7 +50,7 @@ static CtContext *set_up(const CtHandover *handover)
     ct_image_init(handover);
     if (!ct_pool_open(handover) || !ct_mappings_init())
         return NULL;
-    if (handover->program && ct_cache_init())
+    if (handover->program && ct_simulation_init() && ct_cache_init())
         ct_cache_describe(&header);
     CtJournal journal;
     if (!ct_journal_create(&header, &journal))
@@ -80,6 +82,8 @@ static bool load_interpreter(const char *path, CtLoaded *loaded)
     CtElf elf;
     int descriptor = (int)CT_SYSCALL(SYS_open, path, O_RDONLY | O_CLOEXEC);
     bool is_loaded = ct_elf_read(descriptor, &elf) && ct_elf_load(descriptor, &elf, loaded);
+    if (is_loaded)
+        ct_claim_loaded(descriptor, &elf, loaded);
     CT_SYSCALL(SYS_close, descriptor);
     return is_loaded;
 }
@@ -96,6 +100,8 @@ static uint64_t load(CtContext *context, uint64_t *stack, const Start *start)
         !ct_elf_load(descriptor, &elf, &program))
         return 0;
     find_kernel_code(stack, &elf);
+    ct_claim_loaded(descriptor, &elf, &program);
+    ct_claim_stack((uint64_t)stack);
     if ((interpreter_path[0] && !load_interpreter(interpreter_path, &interpreter)) || !ct_cache_init_table())
         return 0;
     struct prctl_mm_map layout = ct_identity_assume(stack, start->path, &program, &interpreter);

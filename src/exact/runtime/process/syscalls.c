@@ -39,6 +39,11 @@ void ct_syscalls_init(void)
         ct_syscall_is_watched[watched[i]] = true;
     for (size_t i = 0; i < sizeof with_path / sizeof with_path[0]; i++)
         ct_syscall_is_watched[with_path[i]] = ct_executable_is_emulated();
+    /* A thread may never come back from these, so its trace is replayed first. */
+    static const uint16_t final[] = {SYS_futex, SYS_nanosleep, SYS_clock_nanosleep,
+                                     SYS_pause, SYS_kill,      SYS_tgkill};
+    for (size_t i = 0; i < sizeof final / sizeof final[0]; i++)
+        ct_syscall_is_watched[final[i]] |= ct_control()->caches.is_on;
 }
 
 static long user_call(const CtSystemCall *call)

@@ -18,6 +18,7 @@
 #include "exact/runtime/control/resume.h"
 #include "exact/runtime/control/signal_actions.h"
 #include "exact/runtime/process/locking.h"
+#include "exact/runtime/simulation/simulation.h"
 
 static CtProcessState process;
 static CtJournal forked_journal; /* from just before a fork until just after */
@@ -33,6 +34,7 @@ static void introduce(CtContext *context, bool is_process)
         header->pid_namespace = status.st_ino;
     }
     ct_interval_open(context);
+    ct_simulation_start(context);
     header->started = ct_now();
     header->pid = CT_SYSCALL(SYS_getpid);
     __atomic_store_n(&header->tid, CT_SYSCALL(SYS_gettid), __ATOMIC_RELEASE);

@@ -4,7 +4,6 @@
 
 #include <cpuid.h>
 
-#include "exact/mask.h"
 #include "exact/runtime/x86_64/count.h"
 
 enum {
@@ -23,9 +22,8 @@ static const uint8_t *bit_counts(void)
     return counts;
 }
 
-/* Leaves a bit in rcx for each idle lane, and anything above those. A legacy instruction may be all that the
- * processor has, and mixing it with VEX is slow. */
-static void emit_read(CtEmitter *out, CtMask mask, bool is_legacy)
+/* A legacy instruction may be all that the processor has, and mixing it with VEX is slow. */
+void ct_count_read_lanes(CtEmitter *out, CtMask mask, bool is_legacy)
 {
     uint8_t modrm = 0xc0 | CT_RCX << 3 | (mask.number & 7);
     if (!mask.lane_size && mask.lanes <= 32) {
@@ -86,7 +84,7 @@ void ct_count_lanes(CtEmitter *out, const uint8_t *code, const CtDecoded *step, 
     CtMask mask = ct_mask_of(code, &step->shape);
     bool is_legacy = step->shape.encoding == CT_ENCODING_LEGACY; /* and so perhaps older than popcnt */
     ct_emit_spill(out, CT_SPILL(CT_RCX));
-    emit_read(out, mask, is_legacy);
+    ct_count_read_lanes(out, mask, is_legacy);
     if (step->lanes.flags_are_dead && !is_legacy)
         emit_count(out, mask.lanes, ct_count_offset(counter));
     else

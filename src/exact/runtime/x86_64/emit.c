@@ -2,6 +2,8 @@
 
 #include "exact/runtime/base/contexts.h"
 #include "exact/runtime/base/journal.h"
+#include "exact/runtime/base/pool.h"
+#include "exact/runtime/cache/trace.h"
 
 enum {
     MODE_DISPLACEMENT_32 = 0x80,
@@ -18,7 +20,8 @@ CtEmitter *ct_emit_begin(void)
     static CtEmitter emitter;
     memset(&emitter, 0, offsetof(CtEmitter, pieces));
     if (!ct_cache_next(&emitter.number, &emitter.host, &emitter.first_counter) ||
-        !ct_contexts_make_room(emitter.first_counter + CT_TRANSLATION_ITEMS))
+        !ct_contexts_make_room(emitter.first_counter + CT_TRANSLATION_ITEMS) ||
+        (ct_control()->caches.is_on && !ct_trace_make_room(emitter.first_counter + CT_TRANSLATION_ITEMS)))
         return NULL;
     emitter.at = ct_cache_code(emitter.host);
     return &emitter;

@@ -7,6 +7,7 @@ runtime_sources += files(
   'lookup.c',
   'recover.c',
   'region_code.c',
+  'trace_code.c',
 )
 runtime_headers += files(
   'count.h',
@@ -14,5 +15,6 @@ runtime_headers += files(
   'emit.h',
   'lookup.h',
   'recover.h',
+  'trace_code.h',
   'translate.h',
 )

@@ -89,8 +89,10 @@ static void recover_from_cache(CtContext *context, CtMachine *machine)
         registers[CT_RSP] += sizeof(uint64_t);
     if (piece.flags & CT_PIECE_TAKEN)
         machine->pc += ((const int8_t *)machine->pc)[-1];
-    if (piece.flags & CT_PIECE_REPEATING)
+    if (piece.flags & CT_PIECE_REPEATING) {
         ct_context_add_count(context, position.block + 1, context->repeat_count - registers[CT_RCX]);
+        context->trace.progress = registers[CT_RDI];
+    }
     if (piece.flags & CT_PIECE_SYSCALL)
         registers[CT_RCX] = position.address + position.size;
     if (piece.offset == 0)

@@ -6,6 +6,7 @@
 #include "exact/runtime/x86_64/count.h"
 #include "exact/runtime/x86_64/count_lanes.h"
 #include "exact/runtime/x86_64/lookup.h"
+#include "exact/runtime/x86_64/trace_code.h"
 #include "exact/runtime/x86_64/translate.h"
 
 enum {
@@ -42,6 +43,8 @@ typedef struct {
     uint8_t *starts[CT_NODE_LIMIT];
     Jump jumps[3 * CT_NODE_LIMIT];
     Detour detours[2 * CT_NODE_LIMIT];
+    const CtLoopTrace *loops[CT_NODE_LIMIT]; /* by node, or NULL. Copies share theirs */
+    CtLoopTrace planned_loops[CT_NODE_LIMIT];
 } Writer;
 
 static Writer *begin(const CtRegion *region)
@@ -145,6 +148,15 @@ static void start_edge(Writer *w, const CtRegionNode *node, const CtRegionEdge *
     w->out->state = (CtPiece){.position = position_on(w, node, edge, vertex)};
 }
 
+/* The traced loop that the edge leads into from outside, or NULL. */
+static const CtLoopTrace *loop_entered(const Writer *w, const CtRegionNode *node, CtEdgeKind kind)
+{
+    unsigned target = node->edges[kind].node;
+    if (target == CT_NO_NODE || (kind == CT_EDGE_OTHER && w->region->nodes[target].first == node->first))
+        return NULL;
+    return w->loops[target];
+}
+
 /* The program is at the edge's target by now. */
 static void emit_edge(Writer *w, const CtRegionNode *node, CtEdgeKind kind)
 {
@@ -152,6 +164,8 @@ static void emit_edge(Writer *w, const CtRegionNode *node, CtEdgeKind kind)
     start_edge(w, node, edge);
     if (edge->is_counted)
         emit_count(w, edge, position_on(w, node, edge, edge->to_vertex), 0);
+    if (loop_entered(w, node, kind))
+        ct_trace_enter_loop(w->out, loop_entered(w, node, kind));
     if (!edge->falls_through)
         emit_jump(w, node, kind, ALWAYS);
 }
@@ -184,7 +198,8 @@ static void emit_branch(Writer *w, const CtRegionNode *node)
     int condition =
         (ct_node_last(node)->shape.opcode & 0x0f) ^ (branching == CT_EDGE_NEXT ? OPPOSITE_CONDITION : 0);
     const CtRegionEdge *edge = &node->edges[branching];
-    if (edge->is_counted || (edge->node == CT_NO_NODE && call_on(w, node, edge))) {
+    if (edge->is_counted || loop_entered(w, node, branching) ||
+        (edge->node == CT_NO_NODE && call_on(w, node, edge))) {
         CT_EMIT(w->out, 0x0f, 0x80 | condition, CT_LE32(0));
         w->detours[w->detour_count++] = (Detour){node, branching, {w->out->at}};
     } else {
@@ -280,16 +295,21 @@ static void emit_block(Writer *w, const CtRegionNode *node)
     w->starts[node - w->region->nodes] = out->at;
 
     const CtDecoded *counted_at = !edge->is_counted ? NULL : node->counted_at ?: node->first;
+    CtBlockTracer *tracer =
+        ct_trace_begin_block((const uint8_t *)node->first->address, node->first, node->end, node->block, true,
+                             w->loops[node - w->region->nodes]);
     for (const CtDecoded *step = node->first; step < node->end; step++) {
         const uint8_t *code = (const uint8_t *)step->address;
         if (step == counted_at)
             emit_block_count(w, node);
         if (step == node->compared_at)
             emit_comparison(w, node);
+        ct_trace_before(out, tracer, code, step);
         if (step->shape.kind < CT_SHAPE_REPEAT)
             emit_instruction(w, node, step);
         else if (step->shape.kind == CT_SHAPE_REPEAT)
             ct_count_repeat(out, code, step, node->block + 1);
+        ct_trace_after(out, tracer, step);
     }
     if (counted_at == node->end)
         emit_block_count(w, node);
@@ -353,6 +373,30 @@ static unsigned count_groups(const CtRegion *region)
     return groups;
 }
 
+static void plan_loops(Writer *w)
+{
+    const CtRegionNode *nodes = w->region->nodes;
+    for (size_t i = 0; i < w->region->node_count; i++) {
+        w->loops[i] = NULL;
+        if (!ct_control()->caches.is_on || !ct_node_is_self_loop(&nodes[i]))
+            continue;
+        size_t original = 0;
+        while (nodes[original].first != nodes[i].first)
+            original++;
+        if (original < i)
+            w->loops[i] = w->loops[original];
+        else if (ct_plan_loop_trace(nodes[i].first, nodes[i].end, nodes[i].block, &w->planned_loops[i]))
+            w->loops[i] = &w->planned_loops[i];
+    }
+}
+
+/* Tracing can make a region outgrow a translation. This leaves room for one more block, and the charges. */
+static bool has_room(const CtEmitter *out)
+{
+    return !ct_control()->caches.is_on || (ct_emit_place(out) - out->host < CT_TRANSLATION_BYTES / 2 &&
+                                           out->piece_count < CT_PIECE_LIMIT / 2);
+}
+
 bool ct_translate_region(const CtRegion *region)
 {
     Writer *w = count_groups(region) <= GROUP_LIMIT ? begin(region) : NULL;
@@ -364,10 +408,13 @@ bool ct_translate_region(const CtRegion *region)
             if (edge->is_counted)
                 ct_emit_counter(w->out, CT_COUNTS_EDGE, edge->instructions);
     }
-    for (size_t i = 0; i < region->node_count; i++)
+    plan_loops(w);
+    for (size_t i = 0; i < region->node_count && has_room(w->out); i++)
         emit_node(w, &region->nodes[region->layout[i]]);
-    for (size_t i = 0; i < w->detour_count; i++)
+    for (size_t i = 0; i < w->detour_count && has_room(w->out); i++)
         emit_detour(w, &w->detours[i]);
+    if (!has_room(w->out))
+        return false;
     ct_count_finish(w->out);
     for (size_t i = 0; i < w->jump_count; i++)
         ct_emit_aim(w->jumps[i].end, w->starts[w->jumps[i].node]);
