@@ -19,7 +19,8 @@ COMPILERS = {".c": "gcc", ".S": "gcc", ".cc": "g++", ".f90": "gfortran"}
 
 
 def is_sanitized():
-    options = json.loads((BUILD / "meson-info" / "intro-buildoptions.json").read_text())
+    described = BUILD / "meson-info" / "intro-buildoptions.json"
+    options = json.loads(described.read_text()) if described.exists() else []  # scripts/check-install has no build
     return any(option["name"] == "b_sanitize" and option["value"] not in ("none", []) for option in options)
 
 
