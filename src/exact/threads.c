@@ -519,7 +519,8 @@ bool ct_exact_threads_claim(CtExactThreads *threads, const CtRawSample *sample, 
         thread = thread->later;
     if (!thread || (thread->header.state == CT_THREAD_LEAVING && thread->header.ended < time))
         return !ct_shared_memory_control(threads->services.memory)->pauses.is_paused;
-    measurement->region = thread->regions ? ct_thread_regions_at(thread->regions, time) : 0;
+    measurement->region =
+        thread->regions ? ct_thread_regions_at(thread->regions, time - sample->postponed) : 0;
     if (measurement->region == CT_PAUSED)
         return false;
     measurement->thread = id_of(threads, thread);

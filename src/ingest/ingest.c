@@ -181,7 +181,7 @@ static bool follow_markers(CtIngest *ingest, const CtRawSample *sample, CtMeasur
 {
     if (!ingest->markers)
         return true;
-    uint64_t time = ingest->marker_origin + sample->time;
+    uint64_t time = ingest->marker_origin + sample->time - sample->postponed;
     bool is_dropped = sample->event && ct_marker_logs_is_paused(ingest->markers, time);
     ingest->paused_samples += is_dropped;
     measurement->region = ct_marker_logs_region(ingest->markers, sample->tid, time);

@@ -46,6 +46,7 @@ typedef struct {
 typedef struct {
     CtId event; /* 0 if it is not to be written, and is only there for its observer */
     uint64_t time;
+    uint64_t postponed; /* how much later that is than when it was taken, to keep samples in order */
     uint64_t period;
     int32_t pid;
     int32_t tid;

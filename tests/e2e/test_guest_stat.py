@@ -2,7 +2,7 @@
 import pytest
 
 import guest
-from harness import view
+from harness import ROOT, view
 
 TURNS = 20_000_000
 INSTRUCTIONS = 2 * TURNS
@@ -27,9 +27,12 @@ ran = guest.fixture({
                 "printf '[verdict]\\nsay = IPC {work}' >>ipc.ini\n"
                 f"clocktick stat -o analysed.ctk --analysis ipc.ini -- {LOOP}",
     "silent": "clocktick stat -o silent.ctk -e instructions,VFP_SPEC -- true",
+    "regions": f"clocktick stat -o regions.ctk -e instructions:u --by region -- marked {TURNS // 10}",
+    "sampled": f"clocktick record -o sampled.ctk -e instructions:u -c 100000 -- marked {TURNS // 10}",
     "verify": "clocktick doctor --verify --format json",
     "refused": "as-user clocktick stat -e instructions -- true",
-}, programs=lambda: [guest.program("guest/loops.c", "-static")], shift=1)
+}, programs=lambda: [guest.program("guest/loops.c", "-static"),
+                     guest.program("guest/marked.c", "-static", f"-I{ROOT}/include")], shift=1)
 
 
 def total(ran, step, *arguments):
@@ -43,6 +46,14 @@ def test_a_loops_instructions_and_ipc(ran):
     assert row["instructions:u"] == pytest.approx(INSTRUCTIONS, rel=0.001)
     assert row["rate"] == pytest.approx(0.5, rel=0.001)
     assert columns["instructions:u"]["method"] == "counted"
+
+
+@pytest.mark.parametrize("step, margin", [("regions", 0.002), ("sampled", 0.1)])
+def test_regions_and_a_pause(ran, step, margin):
+    ran.step(step)
+    rows = view("report", ran.folder / f"{step}.ctk", "--by", "region", "--where", "region=outer*")["rows"]
+    assert {row["region"]: row["instructions:u"] for row in rows} == pytest.approx(
+        {"outer": INSTRUCTIONS / 10, "outer/inner": INSTRUCTIONS / 5}, rel=margin)
 
 
 def test_twelve_events_are_multiplexed_and_scaled(ran):

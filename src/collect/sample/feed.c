@@ -109,6 +109,7 @@ static bool feed_sample(CtFeed *feed, CtStream *stream, const CtRecord *record)
     CtRawSample raw = {
         .event = stream->event,
         .time = feed->latest - feed->origin,
+        .postponed = feed->latest - record->time,
         .period = sample->period,
         .pid = record->pid,
         .tid = record->tid,

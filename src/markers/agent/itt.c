@@ -149,7 +149,9 @@ static void *replacement_for(const Function *function)
         return begin_task;
     if (ct_agent_texts_equal(name, "task_begin_fn"))
         return begin_unnamed_task;
-    return ct_agent_texts_equal(name, "task_end") ? end_task : function->without_collector;
+    if (ct_agent_texts_equal(name, "task_end"))
+        return end_task;
+    return function->without_collector;
 }
 
 __attribute__((visibility("default"))) void ct_itt_init(StaticPart *part) __asm__("__itt_api_init");
