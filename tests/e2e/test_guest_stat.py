@@ -28,7 +28,7 @@ ran = guest.fixture({
                 f"clocktick stat -o analysed.ctk --analysis ipc.ini -- {LOOP}",
     "silent": "clocktick stat -o silent.ctk -e instructions,VFP_SPEC -- true",
     "regions": f"clocktick stat -o regions.ctk -e instructions:u --by region -- marked {TURNS // 10}",
-    "sampled": f"clocktick record -o sampled.ctk -e instructions:u -c 100000 -- marked {TURNS // 10}",
+    "sampled": f"clocktick record -o sampled.ctk -e cycles:u -c 100000 -- marked {TURNS // 10}",
     "verify": "clocktick doctor --verify --format json",
     "refused": "as-user clocktick stat -e instructions -- true",
 }, programs=lambda: [guest.program("guest/loops.c", "-static"),
@@ -48,11 +48,12 @@ def test_a_loops_instructions_and_ipc(ran):
     assert columns["instructions:u"]["method"] == "counted"
 
 
-@pytest.mark.parametrize("step, margin", [("regions", 0.002), ("sampled", 0.1)])
-def test_regions_and_a_pause(ran, step, margin):
+@pytest.mark.parametrize("step, event, each, margin", [("regions", "instructions:u", 1, 0.002),
+                                                       ("sampled", "cycles:u", 2, 0.1)])
+def test_regions_and_a_pause(ran, step, event, each, margin):
     ran.step(step)
     rows = view("report", ran.folder / f"{step}.ctk", "--by", "region", "--where", "region=outer*")["rows"]
-    assert {row["region"]: row["instructions:u"] for row in rows} == pytest.approx(
+    assert {row["region"]: row[event] / each for row in rows} == pytest.approx(
         {"outer": INSTRUCTIONS / 10, "outer/inner": INSTRUCTIONS / 5}, rel=margin)
 
 

@@ -135,11 +135,10 @@ static void unbalance(void)
 
 static void misuse(void)
 {
-    char name[1000] = {0};
+    char name[1000] = "\xff\033[2J";
     clocktick_begin(NULL);
     clocktick_end(NULL);
-    memset(name, 'x', sizeof name - 1);
-    memcpy(name, "\xff\033[2J", 5);
+    memset(name + strlen(name), 'x', sizeof name / 2);
     clocktick_begin(name);
     in_physics(ROUNDS * steps);
     clocktick_end(name);
