@@ -219,6 +219,21 @@ def test_time_without_a_stack_goes_by_its_neighbours_unless_it_is_long():
     assert times("function", "useful") == {"[kernel]": 200}
 
 
+def test_waits_without_a_stack_are_placed_by_their_time_and_not_their_order():
+    rank = Rank(0, 1)
+    rank.spend(50, "main", "work", state=READY)
+    rank.spend(50, *YIELDING, state=READY, start=100)
+    rank.spend(10, state=READY, start=50)
+    rank.spend(20, state=READY, start=150)
+    rank.save()
+    assert times("function", "wait") == {"MPI_Allreduce": 70}
+    rank.spend(60, state=SLEEP, start=0, tid=102)
+    rank.spend(1, "main", "mpi:MPI_Wtime", tid=102)
+    Path(rank.path).unlink()
+    rank.save()
+    assert "cannot be told" in analyse()["verdict"]
+
+
 def test_refusals_name_the_way_forward():
     plain = Result()
     plain.measure(plain.event("cpu-clock"), location=plain.at(plain.function("f")))

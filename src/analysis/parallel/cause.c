@@ -188,18 +188,26 @@ static int compare_own(const void *left, const void *right)
     return CT_COMPARE(b->own, a->own) ?: g_strcmp0(a->name, b->name);
 }
 
-/* The function that holds most of the weight itself, or else the innermost one that calls most of it. */
-static const Function *find_one(const GPtrArray *sorted, double weight, double in_main_thread)
+static bool may_be_named(const Function *function, double weight, double in_main_thread)
 {
+    return function->own > MOSTLY * weight || (function->with_callees > MOSTLY * weight &&
+                                               function->in_main_thread <= NEARLY_ALL * in_main_thread);
+}
+
+/* Of the functions that hold most of the weight, the narrowest that holds nearly as much as any. */
+static const Function *find_one(const GPtrArray *functions, double weight, double in_main_thread)
+{
+    double most = 0;
+    for (guint i = 0; i < functions->len; i++)
+        if (may_be_named(functions->pdata[i], weight, in_main_thread))
+            most = MAX(most, ((const Function *)functions->pdata[i])->with_callees);
     const Function *found = NULL;
-    for (guint i = 0; i < sorted->len; i++) {
-        const Function *function = sorted->pdata[i];
-        if (function->own > MOSTLY * weight)
-            return function;
-        if (function->with_callees > MOSTLY * weight &&
-            function->in_main_thread <= NEARLY_ALL * in_main_thread &&
-            (!found ||
-             (CT_COMPARE(function->useful, found->useful) ?: CT_COMPARE(function->depth, found->depth)) < 0))
+    for (guint i = 0; i < functions->len; i++) {
+        const Function *function = functions->pdata[i];
+        if (!may_be_named(function, weight, in_main_thread) || function->with_callees < NEARLY_ALL * most)
+            continue;
+        if (!found ||
+            (CT_COMPARE(function->useful, found->useful) ?: CT_COMPARE(function->depth, found->depth)) < 0)
             found = function;
     }
     return found;

@@ -37,7 +37,7 @@ struct CtClassifier {
     GHashTable *regions; /* by the names that they refer to; NULL until it is needed */
     CtNumbering *calls;
     CtNumbering *sites;
-    CtId first_site_function;
+    CtId first_site_function; /* once it is set, there are no new sites, so that pointers to them last */
     CtId site_functions;
 };
 
@@ -115,7 +115,7 @@ static uint32_t find_call(CtClassifier *classifier, CtId stack, CtId function, C
     /* What a runtime calls at the start of its own thread has no line in the program. */
     bool has_caller = called.is_known || owner != CT_CODE_OF_OPENMP;
     CtCallSite site = {called.name, has_caller ? caller : 0, called.activity};
-    if (call.is_runtime && call.activity != CT_IN_PROGRAM)
+    if (call.is_runtime && call.activity != CT_IN_PROGRAM && !classifier->first_site_function)
         call.site = ct_number(classifier->sites, &site);
     return ct_number(classifier->calls, &call);
 }

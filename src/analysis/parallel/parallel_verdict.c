@@ -24,6 +24,7 @@ void ct_wait_totals_add(CtWaitTotals *totals, const CtWaitPoint *point)
     bool in_openmp = point->site && point->site->activity == CT_IN_OPENMP;
     totals->has_threads |= point->process->threads > 1;
     if (point->event == CT_OF_WAIT_CAUSED) {
+        totals->caused_by_ready += point->site && point->key->state == CT_STATE_READY ? point->value : 0;
         *(!point->site ? &totals->caused_by_code
           : in_openmp  ? &totals->caused_by_openmp
                        : &totals->caused_by_mpi) += point->value;
@@ -31,6 +32,8 @@ void ct_wait_totals_add(CtWaitTotals *totals, const CtWaitPoint *point)
     }
     *(!point->site ? &totals->useful : in_openmp ? &totals->in_openmp : &totals->in_mpi) += point->value;
     totals->on_locks += in_openmp && ct_openmp_call_is_lock(point->site->name) ? point->value : 0;
+    bool is_blocked = point->key->state != CT_STATE_RUNNING && point->key->state != CT_STATE_READY;
+    totals->unplaced += is_blocked && point->key->stack_end == CT_STACK_NONE ? point->value : 0;
     totals->ready += point->key->state == CT_STATE_READY ? point->value : 0;
 }
 
@@ -114,10 +117,11 @@ static void say_cause(const CtParallelFindings *findings, GString *text)
     if (fabs(caused - waiting(totals)) > UNMATCHED * waiting(totals)) {
         g_string_append(text, ".");
     } else if (totals->caused_by_code < MOSTLY * caused) {
-        g_string_append(text,
-                        totals->caused_by_mpi > totals->caused_by_openmp
-                            ? ", mostly for the communication itself: no rank is at work meanwhile."
-                            : ", mostly for the OpenMP runtime itself: no thread is at work meanwhile.");
+        g_string_append_printf(
+            text, ", mostly for %s: none is at work meanwhile.",
+            totals->caused_by_ready > MOSTLY * (caused - totals->caused_by_code) ? "one another to get a CPU"
+            : totals->caused_by_mpi > totals->caused_by_openmp                   ? "the communication itself"
+                                                               : "the OpenMP runtime itself");
     } else if (cause->late->len > 0) {
         say_late_ranks(cause, text);
     } else {
@@ -136,12 +140,12 @@ static void say_site(const CtParallelFindings *findings, GString *text)
     const CtRow *row = findings->sites->rows->pdata[0];
     double share = row->cells->value / waiting(totals);
     if (totals->in_mpi > 0 && totals->in_openmp > 0)
-        g_string_append_printf(text, " %.0f%% of the waiting is in MPI, and %.0f%% in OpenMP.",
+        g_string_append_printf(text, " Of the waiting, %.0f%% is in MPI and %.0f%% in OpenMP.",
                                100 * totals->in_mpi / waiting(totals),
                                100 * totals->in_openmp / waiting(totals));
     else if (totals->in_mpi > 0 && share > NOTABLE)
         g_string_append_printf(
-            text, " %.0f%% of the waiting is in %s%s%s.", 100 * share, row->labels[CT_SITE_FUNCTION].text,
+            text, " Of the waiting, %.0f%% is in %s%s%s.", 100 * share, row->labels[CT_SITE_FUNCTION].text,
             row->labels[CT_SITE_LINE].text ? " at " : "", row->labels[CT_SITE_LINE].text ?: "");
 }
 
@@ -174,6 +178,12 @@ char *ct_parallel_verdict_new(const CtParallelFindings *findings)
     double elapsed = totals->useful + waiting(totals);
     if (!(elapsed > 0))
         return g_strdup("Nothing was measured between start-up and shutdown.");
+    if (totals->unplaced > UNMATCHED * elapsed)
+        return g_strdup_printf(
+            "For %.0f%% of the time the threads were blocked in places that were not seen, so how "
+            "long they waited in MPI or OpenMP cannot be told. Start the program under clocktick, "
+            "rather than attach to it.",
+            100 * totals->unplaced / elapsed);
     GString *text =
         g_string_new(findings->samples < ENOUGH_SAMPLES ? "This rests on too few samples to trust. " : "");
     const char *who = !has_mpi(findings->survey) ? "Threads"

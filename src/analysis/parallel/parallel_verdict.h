@@ -12,9 +12,11 @@ typedef struct {
     double in_openmp;
     double on_locks;       /* part of that */
     double ready;          /* of all those */
+    double unplaced;       /* blocked with no stack, and taken to be useful */
     double caused_by_code; /* wait-caused, outside the runtimes */
     double caused_by_mpi;  /* and within them */
     double caused_by_openmp;
+    double caused_by_ready; /* part of those two */
     bool has_threads;
 } CtWaitTotals;
 

@@ -3,9 +3,9 @@
  *
  *     uneven STEPS COMMON RADIATION CONVECTION OUTPUT
  *
- * The last four are microseconds of CPU time in each step. Every thread runs `common`, the last thread of
- * each process `convection`, the last rank `radiation`, and each main thread `output`, outside the parallel
- * region.
+ * The last four are roughly microseconds of CPU time in each step. Every thread runs `common`, the last
+ * thread of each process `convection`, the last rank `radiation`, and each main thread `output`, outside the
+ * parallel region.
  *
  * Each thread prints its rank and number, its seconds of work, and the seconds from start-up to shutdown. */
 #include <stdio.h>
@@ -35,28 +35,30 @@ int MPI_Init(int *, char ***), MPI_Finalize(void), MPI_Barrier(int), MPI_Comm_ra
 #endif
 
 enum {
-    MOST_THREADS = 64,
+    MOST_THREADS = 1024,
+    TURNS_PER_MICROSECOND = 800,
 };
 
 static double useful[MOST_THREADS];
 
-static double now(clockid_t clock)
+static double now(void)
 {
     struct timespec time;
-    clock_gettime(clock, &time);
+    clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-/* Each is a loop of its own, so that the samples fall in it. */
+/* Each is a loop of its own, so that the samples fall in it. A turn takes about four cycles. */
 #define WORK(name)                                                                                           \
     __attribute__((noinline)) void name(double microseconds, int thread)                                     \
     {                                                                                                        \
-        double start = now(CLOCK_MONOTONIC);                                                                 \
-        for (double end = now(CLOCK_THREAD_CPUTIME_ID) + microseconds / 1e6;                                 \
-             now(CLOCK_THREAD_CPUTIME_ID) < end;)                                                            \
-            for (volatile int i = 0; i < 20000; i++)                                                         \
-                __asm__("# " #name);                                                                         \
-        useful[thread] += now(CLOCK_MONOTONIC) - start;                                                      \
+        double start = now();                                                                                \
+        unsigned long chain = 3;                                                                             \
+        for (long turn = (long)(microseconds * TURNS_PER_MICROSECOND); turn > 0; turn--) {                   \
+            chain = chain * chain + 1;                                                                       \
+            __asm__ volatile("/* " #name " */" : "+r"(chain));                                               \
+        }                                                                                                    \
+        useful[thread] += now() - start;                                                                     \
     }
 
 WORK(common)
@@ -75,7 +77,7 @@ int main(int count, char **words)
     MPI_Init(&count, &words);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    double start = now(CLOCK_MONOTONIC);
+    double start = now();
     for (int step = 0; step < amounts[0]; step++) {
 #pragma omp parallel
         {
@@ -91,7 +93,7 @@ int main(int count, char **words)
         output(amounts[4], 0);
         MPI_Barrier(MPI_COMM_WORLD); /* the site */
     }
-    double elapsed = now(CLOCK_MONOTONIC) - start;
+    double elapsed = now() - start;
     MPI_Finalize();
     for (int thread = 0; thread < threads; thread++)
         printf("%d %d %f %f\n", rank, thread, useful[thread], elapsed);
