@@ -19,7 +19,7 @@ from typing import Sequence
 
 from paired import CLOCKTICK, ROOT
 
-SAMPLERS = {"perf events": [], "ptrace": ["./deny", str(errno.EPERM)]}
+SAMPLERS: dict[str, list[str]] = {"perf events": [], "ptrace": ["./deny", str(errno.EPERM)]}
 COSTLY = {"computing": "steps 1500", "switching": "switch 10000"}
 PLANTED = {
     "0.1 ms, 5,000 times": ("short 5000", "in_short"),
