@@ -158,6 +158,7 @@ static void charge(void *tid G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUS
     CtTaskSchedule schedule;
     if (ct_task_schedule(thread->pid, thread->tid, &schedule))
         thread->charged_time = schedule.time;
+    thread->turns = schedule.turns;
 }
 
 void ct_running_threads_charge_all(CtRunningThreads *running_threads)

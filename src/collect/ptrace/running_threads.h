@@ -11,6 +11,9 @@ typedef struct {
     uint64_t seen_time;
     /* The rest is the caller's, and starts as 0. */
     uint64_t charged_time;
+    uint64_t cost_of_waits; /* that has not been charged, as of these two readings */
+    int64_t kernel_time;
+    uint64_t turns;
     CtTaskSchedule when_seized;
     uint64_t seized_at;
     bool is_seized;

@@ -3,12 +3,15 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include "base/clock.h"
 #include "collect/perf/perf.h"
 #include "collect/ptrace/tracee.h"
 
 enum {
     MOST_PERIODS_KEPT = 6,
 };
+
+static const uint64_t DEAREST_SWITCH = 25 * CT_NS_PER_US; /* with a timer, in a virtual machine */
 
 void ct_stop_reader_emit(const CtRecord *record, void *data)
 {
@@ -69,6 +72,33 @@ static CtThreadObservation observe_stop(const CtStopReader *stops, const CtPolle
     return observation;
 }
 
+/* A wait's elapsed time includes the CPU time of its call, which stops seldom catch. That is the thread's
+ * time in the kernel, as far as its switches explain it. */
+static void note_cost_of_waits(CtPolledThread *thread, const CtTaskStat *stat, const CtTaskSchedule *schedule)
+{
+    if (stat->kernel_time <= thread->kernel_time)
+        return;
+    thread->cost_of_waits += MIN((uint64_t)(stat->kernel_time - thread->kernel_time),
+                                 (schedule->turns - thread->turns) * DEAREST_SWITCH);
+    thread->kernel_time = stat->kernel_time;
+    thread->turns = schedule->turns;
+}
+
+/* What a sample stands for, of the thread's CPU time up to `time`. A thread that was falling asleep, or in
+ * line for a CPU, did not spend its time there. That is kept for a better sample, unless it reaches
+ * `most_kept`. */
+static uint64_t take_time(CtPolledThread *thread, uint64_t time, bool was_waiting, uint64_t most_kept)
+{
+    uint64_t owed = time - MIN(thread->charged_time, time), of_waits = MIN(thread->cost_of_waits, owed);
+    uint64_t kept = was_waiting ? owed - of_waits : of_waits;
+    if (kept >= most_kept)
+        kept = 0;
+    if (was_waiting || kept == 0)
+        thread->cost_of_waits -= of_waits;
+    thread->charged_time += owed - kept;
+    return owed - kept;
+}
+
 /* Fills in the record, and returns whether it is one to keep. `values` holds its registers. */
 static bool take_sample(CtStopReader *stops, CtPolledThread *thread, const CtTracee *tracee, long call,
                         bool was_waiting, uint64_t values[CT_RAW_REGISTER_COUNT], CtRecord *record)
@@ -91,21 +121,16 @@ static bool take_sample(CtStopReader *stops, CtPolledThread *thread, const CtTra
              (CtRecord){.kind = CT_RECORD_RENAME, .pid = thread->pid, .tid = thread->tid, .name = stat.name});
     g_strlcpy(thread->name, stat.name, sizeof thread->name);
 
-    /* With no new turn it had not left its CPU, and a wait's elapsed time includes the call's own. */
-    bool has_new_turn = schedule.turns > thread->when_seized.turns;
-    was_waiting = has_new_turn ? was_waiting || is_wait(call) : was_waiting && !stops->poller;
-    sample->period = schedule.time - MIN(thread->charged_time, schedule.time);
-    /* A thread that was falling asleep, or in line for a CPU, did not spend its time here. The time is kept
-     * for a better sample, unless the thread is never found anywhere else. */
-    bool is_put_off = was_waiting && sample->period < stops->options->period * MOST_PERIODS_KEPT;
-    if (stops->poller)
+    was_waiting |= is_wait(call) && schedule.turns > thread->when_seized.turns;
+    if (stops->poller) {
         sample->observation = observe_stop(stops, thread, &schedule, record->time);
-    if (!is_put_off || sample->observation.state)
-        read_stack(stops, stack_pointer, record);
-    if (is_put_off)
-        return false;
-    thread->charged_time = schedule.time;
+        note_cost_of_waits(thread, &stat, &schedule);
+    }
+    sample->period =
+        take_time(thread, schedule.time, was_waiting, stops->options->period * MOST_PERIODS_KEPT);
     stops->charged_time += sample->period;
+    if (sample->period > 0 || sample->observation.state)
+        read_stack(stops, stack_pointer, record);
     return sample->period > 0 && !(stops->options->user_only && call >= 0);
 }
 

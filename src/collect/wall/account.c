@@ -88,7 +88,7 @@ void ct_account_sample(CtAccount *account, uint64_t time, uint64_t period, CtWal
 {
     const CtAccounts *accounts = account->accounts;
     account->methods->sample(account, time, period);
-    uint64_t amount = accounts->are_irregular ? account->running : MIN(account->running, period);
+    uint64_t amount = MIN(account->running, period);
     if (accounts->sees_kernel && account->running >= 2 * period && !accounts->are_irregular)
         amount = 2 * period;
     charge_running(account, site, time, time, amount);
