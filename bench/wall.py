@@ -20,7 +20,11 @@ from typing import Sequence
 from paired import CLOCKTICK, ROOT
 
 SAMPLERS: dict[str, list[str]] = {"perf events": [], "ptrace": ["./deny", str(errno.EPERM)]}
-COSTLY = {"computing": "steps 1500", "switching": "switch 10000"}
+COSTLY: dict[str, tuple[str, list[str]]] = {
+    "computing": ("steps 1200", []),
+    "computing, with no CPU to spare": ("steps 1200", ["taskset", "-c", "0"]),
+    "switching": ("switch 10000", []),
+}
 PLANTED = {
     "0.1 ms, 5,000 times": ("short 5000", "in_short"),
     "0.1 ms, among waits of 1 ms": ("mixed 1000", "in_short"),
@@ -54,13 +58,13 @@ def wall_clock(*options: str) -> float:
 def print_cost(pairs: int) -> None:
     variants = {f"{sampler}{' ' * bool(flags)}{' '.join(flags)}": recorder(sampler, *flags)
                 for sampler in SAMPLERS for flags in ([], ["-g"])}
-    for work, steps in COSTLY.items():
+    for work, (steps, binding) in COSTLY.items():
         native = []
         ratios: dict[str, list[float]] = {name: [] for name in variants}
         for _ in range(pairs):
-            native.append(timers([], steps)["life"])
+            native.append(timers(binding, steps)["life"])
             for name, launcher in variants.items():
-                ratios[name].append(timers(launcher, steps)["life"] / native[-1])
+                ratios[name].append(timers([*binding, *launcher], steps)["life"] / native[-1])
         seconds = statistics.median(native) / 1e9
         rate = f", {2 * int(steps.split()[1]) / seconds:,.0f} switches a second" if work == "switching" else ""
         print(f"{work}, {seconds:.2f} s{rate}")
@@ -91,7 +95,7 @@ def print_size() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--pairs", type=int, default=7)
+    parser.add_argument("--pairs", type=int, default=5)
     parser.add_argument("parts", nargs="*", default=["cost", "accuracy", "size"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -59,6 +59,10 @@ static bool write_results(CtDocument *document, const CtExport *export, const Ct
         g_string_append(words, " --no-inline");
     if (export->query.phases)
         g_string_append_printf(words, " --phases %u", export->query.phases);
+    for (const char *const *function = export->query.under; function && *function; function++) {
+        g_autofree char *word = ct_text_shell_word(*function);
+        g_string_append_printf(words, " --under %s", word);
+    }
     ct_document_text(document, "inputs", words->str);
     for (const char *const *metric = export->query.metrics; metric && *metric; metric++) {
         g_autofree char *word = ct_text_shell_word(*metric);
@@ -117,10 +121,13 @@ static void write_phase_counters(CtDocument *document, const CtTable *table, gui
     ct_document_close(document, ']');
 }
 
-static void write_phases(CtDocument *document, const CtPhases *phases, CtResults *results)
+static void write_phases(CtDocument *document, const CtPageData *page_data, CtResults *results)
 {
+    const CtPhases *phases = page_data->phases;
     g_autoptr(CtTable) table =
-        phases ? ct_phase_table(&(CtQuery){.phases = phases->wanted, .only_for_text = true}, results, NULL)
+        phases ? ct_phase_table(
+                     &(CtQuery){.under = page_data->under, .phases = phases->wanted, .only_for_text = true},
+                     results, NULL)
                : NULL;
     ct_document_open(document, "phases", '[');
     for (guint i = 0; phases && i < phases->count; i++) {
@@ -170,7 +177,7 @@ static bool write_profile(CtDocument *document, const CtExport *export, GByteArr
     ct_page_write_columns(document, page_data->table, ct_result_first_run(first)->cpu_id);
     ct_page_write_tables(document, page_data, bulk);
     ct_page_write_lines(document, "notes", page_data->table->notes);
-    write_phases(document, page_data->phases, results);
+    write_phases(document, page_data, results);
     ct_document_flag(document, "hasStacks", page_data->has_stacks);
     ct_document_number(document, "cutShort", page_data->cut_short);
     ct_document_number(document, "duration", page_data->duration);

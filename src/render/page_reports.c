@@ -117,7 +117,7 @@ bool ct_page_write_reports(CtDocument *document, const CtExport *export, CtResul
     if (!analyses)
         return false;
     write_analyses(document, analyses);
-    CtQuery whole_run = {.no_inline = query->no_inline, .phases = query->phases};
+    CtQuery whole_run = {.under = query->under, .no_inline = query->no_inline, .phases = query->phases};
     write_loops(document, &whole_run, summed, export->sources);
     write_roofline(document, &whole_run, export->results);
     return true;

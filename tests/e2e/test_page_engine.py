@@ -57,6 +57,7 @@ RESULTS = {
     "stored-ranks": lambda: [STORED / "ranks.ctk"],
     "stored-counted": lambda: [STORED / "counted.ctk"],
     "inlined": lambda: [two_stages().save(), "--no-inline"],
+    "under": lambda: [two_stages().save(), "--under", "solve"],
     "rare": lambda: [rare_blocks().save()],
     "uneven": uneven_job,
     "different": ranks_with_different_events,

@@ -104,7 +104,9 @@ def test_exact_counts_under_a_function_are_those_of_its_branch():
     work, = (row for row in chosen["rows"] if row["function"] == "work")
     assert listing["columns"]["instructions"]["total"] == work["instructions"]
     loops = view("loops", "--under", "dear")["rows"]
-    assert [row["function"] for row in loops] == ["work"]
+    assert [(row["function"], row["entries"], row["trip-count"]) for row in loops] == [("work", None, None)]
+    whole = view("loops", "--under", "main", "--under", "in_thread", "--under", "handler")["rows"][0]
+    assert whole["entries"] == view("loops")["rows"][0]["entries"] > 0
     run("export", "--to", "callgrind", "--under", "survive")
     assert "dear" not in Path("clocktick.callgrind").read_text()
     run("record", "--exact", graph, 10)

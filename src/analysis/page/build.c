@@ -10,6 +10,7 @@
 #include "analysis/query/call_path.h"
 #include "analysis/query/point_values.h"
 #include "analysis/query/run.h"
+#include "analysis/query/under.h"
 #include "analysis/runs/repeats.h"
 #include "analysis/runs/time_axis.h"
 #include "analysis/tally/own_time.h"
@@ -28,6 +29,7 @@ enum {
 typedef struct {
     CtPageSource source;
     CtNumbering *facts;
+    CtUnder *under; /* or NULL */
     int *frames[2]; /* for whole stacks and for cut ones: by a frame's id, its index plus one, or 0 */
 } Builder;
 
@@ -88,6 +90,16 @@ static int context_of(const CtPageSource *source, CtId run, CtTallyKey key)
     return ct_number(source->page_data->contexts, &(CtPageContext){source->index, run, key});
 }
 
+/* By where it landed, since the page corrects skid as it goes. */
+static bool is_under(const Builder *builder, const CtEvent *event, const CtTallyKey *key)
+{
+    CtResult *result = builder->source.result;
+    const CtLocation *location = ct_result_location(result, key->location);
+    CtPoint point = {result, .key = *key, .position = {location->function, location->address},
+                     .is_entry = event->kind == CT_EVENT_EDGES};
+    return ct_under_accepts(builder->under, &point);
+}
+
 static void add_event(Builder *builder, CtId id, int column)
 {
     const CtPageSource *source = &builder->source;
@@ -96,7 +108,7 @@ static void add_event(Builder *builder, CtId id, int column)
     bool is_exact = event->method == CT_METHOD_EXACT;
     bool is_spread = is_exact && ct_result_event_of_kind(source->result, event->run, CT_EVENT_INTERVALS);
     /* Entries do not add up along a path. */
-    unsigned of_code = event->kind == CT_EVENT_EDGES ? CT_NEED_SOURCE : CT_NEED_STACK;
+    unsigned of_code = event->kind == CT_EVENT_EDGES && !builder->under ? CT_NEED_SOURCE : CT_NEED_STACK;
     CtScope scope = {
         .needs = of_code | ct_key_needs_of(CT_KEY_OF_CONTEXT) | (is_spread ? CT_NEED_CLUSTER : 0) |
                  (page_data->phases ? CT_NEED_PHASE | CT_NEED_SPIN : 0),
@@ -112,8 +124,12 @@ static void add_event(Builder *builder, CtId id, int column)
     g_autofree int *whole = builder->frames[false] = g_new0(int, frame_count + 1);
     g_autofree int *cut = builder->frames[true] = g_new0(int, frame_count + 1);
     for (guint i = 0; i < entries->len; i++) {
-        const CtTallyEntry *entry = entries->pdata[i];
-        const CtTallyKey *key = &entry->key;
+        CtTallyEntry *entry = entries->pdata[i];
+        CtTallyKey *key = &entry->key;
+        if (builder->under && !is_under(builder, event, key))
+            continue;
+        if (event->kind == CT_EVENT_EDGES)
+            key->stack = 0;
         for (int spins = 0; spins <= 1; spins++) {
             int landing = ct_landings_find(landings, key, spins);
             if (landing == CT_PAGE_NONE)
@@ -160,7 +176,8 @@ static void spread_clusters(const CtPageSource *source, CtId intervals)
 
 static void add_result(const CtPageSource *source, CtNumbering *facts)
 {
-    Builder builder = {*source, facts};
+    g_autoptr(CtUnder) under = ct_under_new(&(CtQuery){.under = source->page_data->under});
+    Builder builder = {*source, facts, under};
     for (CtId id = 1; id <= ct_result_count(source->result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(source->result, id);
         CtEventColumns found = ct_event_columns(event, source->page_data->table);
@@ -298,8 +315,9 @@ CtPageData *ct_page_data_new(const CtQuery *query, CtResults *results, GError **
     if (!ct_time_axis_share(results, error))
         return NULL;
     ct_wait_events_derive(results, NULL);
-    CtTable *table = ct_query_run(&(CtQuery){.by = "total", .metrics = query->metrics, .every_note = true},
-                                  results, error);
+    CtTable *table = ct_query_run(
+        &(CtQuery){.by = "total", .under = query->under, .metrics = query->metrics, .every_note = true},
+        results, error);
     if (!table)
         return NULL;
     const CtResult *first = ct_results_get(results, 0, NULL);
@@ -309,6 +327,11 @@ CtPageData *ct_page_data_new(const CtQuery *query, CtResults *results, GError **
     if (first && sampling && sampling->under_translator)
         ct_own_time_add_note(first, table->notes);
     g_autoptr(CtPageData) page_data = empty_page_data(table, query->no_inline);
+    page_data->under = query->under;
+    if (ct_query_has_under(query)) {
+        g_autofree char *names = g_strjoinv(" or ", (char **)query->under);
+        ct_notes_add(table->notes, "This page holds only what ran under %s.", names);
+    }
     /* A result that has no phases, such as one of counts alone, still has a page. */
     page_data->phases = ct_phases_of(results, query->phases, query->phases ? error : NULL);
     if (!page_data->phases && query->phases)

@@ -146,6 +146,7 @@ typedef struct {
     CtRankSum *rank_sum;    /* NULL unless the ranks are too many to keep apart */
     CtResults *summed;      /* what the facts and contexts are of: the results, or that sum */
     bool no_inline;
+    const char *const *under; /* the query's */
     bool has_stacks;
     int cut_short; /* the function that stands above a stack that was cut short */
     uint64_t duration;

@@ -16,8 +16,11 @@ static void clear_analysis(void *data)
 static bool add_analysis(const CtQuery *query, const char *name, CtResults *results, GArray *analyses,
                          GError **error)
 {
-    CtQuery asked = {
-        .analysis = name, .cpu = query->cpu, .no_inline = query->no_inline, .phases = query->phases};
+    CtQuery asked = {.under = query->under,
+                     .analysis = name,
+                     .cpu = query->cpu,
+                     .no_inline = query->no_inline,
+                     .phases = query->phases};
     bool is_parallel = ct_analysis_is_parallel(name);
     g_autoptr(CtAnalysis) analysis = is_parallel ? NULL : ct_analysis_load(name, error);
     asked.by = analysis ? analysis->by : NULL;

@@ -179,9 +179,9 @@ bool ct_filter_accepts_rank(CtFilter *filter, const CtPoint *point)
     return false;
 }
 
-bool ct_filter_check_under(const CtFilter *filter, GError **error)
+const CtUnder *ct_filter_under(const CtFilter *filter)
 {
-    return !filter->under || ct_under_check_names(filter->under, error);
+    return filter->under;
 }
 
 void ct_filter_add_notes(const CtFilter *filter, GPtrArray *notes)

@@ -27,8 +27,8 @@ bool ct_filter_accepts_run(CtFilter *filter, const CtPoint *point);
 /* The same, but the run must also have a thread that meets the conditions on threads and processes. */
 bool ct_filter_accepts_rank(CtFilter *filter, const CtPoint *point);
 
-/* As ct_under_check_names. */
-bool ct_filter_check_under(const CtFilter *filter, GError **error);
+/* NULL if there is no such condition. */
+const CtUnder *ct_filter_under(const CtFilter *filter);
 
 /* Adds a note, with the nearest values seen, for each condition that has matched nothing. */
 void ct_filter_add_notes(const CtFilter *filter, GPtrArray *notes);

@@ -164,14 +164,16 @@ static void note_if_no_regions(const CtKeyList *keys, CtTable *table)
                      "which markers each way of measuring sees.");
 }
 
-static void finish_loop_counts(CtTable *table)
+/* Paths divide a function's counts by its instructions, which says nothing of a loop's entries on each. */
+static void finish_loop_counts(const CtUnder *under, CtTable *table)
 {
     int loop = ct_table_find_heading(table, ct_key_name(CT_KEY_LOOP));
     for (int id = CT_EXACT_ENTRIES; id <= CT_EXACT_ITERATIONS; id++) {
         int column = ct_table_find_column(table, ct_exact_columns[id].name);
         for (guint r = 0; column >= 0 && r < table->rows->len; r++) {
             CtRow *row = table->rows->pdata[r];
-            if (row->labels[loop].type == CT_LABEL_MISSING)
+            bool is_divided = under && id == CT_EXACT_ENTRIES && ct_under_has_refused(under, row->function);
+            if (row->labels[loop].type == CT_LABEL_MISSING || is_divided)
                 row->cells[column].value = row->cells[column].self = NAN;
         }
     }
@@ -220,7 +222,7 @@ static bool sort_and_select(const CtQuery *query, const char *lead, const GArray
 static bool check_under(const CtQuery *query, const CtFilter *filter, CtTable *table, GError **error)
 {
     g_autoptr(GError) missing = NULL;
-    if (ct_filter_check_under(filter, &missing))
+    if (!ct_filter_under(filter) || ct_under_check_names(ct_filter_under(filter), &missing))
         return true;
     if (!query->from && !query->to && !query->counterparts) {
         g_propagate_error(error, g_steal_pointer(&missing));
@@ -285,7 +287,7 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
     if (!check_under(query, filter, table, error))
         return NULL;
     if (query->counts_loops)
-        finish_loop_counts(table);
+        finish_loop_counts(ct_filter_under(filter), table);
     if (assessment)
         ct_assessment_screen(assessment, results, table);
     const char *lead = parallel ? ct_parallel_analysis_conclude(parallel, table) : NULL;

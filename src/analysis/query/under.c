@@ -20,6 +20,7 @@ struct CtUnder {
     GHashTable *verdicts; /* by name */
     GArray *frames;       /* a Verdict in a byte for each frame, with its callers */
     GArray *unknown_frames;
+    GHashTable *refused; /* a set of functions */
     double samples, doubtful_samples;
 };
 
@@ -28,14 +29,18 @@ CtUnder *ct_under_new(const CtQuery *query)
     if (!ct_query_has_under(query))
         return NULL;
     CtUnder *under = g_new(CtUnder, 1);
-    *under = (CtUnder){query->under, g_new0(bool, g_strv_length((char **)query->under)),
+    *under = (CtUnder){query->under,
+                       g_new0(bool, g_strv_length((char **)query->under)),
                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                       g_array_new(false, true, sizeof(uint8_t)), g_array_new(false, false, sizeof(CtId))};
+                       g_array_new(false, true, sizeof(uint8_t)),
+                       g_array_new(false, false, sizeof(CtId)),
+                       g_hash_table_new(NULL, NULL)};
     return under;
 }
 
 void ct_under_free(CtUnder *under)
 {
+    g_hash_table_unref(under->refused);
     g_array_unref(under->unknown_frames);
     g_array_unref(under->frames);
     g_hash_table_unref(under->verdicts);
@@ -100,7 +105,14 @@ bool ct_under_accepts(CtUnder *under, const CtPoint *point)
     under->samples += point->samples;
     if (!holds && point->key.stack_end != CT_STACK_COMPLETE)
         under->doubtful_samples += point->samples;
+    if (!holds && point->entries != 0)
+        g_hash_table_add(under->refused, GUINT_TO_POINTER(point->position.function));
     return holds;
+}
+
+bool ct_under_has_refused(const CtUnder *under, CtId function)
+{
+    return g_hash_table_contains(under->refused, GUINT_TO_POINTER(function));
 }
 
 /* An exact run's samples have no stacks, and its counts do only with paths. */

@@ -15,6 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtUnder, ct_under_free)
 /* The point needs CT_NEED_STACK. */
 bool ct_under_accepts(CtUnder *under, const CtPoint *point);
 
+/* Whether some entries of that function's loops have been refused. */
+bool ct_under_has_refused(const CtUnder *under, CtId function);
+
 /* Refuses results that have no call stacks, if the query has the condition. */
 bool ct_under_check_results(const CtQuery *query, CtResults *results, GError **error);
 

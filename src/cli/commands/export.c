@@ -40,7 +40,7 @@ static const struct {
                      ct_is_exported_page,
                      ".html",
                      "Open it in a browser; it needs no server or network.",
-                     {"where", "under", "time", "columns", "skid"},
+                     {"where", "time", "columns", "skid"},
                      "the page holds the whole run, and has its own controls"},
     [FORMAT_FOLDED] = {ct_export_folded,
                        ct_is_exported_folded,
