@@ -27,7 +27,7 @@ COSTLY: dict[str, tuple[str, list[str]]] = {
 }
 PLANTED = {
     "0.1 ms, 5,000 times": ("short 5000", "in_short"),
-    "0.1 ms, among waits of 1 ms": ("mixed 1000", "in_short"),
+    "0.1 ms, among waits of 1 ms": ("mixed 3000", "in_short"),
     "1 ms, among waits of 0.1 ms": ("mixed 1000", "in_medium"),
     "A read of a pipe, at each switch": ("switch 10000", "in_read"),
     "20 ms, once": ("compute 100 sleep 20 compute 100", "in_sleep"),

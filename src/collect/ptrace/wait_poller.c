@@ -29,7 +29,8 @@ static const uint64_t SHORTEST_INTERVAL = CT_NS_PER_MS;
 static const uint64_t WAKING_COST = 20 * CT_NS_PER_US;
 static const uint64_t SLEEPER_TIME = 100 * CT_NS_PER_MS; /* in one wait */
 static const uint64_t LONGEST_SILENCE = 250 * CT_NS_PER_MS;
-static const double LEAST_BUDGET = 0.005, MOST_BUDGET = 0.05; /* of a CPU */
+static const double LEAST_BUDGET = 0.005, MOST_BUDGET = 0.03; /* of a CPU */
+static const double MOST_BUDGET_ALONE = 0.06;                 /* with no switches, all rests on the looks */
 static const double JITTER = 0.5;                             /* keeps out of step with a periodic program */
 
 typedef struct {
@@ -285,7 +286,8 @@ static gboolean take_turn(void *tid G_GNUC_UNUSED, void *value, void *data)
 uint64_t ct_wait_poller_poll(CtWaitPoller *poller)
 {
     /* Chosen before the round, so that what a look stands for does not depend on what it finds. */
-    double budget = MIN(LEAST_BUDGET + 2 * MOST_BUDGET * poller->waiting, MOST_BUDGET);
+    double most = poller->options.has_no_switches ? MOST_BUDGET_ALONE : MOST_BUDGET;
+    double budget = MIN(LEAST_BUDGET + 4 * most * poller->waiting, most);
     poller->interval = MAX(SHORTEST_INTERVAL, (uint64_t)(poller->cost / budget));
     poller->now = ct_perf_now();
     poller->earlier_sleepers = poller->sleepers;
