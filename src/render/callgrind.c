@@ -269,7 +269,7 @@ static CtTable *query_columns(const CtExport *export, GError **error)
 bool ct_export_callgrind(const CtExport *export, FILE *out, GError **error)
 {
     g_autoptr(CtTable) table = query_columns(export, error);
-    g_autoptr(CtFilter) filter = table ? ct_filter_new(&export->query, table, error) : NULL;
+    g_autoptr(CtFilter) filter = table ? ct_filter_new(&export->query, export->results, table, error) : NULL;
     if (!filter)
         return false;
     g_autoptr(GArray) columns = g_array_new(false, false, sizeof(guint));

@@ -263,7 +263,7 @@ bool ct_export_pprof(const CtExport *export, FILE *out, GError **error)
     CtQuery query = export->query;
     query.every_note = true; /* the viewer shows stacks and all else */
     g_autoptr(CtTable) table = ct_query_run(&query, export->results, error);
-    g_autoptr(CtFilter) filter = table ? ct_filter_new(&export->query, table, error) : NULL;
+    g_autoptr(CtFilter) filter = table ? ct_filter_new(&export->query, export->results, table, error) : NULL;
     if (!filter)
         return false;
     for (guint i = 0; i < table->columns->len; i++)

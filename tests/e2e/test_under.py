@@ -111,3 +111,25 @@ def test_exact_counts_under_a_function_are_those_of_its_branch():
     assert "dear" not in Path("clocktick.callgrind").read_text()
     run("record", "--exact", graph, 10)
     assert "record --exact -g" in run("report", "--under", "survive", status=1).stderr
+
+
+def test_a_parallel_region_counts_on_every_thread():
+    """step starts two regions. setup starts the second too, so its workers' time cannot be placed."""
+    result = synthetic.Result()
+    event, worker = result.event("cycles", period=1000), result.add("threads", tid=101)
+    names = ["main", "setup", "step", "pool", "a [omp region 0]", "b [omp region 0]", "exp"]
+    main, setup, step, pool, a, b, exp = (result.at(result.function(name), 8) for name in names)
+    for thread, count, *callers, leaf in [(1, 1, main, step, a), (1, 2, main, step, b), (1, 4, main, setup, b),
+                                          (worker, 8, pool, a, exp), (worker, 16, pool, b), (1, 32, main, setup, exp)]:
+        result.measure(event, count, thread=thread, location=leaf, stack=result.stack(*callers))
+    result.save()
+    assert counts("--under", "step") == {"a [omp region 0]": 1, "b [omp region 0]": 2, "exp": 8}
+    assert any(note.startswith("1 OpenMP region ran both") for note in view("report", "--under", "step")["notes"])
+    assert counts("--under", "exp") == {"exp": 40} and counts("--under", "b") == {"b [omp region 0]": 22}
+
+
+@on_x86
+def test_exact_counts_of_a_region_are_those_of_all_its_threads():
+    run("record", "--exact", "-g", program("exact/two_regions.c", "-fopenmp"))
+    rows = view("report", "--under", "second", "--where", "function=work", "--by", "thread")["rows"]
+    assert [row["entries"] for row in rows] == [70, 70]

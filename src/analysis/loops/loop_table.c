@@ -263,7 +263,7 @@ CtTable *ct_loop_table(const CtQuery *query, CtResults *results, GHashTable *hos
     divide_conditions(query->where, on_code, others);
     g_autoptr(CtTable) table = ct_table_new();
     g_autoptr(CtFilter) filter =
-        ct_filter_new(&(CtQuery){.where = (const char *const *)on_code->pdata}, table, error);
+        ct_filter_new(&(CtQuery){.where = (const char *const *)on_code->pdata}, results, table, error);
     if (!filter)
         return NULL;
     g_autoptr(CtLoopProfile) profile = ct_loop_profile_new(ct_results_count(results), filter);

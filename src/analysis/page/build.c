@@ -174,9 +174,8 @@ static void spread_clusters(const CtPageSource *source, CtId intervals)
     }
 }
 
-static void add_result(const CtPageSource *source, CtNumbering *facts)
+static void add_result(const CtPageSource *source, CtNumbering *facts, CtUnder *under)
 {
-    g_autoptr(CtUnder) under = ct_under_new(&(CtQuery){.under = source->page_data->under});
     Builder builder = {*source, facts, under};
     for (CtId id = 1; id <= ct_result_count(source->result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(source->result, id);
@@ -207,11 +206,12 @@ static void find_traces(CtPageData *page_data)
 static bool add_facts(CtPageData *page_data, CtResults *results, GError **error)
 {
     g_autoptr(CtNumbering) facts = ct_numbering_new(sizeof(CtPageFact), offsetof(CtPageFact, samples));
+    g_autoptr(CtUnder) under = ct_under_new(&(CtQuery){.under = page_data->under}, results);
     for (guint index = 0; index < ct_results_count(results); index++) {
         CtPageSource source = {page_data, ct_results_get(results, index, error), index};
         if (!source.result)
             return false;
-        add_result(&source, facts);
+        add_result(&source, facts, under);
     }
     page_data->facts = g_array_ref(ct_numbering_records(facts));
     g_array_sort(page_data->facts, compare_facts);

@@ -145,9 +145,8 @@ CtParallelAnalysis *ct_parallel_analysis_new(const CtQuery *query, CtResults *re
         return NULL;
     if (scope.selection_is_whole && ct_query_has_under(query) && has_threads(survey)) {
         scope.selection_is_whole = scope.rows_are_whole = false;
-        ct_notes_add(table->notes,
-                     "OpenMP's threads are not under the function that started their region, so "
-                     "--under gives no efficiencies. Choose a part of the run with --time.");
+        ct_notes_add(table->notes, "OpenMP's threads wait between regions, under no function, so "
+                                   "--under gives no efficiencies. Choose a part of the run with --time.");
     }
     CtParallelAnalysis *parallel = g_new(CtParallelAnalysis, 1);
     *parallel = (CtParallelAnalysis){

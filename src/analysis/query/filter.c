@@ -59,10 +59,10 @@ static bool add_condition(CtFilter *filter, const char *text, GError **error)
     return true;
 }
 
-CtFilter *ct_filter_new(const CtQuery *query, CtTable *table, GError **error)
+CtFilter *ct_filter_new(const CtQuery *query, CtResults *results, CtTable *table, GError **error)
 {
     g_autoptr(CtFilter) filter = g_new(CtFilter, 1);
-    *filter = (CtFilter){g_array_new(FALSE, FALSE, sizeof(Condition)), table, ct_under_new(query)};
+    *filter = (CtFilter){g_array_new(FALSE, FALSE, sizeof(Condition)), table, ct_under_new(query, results)};
     g_array_set_clear_func(filter->conditions, clear_condition);
     for (const char *const *conditions = query->where; conditions && *conditions; conditions++)
         if (!add_condition(filter, *conditions, error))

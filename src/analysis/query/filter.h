@@ -8,7 +8,7 @@
 typedef struct CtFilter CtFilter;
 
 /* `table` keeps the labels, and must outlive the filter. */
-CtFilter *ct_filter_new(const CtQuery *query, CtTable *table, GError **error);
+CtFilter *ct_filter_new(const CtQuery *query, CtResults *results, CtTable *table, GError **error);
 void ct_filter_free(CtFilter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtFilter, ct_filter_free)
 

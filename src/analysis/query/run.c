@@ -250,7 +250,7 @@ CtTable *ct_query_run(const CtQuery *asked, CtResults *results, GError **error)
     if (!read_keys(query, results, &keys, error))
         return NULL;
     ct_key_list_add_headings(&keys, table);
-    g_autoptr(CtFilter) filter = ct_filter_new(query, table, error);
+    g_autoptr(CtFilter) filter = ct_filter_new(query, results, table, error);
     query->counts_loops = filter && has_whole_loops(query, &keys, filter);
     query->counts_regions = filter && has_whole_regions(query, &keys, filter);
     query->by_data = filter && (keys.asked | ct_filter_keys(filter)) & CT_KEY_BIT(CT_KEY_DATA);

@@ -1,5 +1,6 @@
 #include "analysis/query/under.h"
 
+#include "analysis/calls/call_tally.h"
 #include "analysis/code/exact_columns.h"
 #include "analysis/query/name_match.h"
 #include "base/error.h"
@@ -8,8 +9,8 @@
 
 typedef enum {
     UNKNOWN,
-    OUTSIDE,
-    INSIDE,
+    OUTSIDE = 1 << 0,
+    INSIDE = 1 << 1,
 } Verdict;
 
 static const double NOTABLE_SHARE = 0.01;
@@ -20,26 +21,15 @@ struct CtUnder {
     GHashTable *verdicts; /* by name */
     GArray *frames;       /* a Verdict in a byte for each frame, with its callers */
     GArray *unknown_frames;
+    GHashTable *regions; /* by function: the Verdict bits of the places where they were started */
+    bool follows_regions;
     GHashTable *refused; /* a set of functions */
     double samples, doubtful_samples;
 };
 
-CtUnder *ct_under_new(const CtQuery *query)
-{
-    if (!ct_query_has_under(query))
-        return NULL;
-    CtUnder *under = g_new(CtUnder, 1);
-    *under = (CtUnder){query->under,
-                       g_new0(bool, g_strv_length((char **)query->under)),
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                       g_array_new(false, true, sizeof(uint8_t)),
-                       g_array_new(false, false, sizeof(CtId)),
-                       g_hash_table_new(NULL, NULL)};
-    return under;
-}
-
 void ct_under_free(CtUnder *under)
 {
+    g_hash_table_unref(under->regions);
     g_hash_table_unref(under->refused);
     g_array_unref(under->unknown_frames);
     g_array_unref(under->frames);
@@ -64,11 +54,16 @@ static bool is_sought(CtUnder *under, const char *name)
     return verdict == INSIDE;
 }
 
+static Verdict starts_of(const CtUnder *under, CtId region)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(under->regions, GUINT_TO_POINTER(region)));
+}
+
 /* With what is inlined there, whatever the view does with that. */
 static bool holds_at(CtUnder *under, CtResult *result, CtId function, uint64_t address)
 {
     CtSourcePosition position = ct_position_at(result, function, address, false);
-    bool holds = false;
+    bool holds = under->follows_regions && starts_of(under, function) == INSIDE;
     do
         holds |= is_sought(under, ct_position_name(result, &position));
     while (ct_position_step_out(result, &position));
@@ -92,6 +87,80 @@ static bool stack_holds(CtUnder *under, CtResult *result, CtId stack)
     return verdicts[stack] == INSIDE;
 }
 
+static void note_start(CtUnder *under, CtResult *result, CtId location, CtId callers)
+{
+    CtId function = ct_result_location(result, location)->function;
+    const char *name = ct_result_function(result, function)->name, *mark = strstr(name, CT_REGION_MARK);
+    if (!mark)
+        return;
+    g_autofree char *host = g_strndup(name, mark - name); /* which may have started it with a tail call */
+    Verdict verdict = is_sought(under, host) || stack_holds(under, result, callers) ? INSIDE : OUTSIDE;
+    g_hash_table_insert(under->regions, GUINT_TO_POINTER(function),
+                        GINT_TO_POINTER(starts_of(under, function) | verdict));
+}
+
+static void find_starts(CtUnder *under, CtResult *result, CtId event)
+{
+    g_autoptr(GPtrArray) entries =
+        ct_tally_with_calls(result, event, &(CtScope){CT_NEED_STACK | CT_NEED_THREAD});
+    for (guint i = 0; i < entries->len; i++) {
+        const CtTallyKey *key = &((const CtTallyEntry *)entries->pdata[i])->key;
+        const CtThread *thread = ct_result_thread(result, key->thread);
+        if (thread->tid != thread->pid || key->stack_end != CT_STACK_COMPLETE)
+            continue;
+        note_start(under, result, key->location, key->stack);
+        for (CtId id = key->stack; id; id = ct_result_frame(result, id)->parent)
+            note_start(under, result, ct_result_frame(result, id)->location,
+                       ct_result_frame(result, id)->parent);
+    }
+}
+
+static bool has_regions(const CtResult *result)
+{
+    for (CtId id = 1; id <= ct_result_count(result, CT_FUNCTIONS); id++)
+        if (strstr(ct_result_function(result, id)->name, CT_REGION_MARK))
+            return true;
+    return false;
+}
+
+static void find_regions(CtUnder *under, CtResults *results)
+{
+    const CtResult *first = ct_results_get(results, 0, NULL); /* they all have the same functions */
+    if (!first || !has_regions(first))
+        return;
+    for (guint index = 0; index < ct_results_count(results); index++) {
+        CtResult *result = ct_results_get(results, index, NULL);
+        CtId sampled_run = 0; /* a run's first sampled event stands for it */
+        for (CtId id = 1; result && id <= ct_result_count(result, CT_EVENTS); id++) {
+            const CtEvent *event = ct_result_event(result, id);
+            if (event->kind == CT_EVENT_EDGES ||
+                (event->method == CT_METHOD_SAMPLED && event->run != sampled_run))
+                find_starts(under, result, id);
+            sampled_run = event->method == CT_METHOD_SAMPLED ? event->run : sampled_run;
+        }
+    }
+    under->follows_regions = true;
+    g_array_set_size(under->frames, 0);
+}
+
+CtUnder *ct_under_new(const CtQuery *query, CtResults *results)
+{
+    if (!ct_query_has_under(query))
+        return NULL;
+    CtUnder *under = g_new(CtUnder, 1);
+    *under = (CtUnder){
+        .functions = query->under,
+        .was_found = g_new0(bool, g_strv_length((char **)query->under)),
+        .verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .frames = g_array_new(false, true, sizeof(uint8_t)),
+        .unknown_frames = g_array_new(false, false, sizeof(CtId)),
+        .regions = g_hash_table_new(NULL, NULL),
+        .refused = g_hash_table_new(NULL, NULL),
+    };
+    find_regions(under, results);
+    return under;
+}
+
 bool ct_under_accepts(CtUnder *under, const CtPoint *point)
 {
     CtResult *result = point->result;
@@ -99,7 +168,8 @@ bool ct_under_accepts(CtUnder *under, const CtPoint *point)
     bool holds = stack_holds(under, result, point->key.stack);
     holds |= call->function && holds_at(under, result, call->function, call->address);
     if (point->is_entry)
-        holds |= is_sought(under, ct_position_name(result, &point->position));
+        holds |= is_sought(under, ct_position_name(result, &point->position)) ||
+                 starts_of(under, point->position.function) == INSIDE;
     else
         holds |= holds_at(under, result, point->position.function, point->position.address);
     under->samples += point->samples;
@@ -155,6 +225,17 @@ bool ct_under_check_names(const CtUnder *under, GError **error)
 
 void ct_under_add_notes(const CtUnder *under, GPtrArray *notes)
 {
+    unsigned divided = 0;
+    GHashTableIter regions;
+    g_hash_table_iter_init(&regions, under->regions);
+    for (void *starts; g_hash_table_iter_next(&regions, NULL, &starts);)
+        divided += GPOINTER_TO_INT(starts) == (INSIDE | OUTSIDE);
+    if (divided > 0)
+        ct_notes_add(notes,
+                     "%u OpenMP region%s ran both under %s and elsewhere, and count%s only on the thread "
+                     "that started %s.",
+                     divided, divided == 1 ? "" : "s", *under->functions, divided == 1 ? "s" : "",
+                     divided == 1 ? "it" : "them");
     if (under->doubtful_samples > NOTABLE_SHARE * under->samples)
         ct_notes_add(
             notes,

@@ -1,4 +1,8 @@
-/* The --under condition of a query: that one of some functions is on the stack, inlined or not. */
+/* The --under condition of a query: that one of some functions is on the stack, inlined or not.
+ *
+ * The stack of an OpenMP worker does not hold the callers of its parallel region, but that of the thread
+ * which started the region does. So a region that this thread ran only under the functions counts on every
+ * thread. */
 #pragma once
 
 #include "analysis/query.h"
@@ -6,9 +10,8 @@
 
 typedef struct CtUnder CtUnder;
 
-/* NULL if the query has no such condition. Its names must outlive it, and all points must be of one
- * CtResults. */
-CtUnder *ct_under_new(const CtQuery *query);
+/* NULL if the query has no such condition. Its names must outlive it, and all points must be of `results`. */
+CtUnder *ct_under_new(const CtQuery *query, CtResults *results);
 void ct_under_free(CtUnder *under);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtUnder, ct_under_free)
 
