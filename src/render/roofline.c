@@ -17,6 +17,7 @@ enum {
     DOTS_ACROSS = 2,
     DOTS_DOWN = 4,
     BRAILLE = 0x2800,
+    FEW_POWERS = 1000, /* an axis that spans a smaller factor has more ticks */
     LETTERS = 'Z' - 'A' + 1,
 };
 
@@ -30,6 +31,16 @@ static int place_on(const double ends[2], double value, int count)
 {
     double share = log(value / ends[0]) / log(ends[1] / ends[0]);
     return share >= 0 && share <= 1 ? (int)fmin(share * count, count - 1) : -1;
+}
+
+/* The number that an axis shows at a place: 0.1, 0.3, 1, 3 and so on. NAN if there is none. */
+static double tick_at(const double ends[2], int place, int count)
+{
+    for (int power = (int)floor(log10(ends[0])); pow(10, power) <= ends[1]; power++)
+        for (int digit = 1; digit <= (ends[1] < FEW_POWERS * ends[0] ? 3 : 1); digit += 2)
+            if (place_on(ends, digit * pow(10, power), count) == place)
+                return digit * pow(10, power);
+    return NAN;
 }
 
 static void draw_roof(Canvas *canvas, double gflops, double bandwidth, int every)
@@ -64,9 +75,7 @@ static void print_canvas_row(const Canvas *canvas, int y, FILE *out)
 {
     const CtRooflineChart *chart = &canvas->chart;
     g_autoptr(GString) line = g_string_new(NULL);
-    double tick = NAN;
-    for (int power = (int)ceil(log10(chart->gflops[0])); pow(10, power) <= chart->gflops[1]; power++)
-        tick = place_on(chart->gflops, pow(10, power), ROWS) == y ? pow(10, power) : tick;
+    double tick = tick_at(chart->gflops, y, ROWS);
     g_string_printf(line, isnan(tick) ? "       │" : "%6g ┤", tick);
     for (int x = 0; x < COLUMNS; x++)
         g_string_append_unichar(line, canvas->cells[y][x] ?: ' ');
@@ -83,12 +92,11 @@ static void print_axis(const CtRooflineChart *chart, FILE *out)
 {
     g_autoptr(GString) numbers = g_string_new(NULL);
     fputs("       └", out);
-    for (int x = 0, power = (int)ceil(log10(chart->intensities[0])); x < COLUMNS; x++) {
-        bool is_tick = place_on(chart->intensities, pow(10, power), COLUMNS) == x;
-        fputs(is_tick ? "┬" : "─", out);
-        if (is_tick && (x == 0 || (int)numbers->len < x))
-            g_string_append_printf(numbers, "%*s%g", x - (int)numbers->len, "", pow(10, power));
-        power += is_tick;
+    for (int x = 0; x < COLUMNS; x++) {
+        double tick = tick_at(chart->intensities, x, COLUMNS);
+        fputs(isnan(tick) ? "─" : "┬", out);
+        if (!isnan(tick) && (x == 0 || (int)numbers->len < x))
+            g_string_append_printf(numbers, "%*s%g", x - (int)numbers->len, "", tick);
     }
     fprintf(out, "\n        %s\n%*s\n", numbers->str, 8 + COLUMNS, "FLOPs per byte of memory traffic");
 }
