@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/commands/export.h"
+#include "cli/measure/analysis_view.h"
 #include "cli/measure/exact_run.h"
 #include "cli/measure/measuring.h"
 #include "cli/measure/progress.h"
@@ -75,6 +76,32 @@ static bool parse_sampling(const CtArguments *arguments, CtSampling *sampling, G
     return true;
 }
 
+/* Refuses before the run what could not be shown after it. */
+static bool check_exact_analysis(const CtArguments *arguments, const char *name, GError **error)
+{
+    g_autoptr(CtAnalysis) form = ct_analysis_load_simulated(name);
+    g_autoptr(CtAnalysis) own = form ? NULL : ct_analysis_load(name, NULL);
+    if (!ct_arguments_has(arguments, "simulate"))
+        return ct_fail(error, CT_ERROR_USAGE, "--exact uses no hardware events, so it takes no --analysis.%s",
+                       form ? " --simulate --multi-run answers this one." : "");
+    if (!form && !(own && own->path))
+        return ct_fail(
+            error, CT_ERROR_USAGE,
+            "a simulation answers the analyses bandwidth, cache and stalls, and your own. For %s, leave "
+            "--simulate out.",
+            name);
+    return !form || !g_str_equal(form->name, "stalls") || ct_arguments_has(arguments, "multi-run") ||
+           ct_fail(error, CT_ERROR_USAGE,
+                   "the analysis stalls needs the times of a native run. Add --multi-run.");
+}
+
+/* The view that suits the result best. The caller frees it. */
+static char *next_exact_view(const CtArguments *arguments, const char *path)
+{
+    bool has_roofline = ct_arguments_has(arguments, "simulate") && ct_arguments_has(arguments, "multi-run");
+    return ct_view_command(has_roofline ? "roofline" : "report", path);
+}
+
 static int run_exact(const CtArguments *arguments, const CtSessionOptions *options,
                      const CtSampling *sampling, GError **error)
 {
@@ -88,19 +115,27 @@ static int run_exact(const CtArguments *arguments, const CtSessionOptions *optio
             error, CT_ERROR_USAGE,
             "--exact changes how long threads run and wait, so it takes no --wall or --analysis parallel. "
             "Record that in a run of its own.");
-    static const char *const for_events[] = {"calibrate", "metric", "cpu", "analysis"};
+    static const char *const for_events[] = {"calibrate", "metric", "cpu"};
     for (size_t i = 0; i < G_N_ELEMENTS(for_events); i++)
         if (ct_arguments_has(arguments, for_events[i]))
             return ct_fail(error, CT_ERROR_USAGE, "--exact uses no hardware events, so it takes no --%s.",
                            for_events[i]);
+    CtQuery query = {0};
+    CtStyle style;
+    if (!ct_view_read_analysis(arguments, &query, error) ||
+        !ct_view_read_style(arguments, stderr, &style, error) ||
+        (query.analysis && !check_exact_analysis(arguments, query.analysis, error)))
+        return 0;
     CtExactOutcome outcome = ct_run_exactly(arguments, *options, sampling->frequency, error);
-    g_autofree char *next = ct_view_command("report", options->path);
+    g_autofree char *next = next_exact_view(arguments, options->path);
     if (outcome.saved)
         ct_say_time_use(options->path);
     if (outcome.saved)
         ct_say("counted %s instructions in %.2f s to %s. Next: %s",
                ct_format_number(outcome.instructions, CT_NUMBERS_GROUPED).text, outcome.seconds,
                options->path, next);
+    if (outcome.saved && query.analysis)
+        ct_show_analysis(options->path, &query, &style);
     return outcome.status;
 }
 

@@ -2,10 +2,12 @@
 
 #include "base/error.h"
 #include "base/notes.h"
+#include "cli/measure/ceilings.h"
 #include "cli/measure/measuring.h"
 #include "cli/measure/progress.h"
 #include "cli/options/target_options.h"
 #include "cli/terminal/messages.h"
+#include "collect/count/counter.h"
 #include "exact/exact.h"
 #include "exact/native_timing.h"
 
@@ -25,8 +27,11 @@ typedef struct {
     CtExact *exact;
     uint64_t frequency;
     CtNativeTiming *timing; /* NULL without --multi-run */
+    bool simulates;
     CtCounting *counting;
     uint64_t instructions;
+    GPtrArray *traffic; /* the memory controllers' events, for the native run to count; or NULL */
+    CtCounter *counter;
 } TranslatedRun;
 
 static bool open_counting(CtSession *session, guint index G_GNUC_UNUSED, void *data, GError **error)
@@ -52,19 +57,36 @@ static void close_counting(void *data)
 
 static bool open_timing(CtSession *session, guint index G_GNUC_UNUSED, void *data, GError **error)
 {
-    const TranslatedRun *translated = data;
+    TranslatedRun *translated = data;
     if (ct_exact_saw_levels(translated->exact))
         return ct_fail(
             error, CT_ERROR_UNAVAILABLE,
             "a native run cannot follow MPI_Pcontrol, so its times would not fit the counts. Leave "
             "--multi-run out, or pause with clocktick_pause.");
     ct_say("run 2 of 2 is native, and gives the times.");
-    return ct_native_timing_open(translated->timing, session, ct_exact_saw_timers(translated->exact), error);
+    if (!ct_native_timing_open(translated->timing, session, ct_exact_saw_timers(translated->exact), error))
+        return false;
+    CtCounterOptions options = {translated->traffic, CT_USUAL_COUNTING_INTERVAL, .is_beside_sampler = true};
+    translated->counter = translated->traffic ? ct_counter_new(session, &options, NULL) : NULL;
+    if (translated->counter)
+        ct_session_add_source(session, ct_counter_source(translated->counter));
+    return true;
 }
 
 static void close_timing(void *data)
 {
-    ct_native_timing_close(((TranslatedRun *)data)->timing);
+    TranslatedRun *translated = data;
+    g_clear_pointer(&translated->counter, ct_counter_free);
+    ct_native_timing_close(translated->timing);
+}
+
+/* Ceilings are of use only with the times of a native run. NULL if there are none. */
+static char *ceilings_to_store(const CtTarget *target, const TranslatedRun *translated)
+{
+    g_autofree char *program = g_find_program_in_path(target->command[0]);
+    CtCeilings ceilings =
+        translated->simulates ? ct_ceilings_to_record(translated->timing && program) : (CtCeilings){0};
+    return ceilings.threads ? ct_ceilings_to_literals(&ceilings) : NULL;
 }
 
 static CtExactOutcome run(CtSessionOptions options, TranslatedRun translated, const GPtrArray *notes,
@@ -74,6 +96,12 @@ static CtExactOutcome run(CtSessionOptions options, TranslatedRun translated, co
     bool shows_notes_later = options.observer.omits_stored_notes;
     options.observer = ct_progress_observer(&line);
     options.observer.omits_stored_notes = shows_notes_later;
+    g_autofree char *ceilings = ceilings_to_store(options.target, &translated);
+    options.literals = ceilings;
+    g_autoptr(CtSelection) selection = NULL;
+    g_autoptr(GPtrArray) traffic =
+        translated.simulates && translated.timing ? ct_measuring_memory_traffic(&selection) : NULL;
+    translated.traffic = traffic;
     const CtRunPlan runs[] = {
         {open_counting, close_counting, &translated, ct_exact_executor(translated.exact)},
         {open_timing, close_timing, &translated}};
@@ -137,7 +165,9 @@ CtExactOutcome ct_run_exactly(const CtArguments *arguments, CtSessionOptions opt
         ct_exact_simulate(exact, &caches);
     options.stacks = false; /* nothing is unwound */
     if (exact && !ct_arguments_has(arguments, "dry-run"))
-        return run(options, (TranslatedRun){exact, frequency, timing}, notes, error);
+        return run(options,
+                   (TranslatedRun){exact, frequency, timing, ct_arguments_has(arguments, "simulate")}, notes,
+                   error);
     g_autofree char *description = options.target->command ? ct_target_describe(options.target) : NULL;
     if (exact)
         ct_say("would count every instruction of %s to %s, and sample its time (cpu-clock) %s.",

@@ -1,4 +1,5 @@
 command_sources += files(
+  'analysis_view.c',
   'ceilings.c',
   'dry_run.c',
   'exact_run.c',

@@ -1,26 +1,23 @@
 #include "cli/measure/record_samples.h"
 
 #include "analysis/query/blame.h"
-#include "analysis/query/run.h"
 #include "base/error.h"
 #include "base/notes.h"
 #include "base/text.h"
+#include "cli/measure/analysis_view.h"
 #include "cli/measure/dry_run.h"
 #include "cli/measure/measuring.h"
 #include "cli/measure/progress.h"
 #include "cli/measure/time_use.h"
 #include "cli/options/view_options.h"
-#include "cli/process/job.h"
 #include "cli/terminal/messages.h"
 #include "collect/count/calibration.h"
 #include "collect/count/counter.h"
-#include "collect/os/rank.h"
 #include "collect/perf/precision.h"
 #include "collect/sample/sampler.h"
 #include "events/analyses/analysis.h"
 
 enum {
-    ANALYSED_ROWS = 10,
     LISTED_EVENTS = 6,
 };
 
@@ -240,32 +237,6 @@ static void say_outcome(const Recording *recording, const CtOutcome *outcome)
                names, outcome->seconds, path, next);
 }
 
-/* The result is safe by now, so a failure here is only a note. */
-static void show_analysis(const Recording *recording)
-{
-    g_autoptr(GError) error = NULL;
-    const char *own[] = {recording->options.path, NULL};
-    /* One rank cannot tell what it waited for. */
-    bool needs_all = ct_analysis_is_parallel(recording->query.analysis) && ct_rank_identify().number >= 0;
-    g_auto(GStrv) all = needs_all ? ct_job_await_results(*own) : NULL;
-    if (needs_all && !all)
-        return;
-    g_autoptr(CtResults) results = ct_results_new(all ? (const char *const *)all : own, NULL);
-    g_autoptr(CtTable) table = ct_query_run(&recording->query, results, &error);
-    if (!table) {
-        ct_say("note: %s", error->message);
-        return;
-    }
-    const GPtrArray *said = ct_result_notes(ct_results_get(results, 0, NULL));
-    for (guint i = table->notes->len; i-- > 0;)
-        if (g_ptr_array_find_with_equal_func((GPtrArray *)said, table->notes->pdata[i], g_str_equal, NULL))
-            g_ptr_array_remove_index(table->notes, i);
-    CtStyle style = recording->style;
-    style.top = ANALYSED_ROWS;
-    fputc('\n', stderr);
-    ct_view_print(table, &style, stderr);
-}
-
 static int record(Recording *recording, GError **error)
 {
     CtProgressLine line = {0};
@@ -287,7 +258,7 @@ static int record(Recording *recording, GError **error)
     else if (outcome.saved)
         ct_say("%s holds the run up to the failure.", options.path);
     if (succeeded && recording->query.analysis && outcome.saved && !outcome.displaced)
-        show_analysis(recording);
+        ct_show_analysis(options.path, &recording->query, &recording->style);
     int status = ct_outcome_status(&outcome, succeeded);
     if (succeeded && outcome.saved && !outcome.displaced && outcome.samples >= CT_SAMPLES_TO_SUMMARISE) {
         g_clear_pointer(&session, ct_session_free);
