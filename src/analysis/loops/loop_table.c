@@ -7,6 +7,7 @@
 #include "analysis/query/run.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "result/simulated.h"
 
 enum {
     /* With fewer samples in all, or in one row, exact counts rank loops better than time does. */
@@ -148,9 +149,18 @@ static void add_columns(Builder *builder, const char *clock)
     const CtTable *from = builder->measured;
     const char *cost = cost_column(builder, builder->cost)->name;
     const char *other = builder->cost == CT_COST_TIME ? (from->exact_results ? "instructions" : NULL) : clock;
-    const char *const names[] = {
-        cost,     other,       "entries",   "iterations", "trip-count",         "flops",
-        "gflops", "l1-misses", "l2-misses", "llc-misses", "l1-conflict-misses", "l2-conflict-misses"};
+    const char *const names[] = {cost,
+                                 other,
+                                 "entries",
+                                 "iterations",
+                                 "trip-count",
+                                 "flops",
+                                 "gflops",
+                                 CT_L1_MISSES_NAME,
+                                 CT_L2_MISSES_NAME,
+                                 CT_LLC_MISSES_NAME,
+                                 CT_L1_CONFLICTS_NAME,
+                                 CT_L2_CONFLICTS_NAME};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         int index = names[i] ? ct_table_find_column(from, names[i]) : -1;
         if (index < 0)
@@ -185,7 +195,7 @@ static void start_table(Builder *builder, const char *clock)
     CtTable *table = builder->table;
     for (int i = 0; i < CT_LOOPS_HEADING_COUNT; i++)
         ct_table_add_heading(table, &headings[i]);
-    bool is_simulated = ct_table_find_column(builder->measured, "l1-misses") >= 0;
+    bool is_simulated = ct_table_find_column(builder->measured, CT_L1_MISSES_NAME) >= 0;
     ct_table_heading(table, CT_LOOPS_STRIDES)->not_in_text = !is_simulated;
     ct_table_heading(table, CT_LOOPS_FED_BY)->not_in_text = !is_simulated;
     add_columns(builder, clock);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/order.h"
+#include "result/simulated.h"
 
 enum {
     LINE = 64,
@@ -56,7 +57,7 @@ CtSeenStrides *ct_seen_strides_new(CtResult *result)
     CtSeenStrides *strides = g_new(CtSeenStrides, 1);
     *strides = (CtSeenStrides){result, g_array_new(false, false, sizeof(Seen))};
     for (CtId id = 1; id <= ct_result_count(result, CT_EVENTS); id++)
-        if (g_str_equal(ct_result_event(result, id)->name, "[strides]"))
+        if (g_str_equal(ct_result_event(result, id)->name, CT_STRIDES_NAME))
             ct_result_scan(result, id, 0, G_MAXUINT64, add_seen, strides);
     g_array_sort(strides->seen, compare_seen);
     return strides;
@@ -131,13 +132,13 @@ CtLoopTraffic ct_loop_traffic(const CtTable *table, const CtRow *row)
     static const struct {
         const char *misses, *conflicts, *level, *next;
     } levels[] = {
-        {"l1-misses", "l1-conflict-misses", "L1", "l2"},
-        {"l2-misses", "l2-conflict-misses", "L2", "llc"},
-        {"llc-misses", NULL, NULL, "memory"},
+        {CT_L1_MISSES_NAME, CT_L1_CONFLICTS_NAME, "L1", "l2"},
+        {CT_L2_MISSES_NAME, CT_L2_CONFLICTS_NAME, "L2", "llc"},
+        {CT_LLC_MISSES_NAME, NULL, NULL, "memory"},
     };
     double bytes = cell_of(table, row, "load-bytes").value + cell_of(table, row, "store-bytes").value;
     double notable = NOTABLE_SHARE * bytes / LINE;
-    if (!(bytes > 0) || isnan(cell_of(table, row, "l1-misses").value))
+    if (!(bytes > 0) || isnan(cell_of(table, row, CT_L1_MISSES_NAME).value))
         return (CtLoopTraffic){0};
     CtLoopTraffic traffic = {"l1"};
     for (size_t i = 0; i < G_N_ELEMENTS(levels); i++) {

@@ -5,6 +5,7 @@
 #include "base/brief_name.h"
 #include "base/error.h"
 #include "base/notes.h"
+#include "result/simulated.h"
 
 enum {
     LINE = 64,
@@ -30,8 +31,8 @@ enum {
 };
 
 static const char *const input_names[INPUT_COUNT] = {
-    "cpu-clock", "flops",     "load-bytes",        "store-bytes",
-    "l1-misses", "l2-misses", "memory-read-bytes", "memory-write-bytes",
+    "cpu-clock",       "flops",           "load-bytes",        "store-bytes",
+    CT_L1_MISSES_NAME, CT_L2_MISSES_NAME, CT_MEMORY_READ_NAME, CT_MEMORY_WRITE_NAME,
 };
 
 /* Those that it makes, after TIME and FLOPS. */

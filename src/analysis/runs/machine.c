@@ -4,6 +4,7 @@
 
 #include "base/notes.h"
 #include "collect/ceilings/saved.h"
+#include "events/host/cache_spec.h"
 
 enum {
     MIB = 1024 * 1024,
@@ -40,13 +41,10 @@ CtSimulatedMachine ct_simulated_machine(CtResults *results)
 /* Whether the simulated caches can pass for the ones that the native run had. */
 static bool check_caches(const CtSimulatedMachine *machine, const CtCeilings *ceilings, GPtrArray *notes)
 {
-    const char *last = machine->event ? strstr(machine->event->encoding, "LLC=") : NULL;
-    if (!last)
+    CtCacheSpec spec;
+    if (!machine->event || !ct_cache_spec_of_event(machine->event, &spec))
         return true;
-    struct {
-        bool is_host;
-    } spec = {!strstr(last, "--cache")};
-    double usable = ceilings->llc_size / MIB, simulated = g_ascii_strtod(last + 4, NULL);
+    double usable = ceilings->llc_size / MIB, simulated = (double)spec.levels[CT_HOST_L3].size / MIB;
     if (spec.is_host && usable >= 1 && simulated > ALIKE * usable)
         ct_notes_add(
             notes,

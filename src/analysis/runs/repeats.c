@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "result/simulated.h"
+
 struct CtRunVariance {
     GHashTable *moments;
 };
@@ -30,7 +32,7 @@ bool ct_run_is_timing(const CtResult *result, CtId run)
 
 bool ct_run_is_simulated(const CtResult *result, CtId run)
 {
-    return ct_result_event(result, ct_result_find_event(result, run, "l1-misses"))->method ==
+    return ct_result_event(result, ct_result_find_event(result, run, CT_L1_MISSES_NAME))->method ==
            CT_METHOD_SIMULATED;
 }
 
