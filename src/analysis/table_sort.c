@@ -31,14 +31,15 @@ static int compare_labels(const CtLabel *a, const CtLabel *b)
 }
 
 /* A ratio that cannot be trusted must not lead the table, and missing values come last. */
-static int compare_cells(const CtTable *table, const CtCell *a, const CtCell *b)
+static int compare_cells(const CtTable *table, guint column, const CtCell *a, const CtCell *b)
 {
     double left = table->is_comparison ? fabs(a->value - a->before) : a->value;
     double right = table->is_comparison ? fabs(b->value - b->before) : b->value;
     if (isnan(left) || isnan(right))
         return CT_COMPARE(!isnan(right), !isnan(left));
-    return a->few_samples != b->few_samples ? CT_COMPARE(a->few_samples, b->few_samples)
-                                            : CT_COMPARE(right, left);
+    return a->few_samples != b->few_samples && ct_table_column(table, column)->metric
+               ? CT_COMPARE(a->few_samples, b->few_samples)
+               : CT_COMPARE(right, left);
 }
 
 static int compare_rows(const void *left, const void *right, void *data)
@@ -54,7 +55,7 @@ static int compare_rows(const void *left, const void *right, void *data)
         result = compare_labels(&a->labels[order->heading], &b->labels[order->heading]);
     for (guint i = 0; !result && i < table->columns->len; i++) {
         guint column = (table->sort_column + i) % table->columns->len;
-        result = compare_cells(table, &a->cells[column], &b->cells[column]);
+        result = compare_cells(table, column, &a->cells[column], &b->cells[column]);
     }
     for (guint i = 0; !result && i < table->headings->len; i++)
         result = compare_labels(&a->labels[i], &b->labels[i]);

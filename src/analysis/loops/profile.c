@@ -16,7 +16,8 @@ struct CtLoopProfile {
     CtFilter *filter;
     double chosen[CT_COST_COUNT];
     GPtrArray *functions;
-    GHashTable *builds;  /* the functions by module and address; NULL if there is only one result */
+    GHashTable *builds; /* the functions by module and address, since each run has its own */
+    bool has_one_result;
     GHashTable *kinds;   /* CtRoutineKind, by the name that is called */
     GHashTable *modules; /* likewise, by base name */
     char *clock;
@@ -109,7 +110,7 @@ static CtFunctionProfile *function_of(CtLoopProfile *profile, const CtPoint *poi
         profile->result = point->result_index;
     }
     CtFunctionProfile **function = &profile->by_id[id];
-    if (*function || !profile->builds)
+    if (*function || (profile->has_one_result && ct_result_count(point->result, CT_RUNS) == 1))
         return *function = *function ?: new_function(profile, point, id);
     const CtFunction *symbol = ct_result_function(point->result, id);
     const CtModule *module = ct_result_module(point->result, symbol->module);
@@ -201,7 +202,8 @@ CtLoopProfile *ct_loop_profile_new(guint result_count, CtFilter *code_filter)
         .observer = {observe, profile, ct_filter_needs(code_filter)},
         .filter = code_filter,
         .functions = g_ptr_array_new_with_free_func(free_function),
-        .builds = result_count > 1 ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL,
+        .builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .has_one_result = result_count == 1,
         .kinds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .math_pools = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -212,7 +214,7 @@ CtLoopProfile *ct_loop_profile_new(guint result_count, CtFilter *code_filter)
 void ct_loop_profile_free(CtLoopProfile *profile)
 {
     g_ptr_array_unref(profile->functions);
-    g_clear_pointer(&profile->builds, g_hash_table_unref);
+    g_hash_table_unref(profile->builds);
     g_hash_table_unref(profile->kinds);
     g_hash_table_unref(profile->modules);
     g_hash_table_unref(profile->math_pools);

@@ -22,7 +22,7 @@ typedef struct {
     double calls;                /* or without exact counts, a weight */
 } CtRoutineCall;
 
-/* One function, summed over the results that ran the same build of it. */
+/* One function, summed over the runs of the same build of it. */
 typedef struct {
     guint result; /* with `id`, where its code is */
     CtId id;

@@ -144,10 +144,11 @@ CtLoopTraffic ct_loop_traffic(const CtTable *table, const CtRow *row)
     for (size_t i = 0; i < G_N_ELEMENTS(levels); i++) {
         CtCell misses = cell_of(table, row, levels[i].misses);
         if (misses.value >= notable)
-            traffic.feeder = misses.few_samples ? NULL : levels[i].next;
+            traffic.feeder =
+                misses.few_samples && misses.value - misses.margin < notable ? NULL : levels[i].next;
         CtCell conflicts = levels[i].conflicts ? cell_of(table, row, levels[i].conflicts) : (CtCell){0};
-        if (!traffic.conflict_level && !conflicts.few_samples &&
-            conflicts.value >= fmax(notable, CONFLICTING_SHARE * misses.value)) {
+        if (!traffic.conflict_level &&
+            conflicts.value - conflicts.margin >= fmax(notable, CONFLICTING_SHARE * misses.value)) {
             traffic.conflict_level = levels[i].level;
             traffic.conflict_share = fmin(conflicts.value / misses.value, 1);
         }

@@ -91,6 +91,8 @@ static void add_columns(const Builder *builder)
         if (i == MEMORY_BYTES) {
             column.name = "memory-bytes";
             column.total = column.whole = memory_bytes(builder, NULL);
+            column.margin +=
+                is_counted ? 0 : ct_table_column(builder->measured, builder->inputs[WRITTEN])->margin;
         }
         column.ranks = 0;
         column.not_in_text = i != TIME;
@@ -169,6 +171,9 @@ static void fill_cells(const Builder *builder, const CtRow *from, const CtRoofli
     cells[MEMORY_BYTES] =
         (CtCell){memory_bytes(builder, from),
                  .few_samples = isnan(builder->counted.all) && is_doubtful(builder, from, READ)};
+    if (isnan(builder->counted.all))
+        cells[MEMORY_BYTES].margin =
+            from->cells[builder->inputs[READ]].margin + from->cells[builder->inputs[WRITTEN]].margin;
     bool few = cells[TIME].samples < ENOUGH_SAMPLES, few_bytes = cells[MEMORY_BYTES].few_samples;
     double intensity = point->intensities[CT_BOUND_MEMORY];
     cells[THREADS].value = point->threads;
@@ -274,7 +279,7 @@ bool ct_roofline_add_rows(CtRoofline *roofline, const CtRooflineInputs *inputs, 
     for (int i = 0; i < INPUT_COUNT; i++)
         builder.inputs[i] = ct_table_find_column(inputs->measured, input_names[i]);
     if (builder.inputs[TIME] < 0 || builder.inputs[FLOPS] < 0 ||
-        (isnan(builder.counted.all) && builder.inputs[READ] < 0))
+        (isnan(builder.counted.all) && MIN(builder.inputs[READ], builder.inputs[WRITTEN]) < 0))
         return ct_fail(error, CT_ERROR_INPUT,
                        "these rows have no time, FLOPs or traffic. Choose others with --by.");
     start_table(&builder);
