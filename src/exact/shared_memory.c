@@ -196,6 +196,8 @@ static void reconcile(CtControl *first, CtControl *second)
 {
     if (second->has_lost)
         first->has_lost = true;
+    if (second->caches.has_lost)
+        first->caches.has_lost = true;
     if (second->has_paused)
         first->has_paused = true;
     __atomic_or_fetch(&first->marker_kinds, second->marker_kinds, __ATOMIC_RELAXED);

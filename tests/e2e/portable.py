@@ -16,6 +16,8 @@ HOME = "opt/any: where"
 USER = 1000
 ENVIRONMENT = {"PATH": "/bin", "HOME": "/work", "LANG": "de_DE.UTF-8", "LD_PRELOAD": "/foreign/libc.so.6",
                "LD_AUDIT": "/foreign/libc.so.6", "LD_LIBRARY_PATH": "/foreign", "LD_SHOW_AUXV": "1"}
+PROGRAMS_IN_ROOT = ["collect/work.c", "collect/deny.c", "exact/confined.c", "portable/identity.c",
+                    "portable/old_kernel.c"]
 FOREIGN = ["foreign/libc.so.6", "foreign/libglib-2.0.so.0", "foreign/libpfm.so.4", "usr/lib/libnss_sss.so.2"]
 
 STEPS = {
@@ -28,6 +30,10 @@ STEPS = {
     "report-stat": "clocktick report counted.ctk --format json",
     "isa": "clocktick isa -o exact.ctk work store 100000 thread 1 child 1",
     "report-isa": "clocktick report exact.ctk --where function=store --format json",
+    "simulate": "clocktick record --simulate --cache L1=32K:8,L2=1M:16,LLC=8M:16 -o simulated.ctk work touch 1000",
+    "report-simulate": "clocktick report simulated.ctk --by total --columns l1-misses --format json",
+    "container": "clocktick record --exact -o contained.ctk confined ipc 2 /bin/confined free 1",
+    "report-container": "clocktick report contained.ctk --where function=step --format json",
     "wall": "clocktick record --wall -g -o wall.ctk work early 50 nap 200",
     "report-wall": "clocktick report wall.ctk --by state --format json",
     "markers": "clocktick stat -e page-faults --by region -o marked.ctk nested fault",
@@ -95,7 +101,7 @@ def make_root(archive, root):
     top = unpack(archive, root / HOME)
     for name in "clocktick", "vtl":
         (root / "bin" / name).symlink_to(Path("/", top.relative_to(root), "bin", name))
-    for source in "collect/work.c", "collect/deny.c", "portable/identity.c", "portable/old_kernel.c":
+    for source in PROGRAMS_IN_ROOT:
         shutil.copy(program(source, "-static", "-pthread"), root / "bin")
     subprocess.run(["gcc", "-O1", "-static", "-pthread", "-I", top / "include", PROGRAMS / "regions/nested.c",
                     "-o", root / "bin/nested"], check=True)
@@ -119,6 +125,8 @@ def check(ran):
     assert "early" in [row["function"] for row in ran.json("report-ptrace")["rows"]]
     assert 1000 <= ran.json("report-stat")["rows"][0]["page-faults"] < 1200
     assert ran.json("report-isa")["rows"][0]["stores"] == 100000 and not ran.json("report-isa")["partial"]
+    assert ran.json("report-simulate")["rows"][0]["l1-misses"] >= 1000
+    assert ran.json("report-container")["rows"][0]["instructions"] == 3000
     assert {"running", "sleep"} <= {row["state"] for row in ran.json("report-wall")["rows"]}
     assert "step/physics" in [row["region"] for row in ran.json("report-markers")["rows"]]
     assert "watched" in ran["annotate"].stdout

@@ -47,6 +47,8 @@ def enter(root):
 def test_every_command_as_a_user_with_no_libraries_and_the_calls_of_linux_4_18(archive, tmp_path):  # noqa: F811
     if subprocess.run(["unshare", "-m", "true"]).returncode != 0:
         pytest.skip("this user may not make a mount namespace")
+    if subprocess.run(["unshare", "-U", "true"], user=portable.USER).returncode != 0:
+        pytest.skip("user namespaces are not allowed")
     root = tmp_path / "root"
     portable.make_root(archive, root)
     for name in "proc", "sys", "dev", "old", "tmp", "work":
