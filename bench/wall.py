@@ -56,8 +56,7 @@ def wall_clock(*options: str) -> float:
 
 
 def print_cost(pairs: int) -> None:
-    variants = {f"{sampler}{' ' * bool(flags)}{' '.join(flags)}": recorder(sampler, *flags)
-                for sampler in SAMPLERS for flags in ([], ["-g"])}
+    variants = {f"{sampler} {flag}": recorder(sampler, *flag.split()) for sampler in SAMPLERS for flag in ("", "-g")}
     for work, (steps, binding) in COSTLY.items():
         native = []
         ratios: dict[str, list[float]] = {name: [] for name in variants}

@@ -130,6 +130,7 @@ def test_idle_threads_are_left_out_of_the_plain_views_alone():
 
 
 @needs_perf
+@statistical
 def test_a_process_that_was_already_waiting_is_accounted_for():
     with started(waits(), "pool", 2, "input", 0) as target:
         wait_for(lambda: len(os.listdir(f"/proc/{target.pid}/task")) == 3 and state(target.pid) == "S")
@@ -152,6 +153,7 @@ def test_a_wait_is_in_the_result_while_it_goes_on():
 
 @needs_perf
 @plain_build_only
+@statistical
 def test_many_switches_take_few_measurements():
     own = timers(run("record", "--wall", "-g", waits(), "switch", 5000).stdout)
     rows = synthetic.count_rows("clocktick.ctk", "wall-clock")
