@@ -213,10 +213,14 @@ static bool check_identity(sqlite3 *database, const char *path, GError **error)
 static bool check_columns(sqlite3 *database, const char *path, GError **error)
 {
     int computed;
-    if (!read_number(database,
-                     "SELECT count(*) FROM sqlite_schema AS t, pragma_table_xinfo(t.name) "
-                     "WHERE t.type = 'table' AND (hidden OR dflt_value IS NOT NULL)",
-                     &computed))
+    if (!read_number(
+            database,
+            "SELECT count(*) FROM sqlite_schema AS t, pragma_table_xinfo(t.name) "
+            "WHERE t.type = 'table' AND (hidden OR dflt_value IS NOT NULL) AND "
+            /* Asking about a table is slow, and none has such a column without one of these words. */
+            "(CAST(sql AS TEXT) LIKE '%as%' OR CAST(sql AS TEXT) LIKE '%default%' OR "
+            "CAST(sql AS TEXT) LIKE '%virtual%')",
+            &computed))
         return refuse_damaged(database, path, error);
     return computed == 0 ||
            ct_fail(error, CT_ERROR_INPUT,

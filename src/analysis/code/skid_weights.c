@@ -18,6 +18,16 @@ enum {
 /* Credited to every block, so that one without samples is unlikely rather than impossible. */
 static const double prior_samples = 0.1;
 
+/* What an instruction's cost follows from. */
+typedef enum {
+    IS_CLASSIFIED = 1 << 0,
+    IS_DECODED = 1 << 1,
+    LOADS = 1 << 2,
+    STORES = 1 << 3,
+    CALLS_SYSTEM = 1 << 4,
+    DIVIDES = 1 << 5,
+} Trait;
+
 typedef struct {
     GArray *locations; /* CtId of those with samples */
     double *samples;   /* for each instruction; NULL until needed */
@@ -30,6 +40,7 @@ struct CtSkidWeights {
     bool watches_reads;
     uint64_t *samples;          /* by location id */
     FunctionWeights *functions; /* by function id */
+    GPtrArray *traits;          /* likewise, a byte for each instruction. They are kept for all ranks */
 };
 
 CtSkidWeights *ct_skid_weights_new(CtCodeCache *code, const CtEvent *event)
@@ -41,6 +52,12 @@ CtSkidWeights *ct_skid_weights_new(CtCodeCache *code, const CtEvent *event)
     weights->watches_reads = !strstr(event->encoding, ":w");
     weights->samples = g_new0(uint64_t, ct_result_count(weights->result, CT_LOCATIONS) + 1);
     weights->functions = g_new0(FunctionWeights, ct_result_count(weights->result, CT_FUNCTIONS) + 1);
+    GData **derived = ct_result_derived_from_code(weights->result);
+    if (!(weights->traits = g_datalist_get_data(derived, "traits"))) {
+        weights->traits = g_ptr_array_new_with_free_func(g_free);
+        g_ptr_array_set_size(weights->traits, (int)ct_result_count(weights->result, CT_FUNCTIONS) + 1);
+        g_datalist_set_data_full(derived, "traits", weights->traits, (GDestroyNotify)g_ptr_array_unref);
+    }
     return weights;
 }
 
@@ -100,23 +117,44 @@ double ct_skid_weights_block_samples(CtSkidWeights *weights, const CtFlowGraph *
     return sum;
 }
 
+static unsigned classify(const CtCode *code, int index)
+{
+    CtWork work;
+    if (!ct_instruction_classify(code->arch, ct_code_bytes(code, index), code->instructions[index].length,
+                                 &work))
+        return IS_CLASSIFIED;
+    bool calls_system = g_str_equal(work.mnemonic, "syscall") || g_str_equal(work.mnemonic, "svc");
+    bool divides = strstr(work.mnemonic, "div") || strstr(work.mnemonic, "sqrt");
+    return IS_CLASSIFIED | IS_DECODED | (work.loads ? LOADS : 0) | (work.stores ? STORES : 0) |
+           (calls_system ? CALLS_SYSTEM : 0) | (divides ? DIVIDES : 0);
+}
+
+static unsigned traits_of(const CtSkidWeights *weights, const CtCode *code, int index)
+{
+    uint8_t **traits = (uint8_t **)&weights->traits->pdata[code->function];
+    if (!*traits)
+        *traits = g_malloc0(code->count);
+    if (!(*traits)[index])
+        (*traits)[index] = classify(code, index);
+    return (*traits)[index];
+}
+
 double ct_skid_weights_cost(const CtSkidWeights *weights, const CtCode *code, int index)
 {
-    const CtInstruction *instruction = &code->instructions[index];
-    CtWork work;
-    if (!ct_instruction_classify(code->arch, ct_code_bytes(code, index), instruction->length, &work))
+    unsigned traits = traits_of(weights, code, index);
+    if (!(traits & IS_DECODED))
         return COST_SIMPLE;
-    if (weights->is_watchpoint && !work.stores && !(work.loads && weights->watches_reads))
+    if (weights->is_watchpoint && !(traits & STORES) && !(traits & LOADS && weights->watches_reads))
         return 0;
-    if (instruction->repeats)
+    if (code->instructions[index].repeats)
         return COST_REPEAT;
     if (weights->is_watchpoint)
         return COST_SIMPLE;
-    if (g_str_equal(work.mnemonic, "syscall") || g_str_equal(work.mnemonic, "svc"))
+    if (traits & CALLS_SYSTEM)
         return COST_SYSTEM_CALL;
-    if (strstr(work.mnemonic, "div") || strstr(work.mnemonic, "sqrt"))
+    if (traits & DIVIDES)
         return COST_DIVISION;
-    return work.loads ? COST_LOAD : COST_SIMPLE;
+    return traits & LOADS ? COST_LOAD : COST_SIMPLE;
 }
 
 /* What caused the samples in a block: some predecessor, and each of its own instructions but the last.
