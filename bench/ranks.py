@@ -101,7 +101,7 @@ def private_memory(pid: int) -> tuple[float, float]:
 def recorder(folder: Path, _: argparse.Namespace) -> None:
     """Rings are mapped on every CPU, so a larger node needs more than this one: see docs/internals/scale.md."""
     print(f"a rank's recorder on {os.cpu_count()} CPUs:")
-    for flags in ([], ["-g"]):
+    for flags in ((), ("-g",)):
         process = subprocess.Popen(["taskset", "-c", "0", CLOCKTICK, "record", *flags, "--", CLIMATE[0], "12"],
                                    cwd=folder, env={**os.environ, **ONE_THREAD, "PMI_RANK": "0", "PMI_SIZE": "128"},
                                    stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -118,7 +118,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--ranks", type=int, default=1000, help="exact ones; there are ten times as many sampled")
-    parser.add_argument("--release", type=os.path.abspath, help="the binary to compare with")
+    parser.add_argument("--release", type=lambda path: str(Path(path).resolve()), help="the binary to compare with")
     parser.add_argument("--mpi", action="store_true", help="record under Open MPI, which runs far more code")
     parser.add_argument("--sampled-views", default="report", help=f"of {','.join(VIEWS)}")
     options = parser.parse_args()

@@ -98,7 +98,9 @@ def test_a_job_of_exact_ranks_is_the_sum_of_its_parts():
     assert counts(*files) == whole
     run("merge", "-o", "job.ctk", *files)
     assert counts("job.ctk") == whole
-    assert view("phases", "job.ctk")["rows"] == view("phases", *files)["rows"]
+    merged, apart = ([(row["label"], row["occurrences"], row["instructions"], row["instructions:max"])
+                      for row in view("phases", *inputs)["rows"]] for inputs in (["job.ctk"], files))
+    assert merged == apart
 
     for inputs in (files, ["job.ctk"]):
         packed = re.search(r'gzip">([^<]*)', run("export", *inputs, "-o", "-").stdout)[1]

@@ -243,7 +243,7 @@ CtRankSum *ct_rank_sum_new(CtResults *results, const CtPhases *phases, double sa
                                             phases ? phases->maps[index] : NULL));
 
     CtRankSum *sum = g_new(CtRankSum, 1);
-    *sum = (CtRankSum){ct_results_new_of(building.sum), ct_phase_map_new(), ranks};
+    *sum = (CtRankSum){ct_results_new_of(building.sum), ct_phase_map_new(building.sum), ranks};
     for (guint phase = 1; phases && phase <= phases->count; phase++)
         ct_phase_map_set_cluster(sum->map, 1, phase, phase);
     return sum;

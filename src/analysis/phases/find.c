@@ -176,7 +176,7 @@ static CtPhases *find_phases(CtResults *results, guint wanted, GError **error)
     *found = (CtPhases){.wanted = wanted, .result_count = ct_results_count(results), .notes = ct_notes_new()};
     found->maps = g_new(CtPhaseMap *, found->result_count);
     for (guint index = 0; index < found->result_count; index++)
-        found->maps[index] = ct_phase_map_new();
+        found->maps[index] = ct_phase_map_new(ct_results_get(results, index, NULL));
 
     g_autoptr(CtLabeller) labeller = ct_labeller_new(true);
     CtPhaseDraft draft = {results, wanted, found->maps, labeller};

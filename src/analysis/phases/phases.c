@@ -12,8 +12,8 @@ static void raise_own_seconds(const CtPhaseMap *map, CtResult *result, CtId run,
     double whole[CT_PHASE_NUMBER_LIMIT] = {0};
     double part[CT_PHASE_NUMBER_LIMIT] = {0};
     double own[CT_PHASE_NUMBER_LIMIT];
-    ct_phase_map_raise_seconds(map, result, run, 0, G_MAXUINT64, whole);
-    ct_phase_map_raise_seconds(map, result, run, from, to, part);
+    ct_phase_map_raise_seconds(map, run, 0, G_MAXUINT64, whole);
+    ct_phase_map_raise_seconds(map, run, from, to, part);
     memcpy(own, whole, sizeof own);
     ct_own_time_correct(result, run, map, own);
     for (guint phase = 0; phase < CT_PHASE_NUMBER_LIMIT; phase++) {
@@ -30,7 +30,7 @@ void ct_phases_raise_seconds(const CtPhaseMap *map, CtResult *result, uint64_t f
     bool is_exact = ct_result_is_exact(result);
     for (CtId run = is_exact ? 1 : 0; run <= ct_result_count(result, CT_RUNS); run++) {
         if (!is_exact)
-            ct_phase_map_raise_seconds(map, result, run, from, to, seconds);
+            ct_phase_map_raise_seconds(map, run, from, to, seconds);
         else if (!ct_run_is_timing(result, run))
             raise_own_seconds(map, result, run, from, to, seconds);
     }

@@ -8,11 +8,11 @@ typedef struct {
     guint count;
 } ThreadStretches;
 
-CtPhaseMap *ct_phase_map_new(void)
+CtPhaseMap *ct_phase_map_new(const CtResult *result)
 {
     CtPhaseMap *map = g_new(CtPhaseMap, 1);
     *map = (CtPhaseMap){g_array_new(FALSE, FALSE, sizeof(CtPhaseStretch)), g_hash_table_new(NULL, NULL),
-                        g_array_new(FALSE, FALSE, sizeof(ThreadStretches))};
+                        g_array_new(FALSE, FALSE, sizeof(ThreadStretches)), result};
     return map;
 }
 
@@ -51,6 +51,32 @@ static int compare_threads_then_starts(const void *left, const void *right)
     return order ? order : compare_starts(left, right);
 }
 
+static int compare_runs(const void *left, const void *right)
+{
+    return CT_COMPARE(((const ThreadStretches *)left)->run, ((const ThreadStretches *)right)->run);
+}
+
+static void find_threads(CtPhaseMap *map)
+{
+    g_array_set_size(map->threads, 0);
+    const CtPhaseStretch *stretches = (const CtPhaseStretch *)map->stretches->data;
+    for (guint first = 0, end = 0; first < map->stretches->len; first = end) {
+        while (end < map->stretches->len && stretches[end].thread == stretches[first].thread)
+            end++;
+        ThreadStretches thread = {ct_result_thread(map->result, stretches[first].thread)->run, first,
+                                  end - first};
+        g_array_append_val(map->threads, thread);
+    }
+    g_array_sort(map->threads, compare_runs);
+}
+
+/* The index in `threads` of the run's first, or of what comes after. */
+static guint first_thread_of(const CtPhaseMap *map, CtId run)
+{
+    return CT_PARTITION_POINT(i, map->threads->len,
+                              g_array_index(map->threads, ThreadStretches, i).run < run);
+}
+
 void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers)
 {
     GHashTableIter clusters;
@@ -72,7 +98,7 @@ void ct_phase_map_settle(CtPhaseMap *map, const guint *numbers)
             stretches[kept++] = next;
     }
     g_array_set_size(map->stretches, kept);
-    g_array_set_size(map->threads, 0);
+    find_threads(map);
 }
 
 static guint phase_at(const CtPhaseMap *map, CtId thread, uint64_t time)
@@ -92,45 +118,27 @@ guint ct_phase_map_find(const CtPhaseMap *map, CtId run, const CtMeasurement *me
     if (measurement->cluster || (measurement->span && !measurement->state))
         return ct_phase_map_cluster(map, run, measurement->cluster);
     guint phase = phase_at(map, measurement->thread, measurement->time);
-    if (phase || map->stretches->len == 0)
+    if (phase || map->threads->len == 0)
         return phase;
-    return phase_at(map, g_array_index(map->stretches, CtPhaseStretch, 0).thread, measurement->time);
+    const ThreadStretches *threads = (const ThreadStretches *)map->threads->data;
+    guint first = first_thread_of(map, run);
+    guint stretch = first < map->threads->len && threads[first].run == run ? threads[first].first : 0;
+    return phase_at(map, g_array_index(map->stretches, CtPhaseStretch, stretch).thread, measurement->time);
 }
 
-static int compare_runs(const void *left, const void *right)
+GArray *ct_phase_map_run(const CtPhaseMap *map, CtId run)
 {
-    return CT_COMPARE(((const ThreadStretches *)left)->run, ((const ThreadStretches *)right)->run);
-}
-
-static void find_threads(const CtPhaseMap *map, const CtResult *result)
-{
-    const CtPhaseStretch *stretches = (const CtPhaseStretch *)map->stretches->data;
-    for (guint first = 0, end = 0; first < map->stretches->len; first = end) {
-        while (end < map->stretches->len && stretches[end].thread == stretches[first].thread)
-            end++;
-        ThreadStretches thread = {ct_result_thread(result, stretches[first].thread)->run, first, end - first};
-        g_array_append_val(map->threads, thread);
-    }
-    g_array_sort(map->threads, compare_runs);
-}
-
-GArray *ct_phase_map_run(const CtPhaseMap *map, const CtResult *result, CtId run)
-{
-    if (map->threads->len == 0)
-        find_threads(map, result);
     const ThreadStretches *threads = (const ThreadStretches *)map->threads->data;
     GArray *stretches = g_array_new(FALSE, FALSE, sizeof(CtPhaseStretch));
-    for (guint at = CT_PARTITION_POINT(i, map->threads->len, threads[i].run < run);
-         at < map->threads->len && threads[at].run == run; at++)
+    for (guint at = first_thread_of(map, run); at < map->threads->len && threads[at].run == run; at++)
         g_array_append_vals(stretches, &g_array_index(map->stretches, CtPhaseStretch, threads[at].first),
                             threads[at].count);
     return stretches;
 }
 
-void ct_phase_map_raise_seconds(const CtPhaseMap *map, const CtResult *result, CtId run, uint64_t from,
-                                uint64_t to, double *seconds)
+void ct_phase_map_raise_seconds(const CtPhaseMap *map, CtId run, uint64_t from, uint64_t to, double *seconds)
 {
-    g_autoptr(GArray) stretches = ct_phase_map_run(map, result, run);
+    g_autoptr(GArray) stretches = ct_phase_map_run(map, run);
     g_array_sort(stretches, compare_starts);
     uint64_t covered_to[CT_PHASE_NUMBER_LIMIT] = {0};
     uint64_t covered[CT_PHASE_NUMBER_LIMIT] = {0};

@@ -91,7 +91,7 @@ static bool *find_spinning(const CtPhaseMap *map, CtResult *result, CtId run, co
 static GArray *find_overlaps(const CtPhaseMap *map, CtResult *result, CtId run, const GArray *readings)
 {
     g_autofree bool *spins = find_spinning(map, result, run, readings);
-    g_autoptr(GArray) stretches = ct_phase_map_run(map, result, run);
+    g_autoptr(GArray) stretches = ct_phase_map_run(map, run);
     guint width = 1;
     for (guint s = 0; s < stretches->len; s++)
         width = MAX(width, g_array_index(stretches, CtPhaseStretch, s).phase + 1);

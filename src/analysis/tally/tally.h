@@ -99,4 +99,4 @@ typedef void CtContextVisitor(const CtTallyKey *context, const CtMeasurement *me
 
 /* For whoever sums in a way of its own: gives the measurements in stretches of one context. Members that the
  * scope does not need may be 0, and times may lie outside its axis. */
-void ct_tally_scan(CtResult *result, CtId event, const CtScope *scope, CtContextVisitor *visit, void *data);
+void ct_tally_scan(CtResult *result, CtId id, const CtScope *scope, CtContextVisitor *visit, void *data);
