@@ -179,6 +179,16 @@ def test_openmp_regions_and_serial_code():
     assert "Where they wait" in text and "The OpenMP regions" in text and "0.07 s before" in text
 
 
+def test_a_thread_that_only_awaits_the_team_is_not_of_it():
+    process = Rank()
+    team(process, 100, 300, 0)
+    process.spend(5, "c:start_thread", "stage", *FORK[1:], "stage [omp region 0]", tid=102)
+    process.spend(295, "c:start_thread", "stage", "c:pthread_cond_wait", state=LOCK, tid=102)
+    process.spend(300, *POOL, state=LOCK, tid=103)
+    process.save()
+    assert efficiencies() == pytest.approx([200 / 3, 200 / 3, 100])
+
+
 def test_idle_threads_wait_with_their_rank_for_the_other():
     for number in range(2):
         rank = Rank(number, 2)
@@ -201,7 +211,7 @@ def test_a_launcher_that_is_recorded_as_a_whole():
         whole.spend(100, *(("main", "extra") if pid == 202 else mpi("MPI_Recv")), pid=pid, tid=pid)
     whole.save()
     assert efficiencies() == pytest.approx([75, 75, 100])
-    assert "mostly for extra on process 202" in analyse()["verdict"]
+    assert "mostly for extra in process 202" in analyse()["verdict"]
 
 
 def test_time_without_a_stack_goes_by_its_neighbours_unless_it_is_long():

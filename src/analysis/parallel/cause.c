@@ -216,13 +216,16 @@ static const Function *find_one(const GPtrArray *functions, double weight, doubl
 static char *list_several(const GPtrArray *sorted, double weight)
 {
     g_autoptr(GPtrArray) named = g_ptr_array_new_with_free_func(g_free);
+    double listed = 0;
     for (guint i = 0; i < MIN(sorted->len, NAMED_FUNCTIONS); i++) {
         const Function *function = sorted->pdata[i];
         g_autofree char *name = ct_name_brief(function->name);
-        if (function->own > NOTABLE * weight)
-            g_ptr_array_add(named, g_strdup_printf("%s (%.0f%%)", name, 100 * function->own / weight));
+        if (function->own <= NOTABLE * weight)
+            break;
+        listed += function->own;
+        g_ptr_array_add(named, g_strdup_printf("%s (%.0f%%)", name, 100 * function->own / weight));
     }
-    return named->len > 0 ? ct_text_list(named, NAMED_FUNCTIONS) : NULL;
+    return listed > MOSTLY * weight ? ct_text_list(named, NAMED_FUNCTIONS) : NULL;
 }
 
 static void name_code(const CtCauseSums *sums, const double *weights, CtCause *cause)

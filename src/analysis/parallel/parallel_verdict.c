@@ -79,8 +79,11 @@ static void say_late_ranks(const CtCause *cause, GString *text)
 {
     g_autofree char *late = name_late(cause->late);
     g_string_append_printf(text, ", mostly for %s%s%s. %s %.2f s longer %sthan the others.",
-                           cause->code ?: "", cause->code ? " on " : "", late,
-                           cause->late->len == 1 ? "It works" : "Each works", cause->excess / 1e9,
+                           cause->code ?: "",
+                           !cause->code                                  ? ""
+                           : ct_process_rank(cause->late->pdata[0]) >= 0 ? " on "
+                                                                         : " in ",
+                           late, cause->late->len == 1 ? "It works" : "Each works", cause->excess / 1e9,
                            cause->is_one_name ? "there " : "");
     if (cause->meanwhile)
         g_string_append_printf(text, " wait-caused leads with %s, which %s late.", cause->meanwhile,

@@ -3,10 +3,16 @@
 #include "analysis/parallel/wall_scan.h"
 #include "base/order.h"
 
+/* Rules of thumb, as shares of a thread's life. */
+static const double MOSTLY = 0.75, HARDLY = 0.05;
+
 typedef struct {
     CtParallelProcess seen; /* as if it were a process of its own */
     const CtThread *about;
+    double life;
     double running;
+    double in_program;
+    double on_locks; /* part of that */
     /* Time off the CPU is placed only roughly, so samples limit when start-up ended and shutdown began. */
     bool ran_start_up, ran_shutdown;
     uint64_t first_after_start_up;
@@ -66,6 +72,10 @@ static void see(const CtThreadTime *time, void *data)
     reading->has_stacks |= measurement->stack_end != CT_STACK_NONE;
     if (measurement->state == CT_STATE_RUNNING)
         see_running(thread, time);
+    double in_program = time->class.activity == CT_IN_PROGRAM ? (double)measurement->value : 0;
+    thread->life += (double)measurement->value;
+    thread->in_program += in_program;
+    thread->on_locks += measurement->state == CT_STATE_LOCK ? in_program : 0;
     seen->event = reading->event;
     seen->calls_mpi |= time->class.calls_mpi;
     seen->uses_openmp |= time->class.uses_openmp;
@@ -141,18 +151,47 @@ static guint most_at_one_time(GArray *starts, GArray *ends)
     return most;
 }
 
-/* Its threads are those that use MPI or OpenMP. The main thread may never have been seen to. */
+/* Such as a main thread that joins the one at work, or the finished stage of a pipeline. */
+static bool is_dormant(const Thread *thread)
+{
+    return !thread->seen.calls_mpi && thread->on_locks > MOSTLY * thread->life;
+}
+
+static bool hardly_works(const Thread *thread)
+{
+    return !thread->seen.calls_mpi && thread->in_program < HARDLY * thread->life;
+}
+
+/* Those that use MPI or OpenMP; the main thread may never have been seen to. Dormant ones are left out if
+ * others are at work, and so is the idle pool that such a thread leaves behind. */
+static GPtrArray *choose_threads(const Candidate *candidate)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    bool has_active = false, has_dormant_team = false;
+    for (guint i = 0; i < candidate->count; i++) {
+        Thread *thread = candidate->threads[i];
+        bool is_main = thread->about->tid == thread->about->pid;
+        if (!thread->seen.calls_mpi && !thread->seen.uses_openmp && !(is_main && !candidate->sum.calls_mpi))
+            continue;
+        g_ptr_array_add(chosen, thread);
+        has_active |= !is_dormant(thread) && !hardly_works(thread);
+        has_dormant_team |= is_dormant(thread) && thread->seen.uses_openmp;
+    }
+    for (guint i = chosen->len; has_active && i-- > 0;)
+        if (is_dormant(chosen->pdata[i]) || (has_dormant_team && hardly_works(chosen->pdata[i])))
+            g_ptr_array_remove_index_fast(chosen, i);
+    return chosen;
+}
+
 static void admit(CtSurvey *survey, const Candidate *candidate, CtParallelProcess **owners)
 {
     CtParallelProcess *process = g_memdup2(&candidate->sum, sizeof *process);
     g_ptr_array_add(survey->processes, process);
     g_autoptr(GArray) starts = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GArray) ends = g_array_new(false, false, sizeof(uint64_t));
-    for (guint i = 0; i < candidate->count; i++) {
-        const Thread *thread = candidate->threads[i];
-        bool is_main = thread->about->tid == thread->about->pid;
-        if (!thread->seen.calls_mpi && !thread->seen.uses_openmp && !(is_main && !process->calls_mpi))
-            continue;
+    g_autoptr(GPtrArray) chosen = choose_threads(candidate);
+    for (guint i = 0; i < chosen->len; i++) {
+        const Thread *thread = chosen->pdata[i];
         owners[thread->seen.thread] = process;
         g_array_append_val(starts, thread->seen.first);
         g_array_append_val(ends, thread->seen.last);
