@@ -91,7 +91,8 @@ static Process *process_of(const CtCauseSums *sums, const CtParallelProcess *pro
 void ct_cause_sums_add(CtCauseSums *sums, const CtWaitPoint *point)
 {
     Process *process = process_of(sums, point->process);
-    if (point->site)
+    bool is_unplaced = point->key->stack_end == CT_STACK_NONE && point->key->state != CT_STATE_RUNNING;
+    if (point->site || is_unplaced)
         return;
     uint32_t number = ct_number(
         sums->paths, &(Path){point->key->stack, point->position->function, point->position->inlined});
