@@ -4,7 +4,7 @@
     bench/parallel.py [--ranks N] [accuracy] [scale]
 
 The jobs run as an ordinary user, with two CPUs' worth of threads and with more than the machine has. The large job is
-copies of the two ranks of a real one, of which the late one is copied once.
+copies of the two ranks of a real one, whose late rank works for about 10 s and is copied once.
 """
 import argparse
 import json
@@ -17,8 +17,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from merge import measure
-from paired import CLOCKTICK, ROOT
+from paired import CLOCKTICK, ROOT, measure
 
 sys.path.append(str(ROOT / "tests" / "e2e"))
 from parallel_jobs import own_figures, uneven_job  # noqa: E402
@@ -73,9 +72,9 @@ def scale(ranks: int) -> None:
             database.execute("PRAGMA synchronous = OFF")
             database.execute("UPDATE runs SET rank = ?, rank_count = ?, host = ?",
                              (rank, ranks, f"node{rank // RANKS_PER_HOST}"))
-    print(f"{ranks} ranks of 10 s")
-    measure("report", Path(), "report")
-    measure("--analysis parallel", Path(), "report", "--analysis", "parallel")
+    for view in (["report"], ["report", "--analysis", "parallel"]):
+        cost = measure([CLOCKTICK, *view], Path())
+        print(f"{' '.join(view)} of {ranks} ranks: {cost.wall:.1f} s, {cost.cpu:.1f} s of CPU, {cost.memory:.0f} MB")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Results of parallel jobs in which every thread's time is known, and real jobs that time themselves."""
 import os
+import re
 import shutil
 
 from harness import CLOCKTICK, program
@@ -81,7 +82,7 @@ def uneven_job(runtime, ranks, threads, arguments, settings=(), clocktick=CLOCKT
 
 def own_figures(output):
     """The efficiencies by that program's timers."""
-    rows = [line.split() for line in output.splitlines()]
+    rows = [line.split() for line in re.findall(r"^\d+ \d+ [\d.]+ [\d.]+$", output, re.MULTILINE)]
     useful, elapsed = [float(row[2]) for row in rows], max(float(row[3]) for row in rows)
     mean = sum(useful) / len(useful)
     return {"parallel-efficiency": 100 * mean / elapsed, "load-balance": 100 * mean / max(useful),

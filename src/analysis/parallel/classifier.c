@@ -230,11 +230,11 @@ void ct_classifier_derive_sites(CtClassifier *classifier)
     }
 }
 
-void ct_classifier_move_to_site(const CtClassifier *classifier, uint32_t number, CtMeasurement *measurement)
+void ct_classifier_move_to_site(const CtClassifier *classifier, uint32_t call, CtMeasurement *measurement)
 {
-    const Call *call = ct_numbered(classifier->calls, number);
-    measurement->location = ((const CtCallSite *)ct_numbered(classifier->sites, call->site))->location;
-    measurement->stack = call->stack;
+    const Call *entry = ct_numbered(classifier->calls, call);
+    measurement->location = ((const CtCallSite *)ct_numbered(classifier->sites, entry->site))->location;
+    measurement->stack = entry->stack;
     measurement->origin = 0;
     measurement->flags |= CT_SAMPLE_PRECISE;
 }
