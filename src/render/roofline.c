@@ -60,7 +60,8 @@ static void draw_roof(Canvas *canvas, double gflops, double bandwidth, int every
 static void draw_point(Canvas *canvas, const CtRooflinePoint *point, guchar letter)
 {
     const CtRooflineChart *chart = &canvas->chart;
-    int x = place_on(chart->intensities, ct_chart_intensity(chart, point, CT_BOUND_MEMORY), COLUMNS);
+    int x =
+        place_on(chart->intensities, ct_chart_intensity(chart, point, ct_chart_level(chart, point)), COLUMNS);
     int y = place_on(chart->gflops, point->gflops, ROWS);
     for (int step = 0; x >= 0 && y >= 0 && step < 2 * COLUMNS; step++) {
         int at = x + (step % 2 ? -(step + 1) / 2 : step / 2);
@@ -98,7 +99,29 @@ static void print_axis(const CtRooflineChart *chart, FILE *out)
         if (!isnan(tick) && (x == 0 || (int)numbers->len < x))
             g_string_append_printf(numbers, "%*s%g", x - (int)numbers->len, "", tick);
     }
-    fprintf(out, "\n        %s\n%*s\n", numbers->str, 8 + COLUMNS, "FLOPs per byte of memory traffic");
+    fprintf(out, "\n        %s\n%*s\n", numbers->str, 8 + COLUMNS, "FLOPs per byte");
+}
+
+/* Draws the slope of each level that some point stands at, and says which points those are. */
+static char *draw_levels(Canvas *canvas, const CtRoofline *roofline)
+{
+    const CtRooflineChart *chart = &canvas->chart;
+    GString *text = g_string_new(NULL);
+    for (CtBound level = CT_BOUND_L1; level < CT_BOUND_COUNT; level++) {
+        g_autoptr(GString) letters = g_string_new(NULL);
+        for (guint i = 0; i < chart->count; i++) {
+            const CtRooflinePoint *point = &g_array_index(roofline->points, CtRooflinePoint, i);
+            if (ct_point_is_charted(point) && ct_chart_level(chart, point) == level)
+                g_string_append_printf(letters, "%s%s", letters->len ? " " : " (",
+                                       point->row->labels[CT_ROOFLINE_POINT].text);
+        }
+        if (letters->len == 0 && level != CT_BOUND_MEMORY)
+            continue;
+        draw_roof(canvas, chart->peak, chart->ceilings[ct_level_ceiling(level)], 1);
+        g_string_append_printf(text, "%s%s%s%s", text->len ? ", " : "", ct_bound_name(level), letters->str,
+                               letters->len ? ")" : "");
+    }
+    return g_string_free(text, false);
 }
 
 static void print_chart(const CtRoofline *roofline, const CtStyle *style, FILE *out)
@@ -107,8 +130,8 @@ static void print_chart(const CtRoofline *roofline, const CtStyle *style, FILE *
     const CtRooflineChart *chart = &canvas.chart;
     for (CtCeiling i = 0; !ct_ceiling_is_bandwidth(i); i++)
         if (chart->ceilings[i] > 0)
-            draw_roof(&canvas, chart->ceilings[i], chart->ceilings[CT_CEILING_MEMORY],
-                      chart->ceilings[i] == chart->peak ? 1 : 2 * DOTS_ACROSS);
+            draw_roof(&canvas, chart->ceilings[i], chart->ceilings[CT_CEILING_MEMORY], 2 * DOTS_ACROSS);
+    g_autofree char *levels = draw_levels(&canvas, roofline);
     bool has_points = false;
     for (guint i = 0; i < chart->count; i++) {
         const CtRooflinePoint *point = &g_array_index(roofline->points, CtRooflinePoint, i);
@@ -123,6 +146,9 @@ static void print_chart(const CtRoofline *roofline, const CtStyle *style, FILE *
     for (int y = ROWS; y-- > 0;)
         print_canvas_row(&canvas, y, out);
     print_axis(chart, out);
+    g_autofree char *legend =
+        g_strdup_printf("The slopes from the left, with the points that stand at their bytes: %s.", levels);
+    ct_render_paragraph("", legend, style, out);
 }
 
 static void print_ceilings_line(const CtRoofline *roofline, const CtStyle *style, FILE *out)

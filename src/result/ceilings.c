@@ -7,8 +7,9 @@
 #define LLC_SIZE "ceiling_llc_size"
 
 static const char *const names[CT_CEILING_COUNT] = {
-    "double-scalar", "double-128", "double-256", "double-512", "single-scalar", "single-128", "single-256",
-    "single-512",    "l1",         "l2",         "llc",        "memory-read",   "memory",
+    "double-scalar", "double-128",         "double-256", "double-512", "single-scalar", "single-128",
+    "single-256",    "single-512",         "l1",         "l2",         "llc",           "memory-read",
+    "memory",        "double-128-unfused",
 };
 
 const char *ct_ceiling_name(CtCeiling ceiling)

@@ -23,6 +23,9 @@ typedef enum {
     CT_CEILING_MEMORY_READ,
     /* Bytes that are read or written, with the lines that stores read first. */
     CT_CEILING_MEMORY,
+    /* FLOPs on 128 bits of doubles without fused multiply-adds, whose ratio to those with them holds for all
+     * widths. */
+    CT_CEILING_UNFUSED,
     CT_CEILING_COUNT,
 } CtCeiling;
 
@@ -40,7 +43,7 @@ const char *ct_ceiling_name(CtCeiling ceiling);
 
 static inline bool ct_ceiling_is_bandwidth(CtCeiling ceiling)
 {
-    return ceiling >= CT_CEILING_L1;
+    return ceiling >= CT_CEILING_L1 && ceiling <= CT_CEILING_MEMORY;
 }
 
 /* The rate that each of so many threads can have while they all run; NAN if it is not known. */

@@ -49,7 +49,13 @@ def test_the_verdict_claims_a_bound_only_near_it():
     assert table["columns"]["memory-bytes"]["method"] == "simulated"
     assert table["verdict"].startswith("43% of the time is limited by arithmetic: kernel (model.c:20) reaches 80%")
     assert "35% of the time is limited by memory's bandwidth: triad" in table["verdict"]
-    assert "13% of the time is well below every ceiling: chase" in table["verdict"]
+    assert "13% of the time is near no ceiling: chase" in table["verdict"]
+
+
+def test_arithmetic_that_is_not_fused_has_its_own_ceiling():
+    mixed(literals=literals(ceilings={**CEILINGS, "double_128_unfused": (16, 128)})).save()
+    found = rows()
+    assert (found["sum"]["percent-of-compute"], found["kernel"]["percent-of-compute"]) == approx((87.5 * 20 / 16, 80))
 
 
 def test_other_rows_filters_and_orders():
@@ -151,6 +157,7 @@ def test_the_terminals_chart_has_the_points_in_order():
     places = {letter: (line.index(letter), -height) for height, line in enumerate(chart) for letter in "ABCDE"
               if letter in line}
     assert set(places) == set("ABCE"), "the chase has no FLOPs"
+    assert "l2 (C E), memory (A)" in said(run("roofline"))
     assert places["A"][0] < places["B"][0] and places["A"][1] < places["C"][1] < places["B"][1]
 
 

@@ -32,6 +32,14 @@ def test_bandwidth_over_time_is_not_slowed_by_the_simulation():
     assert part["rows"][0]["bandwidth"] == approx(16, abs=0.1) and "Bandwidth is the limit" in part["verdict"]
 
 
+def test_a_phase_is_not_charged_with_waits_that_only_the_simulation_had():
+    result = Simulation()
+    result.triad(75 * M, 600)
+    result.loop("kernel", SINGLE_FMA, 1200 * M, 600)
+    result.measurements[result.slow_clock] = result.measurements[result.slow_clock][::2]  # it had half a CPU
+    assert [row["seconds"] for row in view("phases", result.save())["rows"]] == approx([0.6, 0.6], abs=0.01)
+
+
 def test_threads_are_judged_against_the_ceiling_of_all():
     result = Simulation()
     result.triad(5 * M, 100, threads=(1, 2, 3, 4))

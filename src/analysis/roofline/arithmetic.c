@@ -117,10 +117,11 @@ static void add_flops(CtRowArithmetic *sums, const CtWork *work, double runs)
     unsigned bits = ct_class_bits(work->class);
     CtWidth width = bits ? CT_WIDTH_128 + (work->class - CT_CLASS_VECTOR_128) : CT_WIDTH_SCALAR;
     sums->all_flops += runs * work->flops;
-    if (work->precision == CT_FLOAT_DOUBLE || work->precision == CT_FLOAT_EXTENDED)
-        sums->flops[CT_CEILING_DOUBLE + width] += runs * work->flops;
-    else if (work->precision == CT_FLOAT_SINGLE)
-        sums->flops[CT_CEILING_SINGLE + width] += runs * work->flops;
+    if (work->precision == CT_FLOAT_HALF || work->precision == CT_FLOAT_BFLOAT16)
+        return;
+    CtCeiling ceiling = (work->precision == CT_FLOAT_SINGLE ? CT_CEILING_SINGLE : CT_CEILING_DOUBLE) + width;
+    sums->flops[ceiling] += runs * work->flops;
+    sums->unfused[ceiling] += work->fma ? 0 : runs * work->flops;
 }
 
 static void observe(const CtPoint *point, const CtRow *table_row, const CtColumn *column, void *data)

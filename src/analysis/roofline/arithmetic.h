@@ -6,8 +6,9 @@
 #include "result/ceilings.h"
 
 typedef struct {
-    double flops[CT_CEILING_L1]; /* with every lane active */
-    double all_flops;            /* those without a ceiling too */
+    double flops[CT_CEILING_L1];   /* with every lane active */
+    double unfused[CT_CEILING_L1]; /* those of them that no fused multiply-add did */
+    double all_flops;              /* those without a ceiling too */
     double instructions;
     double spinning;
     double threads; /* in a run that is no rank */

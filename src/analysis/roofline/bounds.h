@@ -17,6 +17,7 @@ typedef enum {
 
 typedef struct {
     double amounts[CT_CEILING_COUNT]; /* FLOPs and bytes; NAN where they are not known */
+    double unfused[CT_CEILING_L1];    /* those of the FLOPs that no fused multiply-add did */
     double seconds;                   /* of CPU time */
     double threads;                   /* that did it at once on a host */
 } CtDemand;
@@ -27,6 +28,7 @@ typedef struct {
     CtBound bound;        /* the largest; CT_BOUND_COUNT if that cannot be told */
     CtCeiling ceiling;    /* that most of it is under */
     CtCeiling arithmetic; /* likewise, of its FLOPs */
+    bool lacks_fusing;    /* and would have a much higher ceiling with fused multiply-adds */
     CtBound level;        /* the largest but for CT_BOUND_COMPUTE */
 } CtStanding;
 

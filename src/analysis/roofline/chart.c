@@ -4,7 +4,7 @@
 
 /* Factors by which the axes reach past the outermost points and corners, and at most past the corners. */
 static const double MARGIN = 1.5;
-static const double FARTHEST = 100;
+static const double FARTHEST = 30;
 
 bool ct_point_is_charted(const CtRooflinePoint *point)
 {
@@ -20,9 +20,9 @@ static void choose_ceilings(const CtRoofline *roofline, CtRooflineChart *chart)
             *(point->standing.arithmetic >= CT_CEILING_SINGLE ? &has_single : &has_double) = true;
     }
     for (CtCeiling i = 0; i < CT_CEILING_COUNT; i++) {
-        bool is_shown = ct_ceiling_is_bandwidth(i) ? i != CT_CEILING_MEMORY_READ
-                        : i >= CT_CEILING_SINGLE   ? has_single
-                                                   : has_double || !has_single;
+        bool is_shown = i >= CT_CEILING_L1       ? i != CT_CEILING_MEMORY_READ && i != CT_CEILING_UNFUSED
+                        : i >= CT_CEILING_SINGLE ? has_single
+                                                 : has_double || !has_single;
         chart->ceilings[i] =
             is_shown ? ct_ceiling_per_thread(&roofline->ceilings, i, roofline->threads) / 1e9 : NAN;
         if (!ct_ceiling_is_bandwidth(i))
@@ -53,6 +53,12 @@ CtRooflineChart ct_roofline_chart(const CtRoofline *roofline, guint most)
     chart.gflops[0] = bottom / MARGIN;
     chart.gflops[1] = top * MARGIN;
     return chart;
+}
+
+CtBound ct_chart_level(const CtRooflineChart *chart, const CtRooflinePoint *point)
+{
+    return point->intensities[CT_BOUND_MEMORY] <= chart->intensities[1] ? CT_BOUND_MEMORY
+                                                                        : point->standing.level;
 }
 
 double ct_chart_intensity(const CtRooflineChart *chart, const CtRooflinePoint *point, CtBound level)

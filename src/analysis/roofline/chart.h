@@ -18,6 +18,10 @@ CtRooflineChart ct_roofline_chart(const CtRoofline *roofline, guint most);
 /* One that did no FLOPs has no place on logarithmic axes. */
 bool ct_point_is_charted(const CtRooflinePoint *point);
 
+/* Whose intensity the point stands at: memory's, or if it has next to no such traffic, its busiest level's.
+ */
+CtBound ct_chart_level(const CtRooflineChart *chart, const CtRooflinePoint *point);
+
 /* A level's intensity, or the end of the axis if it lies beyond. */
 double ct_chart_intensity(const CtRooflineChart *chart, const CtRooflinePoint *point, CtBound level);
 

@@ -46,6 +46,8 @@ static const char *remedy_for(const CtRooflinePoint *point, const CtCeilings *ce
     CtCeiling ceiling = point->standing.ceiling;
     switch (point->standing.bound) {
     case CT_BOUND_COMPUTE:
+        if (point->standing.lacks_fusing)
+            return "That allows for its lack of fused multiply-adds, which -march=native would bring.";
         return ceiling % CT_WIDTH_COUNT < CT_WIDTH_512 && ceilings->one[ceiling + 1] > 0
                    ? "Wider vectors have a higher ceiling."
                    : "Only less arithmetic can make it much faster.";
@@ -70,7 +72,7 @@ static void describe_group(const Group *group, const CtCeilings *ceilings, GStri
         "is limited by L2's bandwidth",
         "is limited by the last level's bandwidth",
         "is limited by memory's bandwidth",
-        [FAR] = "is well below every ceiling",
+        [FAR] = "is near no ceiling",
         [SPINNING] = "is spin-waiting",
         [UNPLACED] = "cannot be placed, for want of a ceiling or of its traffic",
     };
@@ -83,11 +85,12 @@ static void describe_group(const Group *group, const CtCeilings *ceilings, GStri
     g_string_append_printf(text, ": %s reaches %.*f%% of the %s ceiling. ", point->name,
                            nearness(point) < 0.01, 100 * nearness(point),
                            ct_ceiling_name(point->standing.ceiling));
-    g_string_append(text, group->kind < FAR
-                              ? remedy_for(point, ceilings)
-                              : "Such code waits for something that a roofline does not show, such "
-                                "as a miss's latency, a division or its last result; 'clocktick "
-                                "loops' looks for the cause.");
+    g_string_append(
+        text,
+        group->kind < FAR
+            ? remedy_for(point, ceilings)
+            : "Something that a roofline does not show holds such code back, such as its other instructions, "
+              "a division, its last result or a miss's latency; 'clocktick loops' looks for it.");
 }
 
 static int compare_groups(const void *left, const void *right)

@@ -150,8 +150,10 @@ static CtDemand demand_of(const Builder *builder, const CtRow *row, const CtRowA
                        .threads = ct_arithmetic_threads(builder->arithmetic, arithmetic)};
     /* Lanes that were masked off did no FLOPs. */
     double active = arithmetic->all_flops > 0 ? input(builder, row, FLOPS) / arithmetic->all_flops : 0;
-    for (CtCeiling i = 0; !ct_ceiling_is_bandwidth(i); i++)
+    for (CtCeiling i = 0; !ct_ceiling_is_bandwidth(i); i++) {
         demand.amounts[i] = active * arithmetic->flops[i];
+        demand.unfused[i] = active * arithmetic->unfused[i];
+    }
     /* A core's loads and stores have ports of their own. */
     demand.amounts[CT_CEILING_L1] = fmax(input(builder, row, LOADED), input(builder, row, STORED));
     demand.amounts[CT_CEILING_L2] = LINE * input(builder, row, L1_MISSES);

@@ -157,6 +157,23 @@ static void add_times(CtResult *result, CtId id, const CtPhaseMap *map, Times *p
     }
 }
 
+/* A simulated run is so much longer that it also waits longer for a CPU or for other threads. Gives the share
+ * of its waiting that the native run's length leaves room for. */
+static double native_share_of_waits(const CtResult *result, CtId run, const Times *phases,
+                                    const double *seconds, guint count)
+{
+    if (!ct_run_is_simulated(result, run) || !ct_run_is_timing(result, run + 1))
+        return 1;
+    double counted = (double)ct_result_run(result, run)->duration / CT_NS_PER_SECOND;
+    double native = (double)ct_result_run(result, run + 1)->duration / CT_NS_PER_SECOND;
+    for (guint phase = 0; phase < count; phase++) {
+        double busy = MIN(seconds[phase], phases[phase].translated);
+        counted -= busy;
+        native -= busy > 0 ? busy * phases[phase].own / phases[phase].translated : 0;
+    }
+    return counted > 0 ? CLAMP(native / counted, 0, 1) : 1;
+}
+
 /* As much of the elapsed time as the samples could fill shrinks as they do. The rest was waiting. */
 void ct_own_time_correct(CtResult *result, CtId run, const CtPhaseMap *map, double *seconds)
 {
@@ -168,13 +185,15 @@ void ct_own_time_correct(CtResult *result, CtId run, const CtPhaseMap *map, doub
         for (CtId id = 0; (id = ct_result_next_event(result, each, id));)
             if (ct_result_event(result, id)->method == CT_METHOD_SAMPLED)
                 add_times(result, id, map, phases);
-    for (guint phase = 0; phase < (map ? CT_PHASE_NUMBER_LIMIT : 1); phase++) {
+    guint count = map ? CT_PHASE_NUMBER_LIMIT : 1;
+    double waits = native_share_of_waits(result, run, phases, seconds, count);
+    for (guint phase = 0; phase < count; phase++) {
         const Times *times = &phases[phase];
         if (times->translated == 0 || seconds[phase] == 0)
             continue;
         double busy = MIN(seconds[phase], times->translated);
         double own = busy * times->own / times->translated;
-        seconds[phase] += own - busy;
+        seconds[phase] = own + waits * (seconds[phase] - busy);
         bool is_unknown = times->own == 0 && busy > MOST_DOUBT * seconds[phase];
         if (is_unknown || ct_own_time_is_withheld(times->own, times->doubtful, false))
             seconds[phase] = NAN;

@@ -32,3 +32,6 @@ CtKernel *ct_kernel_of_access(CtAccessPattern pattern);
 /* It touches only the first block, and does `flops` for each block of the sweep. NULL if this CPU lacks the
  * width. */
 CtKernel *ct_kernel_of_arithmetic(CtWidth width, bool is_double, unsigned *flops);
+
+/* Likewise, for CT_CEILING_UNFUSED. */
+CtKernel *ct_kernel_without_fusing(unsigned *flops);

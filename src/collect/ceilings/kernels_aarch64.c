@@ -30,12 +30,13 @@ enum {
 #define OTHER_ARRAYS "add x9, %0, %4\n add x10, x9, %4\n add x11, x10, %4\n"
 
 // clang-format off
-#define FUSED(name, text) KERNEL(name, EACH(CHAINS ",24,25", "ldr q\\i, [%2]"), EACH(CHAINS, text) EACH(CHAINS, text))
+#define ARITHMETIC(name, text) KERNEL(name, EACH(CHAINS ",24,25", "ldr q\\i, [%2]"), EACH(CHAINS, text) EACH(CHAINS, text))
 
-FUSED(fused_double, "fmadd d\\i, d24, d25, d\\i")
-FUSED(fused_double_128, "fmla v\\i\\().2d, v24.2d, v25.2d")
-FUSED(fused_single, "fmadd s\\i, s24, s25, s\\i")
-FUSED(fused_single_128, "fmla v\\i\\().4s, v24.4s, v25.4s")
+ARITHMETIC(fused_double, "fmadd d\\i, d24, d25, d\\i")
+ARITHMETIC(fused_double_128, "fmla v\\i\\().2d, v24.2d, v25.2d")
+ARITHMETIC(fused_single, "fmadd s\\i, s24, s25, s\\i")
+ARITHMETIC(fused_single_128, "fmla v\\i\\().4s, v24.4s, v25.4s")
+ARITHMETIC(plain_double_128, "fadd v\\i\\().2d, v\\i\\().2d, v24.2d")
 
 KERNEL(load, "", EACH(PAIRS, "ldp q0, q1, [%0, #\\i]"))
 KERNEL(load_four, "", OTHER_ARRAYS EACH(PAIRS, "ldp q0, q1, [%0, #\\i]\n ldp q2, q3, [x9, #\\i]\n"
@@ -57,6 +58,12 @@ CtKernel *ct_kernel_of_arithmetic(CtWidth width, bool is_double, unsigned *flops
     unsigned lanes = width == CT_WIDTH_SCALAR ? 1 : is_double ? 2 : 4;
     *flops = ROUNDS * CHAIN_COUNT * lanes * 2;
     return kernels[is_double][width];
+}
+
+CtKernel *ct_kernel_without_fusing(unsigned *flops)
+{
+    *flops = ROUNDS * CHAIN_COUNT * 2;
+    return plain_double_128;
 }
 
 #endif

@@ -99,4 +99,10 @@ CtKernel *ct_kernel_of_arithmetic(CtWidth width, bool is_double, unsigned *flops
     return width <= widest() ? kernels[fuses][is_double][width] : NULL;
 }
 
+CtKernel *ct_kernel_without_fusing(unsigned *flops)
+{
+    *flops = ROUNDS * CHAIN_COUNT * 2;
+    return plain_double_128;
+}
+
 #endif

@@ -115,12 +115,14 @@ static void add_run(Plan *plan, CtKernelRun run, CtCeiling ceiling, double amoun
 
 static void plan_arithmetic(Plan *plan)
 {
+    unsigned flops;
     for (CtCeiling ceiling = 0; !ct_ceiling_is_bandwidth(ceiling); ceiling++) {
-        unsigned flops;
         CtKernel *kernel =
             ct_kernel_of_arithmetic(ceiling % CT_WIDTH_COUNT, ceiling < CT_CEILING_SINGLE, &flops);
         add_run(plan, (CtKernelRun){kernel, plan->bytes}, ceiling, flops, 0);
     }
+    CtKernel *kernel = ct_kernel_without_fusing(&flops);
+    add_run(plan, (CtKernelRun){kernel, plan->bytes}, CT_CEILING_UNFUSED, flops, 0);
 }
 
 static void plan_cache(Plan *plan, CtCeiling ceiling, size_t bytes)
@@ -216,7 +218,8 @@ static void note_rates(const Plan *plan, int round, double rates[CT_CEILING_COUN
  * up, so it takes the upper quartile. */
 static double choose_rate(CtCeiling ceiling, double rates[ROUNDS])
 {
-    return ct_rates_quantile(rates, ROUNDS, ceiling >= CT_CEILING_MEMORY_READ ? 0.75 : 1);
+    bool is_memory = ceiling == CT_CEILING_MEMORY_READ || ceiling == CT_CEILING_MEMORY;
+    return ct_rates_quantile(rates, ROUNDS, is_memory ? 0.75 : 1);
 }
 
 /* The largest working set that is read nearer to the last level's speed than to memory's. */

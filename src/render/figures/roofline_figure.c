@@ -70,9 +70,9 @@ static void draw_arithmetic(CtSvg *svg, const CtPlot *plot, const CtRooflineChar
 static void draw_point(CtSvg *svg, const CtPlot *plot, const CtRooflineChart *chart,
                        const CtRooflinePoint *point, int series, const char *tip)
 {
-    CtSvgPoint at = ct_plot_point(plot, ct_chart_intensity(chart, point, CT_BOUND_MEMORY), point->gflops);
-    CtBound bound = point->standing.bound;
-    if (bound != CT_BOUND_COMPUTE && bound != CT_BOUND_MEMORY) {
+    CtBound bound = point->standing.bound, level = ct_chart_level(chart, point);
+    CtSvgPoint at = ct_plot_point(plot, ct_chart_intensity(chart, point, level), point->gflops);
+    if (bound != CT_BOUND_COMPUTE && bound != level) {
         CtSvgPoint near = ct_plot_point(plot, ct_chart_intensity(chart, point, bound), point->gflops);
         ct_svg_line(svg, near, at, LINK);
         ct_svg_marker(svg, near, SMALL_RADIUS, series, tip);
@@ -80,11 +80,15 @@ static void draw_point(CtSvg *svg, const CtPlot *plot, const CtRooflineChart *ch
     ct_svg_marker(svg, at, RADIUS, series, tip);
 }
 
-static char *describe(const CtRooflinePoint *point)
+static char *describe(const CtRooflineChart *chart, const CtRooflinePoint *point)
 {
-    return g_strdup_printf("%s: %.0f%% of the time, at %.0f%% of %s", point->name, 100 * point->share,
+    CtBound level = ct_chart_level(chart, point);
+    g_autofree char *bytes = level != CT_BOUND_MEMORY && level != point->standing.bound
+                                 ? g_strconcat("; bytes of ", ct_bound_name(level), NULL)
+                                 : NULL;
+    return g_strdup_printf("%s: %.0f%% of the time, at %.0f%% of %s%s", point->name, 100 * point->share,
                            100 * point->standing.shares[point->standing.bound],
-                           ct_ceiling_name(point->standing.ceiling));
+                           ct_ceiling_name(point->standing.ceiling), bytes ?: "");
 }
 
 bool ct_figure_roofline(const CtRoofline *roofline, const CtStyle *style, FILE *out, GError **error)
@@ -113,15 +117,14 @@ bool ct_figure_roofline(const CtRoofline *roofline, const CtStyle *style, FILE *
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     CtLegendEntry entries[CT_SERIES_COUNT];
     for (guint i = 0; i < points->len; i++) {
-        g_ptr_array_add(names, describe(points->pdata[i]));
+        g_ptr_array_add(names, describe(&chart, points->pdata[i]));
         entries[i] = (CtLegendEntry){names->pdata[i], (int)i};
         draw_point(svg, &plot, &chart, points->pdata[i], (int)i, names->pdata[i]);
     }
     ct_svg_legend(svg, CT_SYMBOL_MARKER, entries, points->len);
     g_autofree char *explanation = g_strconcat(
-        "A large marker stands at a row's FLOPs per byte of memory traffic, or at the right edge if it has "
-        "next to none. "
-        "Where a cache bounds the row, a small one stands at that level's. The ceilings were measured. ",
+        "A marker stands at a row's FLOPs per byte of memory traffic or, if it has next to none, of its "
+        "busiest cache. A small one is at the bytes of a cache that bounds it. The ceilings were measured. ",
         roofline->reservation, NULL);
     ct_svg_write(svg, roofline->table, g_strchomp(explanation), out);
     return true;
