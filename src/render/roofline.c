@@ -43,17 +43,28 @@ static double tick_at(const double ends[2], int place, int count)
     return NAN;
 }
 
-static void draw_roof(Canvas *canvas, double gflops, double bandwidth, int every)
+static void draw_dot(Canvas *canvas, int x, double gflops)
 {
     static const uint8_t bits[DOTS_DOWN][DOTS_ACROSS] = {
         {0x40, 0x80}, {0x04, 0x20}, {0x02, 0x10}, {0x01, 0x08}};
+    int y = place_on(canvas->chart.gflops, gflops, ROWS * DOTS_DOWN);
+    if (y >= 0)
+        canvas->cells[y / DOTS_DOWN][x / DOTS_ACROSS] |= BRAILLE | bits[y % DOTS_DOWN][x % DOTS_ACROSS];
+}
+
+static void draw_roof(Canvas *canvas, double gflops, double bandwidth)
+{
     const double *ends = canvas->chart.intensities;
-    for (int x = 0; x < COLUMNS * DOTS_ACROSS; x += every) {
+    for (int x = 0; x < COLUMNS * DOTS_ACROSS; x++) {
         double intensity = ends[0] * pow(ends[1] / ends[0], (x + 0.5) / (COLUMNS * DOTS_ACROSS));
-        int y = place_on(canvas->chart.gflops, fmin(gflops, intensity * bandwidth), ROWS * DOTS_DOWN);
-        if (y >= 0)
-            canvas->cells[y / DOTS_DOWN][x / DOTS_ACROSS] |= BRAILLE | bits[y % DOTS_DOWN][x % DOTS_ACROSS];
+        draw_dot(canvas, x, fmin(gflops, intensity * bandwidth));
     }
+}
+
+static void draw_lower_ceiling(Canvas *canvas, double gflops)
+{
+    for (int x = COLUMNS * DOTS_ACROSS * 3 / 4; x < COLUMNS * DOTS_ACROSS; x += 2 * DOTS_ACROSS)
+        draw_dot(canvas, x, gflops);
 }
 
 /* A point whose cell is taken goes in the nearest free one of its row. */
@@ -115,11 +126,10 @@ static char *draw_levels(Canvas *canvas, const CtRoofline *roofline)
                 g_string_append_printf(letters, "%s%s", letters->len ? " " : " (",
                                        point->row->labels[CT_ROOFLINE_POINT].text);
         }
-        if (letters->len == 0 && level != CT_BOUND_MEMORY)
+        if (letters->len == 0)
             continue;
-        draw_roof(canvas, chart->peak, chart->ceilings[ct_level_ceiling(level)], 1);
-        g_string_append_printf(text, "%s%s%s%s", text->len ? ", " : "", ct_bound_name(level), letters->str,
-                               letters->len ? ")" : "");
+        draw_roof(canvas, chart->peak, chart->ceilings[ct_level_ceiling(level)]);
+        g_string_append_printf(text, "%s%s%s)", text->len ? ", " : "", ct_bound_name(level), letters->str);
     }
     return g_string_free(text, false);
 }
@@ -130,7 +140,7 @@ static void print_chart(const CtRoofline *roofline, const CtStyle *style, FILE *
     const CtRooflineChart *chart = &canvas.chart;
     for (CtCeiling i = 0; !ct_ceiling_is_bandwidth(i); i++)
         if (chart->ceilings[i] > 0)
-            draw_roof(&canvas, chart->ceilings[i], chart->ceilings[CT_CEILING_MEMORY], 2 * DOTS_ACROSS);
+            draw_lower_ceiling(&canvas, chart->ceilings[i]);
     g_autofree char *levels = draw_levels(&canvas, roofline);
     bool has_points = false;
     for (guint i = 0; i < chart->count; i++) {

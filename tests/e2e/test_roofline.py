@@ -167,7 +167,7 @@ def test_the_figure_keeps_names_as_text():
     result.save()
     figure = ElementTree.fromstring(run("roofline", "--format", "svg").stdout)
     text = " ".join(figure.itertext())
-    assert "a<b>&c (model.c:70): 15% of the time, at 64% of memory" in text and "memory, 20 GB/s" in text
+    assert "a<b>&c (model.c:70): 64% of memory" in text and "memory, 20 GB/s" in text
 
 
 @pytest.mark.parametrize("words, status, complaint", [

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/roofline/ceiling_table.h"
 #include "analysis/roofline/chart.h"
 #include "base/error.h"
 #include "base/number.h"
@@ -14,15 +13,15 @@ enum {
     GAP = 2,
 };
 
-static const double RADIUS = 3.2, SMALL_RADIUS = 1.9;
+static const double RADIUS = 3;
 static const double ROOM_FOR_LABEL = 1.7; /* the ratio of two bandwidths */
 static const CtSvgPen ROOF = {.width = 1.1}, LOWER_ROOF = {"#666", 0.5}, LINK = {"#666", 0.5, "1 1.5"};
 
 static char *label_of(const CtRooflineChart *chart, CtCeiling ceiling)
 {
-    return g_strdup_printf("%s, %s %s", ct_ceiling_name(ceiling),
+    return g_strdup_printf("%s, %s%s", ct_ceiling_name(ceiling),
                            ct_format_number(chart->ceilings[ceiling], CT_NUMBERS_SI).text,
-                           ct_ceiling_unit(ceiling));
+                           ct_ceiling_is_bandwidth(ceiling) ? " GB/s" : "");
 }
 
 static void draw_bandwidth(CtSvg *svg, const CtPlot *plot, const CtRooflineChart *chart, CtCeiling ceiling)
@@ -32,7 +31,7 @@ static void draw_bandwidth(CtSvg *svg, const CtPlot *plot, const CtRooflineChart
     if (!(first < last))
         return;
     CtSvgPoint from = ct_plot_point(plot, first, first * rate), to = ct_plot_point(plot, last, last * rate);
-    ct_svg_line(svg, from, to, ceiling == CT_CEILING_MEMORY ? ROOF : LOWER_ROOF);
+    ct_svg_line(svg, from, to, ROOF);
     /* Points lie below the line, so its label goes above it if the next level's leaves room. */
     double next = chart->ceilings[ceiling == CT_CEILING_MEMORY ? CT_CEILING_LLC : ceiling - 1];
     double angle = atan2(from.y - to.y, to.x - from.x), along = 2 * CT_SVG_FONT_SIZE;
@@ -72,11 +71,11 @@ static void draw_point(CtSvg *svg, const CtPlot *plot, const CtRooflineChart *ch
 {
     CtBound bound = point->standing.bound, level = ct_chart_level(chart, point);
     CtSvgPoint at = ct_plot_point(plot, ct_chart_intensity(chart, point, level), point->gflops);
-    if (bound != CT_BOUND_COMPUTE && bound != level) {
-        CtSvgPoint near = ct_plot_point(plot, ct_chart_intensity(chart, point, bound), point->gflops);
-        ct_svg_line(svg, near, at, LINK);
-        ct_svg_marker(svg, near, SMALL_RADIUS, series, tip);
-    }
+    double x = ct_chart_intensity(chart, point, bound == CT_BOUND_COMPUTE ? level : bound);
+    CtSvgPoint corner = ct_plot_point(plot, x, point->gflops);
+    CtSvgPoint roof =
+        ct_plot_point(plot, x, fmin(point->gflops / point->standing.shares[bound], plot->y.high));
+    ct_svg_polyline(svg, (CtSvgPoint[]){at, corner, roof}, 3, LINK);
     ct_svg_marker(svg, at, RADIUS, series, tip);
 }
 
@@ -86,7 +85,7 @@ static char *describe(const CtRooflineChart *chart, const CtRooflinePoint *point
     g_autofree char *bytes = level != CT_BOUND_MEMORY && level != point->standing.bound
                                  ? g_strconcat("; bytes of ", ct_bound_name(level), NULL)
                                  : NULL;
-    return g_strdup_printf("%s: %.0f%% of the time, at %.0f%% of %s%s", point->name, 100 * point->share,
+    return g_strdup_printf("%s: %.0f%% of %s%s", point->name,
                            100 * point->standing.shares[point->standing.bound],
                            ct_ceiling_name(point->standing.ceiling), bytes ?: "");
 }
@@ -109,8 +108,7 @@ bool ct_figure_roofline(const CtRoofline *roofline, const CtStyle *style, FILE *
     CtPlot plot = ct_plot_add(
         svg, HEIGHT,
         ct_scale_rounded((CtScale){chart.intensities[0], chart.intensities[1], true, "FLOPs per byte"}),
-        (CtScale){chart.gflops[0], chart.gflops[1], true, rates});
-    chart.intensities[1] = plot.x.high;
+        ct_scale_rounded((CtScale){chart.gflops[0], chart.gflops[1], true, rates}));
     for (CtCeiling i = 0; i < CT_CEILING_COUNT; i++)
         if (chart.ceilings[i] > 0)
             (ct_ceiling_is_bandwidth(i) ? draw_bandwidth : draw_arithmetic)(svg, &plot, &chart, i);
@@ -122,10 +120,10 @@ bool ct_figure_roofline(const CtRoofline *roofline, const CtStyle *style, FILE *
         draw_point(svg, &plot, &chart, points->pdata[i], (int)i, names->pdata[i]);
     }
     ct_svg_legend(svg, CT_SYMBOL_MARKER, entries, points->len);
-    g_autofree char *explanation = g_strconcat(
-        "A marker stands at a row's FLOPs per byte of memory traffic or, if it has next to none, of its "
-        "busiest cache. A small one is at the bytes of a cache that bounds it. The ceilings were measured. ",
-        roofline->reservation, NULL);
+    g_autofree char *explanation =
+        g_strconcat("A marker stands at a row's FLOPs per byte of memory traffic or, if it has next to none, "
+                    "of its busiest cache. A dotted line leads to its bound. The ceilings were measured. ",
+                    roofline->reservation, NULL);
     ct_svg_write(svg, roofline->table, g_strchomp(explanation), out);
     return true;
 }
