@@ -71,7 +71,8 @@ def show(name: str, cost: Cost, ranks: int, earlier: Optional[Cost] = None) -> N
     if earlier and name != "merge":
         scaled, target = earlier.wall * ranks / RELEASE_RANKS, VIEWS[name.split(",")[0]][1]
         is_met = scaled / cost.wall >= target and cost.memory < MEMORY_TARGET
-        line += f"   release {scaled:5.0f} s: {scaled / cost.wall:5.1f} >= {target}{'' if is_met else ' MISSED'}"
+        line += f"   release {scaled:5.0f} s ({earlier.cpu * ranks / RELEASE_RANKS:.0f} of CPU): "
+        line += f"{scaled / cost.wall:5.1f} >= {target}{'' if is_met else ' MISSED'}"
     print(line, flush=True)
 
 
