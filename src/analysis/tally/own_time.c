@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/code/block.h"
+#include "analysis/code/block_records.h"
 #include "analysis/code/exact_columns.h"
 #include "analysis/runs/repeats.h"
 #include "analysis/tally/tally.h"
@@ -35,7 +36,7 @@ static bool is_translating(const CtResult *result, CtId function)
     return g_str_equal(ct_result_function(result, function)->name, CT_TRANSLATING);
 }
 
-/* The blocks of the functions that have samples. */
+/* A block that calls or returns, in a function that has samples. */
 typedef struct {
     CtId location;
     uint32_t extent;
@@ -43,8 +44,9 @@ typedef struct {
 } Block;
 
 typedef struct {
-    const CtResult *result;
+    CtResult *result;
     const Times *functions;
+    CtBlockRecords *endings;
     CtNumbering *blocks;
 } BlockSearch;
 
@@ -54,13 +56,42 @@ typedef struct {
     double doubt;
 } Doubt;
 
+static void free_endings(void *endings)
+{
+    ct_block_records_clear(endings);
+    g_free(endings);
+}
+
+/* For each block that has been asked about, in any rank: whether it calls or returns, as a gboolean. */
+static CtBlockRecords *endings_of(CtResult *result)
+{
+    CtBlockRecords *endings = g_datalist_get_data(ct_result_derived_from_code(result), "endings");
+    if (!endings) {
+        endings = g_new(CtBlockRecords, 1);
+        *endings = ct_block_records(result, sizeof(gboolean));
+        g_datalist_set_data_full(ct_result_derived_from_code(result), "endings", endings, free_endings);
+    }
+    return endings;
+}
+
+static bool transfers(const BlockSearch *search, CtId location, uint32_t extent)
+{
+    gboolean *answer = ct_block_records_find(search->endings, location, extent);
+    if (!answer) {
+        answer = ct_block_records_add(search->endings, location, extent);
+        *answer = ct_block_calls_or_returns(search->result, location, extent);
+    }
+    return *answer;
+}
+
 static void add_blocks(const CtTallyKey *context G_GNUC_UNUSED, const CtMeasurement *blocks, size_t count,
                        void *data)
 {
     const BlockSearch *search = data;
     const CtLocation *locations = ct_result_location(search->result, 0);
     for (const CtMeasurement *at = blocks; at < blocks + count; at++) {
-        if (search->functions[locations[at->location].function].own == 0 || at->extent == 0)
+        if (search->functions[locations[at->location].function].own == 0 || at->extent == 0 ||
+            !transfers(search, at->location, at->extent))
             continue;
         Block *block =
             ct_numbered(search->blocks, ct_number(search->blocks, &(Block){at->location, at->extent}));
@@ -74,13 +105,12 @@ static void add_transfers(CtResult *result, CtId run, Times *functions)
 {
     g_autoptr(CtNumbering) blocks = ct_numbering_new(sizeof(Block), offsetof(Block, executions));
     ct_tally_scan(result, ct_result_event_of_kind(result, run, CT_EVENT_BLOCKS), &(CtScope){0}, add_blocks,
-                  &(BlockSearch){result, functions, blocks});
+                  &(BlockSearch){result, functions, endings_of(result), blocks});
     for (uint32_t i = 0; i < ct_numbering_count(blocks); i++) {
         const Block *block = ct_numbered(blocks, i);
         Times *times = &functions[ct_result_location(result, block->location)->function];
         double doubtful = DOUBT_OF_TRANSFER * block->executions;
-        if (doubtful >= NEGLIGIBLE_DOUBT * times->own &&
-            ct_block_calls_or_returns(result, block->location, block->extent))
+        if (doubtful >= NEGLIGIBLE_DOUBT * times->own)
             times->doubtful += doubtful;
     }
 }

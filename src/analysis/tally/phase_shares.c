@@ -59,32 +59,54 @@ static double *time_phases(const GArray *stretches, const GArray *readings, guin
     return times;
 }
 
+/* When the threads of a run were seen spin-waiting. The latest run's is kept, since all its OS counters ask.
+ */
 typedef struct {
     CtSpinFinder finder;
-    const GArray *readings;
-    bool *spins; /* for each reading */
-} SpinSearch;
+    CtId run;
+    GArray *times; /* uint64_t */
+} Spinning;
 
-static void mark_spinning(const CtMeasurement *samples, size_t count, void *data)
+static void free_spinning(void *data)
 {
-    SpinSearch *search = data;
+    Spinning *spinning = data;
+    ct_spin_finder_clear(&spinning->finder);
+    g_array_unref(spinning->times);
+    g_free(spinning);
+}
+
+static void add_spinning(const CtMeasurement *samples, size_t count, void *data)
+{
+    Spinning *spinning = data;
     for (const CtMeasurement *sample = samples; sample < samples + count; sample++)
-        if (ct_spin_finder_next_sample(&search->finder, sample))
-            search->spins[reading_after(search->readings, sample->time)] = true;
+        if (ct_spin_finder_next_sample(&spinning->finder, sample))
+            g_array_append_val(spinning->times, sample->time);
+}
+
+static const GArray *spinning_times(CtResult *result, CtId run)
+{
+    Spinning *spinning = g_datalist_get_data(ct_result_derived_from_code(result), "spinning");
+    if (spinning && spinning->finder.result == result && spinning->run == run)
+        return spinning->times;
+    spinning = g_new(Spinning, 1);
+    *spinning = (Spinning){ct_spin_finder(result), run, g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+    CtId id = ct_result_next_event(result, run, 0);
+    while (id && ct_result_event(result, id)->method != CT_METHOD_SAMPLED)
+        id = ct_result_next_event(result, run, id);
+    if (id)
+        ct_result_scan(result, id, 0, G_MAXUINT64, add_spinning, spinning);
+    g_datalist_set_data_full(ct_result_derived_from_code(result), "spinning", spinning, free_spinning);
+    return spinning->times;
 }
 
 /* For each reading, whether a thread was seen spin-waiting in it. */
 static bool *find_spinning(const CtPhaseMap *map, CtResult *result, CtId run, const GArray *readings)
 {
-    SpinSearch search = {ct_spin_finder(result), readings, g_new0(bool, readings->len + 1)};
-    for (CtId id = 0; map->spin && (id = ct_result_next_event(result, run, id));) {
-        if (ct_result_event(result, id)->method == CT_METHOD_SAMPLED) {
-            ct_result_scan(result, id, 0, G_MAXUINT64, mark_spinning, &search);
-            break;
-        }
-    }
-    ct_spin_finder_clear(&search.finder);
-    return search.spins;
+    bool *spins = g_new0(bool, readings->len + 1);
+    const GArray *times = map->spin ? spinning_times(result, run) : NULL;
+    for (guint i = 0; times && i < times->len; i++)
+        spins[reading_after(readings, g_array_index(times, uint64_t, i))] = true;
+    return spins;
 }
 
 /* In order of reading. One in which no phase ran has a single overlap, of no time. */
