@@ -116,6 +116,8 @@ def test_a_job_of_exact_ranks_is_the_sum_of_its_parts():
                         if row["instructions"]}
             found = {row["label"]: row["instructions"] for row in answer if row.get("instructions")}
             assert found == pytest.approx(expected, rel=1e-9)
+        entries = sum(value for (_, column), value in whole.items() if column == "entries")
+        assert sum(row.get("entries") or 0 for row in answers[0]) == pytest.approx(entries, rel=0.01)
 
 
 def summarised():

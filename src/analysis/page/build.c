@@ -315,9 +315,10 @@ CtPageData *ct_page_data_new(const CtQuery *query, CtResults *results, GError **
     if (!ct_time_axis_share(results, error))
         return NULL;
     ct_wait_events_derive(results, NULL);
-    CtTable *table = ct_query_run(
-        &(CtQuery){.by = "total", .under = query->under, .metrics = query->metrics, .every_note = true},
-        results, error);
+    CtQuery total = {.by = "total", .under = query->under, .metrics = query->metrics, .every_note = true};
+    /* The total of the entries is costly on many ranks, and the page adds up its own. */
+    total.only_for_text = ct_rank_sum_is_needed(results, 0);
+    CtTable *table = ct_query_run(&total, results, error);
     if (!table)
         return NULL;
     const CtResult *first = ct_results_get(results, 0, NULL);
@@ -336,15 +337,16 @@ CtPageData *ct_page_data_new(const CtQuery *query, CtResults *results, GError **
     page_data->phases = ct_phases_of(results, query->phases, query->phases ? error : NULL);
     if (!page_data->phases && query->phases)
         return NULL;
-    page_data->rank_sum = ct_rank_sum_new(results, page_data->phases, count_samples(table));
-    page_data->summed = page_data->rank_sum ? page_data->rank_sum->results : results;
-    if (page_data->rank_sum)
-        ct_notes_add(
-            table->notes,
-            "The page has room only for the sum of these %u ranks, whose threads are numbered within each "
-            "rank. "
-            "'clocktick report' shows how they differ, and a page of a few ranks' files keeps those apart.",
-            page_data->rank_sum->rank_count);
+    page_data->summed = results;
+    if (ct_rank_sum_is_needed(results, count_samples(table))) {
+        page_data->rank_sum = ct_rank_sum_new(results, page_data->phases);
+        page_data->summed = page_data->rank_sum->results;
+        ct_notes_add(table->notes,
+                     "The page has room only for the sum of these %u ranks, whose threads are numbered "
+                     "within each rank. 'clocktick report' shows how they differ, and a page of a few ranks' "
+                     "files keeps those apart.",
+                     page_data->rank_sum->rank_count);
+    }
     return cut_slices(page_data, results, error) && add_facts(page_data, page_data->summed, error)
                ? g_steal_pointer(&page_data)
                : NULL;

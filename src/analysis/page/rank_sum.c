@@ -220,15 +220,20 @@ static guint count_ranks(CtResults *results, bool *are_exact, uint64_t *end)
     return exact == 0 || exact == ranks ? ranks : 0;
 }
 
-CtRankSum *ct_rank_sum_new(CtResults *results, const CtPhases *phases, double samples)
+bool ct_rank_sum_is_needed(CtResults *results, double samples)
+{
+    bool are_exact = false;
+    guint ranks = count_ranks(results, &are_exact, &(uint64_t){0});
+    double blocks =
+        are_exact ? (double)ranks * ct_result_count(ct_results_get(results, 0, NULL), CT_LOCATIONS) : 0;
+    return ranks > FEW_RUNS && samples + blocks > FEW_FACTS;
+}
+
+CtRankSum *ct_rank_sum_new(CtResults *results, const CtPhases *phases)
 {
     const CtResult *first = ct_results_get(results, 0, NULL);
     CtRun run = *ct_result_first_run(first);
-    bool are_exact = false;
-    guint ranks = count_ranks(results, &are_exact, &run.duration);
-    double blocks = are_exact ? (double)ranks * ct_result_count(first, CT_LOCATIONS) : 0;
-    if (ranks <= FEW_RUNS || samples + blocks <= FEW_FACTS)
-        return NULL;
+    guint ranks = count_ranks(results, &(bool){false}, &run.duration);
     run.rank = -1;
     run.host = "all";
     g_autoptr(GHashTable) events = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -12,7 +12,10 @@ typedef struct {
     guint rank_count;
 } CtRankSum;
 
-/* NULL if the runs are few or small enough to be kept apart, or are not of one kind. The results must be open
- * and outlive it, as must the `phases`, which may be NULL. `samples` is how many they have in all. */
-CtRankSum *ct_rank_sum_new(CtResults *results, const CtPhases *phases, double samples);
+/* False if the runs are few or small enough to be kept apart, or are not of one kind. The results must be
+ * open. `samples` is how many they have in all. */
+bool ct_rank_sum_is_needed(CtResults *results, double samples);
+
+/* The results must outlive it, as must the `phases`, which may be NULL. */
+CtRankSum *ct_rank_sum_new(CtResults *results, const CtPhases *phases);
 void ct_rank_sum_free(CtRankSum *sum);
