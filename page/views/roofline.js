@@ -17,10 +17,11 @@ import {chartButtons} from '../parts/saving.js';
 /** @typedef {(intensity: number, gflops: number) => number[]} Projection */
 
 const [WIDTH, HEIGHT] = [920, 400];
-const [LEFT, RIGHT, TOP, BOTTOM] = [52, WIDTH - 10, 26, HEIGHT - 42];
+const [LEFT, RIGHT, TOP, BOTTOM] = [52, WIDTH - 76, 26, HEIGHT - 42];
 const BOUNDS = ['compute', 'l1', 'l2', 'llc', 'memory'];
 /** Ceilings whose ratio is less share one line and one label. */
 const NEAR = 1.15;
+const DOT_ROOM = 22;
 
 /**
  * @param {Chart} chart
@@ -89,9 +90,10 @@ function roofs({ceilings, peak, intensities: [left, right], gflops: [bottom]}, a
   }
   return groups.flatMap((group) => {
     const [{rate, isBandwidth}] = group;
-    const label = `${group.map((each) => `${each.name} ${count(each.rate)}`).join(', ')} ` +
-      (isBandwidth ? 'GB/s' : 'GFLOP/s');
-    const kind = group.some((each) => each.name === 'memory' || each.rate === peak) ? 'roof outer' : 'roof';
+    const names = group.map((each) =>
+      `${each.name.replace(/^l.+/, (level) => level.toUpperCase())} ${count(each.rate)}`);
+    const label = `${names.join(', ')} ${isBandwidth ? 'GB/s' : 'GFLOP/s'}`;
+    const kind = group.some((each) => each.name === 'memory' || (!isBandwidth && each.rate === peak)) ? 'roof outer' : 'roof';
     if (!isBandwidth) {
       const end = at(right, rate);
       return rate < bottom ? [] : [line(kind, at(Math.min(Math.max(left, rate / fastest), right), rate), end),
@@ -106,12 +108,29 @@ function roofs({ceilings, peak, intensities: [left, right], gflops: [bottom]}, a
 }
 
 /**
+ * Those past the end of the axis stand beyond it, and side by side where they would hide each other.
+ * @param {Chart['points']} points
+ * @param {Projection} at
+ */
+function centres(points, at) {
+  /** @type {number[][]} */
+  const placed = [];
+  for (const {intensity, gflops} of points) {
+    const [x, y] = at(intensity, gflops);
+    const places = x < RIGHT - 0.5 ? [x] : [1, 2, 3].map((step) => RIGHT + step * DOT_ROOM - 6);
+    const free = places.find((each) => placed.every((other) => Math.hypot(other[0] - each, other[1] - y) >= DOT_ROOM));
+    placed.push([free ?? places[0], y]);
+  }
+  return placed;
+}
+
+/**
  * @param {Chart['points'][number]} point
  * @param {ReportRow} row
  * @param {Projection} at
+ * @param {number[]} centre
  */
-function dot({intensity, levelIntensity, gflops, share}, row, at) {
-  const [cx, cy] = at(intensity, gflops);
+function dot({levelIntensity, gflops, share}, row, at, [cx, cy]) {
   const near = levelIntensity === null ? null : at(levelIntensity, gflops);
   const style = {fill: tint(BOUNDS.indexOf(row.bound))};
   const changes = sourceOfRow(row);
@@ -142,11 +161,12 @@ export function roofline() {
     table.verdict && element('p.card.verdict', {}, table.verdict),
     element('div.card', {}, chartButtons('roofline', 'Roofline of the whole run'),
       drawing('svg', {id: 'roofline', class: 'roofline', viewBox: `0 0 ${WIDTH} ${HEIGHT}`}, axes(chart, at),
-        roofs(chart, at), points.map((point) => dot(point, table.rows[point.row], at))),
+        roofs(chart, at), centres(points, at).map((centre, index) =>
+          dot(points[index], table.rows[points[index].row], at, centre))),
       element('div.legend', {}, points.map(({row}) => table.rows[row]).map((row) =>
         element('span', {}, `${row.point}: ${row.loop ?? row.function}, ${row.bound}`))),
-      element('p.dim.remark', {}, "A large dot stands at a loop's FLOPs per byte of memory traffic, or at the right " +
-        "edge if it has next to none. Where a cache bounds the loop, a small one stands at that level's. " +
+      element('p.dim.remark', {}, "A large dot stands at a loop's FLOPs per byte of memory traffic, or beyond the " +
+        "axis if it has next to none. Where a cache bounds the loop, a small one stands at that level's. " +
         chart.reservation)),
     element('div.card.flush', {}, element('table.report', {id: 'bounds'},
       element('thead', {}, element('tr', {}, element('th', {scope: 'col'}, 'loop', reportButtons('bounds', () => rows)),

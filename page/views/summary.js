@@ -144,7 +144,9 @@ function rankings(selection) {
   const useful = usefulKeys();
   const clock = profile.columns.findIndex((each) => each.unit === 'ns' && each.method === 'sampled' && each.measured);
   const isMix = profile.columns[column].name.startsWith('instructions');
-  const hot = isMix && profile.columns[column].method === 'exact' && clock >= 0 ? clock : column;
+  const isTimed = isMix && profile.columns[column].method === 'exact' && clock >= 0 &&
+    seriesSource(selection, {count: 1})(profile.columns[clock]).total > 0;
+  const hot = isTimed ? clock : column;
   const spread = ['rank', 'result', 'thread'].find((key) => useful.includes(key) && grouping(key).labels.length > 1);
   /** @type {(title: string, key: string, name: string) => HTMLElement | null} */
   const ifMeasured = (title, key, name) => {
