@@ -11,6 +11,8 @@ from pathlib import Path
 
 IMPORT = re.compile(r"^import (\{[^}]*\}) from '([^']+)';$", re.MULTILINE)
 EXPORT = re.compile(r"^export ((?:async )?function\*? |const )(\w+)", re.MULTILINE)
+# Indentation, and comments that have their lines to themselves. No string in the sources spans lines.
+UNNEEDED = re.compile(r"^ *(?://.*|/\*(?:(?!\*/)[\s\S])*\*/)?\n|^ +", re.MULTILINE)
 STYLE = re.compile(r'<link rel="stylesheet" href="([^"]+)">\n')
 SCRIPT = re.compile(r'<script type="module" src="([^"]+)"></script>')
 
@@ -39,10 +41,10 @@ def c_string(name: str, text: str) -> str:
 def main(index: Path, output: Path, dependencies: Path) -> None:
     page = index.read_text(encoding="utf-8")
     sheets = [index.parent / name for name in STYLE.findall(page)]
-    style = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
+    style = UNNEEDED.sub("", "".join(sheet.read_text(encoding="utf-8") for sheet in sheets))
     modules: dict[Path, str] = {}
     add_module(index.parent / SCRIPT.findall(page)[0], modules)
-    script = "".join(modules.values())
+    script = UNNEEDED.sub("", "".join(modules.values()))
 
     page = page.replace("{{style}}", digest(style)).replace("{{script}}", digest(script))
     before, after = STYLE.sub("", page).split("{{profile}}")
