@@ -55,6 +55,11 @@ export function quantity(value, unit) {
     `${text} ${unit}`;
 }
 
+/** @param {string} name A column's. */
+export function countsWaiting(name) {
+  return ['wall-clock', 'useful', 'wait', 'wait-caused'].includes(name);
+}
+
 /**
  * Time a second is a number of CPUs or, where it counts waiting too, of threads.
  * @param {number} perSecond
@@ -63,7 +68,7 @@ export function quantity(value, unit) {
 export function rate(perSecond, {name, unit}) {
   if (Number.isNaN(perSecond)) return MISSING;
   if (unit !== 'ns') return `${quantity(perSecond, unit)}/s`;
-  const noun = ['wall-clock', 'useful', 'wait', 'wait-caused'].includes(name) ? 'thread' : 'CPU';
+  const noun = countsWaiting(name) ? 'thread' : 'CPU';
   return `${Number((perSecond / 1e9).toFixed(2))} ${noun}${perSecond > 1.005e9 ? 's' : ''}`;
 }
 

@@ -31,7 +31,8 @@ function loopFindings() {
 }
 
 const hottest = cached(() => {
-  const column = events().find(({hasCode}) => hasCode);
+  /* Most of wall-clock may be that of idle threads. */
+  const column = events().find(({name, hasCode}) => hasCode && name !== 'wall-clock');
   if (!column) return null;
   const {labels, seriesOf} = tableBy(everything, 'function');
   const {values, total} = seriesOf(column);

@@ -1,5 +1,5 @@
 // What was run, what it cost, where, and how far to trust that.
-import {count, grouped, plural, quantity, seconds} from '../model/format.js';
+import {count, countsWaiting, grouped, plural, quantity, seconds} from '../model/format.js';
 import {grouping, usefulKeys} from '../model/keys.js';
 import {columnNamed, profile} from '../model/profile.js';
 import {spreadOverRanks} from '../model/ranks.js';
@@ -142,11 +142,14 @@ function rankings(selection) {
   const column = currentEvent(true);
   if (column < 0) return [];
   const useful = usefulKeys();
-  const clock = profile.columns.findIndex((each) => each.unit === 'ns' && each.method === 'sampled' && each.measured);
+  const clock = profile.columns.findIndex((each) => each.unit === 'ns' && each.method === 'sampled' && each.measured &&
+    !countsWaiting(each.name));
   const isMix = profile.columns[column].name.startsWith('instructions');
   const isTimed = isMix && profile.columns[column].method === 'exact' && clock >= 0 &&
     seriesSource(selection, {count: 1})(profile.columns[clock]).total > 0;
-  const hot = isTimed ? clock : column;
+  /* Most of wall-clock may be that of idle threads. */
+  const isWall = profile.columns[column].name === 'wall-clock';
+  const hot = isTimed || (isWall && clock >= 0) ? clock : column;
   const spread = ['rank', 'result', 'thread'].find((key) => useful.includes(key) && grouping(key).labels.length > 1);
   /** @type {(title: string, key: string, name: string) => HTMLElement | null} */
   const ifMeasured = (title, key, name) => {
@@ -160,7 +163,9 @@ function rankings(selection) {
     imbalances(hot, selection),
     element('div.pairs', {}, ifMeasured('Where it waits', 'function', 'wait'),
       ifMeasured('What the others wait for', 'function', 'wait-caused'),
-      ifMeasured("Threads' states", 'state', 'wall-clock'), ifMeasured('Arrays', 'data', 'l2-misses'),
+      ifMeasured("Threads' states", 'state', 'wall-clock'),
+      !columnNamed('wait') && ifMeasured('Elapsed, idle threads too', 'function', 'wall-clock'),
+      ifMeasured('Arrays', 'data', 'l2-misses'),
       useful.includes('region') && ranking('Regions', 'region', hot, selection),
       ifMeasured('Most called', 'function', 'entries')),
     element('div.pairs', {}, useful.includes('phase') && ranking('Phases', 'phase', column, selection),

@@ -148,13 +148,13 @@ def repeated(before, after, *options, **how):
 
 
 @pytest.mark.parametrize("before, after, least", [
-    ([-1000, 0, 1000], [-1000, 0, 1000], 6.620 * 1000 * (2 / 3) ** 0.5),
-    ([-1000, -1000, 0, 1000, 1000], [-1000, -1000, 0, 1000, 1000], 4.277 * 1000 * (2 / 5) ** 0.5),
-    ([-1000, 0, 1000], [0, 0, 0, 0], 19.21 * 1000 * (1 / 3) ** 0.5),
-    ([-1000, 0, 1000], [0], 19.21 * 1000 * (4 / 3) ** 0.5),
+    ([-1000, 0, 1000], [-1000, 0, 1000], 2.776 * 1000 * (2 / 3) ** 0.5),
+    ([-1000, -1000, 0, 1000, 1000], [-1000, -1000, 0, 1000, 1000], 2.306 * 1000 * (2 / 5) ** 0.5),
+    ([-1000, 0, 1000], [0, 0, 0, 0], 4.303 * 1000 * (1 / 3) ** 0.5),
+    ([-1000, 0, 1000], [0], 4.303 * 1000 * (4 / 3) ** 0.5),
 ], ids=["three", "five", "one side steady", "one run"])
 def test_repeated_runs_are_judged_by_students_t(before, after, least):
-    """The first factor is the published quantile for 0.135% in each tail, with 4, 8 and 2 degrees of freedom."""
+    """The first factor is the published quantile for 2.5% in each tail, with 4, 8 and 2 degrees of freedom."""
     old = counted_runs("old", [10**6 + each for each in before])
     for change, expected in (round(0.99 * least), False), (round(1.01 * least), True):
         new = counted_runs(f"new{expected}", [10**6 + change + each for each in after])
@@ -163,6 +163,22 @@ def test_repeated_runs_are_judged_by_students_t(before, after, least):
         assert (column["before-runs"], column["runs"]) == (len(before), len(after))
         assert column["before-stddev"] == pytest.approx(1000)
         repeated(old, new, "--fail-above", "0.1%", status=3 if expected else 0)
+
+
+def test_a_row_needs_more_evidence_than_a_total():
+    """With 4 degrees of freedom, 0.135% lies beyond 6.620. Here that many standard errors are 5,405."""
+    changes_of = {"under": 5350, "over": 5460}
+    sides = [[], []]
+    for side, paths in enumerate(sides):
+        for step in range(3):
+            result = Result()
+            event = result.event("cycles", period=1)
+            for name, change in changes_of.items():
+                location = result.at(result.function(name))
+                result.measure(event, 10_000 + 1000 * step + side * change, value=1, location=location)
+            paths.append(result.save(f"{side}-{step}.ctk"))
+    found = changes("--before", *sides[0], "--after", *sides[1])
+    assert (found["under"][2], found["over"][2]) == (False, True)
 
 
 def test_the_spread_of_runs_overrules_sampling_noise():

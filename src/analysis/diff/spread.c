@@ -1,4 +1,4 @@
-/* Welch's t-test, with as few false alarms as three standard errors give where the variance is known. */
+/* Welch's t-test. A row has as few false alarms as three standard errors give where the variance is known. */
 #include "analysis/diff/spread.h"
 
 #include <math.h>
@@ -8,6 +8,8 @@
 enum {
     STEPS = 512,
 };
+
+static const double FALSE_ALARMS_OF_TOTALS = 0.05;
 
 CtSpread ct_spread_of(const double *values, guint count)
 {
@@ -36,22 +38,23 @@ static double variance_of_mean(CtSpread side, CtSpread other)
     return pow(side.runs > 1 ? side.deviation : other.deviation, 2) / side.runs;
 }
 
-CtVerdict ct_spread_judge(CtSpread before, CtSpread after)
+CtVerdict ct_spread_judge(CtSpread before, CtSpread after, bool is_total)
 {
     double change = fabs(after.mean - before.mean);
     double old = variance_of_mean(before, after), new = variance_of_mean(after, before);
     if (isnan(change + old + new))
         return CT_VERDICT_UNKNOWN;
     /* A few runs with a few samples each may well agree by chance. */
-    double least_variance = MAX(old + new, before.sampling_variance + after.sampling_variance);
-    if (change <= CT_STANDARD_ERRORS * sqrt(least_variance))
+    if (change <= CT_STANDARD_ERRORS * sqrt(before.sampling_variance + after.sampling_variance) ||
+ change <= sqrt(old + new))
         return CT_VERDICT_NOISE;
     if (old + new == 0)
         return CT_VERDICT_SIGNIFICANT;
     double freedom = before.runs == 1 || after.runs == 1
                          ? before.runs + after.runs - 2
                          : pow(old + new, 2) / (old * old / (before.runs - 1) + new *new / (after.runs - 1));
-    return chance_beyond(change / sqrt(old + new), freedom) < erfc(CT_STANDARD_ERRORS / G_SQRT2)
+    double false_alarms = is_total ? FALSE_ALARMS_OF_TOTALS : erfc(CT_STANDARD_ERRORS / G_SQRT2);
+    return chance_beyond(change / sqrt(old + new), freedom) < false_alarms
                ? CT_VERDICT_SIGNIFICANT
                : CT_VERDICT_NOISE;
 }

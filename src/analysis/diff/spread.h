@@ -14,5 +14,5 @@ typedef struct {
 /* Fills in all but the sampling variance. */
 CtSpread ct_spread_of(const double *values, guint count);
 
-/* At least one side has several runs. */
-CtVerdict ct_spread_judge(CtSpread before, CtSpread after);
+/* At least one side has several runs. One row of many needs more evidence than a total. */
+CtVerdict ct_spread_judge(CtSpread before, CtSpread after, bool is_total);

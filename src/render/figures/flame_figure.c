@@ -28,7 +28,7 @@ typedef struct {
 } Frame;
 
 /* The frames that can be seen. `frames` has room for one a row. Gives their number. */
-static guint lay_out(const GPtrArray *rows, guint column, double total, double least, Frame *frames,
+static guint lay_out(const GPtrArray *rows, guint column, double total, double least, bool unfolds, Frame *frames,
                      bool *is_cut)
 {
     g_autoptr(GHashTable) frame_of_row = g_hash_table_new(NULL, NULL);
@@ -38,7 +38,8 @@ static guint lay_out(const GPtrArray *rows, guint column, double total, double l
         const CtRow *row = rows->pdata[i];
         Frame *parent = row->parent ? g_hash_table_lookup(frame_of_row, row->parent) : &ground;
         double share = row->cells[column].value / total;
-        if (!parent || !(share >= least))
+        bool is_folded = !unfolds && row->in_kernel && row->parent && row->parent->in_kernel;
+        if (!parent || !(share >= least) || is_folded)
             continue;
         if (parent->depth + 1 == DEPTH_LIMIT) {
             *is_cut = true;
@@ -120,7 +121,7 @@ bool ct_figure_flame(const CtTable *table, const CtStyle *style, FILE *out, GErr
     g_autofree Frame *frames = g_new(Frame, rows->len);
     bool is_cut = false;
     double least = LEAST_WIDTH / ct_svg_take(svg, 0).width;
-    guint count = lay_out(rows, table->sort_column, column->total, least, frames, &is_cut);
+    guint count = lay_out(rows, table->sort_column, column->total, least, hangs || style->unfolds, frames, &is_cut);
     g_autofree char *label = g_strdup_printf("share of %s (%%)", column->name);
     add_frames(svg, frames, count, hangs, label);
 
