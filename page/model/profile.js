@@ -82,6 +82,8 @@
  * @property {string[]} shown
  */
 
+/** @typedef {Report & {name: string}} NamedReport */
+
 /**
  * Rates are in GFLOP/s and GB/s, and the pairs are the ends of the axes.
  * @typedef {object} RooflineChart
@@ -106,7 +108,7 @@
  * @property {Report} [loops]
  * @property {Report & {chart: RooflineChart}} [roofline]
  * @property {string} [whyNoRoofline] Unless that is only because it was not recorded.
- * @property {(Report & {name: string, argument: string})[]} analyses
+ * @property {(NamedReport & {argument: string, sections: (NamedReport & {title: string})[]})[]} analyses
  * @property {Column[]} columns
  * @property {KeyInfo[]} instructionKeys
  * @property {KeyInfo[]} contextKeys

@@ -9,7 +9,7 @@ import {
 
 /** @typedef {import('../model/profile.js').Profile['analyses'][number]} Analysis */
 
-/** @param {Analysis} analysis */
+/** @param {import('../model/profile.js').NamedReport} analysis */
 function table(analysis) {
   const {name, keys, shown, table: {columns, rows}} = analysis;
   const totals = Object.fromEntries(shown.map((column) => [column, columns[column].total]));
@@ -28,12 +28,15 @@ function table(analysis) {
 }
 
 /** @param {Analysis} analysis */
-function section(analysis) {
-  const {name, argument, shown, table: {columns, rows, verdict}} = analysis;
+function analysisCard(analysis) {
+  const {name, argument, shown, sections, table: {columns, rows, verdict}} = analysis;
   const options = ['--analysis', argument];
   const box = card(name, wholeRunNote('report', options), verdict && element('p.verdict', {}, verdict), table(analysis),
     element('dl.remark', {}, shown.filter((column) => columns[column].description).flatMap((column) =>
       [element('dt', {}, column), element('dd', {}, columns[column].description)])),
+    sections.flatMap((part) => [
+      element('h3', {}, part.title, reportButtons(`analysis-${part.name}`, () => part.table.rows)),
+      table(part)]),
     reportEnding(analysis, 'report', options));
   box.classList.add('analysis');
   box.firstElementChild?.append(reportButtons(`analysis-${name}`, () => rows));
@@ -41,7 +44,7 @@ function section(analysis) {
 }
 
 export function analyses() {
-  if (profile.analyses.length > 0) return profile.analyses.map(section);
+  if (profile.analyses.length > 0) return profile.analyses.map(analysisCard);
   return [element('div.empty', {id: 'how-to-record'}, element('p', {}, 'This result has the events of no analysis.'),
     element('p', {}, 'For waiting in MPI or OpenMP, on any machine: ', recordingCommand('record --analysis parallel')),
     element('p', {}, 'With hardware counters: ', recordingCommand('record --analysis topdown')),

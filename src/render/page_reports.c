@@ -96,6 +96,22 @@ static void write_roofline(CtDocument *document, const CtQuery *query, CtResults
     ct_document_close(document, '}');
 }
 
+static void write_sections(CtDocument *document, const GPtrArray *sections)
+{
+    ct_document_open(document, "sections", '[');
+    for (guint i = 0; i < sections->len; i++) {
+        const CtTable *section = sections->pdata[i];
+        if (section->rows->len == 0)
+            continue;
+        ct_document_open(document, NULL, '{');
+        ct_document_text(document, "name", section->name);
+        ct_document_text(document, "title", section->title->pdata[0]);
+        ct_page_write_table(document, section, ANALYSIS_ROW_LIMIT);
+        ct_document_close(document, '}');
+    }
+    ct_document_close(document, ']');
+}
+
 static void write_analyses(CtDocument *document, const GArray *analyses)
 {
     ct_document_open(document, "analyses", '[');
@@ -105,6 +121,7 @@ static void write_analyses(CtDocument *document, const GArray *analyses)
         ct_document_text(document, "name", analysis->name);
         ct_document_text(document, "argument", analysis->argument);
         ct_page_write_table(document, analysis->table, ANALYSIS_ROW_LIMIT);
+        write_sections(document, analysis->table->sections);
         ct_document_close(document, '}');
     }
     ct_document_close(document, ']');

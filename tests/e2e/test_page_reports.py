@@ -13,6 +13,7 @@ from test_diff import sampled
 from test_page import show
 from test_page_engine import STORED
 from test_page_saving import SVG, saved_table
+from test_parallel import job
 from test_roofline import mixed
 from traffic import SUM
 
@@ -125,6 +126,19 @@ def test_the_timeline_has_threads_states_and_regions(page):
     assert page.texts("#extent")[0].startswith("57.1% of wall-clock: 2 s")
     page.click("#timeline [data-region=step]")
     assert page.texts("#extent")[0].startswith("85.7% of wall-clock: 3 s")
+
+
+def test_waiting_is_in_the_lanes_and_has_its_analysis(page):
+    run("export", *job())
+    page.open("clocktick.html", "view=analyses")
+    assert page.texts(".verdict") == [view("report", "--analysis", "parallel")["verdict"]]
+    assert assert_report_is_printed(page) > 0 and "600 ms" in page.table("#analysis-waits")[0]
+    page.click("#tab-summary")
+    assert saved_table(page, "wait-by-function")[1][:2] == ["MPI_Allreduce", "600000000"]
+    page.click("#tab-timeline")
+    first, last = "#lanes .heading + .worker", "#lanes .worker + .worker + .worker + .worker"
+    at = 0.42 / float(page.one("#time-to").get_attribute("max"))
+    assert page.hover(first, at)[0] == "rank 0: wait" and page.hover(last, at)[0] == "rank 3: useful"
 
 
 def test_the_rooflines_dots_stand_at_their_numbers_and_lead_to_the_source(page):

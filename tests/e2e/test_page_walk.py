@@ -11,6 +11,7 @@ from profiles import SECOND, two_stages, with_states_and_regions
 from test_page import VIEWS, in_full
 from test_page_engine import STORED
 from test_page_reports import assert_report_is_printed
+from test_parallel import job
 from test_roofline import mixed
 
 STEPS = 80
@@ -62,6 +63,7 @@ RESULTS = {
     "hardware": hardware_job,
     "exact": lambda: [STORED / "exact.ctk"],
     "simulated": lambda: [mixed().save()],
+    "waiting": job,
     "states": lambda: [with_states_and_regions().save()],
 }
 

@@ -74,7 +74,8 @@ static CtCell compare_cell(const Comparison *comparison, const char *column, con
         cell.verdict = ct_noise_judge(ct_diff_side_observe(comparison->before, 0, column, identity),
                                       ct_diff_side_observe(comparison->after, 0, column, identity));
     else
-        cell.verdict = ct_spread_judge(before, after, !identity || ct_table_find_heading(comparison->table, "total") == 0);
+        cell.verdict = ct_spread_judge(before, after,
+                                       !identity || ct_table_find_heading(comparison->table, "total") == 0);
     if (cell.few_samples && cell.verdict == CT_VERDICT_SIGNIFICANT)
         cell.verdict = CT_VERDICT_NOISE;
     return cell;

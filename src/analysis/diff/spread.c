@@ -46,7 +46,7 @@ CtVerdict ct_spread_judge(CtSpread before, CtSpread after, bool is_total)
         return CT_VERDICT_UNKNOWN;
     /* A few runs with a few samples each may well agree by chance. */
     if (change <= CT_STANDARD_ERRORS * sqrt(before.sampling_variance + after.sampling_variance) ||
- change <= sqrt(old + new))
+        change <= sqrt(old + new))
         return CT_VERDICT_NOISE;
     if (old + new == 0)
         return CT_VERDICT_SIGNIFICANT;
@@ -54,7 +54,6 @@ CtVerdict ct_spread_judge(CtSpread before, CtSpread after, bool is_total)
                          ? before.runs + after.runs - 2
                          : pow(old + new, 2) / (old * old / (before.runs - 1) + new *new / (after.runs - 1));
     double false_alarms = is_total ? FALSE_ALARMS_OF_TOTALS : erfc(CT_STANDARD_ERRORS / G_SQRT2);
-    return chance_beyond(change / sqrt(old + new), freedom) < false_alarms
-               ? CT_VERDICT_SIGNIFICANT
-               : CT_VERDICT_NOISE;
+    return chance_beyond(change / sqrt(old + new), freedom) < false_alarms ? CT_VERDICT_SIGNIFICANT
+                                                                           : CT_VERDICT_NOISE;
 }

@@ -28,8 +28,8 @@ typedef struct {
 } Frame;
 
 /* The frames that can be seen. `frames` has room for one a row. Gives their number. */
-static guint lay_out(const GPtrArray *rows, guint column, double total, double least, bool unfolds, Frame *frames,
-                     bool *is_cut)
+static guint lay_out(const GPtrArray *rows, guint column, double total, double least, bool unfolds,
+                     Frame *frames, bool *is_cut)
 {
     g_autoptr(GHashTable) frame_of_row = g_hash_table_new(NULL, NULL);
     Frame ground = {.depth = -1};
@@ -121,7 +121,8 @@ bool ct_figure_flame(const CtTable *table, const CtStyle *style, FILE *out, GErr
     g_autofree Frame *frames = g_new(Frame, rows->len);
     bool is_cut = false;
     double least = LEAST_WIDTH / ct_svg_take(svg, 0).width;
-    guint count = lay_out(rows, table->sort_column, column->total, least, hangs || style->unfolds, frames, &is_cut);
+    guint count =
+        lay_out(rows, table->sort_column, column->total, least, hangs || style->unfolds, frames, &is_cut);
     g_autofree char *label = g_strdup_printf("share of %s (%%)", column->name);
     add_frames(svg, frames, count, hangs, label);
 
