@@ -3,6 +3,7 @@
 import {seconds, shellWord} from './format.js';
 import {keys} from './keys.js';
 import {profile} from './profile.js';
+import {isOfData} from './sums.js';
 
 /** @typedef {Record<string, string | string[] | null>} Changes Null or '' removes a setting. */
 
@@ -126,9 +127,14 @@ export function events() {
   return profile.columns.filter((column) => !column.steps && column.measured);
 }
 
+/** Those of them that have numbers under the filters. */
+export function offeredEvents() {
+  return isOfData(currentSelection()) ? events().filter(({method}) => method === 'simulated') : events();
+}
+
 /** The index of the column that the charts draw. */
 export function currentEvent(needsCode = false) {
-  const names = events().filter((column) => column.hasCode || !needsCode).map((column) => column.name);
+  const names = offeredEvents().filter((column) => column.hasCode || !needsCode).map((column) => column.name);
   const name = choice('event', names);
   return profile.columns.findIndex((column) => column.name === name);
 }

@@ -16,8 +16,9 @@ import {cached, profile} from './profile.js';
 /**
  * A share of a fact goes to the row whose number is the sum of those that its position, context and stretch have here.
  * `point` adds one for each share of each trace, starting at `firstPoint`. `byPhase` says that stretches go by phase.
+ * With `perReplicate`, each replicate of a simulation has that many rows of its own.
  * @typedef {Partial<Record<Dimension | 'point' | 'firstPoint', Int32Array>> &
- *   {count: number, byPhase?: boolean, byLoop?: boolean}} Rows
+ *   {count: number, byPhase?: boolean, key?: string, perReplicate?: number}} Rows
  */
 
 /** @typedef {{values: Float64Array, samples: Float64Array, squares: number}} Sums One column's, by row. */
@@ -27,6 +28,14 @@ export const REJECTED = -(2 ** 28);
 
 /** @type {Selection} */
 export const everything = {where: [], time: null, raw: false};
+
+/**
+ * Only simulated misses know their data, so no other column has a number then.
+ * @param {Selection} selection
+ */
+export function isOfData({where}, key = '') {
+  return key === 'data' || where.some(([name]) => name === 'data');
+}
 
 /** @param {Selection} selection */
 function positionConditions({where}) {
@@ -114,9 +123,10 @@ function routesOf(column, selection, rows) {
     const perExecution = landings.isBlock[landing] ? amounts : null;
     if (!perExecution && landings.column[landing] !== column) continue;
     const scale = selection.ofDoubt ? landings.doubt[landing] : 1;
+    const offset = landings.replicate[landing] * (rows.perReplicate ?? 0);
     for (let i = 0, share = first[landing]; i < count[landing]; i++, share++) {
       const position = shares.position[share];
-      const target = positionRow[position] + (point && firstPoint ? point[firstPoint[source] + i] : 0);
+      const target = offset + positionRow[position] + (point && firstPoint ? point[firstPoint[source] + i] : 0);
       if (target < 0) continue;
       if (end === start[source] || row[end - 1] !== target) row[end++] = target;
       part[end - 1] += shares.weight[share];
@@ -199,6 +209,16 @@ function addEachSource({firstFact, start, row, part, factor}, {contextRow, stret
 }
 
 /**
+ * Whether `report` would count the entries of functions here. The page lacks those of loops and regions.
+ * @param {Selection} selection
+ * @param {Rows} rows
+ */
+function entersFunctions(selection, {key, position}) {
+  const hasRegions = key === 'region' || selection.where.some(([name]) => name === 'region');
+  return key !== 'loop' && (!hasRegions || position !== undefined || positionConditions(selection).length > 0);
+}
+
+/**
  * Sums one column over the selection.
  * @param {number} column
  * @param {Selection} selection
@@ -207,9 +227,9 @@ function addEachSource({firstFact, start, row, part, factor}, {contextRow, stret
  */
 export function sum(column, selection, rows) {
   const sums = {values: new Float64Array(rows.count), samples: new Float64Array(rows.count), squares: 0};
-  const {name, measured, hasCode} = profile.columns[column];
-  /* The page has the entries of functions, but not those of loops. */
-  const isKnown = measured && !(rows.byLoop && name === 'entries');
+  const {name, measured, hasCode, method} = profile.columns[column];
+  const isKnown = measured && (name !== 'entries' || entersFunctions(selection, rows)) &&
+    (method === 'simulated' || !isOfData(selection, rows.key));
   const needsCode = rows.position || rows.point || rows.byPhase ||
     selection.where.some(([key]) => keys().get(key)?.of !== 'context');
   if (!isKnown || (needsCode && !hasCode)) return {...sums, values: sums.values.fill(NaN)};
@@ -277,9 +297,9 @@ export function sumOverTime(column, selection, {of, rowOf, count}) {
 }
 
 /**
- * Whether a column's split over time is estimated, as that of exact counts is.
+ * Whether a column's split over time is estimated, as that of exact and simulated counts is.
  * @param {number} column
  */
 export function isEstimatedOverTime(column) {
-  return profile.columns[column].method === 'exact' && profile.stretches.isEstimate.includes(1);
+  return ['exact', 'simulated'].includes(profile.columns[column].method) && profile.stretches.isEstimate.includes(1);
 }

@@ -1,6 +1,6 @@
 // Rows and columns for a selection: what `clocktick report` gives.
 import {grouping, keys} from './keys.js';
-import {profile} from './profile.js';
+import {cached, profile} from './profile.js';
 import {sum, total} from './sums.js';
 
 /** @typedef {import('./profile.js').Column} Column */
@@ -13,7 +13,7 @@ import {sum, total} from './sums.js';
  * @property {Column} column
  * @property {Float64Array} values
  * @property {Float64Array} samples
- * @property {(row: number) => boolean} isShaky Whether a metric rests on too few samples to trust.
+ * @property {(row: number) => boolean} isShaky Whether a metric or a simulated number rests on too little to trust.
  * @property {number} total
  * @property {number} totalSamples
  * @property {number} effectiveSamples
@@ -108,6 +108,27 @@ function unlessWithheld(time, doubtful, isOfCode) {
 }
 
 /**
+ * Which of a simulated column's values have too wide a margin, as src/analysis/query/margins.c decides.
+ * @param {number} column
+ * @param {Selection} selection
+ * @param {import('./sums.js').Rows} rows
+ * @param {Float64Array} values
+ * @returns {(row: number) => boolean}
+ */
+function wideMargins(column, selection, rows, values) {
+  const [replicates, errors, widest] = [8, 2.365, 0.25];
+  const sums = cached(() =>
+    sum(column, {...selection, time: null}, {...rows, perReplicate: rows.count, count: (replicates + 1) * rows.count}));
+  return (row) => {
+    const all = Float64Array.from({length: replicates + 1}, (_, at) => sums(null).values[at * rows.count + row]);
+    const sampled = all.subarray(1);
+    const mean = total(sampled) / replicates;
+    const variance = total(sampled.map((value) => (value - mean) ** 2)) * replicates / (replicates - 1);
+    return errors * Math.sqrt(variance * values[row] / total(all)) > widest * values[row];
+  };
+}
+
+/**
  * Gives the series of any column, summing each event only once.
  * @param {Selection} selection
  * @param {import('./sums.js').Rows} rows
@@ -124,7 +145,9 @@ export function seriesSource(selection, rows) {
     const {values, samples, squares} = sum(profile.columns.indexOf(column), selection, rows);
     const all = total(values);
     const effectiveSamples = squares > 0 ? all * all / squares : 0;
-    const series = {column, values, samples, isShaky: () => false, total: all, totalSamples: total(samples)};
+    const isShaky = column.method === 'simulated' ?
+      wideMargins(profile.columns.indexOf(column), selection, rows, values) : () => false;
+    const series = {column, values, samples, isShaky, total: all, totalSamples: total(samples)};
     if (!column.underTranslator) return {...series, effectiveSamples};
     const doubtful = sum(profile.columns.indexOf(column), {...selection, ofDoubt: true}, rows).values;
     const choosesCode = selection.where.some(([key]) => keys().get(key)?.of === 'position');
@@ -174,7 +197,7 @@ export function seriesSource(selection, rows) {
  */
 export function tableBy(selection, key) {
   const {of, labels, rowOf} = grouping(key);
-  const rows = {[of]: rowOf, count: labels.length, byPhase: key === 'phase', byLoop: key === 'loop'};
+  const rows = {[of]: rowOf, count: labels.length, byPhase: key === 'phase', key};
   const source = seriesSource(selection, rows);
 
   /** @param {Column} column */

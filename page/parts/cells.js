@@ -77,8 +77,8 @@ export function shareWithMargin(series, value) {
 }
 
 /** @param {string} text */
-function shakyCell(text) {
-  return element('td.number.dim', {title: `Rests on fewer than ${ENOUGH_SAMPLES} samples`}, `~${text}`);
+function shakyCell(text, why = `Rests on fewer than ${ENOUGH_SAMPLES} samples`) {
+  return element('td.number.dim', {title: why}, element('span.figure', {}, `~${text}`));
 }
 
 /**
@@ -90,7 +90,9 @@ export function cell(series, row, format) {
   const value = row < 0 ? series.total : series.values[row];
   const text = textOf(series, value, row < 0 ? series.totalSamples : series.samples[row], format);
   if (Number.isNaN(value)) return element('td.number.dim', {title: 'Not measured here, or a division by zero'}, text);
-  if (row >= 0 && series.isShaky(row)) return shakyCell(text);
+  if (row >= 0 && series.isShaky(row)) {
+    return shakyCell(text, series.column.method === 'simulated' ? 'Uncertain by more than a quarter' : undefined);
+  }
   const figure = element('span.figure', {}, text);
   if (format !== 'bar') return element(value === 0 ? 'td.number.dim' : 'td.number', {}, figure);
   return element('td.number', {}, element('div.with-bar', {}, figure,

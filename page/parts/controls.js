@@ -1,7 +1,7 @@
 // The small things that every view is made of. A control's id lets it keep the focus when the page is drawn again.
 import {percent} from '../model/format.js';
 import {profile} from '../model/profile.js';
-import {commandLine, events, go, linkTo, remember, setting} from '../model/state.js';
+import {commandLine, go, linkTo, offeredEvents, remember, setting} from '../model/state.js';
 import {cssPercent, element} from './dom.js';
 
 /** @typedef {import('./dom.js').Child} Child */
@@ -56,7 +56,7 @@ export function searchBox(name, placeholder, changed) {
  * @param {number} column
  */
 export function eventChooser(column) {
-  const options = events().filter((each) => each.hasCode).map((each) => [each.name]);
+  const options = offeredEvents().filter((each) => each.hasCode).map((each) => [each.name]);
   return options.length > 1 && dropdown('event', 'Event', options, profile.columns[column].name);
 }
 

@@ -5,7 +5,7 @@ import {keys, usefulKeys} from '../model/keys.js';
 import {profile} from '../model/profile.js';
 import {spreadOverRanks} from '../model/ranks.js';
 import {choice, currentSelection, go, only, rankedBy, remember, setting} from '../model/state.js';
-import {isEstimatedOverTime} from '../model/sums.js';
+import {isEstimatedOverTime, isOfData} from '../model/sums.js';
 import {hasFewSamples, tableBy} from '../model/table.js';
 import {allColumns, cell, columnHeader, formatOf, setFormat, spreadCells, spreadColumns} from '../parts/cells.js';
 import {classColour, tint} from '../parts/colours.js';
@@ -162,11 +162,21 @@ function command(key, columns, sortedBy, isReordered) {
   ], differences.join(', and '));
 }
 
+/**
+ * @param {Column} column
+ * @returns {boolean}
+ */
+function isSimulated({method, steps}) {
+  return steps?.every((step) => step.kind !== 'input' || isSimulated(profile.columns[step.column])) ??
+    method === 'simulated';
+}
+
 export function hotspots() {
   const key = choice('by', usefulKeys());
   const selection = currentSelection();
   const {labels, seriesOf} = tableBy(selection, key);
-  const shown = allColumns().filter((column) => formatOf(column) !== 'hidden').map(seriesOf);
+  const shown = allColumns().filter((column) => formatOf(column) !== 'hidden' &&
+    (isSimulated(column) || !isOfData(selection, key))).map(seriesOf);
   const formats = shown.map(({column}) => formatOf(column));
   const ranks = chosenSpread(shown, selection, key);
   const sortable = [...shown.map((series) => ({...series, name: series.column.name})), ...ranks?.columns ?? []];

@@ -93,7 +93,8 @@ function roofs({ceilings, peak, intensities: [left, right], gflops: [bottom]}, a
     const names = group.map((each) =>
       `${each.name.replace(/^l.+/, (level) => level.toUpperCase())} ${count(each.rate)}`);
     const label = `${names.join(', ')} ${isBandwidth ? 'GB/s' : 'GFLOP/s'}`;
-    const kind = group.some((each) => each.name === 'memory' || (!isBandwidth && each.rate === peak)) ? 'roof outer' : 'roof';
+    const isOuter = group.some((each) => (isBandwidth ? each.name === 'memory' : each.rate === peak));
+    const kind = isOuter ? 'roof outer' : 'roof';
     if (!isBandwidth) {
       const end = at(right, rate);
       return rate < bottom ? [] : [line(kind, at(Math.min(Math.max(left, rate / fastest), right), rate), end),

@@ -188,7 +188,7 @@ function methods(totals, methodOf, raw) {
     element('td', {}, methodTag(methodOf(series))),
     element('td', {}, series.column.about[0] && `${series.column.about[0][1]} `,
       element('span.dim', {}, methodOf(series) === series.column.method ? howObtained(series, raw) :
-        'Counted exactly for the run and for each phase; the share in a time range is estimated.'))))));
+        `It is ${series.column.method} for the run and for each phase; the share in a time range is estimated.`))))));
   section.firstElementChild?.append(tableButtons('totals', () => [['column', 'total', 'unit', 'method'],
     ...totals.map((series) => [series.column.name, series.total, series.column.unit, methodOf(series)])]));
   return section;

@@ -3,8 +3,8 @@ import {count, percent, quantity, rate, seconds} from '../model/format.js';
 import {grouping, phaseName, usefulKeys} from '../model/keys.js';
 import {cached, profile} from '../model/profile.js';
 import {
-  choice, currentEvent, currentSelection, describeFilters, events, go, isChosen, rangeSetting, rangeText, setting,
-  toggled,
+  choice, currentEvent, currentSelection, describeFilters, events, go, isChosen, offeredEvents, rangeSetting,
+  rangeText, setting, toggled,
 } from '../model/state.js';
 import {isEstimatedOverTime, sumOverTime} from '../model/sums.js';
 import {
@@ -65,7 +65,7 @@ const largest = (key, column, selection, limit) =>
  */
 function layersBy(key, column, selection, axis) {
   if (key === EVENTS) {
-    return events().filter((each) => each.unit === profile.columns[column].unit).map((each, at) => ({
+    return offeredEvents().filter((each) => each.unit === profile.columns[column].unit).map((each, at) => ({
       name: each.name, colour: seriesColour(at),
       values: rates(sumOverTime(profile.columns.indexOf(each), selection, unsplit)[0], axis),
     }));
@@ -179,9 +179,9 @@ function phaseLegend() {
 
 /** @param {number} column */
 function stackingKeys(column) {
-  const {name, unit, hasCode} = profile.columns[column];
-  const names =
-    usefulKeys().filter((key) => !['line', 'address'].includes(key) && (hasCode || grouping(key).of !== 'position'));
+  const {name, unit, hasCode, method} = profile.columns[column];
+  const names = usefulKeys().filter((key) => !['line', 'address'].includes(key) &&
+    (hasCode || grouping(key).of !== 'position') && (key !== 'data' || method === 'simulated'));
   const first = name.startsWith('instructions') && hasCode ? ['class'] :
     name === 'wall-clock' && names.includes('state') ? ['state'] : [];
   const comparable = events().filter((each) => each.unit === unit).length > 1;
@@ -217,7 +217,7 @@ export function timeline() {
   const estimated = isEstimatedOverTime(column);
   return [
     element('div.toolbar', {},
-      dropdown('event', 'Show', events().map((each) => [each.name]), name),
+      dropdown('event', 'Show', offeredEvents().map((each) => [each.name]), name),
       dropdown('stack', 'stacked by', stackingKeys(column).map((each) => [each]), key),
       switcher('scale', '', scales),
       element('span.spacer'),

@@ -49,6 +49,8 @@ static void write_meaning(CtDocument *document, const CtColumn *column, CtCatalo
 {
     if (column->method == CT_METHOD_EXACT)
         write_paragraph(document, "", ct_exact_meaning(column->name) ?: "");
+    if (column->geometry)
+        write_paragraph(document, "Simulated caches", column->geometry);
     if (column->method == CT_METHOD_EXACT || column->metric || !catalogue)
         return;
     g_autoptr(GPtrArray) entries =

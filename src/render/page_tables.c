@@ -52,6 +52,7 @@ static const Field landing_fields[] = {FIELD(CtPageLanding, column, INTEGER),
                                        FIELD(CtPageLanding, count, INTEGER),
                                        {"rawFirst", offsetof(CtPageLanding, raw_first), CHANGE},
                                        {"rawCount", offsetof(CtPageLanding, raw_count), INTEGER},
+                                       FIELD(CtPageLanding, replicate, INTEGER),
                                        FIELD(CtPageLanding, doubt, REAL),
                                        {0}};
 static const Field frame_fields[] = {FIELD(CtPageFrame, parent, CHANGE),

@@ -23,7 +23,9 @@ function table(selection, key) {
     const spread = spreadOverRanks(column, selection, key);
     rows.forEach((row, at) => {
       row[column.name] = series.values[at];
-      if (column.steps) row[`${column.name}:few-samples`] = series.isShaky(at) && !Number.isNaN(series.values[at]);
+      if (column.steps || column.method === 'simulated') {
+        row[`${column.name}:few-samples`] = series.isShaky(at) && !Number.isNaN(series.values[at]);
+      }
       for (const member of spread ? ['min', 'mean', 'max', 'imbalance'] : []) {
         row[`${column.name}:${member}`] = spread[member][at];
       }

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, program, run, view
-from profiles import rare_blocks, two_stages, uneven_rank
+from profiles import rare_blocks, two_stages, uneven_rank, with_states_and_regions
 from synthetic import COUNTED
+from test_regions import nested
 
 STORED = ROOT / "tests" / "results" / "1"
 KEYS = ["function", "module", "file", "line", "address", "phase", "class", "extension", "mnemonic", "operation",
@@ -50,6 +51,13 @@ def counted_exactly(*options):
     return recorded("--exact", *options)
 
 
+def simulated_with_regions():
+    if platform.machine() != "x86_64":
+        pytest.skip("needs x86-64")
+    run("record", "--simulate", "--cache", "L1=8K:4,L2=32K:4,LLC=64K:8", "--", nested(), "nest", 100_000)
+    return ["clocktick.ctk"]
+
+
 RESULTS = {
     "stored-sampled": lambda: [STORED / "sampled.ctk"],
     "stored-exact": lambda: [STORED / "exact.ctk"],
@@ -63,6 +71,8 @@ RESULTS = {
     "different": ranks_with_different_events,
     "sampled": lambda: recorded("-g", "-e", "cpu-clock,page-faults"),
     "exact": counted_exactly,
+    "simulated": simulated_with_regions,
+    "states": lambda: [with_states_and_regions().save()],
     "timed natively": lambda: counted_exactly("--multi-run"),
 }
 
@@ -81,12 +91,19 @@ def label_of(row, key):
     return value_of(row, key) + details.get(key, "").format(**row)
 
 
+def simulated_columns(profile):
+    return [column["name"] for column in profile["columns"] if column["method"] == "simulated"]
+
+
 def report(arguments, query, profile):
     options = ["--tree"] if query.by == "path" else ["--by", query.by]
     options += [f"--where={key}={value}" for key, value in query.where] + ["--skid=raw"] * query.raw
     if query.time:
         options += ["--time", ":".join(f"{end * profile['slice'] / 1e9:.9f}" for end in query.time)]
-    return view("report", *arguments, *options, "--columns", ",".join(column["name"] for column in profile["columns"]))
+    columns = [column["name"] for column in profile["columns"]]
+    if "data" in [query.by, *dict(query.where)]:
+        arguments, columns = arguments[:arguments.index("--metric")], simulated_columns(profile)
+    return view("report", *arguments, *options, "--columns", ",".join(columns))
 
 
 def keys_of(profile):
@@ -98,7 +115,9 @@ def queries_for(arguments, profile):
     """Each key groups, and filters by its two largest values; and each kind of key meets each kind of selection."""
     has_code = any(column["hasCode"] for column in profile["columns"])
     keys = keys_of(profile) if has_code else [key["name"] for key in profile["contextKeys"]]
-    keys = [key for key in keys if key != "phase" or profile["phases"]]
+    is_there = dict(phase=profile["phases"], data=simulated_columns(profile),
+                    region=any(context["region"] for context in profile["contexts"]))
+    keys = [key for key in keys if is_there.get(key, True)]
     kinds = [key for key in ("function", "phase", "rank") if key in keys] + ["path"] * profile["hasStacks"]
     middle = [profile["sliceCount"] // 4, 3 * profile["sliceCount"] // 4]
     queries = [Query(by) for by in keys + ["path"] * profile["hasStacks"]]
@@ -138,9 +157,11 @@ def test_both_engines_give_the_same_answers(name):
             answer, rows = [row for row in answer if row["label"]], [row for row in rows if row["loop"]]
             # A loop may be entered straight at an inner one, and so have entries and nothing else.
             rows = [row for row in rows if any(row.get(event) for event in events if event != "entries")]
-        is_estimate = any(column["method"] == "estimated" for column in table["columns"].values())
+        is_estimate = any(column["method"] == "estimated" or (column["method"] == "simulated" and query.time)
+                          for column in table["columns"].values())
         members = {member for row in answer for member in row} - {"label"}
-        if query.by == "loop":
+        if query.by == "loop" or ("region" in [query.by, *dict(query.where)] and query.by not in ("function", "path")
+                                  and "function" not in dict(query.where)):
             assert not any(row.get("entries") for row in answer)
             members -= {"entries"}
         # An estimate is rounded for each rank in one engine and once in the other, and a metric would magnify that.

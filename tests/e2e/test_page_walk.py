@@ -76,9 +76,9 @@ def assert_table_is_printed(page):
     rows = page.table("#hotspots")
     for name in events if not page.all("#more") else []:
         cells = [row[headings.index(name) - len(headings)] for row in rows]
-        shown = sorted(float(cell.replace(",", "")) for cell in cells if cell != "–")
+        shown = sorted(float(cell.replace(",", "").lstrip("~")) for cell in cells if cell != "–")
         expected = sorted(row[name] or 0 for row in table["rows"])
-        slack = 1 if table["columns"][name]["method"] == "estimated" else 0.5
+        slack = 1 if table["columns"][name]["method"] in ("estimated", "simulated") else 0.5
         pairs = zip(*([0] * (len(expected) + len(shown) - len(values)) + values for values in (shown, expected)))
         assert all(math.isclose(*pair, rel_tol=1e-6, abs_tol=slack) for pair in pairs), (name, shown, expected)
     return bool(rows)
@@ -90,7 +90,8 @@ def test_random_walk(page, kind):
     files = list(RESULTS[kind]())
     run("export", *files)
     chance = random.Random(1)
-    page.open("clocktick.html", in_full(*view("report", *files, "--by", "total")["columns"]))
+    columns = view("report", *files, "--by", "total")["columns"]
+    page.open("clocktick.html", in_full(*columns, "wait", "wait-caused", "useful"))
     seen, compared = set(), 0
     moves = chance.choices(MOVES, k=STEPS) + [f"#tab-{name}" for name in VIEWS] * 2
     chance.shuffle(moves)

@@ -14,6 +14,7 @@
 #include "analysis/runs/repeats.h"
 #include "analysis/runs/time_axis.h"
 #include "analysis/tally/own_time.h"
+#include "analysis/tally/time_split.h"
 #include "base/notes.h"
 
 enum {
@@ -31,6 +32,8 @@ typedef struct {
     CtNumbering *facts;
     CtUnder *under; /* or NULL */
     int *frames[2]; /* for whole stacks and for cut ones: by a frame's id, its index plus one, or 0 */
+    CtTimeSplit *time_split; /* of the event, if its counts are spread over time */
+    CtId course;
 } Builder;
 
 /* Adds a frame for a place's function, and one for each function inlined there. */
@@ -71,15 +74,30 @@ static int frame_of(Builder *builder, const CtTallyKey *key)
     return known[key->stack] - 1;
 }
 
-static int stretch_of(const Builder *builder, const CtTallyKey *key, guint phase, bool is_exact,
-                      bool is_spread)
+/* For the latest stretch. */
+static void add_portion(guint bucket, double share, void *data)
+{
+    CtPageData *page_data = data;
+    int stretch = (int)ct_numbering_count(page_data->stretches) - 1;
+    g_array_append_vals(page_data->portions, &(CtPagePortion){share, stretch, (int)bucket - 1}, 1);
+}
+
+static int stretch_of(const Builder *builder, const CtTallyKey *key, guint phase, bool is_estimate)
 {
     CtPageData *page_data = builder->source.page_data;
-    if (is_spread)
-        return ct_number(page_data->stretches,
-                         &(CtPageStretch){(int)phase - 1, true, CT_PAGE_NONE, builder->source.index,
-                                          key->thread, key->cluster});
-    return ct_number(page_data->stretches, &(CtPageStretch){(int)phase - 1, is_exact, (int)key->bucket - 1});
+    CtPageStretch stretch = {(int)phase - 1, is_estimate, (int)key->bucket - 1};
+    if (builder->time_split)
+        stretch = (CtPageStretch){(int)phase - 1,  true,        CT_PAGE_NONE, builder->source.index,
+                                  builder->course, key->thread, key->cluster, key->region};
+    uint32_t known = ct_numbering_count(page_data->stretches);
+    int index = ct_number(page_data->stretches, &stretch);
+    if ((uint32_t)index < known)
+        return index;
+    if (builder->time_split)
+        ct_time_split_visit_shares(builder->time_split, key, add_portion, page_data);
+    else
+        add_portion(key->bucket, 1, page_data);
+    return index;
 }
 
 static int context_of(const CtPageSource *source, CtId run, CtTallyKey key)
@@ -105,8 +123,11 @@ static void add_event(Builder *builder, CtId id, int column)
     const CtPageSource *source = &builder->source;
     CtPageData *page_data = source->page_data;
     const CtEvent *event = ct_result_event(source->result, id);
-    bool is_exact = event->method == CT_METHOD_EXACT;
-    bool is_spread = is_exact && ct_result_event_of_kind(source->result, event->run, CT_EVENT_INTERVALS);
+    bool is_exact = ct_method_is_of_translator(event->method);
+    g_autoptr(CtTimeSplit) time_split = builder->time_split =
+        is_exact ? ct_time_split_new(source->result, id, &page_data->axis) : NULL;
+    builder->course = ct_time_split_course(source->result, id);
+    bool is_spread = time_split != NULL;
     /* Entries do not add up along a path. */
     unsigned of_code = event->kind == CT_EVENT_EDGES && !builder->under ? CT_NEED_SOURCE : CT_NEED_STACK;
     CtScope scope = {
@@ -138,39 +159,13 @@ static void add_event(Builder *builder, CtId id, int column)
             CtPageFact identity = {
                 landing,
                 frame_of(builder, key),
-                stretch_of(builder, key, phase, is_exact, is_spread),
+                stretch_of(builder, key, phase, is_exact),
                 context_of(source, event->run, *key),
             };
             CtPageFact *fact = ct_numbered(builder->facts, ct_number(builder->facts, &identity));
             fact->value += entry->value * weight;
             fact->samples += event->method == CT_METHOD_SAMPLED ? (int)entry->count : 0;
         }
-    }
-}
-
-/* Exact counts are spread as the instructions of their thread and cluster were. */
-static void spread_clusters(const CtPageSource *source, CtId intervals)
-{
-    CtPageData *page_data = source->page_data;
-    CtScope scope = {CT_NEED_THREAD | CT_NEED_CLUSTER, &page_data->axis};
-    g_autoptr(GPtrArray) parts = ct_tally(source->result, intervals, &scope);
-    for (uint32_t index = 0; index < ct_numbering_count(page_data->stretches); index++) {
-        const CtPageStretch *stretch = ct_numbered(page_data->stretches, index);
-        if (stretch->slice != CT_PAGE_NONE || stretch->result != source->index)
-            continue;
-        guint first = page_data->portions->len;
-        double total = 0;
-        for (guint i = 0; i < parts->len; i++) {
-            const CtTallyEntry *part = parts->pdata[i];
-            if (part->key.thread != stretch->thread || part->key.cluster != stretch->cluster ||
-                part->value <= 0)
-                continue;
-            g_array_append_vals(page_data->portions,
-                                &(CtPagePortion){part->value, (int)index, (int)part->key.bucket - 1}, 1);
-            total += part->value;
-        }
-        for (guint i = first; i < page_data->portions->len; i++)
-            g_array_index(page_data->portions, CtPagePortion, i).share /= total;
     }
 }
 
@@ -183,9 +178,6 @@ static void add_result(const CtPageSource *source, CtNumbering *facts, CtUnder *
         if (found.count > 0 && !event->is_level && !ct_event_is_left_out(source->result, event))
             add_event(&builder, id, (int)found.columns[0]);
     }
-    for (CtId id = 1; id <= ct_result_count(source->result, CT_EVENTS); id++)
-        if (ct_result_event(source->result, id)->kind == CT_EVENT_INTERVALS)
-            spread_clusters(source, id);
 }
 
 static int compare_facts(const void *left, const void *right)
@@ -216,11 +208,6 @@ static bool add_facts(CtPageData *page_data, CtResults *results, GError **error)
     page_data->facts = g_array_ref(ct_numbering_records(facts));
     g_array_sort(page_data->facts, compare_facts);
     find_traces(page_data);
-    for (uint32_t index = 0; index < ct_numbering_count(page_data->stretches); index++) {
-        const CtPageStretch *stretch = ct_numbered(page_data->stretches, index);
-        if (stretch->slice != CT_PAGE_NONE)
-            g_array_append_vals(page_data->portions, &(CtPagePortion){1, (int)index, stretch->slice}, 1);
-    }
     return true;
 }
 

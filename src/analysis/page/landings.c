@@ -2,6 +2,7 @@
 #include "analysis/page/landings.h"
 
 #include "analysis/query/table_notes.h"
+#include "result/simulated.h"
 
 typedef struct {
     CtId location;
@@ -36,8 +37,10 @@ static Arrival *arrival_of(CtLandings *landings, const CtTallyKey *key)
 {
     Arrival arrival = {key->location, key->extent,    key->origin,
                        key->flags,    key->stack_end, {CT_PAGE_NONE, CT_PAGE_NONE}};
-    if (landings->is_exact) /* these are then about the path, which has no bearing */
-        arrival.flags = arrival.stack_end = 0;
+    if (landings->is_exact) { /* the rest of these is then about the path, which has no bearing */
+        arrival.flags = ct_replicate_of(key->flags);
+        arrival.stack_end = 0;
+    }
     return ct_numbered(landings->arrivals, ct_number(landings->arrivals, &arrival));
 }
 
@@ -50,7 +53,12 @@ static void add_share(const CtPoint *point, void *data)
     if (*landing == CT_PAGE_NONE) {
         *landing = (int)page_data->landings->len;
         g_array_append_vals(page_data->landings,
-                            &(CtPageLanding){walk->column, walk->is_block, .doubt = point->doubt}, 1);
+                            &(CtPageLanding){walk->column, walk->is_block,
+                                             .replicate = walk->landings->is_exact
+                                                              ? (int)ct_replicate_of(point->key.flags)
+                                                              : 0,
+                                             .doubt = point->doubt},
+                            1);
     }
     CtPageShare share = {
         .weight = point->part,
@@ -109,7 +117,7 @@ CtLandings *ct_landings_new(const CtPageSource *source, CtId id, int column)
     const CtEvent *event = ct_result_event(source->result, id);
     CtLandings *landings = g_new(CtLandings, 1);
     landings->arrivals = ct_numbering_new(sizeof(Arrival), offsetof(Arrival, landings));
-    landings->is_exact = event->method == CT_METHOD_EXACT;
+    landings->is_exact = ct_method_is_of_translator(event->method);
     Walk walk = {source, landings, column, event->kind == CT_EVENT_BLOCKS};
     ct_breakdown_init(&walk.breakdown, source->result);
     bool has_skid = event->method == CT_METHOD_SAMPLED && event->skid != CT_SKID_NONE;

@@ -6,7 +6,7 @@
  * instruction. So the engine's work is stored once for each landing, however many facts there are.
  *
  * A STRETCH is a slice of time within one phase or, for exact counts, all the intervals in which a thread ran
- * one cluster. Its PORTIONS say how it is spread over the slices.
+ * one cluster in one region. Its PORTIONS say how it is spread over the slices.
  *
  * Each table is a CtNumbering of the structure named after it. Texts belong to the page data's `table`. */
 #pragma once
@@ -94,7 +94,8 @@ typedef struct {
     int count;
     int raw_first;
     int raw_count;
-    double doubt; /* as in own_time.h */
+    int replicate; /* as in result/simulated.h */
+    double doubt;  /* as in own_time.h */
 } CtPageLanding;
 
 typedef struct {
@@ -113,10 +114,12 @@ typedef struct {
 typedef struct {
     int phase;
     int is_estimate;
-    int slice; /* or CT_PAGE_NONE, with these three */
+    int slice; /* or CT_PAGE_NONE, with what follows: see time_split.h */
     guint result;
+    CtId course;
     CtId thread;
     CtId cluster;
+    CtId region;
 } CtPageStretch;
 
 typedef struct {

@@ -181,14 +181,13 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         walk.visit = add_point_unless_idle;
     }
     bool is_estimate = gather->axis && event->method == CT_METHOD_EXACT;
-    g_autoptr(CtTimeSplit) time_split =
-        gather->axis && ct_method_is_of_translator(event->method)
-            ? ct_time_split_new(result, id, gather->axis, ct_needs(walk.needs, CT_NEED_REGION))
-            : NULL;
+    g_autoptr(CtTimeSplit) time_split = gather->axis && ct_method_is_of_translator(event->method)
+                                            ? ct_time_split_new(result, id, gather->axis)
+                                            : NULL;
     gather->time_split = time_split;
     if (time_split) {
         walk.axis = NULL;
-        walk.needs |= CT_NEED_THREAD | CT_NEED_CLUSTER;
+        walk.needs |= CT_NEED_THREAD | CT_NEED_CLUSTER | CT_NEED_REGION;
     }
 
     if (gather->query->observer)

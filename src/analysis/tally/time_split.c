@@ -103,20 +103,25 @@ static void add_lanes(CtTimeSplit *time_split, CtResult *result, CtId intervals,
     }
 }
 
-CtTimeSplit *ct_time_split_new(CtResult *result, CtId event, const CtAxis *axis, bool has_regions)
+CtId ct_time_split_course(const CtResult *result, CtId event)
 {
     CtId run = ct_result_event(result, event)->run, next = ct_result_next_event(result, run, event);
     bool has_course = next && ct_result_event(result, next)->kind == CT_EVENT_COURSE;
-    CtId intervals = has_course ? next : ct_result_event_of_kind(result, run, CT_EVENT_INTERVALS);
+    return has_course ? next : ct_result_event_of_kind(result, run, CT_EVENT_INTERVALS);
+}
+
+CtTimeSplit *ct_time_split_new(CtResult *result, CtId event, const CtAxis *axis)
+{
+    CtId intervals = ct_time_split_course(result, event);
     if (!intervals)
         return NULL;
     CtTimeSplit *time_split = g_new(CtTimeSplit, 1);
     time_split->lanes = g_hash_table_new_full(hash_lane, lanes_equal, free_lane, NULL);
     time_split->parts = ct_numbering_new(sizeof(Part), offsetof(Part, sums));
     time_split->buckets = axis->count;
-    time_split->has_regions = has_regions;
+    time_split->has_regions = ct_result_count(result, CT_NAMES) > 0;
     add_lanes(time_split, result, intervals, axis, false);
-    if (has_regions)
+    if (time_split->has_regions)
         add_lanes(time_split, result, intervals, axis, true);
     return time_split;
 }
@@ -135,6 +140,17 @@ void ct_time_split_add(CtTimeSplit *time_split, CtRow *row, const CtTallyKey *ke
                              ct_number(time_split->parts, &(Part){row, closest_lane(time_split, key)}));
     for (int i = 0; i < CT_EXACT_COLUMN_COUNT; i++)
         part->sums[i] += values[i];
+}
+
+void ct_time_split_visit_shares(CtTimeSplit *time_split, const CtTallyKey *key, CtTimeShareVisitor *visit,
+                                void *data)
+{
+    const Lane *lane = closest_lane(time_split, key);
+    for (guint p = 0; lane->instructions > 0 && p < lane->portions->len; p++) {
+        const Portion *portion = &g_array_index(lane->portions, Portion, p);
+        if (portion->instructions > 0)
+            visit(portion->bucket, portion->instructions / lane->instructions, data);
+    }
 }
 
 /* `due` and `is_due` are by bucket. */

@@ -8,8 +8,11 @@
 
 typedef struct CtTimeSplit CtTimeSplit;
 
-/* NULL if its run has no intervals. `has_regions` says that the keys to come tell regions apart. */
-CtTimeSplit *ct_time_split_new(CtResult *result, CtId event, const CtAxis *axis, bool has_regions);
+/* The event that says when this one's counts happened, or 0. */
+CtId ct_time_split_course(const CtResult *result, CtId event);
+
+/* NULL if its run has no intervals. The keys to come must tell threads, clusters and regions apart. */
+CtTimeSplit *ct_time_split_new(CtResult *result, CtId event, const CtAxis *axis);
 void ct_time_split_free(CtTimeSplit *time_split);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtTimeSplit, ct_time_split_free)
 
@@ -22,3 +25,8 @@ typedef void CtTimeSplitVisitor(CtRow *row, guint bucket, const double *values, 
 /* Gives each bucket its part of all that was added. The parts are whole numbers, and over the whole run they
  * sum to what was added. */
 void ct_time_split_distribute(const CtTimeSplit *time_split, CtTimeSplitVisitor *visit, void *data);
+
+/* Gives the share of a key's counts that falls in each bucket, for a caller that spreads them itself. */
+typedef void CtTimeShareVisitor(guint bucket, double share, void *data);
+void ct_time_split_visit_shares(CtTimeSplit *time_split, const CtTallyKey *key, CtTimeShareVisitor *visit,
+                                void *data);
