@@ -90,10 +90,10 @@ export function cell(series, row, format) {
   const value = row < 0 ? series.total : series.values[row];
   const text = textOf(series, value, row < 0 ? series.totalSamples : series.samples[row], format);
   if (Number.isNaN(value)) return element('td.number.dim', {title: 'Not measured here, or a division by zero'}, text);
-  if (row >= 0 && series.isShaky(row)) {
-    return shakyCell(text, series.column.method === 'simulated' ? 'Uncertain by more than a quarter' : undefined);
-  }
-  const figure = element('span.figure', {}, text);
+  const isShaky = row >= 0 && series.isShaky(row);
+  const why = series.column.method === 'simulated' ? 'Uncertain by more than a quarter' : undefined;
+  if (isShaky && format !== 'bar') return shakyCell(text, why);
+  const figure = element('span.figure', {title: isShaky && why}, isShaky ? `~${text}` : text);
   if (format !== 'bar') return element(value === 0 ? 'td.number.dim' : 'td.number', {}, figure);
   return element('td.number', {}, element('div.with-bar', {}, figure,
     row >= 0 && [...shareWithMargin(series, value), bar(value / series.total)]));

@@ -33,7 +33,8 @@ function missesBy(title, key, columns, ranking) {
         labels[row].detail && element('code.aside', {title: labels[row].detail}, labels[row].detail))),
       shown.map((series) => cell(series, row, series.column === ranking ? 'bar' : 'count')))))),
   rows.length === 0 && emptyState('Nothing was measured in this selection.'));
-  section.firstElementChild?.append(link({...rankedBy('hotspots', ranking), by: key}, 'Table'),
+  section.firstElementChild?.append(element('span.dim', {}, 'simulated'),
+    link({...rankedBy('hotspots', ranking), by: key}, 'Table'),
     tableButtons(`misses-${key}`, () => [[key, ...columns.map(({name}) => name)],
       ...rows.map((row) => [labels[row].text, ...shown.map(({values}) => values[row])])]));
   return section;

@@ -2,8 +2,9 @@
 import {annotate, describeOrigin} from '../model/annotation.js';
 import {baseName, count, grouped, percent, plural, quantity} from '../model/format.js';
 import {sizeOf} from '../model/keys.js';
+import {missesBeside} from '../model/misses.js';
 import {columnNamed, profile} from '../model/profile.js';
-import {currentEvent, currentSelection, events, go, remember, setting} from '../model/state.js';
+import {currentEvent, currentSelection, go, remember, setting} from '../model/state.js';
 import {ranked, seriesSource, tableBy} from '../model/table.js';
 import {drawJumps, layJumps} from '../parts/arrows.js';
 import {dropdown, emptyState, eventChooser, inTerminal, link, skidSwitch, sourceOf} from '../parts/controls.js';
@@ -14,13 +15,12 @@ import {scroller} from '../parts/scroller.js';
 /** @typedef {import('../model/annotation.js').Row} Row */
 /** @typedef {ReturnType<typeof annotate>} Annotation */
 /** @typedef {{line: string, instruction: number}} Focus */
-/** @typedef {{name: string, valueOf: (row: Row) => number}} Beside A further column of both panes. */
+/** @typedef {import('../model/misses.js').Misses} Beside */
 
 const LISTED_FUNCTIONS = 200;
 const HOT_LINES = 5;
 const LEAST_HOT_SHARE = 0.02;
 const MAP_MARKS = 300;
-const MOST_BESIDE = 3;
 
 /** By their bits in Row.marks, which are those of CtBlame: a sign, and what it means. */
 const doubts = new Map([
@@ -93,7 +93,7 @@ function pane({id, title, rows, cells, current, select, decoration}, {whole, col
     }, element('span.cost', {style: {'--heat': cssPercent(row.value / peak || 0)}}, row.value !== 0 &&
       [element('span.figure', {}, count(row.value, column.unit)),
         element('span.share', {}, percent(row.value / whole))]),
-    beside.map(({valueOf}) => element('span.beside', {}, valueOf(row) !== 0 && count(valueOf(row)))), cells(row));
+    beside.map(({textOf}) => element('span.beside', {}, textOf(row))), cells(row));
   }
   /** @param {KeyboardEvent} event */
   function move(event) {
@@ -123,7 +123,8 @@ function pane({id, title, rows, cells, current, select, decoration}, {whole, col
     ...list,
     element: element('section.pane', {style: {'--position': `${widest}ch`, '--beside': `${beside.length}`}},
       element('h2', {}, element('span.cost', {title: column.name}, column.name),
-        element('span.besides', {}, beside.map(({name}) => element('span.beside', {title: name}, name))), title),
+        element('span.besides', {}, beside.map(({column: {name, method}}) =>
+          element('span.beside', {title: `${name}, ${method}`}, name))), title),
       element('div.listing', {}, list.box, element('div.heat-map', {'aria-hidden': 'true'}, marks))),
   };
 }
@@ -181,7 +182,7 @@ function panes(annotation, column, beside) {
     id: 'assembly', title: 'Assembly', rows: instructions, cells: instructionCells, current: () => focus.instruction,
     select: selectInstruction, decoration: (first, end) => drawJumps(jumps, first, end, focus.instruction),
   }, scale, focus);
-  const both = element('div.panes', {
+  const both = element(beside.length > 0 ? 'div.panes.crowded' : 'div.panes', {
     pointerover: (event) => {
       const line = event.target.closest('.row')?.getAttribute('data-line');
       for (const row of both.querySelectorAll('.row')) {
@@ -229,28 +230,6 @@ function chooseFunction(column) {
 }
 
 /**
- * The misses, other than those that rank the rows.
- * @param {Annotation} annotation
- * @param {import('../model/profile.js').Column} ranking
- * @param {ReturnType<typeof seriesSource>} seriesOf By position.
- * @returns {Beside[]}
- */
-function missesBeside({instructions}, ranking, seriesOf) {
-  const columns = events().filter((column) =>
-    column !== ranking && column.hasCode && /miss/i.test(column.name) && !column.name.includes('conflict'));
-  return columns.slice(0, MOST_BESIDE).map((column) => {
-    const {values} = seriesOf(column);
-    /** @type {Map<string, number>} */
-    const ofLines = new Map();
-    for (const {line, position} of instructions) {
-      if (line) ofLines.set(line, (ofLines.get(line) ?? 0) + (values[position ?? -1] ?? 0));
-    }
-    return {name: column.name,
-      valueOf: ({line, position}) => (position === undefined ? ofLines.get(line) : values[position]) ?? 0};
-  });
-}
-
-/**
  * "Called 12 times. ", or '' if that is not known.
  * @param {number} id
  */
@@ -275,15 +254,15 @@ export function source() {
 
   const positions = sizeOf('position');
   const ownRows = Int32Array.from({length: positions}, (_, position) => position);
-  const seriesOf = seriesSource(selection, {position: ownRows, count: positions});
-  const series = seriesOf(column);
+  const series = seriesSource(selection, {position: ownRows, count: positions})(column);
   const annotation = annotate(id, series, selection.raw);
   const name = profile.functions.name[id];
   if (annotation.instructions.length === 0) {
     return [toolbar, emptyState(`Nothing was measured in ${name} itself, only in what it called.`)];
   }
   if (annotation.value === 0) return [toolbar, emptyState(`${name} has nothing in this selection, by ${column.name}.`)];
-  const {content, shortcuts} = panes(annotation, column, missesBeside(annotation, column, seriesOf));
+  const beside = missesBeside(annotation.instructions, column, selection);
+  const {content, shortcuts} = panes(annotation, column, beside);
   const hasNamesake = profile.functions.name.some((other, at) => other === name && at !== id);
   const notes = [
     ...annotation.notes,
@@ -302,7 +281,8 @@ export function source() {
     element('span.spacer'), shortcuts),
     ...notes.map((note) => note && element('p.note', {}, note)),
     ...content,
-    inTerminal('annotate', ['--function', name, '--columns', column.name,
+    inTerminal('annotate', ['--function', name, '--columns',
+      [column, ...beside.map((misses) => misses.column)].map((each) => each.name).join(','),
       ...(hasNamesake ? ['--where', `module=${profile.functions.module[id]}`] : [])]),
   ];
 }
