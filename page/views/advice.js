@@ -54,7 +54,7 @@ function recordings() {
   if (!events().some(({hasCode}) => hasCode)) return [['To see which code causes the events', 'record -g']];
   const clock = columnNamed('cpu-clock');
   const ranks = new Set(profile.runs.map(({rank}) => rank)).size;
-  const waits = clock?.measured && !clock.underTranslator && !columnNamed('wall-clock') &&
+  const waits = clock?.measured && !has('exact') && !columnNamed('wall-clock') &&
     wholeRun(profile.columns.indexOf(clock)).value < LEAST_BUSY * ranks * profile.duration;
   const isParallel = ranks > 1 || grouping('thread').labels.filter(({value}) => value).length > 1;
   /** @type {[unknown, string, string][]} */
