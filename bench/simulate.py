@@ -15,6 +15,7 @@ RECORD = [CLOCKTICK, "record", "--simulate"]
 CACHES = "L1=32K:8,L2=512K:8,LLC=8M:16"
 TARGETS = {"l1-misses": 20, "l2-misses": 10, "llc-misses": 10, "memory-read-bytes": 10, "memory-write-bytes": 10}
 LEAST_SHARE = 0.05
+FEWEST_LINES = 20_000  # under which a level has little more than the misses of starting up
 # The arguments of patterns.c. The stencil's two grids fit in L1, then L2, then the last level, and then nothing does.
 PATTERNS = ["triad 16384 12", "stencil 40 20000", "stencil 64 8000", "stencil 170 1200", "stencil 190 1000",
             "stencil 500 150", "stencil 700 70", "stencil 740 70", "stencil 2000 10", "blocked 400 1", "blocked 512 1",
@@ -45,8 +46,8 @@ def print_cost(workload: Workload, brief: list[str], pairs: int, folder: Path) -
 
 
 def simulate(pattern: str, is_full: bool, folder: Path) -> Misses:
-    """By function."""
-    measure([*RECORD, "--cache", CACHES, "--", "./patterns", *pattern.split()], folder,
+    """By function. Arrays lie at the same addresses each time, since that matters in a cache that is nearly full."""
+    measure(["setarch", "-R", *RECORD, "--cache", CACHES, "--", "./patterns", *pattern.split()], folder,
             {"CLOCKTICK_FULL_SIMULATION": str(int(is_full))})
     report = [CLOCKTICK, "report", "--no-inline", "--top", "0", "--format", "json", "--columns", ",".join(TARGETS)]
     return {row["function"]: row for row in json.loads(subprocess.check_output(report, cwd=folder))["rows"]}
@@ -62,9 +63,11 @@ def worst_error(found: Misses, full: Misses, column: str) -> float:
 def print_accuracy(pattern: str, folder: Path) -> None:
     found, full = simulate(pattern, False, folder), simulate(pattern, True, folder)
     errors = {column: worst_error(found, full, column) for column in TARGETS}
-    missed = [column for column, error in errors.items() if abs(error) > TARGETS[column]]
-    print(f"{pattern:20}", *(f"{error:+8.1f}%" for error in errors.values()), *(f" MISSED: {name}" for name in missed),
-          flush=True)
+    few = [column for column in TARGETS
+           if sum(row[column] for row in full.values()) < FEWEST_LINES * (64 if "bytes" in column else 1)]
+    missed = [column for column, error in errors.items() if abs(error) > TARGETS[column] and column not in few]
+    print(f"{pattern:20}", *(f"{error:+7.1f}%{'*' if column in few else ' '}" for column, error in errors.items()),
+          *(f" MISSED: {column}" for column in missed), flush=True)
 
 
 def read_cachegrind(path: Path) -> tuple[Counter[str], Counter[str]]:
@@ -118,6 +121,7 @@ def main() -> None:
                 print_cost(workload, brief, options.pairs, folder)
         if options.part in (None, "accuracy"):
             print(f"Errors against a full simulation of {CACHES}: the worst function's, of those with 5% of a column")
+            print(f"* marks a column of under {FEWEST_LINES:,} lines in all")
             print(f"{'':20}", *(f"{heading:>9}" for heading in ("L1", "L2", "LLC", "read", "written")))
             for pattern in patterns:
                 print_accuracy(pattern, folder)

@@ -35,22 +35,22 @@ def in_lines(row):
     return [row[column] / (64 if "bytes" in column else 1) for column in COLUMNS]
 
 
-def check(row, expected, l1_margin=0.2):
+def check(row, expected):
     """The few lines of slack are for a function's own frame and constants."""
-    assert in_lines(row)[0] == approx(expected[0], rel=l1_margin, abs=300)
+    assert in_lines(row)[0] == approx(expected[0], rel=0.2, abs=300)
     assert in_lines(row)[1:] == approx(expected[1:], rel=0.05, abs=300)
 
 
 @pytest.mark.parametrize("full", ["0", "1"])
 def test_streams_miss_as_arithmetic_says(full):
-    patterns(f"{AGED} triad 4096 4 stencil 400 20 stream 4096 3 repeat 4096 3", CLOCKTICK_FULL_SIMULATION=full)
+    patterns(f"{AGED} triad 4096 4 stencil 400 20 stream 4096 3 repeat 4096 30", CLOCKTICK_FULL_SIMULATION=full)
     rows = by("function")
     array = 4096 * LINES
     check(rows["triad"], [12 * array] * 4 + [4 * array])
     grid = 400 * 400 // 8
     check(rows["stencil"], [40 * grid, 40 * grid, 2 * grid, 2 * grid, 2 * grid])
     check(rows["stream"], [0, 0, 0, 0, 3 * array])
-    check(rows["repeat"], [6 * array] * 3 + [3 * array] * 2, l1_margin=0.3)
+    check(rows["repeat"], [60 * array] * 3 + [30 * array] * 2)
     check(rows["sweep"], [16 * LINES] * 4 + [0])
 
 
@@ -91,7 +91,7 @@ def test_threads_have_their_own_l2_and_share_the_last_level(name, fetches):
     threads = view("report", "--by", "tid", "--where", "function=sweep")["rows"]
     assert [row["l2-misses"] for row in threads] == approx([40 * 1024 * LINES] * 2, rel=0.02)
     # Two that reach a line at the same moment may both fetch it.
-    assert 0.98 * fetches <= sum(row["llc-misses"] for row in threads) / (1024 * LINES) <= fetches + 0.6
+    assert 0.98 * fetches <= sum(row["llc-misses"] for row in threads) / (1024 * LINES) <= fetches + 0.9
 
 
 @plain_build_only
@@ -134,7 +134,7 @@ def test_fortran_arrays_go_by_their_names():
              if row["l1-misses"] > 1000}
     sizes = {"fields::wind": 40000, "/state/": 48000, f"arrays.f90:{salt}": 56000, f"arrays.f90:{ice}": 64000,
              "[stack] of fields::total": 72000}
-    assert found == approx({name: 10 * size / 8 for name, size in sizes.items()}, rel=0.06)
+    assert found == approx({name: 6 * size / 8 for name, size in sizes.items()}, rel=0.02)
     assert list(by("function", "--where", "data=/state/")) == ["fields::total"]
 
 

@@ -68,6 +68,31 @@ function base_in_a_variable
     jne 1b
 end base_in_a_variable
 
+function base_by_the_frame_pointer
+    push %rbp
+    mov %rsp, %rbp
+    mov %rdi, -8(%rbp)
+    xor %ecx, %ecx
+1:  mov -8(%rbp), %rdx
+    mov (%rdx, %rcx, 8), %eax
+    add $8, %rcx
+    cmp $8 * LINES, %rcx
+    jne 1b
+    pop %rbp
+end base_by_the_frame_pointer
+
+function rbp_as_any_register
+    push %rbp
+    mov %rdi, %rbp
+    mov $LINES, %ecx
+1:  add $64, %rbp
+    jz 1b
+    mov -64(%rbp), %eax
+    dec %ecx
+    jnz 1b
+    pop %rbp
+end rbp_as_any_register
+
 function short_index
     xor %ecx, %ecx
 1:  movslq %ecx, %rdx

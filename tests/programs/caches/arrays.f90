@@ -9,7 +9,7 @@ contains
     integer :: pass
     values = 1
     total = 0
-    do pass = 1, 9
+    do pass = 1, 5
       total = total + sum(values)
     end do
   end function

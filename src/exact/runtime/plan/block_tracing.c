@@ -1,4 +1,5 @@
 #include "exact/runtime/base/pool.h"
+#include "exact/runtime/plan/frame_pointers.h"
 #include "exact/runtime/plan/tracing.h"
 
 enum {
@@ -10,6 +11,7 @@ typedef struct {
     const CtDecoded *before; /* NULL if none is open */
     size_t first_item;
     unsigned registers; /* that its addresses use */
+    const CtDecoded *frame_pointer_end;
 } Batch;
 
 static bool is_scale(int32_t factor)
@@ -62,16 +64,18 @@ static void open_batch(Batch *batch, const CtBlockTrace *trace)
     batch->registers = 0;
 }
 
-/* Whether it names a fixed address itself, whatever has become of the stack pointer. */
-static size_t drop_fixed(const uint8_t *code, const CtDecoded *step, CtMemoryReference *references)
+/* Those that it names as fixed itself, whatever has become of the registers since the batch began. */
+static size_t drop_fixed(const Batch *batch, const uint8_t *code, const CtDecoded *step,
+                         CtMemoryReference *references)
 {
     static CtValues own;
     if (!own.registers[0].factors[0])
         ct_values_init(&own, false);
+    own.has_frame_pointer = step < batch->frame_pointer_end;
     CtMemoryReference named[CT_STEP_REFERENCES];
     size_t count = ct_values_references(&own, code, step, named), kept = 0;
     for (size_t i = 0; i < count; i++)
-        if (named[i].is_gather || !ct_linear_is_fixed(named[i].address))
+        if (named[i].is_gather || !ct_values_is_fixed(&own, named[i].address))
             references[kept++] = references[i];
     return kept;
 }
@@ -80,7 +84,7 @@ static size_t find_references(const Batch *batch, const uint8_t *code, const CtD
                               CtMemoryReference *references)
 {
     size_t count = ct_values_references(&batch->values, code, step, references);
-    return count && is_hot ? drop_fixed(code, step, references) : count;
+    return count && is_hot ? drop_fixed(batch, code, step, references) : count;
 }
 
 static void add(Batch *batch, const CtMemoryReference *reference, CtBlockTrace *trace)
@@ -103,6 +107,7 @@ void ct_plan_block_trace(const uint8_t *code, const CtDecoded *first, const CtDe
 {
     static Batch batch;
     is_hot &= !ct_control()->caches.is_full;
+    batch.frame_pointer_end = is_hot ? ct_frame_pointer_end(code, first, end) : first;
     trace->count = 0;
     open_batch(&batch, trace);
     for (const CtDecoded *step = first; step < end; code += step++->shape.length) {

@@ -3,6 +3,7 @@
  *
  * A slot is taken to be invariant unless the loop stores to its address by name. */
 #include "exact/runtime/base/pool.h"
+#include "exact/runtime/plan/frame_pointers.h"
 #include "exact/runtime/plan/tracing.h"
 
 enum {
@@ -32,7 +33,7 @@ static bool add_reference(Body *body, const CtMemoryReference *reference)
 {
     if (reference->is_gather || reference->address.is_unknown)
         return false;
-    if (ct_linear_is_fixed(reference->address)) {
+    if (ct_values_is_fixed(&body->values, reference->address)) {
         if (reference->tag.kind != CT_ACCESS_LOAD && body->store_count < CT_FRAGMENT_LIMIT)
             body->fixed_stores[body->store_count++] = *reference;
         return true;
@@ -49,6 +50,7 @@ static bool add_reference(Body *body, const CtMemoryReference *reference)
 static bool read_body(const CtDecoded *first, const CtDecoded *end, uint32_t block, Body *body)
 {
     ct_values_init(&body->values, true);
+    body->values.has_frame_pointer = ct_frame_pointer_end((const uint8_t *)first->address, first, end) == end;
     body->count = body->store_count = 0;
     memset(body->written_by, 0, sizeof body->written_by);
     for (const CtDecoded *step = first; step < end; step++) {
@@ -152,7 +154,7 @@ bool ct_plan_loop_trace(const CtDecoded *first, const CtDecoded *end, uint32_t b
         if (slot.factors[0] && slot.constant != (int32_t)slot.constant)
             return false;
         trace->slots[i].address = slot.constant;
-        trace->slots[i].is_on_stack = slot.factors[0];
+        trace->slots[i].base = slot.factors[0] ? (int8_t)slot.inputs[0] : -1;
     }
     trace->number = ct_trace_add_loop(&planned.loop);
     return true;

@@ -44,7 +44,7 @@ typedef struct {
     uint8_t inputs[CT_LOOP_INPUT_LIMIT]; /* as CtValues numbers them */
     struct {
         int64_t address;
-        bool is_on_stack;
+        int8_t base; /* or -1 */
     } slots[CT_SLOT_INPUT_LIMIT];
 } CtLoopTrace;
 

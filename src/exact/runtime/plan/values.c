@@ -66,6 +66,7 @@ void ct_values_init(CtValues *values, bool follows_slots)
     for (unsigned i = 0; i < CT_REGISTER_COUNT; i++)
         values->registers[i] = ct_linear_input(i);
     values->follows_slots = follows_slots;
+    values->has_frame_pointer = false;
     values->slot_count = 0;
 }
 
@@ -166,7 +167,7 @@ size_t ct_values_references(const CtValues *values, const uint8_t *code, const C
 
 static CtLinear load(CtValues *values, CtLinear address)
 {
-    if (!values->follows_slots || !ct_linear_is_fixed(address))
+    if (!values->follows_slots || !ct_values_is_fixed(values, address))
         return UNKNOWN;
     for (size_t i = 0; i < values->slot_count; i++) {
         CtLinear apart = ct_linear_add(address, -1, values->slots[i]);
@@ -229,7 +230,7 @@ static CtLinear wide_result(CtValues *values, const uint8_t *code, const CtDecod
     }
 }
 
-static unsigned written_by(const uint8_t *code, const CtShape *shape)
+unsigned ct_registers_written(const uint8_t *code, const CtShape *shape)
 {
     CtOperandForm form = form_of(code, shape);
     unsigned named = 0;
@@ -251,7 +252,7 @@ static unsigned written_by(const uint8_t *code, const CtShape *shape)
 void ct_values_apply(CtValues *values, const uint8_t *code, const CtDecoded *step)
 {
     const CtShape *shape = &step->shape;
-    unsigned written = written_by(code, shape);
+    unsigned written = ct_registers_written(code, shape);
     bool is_wide = shape->map == 0 && shape->rex & CT_REX_W;
     CtLinear result =
         is_wide && written && !(written & (written - 1)) ? wide_result(values, code, step) : UNKNOWN;

@@ -12,7 +12,8 @@ enum {
 
 typedef struct {
     CtLinear registers[CT_REGISTER_COUNT];
-    bool follows_slots; /* words that are loaded from fixed addresses */
+    bool follows_slots;     /* words that are loaded from fixed addresses */
+    bool has_frame_pointer; /* for the caller to set */
     size_t slot_count;
     CtLinear slots[CT_SLOT_INPUT_LIMIT]; /* their addresses */
 } CtValues;
@@ -33,6 +34,9 @@ size_t ct_values_references(const CtValues *values, const uint8_t *code, const C
 /* Moves on to after the step. */
 void ct_values_apply(CtValues *values, const uint8_t *code, const CtDecoded *step);
 
+/* The general registers that it may write, as a set of bits. */
+unsigned ct_registers_written(const uint8_t *code, const CtShape *shape);
+
 /* `sum` plus `factor` times `other`. */
 CtLinear ct_linear_add(CtLinear sum, int64_t factor, CtLinear other);
 
@@ -46,11 +50,13 @@ static inline bool ct_linear_is_constant(CtLinear value)
     return !value.is_unknown && !value.factors[0];
 }
 
-/* A constant, or the stack pointer and a constant. */
-static inline bool ct_linear_is_fixed(CtLinear address)
+/* A constant, or a slot of the frame. */
+static inline bool ct_values_is_fixed(const CtValues *values, CtLinear address)
 {
-    return ct_linear_is_constant(address) || (!address.is_unknown && address.factors[0] == 1 &&
-                                              address.inputs[0] == CT_RSP && !address.factors[1]);
+    bool is_in_frame =
+        address.inputs[0] == CT_RSP || (address.inputs[0] == CT_RBP && values->has_frame_pointer);
+    return ct_linear_is_constant(address) ||
+           (!address.is_unknown && address.factors[0] == 1 && !address.factors[1] && is_in_frame);
 }
 
 /* Widens `reference` to cover `other` too, if they are alike and so near that no line lies between. */

@@ -1,5 +1,5 @@
 /* Decides which of a thread's references L1 is shown. They are cut into strata, and each has one burst at a
- * random place, after as many references to warm the cache. A young thread's strata are no longer than a
+ * random place, after enough references to warm the cache. A young thread's strata are no longer than a
  * burst, and they grow with its age. */
 #pragma once
 
@@ -14,9 +14,10 @@ typedef enum {
 typedef struct {
     CtBurstStage stage;
     int64_t left;    /* references in this stage */
-    uint64_t age;    /* at the end of the stratum, in the length of a burst, as are the next two */
+    uint64_t age;    /* at the end of the stratum, in the length of a burst, as are the next three */
     uint32_t length; /* of the stratum */
     uint32_t after;  /* its burst */
+    uint32_t warming;
     uint32_t count;
 } CtBursts;
 

@@ -126,6 +126,7 @@ void ct_caches_use_l1(CtThreadCaches *caches, uint64_t line, CtReferenceTag tag)
     bool would_hit = use_associative(&caches->associative_l1, line);
     if (use(set, caches->l1_ways, line << 1) || !caches->burst.weight)
         return;
+    caches->burst.misses++;
     uint64_t *amounts = amounts_of(caches, line, tag, caches->burst.replicate);
     amounts[CT_L1_MISSES] += caches->burst.weight;
     amounts[CT_L1_CONFLICTS] += would_hit ? caches->burst.weight : 0;

@@ -31,10 +31,11 @@ typedef struct {
     } slots[CT_HISTORY_SLOTS];
 } CtAssociativeCache;
 
-/* What a miss in L1 stands for. */
+/* L1's current burst, and what a miss in it stands for. */
 typedef struct {
     uint32_t weight; /* 0 while the cache is warming up */
     uint32_t replicate;
+    uint32_t misses; /* so far */
 } CtBurst;
 
 /* Where a page's sampled lines go. The sets are those of offset 0, as places among a level's tags. */

@@ -6,7 +6,6 @@
 #include "exact/runtime/simulation/data_map.h"
 
 enum {
-    REPLICATE_BITS = 4,
     LONGEST_NUMBER = 10,
     ENTRY_LIMIT = (7 + CT_MISS_COLUMNS) * LONGEST_NUMBER,
 };
@@ -18,7 +17,7 @@ static void empty(CtMissTable *table)
     table->count = 0;
 }
 
-static __attribute__((noinline)) uint64_t *add_row(CtMissTable *table, uint64_t key, unsigned slot)
+static uint64_t *add_row(CtMissTable *table, uint64_t key, unsigned slot)
 {
     CtMissRow *row = &table->rows[table->count++];
     table->slots[slot] = table->count;
@@ -30,18 +29,17 @@ static __attribute__((noinline)) uint64_t *add_row(CtMissTable *table, uint64_t 
     return row->amounts;
 }
 
-static __attribute__((noinline)) void make_room(CtMissTable *table)
+static void make_room(CtMissTable *table)
 {
     ct_misses_write(table);
     ct_control()->caches.has_lost |= table->count > 0;
     empty(table);
 }
 
-uint64_t *ct_misses_of(CtMissTable *table, uint32_t instruction, uint32_t data, unsigned replicate)
+uint64_t *ct_misses_find(CtMissTable *table, uint64_t key)
 {
     if (table->count == CT_MISS_ROWS)
         make_room(table);
-    uint64_t key = (uint64_t)data << 32 | instruction << REPLICATE_BITS | replicate;
     for (unsigned slot = ct_spread(key, CT_MISS_SLOTS);; slot = (slot + 1) % CT_MISS_SLOTS) {
         unsigned row = table->slots[slot];
         if (!row)
@@ -58,8 +56,8 @@ static uint8_t *write_row(const CtMissRow *row, uint8_t *out)
         columns |= (row->amounts[i] != 0) << i;
     if (!columns)
         return out;
-    CtInstructionPlace place = ct_trace_instruction((uint32_t)row->key >> REPLICATE_BITS);
-    unsigned replicate = row->key % (1 << REPLICATE_BITS);
+    CtInstructionPlace place = ct_trace_instruction((uint32_t)row->key >> CT_REPLICATE_BITS);
+    unsigned replicate = row->key % (1 << CT_REPLICATE_BITS);
     bool is_stride = replicate == CT_STRIDE_ROW;
     CtDataOrigin origin = is_stride ? (CtDataOrigin){CT_DATA_STRIDE, 0, (int64_t)row->key >> 32}
                                     : ct_data_origin(row->key >> 32);

@@ -10,6 +10,7 @@
 
 enum {
     STRIDE_SLOTS = 256,
+    MOST_AT_ONCE = 64, /* entries: the bits of a word */
 };
 
 typedef struct {
@@ -52,11 +53,29 @@ void ct_simulation_start(CtContext *context)
     ct_caches_start(&thread->caches, context);
 }
 
-static __attribute__((noinline)) void show_outer(CtThreadCaches *caches, uint64_t address, CtReferenceTag tag)
+static void show_sampled(CtThreadCaches *caches, uint64_t address, CtReferenceTag tag)
 {
     ct_caches_touch_outer(caches, address, tag.size, tag);
     if (tag.kind == CT_ACCESS_NONTEMPORAL && !(ct_line_class(address / CT_LINE_SIZE) & caches->sample_mask))
         ct_caches_write_through(caches, address, tag.size, caches->sample_mask + 1, tag);
+}
+
+/* Gives the first that is no plain entry, or `end`. The sampled ones are picked out first, which takes no
+ * branch that is hard to predict. */
+static const CtTraceEntry *show_outer(CtThreadCaches *caches, const CtTraceEntry *at, const CtTraceEntry *end)
+{
+    uint64_t mask = caches->sample_mask, sampled = 0; /* a bit for each entry, with the last one's lowest */
+    for (; at < end && at->tag.size; at++)
+        sampled += sampled + ct_caches_may_sample(mask, at->address, at->tag.size);
+    for (unsigned bit; sampled; sampled ^= 1ULL << bit) {
+        bit = MOST_AT_ONCE - 1 - __builtin_clzll(sampled);
+        const CtTraceEntry *entry = at - 1 - bit;
+        bool is_in_one_line = entry->address % CT_LINE_SIZE + entry->tag.size <= CT_LINE_SIZE;
+        if (!mask || !is_in_one_line ||
+            !ct_caches_is_latest(caches, entry->address / CT_LINE_SIZE, entry->tag))
+            show_sampled(caches, entry->address, entry->tag);
+    }
+    return at;
 }
 
 static void show_l1(Thread *thread, uint64_t address, CtReferenceTag tag)
@@ -70,17 +89,13 @@ static void show_l1(Thread *thread, uint64_t address, CtReferenceTag tag)
     latest->stride = stride;
 }
 
-/* Gives the first that is no plain entry, or `end`. */
+/* Gives the first that it has not shown. */
 static const CtTraceEntry *show_entries(Thread *thread, const CtTraceEntry *first, const CtTraceEntry *end)
 {
     while (thread->bursts.left <= 0)
         ct_bursts_advance(&thread->bursts, &thread->caches);
-    end = first + CT_MIN(end - first, thread->bursts.left);
-    uint64_t mask = thread->caches.sample_mask;
-    const CtTraceEntry *at = first;
-    for (; at < end && at->tag.size; at++)
-        if (__builtin_expect(ct_caches_may_sample(mask, at->address, at->tag.size), false))
-            show_outer(&thread->caches, at->address, at->tag);
+    int64_t most = CT_MIN(thread->bursts.left, MOST_AT_ONCE);
+    const CtTraceEntry *at = show_outer(&thread->caches, first, first + CT_MIN(end - first, most));
     for (const CtTraceEntry *entry = first; thread->bursts.stage != CT_BURST_WAITING && entry < at; entry++)
         show_l1(thread, entry->address, entry->tag);
     thread->bursts.left -= at - first;
@@ -161,7 +176,8 @@ void ct_simulation_replay(CtContext *context)
     thread->fs_base = 0;
     ct_trace_at(context, context->trace.loop)->address = context->trace.progress;
     const CtTraceEntry *end = ct_trace_at(context, context->trace.end);
-    for (const CtTraceEntry *at = ct_trace_at(context, CT_TRACE_START); at < end && ct_recorder_is_alive();)
+    for (const CtTraceEntry *at = ct_recorder_is_alive() ? ct_trace_at(context, CT_TRACE_START) : end;
+         at < end;)
         at = at->tag.size ? show_entries(thread, at, end) : show_record(thread, at);
     keep_loop(thread);
 }

@@ -24,7 +24,10 @@ typedef struct {
 static inline uint64_t evaluate(const CtLinear *linear, const uint64_t *inputs)
 {
     uint64_t value = linear->constant;
-    for (unsigned i = 0; i < CT_LINEAR_TERMS && linear->factors[i]; i++)
+    if (!linear->factors[0])
+        return value;
+#pragma GCC unroll 3
+    for (unsigned i = 0; i < CT_LINEAR_TERMS; i++)
         value += linear->factors[i] * inputs[linear->inputs[i]];
     return value;
 }

@@ -204,8 +204,6 @@ static void emit_block(Translator *t, CtDecoded *first, CtDecoded *end)
         ct_find_dead_flags(first, end, increment.charge, ct_fragment_dependencies(t->fragment));
     if (!counted_at && (charges_exactly || !ct_step_is_indirect(last)))
         ct_count_keeping_flags(out, &increment);
-    for (const CtDecoded *step = first; step < end && ct_control()->caches.is_on; step++)
-        ct_trace_add_instruction((CtInstructionPlace){increment.counter, step->address - first->address});
     CtBlockTracer *tracer = ct_trace_begin_block(ct_fragment_bytes(t->fragment, first), first, end,
                                                  increment.counter, false, NULL);
     for (const CtDecoded *step = first; step < end; step++) {

@@ -5,6 +5,7 @@
 #include "exact/mask.h"
 #include "exact/runtime/base/pool.h"
 #include "exact/runtime/cache/allocators.h"
+#include "exact/runtime/plan/frame_pointers.h"
 #include "exact/runtime/x86_64/count_lanes.h"
 
 enum {
@@ -215,11 +216,13 @@ static CtRegister load_input(const Pen *pen, const CtLoopTrace *loop, unsigned i
         return pen->spare;
     }
     int64_t address = loop->slots[input - CT_REGISTER_COUNT].address;
-    bool is_on_stack = loop->slots[input - CT_REGISTER_COUNT].is_on_stack;
-    if (!is_on_stack)
+    CtAddressing at = {loop->slots[input - CT_REGISTER_COUNT].base, -1};
+    if (at.base < 0) {
         load_constant(pen, address);
-    emit_operand(pen->out, CT_REX_W, OPCODE_LOAD, pen->spare,
-                 (CtAddressing){is_on_stack ? CT_RSP : pen->spare, -1}, is_on_stack ? address : 0);
+        at.base = (int8_t)pen->spare;
+        address = 0;
+    }
+    emit_operand(pen->out, CT_REX_W, OPCODE_LOAD, pen->spare, at, address);
     return pen->spare;
 }
 
@@ -260,6 +263,10 @@ CtBlockTracer *ct_trace_begin_block(const uint8_t *code, const CtDecoded *first,
     tracer.loop = loop;
     tracer.has_room = false;
     tracer.written = tracer.plan.count = 0;
+    for (const CtDecoded *step = first; step < end && !is_hot; step++)
+        ct_trace_add_instruction((CtInstructionPlace){block, step->address - first->address});
+    if (!is_hot)
+        ct_frame_pointers_follow(code, first, end);
     if (!loop)
         ct_plan_block_trace(code, first, end, block, is_hot, &tracer.plan);
     return &tracer;

@@ -15,7 +15,8 @@ typedef struct {
 } CtBlockTracer;
 
 /* NULL unless the caches are simulated, and the two after it then do nothing. It lasts until the next call.
- * `loop` is NULL, or was planned for this block, whose ways in then have ct_trace_enter_loop. */
+ * `is_hot` is false for a fragment's block, which comes first. `loop` is NULL, or was planned for this block,
+ * whose ways in then have ct_trace_enter_loop. */
 CtBlockTracer *ct_trace_begin_block(const uint8_t *code, const CtDecoded *first, const CtDecoded *end,
                                     uint32_t block, bool is_hot, const CtLoopTrace *loop);
 void ct_trace_before(CtEmitter *out, CtBlockTracer *tracer, const uint8_t *code, const CtDecoded *step);
