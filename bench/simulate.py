@@ -22,7 +22,7 @@ PATTERNS = ["triad 16384 12", "stencil 40 20000", "stencil 64 8000", "stencil 17
             "naive 400 1", "naive 512 1", "column 100 300000", "column 400 80000", "column 4000 5000",
             "padded 4000 5000", "chase 256 3000", "chase 16384 20", "scatter 2048 400", "scatter 32768 20",
             "gather 16384 20", "stream 16384 30", "memcpy 1024 600", "memcpy 65536 10", "repeat 16384 20",
-            "threads 6144 30", "sharing 6144 30"]
+            "threads 2048 80", "threads 16384 10", "sharing 6144 30"]
 # Cachegrind has no non-temporal stores, and no level for each thread.
 UNLIKE_CACHEGRIND = ("stream", "memcpy", "threads", "sharing")
 Misses = dict[str, dict[str, float]]
@@ -41,7 +41,8 @@ def print_cost(workload: Workload, brief: list[str], pairs: int, folder: Path) -
     memory = peak_memory(simulated, workload, folder) - peak_memory(workload.command, workload, folder)
     peer = measure(cachegrind(8 << 20, 16) + brief, folder, workload.variables).cpu
     own = measure([*RECORD, "--", *brief], folder, workload.variables).cpu
-    print(f"{workload.name}: {ratio:.2f} (target {workload.target}) of {statistics.median(c.cpu for c in native):.2f} s, "
+    seconds = statistics.median(cost.cpu for cost in native)
+    print(f"{workload.name}: {ratio:.2f} (target {workload.target}) of {seconds:.2f} s, "
           f"{memory:+.0f} MB (target 150), {peer / own:.1f} times as fast as cachegrind (target 10)", flush=True)
 
 
@@ -110,8 +111,9 @@ def main() -> None:
     options = parser.parse_args()
     patterns = [pattern for pattern in PATTERNS if not options.names or pattern.split()[0] in options.names]
     model = str(BUILD / "examples/climate")
+    stencil = ["./patterns", "stencil", "2000"]
     workloads = [(Workload("model", 3.5, [model], {"OMP_NUM_THREADS": "1"}), [model, "4"]),
-                 (Workload("stencil", 3.5, ["./patterns", "stencil", "2000", "400"]), ["./patterns", "stencil", "2000", "60"])]
+                 (Workload("stencil", 3.5, [*stencil, "400"]), [*stencil, "60"])]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(["gcc", "-O3", "-g", "-pthread", ROOT / "tests/programs/caches/patterns.c", "-o", "patterns",

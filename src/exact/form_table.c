@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    USUAL_REG = 2, /* which is also a member of each group of VEX and EVEX opcodes */
+    USUAL_REG = 2, /* which is also a member of most groups of VEX and EVEX opcodes */
     WITH_REGISTER = 0xc0,
     WITH_MEMORY = 0x44, /* a SIB byte, and a displacement of one byte */
     SIB = 0x1e,         /* rsi and the fourth register, which a gather's other operands are not */
@@ -33,7 +33,7 @@ static bool is_group(const Opcode *op)
     if (op->map == 0)
         return is_among(op->opcode, "\x80\x81\x83\x8f\xc0\xc1\xc6\xc7\xf6\xf7\xfe\xff") ||
                op->opcode >> 4 == 0xd;
-    return op->map == 1 && (op->opcode <= 1 || is_among(op->opcode, "\x1e\xae\xba\xc7"));
+    return op->map == 1 && (op->opcode <= 1 || is_among(op->opcode, "\x1c\x1e\xae\xba\xc7"));
 }
 
 static uint8_t *write_legacy_prefixes(const Opcode *op, uint8_t *at)
@@ -62,13 +62,27 @@ static uint8_t *write_vector_prefix(const Opcode *op, unsigned variant, uint8_t 
     return at;
 }
 
+/* A member of the opcode's group, if it has one. Those of a group of vector shifts have the same operands. */
+static unsigned choose_reg(const Opcode *op, unsigned variant)
+{
+    enum {
+        ROTATE = 0,
+        SHIFT_BYTES = 3
+    };
+    if (op->family == CT_FAMILY_LEGACY)
+        return is_group(op) ? variant : USUAL_REG;
+    if (op->family == CT_FAMILY_EVEX && op->map == 1 && op->opcode == 0x72)
+        return ROTATE;
+    return op->map == 1 && op->opcode == 0x73 && !op->is_wide ? SHIFT_BYTES : USUAL_REG;
+}
+
 static bool add_instruction(const Opcode *op, unsigned variant, uint8_t mode, CtOperandForm *form)
 {
     uint8_t code[CT_LONGEST_INSTRUCTION] = {0};
     bool is_legacy = op->family == CT_FAMILY_LEGACY;
     uint8_t *at = is_legacy ? write_legacy_prefixes(op, code) : write_vector_prefix(op, variant, code);
     *at++ = op->opcode;
-    *at++ = mode | (is_legacy && is_group(op) ? variant : USUAL_REG) << 3;
+    *at++ = mode | choose_reg(op, variant) << 3;
     *at++ = SIB;
     *at = 1;
     return ct_operand_form_add(code, sizeof code, form);

@@ -69,7 +69,8 @@ def test_scattered_references_miss_as_arithmetic_says():
 def test_a_gather_touches_its_active_lanes():
     patterns("gather 2048 10")
     indices = 2048 * 1024 // 8 // 4
-    assert by("function")["gather"]["l1-misses"] == approx(10 * (0.75 * indices * (1 - 1 / 64) + indices / 16), rel=0.03)
+    expected = 10 * (0.75 * indices * (1 - 1 / 64) + indices / 16)
+    assert by("function")["gather"]["l1-misses"] == approx(expected, rel=0.03)
 
 
 @pytest.mark.parametrize("name, rows, l1, l2", [("column", 6, 0, 0), ("column", 100, 1, 0), ("column", 400, 1, 1),
@@ -110,8 +111,8 @@ def test_the_full_simulation_agrees_with_cachegrind():
     arguments = "stencil 300 3 naive 128 1 blocked 128 1 scatter 1024 3 chase 1024 2"
     patterns(arguments, CLOCKTICK_FULL_SIMULATION="1")
     subprocess.run(["valgrind", "-q", "--tool=cachegrind", "--cache-sim=yes", "--D1=32768,8,64", "--LL=524288,8,64",
-                    "--cachegrind-out-file=counts", program("caches/patterns.c", "-O3", "-pthread"), *arguments.split()],
-                   check=True, capture_output=True)
+                    "--cachegrind-out-file=counts", program("caches/patterns.c", "-O3", "-pthread"),
+                    *arguments.split()], check=True, capture_output=True)
     expected = collections.defaultdict(collections.Counter)
     for line in Path("counts").read_text().splitlines():
         if line.startswith("events:"):
@@ -163,7 +164,7 @@ def test_every_view_has_the_same_totals_and_says_how_they_were_obtained():
     assert by("function", "--under", "main")["triad"]["l2-misses"] == by("function")["triad"]["l2-misses"]
     text = run("report", "--by", "data").stdout
     assert f"simulated caches: {CACHES}" in text and "simulated to within" in text
-    assert "simulate" in run("explain", "l2-misses").stdout
+    assert "simulate" in run("explain", "llc-misses").stdout
 
 
 @plain_build_only
@@ -204,7 +205,20 @@ def test_a_bad_cache_is_refused_before_anything_runs(spec, message):
 
 def test_cache_changes_only_the_levels_that_it_names():
     def geometry(*options):
-        return re.search(r"L1=\S+\w", run("record", "--simulate", "--dry-run", *options, "--", "true").stderr)[0].split(",")
+        said = run("record", "--simulate", "--dry-run", *options, "--", "true").stderr
+        return re.search(r"L1=\S+\w", said)[0].split(",")
     own = geometry()
     assert geometry("--cache", "l3=1.5GiB:12") == [*own[:2], "LLC=1536M:12"]
     assert "--simulate" in run("record", "--exact", "--cache", "L1=32K", "--", "true", status=125).stderr
+
+
+def test_ranks_on_one_host_divide_its_last_level():
+    def last_level(ranks, *options):
+        job = {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_LOCAL_RANK": "0", "OMPI_COMM_WORLD_SIZE": "4096",
+               "OMPI_COMM_WORLD_LOCAL_SIZE": str(ranks)}
+        said = run("record", "--simulate", "--dry-run", "--cache", "L1=16K:4,L2=64K:4", *options, "--", "true",
+                   env={**os.environ, **job}).stderr
+        size, unit = re.search(r"LLC=(\d+)([KMG])", said).groups()
+        return int(size) << 10 * "KMG".index(unit)
+    assert last_level(4096) < last_level(1) or not Path("/sys/devices/system/cpu/cpu0/cache/index3").exists()
+    assert last_level(4096, "--cache", "LLC=8M:16") == 8192

@@ -8,6 +8,7 @@ units = [
   'result',
   'skid',
   'mask',
+  'forms',
   'shape',
   'intervals',
   'ceilings',

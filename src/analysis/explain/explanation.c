@@ -11,6 +11,7 @@
 #include "events/host/pmu.h"
 #include "events/syntax/name.h"
 #include "events/syntax/syntax.h"
+#include "result/simulated.h"
 
 static const char *const further_headings[] = {"details",   "encoding", "config1",  "formula",
                                                "threshold", "unit",     "counters", "errata",
@@ -120,12 +121,14 @@ static GPtrArray *find_entries(const CtExplanation *explanation, const char *typ
     return NULL;
 }
 
-/* `instructions` and `branches` are events too, and are explained as those. */
+/* `instructions` and `branches` are events too, and are explained as those. The event that is like the column
+ * `llc-misses` is spelled with capitals. */
 static bool find_column(CtExplanation *explanation)
 {
     g_autoptr(GPtrArray) events =
         ct_catalogue_find(explanation->catalogue, explanation->model, explanation->name);
-    return events->len == 0 && ct_glossary_find(explanation->name, &explanation->term);
+    return (events->len == 0 || g_str_equal(explanation->name, CT_LLC_MISSES_NAME)) &&
+           ct_glossary_find(explanation->name, &explanation->term);
 }
 
 static void explain_column(const CtExplanation *explanation)

@@ -8,6 +8,7 @@
 #include "cli/options/target_options.h"
 #include "cli/terminal/messages.h"
 #include "collect/count/counter.h"
+#include "collect/os/rank.h"
 #include "exact/exact.h"
 #include "exact/native_timing.h"
 
@@ -153,10 +154,14 @@ CtExactOutcome ct_run_exactly(const CtArguments *arguments, CtSessionOptions opt
         return (CtExactOutcome){0};
     CtCacheSpec caches;
     bool simulates = ct_arguments_has(arguments, "simulate");
-    if (simulates && !ct_cache_spec_parse(ct_arguments_value(arguments, "cache", NULL), &caches, error))
+    if (simulates && !ct_cache_spec_parse(ct_arguments_value(arguments, "cache", NULL),
+                                          ct_rank_count_on_host(), &caches, error))
         return (CtExactOutcome){0};
     bool runs_twice = ct_arguments_has(arguments, "multi-run");
     g_autoptr(GPtrArray) notes = ct_notes_new();
+    if (simulates && caches.sharers > 1)
+        ct_notes_add(notes, "%u ranks share each last-level cache, so each simulates its part of one.",
+                     caches.sharers);
     if (runs_twice && !ct_measuring_check_rerun(options.target, "--multi-run", notes, error))
         return (CtExactOutcome){0};
     g_autoptr(CtNativeTiming) timing = runs_twice ? ct_native_timing_new(frequency) : NULL;

@@ -176,3 +176,17 @@ bool ct_rank_claim_host(void)
     has_tried = true;
     return has_name;
 }
+
+/* Slurm lists every host's, as in "4(x2),3", of which only the last may differ much. */
+unsigned ct_rank_count_on_host(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                        "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE",
+                                        "SLURM_STEP_TASKS_PER_NODE"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && find_launcher(); i++) {
+        uint64_t count = g_ascii_strtoull(g_getenv(names[i]) ?: "", NULL, 10);
+        if (count > 0 && count <= G_MAXINT32)
+            return count;
+    }
+    return 1;
+}

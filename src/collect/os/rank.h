@@ -13,6 +13,9 @@ typedef struct {
 
 CtRank ct_rank_identify(void);
 
+/* The ranks of this job on this host. 1 outside a job, or if the launcher does not say. */
+unsigned ct_rank_count_on_host(void);
+
 /* False for a rank, whose peers would not be there. The one task of an srun that sets up no MPI has none. */
 bool ct_rank_can_run_again(void);
 

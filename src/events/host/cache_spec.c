@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
@@ -13,6 +14,7 @@ enum {
     MIB = 1 << 20,
     GIB = 1 << 30,
     PAGE = 4 * KIB,
+    FASTEST_WAY = 16 * PAGE, /* the model samples the fewest sets if ways are multiples of this */
     MOST_WAYS = 32,
     USUAL_WAYS = 16,
 };
@@ -120,8 +122,19 @@ static bool read_levels(const char *text, CtCacheSpec *spec, GError **error)
     return true;
 }
 
+/* They are taken to be spread evenly over the host's last levels. */
+static unsigned count_sharers(unsigned ranks)
+{
+    unsigned caches = 0;
+    for (int cpu = 0; ranks > 1 && cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
+        CtHostCache last = ct_host_cache(cpu, CT_HOST_L3);
+        caches += last.size && last.first_sharer == cpu;
+    }
+    return caches ? (ranks + caches - 1) / caches : 1;
+}
+
 /* Without an L3, the last level is no more than L2. */
-static bool add_host_level(CtHostCacheLevel level, CtCacheSpec *spec, GError **error)
+static bool add_host_level(CtHostCacheLevel level, unsigned ranks, CtCacheSpec *spec, GError **error)
 {
     CtHostCache own = ct_host_cache(MAX(sched_getcpu(), 0), level);
     if (!own.size && level == CT_HOST_L3)
@@ -133,6 +146,10 @@ static bool add_host_level(CtHostCacheLevel level, CtCacheSpec *spec, GError **e
             levels[level].name);
     unsigned ways = choose_ways(level, own.size, own.ways);
     uint64_t size = fitting_size(level, own.size, ways);
+    if (!spec->levels[level].size && level == CT_HOST_L3 && (spec->sharers = count_sharers(ranks)) > 1) {
+        uint64_t unit = (uint64_t)ways * FASTEST_WAY;
+        size = (MAX(size / spec->sharers, spec->levels[CT_HOST_L2].size) + unit - 1) / unit * unit;
+    }
     if (!spec->levels[level].size) {
         spec->levels[level].size = size;
         spec->levels[level].ways = ways;
@@ -141,13 +158,13 @@ static bool add_host_level(CtHostCacheLevel level, CtCacheSpec *spec, GError **e
     return true;
 }
 
-bool ct_cache_spec_parse(const char *text, CtCacheSpec *spec, GError **error)
+bool ct_cache_spec_parse(const char *text, unsigned ranks, CtCacheSpec *spec, GError **error)
 {
     *spec = (CtCacheSpec){.is_host = true};
     if (text && !read_levels(text, spec, error))
         return false;
     for (CtHostCacheLevel level = 0; level < CT_HOST_CACHE_COUNT; level++) {
-        if (!add_host_level(level, spec, error))
+        if (!add_host_level(level, ranks, spec, error))
             return false;
         if (level > 0 && spec->levels[level].size < spec->levels[level - 1].size)
             return ct_fail(error, CT_ERROR_USAGE, "%s=%s would be smaller than %s=%s. Give both to --cache.",

@@ -9,11 +9,13 @@ typedef struct {
         uint64_t size;
         unsigned ways;
     } levels[CT_HOST_CACHE_COUNT];
-    bool is_host; /* the user has changed none of them */
+    bool is_host;     /* the user has changed none of them */
+    unsigned sharers; /* the ranks that the last level was divided between, or 0 */
 } CtCacheSpec;
 
-/* This machine's, with what `text` says in their place. It may be NULL. */
-bool ct_cache_spec_parse(const char *text, CtCacheSpec *spec, GError **error);
+/* This machine's, with what `text` says in their place. It may be NULL. If several `ranks` run on this host,
+ * each has its part of the last level. */
+bool ct_cache_spec_parse(const char *text, unsigned ranks, CtCacheSpec *spec, GError **error);
 
 /* As a simulated event's encoding has it. The caller frees it. */
 char *ct_cache_spec_to_string(const CtCacheSpec *spec);

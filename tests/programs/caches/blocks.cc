@@ -26,14 +26,16 @@ int main()
     free(first);
     void *again = malloc(104 << 10); // 104
     read_all(again, 104);
-    read_all(calloc(110, 1024), 110); // 110
-    read_all(realloc(again, 300 << 10), 300); // 300
+    read_all(calloc(110, 1024), 110);              // 110
+    read_all(realloc(again, 300 << 10), 300);      // 300
     read_all(aligned_alloc(4096, 120 << 10), 120); // 120
     void *aligned;
     if (posix_memalign(&aligned, 256, 140 << 10) == 0) // 140
         read_all(aligned, 140);
-    read_all(new char[160 << 10], 160); // 160
+    read_all(new char[160 << 10], 160);  // 160
     std::vector<char> vector(400 << 10); // 400
     read_all(vector.data(), 400);
+    for (std::vector<char> grown; grown.empty(); read_all(grown.data(), 200))
+        grown.resize((200 << 10) + (sink & 1)); // 200
     std::thread(in_thread).join();
 }

@@ -3,7 +3,8 @@
 #include "exact/runtime/base/pool.h"
 
 enum {
-    FOUND_LIMIT = 128,
+    FOUND_LIMIT = 512,
+    WRAPPER_LIMIT = FOUND_LIMIT - 64,
 };
 
 typedef struct {
@@ -33,8 +34,10 @@ void ct_allocators_forget(CtCodeRange code)
 
 void ct_allocators_add(unsigned allocator, CtCodeRange function, CtCodeRange code)
 {
-    if (found_count < FOUND_LIMIT && !ct_allocator_at(function.start))
-        found[found_count++] = (Found){allocator, function, code};
+    Found one = {allocator, function, code};
+    if (found_count < (description_of(&one)->is_wrapper ? WRAPPER_LIMIT : FOUND_LIMIT) &&
+        !ct_allocator_at(function.start))
+        found[found_count++] = one;
 }
 
 unsigned ct_allocator_at(uint64_t address)
@@ -48,7 +51,7 @@ unsigned ct_allocator_at(uint64_t address)
 bool ct_allocator_may_return(uint64_t address)
 {
     for (const Found *one = found; one < found + found_count; one++)
-        if (holds(one->code, address) && !description_of(one)->is_wrapper)
+        if (holds(description_of(one)->is_wrapper ? one->function : one->code, address))
             return true;
     return false;
 }

@@ -21,7 +21,8 @@ void ct_allocators_add(unsigned allocator, CtCodeRange function, CtCodeRange cod
 /* The one that starts there. */
 unsigned ct_allocator_at(uint64_t address);
 
-/* Whether a return there may be one's. It may have made a tail call, so that is any in its module. */
+/* Whether a return there may be one's. It may have made a tail call, so unless it is a wrapper that is any in
+ * its module. */
 bool ct_allocator_may_return(uint64_t address);
 
 /* Whether the return is of one that leaves its result in memory, where it must be read at once. */

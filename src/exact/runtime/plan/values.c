@@ -23,7 +23,10 @@ static bool add_term(CtLinear *sum, int64_t factor, unsigned input)
     size_t at = 0;
     while (at < CT_LINEAR_TERMS && sum->factors[at] && sum->inputs[at] != input)
         at++;
-    if (at == CT_LINEAR_TERMS || (factor += sum->factors[at]) != (int32_t)factor)
+    if (at == CT_LINEAR_TERMS)
+        return false;
+    factor += sum->factors[at];
+    if (factor != (int32_t)factor)
         return false;
     sum->factors[at] = factor;
     sum->inputs[at] = input;

@@ -18,15 +18,24 @@ typedef struct {
     CtCodeRange code;
 } File;
 
+/* A star stands for anything, and the symbol may then go on after the pattern's end. */
+static bool fits(const char *name, const char *pattern)
+{
+    for (; *pattern && *pattern == *name; pattern++)
+        name++;
+    if (*pattern != '*')
+        return !*pattern && (!*name || *name == '@');
+    while (*name && !ct_after_prefix(name, pattern + 1))
+        name++;
+    return *name;
+}
+
 static void add_if_allocator(const File *file, const char *name, CtCodeRange function)
 {
     const CtCacheModel *model = &ct_control()->caches;
-    for (unsigned i = 0; i < CT_MIN(model->allocator_count, CT_ALLOCATOR_LIMIT); i++) {
-        const char *listed = model->allocators[i].name;
-        const char *rest = name[0] == listed[0] ? ct_after_prefix(name, listed) : NULL;
-        if (rest && (!*rest || *rest == '@'))
+    for (unsigned i = 0; i < CT_MIN(model->allocator_count, CT_ALLOCATOR_LIMIT); i++)
+        if (fits(name, model->allocators[i].name))
             ct_allocators_add(i + 1, function, file->code);
-    }
 }
 
 static void add_symbol(const char *name, const Elf64_Sym *symbol,
