@@ -25,7 +25,7 @@ from parallel_jobs import own_figures, uneven_job  # noqa: E402
 MANY = 2 * len(os.sched_getaffinity(0))
 RANKS_PER_HOST = 32
 # The runtime, ranks, threads, the program's arguments and further settings.
-CASES = {
+CASES: dict[str, tuple[str, int, int, str, list[str]]] = {
     "Open MPI": ("openmpi", 2, 1, "40 20000 20000 0 0", []),
     "Open MPI, steps of 0.4 ms": ("openmpi", 2, 1, "4000 200 200 0 0", []),
     "Open MPI, oversubscribed and yielding": ("openmpi", MANY, 1, "20 10000 30000 0 0",

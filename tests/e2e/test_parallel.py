@@ -179,6 +179,17 @@ def test_openmp_regions_and_serial_code():
     assert "Where they wait" in text and "The OpenMP regions" in text and "0.07 s before" in text
 
 
+def test_a_late_thread_s_extra_work_is_named_even_if_it_comes_first():
+    process = Rank()
+    process.spend(100, *FORK, REGION, "advect")
+    process.spend(60, *FORK)
+    process.spend(60, *POOL, REGION, "convect", tid=101)
+    process.spend(100, *POOL, REGION, "advect", tid=101)
+    process.save()
+    verdict = analyse()["verdict"]
+    assert "mostly for convect." in verdict and "wait-caused leads with advect" in verdict
+
+
 def test_a_thread_that_only_awaits_the_team_is_not_of_it():
     process = Rank()
     team(process, 100, 300, 0)

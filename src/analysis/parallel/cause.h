@@ -1,17 +1,18 @@
 /* Which ranks, and which of their code, the waiting is for.
  *
  * wait-caused shows what a late rank ran at the end of each step, which need not be what made it late. So
- * where the same ranks are always late, the cause is the code in which they spend longer than the rest. */
+ * where the same ranks or threads are always late, the cause is the code in which they spend longer than the
+ * rest. */
 #pragma once
 
+#include "analysis/parallel/code_name.h"
 #include "analysis/parallel/wait_point.h"
 
 typedef struct {
-    GPtrArray *late;  /* the processes that always are, in order; empty if none stands out */
-    char *code;       /* "radiate", or "advect (40%) and diffuse (30%)"; NULL if it is spread thinly */
-    bool is_one_name; /* then `excess` is of that function, and otherwise of all code */
-    double excess;    /* the nanoseconds that a late process works longer than another, on average */
-    char *meanwhile;  /* the function with most of wait-caused, if there is one and it is not `code` */
+    GPtrArray
+        *late; /* the processes that always are, in order; empty if none stands out, or there is only one */
+    CtCodeName code; /* if some are late, its weight is how many nanoseconds longer each works than another */
+    char *meanwhile; /* the function with most of wait-caused, if there is one and it is not `code` */
 } CtCause;
 
 void ct_cause_clear(CtCause *cause);

@@ -2,6 +2,7 @@ sources += files(
   'blame.c',
   'cause.c',
   'classifier.c',
+  'code_name.c',
   'efficiency.c',
   'host_clocks.c',
   'job_finder.c',

@@ -14,7 +14,7 @@ enum {
 };
 
 /* Rules of thumb, as shares of the time or of the waiting. */
-static const double LITTLE_WAITING = 0.05, MOSTLY = 0.5, NOTABLE = 0.1;
+static const double LITTLE_WAITING = 0.05, MOSTLY = 0.5, NOTABLE = 0.1, OVERSUBSCRIBED = 0.2;
 
 /* Further apart than this, a selection holds the waits without their causes, or the reverse. */
 static const double UNMATCHED = 0.2;
@@ -79,15 +79,12 @@ static void say_late_ranks(const CtCause *cause, GString *text)
 {
     g_autofree char *late = name_late(cause->late);
     g_string_append_printf(text, ", mostly for %s%s%s. %s %.2f s longer %sthan the others.",
-                           cause->code ?: "",
-                           !cause->code                                  ? ""
+                           cause->code.text ?: "",
+                           !cause->code.text                             ? ""
                            : ct_process_rank(cause->late->pdata[0]) >= 0 ? " on "
                                                                          : " in ",
-                           late, cause->late->len == 1 ? "It works" : "Each works", cause->excess / 1e9,
-                           cause->is_one_name ? "there " : "");
-    if (cause->meanwhile)
-        g_string_append_printf(text, " wait-caused leads with %s, which %s late.", cause->meanwhile,
-                               cause->late->len == 1 ? "it then runs" : "they then run");
+                           late, cause->late->len == 1 ? "It works" : "Each works", cause->code.weight / 1e9,
+                           cause->code.is_one_function ? "there " : "");
 }
 
 /* What the threads of a process wait for. */
@@ -119,7 +116,9 @@ static void say_cause(const CtParallelFindings *findings, GString *text)
     double caused = totals->caused_by_code + totals->caused_by_mpi + totals->caused_by_openmp;
     if (fabs(caused - waiting(totals)) > UNMATCHED * waiting(totals)) {
         g_string_append(text, ".");
-    } else if (totals->caused_by_code < MOSTLY * caused) {
+        return;
+    }
+    if (totals->caused_by_code < MOSTLY * caused) {
         g_string_append_printf(
             text, ", mostly for %s: none is at work meanwhile.",
             totals->caused_by_ready > MOSTLY * (caused - totals->caused_by_code) ? "one another to get a CPU"
@@ -128,13 +127,15 @@ static void say_cause(const CtParallelFindings *findings, GString *text)
     } else if (cause->late->len > 0) {
         say_late_ranks(cause, text);
     } else {
-        g_string_append_printf(text, cause->code ? ", mostly for %s." : ", for no one function.",
-                               cause->code);
+        g_string_append_printf(text, cause->code.text ? ", mostly for %s." : ", for no one function.",
+                               cause->code.text);
         if (totals->in_openmp > totals->in_mpi)
             say_openmp_cause(findings, text);
         else
             g_string_append(text, " No rank is always the late one.");
     }
+    if (cause->meanwhile && totals->caused_by_code >= MOSTLY * caused)
+        g_string_append_printf(text, " wait-caused leads with %s, which runs meanwhile.", cause->meanwhile);
 }
 
 static void say_site(const CtParallelFindings *findings, GString *text)
@@ -160,7 +161,7 @@ static void say_context(const CtParallelFindings *findings, double elapsed, GStr
                                " Parallel efficiency is %.0f%%: load balance %.0f%%, times communication "
                                "efficiency %.0f%%.",
                                efficiency.parallel, efficiency.load_balance, efficiency.communication);
-    if (findings->totals->ready > NOTABLE * elapsed)
+    if (findings->totals->ready > OVERSUBSCRIBED * elapsed)
         g_string_append_printf(text,
                                " For %.0f%% of the time they were ready to run but had no CPU, so with a CPU "
                                "each these figures would differ.",
