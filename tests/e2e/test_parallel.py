@@ -190,6 +190,17 @@ def test_a_late_thread_s_extra_work_is_named_even_if_it_comes_first():
     assert "mostly for convect." in verdict and "wait-caused leads with advect" in verdict
 
 
+def test_the_caller_of_a_region_is_no_extra_work_of_the_main_thread():
+    process = Rank()
+    process.spend(100, "main", "transport", FORK[1], REGION)
+    process.spend(100, *POOL, REGION, tid=101)
+    for serial in ("gather", "convert", "write"):
+        process.spend(20, "main", serial)
+    process.spend(60, *POOL, tid=101)
+    process.save()
+    assert "mostly for convert (33%), gather (33%) and write (33%). That is serial code" in analyse()["verdict"]
+
+
 def test_a_thread_that_only_awaits_the_team_is_not_of_it():
     process = Rank()
     team(process, 100, 300, 0)

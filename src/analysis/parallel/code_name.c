@@ -49,7 +49,11 @@ static void credit_path(const CtSurvey *survey, const CtWorkPath *path, uint32_t
                      .last_path = number + 1};
     const CtSourcePosition innermost = {path->function, .inlined = path->inlined};
     CtSourcePosition position = innermost;
+    /* Only the main thread has the callers of an OpenMP region, so they would seem to be its extra work. */
+    CtId region = ct_classify_stack(survey->classifier, path->stack, path->function).region;
     for (CtId stack = path->stack;;) {
+        if (ct_classify_stack(survey->classifier, stack, position.function).region != region)
+            part.with_callees = 0;
         for (bool more = !ct_classifier_is_library(survey->classifier, position.function); more;
              more = ct_position_step_out(result, &position), part.depth++)
             credit(functions, ct_position_name(result, &position), &part);
@@ -117,7 +121,7 @@ CtCodeName ct_code_name(const CtSurvey *survey, const GArray *paths, const doubl
         const CtWorkPath *path = &g_array_index(paths, CtWorkPath, i);
         credit_path(survey, path, i, weights[i], functions);
         weight += weights[i];
-        in_main_thread += path->in_main_thread;
+        in_main_thread += path->stack ? path->in_main_thread : 0;
     }
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     GHashTableIter all;
