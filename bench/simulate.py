@@ -94,7 +94,7 @@ def print_check(pattern: str, folder: Path) -> None:
     pattern = f"{name} {size} {max(int(rounds) // 8, min(int(rounds), 2))}"
     function = "column" if name == "padded" else name
     full = simulate(pattern, True, folder)[function]
-    expected = {}
+    expected: dict[str, int] = {}
     for column, geometry in ("l2-misses", (512 << 10, 8)), ("llc-misses", (8 << 20, 16)):
         measure([*cachegrind(*geometry), "./patterns", *pattern.split()], folder)
         first, last = read_cachegrind(folder / "cachegrind.out")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import PROGRAMS, plain_build_only, program, run, view
+from harness import PROGRAMS, ROOT, plain_build_only, program, run, view
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 CACHES = "L1=32K:8,L2=512K:8,LLC=4M:16"
@@ -222,3 +222,22 @@ def test_ranks_on_one_host_divide_its_last_level():
         return int(size) << 10 * "KMG".index(unit)
     assert last_level(4096) < last_level(1) or not Path("/sys/devices/system/cpu/cpu0/cache/index3").exists()
     assert last_level(4096, "--cache", "LLC=8M:16") == 8192
+
+
+@plain_build_only
+def test_misses_go_to_their_region_and_a_pause_leaves_them_out():
+    Path("marked.c").write_text("""
+        #include <clocktick.h>
+        static char lines[5][1 << 20];
+        static void sweep(int which, int count) { while (count--) (void)((volatile char *)lines[which])[64 * count]; }
+        int main(void) {
+            for (int round = 0; round < 2; round++) {
+                clocktick_begin("short"); sweep(0, 3000); clocktick_end("short");
+                clocktick_pause(); sweep(1, 16000); clocktick_resume();
+                clocktick_begin("long"); sweep(2, 12000); clocktick_end("long");
+            }
+        }""")
+    subprocess.run(["gcc", "-O1", "-I", ROOT / "include", "marked.c"], check=True)
+    simulate("./a.out")
+    found = {name: row["l1-misses"] for name, row in by("region", "--where", "data=lines").items() if name}
+    assert found == approx({"short": 6000, "long": 24000}, abs=10)
