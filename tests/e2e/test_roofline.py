@@ -92,8 +92,16 @@ def test_a_job_takes_its_times_from_other_results():
         timed.measure(timed.event("cpu-clock", unit="ns", skid=SKID_NEXT), 80, location=timed.at(function), value=MS)
         paths += [result.save(f"sim.{rank}.ctk"), timed.save(f"time.{rank}.ctk")]
     assert "record -e cpu-clock -o time.ctk" in run("roofline", *paths[::2], status=1).stderr
-    row = rows(*paths, "--by", "function")["triad"]
+    table = view("roofline", *paths, "--by", "function")
+    [row] = table["rows"]
+    assert not any("measured in only" in note or "2 jobs" in note for note in table["notes"])
+    assert "Each thread moved 8 GB/s" in view("report", *paths, "--analysis", "bandwidth")["verdict"]
     assert (row["threads"], row["cpu-clock"], row["percent-of-bound"]) == approx((4, 640 * MS, 80))
+
+
+def test_counts_and_times_of_different_work_are_refused():
+    paths = mixed().save("timed.ctk"), mixed(native=False).save("untimed.ctk")
+    assert "2 counted runs, of which 2 are simulated, and 1 native" in run("roofline", *paths, status=1).stderr
 
 
 def test_the_simulated_runs_time_is_never_used():

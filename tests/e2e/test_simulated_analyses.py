@@ -21,7 +21,7 @@ def test_bandwidth_is_by_phase_and_over_the_native_time():
     table = view("report", "--analysis", "bandwidth")
     assert [(row["phase"], row["read-bandwidth"], row["write-bandwidth"], row["percent-of-ceiling"])
             for row in sorted(table["rows"], key=lambda row: row["phase"])] == [approx((1, 12, 4, 80)), (2, 0, 0, 0)]
-    assert "Memory moved 8 GB/s on average" in table["verdict"] and "That is 40% of what" in table["verdict"]
+    assert "Memory moved 8 GB/s on average" in table["verdict"] and "uses 40% of what" in table["verdict"]
 
 
 def test_bandwidth_over_time_is_not_slowed_by_the_simulation():
@@ -44,7 +44,7 @@ def test_threads_are_judged_against_the_ceiling_of_all():
     result = Simulation()
     result.triad(5 * M, 100, threads=(1, 2, 3, 4))
     result.save()
-    assert "Bandwidth is the limit: that is 64% of" in view("report", "--analysis", "bandwidth")["verdict"]
+    assert "is the limit: while running, the program uses 64%" in view("report", "--analysis", "bandwidth")["verdict"]
     assert "waits for memory: its traffic takes 64% of" in view("report", "--analysis", "stalls")["verdict"]
 
 

@@ -10,6 +10,28 @@
 #include "base/notes.h"
 #include "base/number.h"
 
+/* Otherwise the counts and the times would be of different amounts of work. */
+static bool are_paired(const CtRooflineSources *sources, GError **error)
+{
+    guint simulated = sources->simulated_runs;
+    return (sources->timed_runs == sources->exact_runs &&
+            (simulated == 0 || simulated == sources->exact_runs)) ||
+           ct_fail(error, CT_ERROR_INPUT,
+                   "these results have %u counted runs, of which %u are simulated, and %u native ones. Give "
+                   "a native "
+                   "run for each simulated one, and no others.",
+                   sources->exact_runs, simulated, sources->timed_runs);
+}
+
+/* It is as it should be that one job has the counts and another the times. */
+static void drop_notes_on_pairs(GPtrArray *notes)
+{
+    for (guint i = notes->len; i-- > 0;)
+        if (strstr(notes->pdata[i], " was measured in only ") ||
+            g_str_has_prefix(notes->pdata[i], "These are the ranks of 2 jobs"))
+            g_ptr_array_remove_index(notes, i);
+}
+
 static const CtRun *check_sources(CtResults *results, CtRooflineSources *sources, GError **error)
 {
     const CtResult *result =
@@ -18,10 +40,10 @@ static const CtRun *check_sources(CtResults *results, CtRooflineSources *sources
         return NULL;
     const CtRun *run = sources->run ? ct_result_run(result, sources->run) : ct_result_first_run(result);
     bool has_traffic =
-        sources->is_simulated || (sources->has_counts && !isnan(ct_counted_traffic(results, sources).all));
-    if (has_traffic && sources->has_native_time)
-        return run;
-    const char *lack = !sources->has_counts ? "exact counts of FLOPs"
+        sources->simulated_runs || (sources->exact_runs && !isnan(ct_counted_traffic(results, sources).all));
+    if (has_traffic && sources->timed_runs)
+        return are_paired(sources, error) ? run : NULL;
+    const char *lack = !sources->exact_runs ? "exact counts of FLOPs"
                        : !has_traffic
                            ? "memory traffic"
                            : "the times of a native run, and those of a simulated one mean nothing";
@@ -69,7 +91,7 @@ static bool use_counted_traffic(const CtQuery *query, CtResults *results, const 
     CtCountedTraffic none = {NAN, NAN};
     CtCountedTraffic counted = is_whole ? ct_counted_traffic(results, sources) : none;
     *used = g_str_equal(query->by, "total") ? counted : none;
-    if (isnan(used->all) && !sources->is_simulated)
+    if (isnan(used->all) && !sources->simulated_runs)
         return ct_fail(
             error, CT_ERROR_INPUT,
             "the memory controllers' counts belong to the whole run, so they take no other --by than "
@@ -94,7 +116,7 @@ CtRoofline *ct_roofline_new(const CtQuery *query, CtResults *results, const CtCe
         return NULL;
     g_autoptr(CtArithmetic) arithmetic = ct_arithmetic_new();
     CtQuery asked = *query;
-    asked.by = query->by ?: sources.is_simulated ? "loop" : "total";
+    asked.by = query->by ?: sources.simulated_runs ? "loop" : "total";
     asked.sort = NULL;
     asked.unsorted = true;
     asked.observer = ct_arithmetic_observer(arithmetic);
@@ -107,6 +129,7 @@ CtRoofline *ct_roofline_new(const CtQuery *query, CtResults *results, const CtCe
     if (!ct_roofline_add_rows(roofline, &(CtRooflineInputs){measured, arithmetic, counted}, query->sort,
                               error))
         return NULL;
+    drop_notes_on_pairs(roofline->table->notes);
     ct_note_above_ceilings(roofline->points, roofline->table->notes);
     roofline->table->verdict =
         ct_roofline_verdict(roofline->reservation, roofline->points, &roofline->ceilings);

@@ -10,20 +10,21 @@ static void look_at(const CtResult *result, guint index, CtId id, CtRooflineSour
     const CtEvent *event = ct_result_event(result, id);
     if (event->is_background || event->coverage == 0)
         return;
-    bool is_first_simulated = event->method == CT_METHOD_SIMULATED && !sources->is_simulated;
-    if (is_first_simulated || (event->kind == CT_EVENT_BLOCKS && !sources->run)) {
+    bool is_exact = event->kind == CT_EVENT_BLOCKS,
+         is_simulated = is_exact && ct_run_is_simulated(result, event->run);
+    if ((is_simulated && !sources->simulated_runs) || (is_exact && !sources->exact_runs)) {
         sources->result = index;
         sources->run = event->run;
-        sources->is_simulated = is_first_simulated;
     }
-    sources->has_counts |= event->kind == CT_EVENT_BLOCKS;
+    sources->exact_runs += is_exact;
+    sources->simulated_runs += is_simulated;
     const CtRun *run = ct_result_run(result, event->run);
     if (ct_method_is_count(event->method))
         sources->counted_seconds =
             fmax(sources->counted_seconds, ((double)run->duration - (double)run->delay) / 1e9);
-    sources->has_native_time |= event->method == CT_METHOD_SAMPLED && g_str_equal(event->name, "cpu-clock") &&
-                                !ct_event_is_under_translator(result, event) &&
-                                !ct_event_is_left_out(result, event);
+    sources->timed_runs += event->method == CT_METHOD_SAMPLED && g_str_equal(event->name, "cpu-clock") &&
+                           !ct_event_is_under_translator(result, event) &&
+                           !ct_event_is_left_out(result, event);
 }
 
 bool ct_roofline_sources(CtResults *results, CtRooflineSources *sources, GError **error)

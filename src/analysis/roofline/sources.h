@@ -4,13 +4,13 @@
 #include "analysis/results.h"
 
 typedef struct {
-    bool has_counts; /* exact ones */
-    bool has_native_time;
+    guint exact_runs;
+    guint simulated_runs;
+    guint timed_runs;       /* native ones, whose cpu-clock was sampled */
     double counted_seconds; /* the length of the longest run that has counted events, or 0 */
     bool has_other_cpus;    /* than that of `result` */
     guint result;           /* the first that is simulated, or else exact */
     CtId run;
-    bool is_simulated;
 } CtRooflineSources;
 
 bool ct_roofline_sources(CtResults *results, CtRooflineSources *sources, GError **error);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/code/exact_columns.h"
 #include "analysis/runs/machine.h"
 #include "analysis/verdicts/implausible_zeros.h"
 #include "analysis/verdicts/measured_events.h"
@@ -66,6 +67,15 @@ static void add_time_parts(CtTable *table, const char *time)
     ct_table_add_column(table, &part);
 }
 
+/* Only then have they phases in common. */
+static bool are_all_exact(CtResults *results)
+{
+    for (guint index = 0; index < ct_results_count(results); index++)
+        if (!ct_result_is_exact(ct_results_get(results, index, NULL)))
+            return false;
+    return true;
+}
+
 void ct_assessment_choose_form(CtQuery *query, CtResults *results)
 {
     bool is_by_socket = g_strcmp0(query->by, "socket") == 0;
@@ -74,7 +84,7 @@ void ct_assessment_choose_form(CtQuery *query, CtResults *results)
         return;
     query->is_of_simulation = true;
     if (query->by_is_usual)
-        query->by = query->buckets ? NULL : g_intern_string(form->by);
+        query->by = query->buckets || !are_all_exact(results) ? NULL : g_intern_string(form->by);
     if (is_by_socket && g_strcmp0(query->sort, "socket") == 0)
         query->sort = query->by;
 }
