@@ -47,7 +47,7 @@ typedef struct {
     bool phase_table;    /* add the OS counters, and take gflops per second of the phase */
     bool only_for_text;  /* so a costly column that text does not show need not be filled */
     bool unsorted;       /* for a caller that takes only a few of many rows */
-    bool omits_idle;     /* leave out the waits of idle threads, unless it has filters or an analysis */
+    bool omits_idle;     /* may leave out the waits of idle threads: see idle_threads.h */
     bool no_samples;     /* leave out the sampled events, and so the notes on them */
     bool every_note;     /* those on views that this query is not, too */
     const struct CtCounterparts *counterparts; /* in a comparison: what rows are called in both results */

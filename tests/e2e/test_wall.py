@@ -203,3 +203,13 @@ def test_the_terminal_shows_the_states():
     text = run("report").stdout
     assert "Threads' time: 50% running, 50% asleep" in text and "1 idle thread only" in text
     assert "50.0% ±3.1" in text, "a timed wait is no single sample"
+
+
+@pytest.mark.parametrize("options, seconds", [
+    (["--by", "function"], 10), (["--by", "module"], 10), (["--by", "process"], 10),
+    (["--by", "function,state"], 20), (["--by", "thread"], 20), (["--by", "total"], 20),
+    (["--where", "function=futex"], 10),
+])
+def test_an_idle_thread_shows_only_when_it_is_asked_about(options, seconds):
+    two_phases()
+    assert sum(row["wall-clock"] for row in view("report", *options)["rows"]) == seconds * 10**9

@@ -513,9 +513,8 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
 
     g_autoptr(CtRanks) ranks = ct_ranks_new(table, keys);
     gather.ranks = ranks;
-    bool chooses = ct_filter_needs(filter) || ct_filter_keys(filter) || query->callers || query->within ||
-                   query->analysis;
-    g_autoptr(CtIdleThreads) idle = query->omits_idle && !chooses ? ct_idle_threads_new() : NULL;
+    g_autoptr(CtIdleThreads) idle =
+        ct_idle_threads_are_omitted(query, keys, filter) ? ct_idle_threads_new() : NULL;
     gather.idle = idle;
     if (!add_certain_rows(&gather, results, error) || !gather_results(&gather, results, error))
         return false;

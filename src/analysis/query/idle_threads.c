@@ -21,6 +21,17 @@ struct CtIdleThreads {
     double kept[CT_STATE_COUNT];
 };
 
+bool ct_idle_threads_are_omitted(const CtQuery *query, const CtKeyList *keys, const CtFilter *filter)
+{
+    const CtKeySet of_runs = CT_KEY_BIT(CT_KEY_RANK) | CT_KEY_BIT(CT_KEY_HOST) | CT_KEY_BIT(CT_KEY_RESULT);
+    const CtKeySet showing = CT_KEY_BIT(CT_KEY_THREAD) | CT_KEY_BIT(CT_KEY_TID) |
+                             CT_KEY_BIT(CT_KEY_ACTIVITY) | CT_KEY_BIT(CT_KEY_TOTAL) |
+                             (query->buckets ? 0 : CT_KEY_BIT(CT_KEY_STATE)); /* a timeline's usual strips */
+    return query->omits_idle && !(query->by && keys->asked & showing) &&
+           !(ct_filter_keys(filter) & ~of_runs) && !ct_query_has_under(query) && !query->callers &&
+           !query->within && !query->analysis;
+}
+
 CtIdleThreads *ct_idle_threads_new(void)
 {
     CtIdleThreads *idle = g_new0(CtIdleThreads, 1);

@@ -1,10 +1,12 @@
 /* Finds the threads that only waited for work, such as those of an unused pool. Their wall-clock time would
- * drown that of the rest, so the views that choose nothing else leave it out. */
+ * drown that of the rest, so views leave it out unless they ask about threads, states or particular code. */
 #pragma once
 
-#include "analysis/query/walk.h"
+#include "analysis/query/filter.h"
 
 typedef struct CtIdleThreads CtIdleThreads;
+
+bool ct_idle_threads_are_omitted(const CtQuery *query, const CtKeyList *keys, const CtFilter *filter);
 
 CtIdleThreads *ct_idle_threads_new(void);
 void ct_idle_threads_free(CtIdleThreads *idle);

@@ -120,7 +120,7 @@ bool ct_view_read_query(const CtArguments *arguments, CtQuery *query, GError **e
         .categories = (const char *const *)ct_arguments_values(arguments, "category"),
         .cpu = ct_arguments_value(arguments, "cpu", NULL),
         .sort = ct_arguments_value(arguments, "sort", NULL),
-        .omits_idle = !ct_arguments_has(arguments, "by"),
+        .omits_idle = true,
         .no_inline = ct_arguments_has(arguments, "no-inline"),
     };
     static const char *const skid_modes[] = {"corrected", "raw", NULL};
