@@ -96,9 +96,8 @@ def test_regions_shorter_than_a_microsecond_keep_their_samples():
     assert "clocktick_marker" in {row["function"] for row in view("report", "--no-inline")["rows"]}
 
 
-def test_a_child_starts_outside_and_an_exec_leaves_its_regions():
-    record("fork", "-e", "cpu-clock", "-F", 2000)
-    assert set(by_function("cpu-clock")) == {"outside", "in_step", "in_child", "in_physics"}
+def test_a_child_starts_outside_and_an_exec_leaves_its_regions(sample):
+    assert sample("fork") == {"outside", "in_step", "in_child", "in_physics"}
     assert "no end for 'child'." in notes() and "no beginning" not in notes()
 
 

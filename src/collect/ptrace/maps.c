@@ -4,6 +4,7 @@
 #include "base/proc.h"
 #include "collect/perf/perf.h"
 #include "ingest/tasks.h"
+#include "markers/marker_file.h"
 
 enum {
     INTERVAL_PER_COST = 200,
@@ -76,7 +77,14 @@ static gboolean holds(void *line G_GNUC_UNUSED, void *range, void *address)
     return ((Range *)range)->start <= *(uint64_t *)address && *(uint64_t *)address < ((Range *)range)->end;
 }
 
-bool ct_maps_cover(CtMaps *maps, pid_t pid, pid_t tid, const CtTaskStat *stat, uint64_t address)
+static bool has_markers(pid_t pid, pid_t tid)
+{
+    g_autofree char *text = ct_proc_read("%d/task/%d/maps", pid, tid);
+    return !text || strstr(text, CT_MARKER_FILE_PATH);
+}
+
+bool ct_maps_cover(CtMaps *maps, pid_t pid, pid_t tid, const CtTaskStat *stat, uint64_t address,
+                   uint64_t time)
 {
     Program *program = find_program(maps, pid);
     bool is_new = !program || memcmp(&program->layout, &stat->layout, sizeof stat->layout) != 0;
@@ -86,8 +94,10 @@ bool ct_maps_cover(CtMaps *maps, pid_t pid, pid_t tid, const CtTaskStat *stat, u
         g_hash_table_insert(maps->programs, GINT_TO_POINTER(pid), program);
         CtTaskStat first = *stat;
         ct_task_stat(pid, pid, &first);
-        maps->emit(&(CtRecord){.kind = CT_RECORD_EXEC, .pid = pid, .tid = pid, .name = first.name},
-                   maps->data);
+        time = time && !has_markers(pid, tid) ? time : 0;
+        maps->emit(
+            &(CtRecord){.kind = CT_RECORD_EXEC, .time = time, .pid = pid, .tid = pid, .name = first.name},
+            maps->data);
     }
     if (is_new || !g_hash_table_find(program->lines, holds, &address))
         read_mappings(maps, program, pid, tid);

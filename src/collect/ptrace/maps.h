@@ -12,8 +12,10 @@ CtMaps *ct_maps_new(void (*emit)(const CtRecord *record, void *data), void *data
 void ct_maps_free(CtMaps *maps);
 
 /* For a stopped thread: reads its process's mappings if its program is new, or `address` lies in none. True
- * if the program is new. */
-bool ct_maps_cover(CtMaps *maps, pid_t pid, pid_t tid, const CtTaskStat *stat, uint64_t address);
+ * if the program is new. Its record of the exec has `time`, which ends the regions that were open by then, or
+ * 0 if the new program may have opened them. */
+bool ct_maps_cover(CtMaps *maps, pid_t pid, pid_t tid, const CtTaskStat *stat, uint64_t address,
+                   uint64_t time);
 
 /* After ct_maps_cover: reads them if that is due, since a library may have taken another's place. */
 void ct_maps_refresh(CtMaps *maps, pid_t pid, pid_t tid);

@@ -115,7 +115,7 @@ static bool take_sample(CtStopReader *stops, CtPolledThread *thread, const CtTra
                          .cpu = stat.cpu};
     CtRecordSample *sample = &record->sample;
     uint64_t stack_pointer = ct_tracee_describe(tracee, values, sample);
-    bool is_new = ct_maps_cover(stops->maps, thread->pid, thread->tid, &stat, sample->address);
+    bool is_new = ct_maps_cover(stops->maps, thread->pid, thread->tid, &stat, sample->address, record->time);
     if (is_new || !g_str_equal(thread->name, stat.name))
         emit(stops,
              (CtRecord){.kind = CT_RECORD_RENAME, .pid = thread->pid, .tid = thread->tid, .name = stat.name});

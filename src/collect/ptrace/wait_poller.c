@@ -192,7 +192,7 @@ static bool describe_wait(CtWaitPoller *poller, Thread *thread, const CtWait *wa
     if (!poller->options.maps || !wait->pc || !ct_task_stat(thread->pid, thread->tid, &stat) ||
         !stat.layout.code_start)
         return true;
-    ct_maps_cover(poller->options.maps, thread->pid, thread->tid, &stat, wait->pc);
+    ct_maps_cover(poller->options.maps, thread->pid, thread->tid, &stat, wait->pc, record->time);
     ct_maps_refresh(poller->options.maps, thread->pid, thread->tid);
     if (poller->options.reader)
         unwind(poller, thread, record);

@@ -149,7 +149,7 @@ bool ct_feed_record(CtFeed *feed, const CtSampleFd *sample_fd, const CtRecord *r
         return false;
     if (feed->wall_clock && record->kind != CT_RECORD_SAMPLE)
         ct_wall_clock_follow(feed->wall_clock, record, since_origin(feed, record->time));
-    if (record->kind == CT_RECORD_EXEC && record->time > feed->origin) /* ptrace does not know when */
+    if (record->kind == CT_RECORD_EXEC && record->time > feed->origin) /* see ct_maps_cover */
         ct_ingest_leave_regions(feed->ingest, record->tid, record->time - feed->origin);
     switch (record->kind) {
     case CT_RECORD_SAMPLE:

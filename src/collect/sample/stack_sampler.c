@@ -78,7 +78,7 @@ static bool cover(CtStackSampler *stack_sampler, pid_t pid, pid_t tid, uint64_t 
 {
     if (!ct_task_stat(pid, tid, stat) || stat->layout.code_start == 0)
         return false;
-    ct_maps_cover(stack_sampler->maps, pid, tid, stat, address ?: stat->layout.code_start);
+    ct_maps_cover(stack_sampler->maps, pid, tid, stat, address ?: stat->layout.code_start, 0);
     return true;
 }
 
