@@ -67,13 +67,13 @@ def test_waiting_by_call_site_and_rank():
         "MPI_Allreduce", "model.c:7", "main", 0, 200 * MS]
 
 
-def test_waiting_is_charged_to_what_ran_meanwhile_and_the_verdict_names_the_excess():
+def test_waiting_is_charged_to_the_extra_work_and_not_to_what_ran_meanwhile():
     job()
-    assert times("function", "wait-caused") == {"ocean": 600, "MPI_Bcast": 240}
-    assert times("rank", "wait-caused", "--where", "function=ocean") == {3: 600}
+    assert times("function", "wait-caused") == {"radiation": 600, "MPI_Bcast": 240}
+    assert times("rank", "wait-caused", "--where", "function=radiation") == {3: 600}
     verdict = analyse()["verdict"]
     assert verdict.startswith("Ranks wait 35% of the time, mostly for radiation on rank 3. It works 0.20 s longer")
-    assert "wait-caused leads with ocean" in verdict
+    assert "ocean" not in verdict
     assert "MPI_Allreduce at model.c:7" in verdict and "Start-up (0.20 s) and shutdown (0.05 s)" in verdict
 
 
@@ -88,14 +88,33 @@ def test_the_columns_in_other_views():
     assert [row["parallel-efficiency"] for row in buckets] == pytest.approx([100, 77.5, 17.5], abs=1)
     assert efficiencies("--where", "rank!=3") == pytest.approx([340 / 6, 100, 340 / 6])
     assert efficiencies("--under", "main") == efficiencies()
-    assert "ocean" in run("annotate", "--function", "ocean", "--columns", "wait-caused").stdout
+    assert "radiation" in run("annotate", "--function", "radiation", "--columns", "wait-caused").stdout
     run("export", "--to", "html", "-o", "page.html")
     run("export", "--to", "folded", "--columns", "wait-caused", "-o", "folded.txt")
-    assert f"main;ocean {600 * MS}" in Path("folded.txt").read_text()
+    assert f"main;radiation {600 * MS}" in Path("folded.txt").read_text()
     run("merge", "-o", "job.ctk", *paths)
     assert analyse("job.ctk")["rows"] == analyse()["rows"]
     changed = view("diff", "job.ctk", "job.ctk", "--by", "total", "--columns", "load-balance,wait")["rows"][0]
     assert changed["wait:before"] == 840 * MS and changed["load-balance:after"] == pytest.approx(100 * 390 / 540)
+
+
+def test_a_selection_of_the_late_rank_says_what_it_costs_the_others():
+    job()
+    assert analyse("--where", "rank=3")["verdict"] == (
+        "What is selected waits 10% of its time, and keeps others waiting for 0.66 s, mostly for radiation.")
+
+
+def test_extra_work_that_is_made_up_for_is_charged_only_with_what_is_left():
+    """Rank 1 has 150 ms more of radiation and 50 ms less of the sea ice, in each of two steps."""
+    for number in range(2):
+        rank = Rank(number, 2)
+        for _ in range(2):
+            rank.spend(50 + 150 * number, "main", "radiation")
+            rank.spend(70 - 50 * number, "main", "ice")
+            rank.spend(120, "main", "ocean")
+            rank.spend(100 - 100 * number, *mpi("MPI_Barrier"))
+        rank.save()
+    assert times("function", "wait-caused") == {"radiation": 200}
 
 
 def test_a_selection_of_code_has_no_efficiency():
@@ -113,7 +132,7 @@ def test_a_host_whose_clock_is_off_is_found_and_corrected():
     job(clocks=(0, 0, 150, 150), hosts="aabb")
     assert "that of b by 150 ms" in " ".join(analyse()["notes"])
     assert efficiencies() == pytest.approx(expected)
-    assert times("function", "wait-caused") == {"ocean": 600, "MPI_Bcast": 240}
+    assert times("function", "wait-caused") == {"radiation": 600, "MPI_Bcast": 240}
 
 
 def test_without_every_rank_the_cause_is_missing():
@@ -186,8 +205,7 @@ def test_a_late_thread_s_extra_work_is_named_even_if_it_comes_first():
     process.spend(60, *POOL, REGION, "convect", tid=101)
     process.spend(100, *POOL, REGION, "advect", tid=101)
     process.save()
-    verdict = analyse()["verdict"]
-    assert "mostly for convect." in verdict and "wait-caused leads with advect" in verdict
+    assert "mostly for convect." in analyse()["verdict"] and times("function", "wait-caused") == {"convect": 60}
 
 
 def test_the_caller_of_a_region_is_no_extra_work_of_the_main_thread():
@@ -218,8 +236,8 @@ def test_idle_threads_wait_with_their_rank_for_the_other():
         rank.spend(110 - 100 * number, *mpi("MPI_Barrier"))
         rank.spend(110 - 100 * number, *POOL, tid=101)
         rank.save()
-    # Rank 1's last 100 ms are 80 of the region and 20 of output, for which its own second thread waits too.
-    assert times("function", "wait-caused", "--where", "rank=1") == {"advect": 160, "output": 60, "MPI_Barrier": 20}
+    # Rank 0's two threads wait for rank 1's extra 100 ms in the region. Only its own second thread waits for output.
+    assert times("function", "wait-caused", "--where", "rank=1") == {"advect": 200, "output": 20, "MPI_Barrier": 20}
     assert times("function", "wait-caused", "--where", "rank=0") == {"output": 20, "MPI_Barrier": 20}
     assert efficiencies()[0] == pytest.approx(100 * 640 / (4 * 230))
 

@@ -125,11 +125,6 @@ static void add_loads_to_demand(void *process, void *loads, void *data)
     }
 }
 
-static bool are_of_one_run(const CtParallelProcess *a, const CtParallelProcess *b)
-{
-    return a->result == b->result && a->run == b->run;
-}
-
 static double length_of(const CtParallelJob *job)
 {
     return (double)(job->to - job->from);
@@ -144,7 +139,7 @@ static double longest_held(const CtSurvey *survey)
     CtParallelProcess *const *processes = (CtParallelProcess **)survey->processes->pdata;
     double of_run = 0;
     for (guint i = 0; i < survey->processes->len; i++) {
-        of_run = i > 0 && are_of_one_run(processes[i - 1], processes[i]) ? of_run : 0;
+        of_run = i > 0 && ct_processes_share_run(processes[i - 1], processes[i]) ? of_run : 0;
         of_run += processes[i]->threads > 1 ? length_of(ct_survey_job(survey, processes[i]->job)) : 0;
         longest = MAX(longest, of_run);
     }
@@ -170,7 +165,7 @@ CtBlameShift *ct_blame_shift_new(const CtSurvey *survey)
         shift->grids[i] = make_grid(ct_survey_job(survey, i), shortest_step);
     CtParallelProcess *const *processes = (CtParallelProcess **)survey->processes->pdata;
     for (guint i = 0; i < survey->processes->len; i++) {
-        if (i > 0 && are_of_one_run(processes[i - 1], processes[i]))
+        if (i > 0 && ct_processes_share_run(processes[i - 1], processes[i]))
             continue;
         read_run(shift, processes[i]);
         g_hash_table_foreach(shift->loads, add_loads_to_demand, shift);
@@ -200,27 +195,47 @@ double ct_blame_shift_step(const CtBlameShift *shift, const CtParallelProcess *p
     return shift->grids[process->job].step;
 }
 
-/* `load` is NULL for a process without threads. */
-static double rate_in_step(Demand demand, const Load *load, CtActivity activity)
+/* In both, `load` is NULL for a process without threads. */
+static double charge_of_waiting(Demand demand, const Load *load, CtActivity activity)
 {
     if (activity == CT_IN_OPENMP)
         return load ? 1 - part_at_work(*load) - part_in_mpi(*load) : 1;
-    if (activity != CT_IN_PROGRAM) {
-        double unexplained = 1 - MIN(demand.working_ranks, 1);
-        return load && load->in_mpi > 0 ? unexplained * waiting_for_ranks(*load) / load->in_mpi : unexplained;
-    }
-    double for_each_rank = demand.waiting_threads / MAX(demand.working_ranks, 1);
-    return load ? (for_each_rank + load->in_openmp) / MAX(load->working, 1) : for_each_rank;
+    double unexplained = 1 - MIN(demand.working_ranks, 1);
+    return load && load->in_mpi > 0 ? unexplained * waiting_for_ranks(*load) / load->in_mpi : unexplained;
 }
 
-double ct_blame_shift_rate(const CtBlameShift *shift, const CtParallelProcess *process, CtActivity activity,
-                           uint64_t from, uint64_t to)
+static CtWaitCharge blame_of_work(Demand demand, const Load *load, bool has_ranks, double peers)
+{
+    double part = load ? 1 / MAX(load->working, 1) : 1;
+    double for_ranks = part * demand.waiting_threads / MAX(demand.working_ranks, 1);
+    double for_threads = load ? part * load->in_openmp : 0;
+    if (!has_ranks)
+        return (CtWaitCharge){for_ranks + for_threads, for_threads, 1,
+                              load ? MIN(load->in_openmp / peers, 1) : 0};
+    double others_at_work = demand.working_ranks - (load ? part_at_work(*load) : 1);
+    return (CtWaitCharge){for_ranks + for_threads, for_ranks, part,
+                          part * CLAMP(1 - others_at_work / peers, 0, 1)};
+}
+
+CtWaitCharge ct_blame_shift_of(const CtBlameShift *shift, const CtParallelProcess *process,
+                               CtActivity activity, uint64_t from, uint64_t to)
 {
     const Grid *grid = &shift->grids[process->job];
     const Load *loads = process->threads > 1 ? g_hash_table_lookup(shift->loads, process) : NULL;
-    double sum = 0;
-    for (Steps steps = steps_between(grid, from, to); next_step(&steps);)
-        sum += steps.overlap *
-               rate_in_step(grid->demand[steps.index], loads ? &loads[steps.index] : NULL, activity);
-    return sum * grid->step / (double)(to - from);
+    bool has_ranks = ct_survey_has_ranks(shift->survey, process);
+    double peers = ct_survey_peers(shift->survey, process);
+    CtWaitCharge mean = {0};
+    for (Steps steps = steps_between(grid, from, to); next_step(&steps);) {
+        Demand demand = grid->demand[steps.index];
+        const Load *load = loads ? &loads[steps.index] : NULL;
+        CtWaitCharge blame = activity == CT_IN_PROGRAM
+                                 ? blame_of_work(demand, load, has_ranks, peers)
+                                 : (CtWaitCharge){charge_of_waiting(demand, load, activity)};
+        double weight = steps.overlap * grid->step / (double)(to - from);
+        mean.charge += weight * blame.charge;
+        mean.for_peers += weight * blame.for_peers;
+        mean.work += weight * blame.work;
+        mean.lead += weight * blame.lead;
+    }
+    return mean;
 }

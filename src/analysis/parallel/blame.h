@@ -21,6 +21,14 @@ void ct_blame_shift_start_run(CtBlameShift *shift, const CtParallelProcess *proc
 /* The length of a step of the process's job. */
 double ct_blame_shift_step(const CtBlameShift *shift, const CtParallelProcess *process);
 
-/* What each nanosecond of an activity of the process is charged, on average from `from` to `to`. */
-double ct_blame_shift_rate(const CtBlameShift *shift, const CtParallelProcess *process, CtActivity activity,
-                           uint64_t from, uint64_t to);
+/* What a nanosecond of a thread's time amounts to. Its peers are as in ct_survey_peers. */
+typedef struct {
+    double charge;
+    double for_peers; /* the part of that for their waiting */
+    double work;      /* among ranks, the threads that work at one time share their rank's nanosecond */
+    double lead;      /* that, times the share of its peers that do not work meanwhile */
+} CtWaitCharge;
+
+/* For an activity of the process, on average from `from` to `to`. Waiting has only a charge. */
+CtWaitCharge ct_blame_shift_of(const CtBlameShift *shift, const CtParallelProcess *process,
+                               CtActivity activity, uint64_t from, uint64_t to);

@@ -1,8 +1,7 @@
 /* Which ranks, and which of their code, the waiting is for.
  *
- * wait-caused shows what a late rank ran at the end of each step, which need not be what made it late. So
- * where the same ranks or threads are always late, the cause is the code in which they spend longer than the
- * rest. */
+ * Where the same ranks or threads are always late, the cause is the code in which they spend longer than the
+ * rest. That holds even if the waits are too short for wait-caused to follow. */
 #pragma once
 
 #include "analysis/parallel/code_name.h"

@@ -3,6 +3,7 @@ sources += files(
   'cause.c',
   'classifier.c',
   'code_name.c',
+  'delays.c',
   'efficiency.c',
   'host_clocks.c',
   'job_finder.c',

@@ -19,7 +19,7 @@ typedef enum {
 } Column;
 
 const CtParallelColumn ct_parallel_columns[COLUMN_COUNT + 1] = {
-    [CT_OF_WAIT_CAUSED] = {CT_WAIT_CAUSED, "ns", "time that others waited while this code ran"},
+    [CT_OF_WAIT_CAUSED] = {CT_WAIT_CAUSED, "ns", "time that others waited for this code"},
     [CT_OF_WAIT] = {CT_WAIT, "ns",
                     "time in MPI or in the OpenMP runtime, whether spinning, yielding or asleep"},
     [CT_OF_USEFUL] = {CT_USEFUL, "ns", "time outside MPI and the OpenMP runtime"},

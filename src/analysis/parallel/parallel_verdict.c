@@ -52,6 +52,19 @@ static double waiting(const CtWaitTotals *totals)
     return totals->in_mpi + totals->in_openmp;
 }
 
+static double caused(const CtWaitTotals *totals)
+{
+    return totals->caused_by_code + totals->caused_by_mpi + totals->caused_by_openmp;
+}
+
+/* Whether the selection holds the causes of waits that lie outside it. */
+static bool lacks_waits(const CtWaitTotals *totals)
+{
+    double outside = caused(totals) - waiting(totals);
+    return outside > UNMATCHED * waiting(totals) &&
+           outside > LITTLE_WAITING * (totals->useful + waiting(totals));
+}
+
 static bool has_mpi(const CtSurvey *survey)
 {
     for (guint i = 0; i < survey->jobs->len; i++)
@@ -113,17 +126,17 @@ static void say_cause(const CtParallelFindings *findings, GString *text)
 {
     const CtWaitTotals *totals = findings->totals;
     const CtCause *cause = findings->cause;
-    double caused = totals->caused_by_code + totals->caused_by_mpi + totals->caused_by_openmp;
-    if (fabs(caused - waiting(totals)) > UNMATCHED * waiting(totals)) {
+    if (fabs(caused(totals) - waiting(totals)) > UNMATCHED * waiting(totals)) {
         g_string_append(text, ".");
         return;
     }
-    if (totals->caused_by_code < MOSTLY * caused) {
-        g_string_append_printf(
-            text, ", mostly for %s: none is at work meanwhile.",
-            totals->caused_by_ready > MOSTLY * (caused - totals->caused_by_code) ? "one another to get a CPU"
-            : totals->caused_by_mpi > totals->caused_by_openmp                   ? "the communication itself"
-                                                               : "the OpenMP runtime itself");
+    if (totals->caused_by_code < MOSTLY * caused(totals)) {
+        g_string_append_printf(text, ", mostly for %s: none is at work meanwhile.",
+                               totals->caused_by_ready > MOSTLY * (caused(totals) - totals->caused_by_code)
+                                   ? "one another to get a CPU"
+                               : totals->caused_by_mpi > totals->caused_by_openmp
+                                   ? "the communication itself"
+                                   : "the OpenMP runtime itself");
     } else if (cause->late->len > 0) {
         say_late_ranks(cause, text);
     } else {
@@ -134,7 +147,7 @@ static void say_cause(const CtParallelFindings *findings, GString *text)
         else
             g_string_append(text, " No rank is always the late one.");
     }
-    if (cause->meanwhile && totals->caused_by_code >= MOSTLY * caused)
+    if (cause->meanwhile && totals->caused_by_code >= MOSTLY * caused(totals))
         g_string_append_printf(text, " wait-caused leads with %s, which runs meanwhile.", cause->meanwhile);
 }
 
@@ -143,11 +156,11 @@ static void say_site(const CtParallelFindings *findings, GString *text)
     const CtWaitTotals *totals = findings->totals;
     const CtRow *row = findings->sites->rows->pdata[0];
     double share = row->cells->value / waiting(totals);
-    if (totals->in_mpi > 0 && totals->in_openmp > 0)
+    if (MIN(totals->in_mpi, totals->in_openmp) > NOTABLE * waiting(totals))
         g_string_append_printf(text, " Of the waiting, %.0f%% is in MPI and %.0f%% in OpenMP.",
                                100 * totals->in_mpi / waiting(totals),
                                100 * totals->in_openmp / waiting(totals));
-    else if (totals->in_mpi > 0 && share > NOTABLE)
+    else if (totals->in_mpi > totals->in_openmp && share > NOTABLE)
         g_string_append_printf(
             text, " Of the waiting, %.0f%% is in %s%s%s.", 100 * share, row->labels[CT_SITE_FUNCTION].text,
             row->labels[CT_SITE_LINE].text ? " at " : "", row->labels[CT_SITE_LINE].text ?: "");
@@ -193,6 +206,14 @@ char *ct_parallel_verdict_new(const CtParallelFindings *findings)
     const char *who = !has_mpi(findings->survey) ? "Threads"
                       : totals->has_threads      ? "The ranks' threads"
                                                  : "Ranks";
+    if (lacks_waits(totals)) {
+        g_string_append_printf(
+            text, "What is selected waits %.0f%% of its time, and keeps others waiting for %.2f s",
+            100 * waiting(totals) / elapsed, caused(totals) / 1e9);
+        g_string_append_printf(text, findings->cause->code.text ? ", mostly for %s." : ".",
+                               findings->cause->code.text);
+        return g_string_free(text, false);
+    }
     g_string_append_printf(text, "%s wait %.0f%% of the time", who, 100 * waiting(totals) / elapsed);
     if (waiting(totals) < LITTLE_WAITING * elapsed) {
         g_string_append(text, ", so waiting is not the limit.");

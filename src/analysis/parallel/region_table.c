@@ -32,7 +32,7 @@ void ct_openmp_sums_free(CtOpenmpSums *sums)
 
 void ct_openmp_sums_add(CtOpenmpSums *sums, const CtWaitPoint *point)
 {
-    if (point->site || !point->process->uses_openmp)
+    if (point->site || !point->process->uses_openmp || point->process->threads == 1)
         return;
     CtId region =
         ct_classify_stack(sums->survey->classifier, point->key->stack, point->position->function).region;

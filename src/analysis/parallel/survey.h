@@ -53,6 +53,23 @@ static inline CtParallelJob *ct_survey_job(const CtSurvey *survey, guint job)
     return &g_array_index(survey->jobs, CtParallelJob, job);
 }
 
+static inline bool ct_processes_share_run(const CtParallelProcess *a, const CtParallelProcess *b)
+{
+    return a->result == b->result && a->run == b->run;
+}
+
+static inline bool ct_survey_has_ranks(const CtSurvey *survey, const CtParallelProcess *process)
+{
+    return ct_survey_job(survey, process->job)->processes->len > 1;
+}
+
+/* How many others there are: ranks, or threads if the job has one process. */
+static inline guint ct_survey_peers(const CtSurvey *survey, const CtParallelProcess *process)
+{
+    guint ranks = ct_survey_job(survey, process->job)->processes->len;
+    return (ranks > 1 ? ranks : process->threads) - 1;
+}
+
 /* Narrows some time that a process spent on `activity` to what lies between start-up and shutdown. False if
  * nothing does. */
 static inline bool ct_survey_narrow(const CtSurvey *survey, const CtParallelProcess *process,

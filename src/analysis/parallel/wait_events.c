@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/parallel/blame.h"
+#include "analysis/parallel/delays.h"
 #include "analysis/parallel/job_finder.h"
 #include "analysis/runs/time_axis.h"
 #include "base/notes.h"
@@ -19,6 +19,7 @@ const char *const ct_wait_event_names[CT_WAIT_EVENT_COUNT] = {CT_WAIT_CAUSED, CT
 typedef struct {
     CtSurvey *survey;
     CtBlameShift *blame; /* NULL until it is needed */
+    CtDelays *delays;    /* likewise */
 } Derivation;
 
 typedef struct {
@@ -51,7 +52,7 @@ static void add_part(Scan *scan, const CtThreadTime *time, uint64_t from, uint64
 {
     CtMeasurement *part = &scan->batch[scan->count];
     *part = *time->measurement;
-    double value = rate * (double)part->value * ((double)(to - from) / (double)(time->to - time->from));
+    double value = rate * ct_thread_time_within(time, from, to);
     if (!(value >= 1 && value < (double)G_MAXINT64))
         return;
     part->event = scan->event;
@@ -67,14 +68,30 @@ static void add_part(Scan *scan, const CtThreadTime *time, uint64_t from, uint64
         flush(scan);
 }
 
+static void add_moved_part(Scan *scan, const CtThreadTime *time, uint64_t from, uint64_t to, double rate)
+{
+    CtMeasurement moved =
+        *ct_delays_next_cause(scan->derivation->delays, time, rate * ct_thread_time_within(time, from, to));
+    moved.span = time->measurement->span;
+    moved.value = time->measurement->value;
+    CtThreadTime in_cause = *time;
+    in_cause.measurement = &moved;
+    add_part(scan, &in_cause, from, to, rate);
+}
+
 static void add_charges(Scan *scan, const CtParallelProcess *process, const CtThreadTime *time, uint64_t from,
                         uint64_t to)
 {
-    const CtBlameShift *blame = scan->derivation->blame;
-    double piece = STEPS_IN_PIECE * ct_blame_shift_step(blame, process);
+    const CtBlameShift *shift = scan->derivation->blame;
+    double piece = STEPS_IN_PIECE * ct_blame_shift_step(shift, process);
     for (uint64_t end; from < to; from = end) {
         end = time->measurement->span && (double)(to - from) > piece ? from + (uint64_t)piece : to;
-        add_part(scan, time, from, end, ct_blame_shift_rate(blame, process, time->class.activity, from, end));
+        CtWaitCharge blame = ct_blame_shift_of(shift, process, time->class.activity, from, end);
+        double moved =
+            blame.for_peers > 0 ? blame.for_peers * ct_delays_moved_share(scan->derivation->delays, time) : 0;
+        add_part(scan, time, from, end, blame.charge - moved);
+        if (moved > 0)
+            add_moved_part(scan, time, from, end, moved);
     }
 }
 
@@ -106,7 +123,9 @@ static void scan_event(uint64_t from G_GNUC_UNUSED, uint64_t to G_GNUC_UNUSED, C
         return;
     if (source->quantity == CT_OF_WAIT_CAUSED) {
         derivation->blame = derivation->blame ?: ct_blame_shift_new(derivation->survey);
+        derivation->delays = derivation->delays ?: ct_delays_new(derivation->survey, derivation->blame);
         ct_blame_shift_start_run(derivation->blame, process);
+        ct_delays_start_run(derivation->delays, process);
     }
     Scan scan = {derivation, process->result_index, source->event, source->quantity, visit, visit_data};
     ct_wall_scan(derivation->survey->classifier, process->result, process->event, add_time, &scan);
@@ -152,6 +171,7 @@ static void add_events(CtResult *result, guint index, void *data)
 static void free_derivation(void *data)
 {
     Derivation *derivation = data;
+    g_clear_pointer(&derivation->delays, ct_delays_free);
     g_clear_pointer(&derivation->blame, ct_blame_shift_free);
     ct_survey_free(derivation->survey);
     g_free(derivation);

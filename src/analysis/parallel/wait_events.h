@@ -4,7 +4,7 @@
 
 #include "analysis/parallel/survey.h"
 
-#define CT_WAIT_CAUSED "wait-caused" /* see blame.h */
+#define CT_WAIT_CAUSED "wait-caused" /* see blame.h and delays.h */
 #define CT_WAIT "wait"               /* in MPI or OpenMP, at the site of the call */
 #define CT_USEFUL "useful"           /* the rest */
 

@@ -12,6 +12,12 @@ typedef struct {
     uint64_t to;
 } CtThreadTime;
 
+/* How many of them lie between two times within it. */
+static inline double ct_thread_time_within(const CtThreadTime *time, uint64_t from, uint64_t to)
+{
+    return (double)time->measurement->value * ((double)(to - from) / (double)(time->to - time->from));
+}
+
 typedef void CtThreadTimeVisitor(const CtThreadTime *time, void *data);
 
 /* Time without a stack, such as an ordinary user's in the kernel, is judged by the thread's measurements
