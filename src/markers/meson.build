@@ -1,6 +1,6 @@
 sources += files(
   'channel.c',
-  'itt_search.c',
+  'command_search.c',
   'logs.c',
   'region_names.c',
   'tree.c',

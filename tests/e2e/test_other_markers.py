@@ -96,3 +96,18 @@ def test_mpi_pcontrol_and_the_spread_over_ranks():
     assert by_function("flops", *results) == {"in_step": 300_000}
     step, = view("report", "--by", "region", "--where", "region=step", *results)["rows"]
     assert (step["flops:min"], step["flops:max"], step["flops:max-rank"], step["entries"]) == (100_000, 200_000, 1, 2)
+
+
+@needs_x86
+@plain_build_only
+def test_a_second_run_follows_mpi_pcontrol():
+    alone = {**os.environ, "OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self",
+             "OMPI_MCA_plm": "isolated", "OMPI_MCA_ras": "^slurm"}
+    ranks = program("regions/ranks.c", f"-I{INCLUDE}", compiler="mpicc.openmpi")
+    run("record", "--exact", "--multi-run", "--paused", "--", ranks, 500, env=alone)
+    assert by_function("flops") == {"in_step": 50_000_000} and set(by_function("cpu-clock")) == {"in_step"}
+
+    Path("own.c").write_text("__attribute__((noipa)) int MPI_Pcontrol(int level) { return level; }\n"
+                             "int main(void) { return MPI_Pcontrol(0); }")
+    subprocess.run(["gcc", "-rdynamic", "own.c"], check=True)
+    assert "from a shared library" in run("record", "--exact", "--multi-run", "./a.out", status=125).stderr

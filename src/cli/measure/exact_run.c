@@ -11,6 +11,7 @@
 #include "collect/os/rank.h"
 #include "exact/exact.h"
 #include "exact/native_timing.h"
+#include "markers/command_search.h"
 
 enum {
     USUAL_RESOLUTION = 1000 * 1000,
@@ -33,6 +34,7 @@ typedef struct {
     uint64_t instructions;
     GPtrArray *traffic; /* the memory controllers' events, for the native run to count; or NULL */
     CtCounter *counter;
+    CtTarget target; /* the first run finds out what the second must follow */
 } TranslatedRun;
 
 static bool open_counting(CtSession *session, guint index G_GNUC_UNUSED, void *data, GError **error)
@@ -54,16 +56,17 @@ static void close_counting(void *data)
     if (translated->counting)
         translated->instructions = ct_counting_instructions(translated->counting);
     g_clear_pointer(&translated->counting, ct_counting_free);
+    translated->target.has_pcontrol = ct_exact_saw_levels(translated->exact);
 }
 
 static bool open_timing(CtSession *session, guint index G_GNUC_UNUSED, void *data, GError **error)
 {
     TranslatedRun *translated = data;
-    if (ct_exact_saw_levels(translated->exact))
-        return ct_fail(
-            error, CT_ERROR_UNAVAILABLE,
-            "a native run cannot follow MPI_Pcontrol, so its times would not fit the counts. Leave "
-            "--multi-run out, or pause with clocktick_pause.");
+    if (translated->target.has_pcontrol && !ct_command_imports_pcontrol(translated->target.command))
+        return ct_fail(error, CT_ERROR_UNAVAILABLE,
+                       "a native run follows MPI_Pcontrol only if the command's own program takes it from a "
+                       "shared library, so its times would not fit the counts. Leave --multi-run out, or "
+                       "pause with clocktick_pause.");
     ct_say("run 2 of 2 is native, and gives the times.");
     if (!ct_native_timing_open(translated->timing, session, ct_exact_saw_timers(translated->exact), error))
         return false;
@@ -93,6 +96,8 @@ static char *ceilings_to_store(const CtTarget *target, const TranslatedRun *tran
 static CtExactOutcome run(CtSessionOptions options, TranslatedRun translated, const GPtrArray *notes,
                           GError **error)
 {
+    translated.target = *options.target;
+    options.target = &translated.target;
     CtProgressLine line = {0};
     bool shows_notes_later = options.observer.omits_stored_notes;
     options.observer = ct_progress_observer(&line);

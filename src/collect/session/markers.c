@@ -2,13 +2,13 @@
 
 #include "base/error.h"
 #include "collect/perf/perf.h"
-#include "markers/itt_search.h"
+#include "markers/command_search.h"
 #include "markers/logs.h"
 
 struct CtRunMarkers {
     const CtTarget *target;
     CtMarkerChannel *channel; /* or NULL */
-    char *variable;
+    GPtrArray *variables;
     CtPauses *pauses; /* or NULL */
     bool is_handed_over;
     CtMarkerLogs *logs; /* or NULL */
@@ -18,11 +18,21 @@ struct CtRunMarkers {
     _Atomic bool is_stopped;
 };
 
+static void list_variables(const CtTarget *target, const CtMarkerChannel *channel, GPtrArray *variables)
+{
+    g_autofree char *path = ct_marker_channel_path(channel);
+    if (target->starts_paused || target->has_itt || ct_command_uses_itt(target->command))
+        g_ptr_array_add(variables, g_strconcat("INTEL_LIBITTNOTIFY64=", path, NULL));
+    const char *others = g_getenv("LD_PRELOAD");
+    if (target->has_pcontrol)
+        g_ptr_array_add(variables, g_strconcat("LD_PRELOAD=", path, others ? ":" : NULL, others, NULL));
+}
+
 CtRunMarkers *ct_run_markers_new(const CtTarget *target, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     CtMarkerChannel *channel = ct_target_takes_markers(target) ? ct_marker_channel_new(&failure) : NULL;
-    if (failure && (target->starts_paused || target->has_itt)) {
+    if (failure && (target->starts_paused || target->has_itt || target->has_pcontrol)) {
         ct_fail(error, CT_ERROR_UNAVAILABLE, "the program's markers cannot reach the recorder, because %s.",
                 failure->message);
         return NULL;
@@ -31,10 +41,9 @@ CtRunMarkers *ct_run_markers_new(const CtTarget *target, GError **error)
     markers->target = target;
     markers->channel = channel;
     markers->pauses = channel ? &ct_marker_channel_header(channel)->pauses : NULL;
-    if (channel && (target->starts_paused || target->has_itt || ct_command_uses_itt(target->command))) {
-        g_autofree char *path = ct_marker_channel_path(channel);
-        markers->variable = g_strconcat(CT_ITT_VARIABLE "=", path, NULL);
-    }
+    markers->variables = g_ptr_array_new_with_free_func(g_free);
+    if (channel)
+        list_variables(target, channel, markers->variables);
     return markers;
 }
 
@@ -44,7 +53,7 @@ void ct_run_markers_free(CtRunMarkers *markers)
         ct_ingest_use_markers(markers->ingest, NULL, 0);
     g_clear_pointer(&markers->logs, ct_marker_logs_free);
     g_clear_pointer(&markers->channel, ct_marker_channel_free);
-    g_free(markers->variable);
+    g_ptr_array_unref(markers->variables);
     g_free(markers);
 }
 
@@ -53,9 +62,9 @@ CtMarkerChannel *ct_run_markers_channel(const CtRunMarkers *markers)
     return markers->channel;
 }
 
-char *ct_run_markers_variable(const CtRunMarkers *markers)
+const GPtrArray *ct_run_markers_variables(const CtRunMarkers *markers)
 {
-    return markers->variable;
+    return markers->variables;
 }
 
 void ct_run_markers_hand_over(CtRunMarkers *markers, CtPauses *pauses)
@@ -123,8 +132,9 @@ void ct_run_markers_add_notes(CtRunMarkers *markers, bool is_whole, GPtrArray *n
         ct_notes_add(notes,
                      "Nothing was collected, because the program never resumed what --paused had paused. It "
                      "must call clocktick_resume or __itt_resume%s: see 'clocktick help regions'.",
-                     markers->is_handed_over ? ", or MPI_Pcontrol(1)"
-                                             : ", since only --exact sees MPI_Pcontrol");
+                     markers->is_handed_over || markers->target->has_pcontrol
+                         ? ", or MPI_Pcontrol(1)"
+                         : ", since only --exact sees MPI_Pcontrol");
     else if (ct_run_markers_paused_time(markers) > 0)
         ct_notes_add(notes,
                      "The program paused collection for part of the run, which is left out of all but the "

@@ -15,8 +15,8 @@ void ct_run_markers_free(CtRunMarkers *markers);
 /* NULL if there is none. */
 CtMarkerChannel *ct_run_markers_channel(const CtRunMarkers *markers);
 
-/* What to add to the command's environment, as NAME=VALUE; or NULL. */
-char *ct_run_markers_variable(const CtRunMarkers *markers);
+/* What to add to the command's environment, as NAME=VALUE. */
+const GPtrArray *ct_run_markers_variables(const CtRunMarkers *markers);
 
 /* For a source that sees the markers by itself. `pauses` must last as long as the source. */
 void ct_run_markers_hand_over(CtRunMarkers *markers, CtPauses *pauses);

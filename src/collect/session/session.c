@@ -40,8 +40,8 @@ static bool prepare_target(CtSession *session, CtExecutor executor, GError **err
     const CtTarget *target = session->parts.target;
     if (!(session->parts.markers = ct_run_markers_new(target, error)))
         return false;
-    char *variable = ct_run_markers_variable(session->parts.markers);
-    if (target->command && !(session->launch = ct_launch_new(target->command, variable, executor, error)))
+    const GPtrArray *variables = ct_run_markers_variables(session->parts.markers);
+    if (target->command && !(session->launch = ct_launch_new(target->command, variables, executor, error)))
         return false;
     session->parts.launched = session->launch ? ct_launch_pid(session->launch) : 0;
     if (!(session->supervisor = ct_supervisor_new(target, session->launch, error)))

@@ -42,7 +42,7 @@ G_GNUC_NORETURN static void wait_then_exec(int gate, char *const *command, CtExe
     _exit(STATUS_NOT_FOUND);
 }
 
-CtLaunch *ct_launch_new(char *const *command, char *variable, CtExecutor executor, GError **error)
+CtLaunch *ct_launch_new(char *const *command, const GPtrArray *variables, CtExecutor executor, GError **error)
 {
     int gates[2];
     pid_t pid = ct_process_fork(command[0], gates, error);
@@ -51,8 +51,8 @@ CtLaunch *ct_launch_new(char *const *command, char *variable, CtExecutor executo
     if (pid == 0) {
         ct_signals_restore();
         ct_limits_restore();
-        if (variable)
-            putenv(variable);
+        for (guint i = 0; i < variables->len; i++)
+            putenv(variables->pdata[i]);
         wait_then_exec(gates[1], command, executor);
     }
     CtLaunch *launch = g_new(CtLaunch, 1);

@@ -17,8 +17,9 @@ typedef struct {
 } CtExecutor;
 
 /* Forks a process that waits to run `command`, which must outlive the launch. Call it after
- * ct_signals_hold, and before starting a thread. `variable` is a NAME=VALUE for its environment, or NULL. */
-CtLaunch *ct_launch_new(char *const *command, char *variable, CtExecutor executor, GError **error);
+ * ct_signals_hold, and before starting a thread. `variables` are for its environment, as NAME=VALUE. */
+CtLaunch *ct_launch_new(char *const *command, const GPtrArray *variables, CtExecutor executor,
+                        GError **error);
 
 /* For a child that has been released already. NULL if this process has no such child. */
 CtLaunch *ct_launch_adopt(pid_t pid);

@@ -21,6 +21,7 @@ typedef struct {
     double duration;    /* seconds from then, or 0 for no limit */
     bool starts_paused; /* until the command resumes collection */
     bool has_itt;       /* although the command may not show it */
+    bool has_pcontrol;  /* which a preloaded library is to pass on */
 } CtTarget;
 
 void ct_target_clear(CtTarget *target);

@@ -1,6 +1,6 @@
 # The agent runs in any program, so it has no C library, and is built by a command of its own, which no sanitizer,
 # coverage or hardening option reaches. Markers map its first segment as it lies in the file, so that must hold all
-# that they use, and need no relocation. Only ITT has the loader open it.
+# that they use, and need no relocation. Only ITT and MPI_Pcontrol have the loader open it.
 agent_flags = [
   '-std=gnu17', '-D_GNU_SOURCE', '-O2', '-Wall', '-Wextra', '-Wshadow', '-Wno-missing-field-initializers',
   '-fPIC', '-shared', '-nostdlib', '-ffreestanding', '-fvisibility=hidden', '-U_FORTIFY_SOURCE', '-fno-stack-protector',
@@ -9,7 +9,7 @@ agent_flags = [
 ] + cc.get_supported_arguments('-fno-tree-loop-distribute-patterns', '-mno-outline-atomics')
 
 agent = custom_target(
-  input: files('../tree.c', 'agent.c', 'chunk_log.c', 'itt.c', 'process.c'),
+  input: files('../tree.c', 'agent.c', 'chunk_log.c', 'itt.c', 'pcontrol.c', 'process.c'),
   depend_files: files(
     '../../../include/clocktick.h', '../marker.h', '../marker_file.h', '../pauses.h', '../tree.h', 'chunk_log.h',
     'process.h',

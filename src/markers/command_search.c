@@ -1,4 +1,4 @@
-#include "markers/itt_search.h"
+#include "markers/command_search.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -43,7 +43,25 @@ static bool elf_uses_itt(Elf *elf, int descriptor)
     return false;
 }
 
-static bool program_uses_itt(const char *word)
+static bool elf_imports_pcontrol(Elf *elf, int descriptor G_GNUC_UNUSED)
+{
+    for (Elf_Scn *next = NULL; (next = elf_nextscn(elf, next));) {
+        GElf_Shdr section;
+        Elf_Data *symbols =
+            gelf_getshdr(next, &section) && section.sh_type == SHT_DYNSYM ? elf_getdata(next, NULL) : NULL;
+        GElf_Sym symbol;
+        for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+            const char *name = elf_strptr(elf, section.sh_link, symbol.st_name);
+            if (symbol.st_shndx == SHN_UNDEF && name && strcasestr(name, "mpi_pcontrol"))
+                return true;
+        }
+    }
+    return false;
+}
+
+typedef bool Test(Elf *elf, int descriptor);
+
+static bool program_passes(const char *word, Test *test)
 {
     g_autofree char *path = g_find_program_in_path(word);
     bool is_file = path && g_file_test(path, G_FILE_TEST_IS_REGULAR);
@@ -52,16 +70,26 @@ static bool program_uses_itt(const char *word)
         return false;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-    bool uses_itt = elf && elf_uses_itt(elf, descriptor);
+    bool passes = elf && test(elf, descriptor);
     elf_end(elf);
     close(descriptor);
-    return uses_itt;
+    return passes;
+}
+
+static bool command_passes(char *const *command, Test *test)
+{
+    for (int i = 0; i < MOST_WORDS && command[i]; i++)
+        if ((i == 0 || strchr(command[i], '/')) && program_passes(command[i], test))
+            return true;
+    return false;
 }
 
 bool ct_command_uses_itt(char *const *command)
 {
-    for (int i = 0; i < MOST_WORDS && command[i]; i++)
-        if ((i == 0 || strchr(command[i], '/')) && program_uses_itt(command[i]))
-            return true;
-    return false;
+    return command_passes(command, elf_uses_itt);
+}
+
+bool ct_command_imports_pcontrol(char *const *command)
+{
+    return command_passes(command, elf_imports_pcontrol);
 }
