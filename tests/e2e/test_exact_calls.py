@@ -63,6 +63,17 @@ def test_entries_and_callers_are_those_of_the_source(linking, threshold, options
     assert methods("--callers", "work")["entries"] == "exact"
 
 
+def test_a_library_s_wrapper_and_its_kernel_are_entered_once():
+    record("-g", "--", program("exact/library_calls.c", "-lm"))
+    entries = by_function("entries")
+    for function in ("exp", "log", "pow", "acos", "cosh"):
+        # The loader calls the resolver of an ifunc, which has its name.
+        assert 10000 <= entries[function] < 10010, function
+        assert function not in by_function("entries", "--callers", function)
+    under_main = view("report", "--under", "main", "--where", "function=pow", "--by", "total")["rows"][0]
+    assert under_main["flops"] == by_function("flops")["pow"]
+
+
 def test_entries_add_up_over_threads_phases_sites_and_merged_results():
     record("-o", "a.ctk", "--resolution", "100k", "--", c_program(), ROUNDS)
     total = sum(CALLERS["work"].values())

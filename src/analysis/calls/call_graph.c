@@ -1,5 +1,7 @@
 #include "analysis/calls/call_graph.h"
 
+#include "symbols/known_names.h"
+
 #define SEVERAL_TARGETS G_MAXUINT32
 
 bool ct_functions_are_namesakes(const CtResult *result, CtId one, CtId other)
@@ -104,6 +106,20 @@ static void resolve_stubs(CtCallGraph *graph)
     }
 }
 
+/* A system library's wrapper and the routine that does its work bear one name, as `exp` and __ieee754_exp_fma
+ * do, and are entered once. Elsewhere such a call is a recursion through a copy of the function. */
+static void join_wrappers(CtCallGraph *graph)
+{
+    const CtResult *result = graph->result;
+    for (guint i = 0; i < graph->edges->len; i++) {
+        CtCallEdge *edge = &g_array_index(graph->edges, CtCallEdge, i);
+        CtId caller = edge->site.function;
+        if (caller && caller != edge->callee && ct_functions_are_namesakes(result, caller, edge->callee) &&
+            ct_is_system_library(ct_result_module(result, ct_result_function(result, caller)->module)->path))
+            edge->kind = CT_CALL_SIDEWAYS;
+    }
+}
+
 static int compare_sites(const void *left, const void *right)
 {
     return ct_location_compare(&((const CtCallEdge *)left)->site, &((const CtCallEdge *)right)->site);
@@ -118,6 +134,7 @@ static CtCallGraph *new_graph(CtResult *result, CtId run, const GPtrArray *block
     add_known_callers(graph);
     add_unknown_callers(graph);
     resolve_stubs(graph);
+    join_wrappers(graph);
     g_array_sort(graph->edges, compare_sites);
     return graph;
 }

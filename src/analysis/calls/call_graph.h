@@ -6,7 +6,7 @@
 typedef enum {
     CT_CALL_PLAIN,
     CT_CALL_TAIL,     /* a jump to another function's start */
-    CT_CALL_SIDEWAYS, /* a jump to a function's cold part, or into the middle of another. It is no entry */
+    CT_CALL_SIDEWAYS, /* to another part of the function, or into the middle of another. It is no entry */
 } CtCallKind;
 
 /* A call to a PLT stub has a second edge, to the real function, and the stub has none. */
