@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/futex.h"
 #include "base/thread.h"
 #include "exact/file_pool.h"
 #include "exact/recorder_mutex.h"
@@ -104,11 +105,6 @@ void ct_shared_memory_free(CtSharedMemory *memory)
     g_free(memory);
 }
 
-static void wake_all(uint32_t *futex)
-{
-    syscall(SYS_futex, futex, FUTEX_WAKE, INT_MAX);
-}
-
 /* On a thread of its own, so that the program does not wait while the recorder reads a large library. */
 static void *supply(void *data)
 {
@@ -122,7 +118,7 @@ static void *supply(void *data)
             return NULL;
         if (demand > memory->segment_count) {
             control->is_exhausted = !add_segment(memory);
-            wake_all(&control->segment_count);
+            ct_futex_wake(&control->segment_count);
         }
         syscall(SYS_futex, &control->demand, FUTEX_WAIT, demand, &(struct timespec){.tv_sec = 1});
     }
@@ -145,7 +141,7 @@ void ct_shared_memory_abandon(CtSharedMemory *memory)
         return;
     g_atomic_int_set(&memory->is_abandoned, true);
     g_atomic_int_inc(&memory->control->demand);
-    wake_all(&memory->control->demand);
+    ct_futex_wake(&memory->control->demand);
     g_thread_join(g_steal_pointer(&memory->supplier));
     ct_file_pool_abandon(memory->file_pool);
 }

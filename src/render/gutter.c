@@ -42,11 +42,6 @@ struct CtGutter {
     bool shown_few_samples;
 };
 
-static bool shows_samples(const CtColumn *column, const CtStyle *style)
-{
-    return style->show == CT_SHOW_SAMPLES && column->method == CT_METHOD_SAMPLED;
-}
-
 static bool shows_number(const CtColumn *column, const CtStyle *style)
 {
     return !ct_column_has_shares(column) || style->show == CT_SHOW_EVENTS || style->show == CT_SHOW_SAMPLES;
@@ -55,7 +50,7 @@ static bool shows_number(const CtColumn *column, const CtStyle *style)
 static char *heading_text(const CtColumn *column, const CtStyle *style)
 {
     g_autofree char *name = ct_text_printable(column->name);
-    return g_strconcat(name, shows_samples(column, style) ? " samples" : "", NULL);
+    return g_strconcat(name, ct_render_shows_samples(column, style) ? " samples" : "", NULL);
 }
 
 /* Blank for none at all, so that the eye goes to what was hit. */
@@ -64,7 +59,7 @@ static char *number_text(const CtColumn *column, const CtCell *cell, const CtSty
     bool is_nothing = cell && cell->value == 0 && (ct_column_has_shares(column) || cell->few_samples);
     if (!cell || is_nothing || (column->metric && isnan(cell->value)))
         return g_strdup("");
-    CtNumberText number = shows_samples(column, style) && !isnan(cell->value)
+    CtNumberText number = ct_render_shows_samples(column, style) && !isnan(cell->value)
                               ? ct_format_number(cell->samples, style->numbers)
                               : ct_render_value(column, cell->value, style->numbers);
     return g_strconcat(cell->few_samples ? "~" : "", number.text, NULL);

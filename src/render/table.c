@@ -24,11 +24,6 @@ static void add_member(Members *members, const char *name, const char *suffix, C
     members->visit(members->count++, full_name, &value, members->out);
 }
 
-static bool shows_samples(const CtColumn *column, const CtStyle *style)
-{
-    return style->show == CT_SHOW_SAMPLES && column->method == CT_METHOD_SAMPLED;
-}
-
 static bool shows_percent(const CtColumn *column, const CtStyle *style)
 {
     return (style->show == CT_SHOW_PERCENT || style->show == CT_SHOW_BAR) && ct_column_has_shares(column);
@@ -38,7 +33,7 @@ static CtLabel shown_number(const CtColumn *column, double value, double samples
 {
     if (shows_percent(column, style))
         value = 100 * value / column->total;
-    else if (shows_samples(column, style) && !isnan(value))
+    else if (ct_render_shows_samples(column, style) && !isnan(value))
         value = samples;
     return (CtLabel){isfinite(value) ? CT_LABEL_REAL : CT_LABEL_MISSING, .real = value};
 }
@@ -226,9 +221,9 @@ static CtLabel setting(uint64_t value)
 
 static void write_json_column(const CtTable *table, const CtColumn *column, const CtStyle *style, FILE *out)
 {
-    const char *unit = shows_percent(column, style)   ? "%"
-                       : shows_samples(column, style) ? "samples"
-                                                      : column->unit;
+    const char *unit = shows_percent(column, style)             ? "%"
+                       : ct_render_shows_samples(column, style) ? "samples"
+                                                                : column->unit;
     Members members = {write_json_member, out};
     add_member(&members, "method", "", text_label(ct_method_name(column->method)));
     add_member(&members, "unit", "", text_label(unit));

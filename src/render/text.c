@@ -57,7 +57,7 @@ char *ct_render_bar(double share, unsigned cells)
 
 static void add_number_headings(CtGrid *grid, const CtColumn *column, Parts parts, const CtStyle *style)
 {
-    bool samples = style->show == CT_SHOW_SAMPLES && column->method == CT_METHOD_SAMPLED;
+    bool samples = ct_render_shows_samples(column, style);
     g_autofree char *name = g_strconcat(column->name, samples ? " samples" : "", NULL);
     if (parts.number)
         ct_grid_add_column(grid, name, CT_ALIGN_RIGHT, 2);
@@ -94,7 +94,7 @@ static const char *mark_of(const CtCell *cell)
 
 static void add_value_cell(CtGrid *grid, const CtColumn *column, const CtCell *cell, const CtStyle *style)
 {
-    if (style->show != CT_SHOW_SAMPLES || column->method != CT_METHOD_SAMPLED) {
+    if (!ct_render_shows_samples(column, style)) {
         ct_grid_add_cell(grid, "%s%s", mark_of(cell),
                          ct_render_value(column, cell->value, style->numbers).text);
         return;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/calls/transfers.h"
 #include "base/order.h"
 #include "result/simulated.h"
 
@@ -41,15 +42,10 @@ static void add_seen(const CtMeasurement *measurements, size_t count, void *data
     }
 }
 
-static int compare_places(const CtLocation *a, const CtLocation *b)
-{
-    return CT_COMPARE(a->function, b->function) ?: CT_COMPARE(a->address, b->address);
-}
-
 static int compare_seen(const void *left, const void *right)
 {
     const Seen *a = left, *b = right;
-    return compare_places(&a->at, &b->at) ?: CT_COMPARE(b->references, a->references);
+    return ct_location_compare(&a->at, &b->at) ?: CT_COMPARE(b->references, a->references);
 }
 
 CtSeenStrides *ct_seen_strides_new(CtResult *result)
@@ -73,9 +69,9 @@ CtAccess ct_access_as_seen(const CtSeenStrides *strides, CtId function, uint64_t
 {
     const Seen *all = (const Seen *)strides->seen->data;
     CtLocation at = {function, address};
-    size_t first = CT_PARTITION_POINT(i, strides->seen->len, compare_places(&all[i].at, &at) < 0);
+    size_t first = CT_PARTITION_POINT(i, strides->seen->len, ct_location_compare(&all[i].at, &at) < 0);
     bool is_left_open = access.step.kind == CT_STRIDE_VARIABLE || access.step.kind == CT_STRIDE_UNKNOWN;
-    if (!is_left_open || first == strides->seen->len || compare_places(&all[first].at, &at) != 0)
+    if (!is_left_open || first == strides->seen->len || ct_location_compare(&all[first].at, &at) != 0)
         return access;
     return (CtAccess){access.instruction,
                       {CT_STRIDE_FIXED, all[first].stride},
