@@ -43,7 +43,7 @@ static void print_overview(void)
     ct_render_paragraph(
         "",
         "'clocktick COMMAND --help' lists a command's options. 'clocktick help TOPIC' shows a "
-        "topic, or searches them all.",
+        "topic, or searches them all. If you are new, start with 'clocktick help tutorial'.",
         &style, stdout);
 }
 

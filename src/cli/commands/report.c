@@ -10,7 +10,7 @@ enum {
 static const CtOption report_options[] = {
     {"by", 0, "KEY,...",
      "function (default), module, file, line, loop, part, address, thread, process, cpu, socket,"
-     " rank, host, result, phase, activity, state, region, data, class, mix, operation, precision, "
+     " rank, host, result, phase, label, activity, state, region, data, class, mix, operation, precision, "
      "extension, mnemonic or total"},
     {"tree", 0, NULL, "The call tree from the top down, or with --callers from that function up"},
     {"callers", 0, "FUNCTION", "Who calls this function, and what it costs under each"},

@@ -13,7 +13,7 @@ enum {
 
 #define VIEW_STATUSES "0 on success, 1 on failure and 2 on misuse."
 #define RUNNER_STATUSES                                                                                      \
-    "That of the program, or 128 plus the signal that killed it; 0 if -d ended it. 125 on misuse or if "     \
+    "That of the program, or death by the signal that killed it; 0 if -d ended it. 125 on misuse or if "     \
     "no result can be made, 126 if the program cannot be run, and 127 if it is not found."
 
 static void clear_entry(void *entry)
