@@ -59,7 +59,7 @@ const CtCommand ct_annotate_command = {
     .summary = "Show a function's source and assembly, with the cost of each instruction",
     .usage = "[FILE...] [OPTIONS]",
     .examples = "  clocktick annotate\n"
-                "  clocktick annotate --function ocean::advect --top 0\n"
+                "  clocktick annotate --function dynamics::advect --top 0\n"
                 "  clocktick annotate --skid raw --syntax att\n",
     .options = {options, ct_filter_options, ct_column_options, ct_format_options},
     .run = run_annotate,
