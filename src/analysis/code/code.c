@@ -1,18 +1,12 @@
 #include "analysis/code/code.h"
 
+#include "base/order.h"
+
 int ct_code_containing(const CtCode *code, uint64_t address)
 {
-    for (int low = 0, high = code->count; low < high;) {
-        int middle = low + (high - low) / 2;
-        const CtInstruction *instruction = &code->instructions[middle];
-        if (address < instruction->address)
-            high = middle;
-        else if (address - instruction->address >= instruction->length)
-            low = middle + 1;
-        else
-            return middle;
-    }
-    return CT_CODE_NOWHERE;
+    const CtInstruction *all = code->instructions;
+    int last = (int)CT_PARTITION_POINT(i, code->count, all[i].address <= address) - 1;
+    return last >= 0 && address - all[last].address < all[last].length ? last : CT_CODE_NOWHERE;
 }
 
 int ct_code_find(const CtCode *code, uint64_t address)

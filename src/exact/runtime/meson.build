@@ -9,7 +9,7 @@ runtime_flags = [
 
 runtime_sources = files('../mask.c', '../shape.c', '../shape_stack.c')
 runtime_headers = files(
-  '../../isa/operand_form.h', '../cache_protocol.h', '../form_table.h',
+  '../../base/order.h', '../../isa/operand_form.h', '../cache_protocol.h', '../form_table.h',
   '../../collect/ptrace/restart_stub.h', '../counter_plan.h', '../mask.h', '../pool_socket.h', '../protocol.h', '../shape.h',
   '../translation.h', '../../markers/marker.h', '../../markers/pauses.h',
 )

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "base/order.h"
+
 enum {
     /* What translated code reaches lies together, in these shares. */
     CODE_SHARE = 48,
@@ -221,15 +223,10 @@ void ct_cache_discard(uint64_t start, uint64_t end)
 /* The last translation whose member at `offset` is at most `value`. */
 static Translation *search(size_t offset, uint32_t value)
 {
-    uint32_t low = 0;
-    for (uint32_t high = used.translations; high - low > 1;) {
-        uint32_t middle = (low + high) / 2;
-        if (*(const uint32_t *)((const char *)&cache.translations[middle] + offset) <= value)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &cache.translations[low];
+    const char *members = (const char *)cache.translations + offset;
+    size_t count = CT_PARTITION_POINT(i, used.translations,
+                                      *(const uint32_t *)(members + i * sizeof(Translation)) <= value);
+    return &cache.translations[count ? count - 1 : 0];
 }
 
 static const CtTranslationRecord *record_of(const Translation *translation)

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/order.h"
 #include "exact/runtime/base/journal.h"
 #include "exact/runtime/base/memory.h"
 #include "exact/runtime/cache/cache.h"
@@ -35,15 +36,7 @@ uint32_t ct_mappings_module_count(void)
 
 static size_t first_ending_after(uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = mapping_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (mappings[middle].end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return CT_PARTITION_POINT(i, mapping_count, mappings[i].end <= address);
 }
 
 static CtProgramMapping *find(uint64_t address)

@@ -1,5 +1,7 @@
 #include "exact/runtime/cache/sites.h"
 
+#include "base/order.h"
+
 static CtSite sites[CT_PAD_TABLE_SIZE];
 static unsigned newest;
 
@@ -13,12 +15,8 @@ unsigned ct_site_add(uint32_t block, bool is_jump)
 
 unsigned ct_site_of_block(uint32_t block)
 {
-    unsigned low = CT_NO_SITE;
-    for (unsigned high = newest + 1; high - low > 1;) {
-        unsigned middle = (low + high) / 2;
-        *(sites[middle].block <= block ? &low : &high) = middle;
-    }
-    return sites[low].block == block ? low : CT_NO_SITE;
+    unsigned site = CT_PARTITION_POINT(i, newest, sites[i + 1].block <= block);
+    return sites[site].block == block ? site : CT_NO_SITE;
 }
 
 CtSite *ct_site(unsigned site)

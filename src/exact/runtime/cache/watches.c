@@ -1,5 +1,6 @@
 #include "exact/runtime/cache/watches.h"
 
+#include "base/order.h"
 #include "exact/runtime/base/pool.h"
 #include "exact/runtime/cache/cache.h"
 #include "exact/runtime/cache/file_symbols.h"
@@ -29,15 +30,7 @@ static size_t watch_count;
 
 static size_t first_from(uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = watch_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (watches[middle].address >= address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return CT_PARTITION_POINT(i, watch_count, watches[i].address < address);
 }
 
 unsigned ct_watch_at(uint64_t address, uint32_t module)
@@ -48,19 +41,19 @@ unsigned ct_watch_at(uint64_t address, uint32_t module)
                : 0;
 }
 
-bool ct_watch_add(uint64_t address, uint32_t module, unsigned function)
+/* For as long as that module is there. */
+static void add_watch(uint64_t address, uint32_t module, unsigned function)
 {
     if (!watches) {
         arena = ct_arena_at(CT_PLACE_WATCHES);
         watches = arena.start;
     }
     if (ct_watch_at(address, module) || !ct_arena_grow(&arena, (watch_count + 1) * sizeof *watches))
-        return false;
+        return;
     size_t index = first_from(address);
     if (index == watch_count || watches[index].address != address)
         memmove(watches + index + 1, watches + index, (watch_count++ - index) * sizeof *watches);
     watches[index] = (Watch){address, module, function};
-    return true;
 }
 
 static unsigned hash_prefix(const char *name)
@@ -81,7 +74,7 @@ static void add_if_watched(const char *name, const Elf64_Sym *symbol, uint64_t f
     for (unsigned i = 0; i < search->function_count; i++) {
         const char *rest = ct_after_prefix(name, ct_control()->watched[i].name);
         if (rest && (!*rest || *rest == '@'))
-            ct_watch_add(search->start + distance, search->module, i + 1);
+            add_watch(search->start + distance, search->module, i + 1);
     }
 }
 

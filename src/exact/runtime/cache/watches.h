@@ -10,10 +10,6 @@
 void ct_watches_find(int descriptor, uint64_t file_size, uint64_t offset, uint64_t start, uint64_t end,
                      uint32_t module);
 
-/* For as long as that module is there. Whatever has been translated at the address is the caller's to
- * discard. False if the address was watched already. */
-bool ct_watch_add(uint64_t address, uint32_t module, unsigned function);
-
 /* The function's number, or 0. */
 unsigned ct_watch_at(uint64_t address, uint32_t module);
 
