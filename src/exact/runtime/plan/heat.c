@@ -4,6 +4,7 @@
 
 enum {
     HIGHEST_COUNT = 1 << 30,
+    ASSUMED_COUNT = 1 << 20,
     /* A wrong guess costs about seven times what a right one saves. */
     MISS_SHARE = 10,
 };
@@ -44,4 +45,49 @@ uint64_t ct_heat_usual_target(uint32_t block)
     for (unsigned i = 0; i < CT_HISTORY_LENGTH; i++)
         misses += history[i] != leader;
     return misses * MISS_SHARE <= CT_HISTORY_LENGTH ? leader : 0;
+}
+
+CtBlockHeat ct_heat_at(uint64_t address, CtDiscover *discover)
+{
+    if (discover)
+        discover(address);
+    CtBlockHeat found = {CT_NO_BLOCK};
+    uint32_t hottest = 0;
+    const CtCacheEntry *entry = ct_entry_find(address, CT_ENTRY_BLOCK);
+    for (; entry; entry = ct_entry_find_older(entry)) {
+        if (ct_cache_counters()[entry->block].kind != CT_COUNTS_BLOCK)
+            continue;
+        const CtHeat *heat = ct_heat_of(entry->block);
+        uint32_t rank = heat->count + heat->was_promoted;
+        if (rank >= hottest) {
+            hottest = rank;
+            found.number = entry->block;
+        }
+        found.count += discover ? ASSUMED_COUNT : heat->count;
+        found.is_jumped_to |= entry->chain != 0;
+        found.was_promoted |= heat->was_promoted;
+    }
+    return found;
+}
+
+unsigned ct_heat_guess_taken(CtBlockHeat block, const CtDecoded *branch, CtDiscover *discover)
+{
+    if (ct_heat_of(block.number)->was_promoted)
+        return ct_heat_of(block.number)->taken;
+    CtBlockHeat taken = ct_heat_at(branch->target, discover);
+    CtBlockHeat next = ct_heat_at(ct_step_end(branch), discover);
+    uint64_t to_taken = CT_MIN(taken.count, block.count);
+    uint64_t to_next = CT_MIN(next.count, block.count);
+    if (!next.is_jumped_to && !next.was_promoted && !discover)
+        to_taken = block.count - to_next;
+    /* A promoted block's count lacks what ran in regions, and the hotter one's may have come from elsewhere.
+     */
+    bool is_short = to_taken + to_next < block.count;
+    if (is_short ? taken.was_promoted && !next.was_promoted : to_taken > to_next)
+        to_taken = block.count - to_next;
+    else if (is_short ? next.was_promoted && !taken.was_promoted : to_next > to_taken)
+        to_next = block.count - to_taken;
+    else if (is_short && taken.was_promoted)
+        return CT_CERTAIN / 2;
+    return to_taken + to_next ? to_taken * CT_CERTAIN / (to_taken + to_next) : CT_CERTAIN / 2;
 }

@@ -2,7 +2,7 @@
  * Callers hold the lock. */
 #pragma once
 
-#include "exact/runtime/base/system.h"
+#include "exact/runtime/plan/decode.h"
 
 enum {
     CT_CERTAIN = 1 << 15, /* a share */
@@ -22,3 +22,20 @@ CtHeat *ct_heat_of(uint32_t block);
 
 /* Where nearly all the recent executions of the indirect jump or call that ends a block went, or 0. */
 uint64_t ct_heat_usual_target(uint32_t block);
+
+/* Several fragments may have a block at one address. */
+typedef struct {
+    uint32_t number; /* the hottest, or CT_NO_BLOCK if there is none that a region can hold */
+    uint64_t count;  /* of them all */
+    bool was_promoted;
+    bool is_jumped_to;
+} CtBlockHeat;
+
+/* Translates a fragment at an address. Where one is given below, code that has not run is taken for hot. */
+typedef void CtDiscover(uint64_t address);
+
+CtBlockHeat ct_heat_at(uint64_t address, CtDiscover *discover);
+
+/* The share of the branch that ends `block`. Only blocks are counted, so it is a guess from the two that
+ * follow. */
+unsigned ct_heat_guess_taken(CtBlockHeat block, const CtDecoded *branch, CtDiscover *discover);

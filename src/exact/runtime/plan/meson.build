@@ -9,6 +9,7 @@ runtime_sources += files(
   'loop_tracing.c',
   'region.c',
   'region_counters.c',
+  'region_entries.c',
   'region_growth.c',
   'region_layout.c',
   'region_returns.c',

@@ -3,13 +3,14 @@
  * order below, and none knows the processor. Callers hold the lock. */
 #pragma once
 
-#include "exact/runtime/plan/decode.h"
+#include "exact/runtime/plan/heat.h"
 #include "exact/translation.h"
 
 enum {
     CT_NODE_LIMIT = 160,
     CT_REGION_STEP_LIMIT = 1200,
     CT_NO_NODE = CT_NODE_LIMIT,
+    CT_OUTERMOST = 0, /* the frame of what is not inlined */
 };
 
 typedef enum {
@@ -79,9 +80,11 @@ typedef struct {
     size_t counted_count;
 } CtRegion;
 
-/* Chooses its blocks, and takes their heat. False if the block at `address` cannot be in a region. With
- * `discover`, which is to translate a fragment at an address, code that has not run is taken for hot. */
-bool ct_region_grow(uint64_t address, void (*discover)(uint64_t address), CtRegion *region);
+/* Chooses its blocks, and takes their heat. False if the block at `address` cannot be in a region. */
+bool ct_region_grow(uint64_t address, CtDiscover *discover, CtRegion *region);
+
+/* Chooses the nodes at which threads may enter it. Growth ends with this. */
+void ct_region_add_entries(CtRegion *region);
 
 /* Does away with the checks of inlined returns where it can, and makes others cheaper. */
 void ct_region_prove_returns(CtRegion *region);

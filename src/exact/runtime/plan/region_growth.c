@@ -15,7 +15,6 @@
 #include "exact/runtime/plan/region.h"
 
 enum {
-    OUTERMOST = 0, /* frame */
     INLINED_STEPS = 100,
     INLINED_HOT_STEPS = 300, /* at a call that is about as hot as the root */
     THUNK_STEPS = 2,
@@ -26,7 +25,6 @@ enum {
     CALL_SHARE = 32,
     USUAL_SHARE = 8,
     LONG_LOOP = 16, /* trips */
-    ASSUMED_COUNT = 1 << 20,
 };
 
 typedef struct {
@@ -40,64 +38,10 @@ typedef struct {
 
 typedef struct {
     CtRegion *region;
-    void (*discover)(uint64_t address);
+    CtDiscover *discover;
     Frame frames[CT_NODE_LIMIT + 1];
     size_t frame_count;
 } Growth;
-
-/* Several fragments may have a block at one address. */
-typedef struct {
-    uint32_t number; /* the hottest, or CT_NO_BLOCK if there is none that a region can hold */
-    uint64_t count;  /* of them all */
-    bool was_promoted;
-    bool is_jumped_to;
-} Block;
-
-static Block find_block(const Growth *g, uint64_t address)
-{
-    if (g->discover)
-        g->discover(address);
-    Block found = {CT_NO_BLOCK};
-    uint32_t hottest = 0;
-    const CtCacheEntry *entry = ct_entry_find(address, CT_ENTRY_BLOCK);
-    for (; entry; entry = ct_entry_find_older(entry)) {
-        if (ct_cache_counters()[entry->block].kind != CT_COUNTS_BLOCK)
-            continue;
-        const CtHeat *heat = ct_heat_of(entry->block);
-        uint32_t rank = heat->count + heat->was_promoted;
-        if (rank >= hottest) {
-            hottest = rank;
-            found.number = entry->block;
-        }
-        found.count += g->discover ? ASSUMED_COUNT : heat->count;
-        found.is_jumped_to |= entry->chain != 0;
-        found.was_promoted |= heat->was_promoted;
-    }
-    return found;
-}
-
-/* Only blocks are counted, so this is a guess from the counts of the two that follow. */
-static unsigned guess_taken(const Growth *g, Block block, const CtDecoded *branch)
-{
-    if (ct_heat_of(block.number)->was_promoted)
-        return ct_heat_of(block.number)->taken;
-    Block taken = find_block(g, branch->target);
-    Block next = find_block(g, ct_step_end(branch));
-    uint64_t to_taken = CT_MIN(taken.count, block.count);
-    uint64_t to_next = CT_MIN(next.count, block.count);
-    if (!next.is_jumped_to && !next.was_promoted && !g->discover)
-        to_taken = block.count - to_next;
-    /* A promoted block's count lacks what ran in regions, and the hotter one's may have come from elsewhere.
-     */
-    bool is_short = to_taken + to_next < block.count;
-    if (is_short ? taken.was_promoted && !next.was_promoted : to_taken > to_next)
-        to_taken = block.count - to_next;
-    else if (is_short ? next.was_promoted && !taken.was_promoted : to_next > to_taken)
-        to_next = block.count - to_taken;
-    else if (is_short && taken.was_promoted)
-        return CT_CERTAIN / 2;
-    return to_taken + to_next ? to_taken * CT_CERTAIN / (to_taken + to_next) : CT_CERTAIN / 2;
-}
 
 static void open_edge(CtRegionNode *node, CtEdgeKind kind, uint64_t target, unsigned frame)
 {
@@ -117,7 +61,7 @@ static void add_indirect_edges(const Growth *g, CtRegionNode *node)
     node->taken = 0;
 }
 
-static void add_edges(const Growth *g, CtRegionNode *node, Block block)
+static void add_edges(const Growth *g, CtRegionNode *node, CtBlockHeat block)
 {
     const CtDecoded *last = ct_node_last(node);
     if (ct_step_is_indirect(last)) {
@@ -128,7 +72,7 @@ static void add_edges(const Growth *g, CtRegionNode *node, Block block)
     open_edge(node, CT_EDGE_NEXT, jumps ? last->target : ct_step_end(last), node->frame);
     if (last->shape.kind == CT_SHAPE_BRANCH) {
         open_edge(node, CT_EDGE_OTHER, last->target, node->frame);
-        node->taken = node->guessed_taken = guess_taken(g, block, last);
+        node->taken = node->guessed_taken = ct_heat_guess_taken(block, last, g->discover);
     }
 }
 
@@ -160,7 +104,7 @@ static bool has_room(const Growth *g, unsigned frame, size_t nodes, size_t steps
 static unsigned add_node(Growth *g, uint64_t address, unsigned frame, uint64_t inflow)
 {
     CtRegion *region = g->region;
-    Block block = find_block(g, address);
+    CtBlockHeat block = ct_heat_at(address, g->discover);
     if (block.number == CT_NO_BLOCK)
         return CT_NO_NODE;
     size_t length = ct_cache_counters()[block.number].instructions;
@@ -174,7 +118,7 @@ static unsigned add_node(Growth *g, uint64_t address, unsigned frame, uint64_t i
     decode_block(region, address, length);
     add_edges(g, node, block);
     uint64_t frequency = ct_node_is_self_loop(node) ? inflow * ct_trips_of_share(node->taken) : inflow;
-    ct_node_set_frequency(node, frame == OUTERMOST ? CT_MAX(frequency, block.count) : frequency);
+    ct_node_set_frequency(node, frame == CT_OUTERMOST ? CT_MAX(frequency, block.count) : frequency);
     if (ct_node_is_self_loop(node)) {
         node->edges[CT_EDGE_OTHER].node = number;
         node->edges[CT_EDGE_OTHER].is_open = false;
@@ -194,23 +138,24 @@ static unsigned find_node(const CtRegion *region, uint64_t address, unsigned fra
 /* A loop that the limit cut in two would go back and forth between regions. */
 static bool is_loop_past_half(const Growth *g, uint64_t address, uint64_t inflow)
 {
-    return !has_room(g, OUTERMOST, CT_NODE_LIMIT / 2, CT_REGION_STEP_LIMIT / 2) &&
-           find_block(g, address).count > CT_MAX(LONG_LOOP * inflow, ct_control()->hot_threshold);
+    return !has_room(g, CT_OUTERMOST, CT_NODE_LIMIT / 2, CT_REGION_STEP_LIMIT / 2) &&
+           ct_heat_at(address, g->discover).count > CT_MAX(LONG_LOOP * inflow, ct_control()->hot_threshold);
 }
 
 static bool is_tail(const Growth *g, unsigned frame)
 {
-    return frame != OUTERMOST && !g->frames[frame].return_address;
+    return frame != CT_OUTERMOST && !g->frames[frame].return_address;
 }
 
 static unsigned reach(Growth *g, uint64_t address, unsigned frame, uint64_t inflow)
 {
     unsigned node = find_node(g->region, address, frame);
     if (node == CT_NO_NODE && is_tail(g, frame))
-        node = find_node(g->region, address, OUTERMOST);
+        node = find_node(g->region, address, CT_OUTERMOST);
     if (node != CT_NO_NODE || inflow < g->frames[frame].coldest)
         return node;
-    if (frame == OUTERMOST && (ct_entry_find(address, CT_ENTRY_HOT) || is_loop_past_half(g, address, inflow)))
+    if (frame == CT_OUTERMOST &&
+        (ct_entry_find(address, CT_ENTRY_HOT) || is_loop_past_half(g, address, inflow)))
         return CT_NO_NODE;
     return add_node(g, address, frame, inflow);
 }
@@ -266,7 +211,7 @@ static bool inline_call(Growth *g, CtRegionNode *call)
         edge->frequency < g->frames[call->frame].coldest)
         return false;
     Checkpoint kept = checkpoint_of(g);
-    bool is_hot = 2 * edge->frequency >= g->frames[OUTERMOST].calls;
+    bool is_hot = 2 * edge->frequency >= g->frames[CT_OUTERMOST].calls;
     size_t steps = is_hot ? INLINED_HOT_STEPS : INLINED_STEPS;
     if (try_frame(g, edge, ct_step_end(ct_node_last(call)), steps))
         return true;
@@ -314,8 +259,8 @@ static bool follow(Growth *g, CtRegionNode *node, CtRegionEdge *edge)
     if (ct_step_is_call(ct_node_last(node)))
         return inline_call(g, node);
     edge->node = reach(g, edge->target, edge->frame, inflow_of(g->region, edge));
-    if (edge->node == CT_NO_NODE && edge->frame == OUTERMOST &&
-        is_usual(&g->frames[OUTERMOST], edge->frequency) && ct_entry_find(edge->target, CT_ENTRY_HOT))
+    if (edge->node == CT_NO_NODE && edge->frame == CT_OUTERMOST &&
+        is_usual(&g->frames[CT_OUTERMOST], edge->frequency) && ct_entry_find(edge->target, CT_ENTRY_HOT))
         copy_tail(g, edge);
     return edge->node != CT_NO_NODE;
 }
@@ -324,11 +269,11 @@ static bool follow(Growth *g, CtRegionNode *node, CtRegionEdge *edge)
 static void add_continuation(Growth *g, const CtRegionNode *call)
 {
     uint64_t address = ct_step_end(ct_node_last(call));
-    if (call->frame != OUTERMOST || !ct_step_is_call(ct_node_last(call)) ||
+    if (call->frame != CT_OUTERMOST || !ct_step_is_call(ct_node_last(call)) ||
         ct_entry_find(address, CT_ENTRY_HOT))
         return;
-    uint64_t returns = CT_MIN(find_block(g, address).count, ct_node_frequency(call));
-    unsigned node = reach(g, address, OUTERMOST, returns);
+    uint64_t returns = CT_MIN(ct_heat_at(address, g->discover).count, ct_node_frequency(call));
+    unsigned node = reach(g, address, CT_OUTERMOST, returns);
     if (node != CT_NO_NODE)
         g->region->nodes[node].is_returned_to = true;
 }
@@ -365,7 +310,7 @@ static bool grow(Growth *g, unsigned frame, size_t first_node)
     for (size_t checked = first_node;;) {
         for (; checked < region->node_count; checked++) {
             const CtRegionNode *node = &region->nodes[checked];
-            if (frame != OUTERMOST && spoils(&g->frames[frame], node))
+            if (frame != CT_OUTERMOST && spoils(&g->frames[frame], node))
                 return false;
             if (!node->edges[CT_EDGE_NEXT].exists)
                 add_continuation(g, node);
@@ -376,41 +321,9 @@ static bool grow(Growth *g, unsigned frame, size_t first_node)
             return true;
         if (follow(g, node, edge))
             continue;
-        if (frame != OUTERMOST && is_usual(&g->frames[frame], edge->frequency))
+        if (frame != CT_OUTERMOST && is_usual(&g->frames[frame], edge->frequency))
             return false;
         add_continuation(g, node);
-    }
-}
-
-static void sum_inflows(const CtRegion *region, uint64_t *inflows, bool *heads_loop)
-{
-    memset(inflows, 0, (CT_NO_NODE + 1) * sizeof *inflows);
-    for (const CtRegionNode *node = region->nodes; node < region->nodes + region->node_count; node++) {
-        for (const CtRegionEdge *edge = &node->edges[CT_EDGE_NEXT]; edge <= &node->edges[CT_EDGE_OTHER];
-             edge++) {
-            if (!edge->exists)
-                continue;
-            inflows[edge->node] += edge->frequency;
-            heads_loop[edge->node] |= node->frame == OUTERMOST && edge->target <= node->first->address;
-        }
-    }
-}
-
-/* A loop's head is an entry too, for the threads that a signal or a cold path has left in its fragments. */
-static void add_entries(CtRegion *region)
-{
-    uint64_t inflows[CT_NO_NODE + 1];
-    bool heads_loop[CT_NO_NODE + 1] = {0};
-    sum_inflows(region, inflows, heads_loop);
-    for (unsigned i = 0; i < region->node_count; i++) {
-        CtRegionNode *node = &region->nodes[i];
-        uint64_t frequency = ct_node_frequency(node);
-        if (inflows[i] > frequency && !heads_loop[i])
-            ct_node_set_frequency(node, inflows[i]);
-        uint64_t entries = frequency - CT_MIN(inflows[i], frequency);
-        bool is_wanted = i == 0 || node->is_returned_to || heads_loop[i] || entries * USUAL_SHARE > frequency;
-        if (is_wanted && node->frame == OUTERMOST && !node->is_copy)
-            node->edges[CT_EDGE_ENTRY] = (CtRegionEdge){true, node->first->address, entries, i};
     }
 }
 
@@ -418,26 +331,27 @@ static void add_entries(CtRegion *region)
 static void take_heat(const CtRegionNode *node)
 {
     CtHeat *heat = ct_heat_of(node->block);
-    heat->count = node->frame == OUTERMOST ? 0 : heat->count - CT_MIN(heat->count, ct_node_frequency(node));
+    heat->count =
+        node->frame == CT_OUTERMOST ? 0 : heat->count - CT_MIN(heat->count, ct_node_frequency(node));
     if (!heat->was_promoted)
         heat->taken = node->guessed_taken;
     heat->was_promoted = true;
 }
 
-bool ct_region_grow(uint64_t address, void (*discover)(uint64_t address), CtRegion *region)
+bool ct_region_grow(uint64_t address, CtDiscover *discover, CtRegion *region)
 {
     static Growth growth;
     growth.region = region;
     growth.discover = discover;
     growth.frame_count = 1;
     region->node_count = region->step_count = region->dependencies.count = 0;
-    uint64_t count = find_block(&growth, address).count;
+    uint64_t count = ct_heat_at(address, discover).count;
     uint64_t coldest = CT_MAX(count / ROOT_SHARE, ct_control()->hot_threshold / THRESHOLD_SHARE);
-    growth.frames[OUTERMOST] = (Frame){0, count, CT_MAX(coldest, 1), CT_REGION_STEP_LIMIT};
-    if (add_node(&growth, address, OUTERMOST, 0) == CT_NO_NODE)
+    growth.frames[CT_OUTERMOST] = (Frame){0, count, CT_MAX(coldest, 1), CT_REGION_STEP_LIMIT};
+    if (add_node(&growth, address, CT_OUTERMOST, 0) == CT_NO_NODE)
         return false;
-    grow(&growth, OUTERMOST, 0);
-    add_entries(region);
+    grow(&growth, CT_OUTERMOST, 0);
+    ct_region_add_entries(region);
     for (size_t i = 0; i < region->node_count; i++)
         take_heat(&region->nodes[i]);
     return true;
