@@ -127,8 +127,8 @@
  * @property {Record<'function' | 'file' | 'line' | 'caller', number[]>} places
  * @property {Record<'listing' | 'place' | 'work', number[]> & {address: string[]}} positions
  * @property {Record<'position' | 'weight' | 'marks' | 'leaves' | 'via', number[]>} shares
- * @property {Record<'column' | 'isBlock' | 'first' | 'count' | 'rawFirst' | 'rawCount' | 'replicate' | 'doubt',
- *   number[]>} landings
+ * @property {Record<'column' | 'isBlock' | 'isOfRegion' | 'first' | 'count' | 'rawFirst' | 'rawCount' | 'replicate' |
+ *   'doubt', number[]>} landings
  * @property {Record<'parent' | 'function' | 'inlined' | 'inferred', Int32Array>} frames
  * @property {Record<'landing' | 'frame' | 'firstFact', Int32Array>} traces
  * @property {Record<'phase' | 'isEstimate', number[]>} stretches

@@ -102,6 +102,18 @@ const firstFacts = cached((/** @type {boolean} */ ofTraces) => {
 });
 
 /**
+ * Whether the entries are those of regions, as in `report` where regions are told apart and code is not.
+ * @param {number} column
+ * @param {Selection} selection
+ * @param {Rows} rows
+ */
+function entersRegions(column, selection, {key, position, point}) {
+  const hasRegions = key === 'region' || selection.where.some(([name]) => name === 'region');
+  return hasRegions && profile.columns[column].name === 'entries' && !position && !point &&
+    positionConditions(selection).length === 0 && profile.landings.isOfRegion.includes(1);
+}
+
+/**
  * Where a column's facts go. Those of one landing, or for `rows.point` of one trace, take the routes from its `start`
  * up to the next one's. A route is a row, the part of the samples that goes there, and the factor for the value.
  * @param {number} column
@@ -117,11 +129,12 @@ function routesOf(column, selection, rows) {
   const start = new Int32Array((point ? traces.landing : first).length + 1);
   const most = (point ?? shares.position).length;
   const [row, part, factor] = [new Int32Array(most), new Float64Array(most), new Float64Array(most)];
+  const ofRegions = Number(entersRegions(column, selection, rows));
   let end = 0;
   for (let source = 0; source + 1 < start.length; start[++source] = end) {
     const landing = point ? traces.landing[source] : source;
     const perExecution = landings.isBlock[landing] ? amounts : null;
-    if (!perExecution && landings.column[landing] !== column) continue;
+    if (!perExecution && (landings.column[landing] !== column || landings.isOfRegion[landing] !== ofRegions)) continue;
     const scale = selection.ofDoubt ? landings.doubt[landing] : 1;
     const offset = landings.replicate[landing] * (rows.perReplicate ?? 0);
     for (let i = 0, share = first[landing]; i < count[landing]; i++, share++) {
@@ -143,7 +156,8 @@ const latestRoutes = new WeakMap();
 
 /** @type {typeof routesOf} Most filters do not change them, and a call tree has as many as there are traces. */
 const keptRoutesOf = (column, selection, rows) => {
-  const question = JSON.stringify([column, selection.raw, selection.ofDoubt, positionConditions(selection)]);
+  const question = JSON.stringify(
+    [column, selection.raw, selection.ofDoubt, positionConditions(selection), entersRegions(column, selection, rows)]);
   const latest = latestRoutes.get(rows);
   const routes = latest?.question === question ? latest.routes : routesOf(column, selection, rows);
   latestRoutes.set(rows, {question, routes});
@@ -209,16 +223,6 @@ function addEachSource({firstFact, start, row, part, factor}, {contextRow, stret
 }
 
 /**
- * Whether `report` would count the entries of functions here. The page lacks those of loops and regions.
- * @param {Selection} selection
- * @param {Rows} rows
- */
-function entersFunctions(selection, {key, position}) {
-  const hasRegions = key === 'region' || selection.where.some(([name]) => name === 'region');
-  return key !== 'loop' && (!hasRegions || position !== undefined || positionConditions(selection).length > 0);
-}
-
-/**
  * Sums one column over the selection.
  * @param {number} column
  * @param {Selection} selection
@@ -228,7 +232,8 @@ function entersFunctions(selection, {key, position}) {
 export function sum(column, selection, rows) {
   const sums = {values: new Float64Array(rows.count), samples: new Float64Array(rows.count), squares: 0};
   const {name, measured, hasCode, method} = profile.columns[column];
-  const isKnown = measured && (name !== 'entries' || entersFunctions(selection, rows)) &&
+  /* The page lacks the entries of loops. */
+  const isKnown = measured && (name !== 'entries' || rows.key !== 'loop') &&
     (method === 'simulated' || !isOfData(selection, rows.key));
   const needsCode = rows.position || rows.point || rows.byPhase ||
     selection.where.some(([key]) => keys().get(key)?.of !== 'context');

@@ -48,6 +48,7 @@ static const Field share_fields[] = {
     FIELD(CtPageShare, via, INTEGER),     {0}};
 static const Field landing_fields[] = {FIELD(CtPageLanding, column, INTEGER),
                                        {"isBlock", offsetof(CtPageLanding, is_block), INTEGER},
+                                       {"isOfRegion", offsetof(CtPageLanding, is_of_region), INTEGER},
                                        FIELD(CtPageLanding, first, CHANGE),
                                        FIELD(CtPageLanding, count, INTEGER),
                                        {"rawFirst", offsetof(CtPageLanding, raw_first), CHANGE},

@@ -160,8 +160,7 @@ def test_both_engines_give_the_same_answers(name):
         is_estimate = any(column["method"] == "estimated" or (column["method"] == "simulated" and query.time)
                           for column in table["columns"].values())
         members = {member for row in answer for member in row} - {"label"}
-        if query.by == "loop" or ("region" in [query.by, *dict(query.where)] and query.by not in ("function", "path")
-                                  and "function" not in dict(query.where)):
+        if query.by == "loop":
             assert not any(row.get("entries") for row in answer)
             members -= {"entries"}
         # An estimate is rounded for each rank in one engine and once in the other, and a metric would magnify that.

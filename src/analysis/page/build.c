@@ -169,14 +169,25 @@ static void add_event(Builder *builder, CtId id, int column)
     }
 }
 
+/* The entries of regions share the column of those of functions. As in `report`, --under leaves only the
+ * latter. */
+static int column_of(const Builder *builder, const CtEvent *event)
+{
+    const CtTable *table = builder->source.page_data->table;
+    if (event->kind == CT_EVENT_REGION_ENTRIES)
+        return builder->under ? CT_PAGE_NONE : ct_table_find_column(table, event->name);
+    CtEventColumns found = ct_event_columns(event, table);
+    return found.count > 0 ? (int)found.columns[0] : CT_PAGE_NONE;
+}
+
 static void add_result(const CtPageSource *source, CtNumbering *facts, CtUnder *under)
 {
     Builder builder = {*source, facts, under};
     for (CtId id = 1; id <= ct_result_count(source->result, CT_EVENTS); id++) {
         const CtEvent *event = ct_result_event(source->result, id);
-        CtEventColumns found = ct_event_columns(event, source->page_data->table);
-        if (found.count > 0 && !event->is_level && !ct_event_is_left_out(source->result, event))
-            add_event(&builder, id, (int)found.columns[0]);
+        int column = column_of(&builder, event);
+        if (column != CT_PAGE_NONE && !event->is_level && !ct_event_is_left_out(source->result, event))
+            add_event(&builder, id, column);
     }
 }
 

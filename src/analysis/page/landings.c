@@ -22,7 +22,7 @@ typedef struct {
     const CtPageSource *source;
     CtLandings *landings;
     int column;
-    bool is_block;
+    CtEventKind kind;
     bool raw;
     CtBreakdown breakdown;
     GArray *shares; /* Share, of this walk */
@@ -52,13 +52,13 @@ static void add_share(const CtPoint *point, void *data)
     int *landing = &arrival_of(walk->landings, &point->key)->landings[is_in_spin_phase];
     if (*landing == CT_PAGE_NONE) {
         *landing = (int)page_data->landings->len;
-        g_array_append_vals(page_data->landings,
-                            &(CtPageLanding){walk->column, walk->is_block,
-                                             .replicate = walk->landings->is_exact
-                                                              ? (int)ct_replicate_of(point->key.flags)
-                                                              : 0,
-                                             .doubt = point->doubt},
-                            1);
+        g_array_append_vals(
+            page_data->landings,
+            &(CtPageLanding){
+                walk->column, walk->kind == CT_EVENT_BLOCKS, walk->kind == CT_EVENT_REGION_ENTRIES,
+                .replicate = walk->landings->is_exact ? (int)ct_replicate_of(point->key.flags) : 0,
+                .doubt = point->doubt},
+            1);
     }
     CtPageShare share = {
         .weight = point->part,
@@ -91,7 +91,7 @@ static void walk_event(Walk *walk, CtId event, bool raw_too)
     walk->shares = shares;
     CtWalk settings = {
         .needs = CT_NEED_SOURCE | CT_NEED_WORK | ct_key_needs_of(CT_KEY_OF_INSTRUCTION) |
-                 (page_data->phases || walk->is_block ? CT_NEED_SPIN : 0),
+                 (page_data->phases || walk->kind == CT_EVENT_BLOCKS ? CT_NEED_SPIN : 0),
         .to = G_MAXUINT64,
         .raw_skid = walk->raw,
         .no_inline = page_data->no_inline,
@@ -118,7 +118,7 @@ CtLandings *ct_landings_new(const CtPageSource *source, CtId id, int column)
     CtLandings *landings = g_new(CtLandings, 1);
     landings->arrivals = ct_numbering_new(sizeof(Arrival), offsetof(Arrival, landings));
     landings->is_exact = ct_method_is_of_translator(event->method);
-    Walk walk = {source, landings, column, event->kind == CT_EVENT_BLOCKS};
+    Walk walk = {source, landings, column, event->kind};
     ct_breakdown_init(&walk.breakdown, source->result);
     bool has_skid = event->method == CT_METHOD_SAMPLED && event->skid != CT_SKID_NONE;
     walk_event(&walk, id, !has_skid);

@@ -89,8 +89,9 @@ typedef struct {
 
 typedef struct {
     int column;
-    int is_block; /* it adds to every exact column, by the work of each position */
-    int first;    /* shares */
+    int is_block;     /* it adds to every exact column, by the work of each position */
+    int is_of_region; /* its entries are those of a region, and not of a function */
+    int first;        /* shares */
     int count;
     int raw_first;
     int raw_count;
