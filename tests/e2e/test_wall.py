@@ -97,6 +97,23 @@ def test_time_in_line_for_a_cpu_goes_to_the_yield(record):
     assert found["ready"] > 0.5 * own["in_yield"]
 
 
+@on_x86
+@plain_build_only
+@statistical
+def test_time_in_a_system_call_has_its_callers_and_page_faults_go_to_no_call(record):
+    """The program fails if a read comes back short."""
+    record("kernel", 900, "compute", 200, "faults", 40000)
+    assert 450 * MS < states("--under", "in_kernel")["running"] < 960 * MS
+    assert states("--under", "in_compute")["running"] == near(200 * MS, 0.3)
+
+
+@needs_perf
+@statistical
+def test_the_recorders_own_holds_are_no_waits():
+    own = timers(run("record", "--wall", "-g", waits(), "deep", 500).stdout)
+    assert states("--where", "function=[unseen wait]").get("other", 0) < 0.005 * own["cpu"]
+
+
 @plain_build_only
 @statistical
 def test_threads_outlive_exec_and_need_no_stacks(record):

@@ -29,6 +29,7 @@ typedef struct {
     bool awaits_work;
     bool is_same_wait; /* as in the observation before */
     bool is_stop;      /* ptrace held it, so the totals are up to date, as they are in a wait */
+    bool is_held;      /* with perf events: it is stopped at this very time, and nothing else is told */
     bool is_gone;
     uint64_t weight;       /* the time that this look stands for */
     uint64_t waited_until; /* when the wait of the observation before was last seen to go on */
@@ -37,8 +38,16 @@ typedef struct {
     /* Totals since the thread started. */
     uint64_t run_time;
     uint64_t ready_time;
-    uint64_t waits; /* with ptrace's stops; 0 if it is not known */
+    uint64_t waits;  /* with ptrace's stops; 0 if it is not known */
+    uint64_t faults; /* with perf events' stops */
 } CtThreadObservation;
+
+/* Why a thread is to be held, where its samples do not say where it is. */
+typedef enum {
+    CT_HOLD_PREEMPTED,
+    CT_HOLD_MAY_YIELD,
+    CT_HOLD_IN_KERNEL,
+} CtHoldReason;
 
 typedef struct {
     uint64_t address;

@@ -6,6 +6,8 @@ static const uint64_t WANTED_TIME = CT_NS_PER_SECOND;
 /* Samples tell where a thread is preempted, so holds are rare until one finds a yield. */
 static const uint64_t USUAL_INTERVAL = 40 * CT_NS_PER_MS, YIELDING_INTERVAL = 3 * CT_NS_PER_MS;
 static const uint64_t YIELDING_TIME = 5 * CT_NS_PER_SECOND;
+static const uint64_t KERNEL_INTERVAL = 10 * CT_NS_PER_MS;
+static const uint64_t KERNEL_TIME = 5 * CT_NS_PER_SECOND; /* so as to be there for a model's next output */
 static const double JITTER = 0.9;
 
 CtReadySchedule ct_ready_schedule(void)
@@ -28,12 +30,16 @@ void ct_ready_schedule_remove(CtReadySchedule *schedule, pid_t tid)
     }
 }
 
-void ct_ready_schedule_add(CtReadySchedule *schedule, pid_t pid, pid_t tid, bool may_yield)
+void ct_ready_schedule_add(CtReadySchedule *schedule, pid_t pid, pid_t tid, CtHoldReason reason)
 {
-    ct_ready_schedule_remove(schedule, tid);
-    g_array_append_vals(schedule->wanted, &(CtWantedThread){pid, tid, ct_perf_now() + WANTED_TIME}, 1);
-    if (may_yield)
+    uint64_t now = ct_perf_now();
+    if (reason == CT_HOLD_MAY_YIELD || (reason == CT_HOLD_IN_KERNEL && now >= schedule->in_kernel_until))
         schedule->due = 0;
+    if (reason == CT_HOLD_IN_KERNEL)
+        schedule->in_kernel_until = now + KERNEL_TIME;
+    ct_ready_schedule_remove(schedule, tid);
+    uint64_t until = MAX(now + WANTED_TIME, schedule->in_kernel_until);
+    g_array_append_vals(schedule->wanted, &(CtWantedThread){pid, tid, until}, 1);
 }
 
 bool ct_ready_schedule_next_turn(CtReadySchedule *schedule, uint64_t *wait)
@@ -56,6 +62,8 @@ void ct_ready_schedule_end_turn(CtReadySchedule *schedule, bool was_yielding)
     uint64_t now = ct_perf_now();
     if (was_yielding)
         schedule->yielding_until = now + YIELDING_TIME;
-    uint64_t interval = now < schedule->yielding_until ? YIELDING_INTERVAL : USUAL_INTERVAL;
+    uint64_t interval = now < schedule->yielding_until    ? YIELDING_INTERVAL
+                        : now < schedule->in_kernel_until ? KERNEL_INTERVAL
+                                                          : USUAL_INTERVAL;
     schedule->due = now + (uint64_t)((double)interval * g_random_double_range(1 - JITTER, 1 + JITTER));
 }

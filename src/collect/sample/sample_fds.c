@@ -151,10 +151,13 @@ static void note_lost_kernel(const CtSamplePlan *plan, GPtrArray *notes)
     for (size_t i = 1; i < plan->stream_count; i++) {
         if (ct_open_lost_kernel(plan->streams[i].spec, &plan->streams[i].attr)) {
             g_autofree char *cause = ct_refusal_of_kernel();
-            ct_notes_add_about(
-                notes, (CtSubject){CT_TOPIC_KERNEL_SAMPLES},
-                "only user code is sampled, so time in the kernel %s: %s",
-                plan->switches ? "is one row of wall-clock, [kernel], with no callers" : "is missing", cause);
+            ct_notes_add_about(notes, (CtSubject){CT_TOPIC_KERNEL_SAMPLES},
+                               "only user code is sampled, so time in the kernel %s: %s",
+                               !plan->switches ? "is missing"
+                               : plan->stack_size
+                                   ? "shows only in wall-clock, under its system call or as [kernel]"
+                                   : "is one row of wall-clock, [kernel]",
+                               cause);
         }
     }
 }

@@ -57,10 +57,10 @@ static bool open_events(CtSampler *sampler, GError **error)
            (!ct_ptrace_sampler_suits(parts->target, plan) || leaves_descriptors(error));
 }
 
-static void request_hold(pid_t pid, pid_t tid, bool may_yield, void *data)
+static void request_hold(pid_t pid, pid_t tid, CtHoldReason reason, void *data)
 {
     const CtSampler *sampler = data;
-    ct_stack_sampler_request_ready(sampler->stack_sampler, pid, tid, may_yield);
+    ct_stack_sampler_request_ready(sampler->stack_sampler, pid, tid, reason);
 }
 
 static bool open_wall_clock(CtSampler *sampler, GError **error)

@@ -35,12 +35,13 @@ typedef struct {
     } kind;
     pid_t pid, tid;
     CtRecord *sample; /* to look at */
-    bool may_yield;
+    CtHoldReason reason;
 } Message;
 
 struct CtStackSampler {
     pid_t launched;
     size_t copy_size;
+    bool tells_of_stops;
     int64_t clock_offset;
     GThread *thread;
     GAsyncQueue *messages;
@@ -108,7 +109,7 @@ static void obey(CtStackSampler *stack_sampler, const Message *message)
     else if (message->kind == REQUEST)
         ct_hold_schedule_add(stack_sampler->schedule, message->pid, message->tid);
     else if (message->kind == REQUEST_READY)
-        ct_ready_schedule_add(&stack_sampler->ready_schedule, message->pid, message->tid, message->may_yield);
+        ct_ready_schedule_add(&stack_sampler->ready_schedule, message->pid, message->tid, message->reason);
     else if (message->kind == FORGET)
         forget(stack_sampler, message->pid, message->tid);
     else
@@ -136,11 +137,24 @@ static bool await_stop(CtStackSampler *stack_sampler, uint64_t spin_until, CtTra
     return false;
 }
 
+/* The kernel's records show a stop as a wait, which the wall clock must know from the program's own. */
+static bool read_registers(CtStackSampler *stack_sampler, pid_t pid, CtTracee *tracee)
+{
+    if (!ct_tracee_read(tracee))
+        return false;
+    CtRecord record = {CT_RECORD_OBSERVATION, 0,        ct_perf_now() - stack_sampler->clock_offset, pid,
+                       tracee->tid,           .cpu = -1};
+    record.sample.observation.is_held = true;
+    if (stack_sampler->tells_of_stops)
+        g_async_queue_push(stack_sampler->readings, ct_record_copy(&record, &(size_t){0}));
+    return true;
+}
+
 /* Mends the call that the stop cut short, and fills in `reading`. `values` holds its registers. */
 static bool read_held(CtStackSampler *stack_sampler, CtTracee *tracee, uint64_t values[CT_RAW_REGISTER_COUNT],
                       CtRecord *reading)
 {
-    if (!ct_tracee_read(tracee))
+    if (!read_registers(stack_sampler, reading->pid, tracee))
         return false;
     ct_tracee_resume_call(tracee);
     ct_tracee_describe(tracee, values, &reading->sample);
@@ -204,18 +218,20 @@ static bool is_stale(CtStackSampler *stack_sampler, const CtRecord *record)
 
 /* True if it was yielding, or waking another. It has a place only in a system call, since samples tell the
  * others better. */
-static bool hold_ready(CtStackSampler *stack_sampler, const CtWantedThread *thread, uint64_t weight)
+static bool hold_ready(CtStackSampler *stack_sampler, const CtWantedThread *thread, uint64_t weight,
+                       uint64_t faults)
 {
     uint64_t values[CT_RAW_REGISTER_COUNT];
     CtRecord record = {CT_RECORD_OBSERVATION, 0,           ct_perf_now() - stack_sampler->clock_offset,
                        thread->pid,           thread->tid, .cpu = -1};
-    record.sample.observation = (CtThreadObservation){CT_STATE_READY, .is_stop = true, .weight = weight};
+    record.sample.observation =
+        (CtThreadObservation){CT_STATE_READY, .is_stop = true, .weight = weight, .faults = faults};
     if (!ct_tracee_seize(thread->pid, thread->tid))
         return false;
     long call = -1;
     bool is_read = false;
     for (CtTracee tracee; await_stop(stack_sampler, 0, &tracee);) {
-        is_read = ct_tracee_read(&tracee);
+        is_read = read_registers(stack_sampler, thread->pid, &tracee);
         call = is_read ? ct_tracee_call(&tracee) : -1;
         if (call >= 0) {
             is_read = !ct_tracee_resume_call(&tracee) && tracee.tid == thread->tid;
@@ -239,7 +255,7 @@ static void take_ready_turn(CtStackSampler *stack_sampler)
         ct_maps_refresh(stack_sampler->maps, thread.pid, thread.tid);
     bool is_fit = ct_task_stat(thread.pid, thread.tid, &stat) && is_fit_to_hold(&stat);
     ct_ready_schedule_end_turn(&stack_sampler->ready_schedule,
-                               is_fit && hold_ready(stack_sampler, &thread, weight));
+                               is_fit && hold_ready(stack_sampler, &thread, weight, stat.faults));
     ct_stack_reader_catch_up(stack_sampler->reader);
 }
 
@@ -299,6 +315,7 @@ CtStackSampler *ct_stack_sampler_new(const CtSamplePlan *plan, const CtRings *ri
     *stack_sampler = (CtStackSampler){
         .launched = launched,
         .copy_size = plan->stack_size,
+        .tells_of_stops = plan->switches,
         .clock_offset = ct_perf_clock_offset(),
         .messages = g_async_queue_new_full(free_message),
         .readings = g_async_queue_new_full(g_free),
@@ -355,9 +372,10 @@ void ct_stack_sampler_request(CtStackSampler *stack_sampler, pid_t pid, pid_t ti
     post(stack_sampler, (Message){REQUEST, pid, tid});
 }
 
-void ct_stack_sampler_request_ready(CtStackSampler *stack_sampler, pid_t pid, pid_t tid, bool may_yield)
+void ct_stack_sampler_request_ready(CtStackSampler *stack_sampler, pid_t pid, pid_t tid, CtHoldReason reason)
 {
-    post(stack_sampler, (Message){REQUEST_READY, pid, tid, .may_yield = may_yield});
+    if (reason != CT_HOLD_IN_KERNEL || stack_sampler->copy_size)
+        post(stack_sampler, (Message){REQUEST_READY, pid, tid, .reason = reason});
 }
 
 CtRecord *ct_stack_sampler_take(CtStackSampler *stack_sampler)

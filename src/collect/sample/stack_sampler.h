@@ -1,7 +1,8 @@
 /* A thread that reads the stacks which outgrow a sample's copy. At random moments it holds such a thread with
  * ptrace, unwinds it and lets it go. Ingest puts these readings in place of the samples that were cut.
  *
- * For wall-clock time it also holds threads that are much in line for a CPU: see ready_schedule.h. */
+ * For wall-clock time it also holds threads that are much in line for a CPU, or in the kernel: see
+ * ready_schedule.h. */
 #pragma once
 
 #include "collect/perf/records.h"
@@ -28,8 +29,8 @@ void ct_stack_sampler_follow(CtStackSampler *stack_sampler, const CtRecord *reco
 /* A sample of that thread has been cut. */
 void ct_stack_sampler_request(CtStackSampler *stack_sampler, pid_t pid, pid_t tid);
 
-/* That thread has been much in line for a CPU. */
-void ct_stack_sampler_request_ready(CtStackSampler *stack_sampler, pid_t pid, pid_t tid, bool may_yield);
+/* That thread has been much in line for a CPU, or in the kernel. */
+void ct_stack_sampler_request_ready(CtStackSampler *stack_sampler, pid_t pid, pid_t tid, CtHoldReason reason);
 
 /* The next reading, which is a sample with a walk and no period, or observation, for g_free; or NULL. */
 CtRecord *ct_stack_sampler_take(CtStackSampler *stack_sampler);

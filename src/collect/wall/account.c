@@ -30,6 +30,7 @@ void ct_account_free(CtAccount *account)
     account->methods->clear(account);
     ct_wall_site_release(account->sampled);
     ct_wall_site_release(account->latest);
+    ct_wall_site_release(account->call);
     for (int place = 0; place < CT_UNKNOWN_PLACE_COUNT; place++)
         ct_wall_site_release(account->unknown[place]);
     for (int class = 0; class < CT_WAIT_CLASSES; class ++)
@@ -71,13 +72,16 @@ static void charge_unsampled(CtAccount *account, uint64_t time, uint64_t amount)
     CtUnknownPlace place = account->accounts->sees_kernel ? CT_UNSAMPLED : CT_IN_KERNEL;
     uint64_t from =
         amount > account->accounts->period ? MIN(account->charged, time - MIN(amount, time)) : time;
-    charge_running(account, ct_account_unknown(account, place), from, time, amount);
+    bool is_in_call = account->call && from <= account->call_until;
+    charge_running(account, is_in_call ? account->call : ct_account_unknown(account, place), from, time,
+                   amount);
+    account->in_kernel += amount;
     account->has_run_unsampled = true;
     account->charged = time;
 }
 
 /* In whole periods where it can be, since equal values take no room. */
-static void charge_excess(CtAccount *account, uint64_t time)
+void ct_account_charge_excess(CtAccount *account, uint64_t time)
 {
     uint64_t period = account->accounts->period;
     if (!account->accounts->are_irregular && account->running / period > SLACK_PERIODS)
@@ -92,7 +96,7 @@ void ct_account_sample(CtAccount *account, uint64_t time, uint64_t period, CtWal
     if (accounts->sees_kernel && account->running >= 2 * period && !accounts->are_irregular)
         amount = 2 * period;
     charge_running(account, site, time, time, amount);
-    charge_excess(account, time);
+    ct_account_charge_excess(account, time);
     account->charged = time;
     ct_wall_site_set(&account->sampled, site);
     ct_wall_site_set(&account->latest, site);
@@ -164,7 +168,7 @@ static void charge_rest(CtAccount *account, uint64_t time)
 void ct_account_flush(CtAccount *account, uint64_t time, bool is_end)
 {
     account->methods->catch_up(account, time, is_end);
-    charge_excess(account, time);
+    ct_account_charge_excess(account, time);
     if (is_end)
         charge_rest(account, time);
     for (int class = 0; class < CT_WAIT_CLASSES; class ++)

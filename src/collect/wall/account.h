@@ -21,8 +21,8 @@ typedef struct {
     bool sees_kernel;   /* they fall in the kernel too */
     bool are_irregular; /* one may stand for any number of periods */
     uint64_t start;     /* of measuring */
-    /* Asks for a thread that is much in line for a CPU to be held, so as to learn where. */
-    void (*request_hold)(pid_t pid, pid_t tid, bool may_yield, void *data);
+    /* Asks for a thread that is much in line for a CPU or in the kernel to be held, so as to learn where. */
+    void (*request_hold)(pid_t pid, pid_t tid, CtHoldReason reason, void *data);
     void *data;
     CtId locations[CT_UNKNOWN_PLACE_COUNT];
 } CtAccounts;
@@ -53,6 +53,9 @@ struct CtAccount {
     CtWallSite *latest;  /* where it was last found in any state, or NULL */
     CtWallSite *unknown[CT_UNKNOWN_PLACE_COUNT];
     bool has_run_unsampled;
+    uint64_t in_kernel; /* all that has been charged without a sample */
+    CtWallSite *call;   /* which gets such time until `call_until`; or NULL */
+    uint64_t call_until;
     CtTimePool *waits[CT_WAIT_CLASSES]; /* each NULL until it is used */
     CtTimePool *ready[CT_READY_CLASSES];
 };
@@ -72,6 +75,9 @@ void ct_account_flush(CtAccount *account, uint64_t time, bool is_end);
 /* Only while the thread is alive, as far as ingest knows. The second's site is the account's own. */
 CtWallSite *ct_account_new_unknown(const CtAccount *account, CtUnknownPlace place, CtState state);
 CtWallSite *ct_account_unknown(CtAccount *account, CtUnknownPlace place);
+
+/* Charges the time running that its samples have left over by now. */
+void ct_account_charge_excess(CtAccount *account, uint64_t time);
 
 /* A wait of at least this length is written by itself, and shorter ones are summed. Both the limit and the
  * time over which they are summed grow with the run, which keeps long results small. */

@@ -7,7 +7,11 @@
  * has ended is kept until an observation brings that total.
  *
  * A thread is preempted where it runs, which its samples show. One that gives up its CPU after a brief run
- * may be yielding in a loop instead, so that time is pooled apart. */
+ * may be yielding in a loop instead, so that time is pooled apart.
+ *
+ * Where samples may not fall in the kernel, a thread that is much there is held at random times. A hold that
+ * finds it in a system call gives that call its time in the kernel up to the next that does. Each call then
+ * gets its share on average. No hold can find a page fault, so the time of those is left without a place. */
 #include "collect/wall/switched_account.h"
 
 #include "base/clock.h"
@@ -15,13 +19,16 @@
 enum {
     MOST_ENDED = 4096,
     SHORTEST_CLASS_BITS = 13,
-    RUNNING_PER_PREEMPTED = 10, /* a thread that is preempted for less is never held */
+    RUNNING_PER_UNSEEN = 10, /* a thread that is preempted or in the kernel for less is never held */
 };
 
 /* A thread that was preempted just before it was held gave way to the recorder itself. */
 static const uint64_t OWN_PREEMPTION = 50 * CT_NS_PER_US;
 static const uint64_t MUCH_PREEMPTED = 10 * CT_NS_PER_MS, REQUEST_INTERVAL = 20 * CT_NS_PER_MS;
 static const uint64_t BRIEF_RUN = 100 * CT_NS_PER_US;
+static const uint64_t JUST_PREEMPTED = 500 * CT_NS_PER_US;
+static const uint64_t MUCH_IN_KERNEL = 10 * CT_NS_PER_MS, CALL_LIFETIME = 300 * CT_NS_PER_MS;
+static const uint64_t DEAREST_FAULT = 100 * CT_NS_PER_US;
 static const uint64_t LONGEST_KEPT = 500 * CT_NS_PER_MS;
 
 typedef struct {
@@ -41,9 +48,11 @@ typedef struct {
     uint64_t ready_time; /* how much of the kernel's total is accounted for */
     bool knows_ready_time;
     uint64_t switched_in;
-    bool ran_briefly;   /* before it was last switched out */
-    uint64_t preempted; /* lately: it wears off */
-    uint64_t requested; /* a hold */
+    bool ran_briefly;         /* before it was last switched out */
+    uint64_t preempted;       /* lately: it wears off */
+    uint64_t requested;       /* a hold */
+    uint64_t in_kernel_noted; /* how much of the account's has led to a request, or has worn off */
+    uint64_t in_kernel_at_hold, faults_at_hold;
 } Switched;
 
 static void clear_wait(void *wait)
@@ -107,8 +116,23 @@ static void note_preemption(Switched *switched, uint64_t time)
         return;
     switched->preempted = 0;
     switched->requested = time;
-    account->accounts->request_hold(account->pid, account->tid, switched->ran_briefly,
+    account->accounts->request_hold(account->pid, account->tid,
+                                    switched->ran_briefly ? CT_HOLD_MAY_YIELD : CT_HOLD_PREEMPTED,
                                     account->accounts->data);
+}
+
+static void note_running(Switched *switched, uint64_t length)
+{
+    CtAccount *account = &switched->account;
+    account->running += length;
+    switched->preempted -= MIN(switched->preempted, length / RUNNING_PER_UNSEEN);
+    if (!account->accounts->sees_kernel && account->in_kernel - switched->in_kernel_noted >= MUCH_IN_KERNEL) {
+        switched->in_kernel_noted = account->in_kernel;
+        account->accounts->request_hold(account->pid, account->tid, CT_HOLD_IN_KERNEL,
+                                        account->accounts->data);
+    }
+    switched->in_kernel_noted =
+        MIN(switched->in_kernel_noted + length / RUNNING_PER_UNSEEN, account->in_kernel);
 }
 
 static void enter(Switched *switched, uint64_t time, CtState state)
@@ -117,8 +141,7 @@ static void enter(Switched *switched, uint64_t time, CtState state)
     switched->since = MAX(switched->since, account->accounts->start);
     time = MAX(time, switched->since);
     if (switched->state == CT_STATE_RUNNING) {
-        account->running += time - switched->since;
-        switched->preempted -= MIN(switched->preempted, (time - switched->since) / RUNNING_PER_PREEMPTED);
+        note_running(switched, time - switched->since);
     } else if (switched->state == CT_STATE_READY) {
         ct_account_pool_ready(account, switched->ran_briefly, switched->since, time, time - switched->since,
                               switched->ran_briefly || !account->sampled ? account->latest
@@ -176,13 +199,61 @@ static Wait *wait_at(Switched *switched, uint64_t time)
     return NULL;
 }
 
+/* A thread that stays in the kernel has no samples to bring this about. */
+static void charge_kernel(Switched *switched)
+{
+    if (switched->account.accounts->sees_kernel)
+        return;
+    ct_account_charge_excess(&switched->account, switched->since);
+    note_running(switched, 0);
+}
+
+/* For a thread that was running. `call` is NULL if it was in none. */
+static void note_call(Switched *switched, uint64_t time, uint64_t faults, CtWallSite *call)
+{
+    CtAccount *account = &switched->account;
+    uint64_t in_faults = (faults - MIN(switched->faults_at_hold, faults)) * DEAREST_FAULT;
+    if (call && !ct_wall_site_is_paused(call)) {
+        ct_wall_site_set(&account->call, call);
+        account->call_until = MAX(time, switched->since) + CALL_LIFETIME;
+    } else if (in_faults > account->in_kernel - switched->in_kernel_at_hold) {
+        ct_wall_site_set(&account->call, NULL);
+    }
+    switched->faults_at_hold = faults;
+    switched->in_kernel_at_hold = account->in_kernel;
+}
+
+/* `time` is just before it was asked to stop. */
+static void observe_hold(Switched *switched, uint64_t time, const CtThreadObservation *observation,
+                         CtWallSite *site)
+{
+    CtAccount *account = &switched->account;
+    bool is_ready = switched->state == CT_STATE_READY;
+    if (is_ready && time >= switched->since + OWN_PREEMPTION)
+        ct_time_pool_claim(account->ready[switched->ran_briefly], time, site, observation->weight);
+    bool was_running =
+        is_ready ? time < switched->since + (switched->ran_briefly ? OWN_PREEMPTION : JUST_PREEMPTED)
+                 : switched->state == CT_STATE_RUNNING;
+    if (was_running && !account->accounts->sees_kernel)
+        note_call(switched, time, observation->faults, site);
+}
+
 static void observe(CtAccount *account, uint64_t time, const CtThreadObservation *observation,
                     CtWallSite *site)
 {
     Switched *switched = (Switched *)account;
+    if (observation->is_held) { /* the recorder keeps it from a CPU, so this is no wait of its own */
+        if (switched->state == CT_STATE_OTHER && time >= switched->since) {
+            clear_wait(&switched->wait);
+            switched->state = CT_STATE_READY;
+        }
+        return;
+    }
+    if (switched->state == CT_STATE_RUNNING)
+        enter(switched, time, CT_STATE_RUNNING);
+    charge_kernel(switched);
     if (observation->is_stop) {
-        if (switched->state == CT_STATE_READY && time >= switched->since + OWN_PREEMPTION)
-            ct_time_pool_claim(account->ready[switched->ran_briefly], time, site, observation->weight);
+        observe_hold(switched, time, observation, site);
         return;
     }
     Wait *wait = site ? wait_at(switched, time) : NULL;

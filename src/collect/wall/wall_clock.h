@@ -17,8 +17,8 @@ typedef struct {
     uint64_t period;   /* of the samples of running threads */
     bool has_switches; /* or else the samples are the ptrace sampler's */
     bool sees_kernel;
-    /* With switches: asks for an observation of where a thread is in line for a CPU. */
-    void (*request_hold)(pid_t pid, pid_t tid, bool may_yield, void *data);
+    /* With switches: asks for an observation of where a thread is in line for a CPU, or in the kernel. */
+    void (*request_hold)(pid_t pid, pid_t tid, CtHoldReason reason, void *data);
     void *data;
 } CtWallClockOptions;
 

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -131,12 +132,30 @@ OWN_FRAME static void in_array(long size)
     check(read(there[0], array, 1) == 1);
 }
 
+/* A sample's copy of the stack does not reach its caller. */
+OWN_FRAME static void in_deep(long time)
+{
+    char array[200000];
+    __asm__ volatile("" : : "r"(array));
+    in_compute(time);
+}
+
 OWN_FRAME static void in_kernel(long time)
 {
     static char buffer[1 << 20];
     int fd = open("/dev/urandom", O_RDONLY);
     for (long end = read_clock(CLOCK_THREAD_CPUTIME_ID) + time; read_clock(CLOCK_THREAD_CPUTIME_ID) < end;)
-        check(read(fd, buffer, sizeof buffer) > 0);
+        check(read(fd, buffer, sizeof buffer) == sizeof buffer);
+}
+
+/* Its time is in the kernel too, but in no call. */
+OWN_FRAME static void in_faults(long pages)
+{
+    char *memory = mmap(NULL, pages * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    check(memory != MAP_FAILED);
+    madvise(memory, pages * 4096, MADV_NOHUGEPAGE);
+    for (long page = 0; page < pages; page++)
+        memory[page * 4096] = 1;
 }
 
 OWN_FRAME static void in_yield(void)
@@ -267,6 +286,10 @@ OWN_FRAME static void take(const char *step, long number)
         TIMED(in_child, time);
     } else if (strcmp(step, "kernel") == 0) {
         TIMED(in_kernel, time);
+    } else if (strcmp(step, "deep") == 0) {
+        TIMED(in_deep, time);
+    } else if (strcmp(step, "faults") == 0) {
+        TIMED(in_faults, number);
     } else if (strcmp(step, "yield") == 0) {
         keep_to_one_cpu();
         start(compute_and_set, time);
