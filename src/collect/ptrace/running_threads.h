@@ -19,6 +19,8 @@ typedef struct {
     bool is_seized;
     unsigned refusals;
     char name[CT_PROCESS_NAME_SIZE];
+    CtTaskSchedule when_stopped; /* the last time */
+    bool has_brief_turns;
 } CtPolledThread;
 
 typedef struct {

@@ -12,6 +12,7 @@ enum {
 };
 
 static const uint64_t DEAREST_SWITCH = 25 * CT_NS_PER_US; /* with a timer, in a virtual machine */
+static const uint64_t BRIEF_TURN = 200 * CT_NS_PER_US;
 
 void ct_stop_reader_emit(const CtRecord *record, void *data)
 {
@@ -73,13 +74,21 @@ static CtThreadObservation observe_stop(const CtStopReader *stops, const CtPolle
 }
 
 /* A wait's elapsed time includes the CPU time of its call, which stops seldom catch. That is the thread's
- * time in the kernel, as far as its switches explain it. */
+ * time in the kernel, as far as its switches explain it.
+ *
+ * If its turns on a CPU are brief, a stop often comes so late that it falls in the next call, whichever that
+ * is. Then all calls count as waits, and share all of that time. */
 static void note_cost_of_waits(CtPolledThread *thread, const CtTaskStat *stat, const CtTaskSchedule *schedule)
 {
+    const CtTaskSchedule *before = &thread->when_stopped;
+    thread->has_brief_turns = schedule->time - before->time < (schedule->turns - before->turns) * BRIEF_TURN;
+    thread->when_stopped = *schedule;
     if (stat->kernel_time <= thread->kernel_time)
         return;
-    thread->cost_of_waits += MIN((uint64_t)(stat->kernel_time - thread->kernel_time),
-                                 (schedule->turns - thread->turns) * DEAREST_SWITCH);
+    uint64_t in_kernel = stat->kernel_time - thread->kernel_time;
+    thread->cost_of_waits += thread->has_brief_turns
+                                 ? in_kernel
+                                 : MIN(in_kernel, (schedule->turns - thread->turns) * DEAREST_SWITCH);
     thread->kernel_time = stat->kernel_time;
     thread->turns = schedule->turns;
 }
@@ -125,6 +134,7 @@ static bool take_sample(CtStopReader *stops, CtPolledThread *thread, const CtTra
     if (stops->poller) {
         sample->observation = observe_stop(stops, thread, &schedule, record->time);
         note_cost_of_waits(thread, &stat, &schedule);
+        was_waiting |= call >= 0 && thread->has_brief_turns;
     }
     sample->period =
         take_time(thread, schedule.time, was_waiting, stops->options->period * MOST_PERIODS_KEPT);
