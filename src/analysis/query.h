@@ -12,6 +12,7 @@ typedef struct {
     void (*see)(const struct CtPoint *point, const CtRow *row, const CtColumn *column, void *data);
     void *data;
     unsigned needs; /* CtNeed. It also gets the stacks of samples that have them */
+    bool sums_runs; /* it only adds up values by code, so exact runs may come late and as one */
 } CtQueryObserver;
 
 /* Texts are as the user typed them; running the query checks them. Each list ends with NULL, and a NULL

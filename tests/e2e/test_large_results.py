@@ -90,6 +90,11 @@ def counts(*arguments, by="function"):
     return +sums
 
 
+def loop_counts(*arguments):
+    return Counter({(row["loop"], column): row[column] for row in view(*arguments, "--top", 0)["rows"]
+                    for column in ("instructions", "iterations") if (row["loop"] or "").startswith("stages.c")})
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 def test_a_job_of_exact_ranks_is_the_sum_of_its_parts():
     files = exact_ranks(1, 2)
@@ -102,6 +107,9 @@ def test_a_job_of_exact_ranks_is_the_sum_of_its_parts():
     merged, apart = ([(row["label"], row["occurrences"], row["instructions"], row["instructions:max"])
                       for row in view("phases", *inputs)["rows"]] for inputs in (["job.ctk"], files))
     assert merged == apart
+    for command in (("report", "--by", "loop"), ("loops",)):
+        first, second, job = (loop_counts(*command, *inputs) for inputs in (files[:1], files[1:2], files))
+        assert job and job == {cell: len(files) // 2 * (first[cell] + second[cell]) for cell in job}
 
     for inputs in (files, ["job.ctk"]):
         packed = re.search(r'gzip">([^<]*)', run("export", *inputs, "-o", "-").stdout)[1]

@@ -7,14 +7,21 @@
 
 typedef struct {
     const CtFunctionLoops *loops;
+    guint turn;      /* of the run that these are for */
     double *runs;    /* by instruction */
     bool is_misread; /* some block ran that its instructions, as decoded, do not have */
-    GArray *terms;   /* CtLoopTerm, by instruction; NULL until asked for */
+    bool has_terms;
+
+    /* The terms last found, and from what. Most functions do just the same in each rank. */
+    GArray *terms; /* CtLoopTerm, by instruction; or NULL */
+    double *earlier_runs;
+    bool was_misread;
 } Function;
 
 struct CtLoopCounts {
     CtLoopFinder *finder;
-    GHashTable *functions; /* by id */
+    guint turn;
+    GPtrArray *functions; /* by id; NULL for those that have not run or have no loops */
 };
 
 /* A loop, or a compiled one. */
@@ -26,35 +33,59 @@ typedef struct {
 static void free_function(void *data)
 {
     Function *function = data;
+    if (!function)
+        return;
     g_free(function->runs);
+    g_free(function->earlier_runs);
     g_clear_pointer(&function->terms, g_array_unref);
     g_free(function);
 }
 
-CtLoopCounts *ct_loop_counts_new(CtLoopFinder *finder)
+static void free_counts(void *data)
 {
-    CtLoopCounts *counts = g_new(CtLoopCounts, 1);
-    *counts = (CtLoopCounts){finder, g_hash_table_new_full(NULL, NULL, NULL, free_function)};
+    CtLoopCounts *counts = data;
+    g_ptr_array_unref(counts->functions);
+    g_free(counts);
+}
+
+CtLoopCounts *ct_loop_counts_start(CtResult *result)
+{
+    CtLoopCounts *counts = g_datalist_get_data(ct_result_derived_from_code(result), "loop counts");
+    if (!counts) {
+        counts = g_new0(CtLoopCounts, 1);
+        counts->functions = g_ptr_array_new_with_free_func(free_function);
+        g_ptr_array_set_size(counts->functions, (int)ct_result_count(result, CT_FUNCTIONS) + 1);
+        g_datalist_set_data_full(ct_result_derived_from_code(result), "loop counts", counts, free_counts);
+    }
+    counts->finder = ct_loop_finder_of(result);
+    counts->turn++;
     return counts;
 }
 
-void ct_loop_counts_free(CtLoopCounts *counts)
+/* NULL if it has no loops. */
+static Function *function_in_run(CtLoopCounts *counts, CtId id)
 {
-    g_hash_table_unref(counts->functions);
-    g_free(counts);
+    Function *function = counts->functions->pdata[id];
+    if (function && function->turn == counts->turn)
+        return function;
+    const CtFunctionLoops *loops = ct_loops_of(counts->finder, id);
+    if (!loops)
+        return NULL;
+    if (!function)
+        function = counts->functions->pdata[id] = g_memdup2(&(Function){loops}, sizeof *function);
+    g_free(function->runs);
+    function->runs = g_new0(double, loops->graph->code->count);
+    function->turn = counts->turn;
+    function->is_misread = function->has_terms = false;
+    return function;
 }
 
 void ct_loop_counts_add(CtLoopCounts *counts, const CtLocation *start, uint32_t extent, double runs)
 {
-    const CtFunctionLoops *loops = ct_loops_of(counts->finder, start->function);
-    if (!loops)
+    Function *function = function_in_run(counts, start->function);
+    if (!function)
         return;
-    const CtCode *code = loops->graph->code;
-    Function *function = g_hash_table_lookup(counts->functions, GUINT_TO_POINTER(start->function));
-    if (!function) {
-        function = g_memdup2(&(Function){loops, g_new0(double, code->count)}, sizeof *function);
-        g_hash_table_insert(counts->functions, GUINT_TO_POINTER(start->function), function);
-    }
+    const CtCode *code = function->loops->graph->code;
     int first = ct_code_find(code, start->address);
     function->is_misread |= first == CT_CODE_NOWHERE;
     for (int i = first; first != CT_CODE_NOWHERE && i < MIN(code->count, first + (int64_t)extent); i++)
@@ -294,16 +325,32 @@ static void find_terms(Function *function)
     g_array_sort(function->terms, compare_terms);
 }
 
+static void update_terms(Function *function)
+{
+    size_t size = function->loops->graph->code->count * sizeof *function->runs;
+    if (!function->terms || function->was_misread != function->is_misread ||
+        memcmp(function->runs, function->earlier_runs, size) != 0) {
+        g_clear_pointer(&function->terms, g_array_unref);
+        find_terms(function);
+    }
+    g_free(function->earlier_runs);
+    function->earlier_runs = g_steal_pointer(&function->runs);
+    function->was_misread = function->is_misread;
+    function->has_terms = true;
+}
+
 const CtLoopTerm *ct_loop_counts_terms(CtLoopCounts *counts, const CtLocation *start, uint32_t extent,
                                        size_t *count)
 {
     *count = 0;
-    Function *function = g_hash_table_lookup(counts->functions, GUINT_TO_POINTER(start->function));
-    int first = function ? ct_code_find(function->loops->graph->code, start->address) : CT_CODE_NOWHERE;
+    Function *function = counts->functions->pdata[start->function];
+    int first = function && function->turn == counts->turn
+                    ? ct_code_find(function->loops->graph->code, start->address)
+                    : CT_CODE_NOWHERE;
     if (first == CT_CODE_NOWHERE)
         return NULL;
-    if (!function->terms)
-        find_terms(function);
+    if (!function->has_terms)
+        update_terms(function);
     const CtLoopTerm *terms = (const CtLoopTerm *)function->terms->data;
     size_t from = CT_PARTITION_POINT(i, function->terms->len, terms[i].instruction < first);
     *count =

@@ -14,10 +14,8 @@ typedef struct {
 
 typedef struct CtLoopCounts CtLoopCounts;
 
-/* `finder` must outlive it. */
-CtLoopCounts *ct_loop_counts_new(CtLoopFinder *finder);
-void ct_loop_counts_free(CtLoopCounts *counts);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtLoopCounts, ct_loop_counts_free)
+/* Starts on a run. There is one for all the results that share their code, and it belongs to them. */
+CtLoopCounts *ct_loop_counts_start(CtResult *result);
 
 /* All the blocks of a run come before the first question. */
 void ct_loop_counts_add(CtLoopCounts *counts, const CtLocation *start, uint32_t extent, double runs);

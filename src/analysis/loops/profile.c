@@ -199,7 +199,7 @@ CtLoopProfile *ct_loop_profile_new(guint result_count, CtFilter *code_filter)
 {
     CtLoopProfile *profile = g_new(CtLoopProfile, 1);
     *profile = (CtLoopProfile){
-        .observer = {observe, profile, ct_filter_needs(code_filter)},
+        .observer = {observe, profile, ct_filter_needs(code_filter), .sums_runs = true},
         .filter = code_filter,
         .functions = g_ptr_array_new_with_free_func(free_function),
         .builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),

@@ -1,5 +1,6 @@
 #include "analysis/query/block_sums.h"
 
+#include "analysis/calls/call_tally.h"
 #include "analysis/code/block_records.h"
 #include "analysis/runs/repeats.h"
 #include "base/numbering.h"
@@ -87,8 +88,8 @@ CtBlockSums *ct_block_sums_new(CtKeySet keys, bool by_function, CtTable *table)
     CtBlockSums *sums = g_new0(CtBlockSums, 1);
     sums->table = table;
     sums->by_function = by_function;
+    sums->by_context = ct_key_set_has_subject(keys, CT_KEY_OF_CONTEXT);
     for (CtKey key = 0; key < CT_KEY_COUNT; key++) {
-        sums->by_context |= keys & CT_KEY_BIT(key) && ct_keys[key].subject == CT_KEY_OF_CONTEXT;
         if (!(keys & CT_KEY_BIT(key)) || ct_keys[key].subject > CT_KEY_OF_INSTRUCTION)
             continue;
         sums->by_function |= ct_keys[key].subject == CT_KEY_OF_SOURCE;
@@ -122,6 +123,10 @@ static uint32_t group_of(const Summing *summing, const CtPoint *point)
     identity.loop = point->loops ? ct_loop_at(point->loops, &point->position, NULL) : NULL;
     identity.function = by_function ? point->position.function : !!point->position.function;
     identity.inlined = point->position.inlined;
+    /* --under finds an inlined function even where rows do not show it. */
+    if (summing->walk->no_inline && ct_needs(summing->walk->needs, CT_NEED_STACK))
+        identity.inlined =
+            ct_position_at(point->result, point->position.function, point->position.address, false).inlined;
     identity.spins = point->spins;
     identity.is_decoded = point->work != NULL;
     for (int i = 0; i < known->label_count; i++)
@@ -171,21 +176,21 @@ static void learn_instruction(const CtPoint *walked, void *data)
     block->term_count = terms->len - block->first_term;
 }
 
-/* Walks one execution of each block that has not been seen. */
-static void learn_blocks(Summing *summing, const CtMeasurement *measurements, size_t count)
+/* Adds one execution of the block to `fresh`, unless it has been seen. */
+static void meet_block(const Summing *summing, CtId location, uint32_t extent, GPtrArray *fresh)
 {
-    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
-    for (const CtMeasurement *at = measurements; at < measurements + count; at++) {
-        if (ct_block_records_find(&summing->known->blocks, at->location, at->extent))
-            continue;
-        ct_block_records_add(&summing->known->blocks, at->location, at->extent);
-        g_ptr_array_add(entries,
-                        g_memdup2(&(CtTallyEntry){{at->location, at->extent}, 1}, sizeof(CtTallyEntry)));
-    }
+    if (ct_block_records_find(&summing->known->blocks, location, extent))
+        return;
+    ct_block_records_add(&summing->known->blocks, location, extent);
+    g_ptr_array_add(fresh, g_memdup2(&(CtTallyEntry){{location, extent}, 1}, sizeof(CtTallyEntry)));
+}
+
+static void learn_blocks(Summing *summing, const GPtrArray *fresh)
+{
     CtWalk walk = *summing->walk;
     walk.visit = learn_instruction;
     walk.data = summing;
-    ct_walk_entries(&walk, summing->result, summing->result_index, summing->event, entries);
+    ct_walk_entries(&walk, summing->result, summing->result_index, summing->event, fresh);
 }
 
 static inline double *slots_of(const Summing *summing, uint32_t group, uint32_t context)
@@ -198,25 +203,59 @@ static inline double *slots_of(const Summing *summing, uint32_t group, uint32_t 
     return ((Sum *)ct_numbered(summing->sums, latest->sum))->slots;
 }
 
+/* The sum that is being added to. */
+typedef struct {
+    uint32_t context;
+    uint32_t group;
+    double *slots;
+} Target;
+
+static inline void add_block(const Summing *summing, const Block *block, double executions, Target *target)
+{
+    const Term *terms = &g_array_index(summing->known->terms, Term, block->first_term);
+    for (const Term *term = terms; term < terms + block->term_count; term++) {
+        if (term->slot != NEW_GROUP)
+            target->slots[term->slot] += executions * term->amount;
+        else if (term->amount != target->group)
+            target->slots = slots_of(summing, target->group = term->amount, target->context);
+    }
+}
+
 static void add_counts(const CtTallyKey *key, const CtMeasurement *measurements, size_t count, void *data)
 {
     Summing *summing = data;
-    const CtBlockSums *known = summing->known;
-    uint32_t context = ct_number(summing->contexts, key);
-    uint32_t group = NEW_GROUP;
-    double *slots = summing->empty->slots;
+    Target target = {ct_number(summing->contexts, key), NEW_GROUP, summing->empty->slots};
     for (const CtMeasurement *at = measurements, *end = at + count; at < end; at++) {
         const Block *block;
-        while (!(block = ct_block_records_find(&known->blocks, at->location, at->extent)))
-            learn_blocks(summing, at, end - at);
-        double executions = (double)at->value;
-        const Term *terms = &g_array_index(known->terms, Term, block->first_term);
-        for (const Term *term = terms; term < terms + block->term_count; term++) {
-            if (term->slot != NEW_GROUP)
-                slots[term->slot] += executions * term->amount;
-            else if (term->amount != group)
-                slots = slots_of(summing, group = term->amount, context);
+        while (!(block = ct_block_records_find(&summing->known->blocks, at->location, at->extent))) {
+            g_autoptr(GPtrArray) fresh = g_ptr_array_new_with_free_func(g_free);
+            for (const CtMeasurement *next = at; next < end; next++)
+                meet_block(summing, next->location, next->extent, fresh);
+            learn_blocks(summing, fresh);
         }
+        add_block(summing, block, (double)at->value, &target);
+    }
+}
+
+static void add_entries(Summing *summing, const GPtrArray *entries)
+{
+    g_autoptr(GPtrArray) fresh = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < entries->len; i++) {
+        const CtTallyEntry *entry = entries->pdata[i];
+        meet_block(summing, entry->key.location, entry->key.extent, fresh);
+    }
+    learn_blocks(summing, fresh);
+    Target target = {NO_CONTEXT};
+    for (guint i = 0; i < entries->len; i++) {
+        const CtTallyEntry *entry = entries->pdata[i];
+        CtTallyKey key = entry->key;
+        key.location = key.extent = 0;
+        if (target.context == NO_CONTEXT ||
+            !ct_tally_keys_equal(&key, ct_numbered(summing->contexts, target.context)))
+            target = (Target){ct_number(summing->contexts, &key), NEW_GROUP, summing->empty->slots};
+        add_block(summing,
+                  ct_block_records_find(&summing->known->blocks, entry->key.location, entry->key.extent),
+                  entry->value, &target);
     }
 }
 
@@ -244,7 +283,7 @@ static void visit_sums(const Summing *summing)
         point.sums = sum->slots;
         group->memo.is_known &= group->phase == point.key.phase;
         group->phase = point.key.phase;
-        point.memo = summing->known->by_context ? NULL : &group->memo;
+        point.memo = summing->known->by_context || ct_needs(walk->needs, CT_NEED_STACK) ? NULL : &group->memo;
         walk->visit(&point, walk->data);
     }
 }
@@ -254,7 +293,6 @@ void ct_block_sums_walk(CtBlockSums *sums, const CtWalk *walk, const CtEventColu
 {
     const CtEvent *event = ct_result_event(result, id);
     if (event->kind != CT_EVENT_BLOCKS || event->method != CT_METHOD_EXACT || walk->axis ||
-        ct_needs(walk->needs, CT_NEED_STACK) || ct_needs(walk->needs, CT_NEED_LOOP_COUNTS) ||
         ct_event_is_left_out(result, event)) {
         ct_walk_event(walk, result, result_index, id);
         return;
@@ -267,6 +305,13 @@ void ct_block_sums_walk(CtBlockSums *sums, const CtWalk *walk, const CtEventColu
     g_autofree Sum *empty = g_malloc0(size);
     Summing summing = {sums, walk, columns, result, result_index, id, contexts, found, empty};
     CtScope scope = {ct_walk_needs(walk), .phases = walk->phases ? walk->phases->maps[result_index] : NULL};
-    ct_tally_scan(result, id, &scope, add_counts, &summing);
+    if (!ct_needs(walk->needs, CT_NEED_STACK) && !ct_needs(walk->needs, CT_NEED_LOOP_COUNTS)) {
+        ct_tally_scan(result, id, &scope, add_counts, &summing);
+        visit_sums(&summing);
+        return;
+    }
+    g_autoptr(GPtrArray) entries = ct_tally_with_calls(result, id, &scope);
+    add_entries(&summing, entries);
     visit_sums(&summing);
+    ct_walk_loop_counts(walk, result, result_index, id, entries);
 }

@@ -10,6 +10,7 @@
 #include "analysis/query/block_sums.h"
 #include "analysis/query/grouping.h"
 #include "analysis/query/idle_threads.h"
+#include "analysis/query/late_blocks.h"
 #include "analysis/query/margins.h"
 #include "analysis/query/point_values.h"
 #include "analysis/query/ranks.h"
@@ -44,11 +45,13 @@ typedef struct {
     CtIdleThreads *idle;    /* NULL unless they are left out */
 
     CtBlockSums *block_sums;
+    CtLateBlocks *late_blocks; /* NULL unless the observer may see exact runs as one */
     CtMargins *margins;
 
     /* Of the event being walked. */
     CtEventColumns event;
-    CtRunVariance *run_variance; /* NULL for several results, whose runs do not repeat one another */
+    const CtQueryObserver *observer; /* NULL if there is none, or it does not see the event now */
+    CtRunVariance *run_variance;     /* NULL for several results, whose runs do not repeat one another */
     CtBreakdown *breakdown;
     CtTimeSplit *time_split; /* set if its counts have to be spread over time */
 } Gather;
@@ -115,8 +118,8 @@ static void add_point(const CtPoint *point, void *data)
         return;
     guint own = gather->event.columns[0];
     CtColumn *column = ct_table_column(gather->table, own);
-    if (gather->query->observer)
-        gather->query->observer->see(point, row, column, gather->query->observer->data);
+    if (gather->observer)
+        gather->observer->see(point, row, column, gather->observer->data);
     CtCell *cell = &row->cells[own];
     if (column->geometry)
         ct_margins_add(gather->margins, row, own, point->key.flags, values[0]);
@@ -133,6 +136,15 @@ static void add_point(const CtPoint *point, void *data)
         ct_run_variance_add(gather->run_variance, point->run, column->runs, point->value, &cell->deviation);
     }
     ct_breakdown_add(gather->breakdown, point);
+}
+
+static void observe_late(const CtPoint *point, void *data)
+{
+    Gather *gather = data;
+    const CtRow *row = row_for(gather, point);
+    if (row)
+        gather->observer->see(point, row, ct_table_column(gather->table, gather->event.columns[0]),
+                              gather->observer->data);
 }
 
 static void add_point_unless_idle(const CtPoint *point, void *data)
@@ -190,7 +202,12 @@ static void walk_event(Gather *gather, CtResult *result, guint result_index, CtI
         walk.needs |= CT_NEED_THREAD | CT_NEED_CLUSTER | CT_NEED_REGION;
     }
 
-    if (gather->query->observer)
+    CtPoint of_run = {.result = result, .result_index = result_index, .run = event->run};
+    bool is_seen =
+        gather->query->observer && ct_filter_accepts_run(gather->filter, &of_run) &&
+        !(gather->late_blocks && ct_late_blocks_take(gather->late_blocks, &walk, result, result_index, id));
+    gather->observer = is_seen ? gather->query->observer : NULL;
+    if (is_seen)
         ct_walk_event(&walk, result, result_index, id);
     else
         ct_block_sums_walk(gather->block_sums, &walk, &gather->event, result, result_index, id);
@@ -325,6 +342,11 @@ static bool gather_results(Gather *gather, CtResults *results, GError **error)
         ct_step_advance(&step, index + 1, ct_results_count(results));
         ct_jobs_add(jobs, result, index);
         ct_note_result(result, index, ct_results_count(results), table);
+    }
+    if (gather->late_blocks) {
+        gather->event = ct_event_columns(&(CtEvent){.kind = CT_EVENT_BLOCKS}, table);
+        gather->observer = gather->query->observer;
+        ct_late_blocks_walk(gather->late_blocks, observe_late, gather);
     }
     ct_note_whole(results, jobs, table);
     if (gather->ranks)
@@ -484,6 +506,10 @@ bool ct_gather(const CtQuery *query, const CtKeyList *keys, CtFilter *filter, Ct
     }
     g_autoptr(CtBlockSums) block_sums = ct_block_sums_new(used, query->within != NULL, table);
     gather.block_sums = block_sums;
+    bool sums_runs =
+        query->observer && query->observer->sums_runs && !ct_key_set_has_subject(used, CT_KEY_OF_CONTEXT);
+    g_autoptr(CtLateBlocks) late_blocks = sums_runs ? ct_late_blocks_new() : NULL;
+    gather.late_blocks = late_blocks;
     if (query->tree || query->callers)
         gather.needs |= CT_NEED_STACK;
 

@@ -222,6 +222,14 @@ unsigned ct_key_needs_of(CtKeySubject subject)
     return needs;
 }
 
+bool ct_key_set_has_subject(CtKeySet keys, CtKeySubject subject)
+{
+    for (CtKey key = 0; key < CT_KEY_COUNT; key++)
+        if (keys & CT_KEY_BIT(key) && ct_keys[key].subject == subject)
+            return true;
+    return false;
+}
+
 bool ct_key_find(const char *name, CtKey *key, GError **error)
 {
     g_autofree char *word = g_strstrip(g_ascii_strdown(name, -1));

@@ -85,6 +85,8 @@ bool ct_key_list_has(const CtKeyList *list, CtKey key);
 /* What the keys with this subject need, together. */
 unsigned ct_key_needs_of(CtKeySubject subject);
 
+bool ct_key_set_has_subject(CtKeySet keys, CtKeySubject subject);
+
 const char *ct_key_name(CtKey key);
 CtNeed ct_key_need(CtKey key);
 

@@ -8,6 +8,7 @@ sources += files(
   'grouping.c',
   'idle_threads.c',
   'keys.c',
+  'late_blocks.c',
   'margins.c',
   'name_match.c',
   'parallel_query.c',

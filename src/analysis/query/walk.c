@@ -14,7 +14,6 @@ typedef struct {
     CtBlames *blames; /* NULL if nothing is to be corrected */
     CtBlockReader *block;
     CtSpinFinder *spin;
-    CtLoopCounts *loop_counts; /* NULL unless they are needed */
 } Walker;
 
 static void place(const Walker *walker, CtId function, uint64_t address, CtPoint *point)
@@ -40,14 +39,15 @@ static void visit_at(const Walker *walker, CtId function, uint64_t address, CtPo
     walker->walk->visit(&point, walker->walk->data);
 }
 
-static void visit_loop_counts(const Walker *walker, CtPoint point)
+static void visit_loop_counts(const Walker *walker, CtLoopCounts *counts, const CtPoint *block)
 {
     size_t count;
-    const CtLocation *start = ct_result_location(walker->result, point.key.location);
-    const CtLoopTerm *terms = ct_loop_counts_terms(walker->loop_counts, start, point.key.extent, &count);
-    double executions = point.value;
-    point.value = point.part = 0;
+    const CtLocation *start = ct_result_location(walker->result, block->key.location);
+    const CtLoopTerm *terms = ct_loop_counts_terms(counts, start, block->key.extent, &count);
+    double executions = block->value;
     for (size_t i = 0; i < count && executions != 0; i++) {
+        CtPoint point = *block;
+        point.value = 0;
         place(walker, start->function, terms[i].loop->position.address, &point);
         point.position = terms[i].loop->position;
         while (walker->walk->no_inline && point.position.inlined)
@@ -58,21 +58,8 @@ static void visit_loop_counts(const Walker *walker, CtPoint point)
     }
 }
 
-static CtLoopCounts *fill_loop_counts(CtLoopFinder *loops, const CtResult *result, const GPtrArray *entries)
-{
-    CtLoopCounts *counts = ct_loop_counts_new(loops);
-    for (guint i = 0; i < entries->len; i++) {
-        const CtTallyEntry *entry = entries->pdata[i];
-        ct_loop_counts_add(counts, ct_result_location(result, entry->key.location), entry->key.extent,
-                           entry->value);
-    }
-    return counts;
-}
-
 static void visit_block(const Walker *walker, CtPoint point)
 {
-    if (walker->loop_counts)
-        visit_loop_counts(walker, point);
     ct_block_reader_read(walker->block, walker->result, point.key.location, point.key.extent);
     CtId function = ct_result_location(walker->result, point.key.location)->function;
     double executions = point.value;
@@ -129,11 +116,9 @@ static void walk_entries(const CtWalk *asked, CtResult *result, guint result_ind
     double scale = ct_event_weight(result, event);
     bool sampled = event->method == CT_METHOD_SAMPLED;
     CtLoopFinder *loops = ct_needs(walk.needs, CT_NEED_LOOP) ? ct_loop_finder_of(result) : NULL;
-    g_autoptr(CtLoopCounts) loop_counts =
-        ct_needs(walk.needs, CT_NEED_LOOP_COUNTS) ? fill_loop_counts(loops, result, entries) : NULL;
     g_auto(CtBlockReader) block = ct_block_reader();
     g_auto(CtSpinFinder) spin = ct_spin_finder(result);
-    Walker walker = {&walk, result, blames, &block, &spin, loop_counts};
+    Walker walker = {&walk, result, blames, &block, &spin};
 
     for (guint i = 0; i < entries->len; i++) {
         const CtTallyEntry *entry = entries->pdata[i];
@@ -166,6 +151,38 @@ void ct_walk_entries(const CtWalk *asked, CtResult *result, guint result_index, 
     walk_entries(asked, result, result_index, id, entries, NULL, NULL);
 }
 
+void ct_walk_loop_counts(const CtWalk *asked, CtResult *result, guint result_index, CtId id,
+                         const GPtrArray *entries)
+{
+    CtWalk walk = *asked;
+    walk.needs = ct_walk_needs(asked);
+    if (!ct_needs(walk.needs, CT_NEED_LOOP_COUNTS))
+        return;
+    CtLoopCounts *counts = ct_loop_counts_start(result);
+    for (guint i = 0; i < entries->len; i++) {
+        const CtTallyEntry *entry = entries->pdata[i];
+        ct_loop_counts_add(counts, ct_result_location(result, entry->key.location), entry->key.extent,
+                           entry->value);
+    }
+    const CtEvent *event = ct_result_event(result, id);
+    double scale = ct_event_weight(result, event);
+    g_auto(CtSpinFinder) spin = ct_spin_finder(result);
+    Walker walker = {&walk, result, .spin = &spin};
+    CtPoint point = {result,
+                     result_index,
+                     event->run,
+                     .axis = walk.axis,
+                     .phases = walk.phases,
+                     .loops = ct_loop_finder_of(result)};
+    for (guint i = 0; i < entries->len; i++) {
+        const CtTallyEntry *entry = entries->pdata[i];
+        point.key = entry->key;
+        point.value = entry->value * scale;
+        if (entry->key.extent)
+            visit_loop_counts(&walker, counts, &point);
+    }
+}
+
 void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtId id)
 {
     const CtEvent *event = ct_result_event(result, id);
@@ -184,4 +201,5 @@ void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtI
     CtBlames *blames =
         corrects ? ct_blames_of(result, id, ct_scope_is_whole_run(&scope) ? entries : NULL) : NULL;
     walk_entries(walk, result, result_index, id, entries, blames, doubts);
+    ct_walk_loop_counts(walk, result, result_index, id, entries);
 }

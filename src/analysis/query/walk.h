@@ -63,9 +63,14 @@ typedef struct {
 
 void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, CtId id);
 
-/* The same for entries (CtTallyEntry) that the caller has summed, and that are not corrected for skid. */
+/* The same for entries (CtTallyEntry) that the caller has summed, and that are not corrected for skid. It
+ * leaves out the points of loops' counts. */
 void ct_walk_entries(const CtWalk *asked, CtResult *result, guint result_index, CtId id,
                      const GPtrArray *entries);
+
+/* Only those, if the walk needs them. The entries must be all of a run's. */
+void ct_walk_loop_counts(const CtWalk *asked, CtResult *result, guint result_index, CtId id,
+                         const GPtrArray *entries);
 
 /* Its `needs`, with what follows from them. */
 unsigned ct_walk_needs(const CtWalk *walk);
