@@ -59,7 +59,7 @@ def accuracy() -> None:
         own = own_figures(record(*case))
         answer = json.loads(run("./clocktick", "report", "--analysis", "parallel", "--by", "total", "--format", "json"))
         cells = [f"{answer['rows'][0][name]:.1f} ({expected:.1f})" for name, expected in own.items()]
-        cause = answer["verdict"].split(".")[0].partition("mostly for ")[2]
+        cause = answer["verdict"].split(".")[0].partition("ly for ")[2]
         print(f"| {title} | {' | '.join(cells)} | {cause} |", flush=True)
 
 

@@ -92,10 +92,14 @@ bool ct_is_part_suffix(const char *word, bool after_mangled)
            (after_mangled && g_regex_match(knowledge()->coroutine_parts, word, 0, NULL));
 }
 
+bool ct_is_runtime_library(const char *path)
+{
+    return g_regex_match(knowledge()->libraries, path, 0, NULL);
+}
+
 bool ct_is_system_library(const char *path)
 {
-    return (ct_file_is_packaged(path) && strstr(path, ".so")) ||
-           g_regex_match(knowledge()->libraries, path, 0, NULL);
+    return (ct_file_is_packaged(path) && strstr(path, ".so")) || ct_is_runtime_library(path);
 }
 
 bool ct_is_system_header(const char *path)

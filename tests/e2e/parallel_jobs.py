@@ -8,7 +8,8 @@ from synthetic import Result
 
 MS = 10**6
 RUNNING, READY, SLEEP, LOCK = 1, 2, 3, 4
-LIBRARIES = {"mpi": "libmpi.so.40", "pal": "libopen-pal.so.40", "gomp": "libgomp.so.1", "c": "libc.so.6"}
+LIBRARIES = {"mpi": "libmpi.so.40", "pal": "libopen-pal.so.40", "gomp": "libgomp.so.1", "c": "libc.so.6",
+             "md": "libmd.so.0"}
 POOL = ("c:start_thread", "gomp:func@0x100")
 
 

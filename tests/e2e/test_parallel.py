@@ -117,6 +117,16 @@ def test_extra_work_that_is_made_up_for_is_charged_only_with_what_is_left():
     assert times("function", "wait-caused") == {"radiation": 200}
 
 
+def test_a_program_that_only_calls_a_library_has_the_library_s_function_named():
+    for number in range(2):
+        rank = Rank(number, 2)
+        rank.spend(100 + 100 * number, "main", "md:run", "md:forces", "c:exp")
+        rank.spend(100, "main", "md:run", "md:move")
+        rank.spend(100 - 100 * number, *mpi("MPI_Barrier"))
+        rank.save()
+    assert "mostly for forces on rank 1" in analyse()["verdict"]
+
+
 def test_a_selection_of_code_has_no_efficiency():
     job()
     answer = analyse("--by", "total", "--where", "function=ocean")
@@ -155,6 +165,7 @@ def test_ranks_in_mpi_finalize_wait_for_the_last_and_its_timer_is_work():
 
 @pytest.mark.parametrize("steps, said", [
     ([(50, 0, 50), (0, 50, 50)], "mostly for work. No rank is always the late one."),
+    ([(60, 0, 60), (0, 130, 130)], "partly for work on rank 1. It works 0.14 s longer"),
     ([(20, 20, 100)], "mostly for the communication itself"),
     ([(100, 100, 101)], "so waiting is not the limit"),
 ])

@@ -55,7 +55,6 @@ void ct_cause_clear(CtCause *cause)
 {
     g_clear_pointer(&cause->late, g_ptr_array_unref);
     g_free(cause->code.text);
-    g_free(cause->meanwhile);
 }
 
 static bool has_ranks(const CtCauseSums *sums)
@@ -118,9 +117,9 @@ static double mark_by_work(Worker *workers, guint count)
     return all;
 }
 
-/* Weighs each path by how much longer a late worker spends on it than another. False unless that explains the
- * waiting. */
-static bool weigh_by_excess(const CtCauseSums *sums, Marker *mark, double *weights)
+/* Weighs each path by how much longer a late worker spends on it than another. Gives how many threads wait
+ * for it, or 0 unless that explains the waiting. */
+static double weigh_by_excess(const CtCauseSums *sums, Marker *mark, double *weights)
 {
     GArray *records = ct_numbering_records(sums->workers);
     Worker *workers = (Worker *)records->data;
@@ -130,7 +129,7 @@ static bool weigh_by_excess(const CtCauseSums *sums, Marker *mark, double *weigh
         waiting_threads += workers[i].is_late ? 0 : workers[i].threads;
     }
     if (!(waiting > 0) || late == 0 || waiting_threads == 0)
-        return false;
+        return 0;
     for (uint32_t i = 0; i < ct_numbering_count(sums->paths); i++)
         weights[i] = 0;
     for (uint32_t i = 0; i < ct_numbering_count(sums->shares); i++) {
@@ -139,7 +138,7 @@ static bool weigh_by_excess(const CtCauseSums *sums, Marker *mark, double *weigh
         weights[share->path] += part;
         excess += part;
     }
-    return excess * waiting_threads >= EXPLAINING * waiting;
+    return excess * waiting_threads >= EXPLAINING * waiting ? waiting_threads : 0;
 }
 
 static int compare_ranks(const void *left, const void *right)
@@ -162,17 +161,13 @@ CtCause ct_cause_find(const CtCauseSums *sums)
 {
     const GArray *paths = ct_numbering_records(sums->paths);
     g_autofree double *weights = g_new(double, paths->len);
-    for (guint i = 0; i < paths->len; i++)
+    double waiters = sums->survey->jobs->len > 1 ? 0 : weigh_by_excess(sums, mark_by_wait_caused, weights) ?: weigh_by_excess(sums, mark_by_work, weights);
+    CtCause cause = {g_ptr_array_new()};
+    if (waiters > 0)
+        list_late_ranks(sums, cause.late);
+    for (guint i = 0; waiters == 0 && i < paths->len; i++)
         weights[i] = g_array_index(paths, CtWorkPath, i).wait_caused;
-    CtCause cause = {g_ptr_array_new(), ct_code_name(sums->survey, paths, weights)};
-    if (sums->survey->jobs->len > 1 || (!weigh_by_excess(sums, mark_by_wait_caused, weights) &&
-                                        !weigh_by_excess(sums, mark_by_work, weights)))
-        return cause;
-    list_late_ranks(sums, cause.late);
-    g_autofree char *charged = cause.code.text;
-    bool was_one_function = cause.code.is_one_function;
     cause.code = ct_code_name(sums->survey, paths, weights);
-    if (was_one_function && g_strcmp0(charged, cause.code.text) != 0)
-        cause.meanwhile = g_steal_pointer(&charged);
+    cause.explained = cause.code.weight * MAX(waiters, 1);
     return cause;
 }

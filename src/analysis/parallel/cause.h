@@ -11,7 +11,7 @@ typedef struct {
     GPtrArray
         *late; /* the processes that always are, in order; empty if none stands out, or there is only one */
     CtCodeName code; /* if some are late, its weight is how many nanoseconds longer each works than another */
-    char *meanwhile; /* the function with most of wait-caused, if there is one and it is not `code` */
+    double explained; /* the waiting that `code` accounts for */
 } CtCause;
 
 void ct_cause_clear(CtCause *cause);

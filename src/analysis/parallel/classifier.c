@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     uint8_t owner; /* CtCodeOwner */
     bool is_library;
+    bool is_runtime;
     bool is_known;
 } Function;
 
@@ -77,10 +78,16 @@ static Function describe(CtClassifier *classifier, CtId id)
     const CtModule *module = ct_result_module(classifier->result, function->module);
     CtCodeOwner owner =
         module->kind == CT_MODULE_KERNEL ? CT_CODE_FOR_WAITING : ct_code_owner(module->path, function->name);
-    bool is_library =
-        owner != CT_CODE_OF_REGION && (owner != CT_CODE_OF_PROGRAM || function->kind == CT_FUNCTION_STUB ||
-                                       ct_is_system_library(module->path));
-    return *known = (Function){owner, is_library, true};
+    if (owner == CT_CODE_OF_REGION)
+        return *known = (Function){owner, .is_known = true};
+    bool is_runtime = owner != CT_CODE_OF_PROGRAM || function->kind == CT_FUNCTION_STUB ||
+                      ct_is_runtime_library(module->path);
+    return *known = (Function){owner, is_runtime || ct_is_system_library(module->path), is_runtime, true};
+}
+
+bool ct_classifier_is_runtime(CtClassifier *classifier, CtId function)
+{
+    return describe(classifier, function).is_runtime;
 }
 
 bool ct_classifier_is_library(CtClassifier *classifier, CtId function)

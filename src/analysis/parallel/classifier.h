@@ -36,6 +36,10 @@ CtStackClass ct_classify_stack(CtClassifier *classifier, CtId stack, CtId functi
 /* Whether it is the system's or a runtime's, and so nothing that the user would change. */
 bool ct_classifier_is_library(CtClassifier *classifier, CtId function);
 
+/* Whether it is a runtime's, of MPI, OpenMP or a language. The other libraries may hold the program's work.
+ */
+bool ct_classifier_is_runtime(CtClassifier *classifier, CtId function);
+
 /* Gives the result a function for each call site that has been seen. Once, after all stacks have been. */
 void ct_classifier_derive_sites(CtClassifier *classifier);
 

@@ -15,6 +15,7 @@ static const double NEARLY_ALL = 0.8, MOSTLY = 0.5, NOTABLE = 0.1;
 /* A function of the program. Its own part includes the libraries that it calls. */
 typedef struct {
     const char *name;
+    bool is_nameless;
     double own;
     double with_callees;
     double useful; /* with its callees */
@@ -28,7 +29,7 @@ static void credit(GHashTable *functions, const char *name, const Function *part
     Function *function = g_hash_table_lookup(functions, name);
     if (!function)
         g_hash_table_insert(functions, (void *)name,
-                            function = g_memdup2(&(Function){name}, sizeof *function));
+                            function = g_memdup2(&(Function){name, part->is_nameless}, sizeof *function));
     if (function->last_path == part->last_path)
         return;
     function->own += part->depth == 0 ? part->with_callees : 0;
@@ -40,7 +41,7 @@ static void credit(GHashTable *functions, const char *name, const Function *part
 }
 
 static void credit_path(const CtSurvey *survey, const CtWorkPath *path, uint32_t number, double weight,
-                        GHashTable *functions)
+                        bool names_libraries, GHashTable *functions)
 {
     CtResult *result = ((const CtParallelProcess *)survey->processes->pdata[0])->result;
     Function part = {.with_callees = weight,
@@ -54,8 +55,11 @@ static void credit_path(const CtSurvey *survey, const CtWorkPath *path, uint32_t
     for (CtId stack = path->stack;;) {
         if (ct_classify_stack(survey->classifier, stack, position.function).region != region)
             part.with_callees = 0;
-        for (bool more = !ct_classifier_is_library(survey->classifier, position.function); more;
-             more = ct_position_step_out(result, &position), part.depth++)
+        part.is_nameless = ct_result_function(result, position.function)->kind == CT_FUNCTION_EXTENT;
+        bool is_skipped = names_libraries ? part.is_nameless || ct_classifier_is_runtime(survey->classifier,
+                                                                                         position.function)
+                                          : ct_classifier_is_library(survey->classifier, position.function);
+        for (bool more = !is_skipped; more; more = ct_position_step_out(result, &position), part.depth++)
             credit(functions, ct_position_name(result, &position), &part);
         if (!stack)
             break;
@@ -63,6 +67,7 @@ static void credit_path(const CtSurvey *survey, const CtWorkPath *path, uint32_t
         position = ct_position_at(result, call->function, call->address, false);
         stack = ct_result_frame(result, stack)->parent;
     }
+    part.is_nameless = ct_result_function(result, path->function)->kind == CT_FUNCTION_EXTENT;
     if (part.depth == 0)
         credit(functions, ct_position_name(result, &innermost), &part);
 }
@@ -113,13 +118,20 @@ static char *list_several(const GPtrArray *sorted, double weight)
     return listed > MOSTLY * weight ? ct_text_list(named, NAMED_FUNCTIONS) : NULL;
 }
 
-CtCodeName ct_code_name(const CtSurvey *survey, const GArray *paths, const double *weights)
+typedef struct {
+    CtCodeName name;
+    bool is_nameless;
+    bool is_broad;
+} Choice;
+
+static Choice name_code(const CtSurvey *survey, const GArray *paths, const double *weights,
+                        bool names_libraries)
 {
     g_autoptr(GHashTable) functions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     double weight = 0, in_main_thread = 0;
     for (uint32_t i = 0; i < paths->len; i++) {
         const CtWorkPath *path = &g_array_index(paths, CtWorkPath, i);
-        credit_path(survey, path, i, weights[i], functions);
+        credit_path(survey, path, i, weights[i], names_libraries, functions);
         weight += weights[i];
         in_main_thread += path->stack ? path->in_main_thread : 0;
     }
@@ -131,6 +143,21 @@ CtCodeName ct_code_name(const CtSurvey *survey, const GArray *paths, const doubl
     g_ptr_array_sort(sorted, compare_own);
     const Function *one = find_one(sorted, weight, in_main_thread);
     if (one)
-        return (CtCodeName){ct_name_brief(one->name), true, one->with_callees};
-    return (CtCodeName){list_several(sorted, weight), false, weight};
+        return (Choice){{ct_name_brief(one->name), true, one->with_callees},
+                        one->is_nameless,
+                        one->in_main_thread > NEARLY_ALL * in_main_thread};
+    return (Choice){{list_several(sorted, weight), false, weight}};
+}
+
+/* An installed library's function says more than one of a stripped program, or one that holds all its work.
+ */
+CtCodeName ct_code_name(const CtSurvey *survey, const GArray *paths, const double *weights)
+{
+    Choice own = name_code(survey, paths, weights, false);
+    if (!own.is_nameless && !own.is_broad)
+        return own.name;
+    Choice any = name_code(survey, paths, weights, true);
+    bool is_better = any.name.text && !any.is_nameless;
+    g_free((is_better ? own : any).name.text);
+    return (is_better ? any : own).name;
 }

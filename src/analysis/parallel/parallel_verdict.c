@@ -88,10 +88,10 @@ static char *name_late(const GPtrArray *late)
     return g_strdup_printf("%s%s %s", are_ranks ? "rank" : "process", plural, list);
 }
 
-static void say_late_ranks(const CtCause *cause, GString *text)
+static void say_late_ranks(const CtCause *cause, const char *extent, GString *text)
 {
     g_autofree char *late = name_late(cause->late);
-    g_string_append_printf(text, ", mostly for %s%s%s. %s %.2f s longer %sthan the others.",
+    g_string_append_printf(text, ", %s for %s%s%s. %s %.2f s longer %sthan the others.", extent,
                            cause->code.text ?: "",
                            !cause->code.text                             ? ""
                            : ct_process_rank(cause->late->pdata[0]) >= 0 ? " on "
@@ -130,6 +130,7 @@ static void say_cause(const CtParallelFindings *findings, GString *text)
         g_string_append(text, ".");
         return;
     }
+    const char *extent = cause->explained < MOSTLY * totals->caused_by_code ? "partly" : "mostly";
     if (totals->caused_by_code < MOSTLY * caused(totals)) {
         g_string_append_printf(text, ", mostly for %s: none is at work meanwhile.",
                                totals->caused_by_ready > MOSTLY * (caused(totals) - totals->caused_by_code)
@@ -138,17 +139,15 @@ static void say_cause(const CtParallelFindings *findings, GString *text)
                                    ? "the communication itself"
                                    : "the OpenMP runtime itself");
     } else if (cause->late->len > 0) {
-        say_late_ranks(cause, text);
+        say_late_ranks(cause, extent, text);
     } else {
-        g_string_append_printf(text, cause->code.text ? ", mostly for %s." : ", for no one function.",
+        g_string_append_printf(text, cause->code.text ? ", %s for %s." : ", for no one function.", extent,
                                cause->code.text);
         if (totals->in_openmp > totals->in_mpi)
             say_openmp_cause(findings, text);
         else
             g_string_append(text, " No rank is always the late one.");
     }
-    if (cause->meanwhile && totals->caused_by_code >= MOSTLY * caused(totals))
-        g_string_append_printf(text, " wait-caused leads with %s, which runs meanwhile.", cause->meanwhile);
 }
 
 static void say_site(const CtParallelFindings *findings, GString *text)
