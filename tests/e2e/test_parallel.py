@@ -117,6 +117,20 @@ def test_extra_work_that_is_made_up_for_is_charged_only_with_what_is_left():
     assert times("function", "wait-caused") == {"radiation": 200}
 
 
+@pytest.mark.parametrize("key", ["region", "line"])
+def test_extra_work_in_a_shared_function_is_told_by_its_region_or_its_call(key):
+    for number in range(2):
+        rank = Rank(number, 2)
+        for line, name, length in [(3, "radiation", 100 + 100 * number), (4, "ocean", 150)]:
+            marked = {"region": rank.result.add("names", text=name)} if key == "region" else {}
+            rank.spend(length, "main" if marked else f"main@{line}", "solve", **marked)
+        rank.spend(100 - 100 * number, *mpi("MPI_Barrier"))
+        rank.save()
+    rows = view("report", "--by", key, "--columns", "wait-caused", *(["--callers", "solve"] * (key == "line")))["rows"]
+    assert {row[key]: round(row["wait-caused"] / MS) for row in rows if row["wait-caused"]} == {
+        "radiation" if key == "region" else 3: 100}
+
+
 def test_a_program_that_only_calls_a_library_has_the_library_s_function_named():
     for number in range(2):
         rank = Rank(number, 2)

@@ -25,10 +25,10 @@ typedef struct {
     CtId region; /* in place of the stack, among threads: only the main one has a region's callers */
     CtId function;
     uint32_t inlined;
-    uint32_t path;
+    uint32_t path; /* outside any marked region */
 } Place;
 
-/* Told by its functions' names, since hosts' copies of a program without a build id have different ids. */
+/* Told by names and lines, since hosts' copies of a program without a build id have different ids. */
 typedef struct {
     uint64_t digest;
     double work; /* of all workers */
@@ -85,8 +85,11 @@ static uint64_t digest_of(CtResult *result, const Place *place)
         digest = add_name(digest, ct_position_name(result, &position));
     while (ct_position_step_out(result, &position));
     for (CtId stack = place->stack; stack; stack = ct_result_frame(result, stack)->parent) {
-        CtId caller = ct_result_location(result, ct_result_frame(result, stack)->location)->function;
-        digest = add_name(digest, ct_result_function(result, caller)->name);
+        const CtLocation *call = ct_result_location(result, ct_result_frame(result, stack)->location);
+        position = ct_position_at(result, call->function, call->address, false);
+        do
+            digest = add_name(digest + position.line, ct_position_name(result, &position));
+        while (ct_position_step_out(result, &position));
     }
     return place->region ? add_name(digest, ct_result_function(result, place->region)->name) : digest;
 }
@@ -102,7 +105,11 @@ static uint32_t path_of(CtDelays *delays, const CtThreadTime *time)
     Place *place = ct_numbered(delays->places, number);
     if (number == known)
         place->path = ct_number(delays->paths, &(Path){digest_of(process->result, place)});
-    return place->path;
+    /* The threads of a process seldom have the same marked regions, but ranks do. */
+    if (!time->measurement->region || !ct_survey_has_ranks(delays->survey, process))
+        return place->path;
+    const char *marked = ct_result_name(process->result, time->measurement->region);
+    return ct_number(delays->paths, &(Path){add_name(place->path, marked)});
 }
 
 static uint32_t worker_of(CtDelays *delays, const CtThreadTime *time)

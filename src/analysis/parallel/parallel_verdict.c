@@ -19,6 +19,8 @@ static const double LITTLE_WAITING = 0.05, MOSTLY = 0.5, NOTABLE = 0.1, OVERSUBS
 /* Further apart than this, a selection holds the waits without their causes, or the reverse. */
 static const double UNMATCHED = 0.2;
 
+static const double SHORTEST_SAID = 5e6; /* nanoseconds: less would read as 0.00 s */
+
 void ct_wait_totals_add(CtWaitTotals *totals, const CtWaitPoint *point)
 {
     bool in_openmp = point->site && point->site->activity == CT_IN_OPENMP;
@@ -180,10 +182,12 @@ static void say_context(const CtParallelFindings *findings, double elapsed, GStr
                                100 * findings->totals->ready / elapsed);
     double start_up, shutdown;
     ct_survey_ends(findings->survey, &start_up, &shutdown);
+    if (start_up + shutdown < SHORTEST_SAID)
+        return;
     if (has_mpi(findings->survey))
         g_string_append_printf(text, " Start-up (%.2f s) and shutdown (%.2f s) are left out.", start_up / 1e9,
                                shutdown / 1e9);
-    else if (start_up >= 5e6)
+    else if (start_up >= SHORTEST_SAID)
         g_string_append_printf(text, " The %.2f s before the first parallel region are left out.",
                                start_up / 1e9);
 }
