@@ -98,6 +98,14 @@ def test_mpi_pcontrol_and_the_spread_over_ranks():
     assert (step["flops:min"], step["flops:max"], step["flops:max-rank"], step["entries"]) == (100_000, 200_000, 1, 2)
 
 
+@plain_build_only
+def test_samples_follow_mpi_pcontrol_if_the_run_starts_paused():
+    ranks = program("regions/ranks.c", f"-I{INCLUDE}", compiler="mpicc.openmpi")
+    subprocess.run([*OPEN_MPI, "-n", "2", CLOCKTICK, "record", "-e", "cpu-clock", "--paused", "--", ranks, "500"],
+                   check=True)
+    assert set(by_function("cpu-clock", *Path().glob("*.ctk"))) == {"in_step"}
+
+
 @needs_x86
 @plain_build_only
 def test_a_second_run_follows_mpi_pcontrol():

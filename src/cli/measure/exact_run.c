@@ -97,6 +97,7 @@ static CtExactOutcome run(CtSessionOptions options, TranslatedRun translated, co
                           GError **error)
 {
     translated.target = *options.target;
+    translated.target.has_pcontrol = false; /* the translator sees it with no help */
     options.target = &translated.target;
     CtProgressLine line = {0};
     bool shows_notes_later = options.observer.omits_stored_notes;

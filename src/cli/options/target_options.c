@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "events/host/pmu.h"
+#include "markers/command_search.h"
 
 const CtOption ct_target_options[] = {
     {"pid", 'p', "PID,...", "A running process, with its threads and future children"},
@@ -65,6 +66,8 @@ bool ct_target_from_arguments(const CtArguments *arguments, CtTarget *target, GE
         return false;
     target->starts_paused = ct_arguments_has(arguments, "paused");
     target->has_itt = ct_arguments_has(arguments, "itt");
+    target->has_pcontrol =
+        target->starts_paused && target->command && ct_command_imports_pcontrol(target->command);
     if ((target->starts_paused || target->has_itt) && target->kind != CT_TARGET_COMMAND &&
         !ct_target_takes_markers(target))
         return ct_fail(

@@ -134,7 +134,8 @@ void ct_run_markers_add_notes(CtRunMarkers *markers, bool is_whole, GPtrArray *n
                      "must call clocktick_resume or __itt_resume%s: see 'clocktick help regions'.",
                      markers->is_handed_over || markers->target->has_pcontrol
                          ? ", or MPI_Pcontrol(1)"
-                         : ", since only --exact sees MPI_Pcontrol");
+                         : ", since MPI_Pcontrol takes --exact unless the command's own program has it from "
+                           "a shared library");
     else if (ct_run_markers_paused_time(markers) > 0)
         ct_notes_add(notes,
                      "The program paused collection for part of the run, which is left out of all but the "
