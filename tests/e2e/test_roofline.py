@@ -178,6 +178,15 @@ def test_the_figure_keeps_names_as_text():
     assert "a<b>&c (model.c:70): 64% of memory" in text and "memory, 20 GB/s" in text
 
 
+def test_a_long_name_keeps_its_line_in_the_figures_legend():
+    result = mixed()
+    result.triad(20 * M, 200, "ocean::preconditioned_conjugate_gradients_on_the_halo")
+    result.save()
+    figure = ElementTree.fromstring(run("roofline", "--format", "svg").stdout)
+    drawn = " ".join(text.text for text in figure.iter("{http://www.w3.org/2000/svg}text"))
+    assert "ocean::preconditioned_conjugate_gradients_on_the_halo (model.c:70): 64% of memory" in drawn
+
+
 @pytest.mark.parametrize("words, status, complaint", [
     (["--measure", "a.ctk"], 2, "takes no result"), (["--measure", "--format", "svg"], 2, "takes no --format svg"),
     (["-o", "a.ctk"], 2, "give a command after --"), (["a.ctk", "--", "true"], 125, "just one of these"),

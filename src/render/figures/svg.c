@@ -8,6 +8,7 @@
 static const double POINTS_PER_MILLIMETRE = 72 / 25.4;
 static const double THIN = 0.5;
 static const double BOLD_WIDENING = 1.1;
+static const double LONGEST_NAME = 1.8; /* in a legend, in lines */
 
 enum {
     MARGIN = 2,
@@ -191,12 +192,19 @@ void ct_svg_legend(CtSvg *svg, CtLegendSymbol symbol, const CtLegendEntry *entri
     size_t columns = MAX(band.width / (SYMBOL_WIDTH + widest + 2 * GAP), 1);
     double step = band.width / columns;
     for (size_t i = 0; i < count; i++) {
+        double room = step - SYMBOL_WIDTH - GAP;
+        g_autofree char *name = ct_svg_text_fitted(entries[i].name, LONGEST_NAME * room);
+        g_auto(GStrv) lines = ct_svg_text_wrapped(name, room);
         if (i % columns == 0)
             band = ct_svg_take(svg, CT_SVG_LINE_HEIGHT + 1);
         CtSvgBox box = {band.x + i % columns * step, band.y + 1, SYMBOL_WIDTH, SYMBOL_HEIGHT};
         add_symbol(svg, symbol, &entries[i], box);
-        ct_svg_text(svg, (CtSvgPoint){box.x + SYMBOL_WIDTH + GAP, band.y + CT_SVG_FONT_SIZE},
-                    (CtSvgFont){.room = step - SYMBOL_WIDTH - GAP}, entries[i].name);
+        /* Only in a single column can a name need several lines. */
+        for (char **line = lines; *line; line++) {
+            double top = line == lines ? band.y : ct_svg_take(svg, CT_SVG_LINE_HEIGHT).y;
+            ct_svg_text(svg, (CtSvgPoint){box.x + SYMBOL_WIDTH + GAP, top + CT_SVG_FONT_SIZE}, (CtSvgFont){0},
+                        *line);
+        }
     }
 }
 
@@ -240,12 +248,13 @@ void ct_svg_write(CtSvg *svg, const CtTable *table, const char *explanation, FIL
     add_caption(svg, table, explanation);
     double height = svg->height + MARGIN;
     g_autoptr(GString) head = g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    g_string_append_printf(head,
-                           "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.1fmm\" height=\"%.1fmm\" "
-                           "viewBox=\"0 0 %.2f %.2f\" font-size=\"%d\" "
-                           "font-family=\"Helvetica, Arial, 'Liberation Sans', sans-serif\">\n<title>",
-                           svg->width / POINTS_PER_MILLIMETRE, height / POINTS_PER_MILLIMETRE, svg->width,
-                           height, CT_SVG_FONT_SIZE);
+    g_string_append_printf(
+        head,
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.1fmm\" height=\"%.1fmm\" "
+        "viewBox=\"0 0 %.2f %.2f\" font-size=\"%d\" "
+        "font-family=\"Helvetica, Arial, 'Liberation Sans', 'Nimbus Sans', FreeSans, sans-serif\">\n<title>",
+        svg->width / POINTS_PER_MILLIMETRE, height / POINTS_PER_MILLIMETRE, svg->width, height,
+        CT_SVG_FONT_SIZE);
     ct_svg_append_escaped(head, svg->title);
     g_string_append(head, "</title>\n<desc>");
     for (guint i = 0; i < table->notes->len; i++) {
