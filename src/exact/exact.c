@@ -36,6 +36,7 @@ struct CtCounting {
     CtSampler *sampler; /* or NULL */
     CtSource timer;
     bool thins;
+    bool has_native_times;
     GRand *chance;
     uint64_t last_sample; /* 0 if the last feeding brought none */
     GMutex mutex;         /* for what follows */
@@ -117,7 +118,7 @@ static bool claim_sample(const CtRawSample *sample, CtMeasurement *measurement, 
     /* At random, since a fixed stride could fall into step with the order of the threads. */
     if (stride > 1 && g_rand_int(counting->chance) % stride != 0)
         return false;
-    if (stride > 1)
+    if (stride > 1 && !counting->has_native_times)
         ct_writer_add_note_about(
             counting->parts->writer, (CtSubject){CT_TOPIC_SAMPLES},
             "After the first 8 s, ever fewer timer samples were kept, each standing for those "
@@ -130,7 +131,8 @@ static bool claim_sample(const CtRawSample *sample, CtMeasurement *measurement, 
     return true;
 }
 
-CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t frequency, GError **error)
+CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t frequency,
+                            bool has_native_times, GError **error)
 {
     if (!ct_shared_memory_serve(exact->memory, error))
         return NULL;
@@ -140,6 +142,7 @@ CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t f
                              .memory = exact->memory,
                              .threads = ct_exact_threads_new(exact->memory, exact->geometry, parts),
                              .thins = frequency == 0,
+                             .has_native_times = has_native_times,
                              .chance = g_rand_new_with_seed(1)};
     ct_run_markers_hand_over(parts->markers, ct_shared_memory_pauses(exact->memory));
     g_mutex_init(&counting->mutex);

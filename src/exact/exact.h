@@ -43,9 +43,11 @@ bool ct_exact_saw_levels(const CtExact *exact);
 
 typedef struct CtCounting CtCounting;
 
-/* It samples time too, `frequency` times a second (0 for the default), or leaves a note on why it cannot. The
- * arguments must outlive it. */
-CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t frequency, GError **error);
+/* It samples time too, `frequency` times a second (0 for the default), or leaves a note on why it cannot.
+ * With `has_native_times`, those samples only divide another run's between phases. The arguments must outlive
+ * it. */
+CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t frequency,
+                            bool has_native_times, GError **error);
 void ct_counting_free(CtCounting *counting);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtCounting, ct_counting_free)
 

@@ -40,7 +40,8 @@ typedef struct {
 static bool open_counting(CtSession *session, guint index G_GNUC_UNUSED, void *data, GError **error)
 {
     TranslatedRun *translated = data;
-    translated->counting = ct_counting_new(translated->exact, session, translated->frequency, error);
+    translated->counting =
+        ct_counting_new(translated->exact, session, translated->frequency, translated->timing != NULL, error);
     if (translated->counting)
         ct_session_add_source(session, ct_counting_source(translated->counting));
     if (translated->counting && translated->timing) {
