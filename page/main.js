@@ -1,6 +1,6 @@
 // Loads the profile, and draws the page again whenever the URL changes.
 import {count} from './model/format.js';
-import {loadProfile, profile} from './model/profile.js';
+import {isCountedRun, loadProfile, profile} from './model/profile.js';
 import {choice, currentStep, go, linkTo, setting} from './model/state.js';
 import {emptyState, link} from './parts/controls.js';
 import {byId, element} from './parts/dom.js';
@@ -57,8 +57,8 @@ function identity() {
   if (profile.comparison) return ['Before and after', 'diff'];
   const {command, host, cpu} = profile.runs[0] ?? {};
   const results = new Set(profile.runs.map((run) => run.result)).size;
-  return [command,
-    [count(profile.duration, 'ns'), results > 1 ? `${results} results` : host, cpu].filter(Boolean).join(' · ')];
+  const length = count(profile.duration, 'ns') + (isCountedRun() ? ' under counting' : '');
+  return [command, [length, results > 1 ? `${results} results` : host, cpu].filter(Boolean).join(' · ')];
 }
 
 /** @param {string} current */

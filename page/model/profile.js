@@ -36,6 +36,7 @@
  * @property {string} version
  * @property {number} rank
  * @property {number} started Milliseconds since 1970.
+ * @property {number} nativeDuration Of the second run of --multi-run, which times exact counts; or else 0.
  * @property {number} status
  * @property {boolean} complete
  * @property {number[]} unmeasured The columns that it lacks.
@@ -93,7 +94,8 @@
  * @property {number[]} gflops
  * @property {string} threads
  * @property {string} reservation
- * @property {{row: number, intensity: number, levelIntensity: number | null, gflops: number, share: number}[]} points
+ * @property {{row: number, intensity: number, level: string, gflops: number, share: number, boundIntensity: number,
+ *   boundGflops: number}[]} points `intensity` is of the bytes of `level`. The last two are on the point's ceiling.
  */
 
 /** @typedef {{title: string[], selection: string, sortedBy: string, reports: Report[]}} Comparison */
@@ -240,4 +242,9 @@ export function cached(compute) {
     if (!known.has(key)) known.set(key, compute(key));
     return known.get(key);
   };
+}
+
+/** Whether the time axis is that of a run under the translator, which is slower than the program alone. */
+export function isCountedRun() {
+  return profile.columns.some(({method}) => method === 'exact');
 }

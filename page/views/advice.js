@@ -71,7 +71,9 @@ function recordings() {
 
 /** @param {boolean} isFiltered */
 export function advice(isFiltered) {
-  const found = [...verdicts(), ...loopFindings()];
+  /* Every simulated result has verdicts, and they say less about what to change than a loop's findings. */
+  const found = columnNamed('l1-misses')?.method === 'simulated' ? [...loopFindings(), ...verdicts()] :
+    [...verdicts(), ...loopFindings()];
   const steps = found.length > 0 ? found : hottestFunction();
   const section = card(`What to do next${isFiltered ? ', for the whole run' : ''}`,
     element('ol.findings', {}, steps.map((step) => element('li', {}, step))),

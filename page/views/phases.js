@@ -1,7 +1,7 @@
 // The table of phases under the timeline.
 import {count, grouped, percent, quantity} from '../model/format.js';
 import {grouping} from '../model/keys.js';
-import {profile} from '../model/profile.js';
+import {isCountedRun, profile} from '../model/profile.js';
 import {currentEvent, describeFilters, go, isChosen, toggled} from '../model/state.js';
 import {sum, total} from '../model/sums.js';
 import {tableBy} from '../model/table.js';
@@ -81,7 +81,8 @@ function timeRemark() {
   const overlap = all > 1.005 * profile.duration && ' Threads and ranks can be in different phases at once, so the ' +
     `times add up to ${count(all, 'ns')} in a run of ${count(profile.duration, 'ns')}.`;
   return element('p.dim.remark', {id: 'phase-times'},
-    "A phase's time is that in which any thread was in it, without long sleeps.", overlap);
+    "A phase's time is that in which any thread was in it, without long sleeps.",
+    isCountedRun() && " It is the program's own, so it leaves out what counting added to the time axis.", overlap);
 }
 
 /** @param {Selection} selection */

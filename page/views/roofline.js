@@ -4,6 +4,7 @@ import {profile} from '../model/profile.js';
 import {loopName, loopsInSelection} from '../model/reports.js';
 import {currentSelection, linkTo} from '../model/state.js';
 import {tint} from '../parts/colours.js';
+import {swatch} from '../parts/controls.js';
 import {drawing, element} from '../parts/dom.js';
 import {hideTooltip, showTooltip} from '../parts/popups.js';
 import {notRecorded} from '../parts/recording.js';
@@ -17,11 +18,10 @@ import {chartButtons} from '../parts/saving.js';
 /** @typedef {(intensity: number, gflops: number) => number[]} Projection */
 
 const [WIDTH, HEIGHT] = [920, 400];
-const [LEFT, RIGHT, TOP, BOTTOM] = [52, WIDTH - 76, 26, HEIGHT - 42];
+const [LEFT, RIGHT, TOP, BOTTOM] = [52, WIDTH - 20, 26, HEIGHT - 42];
 const BOUNDS = ['compute', 'l1', 'l2', 'llc', 'memory'];
 /** Ceilings whose ratio is less share one line and one label. */
 const NEAR = 1.15;
-const DOT_ROOM = 22;
 
 /**
  * @param {Chart} chart
@@ -109,30 +109,13 @@ function roofs({ceilings, peak, intensities: [left, right], gflops: [bottom]}, a
 }
 
 /**
- * Those past the end of the axis stand beyond it, and side by side where they would hide each other.
- * @param {Chart['points']} points
- * @param {Projection} at
- */
-function centres(points, at) {
-  /** @type {number[][]} */
-  const placed = [];
-  for (const {intensity, gflops} of points) {
-    const [x, y] = at(intensity, gflops);
-    const places = x < RIGHT - 0.5 ? [x] : [1, 2, 3].map((step) => RIGHT + step * DOT_ROOM - 6);
-    const free = places.find((each) => placed.every((other) => Math.hypot(other[0] - each, other[1] - y) >= DOT_ROOM));
-    placed.push([free ?? places[0], y]);
-  }
-  return placed;
-}
-
-/**
  * @param {Chart['points'][number]} point
  * @param {ReportRow} row
  * @param {Projection} at
- * @param {number[]} centre
  */
-function dot({levelIntensity, gflops, share}, row, at, [cx, cy]) {
-  const near = levelIntensity === null ? null : at(levelIntensity, gflops);
+function dot({intensity, gflops, share, boundIntensity, boundGflops}, row, at) {
+  const [cx, cy] = at(intensity, gflops);
+  const [corner, roof] = [at(boundIntensity, gflops), at(boundIntensity, boundGflops)];
   const style = {fill: tint(BOUNDS.indexOf(row.bound))};
   const changes = sourceOfRow(row);
   const figures = `${percent(share)} of the time, ${count(gflops)} GFLOP/s, ` +
@@ -141,9 +124,20 @@ function dot({levelIntensity, gflops, share}, row, at, [cx, cy]) {
     class: 'dot', href: changes ? linkTo(changes) : undefined, 'aria-label': `${loopName(row)}: ${figures}`,
     pointermove: (event) => showTooltip(event, element('h4', {}, loopName(row)), element('p', {}, figures)),
     pointerleave: hideTooltip,
-  }, near && [line('link', near, [cx, cy]), drawing('circle', {cx: near[0], cy, r: 4, style})],
-  drawing('circle', {cx, cy, r: 8 + 10 * Math.sqrt(share), style}),
+  }, line('link', [cx, cy], corner), line('link', corner, roof),
+  drawing('circle', {cx: roof[0], cy: roof[1], r: 3, style}),
+  drawing('circle', {cx, cy, r: 6 + 10 * Math.sqrt(share), style}),
   drawing('text', {x: cx, y: cy + 4, 'text-anchor': 'middle'}, labelText(row.point)));
+}
+
+/**
+ * @param {Chart['points'][number]} point
+ * @param {ReportRow} row
+ */
+function legendEntry({level}, row) {
+  const bytes = level === 'memory' || level === row.bound ? '' : `; bytes of ${level}`;
+  return element('span', {}, swatch(tint(BOUNDS.indexOf(row.bound))),
+    `${row.point} ${row.loop ?? row.function}: ${row.bound}${bytes}`);
 }
 
 export function roofline() {
@@ -162,13 +156,10 @@ export function roofline() {
     table.verdict && element('p.card.verdict', {}, table.verdict),
     element('div.card', {}, chartButtons('roofline', 'Roofline of the whole run'),
       drawing('svg', {id: 'roofline', class: 'roofline', viewBox: `0 0 ${WIDTH} ${HEIGHT}`}, axes(chart, at),
-        roofs(chart, at), centres(points, at).map((centre, index) =>
-          dot(points[index], table.rows[points[index].row], at, centre))),
-      element('div.legend', {}, points.map(({row}) => table.rows[row]).map((row) =>
-        element('span', {}, `${row.point}: ${row.loop ?? row.function}, ${row.bound}`))),
-      element('p.dim.remark', {}, "A large dot stands at a loop's FLOPs per byte of memory traffic, or beyond the " +
-        "axis if it has next to none. Where a cache bounds the loop, a small one stands at that level's. " +
-        chart.reservation)),
+        roofs(chart, at), points.map((point) => dot(point, table.rows[point.row], at))),
+      element('div.legend', {}, points.map((point) => legendEntry(point, table.rows[point.row]))),
+      element('p.dim.remark', {}, "A dot stands at a loop's FLOPs per byte of memory traffic or, if it has next " +
+        `to none, of its busiest cache. A dotted line leads to its bound. ${chart.reservation}`)),
     element('div.card.flush', {}, element('table.report', {id: 'bounds'},
       element('thead', {}, element('tr', {}, element('th', {scope: 'col'}, 'loop', reportButtons('bounds', () => rows)),
         element('th', {scope: 'col'}, 'bound'), shown.map((name) => numberHeading(report, name)))),

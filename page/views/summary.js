@@ -1,7 +1,7 @@
 // What was run, what it cost, where, and how far to trust that.
 import {count, countsWaiting, grouped, plural, quantity, seconds} from '../model/format.js';
 import {grouping, usefulKeys} from '../model/keys.js';
-import {columnNamed, profile} from '../model/profile.js';
+import {columnNamed, isCountedRun, profile} from '../model/profile.js';
 import {spreadOverRanks} from '../model/ranks.js';
 import {currentEvent, currentSelection, rankedBy} from '../model/state.js';
 import {isEstimatedOverTime} from '../model/sums.js';
@@ -44,9 +44,12 @@ function extentTile(selection) {
     const {length} = presentLabels(key, selection).filter(({value}) => chosen.length === 0 || chosen.includes(value));
     return length > 0 ? plural(length, key) : [];
   }).join(', ');
-  if (!time) return tile(where.length > 0 ? 'Elapsed, whole run' : 'Elapsed', count(profile.duration, 'ns'), company);
+  const native = time ? 0 : profile.runs.reduce((longest, run) => Math.max(longest, run.nativeDuration), 0);
+  const remark = [company, native ? 'run natively' : isCountedRun() && 'under counting'].filter(Boolean).join(', ');
+  const name = where.length > 0 ? 'Elapsed, whole run' : 'Elapsed';
+  if (!time) return tile(name, count(native || profile.duration, 'ns'), remark);
   const [from, to] = time.map((slice) => Math.min(slice * profile.slice, profile.duration));
-  return tile(`From ${seconds(from)} to ${seconds(to)} s`, count(to - from, 'ns'), company);
+  return tile(`From ${seconds(from)} to ${seconds(to)} s`, count(to - from, 'ns'), remark);
 }
 
 /**

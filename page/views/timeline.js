@@ -1,7 +1,7 @@
 // Everything that has a time, on one axis: phases, events, threads and counters.
 import {count, percent, quantity, rate, seconds} from '../model/format.js';
 import {grouping, phaseName, usefulKeys} from '../model/keys.js';
-import {cached, profile} from '../model/profile.js';
+import {cached, isCountedRun, profile} from '../model/profile.js';
 import {
   choice, currentEvent, currentSelection, describeFilters, events, go, isChosen, offeredEvents, rangeSetting,
   rangeText, setting, toggled,
@@ -229,7 +229,7 @@ export function timeline() {
       profile.phases.length > 0 && key !== 'phase' && phaseLegend(), legend(key, layers),
       chart('timeline', [...ruler(), main], axis, time),
       element('p.dim.remark', {}, methodTag(estimated ? 'estimated' : method),
-        `Each step is ${count(axis.width * profile.slice, 'ns')}.`,
+        `Each step is ${count(axis.width * profile.slice, 'ns')}${isCountedRun() ? ' of the counted run' : ''}.`,
         estimated && ' The totals of the run and of each phase are exact; their split over time is estimated.')),
     profile.phases.length > 0 && phaseTable(selection),
     divisions.length > 1 && element('div.toolbar', {}, switcher('lanes', 'Lanes', divisions)),

@@ -7,6 +7,7 @@
 #include "analysis/page/build.h"
 #include "analysis/page/code_tables.h"
 #include "analysis/query/keys.h"
+#include "analysis/runs/repeats.h"
 #include "analysis/study/phase_table.h"
 #include "analysis/tally/tracks.h"
 #include "analysis/verdicts/assessment.h"
@@ -29,6 +30,8 @@ static void write_runs(CtDocument *document, const CtTable *table, const CtResul
         ct_document_text(document, "version", run->version);
         ct_document_number(document, "rank", run->rank);
         ct_document_number(document, "started", (double)run->started / CT_NS_PER_MS);
+        ct_document_number(document, "nativeDuration",
+                           ct_run_is_timing(result, id) ? (double)run->duration : 0);
         ct_document_number(document, "status", run->exit_status);
         ct_document_flag(document, "complete", run->complete);
         ct_document_open(document, "unmeasured", '[');

@@ -56,13 +56,15 @@ static void write_points(CtDocument *document, const CtRoofline *roofline, const
         const CtRooflinePoint *point = &g_array_index(roofline->points, CtRooflinePoint, i);
         if (!ct_point_is_charted(point))
             continue;
-        CtBound bound = point->standing.bound;
-        bool is_by_cache = bound != CT_BOUND_COMPUTE && bound != CT_BOUND_MEMORY;
+        CtBound bound = point->standing.bound, level = ct_chart_level(chart, point);
         ct_document_open(document, NULL, '{');
         ct_document_number(document, "row", i);
-        ct_document_number(document, "intensity", ct_chart_intensity(chart, point, CT_BOUND_MEMORY));
-        ct_document_number(document, "levelIntensity",
-                           is_by_cache ? ct_chart_intensity(chart, point, bound) : NAN);
+        ct_document_number(document, "intensity", ct_chart_intensity(chart, point, level));
+        ct_document_text(document, "level", ct_bound_name(level));
+        ct_document_number(document, "boundIntensity",
+                           ct_chart_intensity(chart, point, bound == CT_BOUND_COMPUTE ? level : bound));
+        ct_document_number(document, "boundGflops",
+                           fmin(point->gflops / point->standing.shares[bound], chart->gflops[1]));
         ct_document_number(document, "gflops", point->gflops);
         ct_document_number(document, "share", point->share);
         ct_document_close(document, '}');

@@ -81,6 +81,15 @@ def test_summary_opens_with_what_to_do_next(page):
     assert page.texts(".recording code")[0] == "clocktick record --wall -g -- ./model"
 
 
+@pytest.mark.parametrize("native, tile", [(True, ["1.16 s", "1 thread, run natively"]),
+                                          (False, ["3.46 s", "1 thread, under counting"])])
+def test_the_time_of_a_counted_run_does_not_pass_for_the_programs(page, native, tile):
+    """The loops take 1,155 ms natively, and three times as long while they are counted."""
+    show(page, mixed(native=native), "")
+    assert page.texts(".tile:first-child p") == tile
+    assert "3.46 s under counting" in page.texts(".identity p")[0]
+
+
 def test_calls_are_counted(page):
     most = view("report", EXACT, "--sort", "entries")["rows"][0]
     open_exact(page, "")
@@ -147,12 +156,14 @@ def test_the_rooflines_dots_stand_at_their_numbers_and_lead_to_the_source(page):
     assert assert_report_is_printed(page) == len(rows) and page.texts(".verdict") == [view("roofline")["verdict"]]
     picture = ElementTree.parse(page.save("#svg-roofline", "clocktick-roofline.svg")).getroot()
     places = {(text.get("text-anchor"), text.text): text for text in picture.iter(f"{SVG}text")}
-    triad = next(row for row in rows if row["function"] == "triad")
-    for anchor, axis, value in ("middle", "x", 8 / 128), ("end", "y", 1):
+    letters = {row["function"]: row["point"] for row in rows}
+    # `blocked` has no traffic from memory, so it stands at its FLOPs per byte of L2.
+    for function, anchor, axis, value in [("triad", "middle", "x", 8 / 128), ("triad", "end", "y", 1),
+                                          ("blocked", "middle", "x", 800 / (120 * 64))]:
         one, ten = (float(places[anchor, tick].get(axis)) for tick in ("1", "10"))
-        dot = float(places["middle", triad["point"]].get(axis))
+        dot = float(places["middle", letters[function]].get(axis))
         assert 10 ** ((dot - one) / (ten - one)) == pytest.approx(value, rel=0.01)
-    page.click(".dot", triad["point"])
+    page.click('.dot[aria-label*="triad"] text')
     assert page.texts("#function option:checked")[0].startswith("triad")
     assert page.texts("#lines .linked .position") == ["10"]
 
