@@ -6,6 +6,7 @@ import pytest
 
 import synthetic
 from harness import program, run, view
+from profiles import two_stages
 
 MS = 10**6
 STAGES = ["dynamics", "physics", "output"]
@@ -71,6 +72,15 @@ def test_what_the_os_counts_while_all_threads_spin_is_no_part_of_the_phase_befor
     counts = {label: row["os.context-switches"] for label, row in by_label("phases").items()}
     assert counts == {"solve": 20, "spin-wait": 4000}
     assert re.search(r"^2 +4.00k$", run("phases").stdout, re.M)
+
+
+def test_a_thread_that_seldom_runs_does_not_lengthen_a_phase():
+    result = two_stages()
+    helper = result.add("threads", tid=102)
+    for time in 10 * MS, 2990 * MS:
+        result.measure(1, time=time, value=MS, location=result.at(2, 4), thread=helper)
+    result.save()
+    assert [row["seconds"] for row in view("phases")["rows"]] == pytest.approx([2, 1], abs=0.01)
 
 
 def test_sampled_phases_are_paired_by_their_code():

@@ -37,6 +37,7 @@ typedef struct {
     CtId thread;
     GArray *times;   /* uint64_t, rising */
     GArray *symbols; /* uint32_t */
+    uint64_t period;
 } Track;
 
 typedef struct {
@@ -117,6 +118,43 @@ static void add_samples(const CtMeasurement *measurements, size_t count, void *d
     }
 }
 
+static int compare_times(const void *left, const void *right)
+{
+    return (*(const uint64_t *)left > *(const uint64_t *)right) -
+           (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+/* The median time between samples. */
+static uint64_t usual_period(const Track *track)
+{
+    const uint64_t *times = (const uint64_t *)track->times->data;
+    uint64_t gaps[PERIOD_PROBE] = {1};
+    guint count = MIN(track->times->len - 1, PERIOD_PROBE);
+    for (guint i = 0; i < count; i++) {
+        size_t at = (size_t)i * (track->times->len - 1) / count;
+        gaps[i] = MAX(times[at + 1] - times[at], 1);
+    }
+    qsort(gaps, count, sizeof *gaps, compare_times);
+    return gaps[count / 2];
+}
+
+/* The gaps between the samples of a thread that seldom runs are sleep, so the run's busiest thread bounds the
+ * period. */
+static void find_periods(GPtrArray *tracks, guint first)
+{
+    const Track *busiest = NULL;
+    for (guint i = first; i < tracks->len; i++) {
+        Track *track = tracks->pdata[i];
+        track->period = usual_period(track);
+        if (!busiest || track->times->len > busiest->times->len)
+            busiest = track;
+    }
+    for (guint i = first; i < tracks->len; i++) {
+        Track *track = tracks->pdata[i];
+        track->period = MIN(track->period, busiest->period);
+    }
+}
+
 /* Each run's first sampled event stands for it. */
 static void read_result(Reading *reading)
 {
@@ -131,7 +169,9 @@ static void read_result(Reading *reading)
         const CtEvent *event = ct_result_event(result, id);
         if (event->method == CT_METHOD_SAMPLED && !run_is_read[event->run]) {
             run_is_read[event->run] = true;
+            guint first = reading->tracks->len;
             ct_result_scan(result, id, 0, G_MAXUINT64, add_samples, &own);
+            find_periods(reading->tracks, first);
         }
     }
 }
@@ -208,30 +248,10 @@ static uint8_t *label_track(const Track *track, CtPhaseFit *fit)
     return phases;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    return (*(const uint64_t *)left > *(const uint64_t *)right) -
-           (*(const uint64_t *)left < *(const uint64_t *)right);
-}
-
-/* The median time between samples. */
-static uint64_t usual_period(const Track *track)
-{
-    const uint64_t *times = (const uint64_t *)track->times->data;
-    uint64_t gaps[PERIOD_PROBE] = {1};
-    guint count = MIN(track->times->len - 1, PERIOD_PROBE);
-    for (guint i = 0; i < count; i++) {
-        size_t at = (size_t)i * (track->times->len - 1) / count;
-        gaps[i] = MAX(times[at + 1] - times[at], 1);
-    }
-    qsort(gaps, count, sizeof *gaps, compare_times);
-    return gaps[count / 2];
-}
-
 static void add_stretches(CtPhaseDraft *draft, const Track *track, const uint8_t *phases)
 {
     const uint64_t *times = (const uint64_t *)track->times->data;
-    uint64_t period = usual_period(track);
+    uint64_t period = track->period;
     GArray *stretches = track->map->stretches;
     double entries[CT_PHASE_LIMIT] = {0};
     for (guint i = 0; i < track->times->len; i++) {
