@@ -2,10 +2,15 @@
 import {profile} from '../model/profile.js';
 import {element} from './dom.js';
 
+/** One rank cannot run twice, so these take the place of the commands that would. */
+const FOR_RANKS = new Map([['record --exact --multi-run', 'record --exact'], ['roofline', 'record --simulate']]);
+
 /** @param {string} words The command and its options. */
 export function recordingCommand(words) {
   const {command, rank} = profile.runs[0] ?? {command: '', rank: -1};
-  return [element('code', {}, `clocktick ${words} -- ${command || './program'}`), rank >= 0 && ' after the launcher'];
+  const allowed = rank >= 0 ? FOR_RANKS.get(words) ?? words : words;
+  return [element('code', {}, `clocktick ${allowed} -- ${command || './program'}`), rank >= 0 && ' after the launcher',
+    rank >= 0 && words === 'roofline' && ", and then as 'clocktick help roofline' says for parallel jobs"];
 }
 
 /**

@@ -230,6 +230,7 @@ export function timeline() {
       chart('timeline', [...ruler(), main], axis, time),
       element('p.dim.remark', {}, methodTag(estimated ? 'estimated' : method),
         `Each step is ${count(axis.width * profile.slice, 'ns')}${isCountedRun() ? ' of the counted run' : ''}.`,
+        name === 'wall-clock' && ' Idle threads count too, such as those with which a library polls.',
         estimated && ' The totals of the run and of each phase are exact; their split over time is estimated.')),
     profile.phases.length > 0 && phaseTable(selection),
     divisions.length > 1 && element('div.toolbar', {}, switcher('lanes', 'Lanes', divisions)),

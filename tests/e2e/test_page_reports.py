@@ -111,6 +111,13 @@ def test_an_analysis_whose_events_are_there_has_its_verdict_and_columns(page):
     assert "25" in page.table("#analysis-branch")[0] and page.texts("#analysis-branch a") == [AWKWARD]
 
 
+def test_a_rank_is_not_told_to_run_twice(page):
+    show(page, two_stages(rank=0), "")
+    assert "clocktick record --exact -- ./model" in page.texts(".recording code")
+    page.click("#tab-roofline")
+    assert page.texts("#how-to-record code") == ["clocktick record --simulate -- ./model"]
+
+
 def test_a_view_with_no_data_says_how_to_record_it(page):
     show(page, two_stages(), "")
     commands = dict(memory="record --simulate", roofline="roofline", analyses="record --analysis parallel")
