@@ -234,7 +234,9 @@ static bool hold_ready(CtStackSampler *stack_sampler, const CtWantedThread *thre
         is_read = read_registers(stack_sampler, thread->pid, &tracee);
         call = is_read ? ct_tracee_call(&tracee) : -1;
         if (call >= 0) {
-            is_read = !ct_tracee_resume_call(&tracee) && tracee.tid == thread->tid;
+            if (ct_tracee_resume_call(&tracee)) /* it was about to sleep, and was not in line there */
+                record.sample.observation.weight = 0;
+            is_read = tracee.tid == thread->tid;
             ct_tracee_describe(&tracee, values, &record.sample);
             is_read &= !stack_sampler->copy_size || ct_stack_reader_read(stack_sampler->reader, &record);
         }
