@@ -151,16 +151,19 @@ function routesOf(column, selection, rows) {
 
 /** @typedef {ReturnType<typeof routesOf>} Routes */
 
-/** @type {WeakMap<Rows, {question: string, routes: Routes}>} */
+const ALL_CODE = new Int32Array();
+
+/** @type {WeakMap<Int32Array, {question: string, routes: Routes}>} By how the rows divide the code. */
 const latestRoutes = new WeakMap();
 
 /** @type {typeof routesOf} Most filters do not change them, and a call tree has as many as there are traces. */
 const keptRoutesOf = (column, selection, rows) => {
-  const question = JSON.stringify(
-    [column, selection.raw, selection.ofDoubt, positionConditions(selection), entersRegions(column, selection, rows)]);
-  const latest = latestRoutes.get(rows);
+  const question = JSON.stringify([column, selection.raw, selection.ofDoubt, positionConditions(selection),
+    rows.perReplicate, entersRegions(column, selection, rows)]);
+  const division = rows.point ?? rows.position ?? ALL_CODE;
+  const latest = latestRoutes.get(division);
   const routes = latest?.question === question ? latest.routes : routesOf(column, selection, rows);
-  latestRoutes.set(rows, {question, routes});
+  latestRoutes.set(division, {question, routes});
   return routes;
 };
 
