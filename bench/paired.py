@@ -1,11 +1,14 @@
 """Paired runs: each repetition runs every variant once, so that a drifting machine affects them alike."""
+import argparse
 import os
 import statistics
 import subprocess
+import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Mapping, Optional, Sequence
+from typing import Iterator, Mapping, Optional, Sequence
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("CLOCKTICK_BUILD", ROOT / "build")).resolve()
@@ -42,3 +45,15 @@ def repeat(commands: Sequence[Sequence[str]], times: int, folder: Path,
 def cpu_ratio(costs: Sequence[Cost], baseline: Sequence[Cost]) -> float:
     """The median of each pair's ratio."""
     return statistics.median(cost.cpu / base.cpu for cost, base in zip(costs, baseline))
+
+
+def add_folder_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--folder", type=Path, help="keep the inputs here, and use those that are here already")
+
+
+@contextmanager
+def working_folder(options: argparse.Namespace) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = (options.folder or Path(name)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        yield folder

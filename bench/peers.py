@@ -4,12 +4,11 @@ import json
 import shlex
 import statistics
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Callable, Iterable, Sequence
 
 import exact
-from paired import CLOCKTICK, Cost, cpu_ratio, measure, repeat
+from paired import CLOCKTICK, Cost, add_folder_option, cpu_ratio, measure, repeat, working_folder
 
 PERF_RECORD = ["perf", "record", "-q", "--no-bpf-event", "-B", "-N", "-e", "cpu-clock"]
 PERF_STACKS = ["--call-graph", "dwarf"]
@@ -93,6 +92,8 @@ def tree(folder: Path, pairs: int) -> None:
 
 
 def sample_densely(recorder: Sequence[str], samples: int, output: str, folder: Path) -> None:
+    if (folder / output).exists():
+        return
     work = shlex.join(["prlimit", f"--cpu={samples // DENSE_RATE // 2}", *busy(10**6)])
     measure([*recorder, "-F", str(DENSE_RATE), "-o", output, "--", "sh", "-c", f"{work} & {work} & wait"], folder)
 
@@ -158,14 +159,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
     parser.add_argument("--pairs", type=int, default=5)
+    add_folder_option(parser)
     options = parser.parse_args()
     for name in set(options.parts) - set(PARTS):
         parser.error(f"no part is called {name}")
     print(f"{'':<42} {'clocktick':>10} {'against':>10} {'ratio':>7} target")
-    with tempfile.TemporaryDirectory() as name:
-        exact.write_inputs(Path(name))
+    with working_folder(options) as folder:
+        exact.write_inputs(folder)
         for part in options.parts or PARTS:
-            PARTS[part](Path(name), options.pairs)
+            PARTS[part](folder, options.pairs)
 
 
 if __name__ == "__main__":
