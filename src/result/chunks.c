@@ -10,6 +10,7 @@ enum {
     SMALL_CHUNK = 1000, /* bytes */
     COMMITS_BETWEEN_JOINS = 16,
     MOST_JOINED_EVENTS = 100, /* a merge has more, and nothing to gain */
+    MOST_TIDIED_ROWS = 500000,
 };
 
 /* How far an event that is kept summed has grown since it last was. */
@@ -28,6 +29,7 @@ struct CtChunks {
     GArray *has_ended; /* bool, for each thread */
     int64_t count;
     unsigned commits;
+    CtId tidied_events;
 };
 
 CtChunks *ct_chunks_new(CtConnection *connection)
@@ -112,10 +114,10 @@ static void append_rows(const CtMeasurement *rows, size_t count, void *array)
 }
 
 /* A quiet event's chunk for each second is mostly overhead, which would grow with the run. */
-static void join_small_chunks(CtChunks *chunks, CtId event)
+static void join_chunks_below(CtChunks *chunks, CtId event, int size)
 {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(CtMeasurement));
-    take_back(chunks, event, SMALL_CHUNK, append_rows, rows);
+    take_back(chunks, event, size, append_rows, rows);
     g_array_index(chunks->stored_rows, uint64_t, event - 1) -= rows->len;
     for (guint i = 0; i < rows->len; i++) {
         g_array_index(rows, CtMeasurement, i).event = event;
@@ -129,13 +131,9 @@ static void sum_rows(const CtMeasurement *rows, size_t count, void *summing)
     ct_summing_add(summing, rows, count);
 }
 
-static void sum_if_grown(CtChunks *chunks, Growth *growth)
+static void sum_chunks(CtChunks *chunks, Growth *growth)
 {
     uint64_t *stored = &g_array_index(chunks->stored_rows, uint64_t, growth->event - 1);
-    growth->commits++;
-    if (*stored <= 2 * growth->summed_rows ||
-        growth->commits < (*stored > MANY_ROWS ? COMMITS_BETWEEN_LARGE_SUMS : 2))
-        return;
     g_autoptr(CtSumming) summing = ct_summing_new();
     take_back(chunks, growth->event, G_MAXINT, sum_rows, summing);
     *stored = 0;
@@ -147,6 +145,39 @@ static void sum_if_grown(CtChunks *chunks, Growth *growth)
     *growth = (Growth){growth->event, *stored, .settled = growth->settled};
 }
 
+static void sum_if_grown(CtChunks *chunks, Growth *growth)
+{
+    uint64_t stored = g_array_index(chunks->stored_rows, uint64_t, growth->event - 1);
+    growth->commits++;
+    if (stored > 2 * growth->summed_rows &&
+        growth->commits >= (stored > MANY_ROWS ? COMMITS_BETWEEN_LARGE_SUMS : 2))
+        sum_chunks(chunks, growth);
+}
+
+static Growth *growth_of(const CtChunks *chunks, CtId event)
+{
+    for (guint i = 0; i < chunks->growths->len; i++)
+        if (g_array_index(chunks->growths, Growth, i).event == event)
+            return &g_array_index(chunks->growths, Growth, i);
+    return NULL;
+}
+
+void ct_chunks_tidy(CtChunks *chunks)
+{
+    for (; chunks->tidied_events < chunks->measurements->len; chunks->tidied_events++) {
+        CtId event = chunks->tidied_events + 1;
+        if (g_array_index(chunks->stored_rows, uint64_t, event - 1) == 0)
+            continue;
+        flush_measurements(chunks, event);
+        uint64_t stored = g_array_index(chunks->stored_rows, uint64_t, event - 1);
+        Growth *growth = growth_of(chunks, event);
+        if (growth && stored > growth->summed_rows && stored <= MOST_TIDIED_ROWS)
+            sum_chunks(chunks, growth);
+        else if (!growth && stored <= CT_CHUNK_ROWS)
+            join_chunks_below(chunks, event, G_MAXINT);
+    }
+}
+
 void ct_chunks_flush(CtChunks *chunks)
 {
     for (CtId event = 1; event <= chunks->measurements->len; event++) {
@@ -156,7 +187,7 @@ void ct_chunks_flush(CtChunks *chunks)
     }
     if (++chunks->commits % COMMITS_BETWEEN_JOINS == 0 && chunks->measurements->len <= MOST_JOINED_EVENTS)
         for (CtId event = 1; event <= chunks->measurements->len; event++)
-            join_small_chunks(chunks, event);
+            join_chunks_below(chunks, event, SMALL_CHUNK);
     for (guint i = 0; i < chunks->growths->len; i++) {
         Growth *growth = &g_array_index(chunks->growths, Growth, i);
         sum_if_grown(chunks, growth);
@@ -188,15 +219,10 @@ static bool settle(CtChunks *chunks, const CtMeasurement *measurement)
     if (measurement->thread >= chunks->has_ended->len ||
         !g_array_index(chunks->has_ended, bool, measurement->thread))
         return false;
-    for (guint i = 0; i < chunks->growths->len; i++) {
-        const Growth *growth = &g_array_index(chunks->growths, Growth, i);
-        if (growth->event != measurement->event)
-            continue;
-        if (g_array_append_vals(growth->settled, measurement, 1)->len == CT_CHUNK_ROWS)
-            store_chunk(chunks, growth->event, growth->settled, true);
-        return true;
-    }
-    return false;
+    const Growth *growth = growth_of(chunks, measurement->event);
+    if (growth && g_array_append_vals(growth->settled, measurement, 1)->len == CT_CHUNK_ROWS)
+        store_chunk(chunks, growth->event, growth->settled, true);
+    return growth != NULL;
 }
 
 void ct_chunks_add(CtChunks *chunks, const CtMeasurement *measurement)

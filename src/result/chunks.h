@@ -18,5 +18,8 @@ void ct_chunks_add(CtChunks *chunks, const CtMeasurement *measurement);
 void ct_chunks_keep_summed(CtChunks *chunks, CtId event);
 void ct_chunks_end_thread(CtChunks *chunks, CtId thread);
 
+/* As ct_writer_tidy. */
+void ct_chunks_tidy(CtChunks *chunks);
+
 /* Stores all that is waiting. Call it once before each commit. */
 void ct_chunks_flush(CtChunks *chunks);

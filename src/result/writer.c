@@ -96,6 +96,11 @@ bool ct_writer_commit(CtWriter *writer, GError **error)
     return ct_connection_commit(writer->connection, error);
 }
 
+void ct_writer_tidy(CtWriter *writer)
+{
+    ct_chunks_tidy(writer->chunks);
+}
+
 bool ct_writer_publish(CtWriter *writer, GError **error)
 {
     if (!ct_writer_commit(writer, error))

@@ -29,6 +29,10 @@ char *ct_writer_locate(CtWriter *writer, GError **error);
 /* Makes everything added so far readable, even if the process is killed afterwards. */
 bool ct_writer_commit(CtWriter *writer, GError **error);
 
+/* Sums or joins what the commits have stored apart, where that is quick, so that views have less to read.
+ * Call it before a run's last commit. */
+void ct_writer_tidy(CtWriter *writer);
+
 /* Drops what has not been committed. */
 void ct_writer_free(CtWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtWriter, ct_writer_free)

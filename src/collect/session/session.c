@@ -186,8 +186,10 @@ static bool commit(CtSession *session, bool last, GError **error)
                                  state.ending == CT_ENDED_BY_EXIT && !state.fatal_signal,
                                  session->parts.notes);
     pass_on_notes(session);
-    if (last)
+    if (last) {
         mark_if_partial(&session->parts, state.ending);
+        ct_writer_tidy(session->parts.writer);
+    }
     session->run.complete = last && !(session->run.repetition > 0 && state.ending == CT_ENDED_BY_SIGNAL);
     return commit_run(session, error);
 }
