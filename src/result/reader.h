@@ -92,9 +92,10 @@ typedef void CtStripVisitor(const CtMeasurement *measurements, size_t count, CtM
 void ct_result_scan_ignoring(CtResult *result, CtId event, uint64_t from, uint64_t to, CtMembers ignored,
                              CtStripVisitor *visit, void *data);
 
-/* Gives the measurements of an event that is not stored, as ct_result_scan would. */
+/* Gives the measurements of an event that is not stored, as ct_result_scan_ignoring would. */
 typedef struct {
-    void (*scan)(uint64_t from, uint64_t to, CtMeasurementVisitor *visit, void *visit_data, void *data);
+    void (*scan)(uint64_t from, uint64_t to, CtMembers ignored, CtMeasurementVisitor *visit, void *visit_data,
+                 void *data);
     void *data;
     GDestroyNotify free; /* for `data`, or NULL */
 } CtEventSource;

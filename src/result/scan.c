@@ -233,7 +233,7 @@ void ct_result_scan_ignoring(CtResult *result, CtId event, uint64_t from, uint64
 {
     const CtEventSource source = g_array_index(result->event_links, CtEventLink, event).source;
     if (source.scan) {
-        source.scan(from, to, relay_as_strip, &(Relay){NULL, visit, data}, source.data);
+        source.scan(from, to, ignored, relay_as_strip, &(Relay){NULL, visit, data}, source.data);
         return;
     }
     g_auto(CtStep) step = ct_step_begin("samples");

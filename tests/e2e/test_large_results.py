@@ -117,6 +117,8 @@ def test_a_job_of_exact_ranks_is_the_sum_of_its_parts():
         profile = json.loads(gzip.decompress(base64.b64decode(packed)).partition(b"\0")[0])
         assert any(f"only for the sum of these {len(files)} ranks" in note for note in profile["notes"])
         queries = [{"by": by, "where": [], "time": None, "raw": False} for by in ("module", "phase")]
+        slices = profile["sliceCount"]
+        queries += [{**queries[0], "time": half} for half in ([0, slices // 2], [slices // 2, slices])]
         answers = json.loads(run(Path(__file__).with_name("page_answers.mjs"), "packed", tool="node",
                                  input=json.dumps(queries)).stdout)["answers"]
         for by, answer in zip(("module", "phase"), answers):
@@ -125,6 +127,9 @@ def test_a_job_of_exact_ranks_is_the_sum_of_its_parts():
                         if row["instructions"]}
             found = {row["label"]: row["instructions"] for row in answer if row.get("instructions")}
             assert found == pytest.approx(expected, rel=1e-9)
+        halves = [sum(row.get("instructions") or 0 for row in answer) for answer in answers[2:]]
+        assert min(halves) > 0
+        assert sum(halves) == pytest.approx(sum(expected.values()), rel=0.01)
         entries = sum(value for (_, column), value in whole.items() if column == "entries")
         assert sum(row.get("entries") or 0 for row in answers[0]) == pytest.approx(entries, rel=0.05)
 

@@ -33,7 +33,8 @@ typedef struct {
     CtUnder *under; /* or NULL */
     int *frames[2]; /* for whole stacks and for cut ones: by a frame's id, its index plus one, or 0 */
     CtTimeSplit *time_split; /* of the event, if its counts are spread over time */
-    CtId course;
+    CtId course;             /* the latest, which most events of a run share */
+    CtTimeSplit *of_course;
 } Builder;
 
 /* Adds a frame for a place's function, and one for each function inlined there. */
@@ -124,10 +125,14 @@ static void add_event(Builder *builder, CtId id, int column)
     CtPageData *page_data = source->page_data;
     const CtEvent *event = ct_result_event(source->result, id);
     bool is_exact = ct_method_is_of_translator(event->method);
-    g_autoptr(CtTimeSplit) time_split = builder->time_split =
-        is_exact ? ct_time_split_new(source->result, id, &page_data->axis) : NULL;
-    builder->course = ct_time_split_course(source->result, id);
-    bool is_spread = time_split != NULL;
+    CtId course = ct_time_split_course(source->result, id);
+    if (is_exact && course != builder->course) {
+        g_clear_pointer(&builder->of_course, ct_time_split_free);
+        builder->of_course = ct_time_split_new(source->result, id, &page_data->axis);
+        builder->course = course;
+    }
+    builder->time_split = is_exact ? builder->of_course : NULL;
+    bool is_spread = builder->time_split != NULL;
     /* Entries do not add up along a path. */
     unsigned of_code = event->kind == CT_EVENT_EDGES && !builder->under ? CT_NEED_SOURCE : CT_NEED_STACK;
     CtScope scope = {
@@ -189,6 +194,7 @@ static void add_result(const CtPageSource *source, CtNumbering *facts, CtUnder *
         if (column != CT_PAGE_NONE && !event->is_level && !ct_event_is_left_out(source->result, event))
             add_event(&builder, id, column);
     }
+    g_clear_pointer(&builder.of_course, ct_time_split_free);
 }
 
 static int compare_facts(const void *left, const void *right)

@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     const Joined *joined;
     const Member *member;
+    const CtPhaseMap *map; /* NULL unless phases are asked for */
     double weight;
     CtMeasurementVisitor *visit;
     void *data;
@@ -53,8 +54,8 @@ static void visit_converted(const CtMeasurement *measurements, size_t count, voi
     guint phase = 0;
     for (size_t i = 0; i < count; i++) {
         const CtMeasurement *from = &measurements[i];
-        if (source->map && (!from->cluster || from->cluster != cluster))
-            phase = ct_phase_map_find(source->map, run, from);
+        if (scan->map && (!from->cluster || from->cluster != cluster))
+            phase = ct_phase_map_find(scan->map, run, from);
         cluster = from->cluster;
         CtMeasurement *to = &strip[i % STRIP_ROWS];
         *to = *from;
@@ -74,8 +75,7 @@ static void visit_converted(const CtMeasurement *measurements, size_t count, voi
  */
 static void scan_shares(const Scan *scan)
 {
-    const Source *source = scan->member->source;
-    g_autoptr(GArray) shares = ct_phase_shares(source->map, source->result, scan->member->event);
+    g_autoptr(GArray) shares = ct_phase_shares(scan->map, scan->member->source->result, scan->member->event);
     for (guint i = 0; i < shares->len; i++) {
         const CtPhaseShare *share = &g_array_index(shares, CtPhaseShare, i);
         CtMeasurement part = {scan->joined->id, share->reading.time, share->reading.span,
@@ -84,17 +84,20 @@ static void scan_shares(const Scan *scan)
     }
 }
 
-static void scan_members(const Joined *joined, uint64_t from, uint64_t to, CtMeasurementVisitor *visit,
-                         void *data)
+static void scan_members(const Joined *joined, uint64_t from, uint64_t to, CtMembers ignored,
+                         CtMeasurementVisitor *visit, void *data)
 {
     for (guint i = 0; i < joined->members->len; i++) {
         const Member *member = &g_array_index(joined->members, Member, i);
         CtResult *result = member->source->result;
         const CtEvent *event = ct_result_event(result, member->event);
-        Scan scan = {joined, member,
+        Scan scan = {joined,
+                     member,
+                     ignored & CT_MEMBER(cluster) ? NULL : member->source->map,
                      joined->event.scale > 0 ? ct_event_weight(result, event) / joined->event.scale : 0,
-                     visit, data};
-        if (event->is_background && member->source->map)
+                     visit,
+                     data};
+        if (event->is_background && event->kind == CT_EVENT_AMOUNTS && scan.map)
             scan_shares(&scan);
         else
             ct_result_scan(result, member->event, from, to, visit_converted, &scan);
@@ -106,16 +109,17 @@ static void add_to_sums(const CtMeasurement *measurements, size_t count, void *s
     ct_summing_add(summing, measurements, count);
 }
 
-static void scan_joined(uint64_t from, uint64_t to, CtMeasurementVisitor *visit, void *visit_data, void *data)
+static void scan_joined(uint64_t from, uint64_t to, CtMembers ignored, CtMeasurementVisitor *visit,
+                        void *visit_data, void *data)
 {
     Joined *joined = data;
     if (!joined->is_timeless) {
-        scan_members(joined, from, to, visit, visit_data);
+        scan_members(joined, from, to, ignored, visit, visit_data);
         return;
     }
     if (!joined->sums) {
         g_autoptr(CtSumming) summing = ct_summing_new();
-        scan_members(joined, 0, G_MAXUINT64, add_to_sums, summing);
+        scan_members(joined, 0, G_MAXUINT64, 0, add_to_sums, summing);
         joined->sums = g_array_new(FALSE, FALSE, sizeof(CtMeasurement));
         for (CtMeasurement sum; ct_summing_next(summing, &sum);) {
             sum.event = joined->id;
@@ -165,7 +169,7 @@ static void add_event(const Building *building, const Source *source, CtId id)
         joined->event.is_background = false;
         joined->is_timeless = (event->method == CT_METHOD_EXACT || event->method == CT_METHOD_SIMULATED ||
                                event->kind == CT_EVENT_PATHS) &&
-                              event->kind != CT_EVENT_INTERVALS;
+                              event->kind != CT_EVENT_INTERVALS && event->kind != CT_EVENT_COURSE;
         joined->id = ct_result_derive_event(building->sum, &joined->event,
                                             (CtEventSource){scan_joined, joined, free_joined});
         g_hash_table_insert(building->events, g_steal_pointer(&identity), joined);

@@ -113,8 +113,9 @@ static void add_time(const CtThreadTime *time, void *data)
         add_part(scan, time, from, to, 1);
 }
 
-static void scan_event(uint64_t from G_GNUC_UNUSED, uint64_t to G_GNUC_UNUSED, CtMeasurementVisitor *visit,
-                       void *visit_data, void *data)
+static void scan_event(uint64_t from G_GNUC_UNUSED, uint64_t to G_GNUC_UNUSED,
+                       CtMembers ignored G_GNUC_UNUSED, CtMeasurementVisitor *visit, void *visit_data,
+                       void *data)
 {
     const Source *source = data;
     Derivation *derivation = source->derivation;
