@@ -257,8 +257,18 @@ static sqlite3 *open_cut_off(const char *path, GError **error)
     return database;
 }
 
+/* For its statistics, SQLite takes a lock of the whole process at each allocation. It refuses this once it is
+ * in use. */
+static void *stop_counting_memory(void *data)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    return data;
+}
+
 sqlite3 *ct_database_open(const char *path, CtFileSize *size, GError **error)
 {
+    static GOnce once = G_ONCE_INIT;
+    g_once(&once, stop_counting_memory, NULL);
     if (!check_file(path, error))
         return NULL;
     /* The journal lies beside the file itself, and an absolute path cannot be taken for a URI. */

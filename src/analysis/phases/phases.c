@@ -41,7 +41,10 @@ void ct_phases_time_rows(const CtPhases *phases, CtResults *results, uint64_t fr
 {
     int heading = ct_table_find_heading(table, "phase");
     double seconds[CT_PHASE_NUMBER_LIMIT] = {0};
-    for (guint index = 0; heading >= 0 && index < phases->result_count; index++) {
+    bool is_whole = from == 0 && to == G_MAXUINT64;
+    for (guint i = 0; is_whole && i < phases->count; i++)
+        seconds[i + 1] = i + 1 == phases->spin ? 0 : phases->phases[i].seconds;
+    for (guint index = 0; heading >= 0 && !is_whole && index < phases->result_count; index++) {
         CtResult *result = ct_results_get(results, index, NULL);
         if (result)
             ct_phases_raise_seconds(phases->maps[index], result, from, to, seconds);

@@ -8,7 +8,9 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/process/budget.h"
 #include "cli/process/job.h"
+#include "import/import.h"
 #include "symbols/files.h"
 
 enum {
@@ -31,6 +33,15 @@ static bool add_runs(guint index, void *opened, void *listing)
     if (result)
         ct_jobs_add(((const Listing *)listing)->jobs, result, index);
     return true;
+}
+
+/* Gives the paths to read, which the caller frees. */
+typedef char **Sifter(const char *const *paths, bool newest_only, GPtrArray *notes);
+
+static char **unsifted(const char *const *paths, bool newest_only G_GNUC_UNUSED,
+                       GPtrArray *notes G_GNUC_UNUSED)
+{
+    return g_strdupv((char **)paths);
 }
 
 /* A file that cannot be read is kept, so that whoever opens it says why. */
@@ -129,7 +140,7 @@ static const char *choose_stem(const GPtrArray *names, GPtrArray *notes)
 }
 
 /* The ranks of the newest job that has the chosen stem. `serial` is the name of a serial result with it. */
-static char **newest_job(GPtrArray *notes, GPtrArray *job_notes, char **serial)
+static char **newest_job(Sifter *sift, GPtrArray *notes, GPtrArray *job_notes, char **serial)
 {
     g_autoptr(GPtrArray) names = list_unnamed();
     const char *chosen = choose_stem(names, notes);
@@ -139,22 +150,25 @@ static char **newest_job(GPtrArray *notes, GPtrArray *job_notes, char **serial)
         if (have_same_stem(chosen, names->pdata[i]) && is_rank(names->pdata[i]))
             g_ptr_array_add(ranks, names->pdata[i]);
     g_ptr_array_add(ranks, NULL);
-    return without_left_over((const char *const *)ranks->pdata, true, job_notes);
+    /* Whether the job is newer than the serial result depends on which ranks are its own. */
+    if (g_file_test(*serial, G_FILE_TEST_EXISTS))
+        sift = without_left_over;
+    return sift((const char *const *)ranks->pdata, true, job_notes);
 }
 
 char **ct_inputs_newest_job(GPtrArray *notes)
 {
     g_autofree char *serial = NULL;
-    return newest_job(notes, notes, &serial);
+    return newest_job(without_left_over, notes, notes, &serial);
 }
 
-char **ct_inputs_choose(const char *const *named, GPtrArray *notes)
+static char **choose(Sifter *sift, const char *const *named, GPtrArray *notes)
 {
     if (*named)
-        return without_left_over(named, false, notes);
+        return sift(named, false, notes);
     g_autoptr(GPtrArray) job_notes = ct_notes_new();
     g_autofree char *serial = NULL;
-    g_auto(GStrv) job = newest_job(notes, job_notes, &serial);
+    g_auto(GStrv) job = newest_job(sift, notes, job_notes, &serial);
     int stem = (int)stem_length(serial);
     bool has_both = *job && g_file_test(serial, G_FILE_TEST_EXISTS);
     if (!*job || (has_both && time_written(serial) >= time_written(*job))) {
@@ -168,6 +182,50 @@ char **ct_inputs_choose(const char *const *named, GPtrArray *notes)
                      serial);
     ct_notes_extend(notes, job_notes);
     return g_steal_pointer(&job);
+}
+
+char **ct_inputs_choose(const char *const *named, GPtrArray *notes)
+{
+    return choose(without_left_over, named, notes);
+}
+
+static CtResults *new_results(Sifter *sift, const char *const *named, const char *symfs)
+{
+    g_autoptr(GPtrArray) notes = ct_notes_new();
+    g_auto(GStrv) paths = choose(sift, named, notes);
+    ct_budget_start((const char *const *)paths);
+    CtResults *results = ct_results_new((const char *const *)paths, symfs);
+    ct_notes_extend(ct_results_notes(results), notes);
+    return results;
+}
+
+static bool has_none_left_over(CtResults *results, bool newest_only)
+{
+    guint count = ct_results_count(results);
+    if (count < 2)
+        return true;
+    if (!ct_results_get(results, 0, NULL))
+        return false;
+    g_autoptr(CtJobs) jobs = ct_jobs_new();
+    for (guint i = 0; i < count; i++)
+        ct_jobs_add(jobs, ct_results_get(results, i, NULL), i);
+    g_autofree bool *is_left_over = g_new0(bool, count);
+    ct_jobs_find_left_over(jobs, newest_only, is_left_over);
+    return !memchr(is_left_over, true, count);
+}
+
+/* Opening is much of what a large job costs, and there is seldom anything to leave out. So all are opened for
+ * good, and only if that was wrong are they sifted and opened again. */
+CtResults *ct_inputs_open(const char *const *named, const char *symfs)
+{
+    bool can_reopen = true;
+    for (const char *const *path = named; *path; path++)
+        can_reopen &= g_str_has_suffix(*path, ".ctk") && !ct_import_is_stream(*path);
+    g_autoptr(CtResults) all = can_reopen ? new_results(unsifted, named, symfs) : NULL;
+    if (all && has_none_left_over(all, !*named))
+        return g_steal_pointer(&all);
+    g_clear_pointer(&all, ct_results_free);
+    return new_results(without_left_over, named, symfs);
 }
 
 char *ct_inputs_newest_serial(void)

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/notes.h"
 #include "cli/options/inputs.h"
-#include "cli/process/budget.h"
 #include "cli/terminal/messages.h"
 #include "cli/terminal/terminal.h"
 #include "events/analyses/analysis.h"
@@ -189,17 +189,12 @@ bool ct_view_read_style(const CtArguments *arguments, FILE *out, CtStyle *style,
 
 CtResults *ct_view_read_results(const CtArguments *arguments)
 {
+    ct_memory_use_huge_pages();
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_addv(builder, (const char **)ct_arguments_values(arguments, "input"));
     g_strv_builder_addv(builder, (const char **)ct_arguments_operands(arguments));
     g_auto(GStrv) named = g_strv_builder_end(builder);
-    g_autoptr(GPtrArray) notes = ct_notes_new();
-    g_auto(GStrv) paths = ct_inputs_choose((const char *const *)named, notes);
-    ct_budget_start((const char *const *)paths);
-    CtResults *results =
-        ct_results_new((const char *const *)paths, ct_arguments_value(arguments, "symfs", NULL));
-    ct_notes_extend(ct_results_notes(results), notes);
-    return results;
+    return ct_inputs_open((const char *const *)named, ct_arguments_value(arguments, "symfs", NULL));
 }
 
 void ct_view_print(const CtTable *table, const CtStyle *style, FILE *out)
