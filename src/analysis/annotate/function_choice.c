@@ -232,8 +232,8 @@ bool ct_function_choose(const CtQuery *query, CtResults *results, const char *ty
     g_autoptr(GHashTable) name_set = new_name_set();
     if (!choice->name || !find_hosts(results, !query->no_inline, name_set, choice, error))
         return false;
-    g_autoptr(GPtrArray) names = sorted_names(name_set);
     if (!choice->function) {
+        g_autoptr(GPtrArray) names = sorted_names(name_set);
         char *name =
             ct_name_is_elided(choice->name) ? hottest_instance(query, results, choice->name, notes) : NULL;
         name = name ? name : complete_name(choice->name, names, error);

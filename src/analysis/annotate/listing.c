@@ -8,6 +8,7 @@
 #include "analysis/code/loops.h"
 #include "analysis/code/skid.h"
 #include "base/notes.h"
+#include "base/numbering.h"
 #include "base/order.h"
 #include "base/parallel.h"
 
@@ -36,12 +37,20 @@ void ct_listing_add_headings(CtTable *table)
 }
 
 typedef struct {
+    const char *function;
+    CtId file;
+    uint32_t line;
+    const CtSourceLine *found;
+} KnownLine;
+
+typedef struct {
     CtAnnotation *annotation;
     CtResult *result;
     const CtFlowGraph *graph;
     const CtBody *body;
     CtListing *listing;
-    GHashTable *files; /* by id, the lines of its text */
+    GHashTable *files;  /* by id, the lines of its text */
+    CtNumbering *lines; /* KnownLine */
     CtSyntax syntax;
     /* Of the entry last placed in the source. Its neighbours mostly share its span. */
     const CtSpan *span;
@@ -55,6 +64,11 @@ static const char *keep(const Builder *builder, const char *text)
     return ct_table_text(builder->annotation->table, text).text;
 }
 
+static CtLabel label_of_kept(const char *text)
+{
+    return (CtLabel){text ? CT_LABEL_TEXT : CT_LABEL_MISSING, .text = text};
+}
+
 static const char *line_text(Builder *builder, CtId file, uint32_t line)
 {
     GPtrArray *lines = g_hash_table_lookup(builder->files, GUINT_TO_POINTER(file));
@@ -65,10 +79,8 @@ static const char *line_text(Builder *builder, CtId file, uint32_t line)
     return line <= lines->len ? lines->pdata[line - 1] : NULL;
 }
 
-static const CtSourceLine *source_line(Builder *builder, const char *function, CtId file, uint32_t line)
+static const CtSourceLine *line_by_text(Builder *builder, const char *function, CtId file, uint32_t line)
 {
-    if (!file || !line)
-        return NULL;
     const char *path = ct_result_file(builder->result, file)->path;
     g_autofree char *key = g_strdup_printf("%s:%u:%s", path, line, function);
     CtSourceLine *found = g_hash_table_lookup(builder->annotation->lines, key);
@@ -79,6 +91,15 @@ static const CtSourceLine *source_line(Builder *builder, const char *function, C
                             keep(builder, line_text(builder, file, line))};
     g_hash_table_insert(builder->annotation->lines, g_steal_pointer(&key), found);
     return found;
+}
+
+static const CtSourceLine *source_line(Builder *builder, const char *function, CtId file, uint32_t line)
+{
+    if (!file || !line)
+        return NULL;
+    KnownLine *known =
+        ct_numbered(builder->lines, ct_number(builder->lines, &(KnownLine){function, file, line}));
+    return known->found = known->found ?: line_by_text(builder, function, file, line);
 }
 
 static void note_file(Builder *builder, CtId id)
@@ -291,14 +312,15 @@ static void add_row(Builder *builder, CtListingEntry *entry, const CtRow *measur
         row->cells[i] = measured ? measured->cells[i] : (CtCell){.value = is_zero ? 0 : NAN};
     }
     row->labels[HEADING_ADDRESS] = (CtLabel){CT_LABEL_HEX, .integer = entry->address};
-    row->labels[HEADING_INSTRUCTION] = ct_table_text(table, entry->text);
-    row->labels[HEADING_LABEL] = ct_table_text(table, entry->label);
-    row->labels[HEADING_FUNCTION] = ct_table_text(table, function);
-    row->labels[HEADING_MODULE] = ct_table_text(table, builder->listing->module);
+    row->labels[HEADING_INSTRUCTION] = label_of_kept(entry->text);
+    row->labels[HEADING_LABEL] = label_of_kept(entry->label);
+    row->labels[HEADING_FUNCTION] =
+        entry->source ? label_of_kept(entry->source->function) : ct_table_text(table, function);
+    row->labels[HEADING_MODULE] = label_of_kept(builder->listing->module);
     if (entry->source) {
-        row->labels[HEADING_FILE] = ct_table_text(table, entry->source->file);
+        row->labels[HEADING_FILE] = label_of_kept(entry->source->file);
         row->labels[HEADING_LINE] = ct_label_integer(entry->source->line);
-        row->labels[HEADING_SOURCE] = ct_table_text(table, entry->source->text);
+        row->labels[HEADING_SOURCE] = label_of_kept(entry->source->text);
     }
     row->labels[HEADING_MARKS] = marks_label(table, row, entry->is_candidate);
     entry->row = row;
@@ -341,10 +363,11 @@ CtListing *ct_listing_new(CtAnnotation *annotation, CtCodeCache *code, CtId func
 {
     CtResult *result = ct_code_cache_result(code);
     g_autoptr(GHashTable) files = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(CtNumbering) lines = ct_numbering_new(sizeof(KnownLine), offsetof(KnownLine, found));
     CtListing *listing = g_new(CtListing, 1);
     Builder builder = {
-        annotation, result, ct_code_graph(code, function), ct_result_body(result, function), listing,
-        files,      syntax};
+        annotation, result, ct_code_graph(code, function), ct_result_body(result, function), listing, files,
+        lines,      syntax};
     const CtFunction *symbol = ct_result_function(result, function);
     g_autofree char *module = g_path_get_basename(ct_result_module(result, symbol->module)->path);
     *listing = (CtListing){

@@ -38,17 +38,6 @@ static bool matches(const GRegex *pattern, const char *text)
     return pattern && g_regex_match(pattern, text, 0, NULL);
 }
 
-CtRoutineKind ct_routine_called(const char *name)
-{
-    if (strstr(name, "[simd]"))
-        return CT_ROUTINE_NONE;
-    g_autofree char *bare = g_strndup(name, strcspn(name, "@"));
-    CtRoutineKind kind = 0;
-    while (kind < CT_ROUTINE_NONE && !matches(routine_of(kind)->calls, bare))
-        kind++;
-    return kind;
-}
-
 static void *join_patterns(void *data G_GNUC_UNUSED)
 {
     g_autoptr(GString) all = g_string_new("@");
@@ -58,11 +47,27 @@ static void *join_patterns(void *data G_GNUC_UNUSED)
     return g_regex_new(all->str, G_REGEX_EXTENDED | G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
 }
 
+/* One search rules out nearly every function. */
+static bool may_be_routine(const char *name)
+{
+    static GOnce once = G_ONCE_INIT;
+    return matches(g_once(&once, join_patterns, NULL), name);
+}
+
+CtRoutineKind ct_routine_called(const char *name)
+{
+    if (!may_be_routine(name) || strstr(name, "[simd]"))
+        return CT_ROUTINE_NONE;
+    g_autofree char *bare = g_strndup(name, strcspn(name, "@"));
+    CtRoutineKind kind = 0;
+    while (kind < CT_ROUTINE_NONE && !matches(routine_of(kind)->calls, bare))
+        kind++;
+    return kind;
+}
+
 CtRoutineKind ct_routine_served(const char *function)
 {
-    /* One search rules out nearly every function. */
-    static GOnce once = G_ONCE_INIT;
-    if (!matches(g_once(&once, join_patterns, NULL), function))
+    if (!may_be_routine(function))
         return CT_ROUTINE_NONE;
     for (CtRoutineKind kind = 0; kind < CT_ROUTINE_NONE; kind++)
         if (matches(routine_of(kind)->helpers, function))

@@ -6,6 +6,7 @@
 #include "analysis/query/filter.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/numbering.h"
 #include "base/suggest.h"
 
 #define NO_CALLER "[no caller]"
@@ -16,12 +17,22 @@ typedef struct {
     CtRow *inferred; /* of the innermost inferred frame from here out, on which all outer ones rest */
 } FrameRows;
 
+/* What settles a row if the keys tell only functions and loops apart. */
+typedef struct {
+    const CtRow *parent;
+    const CtLoop *loop;
+    CtId function;
+    uint32_t inlined;
+    CtRow *row;
+} Place;
+
 struct CtGrouping {
     CtTable *table;
     const CtKeyList *keys;
     bool no_inline;
     const CtCounterparts *counterparts;
     GHashTable *rows;    /* Identity to CtRow */
+    CtNumbering *places; /* NULL if the keys tell more apart */
     GHashTable *callees; /* each function name seen by --callers, to whether it is the one sought */
     bool callee_found;
     /* For whole stacks and for cut ones: the rows of one result's frames, by id. */
@@ -58,6 +69,16 @@ static gboolean identities_equal(const void *left, const void *right)
     return a->parent == b->parent;
 }
 
+static bool is_by_place(const CtKeyList *keys)
+{
+    CtKeySet of_place = CT_KEY_BIT(CT_KEY_FUNCTION) | CT_KEY_BIT(CT_KEY_MODULE) | CT_KEY_BIT(CT_KEY_LOOP) |
+                        CT_KEY_BIT(CT_KEY_NEST);
+    for (unsigned i = 0; i < keys->count; i++)
+        if (!(of_place & CT_KEY_BIT(keys->keys[i])))
+            return false;
+    return true;
+}
+
 CtGrouping *ct_grouping_new(CtTable *table, const CtKeyList *keys, const CtQuery *query)
 {
     CtGrouping *grouping = g_new(CtGrouping, 1);
@@ -67,6 +88,7 @@ CtGrouping *ct_grouping_new(CtTable *table, const CtKeyList *keys, const CtQuery
         .no_inline = query->no_inline,
         .counterparts = query->counterparts,
         .rows = g_hash_table_new_full(hash_identity, identities_equal, g_free, NULL),
+        .places = is_by_place(keys) ? ct_numbering_new(sizeof(Place), offsetof(Place, row)) : NULL,
         .callees = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .unknown_frames = g_array_new(FALSE, FALSE, sizeof(CtId)),
     };
@@ -76,6 +98,7 @@ CtGrouping *ct_grouping_new(CtTable *table, const CtKeyList *keys, const CtQuery
 void ct_grouping_free(CtGrouping *grouping)
 {
     g_hash_table_unref(grouping->rows);
+    g_clear_pointer(&grouping->places, ct_numbering_free);
     g_hash_table_unref(grouping->callees);
     g_array_unref(grouping->unknown_frames);
     g_free(grouping->frame_rows[0]);
@@ -108,7 +131,7 @@ static const CtLoop *loop_that_names(const CtGrouping *grouping, const CtPoint *
     return is_brought && !grouping->no_inline ? ct_loop_at(point->loops, &point->position, NULL) : NULL;
 }
 
-CtRow *ct_grouping_row(CtGrouping *grouping, const CtPoint *point, CtRow *parent)
+static CtRow *labelled_row(CtGrouping *grouping, const CtPoint *point, CtRow *parent)
 {
     const CtLoop *loop = loop_that_names(grouping, point);
     const CtPoint *named = loop ? &(CtPoint){point->result, .position = loop->position} : point;
@@ -123,6 +146,16 @@ CtRow *ct_grouping_row(CtGrouping *grouping, const CtPoint *point, CtRow *parent
     row->inlined |= named->position.inlined != 0;
     row->in_kernel = ct_function_is_in_kernel(point->result, point->position.function);
     return row;
+}
+
+CtRow *ct_grouping_row(CtGrouping *grouping, const CtPoint *point, CtRow *parent)
+{
+    if (!grouping->places)
+        return labelled_row(grouping, point, parent);
+    Place place = {parent, point->loops ? ct_loop_at(point->loops, &point->position, NULL) : NULL,
+                   point->position.function, point->position.inlined};
+    Place *known = ct_numbered(grouping->places, ct_number(grouping->places, &place));
+    return known->row = known->row ?: labelled_row(grouping, point, parent);
 }
 
 CtRow *ct_grouping_row_in_bucket(CtGrouping *grouping, const CtRow *row, const CtAxis *axis, guint bucket)
