@@ -10,6 +10,7 @@ enum {
     ENTRY_CODE_BYTES = 64,
     LARGEST_SEARCHED_FRAME = 8 * 1024 * 1024,
     LINK_ALIGNMENT = 16,
+    RECENT_POINTS = 1024,
 };
 
 /* What is slow to load of an image. */
@@ -28,6 +29,7 @@ struct CtUnwinder {
     GHashTable *loaded; /* only if loading is deferred: CtImage to Tables */
     CtPlace deferred;   /* has no image if nothing is */
     Tables deferred_tables;
+    CtUnwindPoint *recent[RECENT_POINTS]; /* by address: nearly every frame has been seen a moment ago */
 };
 
 static guint hash_place(const void *key)
@@ -201,9 +203,12 @@ static bool read_tables(CtUnwinder *unwinder, CtUnwindPoint *point)
 
 static CtUnwindPoint *point_at(CtUnwinder *unwinder, const CtPlace *place)
 {
+    CtUnwindPoint **recent = &unwinder->recent[place->address % RECENT_POINTS];
+    if (*recent && same_place(&(*recent)->place, place))
+        return *recent;
     CtUnwindPoint *point = g_hash_table_lookup(unwinder->points, place);
     if (point)
-        return point;
+        return *recent = point;
     CtUnwindPoint found = {.place = *place};
     if (!is_jit(&found) && !read_tables(unwinder, &found)) /* a JIT's functions come and go */
         return NULL;
