@@ -246,9 +246,9 @@ static void inflate_section(CtBinary *binary, Elf_Scn *section, GElf_Shdr *heade
 static bool is_unwanted(const char *name)
 {
     /* libdw inflates every section that it knows at once. These are large and tell only of variables. */
-    static const char *const unwanted[] = {".debug_loc",     ".debug_loclists",   ".debug_macro",
-                                           ".debug_macinfo", ".debug_pubnames",   ".debug_pubtypes",
-                                           ".debug_aranges", ".gnu_debugaltlink", NULL};
+    static const char *const unwanted[] = {
+        ".debug_loc",      ".debug_loclists", ".debug_macro",      ".debug_macinfo",
+        ".debug_pubnames", ".debug_pubtypes", ".gnu_debugaltlink", NULL};
     return g_strv_contains(unwanted, name);
 }
 

@@ -38,6 +38,7 @@ sources += files(
   'split_dwarf_ranges.c',
   'symtab.c',
   'trampoline.c',
+  'unit_index.c',
   'units.c',
   'unwind.c',
   'unwind_aarch64.c',

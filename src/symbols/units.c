@@ -1,11 +1,12 @@
 /* DWARF is a tree with no links to parents and no index by address that every compiler writes (clang leaves
- * out .debug_aranges). So the units' own ranges are gathered once, and a unit is walked when it is first hit,
- * noting where its functions lie and which scope each was declared in. */
+ * out .debug_aranges). So where that fails, the units' own ranges are gathered once. A unit is walked when it
+ * is first hit, noting where its functions lie and which scope each was declared in. */
 #include "symbols/units.h"
 
 #include <dwarf.h>
 
 #include "symbols/ranges.h"
+#include "symbols/unit_index.h"
 
 typedef struct {
     CtRange range;
@@ -13,7 +14,8 @@ typedef struct {
 } Extent;
 
 struct CtUnits {
-    GArray *extents;         /* Extent of each unit */
+    GArray *index;           /* CtIndexedRange */
+    GArray *extents;         /* Extent of each unit; NULL until the index fails */
     GHashTable *functions;   /* for each unit walked, by its Dwarf_CU: an array of Extent */
     GHashTable *scopes;      /* from an entry's address to the Dwarf_Die of the named scope round it */
     GHashTable *line_tables; /* by Dwarf_CU */
@@ -52,24 +54,21 @@ CtUnits *ct_units_new(const CtBinary *binary, Dwarf *dwarf, const CtSplitSearch 
     CtUnits *units = g_new(CtUnits, 1);
     units->dwarf = dwarf;
     units->split_dwarf = ct_split_dwarf_new(binary, search);
-    units->extents = g_array_new(FALSE, FALSE, sizeof(Extent));
+    units->index = ct_unit_index_read(binary);
+    units->extents = NULL;
     units->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     units->scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     units->line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ct_line_table_free);
     units->line_sections = (CtLineSections){elf_getdata(ct_binary_debug_section(binary, "line"), NULL),
                                             elf_getdata(ct_binary_debug_section(binary, "line_str"), NULL),
                                             elf_getdata(ct_binary_debug_section(binary, "str"), NULL)};
-    Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
-        if (die.addr)
-            add_extents(units, units->extents, &die);
-    ct_ranges_sort(units->extents);
     return units;
 }
 
 void ct_units_free(CtUnits *units)
 {
-    g_array_unref(units->extents);
+    g_array_unref(units->index);
+    g_clear_pointer(&units->extents, g_array_unref);
     g_hash_table_unref(units->functions);
     g_hash_table_unref(units->scopes);
     g_hash_table_unref(units->line_tables);
@@ -90,9 +89,32 @@ static bool find_extent(GArray *extents, uint64_t address, Dwarf_Die *die)
     return extent != NULL;
 }
 
+static bool find_indexed(CtUnits *units, uint64_t address, Dwarf_Die *unit)
+{
+    const CtIndexedRange *found = ct_ranges_find(units->index, address);
+    Dwarf_Off next;
+    size_t header_size;
+    return found && dwarf_nextcu(units->dwarf, found->unit, &next, &header_size, NULL, NULL, NULL) == 0 &&
+           dwarf_offdie(units->dwarf, found->unit + header_size, unit) && dwarf_haspc(unit, address) > 0;
+}
+
+/* For the C library's thousands of units this takes 4 MB. */
+static GArray *all_extents(CtUnits *units)
+{
+    if (units->extents)
+        return units->extents;
+    units->extents = g_array_new(FALSE, FALSE, sizeof(Extent));
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(units->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        if (die.addr)
+            add_extents(units, units->extents, &die);
+    ct_ranges_sort(units->extents);
+    return units->extents;
+}
+
 bool ct_units_find(CtUnits *units, uint64_t address, Dwarf_Die *unit)
 {
-    return find_extent(units->extents, address, unit);
+    return find_indexed(units, address, unit) || find_extent(all_extents(units), address, unit);
 }
 
 CtLineTable *ct_units_line_table(CtUnits *units, Dwarf_Die *unit)

@@ -19,7 +19,7 @@ enum {
      * gets. */
     HOST_BUDGET = 1024 * 1024 * 1024,
     LEAST_PART = 16,
-    SPARE_HOST_BUDGET = HOST_BUDGET / 4,
+    SPARE_RANK_BUDGET = 512 * 1024,
     LEAST_SPARE_PART = 64,
 };
 
@@ -78,7 +78,8 @@ static size_t share_host(size_t wanted_size, guint cpus, Spares *spares)
     size_t ranks = MIN(ct_rank_identify().count ?: cpus, cpus);
     spares->expected = ct_affinity_cpus();
     size_t expected = MAX(spares->expected->len, 1);
-    spares->spare_size = power_of_two(MAX(SPARE_HOST_BUDGET / ranks / cpus, wanted_size / LEAST_SPARE_PART));
+    spares->spare_size = power_of_two(
+        MAX(SPARE_RANK_BUDGET / MAX(cpus - MIN(expected, cpus), 1), wanted_size / LEAST_SPARE_PART));
     return CLAMP(HOST_BUDGET / ranks / expected, wanted_size / LEAST_PART, wanted_size);
 }
 
