@@ -14,7 +14,6 @@ from recording import needs_cpus
 CPUS = sorted(os.sched_getaffinity(0))
 needs_stand_in = [needs_cpus, pytest.mark.skipif(platform.machine() != "x86_64" or len(CPUS) < 2,
                                                  reason="the stand-in needs x86-64 and two CPUs")]
-ANALYSES = "stalls frontend uops topdown bandwidth isa cache tlb branch numa".split()
 MODES = [("stat",), ("record",), ("stat", "--multi-run"), ("record", "--multi-run")]
 
 # Whose rules each CPU follows. A hybrid has its large cores' and its small ones'.
