@@ -8,12 +8,13 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, program, statistical, view
+from harness import CLOCKTICK, plain_build_only, program, statistical, view
 from recording import (IS_ROOT, MS, about, finish, needs_perf, ordinary_user, started, state, stored, totals, wait_for,
                        work)
 
@@ -116,6 +117,16 @@ def test_a_setuid_program_keeps_its_privilege():
     with beside_a_setuid_copy() as run_there:
         done = run_there("prlimit", "--nofile=24", "./clocktick", "record", "-F", 2000, "./calls", "setuid", 200)
     assert done.stdout == "intact\n" and "ptrace" in done.stderr
+
+
+@plain_build_only
+@pytest.mark.skipif(not IS_ROOT, reason="it takes a setuid program of another user's")
+def test_a_setuid_program_keeps_its_privilege_if_the_recorder_is_preempted():
+    with beside_a_setuid_copy() as run_there, tempfile.NamedTemporaryFile(suffix=".so") as library:
+        shutil.copy(program("collect/late_interrupt.c", "-shared", "-fPIC"), library.name)
+        done = run_there("prlimit", "--nofile=24", "env", f"LD_PRELOAD={library.name}", "./clocktick", "record", "-F",
+                         2000, "./calls", "setuid", 100)
+    assert done.stdout == "intact\n" and "ptrace" in done.stderr and "LD_PRELOAD" not in done.stderr
 
 
 def test_statuses_delay_and_duration(record):

@@ -20,8 +20,10 @@ typedef struct {
 static void seize(void *data)
 {
     Seizure *seizure = data;
-    /* A first thread that ends before the others would otherwise have nothing to report until they do. */
-    if (ptrace(PTRACE_SEIZE, seizure->tid, 0, PTRACE_O_TRACEEXIT) != 0)
+    /* A first thread that ends before the others would otherwise have nothing to report until they do. And
+     * if this thread is preempted before it interrupts, a setuid program would run on without its privilege.
+     */
+    if (ptrace(PTRACE_SEIZE, seizure->tid, 0, PTRACE_O_TRACEEXIT | PTRACE_O_TRACEEXEC) != 0)
         seizure->failure = errno;
 }
 
@@ -39,6 +41,15 @@ bool ct_tracee_seize(pid_t pid, pid_t tid)
     ptrace(PTRACE_INTERRUPT, pid, 0, 0);
     errno = EINTR;
     return has_returned;
+}
+
+bool ct_tracee_finish_exec(const siginfo_t *change)
+{
+    if (change->si_code != CLD_TRAPPED || change->si_status >> EVENT_SHIFT != PTRACE_EVENT_EXEC)
+        return false;
+    ptrace(PTRACE_INTERRUPT, change->si_pid, 0, 0); /* this stop has used up any earlier request */
+    ptrace(PTRACE_CONT, change->si_pid, 0, 0);
+    return true;
 }
 
 CtTracee ct_tracee_of(const siginfo_t *stop)

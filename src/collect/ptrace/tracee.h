@@ -1,7 +1,7 @@
 /* Holds a thread in a ptrace stop for a moment, without the program being able to tell:
  *
  *     ct_tracee_seize(pid, tid);
- *     waitid(..., WSTOPPED | WNOWAIT | __WALL);     gives `stop`
+ *     waitid(..., WSTOPPED | WNOWAIT | __WALL);     gives `stop`; again if ct_tracee_finish_exec
  *     tracee = ct_tracee_of(&stop);
  *     if (ct_tracee_read(&tracee))
  *         ct_tracee_resume_call(&tracee);             then look at it
@@ -27,6 +27,9 @@ typedef struct {
  * Seizing waits for any exec in the process, and an exec waits for the tracer to see the end of the threads
  * that it has seized. So whoever seizes several must have an alarm ringing, which gives EINTR. */
 bool ct_tracee_seize(pid_t pid, pid_t tid);
+
+/* True if it has stopped inside an exec. It then stops again, at the new program's first instruction. */
+bool ct_tracee_finish_exec(const siginfo_t *change);
 
 CtTracee ct_tracee_of(const siginfo_t *stop);
 

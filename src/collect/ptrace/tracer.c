@@ -124,6 +124,8 @@ static void serve_tracees(CtTracer *tracer, uint64_t deadline)
             continue;
         if (!change.si_pid)
             return;
+        if (ct_tracee_finish_exec(&change))
+            continue;
         if (change.si_code == CLD_TRAPPED)
             ct_stop_reader_serve(&tracer->stops, &change,
                                  ct_running_threads_find(tracer->running_threads, change.si_pid));

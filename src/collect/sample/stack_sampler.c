@@ -121,7 +121,8 @@ static void obey(CtStackSampler *stack_sampler, const Message *message)
 static bool await_stop(CtStackSampler *stack_sampler, uint64_t spin_until, CtTracee *tracee)
 {
     siginfo_t change = {0};
-    while (!change.si_pid) {
+    while (!change.si_pid || ct_tracee_finish_exec(&change)) {
+        change = (siginfo_t){0};
         int patience = ct_perf_now() < spin_until ? WNOHANG : 0;
         if (waitid(P_ALL, 0, &change, WEXITED | WSTOPPED | WNOWAIT | TRACEES | patience) != 0 &&
             errno != EINTR)
