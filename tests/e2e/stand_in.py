@@ -109,7 +109,9 @@ def spin(seconds=0, cpu=CPUS[0]):
 
 
 def available(environment):
-    return [row["name"] for row in view("analyses", env=environment)["rows"] if row["available"] != "no"]
+    """Of the analyses that count events."""
+    return [row["name"] for row in view("analyses", env=environment)["rows"]
+            if row["available"] != "no" and row["name"] != "parallel"]
 
 
 def check_analysis(environment, analysis, mode):

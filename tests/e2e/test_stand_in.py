@@ -172,7 +172,8 @@ def test_verify_passes_true_events_and_names_filtered_ones():
     for name in "branch-misses", "MEM_LOAD_RETIRED.L3_MISS", "UOPS_ISSUED.ANY:cmask=4":
         assert rows[name]["outcome"] == "zero"
     assert rows["MEM_LOAD_L3_MISS_RETIRED.REMOTE_DRAM"]["outcome"] == "untested"
-    assert set(rows) >= {event for row in view("analyses", env=machine("skylakex"))["rows"] for event in row["events"]}
+    analyses = view("analyses", env=machine("skylakex"))["rows"]
+    assert set(rows) >= {event for row in analyses for event in row["events"]} - {"wall-clock"}
     assert MODELS["skylakex"] in table["notes"][0] and "Do not trust" not in table["verdict"]
 
 

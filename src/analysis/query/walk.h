@@ -61,7 +61,7 @@ typedef struct {
     const CtPhases *phases; /* for CT_NEED_PHASE */
 } CtWalk;
 
-void ct_walk_event(const CtWalk *asked, CtResult *result, guint result_index, CtId id);
+void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtId id);
 
 /* The same for entries (CtTallyEntry) that the caller has summed, and that are not corrected for skid. It
  * leaves out the points of loops' counts. */
