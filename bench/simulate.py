@@ -23,8 +23,12 @@ PATTERNS = ["triad 16384 12", "stencil 40 20000", "stencil 64 8000", "stencil 17
             "padded 4000 5000", "chase 256 3000", "chase 16384 20", "scatter 2048 400", "scatter 32768 20",
             "gather 16384 20", "stream 16384 30", "memcpy 1024 600", "memcpy 65536 10", "repeat 16384 20",
             "threads 2048 80", "threads 16384 10", "sharing 6144 30"]
+MODEL = str(BUILD / "examples/climate")
+# These have many functions, and some of the shortest miss the most.
+PROGRAMS = {"model": [MODEL, "4"], "xz": ["xz", "-4", "-T1", "-c", CLOCKTICK],
+            "python": ["/usr/bin/python3", "-c", "sorted({i: str(i) for i in range(400000)}.values())"]}
 # Cachegrind has no non-temporal stores, and no level for each thread.
-UNLIKE_CACHEGRIND = ("stream", "memcpy", "threads", "sharing")
+UNLIKE_CACHEGRIND = ("stream", "memcpy", "threads", "sharing", *PROGRAMS)
 Misses = dict[str, dict[str, float]]
 
 
@@ -33,23 +37,26 @@ def cachegrind(last_level: int, ways: int) -> list[str]:
             "--cachegrind-out-file=cachegrind.out"]
 
 
-def print_cost(workload: Workload, brief: list[str], pairs: int, folder: Path) -> None:
-    """`brief` is less of the same work, for cachegrind."""
+def print_cost(workload: Workload, pairs: int, folder: Path) -> None:
     simulated = [*RECORD, "--", *workload.command]
     native, costs = repeat([workload.command, simulated], pairs, folder, workload.variables)
     ratio = cpu_ratio(costs, native)
     memory = peak_memory(simulated, workload, folder) - peak_memory(workload.command, workload, folder)
-    peer = measure(cachegrind(8 << 20, 16) + brief, folder, workload.variables).cpu
-    own = measure([*RECORD, "--", *brief], folder, workload.variables).cpu
+    peer = measure(cachegrind(8 << 20, 16) + workload.command, folder, workload.variables).cpu
+    own = statistics.median(cost.cpu for cost in costs)
     seconds = statistics.median(cost.cpu for cost in native)
     print(f"{workload.name}: {ratio:.2f} (target {workload.target}) of {seconds:.2f} s, "
           f"{memory:+.0f} MB (target 150), {peer / own:.1f} times as fast as cachegrind (target 10)", flush=True)
 
 
+def command_of(pattern: str) -> list[str]:
+    return PROGRAMS.get(pattern) or ["./patterns", *pattern.split()]
+
+
 def simulate(pattern: str, is_full: bool, folder: Path) -> Misses:
     """By function. Arrays lie at the same addresses each time, since that matters in a cache that is nearly full."""
-    measure(["setarch", "-R", *RECORD, "--cache", CACHES, "--", "./patterns", *pattern.split()], folder,
-            {"CLOCKTICK_FULL_SIMULATION": str(int(is_full))})
+    measure(["setarch", "-R", *RECORD, "--cache", CACHES, "--", *command_of(pattern)], folder,
+            {"CLOCKTICK_FULL_SIMULATION": str(int(is_full)), "OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"})
     report = [CLOCKTICK, "report", "--no-inline", "--top", "0", "--format", "json", "--columns", ",".join(TARGETS)]
     return {row["function"]: row for row in json.loads(subprocess.check_output(report, cwd=folder))["rows"]}
 
@@ -109,18 +116,17 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="workloads or patterns; all by default")
     parser.add_argument("--pairs", type=int, default=3)
     options = parser.parse_args()
-    patterns = [pattern for pattern in PATTERNS if not options.names or pattern.split()[0] in options.names]
-    model = str(BUILD / "examples/climate")
-    stencil = ["./patterns", "stencil", "2000"]
-    workloads = [(Workload("model", 3.5, [model], {"OMP_NUM_THREADS": "1"}), [model, "4"]),
-                 (Workload("stencil", 3.5, [*stencil, "400"]), [*stencil, "60"])]
+    patterns = [pattern for pattern in [*PATTERNS, *PROGRAMS]
+                if not options.names or pattern.split()[0] in options.names]
+    workloads = [Workload("model", 3.5, [MODEL], {"OMP_NUM_THREADS": "1"}),
+                 Workload("stencil", 3.5, command_of("stencil 2000 400"))]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(["gcc", "-O3", "-g", "-pthread", ROOT / "tests/programs/caches/patterns.c", "-o", "patterns",
                         *os.environ.get("CFLAGS", "").split()], cwd=folder, check=True)
-        for workload, brief in workloads if options.part in (None, "cost") else []:
+        for workload in workloads if options.part in (None, "cost") else []:
             if not options.names or workload.name in options.names:
-                print_cost(workload, brief, options.pairs, folder)
+                print_cost(workload, options.pairs, folder)
         if options.part in (None, "accuracy"):
             print(f"Errors against a full simulation of {CACHES}: the worst function's, of those with 5% of a column")
             print(f"* marks a column of under {FEWEST_LINES:,} lines in all")

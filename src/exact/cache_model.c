@@ -29,5 +29,6 @@ void ct_cache_model_fill(const CtCacheSpec *spec, CtCacheModel *model)
     add_allocators(file, "allocators", (CtAllocator){0}, model);
     add_allocators(file, "storing", (CtAllocator){.result = 1}, model);
     add_allocators(file, "wrappers", (CtAllocator){.is_wrapper = true}, model);
+    add_allocators(file, "mapping", (CtAllocator){.is_wrapper = true, .maps = true}, model);
     ct_form_table_fill(&model->forms);
 }

@@ -22,7 +22,8 @@ typedef struct {
     char name[44];
     uint8_t size[2]; /* the arguments whose product it allocates */
     uint8_t result;  /* the one that points to where it leaves the address */
-    uint8_t is_wrapper;
+    bool is_wrapper : 1;
+    bool maps : 1; /* and so gives way to other allocators, and to the claims of stacks and files */
 } CtAllocator;
 
 typedef struct {

@@ -139,11 +139,11 @@ void ct_render_text_header(const CtTable *table, const CtStyle *style, FILE *out
     const char *geometry = NULL;
     for (guint i = 0; i < table->columns->len; i++) {
         const CtColumn *column = ct_table_column(table, i);
+        geometry = column->geometry ?: geometry;
         if (column->not_in_text)
             continue;
         g_autofree char *description = ct_render_describe_column(column, style);
         ct_render_column_line(column, description, style, out);
-        geometry = column->geometry ?: geometry;
     }
     if (geometry)
         ct_render_paragraph("  simulated caches: ", geometry, style, out);

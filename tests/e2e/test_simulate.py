@@ -65,6 +65,13 @@ def test_scattered_references_miss_as_arithmetic_says():
 
 
 @plain_build_only
+def test_a_short_function_that_misses_is_measured_in_a_long_run_that_does_not():
+    """It makes one reference in a thousand."""
+    patterns("sweep 16 40000 repeat 1024 1 " * 10)
+    assert by("function")["repeat"]["l1-misses"] == approx(10 * 2 * 1024 * LINES, rel=0.2)
+
+
+@plain_build_only
 @pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text().split(), reason="needs a CPU with AVX2")
 def test_a_gather_touches_its_active_lanes():
     patterns("gather 2048 10")
@@ -164,7 +171,11 @@ def test_every_view_has_the_same_totals_and_says_how_they_were_obtained():
     assert by("function", "--under", "main")["triad"]["l2-misses"] == by("function")["triad"]["l2-misses"]
     text = run("report", "--by", "data").stdout
     assert f"simulated caches: {CACHES}" in text and "simulated to within" in text
-    assert "simulate" in run("explain", "llc-misses").stdout
+
+
+@pytest.mark.parametrize("column", COLUMNS[:3])
+def test_explain_knows_the_columns_that_are_spelled_like_events(column):
+    assert "record --simulate" in run("explain", column).stdout
 
 
 @plain_build_only

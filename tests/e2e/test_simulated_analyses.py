@@ -24,6 +24,12 @@ def test_bandwidth_is_by_phase_and_over_the_native_time():
     assert "Memory moved 8 GB/s on average" in table["verdict"] and "uses 40% of what" in table["verdict"]
 
 
+@pytest.mark.parametrize("analysis", ["bandwidth", "stalls"])
+def test_the_heading_names_the_simulated_caches(analysis):
+    two_phases()
+    assert "simulated caches: L1=" in run("report", "--analysis", analysis).stdout
+
+
 def test_bandwidth_over_time_is_not_slowed_by_the_simulation():
     two_phases()
     steps = view("timeline", "--analysis", "bandwidth", "--buckets", 8)["rows"]

@@ -11,7 +11,6 @@
 #include "events/host/pmu.h"
 #include "events/syntax/name.h"
 #include "events/syntax/syntax.h"
-#include "result/simulated.h"
 
 static const char *const further_headings[] = {"details",   "encoding", "config1",  "formula",
                                                "threshold", "unit",     "counters", "errata",
@@ -121,13 +120,13 @@ static GPtrArray *find_entries(const CtExplanation *explanation, const char *typ
     return NULL;
 }
 
-/* `instructions` and `branches` are events too, and are explained as those. The event that is like the column
- * `llc-misses` is spelled with capitals. */
+/* `instructions` and `branches` are events too, and are explained as those. The events that are like
+ * simulated columns are spelled with capitals. */
 static bool find_column(CtExplanation *explanation)
 {
     g_autoptr(GPtrArray) events =
         ct_catalogue_find(explanation->catalogue, explanation->model, explanation->name);
-    return (events->len == 0 || g_str_equal(explanation->name, CT_LLC_MISSES_NAME)) &&
+    return (events->len == 0 || ct_glossary_is_simulated(explanation->name)) &&
            ct_glossary_find(explanation->name, &explanation->term);
 }
 

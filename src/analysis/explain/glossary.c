@@ -120,6 +120,14 @@ bool ct_glossary_find(const char *name, CtGlossaryEntry *term)
     return false;
 }
 
+bool ct_glossary_is_simulated(const char *name)
+{
+    const Entry *entry = simulated_columns;
+    while (entry->name && !g_str_equal(entry->name, name))
+        entry++;
+    return entry->name;
+}
+
 void ct_glossary_entry_clear(CtGlossaryEntry *term)
 {
     g_clear_pointer(&term->origin, g_free);

@@ -1,5 +1,6 @@
 // Allocates in every way, and reads each block twenty times. A comment gives each block's size in KiB.
 #include <cstdlib>
+#include <sys/mman.h>
 #include <thread>
 #include <vector>
 
@@ -36,6 +37,7 @@ int main()
     std::vector<char> vector(400 << 10); // 400
     read_all(vector.data(), 400);
     for (std::vector<char> grown; grown.empty(); read_all(grown.data(), 200))
-        grown.resize((200 << 10) + (sink & 1)); // 200
+        grown.resize((200 << 10) + (sink & 1));                                             // 200
+    read_all(mmap(nullptr, 180 << 10, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 180); // 180
     std::thread(in_thread).join();
 }

@@ -120,7 +120,7 @@ typedef struct {
 
 enum {
     CT_CONTEXT_SIMULATION = CT_CONTEXT_SHADOW + sizeof(CtShadowStack), /* mapped only if there is one */
-    CT_SIMULATION_SIZE = 2304 << 10,
+    CT_SIMULATION_SIZE = 2368 << 10,
     CT_CONTEXT_AT_CUT = CT_CONTEXT_SIMULATION + CT_SIMULATION_SIZE,
 };
 

@@ -1,5 +1,5 @@
-/* The little that the runtime needs of a C library. It can use neither the program's nor a copy, and it never
- * touches the vector registers or fs, so those stay the program's throughout. */
+/* The little that the runtime needs of a C library. It can use neither the program's nor a copy, and it
+ * leaves fs and the vector registers alone, except as simulation/vectors.h says. */
 #pragma once
 
 #include <errno.h>

@@ -9,7 +9,7 @@
 #include "exact/runtime/base/context.h"
 
 enum {
-    CT_TRACE_SIZE = 48 << 10,
+    CT_TRACE_SIZE = 128 << 10,
     CT_TRACE_SLACK = 32 << 10, /* room is checked once in a block, and this is more than any writes */
     /* A position's top byte is 0 until the trace is full. */
     CT_TRACE_FULL = 1 << 24,

@@ -39,7 +39,7 @@ static void finish(CtAllocations *allocations, uint64_t result)
         *site = find_site(allocations->return_address);
         ct_unlock();
     }
-    if (result)
+    if (result && (!allocations->maps || ct_data_at(result / CT_LINE_SIZE) == CT_UNKNOWN_DATA))
         ct_data_claim(result, allocations->size, site->data);
 }
 
@@ -61,6 +61,9 @@ void ct_allocations_follow(CtAllocations *allocations, const CtAllocatorRecord *
     const CtAllocator *allocator = &ct_control()->caches.allocators[record->entry.tag.number - 1];
     if (allocations->stack - stack > DEEPEST_WRAPPER)
         allocations->return_address = record->return_address;
+    else if (allocator->maps)
+        return;
+    allocations->maps = allocator->maps;
     allocations->stack = stack;
     allocations->size = argument(record, allocator->size[0], 0) * argument(record, allocator->size[1], 1);
     allocations->result_at = argument(record, allocator->result, 0);

@@ -19,6 +19,7 @@ typedef struct {
     uint64_t return_address;
     uint64_t size;
     uint64_t result_at;
+    bool maps;
     CtAllocationSite recent[CT_RECENT_CALLERS];
 } CtAllocations;
 

@@ -14,7 +14,6 @@
 #include "exact/runtime/simulation/data_map.h"
 
 enum {
-    MOST_CLASS_BITS = 4,
     SLOTS_PER_LINE = 4,
 };
 
@@ -25,7 +24,6 @@ typedef struct {
     uint64_t inverse; /* of that, times 2^63 */
 } Level;
 
-uint8_t ct_page_classes[CT_CLASS_PAGES];
 static uint32_t class_bits;
 static Level l2, llc;
 static uint32_t *llc_tags;
@@ -40,10 +38,8 @@ static Level level_of(unsigned number)
 bool ct_caches_init(void)
 {
     const CtCacheModel *model = &ct_control()->caches;
-    for (unsigned page = 0; page < CT_CLASS_PAGES; page++)
-        ct_page_classes[page] = page + ct_spread(page >> MOST_CLASS_BITS, 1 << MOST_CLASS_BITS);
     uint32_t colours = (model->levels[CT_MODEL_L2].sets | model->levels[CT_MODEL_LLC].sets) / CT_PAGE_LINES;
-    class_bits = CT_MIN(__builtin_ctz(colours), MOST_CLASS_BITS);
+    class_bits = CT_MIN(__builtin_ctz(colours), CT_CLASS_BITS);
     l2 = level_of(CT_MODEL_L2);
     llc = level_of(CT_MODEL_LLC);
     llc_tags = ct_place(CT_PLACE_LAST_LEVEL);
@@ -72,24 +68,32 @@ uint64_t ct_caches_sample_mask(void)
     return (1U << class_bits) - 1;
 }
 
-/* Whether the line was there. Either way it is now the latest. */
-static inline bool use(uint32_t *set, unsigned ways, uint32_t tag)
+/* Whether the line was there. Either way it is now the latest. The tags before it move up, four at a time as
+ * far as it is not among them. */
+CT_USES_VECTORS static inline bool use(uint32_t *set, unsigned ways, uint32_t tag)
 {
-    uint32_t moved = set[0];
-    if ((moved ^ tag) <= CT_DIRTY)
+    if ((set[0] ^ tag) <= CT_DIRTY)
         return true;
-    uint32_t *way = set, *last = set + ways - 1;
-    do {
-        if (way++ == last) {
-            set[0] = tag;
-            return false;
-        }
+    const CtWords none = {0};
+    CtWords carried = {tag};
+    uint32_t *way = set, *end = set + ways;
+    for (; way + CT_VECTOR_WORDS <= end; way += CT_VECTOR_WORDS) {
+        CtWords tags = *(CtWords *)way;
+        if (ct_lane_bits((tags & ~CT_DIRTY) == tag))
+            break;
+        *(CtWords *)way = __builtin_shufflevector(tags, none, 4, 0, 1, 2) | carried;
+        carried = __builtin_shufflevector(tags, none, 3, 4, 5, 6);
+    }
+    for (uint32_t moved = carried[0]; way < end; way++) {
         uint32_t next = *way;
         *way = moved;
         moved = next;
-    } while ((moved ^ tag) > CT_DIRTY);
-    set[0] = moved;
-    return true;
+        if ((moved ^ tag) <= CT_DIRTY) {
+            set[0] = moved;
+            return true;
+        }
+    }
+    return false;
 }
 
 static void evict(uint32_t *set, unsigned ways, uint32_t tag)
@@ -118,7 +122,7 @@ static inline uint64_t *amounts_of(CtThreadCaches *caches, uint64_t line, CtRefe
     return ct_misses_of(&caches->misses, tag.number, ct_data_at(line), replicate);
 }
 
-void ct_caches_use_l1(CtThreadCaches *caches, uint64_t line, CtReferenceTag tag)
+CT_USES_VECTORS void ct_caches_use_l1(CtThreadCaches *caches, uint64_t line, CtReferenceTag tag)
 {
     if (tag.kind == CT_ACCESS_NONTEMPORAL)
         return;
@@ -152,10 +156,10 @@ static inline const CtPageSets *sets_of(CtThreadCaches *caches, uint64_t page)
 
 static inline unsigned replicate_of(uint64_t line, uint64_t weight)
 {
-    return weight == 1 ? 0 : 1 + ct_spread(line >> MOST_CLASS_BITS, CT_MISS_REPLICATES);
+    return weight == 1 ? 0 : 1 + ct_spread(line >> CT_CLASS_BITS, CT_MISS_REPLICATES);
 }
 
-void ct_caches_use_outer(CtThreadCaches *caches, uint64_t line, CtReferenceTag tag)
+CT_USES_VECTORS void ct_caches_use_outer(CtThreadCaches *caches, uint64_t line, CtReferenceTag tag)
 {
     const CtPageSets *sets = sets_of(caches, line / CT_PAGE_LINES);
     uint32_t *near = caches->l2 + sets->l2_set + line % CT_PAGE_LINES * l2.ways;
@@ -173,6 +177,8 @@ void ct_caches_use_outer(CtThreadCaches *caches, uint64_t line, CtReferenceTag t
     }
     uint32_t dirties = tag.kind != CT_ACCESS_LOAD;
     bool would_hit = !class && use_associative(&caches->associative_l2, line);
+    bool is_old = (near[0] ^ sets->tag) > CT_DIRTY && (near[1] ^ sets->tag) > CT_DIRTY;
+    caches->likely_l1_misses += is_old ? weight : 0;
     bool hits = use(near, l2.ways, sets->tag);
     if (hits && (near[0] & CT_DIRTY) >= dirties)
         return;

@@ -10,13 +10,15 @@
 
 #include "exact/runtime/cache/trace.h"
 #include "exact/runtime/simulation/misses.h"
+#include "exact/runtime/simulation/vectors.h"
 
 enum {
     CT_LARGEST_L1 = (1 << 20) / CT_LINE_SIZE,
     CT_LARGEST_L2 = (16 << 20) / CT_LINE_SIZE,
     CT_HISTORY_SLOTS = 1 << 15,
     CT_RECENT_PAGES = 512,
-    CT_CLASS_PAGES = 1 << 16,
+    CT_CLASS_BITS = 4,
+    CT_CLASS_FACTOR = CT_GOLDEN_RATIO >> 48,
     CT_DIRTY = 1, /* in a tag */
 };
 
@@ -49,6 +51,8 @@ typedef struct {
 typedef struct {
     uint64_t sample_mask; /* one less than the sets that a simulated one stands for */
     CtBurst burst;
+    uint64_t
+        likely_l1_misses; /* from the sampled lines that were not among the latest two of their set in L2 */
     uint32_t l1_set_mask, l1_ways, l2_ways;
     CtPageSets recent[CT_RECENT_PAGES];
     uint32_t l1[CT_LARGEST_L1];
@@ -70,23 +74,34 @@ void ct_caches_write_through(CtThreadCaches *caches, uint64_t address, uint64_t 
                              CtReferenceTag tag);
 
 /* For the functions below. */
-extern uint8_t ct_page_classes[CT_CLASS_PAGES];
 void ct_caches_use_l1(CtThreadCaches *caches, uint64_t line, CtReferenceTag tag);
 void ct_caches_use_outer(CtThreadCaches *caches, uint64_t line, CtReferenceTag tag);
 
-/* A line is in a sampled set if this has no bit of the mask. Along a page it counts up. */
+/* A line is in a sampled set if this has no bit of the mask. It counts up along a page, and from one page to
+ * the next, and each group of pages starts at a random class. */
 static inline uint64_t ct_line_class(uint64_t line)
 {
-    return line + ct_page_classes[line / CT_PAGE_LINES % CT_CLASS_PAGES];
+    uint64_t page = line / CT_PAGE_LINES;
+    return line + page + ((page >> CT_CLASS_BITS) * CT_CLASS_FACTOR >> (16 - CT_CLASS_BITS));
 }
 
 /* Whether some bytes reach a sampled line, if they stay in their page. */
 static inline bool ct_caches_may_sample(uint64_t sample_mask, uint64_t address, uint64_t size)
 {
-    uint64_t shifted =
-        address + ((uint64_t)ct_page_classes[address / CT_PAGE % CT_CLASS_PAGES] << CT_LINE_BITS);
+    uint64_t shifted = ct_line_class(address / CT_LINE_SIZE) * CT_LINE_SIZE + address % CT_LINE_SIZE;
     return ((shifted + size - 1) & (sample_mask << CT_LINE_BITS | (CT_LINE_SIZE - 1))) <
            size + CT_LINE_SIZE - 1;
+}
+
+/* The same for four references, from the low words of their addresses. A lane is all ones if so. */
+CT_USES_VECTORS static inline CtWords ct_caches_may_sample_each(uint64_t sample_mask, CtWords addresses,
+                                                                CtWords sizes)
+{
+    CtWords starts = (CtWords)((CtHalfWords)(addresses >> 16) * CT_CLASS_FACTOR);
+    CtWords classes = (addresses >> 12) + (starts >> (16 - CT_CLASS_BITS));
+    CtWords ends = addresses + (classes << CT_LINE_BITS) + sizes - 1;
+    return (CtSignedWords)(ends & (uint32_t)(sample_mask << CT_LINE_BITS | (CT_LINE_SIZE - 1))) <
+           (CtSignedWords)(sizes + CT_LINE_SIZE - 1);
 }
 
 /* Shows L1 one reference. */

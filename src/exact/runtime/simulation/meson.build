@@ -15,4 +15,5 @@ runtime_headers += files(
   'misses.h',
   'simulation.h',
   'streams.h',
+  'vectors.h',
 )

@@ -60,22 +60,45 @@ static void show_sampled(CtThreadCaches *caches, uint64_t address, CtReferenceTa
         ct_caches_write_through(caches, address, tag.size, caches->sample_mask + 1, tag);
 }
 
-/* Gives the first that is no plain entry, or `end`. The sampled ones are picked out first, which takes no
- * branch that is hard to predict. */
-static const CtTraceEntry *show_outer(CtThreadCaches *caches, const CtTraceEntry *at, const CtTraceEntry *end)
+/* Gives how many come before the first that is no plain entry, up to `most`, with a bit in `sampled` for each
+ * that may reach a sampled line. It reads up to three entries too many. */
+CT_USES_VECTORS static size_t pick_sampled(uint64_t mask, const CtTraceEntry *entries, size_t most,
+                                           uint64_t *sampled)
 {
-    uint64_t mask = caches->sample_mask, sampled = 0; /* a bit for each entry, with the last one's lowest */
-    for (; at < end && at->tag.size; at++)
-        sampled += sampled + ct_caches_may_sample(mask, at->address, at->tag.size);
-    for (unsigned bit; sampled; sampled ^= 1ULL << bit) {
-        bit = MOST_AT_ONCE - 1 - __builtin_clzll(sampled);
-        const CtTraceEntry *entry = at - 1 - bit;
+    uint64_t bits = 0;
+    size_t count = 0;
+    for (const CtFloats *four = (const CtFloats *)entries; count < most; four += CT_VECTOR_WORDS) {
+        CtFloats first = __builtin_shufflevector(four[0], four[1], 0, 2, 4, 6);
+        CtFloats second = __builtin_shufflevector(four[2], four[3], 0, 2, 4, 6);
+        CtWords addresses = (CtWords)__builtin_shufflevector(first, second, 0, 2, 4, 6);
+        CtWords sizes = (CtWords)__builtin_shufflevector(first, second, 1, 3, 5, 7) & UINT8_MAX;
+        bits |= (uint64_t)ct_lane_bits(ct_caches_may_sample_each(mask, addresses, sizes)) << count;
+        unsigned records = ct_lane_bits(sizes == 0);
+        if (records) {
+            count += __builtin_ctz(records);
+            break;
+        }
+        count += CT_VECTOR_WORDS;
+    }
+    count = CT_MIN(count, most);
+    *sampled = bits & UINT64_MAX >> (MOST_AT_ONCE - count);
+    return count;
+}
+
+/* Gives the first that it has not shown. Picking out the sampled ones first takes no branch that is hard to
+ * predict. */
+static const CtTraceEntry *show_outer(CtThreadCaches *caches, const CtTraceEntry *first, size_t most)
+{
+    uint64_t mask = caches->sample_mask, sampled;
+    size_t count = pick_sampled(mask, first, most, &sampled);
+    for (; sampled; sampled &= sampled - 1) {
+        const CtTraceEntry *entry = first + __builtin_ctzll(sampled);
         bool is_in_one_line = entry->address % CT_LINE_SIZE + entry->tag.size <= CT_LINE_SIZE;
         if (!mask || !is_in_one_line ||
             !ct_caches_is_latest(caches, entry->address / CT_LINE_SIZE, entry->tag))
             show_sampled(caches, entry->address, entry->tag);
     }
-    return at;
+    return first + count;
 }
 
 static void show_l1(Thread *thread, uint64_t address, CtReferenceTag tag)
@@ -84,7 +107,7 @@ static void show_l1(Thread *thread, uint64_t address, CtReferenceTag tag)
     typeof(thread->latest[0]) *latest = &thread->latest[tag.number % STRIDE_SLOTS];
     int64_t stride = (int64_t)(address - latest->address);
     if (stride == latest->stride && thread->caches.burst.weight)
-        ct_streams_note_stride(&thread->caches, tag, stride, 1);
+        ct_streams_note_stride(&thread->caches, tag, stride, thread->caches.burst.weight);
     latest->address = address;
     latest->stride = stride;
 }
@@ -92,13 +115,11 @@ static void show_l1(Thread *thread, uint64_t address, CtReferenceTag tag)
 /* Gives the first that it has not shown. */
 static const CtTraceEntry *show_entries(Thread *thread, const CtTraceEntry *first, const CtTraceEntry *end)
 {
-    while (thread->bursts.left <= 0)
-        ct_bursts_advance(&thread->bursts, &thread->caches);
-    int64_t most = CT_MIN(thread->bursts.left, MOST_AT_ONCE);
-    const CtTraceEntry *at = show_outer(&thread->caches, first, first + CT_MIN(end - first, most));
-    for (const CtTraceEntry *entry = first; thread->bursts.stage != CT_BURST_WAITING && entry < at; entry++)
+    bool shows_l1 = ct_bursts_show_next(&thread->bursts, &thread->caches, first->tag);
+    const CtTraceEntry *at = show_outer(&thread->caches, first, CT_MIN(end - first, MOST_AT_ONCE));
+    for (const CtTraceEntry *entry = first; shows_l1 && entry < at; entry++)
         show_l1(thread, entry->address, entry->tag);
-    thread->bursts.left -= at - first;
+    thread->bursts.references += at - first;
     return at;
 }
 
@@ -146,9 +167,10 @@ static const CtTraceEntry *show_record(Thread *thread, const CtTraceEntry *recor
         ct_allocations_follow(&thread->allocations, (const CtAllocatorRecord *)record);
         return record + sizeof(CtAllocatorRecord) / sizeof *record;
     }
-    CtTraceEntry entry = {record->address + segment_base(thread, record->tag.number),
-                          {.bits = record->extra}};
-    show_all(thread, &entry, &entry + 1);
+    CtTraceEntry entries[CT_VECTOR_WORDS];
+    entries[0] =
+        (CtTraceEntry){record->address + segment_base(thread, record->tag.number), {.bits = record->extra}};
+    show_all(thread, entries, entries + 1);
     return record + 1;
 }
 
@@ -174,11 +196,14 @@ void ct_simulation_replay(CtContext *context)
         return;
     Thread *thread = thread_of(context);
     thread->fs_base = 0;
+    CtSavedVectors vectors;
+    ct_vectors_save(&vectors);
     ct_trace_at(context, context->trace.loop)->address = context->trace.progress;
     const CtTraceEntry *end = ct_trace_at(context, context->trace.end);
     for (const CtTraceEntry *at = ct_recorder_is_alive() ? ct_trace_at(context, CT_TRACE_START) : end;
          at < end;)
         at = at->tag.size ? show_entries(thread, at, end) : show_record(thread, at);
+    ct_vectors_restore(&vectors);
     keep_loop(thread);
 }
 

@@ -79,8 +79,7 @@ static void read_repeat(const CtAffineLoop *loop, const uint64_t *inputs, int64_
 void ct_streams_note_stride(CtThreadCaches *caches, CtReferenceTag tag, int64_t stride, uint64_t times)
 {
     if (stride != 0 && stride == (int32_t)stride)
-        ct_misses_of(&caches->misses, tag.number, stride, CT_STRIDE_ROW)[CT_STRIDED_REFERENCES] +=
-            times * caches->burst.weight;
+        ct_misses_of(&caches->misses, tag.number, stride, CT_STRIDE_ROW)[CT_STRIDED_REFERENCES] += times;
 }
 
 static void show_l1(const Run *run, uint64_t first, uint64_t passes, CtThreadCaches *caches)
@@ -117,18 +116,17 @@ uint64_t ct_streams_replay(const CtTraceEntry *record, const CtAffineLoop *loop,
     (loop->is_repeat ? read_repeat : read_loop)(loop, inputs, (int64_t)(record->address - inputs[0]), &run);
     uint64_t turn = CT_MAX(TURN_BYTES >> (63 - __builtin_clzll(run.fastest | 1)), SHORTEST_TURN);
     for (uint64_t passes; done < run.passes; done += passes) {
-        while (bursts->left <= 0)
-            ct_bursts_advance(bursts, caches);
         passes = CT_MIN(run.passes - done, turn);
-        if (passes * run.moving > (uint64_t)bursts->left)
-            passes = (bursts->left + run.moving - 1) / run.moving;
-        bursts->left -= (int64_t)(passes * run.moving);
-        if (bursts->stage != CT_BURST_WAITING)
+        if (ct_bursts_show_next(bursts, caches, run.streams[0].tag))
             show_l1(&run, done, passes, caches);
+        bursts->references += passes * run.moving;
+        /* Strides are sampled as thinly as sets. */
+        uint32_t weight = caches->sample_mask + 1;
+        bool notes_strides = !loop->is_repeat && ct_spread(bursts->turns++, weight) == 0;
         for (const Stream *stream = run.streams; stream < run.streams + run.count; stream++) {
             show_outer(stream, done, passes, caches);
-            if (caches->burst.weight && !loop->is_repeat)
-                ct_streams_note_stride(caches, stream->tag, stream->stride, passes);
+            if (notes_strides)
+                ct_streams_note_stride(caches, stream->tag, stream->stride, passes * weight);
         }
     }
     return done;

@@ -7,5 +7,5 @@
 uint64_t ct_streams_replay(const CtTraceEntry *record, const CtAffineLoop *loop, uint64_t done,
                            CtBursts *bursts, CtThreadCaches *caches);
 
-/* Notes that the reference was made at this stride, in a burst that is being measured. */
+/* Notes that the reference was made so many times at this stride. */
 void ct_streams_note_stride(CtThreadCaches *caches, CtReferenceTag tag, int64_t stride, uint64_t times);
