@@ -94,8 +94,8 @@
  * @property {number[]} gflops
  * @property {string} threads
  * @property {string} reservation
- * @property {{row: number, intensity: number, level: string, gflops: number, share: number, boundIntensity: number,
- *   boundGflops: number}[]} points `intensity` is of the bytes of `level`. The last two are on the point's ceiling.
+ * @property {{row: number, intensity: number, gflops: number, share: number, boundIntensity: number,
+ *   boundGflops: number}[]} points The last two are on the point's ceiling.
  */
 
 /** @typedef {{title: string[], selection: string, sortedBy: string, reports: Report[]}} Comparison */

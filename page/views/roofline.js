@@ -98,7 +98,7 @@ function roofs({ceilings, peak, intensities: [left, right], gflops: [bottom]}, a
     if (!isBandwidth) {
       const end = at(right, rate);
       return rate < bottom ? [] : [line(kind, at(Math.min(Math.max(left, rate / fastest), right), rate), end),
-        drawing('text', {x: end[0] - 4, y: end[1] - 5, 'text-anchor': 'end'}, label)];
+        drawing('text', {x: end[0] - 18, y: end[1] - 5, 'text-anchor': 'end'}, label)];
     }
     const [first, last] = [Math.max(left, bottom / rate), Math.min(right, peak / rate)];
     const [from, to] = [at(first, first * rate), at(last, last * rate)];
@@ -130,14 +130,10 @@ function dot({intensity, gflops, share, boundIntensity, boundGflops}, row, at) {
   drawing('text', {x: cx, y: cy + 4, 'text-anchor': 'middle'}, labelText(row.point)));
 }
 
-/**
- * @param {Chart['points'][number]} point
- * @param {ReportRow} row
- */
-function legendEntry({level}, row) {
-  const bytes = level === 'memory' || level === row.bound ? '' : `; bytes of ${level}`;
+/** @param {ReportRow} row */
+function legendEntry(row) {
   return element('span', {}, swatch(tint(BOUNDS.indexOf(row.bound))),
-    `${row.point} ${row.loop ?? row.function}: ${row.bound}${bytes}`);
+    `${row.point} ${row.loop ?? row.function}: ${row.bound}`);
 }
 
 export function roofline() {
@@ -157,9 +153,10 @@ export function roofline() {
     element('div.card', {}, chartButtons('roofline', 'Roofline of the whole run'),
       drawing('svg', {id: 'roofline', class: 'roofline', viewBox: `0 0 ${WIDTH} ${HEIGHT}`}, axes(chart, at),
         roofs(chart, at), points.map((point) => dot(point, table.rows[point.row], at))),
-      element('div.legend', {}, points.map((point) => legendEntry(point, table.rows[point.row]))),
-      element('p.dim.remark', {}, "A dot stands at a loop's FLOPs per byte of memory traffic or, if it has next " +
-        `to none, of its busiest cache. A dotted line leads to its bound. ${chart.reservation}`)),
+      element('div.legend', {}, points.map((point) => legendEntry(table.rows[point.row]))),
+      element('p.dim.remark', {}, "A dot stands at a loop's FLOPs per byte of memory traffic. With next to " +
+        'none, it stands at the bytes of the cache that bounds it, or else at the right edge. A dotted line leads to ' +
+        `its bound. ${chart.reservation}`)),
     element('div.card.flush', {}, element('table.report', {id: 'bounds'},
       element('thead', {}, element('tr', {}, element('th', {scope: 'col'}, 'loop', reportButtons('bounds', () => rows)),
         element('th', {scope: 'col'}, 'bound'), shown.map((name) => numberHeading(report, name)))),

@@ -60,7 +60,6 @@ static void write_points(CtDocument *document, const CtRoofline *roofline, const
         ct_document_open(document, NULL, '{');
         ct_document_number(document, "row", i);
         ct_document_number(document, "intensity", ct_chart_intensity(chart, point, level));
-        ct_document_text(document, "level", ct_bound_name(level));
         ct_document_number(document, "boundIntensity",
                            ct_chart_intensity(chart, point, bound == CT_BOUND_COMPUTE ? level : bound));
         ct_document_number(document, "boundGflops",

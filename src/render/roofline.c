@@ -142,12 +142,14 @@ static void print_chart(const CtRoofline *roofline, const CtStyle *style, FILE *
         if (chart->ceilings[i] > 0)
             draw_lower_ceiling(&canvas, chart->ceilings[i]);
     g_autofree char *levels = draw_levels(&canvas, roofline);
-    bool has_points = false;
+    bool has_points = false, has_far_points = false;
     for (guint i = 0; i < chart->count; i++) {
         const CtRooflinePoint *point = &g_array_index(roofline->points, CtRooflinePoint, i);
-        if (ct_point_is_charted(point))
-            draw_point(&canvas, point, *point->row->labels[CT_ROOFLINE_POINT].text);
-        has_points |= ct_point_is_charted(point);
+        if (!ct_point_is_charted(point))
+            continue;
+        draw_point(&canvas, point, *point->row->labels[CT_ROOFLINE_POINT].text);
+        has_points = true;
+        has_far_points |= point->intensities[ct_chart_level(chart, point)] > chart->intensities[1];
     }
     if (!has_points)
         return;
@@ -157,7 +159,8 @@ static void print_chart(const CtRoofline *roofline, const CtStyle *style, FILE *
         print_canvas_row(&canvas, y, out);
     print_axis(chart, out);
     g_autofree char *legend =
-        g_strdup_printf("The slopes from the left, with the points that stand at their bytes: %s.", levels);
+        g_strdup_printf("The slopes from the left, with the points that stand at their bytes: %s.%s", levels,
+                        has_far_points ? " Those at the right edge have next to no such traffic." : "");
     ct_render_paragraph("", legend, style, out);
 }
 

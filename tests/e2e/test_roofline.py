@@ -165,7 +165,8 @@ def test_the_terminals_chart_has_the_points_in_order():
     places = {letter: (line.index(letter), -height) for height, line in enumerate(chart) for letter in "ABCDE"
               if letter in line}
     assert set(places) == set("ABCE"), "the chase has no FLOPs"
-    assert "l2 (C E), memory (A)" in said(run("roofline"))
+    assert "l2 (E), memory (A B C). Those at the right edge" in said(run("roofline"))
+    assert places["B"][0] == places["C"][0] > places["E"][0], "arithmetic bounds them, and no slope"
     assert places["A"][0] < places["B"][0] and places["A"][1] < places["C"][1] < places["B"][1]
 
 

@@ -167,7 +167,7 @@ static void mark_as_estimate(Gather *gather)
     for (int i = 0; i < gather->event.count; i++)
         ct_table_column(gather->table, gather->event.columns[i])->method = CT_METHOD_ESTIMATED;
     ct_notes_add(gather->table->notes,
-                 "The counts are exact for the whole run and for each phase. Their split over time is an "
+                 "The counts were kept for the whole run and for each phase. Their split over time is an "
                  "estimate, from when each kind of interval ran.");
 }
 

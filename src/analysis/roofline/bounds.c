@@ -23,7 +23,7 @@ CtStanding ct_standing_under(const CtCeilings *ceilings, const CtDemand *demand)
         shares[i] = demand->amounts[i] == 0 ? 0 : demand->amounts[i] / most;
     }
     /* All widths use the same units, so their times add up. */
-    CtStanding standing = {.level = CT_BOUND_L1};
+    CtStanding standing = {0};
     double unfused = ceilings->one[CT_CEILING_UNFUSED], as_if_fused = 0;
     double penalty = unfused > 0 ? fmax(ceilings->one[CT_CEILING_DOUBLE + CT_WIDTH_128] / unfused, 1) : 1;
     for (CtCeiling i = 0; !ct_ceiling_is_bandwidth(i); i++) {
@@ -37,14 +37,15 @@ CtStanding ct_standing_under(const CtCeilings *ceilings, const CtDemand *demand)
     standing.lacks_fusing = standing.shares[CT_BOUND_COMPUTE] > NOTABLE_PENALTY * as_if_fused;
     CtCeiling memory = shares[CT_CEILING_MEMORY_READ] > shares[CT_CEILING_MEMORY] ? CT_CEILING_MEMORY_READ
                                                                                   : CT_CEILING_MEMORY;
+    CtBound busiest = CT_BOUND_L1;
     for (CtBound level = CT_BOUND_L1; level < CT_BOUND_COUNT; level++) {
         standing.shares[level] = shares[level == CT_BOUND_MEMORY ? memory : ct_level_ceiling(level)];
-        if (standing.shares[level] > fmax(standing.shares[standing.level], 0))
-            standing.level = level;
+        if (standing.shares[level] > fmax(standing.shares[busiest], 0))
+            busiest = level;
     }
-    if (standing.shares[standing.level] > standing.shares[CT_BOUND_COMPUTE]) {
-        standing.bound = standing.level;
-        standing.ceiling = standing.level == CT_BOUND_MEMORY ? memory : ct_level_ceiling(standing.level);
+    if (standing.shares[busiest] > standing.shares[CT_BOUND_COMPUTE]) {
+        standing.bound = busiest;
+        standing.ceiling = busiest == CT_BOUND_MEMORY ? memory : ct_level_ceiling(busiest);
     }
     if (isnan(standing.shares[CT_BOUND_COMPUTE] + standing.shares[CT_BOUND_MEMORY]) ||
         !(standing.shares[standing.bound] > 0))

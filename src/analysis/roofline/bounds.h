@@ -29,7 +29,6 @@ typedef struct {
     CtCeiling ceiling;    /* that most of it is under */
     CtCeiling arithmetic; /* likewise, of its FLOPs */
     bool lacks_fusing;    /* and would have a much higher ceiling with fused multiply-adds */
-    CtBound level;        /* the largest but for CT_BOUND_COMPUTE */
 } CtStanding;
 
 CtStanding ct_standing_under(const CtCeilings *ceilings, const CtDemand *demand);

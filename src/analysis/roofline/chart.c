@@ -43,7 +43,8 @@ CtRooflineChart ct_roofline_chart(const CtRoofline *roofline, guint most)
         if (!ct_point_is_charted(point))
             continue;
         double far = point->intensities[CT_BOUND_MEMORY];
-        left = fmin(left, fmin(far, point->intensities[point->standing.level]));
+        CtBound bound = point->standing.bound;
+        left = fmin(left, bound == CT_BOUND_COMPUTE ? far : fmin(far, point->intensities[bound]));
         right = far < FARTHEST * corner ? fmax(right, far) : right;
         bottom = fmin(bottom, point->gflops);
         top = fmax(top, point->gflops);
@@ -57,8 +58,8 @@ CtRooflineChart ct_roofline_chart(const CtRoofline *roofline, guint most)
 
 CtBound ct_chart_level(const CtRooflineChart *chart, const CtRooflinePoint *point)
 {
-    return point->intensities[CT_BOUND_MEMORY] <= chart->intensities[1] ? CT_BOUND_MEMORY
-                                                                        : point->standing.level;
+    bool has_traffic = point->intensities[CT_BOUND_MEMORY] <= chart->intensities[1];
+    return has_traffic || point->standing.bound == CT_BOUND_COMPUTE ? CT_BOUND_MEMORY : point->standing.bound;
 }
 
 double ct_chart_intensity(const CtRooflineChart *chart, const CtRooflinePoint *point, CtBound level)

@@ -18,8 +18,8 @@ CtRooflineChart ct_roofline_chart(const CtRoofline *roofline, guint most);
 /* One that did no FLOPs has no place on logarithmic axes. */
 bool ct_point_is_charted(const CtRooflinePoint *point);
 
-/* Whose intensity the point stands at: memory's, or if it has next to no such traffic, its busiest level's.
- */
+/* Whose intensity the point stands at: memory's, unless it has next to no such traffic and a cache is its
+ * bound. */
 CtBound ct_chart_level(const CtRooflineChart *chart, const CtRooflinePoint *point);
 
 /* A level's intensity, or the end of the axis if it lies beyond. */

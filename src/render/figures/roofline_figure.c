@@ -63,7 +63,7 @@ static void draw_arithmetic(CtSvg *svg, const CtPlot *plot, const CtRooflineChar
     CtSvgPoint end = ct_plot_point(plot, plot->x.high, rate);
     ct_svg_line(svg, ct_plot_point(plot, first, rate), end, rate > chart->peak / G_SQRT2 ? ROOF : LOWER_ROOF);
     g_autofree char *label = label_of(chart, ceiling);
-    ct_svg_text(svg, (CtSvgPoint){end.x - GAP, end.y - GAP}, (CtSvgFont){CT_ANCHOR_END}, label);
+    ct_svg_text(svg, (CtSvgPoint){end.x - RADIUS - 2 * GAP, end.y - GAP}, (CtSvgFont){CT_ANCHOR_END}, label);
 }
 
 static void draw_point(CtSvg *svg, const CtPlot *plot, const CtRooflineChart *chart,
@@ -79,15 +79,11 @@ static void draw_point(CtSvg *svg, const CtPlot *plot, const CtRooflineChart *ch
     ct_svg_marker(svg, at, RADIUS, series, tip);
 }
 
-static char *describe(const CtRooflineChart *chart, const CtRooflinePoint *point)
+static char *describe(const CtRooflinePoint *point)
 {
-    CtBound level = ct_chart_level(chart, point);
-    g_autofree char *bytes = level != CT_BOUND_MEMORY && level != point->standing.bound
-                                 ? g_strconcat("; bytes of ", ct_bound_name(level), NULL)
-                                 : NULL;
-    return g_strdup_printf("%s: %.0f%% of %s%s", point->name,
+    return g_strdup_printf("%s: %.0f%% of %s", point->name,
                            100 * point->standing.shares[point->standing.bound],
-                           ct_ceiling_name(point->standing.ceiling), bytes ?: "");
+                           ct_ceiling_name(point->standing.ceiling));
 }
 
 bool ct_figure_roofline(const CtRoofline *roofline, const CtStyle *style, FILE *out, GError **error)
@@ -109,21 +105,23 @@ bool ct_figure_roofline(const CtRoofline *roofline, const CtStyle *style, FILE *
         svg, HEIGHT,
         ct_scale_rounded((CtScale){chart.intensities[0], chart.intensities[1], true, "FLOPs per byte"}),
         ct_scale_rounded((CtScale){chart.gflops[0], chart.gflops[1], true, rates}));
+    chart.intensities[1] = plot.x.high;
     for (CtCeiling i = 0; i < CT_CEILING_COUNT; i++)
         if (chart.ceilings[i] > 0)
             (ct_ceiling_is_bandwidth(i) ? draw_bandwidth : draw_arithmetic)(svg, &plot, &chart, i);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     CtLegendEntry entries[CT_SERIES_COUNT];
     for (guint i = 0; i < points->len; i++) {
-        g_ptr_array_add(names, describe(&chart, points->pdata[i]));
+        g_ptr_array_add(names, describe(points->pdata[i]));
         entries[i] = (CtLegendEntry){names->pdata[i], (int)i};
         draw_point(svg, &plot, &chart, points->pdata[i], (int)i, names->pdata[i]);
     }
     ct_svg_legend(svg, CT_SYMBOL_MARKER, entries, points->len);
-    g_autofree char *explanation =
-        g_strconcat("A marker stands at a row's FLOPs per byte of memory traffic or, if it has next to none, "
-                    "of its busiest cache. A dotted line leads to its bound. The ceilings were measured. ",
-                    roofline->reservation, NULL);
+    g_autofree char *explanation = g_strconcat(
+        "A marker stands at a row's FLOPs per byte of memory traffic. With next to none, it stands at "
+        "the bytes of the cache that bounds it, or else at the right edge. A dotted line leads to its bound. "
+        "The ceilings were measured. ",
+        roofline->reservation, NULL);
     ct_svg_write(svg, roofline->table, g_strchomp(explanation), out);
     return true;
 }
