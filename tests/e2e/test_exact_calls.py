@@ -70,6 +70,8 @@ def test_a_library_s_wrapper_and_its_kernel_are_entered_once():
         # The loader calls the resolver of an ifunc, which has its name.
         assert 10000 <= entries[function] < 10010, function
         assert function not in by_function("entries", "--callers", function)
+    share = 100 * entries["exp"] / view("report")["columns"]["entries"]["total"]
+    assert f"is {share:.1f}% of the whole" in run("report", "--callers", "exp", "--columns", "entries").stdout
     under_main = view("report", "--under", "main", "--where", "function=pow", "--by", "total")["rows"][0]
     assert under_main["flops"] == by_function("flops")["pow"]
 

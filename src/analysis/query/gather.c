@@ -109,7 +109,7 @@ static void add_point(const CtPoint *point, void *data)
     gather->has_estimated_paths |= row && point->key.flags & CT_TALLY_ESTIMATED_PATH;
     const char *callee = point->is_entry ? gather->query->callers : NULL;
     if (row && callee && !ct_function_name_matches(callee, ct_position_name(point->result, &point->position)))
-        return;
+        row = NULL;
     if (gather->time_split)
         ct_time_split_add(gather->time_split, row, &point->key, values);
     else
