@@ -116,7 +116,7 @@ static bool add_result(guint index, void *opened, void *data)
     g_ptr_array_add(results->open, result);
     if (opening->shared) {
         ct_shared_code_add(opening->shared, result);
-        ct_result_close_file(result);
+        ct_result_close_file(result, index > 0 ? results->open->pdata[index - 1] : NULL);
         ct_step_advance(opening->step, index + 1, results->count);
     }
     return true;

@@ -66,7 +66,7 @@ static bool take_next(Queue *queue)
     return queue->work->take(index, made, queue->work->data);
 }
 
-static guint usable_cpus(void)
+guint ct_parallel_cpus(void)
 {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : MOST_THREADS;
@@ -74,7 +74,7 @@ static guint usable_cpus(void)
 
 bool ct_parallel_run(guint count, const CtParallelWork *work)
 {
-    guint thread_count = count > 1 ? MIN(MIN(usable_cpus(), MOST_THREADS), count) : 1;
+    guint thread_count = count > 1 ? MIN(MIN(ct_parallel_cpus(), MOST_THREADS), count) : 1;
     Queue queue = {work, .count = count, .window = thread_count * WAITING_PER_THREAD};
     g_mutex_init(&queue.lock);
     g_cond_init(&queue.changed);

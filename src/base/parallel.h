@@ -15,3 +15,6 @@ typedef struct {
 /* Makes and takes `count` items, of which only a few wait at a time. False if it was stopped. Where no thread
  * can be started, the caller does it all. */
 bool ct_parallel_run(guint count, const CtParallelWork *work);
+
+/* How many CPUs the process may use. */
+guint ct_parallel_cpus(void);

@@ -92,7 +92,7 @@ static inline uint64_t signed_change(uint64_t number)
     return (number >> 1) ^ -(number & 1);
 }
 
-void ct_packed_column_read(CtPackedColumn *column, size_t count, uint64_t *values)
+static void decode(CtPackedColumn *column, size_t count, uint64_t *values)
 {
     enum {
         GROUP = sizeof(uint64_t)
@@ -118,8 +118,43 @@ void ct_packed_column_read(CtPackedColumn *column, size_t count, uint64_t *value
     column->value = value;
 }
 
+uint64_t *ct_packed_columns_decode(CtPackedColumns *packed)
+{
+    size_t varying = 0;
+    for (size_t i = 0; i < packed->count; i++)
+        varying += !packed->columns[i].is_constant;
+    uint64_t *all = g_new(uint64_t, varying * packed->rows), *values = all;
+    for (CtPackedColumn *column = packed->columns; column < packed->columns + packed->count; column++) {
+        if (column->is_constant)
+            continue;
+        CtPackedColumn reading = *column;
+        decode(&reading, packed->rows, values);
+        column->decoded = values;
+        values += packed->rows;
+    }
+    return all;
+}
+
+void ct_packed_column_read(CtPackedColumn *column, size_t count, uint64_t *values)
+{
+    if (!column->decoded) {
+        decode(column, count, values);
+        return;
+    }
+    memcpy(values, column->decoded, count * sizeof *values);
+    column->decoded += count;
+    column->value = values[count - 1];
+}
+
 bool ct_packed_column_skip_repeats(CtPackedColumn *column, size_t count)
 {
+    const uint64_t *decoded = column->decoded;
+    if (decoded) {
+        bool are_same =
+            *decoded == column->value && memcmp(decoded, decoded + 1, (count - 1) * sizeof *decoded) == 0;
+        column->decoded += are_same ? count : 0;
+        return are_same;
+    }
     bool repeats = starts_with_zeros(column->next, column->end, count);
     column->next += repeats ? count : 0;
     return repeats;

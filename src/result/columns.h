@@ -11,8 +11,9 @@ typedef struct {
     const CtField *field;
     bool is_constant; /* every row has the first one's value */
     const uint8_t *next;
-    const uint8_t *end; /* of all the columns */
-    uint64_t value;     /* the one last read */
+    const uint8_t *end;      /* of all the columns */
+    uint64_t value;          /* the one last read */
+    const uint64_t *decoded; /* stands for `next`, unless it is NULL */
 } CtPackedColumn;
 
 /* The columns that are not all zeros. They point into the bytes. */
@@ -24,6 +25,9 @@ typedef struct {
 
 /* False if the bytes are damaged. */
 bool ct_packed_columns_find(const CtLayout *layout, GBytes *bytes, CtPackedColumns *found);
+
+/* Does most of the work of reading now. The columns then point into what it gives, which the caller frees. */
+uint64_t *ct_packed_columns_decode(CtPackedColumns *packed);
 
 /* The next `count` values. There must be as many rows left. */
 void ct_packed_column_read(CtPackedColumn *column, size_t count, uint64_t *values);

@@ -44,6 +44,7 @@ CtCodeTables *ct_code_tables_new(void)
         .sources = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref),
         .codec = ct_codec_new(),
     };
+    code->ahead = ct_read_ahead_new(code->codec);
     return code;
 }
 
@@ -53,6 +54,7 @@ static void clear_code_tables(void *data)
     g_string_chunk_free(code->strings);
     g_ptr_array_unref(code->bodies);
     g_hash_table_unref(code->sources);
+    ct_read_ahead_free(code->ahead);
     ct_codec_free(code->codec);
     g_clear_pointer(&code->spool, ct_spool_free);
     g_clear_pointer(&code->source_frames, g_array_unref);

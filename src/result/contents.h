@@ -2,6 +2,7 @@
 #pragma once
 
 #include "result/packing.h"
+#include "result/read_ahead.h"
 #include "result/reader.h"
 #include "result/spool.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     GHashTable *sources; /* file id to GBytes, or to NULL */
     GData *derived;
     CtCodec *codec;
+    CtReadAhead *ahead;
 
     CtResult *owner; /* whose file has the bodies and sources; NULL if they are in `bodies` and `spool` */
 
@@ -81,6 +83,7 @@ struct CtResult {
 
     /* Once it is. */
     CtSpooled ids;         /* what the file's locations, and then its frames, have become: see sharing.c */
+    const CtResult *next;  /* that views read, or NULL */
     GByteArray *functions; /* a bit for each that the file has */
 };
 

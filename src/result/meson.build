@@ -15,6 +15,7 @@ sources += files(
   'packing.c',
   'phase_names.c',
   'placement.c',
+  'read_ahead.c',
   'repair.c',
   'replacement.c',
   'salvage.c',

@@ -20,6 +20,7 @@ typedef struct {
     uint64_t start;                   /* of the run */
     const CtId *ids[CT_ENTITY_COUNT]; /* what the file's have become, or NULL if they stay */
     int64_t room;                     /* for more measurements */
+    GBytes *held;                     /* the frame to visit once the next is known, or NULL */
     bool may_pass_extent_limit;
     bool is_sound;
 } Scan;
@@ -135,12 +136,12 @@ static void visit_strip(Scan *scan, const CtMeasurement *strip, size_t count, Ct
     }
 }
 
-static void visit_chunk(Scan *scan, const void *frame, size_t size)
+static void visit_held(Scan *scan, GBytes *next)
 {
-    CtPackedColumns packed;
-    bool fits = frame && ct_codec_stated_size(frame, size) <= CT_PACKED_ROWS_LIMIT;
-    g_autoptr(GBytes) bytes = fits ? ct_codec_expand(scan->result->code->codec, frame, size) : NULL;
-    if (!bytes || !ct_packed_columns_find(&ct_measurement_layout, bytes, &packed)) {
+    g_autoptr(GBytes) frame = g_steal_pointer(&scan->held);
+    g_autoptr(CtChunk) chunk = ct_read_ahead_unpack(scan->result->code->ahead, frame, next);
+    CtPackedColumns packed = chunk->columns;
+    if (packed.rows == 0) {
         scan->is_sound = false;
         scan->room -= CT_CHUNK_ROWS;
         return;
@@ -161,6 +162,61 @@ static void visit_chunk(Scan *scan, const void *frame, size_t size)
     }
 }
 
+/* Takes the frame. False if there is no room for it. */
+static bool offer(Scan *scan, GBytes *frame)
+{
+    if (scan->held)
+        visit_held(scan, frame);
+    if (scan->room <= 0)
+        g_clear_pointer(&frame, g_bytes_unref);
+    scan->held = frame;
+    return frame != NULL;
+}
+
+static GBytes *stored_frame(sqlite3_stmt *statement)
+{
+    const void *frame = sqlite3_column_blob(statement, 0);
+    return g_bytes_new(frame, frame ? sqlite3_column_bytes(statement, 0) : 0);
+}
+
+static GBytes *spooled_frame(const CtResult *result, const CtSpooledChunk *chunk)
+{
+    return ct_spool_read(result->code->spool, &chunk->frame) ?: g_bytes_new(NULL, 0);
+}
+
+static guint first_spooled(const CtResult *result, CtId event)
+{
+    return CT_PARTITION_POINT(i, result->chunks->len,
+                              g_array_index(result->chunks, CtSpooledChunk, i).event < event);
+}
+
+/* Views go through the ranks in order, so this is the same event's first frame in the next. NULL if there is
+ * none. */
+static GBytes *likely_next_frame(const Scan *scan)
+{
+    const CtResult *result = scan->result;
+    CtId run = ct_result_event(result, scan->event)->run;
+    CtId place = scan->event - ct_result_next_event(result, run, 0);
+    if (run++ >= ct_result_count(result, CT_RUNS)) {
+        result = result->next;
+        run = 1;
+    }
+    if (!result)
+        return NULL;
+    CtId event = ct_result_next_event(result, run, 0) + place;
+    if (!result->database) {
+        guint at = first_spooled(result, event);
+        return at < result->chunks->len
+                   ? spooled_frame(result, &g_array_index(result->chunks, CtSpooledChunk, at))
+                   : NULL;
+    }
+    sqlite3_stmt *statement = result->select_chunks;
+    sqlite3_bind_int64(statement, 1, event);
+    GBytes *frame = sqlite3_step(statement) == SQLITE_ROW ? stored_frame(statement) : NULL;
+    ct_statement_rewind(statement);
+    return frame;
+}
+
 static void advance(const Scan *scan, int64_t time)
 {
     const CtResult *result = scan->result;
@@ -179,11 +235,8 @@ static bool scan_file(Scan *scan, int64_t from, int64_t to)
     sqlite3_bind_int64(statement, 2, from);
     sqlite3_bind_int64(statement, 3, to);
     int status;
-    while ((status = sqlite3_step(statement)) == SQLITE_ROW && scan->room > 0) {
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW && offer(scan, stored_frame(statement)))
         advance(scan, sqlite3_column_int64(statement, 1));
-        const void *frame = sqlite3_column_blob(statement, 0);
-        visit_chunk(scan, frame, sqlite3_column_bytes(statement, 0));
-    }
     ct_statement_rewind(statement);
     sqlite3_finalize(scan->result->select_chunks);
     scan->result->select_chunks = statement;
@@ -195,15 +248,13 @@ static bool scan_spool(Scan *scan, int64_t from, int64_t to)
 {
     const CtSpooledChunk *chunks = (const CtSpooledChunk *)scan->result->chunks->data;
     guint count = scan->result->chunks->len;
-    for (guint at = CT_PARTITION_POINT(i, count, chunks[i].event < scan->event);
-         at < count && chunks[at].event == scan->event; at++) {
+    for (guint at = first_spooled(scan->result, scan->event); at < count && chunks[at].event == scan->event;
+         at++) {
         if (chunks[at].last_time < from || chunks[at].first_time > to)
             continue;
-        if (scan->room <= 0)
+        if (!offer(scan, spooled_frame(scan->result, &chunks[at])))
             return false;
         advance(scan, chunks[at].first_time);
-        g_autoptr(GBytes) frame = ct_spool_read(scan->result->code->spool, &chunks[at].frame);
-        visit_chunk(scan, frame ? g_bytes_get_data(frame, NULL) : NULL, chunks[at].frame.size);
     }
     return true;
 }
@@ -252,6 +303,10 @@ void ct_result_scan_ignoring(CtResult *result, CtId event, uint64_t from, uint64
     else if (!(result->database ? scan_file : scan_spool)(&scan, MIN(from, G_MAXINT64), MIN(to, G_MAXINT64)))
         ct_result_note_limit(result, "measurements",
                              "16 million measurements of an event and 100 for each of its bytes");
+    if (scan.held) {
+        g_autoptr(GBytes) next = ct_read_ahead_pays(scan.held) ? likely_next_frame(&scan) : NULL;
+        visit_held(&scan, next);
+    }
     if (!scan.is_sound)
         ct_result_note_damage(result, "measurements");
 }

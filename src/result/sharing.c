@@ -344,8 +344,10 @@ static void spool_chunks(CtResult *result)
     g_array_sort(result->chunks, compare_events);
 }
 
-void ct_result_close_file(CtResult *result)
+void ct_result_close_file(CtResult *result, CtResult *previous)
 {
+    if (previous)
+        previous->next = result;
     GPtrArray *names = g_ptr_array_new();
     ct_result_each_phase_name(result, keep_phase_name, names);
     result->phase_names = names;

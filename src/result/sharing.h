@@ -20,5 +20,6 @@ void ct_result_prepare_to_share(CtResult *result);
 void ct_shared_code_add(CtSharedCode *shared, CtResult *result);
 
 /* Takes a copy of the measurements of a result that has been added, and closes its file. It reads as before,
- * and thousands may be kept. */
-void ct_result_close_file(CtResult *result);
+ * and thousands may be kept. `previous` is the one that views read before it, or NULL, and is not read once
+ * this is freed. */
+void ct_result_close_file(CtResult *result, CtResult *previous);
