@@ -57,6 +57,9 @@ typedef struct {
     const CtListingEntry *placed;
     const char *placed_in;
     CtId noted_file;
+    GHashTable *measured; /* CtRow, by address */
+    bool has_bare_addresses;
+    int first_without_row;
 } Builder;
 
 static const char *keep(const Builder *builder, const char *text)
@@ -201,11 +204,9 @@ static void *spell_slice(guint slice, void *data)
     return texts;
 }
 
-static bool keep_slice(guint slice, void *made, void *data)
+static void keep_slice(const Builder *builder, guint slice, GPtrArray *texts)
 {
-    const Builder *builder = data;
     const CtCode *code = builder->graph->code;
-    g_autoptr(GPtrArray) texts = made;
     for (guint at = 0; at < texts->len; at++) {
         int i = (int)(slice * slice_length(code) + at);
         if (!texts->pdata[at]) {
@@ -221,10 +222,9 @@ static bool keep_slice(guint slice, void *made, void *data)
                              ?: "It is data, or a rare instruction of a recent extension.");
         builder->listing->entries[i].text = keep(builder, texts->pdata[at]);
     }
-    return true;
 }
 
-static void disassemble(Builder *builder)
+static void start_entries(Builder *builder)
 {
     const CtFlowGraph *graph = builder->graph;
     const CtCode *code = graph->code;
@@ -244,8 +244,6 @@ static void disassemble(Builder *builder)
             builder->annotation->table->notes,
             "Its lines and the names of its operands were not stored, since it is the system's code and "
             "hardly ran. 'record' without --exact stores them for every function that it samples.");
-    ct_parallel_run((code->count + slice_length(code) - 1) / slice_length(code),
-                    &(CtParallelWork){spell_slice, keep_slice, .data = builder});
     builder->listing->count = code->count;
 }
 
@@ -327,6 +325,25 @@ static void add_row(Builder *builder, CtListingEntry *entry, const CtRow *measur
     builder->listing->heat += ct_annotation_heat(builder->annotation, entry);
 }
 
+static void add_rows_before(Builder *builder, int end)
+{
+    for (; builder->first_without_row < end; builder->first_without_row++) {
+        CtListingEntry *entry = &builder->listing->entries[builder->first_without_row];
+        add_row(builder, entry, g_hash_table_lookup(builder->measured, &entry->address));
+    }
+}
+
+/* Its rows are made while later slices are spelt, unless other entries have yet to come between them. */
+static bool take_slice(guint slice, void *made, void *data)
+{
+    Builder *builder = data;
+    g_autoptr(GPtrArray) texts = made;
+    keep_slice(builder, slice, texts);
+    if (!builder->has_bare_addresses)
+        add_rows_before(builder, (int)(slice * slice_length(builder->graph->code) + texts->len));
+    return true;
+}
+
 static int compare_entries(const void *left, const void *right)
 {
     uint64_t a = ((const CtListingEntry *)left)->address, b = ((const CtListingEntry *)right)->address;
@@ -344,8 +361,6 @@ static void add_bare_addresses(Builder *builder, const GPtrArray *measured, guin
             listing->entries[listing->count++] =
                 (CtListingEntry){.address = address, .target = CT_CODE_NOWHERE, .loop = CT_CODE_NOWHERE};
     }
-    if (listing->count == decoded)
-        return;
     qsort(listing->entries, listing->count, sizeof(CtListingEntry), compare_entries);
     g_autofree int *moved_to = g_new(int, decoded + 1);
     for (int i = 0, old = 0; i < listing->count; i++)
@@ -376,9 +391,20 @@ CtListing *ct_listing_new(CtAnnotation *annotation, CtCodeCache *code, CtId func
         .is_cold_part = symbol->kind == CT_FUNCTION_FRAGMENT,
         .entries = g_new(CtListingEntry, builder.graph->code->count + measured->len),
     };
-    disassemble(&builder);
+    const CtCode *decoded = builder.graph->code;
+    g_autoptr(GHashTable) by_address = builder.measured = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < measured->len; i++) {
+        CtRow *row = measured->pdata[i];
+        g_hash_table_insert(by_address, &row->labels[address_heading].integer, row);
+        builder.has_bare_addresses |=
+            ct_code_find(decoded, row->labels[address_heading].integer) == CT_CODE_NOWHERE;
+    }
+    start_entries(&builder);
     mark_candidates(&builder, measured, address_heading);
-    add_bare_addresses(&builder, measured, address_heading);
+    ct_parallel_run((decoded->count + slice_length(decoded) - 1) / slice_length(decoded),
+                    &(CtParallelWork){spell_slice, take_slice, .data = &builder});
+    if (builder.has_bare_addresses)
+        add_bare_addresses(&builder, measured, address_heading);
     if (builder.graph->code->count == 0)
         ct_notes_add(annotation->table->notes,
                      "%s for %s in %s, so only the addresses that were hit are listed.",
@@ -386,15 +412,7 @@ CtListing *ct_listing_new(CtAnnotation *annotation, CtCodeCache *code, CtId func
                          ? "There is too much code to decode (see 'clocktick help limits')"
                          : "The result has no code",
                      symbol->name, module);
-
-    g_autoptr(GHashTable) by_address = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (guint i = 0; i < measured->len; i++) {
-        CtRow *row = measured->pdata[i];
-        g_hash_table_insert(by_address, &row->labels[address_heading].integer, row);
-    }
-    for (int i = 0; i < listing->count; i++)
-        add_row(&builder, &listing->entries[i],
-                g_hash_table_lookup(by_address, &listing->entries[i].address));
+    add_rows_before(&builder, listing->count);
     return listing;
 }
 
