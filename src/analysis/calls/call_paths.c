@@ -94,7 +94,7 @@ static void add_samples(const CtMeasurement *samples, size_t count, void *data)
     }
 }
 
-CtPathShares *ct_call_paths_sample(const CtCallPaths *paths, const CtScope *scope)
+static CtPathShares *read_samples(const CtCallPaths *paths, const CtScope *scope)
 {
     CtResult *result = paths->graph->result;
     Sampling sampling = {paths, scope, ct_path_shares_new()};
@@ -102,6 +102,13 @@ CtPathShares *ct_call_paths_sample(const CtCallPaths *paths, const CtScope *scop
                    add_samples, &sampling);
     ct_path_shares_finish(sampling.shares);
     return sampling.shares;
+}
+
+CtPathShares *ct_call_paths_sample(const CtCallPaths *paths, const CtScope *scope)
+{
+    bool has_contexts = ct_needs(scope->needs, CT_NEED_THREAD) || ct_needs(scope->needs, CT_NEED_CLUSTER) ||
+                        ct_needs(scope->needs, CT_NEED_PHASE);
+    return has_contexts ? read_samples(paths, scope) : NULL;
 }
 
 /* The whole run's samples that the code goes by, if any. */
@@ -149,7 +156,7 @@ static CtPathList in_context(CtPathList list, const CtPathShares *sampled, const
         return (CtPathList){&no_caller, 1};
     CtPathOwner owner = {list.shares->owner.function, list.shares->owner.part, key->thread, key->cluster,
                          key->phase};
-    CtPathList own = owner.function ? ct_path_shares_find(sampled, owner) : list;
+    CtPathList own = owner.function && sampled ? ct_path_shares_find(sampled, owner) : list;
     return own.count ? own : list;
 }
 
@@ -263,7 +270,7 @@ CtCallPaths *ct_call_paths_new(const CtCallGraph *graph, CtRoutes *routes)
     CtCallPaths *paths = g_new(CtCallPaths, 1);
     *paths = (CtCallPaths){graph, routes, ct_function_parts(&graph->transfers, count),
                            g_new0(Function, count + 1), count};
-    paths->sampled = ct_call_paths_sample(paths, &(CtScope){0});
+    paths->sampled = read_samples(paths, &(CtScope){0});
     divide_all_by_calls(paths);
     return paths;
 }

@@ -9,7 +9,8 @@ typedef struct CtCallPaths CtCallPaths;
 CtCallPaths *ct_call_paths_new(const CtCallGraph *graph, CtRoutes *routes);
 void ct_call_paths_free(CtCallPaths *paths);
 
-/* The samples of each thread, cluster or phase that `scope` tells apart. The caller frees them. */
+/* The samples of each thread, cluster or phase that `scope` tells apart; NULL if it tells none apart. The
+ * caller frees them. */
 CtPathShares *ct_call_paths_sample(const CtCallPaths *paths, const CtScope *scope);
 
 /* The paths of the code at `place`: those that `sampled` has in the context of `key`, or else the whole
