@@ -16,7 +16,7 @@ from paired import CLOCKTICK, ROOT
 MOST_DIFFERENCE = 0.1
 MOST_SECONDS = 10
 LEAST_TRIAD_PERCENT = 85
-SECONDS_OF_A_TURN = 0.15
+SECONDS_OF_A_TURN = 0.03  # about as long as a round of ours
 Rates = dict[tuple[str, int], float]
 
 
@@ -37,7 +37,7 @@ def cache_kib(level: int) -> int:
 
 def likwid_cases(vectors: str, threads: int) -> dict[str, list[tuple[str, int, float]]]:
     """Each ceiling's kernels, with the KiB of all threads and the real traffic of what likwid counts as a byte."""
-    near, memory = threads * cache_kib(1) // 2, 8 * (cache_kib(3) + threads * cache_kib(2))
+    near, memory = threads * cache_kib(1) * 3 // 4, 8 * (cache_kib(3) + threads * cache_kib(2))
     bits = 512 if vectors == "avx512" else 256
     return {
         f"double-{bits}": [(f"peakflops_{vectors}_fma", near, 1)],

@@ -68,6 +68,12 @@ def worst_error(found: Misses, full: Misses, column: str) -> float:
                 if row[column] >= LEAST_SHARE * total), key=abs, default=0)
 
 
+def stated_margin(found: Misses, column: str) -> float:
+    """In percent, of the function with the most."""
+    row = max(found.values(), key=lambda row: row[column])
+    return 100 * row[f"{column}:margin"] / max(row[column], 1)
+
+
 def print_accuracy(pattern: str, folder: Path) -> None:
     found, full = simulate(pattern, False, folder), simulate(pattern, True, folder)
     errors = {column: worst_error(found, full, column) for column in TARGETS}
@@ -75,7 +81,7 @@ def print_accuracy(pattern: str, folder: Path) -> None:
            if sum(row[column] for row in full.values()) < FEWEST_LINES * (64 if "bytes" in column else 1)]
     missed = [column for column, error in errors.items() if abs(error) > TARGETS[column] and column not in few]
     print(f"{pattern:20}", *(f"{error:+7.1f}%{'*' if column in few else ' '}" for column, error in errors.items()),
-          *(f" MISSED: {column}" for column in missed), flush=True)
+          *(f" MISSED: {column} (stated margin {stated_margin(found, column):.0f}%)" for column in missed), flush=True)
 
 
 def read_cachegrind(path: Path) -> tuple[Counter[str], Counter[str]]:

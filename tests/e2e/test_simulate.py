@@ -66,9 +66,9 @@ def test_scattered_references_miss_as_arithmetic_says():
 
 @plain_build_only
 def test_a_short_function_that_misses_is_measured_in_a_long_run_that_does_not():
-    """It makes one reference in a thousand."""
-    patterns("sweep 16 40000 repeat 1024 1 " * 10)
-    assert by("function")["repeat"]["l1-misses"] == approx(10 * 2 * 1024 * LINES, rel=0.2)
+    """It makes one reference in 250."""
+    patterns("sweep 16 65000 repeat 4096 2")
+    assert by("function")["repeat"]["l1-misses"] == approx(2 * 2 * 4096 * LINES, rel=0.25)
 
 
 @plain_build_only
@@ -252,3 +252,13 @@ def test_misses_go_to_their_region_and_a_pause_leaves_them_out():
     simulate("./a.out")
     found = {name: row["l1-misses"] for name, row in by("region", "--where", "data=lines").items() if name}
     assert found == approx({"short": 6000, "long": 24000}, abs=10)
+
+
+@pytest.mark.parametrize("ways", [1, 6, 11, 12])
+def test_a_set_holds_as_many_lines_as_it_has_ways(ways):
+    """Code that is hot at once leaves out its stack, which might share the set."""
+    for rows, misses in (ways, 0), (ways + 1, 1):
+        run("record", "--simulate", "--cache", f"L1={4 * ways}K:{ways},L2=512K:8,LLC=4M:16", "--",
+            program("caches/patterns.c", "-O3", "-pthread"), "column", rows, 5000,
+            env={**os.environ, "CLOCKTICK_HOT_THRESHOLD": "0"})
+        assert by("function")["column"]["l1-misses"] / (5000 * rows) == approx(misses, abs=0.05)

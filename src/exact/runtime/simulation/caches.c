@@ -81,8 +81,8 @@ CT_USES_VECTORS static inline bool use(uint32_t *set, unsigned ways, uint32_t ta
         CtWords tags = *(CtWords *)way;
         if (ct_lane_bits((tags & ~CT_DIRTY) == tag))
             break;
-        *(CtWords *)way = __builtin_shufflevector(tags, none, 4, 0, 1, 2) | carried;
-        carried = __builtin_shufflevector(tags, none, 3, 4, 5, 6);
+        *(CtWords *)way = CT_SHUFFLE(tags, none, 4, 0, 1, 2) | carried;
+        carried = CT_SHUFFLE(tags, none, 3, 4, 5, 6);
     }
     for (uint32_t moved = carried[0]; way < end; way++) {
         uint32_t next = *way;

@@ -68,10 +68,10 @@ CT_USES_VECTORS static size_t pick_sampled(uint64_t mask, const CtTraceEntry *en
     uint64_t bits = 0;
     size_t count = 0;
     for (const CtFloats *four = (const CtFloats *)entries; count < most; four += CT_VECTOR_WORDS) {
-        CtFloats first = __builtin_shufflevector(four[0], four[1], 0, 2, 4, 6);
-        CtFloats second = __builtin_shufflevector(four[2], four[3], 0, 2, 4, 6);
-        CtWords addresses = (CtWords)__builtin_shufflevector(first, second, 0, 2, 4, 6);
-        CtWords sizes = (CtWords)__builtin_shufflevector(first, second, 1, 3, 5, 7) & UINT8_MAX;
+        CtFloats first = CT_SHUFFLE(four[0], four[1], 0, 2, 4, 6);
+        CtFloats second = CT_SHUFFLE(four[2], four[3], 0, 2, 4, 6);
+        CtWords addresses = (CtWords)CT_SHUFFLE(first, second, 0, 2, 4, 6);
+        CtWords sizes = (CtWords)CT_SHUFFLE(first, second, 1, 3, 5, 7) & UINT8_MAX;
         bits |= (uint64_t)ct_lane_bits(ct_caches_may_sample_each(mask, addresses, sizes)) << count;
         unsigned records = ct_lane_bits(sizes == 0);
         if (records) {

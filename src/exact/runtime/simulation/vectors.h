@@ -20,6 +20,13 @@ typedef struct {
     uint8_t bytes[16][16];
 } CtSavedVectors;
 
+/* Picks four lanes of two vectors, by their numbers from 0 to 7. GCC has Clang's builtin only since 12. */
+#ifdef __clang__
+#define CT_SHUFFLE __builtin_shufflevector
+#else
+#define CT_SHUFFLE(first, second, ...) __builtin_shuffle(first, second, (CtWords){__VA_ARGS__})
+#endif
+
 /* Their top bits, with the first lane's lowest. */
 CT_USES_VECTORS static inline unsigned ct_lane_bits(CtWords lanes)
 {
