@@ -3,6 +3,7 @@ import base64
 import gzip
 import json
 import platform
+import random
 import re
 import shutil
 import sqlite3
@@ -64,6 +65,23 @@ def test_measurements_that_do_not_fit_in_memory(scratch, monkeypatch):
     monkeypatch.setenv("TMPDIR", scratch)
     assert {row["rank"]: row["cycles"] for row in view("report", "--by", "rank")["rows"]} == {0: 1000, 1: 2000, 2: 3000}
     assert not list(Path().glob("clocktick-*"))
+
+
+def test_chunks_that_are_read_ahead_go_to_their_own_rank():
+    chooser, expected = random.Random(1), Counter()
+    for rank in range(4):
+        result = Result(rank=rank)
+        event = result.event("cycles")
+        places = {name: result.at(result.function(name)) for name in "fg"}
+        for index in range(4000):  # random values make a large chunk, and the function stays for several strips
+            name, value = "fg"[index // 700 % 2], chooser.randrange(1, 2**30)
+            result.measure(event, 1, location=places[name], value=value)
+            expected[rank, name] += value
+        result.save(f"clocktick.{rank}.ctk")
+    run("merge", "-o", "job.ctk")
+    for inputs in ([], ["job.ctk"]):
+        rows = view("report", *inputs, "--by", "rank,function")["rows"]
+        assert {(row["rank"], row["function"]): row["cycles"] for row in rows} == expected
 
 
 def exact_ranks(*sizes):
