@@ -45,7 +45,7 @@ def likwid_cases(vectors: str, threads: int) -> dict[str, list[tuple[str, int, f
         "l1": [(f"load_{vectors}", near, 1)],
         "l2": [(f"load_{vectors}", threads * cache_kib(2) // 2, 1)],
         "llc": [(f"load_{vectors}", min(8 * threads * cache_kib(2), threads * cache_kib(2) + cache_kib(3) // 2), 1)],
-        "memory-read": [(f"ddot_{vectors}", memory, 1)],
+        "memory-read": [(f"load_{vectors}", memory, 1), (f"ddot_{vectors}", memory, 1)],
         # It leaves out the line that a store reads first.
         "memory": [(f"stream_{vectors}_fma", memory, 4 / 3), (f"update_{vectors}", memory, 1)],
     }
