@@ -4,7 +4,7 @@ BUILD ?= build
 OUT := $(BUILD)/fuzz
 
 PARSERS := $(addprefix src/,base/cursor.c result/packing.c result/columns.c result/opening.c result/access.c \
-    result/scan.c result/summary.c result/repair.c result/schema.c \
+    result/scan.c result/read_ahead.c result/summary.c result/repair.c result/schema.c \
     collect/perf/records.c import/perf_data.c import/perf_feed.c import/perf_header.c import/perf_stream.c \
     import/stat_line.c import/stat_output.c import/stat_runs.c import/stat_streams.c \
     events/resolve/spec_builder.c events/kernel_tables/import.c events/kernel_tables/json_entry.c \
