@@ -44,7 +44,7 @@ static bool has_layout(const CtTranslatedCode *code, const CtTranslationRecord *
 {
     return translation->first_counter == ct_translated_code_counter_count(code) &&
            translation->pieces_at == before &&
-           translation->record.size >= before + translation->piece_count * sizeof(CtPiece) + after;
+           translation->record.size >= before + translation->pieces_size + after;
 }
 
 static void add_translation(CtTranslatedCode *code, const CtTranslationRecord *translation)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "exact/counter_plan.h"
+#include "exact/pieces.h"
 #include "exact/protocol.h"
 
 /* How every kind of record starts. */
@@ -13,9 +14,9 @@ typedef struct {
     CtJournalRecord record;
     uint32_t host; /* from the start of the cache */
     uint32_t first_counter;
-    uint16_t counter_count;
-    uint16_t piece_count;
-    uint32_t pieces_at; /* from the start of the record */
+    uint64_t counter_count : 16;
+    uint64_t pieces_size : 24;
+    uint64_t pieces_at : 24; /* from the start of the record */
 } CtTranslationRecord;
 
 /* Instructions that run together. Blocks of no instructions may follow one, and stand for parts of it:
@@ -70,35 +71,9 @@ typedef struct {
     uint32_t to;      /* a block that starts at the target */
 } CtEdgeRecord;
 
-enum {
-    CT_PIECE_COPIED = 1 << 0,    /* the program's own bytes: the offset advances with the address */
-    CT_PIECE_COUNTED = 1 << 1,   /* the whole block has been counted */
-    CT_PIECE_PUSHED = 1 << 2,    /* a call has moved the stack pointer */
-    CT_PIECE_LOOKING = 1 << 3,   /* an indirect branch is done, and its target is in r11 */
-    CT_PIECE_TAKEN = 1 << 4,     /* the block's closing `loop` or `jrcxz` has jumped */
-    CT_PIECE_REPEATING = 1 << 5, /* a `rep` instruction's iterations are yet to be counted */
-    CT_PIECE_SYSCALL = 1 << 6,   /* rcx should hold the address after the block */
-    CT_PIECE_CARRYING = 1 << 7,  /* if the zero flag is set, a counter's low byte has wrapped */
-};
-
-enum {
-    CT_LONGEST_PIECE = 127,
-};
-
-/* A stretch of translated code, and the state of the program anywhere in it: just before the instruction at
- * `offset` from a position. */
-typedef struct __attribute__((packed, aligned(2))) {
-    uint32_t length : 7;
-    uint32_t has_lanes : 1; /* a group's idle lanes have been counted, and some of it has yet to run */
-    uint32_t position : 12; /* in a fragment, each block is one */
-    uint32_t offset : 12;
-    uint8_t spilled; /* the registers whose values are in the thread's context: see CT_SPILL */
-    uint8_t flags;
-} CtPiece;
-
-static inline const CtPiece *ct_translation_pieces(const CtTranslationRecord *translation)
+static inline const uint8_t *ct_translation_pieces(const CtTranslationRecord *translation)
 {
-    return (const CtPiece *)((const char *)translation + translation->pieces_at);
+    return (const uint8_t *)translation + translation->pieces_at;
 }
 
 static inline const CtFragmentBlock *ct_fragment_blocks(const CtFragmentRecord *fragment)
@@ -109,7 +84,7 @@ static inline const CtFragmentBlock *ct_fragment_blocks(const CtFragmentRecord *
 static inline const uint8_t *ct_fragment_code(const CtFragmentRecord *fragment)
 {
     const CtTranslationRecord *translation = &fragment->translation;
-    return (const uint8_t *)(ct_translation_pieces(translation) + translation->piece_count);
+    return ct_translation_pieces(translation) + translation->pieces_size;
 }
 
 static inline const CtPosition *ct_region_positions(const CtRegionRecord *region)
@@ -155,14 +130,6 @@ static inline CtPosition ct_translation_position(const CtTranslationRecord *tran
 /* The piece at `host`, with its offset advanced to there. Its length is 0 if `host` is past the end. */
 static inline CtPiece ct_translation_piece_at(const CtTranslationRecord *translation, uint32_t host)
 {
-    const CtPiece *pieces = ct_translation_pieces(translation);
-    uint32_t left = host - translation->host;
-    for (unsigned i = 0; i < translation->piece_count; left -= pieces[i++].length) {
-        if (left < pieces[i].length) {
-            CtPiece piece = pieces[i];
-            piece.offset += piece.flags & CT_PIECE_COPIED ? left : 0;
-            return piece;
-        }
-    }
-    return (CtPiece){0};
+    return ct_pieces_find(ct_translation_pieces(translation), translation->pieces_size,
+                          host - translation->host);
 }

@@ -11,6 +11,7 @@ units = [
   'forms',
   'shape',
   'intervals',
+  'pieces',
   'ceilings',
 ]
 

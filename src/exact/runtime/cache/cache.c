@@ -176,7 +176,7 @@ void ct_cache_add(const CtTranslation *translation)
         (Translation){used.code, used.counters, used.records, false, used.dependencies, ct_links_mark()};
     used.code += translation->size;
 
-    size_t record_size = record->pieces_at + record->piece_count * sizeof(CtPiece);
+    size_t record_size = record->pieces_at + record->pieces_size;
     memcpy(cache.records + used.records, record, record_size);
     used.records += CT_ALIGN(record_size, sizeof(uint64_t));
 

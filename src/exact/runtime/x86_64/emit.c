@@ -29,13 +29,14 @@ CtEmitter *ct_emit_begin(void)
 
 void *ct_emit_record(const CtEmitter *emitter, CtJournalKind kind, size_t before, size_t after)
 {
-    size_t pieces_size = emitter->piece_count * sizeof(CtPiece);
+    static uint8_t pieces[CT_PIECE_LIMIT * CT_PACKED_PIECE_LIMIT];
+    size_t pieces_size = ct_pieces_pack(emitter->pieces, emitter->piece_count, pieces);
     CtTranslationRecord *record = ct_journal_begin(kind, before + pieces_size + after);
     if (!record)
         return NULL;
-    *record = (CtTranslationRecord){record->record,         emitter->host,        emitter->first_counter,
-                                    emitter->counter_count, emitter->piece_count, before};
-    memcpy((char *)record + before, emitter->pieces, pieces_size);
+    *record = (CtTranslationRecord){record->record,         emitter->host, emitter->first_counter,
+                                    emitter->counter_count, pieces_size,   before};
+    memcpy((char *)record + before, pieces, pieces_size);
     return record;
 }
 
@@ -64,10 +65,9 @@ CtCacheEntry *ct_emit_entry(CtEmitter *emitter, CtEntryKind kind, uint64_t addre
 
 static bool continues(const CtPiece *piece, const CtPiece *state)
 {
-    unsigned offset = piece->offset + (piece->flags & CT_PIECE_COPIED ? piece->length : 0);
     return piece->flags == state->flags && piece->spilled == state->spilled &&
            piece->has_lanes == state->has_lanes && piece->position == state->position &&
-           offset == state->offset;
+           ct_piece_end_offset(piece) == state->offset;
 }
 
 void ct_emit(CtEmitter *emitter, const void *bytes, size_t size)
