@@ -35,7 +35,7 @@ void ct_image_free(CtImage *image)
     g_clear_pointer(&image->extents, g_array_unref);
     g_clear_pointer(&image->slots, g_array_unref);
     g_clear_pointer(&image->cold_parents, g_hash_table_unref);
-    g_clear_pointer(&image->namesakes, g_hash_table_unref);
+    g_free(image->namesakes);
     g_clear_pointer(&image->variants, g_hash_table_unref);
     g_clear_pointer(&image->namer, ct_namer_free);
     g_clear_pointer(&image->units, ct_units_free);

@@ -4,6 +4,7 @@
 #include "symbols/jit.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/namer.h"
+#include "symbols/namesakes.h"
 #include "symbols/symtab.h"
 
 struct CtImage {
@@ -29,8 +30,8 @@ struct CtImage {
     GArray *extents;
     GArray *slots;
     GHashTable *cold_parents;
-    GHashTable *namesakes; /* as ct_namesakes_among_symbols gives */
-    GHashTable *variants;  /* from the address of each function that an ifunc may choose, to its name */
+    CtSymbolsByName *namesakes; /* as ct_namesakes_among_symbols gives */
+    GHashTable *variants;       /* from the address of each function that an ifunc may choose, to its name */
     GHashTable *operand_names[CT_OPERAND_PAGE + 1]; /* for each kind, by operand; NULL if it has no name */
     guint latest_rank; /* among the symbols of code, of the address that was last looked up */
     char *kallsyms;

@@ -120,8 +120,16 @@ char *ct_name_with_marks(const char *base, const char *symbol)
     return g_string_free(name, FALSE);
 }
 
+/* Most names in C are left as they are, and a library has thousands. */
+static bool is_plain(const char *symbol)
+{
+    return *symbol != '_' && !strchr(symbol, '.') && !strchr(symbol, '@') && !strstr(symbol, "_mp_");
+}
+
 char *ct_name_written(const char *symbol)
 {
+    if (is_plain(symbol))
+        return g_strdup(symbol);
     symbol = original_in(symbol);
     g_autofree char *stem = g_strndup(symbol, stem_length(symbol));
     g_autofree char *demangled = *stem == '_' ? cplus_demangle(stem, DMGL_AUTO) : NULL;

@@ -76,19 +76,47 @@ char *ct_namesakes_qualify(const GArray *namesakes, const CtNamesake *function, 
     return g_strdup_printf("%.*s%s%s", (int)(marks - name), name, qualifier->str, marks);
 }
 
-GHashTable *ct_namesakes_among_symbols(GArray *symbols)
+/* A hash table that keeps no names, since a large library has megabytes of them and few are asked for. It has
+ * an entry and a bucket for each symbol. Links are indexes plus one, or 0. */
+struct CtSymbolsByName {
+    const GArray *symbols;
+    struct {
+        uint32_t hash;
+        uint32_t next;  /* in this symbol's bucket */
+        uint32_t first; /* in the bucket of this number */
+    } entries[];
+};
+
+CtSymbolsByName *ct_namesakes_among_symbols(const GArray *symbols)
 {
-    GHashTable *table =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < symbols->len; i++) {
-        CtSymtabEntry *symbol = &g_array_index(symbols, CtSymtabEntry, i);
-        g_autofree char *name = ct_name_written(symbol->name);
-        GPtrArray *group = g_hash_table_lookup(table, name);
-        if (!group)
-            g_hash_table_insert(table, g_steal_pointer(&name), group = g_ptr_array_new());
-        g_ptr_array_add(group, symbol);
+    CtSymbolsByName *table = g_malloc0(sizeof *table + symbols->len * sizeof *table->entries);
+    table->symbols = symbols;
+    for (guint i = symbols->len; i-- > 0;) {
+        g_autofree char *name = ct_name_written(g_array_index(symbols, CtSymtabEntry, i).name);
+        uint32_t hash = table->entries[i].hash = g_str_hash(name);
+        table->entries[i].next = table->entries[hash % symbols->len].first;
+        table->entries[hash % symbols->len].first = i + 1;
     }
     return table;
+}
+
+/* The symbols whose names have the same hash as that of `symbol`, which is one of them. */
+static GPtrArray *find_candidates(const CtSymbolsByName *table, const CtSymtabEntry *symbol)
+{
+    CtSymtabEntry *symbols = (CtSymtabEntry *)table->symbols->data;
+    uint32_t hash = table->entries[symbol - symbols].hash;
+    GPtrArray *group = g_ptr_array_new();
+    for (uint32_t link = table->entries[hash % table->symbols->len].first; link;
+         link = table->entries[link - 1].next)
+        if (table->entries[link - 1].hash == hash)
+            g_ptr_array_add(group, &symbols[link - 1]);
+    return group;
+}
+
+static bool is_written(const CtSymtabEntry *symbol, const char *name)
+{
+    g_autofree char *written = ct_name_written(symbol->name);
+    return g_str_equal(written, name);
 }
 
 /* Compilers number the private functions that would clash: "limit.2", "solve.lto_priv.1", ".omp_outlined..3".
@@ -143,13 +171,15 @@ static CtNamesake describe(const GPtrArray *group, const CtSymtabEntry *symbol)
     return namesake;
 }
 
-char *ct_namesakes_qualify_symbol(GHashTable *table, const CtSymtabEntry *symbol, const char *name)
+char *ct_namesakes_qualify_symbol(const CtSymbolsByName *table, const CtSymtabEntry *symbol, const char *name)
 {
-    g_autofree char *written = ct_name_written(symbol->name);
-    const GPtrArray *group = g_hash_table_lookup(table, written);
+    g_autoptr(GPtrArray) group = find_candidates(table, symbol);
     /* The variants of a public function are meant to share its name. */
-    if (!group || group->len < 2 || group->len > GROUP_LIMIT || !g_str_equal(name, written))
+    if (group->len < 2 || group->len > GROUP_LIMIT || !is_written(symbol, name))
         return g_strdup(name);
+    for (guint i = group->len; i-- > 0;)
+        if (!is_written(group->pdata[i], name))
+            g_ptr_array_remove_index(group, i);
     g_autoptr(GArray) namesakes = ct_namesakes_new();
     for (guint i = 0; i < group->len; i++) {
         CtNamesake other = describe(group, group->pdata[i]);

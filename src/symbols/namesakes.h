@@ -26,6 +26,8 @@ GArray *ct_namesakes_new(void);
 char *ct_namesakes_qualify(const GArray *namesakes, const CtNamesake *function, const char *name);
 
 /* The same for code without DWARF. The table is made from a module's CtSymtabEntry array, which must outlive
- * it. */
-GHashTable *ct_namesakes_among_symbols(GArray *symbols);
-char *ct_namesakes_qualify_symbol(GHashTable *table, const CtSymtabEntry *symbol, const char *name);
+ * it. Free it with g_free. */
+typedef struct CtSymbolsByName CtSymbolsByName;
+CtSymbolsByName *ct_namesakes_among_symbols(const GArray *symbols);
+char *ct_namesakes_qualify_symbol(const CtSymbolsByName *table, const CtSymtabEntry *symbol,
+                                  const char *name);
