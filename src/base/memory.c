@@ -9,6 +9,8 @@
 enum {
     HUGE_PART = 64 << 20,
     LARGEST_IN_HEAP = 8 << 20,
+    SMALLEST_MAPPED = 512 << 10,
+    KEPT_FREE = 4 << 20,
 };
 
 bool ct_memory_has_room(size_t size)
@@ -24,6 +26,12 @@ static bool is_unlimited(int resource)
 {
     struct rlimit limit;
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+}
+
+void ct_memory_map_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, SMALLEST_MAPPED);
+    mallopt(M_TRIM_THRESHOLD, KEPT_FREE);
 }
 
 void ct_memory_use_huge_pages(void)

@@ -95,7 +95,7 @@ size_t ct_translated_code_describe(CtTranslatedCode *code, uint32_t block, unsig
         return find_extras(code, fragment, start, end, parts);
     size_t count = split(code, fragment, start, end, parts);
     if (is_whole && count == 1)
-        *known = (CtKnownCounter){parts[0].location, shape->instructions, known->last};
+        *known = (CtKnownCounter){parts[0].location, shape->instructions, .last = known->last};
     return count;
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/notes.h"
 #include "collect/sample/sampler.h"
 #include "events/resolve/spec_list.h"
@@ -136,6 +137,7 @@ CtCounting *ct_counting_new(const CtExact *exact, CtSession *session, uint64_t f
 {
     if (!ct_shared_memory_serve(exact->memory, error))
         return NULL;
+    ct_memory_map_large_blocks();
     const CtSessionParts *parts = ct_session_parts(session);
     CtCounting *counting = g_new(CtCounting, 1);
     *counting = (CtCounting){.parts = parts,

@@ -5,9 +5,9 @@
 
 typedef struct {
     CtId location;
-    uint32_t extent; /* 0 until the block is known to be a single stretch of instructions */
-    CtId last;       /* the location of its last instruction, once that has been asked for */
+    uint16_t extent; /* 0 until the block is known to be a single stretch of instructions */
     bool is_edge;
+    CtId last; /* the location of its last instruction, once that has been asked for */
 } CtKnownCounter;
 
 struct CtTranslatedCode {

@@ -21,9 +21,10 @@ typedef struct {
     char *note;
     bool is_system_library;
     bool is_packaged_without_dwarf;
-    GHashTable *functions; /* a set of CtStoredFunction */
-    GPtrArray *unnamed;    /* those of a JIT that its map may yet name */
-    uint32_t announced;    /* how many the map had when those were last looked up */
+    bool has_newly_counted; /* functions, since the last flush */
+    GHashTable *functions;  /* a set of CtStoredFunction */
+    GPtrArray *unnamed;     /* those of a JIT that its map may yet name */
+    uint32_t announced;     /* how many the map had when those were last looked up */
 } Module;
 
 struct CtFunctions {
@@ -142,6 +143,7 @@ static CtStoredFunction *find_or_store(CtFunctions *functions, CtImage *image, u
     function->is_brief = is_counted && may_be_brief(module, &function->symbol);
     ct_function_store(function, functions->writer, functions->sources);
     g_hash_table_add(module->functions, function);
+    module->has_newly_counted |= is_counted;
     if (is_jit)
         function->symbol.name = NULL;
     if (is_jit && function->symbol.kind == CT_FUNCTION_UNKNOWN)
@@ -269,6 +271,10 @@ void ct_functions_flush(CtFunctions *functions)
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&module)) {
         if (module->unnamed->len > 0)
             name_late_arrivals(functions, module);
+        /* Counting reads code and tables from all over a file, and most of them only once. */
+        if (module->has_newly_counted && ct_image_binary(module->image))
+            ct_binary_release_segments(ct_image_binary(module->image));
+        module->has_newly_counted = false;
         g_autofree char *earlier = module->note;
         module->note = ct_image_note(module->image) ?: note_missing_lines(module) ?: note_unannounced_code(module);
         if (g_strcmp0(module->note, earlier) != 0) {

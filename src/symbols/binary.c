@@ -200,11 +200,24 @@ static bool decompress(const GElf_Chdr *compression, const void *packed, size_t 
     return done;
 }
 
-static void release_whole_pages(char *start, size_t size)
+static void release_whole_pages(const CtBinary *binary, uint64_t offset, uint64_t size)
 {
+    /* Released pages revert to the file's bytes, and libelf edits the section headers where they lie. */
+    GElf_Ehdr file;
+    if (!binary->is_mapped || !gelf_getehdr(binary->elf, &file) || offset + size > file.e_shoff)
+        return;
+    char *start = (char *)g_bytes_get_data(binary->bytes, NULL) + offset;
     size_t page = sysconf(_SC_PAGESIZE), skip = -(uintptr_t)start % page;
     if (size > skip)
         madvise(start + skip, (size - skip) / page * page, MADV_DONTNEED);
+}
+
+void ct_binary_release_segments(const CtBinary *binary)
+{
+    for (guint i = 0; i < binary->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(binary->segments, GElf_Phdr, i);
+        release_whole_pages(binary, segment->p_offset, segment->p_filesz);
+    }
 }
 
 /* Faulting in small pages takes a third as long as inflating into them. NULL if there is no room. */
@@ -230,11 +243,7 @@ static void inflate_section(CtBinary *binary, Elf_Scn *section, GElf_Shdr *heade
     g_autofree void *plain = allocate_section(compression.ch_size);
     if (!plain || !decompress(&compression, (char *)data->d_buf + skip, data->d_size - skip, plain))
         return;
-    /* Released pages revert to the file's bytes, and libelf edits the section headers where they lie. */
-    GElf_Ehdr file;
-    if (binary->is_mapped && gelf_getehdr(binary->elf, &file) &&
-        header->sh_offset + header->sh_size <= file.e_shoff)
-        release_whole_pages(data->d_buf, data->d_size);
+    release_whole_pages(binary, header->sh_offset, header->sh_size);
     data->d_buf = plain;
     data->d_size = compression.ch_size;
     data->d_type = ELF_T_BYTE;

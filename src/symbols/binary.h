@@ -52,6 +52,9 @@ bool ct_binary_address_of(const CtBinary *binary, uint64_t offset, uint64_t *add
 /* The bytes from `address` to the end of their segment, or NULL. */
 const uint8_t *ct_binary_bytes(const CtBinary *binary, uint64_t address, size_t *size);
 
+/* Lets what has been read of the segments leave memory. Pointers into them stay valid. */
+void ct_binary_release_segments(const CtBinary *binary);
+
 /* .debug_SUBJECT, or .zdebug_SUBJECT as older tools name a packed one; or NULL. */
 Elf_Scn *ct_binary_debug_section(const CtBinary *binary, const char *subject);
 bool ct_binary_has_dwarf(const CtBinary *binary);
