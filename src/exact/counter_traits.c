@@ -10,6 +10,10 @@
 
 #define NO_REGION UINT32_MAX
 
+enum {
+    LOOKAHEAD = 32, /* a large program's counters are not in the processor's cache */
+};
+
 /* Instructions for each count. A cycle passes some blocks backwards, and those are subtracted. */
 typedef struct {
     int32_t work;
@@ -154,6 +158,8 @@ CtInstructionTotals ct_counter_traits_total(const CtCounterTraits *traits, const
     uint64_t work = 0;
     uint64_t waiting = 0;
     for (const CtBlockCount *at = (void *)counters->data, *end = at + counters->len; at < end; at++) {
+        if (end - at > LOOKAHEAD)
+            __builtin_prefetch(counter_at(traits, at[LOOKAHEAD].counter));
         const Weights *weights = &counter_at(traits, at->counter)->weights;
         work += (uint64_t)at->count * weights->work;
         waiting += (uint64_t)at->count * weights->waiting;

@@ -83,18 +83,25 @@ static void read_misses(CtCursor *cursor, GArray *misses)
     }
 }
 
-static void read_interval(CtCursor *cursor, GArray *counts, CtIntervalCut *cut)
+/* The cursor is passed by value so that it can stay in registers. */
+static CtCursor read_counts(CtCursor cursor, GArray *counts)
 {
     guint used = 0;
     uint64_t after_last = 0;
-    for (uint64_t step; (step = ct_cursor_varint(cursor)); used++) {
+    for (uint64_t step; (step = ct_cursor_varint(&cursor)); used++) {
         if (used == counts->len)
             g_array_set_size(counts, 2 * used + PAGE_COUNTERS);
         after_last += step;
         g_array_index(counts, CtBlockCount, used) =
-            (CtBlockCount){after_last - 1, ct_log_decode(ct_cursor_varint(cursor))};
+            (CtBlockCount){after_last - 1, ct_log_decode(ct_cursor_varint(&cursor))};
     }
     g_array_set_size(counts, used);
+    return cursor;
+}
+
+static void read_interval(CtCursor *cursor, GArray *counts, CtIntervalCut *cut)
+{
+    *cursor = read_counts(*cursor, counts);
     cut->action = ct_cursor_varint(cursor);
     if (cut->action != CT_MARKER_NONE) {
         cut->length = ct_cursor_varint(cursor);

@@ -9,6 +9,7 @@ enum {
     BOOK_PAGES = 32,
     BOOK_COUNTERS = BOOK_PAGES * PAGE_COUNTERS,
     SIZE_LIMIT = 16 << 20,
+    LOOKAHEAD = 24,
 };
 
 typedef struct {
@@ -67,6 +68,15 @@ static void *allocate(CtSheets *sheets, size_t size)
     return g_malloc0(size);
 }
 
+/* Always inlined, or the compiler finds that it does nothing. */
+__attribute__((always_inline)) static inline void prefetch(const Sheet *sheet, uint32_t counter)
+{
+    const Book *book = sheet->books->pdata[counter / BOOK_COUNTERS];
+    const Page *page = book ? book->pages[counter / PAGE_COUNTERS % BOOK_PAGES] : NULL;
+    if (page)
+        __builtin_prefetch(&page->counts[counter % PAGE_COUNTERS], 1);
+}
+
 static void enter(CtSheets *sheets, Sheet *sheet, const GArray *counts, int sign)
 {
     uint32_t known = ct_translated_code_counter_count(sheets->code);
@@ -77,6 +87,8 @@ static void enter(CtSheets *sheets, Sheet *sheet, const GArray *counts, int sign
     }
     const CtBlockCount *all = (const CtBlockCount *)counts->data;
     for (guint i = 0; i < counts->len; i++) {
+        if (i + LOOKAHEAD < counts->len && all[i + LOOKAHEAD].counter < known)
+            prefetch(sheet, all[i + LOOKAHEAD].counter);
         uint32_t counter = all[i].counter;
         if (counter >= known)
             continue;

@@ -138,13 +138,21 @@ static void append_counts(GArray *to, const GArray *counts, int sign)
         g_array_index(to, CtBlockCount, i).count *= sign;
 }
 
-/* The Parts that make up the open interval's counts, in the order of their ends. */
-static GPtrArray *divide(const CtThreadCounts *thread_counts, const GArray *counts, uint64_t end)
+/* g_array_copy would also take the room that `counts` has to spare. */
+static GArray *copy_counts(const GArray *counts)
+{
+    return g_array_append_vals(g_array_new(false, false, sizeof(CtBlockCount)), counts->data, counts->len);
+}
+
+/* The Parts that make up the open interval's counts, in the order of their ends. One of them may refer to
+ * `counts`. */
+static GPtrArray *divide(const CtThreadCounts *thread_counts, GArray *counts, uint64_t end)
 {
     GPtrArray *parts = g_ptr_array_new_with_free_func(free_part);
-    Part *rest = new_part(ct_thread_regions_current(thread_counts->regions));
-    rest->end = end;
-    g_array_append_vals(rest->counts, counts->data, counts->len);
+    bool is_whole = g_hash_table_size(thread_counts->parts) == 0;
+    Part *rest = g_new(Part, 1);
+    *rest = (Part){ct_thread_regions_current(thread_counts->regions), end,
+                   .counts = is_whole ? g_array_ref(counts) : copy_counts(counts)};
     GHashTableIter known;
     g_hash_table_iter_init(&known, thread_counts->parts);
     for (const Part *part; g_hash_table_iter_next(&known, NULL, (void **)&part);) {
@@ -222,11 +230,12 @@ static GArray *leave_out_pause(const GPtrArray *parts)
     return kept;
 }
 
-static void find_cluster(CtThreadCounts *thread_counts, const GArray *counts, const GPtrArray *parts)
+/* Returns the instructions that are outside pauses. */
+static int64_t find_cluster(CtThreadCounts *thread_counts, const GArray *counts, const GPtrArray *parts)
 {
     g_autoptr(GArray) kept = leave_out_pause(parts);
     if (kept && kept->len == 0)
-        return;
+        return 0;
     CtInstructionTotals instructions =
         ct_counter_traits_total(ct_translated_code_traits(thread_counts->code), kept ?: counts);
     if (!kept)
@@ -234,16 +243,17 @@ static void find_cluster(CtThreadCounts *thread_counts, const GArray *counts, co
     bool is_waiting = (double)instructions.work < LEAST_WORK_SHARE * (double)instructions.all;
     thread_counts->last_cluster =
         is_waiting ? CT_WAITING_CLUSTER : classify(thread_counts, kept ?: counts, instructions.work);
+    return instructions.all;
 }
 
-void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *counts, uint64_t end)
+void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, GArray *counts, uint64_t end)
 {
     take_back_provisional(thread_counts);
     if (counts->len == 0)
         return;
     g_autoptr(GPtrArray) parts = divide(thread_counts, counts, end);
     g_hash_table_remove_all(thread_counts->parts);
-    find_cluster(thread_counts, counts, parts);
+    int64_t instructions = find_cluster(thread_counts, counts, parts);
     enter(thread_counts, thread_counts->last_cluster, parts, 1);
     const CtCounterTraits *traits = ct_translated_code_traits(thread_counts->code);
     for (guint i = 0; i < parts->len; i++) {
@@ -254,7 +264,8 @@ void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *
             ct_history_skip(thread_counts->history, part->end);
         else if (part->counts->len > 0)
             ct_history_add(thread_counts->history, thread_counts->last_cluster, part->region, part->end,
-                           ct_counter_traits_total(traits, part->counts).all, misses);
+                           parts->len == 1 ? instructions : ct_counter_traits_total(traits, part->counts).all,
+                           misses);
     }
     ct_miss_counts_close_interval(thread_counts->misses, thread_counts->last_cluster);
     if (ct_sheets_are_large(thread_counts->sheets) || ct_miss_counts_are_large(thread_counts->misses))
@@ -264,7 +275,8 @@ void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *
 void ct_thread_counts_add_provisional(CtThreadCounts *thread_counts, const GArray *counts)
 {
     take_back_provisional(thread_counts);
-    thread_counts->provisional = divide(thread_counts, counts, 0);
+    g_autoptr(GArray) kept = copy_counts(counts);
+    thread_counts->provisional = divide(thread_counts, kept, 0);
     thread_counts->provisional_cluster = thread_counts->last_cluster;
     enter(thread_counts, thread_counts->provisional_cluster, thread_counts->provisional, 1);
 }

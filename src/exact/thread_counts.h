@@ -16,7 +16,7 @@ void ct_thread_counts_free(CtThreadCounts *thread_counts);
 
 /* `counts` are the CtBlockCounts of counters, in order. What is in none of its parts belongs to the thread's
  * current region. */
-void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, const GArray *counts, uint64_t end);
+void ct_thread_counts_add_interval(CtThreadCounts *thread_counts, GArray *counts, uint64_t end);
 
 /* These counts, which the next interval will have among its own, belong to `region`. That may be CT_PAUSED.
  */

@@ -102,17 +102,32 @@ static CtCursor open_bytes(GBytes *bytes)
     return ct_cursor(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }
 
+/* A row that has the bits in which any differs from the first. The caller frees it. */
+static void *find_differences(const GArray *rows, size_t row_size)
+{
+    size_t length = row_size / sizeof(uint32_t);
+    uint32_t *differences = g_new0(uint32_t, length);
+    for (size_t row = 1; row < rows->len; row++) {
+        for (size_t i = 0; i < length; i++) {
+            uint32_t first, word;
+            memcpy(&first, rows->data + i * sizeof word, sizeof word);
+            memcpy(&word, rows->data + row * row_size + i * sizeof word, sizeof word);
+            differences[i] |= first ^ word;
+        }
+    }
+    return differences;
+}
+
 void ct_pack_rows(const CtLayout *layout, const GArray *rows, GString *out)
 {
     put_varint(out, rows->len);
     size_t row_size = layout->row_size;
     const char *end = rows->data + rows->len * row_size;
+    g_autofree void *differences = find_differences(rows, row_size);
     for (const CtField *next = layout->fields; next->name && rows->len > 0; next++) {
         const CtField field = *next;
         int64_t first = ct_field_get(&field, rows->data);
-        const char *row = rows->data;
-        while (row < end && ct_field_get(&field, row) == first)
-            row += row_size;
+        const char *row = ct_field_get(&field, differences) ? rows->data + row_size : end;
         if (row == end && first == 0)
             continue;
         size_t start = out->len;
