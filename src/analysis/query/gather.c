@@ -14,6 +14,7 @@
 #include "analysis/query/margins.h"
 #include "analysis/query/point_values.h"
 #include "analysis/query/ranks.h"
+#include "analysis/query/rows.h"
 #include "analysis/query/table_notes.h"
 #include "analysis/query/withholding.h"
 #include "analysis/runs/repeats.h"
@@ -354,40 +355,6 @@ static bool gather_results(Gather *gather, CtResults *results, GError **error)
     return true;
 }
 
-/* Rows are made after their parents, so going backwards every child is whole before it is added. A function's
- * entries do not include those of what it calls. */
-static void sum_children(CtTable *table)
-{
-    for (guint r = table->rows->len; r-- > 0;) {
-        CtRow *row = table->rows->pdata[r];
-        for (guint i = 0; i < table->columns->len; i++) {
-            CtCell *cell = &row->cells[i];
-            cell->value += cell->self;
-            cell->samples += cell->self_samples;
-            row->samples += cell->samples;
-            bool is_own = table->shape == CT_TABLE_TREE && ct_table_column(table, i)->kind == CT_EVENT_EDGES;
-            if (row->parent && !is_own) {
-                row->parent->cells[i].value += cell->value;
-                row->parent->cells[i].samples += cell->samples;
-                row->parent->cells[i].doubtful += cell->doubtful;
-            }
-        }
-    }
-}
-
-/* Its values were summed with the time they held for, which stands where samples would. */
-static void average_level(CtTable *table, guint index)
-{
-    CtColumn *column = ct_table_column(table, index);
-    column->total = column->whole = column->total / column->samples;
-    column->samples = 0;
-    for (guint r = 0; r < table->rows->len; r++) {
-        CtCell *cell = &((CtRow *)table->rows->pdata[r])->cells[index];
-        double mean = cell->value / cell->samples;
-        *cell = (CtCell){.value = mean, .self = mean};
-    }
-}
-
 static void finish_column(const Gather *gather, guint index, guint result_count)
 {
     CtTable *table = gather->table;
@@ -400,7 +367,7 @@ static void finish_column(const Gather *gather, guint index, guint result_count)
     if (column->geometry)
         ct_margins_finish(gather->margins, index, table);
     if (column->is_level)
-        average_level(table, index);
+        ct_rows_average_level(table, index);
     if (measured_in == 0)
         column->total = NAN;
 
@@ -419,20 +386,6 @@ static void finish_column(const Gather *gather, guint index, guint result_count)
         if (measured_in == 0 || is_unread || is_never_called ||
             (rows_keep_to_one_result && own_result_lacks_it && cell->value == 0))
             cell->value = cell->self = NAN;
-    }
-}
-
-/* A block that was counted and then taken back, as after a fault, leaves rows of nothing. So do counts that
- * were spread from their rows to the buckets of a timeline. */
-static void drop_empty_rows(CtTable *table)
-{
-    for (guint r = table->rows->len; r-- > 0;) {
-        const CtRow *row = table->rows->pdata[r];
-        bool empty = row->function != 0;
-        for (guint i = 0; i < table->columns->len; i++)
-            empty &= row->cells[i].value == 0 && row->cells[i].samples == 0;
-        if (empty)
-            g_ptr_array_remove_index_fast(table->rows, r);
     }
 }
 
@@ -471,9 +424,9 @@ static bool add_certain_rows(Gather *gather, CtResults *results, GError **error)
 static void finish_table(Gather *gather, CtResults *results, uint64_t to)
 {
     CtTable *table = gather->table;
-    sum_children(table);
+    ct_rows_sum_children(table);
     if (table->shape == CT_TABLE_FLAT)
-        drop_empty_rows(table);
+        ct_rows_drop_empty(table);
     for (guint i = 0; i < table->columns->len; i++)
         if (!ct_table_column(table, i)->metric)
             finish_column(gather, i, ct_results_count(results));

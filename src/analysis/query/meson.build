@@ -14,6 +14,7 @@ sources += files(
   'parallel_query.c',
   'point_values.c',
   'ranks.c',
+  'rows.c',
   'run.c',
   'table_notes.c',
   'under.c',
