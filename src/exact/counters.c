@@ -121,8 +121,10 @@ bool ct_counters_next(CtCounters *counters, GArray *counts, CtIntervalCut *cut)
         read_interval(&cursor, counts, cut);
     }
     counters->position = cursor.failed ? 0 : cursor.offset;
-    if (cursor.failed) /* a backlog can be megabytes, so its room is given back */
+    if (cursor.failed && counters->records->len > LARGE_BACKLOG)
         g_free(g_byte_array_steal(counters->records, NULL));
+    else if (cursor.failed)
+        g_byte_array_set_size(counters->records, 0);
     return !cursor.failed;
 }
 
