@@ -16,7 +16,7 @@ from paired import CLOCKTICK, ROOT
 MOST_DIFFERENCE = 0.1
 MOST_SECONDS = 10
 LEAST_TRIAD_PERCENT = 85
-SECONDS_OF_A_TURN = 0.03  # about as long as a round of ours
+SECONDS_OF_A_TURN = 0.3  # in a shorter one, likwid's start lowers the last level's rate by a quarter
 Rates = dict[tuple[str, int], float]
 
 
