@@ -71,6 +71,14 @@ def test_large_frames_are_read_whole(record):
     assert sorted(path[-4:] for path in paths) == [["main", f"caller_{x}", "large", f"work_for_{x}"] for x in "ab"]
 
 
+def test_stacks_pass_through_a_library_that_was_just_loaded(record):
+    shutil.copy(program("stacks/plugins.c"), ".")
+    library = program("stacks/plugins.c", "-DLIBRARY", "-shared", "-fPIC")
+    record("-g", "-F", 1000, "./plugins", *[shutil.copy(library, f"./{i}.so") for i in range(40)])
+    paths = {tuple(row["path"]) for row in view("report", "--tree")["rows"] if row["path"][-1] == "work"}
+    assert {(path[0], *path[-4:]) for path in paths} == {("_start", "main", "call_back", "called_back", "work")}
+
+
 @statistical
 def test_programs_that_are_executed_or_orphaned(record):
     record("sh", "-c", "(./work late 150 say 1 &) | cat; exec ./work early 150")

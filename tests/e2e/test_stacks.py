@@ -11,6 +11,7 @@ import pty
 import random
 import re
 import resource
+import shutil
 import subprocess
 import termios
 from pathlib import Path
@@ -66,6 +67,13 @@ def share(stacks, condition):
 
 def whole_share(stacks):
     return share(stacks, lambda stack: stack.is_whole)
+
+
+def test_stacks_pass_through_a_library_that_was_just_loaded():
+    library = program("stacks/plugins.c", "-DLIBRARY", "-shared", "-fPIC")
+    stacks = record(program("stacks/plugins.c"), *[shutil.copy(library, f"./{i}.so") for i in range(150)])
+    truth = ("main", "call_back", "called_back", "work")
+    assert share(working_in(stacks, "work"), lambda stack: stack.is_whole and stack.ends_with(*truth)) >= 0.98
 
 
 def test_python_stacks_reach_main():

@@ -114,9 +114,13 @@ static CtWalkOutcome walk(CtStackReader *reader, const CtRecord *record, LiveSta
     return ct_unwinder_has_deferred(reader->unwinder) ? (CtWalkOutcome){CT_STACK_NONE} : outcome;
 }
 
-bool ct_stack_reader_read(CtStackReader *reader, CtRecord *sample)
+bool ct_stack_reader_read(CtStackReader *reader, CtMaps *maps, CtRecord *sample)
 {
-    CtWalkOutcome outcome = walk(reader, sample, &(LiveStack){{read_live}, sample->tid, reader->buffer});
+    LiveStack live = {{read_live}, sample->tid, reader->buffer};
+    CtWalkOutcome outcome = walk(reader, sample, &live);
+    bool is_lost = outcome.end == CT_STACK_BAD_FRAME || outcome.end == CT_STACK_NO_UNWIND_INFO;
+    if (is_lost && ct_maps_recheck(maps, sample->pid, sample->tid))
+        outcome = walk(reader, sample, &live);
     if (outcome.end == CT_STACK_NONE)
         return false;
     g_array_set_size(reader->addresses, reader->callers->len);
@@ -128,9 +132,9 @@ bool ct_stack_reader_read(CtStackReader *reader, CtRecord *sample)
     return true;
 }
 
-bool ct_stack_reader_read_blocked(CtStackReader *reader, CtRecord *sample)
+bool ct_stack_reader_read_blocked(CtStackReader *reader, CtMaps *maps, CtRecord *sample)
 {
-    while (!ct_stack_reader_read(reader, sample)) {
+    while (!ct_stack_reader_read(reader, maps, sample)) {
         if (!reader->unwinder || !ct_unwinder_has_deferred(reader->unwinder))
             return false;
         ct_unwinder_load_deferred(reader->unwinder);

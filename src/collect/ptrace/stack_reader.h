@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/perf/records.h"
+#include "collect/ptrace/maps.h"
 
 typedef struct CtStackReader CtStackReader;
 
@@ -13,11 +14,13 @@ void ct_stack_reader_free(CtStackReader *reader);
 void ct_stack_reader_follow(CtStackReader *reader, const CtRecord *record);
 
 /* Sets the walk of a sample whose thread is still held there. It lasts until the next call. False if the code
- * is not known, or needs tables that are slow to load. */
-bool ct_stack_reader_read(CtStackReader *reader, CtRecord *sample);
+ * is not known, or needs tables that are slow to load. `maps`, whose records the reader must be following, is
+ * asked again if the stack leads to unknown code, since a library can be in a stack before any sample falls
+ * in it. */
+bool ct_stack_reader_read(CtStackReader *reader, CtMaps *maps, CtRecord *sample);
 
 /* The same for a thread that is blocked and not held, so that there is time to load any tables. */
-bool ct_stack_reader_read_blocked(CtStackReader *reader, CtRecord *sample);
+bool ct_stack_reader_read_blocked(CtStackReader *reader, CtMaps *maps, CtRecord *sample);
 
 /* Loads the tables that the last reading did without. Call it when no thread is held. */
 void ct_stack_reader_catch_up(CtStackReader *reader);

@@ -52,7 +52,7 @@ static void read_stack(const CtStopReader *stops, uint64_t stack_pointer, CtReco
     ssize_t copied = process_vm_readv(record->tid, &local, 1, &remote, 1, 0); /* stops where the stack does */
     sample->stack = stops->stack;
     sample->stack_size = MAX(copied, 0);
-    if (stops->reader && ct_stack_reader_read(stops->reader, record))
+    if (stops->reader && ct_stack_reader_read(stops->reader, stops->maps, record))
         sample->stack_size = MIN(sample->stack_size, sizeof(uint64_t));
 }
 
@@ -166,8 +166,6 @@ void ct_stop_reader_serve(CtStopReader *stops, const siginfo_t *stop, CtPolledTh
         ct_maps_refresh(stops->maps, record.pid, record.tid);
         emit(stops, record);
     }
-    if (record.sample.walk.end == CT_STACK_BAD_FRAME)
-        ct_maps_recheck(stops->maps, record.pid, record.tid);
     if (stops->reader)
         ct_stack_reader_catch_up(stops->reader);
 }

@@ -158,13 +158,8 @@ static size_t copy_stack(const CtWaitPoller *poller, const Thread *thread, uint6
 static void unwind(const CtWaitPoller *poller, Thread *thread, CtRecord *record)
 {
     CtRecordSample *sample = &record->sample;
-    if (!ct_stack_reader_read_blocked(poller->options.reader, record))
+    if (!ct_stack_reader_read_blocked(poller->options.reader, poller->options.maps, record))
         return;
-    if (sample->walk.end == CT_STACK_BAD_FRAME &&
-        ct_maps_recheck(poller->options.maps, thread->pid, thread->tid)) {
-        sample->walk = (CtRawWalk){0};
-        ct_stack_reader_read_blocked(poller->options.reader, record);
-    }
     thread->copy_size = CLAMP(sample->walk.reach, thread->copy_size, LARGEST_COPY);
     if (sample->walk.reach <= sample->stack_size || has_stood_still(poller, thread))
         sample->stack_size = 0;

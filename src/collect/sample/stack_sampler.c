@@ -160,7 +160,8 @@ static bool read_held(CtStackSampler *stack_sampler, CtTracee *tracee, uint64_t 
     ct_tracee_resume_call(tracee);
     ct_tracee_describe(tracee, values, &reading->sample);
     reading->time = ct_perf_now() - stack_sampler->clock_offset;
-    return tracee->tid == reading->tid && ct_stack_reader_read(stack_sampler->reader, reading);
+    return tracee->tid == reading->tid &&
+           ct_stack_reader_read(stack_sampler->reader, stack_sampler->maps, reading);
 }
 
 /* Returns where the thread was, or 0. */
@@ -210,13 +211,6 @@ static void take_turn(CtStackSampler *stack_sampler)
     ct_stack_reader_catch_up(stack_sampler->reader);
 }
 
-/* Whether its walk may have failed for want of a library's mapping, which the next will have. */
-static bool is_stale(CtStackSampler *stack_sampler, const CtRecord *record)
-{
-    return record->sample.walk.end == CT_STACK_BAD_FRAME &&
-           ct_maps_recheck(stack_sampler->maps, record->pid, record->tid);
-}
-
 /* True if it was yielding, or waking another. It has a place only in a system call, since samples tell the
  * others better. */
 static bool hold_ready(CtStackSampler *stack_sampler, const CtWantedThread *thread, uint64_t weight,
@@ -239,12 +233,13 @@ static bool hold_ready(CtStackSampler *stack_sampler, const CtWantedThread *thre
                 record.sample.observation.weight = 0;
             is_read = tracee.tid == thread->tid;
             ct_tracee_describe(&tracee, values, &record.sample);
-            is_read &= !stack_sampler->copy_size || ct_stack_reader_read(stack_sampler->reader, &record);
+            is_read &= !stack_sampler->copy_size ||
+                       ct_stack_reader_read(stack_sampler->reader, stack_sampler->maps, &record);
         }
         if (ct_tracee_release(&tracee))
             break;
     }
-    if (is_read && !is_stale(stack_sampler, &record))
+    if (is_read)
         g_async_queue_push(stack_sampler->readings, ct_record_copy(&record, &(size_t){0}));
     return call == SYS_sched_yield || call == SYS_futex;
 }
