@@ -10,8 +10,8 @@ runtime_flags = [
 runtime_sources = files('../mask.c', '../shape.c', '../shape_stack.c')
 runtime_headers = files(
   '../../base/order.h', '../../isa/operand_form.h', '../cache_protocol.h', '../form_table.h',
-  '../../collect/ptrace/restart_stub.h', '../counter_plan.h', '../mask.h', '../pool_socket.h', '../protocol.h', '../shape.h',
-  '../translation.h', '../../markers/marker.h', '../../markers/pauses.h',
+  '../../collect/ptrace/restart_stub.h', '../counter_plan.h', '../mask.h', '../pieces.h', '../pool_socket.h',
+  '../protocol.h', '../shape.h', '../translation.h', '../../markers/marker.h', '../../markers/pauses.h',
 )
 parts = ['base', 'cache', 'plan', 'x86_64', 'control', 'simulation', 'process']
 foreach part : parts
