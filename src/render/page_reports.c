@@ -60,8 +60,7 @@ static void write_points(CtDocument *document, const CtRoofline *roofline, const
         ct_document_open(document, NULL, '{');
         ct_document_number(document, "row", i);
         ct_document_number(document, "intensity", ct_chart_intensity(chart, point, level));
-        ct_document_number(document, "boundIntensity",
-                           ct_chart_intensity(chart, point, bound == CT_BOUND_COMPUTE ? level : bound));
+        ct_document_number(document, "boundIntensity", ct_chart_bound_intensity(chart, point));
         ct_document_number(document, "boundGflops",
                            fmin(point->gflops / point->standing.shares[bound], chart->gflops[1]));
         ct_document_number(document, "gflops", point->gflops);

@@ -120,8 +120,7 @@ static void add_samples(const CtMeasurement *measurements, size_t count, void *d
 
 static int compare_times(const void *left, const void *right)
 {
-    return (*(const uint64_t *)left > *(const uint64_t *)right) -
-           (*(const uint64_t *)left < *(const uint64_t *)right);
+    return CT_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 /* The median time between samples. */

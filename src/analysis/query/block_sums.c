@@ -304,7 +304,7 @@ void ct_block_sums_walk(CtBlockSums *sums, const CtWalk *walk, const CtEventColu
     g_autoptr(CtNumbering) found = ct_numbering_new(size, sizeof(Sum));
     g_autofree Sum *empty = g_malloc0(size);
     Summing summing = {sums, walk, columns, result, result_index, id, contexts, found, empty};
-    CtScope scope = {ct_walk_needs(walk), .phases = walk->phases ? walk->phases->maps[result_index] : NULL};
+    CtScope scope = ct_walk_scope(walk, result_index);
     if (!ct_needs(walk->needs, CT_NEED_STACK) && !ct_needs(walk->needs, CT_NEED_LOOP_COUNTS)) {
         ct_tally_scan(result, id, &scope, add_counts, &summing);
         visit_sums(&summing);

@@ -45,8 +45,7 @@ bool ct_late_blocks_take(CtLateBlocks *late, const CtWalk *walk, CtResult *resul
         return false;
     }
     late->walk = *walk;
-    late->scope =
-        (CtScope){ct_walk_needs(walk), .phases = walk->phases ? walk->phases->maps[result_index] : NULL};
+    late->scope = ct_walk_scope(walk, result_index);
     late->tally = late->tally ?: ct_tally_new(&late->scope);
     ct_tally_add(late->tally, result, id);
     g_array_append_vals(late->taken, &(Taken){result, result_index, id}, 1);

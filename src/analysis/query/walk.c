@@ -102,16 +102,21 @@ static void visit_blamed(const Walker *walker, const CtPoint *whole)
     }
 }
 
-unsigned ct_walk_needs(const CtWalk *walk)
+static unsigned all_needs(const CtWalk *walk)
 {
     return walk->needs | (ct_needs(walk->needs, CT_NEED_PHASE) ? CT_NEED_SPIN : 0);
+}
+
+CtScope ct_walk_scope(const CtWalk *walk, guint result_index)
+{
+    return (CtScope){all_needs(walk), .phases = walk->phases ? walk->phases->maps[result_index] : NULL};
 }
 
 static void walk_entries(const CtWalk *asked, CtResult *result, guint result_index, CtId id,
                          const GPtrArray *entries, CtBlames *blames, const double *doubts)
 {
     CtWalk walk = *asked;
-    walk.needs = ct_walk_needs(asked);
+    walk.needs = all_needs(asked);
     const CtEvent *event = ct_result_event(result, id);
     double scale = ct_event_weight(result, event);
     bool sampled = event->method == CT_METHOD_SAMPLED;
@@ -155,7 +160,7 @@ void ct_walk_loop_counts(const CtWalk *asked, CtResult *result, guint result_ind
                          const GPtrArray *entries)
 {
     CtWalk walk = *asked;
-    walk.needs = ct_walk_needs(asked);
+    walk.needs = all_needs(asked);
     if (!ct_needs(walk.needs, CT_NEED_LOOP_COUNTS))
         return;
     CtLoopCounts *counts = ct_loop_counts_start(result);
@@ -188,15 +193,12 @@ void ct_walk_event(const CtWalk *walk, CtResult *result, guint result_index, CtI
     const CtEvent *event = ct_result_event(result, id);
     if (ct_event_is_left_out(result, event))
         return;
-    unsigned needs = ct_walk_needs(walk);
+    CtScope scope = ct_walk_scope(walk, result_index);
     bool corrects = event->method == CT_METHOD_SAMPLED && !walk->raw_skid && event->skid != CT_SKID_NONE &&
-                    ct_needs(needs, CT_NEED_CODE);
+                    ct_needs(scope.needs, CT_NEED_CODE);
     g_autofree double *doubts = ct_own_time_doubts(result, id);
-    CtScope scope = {
-        .needs = needs | (doubts ? CT_NEED_CODE : 0),
-        .axis = walk->axis ? walk->axis : &(CtAxis){1, (uint64_t[]){walk->from, walk->to}},
-        .phases = walk->phases ? walk->phases->maps[result_index] : NULL,
-    };
+    scope.needs |= doubts ? CT_NEED_CODE : 0;
+    scope.axis = walk->axis ? walk->axis : &(CtAxis){1, (uint64_t[]){walk->from, walk->to}};
     g_autoptr(GPtrArray) entries = ct_tally_with_calls(result, id, &scope);
     CtBlames *blames =
         corrects ? ct_blames_of(result, id, ct_scope_is_whole_run(&scope) ? entries : NULL) : NULL;

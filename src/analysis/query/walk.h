@@ -72,5 +72,5 @@ void ct_walk_entries(const CtWalk *asked, CtResult *result, guint result_index, 
 void ct_walk_loop_counts(const CtWalk *asked, CtResult *result, guint result_index, CtId id,
                          const GPtrArray *entries);
 
-/* Its `needs`, with what follows from them. */
-unsigned ct_walk_needs(const CtWalk *walk);
+/* What a tally of one result's whole run must tell apart for this walk. */
+CtScope ct_walk_scope(const CtWalk *walk, guint result_index);

@@ -67,6 +67,12 @@ double ct_chart_intensity(const CtRooflineChart *chart, const CtRooflinePoint *p
     return fmax(fmin(point->intensities[level], chart->intensities[1]), chart->intensities[0]);
 }
 
+double ct_chart_bound_intensity(const CtRooflineChart *chart, const CtRooflinePoint *point)
+{
+    CtBound bound = point->standing.bound;
+    return ct_chart_intensity(chart, point, bound == CT_BOUND_COMPUTE ? ct_chart_level(chart, point) : bound);
+}
+
 char *ct_roofline_describe_threads(const CtRoofline *roofline)
 {
     return roofline->threads > 1 ? g_strdup_printf("for each of %.0f threads", roofline->threads)

@@ -25,5 +25,8 @@ CtBound ct_chart_level(const CtRooflineChart *chart, const CtRooflinePoint *poin
 /* A level's intensity, or the end of the axis if it lies beyond. */
 double ct_chart_intensity(const CtRooflineChart *chart, const CtRooflinePoint *point, CtBound level);
 
+/* Likewise for the level under whose ceiling the point's bound is drawn. */
+double ct_chart_bound_intensity(const CtRooflineChart *chart, const CtRooflinePoint *point);
+
 /* "for one thread", or "for each of 4 threads". The caller frees it. */
 char *ct_roofline_describe_threads(const CtRoofline *roofline);

@@ -71,7 +71,7 @@ static void draw_point(CtSvg *svg, const CtPlot *plot, const CtRooflineChart *ch
 {
     CtBound bound = point->standing.bound, level = ct_chart_level(chart, point);
     CtSvgPoint at = ct_plot_point(plot, ct_chart_intensity(chart, point, level), point->gflops);
-    double x = ct_chart_intensity(chart, point, bound == CT_BOUND_COMPUTE ? level : bound);
+    double x = ct_chart_bound_intensity(chart, point);
     CtSvgPoint corner = ct_plot_point(plot, x, point->gflops);
     CtSvgPoint roof =
         ct_plot_point(plot, x, fmin(point->gflops / point->standing.shares[bound], plot->y.high));
