@@ -51,6 +51,7 @@ typedef struct {
     bool omits_idle;     /* may leave out the waits of idle threads: see idle_threads.h */
     bool no_samples;     /* leave out the sampled events, and so the notes on them */
     bool every_note;     /* those on views that this query is not, too */
+    bool pairs_jobs;     /* one job may have the counts and another the times, which needs no note */
     const struct CtCounterparts *counterparts; /* in a comparison: what rows are called in both results */
     const CtQueryObserver *observer;
 } CtQuery;

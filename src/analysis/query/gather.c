@@ -349,7 +349,7 @@ static bool gather_results(Gather *gather, CtResults *results, GError **error)
         gather->observer = gather->query->observer;
         ct_late_blocks_walk(gather->late_blocks, observe_late, gather);
     }
-    ct_note_whole(results, jobs, table);
+    ct_note_whole(results, jobs, gather->query->pairs_jobs ? 2 : 1, table);
     if (gather->ranks)
         ct_ranks_finish(gather->ranks);
     return true;
@@ -373,7 +373,8 @@ static void finish_column(const Gather *gather, guint index, guint result_count)
 
     bool rows_keep_to_one_result =
         ct_key_list_has(gather->keys, CT_KEY_RESULT) || ct_key_list_has(gather->keys, CT_KEY_RANK);
-    if (measured_in > 0 && measured_in < result_count && !rows_keep_to_one_result)
+    if (measured_in > 0 && measured_in < result_count && !rows_keep_to_one_result &&
+        !gather->query->pairs_jobs)
         ct_notes_add(table->notes, "%s was measured in only %u of the %u results. --by result shows which.",
                      column->name, measured_in, result_count);
     for (guint r = 0; r < table->rows->len; r++) {

@@ -117,13 +117,13 @@ void ct_note_result(const CtResult *result, guint index, guint count, CtTable *t
     ct_partial_add_lost_samples(result, table->partial);
 }
 
-void ct_note_whole(CtResults *results, CtJobs *jobs, CtTable *table)
+void ct_note_whole(CtResults *results, CtJobs *jobs, guint expected_jobs, CtTable *table)
 {
     char *ranks = ct_jobs_describe(jobs);
     if (ranks)
         g_ptr_array_add(table->title, ranks);
     ct_notes_extend(table->notes, ct_results_notes(results));
-    ct_jobs_add_notes(jobs, table->notes);
+    ct_jobs_add_notes(jobs, expected_jobs, table->notes);
     ct_jobs_add_missing(jobs, table->partial);
     ct_partial_add_note(table->partial, table->notes);
 }

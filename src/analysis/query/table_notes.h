@@ -30,7 +30,7 @@ void ct_note_stacks(const double stack_ends[CT_STACK_END_COUNT], CtTable *table)
 void ct_note_result(const CtResult *result, guint index, guint count, CtTable *table);
 
 /* After the last of them: adds what they are together, and whether that is the whole program. */
-void ct_note_whole(CtResults *results, CtJobs *jobs, CtTable *table);
+void ct_note_whole(CtResults *results, CtJobs *jobs, guint expected_jobs, CtTable *table);
 
 /* Drops the recorder's notes on what the table does not show. `needs` are the query's CtNeeds. */
 void ct_drop_needless_notes(unsigned needs, const CtTimeUse *use, CtTable *table);

@@ -18,18 +18,8 @@ static bool are_paired(const CtRooflineSources *sources, GError **error)
             (simulated == 0 || simulated == sources->exact_runs)) ||
            ct_fail(error, CT_ERROR_INPUT,
                    "these results have %u counted runs, of which %u are simulated, and %u native ones. Give "
-                   "a native "
-                   "run for each simulated one, and no others.",
+                   "a native run for each simulated one, and no others.",
                    sources->exact_runs, simulated, sources->timed_runs);
-}
-
-/* It is as it should be that one job has the counts and another the times. */
-static void drop_notes_on_pairs(GPtrArray *notes)
-{
-    for (guint i = notes->len; i-- > 0;)
-        if (strstr(notes->pdata[i], " was measured in only ") ||
-            g_str_has_prefix(notes->pdata[i], "These are the ranks of 2 jobs"))
-            g_ptr_array_remove_index(notes, i);
 }
 
 static const CtRun *check_sources(CtResults *results, CtRooflineSources *sources, GError **error)
@@ -119,6 +109,7 @@ CtRoofline *ct_roofline_new(const CtQuery *query, CtResults *results, const CtCe
     asked.by = query->by ?: sources.simulated_runs ? "loop" : "total";
     asked.sort = NULL;
     asked.unsorted = true;
+    asked.pairs_jobs = true;
     asked.observer = ct_arithmetic_observer(arithmetic);
     CtCountedTraffic counted;
     if (!use_counted_traffic(&asked, results, &sources, roofline->table->notes, &counted, error))
@@ -129,7 +120,6 @@ CtRoofline *ct_roofline_new(const CtQuery *query, CtResults *results, const CtCe
     if (!ct_roofline_add_rows(roofline, &(CtRooflineInputs){measured, arithmetic, counted}, query->sort,
                               error))
         return NULL;
-    drop_notes_on_pairs(roofline->table->notes);
     ct_note_above_ceilings(roofline->points, roofline->table->notes);
     roofline->table->verdict =
         ct_roofline_verdict(roofline->reservation, roofline->points, &roofline->ceilings);

@@ -203,9 +203,9 @@ char *ct_jobs_describe(CtJobs *jobs)
                : g_strdup_printf("%u ranks%s on %u host%s", ranks, of_jobs, hosts, hosts == 1 ? "" : "s");
 }
 
-void ct_jobs_add_notes(CtJobs *jobs, GPtrArray *notes)
+void ct_jobs_add_notes(CtJobs *jobs, guint expected, GPtrArray *notes)
 {
-    if (sorted(jobs)->len > 1)
+    if (sorted(jobs)->len > expected)
         ct_notes_add(notes,
                      "These are the ranks of %u jobs, or of one job more than once, and they are summed. "
                      "--by result keeps the files apart.",

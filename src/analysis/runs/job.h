@@ -33,8 +33,8 @@ void ct_jobs_find_left_over(CtJobs *jobs, bool newest_only, bool *left_over);
 /* "4 ranks on 2 hosts", or NULL with fewer than two ranks. The caller frees it. */
 char *ct_jobs_describe(CtJobs *jobs);
 
-/* Warns if several jobs are summed. */
-void ct_jobs_add_notes(CtJobs *jobs, GPtrArray *notes);
+/* Warns if more jobs than expected are summed. */
+void ct_jobs_add_notes(CtJobs *jobs, guint expected, GPtrArray *notes);
 
 /* Adds a clause for each job that lacks some of its ranks. */
 void ct_jobs_add_missing(CtJobs *jobs, GPtrArray *reasons);

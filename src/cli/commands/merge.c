@@ -35,7 +35,7 @@ static bool merge_all(char *const *paths, const char *symfs, CtWriter *writer, G
         ct_partial_add_reasons(result, partial);
         ct_partial_add_lost_samples(result, partial);
     }
-    ct_jobs_add_notes(jobs, notes);
+    ct_jobs_add_notes(jobs, 1, notes);
     ct_jobs_add_missing(jobs, partial);
     ct_partial_add_note(partial, notes);
     return ct_writer_publish(writer, error);
