@@ -2,7 +2,10 @@
  * sequences, one for each piece of code. When the linker discards a piece (--gc-sections, or a duplicate of
  * an inline function), its sequence stays behind, starting at address 0. If it is longer than a few kilobytes
  * it lies over the real code of a PIE or library. libdw sorts all rows together, which mixes the two beyond
- * repair, so the program is run here, where such a sequence can be left out. */
+ * repair, so the program is run here, where such a sequence can be left out.
+ *
+ * A unit may have megabytes of rows, of which few are wanted. So only the machine's state at the start of
+ * each stretch of the program is kept, and a stretch is run again when its rows are asked for. */
 #include "symbols/line_table.h"
 
 #include <dwarf.h>
@@ -10,17 +13,25 @@
 enum {
     LARGEST_OPCODE = 255,
     LEB128_BITS = 7,
+    STRETCH_BYTES = 512,
 };
 
 typedef struct {
-    GArray *rows;
     uint64_t address;
     uint32_t file;
     uint32_t line;
     CtLineRow open; /* the last row emitted, whose end is not yet known */
     bool in_sequence;
     bool discarded;
+    uint64_t lowest, highest; /* the ends of the rows so far in this stretch */
+    GArray *rows;             /* or NULL */
 } Machine;
+
+typedef struct {
+    uint64_t lowest, highest;
+    size_t offset; /* in the program */
+    Machine machine;
+} Stretch;
 
 static uint64_t read_signed_varint(CtCursor *cursor)
 {
@@ -37,7 +48,10 @@ static void emit_row(Machine *machine)
         machine->discarded = machine->address == 0;
     } else if (!machine->discarded && machine->address > machine->open.range.start) {
         machine->open.range.size = machine->address - machine->open.range.start;
-        g_array_append_val(machine->rows, machine->open);
+        machine->lowest = MIN(machine->lowest, machine->open.range.start);
+        machine->highest = MAX(machine->highest, machine->address);
+        if (machine->rows)
+            g_array_append_val(machine->rows, machine->open);
     }
     machine->in_sequence = true;
     machine->open = (CtLineRow){{machine->address, 0}, machine->file, machine->line};
@@ -45,7 +59,8 @@ static void emit_row(Machine *machine)
 
 static void start_sequence(Machine *machine)
 {
-    *machine = (Machine){.rows = machine->rows, .file = 1, .line = 1};
+    *machine = (Machine){
+        .file = 1, .line = 1, .lowest = machine->lowest, .highest = machine->highest, .rows = machine->rows};
 }
 
 static void run_extended(Machine *machine, CtCursor *program)
@@ -89,25 +104,39 @@ static void run_standard(Machine *machine, const CtLineHeader *header, uint8_t o
     }
 }
 
-static void run_program(const CtLineHeader *header, GArray *rows)
+static void run_stretch(Machine *machine, const CtLineHeader *header, CtCursor *program)
 {
-    Machine machine = {.rows = rows};
-    CtCursor program = header->program;
-    start_sequence(&machine);
-    while (ct_cursor_left(&program) > 0) {
-        uint8_t opcode = ct_cursor_u8(&program);
+    machine->lowest = UINT64_MAX;
+    machine->highest = 0;
+    for (size_t end = program->offset + STRETCH_BYTES;
+         program->offset < end && ct_cursor_left(program) > 0;) {
+        uint8_t opcode = ct_cursor_u8(program);
         if (opcode >= header->opcode_base) { /* it advances both address and line, and emits a row */
             int step = opcode - header->opcode_base;
-            machine.address += step / header->line_range * header->instruction_size;
-            machine.line += header->line_base + step % header->line_range;
-            emit_row(&machine);
+            machine->address += step / header->line_range * header->instruction_size;
+            machine->line += header->line_base + step % header->line_range;
+            emit_row(machine);
         } else if (opcode == 0) {
-            run_extended(&machine, &program);
+            run_extended(machine, program);
         } else {
-            run_standard(&machine, header, opcode, &program);
+            run_standard(machine, header, opcode, program);
         }
     }
-    ct_ranges_sort(rows);
+}
+
+static GArray *find_stretches(const CtLineHeader *header)
+{
+    GArray *stretches = g_array_new(FALSE, FALSE, sizeof(Stretch));
+    Machine machine = {0};
+    start_sequence(&machine);
+    for (CtCursor program = header->program; ct_cursor_left(&program) > 0;) {
+        Stretch stretch = {.offset = program.offset, .machine = machine};
+        run_stretch(&machine, header, &program);
+        stretch.lowest = machine.lowest;
+        stretch.highest = machine.highest;
+        g_array_append_val(stretches, stretch);
+    }
+    return stretches;
 }
 
 CtLineTable *ct_line_table_read(const CtLineSections *sections, Dwarf_Die *unit)
@@ -126,18 +155,27 @@ CtLineTable *ct_line_table_read(const CtLineSections *sections, Dwarf_Die *unit)
     return table;
 }
 
-GArray *ct_line_table_rows(CtLineTable *table)
+GArray *ct_line_table_rows(CtLineTable *table, CtRange wanted)
 {
-    if (!table->rows) {
-        table->rows = g_array_new(FALSE, FALSE, sizeof(CtLineRow));
-        run_program(&table->header, table->rows);
+    table->stretches = table->stretches ?: find_stretches(&table->header);
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(CtLineRow));
+    for (guint i = 0; i < table->stretches->len; i++) {
+        const Stretch *stretch = &g_array_index(table->stretches, Stretch, i);
+        if (stretch->highest <= wanted.start || stretch->lowest >= wanted.start + wanted.size)
+            continue;
+        Machine machine = stretch->machine;
+        machine.rows = rows;
+        CtCursor program = table->header.program;
+        program.offset = stretch->offset;
+        run_stretch(&machine, &table->header, &program);
     }
-    return table->rows;
+    ct_ranges_sort(rows);
+    return rows;
 }
 
 void ct_line_table_free(CtLineTable *table)
 {
-    g_clear_pointer(&table->rows, g_array_unref);
+    g_clear_pointer(&table->stretches, g_array_unref);
     g_array_unref(table->files);
     g_free(table);
 }

@@ -133,12 +133,12 @@ static void add_span(GArray *spans, CtSpan span)
 static void add_spans(Reader *reader)
 {
     const CtSymbol *function = reader->function;
+    g_autoptr(GArray) rows = ct_line_table_rows(reader->table, (CtRange){function->start, function->size});
     CtLineRow row = {0};
     CtId row_file = 0;
     for (uint32_t offset = 0; offset < function->size; offset++) {
         if (!ct_range_holds(&row.range, function->start + offset)) {
-            const CtLineRow *found =
-                ct_ranges_find(ct_line_table_rows(reader->table), function->start + offset);
+            const CtLineRow *found = ct_ranges_find(rows, function->start + offset);
             row = found ? *found : (CtLineRow){0};
             row_file = found ? file_at(reader, row.file) : 0;
         }
