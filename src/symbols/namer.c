@@ -127,12 +127,10 @@ static void free_group(void *data)
     g_free(group);
 }
 
-/* Every unit that uses an inline function defines it again, so `seen` keeps the linkage names. */
-static void add_definition(CtNamer *namer, Dwarf_Die *function, GHashTable *seen)
+static void add_definition(CtNamer *namer, Dwarf_Die *function)
 {
-    const char *name = ct_die_name(function), *linked = ct_die_linkage_name(function);
-    if (!*name || ct_die_flag(function, DW_AT_artificial) ||
-        (*linked && ct_die_flag(function, DW_AT_external) && !g_hash_table_add(seen, (void *)linked)))
+    const char *name = ct_die_name(function);
+    if (!*name)
         return;
     Group *group = g_hash_table_lookup(namer->groups, name);
     if (!group) {
@@ -146,13 +144,27 @@ static void add_definition(CtNamer *namer, Dwarf_Die *function, GHashTable *seen
 static void find_groups(CtNamer *namer)
 {
     namer->groups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_group);
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) units = ct_units_all(namer->units);
     for (guint i = 0; i < units->len; i++) {
         g_autoptr(GArray) definitions = ct_unit_definitions(&g_array_index(units, Dwarf_Die, i));
         for (guint k = 0; k < definitions->len; k++)
-            add_definition(namer, &g_array_index(definitions, Dwarf_Die, k), seen);
+            add_definition(namer, &g_array_index(definitions, Dwarf_Die, k));
     }
+}
+
+/* Every unit that uses an inline function defines it again. */
+static void drop_repeats(GArray *definitions)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    guint kept = 0;
+    for (guint i = 0; i < definitions->len; i++) {
+        Dwarf_Die *function = &g_array_index(definitions, Dwarf_Die, i);
+        const char *linked = ct_die_linkage_name(function);
+        if (!ct_die_flag(function, DW_AT_artificial) &&
+            (!*linked || !ct_die_flag(function, DW_AT_external) || g_hash_table_add(seen, (void *)linked)))
+            g_array_index(definitions, Dwarf_Die, kept++) = *function;
+    }
+    g_array_set_size(definitions, kept);
 }
 
 /* The definitions with the same unqualified name, or NULL if there is only one. */
@@ -161,6 +173,8 @@ static const GArray *namesakes_of(CtNamer *namer, Dwarf_Die *function)
     if (!namer->groups)
         find_groups(namer);
     Group *group = g_hash_table_lookup(namer->groups, ct_die_name(function));
+    if (group && !group->namesakes)
+        drop_repeats(group->entries);
     if (!group || group->entries->len < 2)
         return NULL;
     if (group->namesakes)
