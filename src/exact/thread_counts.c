@@ -8,7 +8,7 @@
 static const double LEAST_WORK_SHARE = 0.05;
 
 /* An interval that is so near the last one to be classified goes to the same cluster. */
-static const float REPEAT_DISTANCE = 0.03F;
+static const float REPEAT_DISTANCE = 0.1F;
 
 enum {
     DETAIL_SHARE = 200, /* of an interval's work, under which a region's blocks are not told apart */
