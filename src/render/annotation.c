@@ -175,7 +175,8 @@ static void print_entry(Printer *printer, int index)
     print_source(printer, entry->source, entry->call_site != NULL, bracket);
 
     g_autoptr(GString) line = start_line(printer, entry, bracket);
-    g_autofree char *text = g_strconcat(entry->text ?: "(no code)", jump_arrow(entry, index), NULL);
+    const char *spelling = ct_annotation_spell(printer->annotation, printer->listing, entry);
+    g_autofree char *text = g_strconcat(spelling ?: "(no code)", jump_arrow(entry, index), NULL);
     g_string_append_printf(line, "    %s", text);
     if (entry->source && entry->source != printer->line_above) {
         bool is_same_file = printer->line_above && printer->line_above->file == entry->source->file;

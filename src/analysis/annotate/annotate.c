@@ -103,12 +103,14 @@ static bool check_one_build(CtResults *results, GHashTable *hosts, GError **erro
     return true;
 }
 
-static CtAnnotation *start_annotation(const char *function, const CtTable *measured, const GPtrArray *notes)
+static CtAnnotation *start_annotation(const char *function, CtSyntax syntax, const CtTable *measured,
+                                      const GPtrArray *notes)
 {
     CtAnnotation *annotation = g_new(CtAnnotation, 1);
     CtTable *table = ct_table_new();
     *annotation = (CtAnnotation){
         .function = ct_table_text(table, function).text,
+        .syntax = syntax,
         .table = table,
         .listings = g_ptr_array_new_with_free_func((GDestroyNotify)ct_listing_free),
         .lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -135,7 +137,7 @@ static int compare_heat(const void *left, const void *right)
 }
 
 static bool add_listings(CtAnnotation *annotation, CtResults *results, const GPtrArray *pieces,
-                         CtSyntax syntax, guint address_heading, GError **error)
+                         guint address_heading, GError **error)
 {
     for (guint i = 0; i < pieces->len; i++) {
         const Piece *piece = pieces->pdata[i];
@@ -143,8 +145,8 @@ static bool add_listings(CtAnnotation *annotation, CtResults *results, const GPt
         if (!result)
             return false;
         CtCodeCache *code = ct_code_cache_of(result);
-        g_ptr_array_add(annotation->listings, ct_listing_new(annotation, code, piece->function, syntax,
-                                                             piece->rows, address_heading));
+        g_ptr_array_add(annotation->listings,
+                        ct_listing_new(annotation, code, piece->function, piece->rows, address_heading));
         /* Damage to a source file is found only now. */
         ct_notes_extend(annotation->table->notes, ct_result_notes(result));
     }
@@ -216,8 +218,8 @@ CtAnnotation *ct_annotation_new(const CtQuery *query, CtResults *results, const 
         ct_notes_add(notes, "Nothing was measured in the instructions of %s itself.", choice.name);
         add_piece(pieces, 0, choice.function);
     }
-    g_autoptr(CtAnnotation) annotation = start_annotation(choice.name, measured, notes);
-    if (!add_listings(annotation, results, pieces, syntax, ct_table_find_heading(measured, "address"), error))
+    g_autoptr(CtAnnotation) annotation = start_annotation(choice.name, syntax, measured, notes);
+    if (!add_listings(annotation, results, pieces, ct_table_find_heading(measured, "address"), error))
         return NULL;
     narrow_totals(annotation->table);
     add_loops(annotation, query, results, choice.hosts);
@@ -228,8 +230,7 @@ CtAnnotation *ct_annotation_of_code(CtCodeCache *code, CtId function, CtSyntax s
 {
     g_autoptr(CtTable) nothing = ct_table_new();
     const char *name = ct_result_function(ct_code_cache_result(code), function)->name;
-    CtAnnotation *annotation = start_annotation(name, nothing, nothing->notes);
-    g_ptr_array_add(annotation->listings,
-                    ct_listing_new(annotation, code, function, syntax, nothing->rows, 0));
+    CtAnnotation *annotation = start_annotation(name, syntax, nothing, nothing->notes);
+    g_ptr_array_add(annotation->listings, ct_listing_new(annotation, code, function, nothing->rows, 0));
     return annotation;
 }

@@ -43,10 +43,12 @@ static void describe_loop(CtHotLoop *loop)
         if (loop->instructions++ == 0)
             loop->first = i;
         loop->last = i;
-        if (entry->work.flops > 0) {
-            loop->arithmetic = MAX(loop->arithmetic, entry->work.class);
-            loop->is_scalable |= entry->work.scalable;
-            has_scalar_flops |= entry->work.class == CT_CLASS_SCALAR_FP;
+        CtWork work;
+        if (ct_instruction_classify(loop->listing->arch, entry->bytes, entry->length, &work) &&
+            work.flops > 0) {
+            loop->arithmetic = MAX(loop->arithmetic, work.class);
+            loop->is_scalable |= work.scalable;
+            has_scalar_flops |= work.class == CT_CLASS_SCALAR_FP;
         }
     }
     loop->is_partly_scalar = has_scalar_flops && loop->arithmetic != CT_CLASS_SCALAR_FP;

@@ -10,7 +10,6 @@
 #include "base/notes.h"
 #include "base/numbering.h"
 #include "base/order.h"
-#include "base/parallel.h"
 
 enum {
     HEADING_ADDRESS,
@@ -51,15 +50,11 @@ typedef struct {
     CtListing *listing;
     GHashTable *files;  /* by id, the lines of its text */
     CtNumbering *lines; /* KnownLine */
-    CtSyntax syntax;
     /* Of the entry last placed in the source. Its neighbours mostly share its span. */
     const CtSpan *span;
     const CtListingEntry *placed;
     const char *placed_in;
     CtId noted_file;
-    GHashTable *measured; /* CtRow, by address */
-    bool has_bare_addresses;
-    int first_without_row;
 } Builder;
 
 static const char *keep(const Builder *builder, const char *text)
@@ -179,49 +174,18 @@ static const char *operand_name(const Builder *builder, int index)
     return reference ? reference->name : NULL;
 }
 
-/* Only the x86 decoder is known to bear several threads. */
-static int slice_length(const CtCode *code)
-{
-    return code->arch == CT_ARCH_X86_64 ? 512 : MAX(code->count, 1);
-}
-
-/* Classifies a slice of the instructions, and gives their texts: NULL for those that do not decode. */
-static void *spell_slice(guint slice, void *data)
-{
-    const Builder *builder = data;
-    const CtCode *code = builder->graph->code;
-    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
-    int first = (int)slice * slice_length(code);
-    for (int i = first; i < MIN(code->count, first + slice_length(code)); i++) {
-        CtListingEntry *entry = &builder->listing->entries[i];
-        const uint8_t *bytes = ct_code_bytes(code, i);
-        size_t length = code->instructions[i].length;
-        bool is_known = ct_instruction_classify(code->arch, bytes, length, &entry->work);
-        g_ptr_array_add(texts, is_known ? ct_instruction_text(code->arch, bytes, length, entry->address,
-                                                              builder->syntax, operand_name(builder, i))
-                                        : NULL);
-    }
-    return texts;
-}
-
-static void keep_slice(const Builder *builder, guint slice, GPtrArray *texts)
+static void copy_code(Builder *builder, int index)
 {
     const CtCode *code = builder->graph->code;
-    for (guint at = 0; at < texts->len; at++) {
-        int i = (int)(slice * slice_length(code) + at);
-        if (!texts->pdata[at]) {
-            texts->pdata[at] = g_strdup_printf(".byte   0x%02x", *ct_code_bytes(code, i));
-            ct_notes_add(builder->annotation->table->notes,
-                         "The decoder does not know the code shown as .byte, and the instructions just after "
-                         "it may be misread.");
-        }
-        if (g_str_has_prefix(texts->pdata[at], CT_UNKNOWN_WORD))
-            ct_notes_add(builder->annotation->table->notes,
-                         "The code shown as " CT_UNKNOWN_WORD " has no spelling. %s",
-                         ct_instruction_text_problem(code->arch)
-                             ?: "It is data, or a rare instruction of a recent extension.");
-        builder->listing->entries[i].text = keep(builder, texts->pdata[at]);
-    }
+    CtListingEntry *entry = &builder->listing->entries[index];
+    entry->length = MIN(code->instructions[index].length, sizeof entry->bytes);
+    memcpy(entry->bytes, ct_code_bytes(code, index), entry->length);
+    entry->operand = keep(builder, operand_name(builder, index));
+    if (code->instructions[index].flow == CT_FLOW_STOP &&
+        !ct_instruction_decode(code->arch, entry->bytes, entry->length, entry->address, &(CtInstruction){0}))
+        ct_notes_add(builder->annotation->table->notes,
+                     "The decoder does not know the code shown as .byte, and the instructions just after "
+                     "it may be misread.");
 }
 
 static void start_entries(Builder *builder)
@@ -239,6 +203,8 @@ static void start_entries(Builder *builder)
         };
     }
     label_targets(builder);
+    for (int i = 0; i < code->count; i++)
+        copy_code(builder, i);
     if (ct_result_function(builder->result, code->function)->is_brief)
         ct_notes_add(
             builder->annotation->table->notes,
@@ -310,7 +276,6 @@ static void add_row(Builder *builder, CtListingEntry *entry, const CtRow *measur
         row->cells[i] = measured ? measured->cells[i] : (CtCell){.value = is_zero ? 0 : NAN};
     }
     row->labels[HEADING_ADDRESS] = (CtLabel){CT_LABEL_HEX, .integer = entry->address};
-    row->labels[HEADING_INSTRUCTION] = label_of_kept(entry->text);
     row->labels[HEADING_LABEL] = label_of_kept(entry->label);
     row->labels[HEADING_FUNCTION] =
         entry->source ? label_of_kept(entry->source->function) : ct_table_text(table, function);
@@ -323,25 +288,6 @@ static void add_row(Builder *builder, CtListingEntry *entry, const CtRow *measur
     row->labels[HEADING_MARKS] = marks_label(table, row, entry->is_candidate);
     entry->row = row;
     builder->listing->heat += ct_annotation_heat(builder->annotation, entry);
-}
-
-static void add_rows_before(Builder *builder, int end)
-{
-    for (; builder->first_without_row < end; builder->first_without_row++) {
-        CtListingEntry *entry = &builder->listing->entries[builder->first_without_row];
-        add_row(builder, entry, g_hash_table_lookup(builder->measured, &entry->address));
-    }
-}
-
-/* Its rows are made while later slices are spelt, unless other entries have yet to come between them. */
-static bool take_slice(guint slice, void *made, void *data)
-{
-    Builder *builder = data;
-    g_autoptr(GPtrArray) texts = made;
-    keep_slice(builder, slice, texts);
-    if (!builder->has_bare_addresses)
-        add_rows_before(builder, (int)(slice * slice_length(builder->graph->code) + texts->len));
-    return true;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -361,10 +307,12 @@ static void add_bare_addresses(Builder *builder, const GPtrArray *measured, guin
             listing->entries[listing->count++] =
                 (CtListingEntry){.address = address, .target = CT_CODE_NOWHERE, .loop = CT_CODE_NOWHERE};
     }
+    if (listing->count == decoded)
+        return;
     qsort(listing->entries, listing->count, sizeof(CtListingEntry), compare_entries);
     g_autofree int *moved_to = g_new(int, decoded + 1);
     for (int i = 0, old = 0; i < listing->count; i++)
-        if (listing->entries[i].text)
+        if (listing->entries[i].length)
             moved_to[old++] = i;
     for (int i = 0; i < listing->count; i++) {
         CtListingEntry *entry = &listing->entries[i];
@@ -373,7 +321,7 @@ static void add_bare_addresses(Builder *builder, const GPtrArray *measured, guin
     }
 }
 
-CtListing *ct_listing_new(CtAnnotation *annotation, CtCodeCache *code, CtId function, CtSyntax syntax,
+CtListing *ct_listing_new(CtAnnotation *annotation, CtCodeCache *code, CtId function,
                           const GPtrArray *measured, guint address_heading)
 {
     CtResult *result = ct_code_cache_result(code);
@@ -381,30 +329,25 @@ CtListing *ct_listing_new(CtAnnotation *annotation, CtCodeCache *code, CtId func
     g_autoptr(CtNumbering) lines = ct_numbering_new(sizeof(KnownLine), offsetof(KnownLine, found));
     CtListing *listing = g_new(CtListing, 1);
     Builder builder = {
-        annotation, result, ct_code_graph(code, function), ct_result_body(result, function), listing, files,
-        lines,      syntax};
+        annotation, result, ct_code_graph(code, function), ct_result_body(result, function), listing,
+        files,      lines};
     const CtFunction *symbol = ct_result_function(result, function);
     g_autofree char *module = g_path_get_basename(ct_result_module(result, symbol->module)->path);
     *listing = (CtListing){
         .function = keep(&builder, symbol->name),
         .module = keep(&builder, module),
         .is_cold_part = symbol->kind == CT_FUNCTION_FRAGMENT,
+        .arch = builder.graph->code->arch,
         .entries = g_new(CtListingEntry, builder.graph->code->count + measured->len),
     };
-    const CtCode *decoded = builder.graph->code;
-    g_autoptr(GHashTable) by_address = builder.measured = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) by_address = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < measured->len; i++) {
         CtRow *row = measured->pdata[i];
         g_hash_table_insert(by_address, &row->labels[address_heading].integer, row);
-        builder.has_bare_addresses |=
-            ct_code_find(decoded, row->labels[address_heading].integer) == CT_CODE_NOWHERE;
     }
     start_entries(&builder);
     mark_candidates(&builder, measured, address_heading);
-    ct_parallel_run((decoded->count + slice_length(decoded) - 1) / slice_length(decoded),
-                    &(CtParallelWork){spell_slice, take_slice, .data = &builder});
-    if (builder.has_bare_addresses)
-        add_bare_addresses(&builder, measured, address_heading);
+    add_bare_addresses(&builder, measured, address_heading);
     if (builder.graph->code->count == 0)
         ct_notes_add(annotation->table->notes,
                      "%s for %s in %s, so only the addresses that were hit are listed.",
@@ -412,8 +355,21 @@ CtListing *ct_listing_new(CtAnnotation *annotation, CtCodeCache *code, CtId func
                          ? "There is too much code to decode (see 'clocktick help limits')"
                          : "The result has no code",
                      symbol->name, module);
-    add_rows_before(&builder, listing->count);
+    for (CtListingEntry *entry = listing->entries; entry < listing->entries + listing->count; entry++)
+        add_row(&builder, entry, g_hash_table_lookup(by_address, &entry->address));
     return listing;
+}
+
+void ct_listing_spell_rows(CtAnnotation *annotation)
+{
+    for (guint i = 0; i < annotation->listings->len; i++) {
+        const CtListing *listing = annotation->listings->pdata[i];
+        for (const CtListingEntry *entry = listing->entries; entry < listing->entries + listing->count;
+             entry++)
+            if (entry->row)
+                entry->row->labels[HEADING_INSTRUCTION] =
+                    label_of_kept(ct_annotation_spell(annotation, listing, entry));
+    }
 }
 
 void ct_listing_free(CtListing *listing)

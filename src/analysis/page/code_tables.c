@@ -126,7 +126,8 @@ static int disassemble(const CtPageSource *source, CtCodeCache *code, CtSyntax s
     listing->instructions = g_array_sized_new(FALSE, FALSE, sizeof(CtPageInstruction), listed->count);
     for (const CtListingEntry *entry = listed->entries; entry < listed->entries + listed->count; entry++) {
         CtPageInstruction instruction = {
-            entry->address, keep(source->page_data, entry->text), keep(source->page_data, entry->label),
+            entry->address, keep(source->page_data, ct_annotation_spell(annotation, listed, entry)),
+            keep(source->page_data, entry->label),
             ct_page_data_place_at(source, &(CtLocation){listing->id, entry->address}), entry->target};
         g_array_append_val(listing->instructions, instruction);
     }

@@ -1,5 +1,6 @@
 #include "analysis/annotate/annotate.h"
 #include "analysis/annotate/annotation.h"
+#include "analysis/annotate/listing.h"
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/options/view_options.h"
@@ -45,6 +46,7 @@ static int run_annotate(const CtArguments *arguments, GError **error)
         ct_render_annotation(annotation, &style, stdout);
         return 0;
     }
+    ct_listing_spell_rows(annotation);
     bool is_ranked = query.sort || (style.top_was_set && style.top > 0);
     if (!style.top_was_set)
         style.top = 0;
