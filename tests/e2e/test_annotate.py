@@ -126,8 +126,8 @@ def test_refusals(loops, options, status, message):
 
 
 def test_different_builds_are_not_added_up(loops):
-    run("record", "-e", "cpu-clock:u", "-d", "0.6", "--", program("skid/loops.c", "-O1"))
-    assert "different builds of loops" in run("annotate", loops, "clocktick.ctk", "--function", "main",
+    run("record", "-e", "cpu-clock:u", "--", program("skid/loops.c", "-O1"))
+    assert "different builds of loops" in run("annotate", loops, "clocktick.ctk", "--function", "divide",
                                               status=1).stderr
 
 
