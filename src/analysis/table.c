@@ -107,6 +107,9 @@ CtLabel ct_table_text(CtTable *table, const char *text)
 
 CtLabel ct_table_list(CtTable *table, const char *const *texts)
 {
+    static const char *const empty[] = {NULL};
+    if (!*texts)
+        return (CtLabel){CT_LABEL_LIST, .list = empty};
     const char **list = g_new0(const char *, g_strv_length((char **)texts) + 1);
     for (size_t i = 0; texts[i]; i++)
         list[i] = keep(table, texts[i]);

@@ -37,7 +37,8 @@ static void add_name(GHashTable *names, const char *name)
 
 static void offer(const char *name, const char *host, CtId id, GHashTable *names, CtFunctionChoice *choice)
 {
-    add_name(names, name);
+    if (names)
+        add_name(names, name);
     if (!ct_function_includes(choice->name, name))
         return;
     add_name(choice->hosts, host);
@@ -45,7 +46,7 @@ static void offer(const char *name, const char *host, CtId id, GHashTable *names
         choice->function = id;
 }
 
-/* Finds the hosts of the choice's name, and adds every function's name to `names`. */
+/* Finds the hosts of the choice's name, and adds every function's name to `names` unless that is NULL. */
 static bool find_hosts(CtResults *results, bool with_inlined, GHashTable *names, CtFunctionChoice *choice,
                        GError **error)
 {
@@ -229,10 +230,12 @@ bool ct_function_choose(const CtQuery *query, CtResults *results, const char *ty
         .name = typed ? g_strdup(typed) : hottest_name(query, results, notes, error),
         .hosts = new_name_set(),
     };
-    g_autoptr(GHashTable) name_set = new_name_set();
-    if (!choice->name || !find_hosts(results, !query->no_inline, name_set, choice, error))
+    if (!choice->name || !find_hosts(results, !query->no_inline, NULL, choice, error))
         return false;
     if (!choice->function) {
+        g_autoptr(GHashTable) name_set = new_name_set();
+        if (!find_hosts(results, !query->no_inline, name_set, choice, error))
+            return false;
         g_autoptr(GPtrArray) names = sorted_names(name_set);
         char *name =
             ct_name_is_elided(choice->name) ? hottest_instance(query, results, choice->name, notes) : NULL;
@@ -241,7 +244,7 @@ bool ct_function_choose(const CtQuery *query, CtResults *results, const char *ty
             return false;
         g_free(choice->name);
         choice->name = name;
-        if (!find_hosts(results, !query->no_inline, name_set, choice, error))
+        if (!find_hosts(results, !query->no_inline, NULL, choice, error))
             return false;
     }
     return true;
