@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from harness import program, run, view
+from harness import program, run, statistical, view
 from machines import write_files
 from recording import about, needs_perf, ordinary_user, stored, totals, work
 
@@ -25,15 +25,21 @@ def as_user():
         yield run_there
 
 
+def samples_in(function):
+    """Unlike a time beside exact counts, this is never withheld."""
+    return view("report", "--where", f"function={function}")["columns"]["cpu-clock"]["samples"]
+
+
 @on_x86
+@statistical
 @pytest.mark.parametrize("kind", USERS)
 def test_isa_counts_and_shows_time(user, kind):
-    done = user(*USERS[kind], "./clocktick", "isa", "sh", "-c", "./crowd forks 3; ./work early 150")
+    done = user(*USERS[kind], "./clocktick", "isa", "sh", "-c", "./crowd forks 3; ./work early 800")
     assert totals("instructions")["step"] == int(done.stdout.split()[0]) == 3000
-    assert totals("cpu-clock")["early"] == about(150)
+    assert totals("cpu-clock")["early"] == about(800)
     assert kind == "plain" or done.stderr.count("sampled with ptrace") == 1
     seconds = re.findall(r"^ +\d+ +early.*? \d+ +(\d\.\d+) ", done.stderr, re.MULTILINE)
-    assert sum(map(float, seconds)) > 0.1, done.stderr
+    assert sum(map(float, seconds)) > 0.4, done.stderr
 
 
 @on_x86
@@ -42,14 +48,15 @@ def test_exact_counting_with_a_delay_and_a_duration(user, kind):
     user(*USERS[kind], "./clocktick", "record", "--exact", "--delay", 1, "-d", 0.8, "./work", "store", 1000,
          "nap", 900, "late", 100000)
     counts = totals("instructions")
-    assert not counts.get("store") and counts["late"] > 1e6 and totals("cpu-clock")["late"] > 0
+    assert not counts.get("store") and counts["late"] > 1e6 and samples_in("late") > 0
     assert stored("runs")[0]["complete"] and stored("runs")[0]["exit_status"] == 143
 
 
 @pytest.mark.parametrize("options", [["-g"], pytest.param(["--exact"], marks=on_x86)])
 def test_a_dozen_descriptors_and_no_locked_memory(user, options):
-    user("prlimit", "--nofile=12", "--memlock=0", "./clocktick", "record", *options, "./work", "child", 150)
-    assert totals("cpu-clock")["in_child"] == about(150)
+    user("prlimit", "--nofile=12", "--memlock=0", "./clocktick", "record", *options, "./work", "child", 400)
+    assert samples_in("in_child") > 30  # of 80 at 200 Hz
+    assert options != ["-g"] or totals("cpu-clock")["in_child"] == about(400)
 
 
 @needs_perf
