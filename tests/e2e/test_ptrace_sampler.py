@@ -137,6 +137,16 @@ def test_a_setuid_program_keeps_its_privilege_if_the_recorder_is_preempted():
     assert done.stdout == "intact\n" and "ptrace" in done.stderr and "LD_PRELOAD" not in done.stderr
 
 
+@statistical
+@plain_build_only
+def test_a_thread_that_cannot_be_read_for_a_moment_is_not_lost():
+    command = denied("record", work(), "nap", 100, *["child", 150, "thread", 150] * 4)
+    library = program("collect/busy_descriptors.c", "-shared", "-fPIC")
+    subprocess.run(list(map(str, command)), env={**os.environ, "LD_PRELOAD": library}, check=True)
+    found = totals("cpu-clock")
+    assert (found["in_child"], found["in_thread"]) == (about(600), about(600))
+
+
 def test_statuses_delay_and_duration(record):
     record("sh", "-c", "exit 7", status=7)
     record("sh", "-c", "kill -SEGV $$", status=-signal.SIGSEGV)

@@ -1,5 +1,6 @@
 #include "collect/ptrace/running_threads.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -8,10 +9,17 @@
 enum {
     SLEEPERS_PER_ROUND = 8,
     MOST_IDS_TO_TRY = 4096,
+    MOST_ROUNDS_UNSEEN = 256,
 };
 
 static const uint64_t BUSY_TIME = 100 * CT_NS_PER_MS;
 static const uint64_t LISTING_INTERVAL = 100 * CT_NS_PER_MS;
+
+/* An id that has been given out, but cannot be read in /proc: not yet, or no longer. */
+typedef struct {
+    pid_t id;
+    unsigned rounds;
+} Unseen;
 
 struct CtRunningThreads {
     CtRunningThreadsVisitor visitor;
@@ -20,7 +28,7 @@ struct CtRunningThreads {
     GPtrArray *busy;
     GQueue sleepers;
     int64_t newest_id;
-    GArray *unseen; /* of pid_t: taken last round, but not in /proc yet, or no longer */
+    GArray *unseen;
     uint64_t next_listing;
 };
 
@@ -48,7 +56,7 @@ CtRunningThreads *ct_running_threads_new(pid_t launched, pid_t signal_probe, CtR
                                           .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                           .busy = g_ptr_array_new(),
                                           .newest_id = ct_process_newest_id(),
-                                          .unseen = g_array_new(false, false, sizeof(pid_t))};
+                                          .unseen = g_array_new(false, false, sizeof(Unseen))};
     add_thread(running_threads, launched, launched);
     return running_threads;
 }
@@ -62,18 +70,32 @@ void ct_running_threads_free(CtRunningThreads *running_threads)
     g_free(running_threads);
 }
 
-/* False if there is no such thread. */
+/* False if it could not be read. */
 static bool consider(CtRunningThreads *running_threads, pid_t id)
 {
     CtTaskStat stat;
     if (!ct_task_stat(id, id, &stat))
         return false;
-    if (stat.parent == getpid() || ct_running_threads_find(running_threads, stat.parent)) {
-        pid_t pid = ct_process_status(id, "Tgid");
-        if (pid > 0)
-            add_thread(running_threads, pid, id);
+    if (stat.parent != getpid() && !ct_running_threads_find(running_threads, stat.parent))
+        return true;
+    pid_t pid = ct_process_status(id, "Tgid");
+    if (pid > 0)
+        add_thread(running_threads, pid, id);
+    return pid > 0;
+}
+
+/* On a busy machine a fork can take many rounds to appear. Most such ids have gone, so the tries thin out. */
+static void reconsider_unseen(CtRunningThreads *running_threads)
+{
+    Unseen *all = (Unseen *)running_threads->unseen->data;
+    guint kept = 0;
+    for (guint i = 0; i < running_threads->unseen->len; i++) {
+        unsigned rounds = ++all[i].rounds;
+        bool is_due = (rounds & (rounds - 1)) == 0;
+        if (!(is_due && consider(running_threads, all[i].id)) && rounds < MOST_ROUNDS_UNSEEN)
+            all[kept++] = all[i];
     }
-    return true;
+    g_array_set_size(running_threads->unseen, kept);
 }
 
 static void list_everything(CtRunningThreads *running_threads)
@@ -90,20 +112,19 @@ static void list_everything(CtRunningThreads *running_threads)
 /* Ids are given out in order, so the new threads are among those since the last round. */
 static void find_newcomers(CtRunningThreads *running_threads, uint64_t now)
 {
-    for (guint i = 0; i < running_threads->unseen->len; i++)
-        consider(running_threads, g_array_index(running_threads->unseen, pid_t, i));
-    g_array_set_size(running_threads->unseen, 0);
+    reconsider_unseen(running_threads);
     int64_t newest = ct_process_newest_id();
     if (newest > 0 && newest >= running_threads->newest_id &&
         newest - running_threads->newest_id <= MOST_IDS_TO_TRY) {
         for (pid_t id = running_threads->newest_id + 1; id <= newest; id++)
             if (!consider(running_threads, id))
-                g_array_append_val(running_threads->unseen, id);
+                g_array_append_vals(running_threads->unseen, &(Unseen){id}, 1);
     } else if (newest > 0 || now >= running_threads->next_listing) {
         list_everything(running_threads);
         running_threads->next_listing = now + LISTING_INTERVAL;
     }
-    running_threads->newest_id = newest;
+    if (newest > 0)
+        running_threads->newest_id = newest;
 }
 
 static void remove_thread(CtRunningThreads *running_threads, const CtPolledThread *thread)
@@ -141,7 +162,8 @@ void ct_running_threads_poll(CtRunningThreads *running_threads)
         CtPolledThread *thread = running_threads->busy->pdata[i];
         CtTaskStat stat;
         if (!ct_task_stat(thread->pid, thread->tid, &stat)) {
-            remove_thread(running_threads, g_ptr_array_remove_index_fast(running_threads->busy, i));
+            if (tgkill(thread->pid, thread->tid, 0) != 0) /* or else there was no descriptor to spare */
+                remove_thread(running_threads, g_ptr_array_remove_index_fast(running_threads->busy, i));
         } else if (stat.state == 'R') {
             thread->busy_until = now + BUSY_TIME;
             running_threads->visitor.running(thread, &stat, running_threads->visitor.data);

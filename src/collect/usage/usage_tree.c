@@ -153,8 +153,9 @@ static bool read_member(CtUsageTree *tree, Member *member, bool last)
     memcpy(values, member->values, sizeof values);
     bool has_io = read_io(member, tid, values);
     CtTaskStat stat;
+    errno = 0;
     if (!ct_task_stat(member->id, tid, &stat))
-        return false;
+        return errno == EMFILE; /* another thread has the last descriptor */
     int64_t child_faults = tid ? 0 : stat.child_faults;
     values[CT_USAGE_CPU_TIME] = own_time + (tid ? 0 : stat.child_time);
     values[CT_USAGE_KERNEL_TIME] = stat.kernel_time + (tid ? 0 : stat.child_kernel_time);
