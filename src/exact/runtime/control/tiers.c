@@ -80,7 +80,7 @@ CtCacheEntry *ct_tiers_find_entry(uint64_t address, bool is_indirect, CtTranslat
 
 static bool is_hot(uint32_t block)
 {
-    return ct_heat_of(block)->count >= ct_control()->hot_threshold;
+    return ct_heat_of(block)->count >= ct_heat_threshold();
 }
 
 void ct_tiers_add_count(uint32_t counter, int64_t count)

@@ -1,5 +1,6 @@
 #include "exact/runtime/plan/heat.h"
 
+#include "exact/runtime/base/pool.h"
 #include "exact/runtime/cache/cache.h"
 
 enum {
@@ -7,9 +8,15 @@ enum {
     ASSUMED_COUNT = 1 << 20,
     /* A wrong guess costs about seven times what a right one saves. */
     MISS_SHARE = 10,
+    COUNTERS_PER_RISE = 25000,
 };
 
 static CtArena arena;
+
+uint64_t ct_heat_threshold(void)
+{
+    return ct_control()->hot_threshold * (1 + ct_cache_counter_count() / COUNTERS_PER_RISE);
+}
 
 bool ct_heat_add(uint32_t block, int64_t count)
 {

@@ -14,6 +14,10 @@ typedef struct {
     bool was_promoted;
 } CtHeat;
 
+/* The executions after which a block is hot. It rises with the size of the program's code, since much of a
+ * large one is only warm, and regions for all that would take much memory and save no time. */
+uint64_t ct_heat_threshold(void);
+
 /* False if there is no memory for it. */
 bool ct_heat_add(uint32_t block, int64_t count);
 

@@ -6,7 +6,6 @@
  *
  * Frames are only a prediction. The stack holds the program's own return addresses, and an inlined return
  * checks its target, so a thread may leave the region anywhere. */
-#include "exact/runtime/base/pool.h"
 #include "exact/runtime/cache/cache.h"
 #include "exact/runtime/cache/mappings.h"
 #include "exact/runtime/cache/sites.h"
@@ -139,7 +138,7 @@ static unsigned find_node(const CtRegion *region, uint64_t address, unsigned fra
 static bool is_loop_past_half(const Growth *g, uint64_t address, uint64_t inflow)
 {
     return !has_room(g, CT_OUTERMOST, CT_NODE_LIMIT / 2, CT_REGION_STEP_LIMIT / 2) &&
-           ct_heat_at(address, g->discover).count > CT_MAX(LONG_LOOP * inflow, ct_control()->hot_threshold);
+           ct_heat_at(address, g->discover).count > CT_MAX(LONG_LOOP * inflow, ct_heat_threshold());
 }
 
 static bool is_tail(const Growth *g, unsigned frame)
@@ -346,7 +345,7 @@ bool ct_region_grow(uint64_t address, CtDiscover *discover, CtRegion *region)
     growth.frame_count = 1;
     region->node_count = region->step_count = region->dependencies.count = 0;
     uint64_t count = ct_heat_at(address, discover).count;
-    uint64_t coldest = CT_MAX(count / ROOT_SHARE, ct_control()->hot_threshold / THRESHOLD_SHARE);
+    uint64_t coldest = CT_MAX(count / ROOT_SHARE, ct_heat_threshold() / THRESHOLD_SHARE);
     growth.frames[CT_OUTERMOST] = (Frame){0, count, CT_MAX(coldest, 1), CT_REGION_STEP_LIMIT};
     if (add_node(&growth, address, CT_OUTERMOST, 0) == CT_NO_NODE)
         return false;
