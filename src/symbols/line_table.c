@@ -27,8 +27,9 @@ typedef struct {
     GArray *rows;             /* or NULL */
 } Machine;
 
+/* A part of one sequence. */
 typedef struct {
-    uint64_t lowest, highest;
+    CtRange range;
     size_t offset; /* in the program */
     Machine machine;
 } Stretch;
@@ -118,6 +119,8 @@ static void run_stretch(Machine *machine, const CtLineHeader *header, CtCursor *
             emit_row(machine);
         } else if (opcode == 0) {
             run_extended(machine, program);
+            if (!machine->in_sequence && machine->highest > 0)
+                return;
         } else {
             run_standard(machine, header, opcode, program);
         }
@@ -132,10 +135,11 @@ static GArray *find_stretches(const CtLineHeader *header)
     for (CtCursor program = header->program; ct_cursor_left(&program) > 0;) {
         Stretch stretch = {.offset = program.offset, .machine = machine};
         run_stretch(&machine, header, &program);
-        stretch.lowest = machine.lowest;
-        stretch.highest = machine.highest;
-        g_array_append_val(stretches, stretch);
+        stretch.range = (CtRange){machine.lowest, machine.highest - machine.lowest};
+        if (machine.highest > 0)
+            g_array_append_val(stretches, stretch);
     }
+    ct_ranges_sort(stretches);
     return stretches;
 }
 
@@ -159,10 +163,9 @@ GArray *ct_line_table_rows(CtLineTable *table, CtRange wanted)
 {
     table->stretches = table->stretches ?: find_stretches(&table->header);
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(CtLineRow));
-    for (guint i = 0; i < table->stretches->len; i++) {
+    guint end = ct_ranges_rank(table->stretches, wanted.start + wanted.size);
+    for (guint i = MAX(ct_ranges_rank(table->stretches, wanted.start), 1) - 1; i < end; i++) {
         const Stretch *stretch = &g_array_index(table->stretches, Stretch, i);
-        if (stretch->highest <= wanted.start || stretch->lowest >= wanted.start + wanted.size)
-            continue;
         Machine machine = stretch->machine;
         machine.rows = rows;
         CtCursor program = table->header.program;
