@@ -118,8 +118,7 @@ bool ct_stack_reader_read(CtStackReader *reader, CtMaps *maps, CtRecord *sample)
 {
     LiveStack live = {{read_live}, sample->tid, reader->buffer};
     CtWalkOutcome outcome = walk(reader, sample, &live);
-    bool is_lost = outcome.end == CT_STACK_BAD_FRAME || outcome.end == CT_STACK_NO_UNWIND_INFO;
-    if (is_lost && ct_maps_recheck(maps, sample->pid, sample->tid))
+    if (outcome.end == CT_STACK_BAD_FRAME && ct_maps_recheck(maps, sample->pid, sample->tid))
         outcome = walk(reader, sample, &live);
     if (outcome.end == CT_STACK_NONE)
         return false;
