@@ -35,10 +35,23 @@ static void add_name(GHashTable *names, const char *name)
         g_hash_table_add(names, g_strdup(name));
 }
 
-static void offer(const char *name, const char *host, CtId id, GHashTable *names, CtFunctionChoice *choice)
+typedef void NameVisitor(const char *name, const char *host, CtId id, void *data);
+
+/* Each function's own name, and those of the functions that were inlined into it. */
+static void visit_names(const CtQuery *query, CtResult *result, NameVisitor *visit, void *data)
 {
-    if (names)
-        add_name(names, name);
+    for (CtId id = 1; id <= ct_result_count(result, CT_FUNCTIONS); id++) {
+        const char *host = ct_result_function(result, id)->name;
+        visit(host, host, id, data);
+        const CtBody *body = query->no_inline ? NULL : ct_result_body(result, id);
+        for (size_t i = 0; body && i < body->inline_count; i++)
+            visit(body->inlines[i].name, host, id, data);
+    }
+}
+
+static void add_host_if_chosen(const char *name, const char *host, CtId id, void *data)
+{
+    CtFunctionChoice *choice = data;
     if (!ct_function_includes(choice->name, name))
         return;
     add_name(choice->hosts, host);
@@ -46,21 +59,9 @@ static void offer(const char *name, const char *host, CtId id, GHashTable *names
         choice->function = id;
 }
 
-/* Finds the hosts of the choice's name, and adds every function's name to `names` unless that is NULL. */
-static bool find_hosts(CtResults *results, bool with_inlined, GHashTable *names, CtFunctionChoice *choice,
-                       GError **error)
+static void collect_name(const char *name, const char *host G_GNUC_UNUSED, CtId id G_GNUC_UNUSED, void *names)
 {
-    CtResult *result = ct_results_get(results, 0, error);
-    if (!result)
-        return false;
-    for (CtId id = 1; id <= ct_result_count(result, CT_FUNCTIONS); id++) {
-        const char *host = ct_result_function(result, id)->name;
-        offer(host, host, id, names, choice);
-        const CtBody *body = with_inlined ? ct_result_body(result, id) : NULL;
-        for (size_t i = 0; body && i < body->inline_count; i++)
-            offer(body->inlines[i].name, host, id, names, choice);
-    }
-    return true;
+    add_name(names, name);
 }
 
 static GPtrArray *sorted_names(GHashTable *names)
@@ -230,23 +231,23 @@ bool ct_function_choose(const CtQuery *query, CtResults *results, const char *ty
         .name = typed ? g_strdup(typed) : hottest_name(query, results, notes, error),
         .hosts = new_name_set(),
     };
-    if (!choice->name || !find_hosts(results, !query->no_inline, NULL, choice, error))
+    CtResult *result = choice->name ? ct_results_get(results, 0, error) : NULL;
+    if (!result)
         return false;
-    if (!choice->function) {
-        g_autoptr(GHashTable) name_set = new_name_set();
-        if (!find_hosts(results, !query->no_inline, name_set, choice, error))
-            return false;
-        g_autoptr(GPtrArray) names = sorted_names(name_set);
-        char *name =
-            ct_name_is_elided(choice->name) ? hottest_instance(query, results, choice->name, notes) : NULL;
-        name = name ? name : complete_name(choice->name, names, error);
-        if (!name)
-            return false;
-        g_free(choice->name);
-        choice->name = name;
-        if (!find_hosts(results, !query->no_inline, NULL, choice, error))
-            return false;
-    }
+    visit_names(query, result, add_host_if_chosen, choice);
+    if (choice->function)
+        return true;
+    g_autoptr(GHashTable) name_set = new_name_set();
+    visit_names(query, result, collect_name, name_set);
+    g_autoptr(GPtrArray) names = sorted_names(name_set);
+    char *name =
+        ct_name_is_elided(choice->name) ? hottest_instance(query, results, choice->name, notes) : NULL;
+    name = name ? name : complete_name(choice->name, names, error);
+    if (!name)
+        return false;
+    g_free(choice->name);
+    choice->name = name;
+    visit_names(query, result, add_host_if_chosen, choice);
     return true;
 }
 
