@@ -173,12 +173,13 @@ static const GArray *namesakes_of(CtNamer *namer, Dwarf_Die *function)
     if (!namer->groups)
         find_groups(namer);
     Group *group = g_hash_table_lookup(namer->groups, ct_die_name(function));
-    if (group && !group->namesakes)
-        drop_repeats(group->entries);
     if (!group || group->entries->len < 2)
         return NULL;
     if (group->namesakes)
         return group->namesakes;
+    drop_repeats(group->entries);
+    if (group->entries->len < 2)
+        return NULL;
     group->namesakes = ct_namesakes_new();
     for (guint i = 0; i < group->entries->len; i++) {
         CtNamesake namesake = describe(namer, &g_array_index(group->entries, Dwarf_Die, i));
