@@ -9,7 +9,6 @@
 
 enum {
     QUADWORD_BITS = 64,
-    USUAL_LENGTH = 60,
     OPCODE_X87_TO_REGISTER = 0xdc,
     OPCODE_X87_TO_REGISTER_AND_POP = 0xde,
 };
@@ -367,7 +366,7 @@ char *ct_x86_text(const uint8_t *code, size_t size, uint64_t address, CtSyntax s
     Speller speller = {.name = name, .att = syntax == CT_SYNTAX_ATT};
     if (!ct_x86_decode_operands(code, size, address, &speller.x86))
         return NULL;
-    speller.text = g_string_sized_new(USUAL_LENGTH);
+    speller.text = g_string_new(NULL);
     put_prefixes(&speller);
     put_mnemonic(&speller);
     put_operands(&speller);
