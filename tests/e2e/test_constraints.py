@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from harness import program, run, statistical, view
+from harness import program, require, run, statistical, view
 from machines import write_files
 from recording import about, needs_perf, ordinary_user, stored, totals, work
 
@@ -35,9 +35,10 @@ def samples_in(function):
 @pytest.mark.parametrize("kind", USERS)
 def test_isa_counts_and_shows_time(user, kind):
     done = user(*USERS[kind], "./clocktick", "isa", "sh", "-c", "./crowd forks 3; ./work early 800")
-    assert totals("instructions")["step"] == int(done.stdout.split()[0]) == 3000
+    steps = totals("instructions")["step"]
+    require(steps == int(done.stdout.split()[0]) == 3000, (steps, done.stdout))
+    require(kind == "plain" or done.stderr.count("sampled with ptrace") == 1, done.stderr)
     assert totals("cpu-clock")["early"] == about(800)
-    assert kind == "plain" or done.stderr.count("sampled with ptrace") == 1
     seconds = re.findall(r"^ +\d+ +early.*? \d+ +(\d\.\d+) ", done.stderr, re.MULTILINE)
     assert sum(map(float, seconds)) > 0.4, done.stderr
 

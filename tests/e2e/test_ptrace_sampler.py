@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCKTICK, plain_build_only, program, statistical, view
+from harness import CLOCKTICK, plain_build_only, program, run, statistical, view
 from recording import (IS_ROOT, MS, about, finish, needs_perf, ordinary_user, started, state, stored, totals, wait_for,
                        work)
 
@@ -140,9 +140,9 @@ def test_a_setuid_program_keeps_its_privilege_if_the_recorder_is_preempted():
 @statistical
 @plain_build_only
 def test_a_thread_that_cannot_be_read_for_a_moment_is_not_lost():
-    command = denied("record", work(), "nap", 100, *["child", 150, "thread", 150] * 4)
+    deny, *command = denied("record", work(), "nap", 100, *["child", 150, "thread", 150] * 4)
     library = program("collect/busy_descriptors.c", "-shared", "-fPIC")
-    subprocess.run(list(map(str, command)), env={**os.environ, "LD_PRELOAD": library}, check=True)
+    run(*command, tool=deny, env={**os.environ, "LD_PRELOAD": library})
     found = totals("cpu-clock")
     assert (found["in_child"], found["in_thread"]) == (about(600), about(600))
 
